@@ -1,0 +1,96 @@
+package search
+
+import "unicode"
+
+// Chinese, Japanese and Thai put no spaces between words, so they are indexed
+// by n-grams. Stop words are the only word boundaries known without a
+// dictionary: an n-gram that touches one is a mere fragment, and one that
+// fills the whole gap between two is surely a word.
+
+// tokenizeHan emits the characters and character pairs of Chinese or Japanese.
+func tokenizeHan(run string, emit func(token)) {
+	text := split(run)
+	grammar := text.stopped(hanStopWords, 2)
+	kana := make([]bool, text.len())
+	for i, r := range []rune(run) {
+		grammar[i] = grammar[i] || unicode.Is(unicode.Hiragana, r)
+		kana[i] = !unicode.Is(unicode.Han, r)
+	}
+	for i := range text.len() {
+		emit(text.gram(i, 1, grammar, fragment))
+		switch {
+		case i+2 > text.len():
+		case kana[i] && kana[i+1]: // sounds, which many words share
+			emit(text.gram(i, 2, grammar, gram))
+		default:
+			emit(text.gram(i, 2, grammar, word))
+		}
+	}
+}
+
+// tokenizeThai emits the runs of two, three and four letters of Thai and its neighbours.
+func tokenizeThai(run string, emit func(token)) {
+	text := split(run)
+	grammar := text.stopped(thaiStopWords, 7)
+	for i := range text.len() {
+		for n := 2; n <= 4 && i+n <= text.len(); n++ {
+			if n < 4 {
+				emit(text.gram(i, n, grammar, fragment))
+			} else {
+				emit(text.gram(i, n, grammar, gram))
+			}
+		}
+	}
+}
+
+// characters is a string that can be sliced by character without copying.
+type characters struct {
+	text   string
+	bounds []int
+}
+
+func split(text string) characters {
+	bounds := make([]int, 0, len(text)/3+1)
+	for i := range text {
+		bounds = append(bounds, i)
+	}
+	return characters{text, append(bounds, len(text))}
+}
+
+func (c characters) len() int { return len(c.bounds) - 1 }
+
+func (c characters) slice(from, to int) string { return c.text[c.bounds[from]:c.bounds[to]] }
+
+// stopped marks the characters covered by stop words of at most longest characters.
+func (c characters) stopped(stopWords map[string]bool, longest int) []bool {
+	covered := make([]bool, c.len())
+	for from := range covered {
+		for to := from + 1; to <= min(from+longest, c.len()); to++ {
+			if stopWords[c.slice(from, to)] {
+				for i := from; i < to; i++ {
+					covered[i] = true
+				}
+			}
+		}
+	}
+	return covered
+}
+
+// gram returns the n characters at i. They are of the usual class unless the
+// stop words around them say more.
+func (c characters) gram(i, n int, grammar []bool, usual class) token {
+	t := token{term: wordSpace.term(c.slice(i, i+n)), class: usual}
+	covered := 0
+	for _, isGrammar := range grammar[i : i+n] {
+		if isGrammar {
+			covered++
+		}
+	}
+	switch {
+	case covered > 0:
+		t.class = fragment
+	case (i == 0 || grammar[i-1]) && (i+n == c.len() || grammar[i+n]):
+		t.class = word
+	}
+	return t
+}

@@ -1,0 +1,156 @@
+package search
+
+import (
+	"strings"
+	"sync/atomic"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"github.com/blevesearch/snowballstem/russian"
+	"golang.org/x/text/unicode/norm"
+)
+
+const (
+	// longestWord is the size in bytes above which a word is taken for a blob,
+	// and neither stemmed nor cached.
+	longestWord = 64
+	// prefixLength is how many letters of a word make its fragment, which
+	// relates the forms that no stemmer here does: Regierung and Regierungen.
+	prefixLength = 4
+)
+
+// An analysis is the tokens of one written word.
+type analysis struct {
+	written string
+	tokens  []token
+}
+
+// recentWords spares the stemmer, which is most of the cost of indexing. A
+// word evicts whichever shares its place, so the cache is bounded and lock-free.
+var recentWords [1 << 15]atomic.Pointer[analysis]
+
+// tokenizeWord emits the tokens of one word in a script that uses spaces.
+func tokenizeWord(written string, emit func(token)) {
+	if len(written) > longestWord {
+		emit(token{term: wordSpace.term(fold(written)), class: word})
+		return
+	}
+	place := &recentWords[wordSpace.term(written)%term(len(recentWords))]
+	a := place.Load()
+	if a == nil || a.written != written {
+		a = &analysis{strings.Clone(written), analyse(written)}
+		place.Store(a)
+	}
+	for _, t := range a.tokens {
+		emit(t)
+	}
+}
+
+func analyse(written string) []token {
+	folded := fold(written)
+	if folded == "" {
+		return nil
+	}
+	if stopWords[folded] && !isAcronym(written) {
+		return []token{{term: wordSpace.term(folded).in(fragmentSpace), class: stop}}
+	}
+	root := stem(folded)
+	tokens := []token{{term: wordSpace.term(root), class: word, name: isName(written)}}
+	if letters := []rune(root); len(letters) >= prefixLength && !strings.ContainsFunc(root, unicode.IsDigit) {
+		tokens = append(tokens, token{term: fragmentSpace.term(string(letters[:prefixLength])), class: fragment})
+	}
+	return tokens
+}
+
+// isAcronym tells US and WHO from us and who.
+func isAcronym(written string) bool {
+	return utf8.RuneCountInString(written) > 1 &&
+		strings.ContainsFunc(written, unicode.IsUpper) && !strings.ContainsFunc(written, unicode.IsLower)
+}
+
+func isName(written string) bool {
+	return strings.ContainsFunc(written, unicode.IsUpper) || strings.Contains(written, "_")
+}
+
+// fold removes the differences that writers do not keep to: case, accents,
+// optional vowel signs, and the joiners of an identifier. Marks that spell a
+// word, as in Devanagari, stay, and so do the points of 1.5 and 10.0.0.1.
+func fold(written string) string {
+	var b strings.Builder
+	var last rune
+	for _, r := range norm.NFD.String(written) {
+		switch r = unicode.ToLower(r); {
+		case unicode.Is(optionalMarks, r):
+		case strings.ContainsRune(joiners, r) && !(r == '.' && unicode.IsDigit(last)):
+		case variants[r] != "":
+			b.WriteString(variants[r])
+		default:
+			b.WriteRune(r)
+		}
+		last = r
+	}
+	return b.String()
+}
+
+var optionalMarks = &unicode.RangeTable{R16: []unicode.Range16{
+	{Lo: 0x0300, Hi: 0x036f, Stride: 1}, // Latin, Greek and Cyrillic accents
+	{Lo: 0x0591, Hi: 0x05c7, Stride: 1}, // Hebrew points
+	{Lo: 0x0640, Hi: 0x0640, Stride: 1}, // Arabic elongation
+	{Lo: 0x064b, Hi: 0x065f, Stride: 1}, // Arabic vowels and hamza
+	{Lo: 0x093c, Hi: 0x093c, Stride: 1}, // Devanagari nukta
+}}
+
+var variants = map[rune]string{'ß': "ss", 'ς': "σ", 'ı': "i", 'ى': "ي", 'ة': "ه", 'ँ': "ं"}
+
+// stem picks a stemmer by script, since a board does not declare its language.
+func stem(folded string) string {
+	first, _ := utf8.DecodeRuneInString(folded)
+	switch {
+	case unicode.Is(unicode.Latin, first):
+		return snowball(english.Stem, folded)
+	case unicode.Is(unicode.Cyrillic, first):
+		return snowball(russian.Stem, folded)
+	case unicode.Is(unicode.Arabic, first):
+		return arabicAffixes.strip(folded)
+	case unicode.Is(unicode.Devanagari, first):
+		return hindiAffixes.strip(folded)
+	}
+	return folded
+}
+
+func snowball(stemmer func(*snowballstem.Env) bool, folded string) string {
+	env := snowballstem.NewEnv(folded)
+	stemmer(env)
+	return env.Current()
+}
+
+// affixes make a light stemmer: each is tried once, in order.
+type affixes struct {
+	prefixes, suffixes []string
+	shortest           int // letters that a stem keeps
+}
+
+var (
+	arabicAffixes = affixes{
+		prefixes: strings.Fields("و بال كال فال لل ال"),
+		suffixes: strings.Fields("ها هم ان ات ون ين ه ي ا"),
+		shortest: 3,
+	}
+	hindiAffixes = affixes{suffixes: strings.Fields("ं ियो िया ाओ ाए ो े ा ी ि"), shortest: 2}
+)
+
+func (a affixes) strip(s string) string {
+	for _, prefix := range a.prefixes {
+		if rest := strings.TrimPrefix(s, prefix); utf8.RuneCountInString(rest) >= a.shortest {
+			s = rest
+		}
+	}
+	for _, suffix := range a.suffixes {
+		if rest := strings.TrimSuffix(s, suffix); utf8.RuneCountInString(rest) >= a.shortest {
+			s = rest
+		}
+	}
+	return s
+}
