@@ -1,0 +1,61 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/sashabaranov/go-openai"
+)
+
+// maxVectorBytes holds 8,192 dimensions, written one to a line.
+const maxVectorBytes = 256 << 10
+
+// Embed returns a vector for each text, in order and all of one length, from
+// one request. It fails as Send does. The caller keeps the texts, and their
+// number, within the model's limits.
+func (c *Client) Embed(ctx context.Context, texts []string) ([][]float32, error) {
+	if len(texts) == 0 {
+		return nil, nil
+	}
+	input := make([]string, len(texts))
+	for i, text := range texts {
+		input[i] = cmp.Or(text, noContent) // One empty text would fail them all.
+	}
+	body, err := json.Marshal(openai.EmbeddingRequest{Model: openai.EmbeddingModel(c.config.Model), Input: input})
+	if err != nil {
+		return nil, c.fail(Fatal, 0, "encode the request: %v", err)
+	}
+	res, err := c.post(ctx, "embeddings", body, maxReplyBytes+len(texts)*maxVectorBytes)
+	if err != nil {
+		return nil, err
+	}
+
+	var list openai.EmbeddingResponse
+	if json.Unmarshal(res.body, &list) != nil || len(list.Data) == 0 {
+		return nil, c.malformed(res, "embeddings")
+	}
+	vectors, ok := inOrder(list.Data)
+	if !ok || len(vectors) != len(texts) {
+		return nil, c.fail(Transient, res.status,
+			"%s sent %d vectors for %d texts, not one each and all of one length; check that %s is an embedding model",
+			c.endpoint(), len(list.Data), len(texts), c.config.Model)
+	}
+	return vectors, nil
+}
+
+// inOrder sorts vectors by index, and reports whether they make a full table.
+// If the server gave no indexes, the order is the one it sent.
+func inOrder(data []openai.Embedding) ([][]float32, bool) {
+	slices.SortStableFunc(data, func(a, b openai.Embedding) int { return cmp.Compare(a.Index, b.Index) })
+	indexed := data[0].Index != 0 || data[len(data)-1].Index != 0
+	vectors := make([][]float32, len(data))
+	for i, d := range data {
+		if (indexed && d.Index != i) || len(d.Embedding) == 0 || len(d.Embedding) != len(data[0].Embedding) {
+			return nil, false
+		}
+		vectors[i] = d.Embedding
+	}
+	return vectors, true
+}

@@ -1,0 +1,99 @@
+package llm
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// OpenAI's limits on a strict schema.
+const (
+	strictDepth      = 10
+	strictProperties = 5000
+	strictEnumValues = 1000
+	// Above this, a further limit applies to the length of an enum's values.
+	strictLongEnum = 250
+	// The limit is on names and values alone, so the schema's size bounds it.
+	strictBytes = 120_000
+)
+
+var strictFormats = []string{"", "date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
+
+// strictSchema has a field for each keyword that strict mode is known to
+// accept, so a schema with any other keyword fails to decode.
+type strictSchema struct {
+	Type                 any                     `json:"type"`
+	Properties           map[string]strictSchema `json:"properties"`
+	Required             []string                `json:"required"`
+	AdditionalProperties *bool                   `json:"additionalProperties"`
+	Items                *strictSchema           `json:"items"`
+	AnyOf                []strictSchema          `json:"anyOf"`
+	Defs                 map[string]strictSchema `json:"$defs"`
+	Ref                  string                  `json:"$ref"`
+	Enum                 []any                   `json:"enum"`
+	Format               string                  `json:"format"`
+	Title                string                  `json:"title"`
+	Description          string                  `json:"description"`
+
+	Const, Pattern, MultipleOf, MinItems, MaxItems       any
+	Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum any
+}
+
+// isStrict reports whether OpenAI accepts schema in strict mode. In doubt it
+// says no: a wrong yes fails the request, while a wrong no only leaves the
+// schema unenforced, and replies are validated anyway.
+func isStrict(schema json.RawMessage) bool {
+	decoder := json.NewDecoder(bytes.NewReader(schema))
+	decoder.DisallowUnknownFields()
+	var root strictSchema
+	if len(schema) > strictBytes || decoder.Decode(&root) != nil {
+		return false
+	}
+	var total schemaSize
+	return root.Type == "object" && root.AnyOf == nil && root.valid(1, &total) &&
+		total.properties <= strictProperties && total.enumValues <= strictEnumValues
+}
+
+type schemaSize struct{ properties, enumValues int }
+
+// valid checks s and the schemas within it, and adds their size to total.
+func (s strictSchema) valid(depth int, total *schemaSize) bool {
+	total.properties += len(s.Properties)
+	total.enumValues += len(s.Enum)
+	switch {
+	case s.Ref != "":
+		local := s.Ref == "#" || strings.HasPrefix(s.Ref, "#/$defs/")
+		return local && s.Type == nil && s.Title == "" && s.Description == ""
+	case depth > strictDepth,
+		s.Type == nil && s.AnyOf == nil,
+		s.allows("object") && !s.closed(),
+		s.allows("array") && s.Items == nil,
+		len(s.Enum) > strictLongEnum,
+		!slices.Contains(strictFormats, s.Format):
+		return false
+	}
+
+	within := slices.Concat(s.AnyOf, slices.Collect(maps.Values(s.Properties)), slices.Collect(maps.Values(s.Defs)))
+	if s.Items != nil {
+		within = append(within, *s.Items)
+	}
+	for _, inner := range within {
+		if !inner.valid(depth+1, total) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s strictSchema) allows(kind string) bool {
+	union, _ := s.Type.([]any)
+	return s.Type == kind || slices.Contains(union, any(kind))
+}
+
+// closed reports whether an object must have its properties and no others.
+func (s strictSchema) closed() bool {
+	return s.AdditionalProperties != nil && !*s.AdditionalProperties && s.Properties != nil &&
+		slices.Equal(slices.Sorted(maps.Keys(s.Properties)), slices.Sorted(slices.Values(s.Required)))
+}
