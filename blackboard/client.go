@@ -1,0 +1,93 @@
+package blackboard
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// DefaultDir is where a coordinator keeps its file and leaves its address.
+const DefaultDir = ".chilpan"
+
+// Options say where a client finds its coordinator.
+type Options struct {
+	// Dir is the folder of a coordinator on this machine. Default: DefaultDir.
+	Dir string
+	// Server is a NATS URL, or several with commas. If set, Dir is not used.
+	Server string
+	// Space picks one of the coordinators on Server. Default: main.
+	Space string
+
+	// Elect, if set, is called before each look in Dir. It may start a
+	// coordinator there. Its error ends the request.
+	Elect func() error
+
+	// Patience is how long a request waits for a coordinator to appear before it
+	// fails with ErrUnavailable. Default: 30 seconds.
+	Patience time.Duration
+}
+
+// A Client talks to a coordinator over NATS. It is safe for concurrent use.
+//
+// It finds its coordinator again after a restart and resends what was not
+// answered. Each write carries a request id, so it lands once.
+type Client struct {
+	link *wire.Link
+}
+
+// NewClient returns a client that connects on first use.
+func NewClient(o Options) (*Client, error) {
+	if err := CheckName("space", cmp.Or(o.Space, wire.DefaultSpace)); err != nil {
+		return nil, err
+	}
+	return &Client{wire.NewLink(o.locate, cmp.Or(o.Patience, 30*time.Second))}, nil
+}
+
+// Close drops the connection. Requests in flight fail.
+func (c *Client) Close() { c.link.Close() }
+
+func (o Options) locate() (wire.Address, error) {
+	if o.Server != "" {
+		return wire.Address{URL: o.Server, Space: cmp.Or(o.Space, wire.DefaultSpace)}, nil
+	}
+	if o.Elect != nil {
+		if err := o.Elect(); err != nil {
+			return wire.Address{}, err
+		}
+	}
+	dir := cmp.Or(o.Dir, DefaultDir)
+	address, err := wire.ReadAddress(dir)
+	if err == nil && o.Space != "" && o.Space != address.Space {
+		err = ErrInvalid.With("%s holds space %s, not %s; each space needs a folder of its own", dir, address.Space, o.Space)
+	}
+	return address, err
+}
+
+// ask sends one request and decodes its answer.
+func ask[T any](ctx context.Context, c *Client, op wire.Op, request any) (T, error) {
+	var reply struct {
+		Value T      `json:"value"`
+		Error *Error `json:"error"`
+	}
+	body, err := c.link.Request(ctx, op, request)
+	switch {
+	case errors.Is(err, wire.ErrNoAnswer):
+		return reply.Value, ErrUnavailable.With("%v", err)
+	case errors.Is(err, wire.ErrTooLarge):
+		return reply.Value, ErrInvalid.With("%v", err)
+	case err != nil:
+		return reply.Value, err
+	}
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return reply.Value, fmt.Errorf("read the coordinator's answer to %s: %w", op, err)
+	}
+	if reply.Error != nil {
+		return reply.Value, reply.Error
+	}
+	return reply.Value, nil
+}

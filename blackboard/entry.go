@@ -1,0 +1,147 @@
+package blackboard
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Kinds that Chilpan itself gives a meaning to.
+const (
+	KindGoal    = "goal"    // what a run from the command line starts with
+	KindPassage = "passage" // a piece of an imported document
+	KindNotice  = "notice"  // a task failed or escalated
+)
+
+// MaxEntryBytes bounds an entry's text and data together.
+const MaxEntryBytes = 4 << 20
+
+const (
+	maxLabelBytes = 1024 // a key, scope, author, title, source or tag
+	maxListed     = 100_000
+)
+
+// An Entry is one immutable record on a board.
+type Entry struct {
+	ID     EntryID   `json:"id,omitzero"`
+	Board  string    `json:"board,omitempty"`
+	Kind   string    `json:"kind"`
+	Text   string    `json:"text"`
+	Author string    `json:"author,omitempty"`
+	Time   time.Time `json:"time,omitzero"` // when it was written, unless given
+
+	Data    json.RawMessage `json:"data,omitempty"` // shown and searched like Text
+	Title   string          `json:"title,omitempty"`
+	Source  string          `json:"source,omitempty"` // the file or conversation it is part of
+	Line    int             `json:"line,omitempty"`   // where in Source it starts, from 1
+	EndLine int             `json:"end_line,omitempty"`
+	Tags    []string        `json:"tags,omitempty"`
+
+	// Key names the entry within its board and scope. Writing it again makes
+	// the next Version and replaces this one.
+	Key     string `json:"key,omitempty"`
+	Version int    `json:"version,omitempty"`
+
+	Scope      string    `json:"scope,omitempty"` // inherited from Parent
+	Parent     EntryID   `json:"parent,omitzero"`
+	Cites      []EntryID `json:"cites,omitempty"`
+	Confidence *float64  `json:"confidence,omitempty"` // from 0 to 1
+	Pinned     bool      `json:"pinned,omitempty"`     // stands in every view that may see it
+	VisibleTo  []string  `json:"visible_to,omitempty"` // roles; none means all
+	System     bool      `json:"system,omitempty"`     // wakes nobody and is not gathered
+
+	// The coordinator sets these, like ID and Version.
+	Run        EntryID `json:"run,omitzero"`
+	Task       TaskID  `json:"task,omitzero"` // the task that wrote it
+	Seq        uint64  `json:"seq,omitempty"` // the change that wrote it
+	ReplacedBy EntryID `json:"replaced_by,omitzero"`
+	Retracted  bool    `json:"retracted,omitempty"`
+}
+
+// Current reports whether the entry is neither replaced nor retracted. Only
+// current entries reach views.
+func (e Entry) Current() bool { return e.ReplacedBy == 0 && !e.Retracted }
+
+// Content is the entry's text followed by its data, as views show it.
+func (e Entry) Content() string {
+	if len(e.Data) == 0 {
+		return e.Text
+	}
+	return strings.TrimSpace(e.Text + " " + string(e.Data))
+}
+
+// Validate reports the first field that a coordinator would refuse, short of
+// the board's name and of links to other entries.
+func (e Entry) Validate() error {
+	for _, role := range e.VisibleTo {
+		if err := CheckName("role", role); err != nil {
+			return err
+		}
+	}
+	labels := [][2]string{{"key", e.Key}, {"scope", e.Scope}, {"author", e.Author}, {"title", e.Title}, {"source", e.Source}}
+	for _, tag := range e.Tags {
+		labels = append(labels, [2]string{"tag", tag})
+	}
+	for _, label := range labels {
+		what, text := label[0], label[1]
+		if len(text) > maxLabelBytes || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+			return ErrInvalid.With("%s %.40q must be one line of text, at most %d bytes long", what, text, maxLabelBytes)
+		}
+	}
+	switch size := len(e.Text) + len(e.Data); {
+	case size > MaxEntryBytes:
+		return ErrInvalid.With("the entry holds %d bytes, and the limit is %d; import it as a document instead", size, MaxEntryBytes)
+	case !utf8.ValidString(e.Text):
+		return ErrInvalid.With("the entry's text is not valid UTF-8")
+	case len(e.Data) > 0 && !(json.Valid(e.Data) && utf8.Valid(e.Data)):
+		return ErrInvalid.With("the entry's data is not valid JSON: %.60q", e.Data)
+	case e.Confidence != nil && !(*e.Confidence >= 0 && *e.Confidence <= 1):
+		return ErrInvalid.With("confidence %v is not between 0 and 1", *e.Confidence)
+	case max(len(e.Cites), len(e.Tags), len(e.VisibleTo)) > maxListed:
+		return ErrInvalid.With("an entry lists at most %d citations, tags or roles", maxListed)
+	}
+	return CheckName("kind", e.Kind)
+}
+
+// Names become tokens of NATS subjects, so they hold no dot, space or wildcard.
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM_-]{0,63}$`)
+
+// CheckName reports whether name will do for a space, board, kind, team or
+// role. The message calls it a what.
+func CheckName(what, name string) error {
+	if validName.MatchString(name) {
+		return nil
+	}
+	return ErrInvalid.With(`%s %.80q must be 1 to 64 letters, digits, "-" or "_", starting with a letter or digit`, what, name)
+}
+
+// A Reader is a position behind the board's walls. The zero Reader sees only
+// what is open to everyone.
+type Reader struct {
+	Scope string `json:"scope,omitempty"`
+	Role  string `json:"role,omitempty"`
+}
+
+// Sees reports whether e is within the reader's scope and visible to its role.
+func (r Reader) Sees(e Entry) bool {
+	return (e.Scope == "" || e.Scope == r.Scope) && e.OpenTo(r.Role)
+}
+
+// OpenTo reports whether VisibleTo admits role.
+func (e Entry) OpenTo(role string) bool {
+	return len(e.VisibleTo) == 0 || slices.Contains(e.VisibleTo, role)
+}
+
+// A Board is a named, ordered set of entries. Its first write creates it.
+type Board struct {
+	Name    string    `json:"id"`
+	Entries int       `json:"entries"` // current ones
+	Runs    int       `json:"runs"`
+	Team    string    `json:"team,omitempty"`  // the attached team
+	Rules   string    `json:"rules,omitempty"` // the digest of its rules
+	Updated time.Time `json:"updated"`
+}

@@ -1,0 +1,77 @@
+package blackboard
+
+import (
+	"context"
+	"time"
+
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// Lease waits until a task of the agent's team and roles is ready, and leases
+// it. While it waits, a notification or the next poll makes it ask again.
+//
+// A request that is on its way when ctx ends is still heard out, so Lease may
+// return a lease after that. Hand it back with [Outcome.Release].
+func (c *Client) Lease(ctx context.Context, agent Agent) (Lease, error) {
+	hints, stop := c.link.Listen("*", wire.KindReady)
+	defer stop()
+	linger, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
+
+	for ctx.Err() == nil {
+		lease, err := ask[*Lease](linger, c, wire.Lease, agent)
+		if err != nil {
+			return Lease{}, err
+		}
+		if lease != nil {
+			return *lease, nil
+		}
+		awaitHint(ctx, hints)
+	}
+	return Lease{}, ctx.Err()
+}
+
+// Renew starts a lease's term afresh.
+func (c *Client) Renew(ctx context.Context, f Fence) error {
+	_, err := ask[any](ctx, c, wire.Renew, f)
+	return err
+}
+
+// Material reads what the leased task may see. The lease decides the boards and
+// the reader of q; a q with no text searches by the entry that woke the task.
+func (c *Client) Material(ctx context.Context, f Fence, q Query) (Material, error) {
+	return ask[Material](ctx, c, wire.Material, wire.With(f, q))
+}
+
+// Finish ends a lease. The outputs, the tasks that they wake and whatever
+// settles as a result land in one transaction. On an error nothing lands.
+func (c *Client) Finish(ctx context.Context, f Fence, outcome Outcome) error {
+	_, err := ask[any](ctx, c, wire.Finish, wire.With(f, outcome))
+	return err
+}
+
+// Reserve stores a call and sets its spend aside before it is sent. It returns
+// [ErrBusy] while only other reservations stand in the way. If the run's limit
+// can never cover the call, the run stops and the lease is lost.
+func (c *Client) Reserve(ctx context.Context, f Fence, r Receipt) (CallID, error) {
+	id, err := ask[CallID](ctx, c, wire.Reserve, wire.With(f, r))
+	if err == nil && id == 0 {
+		err = ErrLeaseLost.With("the run of task %s stopped at its limit", f.Task)
+	}
+	return id, err
+}
+
+// Settle records a call's reply and replaces its reservation with its usage.
+// It works after the lease is lost, too.
+func (c *Client) Settle(ctx context.Context, s Settlement) error {
+	_, err := ask[any](ctx, c, wire.Settle, s)
+	return err
+}
+
+// Announce keeps the agent on the list of agents for the next few seconds.
+// An agent with no slots is taken off it.
+func (c *Client) Announce(ctx context.Context, agent Agent) error {
+	_, err := ask[any](ctx, c, wire.Announce, agent)
+	return err
+}

@@ -1,0 +1,120 @@
+package blackboard
+
+import (
+	"context"
+	"iter"
+
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// A Filter narrows a list. Its zero value matches everything that is current.
+type Filter struct {
+	Board string  `json:"board,omitempty"`
+	Run   EntryID `json:"run,omitzero"`
+	Limit int     `json:"limit,omitempty"` // zero means all
+
+	// These apply to entries alone.
+	Kinds   []string `json:"kinds,omitempty"`
+	Key     string   `json:"key,omitempty"`
+	Scope   string   `json:"scope,omitempty"`   // exactly this scope
+	History bool     `json:"history,omitempty"` // replaced and retracted entries too
+}
+
+// Entries lists entries, oldest first.
+func (c *Client) Entries(ctx context.Context, f Filter) iter.Seq2[Entry, error] {
+	return list[Entry](ctx, c, wire.Entries, f)
+}
+
+// Runs lists runs, oldest first.
+func (c *Client) Runs(ctx context.Context, f Filter) iter.Seq2[Run, error] {
+	return list[Run](ctx, c, wire.Runs, f)
+}
+
+// Tasks lists tasks, oldest first.
+func (c *Client) Tasks(ctx context.Context, f Filter) iter.Seq2[Task, error] {
+	return list[Task](ctx, c, wire.Tasks, f)
+}
+
+// Calls lists model calls, oldest first.
+func (c *Client) Calls(ctx context.Context, f Filter) iter.Seq2[Call, error] {
+	return list[Call](ctx, c, wire.Calls, f)
+}
+
+// Boards lists every board by name.
+func (c *Client) Boards(ctx context.Context) ([]Board, error) {
+	return ask[[]Board](ctx, c, wire.Boards, nil)
+}
+
+// Agents lists the agents that the coordinator has heard from lately.
+func (c *Client) Agents(ctx context.Context) ([]Agent, error) {
+	return ask[[]Agent](ctx, c, wire.Agents, nil)
+}
+
+// Entry returns one entry, current or not.
+func (c *Client) Entry(ctx context.Context, id EntryID) (Entry, error) {
+	return ask[Entry](ctx, c, wire.Entry, id)
+}
+
+// Run returns one run.
+func (c *Client) Run(ctx context.Context, id EntryID) (Run, error) {
+	return ask[Run](ctx, c, wire.Run, id)
+}
+
+// Task returns one task.
+func (c *Client) Task(ctx context.Context, id TaskID) (Task, error) {
+	return ask[Task](ctx, c, wire.Task, id)
+}
+
+// Receipt returns one call with its request and reply.
+func (c *Client) Receipt(ctx context.Context, id CallID) (Receipt, error) {
+	return ask[Receipt](ctx, c, wire.Receipt, id)
+}
+
+// A Query asks for the entries that bear on a text.
+type Query struct {
+	Board   string   `json:"board,omitempty"`
+	Text    string   `json:"text"`
+	Guide   string   `json:"guide,omitempty"`   // a role's standing task, which counts for less than Text
+	Kinds   []string `json:"kinds,omitempty"`   // default: all but system entries
+	As      *Reader  `json:"as,omitempty"`      // nil looks behind every wall
+	Literal bool     `json:"literal,omitempty"` // only entries that hold one of the words themselves
+	Limit   int      `json:"limit,omitempty"`   // zero means all
+}
+
+// A Hit is an entry that search found.
+type Hit struct {
+	Entry
+	Score  float64 `json:"score"`  // above 0, at most 1
+	Signal string  `json:"signal"` // what brought it in
+}
+
+// Search returns current entries, best first. It sees every acknowledged write.
+func (c *Client) Search(ctx context.Context, q Query) ([]Hit, error) {
+	return ask[[]Hit](ctx, c, wire.Search, q)
+}
+
+// list fetches a page at a time, so a long list is never in memory whole.
+func list[T any](ctx context.Context, c *Client, op wire.Op, f Filter) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var after uint64
+		for rest := f; ; {
+			page, err := ask[wire.Page[T]](ctx, c, op, wire.With(rest, after))
+			if err != nil {
+				yield(*new(T), err)
+				return
+			}
+			for _, item := range page.Items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if f.Limit > 0 {
+				rest.Limit -= len(page.Items)
+			}
+			if !page.More || f.Limit > 0 && rest.Limit <= 0 {
+				return
+			}
+			after = page.Last
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package blackboard
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// pollEvery bounds the latency that lost notifications can cost.
+const pollEvery = time.Second
+
+// A Change is one step in the history of a space. Exactly one of Entry, Task
+// and Call is set, or else the change is to Run itself.
+type Change struct {
+	Seq   uint64  `json:"seq"` // counts up across all boards
+	Board string  `json:"board"`
+	Run   EntryID `json:"run,omitzero"`
+	Entry EntryID `json:"entry,omitzero"`
+	Kind  string  `json:"kind,omitempty"` // of Entry
+	Task  TaskID  `json:"task,omitzero"`
+	Call  CallID  `json:"call,omitzero"`
+	State string  `json:"state"` // the new one; for an entry, written or retracted
+}
+
+// The states of a change to an entry.
+const (
+	EntryWritten   = "written"
+	EntryRetracted = "retracted"
+)
+
+// Seq returns the number of the latest change.
+func (c *Client) Seq(ctx context.Context) (uint64, error) {
+	return ask[uint64](ctx, c, wire.Seq, nil)
+}
+
+// Watch yields each change after the given one to the filter's board or run,
+// once and in order, until ctx ends. Notifications only tell it when to look.
+func (c *Client) Watch(ctx context.Context, f Filter, after uint64) iter.Seq2[Change, error] {
+	return func(yield func(Change, error) bool) {
+		board := cmp.Or(f.Board, "*")
+		if CheckName("board", board) != nil {
+			board = "*" // never a subject; the coordinator says what is wrong with it
+		}
+		hints, stop := c.link.Listen(board, "*")
+		defer stop()
+		for after := after; ; {
+			page, err := ask[wire.Page[Change]](ctx, c, wire.Changes, wire.With(f, after))
+			if err != nil {
+				yield(Change{}, err)
+				return
+			}
+			for _, change := range page.Items {
+				if !yield(change, nil) {
+					return
+				}
+			}
+			after = page.Last
+			if !page.More {
+				awaitHint(ctx, hints)
+			}
+		}
+	}
+}
+
+func awaitHint(ctx context.Context, hints <-chan struct{}) {
+	select {
+	case <-hints:
+	case <-time.After(pollEvery):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,87 @@
+package blackboard
+
+import (
+	"context"
+
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// A Write is an entry to be posted.
+type Write struct {
+	Entry
+	// IfVersion makes the write a compare-and-set on Key. Zero means create only.
+	IfVersion *int `json:"if_version,omitempty"`
+}
+
+// Post writes one entry, and creates its board if need be. It wakes the board's
+// attached team or, beneath a parent, that parent's run. Rewriting a key with
+// the same content returns the entry that is already there.
+func (c *Client) Post(ctx context.Context, w Write) (Entry, error) {
+	if err := w.Validate(); err != nil {
+		return Entry{}, err // before JSON could turn bad bytes into U+FFFD
+	}
+	return ask[Entry](ctx, c, wire.Post, w)
+}
+
+// Start posts first as the first entry of a run under rules. With no board
+// named, the run gets a new one.
+func (c *Client) Start(ctx context.Context, rules Rules, first Entry) (Run, error) {
+	if err := first.Validate(); err != nil {
+		return Run{}, err
+	}
+	return ask[Run](ctx, c, wire.Start, wire.With(rules, first))
+}
+
+// Attach makes matching entries that are posted to board start runs under rules.
+func (c *Client) Attach(ctx context.Context, board string, rules Rules) (Board, error) {
+	return ask[Board](ctx, c, wire.Attach, wire.With(board, rules))
+}
+
+// Retract takes an entry out of views and search. It stays in history.
+func (c *Client) Retract(ctx context.Context, id EntryID) (Entry, error) {
+	return ask[Entry](ctx, c, wire.Retract, id)
+}
+
+// Cancel stops a run. A run that has already ended is returned as it is.
+func (c *Client) Cancel(ctx context.Context, run EntryID) (Run, error) {
+	return ask[Run](ctx, c, wire.Cancel, run)
+}
+
+// An Import is a batch of entries that lands whole or not at all.
+type Import struct {
+	Board   string  `json:"board"`
+	Scope   string  `json:"scope,omitempty"` // for entries that name none
+	Entries []Entry `json:"entries,omitempty"`
+	Wake    bool    `json:"wake,omitempty"` // the entries wake the attached team
+
+	// Document, if set, is recorded in the same transaction. Entries under keys
+	// that it listed before, and no longer lists, are retracted.
+	Document *Document `json:"document,omitempty"`
+}
+
+// A Document records which keys hold one imported file. With no Digest, the
+// record is removed.
+type Document struct {
+	Name   string   `json:"name"`
+	Digest string   `json:"digest,omitempty"`
+	Keys   []string `json:"keys,omitempty"`
+}
+
+// Imported counts what an import did to the entries of a board.
+type Imported struct {
+	Added     int `json:"added"`
+	Replaced  int `json:"replaced"`
+	Unchanged int `json:"unchanged"`
+	Retracted int `json:"retracted"`
+}
+
+// Import writes a batch of entries.
+func (c *Client) Import(ctx context.Context, batch Import) (Imported, error) {
+	return ask[Imported](ctx, c, wire.Import, batch)
+}
+
+// Documents returns the digest of each document imported to a board and scope,
+// by name. A board that does not exist yet has none.
+func (c *Client) Documents(ctx context.Context, board, scope string) (map[string]string, error) {
+	return ask[map[string]string](ctx, c, wire.Documents, wire.With(board, scope))
+}

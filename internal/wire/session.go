@@ -1,0 +1,95 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+var (
+	errDisconnected = errors.New("the connection was lost")
+	errNoResponder  = errors.New("NATS is up, but no coordinator is connected to it")
+	errSilence      = errors.New("the request timed out")
+)
+
+// A session is one NATS connection. It never reconnects: the next coordinator
+// may be somewhere else, so the link makes a new session.
+type session struct {
+	address Address
+	conn    *nats.Conn
+	inbox   string
+	closed  chan struct{}
+
+	mu      sync.Mutex
+	sent    int
+	waiting map[string]chan []byte // by reply subject; a nil answer means no responder
+}
+
+func dial(address Address, onClose func()) (*session, error) {
+	s := &session{address: address, inbox: nats.NewInbox() + ".", closed: make(chan struct{}), waiting: map[string]chan []byte{}}
+	conn, err := address.Dial(nats.NoReconnect(), nats.PingInterval(10*time.Second), nats.ClosedHandler(func(*nats.Conn) {
+		close(s.closed)
+		onClose()
+	}))
+	if err != nil {
+		return nil, err
+	}
+	s.conn = conn
+	parts := assembler{}
+	if _, err := conn.Subscribe(s.inbox+"*", func(msg *nats.Msg) {
+		if msg.Header.Get("Status") == "503" {
+			s.deliver(msg.Subject, nil)
+		} else if body, whole := parts.add(msg.Subject, msg); whole {
+			s.deliver(msg.Subject, body)
+		}
+	}); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) deliver(subject string, body []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case s.waiting[subject] <- body:
+	default: // nobody waits any more
+	}
+}
+
+// request makes one try.
+func (s *session) request(ctx context.Context, op Op, id string, body []byte, timeout time.Duration) ([]byte, error) {
+	answer := make(chan []byte, 1)
+	s.mu.Lock()
+	s.sent++
+	reply := s.inbox + strconv.Itoa(s.sent)
+	s.waiting[reply] = answer
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.waiting, reply)
+	}()
+
+	if err := send(s.conn, requestSubject(s.address.Space, op), reply, id, body); err != nil {
+		return nil, err
+	}
+	select {
+	case body := <-answer:
+		if body == nil {
+			return nil, errNoResponder
+		}
+		return body, nil
+	case <-s.closed:
+		return nil, errDisconnected
+	case <-time.After(timeout):
+		return nil, errSilence
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,93 @@
+// Package wire is what clients and the coordinator agree on: subjects, how
+// messages travel over NATS, and how a coordinator is found.
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// DefaultSpace is the space of a coordinator that was given none.
+const DefaultSpace = "main"
+
+// An Op is the last token of a request's subject.
+type Op string
+
+// Requests that write, and so carry an id.
+const (
+	Post    Op = "post"
+	Import  Op = "import"
+	Start   Op = "start"
+	Attach  Op = "attach"
+	Retract Op = "retract"
+	Cancel  Op = "cancel"
+	Lease   Op = "lease"
+	Renew   Op = "renew"
+	Finish  Op = "finish"
+	Reserve Op = "reserve"
+	Settle  Op = "settle"
+)
+
+// Requests that store nothing.
+const (
+	Agents    Op = "agents"
+	Announce  Op = "announce"
+	Boards    Op = "boards"
+	Calls     Op = "calls"
+	Changes   Op = "changes"
+	Documents Op = "documents"
+	Entries   Op = "entries"
+	Entry     Op = "entry"
+	Material  Op = "material"
+	Receipt   Op = "receipt"
+	Run       Op = "run"
+	Runs      Op = "runs"
+	Search    Op = "search"
+	Seq       Op = "seq"
+	Task      Op = "task"
+	Tasks     Op = "tasks"
+)
+
+// Notifications about anything but an entry use these in place of a kind. No
+// entry's kind starts with an underscore.
+const (
+	KindReady = "_ready" // a task became ready
+	KindTask  = "_task"
+	KindRun   = "_run"
+	KindCall  = "_call"
+)
+
+// ChangeSubject is where changes to entries of one kind on one board are announced.
+func ChangeSubject(space, board, kind string) string {
+	return "chilpan." + space + ".changes." + board + "." + kind
+}
+
+func requestSubject(space string, op Op) string {
+	return "chilpan." + space + ".api." + string(op)
+}
+
+// A Pair is a request with two arguments.
+type Pair[A, B any] struct {
+	For  A `json:"for"`
+	With B `json:"with"`
+}
+
+// With pairs two arguments.
+func With[A, B any](a A, b B) Pair[A, B] { return Pair[A, B]{a, b} }
+
+// A Page is part of a list. The next starts after Last.
+type Page[T any] struct {
+	Items []T    `json:"items"`
+	Last  uint64 `json:"last"`
+	More  bool   `json:"more"`
+}
+
+// Marshal is [json.Marshal] without the escaping of <, > and &, which would
+// otherwise show in raw data that a model reads.
+func Marshal(v any) ([]byte, error) {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+}

@@ -1,0 +1,79 @@
+package roles
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+// A Team is a team file that has been read and checked.
+type Team struct {
+	rules blackboard.Rules
+	dir   string // where relative paths start
+	roles map[string]*role
+}
+
+// Rules returns the part of the team that a coordinator needs.
+func (t *Team) Rules() blackboard.Rules { return t.rules.WithDefaults() }
+
+// A role is what an agent needs to work a task, with every default filled in.
+type role struct {
+	name string
+
+	// Exactly one of these works the role.
+	engine  string // engineModel, engineQuote or engineCommand
+	command []string
+	model   model
+
+	env     []string      // variables that a command gets beyond the basics
+	timeout time.Duration // of one run of a command
+
+	is          string
+	doesNot     []string
+	constraints []string
+	rules       []rule
+	task        string
+
+	sees   []string // kinds that search may bring in; nil means all but system entries
+	blind  bool     // sees.kinds is empty: nothing is searched
+	budget int
+	split  split
+	writes writes
+}
+
+const (
+	engineModel   = "model"
+	engineQuote   = "quote"
+	engineCommand = "command"
+)
+
+type model struct {
+	name        string
+	baseURL     string
+	apiKeyEnv   string
+	tokenizer   string
+	timeout     time.Duration
+	temperature *float64
+	price       price
+}
+
+// A price is per million tokens.
+type price struct{ input, output float64 }
+
+type rule struct{ If, Then string }
+
+// A split is in percent of the budget.
+type split struct{ output, instructions, context int }
+
+type writes struct {
+	kind       string
+	many       int             // at most this many entries; zero means exactly one
+	schema     json.RawMessage // of data, with its keys in the author's order
+	checkData  func(json.RawMessage) error
+	words      [2]int // least and most; zeros mean any number
+	headings   []string
+	cite       bool
+	confidence bool // the model states one
+	visibleTo  []string
+}
