@@ -1,0 +1,39 @@
+name: research
+description: Plans questions, researches them in parallel, and writes an answer with citations.
+result: answer
+
+model:
+  timeout: ${CHILPAN_TIMEOUT:-5m}
+  temperature: 0.2
+
+roles:
+  planner:
+    when: {kind: goal}
+    is: a research planner
+    does_not: [answer the questions]
+    task: >-
+      Split the goal into short, different questions that one passage of the documents can answer.
+      Each question must make sense by itself. A simple goal needs only one.
+    sees: {kinds: [passage]}
+    budget: 2000
+    writes: {kind: question, many: 4}
+
+  researcher:
+    when: {kind: question}
+    is: a careful researcher
+    constraints: [Use only the sources shown.]
+    rules:
+      - {if: two sources disagree, then: report both}
+    task: Answer the question.
+    sees: {kinds: [passage]}
+    budget: 3000
+    writes: {kind: finding, many: 3, words: [5, 120], cite: true}
+
+  writer:
+    when: {kind: goal, gather: [finding]}
+    is: a technical writer
+    constraints: [Use only the sources shown.]
+    task: Answer the goal from the findings.
+    sees: {kinds: []}
+    budget: 4000
+    writes: {kind: answer, cite: true}
