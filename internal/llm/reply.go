@@ -35,13 +35,22 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 		return Reply{}, c.fail(Fatal, 0, "%v", err)
 	}
 	res, err := c.post(ctx, "chat/completions", body, maxReplyBytes)
-	reply := Reply{Raw: res.body}
-	if err != nil {
-		return reply, err
+	var reply Reply
+	if err == nil {
+		reply, err = c.read(res, r)
 	}
+	reply.Raw = res.body
+	if err != nil {
+		reply.Raw = c.redactor.failure(res.body)
+	}
+	return reply, err
+}
 
+// read decodes the successful response to r.
+func (c *Client) read(res response, r Request) (Reply, error) {
+	var reply Reply
 	var chat chatResponse
-	err = json.Unmarshal(res.body, &chat)
+	err := json.Unmarshal(res.body, &chat)
 	reply.PromptTokens = max(chat.Usage.PromptTokens, 0)
 	reply.CompletionTokens = max(chat.Usage.CompletionTokens, 0)
 	if err != nil || len(chat.Choices) == 0 {

@@ -34,7 +34,8 @@ type response struct {
 }
 
 // post makes one request and reads at most limit bytes of reply. It returns an
-// error unless the server reported success. The body is fit to store either way.
+// error unless the server reported success. The body has lost any distinctive
+// secret either way, so that none reaches what is decoded from it.
 func (c *Client) post(ctx context.Context, path string, body []byte, limit int) (response, error) {
 	call, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
@@ -60,11 +61,7 @@ func (c *Client) post(ctx context.Context, path string, body []byte, limit int) 
 		err = c.classify(res)
 	}
 
-	if err != nil {
-		res.body = c.redactor.failure(res.body)
-	} else {
-		res.body = c.redactor.reply(res.body)
-	}
+	res.body = c.redactor.reply(res.body)
 	if oversized {
 		res.body = bytes.Clone(res.body[:min(len(res.body), keptOfOversized)])
 	}
