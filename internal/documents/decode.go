@@ -1,0 +1,111 @@
+package documents
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A file is held in memory while it is split, so it is bounded both ways.
+const (
+	maxFileBytes = 64 << 20
+	maxFileLines = 1_000_000
+)
+
+// sniffBytes is how much of a file is read to tell whether it is binary.
+const sniffBytes = 8 << 10
+
+var (
+	errBinary   = errors.New("binary")
+	errEmpty    = errors.New("empty")
+	errTooLarge = fmt.Errorf("larger than %d MiB or %d lines; split it into several files", maxFileBytes>>20, maxFileLines)
+)
+
+// readText returns the text of a regular file, as UTF-8 with "\n" line ends.
+func readText(path string, f format) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+
+	var raw bytes.Buffer
+	if _, err := raw.ReadFrom(io.LimitReader(file, sniffBytes)); err != nil {
+		return "", err
+	}
+	if _, err := decode(raw.Bytes(), f); errors.Is(err, errBinary) {
+		return "", err
+	}
+	if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
+		return "", errTooLarge
+	}
+	if _, err := raw.ReadFrom(io.LimitReader(file, maxFileBytes)); err != nil {
+		return "", err
+	}
+
+	text, err := decode(raw.Bytes(), f)
+	switch {
+	case err != nil:
+		return "", err
+	case raw.Len() > maxFileBytes, strings.Count(text, "\n") > maxFileLines:
+		return "", errTooLarge
+	case strings.TrimSpace(text) == "":
+		return "", errEmpty
+	}
+	return text, nil
+}
+
+// decode reads UTF-8, or UTF-16 with a byte-order mark. It guesses at no other
+// encoding, because a wrong guess would be stored without a word.
+func decode(raw []byte, f format) (string, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return "", err
+	}
+	text := normalize(string(decoded))
+	hasNUL, valid := strings.ContainsRune(text, 0), utf8.ValidString(text)
+
+	switch {
+	case f == unknown && (hasNUL || !valid && looksBinary(raw)):
+		return "", errBinary
+	case hasNUL:
+		return "", errors.New("holds NUL bytes, as UTF-16 with no byte-order mark does; save it as UTF-8")
+	case !valid:
+		return "", fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", firstInvalidLine(text))
+	case strings.Contains(text, "\ufffd") && !utf8.Valid(raw): // the UTF-16 decoder put it there
+		return "", errors.New("holds damaged UTF-16; save it as UTF-8")
+	}
+	return text, nil
+}
+
+// looksBinary knows formats, such as PDF, that can go a long way with no NUL.
+// A sniffed head may end inside a rune, and that alone is no evidence.
+func looksBinary(raw []byte) bool {
+	lost := len(raw) - len(bytes.ToValidUTF8(raw, nil))
+	return lost >= utf8.UTFMax && !strings.HasPrefix(http.DetectContentType(raw), "text/")
+}
+
+func firstInvalidLine(text string) int {
+	n := 0
+	for line := range strings.Lines(text) {
+		if n++; !utf8.ValidString(line) {
+			break
+		}
+	}
+	return n
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// normalize removes what differs between editors.
+func normalize(text string) string {
+	return lineEnds.Replace(strings.TrimPrefix(text, "\ufeff"))
+}

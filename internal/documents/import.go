@@ -1,0 +1,139 @@
+package documents
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+// Options say where [Import] writes.
+type Options struct {
+	Board string
+	Scope string // of every entry; a .jsonl line that names another is an error
+	Wake  bool   // the entries wake the board's attached team
+}
+
+// Import writes files, and the files in folders, to a board. A source is the
+// slash path from the working directory, or absolute if it is not beneath it.
+//
+// Repeating an import adds nothing. An edited document replaces its passages,
+// and nothing else is ever retracted. A file that cannot be read is listed in
+// the report and is no error.
+func Import(ctx context.Context, c *blackboard.Client, o Options, paths ...string) (Report, error) {
+	var report Report
+	files, err := findAll(ctx, paths, &report)
+	if err != nil {
+		return Report{}, err
+	}
+	u, err := newUpload(ctx, c, o, &report)
+	if err != nil {
+		return Report{}, err
+	}
+	err = u.importFiles(ctx, files, recordReader{scope: o.Scope})
+	return report.sorted(), err
+}
+
+// findAll lists each file once, however the paths overlap.
+func findAll(ctx context.Context, paths []string, report *Report) ([]file, error) {
+	if err := Check(paths...); err != nil {
+		return nil, err
+	}
+	var files []file
+	index := map[string]int{}
+	for _, path := range paths {
+		source, err := importSource(path)
+		if err != nil {
+			return nil, err
+		}
+		found, err := find(ctx, path, source, report)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range found {
+			if i, seen := index[f.source]; seen {
+				files[i].named = files[i].named || f.named
+				continue
+			}
+			index[f.source] = len(files)
+			files = append(files, f)
+		}
+	}
+	report.Skipped = slices.DeleteFunc(report.Skipped, func(s Skip) bool {
+		_, named := index[s.Path] // passed over in its folder, and then named outright
+		return named
+	})
+	return files, nil
+}
+
+func (u *upload) importFiles(ctx context.Context, files []file, records recordReader) error {
+	owners := keyOwners(ctx, recordFiles(files), records)
+	for _, f := range files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var err error
+		if f.holdsRecords() {
+			err = u.importRecords(ctx, f, records, owners)
+		} else {
+			err = u.importDocument(ctx, f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return u.flush(ctx)
+}
+
+// importDocument leaves the passages of a file that has become unreadable, but
+// takes emptying it as an edit.
+func (u *upload) importDocument(ctx context.Context, f file) error {
+	switch d, err := u.load(f, recordReader{}); {
+	case errors.Is(err, errEmpty):
+		return u.remove(ctx, f.source)
+	case err != nil, d == nil:
+		return nil
+	default:
+		return u.replace(ctx, *d)
+	}
+}
+
+// importRecords keeps no Document for f, so nothing is retracted when a line
+// goes, and the board itself tells which lines it has already.
+func (u *upload) importRecords(ctx context.Context, f file, records recordReader, owners map[slot]string) error {
+	entries, err := readRecords(f, records)
+	if err != nil {
+		u.report.unread(f, err)
+		return nil
+	}
+	u.report.Files++
+	return u.add(ctx, slices.DeleteFunc(entries, func(e blackboard.Entry) bool {
+		owner, owned := owners[slotOf(e)]
+		return owned && owner != f.source
+	}))
+}
+
+// keyOwners returns the last file that holds each key. Only that file writes
+// it, or every repeat of the import would make new versions.
+func keyOwners(ctx context.Context, files []file, records recordReader) map[slot]string {
+	owners := map[slot]string{}
+	for _, f := range files {
+		if len(files) == 1 || ctx.Err() != nil {
+			break
+		}
+		entries, _ := readRecords(f, records) // reported when its turn comes
+		for _, e := range entries {
+			owners[slotOf(e)] = f.source
+		}
+	}
+	return owners
+}
+
+func readRecords(f file, records recordReader) ([]blackboard.Entry, error) {
+	text, err := readText(f.path, jsonLines)
+	if err != nil {
+		return nil, err
+	}
+	return parse(f.source, text, records)
+}

@@ -1,0 +1,81 @@
+package documents
+
+import (
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	marktext "github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// blockParser finds CommonMark's blocks and does not look inside them: passages
+// keep their markup, and inline parsing can take quadratic time. A table is a
+// paragraph to it, which keeps it whole just as well.
+var blockParser = parser.NewParser(parser.WithBlockParsers(
+	util.Prioritized(parser.NewSetextHeadingParser(), 1),
+	util.Prioritized(parser.NewThematicBreakParser(), 2),
+	util.Prioritized(shallow{parser.NewListParser()}, 3),
+	util.Prioritized(parser.NewListItemParser(), 4),
+	util.Prioritized(parser.NewCodeBlockParser(), 5),
+	util.Prioritized(parser.NewATXHeadingParser(), 6),
+	util.Prioritized(parser.NewFencedCodeBlockParser(), 7),
+	util.Prioritized(shallow{parser.NewBlockquoteParser()}, 8),
+	util.Prioritized(parser.NewHTMLBlockParser(), 9),
+	util.Prioritized(parser.NewParagraphParser(), 10),
+))
+
+const maxNesting = 16
+
+// shallow stops a container from nesting past maxNesting. Each level rescans
+// its line, so a long line of ">" would otherwise take quadratic time.
+type shallow struct{ parser.BlockParser }
+
+func (s shallow) Open(parent ast.Node, reader marktext.Reader, pc parser.Context) (ast.Node, parser.State) {
+	depth := 0
+	for n := parent; n != nil; n = n.Parent() {
+		depth++
+	}
+	if depth > maxNesting {
+		return nil, parser.NoChildren
+	}
+	return s.BlockParser.Open(parent, reader, pc)
+}
+
+// markdownBlocks divides text into its top-level blocks. Each runs up to the
+// next, so no line can fall between two.
+func markdownBlocks(text string) []block {
+	offset := frontMatterEnd(text)
+	body := []byte(text[offset:])
+
+	blocks := []block{{span: span{0, len(text)}}} // what precedes the first node
+	for node := blockParser.Parse(marktext.NewReader(body)).FirstChild(); node != nil; node = node.NextSibling() {
+		start := strings.LastIndexByte(text[:offset+node.Pos()], '\n') + 1
+		blocks[len(blocks)-1].end = start
+
+		b := block{span: span{start, len(text)}}
+		if heading, ok := node.(*ast.Heading); ok {
+			b.level, b.heading = heading.Level, string(heading.Lines().Value(body))
+		}
+		blocks = append(blocks, b)
+	}
+	return blocks
+}
+
+// frontMatterEnd returns the length of the YAML or TOML that opens text, or
+// zero. Markdown would read its comments and its last line as headings.
+func frontMatterEnd(text string) int {
+	first, rest, _ := strings.Cut(text, "\n")
+	fence := strings.TrimRight(first, " \t")
+	if fence != "---" && fence != "+++" || strings.HasPrefix(rest, "\n") {
+		return 0 // before a blank line, "---" is a rule
+	}
+	end := len(first) + 1
+	for line := range strings.Lines(rest) {
+		end += len(line)
+		if line = strings.TrimRight(line, " \t\n"); line == fence || line == "..." {
+			return end
+		}
+	}
+	return 0
+}

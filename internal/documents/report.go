@@ -1,0 +1,61 @@
+package documents
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+// A Report says what a [Sync] or an [Import] did.
+type Report struct {
+	Files          int `json:"files"`           // read and now on the board, changed or not
+	UnchangedFiles int `json:"unchanged_files"` // those of Files that needed no write
+	RemovedFiles   int `json:"removed_files"`   // on the board before, and now retracted
+
+	// Imported counts entries, leaving out those of UnchangedFiles.
+	blackboard.Imported
+
+	Skipped []Skip `json:"skipped,omitempty"` // by path
+}
+
+// A Skip is a file or folder that was left out.
+type Skip struct {
+	Path   string `json:"path"` // spelled like an entry's Source
+	Reason string `json:"reason"`
+	// Failed means that it should have been readable, as opposed to being
+	// hidden, binary or empty. A command's exit code should say so.
+	Failed bool `json:"failed,omitempty"`
+}
+
+func (r *Report) skip(source, reason string) {
+	r.Skipped = append(r.Skipped, Skip{Path: source, Reason: reason})
+}
+
+func (r *Report) fail(source string, err error) {
+	r.Skipped = append(r.Skipped, Skip{Path: source, Reason: cause(err).Error(), Failed: true})
+}
+
+// unread records why f gave no entries.
+func (r *Report) unread(f file, err error) {
+	if errors.Is(err, errEmpty) || errors.Is(err, errBinary) && !f.named {
+		r.skip(f.source, err.Error())
+	} else {
+		r.fail(f.source, err)
+	}
+}
+
+func (r *Report) count(n blackboard.Imported) {
+	r.Added += n.Added
+	r.Replaced += n.Replaced
+	r.Unchanged += n.Unchanged
+	r.Retracted += n.Retracted
+}
+
+// sorted puts the skips in order, and drops those that overlapping paths repeat.
+func (r Report) sorted() Report {
+	slices.SortStableFunc(r.Skipped, func(a, b Skip) int { return strings.Compare(a.Path, b.Path) })
+	r.Skipped = slices.Compact(r.Skipped)
+	return r
+}

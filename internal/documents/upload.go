@@ -1,0 +1,162 @@
+package documents
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+const (
+	batchBytes = 2 << 20
+	inFlight   = 64 // requests at once, so that they share a commit
+)
+
+// An upload writes files to a board many at a time, since a request for each
+// would wait for the disk each time. A flush has three steps:
+//
+//  1. Claim: record each file's keys as unfinished, which retracts those it lost.
+//  2. Write the entries, in order, so that their ids are deterministic.
+//  3. Seal: record each file's digest.
+//
+// Wherever it is interrupted, the board knows every key that may have been
+// written and trusts no file that is incomplete.
+type upload struct {
+	client  *blackboard.Client
+	options Options
+	report  *Report
+	stamps  map[string]string // by source, as they were at the start
+
+	claims, scopedClaims, seals []blackboard.Import
+	entries                     []blackboard.Entry
+	bytes                       int
+}
+
+func newUpload(ctx context.Context, c *blackboard.Client, o Options, report *Report) (*upload, error) {
+	if err := blackboard.CheckName("board", o.Board); err != nil {
+		return nil, err
+	}
+	if err := (blackboard.Entry{Kind: blackboard.KindPassage, Scope: o.Scope}).Validate(); err != nil {
+		return nil, err
+	}
+	stamps, err := c.Documents(ctx, o.Board, o.Scope)
+	return &upload{client: c, options: o, report: report, stamps: stamps}, err
+}
+
+// has reports whether the board already holds the whole of this text.
+func (u *upload) has(source, digest string) bool {
+	return parseStamp(u.stamps[source]).digest == digest
+}
+
+// replace queues d to take the place of what the board holds for its file.
+func (u *upload) replace(ctx context.Context, d document) error {
+	home := u.options.Scope
+	keys := d.keysByScope(home)
+	homeKeys := keys[home]
+	delete(keys, home)
+
+	scopes := slices.Sorted(maps.Keys(keys))
+	touched := slices.Concat(scopes, parseStamp(u.stamps[d.source]).scopes)
+	slices.Sort(touched)
+	touched = slices.Compact(touched)
+
+	u.claims = append(u.claims, u.record(home, d.source, stamp{unfinished, touched}, homeKeys))
+	for _, scope := range touched {
+		var s stamp // none removes the record
+		if len(keys[scope]) > 0 {
+			s.digest = unfinished // only the stamp at home is ever trusted
+		}
+		u.scopedClaims = append(u.scopedClaims, u.record(scope, d.source, s, keys[scope]))
+	}
+	u.seals = append(u.seals, u.record(home, d.source, stamp{d.digest, scopes}, homeKeys))
+	return u.add(ctx, d.entries)
+}
+
+// remove queues the retraction of a file, if the board holds it.
+func (u *upload) remove(ctx context.Context, source string) error {
+	if _, known := u.stamps[source]; !known {
+		return nil
+	}
+	u.report.RemovedFiles++
+	return u.replace(ctx, document{source: source})
+}
+
+// add queues entries, and flushes once a batch is waiting.
+func (u *upload) add(ctx context.Context, entries []blackboard.Entry) error {
+	u.entries = append(u.entries, entries...)
+	for _, e := range entries {
+		u.bytes += weigh(e)
+	}
+	if u.bytes < batchBytes {
+		return nil
+	}
+	return u.flush(ctx)
+}
+
+func (u *upload) flush(ctx context.Context) error {
+	for _, step := range []struct {
+		requests []blackboard.Import
+		atOnce   int
+	}{{u.claims, inFlight}, {u.scopedClaims, inFlight}, {u.batches(), 1}, {u.seals, inFlight}} {
+		if err := u.send(ctx, step.requests, step.atOnce); err != nil {
+			return err
+		}
+	}
+	u.claims, u.scopedClaims, u.seals, u.entries, u.bytes = nil, nil, nil, nil, 0
+	return nil
+}
+
+func (u *upload) send(ctx context.Context, requests []blackboard.Import, atOnce int) error {
+	counts := make([]blackboard.Imported, len(requests))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i, request := range requests {
+		group.Go(func() (err error) {
+			if err = ctx.Err(); err == nil {
+				counts[i], err = u.client.Import(ctx, request)
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	for _, n := range counts {
+		u.report.count(n)
+	}
+	return err
+}
+
+func (u *upload) record(scope, source string, s stamp, keys []string) blackboard.Import {
+	return blackboard.Import{
+		Board: u.options.Board, Scope: scope, Wake: u.options.Wake,
+		Document: &blackboard.Document{Name: source, Digest: s.String(), Keys: keys},
+	}
+}
+
+// batches divides the queued entries into requests of about batchBytes.
+func (u *upload) batches() []blackboard.Import {
+	var batches []blackboard.Import
+	start, size := 0, 0
+	for i, e := range u.entries {
+		if size += weigh(e); size >= batchBytes || i == len(u.entries)-1 {
+			batches = append(batches, blackboard.Import{
+				Board: u.options.Board, Scope: u.options.Scope, Wake: u.options.Wake,
+				Entries: u.entries[start : i+1],
+			})
+			start, size = i+1, 0
+		}
+	}
+	return batches
+}
+
+// weigh estimates the bytes that e takes in a request.
+func weigh(e blackboard.Entry) int {
+	const fieldNames = 150
+	size := fieldNames + len(e.Text) + len(e.Data) + len(e.Title) + len(e.Source) + len(e.Key) + len(e.Author) + len(e.Scope)
+	for _, label := range slices.Concat(e.Tags, e.VisibleTo) {
+		size += len(label)
+	}
+	return size
+}
