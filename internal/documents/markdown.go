@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -59,7 +60,7 @@ func markdownBlocks(text string) []block {
 		}
 		blocks = append(blocks, b)
 	}
-	return blocks
+	return slices.DeleteFunc(blocks, func(b block) bool { return strings.TrimSpace(b.in(text)) == "" })
 }
 
 // frontMatterEnd returns the length of the YAML or TOML that opens text, or

@@ -79,29 +79,43 @@ func (r record) take(name string, target any, want string) error {
 
 // data returns the "data" field with all the other fields added to it. If it is
 // not an object, or would lose a value to one of them, it stands beside them.
+//
+// Values are decoded and written again, because data is searched as text, where
+// the escapes that Python writes for "칠판" would match nothing.
 func (r record) data() (json.RawMessage, error) {
-	if string(r["data"]) == "null" {
-		delete(r, "data")
+	fields := map[string]any{}
+	for name, raw := range r {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.UseNumber()
+		if err := decoder.Decode(&value); err != nil {
+			return nil, err
+		}
+		fields[name] = value
 	}
-	given := r["data"]
-	switch {
-	case len(r) == 0:
-		return nil, nil
-	case len(r) == 1 && given != nil:
-		return marshal(given)
-	}
+	given := fields["data"]
+	delete(fields, "data")
 
-	var merged record
-	if json.Unmarshal(given, &merged) != nil {
-		return marshal(r)
+	switch object, ok := given.(map[string]any); {
+	case given == nil && len(fields) == 0:
+		return nil, nil
+	case len(fields) == 0:
+		return marshal(given)
+	case ok && !shareKey(object, fields):
+		maps.Copy(fields, object)
+	case given != nil:
+		fields["data"] = given
 	}
-	others := maps.Clone(r)
-	delete(others, "data")
-	apart := len(merged) + len(others)
-	if maps.Copy(merged, others); len(merged) < apart {
-		return marshal(r)
+	return marshal(fields)
+}
+
+func shareKey(a, b map[string]any) bool {
+	for key := range a {
+		if _, ok := b[key]; ok {
+			return true
+		}
 	}
-	return marshal(merged)
+	return false
 }
 
 // marshal writes compact JSON and leaves "<" and "&" readable.
@@ -118,7 +132,7 @@ func marshal(value any) (json.RawMessage, error) {
 type timestamp time.Time
 
 func (t *timestamp) UnmarshalText(text []byte) (err error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
 		var parsed time.Time
 		if parsed, err = time.Parse(layout, strings.Replace(string(text), " ", "T", 1)); err == nil {
 			*t = timestamp(parsed)
