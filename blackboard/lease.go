@@ -39,7 +39,8 @@ func (c *Client) Renew(ctx context.Context, f Fence) error {
 }
 
 // Material reads what the leased task may see. The lease decides the boards and
-// the reader of q; a q with no text searches by the entry that woke the task.
+// the reader of q. With no text q searches by the entry that woke the task, and
+// with a negative limit nothing is searched.
 func (c *Client) Material(ctx context.Context, f Fence, q Query) (Material, error) {
 	return ask[Material](ctx, c, wire.Material, wire.With(f, q))
 }

@@ -87,7 +87,7 @@ type Outcome struct {
 }
 
 // Material is all that a task's view is derived from, read at one moment.
-// No entry is in it twice.
+// A hit may be in History too; no other entry is in it twice.
 type Material struct {
 	Seq     uint64  `json:"seq"`
 	Pinned  []Entry `json:"pinned,omitempty"`

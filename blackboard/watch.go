@@ -22,12 +22,13 @@ type Change struct {
 	Kind  string  `json:"kind,omitempty"` // of Entry
 	Task  TaskID  `json:"task,omitzero"`
 	Call  CallID  `json:"call,omitzero"`
-	State string  `json:"state"` // the new one; for an entry, written or retracted
+	State string  `json:"state"` // the new one; for an entry, written, replaced or retracted
 }
 
 // The states of a change to an entry.
 const (
 	EntryWritten   = "written"
+	EntryReplaced  = "replaced"
 	EntryRetracted = "retracted"
 )
 

@@ -12,7 +12,11 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-const addressFile = "coordinator.json"
+// The files in a coordinator's folder.
+const (
+	BoardFile   = "board.db"
+	addressFile = "coordinator.json"
+)
 
 // An Address is where a coordinator can be reached.
 type Address struct {

@@ -40,6 +40,7 @@ const (
 	Entry     Op = "entry"
 	Material  Op = "material"
 	Receipt   Op = "receipt"
+	Retrieve  Op = "retrieve"
 	Run       Op = "run"
 	Runs      Op = "runs"
 	Search    Op = "search"

@@ -1,0 +1,77 @@
+package schedule
+
+import (
+	"cmp"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// Finish ends a lease with its outcome, and settles whatever that settles.
+func (s Step) Finish(f bb.Fence, o bb.Outcome) error {
+	t, err := s.Held(f)
+	if err != nil {
+		return err
+	}
+	r := s.run(t.Run)
+	switch {
+	case o.Release:
+		t.Attempts--
+		r.move(&t, bb.TaskReady, t.Reason)
+	case o.Error != "" && o.Final:
+		r.giveUp(t, bb.TaskFailed, o.Error)
+	case o.Error != "":
+		r.failAttempt(t, bb.TaskRetrying, o.Error)
+	case o.Cannot != "":
+		r.giveUp(t, bb.TaskEscalated, o.Cannot)
+	default:
+		if err := r.complete(t, o.Entries); err != nil {
+			return err
+		}
+	}
+	r.save()
+	return nil
+}
+
+func (r *run) complete(t bb.Task, writes []bb.Write) error {
+	var written []bb.Entry
+	for _, w := range writes {
+		e, err := r.output(t, w)
+		if err != nil {
+			return err
+		}
+		if e.ID == 0 {
+			e.Task = t.ID
+			r.stamp(&e)
+			r.add(&e)
+			written = append(written, e)
+		}
+		t.Outputs = append(t.Outputs, e.ID)
+	}
+	r.move(&t, bb.TaskDone, "")
+	for _, e := range written {
+		r.wake(e, r.woken(r.rules, e, t.Role), t)
+	}
+	r.release(t)
+	return nil
+}
+
+// output admits a task's write. Whatever the agent asks for, it lands beneath
+// the task's entry, in that entry's scope, under the role's name.
+func (r *run) output(t bb.Task, w bb.Write) (bb.Entry, error) {
+	kind := r.rules.Role(t.Role).Writes
+	if w.Kind = cmp.Or(w.Kind, kind); w.Kind != kind {
+		return w.Entry, bb.ErrInvalid.With("role %s writes kind %s in this run, not %s", t.Role, kind, w.Kind)
+	}
+	w.Board, w.Scope, w.Parent, w.Author = "", "", t.Entry, t.Role
+	w.Time, w.Pinned, w.System = time.Time{}, false, false
+	e, err := r.admit(w)
+	if err != nil || e.ID != 0 {
+		return e, err
+	}
+	// A key that a model picks must not wipe out a policy or somebody's secret.
+	if old := r.current(e); old.ID != 0 && (old.Kind != kind || old.Pinned || !old.OpenTo(t.Role)) {
+		return e, bb.ErrInvalid.With("key %q names an entry that role %s may not replace", e.Key, t.Role)
+	}
+	return e, nil
+}

@@ -1,0 +1,102 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// Lease gives the agent a ready task, if there is one. Runs take turns, so a
+// large one cannot starve a small one: the search starts after the run that was
+// served last, and wraps around.
+func (s Step) Lease(agent bb.Agent, last bb.EntryID) (bb.Task, bool) {
+	t, found := s.firstReady(agent, cmp.Or(agent.Run, last+1))
+	if !found && agent.Run == 0 {
+		t, found = s.firstReady(agent, 0)
+	}
+	if !found || agent.Run != 0 && t.Run != agent.Run {
+		return bb.Task{}, false
+	}
+	r := s.run(t.Run)
+	t.Attempts++
+	t.Token++
+	t.Agent = agent.ID
+	if t.Started.IsZero() {
+		t.Started = s.Now
+	}
+	r.move(&t, bb.TaskLeased, t.Reason)
+	r.save()
+	return t, true
+}
+
+func (s Step) firstReady(agent bb.Agent, from bb.EntryID) (first bb.Task, found bool) {
+	for _, role := range agent.Roles {
+		t, ok := s.Tx.FirstReady(agent.Team, role, from)
+		if ok && (!found || cmp.Or(cmp.Compare(t.Run, first.Run), cmp.Compare(t.ID, first.ID)) < 0) {
+			first, found = t, true
+		}
+	}
+	return first, found
+}
+
+// Held returns the task of a fence, if its holder still has the lease.
+func (s Step) Held(f bb.Fence) (bb.Task, error) {
+	t, found := s.Tx.Task(f.Task)
+	switch {
+	case !found:
+		return t, bb.ErrLeaseLost.With("there is no task %s", f.Task)
+	case t.Token != f.Token:
+		return t, bb.ErrLeaseLost.With("lease lost: task %s has gone to %s", t.ID, t.Agent)
+	case t.State != bb.TaskLeased:
+		return t, bb.ErrLeaseLost.With("lease lost: task %s is %s", t.ID, t.State)
+	}
+	return t, nil
+}
+
+// Renew starts the lease's term afresh.
+func (s Step) Renew(f bb.Fence) error {
+	t, err := s.Held(f)
+	if err == nil {
+		s.run(t.Run).renew(t)
+	}
+	return err
+}
+
+func (r *run) renew(t bb.Task) {
+	t.Due = r.leaseEnd()
+	r.Tx.PutTask(t)
+	r.save()
+}
+
+// Reopen gives every lease a fresh term, since nobody could renew while the file
+// was closed. For the same reason that time does not count against a run.
+func (s Step) Reopen() {
+	for _, id := range s.Tx.Due(time.Time{}) {
+		if t, _ := s.Tx.Task(id); t.State == bb.TaskLeased {
+			stored, _ := s.Tx.Run(t.Run)
+			stored.Updated = s.Now
+			s.Tx.PutRun(stored)
+			s.run(t.Run).renew(t)
+		}
+	}
+}
+
+// Tick ends the back-offs, leases and runs whose time is up.
+func (s Step) Tick() {
+	for _, id := range s.Tx.Due(s.Now) {
+		t, _ := s.Tx.Task(id)
+		r := s.run(t.Run)
+		switch limit := r.rules.Limits.Time; {
+		case t.State == bb.TaskRetrying:
+			r.move(&t, bb.TaskReady, t.Reason)
+		case t.State != bb.TaskLeased: // an earlier one stopped its run
+		case r.Worked >= limit:
+			r.stop(bb.RunLimit, fmt.Sprintf("stopped at limits.time (%s)", limit))
+		default:
+			r.failAttempt(t, bb.TaskReady, fmt.Sprintf("agent %s stopped renewing its lease", t.Agent))
+		}
+		r.save()
+	}
+}

@@ -1,0 +1,155 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// Post writes an entry from outside any task, and wakes whom it should.
+func (s Step) Post(w bb.Write) (bb.EntryID, error) {
+	e, err := s.admit(w)
+	if err == nil && e.ID == 0 {
+		s.post(&e, true)
+	}
+	return e.ID, err
+}
+
+// post stores an admitted entry. Beneath a parent it joins that parent's run;
+// with none it may start a run of the board's team.
+func (s Step) post(e *bb.Entry, wake bool) (replaced bool) {
+	s.stamp(e)
+	if !wake {
+		return s.add(e)
+	}
+	if r := s.run(e.Run); r != nil {
+		replaced = s.add(e)
+		if !r.Ended() {
+			r.wake(*e, s.woken(r.rules, *e, ""), s.above(*e))
+			r.save()
+		}
+		return replaced
+	}
+	if board, _ := s.Tx.Board(e.Board); board.Rules != "" && e.Parent == 0 {
+		if woken := s.woken(s.Tx.Rules(board.Rules), *e, ""); len(woken) > 0 {
+			return s.begin(e, board.Rules, woken)
+		}
+	}
+	return s.add(e)
+}
+
+// above stands in for the task that would have written e: it has the depth of
+// e's parent and holds every gather above e.
+func (s Step) above(e bb.Entry) bb.Task {
+	var t bb.Task
+	for _, ancestor := range s.Tx.Ancestors(e) {
+		t.Depth++
+		t.Holds = append(t.Holds, s.Tx.Gathering(ancestor.ID)...)
+	}
+	return t
+}
+
+// Start writes the first entry of a run under rules, on a new board if it names none.
+func (s Step) Start(rules bb.Rules, first bb.Entry) (bb.EntryID, error) {
+	digest, err := s.adopt(rules, first.Board)
+	if err != nil {
+		return 0, err
+	}
+	if first.Parent != 0 {
+		return 0, bb.ErrInvalid.With("the first entry of a run has no parent")
+	}
+	if !slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, first.Kind) }) {
+		return 0, bb.ErrInvalid.With("no role of team %s is woken by kind %s; one needs when: {kind: %[2]s}", rules.Team, first.Kind)
+	}
+	named := first.Board != ""
+	first.Board = cmp.Or(first.Board, "run")
+	e, err := s.place(first)
+	if err != nil {
+		return 0, err
+	}
+	s.stamp(&e)
+	if !named {
+		e.Board = s.unusedBoard("run-" + strings.TrimPrefix(e.ID.String(), "e"))
+		e.Version = min(e.Version, 1)
+	}
+	s.begin(&e, digest, s.woken(s.Tx.Rules(digest), e, ""))
+	return e.ID, nil
+}
+
+func (s Step) unusedBoard(name string) string {
+	if _, taken := s.Tx.Board(name); taken {
+		return s.unusedBoard(name + "-2")
+	}
+	return name
+}
+
+// Attach makes rules the team of a board.
+func (s Step) Attach(board string, rules bb.Rules) error {
+	if err := bb.CheckName("board", board); err != nil {
+		return err
+	}
+	digest, err := s.adopt(rules, board)
+	if err == nil {
+		s.editBoard(board, func(b *bb.Board) { b.Team, b.Rules = rules.Team, digest })
+	}
+	return err
+}
+
+// adopt checks and stores the rules for runs on board.
+func (s Step) adopt(rules bb.Rules, board string) (digest string, err error) {
+	if err := rules.Validate(); err != nil {
+		return "", err
+	}
+	for _, name := range rules.Reads {
+		if _, found := s.Tx.Board(name); !found && name != board {
+			return "", bb.ErrNotFound.With("team %s reads board %q, which does not exist; fill it with: coordinator import", rules.Team, name)
+		}
+	}
+	return s.Tx.PutRules(rules.WithDefaults()), nil
+}
+
+// Import writes a batch of entries, and retracts what its document no longer holds.
+func (s Step) Import(batch bb.Import) (bb.Imported, error) {
+	var n bb.Imported
+	for _, e := range batch.Entries {
+		e.Board, e.Scope = batch.Board, cmp.Or(e.Scope, batch.Scope)
+		e, err := s.admit(bb.Write{Entry: e})
+		switch {
+		case err != nil:
+			return n, err
+		case e.ID != 0:
+			n.Unchanged++
+		case s.post(&e, batch.Wake):
+			n.Replaced++
+		default:
+			n.Added++
+		}
+	}
+	if batch.Document == nil {
+		return n, nil
+	}
+	name := bb.Entry{Board: batch.Board, Scope: batch.Scope, Kind: bb.KindPassage, Source: batch.Document.Name}
+	if _, err := s.place(name); err != nil {
+		return n, err
+	}
+	kept := map[string]bool{}
+	for _, key := range batch.Document.Keys {
+		kept[key] = true
+	}
+	old, _ := s.Tx.Document(batch.Board, batch.Scope, batch.Document.Name)
+	for _, name.Key = range old.Keys {
+		if kept[name.Key] {
+			continue
+		}
+		if gone := s.current(name); gone.ID != 0 {
+			if err := s.Retract(gone.ID); err != nil {
+				return n, err
+			}
+			n.Retracted++
+		}
+	}
+	s.Tx.PutDocument(batch.Board, batch.Scope, *batch.Document)
+	return n, nil
+}

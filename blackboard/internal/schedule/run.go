@@ -1,0 +1,128 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// A run is a stored run that one step is changing. Nothing is kept until save.
+type run struct {
+	bb.Run
+	Step
+	rules bb.Rules
+}
+
+// run loads a run and brings its clock up to now. It returns nil if there is none.
+func (s Step) run(id bb.EntryID) *run {
+	stored, found := s.Tx.Run(id)
+	if !found {
+		return nil
+	}
+	if stored.Leased > 0 {
+		stored.Worked += max(s.Now.Sub(stored.Updated), 0)
+	}
+	stored.Updated = s.Now
+	return &run{stored, s, s.Tx.Rules(stored.Rules)}
+}
+
+// begin stores a stamped entry as the first of a new run.
+func (s Step) begin(e *bb.Entry, digest string, woken []waking) (replaced bool) {
+	e.Run = e.ID
+	replaced = s.add(e)
+	s.editBoard(e.Board, func(b *bb.Board) { b.Runs++ })
+	r := &run{Step: s, rules: s.Tx.Rules(digest)}
+	r.Run = bb.Run{
+		ID: e.ID, Board: e.Board, Scope: e.Scope, Team: r.rules.Team, Rules: digest,
+		State: bb.RunRunning, Started: s.Now, Updated: s.Now,
+	}
+	s.Tx.PutRun(r.Run)
+	r.wake(*e, woken, bb.Task{})
+	r.save()
+	return replaced
+}
+
+// Cancel stops a run, unless it has ended.
+func (s Step) Cancel(id bb.EntryID) error {
+	r := s.run(id)
+	if r == nil {
+		return bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", id)
+	}
+	if !r.Ended() {
+		r.stop(bb.RunCancelled, "cancelled on request")
+		r.save()
+	}
+	return nil
+}
+
+// save stores the run, and ends it if nothing is open.
+func (r *run) save() {
+	if !r.Ended() && r.Open == 0 {
+		r.Result = r.result()
+		r.State, r.Reason = r.verdict()
+	}
+	r.Tx.PutRun(r.Run)
+}
+
+// stop ends the run early. Whoever holds one of its leases loses it.
+func (r *run) stop(state bb.RunState, reason string) {
+	r.State, r.Reason, r.Result = state, reason, r.result()
+	for _, t := range r.openTasks() {
+		r.move(&t, bb.TaskCancelled, reason)
+	}
+}
+
+func (r *run) openTasks() []bb.Task {
+	return slices.DeleteFunc(slices.Collect(r.Tx.Tasks(r.ID, 0)), func(t bb.Task) bool { return !t.State.Open() })
+}
+
+func (r *run) result() bb.EntryID {
+	if r.rules.Result == "" {
+		return 0
+	}
+	for e := range r.Tx.RunEntriesBack(r.ID) {
+		if e.Kind == r.rules.Result && e.ID != r.ID && !e.System && !e.Retracted {
+			return e.ID
+		}
+	}
+	return 0
+}
+
+// verdict names the state of a run that has settled.
+func (r *run) verdict() (bb.RunState, string) {
+	trouble := r.trouble()
+	switch {
+	case r.Result != 0 && trouble != "":
+		return bb.RunPartial, trouble
+	case r.Result != 0:
+		return bb.RunDone, fmt.Sprintf("the %s is %s", r.rules.Result, r.Result)
+	case r.Failed > 0:
+		return bb.RunFailed, trouble
+	case r.Escalated > 0:
+		return bb.RunEscalated, trouble
+	case r.rules.Result != "":
+		return bb.RunStalled, fmt.Sprintf("no work is left, and nobody wrote the result kind %q", r.rules.Result)
+	case r.Tasks == 0:
+		return bb.RunStalled, fmt.Sprintf("%s satisfied no role's where", r.ID)
+	}
+	return bb.RunDone, "every task finished"
+}
+
+// trouble describes the first task that failed, or else the first that escalated.
+func (r *run) trouble() string {
+	if r.Failed+r.Escalated == 0 {
+		return ""
+	}
+	var text string
+	for t := range r.Tx.Tasks(r.ID, 0) {
+		if t.State == bb.TaskFailed || t.State == bb.TaskEscalated && r.Failed == 0 {
+			text = describe(t)
+			break
+		}
+	}
+	if more := r.Failed + r.Escalated - 1; more > 0 {
+		text += fmt.Sprintf(" (and %d more failed or escalated)", more)
+	}
+	return text
+}

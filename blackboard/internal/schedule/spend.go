@@ -1,0 +1,108 @@
+package schedule
+
+import (
+	"fmt"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// Reserve stores a call and sets its spend aside. If what the run has really
+// spent leaves no room for the call, the run stops and the id is zero.
+func (s Step) Reserve(f bb.Fence, receipt bb.Receipt) (bb.CallID, error) {
+	t, err := s.Held(f)
+	if err != nil {
+		return 0, err
+	}
+	if err := checkUsage(receipt.Reserved); err != nil {
+		return 0, err
+	}
+	r := s.run(t.Run)
+	need := receipt.Reserved
+	need.Calls = 1
+	if limit := r.over(add(r.Usage, need, 1)); limit != "" {
+		r.stop(bb.RunLimit, fmt.Sprintf("stopped at %s: %d tokens are spent, and the next call may take %d", limit, r.Usage.Tokens(), need.Tokens()))
+		r.save()
+		return 0, nil
+	}
+	if r.over(add(add(r.Usage, r.Reserved, 1), need, 1)) != "" {
+		return 0, bb.ErrBusy
+	}
+	r.Reserved = add(r.Reserved, need, 1)
+	r.save()
+	receipt.Call = bb.Call{
+		Board: t.Board, Run: t.Run, Task: t.ID, Role: t.Role, Purpose: receipt.Purpose, Model: receipt.Model,
+		State: bb.CallSent, Budget: receipt.Budget, Reserved: need, Started: s.Now,
+	}
+	return s.Tx.AddReceipt(receipt), nil
+}
+
+// over names the limit that u would pass, if any.
+func (r *run) over(u bb.Usage) string {
+	switch limits := r.rules.Limits; {
+	case u.Tokens() > limits.Tokens:
+		return fmt.Sprintf("limits.tokens (%d)", limits.Tokens)
+	case limits.Cost > 0 && u.Cost > limits.Cost:
+		return fmt.Sprintf("limits.cost (%g)", limits.Cost)
+	}
+	return ""
+}
+
+// Settle charges a call what it used. A lost call stays lost, but its charge is corrected.
+func (s Step) Settle(report bb.Settlement) error {
+	c, found := s.Tx.Call(report.Call)
+	switch {
+	case !found:
+		return bb.ErrNotFound.With("there is no call %s", report.Call)
+	case report.State != bb.CallDone && report.State != bb.CallRejected && report.State != bb.CallFailed:
+		return bb.ErrInvalid.With("a call is settled as done, rejected or failed, not %q", report.State)
+	case c.State == bb.CallLost:
+		report.State, report.Reason = c.State, c.Reason
+	case c.State != bb.CallSent:
+		return bb.ErrInvalid.With("call %s is already settled", c.ID)
+	}
+	if err := checkUsage(report.Usage); err != nil {
+		return err
+	}
+	r := s.run(c.Run)
+	r.charge(c, report)
+	r.save()
+	s.Tx.PutReply(c.ID, report.Reply)
+	return nil
+}
+
+// loseCalls charges in full whatever a task has in flight as its lease ends.
+func (r *run) loseCalls(task bb.TaskID) {
+	for _, c := range r.Tx.InFlight(task) {
+		r.charge(c, bb.Settlement{State: bb.CallLost, Reason: "its lease ended before the reply came", Usage: c.Reserved})
+	}
+}
+
+func (r *run) charge(c bb.Call, report bb.Settlement) {
+	if c.State == bb.CallSent {
+		if r.Reserved = add(r.Reserved, c.Reserved, -1); r.Reserved.Calls == 0 {
+			r.Reserved = bb.Usage{} // or rounding would leave a cost behind
+		}
+	}
+	report.Usage.Calls = 1
+	r.Usage = add(add(r.Usage, c.Usage, -1), report.Usage, 1)
+	c.State, c.Reason, c.Usage, c.Finished = report.State, report.Reason, report.Usage, r.Now
+	r.Tx.PutCall(c)
+}
+
+func checkUsage(u bb.Usage) error {
+	const absurd = 1 << 30
+	if min(u.PromptTokens, u.CompletionTokens) < 0 || max(u.PromptTokens, u.CompletionTokens) > absurd || u.Cost < 0 {
+		return bb.ErrInvalid.With("%d prompt and %d completion tokens at a cost of %g is no usage", u.PromptTokens, u.CompletionTokens, u.Cost)
+	}
+	return nil
+}
+
+// add returns a + sign*b.
+func add(a, b bb.Usage, sign int) bb.Usage {
+	return bb.Usage{
+		Calls:            a.Calls + sign*b.Calls,
+		PromptTokens:     a.PromptTokens + sign*b.PromptTokens,
+		CompletionTokens: a.CompletionTokens + sign*b.CompletionTokens,
+		Cost:             a.Cost + float64(sign)*b.Cost,
+	}
+}

@@ -1,0 +1,154 @@
+package schedule
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/where"
+)
+
+// A waking is a role that an entry wakes. If the role's where failed on the
+// entry, the task is made all the same, and fails with err.
+type waking struct {
+	role bb.Role
+	err  error
+}
+
+// woken returns the roles that e wakes, given the role that wrote it.
+func (s Step) woken(rules bb.Rules, e bb.Entry, writer string) []waking {
+	var all []waking
+	for _, role := range rules.Roles {
+		if e.System || !slices.Contains(role.When, e.Kind) || !e.OpenTo(role.Name) || role.Name == writer && !role.Self {
+			continue
+		}
+		if match, err := s.satisfies(e, role); match || err != nil {
+			all = append(all, waking{role, err})
+		}
+	}
+	return all
+}
+
+// compiled holds each where expression by its source.
+var compiled sync.Map
+
+func (s Step) satisfies(e bb.Entry, role bb.Role) (bool, error) {
+	if role.Where == "" {
+		return true, nil
+	}
+	expr, ok := compiled.Load(role.Where)
+	if !ok {
+		var err error
+		if expr, err = where.Compile(role.Where); err != nil {
+			return false, err
+		}
+		compiled.Store(role.Where, expr)
+	}
+	var path []where.Fields
+	for _, ancestor := range s.Tx.Ancestors(e) {
+		path = append(path, fields(ancestor))
+	}
+	return expr.(*where.Expr).Match(fields(e), path)
+}
+
+func fields(e bb.Entry) (f where.Fields) {
+	data, _ := json.Marshal(e) // a valid entry survives the round trip
+	_ = json.Unmarshal(data, &f)
+	return f
+}
+
+// wake makes the tasks for an entry that writer has just written.
+//
+// Every task lists the gathers that it holds up, and every gather counts the
+// open tasks that hold it, so no step looks at more than its own chain. A new
+// task holds what its writer held, and the gathers on its own entry: all of them
+// if it is a plain task, and those it can feed if it is a gather itself.
+func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
+	if len(woken) == 0 || r.Ended() || !r.withinLimits(e, woken, writer.Depth+1) {
+		return
+	}
+	tasks := make([]bb.Task, len(woken))
+	for i, w := range woken {
+		tasks[i] = bb.Task{
+			ID: r.Tx.NextTaskID(), Board: r.Board, Run: r.ID, Team: r.Team, Role: w.role.Name,
+			Entry: e.ID, Depth: writer.Depth + 1, Holds: slices.Clone(writer.Holds),
+		}
+	}
+	for i, from := range woken {
+		for j, to := range woken {
+			if i != j && len(to.role.Gather) > 0 && (len(from.role.Gather) == 0 || r.rules.Feeds(from.role, to.role)) {
+				tasks[i].Holds = append(tasks[i].Holds, tasks[j].ID)
+				tasks[j].WaitsFor++
+			}
+		}
+	}
+	r.hold(writer.Holds, len(tasks))
+	for i := range tasks {
+		state := bb.TaskReady
+		if tasks[i].WaitsFor > 0 {
+			state = bb.TaskGathering
+		}
+		r.move(&tasks[i], state, "")
+	}
+	for i, w := range woken {
+		if w.err != nil {
+			t, _ := r.Tx.Task(tasks[i].ID)
+			r.giveUp(t, bb.TaskFailed, fmt.Sprintf("where %q: %v", w.role.Where, w.err))
+		}
+	}
+}
+
+// hold changes the count of open tasks that each gather waits for, and fires
+// those that reach zero.
+func (r *run) hold(gathers []bb.TaskID, by int) {
+	for _, id := range gathers {
+		gather, _ := r.Tx.Task(id)
+		if gather.State != bb.TaskGathering {
+			continue
+		}
+		if gather.WaitsFor += by; gather.WaitsFor == 0 {
+			r.move(&gather, bb.TaskReady, "")
+		} else {
+			r.Tx.PutTask(gather)
+		}
+	}
+}
+
+// release lets go of the gathers that a finished task held. It must come after
+// the task's outputs have woken their own tasks.
+func (r *run) release(t bb.Task) { r.hold(t.Holds, -1) }
+
+// withinLimits stops the run if the new tasks would be too many or too deep.
+func (r *run) withinLimits(e bb.Entry, woken []waking, depth int) bool {
+	var limit string
+	switch limits := r.rules.Limits; {
+	case depth > limits.Depth:
+		limit = fmt.Sprintf("limits.depth (%d)", limits.Depth)
+	case r.Tasks+len(woken) > limits.Tasks:
+		limit = fmt.Sprintf("limits.tasks (%d)", limits.Tasks)
+	default:
+		return true
+	}
+	r.stop(bb.RunLimit, "stopped at "+limit+r.cycle(e))
+	return false
+}
+
+// cycle names the roles that wake one another on the way down to e, if any do.
+func (r *run) cycle(e bb.Entry) string {
+	var chain []string
+	for _, entry := range slices.Backward(append(r.Tx.Ancestors(e), e)) {
+		if entry.Task == 0 {
+			continue
+		}
+		if i := slices.Index(chain, entry.Author); i >= 0 {
+			loop := append(chain[i:], entry.Author)
+			slices.Reverse(loop)
+			return ", in the cycle " + strings.Join(loop, " → ")
+		}
+		chain = append(chain, entry.Author)
+	}
+	return ""
+}

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"iter"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// Board returns a board by name.
+func (tx *Tx) Board(name string) (bb.Board, bool) { return load[bb.Board](tx, boards, key(name)) }
+
+// PutBoard stores a board.
+func (tx *Tx) PutBoard(b bb.Board) { tx.save(boards, key(b.Name), b) }
+
+// Boards yields every board by name.
+func (tx *Tx) Boards() iter.Seq[bb.Board] { return under[bb.Board](tx, boards, key()) }
+
+// Document returns the record of an imported file.
+func (tx *Tx) Document(board, scope, name string) (bb.Document, bool) {
+	return load[bb.Document](tx, documents, key(board, scope, name))
+}
+
+// PutDocument stores the record of an imported file, or with no digest removes it.
+func (tx *Tx) PutDocument(board, scope string, d bb.Document) {
+	if d.Digest == "" {
+		tx.put(documents, key(board, scope, d.Name), nil)
+	} else {
+		tx.save(documents, key(board, scope, d.Name), d)
+	}
+}
+
+// Documents yields the records of the files imported to one scope.
+func (tx *Tx) Documents(board, scope string) iter.Seq[bb.Document] {
+	return under[bb.Document](tx, documents, key(board, scope))
+}
+
+// PutRules stores rules once, however many runs use them, and returns their digest.
+func (tx *Tx) PutRules(r bb.Rules) string {
+	data, _ := json.Marshal(r) // it came from JSON
+	sum := sha256.Sum256(data)
+	digest := hex.EncodeToString(sum[:12])
+	if tx.get(rules, key(digest)) == nil {
+		tx.put(rules, key(digest), data)
+	}
+	return digest
+}
+
+// Rules returns the rules with that digest. They are shared and must not be changed.
+func (tx *Tx) Rules(digest string) bb.Rules {
+	if cached, ok := tx.store.rules.Load(digest); ok {
+		return cached.(bb.Rules)
+	}
+	r, found := load[bb.Rules](tx, rules, key(digest))
+	if found {
+		tx.store.rules.Store(digest, r)
+	}
+	return r
+}
+
+// under yields the records whose keys start with prefix.
+func under[T any](tx *Tx, t table, prefix path) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for k := range tx.keys(t, prefix, prefix) {
+			if record, found := load[T](tx, t, k); found && !yield(record) {
+				return
+			}
+		}
+	}
+}

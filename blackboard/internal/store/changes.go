@@ -1,0 +1,40 @@
+package store
+
+import (
+	"iter"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// Seq is the number of the latest change.
+func (tx *Tx) Seq() uint64 { return tx.count("seq") }
+
+// record appends a change to the log and returns its number.
+func (tx *Tx) record(c bb.Change) uint64 {
+	c.Seq = tx.next("seq")
+	tx.save(changes, idKey(c.Seq), c)
+	tx.mark(boardChanges, key(c.Board).id(c.Seq), true)
+	tx.changes = append(tx.changes, c)
+	return c.Seq
+}
+
+// Changes yields the changes above after, in order: those to board, or all if it is empty.
+func (tx *Tx) Changes(board string, after uint64) iter.Seq[bb.Change] {
+	if board == "" {
+		return records[bb.Change](tx, changes, ids[uint64](tx, changes, key(), after))
+	}
+	return records[bb.Change](tx, changes, ids[uint64](tx, boardChanges, key(board), after))
+}
+
+// Once calls fn unless a request with this id has already written, and returns
+// what fn returned then. The result is stored, so it should be small.
+func Once[T any](tx *Tx, requestID string, fn func() (T, error)) (T, error) {
+	if result, found := load[T](tx, requests, key(requestID)); found {
+		return result, nil
+	}
+	result, err := fn()
+	if err == nil && tx.Dirty() {
+		tx.save(requests, key(requestID), result)
+	}
+	return result, err
+}

@@ -1,0 +1,114 @@
+// Package store keeps a space's boards in one bbolt file. It knows the records
+// and their indexes, and none of the rules.
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"strconv"
+	"sync"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// format is the version of the file's layout. Raising it needs a migration.
+const format = 1
+
+// A Store is an open board file. It is safe for concurrent use.
+type Store struct {
+	db       *bolt.DB
+	space    string
+	onCommit func([]bb.Change)
+	rules    sync.Map // digest to bb.Rules, which never change
+
+	writes  chan *write
+	closing chan struct{}
+	closed  chan struct{}
+}
+
+// Open locks the file at path, or fails with [bb.ErrLocked]. A new file is
+// given to space; an empty space accepts whichever the file has. The writer
+// calls onCommit after each commit, before it acknowledges the writes.
+func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
+	options := &bolt.Options{Timeout: time.Nanosecond, FreelistType: bolt.FreelistMapType}
+	if runtime.GOOS != "windows" {
+		// Growing the map waits for every reader. Windows would grow the file with it.
+		options.InitialMmapSize = 1 << 30
+	}
+	db, err := bolt.Open(path, 0o600, options)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, bb.ErrLocked
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the board file %s: %w", path, err)
+	}
+	db.AllocSize = 1 << 20
+
+	s := &Store{db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
+	if err := s.prepare(space); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	go s.writer()
+	return s, nil
+}
+
+// prepare checks that the file is ours, and lays out an empty one.
+func (s *Store) prepare(space string) error {
+	empty := false
+	err := s.db.View(func(tx *bolt.Tx) error {
+		if first, _ := tx.Cursor().First(); first == nil {
+			empty = true
+			return nil
+		}
+		bucket := tx.Bucket([]byte(meta))
+		if bucket == nil {
+			return fmt.Errorf("%s is not a Chilpan board file", s.db.Path())
+		}
+		if version := string(bucket.Get([]byte("format"))); version != strconv.Itoa(format) {
+			return fmt.Errorf("%s has format %s, and this version reads format %d; upgrade Chilpan", s.db.Path(), version, format)
+		}
+		s.space = string(bucket.Get([]byte("space")))
+		if space != "" && space != s.space {
+			return bb.ErrInvalid.With("%s holds space %s, not %s; each space needs a folder of its own", s.db.Path(), s.space, space)
+		}
+		return nil
+	})
+	if err != nil || !empty {
+		return err
+	}
+	s.space = cmp.Or(space, wire.DefaultSpace)
+	return s.db.Update(func(btx *bolt.Tx) error {
+		for _, name := range tables {
+			if _, err := btx.CreateBucket([]byte(name)); err != nil {
+				return err
+			}
+		}
+		tx := s.begin(btx)
+		tx.put(meta, []byte("format"), []byte(strconv.Itoa(format)))
+		tx.put(meta, []byte("space"), []byte(s.space))
+		return tx.err
+	})
+}
+
+// Space is the space that the file belongs to.
+func (s *Store) Space() string { return s.space }
+
+// Read calls fn with one consistent state of the file. A write that needs a
+// larger map waits for it, so fn must not wait for anything.
+func (s *Store) Read(fn func(*Tx) error) error {
+	return s.db.View(func(btx *bolt.Tx) error { return s.begin(btx).run(fn) })
+}
+
+// Close finishes the commit under way and releases the file's lock.
+func (s *Store) Close() error {
+	close(s.closing)
+	<-s.closed
+	return s.db.Close()
+}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// maxBatch bounds how long the first write of a commit waits for the others.
+const maxBatch = 256
+
+var errClosed = errors.New("the board file is closed")
+
+type write struct {
+	fn   func(*Tx) error
+	err  error
+	done chan struct{}
+}
+
+// Write calls fn once, and returns when what it wrote is on disk. If fn fails,
+// nothing of it is written.
+func (s *Store) Write(fn func(*Tx) error) error {
+	w := &write{fn: fn, done: make(chan struct{})}
+	select {
+	case s.writes <- w:
+		<-w.done
+		return w.err
+	case <-s.closing:
+		return errClosed
+	}
+}
+
+// writer gives every write that is waiting one shared commit. It sets no timer:
+// writes pile up by themselves while the last commit syncs.
+func (s *Store) writer() {
+	defer close(s.closed)
+	for {
+		select {
+		case first := <-s.writes:
+			batch := s.gather(first)
+			if err := s.commit(batch); err != nil {
+				// Even a refusal may rest on a write that did not land.
+				for _, w := range batch {
+					w.err = fmt.Errorf("write to %s: %w", s.db.Path(), err)
+				}
+			}
+			for _, w := range batch {
+				close(w.done)
+			}
+		case <-s.closing:
+			return
+		}
+	}
+}
+
+func (s *Store) gather(first *write) []*write {
+	batch := []*write{first}
+	for len(batch) < maxBatch {
+		select {
+		case w := <-s.writes:
+			batch = append(batch, w)
+		default:
+			return batch
+		}
+	}
+	return batch
+}
+
+func (s *Store) commit(batch []*write) error {
+	btx, err := s.db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = btx.Rollback() }() // does nothing after a commit
+
+	var changes []bb.Change
+	dirty := false
+	for _, w := range batch {
+		tx := s.begin(btx)
+		if w.err = tx.run(w.fn); w.err != nil {
+			if err := tx.undo(); err != nil {
+				return err
+			}
+			continue
+		}
+		dirty = dirty || tx.Dirty()
+		changes = append(changes, tx.changes...)
+	}
+	if !dirty {
+		return nil
+	}
+	if err := btx.Commit(); err != nil {
+		return err
+	}
+	s.onCommit(changes)
+	return nil
+}
+
+// run calls fn. A fault in one request must not take the coordinator down, or
+// its retry would take down the next.
+func (tx *Tx) run(fn func(*Tx) error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("panic: %v", fault)
+		}
+	}()
+	err = fn(tx)
+	return cmp.Or(tx.err, err)
+}

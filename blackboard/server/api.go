@@ -1,0 +1,127 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// A request is the server as one request meets it.
+type request struct {
+	*Server
+	id string
+}
+
+type handler func(r request, body []byte) (any, error)
+
+// api is everything that a client can ask.
+var api = map[wire.Op]handler{
+	wire.Post:    handle(request.post),
+	wire.Import:  handle(request.importBatch),
+	wire.Start:   handle(request.startRun),
+	wire.Attach:  handle(request.attach),
+	wire.Retract: handle(request.retract),
+	wire.Cancel:  handle(request.cancel),
+
+	wire.Lease:    handle(request.lease),
+	wire.Renew:    handle(request.renew),
+	wire.Material: handle(request.material),
+	wire.Reserve:  handle(request.reserve),
+	wire.Settle:   handle(request.settle),
+	wire.Finish:   handle(request.finish),
+	wire.Announce: handle(request.announce),
+
+	wire.Entry:     handle(request.entry),
+	wire.Run:       handle(request.run),
+	wire.Task:      handle(request.task),
+	wire.Receipt:   handle(request.receipt),
+	wire.Search:    handle(request.search),
+	wire.Retrieve:  handle(request.retrieve),
+	wire.Agents:    handle(request.agents),
+	wire.Boards:    handle(reading(listBoards)),
+	wire.Entries:   handle(reading(listEntries)),
+	wire.Runs:      handle(reading(listRuns)),
+	wire.Tasks:     handle(reading(listTasks)),
+	wire.Calls:     handle(reading(listCalls)),
+	wire.Changes:   handle(reading(listChanges)),
+	wire.Documents: handle(reading(listDocuments)),
+	wire.Seq:       handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
+}
+
+type none = struct{}
+
+func handle[In, Out any](fn func(request, In) (Out, error)) handler {
+	return func(r request, body []byte) (any, error) {
+		var in In
+		if err := json.Unmarshal(body, &in); err != nil {
+			return nil, bb.ErrInvalid.With("cannot read the request: %v", err)
+		}
+		return fn(r, in)
+	}
+}
+
+// answer serves one request.
+func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
+	var (
+		value  any
+		answer []byte
+		err    = bb.ErrInvalid.With("this coordinator does not know the request %q; it may be older than its client", op)
+	)
+	if handler, known := api[op]; known {
+		value, err = handler(request{s, requestID}, body)
+	}
+	if err == nil {
+		answer, err = wire.Marshal(map[string]any{"value": value})
+	}
+	if len(answer) > wire.MaxBody {
+		err = bb.ErrInvalid.With("the answer would be %d bytes, and the limit is %d; ask for less", len(answer), wire.MaxBody)
+	}
+	if err == nil {
+		return answer
+	}
+	coded, ok := errors.AsType[*bb.Error](err)
+	if !ok {
+		s.log.Error("request failed", zap.String("op", string(op)), zap.Error(err))
+		coded = &bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}
+	}
+	answer, _ = wire.Marshal(map[string]any{"error": coded}) // two strings
+	return answer
+}
+
+// write applies fn once, however often the request is sent.
+func write[T any](r request, fn func(schedule.Step) (T, error)) (result T, err error) {
+	if r.id == "" {
+		return result, bb.ErrInvalid.With("a write needs a request id")
+	}
+	err = r.step(func(step schedule.Step) (err error) {
+		result, err = store.Once(step.Tx, r.id, func() (T, error) { return fn(step) })
+		return err
+	})
+	return result, err
+}
+
+// change is write for a rule with no result.
+func change(r request, fn func(schedule.Step) error) (none, error) {
+	return write(r, func(step schedule.Step) (none, error) { return none{}, fn(step) })
+}
+
+func read[T any](r request, fn func(*store.Tx) (T, error)) (result T, err error) {
+	err = r.store.Read(func(tx *store.Tx) (err error) {
+		result, err = fn(tx)
+		return err
+	})
+	return result, err
+}
+
+// reading makes a handler of a function that needs only the file.
+func reading[In, Out any](fn func(*store.Tx, In) (Out, error)) func(request, In) (Out, error) {
+	return func(r request, in In) (Out, error) {
+		return read(r, func(tx *store.Tx) (Out, error) { return fn(tx, in) })
+	}
+}

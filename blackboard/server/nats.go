@@ -1,0 +1,123 @@
+package server
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	natsd "github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// connect joins the user's NATS server, or starts one.
+func (s *Server) connect(o Options) (err error) {
+	s.address = wire.Address{URL: o.Server, Space: s.store.Space()}
+	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond)}
+	if o.Server == "" {
+		embedded, err := s.embed(o)
+		if err != nil {
+			return err
+		}
+		options = append(options, nats.InProcessServer(embedded))
+	}
+	if s.conn, err = s.address.Dial(options...); err != nil {
+		return fmt.Errorf("connect to NATS at %s: %w", s.address, err)
+	}
+	s.onClose(func() error { s.conn.Close(); return nil })
+	if o.Server != "" && wire.Taken(s.conn, s.address.Space) {
+		return fmt.Errorf("another coordinator already serves space %s at %s; stop it, or pick another space", s.address.Space, s.address)
+	}
+	return nil
+}
+
+func (s *Server) embed(o Options) (*natsd.Server, error) {
+	listen, err := net.ResolveTCPAddr("tcp", cmp.Or(o.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return nil, bb.ErrInvalid.With("cannot listen on %q: %v; give a host and a port, as in 127.0.0.1:4222", o.Listen, err)
+	}
+	if s.address.Token, err = token(o.Dir); err != nil {
+		return nil, fmt.Errorf("keep the coordinator's token: %w", err)
+	}
+	options := &natsd.Options{Port: cmp.Or(listen.Port, natsd.RANDOM_PORT), Authorization: s.address.Token, NoSigs: true}
+	if listen.IP != nil {
+		options.Host = listen.IP.String()
+	}
+	embedded, err := natsd.NewServer(options)
+	if err != nil {
+		return nil, err
+	}
+	log := natsLog{s.log.Named("nats").Sugar(), make(chan error, 1)}
+	embedded.SetLogger(log, false, false)
+	embedded.Start()
+	s.onClose(func() error { embedded.Shutdown(); embedded.WaitForShutdown(); return nil })
+	select {
+	case err := <-log.fatal:
+		return nil, err
+	default:
+	}
+	s.address.URL = embedded.ClientURL()
+	return embedded, nil
+}
+
+// token is made once for a folder, so agents elsewhere outlive a restart.
+func token(dir string) (string, error) {
+	path := filepath.Join(dir, "token")
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if token := strings.TrimSpace(string(data)); token != "" {
+		return token, nil
+	}
+	token := rand.Text()
+	return token, os.WriteFile(path, []byte(token+"\n"), 0o600)
+}
+
+// natsLog sends the embedded server's log to zap, and keeps its reason for not starting.
+type natsLog struct {
+	*zap.SugaredLogger
+	fatal chan error
+}
+
+func (l natsLog) Noticef(format string, args ...any) { l.Debugf(format, args...) }
+func (l natsLog) Tracef(format string, args ...any)  { l.Debugf(format, args...) }
+
+func (l natsLog) Fatalf(format string, args ...any) {
+	select {
+	case l.fatal <- fmt.Errorf("start NATS: "+format, args...):
+	default:
+	}
+}
+
+// notify announces committed changes. They are only hints, so a failure costs
+// listeners nothing but latency.
+func (s *Server) notify(changes []bb.Change) {
+	for _, c := range changes {
+		kind := wire.KindRun
+		switch {
+		case c.Entry != 0:
+			kind = c.Kind
+		case c.Call != 0:
+			kind = wire.KindCall
+		case c.Task != 0 && c.State == string(bb.TaskReady):
+			kind = wire.KindReady
+		case c.Task != 0:
+			kind = wire.KindTask
+		default:
+			s.log.Info("run "+c.State, zap.Stringer("run", c.Run), zap.String("board", c.Board))
+		}
+		body, _ := wire.Marshal(c) // plain fields
+		_ = s.conn.Publish(wire.ChangeSubject(s.address.Space, c.Board, kind), body)
+	}
+}

@@ -1,0 +1,159 @@
+// Package server runs a coordinator inside any Go program.
+//
+// A coordinator owns the board file, answers clients over NATS, and ends leases
+// whose time is up. It never calls a model and runs no command.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+const tickEvery = 50 * time.Millisecond
+
+// Options configure a coordinator. The zero value works.
+type Options struct {
+	// Dir holds the board file, and the address for clients on this machine.
+	// Default: blackboard.DefaultDir.
+	Dir string
+	// Space names the subjects. Default: the one that the file has, or main.
+	Space string
+	// Listen is the address of the embedded NATS server. Default: a free port on loopback.
+	Listen string
+	// Server is the URL of a NATS server to use in place of the embedded one.
+	Server string
+	// Lease is how long a silent agent keeps a task. A longer one delays recovery
+	// from a crash; a shorter one takes work from agents that merely stall.
+	// Default: 15 seconds.
+	Lease time.Duration
+	// Temporary says that this coordinator lasts only as long as some other job,
+	// so one that is meant to stay should wait for the file rather than give up.
+	Temporary bool
+	// Logger defaults to none.
+	Logger *zap.Logger
+}
+
+// A Server is a running coordinator.
+type Server struct {
+	term    time.Duration
+	log     *zap.Logger
+	store   *store.Store
+	conn    *nats.Conn
+	address wire.Address
+	library library
+	roster  roster
+	served  bb.EntryID // the run of the last lease; only the writer touches it
+
+	closers []func() error
+	close   func() error
+}
+
+// Start opens the board file and answers clients until Close. The file's lock
+// is the election: if another coordinator has it, the error is
+// [blackboard.ErrLocked].
+func Start(o Options) (*Server, error) {
+	o.Dir = cmp.Or(o.Dir, bb.DefaultDir)
+	switch {
+	case o.Lease < 0 || o.Lease > 0 && o.Lease < 2*tickEvery:
+		return nil, bb.ErrInvalid.With("a lease of %s is too short; the least is %s", o.Lease, 2*tickEvery)
+	case o.Server != "" && o.Listen != "":
+		return nil, bb.ErrInvalid.With("a coordinator either listens itself or uses another NATS server, not both")
+	}
+	if err := bb.CheckName("space", cmp.Or(o.Space, wire.DefaultSpace)); err != nil {
+		return nil, err
+	}
+	s := &Server{term: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop())}
+	s.close = sync.OnceValue(func() (err error) {
+		for _, closer := range slices.Backward(s.closers) {
+			err = errors.Join(err, closer())
+		}
+		return err
+	})
+	if err := s.start(o); err != nil {
+		_ = s.Close() // err says more
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) start(o Options) (err error) {
+	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
+		return fmt.Errorf("make the board's folder: %w", err)
+	}
+	if s.store, err = store.Open(filepath.Join(o.Dir, wire.BoardFile), o.Space, s.notify); err != nil {
+		return err
+	}
+	s.onClose(s.store.Close)
+
+	if err := s.connect(o); err != nil {
+		return err
+	}
+	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil {
+		return err
+	}
+	stop, err := wire.Serve(s.conn, s.address.Space, s.answer)
+	if err != nil {
+		return fmt.Errorf("subscribe at %s: %w", s.address, err)
+	}
+	s.onClose(func() error { stop(); return nil })
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var ticker sync.WaitGroup
+	ticker.Go(func() { s.keepTime(ctx) })
+	s.onClose(func() error { cancel(); ticker.Wait(); return nil })
+
+	s.address.PID, s.address.Temporary = os.Getpid(), o.Temporary
+	if err := s.address.Publish(o.Dir); err != nil {
+		return fmt.Errorf("leave the coordinator's address: %w", err)
+	}
+	s.onClose(func() error { return wire.Withdraw(o.Dir) })
+	s.log.Debug("coordinator started", zap.Stringer("url", s.address), zap.String("space", s.address.Space))
+	return nil
+}
+
+func (s *Server) onClose(closer func() error) { s.closers = append(s.closers, closer) }
+
+// URL is where the coordinator can be reached, without any token or password.
+func (s *Server) URL() string { return s.address.String() }
+
+// Close answers the requests under way and releases the file. Leases stay as
+// they are, for the next coordinator.
+func (s *Server) Close() error { return s.close() }
+
+// step applies rules in a write transaction.
+func (s *Server) step(fn func(schedule.Step) error) error {
+	return s.store.Write(func(tx *store.Tx) error {
+		return fn(schedule.Step{Tx: tx, Now: time.Now().UTC(), Term: s.term})
+	})
+}
+
+func (s *Server) keepTime(ctx context.Context) {
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			if err := s.step(func(step schedule.Step) error { step.Tick(); return nil }); err != nil {
+				s.log.Error("cannot end overdue leases", zap.Error(err))
+			}
+			s.library.dropIdle(time.Now())
+		case <-ctx.Done():
+			return
+		}
+	}
+}
