@@ -1,0 +1,256 @@
+package roles
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/configs"
+)
+
+const leastTeam = `name: t
+roles:
+  writer:
+    when: {kind: goal}
+    task: Answer.
+    writes: {kind: answer}
+`
+
+// teamWith and writerWith add line 7 to leastTeam.
+func teamWith(line string) string   { return leastTeam + line + "\n" }
+func writerWith(line string) string { return teamWith("    " + line) }
+
+// writerWhen and writerWrites replace the mappings on lines 4 and 6.
+func writerWhen(value string) string { return strings.Replace(leastTeam, "{kind: goal}", value, 1) }
+func writerWrites(keys string) string {
+	return strings.Replace(leastTeam, "{kind: answer}", "{kind: answer, "+keys+"}", 1)
+}
+
+const everyKey = `roles:
+  연구원:
+    when: {kind: [question, doubt], where: '!pinned', self: true}
+    attempts: 2
+    model: {name: big, temperature: 0, api_key_env: ""}
+    is: a researcher
+    does_not: [guess]
+    constraints: ["Keep ${HOME} as it is."]
+    rules: [{if: sources disagree, then: say so}]
+    task: |
+      Answer.
+      Briefly.
+    sees: {kinds: [passage]}
+    budget: 4_000
+    split: {instructions: 20, context: 70}
+    writes:
+      kind: finding
+      many: 3
+      schema: {type: object, properties: {z: {description: a < b}, a: {maximum: 0.5}}}
+      words: [5, 120]
+      headings: [Summary]
+      cite: true
+      confidence: true
+      visible_to: [counter]
+  counter:
+    when: {kind: goal, gather: finding}
+    self: true
+    command: [sh, -c, 'echo ${HOME}', "", 1.0]
+    env: [TOKEN]
+    timeout: 10s
+    sees: {kinds: []}
+    writes: {kind: answer}
+name: all
+description: Uses every key.
+model:
+  name: small
+  base_url: http://localhost:8080/v1
+  api_key_env: MY_KEY
+  tokenizer: cl100k_base
+  timeout: ${NOT_SET_BY_ANYONE:-30s}
+  temperature: 0.7
+  price: {input: 0.4, output: 1.6}
+split: {output: 10, instructions: 40, context: 50}
+reads: [handbook]
+result: answer
+limits: {tasks: 10, depth: 4, tokens: 5e5, time: 1h, cost: 0.5}
+`
+
+func clearModelEnv(t testing.TB) {
+	for _, name := range []string{"CHILPAN_MODEL", "CHILPAN_TIMEOUT", "OPENAI_BASE_URL"} {
+		t.Setenv(name, "")
+	}
+}
+
+func parseTeam(t *testing.T, source string) *Team {
+	t.Helper()
+	team, err := Parse("team.yaml", []byte(source))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return team
+}
+
+func wantSame(t *testing.T, want, got any) {
+	t.Helper()
+	ignoreFuncs := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".checkData" }, cmp.Ignore())
+	if diff := cmp.Diff(want, got, ignoreFuncs, cmp.AllowUnexported(Team{}, role{}, model{}, price{}, split{}, writes{})); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
+
+func wantInvalid(t *testing.T, err error, want string) {
+	t.Helper()
+	if !errors.Is(err, blackboard.ErrInvalid) || err.Error() != want {
+		t.Errorf("\n got %v\nwant %s", err, want)
+	}
+}
+
+func TestParseReadsEveryKey(t *testing.T) {
+	team := parseTeam(t, everyKey)
+	wantSame(t, blackboard.Rules{
+		Team: "all", File: team.rules.File, Reads: []string{"handbook"}, Result: "answer",
+		Limits: blackboard.Limits{Tasks: 10, Depth: 4, Tokens: 500_000, Time: time.Hour, Cost: 0.5},
+		Roles: []blackboard.Role{
+			{Name: "연구원", When: []string{"question", "doubt"}, Where: "!pinned", Self: true, Writes: "finding", Attempts: 2},
+			{Name: "counter", When: []string{"goal"}, Gather: []string{"finding"}, Self: true, Writes: "answer", Attempts: 3},
+		},
+	}, team.Rules())
+
+	small := model{
+		name: "small", baseURL: "http://localhost:8080/v1", apiKeyEnv: "MY_KEY", tokenizer: "cl100k_base",
+		timeout: 30 * time.Second, temperature: new(0.7), price: price{0.4, 1.6},
+	}
+	big := small
+	big.name, big.temperature, big.apiKeyEnv = "big", new(0.0), ""
+	wantSame(t, map[string]*role{
+		"연구원": {
+			name: "연구원", engine: engineModel, model: big, timeout: 5 * time.Minute,
+			is: "a researcher", doesNot: []string{"guess"}, constraints: []string{"Keep ${HOME} as it is."},
+			rules: []rule{{"sources disagree", "say so"}}, task: "Answer.\nBriefly.",
+			sees: []string{"passage"}, budget: 4000, split: split{10, 20, 70},
+			writes: writes{
+				kind: "finding", many: 3, words: [2]int{5, 120}, headings: []string{"Summary"},
+				cite: true, confidence: true, visibleTo: []string{"counter"},
+				schema: json.RawMessage(`{"type":"object","properties":{"z":{"description":"a < b"},"a":{"maximum":0.5}}}`),
+			},
+		},
+		"counter": {
+			name: "counter", engine: engineCommand, model: small, command: []string{"sh", "-c", "echo ${HOME}", "", "1.0"},
+			env: []string{"TOKEN"}, timeout: 10 * time.Second,
+			blind: true, budget: 8000, split: split{10, 40, 50}, writes: writes{kind: "answer"},
+		},
+	}, team.roles)
+}
+
+func TestParseFillsInDefaults(t *testing.T) {
+	clearModelEnv(t)
+	wantSame(t, &role{
+		name: "writer", engine: engineModel, timeout: 5 * time.Minute, task: "Answer.",
+		model: model{
+			name: "gpt-4.1-mini", baseURL: "https://api.openai.com/v1", apiKeyEnv: "OPENAI_API_KEY",
+			tokenizer: "o200k_base", timeout: 2 * time.Minute,
+		},
+		budget: 8000, split: split{20, 30, 50}, writes: writes{kind: "answer"},
+	}, parseTeam(t, leastTeam).roles["writer"])
+}
+
+func TestParseIgnoresHowAFileIsSaved(t *testing.T) {
+	utf16 := func(order unicode.Endianness) string {
+		text, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(everyKey)
+		return text
+	}
+	for name, source := range map[string]string{
+		"BOM":       "\ufeff" + everyKey,
+		"UTF-16 LE": utf16(unicode.LittleEndian),
+		"UTF-16 BE": utf16(unicode.BigEndian),
+		"CRLF":      strings.ReplaceAll(everyKey, "\n", "\r\n"),
+		"comments":  "# A team.\n---\n" + everyKey + "\n---\n# The end.\n",
+		"layout":    strings.Replace(everyKey, "reads: [handbook]", "reads:\n  - 'handbook'", 1),
+	} {
+		t.Run(name, func(t *testing.T) { wantSame(t, parseTeam(t, everyKey), parseTeam(t, source)) })
+	}
+	if parseTeam(t, everyKey).rules.File == parseTeam(t, strings.Replace(everyKey, "Briefly", "Fully", 1)).rules.File {
+		t.Error("another task has the same digest")
+	}
+}
+
+func TestParseWritesOutAliasesAndMerges(t *testing.T) {
+	clearModelEnv(t)
+	wantSame(t, parseTeam(t, `
+name: t
+roles:
+  a: {when: {kind: goal}, task: One, writes: {kind: x}}
+  b: {task: Two, when: {kind: goal}, writes: {kind: x}}
+  c: {task: Two, when: {kind: goal}, writes: {kind: x}, budget: 9}
+`), parseTeam(t, `
+name: t
+roles:
+  a: &a {when: &goal {kind: goal}, task: One, writes: {kind: x}}
+  b: &b {task: Two, when: *goal, <<: *a}
+  c: {<<: [*b, *a], budget: 9}
+`))
+}
+
+func TestLoadPrefersAFileToABuiltInTeam(t *testing.T) {
+	clearModelEnv(t)
+	dir := t.TempDir()
+	t.Chdir(dir)
+	if err := errors.Join(
+		os.Mkdir("research", 0o755),
+		os.WriteFile("quotes", []byte(leastTeam), 0o644),
+		os.WriteFile("research/team.yaml", []byte(leastTeam), 0o644),
+		os.WriteFile("big.yaml", make([]byte, 2*maxTeamBytes), 0o644),
+	); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string][2]string{
+		"quotes":             {"t", dir},
+		"research":           {"research", dir},
+		"research/team.yaml": {"t", filepath.Join(dir, "research")},
+	} {
+		team, err := Load(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantSame(t, want, [2]string{team.rules.Team, team.dir})
+	}
+
+	neither := " is neither a team file nor a built-in team (" + strings.Join(configs.Teams(), ", ") + ")"
+	for name, want := range map[string]string{
+		"reserch":     `"reserch"` + neither + `; did you mean "research"?`,
+		"quotes.yaml": `"quotes.yaml"` + neither + `; did you mean "quotes"?`,
+		".":           `"."` + neither,
+		"big.yaml":    "big.yaml:1:1: the file is over 1 MiB, too large for a team file",
+	} {
+		_, err := Load(name)
+		wantInvalid(t, err, want)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(everyKey)
+	for _, mistake := range teamMistakes {
+		if len(mistake.source) < 2000 {
+			f.Add(mistake.source)
+		}
+	}
+	located := regexp.MustCompile(`^team\.yaml:[1-9]\d*:[1-9]\d*: `)
+	f.Fuzz(func(t *testing.T, source string) {
+		team, err := Parse("team.yaml", []byte(source))
+		if err == nil {
+			if err := team.Rules().Validate(); err != nil {
+				t.Fatalf("a coordinator would refuse the team: %v", err)
+			}
+		} else if !errors.Is(err, blackboard.ErrInvalid) || !located.MatchString(err.Error()) || strings.Contains(err.Error(), "(PANIC=") {
+			t.Fatalf("not a located error: %v", err)
+		}
+	})
+}
