@@ -17,7 +17,9 @@ var teamMistakes = []struct{ source, want string }{
 	{"- name: t", `1:1: the team must be a mapping such as {name: ...}, not a list`},
 
 	// YAML
-	{teamWith("\tresult: answer"), `7:1: this is not valid YAML: found character that cannot start any token`},
+	{teamWith("\tresult: answer"), `7:1: this is not valid YAML: found character that cannot start any token; indent with spaces, not tabs`},
+	{"```yaml\n" + leastTeam + "```", `1:1: this is not valid YAML: found character that cannot start any token; remove the Markdown fence`},
+	{"name:\u00a0t\nroles: {}", `2:6: this is not valid YAML: mapping values are not allowed in this context; line 1 has a no-break space where YAML needs a plain one`},
 	{teamWith("reads: [a, b"), `8:1: this is not valid YAML: did not find expected ',' or ']' while parsing a flow sequence that starts on line 7`},
 	{teamWith("description: Do this: that"), `7:21: this is not valid YAML: mapping values are not allowed in this context; try putting the value in quotes`},
 	{teamWith("model: {name: ${MODEL}}"), `7:16: this is not valid YAML: did not find expected ',' or '}'; try putting the value in quotes`},

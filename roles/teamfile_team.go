@@ -12,7 +12,7 @@ import (
 // teamfile_model.go. Then run go generate, which rewrites the JSON Schema.
 //go:generate go test -run TestPublishedSchemaIsCurrent -update-schema
 
-// maxRoles bounds the search for gathers that feed each other, which is cubic.
+// maxRoles bounds the search for gathers that feed each other, whose cost grows steeply.
 const maxRoles = 200
 
 // A teamFile is a team being read.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -72,9 +73,19 @@ func (f *yamlFile) document() (*yaml.Node, error) {
 	}
 }
 
-// needsQuotes matches a line with a value that YAML takes for its own syntax,
-// as it does a negated where and a ${VAR} between braces.
-var needsQuotes = regexp.MustCompile(`:\s+!|\{.*[:,]\s+\$\{|^\s*\w+:\s+[^\s"'{[].*:\s`)
+// syntaxHints name the usual causes of a syntax error, by the look of its line.
+var syntaxHints = []struct {
+	line *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile("^```"), "remove the Markdown fence"},
+	// A negated where, a ${VAR} between braces, or a colon within a sentence.
+	{regexp.MustCompile(`:\s+!|\{.*[:,]\s+\$\{|^\s*\w+:\s+[^\s"'{[].*:\s`), "try putting the value in quotes"},
+}
+
+// noBreakSpace comes with text pasted from a web page, and fails on a later line.
+var noBreakSpace = regexp.MustCompile(`(?m)^ *(\w+:)?\x{a0}`)
 
 func (f *yamlFile) syntaxError(err error) error {
 	problem, ok := errors.AsType[*yaml.LoadError](err)
@@ -89,8 +100,15 @@ func (f *yamlFile) syntaxError(err error) error {
 	if start := problem.ContextMark.Line; problem.ContextMsg != "" && start > 0 && start != at.line {
 		message += " " + problem.ContextMsg + " that starts on line " + strconv.Itoa(start)
 	}
-	if lines := bytes.Split(f.text, []byte("\n")); at.line <= len(lines) && needsQuotes.Match(lines[at.line-1]) {
-		message += "; try putting the value in quotes"
+	if space := noBreakSpace.FindIndex(f.text); space != nil {
+		message += fmt.Sprintf("; line %d has a no-break space where YAML needs a plain one", f.offset(space[0]).line)
+	}
+	lines := bytes.Split(f.text, []byte("\n"))
+	for _, cause := range syntaxHints {
+		if at.line <= len(lines) && cause.line.Match(lines[at.line-1]) {
+			message += "; " + cause.hint
+			break
+		}
 	}
 	return at.errorf("this is not valid YAML: %s", message)
 }
