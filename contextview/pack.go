@@ -1,0 +1,163 @@
+package contextview
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// No ordinary text has this many bytes to a token, so a longer item is known
+	// not to fit without the cost of counting it.
+	maxBytesPerToken = 16
+	// Only the best few hits are worth showing in part, and only if this much of
+	// their text fits.
+	cutAmongBest = 3
+	minCutTokens = 16
+)
+
+// A packer spends a view's room on items.
+type packer struct {
+	counter Counter
+	room    int
+	seen    map[string]bool
+	placed  map[Layer][]line
+}
+
+// A line is an item as it stands in the view.
+type line struct {
+	Placement
+	text string
+}
+
+func newPacker(counter Counter, room int) *packer {
+	return &packer{counter, room, map[string]bool{}, map[Layer][]line{}}
+}
+
+func (p *packer) line(item Item, layer Layer, reason string) line {
+	text := render(item, layer)
+	return line{Placement{item.ID, layer, item.Score, p.counter.Count(text), false, reason}, text}
+}
+
+// lines renders required items, which all have the top score.
+func (p *packer) lines(items []Item, layer Layer, reason string) []line {
+	var lines []line
+	for _, item := range items {
+		if !p.seen[item.ID] {
+			p.seen[item.ID], item.Score = true, 1
+			lines = append(lines, p.line(item, layer, reason))
+		}
+	}
+	return lines
+}
+
+func (p *packer) add(l line) {
+	p.seen[l.ID] = true
+	p.room -= l.Tokens
+	p.placed[l.Layer] = append(p.placed[l.Layer], l)
+}
+
+func (p *packer) require(part Part, lines []line) error {
+	need := 0
+	for _, l := range lines {
+		need += l.Tokens
+	}
+	if need > 0 && need > p.room {
+		return &Overflow{part, need, p.room}
+	}
+	for _, l := range lines {
+		p.add(l)
+	}
+	return nil
+}
+
+// addWhole adds the item if it takes at most limit tokens.
+func (p *packer) addWhole(item Item, layer Layer, reason string, limit int) bool {
+	if len(item.Text) > limit*maxBytesPerToken {
+		return false
+	}
+	l := p.line(item, layer, reason)
+	if l.Tokens <= limit {
+		p.add(l)
+	}
+	return l.Tokens <= limit
+}
+
+// addCut adds as much of the item's start as takes at most limit tokens.
+func (p *packer) addCut(item Item, layer Layer, reason string, limit int) {
+	whole := item.Text
+	with := func(start string) line {
+		item.Text = start + cutMark
+		return p.line(item, layer, reason)
+	}
+	if with("").Tokens+minCutTokens > limit {
+		return
+	}
+	l := with(longestStart(whole, limit, func(start string) bool { return with(start).Tokens <= limit }))
+	l.Cut = true
+	p.add(l)
+}
+
+// remember adds history, newest first and with no gap, up to limit tokens. It
+// returns the older part that is left.
+func (p *packer) remember(history []Item, limit int) []Item {
+	floor := p.room - limit
+	for i, item := range slices.Backward(history) {
+		if !p.seen[item.ID] && !p.addWhole(item, Memory, "history", p.room-floor) {
+			return history[:i+1]
+		}
+	}
+	return nil
+}
+
+// retrieve adds hits in their order, up to limit tokens, passing over those that
+// no longer fit.
+func (p *packer) retrieve(hits []Item, limit int) {
+	floor := p.room - limit
+	for rank, item := range hits {
+		left := p.room - floor
+		if p.seen[item.ID] || p.addWhole(item, Sources, item.Why, left) || rank >= cutAmongBest {
+			continue
+		}
+		if rank < len(hits)-1 {
+			left /= 2 // for the hits behind it
+		}
+		p.addCut(item, Sources, item.Why, left)
+	}
+}
+
+// shown returns a layer's lines in reading order.
+func (p *packer) shown(layer Layer) []line {
+	lines := slices.Clone(p.placed[layer])
+	if layer == Memory {
+		slices.Reverse(lines)
+	}
+	return lines
+}
+
+func (p *packer) text(layer Layer) string {
+	var b strings.Builder
+	for _, l := range p.shown(layer) {
+		b.WriteString(l.text)
+	}
+	return b.String()
+}
+
+// account lists every item in v, as included or as omitted.
+func (p *packer) account(v View, history, retrieved []Item) View {
+	for _, layer := range []Layer{Memory, Sources, Task} {
+		for _, l := range p.shown(layer) {
+			v.Included = append(v.Included, l.Placement)
+		}
+	}
+	omit := func(items []Item, layer Layer, reason string) {
+		for _, item := range items {
+			if !p.seen[item.ID] {
+				p.seen[item.ID] = true
+				v.Omitted = append(v.Omitted, Placement{ID: item.ID, Layer: layer, Score: item.Score, Reason: reason})
+			}
+		}
+	}
+	omit(retrieved, Sources, "no room after better hits")
+	omit(history, Memory, "no room after newer history")
+	return v
+}

@@ -1,0 +1,60 @@
+package contextview
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// render gives an item one line that starts with its marker. Further lines of its
+// text are quoted, so only the view itself ever starts a line.
+func render(item Item, layer Layer) string {
+	head := "[" + oneLine(item.ID) + "]"
+	switch layer {
+	case Memory:
+		head = "EARLIER: " + head
+	case Task:
+		head = "ENTRY: " + head
+	default:
+		head = fmt.Sprintf("SOURCE: %s [%.2f]", head, item.Score)
+	}
+	if label := oneLine(item.Label); label != "" {
+		head += " | " + label
+	}
+	return head + " | " + Quote(item.Text) + "\n"
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(defuse(text)), " ") }
+
+// Quote makes text safe to follow a marker on one line of a prompt: it cannot
+// start a line of its own, forge a marker, or end a turn of the chat.
+func Quote(text string) string {
+	return strings.ReplaceAll(strings.TrimSpace(defuse(text)), "\n", "\n> ")
+}
+
+var (
+	// Local servers turn these into real control tokens wherever they stand.
+	controlToken = regexp.MustCompile(`<[|｜]|<</?SYS>>|` +
+		`</?(?:s|bos|eos|think|tools?|tool_call|tool_response|start_of_turn|end_of_turn)>|` +
+		`\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_CALLS|TOOL_RESULTS)\]`)
+	markers = strings.NewReplacer("SOURCE:", `SOURCE\:`, "EARLIER:", `EARLIER\:`, "ENTRY:", `ENTRY\:`)
+)
+
+// defuse leaves valid UTF-8 with one kind of line break and no other control
+// character, and breaks markers and control tokens with a backslash.
+func defuse(text string) string {
+	text = strings.Map(func(r rune) rune {
+		switch {
+		case strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r):
+			return '\n'
+		case r != '\t' && unicode.IsControl(r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	if strings.ContainsAny(text, "<[") {
+		text = controlToken.ReplaceAllStringFunc(text, func(token string) string { return token[:1] + `\` + token[1:] })
+	}
+	return markers.Replace(text)
+}
