@@ -132,12 +132,12 @@ def describe_chat_model(out: gguf.GGUFWriter, folder: Path, config: Json) -> Non
 
 
 def describe_embedding_model(out: gguf.GGUFWriter, folder: Path, config: Json) -> None:
-    tokenizer = read_json(folder / "tokenizer.json")
-    if tokenizer["model"]["type"] != "WordPiece" or not tokenizer["normalizer"].get("lowercase"):
-        raise UnsupportedModelError("its tokenizer is not lower-casing WordPiece")
     pooling_file = folder / "1_Pooling" / "config.json"
     if not pooling_file.exists():
         raise UnsupportedModelError("it is not a sentence-transformers model")
+    tokenizer = read_json(folder / "tokenizer.json")
+    if tokenizer["model"].get("type") != "WordPiece" or not tokenizer["normalizer"].get("lowercase"):
+        raise UnsupportedModelError("its tokenizer is not lower-casing WordPiece")
     pooling = read_json(pooling_file)
     if pooling.get("pooling_mode_mean_tokens"):
         out.add_pooling_type(gguf.PoolingType.MEAN)
