@@ -1,41 +1,60 @@
 package search
 
 // tokenizeHangul emits the syllables and syllable pairs of one Korean word.
-// Particles and endings attach at the back, so the first pair stands for the
-// word, and finds 작업 in 작업을 and 공동작업 alike. The later pairs are as
-// likely to be grammar (습니다), so they only reorder.
+// Particles and endings attach at the back, and most nouns are built of pairs,
+// so the pairs of the stem find 작업 in 작업을 and in 공동작업 alike.
 func tokenizeHangul(run string, emit func(token)) {
-	if stopWords[run] || particles[run] != 0 {
-		emit(token{term: fragmentSpace.term(run), class: stop})
+	text := split(run)
+	stem, sure := stemLength(text)
+	_, isSuffix := suffixes[run] // as after a Latin word: API를
+	if isSuffix || hangulStopWords[run] || sure && hangulStopWords[text.slice(0, stem)] {
+		emit(token{term: stopSpace.term(run), class: stop})
 		return
 	}
-	syllables := split(run)
-	head, tail := syllables.slice(0, 1), syllables.slice(1, syllables.len())
-	if tail == "" || particles[tail]&endingOf(head) != 0 {
-		emit(token{term: wordSpace.term(head), class: word})
-	}
-	for i := range syllables.len() {
-		emit(token{term: fragmentSpace.term(syllables.slice(i, i+1)), class: fragment})
-		if i+2 <= syllables.len() {
-			t := token{term: wordSpace.term(syllables.slice(i, i+2)), class: fragment}
-			if i == 0 {
-				t.class = word
-			}
-			emit(t)
+	if stem == 1 {
+		head := token{term: wordSpace.term(text.slice(0, 1)), class: gram}
+		if sure {
+			head.class = word
 		}
+		emit(head)
+	}
+	for i := range text.len() {
+		emit(token{term: fragmentSpace.term(text.slice(i, i+1)), class: fragment})
+		if i+2 > text.len() {
+			break
+		}
+		pair := token{term: wordSpace.term(text.slice(i, i+2)), class: gram}
+		switch {
+		case i == 0 || i == 2 && stem == 4:
+			pair.class = word
+		case i+2 > stem:
+			pair.class = fragment
+		}
+		emit(pair)
 	}
 }
 
-// An ending is the last sound of a syllable, which selects a particle's form.
-// It tells 돈과 (money and) from 사과 (apple).
-type ending uint8
+// stemLength returns how many syllables precede the longest suffix, and whether
+// that is surely a suffix.
+func stemLength(text characters) (n int, sure bool) {
+	for n = max(text.len()-longestSuffix, 1); n < text.len(); n++ {
+		if s := suffixes[text.slice(n, text.len())]; s.after&soundOf(text.slice(n-1, n)) != 0 {
+			return n, !s.doubtful
+		}
+	}
+	return text.len(), true
+}
+
+// A sound is how a syllable ends, which selects the form of a particle. It
+// tells 돈과 (money and) from 사과 (apple).
+type sound uint8
 
 const (
-	vowel ending = 1 << iota
+	vowel sound = 1 << iota
 	consonant
 )
 
-func endingOf(syllable string) ending {
+func soundOf(syllable string) sound {
 	const firstSyllable, finals = '가', 28
 	if ([]rune(syllable)[0]-firstSyllable)%finals == 0 {
 		return vowel
@@ -43,16 +62,26 @@ func endingOf(syllable string) ending {
 	return consonant
 }
 
-// particles maps what may follow a noun to the endings it follows.
-var particles = func() map[string]ending {
-	forms := map[string]ending{}
-	for after, list := range map[ending]string{
-		vowel:             "는 를 가 와 랑 나 다 라는 예요 였다",
-		consonant:         "은 을 이 과 이랑 이나 이다 이라는 이에요 이었다 으로 으로는",
-		vowel | consonant: "의 에 도 만 로 에서 에는 에도 에서는 에게 부터 까지 보다 처럼 입니다 들 들은 들을 들이",
+// A suffix is a particle or a verb ending.
+type suffix struct {
+	after    sound
+	doubtful bool // ends many nouns as well: 회의, 속도
+}
+
+const longestSuffix = 4
+
+var suffixes = func() map[string]suffix {
+	forms := map[string]suffix{}
+	for s, list := range map[suffix]string{
+		{after: vowel}:     `를 가 와 랑 라는 예요 였다`,
+		{after: consonant}: `은 을 이 과 이랑 이나 이라는 이에요 이었다 으로 으로는`,
+		{after: vowel | consonant}: `는 에 에서 에는 에도 에서는 에게 부터 까지 보다 처럼 들은 들을 들이
+			이다 입니다 입니까 인가 인가요 나요 어요 는가 었다 았다 니다 습니다 습니까 었습니다 았습니다
+			하는 하고 하다 한다 했다 하였다 합니다 했습니다 했나요 하세요 해요 되는 된다 되었다 됩니다`,
+		{after: vowel | consonant, doubtful: true}: `의 도 로 만 다`,
 	} {
-		for particle := range setOf(list) {
-			forms[particle] = after
+		for form := range setOf(list) {
+			forms[form] = s
 		}
 	}
 	return forms

@@ -9,8 +9,8 @@ import (
 // A Doc is what search knows of an entry. IDs are unique across indexes.
 type Doc struct {
 	ID                          uint64
-	Text, Title, Author, Source string
-	Line                        int // place in Source; neighbours are ordered by (Line, ID)
+	Text, Title, Author, Source string // all are searched; Text includes the data and tags
+	Line                        int    // place in Source; neighbours are ordered by (Line, ID)
 	Time                        time.Time
 	Links                       []uint64 // docs that this one cites or corrects
 }
@@ -21,31 +21,35 @@ type Index struct {
 	// A doc lives in a slot. Slots are handed out in order and reused only by
 	// compact, so postings stay sorted by appending.
 	records []record
-	lengths []uint32 // in words, at least 1; 0 marks the slot of a removed doc
+	sizes   []size
 	slots   map[uint64]uint32
 
-	postings map[term][]posting
-	sources  map[term][]uint32 // the live slots of each source, in reading order
+	terms   dictionary
+	sources map[term][]uint32 // the live slots of each source, in reading order
 
 	totalLength int // of the live docs
 	held, dead  int // postings in all, and those of removed docs
 }
 
+// A record is what the signals need of a doc.
 type record struct {
 	id       uint64
 	line     int
 	source   term // 0 for none
-	postings int
+	postings int  // its share of Index.held, at least 1 so that empty docs are swept too
 	links    []uint64
-	names    []term
-	title    []term
-	vector   vector
+	names    []term // in order of mention
+	vector   *vector
 }
 
-// A posting says how often the doc in a slot holds a term.
-type posting struct {
-	slot, count uint32
+// A size is what scoring reads for every posting, kept apart from the record so
+// that many share a cache line. That of a removed doc is zero.
+type size struct {
+	length    uint32 // in tokens, at least 1
+	substance float32
 }
+
+func (s size) live() bool { return s.length != 0 }
 
 // New returns an empty index, which costs one small allocation.
 func New() *Index { return &Index{} }
@@ -54,42 +58,41 @@ func New() *Index { return &Index{} }
 func (x *Index) Add(d Doc) {
 	x.Remove(d.ID)
 	if x.slots == nil {
-		x.slots, x.postings, x.sources = map[uint64]uint32{}, map[term][]posting{}, map[term][]uint32{}
+		x.slots, x.sources = map[uint64]uint32{}, map[term][]uint32{}
 	}
-	slot := uint32(len(x.records))
-	r := record{id: d.ID, line: d.Line, links: slices.Clone(d.Links)}
+	slot, tongue := uint32(len(x.records)), tongueOf(d.Text)
+	r := record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: sureNames(d.Text, tongue)}
 	post := func(t term) {
-		list := x.postings[t]
-		if last := len(list) - 1; last >= 0 && list[last].slot == slot {
-			list[last].count++
-			return
+		if x.terms.count(t, slot) {
+			r.postings++
 		}
-		x.postings[t] = append(list, posting{slot, 1})
-		r.postings++
 	}
 
 	length := 1
 	for _, text := range []string{d.Title, d.Text, d.Author, d.Source} {
 		tokenize(text, func(t token) {
-			post(t.term)
-			if t.class != stop {
+			switch {
+			case t.class == stop:
+				post(t.term)
+			case t.tongue == anyTongue || t.tongue == tongue:
+				post(t.term)
 				length++
 			}
 		})
 	}
-	for _, id := range d.Links {
-		post(linkTo(id))
+	for _, t := range slices.Concat(authorTerms(d.Author), dateTerms(d.Time), titleTerms(d.Title), linkTerms(d.Links)) {
+		post(t)
 	}
 	if d.Source != "" {
 		r.source = sourceSpace.term(d.Source)
-		x.sources[r.source] = slices.Insert(x.sources[r.source], x.place(&r), slot)
+		x.sources[r.source] = slices.Insert(x.sources[r.source], x.position(&r), slot)
 	}
 
 	x.records = append(x.records, r)
-	x.lengths = append(x.lengths, uint32(length))
+	x.sizes = append(x.sizes, size{uint32(length), substanceOf(d.Text, length)})
 	x.slots[d.ID] = slot
 	x.totalLength += length
-	x.held += r.postings + 1
+	x.held += r.postings
 }
 
 // Remove forgets a doc. An unknown id is ignored.
@@ -100,13 +103,13 @@ func (x *Index) Remove(id uint64) {
 	}
 	r := &x.records[slot]
 	if r.source != 0 {
-		at := x.place(r)
+		at := x.position(r)
 		x.sources[r.source] = slices.Delete(x.sources[r.source], at, at+1)
 	}
 	delete(x.slots, id)
-	x.totalLength -= int(x.lengths[slot])
-	x.dead += r.postings + 1
-	x.records[slot], x.lengths[slot] = record{}, 0
+	x.totalLength -= int(x.sizes[slot].length)
+	x.dead += r.postings
+	x.records[slot], x.sizes[slot] = record{}, size{}
 	if x.dead*4 > x.held {
 		x.compact()
 	}
@@ -117,27 +120,28 @@ func (x *Index) Remove(id uint64) {
 func (x *Index) compact() {
 	old := *x
 	*x = Index{
-		slots: map[uint64]uint32{}, postings: map[term][]posting{}, sources: map[term][]uint32{},
+		slots: map[uint64]uint32{}, sources: map[term][]uint32{},
 		totalLength: old.totalLength, held: old.held - old.dead,
 	}
 	moved := make([]uint32, len(old.records))
 	for slot, r := range old.records {
-		if old.lengths[slot] != 0 {
+		if old.sizes[slot].live() {
 			moved[slot] = uint32(len(x.records))
 			x.slots[r.id] = moved[slot]
 			x.records = append(x.records, r)
-			x.lengths = append(x.lengths, old.lengths[slot])
+			x.sizes = append(x.sizes, old.sizes[slot])
 		}
 	}
-	for t, list := range old.postings {
-		kept := list[:0]
-		for _, p := range list {
-			if old.lengths[p.slot] != 0 {
-				kept = append(kept, posting{moved[p.slot], p.count})
+	var kept []posting
+	for t, at := range old.terms.places {
+		kept = kept[:0]
+		for _, p := range old.terms.at(at) {
+			if old.sizes[p.slot()].live() {
+				kept = append(kept, newPosting(moved[p.slot()], p.count()))
 			}
 		}
 		if len(kept) > 0 {
-			x.postings[t] = slices.Clone(kept)
+			x.terms.put(t, kept...)
 		}
 	}
 	for source, slots := range old.sources {
@@ -147,8 +151,8 @@ func (x *Index) compact() {
 	}
 }
 
-// place returns where r stands, or would stand, among this index's docs of its source.
-func (x *Index) place(r *record) int {
+// position returns where r stands, or would stand, among this index's docs of its source.
+func (x *Index) position(r *record) int {
 	at, _ := slices.BinarySearchFunc(x.sources[r.source], r, func(slot uint32, r *record) int {
 		return readingOrder(&x.records[slot], r)
 	})
@@ -157,18 +161,4 @@ func (x *Index) place(r *record) int {
 
 func readingOrder(a, b *record) int {
 	return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.id, b.id))
-}
-
-// live counts the postings whose docs have not been removed.
-func (x *Index) live(list []posting) int {
-	if x.dead == 0 {
-		return len(list)
-	}
-	n := 0
-	for _, p := range list {
-		if x.lengths[p.slot] != 0 {
-			n++
-		}
-	}
-	return n
 }

@@ -1,67 +1,66 @@
-// Package search ranks the entries of a board against a query, in memory.
+// Package search ranks the entries of a board against a query, in memory and
+// without a model.
+//
+// An [Index] holds the docs behind one wall, and [Search] ranks over those that
+// a reader may see. The result depends on their live docs and nothing else: not
+// on the order they came in, how they are spread over the indexes, or what any
+// other index holds.
+//
+// A search scores words by BM25, and then a few signals lift what the best
+// matches point to. A hit names the one that gave it the most:
+//
+//	words      it holds words of the query (words.go)
+//	neighbour  it stands next to a match in the same source (neighbour.go)
+//	source     its source holds a better match (source.go)
+//	title      a leading doc names its title (hop.go)
+//	name       it shares a rare name with a leading doc (hop.go)
+//	vector     its embedding is near the query's (vector.go)
+//	link       it links to or from a leading doc or a seed (link.go)
+//
+// Labels that the query names (label.go) and a doc's substance (substance.go)
+// only reorder what those bring in.
 package search
-
-import (
-	"cmp"
-	"math"
-	"slices"
-)
 
 // A Query says what to look for.
 type Query struct {
-	Text    string    // the waking entry or the user's query
-	Guide   string    // the role's standing task
-	Vector  []float32 // optional; fused with the lexical ranking
-	Seeds   []uint64  // docs already in the view, which are never returned
-	Limit   int       // 0 for every hit
-	Literal bool      // only docs that themselves hold a query term
+	// Text is the waking entry or the user's query, of any length.
+	Text string
+	// Guide is the role's standing task. Its specific words count at a low
+	// weight, so they find docs only where Text finds little.
+	Guide string
+	// Vector is the embedding of Text, if there is one. Docs with none, or with
+	// one of another length, rank by the other signals.
+	Vector []float32
+	// Seeds are the docs already in the view. They are never returned, but the
+	// docs linked to or from them are within reach.
+	Seeds []uint64
+	// Limit is the most hits to return, or 0 for all. It cuts the ranking and
+	// never changes it.
+	Limit int
+	// Literal returns the docs that themselves hold a word of Text, however
+	// faintly they score, and no others.
+	Literal bool
 }
 
-// A Hit is a doc that the query found.
+// A Hit is a doc that a query found.
 type Hit struct {
 	ID     uint64
-	Score  float64 // in (0, 1]
-	Signal string  // what brought it in
+	Score  float64 // relative to the best hit: in (0, 1]
+	Signal string  // what brought it in; the package comment lists them
 }
 
-// Search returns the best docs of the indexes first, and the newer of two equals.
+// Search returns hits from distinct indexes, the best first and the newer of
+// two equals. A doc with no tie to the query is never a hit, whatever the limit.
 func Search(indexes []*Index, q Query) []Hit {
-	docs, length := 0, 0
-	for _, x := range indexes {
-		docs, length = docs+len(x.slots), length+x.totalLength
-	}
-	scores, seen := map[uint64]float64{}, map[term]bool{}
-	tokenize(q.Text, func(t token) {
-		if t.class < gram || seen[t.term] {
-			return
-		}
-		seen[t.term] = true
-		holders := 0
-		for _, x := range indexes {
-			holders += x.live(x.postings[t.term])
-		}
-		rarity := math.Log(float64(docs+1) / (float64(holders) + 0.5))
-		for _, x := range indexes {
-			for _, p := range x.postings[t.term] {
-				if n, count := x.lengths[p.slot], float64(p.count); n != 0 {
-					scores[x.records[p.slot].id] += rarity * count / (count + 0.3 + 0.9*float64(n)*float64(docs)/float64(length))
-				}
-			}
-		}
-	})
-	for _, id := range q.Seeds {
-		delete(scores, id)
-	}
-	var hits []Hit
-	for id, score := range scores {
-		hits = append(hits, Hit{id, score, "words"})
-	}
-	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.ID, a.ID)) })
-	for i := len(hits) - 1; i >= 0; i-- {
-		hits[i].Score /= hits[0].Score
-	}
-	if q.Limit > 0 && len(hits) > q.Limit {
-		hits = hits[:q.Limit]
-	}
-	return hits
+	r := newRanking(newCorpus(indexes), q)
+	defer r.words.release()
+
+	matches := r.shortlist()
+	r.liftNeighbours(matches)
+	r.liftSources()
+	r.liftLabelled(q.Text)
+	r.hop()
+	r.liftNear(newVector(q.Vector))
+	r.liftLinked(q.Seeds)
+	return r.hits()
 }

@@ -1,7 +1,5 @@
 package search
 
-import "strconv"
-
 // A term is the hash of something a doc can be looked up by. Keeping hashes
 // and not strings makes a huge word as cheap as a small one, and at 64 bits a
 // collision is too rare to matter.
@@ -13,7 +11,9 @@ type space byte
 
 const (
 	wordSpace space = iota
+	stopSpace
 	fragmentSpace
+	europeanSpace
 	titleSpace
 	authorSpace
 	sourceSpace
@@ -21,12 +21,13 @@ const (
 	linkSpace
 )
 
+const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
+
 // term hashes s with FNV-1a, which is the same in every process.
 func (sp space) term(s string) term {
-	const offset, prime = 14695981039346656037, 1099511628211
-	h := (offset ^ term(sp)) * prime
+	h := (fnvOffset ^ term(sp)) * fnvPrime
 	for i := range len(s) {
-		h = (h ^ term(s[i])) * prime
+		h = (h ^ term(s[i])) * fnvPrime
 	}
 	return h
 }
@@ -34,14 +35,11 @@ func (sp space) term(s string) term {
 // in returns the counterpart of t in another space.
 func (t term) in(sp space) term { return t ^ sp.term("") }
 
-// linkTo is the term held by every doc that links to id.
-func linkTo(id uint64) term { return linkSpace.term(strconv.FormatUint(id, 10)) }
-
 // A token is one occurrence of a term in a text.
 type token struct {
-	term  term
-	class class
-	name  bool // written like a proper name or an identifier
+	term   term
+	class  class
+	tongue tongue // the texts it applies to; of a stop word, those it is a sign of
 }
 
 // A class says how much it means that a doc shares a token with the query.
@@ -50,6 +48,7 @@ type class uint8
 const (
 	stop     class = iota // nothing, unless the query has nothing else
 	fragment              // part of a word: reorders matches but makes none
+	piece                 // part of a compound: weighs as a fragment, and two make a match
 	gram                  // perhaps a word: two make a match
 	word                  // a match
 )

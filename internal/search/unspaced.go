@@ -8,22 +8,30 @@ import "unicode"
 // fills the whole gap between two is surely a word.
 
 // tokenizeHan emits the characters and character pairs of Chinese or Japanese.
+// Japanese also changes alphabet between words, which gives more boundaries.
 func tokenizeHan(run string, emit func(token)) {
-	text := split(run)
+	text, runes := split(run), []rune(run)
 	grammar := text.stopped(hanStopWords, 2)
-	kana := make([]bool, text.len())
-	for i, r := range []rune(run) {
-		grammar[i] = grammar[i] || unicode.Is(unicode.Hiragana, r)
-		kana[i] = !unicode.Is(unicode.Han, r)
-	}
-	for i := range text.len() {
-		emit(text.gram(i, 1, grammar, fragment))
+	isHan := func(i int) bool { return 0 <= i && i < len(runes) && unicode.Is(unicode.Han, runes[i]) }
+	for i := range runes {
+		one := text.gram(i, 1, grammar, fragment)
 		switch {
-		case i+2 > text.len():
-		case kana[i] && kana[i+1]: // sounds, which many words share
-			emit(text.gram(i, 2, grammar, gram))
-		default:
+		case one.class == stop || len(runes) == 1:
+		case !isHan(i): // one kana is only a sound
+			one.class = fragment
+		case !isHan(i-1) && !isHan(i+1):
+			one.class = word
+		}
+		emit(one)
+
+		switch {
+		case i+1 == len(runes):
+		case isHan(i) && isHan(i+1):
 			emit(text.gram(i, 2, grammar, word))
+		case isHan(i) || isHan(i+1):
+			emit(text.gram(i, 2, grammar, fragment))
+		default:
+			emit(text.gram(i, 2, grammar, gram))
 		}
 	}
 }
@@ -87,6 +95,8 @@ func (c characters) gram(i, n int, grammar []bool, usual class) token {
 		}
 	}
 	switch {
+	case covered == n:
+		t.class = stop
 	case covered > 0:
 		t.class = fragment
 	case (i == 0 || grammar[i-1]) && (i+n == c.len() || grammar[i+n]):

@@ -4,11 +4,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"unicode"
-	"unicode/utf8"
 
-	"github.com/blevesearch/snowballstem"
-	"github.com/blevesearch/snowballstem/english"
-	"github.com/blevesearch/snowballstem/russian"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -17,7 +13,7 @@ const (
 	// and neither stemmed nor cached.
 	longestWord = 64
 	// prefixLength is how many letters of a word make its fragment, which
-	// relates the forms that no stemmer here does: Regierung and Regierungen.
+	// relates the forms that no stemmer here does: Korea and Korean.
 	prefixLength = 4
 )
 
@@ -53,25 +49,19 @@ func analyse(written string) []token {
 	if folded == "" {
 		return nil
 	}
-	if stopWords[folded] && !isAcronym(written) {
-		return []token{{term: wordSpace.term(folded).in(fragmentSpace), class: stop}}
+	if tongue, ok := stopWords[folded]; ok && !acronyms[written] {
+		return []token{{term: stopSpace.term(folded), class: stop, tongue: tongue}}
 	}
 	root := stem(folded)
-	tokens := []token{{term: wordSpace.term(root), class: word, name: isName(written)}}
+	tokens := []token{{term: wordSpace.term(root), class: word}}
+	if falseFriends[folded] {
+		tokens[0].tongue = english
+		return tokens
+	}
 	if letters := []rune(root); len(letters) >= prefixLength && !strings.ContainsFunc(root, unicode.IsDigit) {
 		tokens = append(tokens, token{term: fragmentSpace.term(string(letters[:prefixLength])), class: fragment})
 	}
-	return tokens
-}
-
-// isAcronym tells US and WHO from us and who.
-func isAcronym(written string) bool {
-	return utf8.RuneCountInString(written) > 1 &&
-		strings.ContainsFunc(written, unicode.IsUpper) && !strings.ContainsFunc(written, unicode.IsLower)
-}
-
-func isName(written string) bool {
-	return strings.ContainsFunc(written, unicode.IsUpper) || strings.Contains(written, "_")
+	return append(tokens, europeanTokens(folded)...)
 }
 
 // fold removes the differences that writers do not keep to: case, accents,
@@ -103,54 +93,3 @@ var optionalMarks = &unicode.RangeTable{R16: []unicode.Range16{
 }}
 
 var variants = map[rune]string{'ß': "ss", 'ς': "σ", 'ı': "i", 'ى': "ي", 'ة': "ه", 'ँ': "ं"}
-
-// stem picks a stemmer by script, since a board does not declare its language.
-func stem(folded string) string {
-	first, _ := utf8.DecodeRuneInString(folded)
-	switch {
-	case unicode.Is(unicode.Latin, first):
-		return snowball(english.Stem, folded)
-	case unicode.Is(unicode.Cyrillic, first):
-		return snowball(russian.Stem, folded)
-	case unicode.Is(unicode.Arabic, first):
-		return arabicAffixes.strip(folded)
-	case unicode.Is(unicode.Devanagari, first):
-		return hindiAffixes.strip(folded)
-	}
-	return folded
-}
-
-func snowball(stemmer func(*snowballstem.Env) bool, folded string) string {
-	env := snowballstem.NewEnv(folded)
-	stemmer(env)
-	return env.Current()
-}
-
-// affixes make a light stemmer: each is tried once, in order.
-type affixes struct {
-	prefixes, suffixes []string
-	shortest           int // letters that a stem keeps
-}
-
-var (
-	arabicAffixes = affixes{
-		prefixes: strings.Fields("و بال كال فال لل ال"),
-		suffixes: strings.Fields("ها هم ان ات ون ين ه ي ا"),
-		shortest: 3,
-	}
-	hindiAffixes = affixes{suffixes: strings.Fields("ं ियो िया ाओ ाए ो े ा ी ि"), shortest: 2}
-)
-
-func (a affixes) strip(s string) string {
-	for _, prefix := range a.prefixes {
-		if rest := strings.TrimPrefix(s, prefix); utf8.RuneCountInString(rest) >= a.shortest {
-			s = rest
-		}
-	}
-	for _, suffix := range a.suffixes {
-		if rest := strings.TrimSuffix(s, suffix); utf8.RuneCountInString(rest) >= a.shortest {
-			s = rest
-		}
-	}
-	return s
-}

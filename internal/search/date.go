@@ -1,0 +1,63 @@
+package search
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// dateTerms returns the terms by which a query may name a time: its day and
+// its month, each with and without the year.
+func dateTerms(t time.Time) []term {
+	if t.IsZero() {
+		return nil
+	}
+	year, month, day := t.Date()
+	return []term{dateTerm(year, month, day), dateTerm(year, month, 0), dateTerm(0, month, day), dateTerm(0, month, 0)}
+}
+
+// dateTerm takes zero for a part that is not given.
+func dateTerm(year int, month time.Month, day int) term {
+	return dateSpace.term(strconv.Itoa(year*10000 + int(month)*100 + day))
+}
+
+var (
+	// 2023-05-08, 2023/5, 2023년 5월 8일, 2023年5月
+	numericDate = regexp.MustCompile(`\b(\d{4})[-/년年] ?(\d\d?)(?:[-/월月] ?(\d\d?))?`)
+	// 8 May 2023, May 8th, in May
+	writtenDate = regexp.MustCompile(`(?i)\b(?:(\d\d?)(?:st|nd|rd|th)? (?:of )?|(in) )?` +
+		`(january|february|march|april|may|june|july|august|september|october|november|december)\b` +
+		`(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(\d{4}))?`)
+)
+
+// datedLength is how many bytes of a query are read for dates. Those deep in a
+// long text are not what it asks about.
+const datedLength = 1000
+
+// datesIn returns the terms of the days and months that text names.
+func datesIn(text string) []term {
+	text = norm.NFKC.String(text[:min(len(text), datedLength)])
+	var terms []term
+	add := func(year string, month time.Month, day string) {
+		terms = append(terms, dateTerm(number(year), month, number(day)), dateTerm(number(year), month, 0))
+	}
+	for _, m := range numericDate.FindAllStringSubmatch(text, -1) {
+		add(m[1], time.Month(number(m[2])), m[3])
+	}
+	for _, m := range writtenDate.FindAllStringSubmatch(text, -1) {
+		// Alone, "may" and "march" are seldom months.
+		if month, err := time.Parse("January", m[3]); err == nil && !strings.EqualFold(m[0], m[3]) {
+			add(m[5], month.Month(), m[1]+m[4])
+		}
+	}
+	return terms
+}
+
+// number reads digits, and none as zero.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}

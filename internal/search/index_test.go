@@ -1,0 +1,142 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// A world makes random docs and queries from few enough words that scores tie
+// and every signal fires.
+type world struct{ *rand.Rand }
+
+func (w world) words(n int) string {
+	vocabulary := strings.Fields(`the of der und ferry ferries harbour ticket storm captain Orlov Varga Verträge
+		parseConfig max_retry 작업을 작업은 돈이 预算是 สินค้า ana ben 2023-05-08 ? .`)
+	words := make([]string, w.IntN(n+1))
+	for i := range words {
+		if words[i] = vocabulary[w.IntN(len(vocabulary))]; w.IntN(6) == 0 {
+			words[i] = fmt.Sprint("Name", w.IntN(150))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func (w world) doc(id uint64) Doc {
+	return Doc{
+		ID: id, Text: w.words(12), Title: w.words(2), Author: w.words(1),
+		Source: strings.Repeat("x", w.IntN(9)), Line: w.IntN(3),
+		Time:  time.Date(2023, time.May, 1+w.IntN(40), 0, 0, 0, 0, time.UTC),
+		Links: w.ids(),
+	}
+}
+
+func (w world) ids() []uint64 { return []uint64{w.Uint64N(500), w.Uint64N(500)}[:w.IntN(3)] }
+
+func (w world) vector() []float32 {
+	return []float32{float32(w.IntN(9)), float32(w.IntN(9) - 4), w.Float32()}[:w.IntN(4)]
+}
+
+func (w world) query() Query {
+	return Query{Text: w.words(6), Guide: w.words(2), Vector: w.vector(), Seeds: w.ids(), Literal: w.IntN(5) == 0}
+}
+
+func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
+	signals := map[string]bool{}
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			w := world{rand.New(rand.NewPCG(seed, 0))}
+			docs, vectors := make([]Doc, 1+w.IntN(500)), map[uint64][]float32{}
+			tidy := New()
+			for i := range docs {
+				id := uint64(i)
+				docs[i], vectors[id] = w.doc(id), w.vector()
+				tidy.Add(docs[i])
+				tidy.SetVector(id, vectors[id])
+			}
+
+			// The same docs, shuffled over several indexes, among others that come and go.
+			churned := []*Index{New(), New(), New(), New()}
+			for _, i := range w.Perm(len(docs)) {
+				x, id := churned[w.IntN(len(churned))], docs[i].ID
+				x.Add(w.doc(1000))
+				x.Add(w.doc(id))
+				x.SetVector(id, w.vector())
+				x.Add(docs[i])
+				x.SetVector(id, vectors[id])
+				x.Remove(1000)
+				x.Remove(1001)
+			}
+
+			for range 25 {
+				q := w.query()
+				want := Search([]*Index{tidy}, q)
+				checkHits(t, q, want)
+				for _, h := range want {
+					signals[h.Signal] = true
+				}
+				w.Shuffle(len(churned), func(i, j int) { churned[i], churned[j] = churned[j], churned[i] })
+				if got := Search(churned, q); !slices.Equal(got, want) {
+					t.Fatalf("%+v\n got %v\nwant %v", q, got, want)
+				}
+				q.Limit = 1 + w.IntN(300)
+				if got := Search(churned, q); !slices.Equal(got, want[:min(q.Limit, len(want))]) {
+					t.Fatalf("the limit changed the ranking of %+v\n got %v\nwant %v", q, got, want)
+				}
+			}
+		})
+	}
+	if len(signals) != 7 {
+		t.Errorf("the queries should exercise all seven signals, got %v", signals)
+	}
+}
+
+func checkHits(t *testing.T, q Query, hits []Hit) {
+	t.Helper()
+	if !slices.IsSortedFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.ID, a.ID)) }) {
+		t.Fatalf("%+v: out of order: %v", q, hits)
+	}
+	for _, h := range hits {
+		if !(0 < h.Score && h.Score <= 1) || h.Signal == "" || slices.Contains(q.Seeds, h.ID) {
+			t.Fatalf("%+v: bad hit %+v", q, h)
+		}
+	}
+}
+
+func TestRemovedDocsAreSweptAway(t *testing.T) {
+	x := texts("a doc that stays")
+	for id := uint64(2); id < 5000; id++ {
+		unique := fmt.Sprint("word", id)
+		x.Add(Doc{ID: id, Text: unique, Source: unique, Links: []uint64{id - 1}})
+		x.Remove(id)
+		x.Add(Doc{ID: id})
+		x.Remove(id)
+	}
+	if held := len(x.records) + len(x.terms.places) + len(x.terms.singles) + len(x.terms.lists) + len(x.sources); held > 50 {
+		t.Errorf("an index of one doc holds %d records, terms and sources", held)
+	}
+	expect(t, "1:words", Query{Text: "stays"}, x)
+}
+
+func TestSearchesRunTogether(t *testing.T) {
+	w, x := world{rand.New(rand.NewPCG(1, 0))}, New()
+	for id := range uint64(300) {
+		x.Add(w.doc(id))
+	}
+	var searches sync.WaitGroup
+	for range 16 {
+		q := w.query()
+		want := found(q, x)
+		searches.Go(func() {
+			for range 5 {
+				expect(t, want, q, x)
+			}
+		})
+	}
+	searches.Wait()
+}
