@@ -27,7 +27,7 @@ type Call struct {
 	Reason  string    `json:"reason,omitempty"`
 
 	Budget   int   `json:"budget"`
-	Reserved Usage `json:"reserved"` // the prompt by our counter, and the cap on the reply
+	Reserved Usage `json:"reserved"` // the prompt as the server should count it, and the cap on the reply
 	Usage    Usage `json:"usage"`    // as the server reported it, or as reserved
 
 	Started  time.Time `json:"started"`
@@ -39,6 +39,8 @@ type Receipt struct {
 	Call
 	Seq      uint64         `json:"seq"` // the board as the view read it
 	Query    string         `json:"query,omitempty"`
+	Tokens   int            `json:"tokens"` // of the prompt, by our counter
+	Scale    float64        `json:"scale"`  // how much more the server was expected to count
 	Layers   map[string]int `json:"layers"` // tokens
 	Included []Placement    `json:"included"`
 	Omitted  []Placement    `json:"omitted"`

@@ -3,6 +3,7 @@ package blackboard
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/chilpan/chilpan/internal/wire"
 )
@@ -18,6 +19,13 @@ type Filter struct {
 	Key     string   `json:"key,omitempty"`
 	Scope   string   `json:"scope,omitempty"`   // exactly this scope
 	History bool     `json:"history,omitempty"` // replaced and retracted entries too
+}
+
+// Match reports whether the filter admits an entry.
+func (f Filter) Match(e Entry) bool {
+	return (f.Board == "" || f.Board == e.Board) && (f.Run == 0 || f.Run == e.Run) &&
+		(len(f.Kinds) == 0 || slices.Contains(f.Kinds, e.Kind)) &&
+		(f.Key == "" || f.Key == e.Key) && (f.Scope == "" || f.Scope == e.Scope) && (f.History || e.Current())
 }
 
 // Entries lists entries, oldest first.

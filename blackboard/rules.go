@@ -65,19 +65,24 @@ func (r Rules) Role(name string) Role {
 
 // Feeds reports whether role from, or any role that it wakes in turn, can
 // write a kind that role to gathers.
-func (r Rules) Feeds(from, to Role) bool {
-	kinds := []string{from.Writes}
-	for i := 0; i < len(kinds); i++ {
-		if slices.Contains(to.Gather, kinds[i]) {
-			return true
-		}
+func (r Rules) Feeds(from, to Role) bool { return gathersAny(to, r.reach(from)) }
+
+// reach returns the kinds that a role, or any role that it wakes in turn, can write.
+func (r Rules) reach(from Role) map[string]bool {
+	reached := map[string]bool{from.Writes: true}
+	for kinds := []string{from.Writes}; len(kinds) > 0; kinds = kinds[1:] {
 		for _, role := range r.Roles {
-			if slices.Contains(role.When, kinds[i]) && !slices.Contains(kinds, role.Writes) {
+			if slices.Contains(role.When, kinds[0]) && !reached[role.Writes] {
+				reached[role.Writes] = true
 				kinds = append(kinds, role.Writes)
 			}
 		}
 	}
-	return false
+	return reached
+}
+
+func gathersAny(role Role, kinds map[string]bool) bool {
+	return slices.ContainsFunc(role.Gather, func(kind string) bool { return kinds[kind] })
 }
 
 // Validate reports the first reason that a coordinator would refuse the rules.
@@ -91,17 +96,19 @@ func (r Rules) Validate() error {
 	if l := r.Limits; l.Tasks < 0 || l.Depth < 0 || l.Time < 0 || l.Tokens < 0 || l.Cost < 0 {
 		return ErrInvalid.With("team %s has a negative limit", r.Team)
 	}
-	seen := map[string]bool{}
+	reach := map[string]map[string]bool{}
 	for _, role := range r.Roles {
-		if seen[role.Name] {
+		if reach[role.Name] != nil {
 			return ErrInvalid.With("team %s has two roles named %s", r.Team, role.Name)
 		}
-		seen[role.Name] = true
+		reach[role.Name] = r.reach(role)
 		if err := role.validate(); err != nil {
 			return err
 		}
+	}
+	for _, role := range r.Roles {
 		for _, kind := range role.When {
-			if cycle := r.gatherCycle(kind, []Role{role}, map[string]bool{}); cycle != nil {
+			if cycle := r.gatherCycle(kind, []Role{role}, reach, map[string]bool{}); cycle != nil {
 				return ErrInvalid.With("roles %s gather on %s and feed each other, so none could go first",
 					strings.Join(cycle, " and "), kind)
 			}
@@ -132,10 +139,10 @@ func (role Role) validate() error {
 
 // gatherCycle extends path through gathers on kind, each feeding the next, and
 // returns the names on a way back to its start.
-func (r Rules) gatherCycle(kind string, path []Role, tried map[string]bool) []string {
+func (r Rules) gatherCycle(kind string, path []Role, reach map[string]map[string]bool, tried map[string]bool) []string {
 	last := path[len(path)-1]
 	for _, next := range r.Roles {
-		if next.Name == last.Name || tried[next.Name] || !slices.Contains(next.When, kind) || !r.Feeds(last, next) {
+		if next.Name == last.Name || tried[next.Name] || !slices.Contains(next.When, kind) || !gathersAny(next, reach[last.Name]) {
 			continue
 		}
 		if next.Name == path[0].Name {
@@ -146,7 +153,7 @@ func (r Rules) gatherCycle(kind string, path []Role, tried map[string]bool) []st
 			return names
 		}
 		tried[next.Name] = true
-		if cycle := r.gatherCycle(kind, append(slices.Clip(path), next), tried); cycle != nil {
+		if cycle := r.gatherCycle(kind, append(slices.Clip(path), next), reach, tried); cycle != nil {
 			return cycle
 		}
 	}

@@ -36,6 +36,7 @@ var api = map[wire.Op]handler{
 	wire.Settle:   handle(request.settle),
 	wire.Finish:   handle(request.finish),
 	wire.Announce: handle(request.announce),
+	wire.Yield:    handle(request.yield),
 
 	wire.Entry:     handle(request.entry),
 	wire.Run:       handle(request.run),

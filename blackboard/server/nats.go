@@ -72,7 +72,7 @@ func (s *Server) embed(o Options) (*natsd.Server, error) {
 
 // token is made once for a folder, so agents elsewhere outlive a restart.
 func token(dir string) (string, error) {
-	path := filepath.Join(dir, "token")
+	path := filepath.Join(dir, wire.TokenFile)
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err

@@ -69,9 +69,7 @@ type row struct {
 func listEntries(tx *store.Tx, in listing) (wire.Page[bb.Entry], error) {
 	f := in.For
 	return page(tx, in, tx.Entries(f.Board, f.Run, in.With), func(e bb.Entry) row {
-		match := (f.History || e.Current()) && (len(f.Kinds) == 0 || slices.Contains(f.Kinds, e.Kind)) &&
-			(f.Key == "" || f.Key == e.Key) && (f.Scope == "" || f.Scope == e.Scope)
-		return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !match}
+		return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !f.Match(e)}
 	})
 }
 

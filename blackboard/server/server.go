@@ -41,9 +41,6 @@ type Options struct {
 	// from a crash; a shorter one takes work from agents that merely stall.
 	// Default: 15 seconds.
 	Lease time.Duration
-	// Temporary says that this coordinator lasts only as long as some other job,
-	// so one that is meant to stay should wait for the file rather than give up.
-	Temporary bool
 	// Logger defaults to none.
 	Logger *zap.Logger
 }
@@ -61,13 +58,11 @@ type Server struct {
 
 	closers []func() error
 	close   func() error
+	yielded func() // nil for a coordinator that is meant to stay
 }
 
-// Start opens the board file and answers clients until Close. The file's lock
-// is the election: if another coordinator has it, the error is
-// [blackboard.ErrLocked].
-func Start(o Options) (*Server, error) {
-	o.Dir = cmp.Or(o.Dir, bb.DefaultDir)
+// open makes one try for the file's lock.
+func open(o Options, yielded func()) (*Server, error) {
 	switch {
 	case o.Lease < 0 || o.Lease > 0 && o.Lease < 2*tickEvery:
 		return nil, bb.ErrInvalid.With("a lease of %s is too short; the least is %s", o.Lease, 2*tickEvery)
@@ -77,7 +72,7 @@ func Start(o Options) (*Server, error) {
 	if err := bb.CheckName("space", cmp.Or(o.Space, wire.DefaultSpace)); err != nil {
 		return nil, err
 	}
-	s := &Server{term: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop())}
+	s := &Server{term: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop()), yielded: yielded}
 	s.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(s.closers) {
 			err = errors.Join(err, closer())
@@ -117,7 +112,7 @@ func (s *Server) start(o Options) (err error) {
 	ticker.Go(func() { s.keepTime(ctx) })
 	s.onClose(func() error { cancel(); ticker.Wait(); return nil })
 
-	s.address.PID, s.address.Temporary = os.Getpid(), o.Temporary
+	s.address.PID, s.address.Temporary = os.Getpid(), s.yielded != nil
 	if err := s.address.Publish(o.Dir); err != nil {
 		return fmt.Errorf("leave the coordinator's address: %w", err)
 	}

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/chilpan/chilpan/blackboard"
 )
 
 // A file is held in memory while it is split, so it is bounded both ways.
@@ -28,6 +30,16 @@ var (
 	errEmpty    = errors.New("empty")
 	errTooLarge = fmt.Errorf("larger than %d MiB or %d lines; split it into several files", maxFileBytes>>20, maxFileLines)
 )
+
+// ReadText returns the text of any file that a person names, as documents are
+// read. Its error is an ErrInvalid that names the file.
+func ReadText(path string) (string, error) {
+	text, err := readText(path, unknown)
+	if err != nil {
+		return "", blackboard.ErrInvalid.With("cannot read %s: %v", path, err)
+	}
+	return text, nil
+}
 
 // readText returns the text of a regular file, as UTF-8 with "\n" line ends.
 func readText(path string, f format) (string, error) {

@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,6 +9,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/wire"
 )
 
 // A file is a regular file that a walk found.
@@ -47,6 +50,10 @@ func isFolder(path string) bool {
 }
 
 func (w *walk) folder(ctx context.Context, dir, source string) {
+	if wire.HoldsToken(dir) {
+		w.report.skip(cmp.Or(source, "."), "a coordinator's own folder")
+		return
+	}
 	w.open[dir] = true
 	defer delete(w.open, dir)
 

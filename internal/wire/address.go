@@ -15,6 +15,7 @@ import (
 // The files in a coordinator's folder.
 const (
 	BoardFile   = "board.db"
+	TokenFile   = "token"
 	addressFile = "coordinator.json"
 )
 
@@ -56,6 +57,15 @@ func (a Address) Publish(dir string) error {
 		return err
 	}
 	return os.Rename(path+".new", path)
+}
+
+// HoldsToken reports whether dir is a coordinator's folder, which must never be imported.
+func HoldsToken(dir string) bool {
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+	return has(BoardFile) && (has(TokenFile) || has(addressFile))
 }
 
 // Withdraw removes the address from dir.

@@ -47,6 +47,7 @@ const (
 	Seq       Op = "seq"
 	Task      Op = "task"
 	Tasks     Op = "tasks"
+	Yield     Op = "yield"
 )
 
 // Notifications about anything but an entry use these in place of a kind. No

@@ -1,0 +1,106 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// The board file's lock is the election. A coordinator from Start keeps the lock
+// until it is closed. One from Join is temporary, and yields it to the first kind.
+const (
+	takeOverWithin = 10 * time.Second
+	standAsideFor  = 500 * time.Millisecond
+)
+
+// Start opens the board file and answers clients until Close. It takes over from
+// a coordinator that [Join] started. If any other has the file, the error is
+// [blackboard.ErrLocked].
+func Start(o Options) (*Server, error) {
+	o.Dir = cmp.Or(o.Dir, bb.DefaultDir)
+	for deadline := time.Now().Add(takeOverWithin); ; time.Sleep(10 * time.Millisecond) {
+		s, err := open(o, nil)
+		if !errors.Is(err, bb.ErrLocked) {
+			return s, err
+		}
+		// Until the holder has left its address there is none, or a dead one.
+		holder, _ := wire.ReadAddress(o.Dir)
+		if answered := askToYield(holder); answered && !holder.Temporary || time.Now().After(deadline) {
+			return nil, bb.ErrLocked.With("another coordinator (process %d) is running in %s; stop it, or use another folder", holder.PID, o.Dir)
+		}
+	}
+}
+
+func askToYield(holder wire.Address) (answered bool) {
+	if holder.URL == "" {
+		return false
+	}
+	link := wire.NewLink(func() (wire.Address, error) { return holder, nil }, 0)
+	defer link.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, err := link.Request(ctx, wire.Yield, nil)
+	return err == nil
+}
+
+func (r request) yield(none) (none, error) {
+	if r.yielded != nil {
+		go r.yielded() // closing waits for this very answer
+	}
+	return none{}, nil
+}
+
+// A Member is a client that is its own coordinator whenever its folder has no other.
+type Member struct {
+	*bb.Client
+	options Options
+
+	mu      sync.Mutex
+	server  *Server
+	yielded time.Time
+}
+
+// Join returns a client of the coordinator in o.Dir. When it finds none, at first
+// or later, it opens the file and becomes one, so any of several members may
+// close first.
+func Join(o Options) (*Member, error) {
+	o.Dir = cmp.Or(o.Dir, bb.DefaultDir)
+	m := &Member{options: o}
+	var err error
+	m.Client, err = bb.NewClient(bb.Options{Dir: o.Dir, Space: o.Space, Elect: m.elect})
+	return m, err
+}
+
+func (m *Member) elect() (err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.server != nil || time.Since(m.yielded) < standAsideFor {
+		return nil
+	}
+	if m.server, err = open(m.options, func() { _ = m.resign() }); errors.Is(err, bb.ErrLocked) {
+		return nil
+	}
+	return err
+}
+
+func (m *Member) resign() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.server == nil {
+		return nil
+	}
+	err := m.server.Close()
+	m.server, m.yielded = nil, time.Now()
+	return err
+}
+
+// Close closes the client, and the coordinator if this member is it.
+func (m *Member) Close() error {
+	m.Client.Close()
+	return m.resign()
+}
