@@ -25,12 +25,12 @@ func render(item Item, layer Layer) string {
 	return head + " | " + Quote(item.Text) + "\n"
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(defuse(text)), " ") }
+func oneLine(text string) string { return strings.Join(strings.Fields(Defuse(text)), " ") }
 
 // Quote makes text safe to follow a marker on one line of a prompt: it cannot
 // start a line of its own, forge a marker, or end a turn of the chat.
 func Quote(text string) string {
-	return strings.ReplaceAll(strings.TrimSpace(defuse(text)), "\n", "\n> ")
+	return strings.ReplaceAll(strings.TrimSpace(Defuse(text)), "\n", "\n> ")
 }
 
 var (
@@ -41,9 +41,10 @@ var (
 	markers = strings.NewReplacer("SOURCE:", `SOURCE\:`, "EARLIER:", `EARLIER\:`, "ENTRY:", `ENTRY\:`)
 )
 
-// defuse leaves valid UTF-8 with one kind of line break and no other control
-// character, and breaks markers and control tokens with a backslash.
-func defuse(text string) string {
+// Defuse is the part of Quote that a message of its own needs. It leaves valid
+// UTF-8 with one kind of line break and no other control character, and breaks
+// markers and control tokens with a backslash.
+func Defuse(text string) string {
 	text = strings.Map(func(r rune) rune {
 		switch {
 		case strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r):

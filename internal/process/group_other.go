@@ -1,0 +1,8 @@
+//go:build !unix
+
+package process
+
+import "os/exec"
+
+// isolate does nothing where there are no process groups: only the program itself is killed.
+func isolate(*exec.Cmd) {}

@@ -1,0 +1,93 @@
+package roles
+
+import (
+	"fmt"
+	"math"
+	"net/url"
+	"os"
+	"reflect"
+	"sync"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/llm"
+)
+
+// An endpoint is a model, and what the agent has learned of it. Roles with the
+// same settings share one.
+type endpoint struct {
+	model
+	client *llm.Client
+
+	mu     sync.Mutex
+	ratio  float64   // of the server's token counts to ours; at least 1
+	resume time.Time // when a rate limit ends
+}
+
+type endpoints []*endpoint
+
+func (all *endpoints) open(m model) (*endpoint, error) {
+	for _, e := range *all {
+		if reflect.DeepEqual(e.model, m) {
+			return e, nil
+		}
+	}
+	key := os.Getenv(m.apiKeyEnv)
+	if u, err := url.Parse(m.baseURL); err == nil && u.Hostname() == "api.openai.com" && key == "" {
+		return nil, fmt.Errorf("no model is configured: set %s, or point OPENAI_BASE_URL at a server that needs no key", m.apiKeyEnv)
+	}
+	client, err := llm.New(llm.Config{
+		Model: m.name, BaseURL: m.baseURL, APIKey: key, KeyEnv: m.apiKeyEnv,
+		Tokenizer: m.tokenizer, Timeout: m.timeout, Temperature: m.temperature,
+	})
+	if err != nil {
+		return nil, err
+	}
+	e := &endpoint{model: m, client: client, ratio: 1}
+	*all = append(*all, e)
+	return e, nil
+}
+
+func (e *endpoint) usage(prompt, completion int) bb.Usage {
+	cost := (float64(prompt)*e.price.input + float64(completion)*e.price.output) / 1e6
+	return bb.Usage{Calls: 1, PromptTokens: prompt, CompletionTokens: completion, Cost: cost}
+}
+
+// scale is the factor by which the server is expected to count more than we do.
+// It moves in steps, so that noise does not change every view.
+func (e *endpoint) scale() float64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return math.Ceil(e.ratio*20-0.01) / 20
+}
+
+// observe learns from the server's count of a prompt. The ratio rises at once
+// and falls slowly, since counting too low is the costly mistake.
+func (e *endpoint) observe(ours, theirs int) {
+	const (
+		shortPrompt = 200 // says more about the chat template than the tokenizer
+		maxRatio    = 3
+	)
+	if ours < shortPrompt || theirs == 0 {
+		return
+	}
+	seen := min(max(float64(theirs)/float64(ours), 1), maxRatio)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.ratio = max(seen, 0.9*e.ratio+0.1*seen)
+}
+
+// holdOff makes all of the agent's calls to this endpoint wait at least d.
+func (e *endpoint) holdOff(d time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if until := time.Now().Add(d); until.After(e.resume) {
+		e.resume = until
+	}
+}
+
+func (e *endpoint) pause() time.Duration {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return time.Until(e.resume)
+}

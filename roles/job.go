@@ -1,0 +1,117 @@
+package roles
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+)
+
+// lastWords is how long an agent that is stopping tries to tell the coordinator
+// how a call or a task ended.
+const lastWords = 3 * time.Second
+
+// A job is one attempt at one task.
+type job struct {
+	agent *Agent
+	board *bb.Client
+	lease bb.Lease
+	role  *role
+	log   *zap.Logger
+}
+
+// A final error would come again, so it fails the task with no further attempt.
+type final struct{ error }
+
+func (f final) Unwrap() error { return f.error }
+
+func (a *Agent) newJob(board *bb.Client, lease bb.Lease) *job {
+	t := lease.Task
+	log := a.log.With(zap.Stringer("run", t.Run), zap.Stringer("task", t.ID), zap.String("role", t.Role))
+	if lease.File != a.team.rules.File {
+		if _, again := a.warned.LoadOrStore(lease.File, true); !again {
+			log.Warn("this agent's team file differs from the one that the run started with; the run keeps its own triggers and limits")
+		}
+	}
+	return &job{a, board, lease, a.team.roles[t.Role], log}
+}
+
+// run works the task under its lease and reports the outcome. The agent is
+// stopping once ctx ends.
+func (j *job) run(ctx context.Context) {
+	outcome := bb.Outcome{Release: true}
+	late := ctx.Err() != nil
+	ctx, cancel := outlive(ctx, j.agent.drain)
+	defer cancel()
+	held, lose := context.WithCancelCause(ctx)
+	defer lose(nil)
+	go j.renew(held, lose)
+
+	if !late {
+		j.log.Info("task started")
+		var err error
+		if outcome, err = j.work(held); err != nil {
+			_, isFinal := errors.AsType[final](err)
+			outcome = bb.Outcome{Error: err.Error(), Final: isFinal, Release: held.Err() != nil}
+		}
+	}
+	ctx, cancel = outlive(ctx, lastWords)
+	defer cancel()
+	j.finish(ctx, outcome)
+}
+
+func (j *job) work(ctx context.Context) (bb.Outcome, error) {
+	switch j.role.engine {
+	case engineQuote:
+		return j.quote(ctx)
+	case engineCommand:
+		return j.runCommand(ctx)
+	default:
+		return j.askModel(ctx)
+	}
+}
+
+// renew keeps the lease until ctx ends. It asks often enough that work on a
+// cancelled run stops soon.
+func (j *job) renew(ctx context.Context, lose context.CancelCauseFunc) {
+	for sleep(ctx, min(j.lease.Term/3, 2*time.Second)) == nil {
+		if err := j.board.Renew(ctx, j.lease.Fence); errors.Is(err, bb.ErrLeaseLost) {
+			lose(err)
+		}
+	}
+}
+
+func (j *job) finish(ctx context.Context, outcome bb.Outcome) {
+	err := j.board.Finish(ctx, j.lease.Fence, outcome)
+	if errors.Is(err, bb.ErrInvalid) || errors.Is(err, bb.ErrConflict) || errors.Is(err, bb.ErrNotFound) {
+		outcome = bb.Outcome{Error: "the board refused the output: " + err.Error()}
+		err = j.board.Finish(ctx, j.lease.Fence, outcome)
+	}
+	switch {
+	case errors.Is(err, bb.ErrLeaseLost):
+		j.log.Info("task dropped", zap.Error(err))
+	case err != nil:
+		j.log.Warn("cannot finish the task; its lease will run out", zap.Error(err))
+	case outcome.Release:
+		j.log.Info("task handed back")
+	case outcome.Error != "":
+		j.log.Info("attempt failed", zap.String("reason", outcome.Error))
+	case outcome.Cannot != "":
+		j.log.Info("task escalated")
+	default:
+		j.log.Info("task done", zap.Int("entries", len(outcome.Entries)))
+	}
+}
+
+// explain turns a view's overflow into the reason that the task fails for.
+func explain(err error, role string, budget int) error {
+	if _, ok := errors.AsType[*contextview.Overflow](err); ok {
+		return final{fmt.Errorf("%w within a budget of %d; raise roles.%s.budget", err, budget, role)}
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+package roles
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+)
+
+var (
+	mark     = regexp.MustCompile(`\[e\d+(?:[,;] ?e\d+)*\]`) // [e12] or [e12, e14]
+	markedID = regexp.MustCompile(`e\d+`)
+)
+
+// marks returns the ids that a text cites. One too long to be an id reads as e0.
+func marks(text string) []bb.EntryID {
+	var ids []bb.EntryID
+	for _, name := range markedID.FindAllString(strings.Join(mark.FindAllString(text, -1), ""), -1) {
+		var id bb.EntryID
+		_ = id.UnmarshalText([]byte(name))
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// citable returns the ids that stand in a view: those of its entries, and the
+// checked citations in their text.
+func (r *reading) citable(v contextview.View) []bb.EntryID {
+	var ids []bb.EntryID
+	for _, p := range v.Included {
+		ids = append(ids, shownIDs(r.entries[p.ID])...)
+	}
+	return unique(ids)
+}
+
+func shownIDs(e bb.Entry) []bb.EntryID {
+	if len(e.Cites) == 0 {
+		return []bb.EntryID{e.ID}
+	}
+	cited := setOf(e.Cites)
+	return append([]bb.EntryID{e.ID}, slices.DeleteFunc(marks(e.Text), func(id bb.EntryID) bool { return !cited[id] })...)
+}
+
+// validate holds entries to the role's contract, whoever wrote them. It fills in
+// their kind and visibility, and adds the marks in their text to their citations.
+func (w writes) validate(entries []bb.Write, citable []bb.EntryID) error {
+	if w.many > 0 && len(entries) > w.many {
+		return fmt.Errorf("it has %d entries, and may have at most %d", len(entries), w.many)
+	}
+	shown := setOf(citable)
+	for i := range entries {
+		e := &entries[i].Entry
+		if e.Kind == "" {
+			e.Kind = w.kind
+		}
+		if w.visibleTo != nil {
+			e.VisibleTo = w.visibleTo
+		}
+		e.Cites = unique(append(e.Cites, marks(e.Text)...))
+		if err := w.check(*e, shown); err != nil {
+			if len(entries) > 1 {
+				return fmt.Errorf("in entry %d, %w", i+1, err)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func (w writes) check(e bb.Entry, shown map[bb.EntryID]bool) error {
+	for _, id := range e.Cites {
+		if !shown[id] {
+			return fmt.Errorf("it cites %s, which is not one of the sources shown", id)
+		}
+	}
+	for _, heading := range w.headings {
+		if !hasHeading(e.Text, heading) {
+			return fmt.Errorf("the heading %q is missing", heading)
+		}
+	}
+	least, most := w.words[0], w.words[1]
+	switch n := countWords(e.Text); {
+	case strings.TrimSpace(e.Content()) == "":
+		return errors.New("the text is empty")
+	case most > 0 && (n < least || n > most):
+		return fmt.Errorf("the text has %d words, and must have %d to %d", n, least, most)
+	case w.cite && len(e.Cites) == 0:
+		return errors.New("it cites no source; put the id of each source that you used in square brackets")
+	case w.confidence && e.Confidence == nil:
+		return errors.New(`"confidence" is missing`)
+	case w.schema != nil && e.Data == nil:
+		return errors.New(`"data" is missing`)
+	case w.schema != nil:
+		if err := w.checkData(e.Data); err != nil {
+			return err
+		}
+	}
+	return e.Validate()
+}
+
+func hasHeading(text, heading string) bool {
+	bare := func(line string) string { return strings.Trim(line, "#*_: \t\r") }
+	for line := range strings.SplitSeq(text, "\n") {
+		if strings.EqualFold(bare(line), bare(heading)) {
+			return true
+		}
+	}
+	return false
+}
+
+// countWords leaves out citation marks and bare punctuation. In scripts that put
+// no spaces between words, it takes a word to be two characters, or four in Thai.
+func countWords(text string) int {
+	quarters := 0
+	for field := range strings.FieldsSeq(mark.ReplaceAllString(text, " ")) {
+		spaced := false
+		for _, r := range field {
+			switch {
+			case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
+				quarters += 2
+			case unicode.In(r, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
+				quarters++
+			case unicode.IsLetter(r) || unicode.IsNumber(r):
+				spaced = true
+			}
+		}
+		if spaced {
+			quarters += 4
+		}
+	}
+	return (quarters + 3) / 4
+}
+
+func setOf(ids []bb.EntryID) map[bb.EntryID]bool {
+	set := make(map[bb.EntryID]bool, len(ids))
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set
+}
+
+// unique keeps the first of each id, in order.
+func unique(ids []bb.EntryID) []bb.EntryID {
+	seen := map[bb.EntryID]bool{}
+	return slices.DeleteFunc(ids, func(id bb.EntryID) bool {
+		again := seen[id]
+		seen[id] = true
+		return again
+	})
+}
