@@ -1,0 +1,60 @@
+// Command agent works the tasks of a team. Start as many as you like.
+package main
+
+import (
+	"math"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/roles"
+)
+
+func main() {
+	var (
+		common  cli.Flags
+		name    string
+		options roles.AgentOptions
+	)
+	cmd := &cobra.Command{
+		Use:   "agent --team T",
+		Short: "Work the tasks of a team",
+		Long: `Work the tasks of a team. An agent keeps no state, so start as many as you like.
+It waits for a coordinator and outlives its restarts.`,
+		Example: "  agent --team research\n  agent --team team.yaml --role researcher --slots 16",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.Slots < 1 {
+				return bb.ErrInvalid.With("--slots must be at least 1")
+			}
+			team, err := roles.Load(name)
+			if err != nil {
+				return err
+			}
+			if options.Logger, err = common.Logger(os.Stderr, zap.InfoLevel); err != nil {
+				return err
+			}
+			agent, err := roles.NewAgent(team, options)
+			if err != nil {
+				return err
+			}
+			board, err := bb.NewClient(bb.Options{Dir: common.Dir, Server: common.ServerURL(), Space: common.Space, Patience: math.MaxInt64})
+			if err != nil {
+				return err
+			}
+			defer board.Close()
+			return agent.Work(cmd.Context(), board)
+		},
+	}
+	common.Bind(cmd)
+	cmd.Flags().StringVar(&name, "team", "", "a team file, or the name of a built-in team")
+	cmd.Flags().StringSliceVar(&options.Roles, "role", nil, "hold only this role; may be repeated")
+	cmd.Flags().IntVar(&options.Slots, "slots", 8, "tasks to work at once")
+	cmd.Flags().DurationVar(&options.Drain, "drain", 5*time.Second, "how long tasks may go on after an interrupt, before they are handed back")
+	cobra.CheckErr(cmd.MarkFlagRequired("team"))
+	os.Exit(cli.Main(cmd))
+}

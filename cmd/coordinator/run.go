@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/documents"
+	"github.com/chilpan/chilpan/roles"
+)
+
+// A launch is one use of the run command.
+type launch struct {
+	*app
+	teamName string
+	docs     string
+	slots    int
+	resume   bb.EntryID
+	goal     bb.Entry
+
+	team  *roles.Team
+	agent *roles.Agent // nil with no slots
+}
+
+func (a *app) run() *cobra.Command {
+	l := &launch{app: a, goal: bb.Entry{Kind: bb.KindGoal, Author: defaultAuthor}}
+	cmd := &cobra.Command{
+		Use:   "run GOAL",
+		Short: "Give a team a goal, and print the result",
+		Long: `Give a team a goal, and print the result. With "-" as GOAL, the goal is standard input.
+
+Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
+3 escalated; 4 partial; 130 interrupted.`,
+		Example: `  coordinator run --docs docs "What happens when an agent crashes?"
+  coordinator run --team team.yaml --slots 0 "Summarise last week's incidents."
+  coordinator run --team team.yaml --resume e7`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			screen := &screen{}
+			log, err := a.Logger(screen, zap.WarnLevel)
+			if err != nil {
+				return err
+			}
+			if err := l.prepare(args, log); err != nil {
+				return err
+			}
+			return a.connect(cmd.Context(), log, 30*time.Second, func(ctx context.Context, board *bb.Client) error {
+				run, err := l.start(ctx, board)
+				if err != nil {
+					return err
+				}
+				return l.follow(ctx, board, run, screen)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&l.teamName, "team", "", "a team file or built-in team (default research, or quotes if no model is set)")
+	flags.StringVar(&l.goal.Board, "board", "", "the board to run on (default a new one)")
+	flags.StringVar(&l.goal.Scope, "scope", "", "the scope of the goal and all beneath it")
+	flags.StringVar(&l.docs, "docs", "", "a folder or file of documents to draw on")
+	flags.IntVar(&l.slots, "slots", 8, "tasks to work at once; 0 leaves them to agents")
+	flags.Var(entryFlag{&l.resume}, "resume", "follow and finish this run, in place of a new goal")
+	cmd.MarkFlagsMutuallyExclusive("resume", "board")
+	cmd.MarkFlagsMutuallyExclusive("resume", "scope")
+	return cmd
+}
+
+// prepare checks all that can be checked before a board is touched.
+func (l *launch) prepare(args []string, log *zap.Logger) (err error) {
+	if l.goal.Text, err = textArg(strings.Join(args, "")); err != nil {
+		return err
+	}
+	switch hasGoal := strings.TrimSpace(l.goal.Text) != ""; {
+	case hasGoal == (l.resume != 0):
+		return bb.ErrInvalid.With("give either a goal, in quotes, or --resume RUN")
+	case l.slots < 0:
+		return bb.ErrInvalid.With("--slots must not be negative")
+	case l.resume != 0 && l.empty():
+		return bb.ErrNotFound.With("there is no run %s in %s", l.resume, l.Dir)
+	}
+	if err := cmp.Or(l.goal.Validate(), bb.CheckName("board", cmp.Or(l.goal.Board, "new"))); err != nil {
+		return err
+	}
+	if l.docs != "" {
+		if err := documents.Check(l.docs); err != nil {
+			return err
+		}
+	}
+	l.teamName = cmp.Or(l.teamName, l.defaultTeam())
+	if l.team, err = roles.Load(l.teamName); err != nil || l.slots == 0 {
+		return err
+	}
+	l.agent, err = roles.NewAgent(l.team, roles.AgentOptions{Slots: l.slots, Logger: log})
+	return err
+}
+
+func (l *launch) defaultTeam() string {
+	if l.teamName != "" || os.Getenv("OPENAI_API_KEY")+os.Getenv("OPENAI_BASE_URL") != "" {
+		return "research"
+	}
+	cli.Note("No model is set, so team quotes answers in quoted passages. To add one, set OPENAI_API_KEY or OPENAI_BASE_URL.")
+	return "quotes"
+}
+
+// start posts the goal, or finds the run to resume.
+func (l *launch) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
+	rules := l.team.Rules()
+	if l.resume != 0 {
+		run, err := board.Run(ctx, l.resume)
+		if err == nil && run.Team != rules.Team {
+			err = bb.ErrInvalid.With("run %s belongs to team %s, not %s; name its team with --team", run.ID, run.Team, rules.Team)
+		}
+		return run, err
+	}
+	if l.docs != "" {
+		name, err := l.syncDocs(ctx, board)
+		if err != nil {
+			return bb.Run{}, err
+		}
+		rules.Reads = append(slices.Clip(rules.Reads), name)
+	}
+	return board.Start(ctx, rules, l.goal)
+}
+
+// syncDocs brings the board of --docs in step with it, and returns its name.
+func (l *launch) syncDocs(ctx context.Context, board *bb.Client) (string, error) {
+	name, err := documents.BoardFor(l.docs)
+	if err != nil {
+		return "", err
+	}
+	report, err := documents.Sync(ctx, board, name, l.docs)
+	if err != nil {
+		return "", err
+	}
+	noteSkips(report)
+	if report.Files == 0 {
+		return "", bb.ErrInvalid.With("%s holds no text that can be read", l.docs)
+	}
+	cli.Note("%s: %s (board %s)", l.docs, summary(report), name)
+	return name, nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+)
+
+func (a *app) show() *cobra.Command {
+	var request, reply bool
+	cmd := &cobra.Command{
+		Use:     "show ID",
+		Short:   "Show an entry (e17), a task (t9) or a call's receipt (c5)",
+		Example: "  coordinator show e17\n  coordinator show c5 --request",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var (
+				id    = []byte(args[0])
+				entry bb.EntryID
+				task  bb.TaskID
+				call  bb.CallID
+			)
+			switch {
+			case call.UnmarshalText(id) == nil:
+				return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
+					r, err := board.Receipt(ctx, call)
+					switch {
+					case err != nil:
+						return err
+					case request:
+						return printBody(r.Request)
+					case reply:
+						return printBody(r.Reply)
+					}
+					return a.showReceipt(r)
+				})
+			case request || reply:
+				return bb.ErrInvalid.With("--request and --reply need the id of a call, such as c5")
+			case entry.UnmarshalText(id) == nil:
+				return a.read(cmd, func(ctx context.Context, board *bb.Client) error { return a.showEntry(ctx, board, entry) })
+			case task.UnmarshalText(id) == nil:
+				return a.read(cmd, func(ctx context.Context, board *bb.Client) error { return a.showTask(ctx, board, task) })
+			}
+			return bb.ErrInvalid.With("%.40q is not the id of an entry (e17), a task (t9) or a call (c5)", args[0])
+		},
+	}
+	cmd.Flags().BoolVar(&request, "request", false, "print the exact body that a call sent")
+	cmd.Flags().BoolVar(&reply, "reply", false, "print the exact body that a call received")
+	cmd.MarkFlagsMutuallyExclusive("request", "reply")
+	return cmd
+}
+
+// printBody is exact, unless it is bound for a terminal.
+func printBody(body string) error {
+	if cli.Width(os.Stdout) > 0 {
+		return printText("%s", body)
+	}
+	_, err := os.Stdout.WriteString(body)
+	return err
+}
+
+func (a *app) showEntry(ctx context.Context, board *bb.Client, id bb.EntryID) error {
+	e, err := board.Entry(ctx, id)
+	if err != nil {
+		return err
+	}
+	var confidence string
+	if e.Confidence != nil {
+		confidence = fmt.Sprint(*e.Confidence)
+	}
+	return a.print(e, "%s\n%s", fields(
+		"entry", e.ID.String(), "state", ending(e), "kind", e.Kind, "board", e.Board, "scope", e.Scope,
+		"key", e.Key, "version", blankIfZero(e.Version), "author", e.Author, "time", clock(e.Time),
+		"run", blankIfZero(e.Run), "task", blankIfZero(e.Task), "parent", blankIfZero(e.Parent), "cites", joined(e.Cites),
+		"source", place(e), "title", e.Title, "tags", joined(e.Tags), "confidence", confidence,
+		"pinned", blankIfZero(e.Pinned), "visible to", joined(e.VisibleTo), "system", blankIfZero(e.System), "data", string(e.Data),
+	), e.Text)
+}
+
+func (a *app) showTask(ctx context.Context, board *bb.Client, id bb.TaskID) error {
+	t, err := board.Task(ctx, id)
+	if err != nil {
+		return err
+	}
+	return a.print(t, "%s", fields(
+		"task", t.ID.String(), "state", string(t.State), "reason", t.Reason, "role", t.Role, "on", t.Entry.String(),
+		"run", t.Run.String(), "board", t.Board, "waits for", blankIfZero(t.WaitsFor), "attempts", fmt.Sprint(t.Attempts),
+		"agent", t.Agent, "started", clock(t.Started), "took", took(t.Started, t.Finished), "outputs", joined(t.Outputs),
+	))
+}
+
+// fields lays out names and values, one pair a line, leaving out the empty ones.
+func fields(pairs ...string) string {
+	var b strings.Builder
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			fmt.Fprintf(&b, "%-11s %s\n", pairs[i], cli.OneLine(pairs[i+1], 0))
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/documents"
+	"github.com/chilpan/chilpan/roles"
+)
+
+func (a *app) view() *cobra.Command {
+	var (
+		q               = bb.Query{As: &bb.Reader{}}
+		budget          int
+		file, tokenizer string
+	)
+	cmd := &cobra.Command{
+		Use:     "view --board B --budget N QUERY",
+		Short:   "Show the sources that a query would get within a budget",
+		Example: `  coordinator view --board handbook --budget 2000 "When does a lease end?"`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			queries, err := viewQueries(file, args)
+			if err != nil {
+				return err
+			}
+			if budget < 0 {
+				return bb.ErrInvalid.With("--budget must not be negative")
+			}
+			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
+				for _, q.Text = range queries {
+					view, err := roles.Select(ctx, board, q, budget, tokenizer)
+					if err == nil {
+						err = a.printView(view, q.Text, budget, file != "")
+					}
+					if err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		},
+	}
+	queryFlags(cmd, &q, q.As)
+	cmd.Flags().IntVar(&budget, "budget", 4000, "tokens that the sources may take")
+	cmd.Flags().StringVar(&file, "queries", "", "a `file` with one query a line, in place of QUERY")
+	cmd.Flags().StringVar(&tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
+	return cmd
+}
+
+func viewQueries(file string, args []string) ([]string, error) {
+	if (file == "") == (len(args) == 0) {
+		return nil, bb.ErrInvalid.With("give either a query or --queries FILE")
+	}
+	if file == "" {
+		return []string{strings.Join(args, " ")}, nil
+	}
+	text, err := documents.ReadText(file)
+	var queries []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			queries = append(queries, line)
+		}
+	}
+	return queries, err
+}
+
+func (a *app) printView(view roles.Selection, query string, budget int, oneOfMany bool) error {
+	if a.json {
+		return printJSON(view)
+	}
+	if oneOfMany {
+		view.Text = "# " + query + "\n" + view.Text + "\n"
+	}
+	_, err := os.Stdout.WriteString(cli.Safe(view.Text))
+	cli.Note("%d of %d tokens: %d kept, %d left out", view.Tokens, budget, len(view.Included), len(view.Omitted))
+	return err
+}

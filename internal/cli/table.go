@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+const (
+	// A table is aligned a block of rows at a time, so a long one needs no more memory.
+	blockRows    = 1000
+	maxCellWidth = 64
+)
+
+// A Table writes aligned rows to standard output. On a terminal, the last column
+// is cut to fit the window.
+type Table struct {
+	header []string // nil once it is written
+	widths []int
+	rows   [][]string
+}
+
+// NewTable starts a table. One with no rows prints nothing.
+func NewTable(header ...string) *Table {
+	return &Table{header: header, widths: make([]int, len(header))}
+}
+
+// Row adds a row with a cell for each column.
+func (t *Table) Row(cells ...any) error {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		width := maxCellWidth
+		if i == len(cells)-1 {
+			width = 0
+		}
+		row[i] = OneLine(fmt.Sprint(cell), width)
+	}
+	if t.rows = append(t.rows, row); len(t.rows) == blockRows {
+		return t.Flush()
+	}
+	return nil
+}
+
+// Flush writes the rows so far.
+func (t *Table) Flush() error {
+	if len(t.rows) == 0 {
+		return nil
+	}
+	for _, row := range append(slices.Clip(t.rows), t.header) {
+		for i := 0; i < len(row)-1; i++ {
+			t.widths[i] = max(t.widths[i], ansi.StringWidth(row[i]))
+		}
+	}
+	var out strings.Builder
+	window := Width(os.Stdout)
+	if t.header != nil {
+		out.WriteString(Dim.Paint(os.Stdout, t.line(t.header, window)) + "\n")
+	}
+	for _, row := range t.rows {
+		out.WriteString(t.line(row, window) + "\n")
+	}
+	t.header, t.rows = nil, t.rows[:0]
+	_, err := os.Stdout.WriteString(out.String())
+	return err
+}
+
+func (t *Table) line(row []string, window int) string {
+	var b strings.Builder
+	for i, cell := range row[:len(row)-1] {
+		b.WriteString(cell + strings.Repeat(" ", t.widths[i]-ansi.StringWidth(cell)+2))
+	}
+	line := strings.TrimRight(b.String()+row[len(row)-1], " ")
+	if window > 0 {
+		return ansi.Truncate(line, window, "…")
+	}
+	return line
+}

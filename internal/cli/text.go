@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+// Safe leaves text that a terminal can only show: no control sequence, and
+// nothing that moves the cursor but line breaks and tabs.
+func Safe(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' {
+			return -1
+		}
+		return r
+	}, ansi.Strip(text))
+}
+
+// OneLine is Safe text on one line, at most width cells wide. Zero means any width.
+func OneLine(text string, width int) string {
+	text = strings.Join(strings.Fields(Safe(text)), " ")
+	if width > 0 {
+		return ansi.Truncate(text, width, "…")
+	}
+	return text
+}
+
+// Note says something to the person on standard error.
+func Note(format string, args ...any) { fmt.Fprintln(os.Stderr, Safe(fmt.Sprintf(format, args...))) }
+
+// Width is that of the terminal at f, or zero if f is no terminal that can redraw a line.
+func Width(f *os.File) int {
+	width, _, err := term.GetSize(int(f.Fd()))
+	if err != nil || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	return width
+}
+
+// A Style is a terminal colour or weight.
+type Style string
+
+// The styles in use.
+const (
+	Dim    Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+)
+
+// Paint styles text if it is bound for a terminal at f.
+func (s Style) Paint(f *os.File, text string) string {
+	if Width(f) == 0 || os.Getenv("NO_COLOR") != "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// Count words a number of things, as in "1 file" and "2 files".
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ry"):
+		noun = strings.TrimSuffix(noun, "y") + "ies"
+	default:
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
