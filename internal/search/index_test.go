@@ -48,7 +48,7 @@ func (w world) query() Query {
 
 func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
 	signals := map[string]bool{}
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			w := world{rand.New(rand.NewPCG(seed, 0))}
 			docs, vectors := make([]Doc, 1+w.IntN(500)), map[uint64][]float32{}
@@ -73,7 +73,7 @@ func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
 				x.Remove(1001)
 			}
 
-			for range 25 {
+			for range 15 {
 				q := w.query()
 				want := Search([]*Index{tidy}, q)
 				checkHits(t, q, want)

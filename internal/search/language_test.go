@@ -43,6 +43,7 @@ func TestLanguages(t *testing.T) {
 		{"Arabic vowels", "أين المَدْرَسَة", "ذهبت إلى مدرسة", "أين البيت"},
 		{"German inflection", "Verträge", "Der Vertrag ist gültig.", "Der Vortrag ist gut."},
 		{"German compound", "Kündigung", "Die Kündigungsfrist ist kurz.", "Die Rechnung ist hoch."},
+		{"German suffix", "Regierung", "Die Regierungen sind neu.", "Die Finanzierung ist neu."},
 		{"German stop words", "Wann war die Lieferung?", "Die Lieferungen sind da.", "Die Katze war hier."},
 		{"German sharp s", "STRASSE", "Die Straße ist lang.", "Der Strand ist lang."},
 		{"Spanish", "canción", "Las canciones de la noche.", "La cancha de la escuela."},

@@ -42,6 +42,10 @@ func tongueOf(text string) tongue {
 
 func hasUmlaut(text string) bool { return strings.ContainsAny(text, "äöüÄÖÜß\u0308") }
 
+// derivations end too many words for their pieces to mean anything. They are
+// spelt as they stand once the inflection is gone.
+var derivations = affixes{suffixes: strings.Fields("ung keit heit schaft lich isch ment"), shortest: shortestStem}
+
 // europeanTokens cuts off the letters that German and the Romance languages
 // inflect with, so that Verträge meets Vertrag and canciones meets canción, and
 // adds the pieces by which Vertrag finds Arbeitsvertrag.
@@ -51,6 +55,7 @@ func europeanTokens(folded string) []token {
 	}
 	root := folded[:max(len(strings.TrimRight(folded, "aeiomnrs")), min(len(folded), shortestStem))]
 	tokens := []token{{europeanSpace.term(root), word, european}}
+	root = derivations.strip(root)
 	for i := 0; len(root) > pieceLength && i+pieceLength <= len(root); i++ {
 		tokens = append(tokens, token{europeanSpace.term(root[i : i+pieceLength]), piece, european})
 	}
