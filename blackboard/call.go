@@ -44,8 +44,9 @@ type Receipt struct {
 	Layers   map[string]int `json:"layers"` // tokens
 	Included []Placement    `json:"included"`
 	Omitted  []Placement    `json:"omitted"`
-	Request  string         `json:"request"` // the exact body sent
-	Reply    string         `json:"reply"`   // the exact body received
+	Notes    []string       `json:"notes,omitempty"` // what went less than well in making the view
+	Request  string         `json:"request"`         // the exact body sent
+	Reply    string         `json:"reply"`           // the exact body received
 }
 
 // A Placement says what a view did with one entry, and why.

@@ -12,9 +12,17 @@ import (
 
 // Kinds that Chilpan itself gives a meaning to.
 const (
-	KindGoal    = "goal"    // what a run from the command line starts with
-	KindPassage = "passage" // a piece of an imported document
-	KindNotice  = "notice"  // a task failed or escalated
+	KindGoal     = "goal"     // what a run from the command line starts with
+	KindPassage  = "passage"  // a piece of an imported document
+	KindPlaybook = "playbook" // enters the system layer of the roles that it is visible to
+
+	// System entries.
+	KindNotice     = "notice"    // a task failed or escalated
+	KindEpisode    = "episode"   // a summary of older history, shared by all tasks
+	KindDigest     = "digest"    // a summary of one task's inputs, for that task alone
+	KindVerdict    = "verdict"   // what a check made of an output
+	KindToolCall   = "tool_call" // a tool is about to be run
+	KindToolResult = "tool_result"
 )
 
 // MaxEntryBytes bounds an entry's text and data together.
@@ -55,11 +63,12 @@ type Entry struct {
 	System     bool      `json:"system,omitempty"`     // wakes nobody and is not gathered
 
 	// The coordinator sets these, like ID and Version.
-	Run        EntryID `json:"run,omitzero"`
-	Task       TaskID  `json:"task,omitzero"` // the task that wrote it
-	Seq        uint64  `json:"seq,omitempty"` // the change that wrote it
-	ReplacedBy EntryID `json:"replaced_by,omitzero"`
-	Retracted  bool    `json:"retracted,omitempty"`
+	Run        EntryID   `json:"run,omitzero"`
+	Task       TaskID    `json:"task,omitzero"`    // the task that wrote it
+	Covers     []EntryID `json:"covers,omitempty"` // what an episode or a digest stands for
+	Seq        uint64    `json:"seq,omitempty"`    // the change that wrote it
+	ReplacedBy EntryID   `json:"replaced_by,omitzero"`
+	Retracted  bool      `json:"retracted,omitempty"`
 }
 
 // Current reports whether the entry is neither replaced nor retracted. Only
@@ -134,6 +143,12 @@ func (r Reader) Sees(e Entry) bool {
 // OpenTo reports whether VisibleTo admits role.
 func (e Entry) OpenTo(role string) bool {
 	return len(e.VisibleTo) == 0 || slices.Contains(e.VisibleTo, role)
+}
+
+// SameWall reports whether exactly the same readers see both entries.
+func (e Entry) SameWall(other Entry) bool {
+	roles := func(e Entry) []string { return slices.Compact(slices.Sorted(slices.Values(e.VisibleTo))) }
+	return e.Scope == other.Scope && slices.Equal(roles(e), roles(other))
 }
 
 // A Board is a named, ordered set of entries. Its first write creates it.

@@ -19,7 +19,7 @@ var (
 	ErrConflict = &Error{"conflict", "version conflict"}
 	// ErrLeaseLost means that the task went to another holder or its run stopped.
 	ErrLeaseLost = &Error{"lease_lost", "lease lost"}
-	// ErrBusy means that the request must wait for calls in flight. Ask again.
+	// ErrBusy means that the request must wait for work in flight. Ask again.
 	ErrBusy = &Error{"busy", "waiting for calls in flight"}
 	// ErrLocked means that another coordinator has the board file open.
 	ErrLocked = &Error{"locked", "another coordinator has the board file open"}

@@ -87,6 +87,12 @@ type Query struct {
 	As      *Reader  `json:"as,omitempty"`      // nil looks behind every wall
 	Literal bool     `json:"literal,omitempty"` // only entries that hold one of the words themselves
 	Limit   int      `json:"limit,omitempty"`   // zero means all
+
+	// Vector is what Model made of Text. It is compared with the entries' vectors.
+	Model  string    `json:"model,omitempty"`
+	Vector []float32 `json:"vector,omitempty"`
+	// NoHistory leaves history out of a task's material.
+	NoHistory bool `json:"no_history,omitempty"`
 }
 
 // A Hit is an entry that search found.

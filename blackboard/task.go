@@ -89,9 +89,15 @@ type Outcome struct {
 // Material is all that a task's view is derived from, read at one moment.
 // A hit may be in History too; no other entry is in it twice.
 type Material struct {
-	Seq     uint64  `json:"seq"`
-	Pinned  []Entry `json:"pinned,omitempty"`
-	Inputs  []Entry `json:"inputs,omitempty"`  // the run's first entry, the nearest ancestor of each kind, and what a gather collected
-	History []Entry `json:"history,omitempty"` // oldest first: earlier runs' first entries and results, then the other ancestors
-	Hits    []Hit   `json:"hits,omitempty"`    // best first
+	Seq       uint64  `json:"seq"`
+	Playbooks []Entry `json:"playbooks,omitempty"`
+	Pinned    []Entry `json:"pinned,omitempty"`
+	Inputs    []Entry `json:"inputs,omitempty"`  // the run's first entry, the nearest ancestor of each kind, and what a gather collected
+	History   []Entry `json:"history,omitempty"` // oldest first: earlier runs' first entries and results, then the other ancestors; or episodes in their place
+	Hits      []Hit   `json:"hits,omitempty"`    // best first
+	Journal   []Entry `json:"journal,omitempty"` // the task's own notes, from every attempt
+
+	// Unembedded are some of the entries that the query searched and that its
+	// model has not been asked about.
+	Unembedded []Entry `json:"unembedded,omitempty"`
 }

@@ -19,7 +19,7 @@ const keepIndexFor = 2 * time.Minute
 // data: built on first use, and brought up to date by each reader.
 type library struct {
 	mu      sync.Mutex
-	indexes map[string]*index
+	indexes map[[2]string]*index // by board and model
 	swept   time.Time
 }
 
@@ -28,14 +28,20 @@ type library struct {
 // can leak through the ranking.
 type index struct {
 	board string
+	model string    // whose vectors it holds, if any
 	used  time.Time // guarded by the library
 
 	mu      sync.Mutex
 	seq     uint64
-	shelves map[string]map[shelf]*search.Index // by scope first
+	shelves map[string]map[label]*shelf // by scope first
 }
 
 type shelf struct {
+	docs       *search.Index
+	unembedded map[bb.EntryID]bool
+}
+
+type label struct {
 	kind      string
 	visibleTo string // roles, with spaces between
 	system    bool
@@ -43,8 +49,8 @@ type shelf struct {
 
 // withIndexes calls fn with one state of the file and the boards' indexes as of
 // that state.
-func withIndexes[T any](r request, boards []string, fn func(*store.Tx, []*index) (T, error)) (T, error) {
-	indexes := r.library.open(boards)
+func withIndexes[T any](r request, boards []string, model string, fn func(*store.Tx, []*index) (T, error)) (T, error) {
+	indexes := r.library.open(boards, model)
 	for _, x := range indexes {
 		x.mu.Lock() // before the transaction begins, or the index could be ahead of it
 		defer x.mu.Unlock()
@@ -61,19 +67,20 @@ func withIndexes[T any](r request, boards []string, fn func(*store.Tx, []*index)
 }
 
 // open returns each board's index once, in the order that locks are taken.
-func (l *library) open(boards []string) []*index {
+func (l *library) open(boards []string, model string) []*index {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.indexes == nil {
-		l.indexes = map[string]*index{}
+		l.indexes = map[[2]string]*index{}
 	}
 	var indexes []*index
 	for _, board := range slices.Compact(slices.Sorted(slices.Values(boards))) {
-		if l.indexes[board] == nil {
-			l.indexes[board] = &index{board: board, shelves: map[string]map[shelf]*search.Index{}}
+		key := [2]string{board, model}
+		if l.indexes[key] == nil {
+			l.indexes[key] = &index{board: board, model: model, shelves: map[string]map[label]*shelf{}}
 		}
-		l.indexes[board].used = time.Now()
-		indexes = append(indexes, l.indexes[board])
+		l.indexes[key].used = time.Now()
+		indexes = append(indexes, l.indexes[key])
 	}
 	return indexes
 }
@@ -83,7 +90,7 @@ func (l *library) dropIdle(now time.Time) {
 	defer l.mu.Unlock()
 	if now.Sub(l.swept) > keepIndexFor/10 {
 		l.swept = now
-		maps.DeleteFunc(l.indexes, func(_ string, x *index) bool { return now.Sub(x.used) > keepIndexFor })
+		maps.DeleteFunc(l.indexes, func(_ [2]string, x *index) bool { return now.Sub(x.used) > keepIndexFor })
 	}
 }
 
@@ -103,18 +110,22 @@ func (x *index) catchUp(tx *store.Tx) {
 }
 
 func (x *index) update(e bb.Entry) {
-	label := shelf{e.Kind, strings.Join(e.VisibleTo, " "), e.System}
+	name := label{e.Kind, strings.Join(e.VisibleTo, " "), e.System}
 	if x.shelves[e.Scope] == nil {
-		x.shelves[e.Scope] = map[shelf]*search.Index{}
+		x.shelves[e.Scope] = map[label]*shelf{}
 	}
-	docs := x.shelves[e.Scope][label]
-	if docs == nil {
-		docs = search.New()
-		x.shelves[e.Scope][label] = docs
+	s := x.shelves[e.Scope][name]
+	if s == nil {
+		s = &shelf{search.New(), map[bb.EntryID]bool{}}
+		x.shelves[e.Scope][name] = s
 	}
 	if !e.Current() {
-		docs.Remove(uint64(e.ID))
+		s.docs.Remove(uint64(e.ID))
+		delete(s.unembedded, e.ID)
 		return
+	}
+	if x.model != "" {
+		s.unembedded[e.ID] = true
 	}
 	doc := search.Doc{
 		ID: uint64(e.ID), Text: strings.Join(append([]string{e.Content()}, e.Tags...), " "),
@@ -123,27 +134,52 @@ func (x *index) update(e bb.Entry) {
 	for _, id := range e.Cites {
 		doc.Links = append(doc.Links, uint64(id))
 	}
-	docs.Add(doc)
+	s.docs.Add(doc)
+}
+
+// loadVectors takes in the vectors stored since it last looked, and returns the
+// entries that still have none.
+func (s *shelf) loadVectors(tx *store.Tx, model string) (unembedded []bb.EntryID) {
+	for id := range s.unembedded {
+		vector, asked := tx.Vector(model, id)
+		if !asked {
+			unembedded = append(unembedded, id)
+			continue
+		}
+		delete(s.unembedded, id)
+		if len(vector) > 0 {
+			s.docs.SetVector(uint64(id), vector)
+		}
+	}
+	return unembedded
 }
 
 // within returns the shelves that a query may see.
-func (x *index) within(q bb.Query) []*search.Index {
+func (x *index) within(q bb.Query) []*shelf {
 	var scopes []string
 	if q.As != nil {
 		scopes = scopesOf(*q.As)
 	} else {
 		scopes = slices.Collect(maps.Keys(x.shelves))
 	}
-	var visible []*search.Index
+	var visible []*shelf
 	for _, scope := range scopes {
-		for label, docs := range x.shelves[scope] {
-			wanted := slices.Contains(q.Kinds, label.kind) || len(q.Kinds) == 0 && !label.system
-			if wanted && (q.As == nil || bb.Entry{VisibleTo: strings.Fields(label.visibleTo)}.OpenTo(q.As.Role)) {
-				visible = append(visible, docs)
+		for name, s := range x.shelves[scope] {
+			if name.answers(q) {
+				visible = append(visible, s)
 			}
 		}
 	}
 	return visible
+}
+
+func (l label) answers(q bb.Query) bool {
+	if wanted := slices.Contains(q.Kinds, l.kind) || len(q.Kinds) == 0 && !l.system; !wanted || q.As == nil {
+		return wanted
+	}
+	// A digest may hold inputs from beyond the wall, which were given to one task.
+	private := l.system && l.kind == bb.KindDigest
+	return !private && bb.Entry{VisibleTo: strings.Fields(l.visibleTo)}.OpenTo(q.As.Role)
 }
 
 func scopesOf(reader bb.Reader) []string { return slices.Compact([]string{"", reader.Scope}) }

@@ -10,10 +10,6 @@ import (
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
-// recentRuns is how many earlier runs of a scope a view is offered as history.
-// Search still reaches the rest.
-const recentRuns = 100
-
 // A desk is where one leased task reads from.
 type desk struct {
 	task   bb.Task
@@ -42,15 +38,18 @@ func (r request) material(in wire.Pair[bb.Fence, bb.Query]) (bb.Material, error)
 	q := in.With
 	q.As, q.Text = &d.reader, cmp.Or(q.Text, d.entry.Content())
 
-	return withIndexes(r, d.boards(), func(tx *store.Tx, indexes []*index) (bb.Material, error) {
+	return withIndexes(r, d.boards(), q.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
 		inputs, ancestors := d.lineage(tx)
-		m := bb.Material{Seq: tx.Seq(), Inputs: append(inputs, d.gathered(tx)...)}
+		m := bb.Material{Seq: tx.Seq(), Inputs: append(inputs, d.gathered(tx)...), Journal: d.journal(tx)}
 		have := append([]bb.Entry{d.entry}, m.Inputs...)
-		m.Pinned = without(pinned(tx, indexes, d.reader), have)
-		have = append(have, m.Pinned...)
-		m.History = newest(tx, without(append(d.earlierRuns(tx), ancestors...), have))
+		m.Pinned, m.Playbooks = standing(tx, indexes, d.reader)
+		m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)
+		have = slices.Concat(have, m.Pinned, m.Playbooks)
+		if !q.NoHistory {
+			m.History = without(d.history(tx, ancestors), have)
+		}
 		if q.Limit >= 0 {
-			m.Hits = offer(tx, rank(indexes, q, have))
+			m.Hits, m.Unembedded = offer(tx, indexes, q, have)
 		}
 		return m, nil
 	})
@@ -95,36 +94,24 @@ func (d desk) gathered(tx *store.Tx) []bb.Entry {
 	return entries
 }
 
-// earlierRuns returns the first entry and the result of the board's earlier
-// runs, in the order that the runs started.
-func (d desk) earlierRuns(tx *store.Tx) []bb.Entry {
-	var entries []bb.Entry
-	for _, scope := range scopesOf(d.reader) {
-		n := 0
-		for run := range tx.RunsBefore(d.task.Board, scope, d.task.Run) {
-			for _, id := range []bb.EntryID{run.ID, run.Result} {
-				if e, found := tx.Entry(id); found && e.Current() && d.reader.Sees(e) {
-					entries = append(entries, e)
-				}
-			}
-			if n++; n == recentRuns {
-				break
-			}
-		}
-	}
-	slices.SortFunc(entries, func(a, b bb.Entry) int { return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.ID, b.ID)) })
-	return entries
+// journal is what the task has noted so far.
+func (d desk) journal(tx *store.Tx) []bb.Entry {
+	return slices.DeleteFunc(slices.Collect(tx.Children(d.entry.ID)), func(e bb.Entry) bool {
+		return e.Task != d.task.ID || !e.System || !e.Current()
+	})
 }
 
-// newest keeps the end of history that is small enough to offer.
-func newest(tx *store.Tx, history []bb.Entry) []bb.Entry {
-	room := offerBytes
-	for i, e := range slices.Backward(history) {
-		if room -= tx.EntryBytes(e.ID); room < 0 {
-			return history[i+1:]
-		}
+func fetch(tx *store.Tx, in wire.Pair[bb.Fence, bb.EntryID]) (bb.Entry, error) {
+	d, err := openDesk(tx, in.For)
+	if err != nil {
+		return bb.Entry{}, err
 	}
-	return history
+	e, _ := tx.Entry(in.With)
+	if !slices.Contains(d.boards(), e.Board) || !e.Current() || !d.reader.Sees(e) || e.Kind == bb.KindDigest && e.System && e.Task != d.task.ID {
+		// The same answer as for no entry at all, so that ids cannot be probed.
+		return bb.Entry{}, bb.ErrNotFound.With("there is no entry %s", in.With)
+	}
+	return e, nil
 }
 
 func without(entries, unwanted []bb.Entry) []bb.Entry {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
@@ -12,44 +13,68 @@ import (
 // huge ones cannot make the answer too large to send.
 const offerBytes = 16 << 20
 
+// offerUnembedded is how many entries an agent is asked to embed at a time.
+const offerUnembedded = 256
+
 func (r request) search(q bb.Query) ([]bb.Hit, error) {
-	return withIndexes(r, []string{q.Board}, func(tx *store.Tx, indexes []*index) ([]bb.Hit, error) {
-		return loadHits(tx, rank(indexes, q, nil)), nil
+	return withIndexes(r, []string{q.Board}, q.Model, func(tx *store.Tx, indexes []*index) ([]bb.Hit, error) {
+		shelves, _ := within(tx, indexes, q)
+		return loadHits(tx, rank(shelves, q, nil)), nil
 	})
 }
 
 // retrieve is the material of a view that belongs to no task.
 func (r request) retrieve(q bb.Query) (bb.Material, error) {
 	q.As = cmp.Or(q.As, &bb.Reader{})
-	return withIndexes(r, []string{q.Board}, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
-		m := bb.Material{Seq: tx.Seq(), Pinned: pinned(tx, indexes, *q.As)}
-		m.Hits = offer(tx, rank(indexes, q, m.Pinned))
+	return withIndexes(r, []string{q.Board}, q.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
+		m := bb.Material{Seq: tx.Seq()}
+		m.Pinned, m.Playbooks = standing(tx, indexes, *q.As)
+		m.Hits, m.Unembedded = offer(tx, indexes, q, m.Pinned)
 		return m, nil
 	})
 }
 
-// rank searches the indexes for entries beyond those that a view already has.
-func rank(indexes []*index, q bb.Query, have []bb.Entry) []search.Hit {
-	var shelves []*search.Index
+// within returns the shelves that a query may see, and the newest entries on them
+// that its model has not been asked about.
+func within(tx *store.Tx, indexes []*index, q bb.Query) (docs []*search.Index, unembedded []bb.EntryID) {
 	for _, x := range indexes {
-		shelves = append(shelves, x.within(q)...)
+		for _, shelf := range x.within(q) {
+			docs = append(docs, shelf.docs)
+			unembedded = append(unembedded, shelf.loadVectors(tx, x.model)...)
+		}
 	}
-	query := search.Query{Text: q.Text, Guide: q.Guide, Literal: q.Literal, Limit: max(q.Limit, 0)}
+	slices.Sort(unembedded)
+	return docs, unembedded[max(len(unembedded)-offerUnembedded, 0):]
+}
+
+// rank searches for entries beyond those that a view already has.
+func rank(docs []*search.Index, q bb.Query, have []bb.Entry) []search.Hit {
+	query := search.Query{Text: q.Text, Guide: q.Guide, Vector: q.Vector, Literal: q.Literal, Limit: max(q.Limit, 0)}
 	for _, e := range have {
 		query.Seeds = append(query.Seeds, uint64(e.ID))
 	}
-	return search.Search(shelves, query)
+	return search.Search(docs, query)
 }
 
-func offer(tx *store.Tx, ranked []search.Hit) []bb.Hit {
-	var kept []search.Hit
+func offer(tx *store.Tx, indexes []*index, q bb.Query, have []bb.Entry) (hits []bb.Hit, unembedded []bb.Entry) {
 	room := offerBytes
-	for _, hit := range ranked {
-		if size := tx.EntryBytes(bb.EntryID(hit.ID)); size <= room {
-			kept, room = append(kept, hit), room-size
+	fits := func(id bb.EntryID) bool {
+		size := tx.EntryBytes(id)
+		if size > room {
+			return false
+		}
+		room -= size
+		return true
+	}
+	docs, waiting := within(tx, indexes, q)
+	for _, id := range waiting {
+		if fits(id) {
+			e, _ := tx.Entry(id)
+			unembedded = append(unembedded, e)
 		}
 	}
-	return loadHits(tx, kept)
+	ranked := slices.DeleteFunc(rank(docs, q, have), func(hit search.Hit) bool { return !fits(bb.EntryID(hit.ID)) })
+	return loadHits(tx, ranked), unembedded
 }
 
 func loadHits(tx *store.Tx, ranked []search.Hit) []bb.Hit {
@@ -61,16 +86,20 @@ func loadHits(tx *store.Tx, ranked []search.Hit) []bb.Hit {
 	return hits
 }
 
-func pinned(tx *store.Tx, indexes []*index, reader bb.Reader) []bb.Entry {
-	var entries []bb.Entry
+// standing returns what is in every view of a reader.
+func standing(tx *store.Tx, indexes []*index, reader bb.Reader) (pinned, playbooks []bb.Entry) {
 	for _, x := range indexes {
 		for _, scope := range scopesOf(reader) {
 			for e := range tx.Pinned(x.board, scope) {
-				if reader.Sees(e) {
-					entries = append(entries, e)
+				switch {
+				case !reader.Sees(e):
+				case e.Kind == bb.KindPlaybook:
+					playbooks = append(playbooks, e)
+				default:
+					pinned = append(pinned, e)
 				}
 			}
 		}
 	}
-	return entries
+	return pinned, playbooks
 }

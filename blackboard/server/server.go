@@ -54,6 +54,7 @@ type Server struct {
 	address wire.Address
 	library library
 	roster  roster
+	claims  claims
 	served  bb.EntryID // the run of the last lease; only the writer touches it
 
 	closers []func() error

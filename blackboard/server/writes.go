@@ -89,3 +89,15 @@ func (r request) settle(report bb.Settlement) (none, error) {
 func (r request) finish(in wire.Pair[bb.Fence, bb.Outcome]) (none, error) {
 	return change(r, func(s schedule.Step) error { return s.Finish(in.For, in.With) })
 }
+
+func (r request) note(in wire.Pair[bb.Fence, bb.Entry]) (bb.Entry, error) {
+	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) { return s.Note(in.For, in.With) })
+	if err != nil {
+		return bb.Entry{}, err
+	}
+	return r.entry(id)
+}
+
+func (r request) embedEntries(in wire.Pair[string, []bb.Embedding]) (none, error) {
+	return change(r, func(s schedule.Step) error { return s.Embed(in.For, in.With) })
+}

@@ -79,6 +79,9 @@ func (r recordReader) place(e blackboard.Entry, source string, line int) (blackb
 	if r.scope != "" && e.Scope != r.scope {
 		return e, fmt.Errorf("the line names scope %q, but the import is into scope %q", e.Scope, r.scope)
 	}
+	if r.locate && e.Kind == blackboard.KindPlaybook {
+		return e, errors.New("a folder of documents cannot hold a playbook, which is an instruction; write it with post or import")
+	}
 	if r.locate && e.Source == "" {
 		e.Source, e.Line, e.EndLine = source, line, line
 	}

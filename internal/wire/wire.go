@@ -26,6 +26,8 @@ const (
 	Finish  Op = "finish"
 	Reserve Op = "reserve"
 	Settle  Op = "settle"
+	Note    Op = "note"
+	Embed   Op = "embed"
 )
 
 // Requests that store nothing.
@@ -35,9 +37,11 @@ const (
 	Boards    Op = "boards"
 	Calls     Op = "calls"
 	Changes   Op = "changes"
+	Claim     Op = "claim"
 	Documents Op = "documents"
 	Entries   Op = "entries"
 	Entry     Op = "entry"
+	Fetch     Op = "fetch"
 	Material  Op = "material"
 	Receipt   Op = "receipt"
 	Retrieve  Op = "retrieve"

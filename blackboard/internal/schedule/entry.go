@@ -14,6 +14,7 @@ import (
 // writer claimed for the coordinator's own fields is dropped.
 func (s Step) place(e bb.Entry) (bb.Entry, error) {
 	e.ID, e.Version, e.Run, e.Task, e.Seq, e.ReplacedBy, e.Retracted = 0, 0, 0, 0, 0, 0, false
+	e.Covers = nil
 	if e.Parent != 0 {
 		parent, found := s.Tx.Entry(e.Parent)
 		switch {
@@ -105,10 +106,15 @@ func (s Step) add(e *bb.Entry) (replaced bool) {
 	return old.ID != 0
 }
 
-// end takes a replaced or retracted entry out of the current ones.
+// end takes a replaced or retracted entry out of the current ones. An episode
+// that covers it would keep its words alive, so that is void too.
 func (s Step) end(e bb.Entry) {
 	s.Tx.EndEntry(e)
 	s.editBoard(e.Board, func(b *bb.Board) { b.Entries-- })
+	if episode, found := s.Tx.Entry(s.Tx.Episode(e.ID)); found {
+		episode.Retracted = true
+		s.end(episode)
+	}
 }
 
 func (s Step) editBoard(name string, edit func(*bb.Board)) {

@@ -26,8 +26,18 @@ func (tx *Tx) AddEntry(e *bb.Entry) {
 	if e.Key != "" {
 		tx.mark(versions, key(e.Board, e.Scope, e.Key).id(id), true)
 	}
-	if e.Pinned {
-		tx.mark(pinned, key(e.Board, e.Scope).id(id), true)
+	tx.fileEntry(*e, true)
+}
+
+// fileEntry keeps the indexes that hold only current entries.
+func (tx *Tx) fileEntry(e bb.Entry, current bool) {
+	if e.Pinned || e.Kind == bb.KindPlaybook {
+		tx.mark(pinned, key(e.Board, e.Scope).id(uint64(e.ID)), current)
+	}
+	if e.Kind == bb.KindEpisode {
+		for _, id := range e.Covers {
+			tx.mark(covered, idKey(id).id(uint64(e.ID)), current)
+		}
 	}
 }
 
@@ -39,9 +49,18 @@ func (tx *Tx) EndEntry(e bb.Entry) {
 	}
 	tx.record(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: state})
 	tx.save(entries, idKey(e.ID), e)
-	if e.Pinned {
-		tx.mark(pinned, key(e.Board, e.Scope).id(uint64(e.ID)), false)
-	}
+	tx.fileEntry(e, false)
+}
+
+// Episode returns the current episode that covers an entry, or zero.
+func (tx *Tx) Episode(id bb.EntryID) bb.EntryID {
+	episode, _ := First(ids[bb.EntryID](tx, covered, idKey(id), 0))
+	return episode
+}
+
+// Children yields the entries whose parent is id, oldest first.
+func (tx *Tx) Children(id bb.EntryID) iter.Seq[bb.Entry] {
+	return records[bb.Entry](tx, entries, ids[bb.EntryID](tx, children, idKey(id), 0))
 }
 
 // Entry returns an entry, current or not.
@@ -72,7 +91,7 @@ func (tx *Tx) RunEntriesBack(run bb.EntryID) iter.Seq[bb.Entry] {
 	return records[bb.Entry](tx, entries, idsBack[bb.EntryID](tx, runEntries, idKey(run), math.MaxUint64))
 }
 
-// Pinned yields the current pinned entries of one scope.
+// Pinned yields the current pinned entries and playbooks of one scope.
 func (tx *Tx) Pinned(board, scope string) iter.Seq[bb.Entry] {
 	return records[bb.Entry](tx, entries, ids[bb.EntryID](tx, pinned, key(board, scope), 0))
 }

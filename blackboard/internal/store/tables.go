@@ -15,6 +15,7 @@ const (
 	replies   table = "replies"   // call: the body as it came
 	rules     table = "rules"     // digest
 	documents table = "documents" // board, scope, name
+	vectors   table = "vectors"   // model, entry: little-endian float32s
 	changes   table = "changes"   // seq
 	requests  table = "requests"  // request id: what the write answered
 )
@@ -29,7 +30,8 @@ const (
 	scopeRuns    table = "scope_runs"    // board, scope, run
 	children     table = "children"      // parent, entry
 	versions     table = "versions"      // board, scope, key, entry
-	pinned       table = "pinned"        // board, scope, current entry
+	pinned       table = "pinned"        // board, scope, current pinned entry or playbook
+	covered      table = "covered"       // entry, the current episode that covers it
 	ready        table = "ready"         // team, role, run, task
 	gathering    table = "gathering"     // entry, task
 	timers       table = "timers"        // due, task
@@ -37,7 +39,7 @@ const (
 )
 
 var tables = []table{
-	meta, boards, entries, runs, tasks, calls, receipts, replies, rules, documents, changes, requests,
+	meta, boards, entries, runs, tasks, calls, receipts, replies, rules, documents, vectors, changes, requests,
 	boardEntries, boardChanges, runEntries, runTasks, runCalls, scopeRuns, children, versions, pinned,
-	ready, gathering, timers, inFlight,
+	covered, ready, gathering, timers, inFlight,
 }
