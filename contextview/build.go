@@ -11,7 +11,7 @@ func Build(r Request, counter Counter) (View, error) {
 // it is in User.
 func List(pinned, retrieved []Item, budget int, counter Counter) (View, error) {
 	return fit(budget, func(room int) (View, error) {
-		p := newPacker(counter, room)
+		p := newPacker(counter, Layout{}, room)
 		if err := p.require(Pinned, p.lines(pinned, Sources, "pinned")); err != nil {
 			return View{}, err
 		}
@@ -38,7 +38,7 @@ func fit(limit int, pack func(room int) (View, error)) (View, error) {
 }
 
 func build(r Request, counter Counter, room int) (View, error) {
-	p := newPacker(counter, room)
+	p := newPacker(counter, r.Layout, room)
 	fixed := counter.Count(r.System) + counter.Count(strings.Join(userMessage(r, "\n", "\n", "\n"), ""))
 	if fixed > room {
 		return View{}, &Overflow{Instructions, fixed, room}
@@ -56,7 +56,8 @@ func build(r Request, counter Counter, room int) (View, error) {
 		return View{}, err
 	}
 
-	share := p.room / 2
+	shared, share := p.room, p.room/2
+	p.required = len(p.placed[Sources])
 	older := p.remember(r.History, share)
 	if len(older) > 0 && len(p.placed[Memory]) == 0 {
 		p.retrieve(r.Retrieved, p.room-share) // keep the share for a piece of the newest
@@ -68,7 +69,7 @@ func build(r Request, counter Counter, room int) (View, error) {
 	}
 
 	sections := userMessage(r, p.text(Memory), p.text(Sources), p.text(Task))
-	v := View{System: r.System, User: strings.TrimSuffix(strings.Join(sections, ""), "\n")}
+	v := View{Shared: shared, System: r.System, User: strings.TrimSuffix(strings.Join(sections, ""), "\n")}
 	v.Layers = map[Layer]int{System: counter.Count(v.System)}
 	v.Tokens = v.Layers[System] + counter.Count(v.User)
 	for i, layer := range []Layer{Memory, Sources, Task, Output} {

@@ -44,6 +44,8 @@ type Request struct {
 	Reply    int // kept free for the reply
 	Overhead int // taken by what surrounds the messages: framing, tools, schema
 
+	Layout Layout
+
 	// The instructions are trusted, and shown whole.
 	System   string
 	Task     string
@@ -66,6 +68,7 @@ type View struct {
 	System string
 	User   string
 	Tokens int // of System and User
+	Shared int // the room that History and Retrieved had between them
 
 	Layers   map[Layer]int // tokens, each layer counted alone
 	Included []Placement   // in the order shown

@@ -26,12 +26,12 @@ func longestStart(text string, limit int, fits func(string) bool) string {
 		return text[:n]
 	}
 	most := min(len(text), max(limit, 0)*maxBytesPerToken)
+	if most == len(text) && fits(text) {
+		return text
+	}
 	// Search has tried the length that it settles on, even where a longer text
 	// has fewer tokens than a shorter one.
 	start := upTo(sort.Search(most, func(n int) bool { return !fits(upTo(n + 1)) }))
-	if len(start) == len(text) {
-		return text
-	}
 	for _, boundary := range []string{"\n", " "} {
 		if i := strings.LastIndex(start, boundary); i > len(start)*4/5 && fits(start[:i+1]) {
 			return start[:i+1]

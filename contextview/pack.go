@@ -17,10 +17,12 @@ const (
 
 // A packer spends a view's room on items.
 type packer struct {
-	counter Counter
-	room    int
-	seen    map[string]bool
-	placed  map[Layer][]line
+	counter  Counter
+	layout   Layout
+	room     int
+	required int // how many of the sources came before the hits
+	seen     map[string]bool
+	placed   map[Layer][]line
 }
 
 // A line is an item as it stands in the view.
@@ -29,12 +31,12 @@ type line struct {
 	text string
 }
 
-func newPacker(counter Counter, room int) *packer {
-	return &packer{counter, room, map[string]bool{}, map[Layer][]line{}}
+func newPacker(counter Counter, layout Layout, room int) *packer {
+	return &packer{counter: counter, layout: layout, room: room, seen: map[string]bool{}, placed: map[Layer][]line{}}
 }
 
 func (p *packer) line(item Item, layer Layer, reason string) line {
-	text := render(item, layer)
+	text := render(item, layer, p.layout.Format)
 	return line{Placement{item.ID, layer, item.Score, p.counter.Count(text), false, reason}, text}
 }
 
@@ -128,8 +130,11 @@ func (p *packer) retrieve(hits []Item, limit int) {
 // shown returns a layer's lines in reading order.
 func (p *packer) shown(layer Layer) []line {
 	lines := slices.Clone(p.placed[layer])
-	if layer == Memory {
+	switch layer {
+	case Memory:
 		slices.Reverse(lines)
+	case Sources:
+		p.layout.Position.arrange(lines[p.required:])
 	}
 	return lines
 }

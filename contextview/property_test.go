@@ -65,7 +65,9 @@ func TestNoViewIsOverBudget(t *testing.T) {
 			continue
 		}
 		built++
-		fail := func(problem string) { t.Fatalf("seed %d, view %d, budget %d: %s\n%s", seed, i, budget, problem, v.User) }
+		fail := func(problem string) {
+			t.Fatalf("seed %d, view %d, budget %d: %s\n%s", seed, i, budget, problem, v.User)
+		}
 
 		if n := counter.Count(v.System) + counter.Count(v.User); n != v.Tokens || n+r.Reply+r.Overhead > budget {
 			fail(fmt.Sprintf("it takes %d tokens and claims %d", n, v.Tokens))

@@ -9,7 +9,13 @@ import (
 
 // render gives an item one line that starts with its marker. Further lines of its
 // text are quoted, so only the view itself ever starts a line.
-func render(item Item, layer Layer) string {
+func render(item Item, layer Layer, format Format) string {
+	switch {
+	case layer == Sources && format == XML:
+		return renderXML(item)
+	case layer == Sources && format == JSON:
+		return renderJSON(item)
+	}
 	head := "[" + oneLine(item.ID) + "]"
 	switch layer {
 	case Memory:
