@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
 )
 
 const announceEvery = time.Second
@@ -28,6 +29,8 @@ type AgentOptions struct {
 	// Drain is how long tasks may go on once the agent is told to stop. What is
 	// unfinished then is handed back, and another agent starts it afresh.
 	Drain time.Duration
+	// Layout, if set, overrides how every role is shown its sources, to compare one with another.
+	Layout *contextview.Layout
 	// Logger defaults to none.
 	Logger *zap.Logger
 }
@@ -38,8 +41,10 @@ type Agent struct {
 	self      bb.Agent
 	drain     time.Duration
 	log       *zap.Logger
-	endpoints map[string]*endpoint // by role
-	warned    sync.Map             // digests of team files that differ from ours
+	endpoints endpoints
+	embedder  *embedder // nil if the team has no embeddings
+	layout    *contextview.Layout
+	warned    sync.Map // digests of team files that differ from ours
 }
 
 // NewAgent checks that the roles can be worked here. It makes no request.
@@ -57,22 +62,22 @@ func NewAgent(team *Team, o AgentOptions) (*Agent, error) {
 	host, _ := os.Hostname()
 	id := fmt.Sprintf("%s-%d-%s", cmp.Or(host, "agent"), os.Getpid(), strings.ToLower(rand.Text()[:4]))
 	a := &Agent{
-		team: team, drain: o.Drain, log: cmp.Or(o.Logger, zap.NewNop()), endpoints: map[string]*endpoint{},
+		team: team, drain: o.Drain, log: cmp.Or(o.Logger, zap.NewNop()), layout: o.Layout,
 		self: bb.Agent{ID: id, Team: team.rules.Team, Roles: o.Roles, Slots: cmp.Or(o.Slots, 8)},
 	}
-	var shared endpoints
 	for _, name := range o.Roles {
 		if !slices.Contains(all, name) {
 			return nil, bb.ErrInvalid.With("team %s has no role %q; it has %s", team.rules.Team, name, strings.Join(all, ", "))
 		}
-		if role := team.roles[name]; role.engine == engineModel {
-			var err error
-			if a.endpoints[name], err = shared.open(role.model); err != nil {
+		for _, m := range team.roles[name].models() {
+			if _, err := a.endpoints.open(m); err != nil {
 				return nil, bb.ErrInvalid.With("role %s: %v", name, err)
 			}
 		}
 	}
-	return a, nil
+	var err error
+	a.embedder, err = a.endpoints.openEmbedder(team.embeddings)
+	return a, err
 }
 
 // Work leases and works tasks until ctx ends, and then returns nil. It waits for

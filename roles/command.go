@@ -33,13 +33,13 @@ func (j *job) runCommand(ctx context.Context) (bb.Outcome, error) {
 		return bb.Outcome{}, err
 	}
 
-	citable := r.citable(v)
+	given := citable(r.shown(v))
 	for _, e := range append(r.Inputs, j.lease.Entry) {
-		citable = append(append(citable, e.ID), e.Cites...)
+		given = append(append(given, e.ID), e.Cites...)
 	}
 	outcome, err := parseLines(output)
 	if err == nil {
-		err = j.role.writes.validate(outcome.Entries, citable)
+		err = j.role.writes.validate(outcome.Entries, given)
 	}
 	if err != nil {
 		return bb.Outcome{}, fmt.Errorf("the output of %s is not valid: %w", j.role.command[0], err)

@@ -26,11 +26,21 @@ type endpoint struct {
 
 type endpoints []*endpoint
 
-func (all *endpoints) open(m model) (*endpoint, error) {
-	for _, e := range *all {
+func (all endpoints) find(m model) *endpoint {
+	for _, e := range all {
 		if reflect.DeepEqual(e.model, m) {
-			return e, nil
+			return e
 		}
+	}
+	return nil
+}
+
+// endpoint returns one that the agent opened when it was made.
+func (j *job) endpoint(m model) *endpoint { return j.agent.endpoints.find(m) }
+
+func (all *endpoints) open(m model) (*endpoint, error) {
+	if e := all.find(m); e != nil {
+		return e, nil
 	}
 	key := os.Getenv(m.apiKeyEnv)
 	if u, err := url.Parse(m.baseURL); err == nil && u.Hostname() == "api.openai.com" && key == "" {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,6 +20,8 @@ import (
 const (
 	// maxTries bounds the sends of one call when the server has a passing fault.
 	maxTries = 3
+	// maxRefits bounds how often a call is made smaller after it proved too large.
+	maxRefits = 3
 	// maxQueryBytes is how much of a long query a receipt repeats.
 	maxQueryBytes = 2000
 )
@@ -26,11 +29,13 @@ const (
 // A call is a model request before it is fitted to its budget. Every request that
 // an agent makes starts as one and leaves through [job.send].
 type call struct {
-	purpose  string
-	endpoint *endpoint
-	reading  *reading
-	view     contextview.Request
-	turns    []llm.Message // follow the view
+	purpose   string
+	endpoint  *endpoint
+	reading   *reading
+	view      contextview.Request
+	turns     []llm.Message // follow the view
+	repairs   int           // how often a rejected reply is sent back
+	ownInputs bool          // the view holds the task's entry and inputs, which may be condensed
 
 	// schema, if set, returns the format of the reply to a view.
 	schema func(contextview.View) json.RawMessage
@@ -90,6 +95,9 @@ func (j *job) send(ctx context.Context, c call) error {
 			return err
 		}
 		f, err := c.fit()
+		if c.ownInputs && (err != nil || j.condensed != nil) {
+			f, err = j.fitTask(ctx, c)
+		}
 		if err != nil {
 			return err
 		}
@@ -125,8 +133,17 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 	if err != nil {
 		return final{err}
 	}
-	id, err := j.reserve(ctx, receipt)
-	if err != nil {
+	if c.ownInputs {
+		receipt.Included = slices.Concat(c.reading.playbookAccount(c.endpoint.client.Counter()), receipt.Included)
+		if j.condensed != nil {
+			j.condensed.account(&receipt, c.reading)
+		}
+	}
+	var id bb.CallID
+	if err := whileBusy(ctx, func() (err error) {
+		id, err = j.board.Reserve(ctx, j.lease.Fence, receipt)
+		return err
+	}); err != nil {
 		return err
 	}
 	reply, err := c.endpoint.client.Send(ctx, f.request)
@@ -164,19 +181,6 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 	return err
 }
 
-// reserve waits while the run's other calls in flight hold what this one needs.
-func (j *job) reserve(ctx context.Context, receipt bb.Receipt) (bb.CallID, error) {
-	for waits := 0; ; waits++ {
-		id, err := j.board.Reserve(ctx, j.lease.Fence, receipt)
-		if !errors.Is(err, bb.ErrBusy) {
-			return id, err
-		}
-		if err := sleep(ctx, backOff(min(waits, 3))/2); err != nil {
-			return 0, err
-		}
-	}
-}
-
 func (c call) receipt(f fitted) (bb.Receipt, error) {
 	body, err := c.endpoint.client.Body(f.request)
 	layers := map[string]int{"framing": f.tokens - f.view.Tokens, "reply": c.view.Reply}
@@ -190,5 +194,6 @@ func (c call) receipt(f fitted) (bb.Receipt, error) {
 		},
 		Seq: c.reading.Seq, Query: clip(c.reading.query, maxQueryBytes), Tokens: f.tokens, Scale: f.scale, Layers: layers,
 		Included: c.reading.account(f.view.Included), Omitted: c.reading.account(f.view.Omitted), Request: string(body),
+		Notes: slices.Clip(c.reading.notes),
 	}, err
 }

@@ -23,6 +23,8 @@ type job struct {
 	lease bb.Lease
 	role  *role
 	log   *zap.Logger
+
+	condensed *condensed // set once the inputs have had to be
 }
 
 // A final error would come again, so it fails the task with no further attempt.
@@ -38,7 +40,7 @@ func (a *Agent) newJob(board *bb.Client, lease bb.Lease) *job {
 			log.Warn("this agent's team file differs from the one that the run started with; the run keeps its own triggers and limits")
 		}
 	}
-	return &job{a, board, lease, a.team.roles[t.Role], log}
+	return &job{agent: a, board: board, lease: lease, role: a.team.roles[t.Role], log: log}
 }
 
 // run works the task under its lease and reports the outcome. The agent is

@@ -3,6 +3,7 @@ package roles
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -10,26 +11,64 @@ import (
 	"github.com/chilpan/chilpan/internal/llm"
 )
 
+// An answer is a valid reply, and what the model saw when it gave it.
+type answer struct {
+	bb.Outcome
+	reply   string
+	reading *reading
+	shown   []bb.Entry
+}
+
 // askModel works the task with the role's model.
 func (j *job) askModel(ctx context.Context) (bb.Outcome, error) {
-	r, err := j.read(ctx)
-	if err != nil {
-		return bb.Outcome{}, err
+	var a answer
+	c, err := j.prepare(ctx, func(r *reading) call { return j.taskCall(r, &a) })
+	if err == nil {
+		err = j.insist(ctx, c)
 	}
-	var outcome bb.Outcome
+	for round := 1; err == nil && j.role.check != nil && len(a.Entries) > 0; round++ {
+		var v verdict
+		switch v, err = j.check(ctx, a, round); {
+		case err != nil || v.Pass:
+			return a.Outcome, err
+		case v.Unreadable:
+			return bb.Outcome{Cannot: v.Reasons}, nil
+		case round > j.role.check.revisions:
+			return bb.Outcome{Cannot: fmt.Sprintf("the check still failed after %d revisions: %s", round-1, v.Reasons)}, nil
+		}
+		revision := c.repair(&rejection{"a check found it " + v.Reasons, a.reply})
+		revision.purpose = "revision"
+		err = j.insist(ctx, revision)
+	}
+	return a.Outcome, explain(err, j.role.name, j.role.budget)
+}
+
+// taskCall asks for the task's answer, which it leaves in a.
+func (j *job) taskCall(r *reading, a *answer) call {
 	w := j.role.writes
-	c := call{purpose: "task", endpoint: j.agent.endpoints[j.role.name], reading: r, view: j.role.instruct(r.request)}
+	c := call{
+		purpose: "task", endpoint: j.endpoint(j.role.model), reading: r, view: j.role.instruct(r),
+		repairs: maxRepairs, ownInputs: true,
+	}
 	c.accept = func(reply llm.Reply, v contextview.View) (err error) {
-		if outcome, err = w.parse(reply.Text); err != nil {
+		*a = answer{reply: llm.Prose(reply.Text), reading: r, shown: r.shown(v)}
+		if a.Outcome, err = w.parse(reply.Text); err != nil {
 			return err
 		}
-		return w.validate(outcome.Entries, r.citable(v))
+		if err := w.validate(a.Entries, citable(a.shown)); err != nil {
+			return err
+		}
+		for _, e := range a.Entries {
+			if len(e.Cites) > 0 && err == nil {
+				err = checkQuotations(e.Text, append(a.sources(e.Cites), j.lease.Entry))
+			}
+		}
+		return err
 	}
 	if w.structured() {
-		c.schema = func(v contextview.View) json.RawMessage { return w.replySchema(j.evidence(r.citable(v))) }
+		c.schema = func(v contextview.View) json.RawMessage { return w.replySchema(j.evidence(citable(r.shown(v)))) }
 	}
-	err = j.insist(ctx, c)
-	return outcome, explain(err, j.role.name, j.role.budget)
+	return c
 }
 
 // evidence is what a model is offered to cite. Left the choice, small ones cite
@@ -40,4 +79,36 @@ func (j *job) evidence(citable []bb.EntryID) []bb.EntryID {
 		return rest
 	}
 	return citable
+}
+
+// sources returns the entries behind citations: each that was cited, if it is at
+// hand, and each in the view that passed the citation on.
+func (a answer) sources(cites []bb.EntryID) []bb.Entry {
+	var sources []bb.Entry
+	wanted, inView := setOf(cites), setOf(idsOf(a.shown))
+	for _, id := range cites {
+		if e, atHand := a.reading.entries[id.String()]; atHand {
+			sources = append(sources, e)
+		}
+	}
+	for _, e := range a.shown {
+		passesOn := slices.ContainsFunc(shownIDs(e)[1:], func(id bb.EntryID) bool { return wanted[id] && !inView[id] })
+		if passesOn && !wanted[e.ID] {
+			sources = append(sources, e)
+		}
+	}
+	return sources
+}
+
+// citedItems are the sources of the whole answer.
+func (a answer) citedItems() []contextview.Item {
+	var cites []bb.EntryID
+	for _, e := range a.Entries {
+		cites = append(cites, e.Cites...)
+	}
+	items := a.reading.items(a.sources(unique(cites))...)
+	for i := range items {
+		items[i].Score, items[i].Why = 1, "cited"
+	}
+	return items
 }

@@ -33,23 +33,33 @@ type contract struct {
 	DoesNot, Constraints []string
 	Rules                []rule
 
-	Kind             string
-	Structured       bool
-	Many             int
-	Schema           string
-	Least, Most      int // words
-	Headings         []string
-	Cite, Confidence bool
+	Kind                    string
+	Structured              bool
+	Many                    int
+	Schema                  string
+	Least, Most             int // words
+	Headings                []string
+	Cite, Confidence, Keyed bool
+
+	Playbooks []string
 }
 
-// instruct adds the role's budget and instructions to a request.
-func (r *role) instruct(request contextview.Request) contextview.Request {
+func (r *role) contract() contract {
 	w := r.writes
-	c := contract{
+	return contract{
 		Name: r.name, Is: r.is, DoesNot: r.doesNot, Constraints: r.constraints, Rules: r.rules,
 		Kind: w.kind, Structured: w.structured(), Many: w.many, Schema: string(w.schema),
-		Least: w.words[0], Most: w.words[1], Headings: w.headings, Cite: w.cite, Confidence: w.confidence,
+		Least: w.words[0], Most: w.words[1], Headings: w.headings, Cite: w.cite, Confidence: w.confidence, Keyed: w.keyed,
 	}
+}
+
+// instruct adds the role's budget and instructions to what was read.
+func (r *role) instruct(read *reading) contextview.Request {
+	c := r.contract()
+	for _, playbook := range read.Playbooks {
+		c.Playbooks = append(c.Playbooks, contextview.Quote(playbook.Content()))
+	}
+	request := read.request
 	request.Budget, request.Reply = r.budget, max(r.budget*r.split.output/100, 1)
 	request.System, request.Task = prompt("system", c), r.task
 	request.Reminder, request.Output = prompt("constraints", c), prompt("output", c)

@@ -51,7 +51,7 @@ func (j *job) quotable(r *reading, v contextview.View) []bb.Entry {
 	if len(chosen) > 0 {
 		return chosen
 	}
-	shown := setOf(r.citable(v))
+	shown := setOf(idsOf(r.shown(v)))
 	for _, hit := range r.Hits {
 		if shown[hit.ID] && hit.Score >= minQuoteShare*r.Hits[0].Score && len(chosen) < cmp.Or(j.role.writes.many, defaultQuotes) {
 			chosen = append(chosen, hit.Entry)

@@ -20,7 +20,7 @@ const (
 // rejected, a bounded number of times.
 func (j *job) insist(ctx context.Context, c call) error {
 	err := j.send(ctx, c)
-	for range maxRepairs {
+	for range c.repairs {
 		rejected, ok := errors.AsType[*rejection](err)
 		if !ok {
 			return err
@@ -28,7 +28,7 @@ func (j *job) insist(ctx context.Context, c call) error {
 		err = j.send(ctx, c.repair(rejected))
 	}
 	if _, ok := errors.AsType[*rejection](err); ok {
-		return fmt.Errorf("the reply was still not valid after %d repairs: %w", maxRepairs, err)
+		return fmt.Errorf("the reply was still not valid after %d repairs: %w", c.repairs, err)
 	}
 	return err
 }

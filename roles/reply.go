@@ -14,13 +14,16 @@ import (
 const maxListedIDs = 250
 
 // structured reports whether the role needs more from a reply than one text.
-func (w writes) structured() bool { return w.many > 0 || w.schema != nil || w.confidence }
+func (w writes) structured() bool { return w.many > 0 || w.schema != nil || w.confidence || w.keyed }
 
 // replySchema asks for the fields that the role needs and no others. It is put
 // together as text, since a model writes the keys in the order that they stand.
 // Listing the ids keeps a server that enforces schemas from inventing one.
 func (w writes) replySchema(citable []bb.EntryID) json.RawMessage {
 	fields := [][2]string{{"text", `{"type":"string"}`}}
+	if w.keyed {
+		fields = append(fields, [2]string{"key", `{"type":"string"}`})
+	}
 	if w.schema != nil {
 		fields = append(fields, [2]string{"data", string(w.schema)})
 	}
@@ -76,6 +79,7 @@ func (w writes) parse(reply string) (bb.Outcome, error) {
 	var parsed struct {
 		Entries []struct {
 			Text       string          `json:"text"`
+			Key        string          `json:"key"`
 			Data       json.RawMessage `json:"data"`
 			Cites      []string        `json:"cites"`
 			Confidence *float64        `json:"confidence"`
@@ -99,6 +103,9 @@ func (w writes) parse(reply string) (bb.Outcome, error) {
 		e := bb.Entry{Text: strings.TrimSpace(p.Text), Confidence: p.Confidence}
 		if w.schema != nil {
 			e.Data = p.Data
+		}
+		if w.keyed {
+			e.Key = strings.TrimSpace(p.Key)
 		}
 		for _, cite := range p.Cites {
 			var id bb.EntryID

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
 )
 
 // A Team is a team file that has been read and checked.
@@ -12,6 +13,8 @@ type Team struct {
 	rules blackboard.Rules
 	dir   string // where relative paths start
 	roles map[string]*role
+
+	embeddings *embeddings // nil if search is by words alone
 }
 
 // Rules returns the part of the team that a coordinator needs.
@@ -35,11 +38,45 @@ type role struct {
 	rules       []rule
 	task        string
 
-	sees   []string // kinds that search may bring in; nil means all but system entries
-	blind  bool     // sees.kinds is empty: nothing is searched
+	sees    []string // kinds that search may bring in; nil means all but system entries
+	blind   bool     // sees.kinds is empty: nothing is searched
+	history bool
+	layout  contextview.Layout
+	budget  int
+	split   split
+	writes  writes
+
+	condense helper
+	check    *check // nil if there is none
+}
+
+// A helper is the model and budget of calls that are made on a role's behalf.
+type helper struct {
+	model  model
 	budget int
-	split  split
-	writes writes
+}
+
+type check struct {
+	helper
+	grounded, compliant bool
+	minConfidence       float64
+	revisions           int
+}
+
+// models are all that the role may call.
+func (r *role) models() []model {
+	switch {
+	case r.engine != engineModel:
+		return nil
+	case r.check == nil:
+		return []model{r.model, r.condense.model}
+	}
+	return []model{r.model, r.condense.model, r.check.model}
+}
+
+type embeddings struct {
+	model
+	maxTokens int
 }
 
 const (
@@ -75,5 +112,6 @@ type writes struct {
 	headings   []string
 	cite       bool
 	confidence bool // the model states one
+	keyed      bool // the model names each entry
 	visibleTo  []string
 }

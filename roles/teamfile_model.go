@@ -37,17 +37,27 @@ func (r *role) lookUpModel(n *node) error {
 	if r.engine != engineModel {
 		return nil
 	}
+	if err := r.model.lookUp(n); err != nil {
+		return err
+	}
+	if !n.has("condense") {
+		r.condense = helper{r.model, r.budget}
+	}
+	return nil
+}
+
+func (m *model) lookUp(n *node) error {
 	settings := &node{kind: mappingNode, parent: n, key: "model"}
 	add := func(key, text string) {
 		settings.children = append(settings.children, &node{position: n.keyAt, kind: scalarNode, parent: settings, key: key, text: text})
 	}
-	if r.model.name == "" {
+	if m.name == "" {
 		add("name", defaultModelName)
 	}
-	if r.model.baseURL == "" {
+	if m.baseURL == "" {
 		add("base_url", defaultBaseURL)
 	}
-	return asModel(&r.model).read(settings)
+	return asModel(m).read(settings)
 }
 
 func asPrice(p *price) form {

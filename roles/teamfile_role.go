@@ -1,6 +1,8 @@
 package roles
 
 import (
+	"cmp"
+
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/where"
 )
@@ -28,6 +30,9 @@ func asRole(r *role, trigger *blackboard.Role) form {
 		optionalKey("budget", asCount(&r.budget, 1), "Tokens of one whole request and its reply. Default 8000."),
 		optionalKey("split", asSplit(&r.split), "How the budget is shared, in percent. Overrides the team's split."),
 		requiredKey("writes", asWrites(&r.writes), "What the role puts on the board."),
+
+		optionalKey("condense", asHelper(&r.condense, r), "What summarises history and inputs that do not fit."),
+		optionalKey("check", asCheck(r), "A second, narrow call that judges each output."),
 	).and(r.checkKeys).and(r.lookUpModel)
 }
 
@@ -42,6 +47,9 @@ func (r *role) checkKeys(n *node) error {
 		return n.find("env").keyAt.errorf(`%s has "env" but no "command" to pass it to`, n)
 	case n.has("timeout") && !n.has("command"):
 		return n.find("timeout").keyAt.errorf(`%s has "timeout" but no "command"; for a model, set model.timeout`, n)
+	case r.engine != engineModel && (n.has("check") || n.has("condense")):
+		key := cmp.Or(n.find("check"), n.find("condense"))
+		return key.keyAt.errorf(`%s has %q, which only a role that a model works can have`, n, key.key)
 	case r.engine == engineModel && r.task == "":
 		return n.keyAt.errorf(`%s needs the key "task", to tell its model what to do`, n)
 	}
@@ -80,16 +88,6 @@ func asRule(r *rule) form {
 	)
 }
 
-func asSees(r *role) form {
-	kinds := asList(&r.sees, asName).and(func(*node) error {
-		r.blind = len(r.sees) == 0
-		return nil
-	})
-	return asMapping(
-		optionalKey("kinds", kinds, "Kinds to search. An empty list searches nothing. Default: all but system entries."),
-	)
-}
-
 func asSplit(s *split) form {
 	return asMapping(
 		optionalKey("output", asCount(&s.output, 1), "For the reply. Default 20."),
@@ -113,6 +111,7 @@ func asWrites(w *writes) form {
 		optionalKey("headings", asList(&w.headings, asText), "Headings that the text must have."),
 		optionalKey("cite", asBool(&w.cite), "Whether each entry must cite sources of its view. Default false."),
 		optionalKey("confidence", asBool(&w.confidence), "Whether the model states a confidence from 0 to 1. Default false."),
+		optionalKey("keyed", asBool(&w.keyed), "Whether the model gives each entry a key, so that it replaces the last one of that key. Default false."),
 		optionalKey("visible_to", asList(&w.visibleTo, asName).notEmpty(), "The only roles that see these entries. Default: all."),
 	)
 }

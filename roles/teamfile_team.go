@@ -9,7 +9,7 @@ import (
 )
 
 // To add a key, add a line to its mapping in this file, teamfile_role.go or
-// teamfile_model.go. Then run go generate, which rewrites the JSON Schema.
+// one of their like. Then run go generate, which rewrites the JSON Schema.
 //go:generate go test -run TestPublishedSchemaIsCurrent -update-schema
 
 // maxRoles bounds the search for gathers that feed each other, whose cost grows steeply.
@@ -29,6 +29,7 @@ func newTeamFile() *teamFile {
 			model:   defaultModel,
 			timeout: 5 * time.Minute,
 			budget:  8000,
+			history: true,
 			split:   split{output: 20, instructions: 30, context: 50},
 		},
 	}
@@ -40,6 +41,7 @@ func (f *teamFile) form() form {
 		optionalKey("description", asText(new(string)), "What the team is for. No model sees it."),
 		optionalKey("model", asModel(&f.defaults.model), "The model of every role. A role may override any field."),
 		optionalKey("split", asSplit(&f.defaults.split), "How every role's budget is shared, in percent."),
+		optionalKey("embeddings", asEmbeddings(&f.embeddings), "A model whose vectors are fused with the search by words."),
 		optionalKey("reads", asList(&f.rules.Reads, asName), "Other boards that views draw on."),
 		optionalKey("result", asName(&f.rules.Result), "The kind of entry that answers a run."),
 		optionalKey("limits", asLimits(&f.rules.Limits), "What stops a run that would not stop itself."),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -101,7 +102,7 @@ func parseTeam(t *testing.T, source string) *Team {
 func wantSame(t *testing.T, want, got any) {
 	t.Helper()
 	ignoreFuncs := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".checkData" }, cmp.Ignore())
-	if diff := cmp.Diff(want, got, ignoreFuncs, cmp.AllowUnexported(Team{}, role{}, model{}, price{}, split{}, writes{})); diff != "" {
+	if diff := cmp.Diff(want, got, ignoreFuncs, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }
@@ -135,6 +136,7 @@ func TestParseReadsEveryKey(t *testing.T) {
 			name: "연구원", engine: engineModel, model: big, timeout: 5 * time.Minute,
 			is: "a researcher", doesNot: []string{"guess"}, constraints: []string{"Keep ${HOME} as it is."},
 			rules: []rule{{"sources disagree", "say so"}}, task: "Answer.\nBriefly.",
+			history: true, condense: helper{big, 4000},
 			sees: []string{"passage"}, budget: 4000, split: split{10, 20, 70},
 			writes: writes{
 				kind: "finding", many: 3, words: [2]int{5, 120}, headings: []string{"Summary"},
@@ -145,20 +147,20 @@ func TestParseReadsEveryKey(t *testing.T) {
 		"counter": {
 			name: "counter", engine: engineCommand, model: small, command: []string{"sh", "-c", "echo ${HOME}", "", "1.0"},
 			env: []string{"TOKEN"}, timeout: 10 * time.Second,
-			blind: true, budget: 8000, split: split{10, 40, 50}, writes: writes{kind: "answer"},
+			history: true, blind: true, budget: 8000, split: split{10, 40, 50}, writes: writes{kind: "answer"},
 		},
 	}, team.roles)
 }
 
 func TestParseFillsInDefaults(t *testing.T) {
 	clearModelEnv(t)
+	usual := model{
+		name: "gpt-4.1-mini", baseURL: "https://api.openai.com/v1", apiKeyEnv: "OPENAI_API_KEY",
+		tokenizer: "o200k_base", timeout: 2 * time.Minute,
+	}
 	wantSame(t, &role{
-		name: "writer", engine: engineModel, timeout: 5 * time.Minute, task: "Answer.",
-		model: model{
-			name: "gpt-4.1-mini", baseURL: "https://api.openai.com/v1", apiKeyEnv: "OPENAI_API_KEY",
-			tokenizer: "o200k_base", timeout: 2 * time.Minute,
-		},
-		budget: 8000, split: split{20, 30, 50}, writes: writes{kind: "answer"},
+		name: "writer", engine: engineModel, model: usual, timeout: 5 * time.Minute, task: "Answer.",
+		history: true, budget: 8000, split: split{20, 30, 50}, writes: writes{kind: "answer"}, condense: helper{usual, 8000},
 	}, parseTeam(t, leastTeam).roles["writer"])
 }
 

@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/contextview"
 )
 
 var (
@@ -30,10 +29,10 @@ func marks(text string) []bb.EntryID {
 
 // citable returns the ids that stand in a view: those of its entries, and the
 // checked citations in their text.
-func (r *reading) citable(v contextview.View) []bb.EntryID {
+func citable(shown []bb.Entry) []bb.EntryID {
 	var ids []bb.EntryID
-	for _, p := range v.Included {
-		ids = append(ids, shownIDs(r.entries[p.ID])...)
+	for _, e := range shown {
+		ids = append(ids, shownIDs(e)...)
 	}
 	return unique(ids)
 }
@@ -91,6 +90,8 @@ func (w writes) check(e bb.Entry, shown map[bb.EntryID]bool) error {
 		return fmt.Errorf("the text has %d words, and must have %d to %d", n, least, most)
 	case w.cite && len(e.Cites) == 0:
 		return errors.New("it cites no source; put the id of each source that you used in square brackets")
+	case w.keyed && e.Key == "":
+		return errors.New(`"key" is missing`)
 	case w.confidence && e.Confidence == nil:
 		return errors.New(`"confidence" is missing`)
 	case w.schema != nil && e.Data == nil:

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/zap"
+
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/llm"
@@ -21,24 +23,47 @@ func hitsFor(budget int) int { return min(max(budget/10, 50), 5000) }
 type reading struct {
 	bb.Material
 	query   string
+	notes   []string            // for receipts
 	entries map[string]bb.Entry // all that the view could show, by item id
 	request contextview.Request // with no budget or instructions yet
 }
 
 // read fetches what the task may see now.
 func (j *job) read(ctx context.Context) (*reading, error) {
-	q := bb.Query{Guide: j.role.task, Kinds: j.role.sees, Limit: hitsFor(j.role.budget)}
+	q := bb.Query{Guide: j.role.task, Kinds: j.role.sees, Limit: hitsFor(j.role.budget), NoHistory: !j.role.history}
 	if j.role.blind {
 		q.Limit = -1
 	}
-	m, err := j.board.Material(ctx, j.lease.Fence, q)
+	r, err := j.search(ctx, q)
 	if err != nil {
 		return nil, fmt.Errorf("read the board: %w", err)
 	}
-	r := newReading(m)
-	r.query = j.lease.Entry.Content()
-	r.request.Entry = &r.items(j.lease.Entry)[0]
+	r.request.Entry, r.request.Layout = &r.items(j.lease.Entry)[0], *cmp.Or(j.agent.layout, &j.role.layout)
 	return r, nil
+}
+
+// search reads the board for a query, which by default is the task's entry.
+func (j *job) search(ctx context.Context, q bb.Query) (*reading, error) {
+	var (
+		m            bb.Material
+		trouble, err error
+		turn         claim
+	)
+	q.Text = cmp.Or(q.Text, j.lease.Entry.Content())
+	fetch := func(q bb.Query) (bb.Material, error) { return j.board.Material(ctx, j.lease.Fence, q) }
+	if e := j.agent.embedder; e == nil || q.Limit < 0 {
+		m, err = fetch(q)
+	} else {
+		defer j.release(ctx, &turn)
+		m, trouble, err = e.read(ctx, j.board, q, fetch, func() (bool, error) { return j.claim(ctx, &turn, "vectors/"+e.name) })
+	}
+	r := newReading(m)
+	r.query = q.Text
+	if trouble != nil && ctx.Err() == nil {
+		j.log.Warn("search goes on without some vectors", zap.Error(trouble))
+		r.notes = append(r.notes, trouble.Error())
+	}
+	return r, err
 }
 
 func newReading(m bb.Material) *reading {
@@ -64,9 +89,15 @@ func (r *reading) items(entries ...bb.Entry) []contextview.Item {
 // label is what a reader needs ahead of an entry's text. Each word is paid for
 // on every line, so the obvious is left out.
 func label(e bb.Entry) string {
+	if e.System {
+		e.Author = ""
+	}
 	var words []string
 	if e.Kind != bb.KindPassage {
 		words = append(words, e.Kind)
+		if e.Key != "" && e.Source == "" {
+			words = append(words, fmt.Sprintf("%q", e.Key))
+		}
 		if e.Author != "" {
 			words = append(words, "by")
 		}
@@ -94,35 +125,30 @@ func (r *reading) account(placements []contextview.Placement) []bb.Placement {
 	return account
 }
 
-// A Selection is the sources that fit a budget, as a role would be shown them.
-type Selection struct {
-	Text     string         `json:"text"`
-	Tokens   int            `json:"tokens"`
-	Included []bb.Placement `json:"included"`
-	Omitted  []bb.Placement `json:"omitted"`
+// shown returns the entries that stand in a view.
+func (r *reading) shown(v contextview.View) []bb.Entry {
+	entries := make([]bb.Entry, len(v.Included))
+	for i, p := range v.Included {
+		entries[i] = r.entries[p.ID]
+	}
+	return entries
 }
 
-// Select returns the pinned entries and the best hits for q that fit in budget
-// tokens of the named tokenizer. It calls no model and writes nothing.
-func Select(ctx context.Context, board *bb.Client, q bb.Query, budget int, tokenizer string) (Selection, error) {
-	counter, err := llm.NewCounter(tokenizer)
-	if err != nil {
-		return Selection{}, bb.ErrInvalid.With("%v", err)
+// playbookAccount lists the playbooks, which a view knows only as instructions.
+func (r *reading) playbookAccount(counter *llm.Counter) []bb.Placement {
+	var account []bb.Placement
+	for _, e := range r.Playbooks {
+		account = append(account, bb.Placement{
+			ID: e.ID, Key: e.Key, Layer: string(contextview.System), Score: 1, Tokens: counter.Count(e.Content()), Reason: "playbook",
+		})
 	}
-	q.Limit = hitsFor(budget)
-	m, err := board.Retrieve(ctx, q)
-	if err != nil {
-		return Selection{}, err
-	}
-	r := newReading(m)
-	v, err := contextview.List(r.request.Pinned, r.request.Retrieved, budget, counter)
-	return Selection{v.User, v.Tokens, r.account(v.Included), r.account(v.Omitted)}, err
+	return account
 }
 
 // viewForProgram is the view of a role that no model works. A program is given
 // its entry and inputs whole, so they are not in it.
 func (j *job) viewForProgram(ctx context.Context) (*reading, contextview.View, error) {
-	counter, err := llm.NewCounter(cmp.Or(j.role.model.tokenizer, "o200k_base"))
+	counter, err := llm.NewCounter(j.role.model.tokenizer)
 	if err != nil {
 		return nil, contextview.View{}, final{err}
 	}

@@ -33,7 +33,7 @@ func (a *app) view() *cobra.Command {
 			}
 			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 				for _, q.Text = range queries {
-					view, err := roles.Select(ctx, board, q, budget, tokenizer)
+					view, err := roles.Select(ctx, board, q, roles.SelectOptions{Budget: budget, Tokenizer: tokenizer})
 					if err == nil {
 						err = a.printView(view, q.Text, budget, file != "")
 					}

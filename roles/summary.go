@@ -1,0 +1,155 @@
+package roles
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/llm"
+)
+
+const (
+	// lineTokens is more than the marker and separators of one item take.
+	lineTokens = 16
+	// minSummary is the least that a summary can say anything in.
+	minSummary = 24
+)
+
+// A summariser turns items into a shorter text, in one call for as many as fit
+// its own budget. Episodes and digests are both made by one.
+type summariser struct {
+	*job
+	purpose string // episode or digest, which is also the kind of what it makes
+	guide   string // what the summary is for
+	reading *reading
+}
+
+func (s summariser) counter() *llm.Counter { return s.endpoint(s.role.condense.model).client.Counter() }
+
+// longest is the most tokens that one summary may take.
+func (s summariser) longest() int { return s.role.condense.budget * s.role.split.output / 100 }
+
+func (s summariser) call(items []contextview.Item, limit int) call {
+	return call{
+		purpose: s.purpose, endpoint: s.endpoint(s.role.condense.model), reading: s.reading, repairs: 1,
+		view: contextview.Request{
+			Budget: s.role.condense.budget, Reply: limit, Inputs: items,
+			System: prompt("summary-system", nil), Task: s.guide,
+			Output: prompt("summary-output", limit/2), // words take more than a token each
+		},
+	}
+}
+
+// room is how many tokens of items one call can take. It leaves enough to say
+// what was wrong with a reply.
+func (s summariser) room() (int, error) {
+	const complaint = 64
+	f, err := s.call(nil, s.longest()).fit()
+	room := f.view.Shared - complaint
+	if err == nil && room < 4*minSummary {
+		err = fmt.Errorf("that leaves only %d tokens for what is condensed", max(room, 0))
+	}
+	if err != nil {
+		return 0, final{fmt.Errorf("cannot condense within a budget of %d: %v; raise roles.%s.condense.budget", s.role.condense.budget, err.Error(), s.role.name)}
+	}
+	return room, nil
+}
+
+// summarise returns a system entry of at most limit tokens, and at most half the
+// size of the items. If the model will not be that brief, the items are cut
+// without it, and the entry says so.
+func (s summariser) summarise(ctx context.Context, items []contextview.Item, limit int) (bb.Entry, error) {
+	limit = max(min(limit, s.longest(), s.size(items...)/2), minSummary)
+	e := bb.Entry{Kind: s.purpose}
+	var citable []bb.EntryID
+	for _, item := range items {
+		covered := s.reading.entries[item.ID]
+		e.Covers, citable = append(e.Covers, covered.ID), append(citable, shownIDs(covered)...)
+	}
+
+	c := s.call(items, limit)
+	c.accept = func(reply llm.Reply, _ contextview.View) error {
+		e.Text = keepMarks(llm.Prose(reply.Text), setOf(citable))
+		if n := s.counter().Count(e.Text); n > limit || e.Text == "" {
+			return fmt.Errorf("it has %d tokens, and must have 1 to %d", n, limit)
+		}
+		return nil
+	}
+	err := s.insist(ctx, c)
+	if _, rejected := errors.AsType[*rejection](err); rejected {
+		s.log.Warn("the model gave no short enough summary, so the text is cut without it")
+		e.Text, e.Data, err = s.excerpt(items, limit), json.RawMessage(`{"cut":true}`), nil
+	}
+	shown := setOf(citable)
+	e.Cites = slices.DeleteFunc(unique(marks(e.Text)), func(id bb.EntryID) bool { return !shown[id] })
+	return e, err
+}
+
+// excerpt is the start of as many items as can have a few words each.
+func (s summariser) excerpt(items []contextview.Item, limit int) string {
+	const leastEach, markTokens = 12, 6
+	text := "Cut without a model:"
+	each := max((limit-s.counter().Count(text))/len(items), leastEach)
+	for _, item := range items {
+		start, _ := contextview.Cut(item.Text, each-markTokens, s.counter())
+		text += fmt.Sprintf(" [%s] %s…", item.ID, strings.Join(strings.Fields(start), " "))
+	}
+	text, _ = contextview.Cut(text, limit, s.counter())
+	return text
+}
+
+// size is about how many tokens the items take in a view.
+func (s summariser) size(items ...contextview.Item) int {
+	tokens := 0
+	for _, item := range items {
+		tokens += lineTokens + s.counter().Count(item.Label) + quoted{s.counter()}.Count(item.Text)
+	}
+	return tokens
+}
+
+// take splits off the first items, up to room tokens. One that is too large by
+// itself is split too, and both parts keep its id.
+func (s summariser) take(items []contextview.Item, room int) (group, rest []contextview.Item) {
+	for i, item := range items {
+		head := lineTokens + s.counter().Count(item.Label)
+		_, more := contextview.Cut(item.Text, room-head, quoted{s.counter()})
+		switch {
+		case more == "" && head <= room:
+			room -= s.size(item)
+		case i > 0:
+			return items[:i], items[i:]
+		default:
+			// The label gives way, so that every part has room for some text.
+			start, more := contextview.Cut(item.Text, room-lineTokens, quoted{s.counter()})
+			rest = slices.Clone(items)
+			if rest[0].Text = more; more == "" {
+				rest = rest[1:]
+			}
+			return []contextview.Item{{ID: item.ID, Text: start}}, rest
+		}
+	}
+	return items, nil
+}
+
+// quoted counts a text as it stands in a view.
+type quoted struct{ *llm.Counter }
+
+func (q quoted) Count(text string) int { return q.Counter.Count(contextview.Quote(text)) }
+
+// keepMarks removes the citations that a summary made up.
+func keepMarks(text string, known map[bb.EntryID]bool) string {
+	return strings.TrimSpace(mark.ReplaceAllStringFunc(text, func(cited string) string {
+		kept := ""
+		for _, id := range marks(cited) {
+			if known[id] {
+				kept += "[" + id.String() + "]"
+			}
+		}
+		return kept
+	}))
+}
