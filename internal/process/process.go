@@ -5,6 +5,7 @@ package process
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,8 @@ const (
 	MaxOutput = 16 << 20
 	// stderrTail is how much of a failed program's last words its error repeats.
 	stderrTail = 600
+	// stderrKept is more, so that a key is still whole when it is redacted.
+	stderrKept = 64 << 10
 )
 
 // basics are the variables that programs need in order to run at all.
@@ -66,10 +69,16 @@ func (p Program) Run(ctx context.Context, input []byte) ([]byte, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, &stderr
 
 	err := cmd.Run()
+	if errors.Is(err, exec.ErrWaitDelay) {
+		_ = cmd.Cancel() // the child may have ended by now
+		err = errors.New("it left a child running that holds its output open")
+	}
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
-	switch said := strings.TrimSpace(strings.ToValidUTF8(p.Redact(string(stderr)), "")); {
+	said := strings.TrimSpace(p.Redact(string(stderr)))
+	said = strings.ToValidUTF8(said[max(len(said)-stderrTail, 0):], "")
+	switch {
 	case err != nil && said != "":
 		return nil, fmt.Errorf("%s: %w: %s", p.Argv[0], err, said)
 	case err != nil:
@@ -109,6 +118,6 @@ type tail []byte
 
 func (t *tail) Write(p []byte) (int, error) {
 	*t = append(*t, p...)
-	*t = (*t)[max(len(*t)-stderrTail, 0):]
+	*t = (*t)[max(len(*t)-stderrKept, 0):]
 	return len(p), nil
 }
