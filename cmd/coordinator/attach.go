@@ -18,6 +18,9 @@ func (a *app) attach() *cobra.Command {
 		Example: "  coordinator attach --board support --team triage.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := bb.CheckName("board", name); err != nil {
+				return err
+			}
 			team, err := roles.Load(teamName)
 			if err != nil {
 				return err

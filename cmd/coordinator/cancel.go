@@ -14,7 +14,7 @@ func (a *app) cancel() *cobra.Command {
 		Use:     "cancel RUN",
 		Short:   "Stop a run",
 		Example: "  coordinator cancel e7",
-		Args:    entryArg(&id),
+		Args:    entryArg("a run, such as e7", &id),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 				run, err := board.Cancel(ctx, id)

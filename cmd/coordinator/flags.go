@@ -1,10 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -36,21 +32,4 @@ func require(cmd *cobra.Command, flags ...string) {
 	for _, name := range flags {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
 	}
-}
-
-// textArg returns an argument, or standard input if it is "-".
-func textArg(arg string) (string, error) {
-	if arg != "-" {
-		return arg, nil
-	}
-	text, err := io.ReadAll(io.LimitReader(os.Stdin, bb.MaxEntryBytes+1))
-	if len(text) > bb.MaxEntryBytes {
-		return "", bb.ErrInvalid.With("standard input holds more than an entry's limit of %d bytes; import it as a document instead", bb.MaxEntryBytes)
-	}
-	return string(bytes.TrimRight(text, "\r\n")), err
-}
-
-// entryArg takes one argument, the id of an entry.
-func entryArg(id *bb.EntryID) cobra.PositionalArgs {
-	return cobra.MatchAll(cobra.ExactArgs(1), func(_ *cobra.Command, args []string) error { return id.UnmarshalText([]byte(args[0])) })
 }

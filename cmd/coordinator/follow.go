@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"regexp"
-	"strings"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +14,9 @@ import (
 func (l *launch) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
 	cli.Note("run %s on board %s, team %s", run.ID, run.Board, run.Team)
 	if !run.Ended() {
+		if l.resume != 0 && run.Leased > 0 {
+			cli.Note("%s still leased. One whose agent is gone starts again when its lease runs out.", cli.Count(run.Leased, "task"))
+		}
 		err := l.await(ctx, board, run, screen)
 		if ctx.Err() != nil {
 			cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", l.resumeCommand(run.ID))
@@ -34,7 +35,7 @@ func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen
 	defer ended()
 	group, ctx := errgroup.WithContext(ctx)
 
-	p := newProgress(board, run, screen, l.teamName)
+	p := newProgress(board, run, screen, l.CommandLine("agent", "--team", l.teamName))
 	group.Go(func() error { defer ended(); return p.watch(ctx) })
 	group.Go(func() error { p.keepShowing(ctx); return nil })
 	if l.agent != nil {
@@ -45,23 +46,11 @@ func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen
 
 func (l *launch) resumeCommand(run bb.EntryID) string {
 	words := []string{"coordinator", "run", "--team", l.teamName, "--resume", run.String()}
-	if l.Dir != bb.DefaultDir {
-		words = append(words, "--dir", l.Dir)
-	}
 	if l.docs != "" {
 		words = append(words, "--docs", l.docs)
 	}
-	for i, word := range words {
-		words[i] = shellWord(word)
+	if l.slots != defaultSlots {
+		words = append(words, "--slots", strconv.Itoa(l.slots))
 	}
-	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return fmt.Sprintf("'%s'", strings.ReplaceAll(word, "'", `'\''`))
+	return l.CommandLine(words...)
 }

@@ -27,7 +27,7 @@ func (a *app) importFiles() *cobra.Command {
 of a .jsonl file becomes one entry. Repeating an import adds nothing. If a file
 cannot be read the rest are still imported, and the exit code is 1.`,
 		Example: "  coordinator import --board handbook docs notes.md",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    someArgs("a file or folder to import"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if err := cmp.Or(bb.CheckName("board", o.Board), documents.Check(paths...)); err != nil {
 				return err

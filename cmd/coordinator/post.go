@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
 )
 
 func (a *app) post() *cobra.Command {
@@ -23,14 +25,16 @@ func (a *app) post() *cobra.Command {
 		Long:  `Write an entry and print its id. With "-" as TEXT, the text is standard input.`,
 		Example: `  coordinator post --board notes --kind fact --key owner "Billing belongs to the payments team."
   coordinator post --board notes --kind fact --key owner --if-version 1 "Billing belongs to finance."`,
-		Args: cobra.MaximumNArgs(1),
+		Args: oneText("the text"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if w.Text, err = textArg(strings.Join(args, "")); err != nil {
+			if w.Text, err = textArg(cmd.Context(), args); err != nil {
 				return err
 			}
 			w.Data = json.RawMessage(data)
 			if cmd.Flags().Changed("if-version") {
-				w.IfVersion = &version
+				if w.IfVersion = &version; w.Key == "" {
+					return bb.ErrInvalid.With("--if-version needs a key; give --key")
+				}
 			}
 			w.Cites = make([]bb.EntryID, len(cites))
 			for i, cite := range cites {
@@ -41,13 +45,16 @@ func (a *app) post() *cobra.Command {
 			if strings.TrimSpace(w.Content()) == "" {
 				return bb.ErrInvalid.With("an entry needs a text or --data")
 			}
-			if err := w.Validate(); err != nil {
+			if err := cmp.Or(bb.CheckName("board", w.Board), w.Validate()); err != nil {
 				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
 				e, err := board.Post(ctx, w)
 				if err != nil {
 					return err
+				}
+				if e.Run == e.ID {
+					cli.Note("It is the first entry of a run; see: %s", a.CommandLine("coordinator", "tasks", "--run", e.ID.String()))
 				}
 				return a.print(e, "%s", e.ID)
 			})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/cli"
@@ -24,18 +27,18 @@ var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
 // progress tells of a run's tasks as they start and finish, whoever works them.
 type progress struct {
-	board    *bb.Client
-	run      bb.Run
-	screen   *screen
-	teamName string
+	board        *bb.Client
+	run          bb.Run
+	screen       *screen
+	agentCommand string // starts an agent for this run
 
 	mu       sync.Mutex
 	open     map[bb.TaskID]bb.Task
 	finished int
 }
 
-func newProgress(board *bb.Client, run bb.Run, screen *screen, teamName string) *progress {
-	return &progress{board: board, run: run, screen: screen, teamName: teamName, open: map[bb.TaskID]bb.Task{}}
+func newProgress(board *bb.Client, run bb.Run, screen *screen, agentCommand string) *progress {
+	return &progress{board: board, run: run, screen: screen, agentCommand: agentCommand, open: map[bb.TaskID]bb.Task{}}
 }
 
 // watch returns once the run has ended.
@@ -93,12 +96,11 @@ func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
 }
 
 func (p *progress) say(t bb.Task, style cli.Style, event, detail string) {
-	const indent = 30
-	width := cli.Width(os.Stderr)
-	if width > 0 {
-		width = max(width-indent, 20)
+	line := fmt.Sprintf("%5s %-12s %s %s", t.ID, t.Role, style.Paint(os.Stderr, fmt.Sprintf("%-9s", event)), cli.OneLine(detail, 0))
+	if width := cli.Width(os.Stderr); width > 0 {
+		line = ansi.Truncate(line, width-1, "…")
 	}
-	fmt.Fprintf(p.screen, "%5s %-12s %s %s\n", t.ID, t.Role, style.Paint(os.Stderr, fmt.Sprintf("%-9s", event)), cli.OneLine(detail, width))
+	fmt.Fprintln(p.screen, line)
 }
 
 // keepShowing redraws the status line, and says when the run waits for a role
@@ -116,8 +118,9 @@ func (p *progress) keepShowing(ctx context.Context) {
 		p.mu.Lock()
 		open, finished := slices.Collect(maps.Values(p.open)), p.finished
 		p.mu.Unlock()
-		p.screen.setStatus(fmt.Sprintf("%c %s · %d of %d tasks finished · %s", spinner[frame%len(spinner)],
-			time.Since(start).Truncate(time.Second), finished, finished+len(open), strings.Join(rolesIn(open, bb.TaskLeased), ", ")))
+		p.screen.setStatus(fmt.Sprintf("%c %s · %d of %s finished · %s", spinner[frame%len(spinner)],
+			time.Since(start).Truncate(time.Second), finished, cli.Count(finished+len(open), "task"),
+			cmp.Or(strings.Join(rolesIn(open, bb.TaskLeased), ", "), "waiting")))
 		if frame%lookForAgents == 0 {
 			p.sayWhoIsMissing(ctx, rolesIn(open, bb.TaskReady), said)
 		}
@@ -132,7 +135,7 @@ func (p *progress) sayWhoIsMissing(ctx context.Context, wanted []string, said ma
 		})
 		if err == nil && !held && !said[role] {
 			said[role] = true
-			fmt.Fprintf(p.screen, "No agent holds role %s. Start one with: agent --team %s\n", role, cli.Safe(shellWord(p.teamName)))
+			fmt.Fprintf(p.screen, "No agent holds role %s. Start one with: %s\n", role, cli.Safe(p.agentCommand))
 		}
 	}
 }

@@ -58,7 +58,7 @@ func (l *launch) report(ctx context.Context, board *bb.Client, id bb.EntryID) er
 		}
 	}
 
-	cli.Note("%s", verdict(run))
+	cli.Note("%s", l.verdict(run))
 	if r.Result != nil && !l.json && cli.Width(os.Stdout) > 0 {
 		cli.Note("")
 	}
@@ -104,10 +104,14 @@ func (l *launch) pathOf(e bb.Entry) string {
 	if name, err := documents.BoardFor(l.docs); l.docs == "" || err != nil || name != e.Board {
 		return e.Source
 	}
-	if info, err := os.Stat(l.docs); err == nil && !info.IsDir() {
-		return l.docs
+	path := filepath.Join(l.docs, e.Source)
+	if info, err := os.Stat(l.docs); err == nil && !info.IsDir() && e.Source == info.Name() {
+		path = l.docs
 	}
-	return filepath.Join(l.docs, e.Source)
+	if _, err := os.Stat(path); err != nil {
+		return e.Source // a .jsonl line may name a source that is no file
+	}
+	return path
 }
 
 func (r result) String() string {
@@ -122,7 +126,7 @@ func (r result) String() string {
 	return b.String()
 }
 
-func verdict(run bb.Run) string {
+func (l *launch) verdict(run bb.Run) string {
 	spent := cli.Count(run.Tasks, "task")
 	if u := run.Usage; u.Calls > 0 {
 		spent += fmt.Sprintf(", %s, %d tokens", cli.Count(u.Calls, "call"), u.Tokens())
@@ -131,11 +135,12 @@ func verdict(run bb.Run) string {
 		spent += fmt.Sprintf(", cost %.4f", run.Usage.Cost)
 	}
 	text := fmt.Sprintf("run %s %s (%s, %s)", run.ID, run.State, spent, took(run.Started, run.Updated))
+	tasks := l.CommandLine("coordinator", "tasks", "--run", run.ID.String())
 	switch run.State {
 	case bb.RunDone, bb.RunCancelled:
 		return text
 	case bb.RunLimit:
-		return fmt.Sprintf("%s: %s\nRaise the limit in the team file, or see: coordinator tasks --run %s", text, run.Reason, run.ID)
+		return fmt.Sprintf("%s: %s\nRaise the limit in the team file, or see: %s", text, run.Reason, tasks)
 	}
-	return fmt.Sprintf("%s: %s\nSee: coordinator tasks --run %s", text, run.Reason, run.ID)
+	return fmt.Sprintf("%s: %s\nSee: %s", text, run.Reason, tasks)
 }

@@ -14,7 +14,7 @@ func (a *app) retract() *cobra.Command {
 		Use:     "retract ID",
 		Short:   "Take an entry out of views and search, leaving it in history",
 		Example: "  coordinator retract e17",
-		Args:    entryArg(&id),
+		Args:    entryArg("an entry, such as e17", &id),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 				e, err := board.Retract(ctx, id)

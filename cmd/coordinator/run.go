@@ -17,6 +17,8 @@ import (
 	"github.com/chilpan/chilpan/roles"
 )
 
+const defaultSlots = 8
+
 // A launch is one use of the run command.
 type launch struct {
 	*app
@@ -42,14 +44,14 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 		Example: `  coordinator run --docs docs "What happens when an agent crashes?"
   coordinator run --team team.yaml --slots 0 "Summarise last week's incidents."
   coordinator run --team team.yaml --resume e7`,
-		Args: cobra.MaximumNArgs(1),
+		Args: oneText("the goal"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			screen := &screen{}
 			log, err := a.Logger(screen, zap.WarnLevel)
 			if err != nil {
 				return err
 			}
-			if err := l.prepare(args, log); err != nil {
+			if err := l.prepare(cmd.Context(), args, log); err != nil {
 				return err
 			}
 			return a.connect(cmd.Context(), log, 30*time.Second, func(ctx context.Context, board *bb.Client) error {
@@ -66,7 +68,7 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 	flags.StringVar(&l.goal.Board, "board", "", "the board to run on (default a new one)")
 	flags.StringVar(&l.goal.Scope, "scope", "", "the scope of the goal and all beneath it")
 	flags.StringVar(&l.docs, "docs", "", "a folder or file of documents to draw on")
-	flags.IntVar(&l.slots, "slots", 8, "tasks to work at once; 0 leaves them to agents")
+	flags.IntVar(&l.slots, "slots", defaultSlots, "tasks to work at once; 0 leaves them to agents")
 	flags.Var(entryFlag{&l.resume}, "resume", "follow and finish this run, in place of a new goal")
 	cmd.MarkFlagsMutuallyExclusive("resume", "board")
 	cmd.MarkFlagsMutuallyExclusive("resume", "scope")
@@ -74,8 +76,8 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 }
 
 // prepare checks all that can be checked before a board is touched.
-func (l *launch) prepare(args []string, log *zap.Logger) (err error) {
-	if l.goal.Text, err = textArg(strings.Join(args, "")); err != nil {
+func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (err error) {
+	if l.goal.Text, err = textArg(ctx, args); err != nil {
 		return err
 	}
 	switch hasGoal := strings.TrimSpace(l.goal.Text) != ""; {
@@ -94,7 +96,9 @@ func (l *launch) prepare(args []string, log *zap.Logger) (err error) {
 			return err
 		}
 	}
-	l.teamName = cmp.Or(l.teamName, l.defaultTeam())
+	if l.teamName == "" {
+		l.teamName = l.defaultTeam()
+	}
 	if l.team, err = roles.Load(l.teamName); err != nil || l.slots == 0 {
 		return err
 	}
@@ -103,10 +107,12 @@ func (l *launch) prepare(args []string, log *zap.Logger) (err error) {
 }
 
 func (l *launch) defaultTeam() string {
-	if l.teamName != "" || os.Getenv("OPENAI_API_KEY")+os.Getenv("OPENAI_BASE_URL") != "" {
+	if os.Getenv("OPENAI_API_KEY")+os.Getenv("OPENAI_BASE_URL") != "" {
 		return "research"
 	}
-	cli.Note("No model is set, so team quotes answers in quoted passages. To add one, set OPENAI_API_KEY or OPENAI_BASE_URL.")
+	if l.resume == 0 {
+		cli.Note("No model is set, so team quotes answers in quoted passages. To add one, set OPENAI_API_KEY or OPENAI_BASE_URL.")
+	}
 	return "quotes"
 }
 

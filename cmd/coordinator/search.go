@@ -29,7 +29,7 @@ func (a *app) search() *cobra.Command {
 		Short:   "Find the entries that hold a query's words, best first",
 		Long:    "Find the entries that hold a query's words, best first. It looks in every scope\nunless --scope or --role puts it where a task would stand.",
 		Example: `  coordinator search --board handbook --limit 5 "lease renewal"`,
-		Args:    cobra.MinimumNArgs(1),
+		Args:    someArgs("the words to search for"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			q.Text = strings.Join(args, " ")
 			if cmd.Flags().Changed("scope") || cmd.Flags().Changed("role") {

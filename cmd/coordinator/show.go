@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +17,7 @@ func (a *app) show() *cobra.Command {
 		Use:     "show ID",
 		Short:   "Show an entry (e17), a task (t9) or a call's receipt (c5)",
 		Example: "  coordinator show e17\n  coordinator show c5 --request",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneID("an entry (e17), a task (t9) or a call (c5)"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var (
 				id    = []byte(args[0])
@@ -93,15 +92,4 @@ func (a *app) showTask(ctx context.Context, board *bb.Client, id bb.TaskID) erro
 		"run", t.Run.String(), "board", t.Board, "waits for", blankIfZero(t.WaitsFor), "attempts", fmt.Sprint(t.Attempts),
 		"agent", t.Agent, "started", clock(t.Started), "took", took(t.Started, t.Finished), "outputs", joined(t.Outputs),
 	))
-}
-
-// fields lays out names and values, one pair a line, leaving out the empty ones.
-func fields(pairs ...string) string {
-	var b strings.Builder
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			fmt.Fprintf(&b, "%-11s %s\n", pairs[i], cli.OneLine(pairs[i+1], 0))
-		}
-	}
-	return b.String()
 }

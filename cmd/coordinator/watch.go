@@ -21,6 +21,9 @@ func (a *app) watch() *cobra.Command {
 		Example: "  coordinator watch --board support --new",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.Limit < 0 {
+				return bb.ErrInvalid.With("--limit must not be negative")
+			}
 			err := a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
 				if onlyNew {
 					if after, err = board.Seq(ctx); err != nil {

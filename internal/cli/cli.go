@@ -7,14 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
@@ -34,7 +31,11 @@ const (
 // Main runs a command and returns its exit code. The first interrupt ends the
 // command's context, and the second kills it.
 func Main(root *cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	interrupts := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		interrupts = append(interrupts, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
@@ -61,33 +62,4 @@ func Main(root *cobra.Command) int {
 		return int(WrongUsage)
 	}
 	return int(Failed)
-}
-
-// Flags are those that every command takes.
-type Flags struct {
-	Dir, Server, Space string
-	level              string
-}
-
-// Bind adds the flags to a command and all beneath it.
-func (f *Flags) Bind(root *cobra.Command) {
-	flags := root.PersistentFlags()
-	flags.StringVar(&f.Dir, "dir", cmp.Or(os.Getenv("CHILPAN_DIR"), bb.DefaultDir), "folder of the board file (or CHILPAN_DIR)")
-	flags.StringVar(&f.Server, "server", "", "NATS `URL`, in place of the embedded server (or NATS_URL)")
-	flags.StringVar(&f.Space, "space", "", "which of the coordinators on a NATS server (default main)")
-	flags.StringVar(&f.level, "log", "", "least `level` to log: debug, info, warn or error")
-}
-
-// ServerURL is not the flag's default, because help would then print a password.
-func (f *Flags) ServerURL() string { return cmp.Or(f.Server, os.Getenv("NATS_URL")) }
-
-// Logger logs to w from the level that --log names, or else from the usual one.
-func (f *Flags) Logger(w io.Writer, usual zapcore.Level) (*zap.Logger, error) {
-	level, err := zapcore.ParseLevel(cmp.Or(f.level, usual.String()))
-	if err != nil {
-		return nil, bb.ErrInvalid.With("--log takes debug, info, warn or error, not %q", f.level)
-	}
-	config := zap.NewDevelopmentEncoderConfig()
-	config.EncodeTime, config.ConsoleSeparator = zapcore.TimeEncoderOfLayout("15:04:05.000"), " "
-	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.Lock(zapcore.AddSync(w)), level)), nil
 }

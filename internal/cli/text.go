@@ -1,24 +1,62 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 )
 
+// controlSequence is a colour, a cursor movement or the like. The text within any
+// other escape stays, or an entry could show a model words that no person sees.
+var controlSequence = regexp.MustCompile(`\x1b\[[0-9;:?]*[A-Za-z]`)
+
 // Safe leaves text that a terminal can only show: no control sequence, and
 // nothing that moves the cursor but line breaks and tabs.
 func Safe(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' {
+		if steers(r) {
 			return -1
 		}
 		return r
-	}, ansi.Strip(text))
+	}, controlSequence.ReplaceAllString(text, ""))
+}
+
+// SafeJSON escapes the characters that JSON allows in a string and a terminal
+// would obey. The value stays the same.
+func SafeJSON(line []byte) []byte {
+	if !bytes.ContainsFunc(line, steers) {
+		return line
+	}
+	var safe []byte
+	for _, r := range string(line) {
+		if r >= ' ' && steers(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	return safe
+}
+
+// steers reports whether r controls a terminal, or overrides the direction of text.
+func steers(r rune) bool {
+	return r != '\n' && r != '\t' && unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
+}
+
+// A safeWriter makes each write Safe, so it must be given whole lines.
+type safeWriter struct{ io.Writer }
+
+func (w safeWriter) Write(lines []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, Safe(string(lines)))
+	return len(lines), err
 }
 
 // OneLine is Safe text on one line, at most width cells wide. Zero means any width.

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// oneText takes at most one argument, for textArg.
+func oneText(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 {
+			return fmt.Errorf("put %s in quotes; it came as %d arguments", what, len(args))
+		}
+		return nil
+	}
+}
+
+func someArgs(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("give %s", what)
+		}
+		return nil
+	}
+}
+
+func oneID(of string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("give the id of %s, and nothing else", of)
+		}
+		return nil
+	}
+}
+
+// entryArg takes one argument, the id of an entry.
+func entryArg(of string, id *bb.EntryID) cobra.PositionalArgs {
+	return cobra.MatchAll(oneID(of), func(_ *cobra.Command, args []string) error { return id.UnmarshalText([]byte(args[0])) })
+}
+
+// textArg returns the argument, if there is one, or standard input if it is "-".
+func textArg(ctx context.Context, args []string) (string, error) {
+	if arg := strings.Join(args, ""); arg != "-" {
+		return arg, nil
+	}
+	// Nothing can end a read of standard input, so an interrupt leaves it behind.
+	var text []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = io.ReadAll(io.LimitReader(os.Stdin, bb.MaxEntryBytes+1))
+		read <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-read:
+		if len(text) > bb.MaxEntryBytes {
+			return "", bb.ErrInvalid.With("standard input holds more than an entry's limit of %d bytes; import it as a document instead", bb.MaxEntryBytes)
+		}
+		return string(bytes.TrimRight(text, "\r\n")), err
+	}
+}

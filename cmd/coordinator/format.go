@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+)
+
+func blankIfZero[T comparable](value T) string {
+	if value == *new(T) {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+func joined[T any](values []T) string { return strings.Trim(fmt.Sprint(values), "[]") }
+
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
+
+func took(from, to time.Time) string {
+	if from.IsZero() || to.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("%.1fs", to.Sub(from).Seconds())
+}
+
+// place is where an entry came from, as in guide.md:12-18.
+func place(e bb.Entry) string {
+	switch {
+	case e.Line == 0:
+		return e.Source
+	case e.EndLine > e.Line:
+		return fmt.Sprintf("%s:%d-%d", e.Source, e.Line, e.EndLine)
+	}
+	return fmt.Sprintf("%s:%d", e.Source, e.Line)
+}
+
+// fields lays out names and values, one pair a line, leaving out the empty ones.
+func fields(pairs ...string) string {
+	var b strings.Builder
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			fmt.Fprintf(&b, "%-11s %s\n", pairs[i], cli.OneLine(pairs[i+1], 0))
+		}
+	}
+	return b.String()
+}
