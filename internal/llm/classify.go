@@ -1,31 +1,11 @@
 package llm
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 )
-
-// overflowWords are how servers say that a request is too long. llama.cpp's
-// "Context size has been exceeded" is left out: it means that concurrent
-// requests filled a shared pool, and the same request may fit later.
-var overflowWords = regexp.MustCompile(`(?i)` + strings.Join([]string{
-	`maximum context length`,               // OpenAI, Azure, vLLM, OpenRouter
-	`tokens exceed the configured limit`,   // OpenAI
-	`exceeds the context window`,           // OpenAI
-	`exceeds the available context size`,   // llama.cpp
-	`tokens\) is too large to process`,     // llama.cpp, embeddings
-	`max_tokens must be at least 1, got -`, // vLLM
-	`longer than the context length`,       // Ollama
-	`prompt is too long`,                   // Anthropic
-	`exceed context limit`,                 // Anthropic
-	`exceeds the maximum number of tokens`, // Gemini
-}, "|"))
 
 // classify returns the failure that res reports, or nil if it reports none.
 func (c *Client) classify(res response) error {
@@ -33,37 +13,69 @@ func (c *Client) classify(res response) error {
 	if res.status < http.StatusMultipleChoices && !found {
 		return nil
 	}
-	class, advice := c.diagnose(res, said)
-	err := c.fail(class, res.status, "%s (HTTP %d)%s", advice, res.status, c.quote(said.Message))
-	if class == RateLimited || class == Transient {
+	return c.explain(res, said)
+}
+
+// explain turns what a server said in res into an Error.
+func (c *Client) explain(res response, said complaint) error {
+	status := said.status(res.status)
+	class, advice := c.diagnose(status, said)
+	err := c.fail(class, res.status, "%s (HTTP %d)%s", advice, status, c.quote(said.words()))
+	switch class {
+	case RateLimited, Transient:
 		err.RetryAfter = retryAfter(res.header, time.Now())
+	case Overflow:
+		err.Window = said.window()
 	}
 	return err
 }
 
 // diagnose tries rate limits before overflow, as some also speak of tokens.
-func (c *Client) diagnose(res response, said complaint) (class Class, advice string) {
-	status, endpoint := res.status, c.endpoint()
+func (c *Client) diagnose(status int, said complaint) (class Class, advice string) {
+	endpoint := c.endpoint()
 	switch {
 	case status == http.StatusPaymentRequired, said.is("insufficient_quota"):
 		return Fatal, "the account at " + endpoint + " is out of quota; add credit or use another key"
-	case status == http.StatusTooManyRequests:
+	case status == http.StatusTooManyRequests, said.is("rate_limit_exceeded"), said.is("rate_limit_error"):
 		return RateLimited, endpoint + " is limiting requests; wait, or use fewer --slots"
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+	case said.says("Context size has been exceeded"): // llama.cpp; the same request may fit later
+		return RateLimited, "concurrent requests filled the context that they share at " + endpoint + "; use fewer --slots, or raise llama-server's --ctx-size"
+	case said.says("maximum pending requests exceeded"): // Ollama
+		return RateLimited, "the queue at " + endpoint + " is full; use fewer --slots"
+	case said.is("content_filter"), len(said.Metadata.Flagged) > 0:
+		return Refused, "the endpoint's content filter stopped the request" + said.Inner.Filters.tripped() + aside(said.Metadata.Flagged) + "; reword the task or its sources"
+	case status == http.StatusUnauthorized, status == http.StatusForbidden,
+		said.says("API key not valid"), said.says("pass a valid API key"): // Gemini, with a 400
 		return Fatal, c.keyAdvice()
-	case status == http.StatusRequestEntityTooLarge, overflowWords.MatchString(said.Message),
-		said.is("context_length_exceeded"), said.is("exceed_context_size_error"), said.is("max_tokens_per_request"):
-		return Overflow, "the request is too long for " + c.config.Model + "; lower the role's budget or raise the server's context size"
-	case said.is("content_filter"):
-		return Refused, "the endpoint's content filter stopped the request; reword the task or its sources"
+	case said.overflows(status):
+		return Overflow, c.overflowAdvice(said.window())
 	case status == http.StatusNotFound, said.is("model_not_found"):
-		return Fatal, fmt.Sprintf("%s does not serve model %q; check model.name and model.base_url, which usually ends in /v1", endpoint, c.config.Model)
+		return Fatal, fmt.Sprintf("%s does not serve model %q; check model.name and model.base_url, which looks like %s", endpoint, c.config.Model, c.provider.example)
+	case status == http.StatusNotImplemented, said.says("requires --jinja"), said.says("Failed to parse messages"): // llama.cpp, for good
+		return Fatal, endpoint + " cannot serve the request; check how the server was started"
 	case status < http.StatusMultipleChoices, status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
 		return Transient, endpoint + " failed; try again, or check the server"
 	case status < http.StatusBadRequest:
 		return Fatal, endpoint + " redirects elsewhere; set model.base_url to the final address"
 	}
-	return Fatal, endpoint + " rejected the request; check the model's settings in the team file"
+	return Fatal, endpoint + " rejected the request; " + remedy(said)
+}
+
+// remedy names the setting behind the field that a server rejected.
+func remedy(said complaint) string {
+	switch {
+	case said.says("api version"), said.says("api-version"):
+		return "set model.api_version to a later one"
+	case said.says("response_format"), said.says("json_schema"):
+		return "set model.format to another of schema, json and prompt"
+	case said.says("stream_options"), said.says("'stream'"):
+		return "set model.stream to false"
+	case said.says("temperature"):
+		return "leave model.temperature out"
+	case said.says("max_completion_tokens"):
+		return "check model.provider"
+	}
+	return "check the model's settings in the team file"
 }
 
 func (c *Client) keyAdvice() string {
@@ -74,46 +86,6 @@ func (c *Client) keyAdvice() string {
 		return c.endpoint() + " needs a key, and " + c.config.KeyEnv + " is unset; set it"
 	}
 	return c.endpoint() + " needs a key; name its variable in model.api_key_env"
-}
-
-// A complaint is a server's account of an error: an object, or a bare string.
-type complaint struct {
-	Message string `json:"message"`
-	Type    any    `json:"type"`
-	Code    any    `json:"code"`
-}
-
-// UnmarshalJSON never fails, so an odd error field cannot hide a good reply.
-func (c *complaint) UnmarshalJSON(data []byte) error {
-	type fields complaint
-	if json.Unmarshal(data, &c.Message) != nil {
-		_ = json.Unmarshal(data, (*fields)(c))
-	}
-	return nil
-}
-
-func (c complaint) is(name string) bool { return c.Code == name || c.Type == name }
-
-// readComplaint finds the error in a body. Failing that, the message is the
-// whole body, such as a proxy's page.
-func readComplaint(body []byte) (said complaint, found bool) {
-	var list []json.RawMessage
-	if json.Unmarshal(body, &list) == nil && len(list) > 0 { // Gemini
-		body = list[0]
-	}
-	var envelope struct {
-		Error  complaint `json:"error"`
-		Object any       `json:"object"`
-	}
-	if json.Unmarshal(body, &envelope) == nil {
-		said = envelope.Error
-		if envelope.Object == "error" { // older vLLM
-			_ = json.Unmarshal(body, &said)
-		}
-	}
-	found = said.Message != "" || said.Type != nil || said.Code != nil
-	said.Message = cmp.Or(said.Message, string(body))
-	return said, found
 }
 
 // maxRetryAfter keeps an absurd header from overflowing a Duration.

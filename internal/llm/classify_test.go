@@ -18,7 +18,15 @@ func TestFailuresAreClassified(t *testing.T) {
 		class  llm.Class
 		words  string
 	}{
-		{500, `{"error":{"message":"Context size has been exceeded."}}`, llm.Transient, "Context size"},
+		{500, `{"error":{"message":"Context size has been exceeded."}}`, llm.RateLimited, "Context size"},
+		{503, `{"error":"server busy, please try again.  maximum pending requests exceeded"}`, llm.RateLimited, "queue"},
+		{503, `{"error":{"message":"Loading model","code":503}}`, llm.Transient, "Loading"},
+		{500, `{"error":{"message":"tools param requires --jinja flag"}}`, llm.Fatal, "how the server was started"},
+		{200, `{"error":{"message":"slow down","code":429}}`, llm.RateLimited, "HTTP 429"},
+		{200, `{"error":{"message":"pay","code":402}}`, llm.Fatal, "out of quota"},
+		{403, `{"error":{"message":"flagged","code":403,"metadata":{"reasons":["violence"]}}}`, llm.Refused, "request (violence)"},
+		{400, `{"error":{"code":"content_filter","innererror":{"content_filter_result":{"custom_blocklists":[],"hate":{"filtered":false},"jailbreak":{"filtered":true}}}}}`, llm.Refused, "request (jailbreak)"},
+		{400, `{"error":{"message":"Unrecognized request argument supplied: stream_options"}}`, llm.Fatal, "model.stream"},
 		{502, "<html>\n\x1b[2J" + strings.Repeat("칠판", 9000), llm.Transient, "HTTP 502"},
 		{408, ``, llm.Transient, "try again"},
 		{200, ``, llm.Transient, "empty body"},
@@ -48,24 +56,6 @@ func TestFailuresAreClassified(t *testing.T) {
 		}
 		if m := failure.Message; len(m) > 1000 || !utf8.ValidString(m) || strings.ContainsAny(m, "\n\x1b") {
 			t.Errorf("message is not one short line: %q", m)
-		}
-	}
-}
-
-func TestOverflowIsKnownByItsWords(t *testing.T) {
-	for _, words := range []string{
-		"This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.",
-		"Input tokens exceed the configured limit of 272000 tokens.",
-		"Your input exceeds the context window of this model",
-		"request (623 tokens) exceeds the available context size (512 tokens), try increasing it",
-		"the prompt is longer than the context length currently available to the model",
-		"prompt is too long: 210000 tokens > 200000 maximum",
-		"input length and max_tokens exceed context limit",
-	} {
-		_, err := send(t, llm.Config{}, llmtest.Reply{Status: 400, Text: words})
-		wantFailure(t, err, llm.Overflow, words)
-		if _, err := send(t, llm.Config{}, llmtest.Reply{Text: words}); err != nil {
-			t.Errorf("an answer that says %q failed: %v", words, err)
 		}
 	}
 }

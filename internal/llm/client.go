@@ -4,9 +4,8 @@
 // an [Error]. Retrying is left to the caller, because each try needs a receipt
 // of its own.
 //
-// Requests are built from go-openai's types, but posted and read here: a
-// receipt needs the exact bytes in both directions, and servers send replies
-// that go-openai's client loses or cannot decode.
+// Calls go through go-openai's client, with an exchange beneath it for what the
+// library lacks. The differences between servers stand in one table, providers.
 package llm
 
 import (
@@ -14,43 +13,60 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
 	"github.com/pkoukk/tiktoken-go"
+	"github.com/sashabaranov/go-openai"
 )
 
-const (
-	openAIHost     = "api.openai.com"
-	defaultBaseURL = "https://" + openAIHost + "/v1"
-	defaultTimeout = 2 * time.Minute
-)
+const defaultTimeout = 2 * time.Minute
 
 // Config names a model and says how to reach it. Only Model is required.
 type Config struct {
 	Model string
-	// BaseURL is what precedes /chat/completions. The default is OpenAI's.
+	// Provider is one of [Providers]. The default is inferred from a well-known
+	// host, and is otherwise "compatible".
+	Provider string
+	// BaseURL is what precedes /chat/completions, or an Azure resource. The
+	// default is OpenAI's.
 	BaseURL string
-	// APIKey is sent as a bearer token, unless it is empty.
+	// APIVersion is sent as api-version. Azure needs one, and has a default.
+	APIVersion string
+	// APIKey may be empty, for a server that needs none.
 	APIKey string
 	// KeyEnv names the variable that APIKey came from, for messages.
 	KeyEnv string
-	// Tokenizer is o200k_base, the default, or cl100k_base.
+	// Tokenizer is o200k_base, the default, cl100k_base or server. With server,
+	// [Client.Measure] asks the endpoint and other counts are o200k_base estimates.
 	Tokenizer string
 	// Timeout bounds a whole call, from connecting to the last byte, including
-	// any wait in the server's queue. The default is two minutes.
+	// any wait in the server's queue. The default is two minutes. Once tokens
+	// flow, a pause of half as long also ends the call.
 	Timeout time.Duration
 	// Temperature is left to the server when nil.
 	Temperature *float64
+	// Format is how a Request's Schema is asked for: "schema" sends it, "json"
+	// asks only for an object, and "prompt" leaves it to the messages. The
+	// default is the provider's.
+	Format string
+	// NoStream asks for each reply in one piece.
+	NoStream bool
 }
 
 // A Client calls one model. It is safe for concurrent use.
 type Client struct {
 	config   Config
+	provider provider
 	base     *url.URL
+	api      openai.ClientConfig
 	counter  *Counter
 	redactor redactor
+	// countRoute is the one that answered, once one has.
+	countRoute atomic.Pointer[countRoute]
 }
 
 // New checks config and returns its client. It makes no request.
@@ -62,14 +78,24 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("no model is named; set model.name")
 	case config.Timeout < 0:
 		return nil, fmt.Errorf("model.timeout is %s; make it positive, such as 2m", config.Timeout)
+	case !slices.Contains([]string{"", formatSchema, formatJSON, formatPrompt}, config.Format):
+		return nil, fmt.Errorf("unknown model.format %q; use schema, json or prompt", config.Format)
 	case strings.ContainsFunc(config.APIKey, unicode.IsControl):
 		return nil, fmt.Errorf("%s holds a line break or control character; copy it again", config.keyName())
 	}
 
 	// The URL is not quoted, because a password cannot be found in a malformed one.
-	base, err := url.Parse(cmp.Or(strings.TrimSpace(config.BaseURL), defaultBaseURL))
+	base, err := url.Parse(cmp.Or(strings.TrimSpace(config.BaseURL), openAIURL))
 	if err != nil || base.Hostname() == "" || (base.Scheme != "http" && base.Scheme != "https") {
 		return nil, errors.New("model.base_url is not an http or https URL; write it like http://localhost:11434/v1")
+	}
+	provider, err := findProvider(config.Provider, base)
+	if err != nil {
+		return nil, err
+	}
+	config.Format = cmp.Or(config.Format, provider.format)
+	if config.Tokenizer == serverTokenizer && provider.counts == nil {
+		return nil, fmt.Errorf("model.tokenizer is server, but %s cannot count tokens as llama.cpp and vLLM do; use o200k_base", provider.name)
 	}
 	counter, err := NewCounter(cmp.Or(config.Tokenizer, tiktoken.MODEL_O200K_BASE))
 	if err != nil {
@@ -77,13 +103,15 @@ func New(config Config) (*Client, error) {
 	}
 	return &Client{
 		config:   config,
+		provider: provider,
 		base:     base,
+		api:      provider.address(config, url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: base.Path, RawPath: base.RawPath}),
 		counter:  counter,
 		redactor: newRedactor(config.APIKey, base.User),
 	}, nil
 }
 
-// Counter returns the counter for the configured tokenizer.
+// Counter returns the local counter for the configured tokenizer.
 func (c *Client) Counter() *Counter { return c.counter }
 
 // endpoint is the base URL for messages: without the parts that hold secrets.

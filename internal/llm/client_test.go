@@ -2,6 +2,8 @@ package llm_test
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -16,6 +18,16 @@ var hello = llm.Request{Messages: []llm.Message{{Role: "user", Content: "hello"}
 // serve starts a server that always gives reply.
 func serve(t *testing.T, reply llmtest.Reply) *llmtest.Server {
 	return llmtest.New(t, func(llmtest.Request) llmtest.Reply { return reply })
+}
+
+// listen starts a server for what llmtest is too well-behaved to do.
+func listen(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return server.URL
 }
 
 func raw(status int, body string) llmtest.Reply {
@@ -50,7 +62,7 @@ func send(t *testing.T, config llm.Config, reply llmtest.Reply) (llm.Reply, erro
 	return got, err
 }
 
-func wantFailure(t *testing.T, err error, class llm.Class, words string) *llm.Error {
+func wantFailure(t *testing.T, err error, class llm.Class, words string) llm.Error {
 	t.Helper()
 	failure, ok := errors.AsType[*llm.Error](err)
 	if !ok {
@@ -59,7 +71,7 @@ func wantFailure(t *testing.T, err error, class llm.Class, words string) *llm.Er
 	if failure.Class != class || !strings.Contains(failure.Message, words) {
 		t.Errorf("got %s %q, want %s with %q", failure.Class, failure.Message, class, words)
 	}
-	return failure
+	return *failure
 }
 
 func TestNewNamesTheBadSetting(t *testing.T) {
@@ -72,6 +84,10 @@ func TestNewNamesTheBadSetting(t *testing.T) {
 		{llm.Config{Model: "m", BaseURL: "localhost:8080/v1"}, "model.base_url"},
 		{llm.Config{Model: "m", BaseURL: "http://me:hunter2@localhost:port"}, "model.base_url"},
 		{llm.Config{Model: "m", BaseURL: url, Tokenizer: "gpt2"}, "o200k_base or cl100k_base"},
+		{llm.Config{Model: "m", BaseURL: url, Provider: "olama"}, "ollama, vllm"},
+		{llm.Config{Model: "m", Provider: "anthropic"}, "api.anthropic.com"},
+		{llm.Config{Model: "m", BaseURL: url, Format: "xml"}, "model.format"},
+		{llm.Config{Model: "m", BaseURL: url, Provider: "ollama", Tokenizer: "server"}, "model.tokenizer"},
 		{llm.Config{Model: "m", BaseURL: url, Timeout: -1}, "model.timeout"},
 		{llm.Config{Model: "m", BaseURL: url, APIKey: "hunter2\nmore", KeyEnv: "MY_KEY"}, "MY_KEY"},
 	} {

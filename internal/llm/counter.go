@@ -41,12 +41,16 @@ type Counter struct {
 	tables func() *tables
 }
 
-// NewCounter returns a counter for o200k_base or cl100k_base. It is cheap: the
-// encoding's tables load on the first Count, once a process.
+// NewCounter returns a counter for o200k_base or cl100k_base, and for server
+// the first of those, as an estimate. It is cheap: the encoding's tables load on
+// the first Count, once a process.
 func NewCounter(encoding string) (*Counter, error) {
+	if encoding == serverTokenizer {
+		encoding = tiktoken.MODEL_O200K_BASE
+	}
 	load, ok := encodings[encoding]
 	if !ok {
-		return nil, fmt.Errorf("unknown tokenizer %q; use o200k_base or cl100k_base", encoding)
+		return nil, fmt.Errorf("unknown tokenizer %q; use o200k_base or cl100k_base, or server to have the endpoint count", encoding)
 	}
 	return &Counter{tables: load}, nil
 }

@@ -3,7 +3,6 @@ package llm
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/sashabaranov/go-openai"
@@ -23,17 +22,17 @@ func (c *Client) Embed(ctx context.Context, texts []string) ([][]float32, error)
 	for i, text := range texts {
 		input[i] = cmp.Or(text, noContent) // One empty text would fail them all.
 	}
-	body, err := json.Marshal(openai.EmbeddingRequest{Model: openai.EmbeddingModel(c.config.Model), Input: input})
-	if err != nil {
-		return nil, c.fail(Fatal, 0, "encode the request: %v", err)
-	}
-	res, err := c.post(ctx, "embeddings", body, maxReplyBytes+len(texts)*maxVectorBytes)
+	var list openai.EmbeddingResponse
+	var undecoded error
+	x := &exchange{limit: maxReplyBytes + len(texts)*maxVectorBytes}
+	res, err := c.perform(ctx, x, func(ctx context.Context, api *openai.Client) error {
+		list, undecoded = api.CreateEmbeddings(ctx, openai.EmbeddingRequest{Model: openai.EmbeddingModel(c.config.Model), Input: input})
+		return undecoded
+	})
 	if err != nil {
 		return nil, err
 	}
-
-	var list openai.EmbeddingResponse
-	if json.Unmarshal(res.body, &list) != nil || len(list.Data) == 0 {
+	if undecoded != nil || len(list.Data) == 0 {
 		return nil, c.malformed(res, "embeddings")
 	}
 	vectors, ok := inOrder(list.Data)

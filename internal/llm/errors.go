@@ -10,16 +10,21 @@ import (
 // A Class says what a caller can do about a failure.
 type Class string
 
-// With CutOff, Empty and Refused, Send also returns the Reply and its usage.
+// With CutOff, Empty and Refused, and with an Overflow that the server did not
+// report, Send also returns the Reply and its usage.
 const (
-	// Transient may pass on another try: a 5xx, a timeout, a broken or empty
-	// body, or an error inside a 200.
+	// Transient may pass on another try: a 5xx, a broken or empty body, a stream
+	// that ends early, or an error inside a 200.
 	Transient Class = "transient"
+	// TimedOut is a call that passed Config.Timeout, or stalled in mid-reply.
+	TimedOut Class = "timed_out"
 	// Unreachable means that no connection was made, so nothing was spent.
 	Unreachable Class = "unreachable"
-	// RateLimited asks for a pause, of RetryAfter if the server gave one.
+	// RateLimited asks for a pause, of RetryAfter if the server gave one. A
+	// local server with no room for another request counts too.
 	RateLimited Class = "rate_limited"
-	// Overflow means that the request must shrink before it is sent again.
+	// Overflow means that the request must shrink before it is sent again. The
+	// server either said so, or answered from a part of the prompt.
 	Overflow Class = "overflow"
 	// Fatal needs a person: a refused key, an unknown model, no quota, or a
 	// request that the server rejects.
@@ -39,6 +44,10 @@ type Error struct {
 	Status int
 	// RetryAfter is the pause that the server asked for, or zero.
 	RetryAfter time.Duration
+	// Window is, for an Overflow, the server's limit in its own tokens, or zero if
+	// unknown. After silent truncation it is what the server read, which may be
+	// as little as half of the limit.
+	Window int
 	// Message names the cause and the next step, in one line with no secrets.
 	Message string
 }
@@ -47,12 +56,12 @@ func (e *Error) Error() string { return e.Message }
 
 // Caps on a message, and on the server's words within it, in bytes.
 const (
-	maxMessage = 800
+	maxMessage = 900
 	maxQuote   = 400
 )
 
 func (c *Client) fail(class Class, status int, format string, args ...any) *Error {
-	return &Error{Class: class, Status: status, Message: oneLine(fmt.Sprintf(format, args...), maxMessage)}
+	return &Error{Class: class, Status: status, Message: oneLine(c.redactor.text(fmt.Sprintf(format, args...)), maxMessage)}
 }
 
 // malformed reports a successful response whose body is not what was wanted.

@@ -1,6 +1,9 @@
 package llm
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/json"
+)
 
 // The tokens that a server's chat template adds. Each is above OpenAI's
 // published figure, where there is one, to cover open models' longer templates.
@@ -19,14 +22,15 @@ const (
 func (c *Client) Count(r Request) int {
 	count := c.counter.Count
 	n := requestFraming
-	for _, message := range r.Messages {
+	messages, format := c.shape(r)
+	for _, message := range messages {
 		m := message.wire()
 		n += messageFraming + count(m.Role) + count(m.Content)
 		if m.ToolCallID != "" {
 			n += toolCallFraming + count(m.ToolCallID)
 		}
 		for _, call := range m.ToolCalls {
-			n += toolCallFraming + count(call.ID) + count(call.Function.Name) + c.countJSON([]byte(call.Function.Arguments))
+			n += toolCallFraming + count(call.ID) + count(call.Function.Name) + c.countJSON([]byte(call.Function.Arguments)) + count(string(call.Extra))
 		}
 	}
 	if len(r.Tools) > 0 {
@@ -35,8 +39,9 @@ func (c *Client) Count(r Request) int {
 	for _, t := range r.Tools {
 		n += toolFraming + count(t.Name) + count(t.Description) + c.countJSON(t.parameters())
 	}
-	if !absent(r.Schema) {
-		n += schemaFraming + c.countJSON(r.Schema)
+	if format != nil && format.JSONSchema != nil {
+		schema, _ := format.JSONSchema.Schema.(json.RawMessage)
+		n += schemaFraming + c.countJSON(schema)
 	}
 	return n
 }

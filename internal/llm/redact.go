@@ -62,6 +62,22 @@ func spellings(secret string) []string {
 // reply redacts a body that holds the model's answer.
 func (r redactor) reply(body []byte) []byte { return remove(body, r.distinctive) }
 
+// text redacts the model's answer.
+func (r redactor) text(text string) string { return string(r.reply([]byte(text))) }
+
+// begun returns how many bytes at the end of text could be the start of a secret.
+func (r redactor) begun(text string) int {
+	longest := 0
+	for _, secret := range r.distinctive {
+		for n := min(len(secret)-1, len(text)); n > longest; n-- {
+			if strings.HasSuffix(text, secret[:n]) {
+				longest = n
+			}
+		}
+	}
+	return longest
+}
+
 // failure redacts what a server said about a failure.
 func (r redactor) failure(body []byte) []byte { return remove(r.reply(body), r.plain) }
 

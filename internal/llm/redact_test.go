@@ -24,6 +24,16 @@ func TestEchoedKeyIsRemoved(t *testing.T) {
 	}
 }
 
+func TestKeySplitAcrossChunksIsRemoved(t *testing.T) {
+	server := serve(t, raw(200, events(says("It is "+key[:9]), says(key[9:]+", yes"), stop)))
+	var heard string
+	request := llm.Request{Messages: hello.Messages, OnText: func(delta string) { heard += delta }}
+	reply, err := connect(t, server.URL, llm.Config{APIKey: key}).Send(t.Context(), request)
+	if want := "It is [redacted], yes"; err != nil || reply.Text != want || heard != want || !strings.Contains(string(reply.Raw), want) {
+		t.Errorf("heard %q, got %q from %s, %v", heard, reply.Text, reply.Raw, err)
+	}
+}
+
 func TestEchoedPasswordIsRemoved(t *testing.T) {
 	for _, status := range []int{200, 401} {
 		server := llmtest.New(t, func(r llmtest.Request) llmtest.Reply {

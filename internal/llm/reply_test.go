@@ -18,6 +18,10 @@ func TestSendReadsEachShapeOfReply(t *testing.T) {
 		`{"choices":[{"message":{"content":[{"type":"reasoning","text":"hm"},{"type":"text","text":"a"},{"type":"text","text":"b"}]}}]}`: {
 			Text: "ab",
 		},
+		`{"choices":[{"message":{"content":"a","reasoning_content":"hm","reasoning":{}}}],
+		  "usage":{"prompt_tokens":5,"completion_tokens":1,"total_tokens":36}}`: {
+			Text: "a", Reasoning: "hm", PromptTokens: 5, CompletionTokens: 31,
+		},
 		`{"usage":null,"choices":[{"finish_reason":"stop","message":{"content":null,"tool_calls":[
 		  {"id":"1","function":{"name":"f","arguments":{"z":1,"a":2}}},
 		  {"id":"2","function":{"name":"f","arguments":"{\"q\":\"ab"}},
@@ -50,6 +54,7 @@ func TestToolCallIDsAreUnique(t *testing.T) {
 }
 
 func TestUnusableRepliesComeWithTheirUsage(t *testing.T) {
+	const usage = `"usage":{"prompt_tokens":9,"completion_tokens":4}`
 	for _, test := range []struct {
 		reply llmtest.Reply
 		class llm.Class
@@ -60,6 +65,11 @@ func TestUnusableRepliesComeWithTheirUsage(t *testing.T) {
 		{llmtest.Reply{ToolCalls: []llm.ToolCall{{Name: "f"}}, Finish: "length"}, llm.CutOff, "budget"},
 		{llmtest.Reply{Text: " \n"}, llm.Empty, "no answer"},
 		{llmtest.Reply{Text: "<think>hm</think>"}, llm.Empty, "no answer"},
+		{raw(200, `{"choices":[{"message":{"reasoning":"hm"},"finish_reason":"length"}],`+usage+`}`), llm.CutOff, "spent on reasoning"},
+		{raw(200, `{"choices":[{"message":{"reasoning_content":"42"},"finish_reason":"stop"}],`+usage+`}`), llm.Empty, "reasoning but no answer"},
+		{raw(200, events(delta(`{"refusal":"I will"}`), delta(`{"refusal":" not"}`), stop, `{`+usage+`}`)), llm.Refused, "I will not"},
+		{raw(200, events(`{"choices":[{"finish_reason":"content_filter","content_filter_results":{"hate":{"filtered":true}}}],`+usage+`}`)), llm.Refused, "reply (hate)"},
+		{llmtest.Reply{Finish: "refusal"}, llm.Refused, "refused"},
 		{llmtest.Reply{Text: "Well", Finish: "content_filter"}, llm.Refused, "filter"},
 		{raw(200, `{"choices":[{"message":{"refusal":"I will not"}}],"usage":{"prompt_tokens":9,"completion_tokens":4}}`), llm.Refused, "I will not"},
 	} {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sashabaranov/go-openai"
@@ -13,11 +14,16 @@ import (
 type Request struct {
 	Messages []Message
 	// Schema, if set, asks for a reply in this JSON Schema. Its key order is
-	// kept, since models write fields in that order. Servers may ignore it.
+	// kept, since models write fields in that order. Describe it in Messages too:
+	// servers may ignore it, and it is left out wherever it would fail the
+	// request or keep the model from calling Tools.
 	Schema json.RawMessage
 	Tools  []Tool
 	// MaxTokens caps the reply, reasoning included. Zero leaves it uncapped.
 	MaxTokens int
+	// OnText, if set, hears Reply.Text piece by piece, on Send's goroutine. The
+	// call may still fail afterwards.
+	OnText func(delta string) `json:"-"`
 }
 
 // A Message is one turn of a conversation.
@@ -35,6 +41,8 @@ type ToolCall struct {
 	ID, Name string
 	// Arguments should be a JSON object, but is whatever the model wrote.
 	Arguments string
+	// Extra is opaque JSON that must go back with the call: Gemini's thought signature.
+	Extra string `json:",omitempty"`
 }
 
 // A Tool is a function that the model may call.
@@ -51,51 +59,83 @@ const (
 	noParameters = `{"type":"object","properties":{}}`
 )
 
-// chatRequest replaces go-openai's temperature, which cannot send a zero.
+// chatRequest is go-openai's request, with the fields that it cannot send as
+// they must be: a zero temperature, a tool call's extra content, and max_tokens
+// for a local model that is named like one of OpenAI's.
 type chatRequest struct {
 	openai.ChatCompletionRequest
-	Temperature *float64 `json:"temperature,omitempty"`
+	Messages    []chatMessage `json:"messages"`
+	MaxTokens   int           `json:"max_tokens,omitempty"`
+	Temperature *float64      `json:"temperature,omitempty"`
+	extra       map[string]any
+}
+
+type chatMessage struct {
+	Role       string         `json:"role"`
+	Content    string         `json:"content,omitempty"`
+	ToolCalls  []chatToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string         `json:"tool_call_id,omitempty"`
+}
+
+type chatToolCall struct {
+	openai.ToolCall
+	Extra json.RawMessage `json:"extra_content,omitempty"`
 }
 
 // Body returns, byte for byte, what Send sends for r. It holds no key.
-func (c *Client) Body(r Request) ([]byte, error) {
-	chat := chatRequest{Temperature: c.config.Temperature}
+func (c *Client) Body(r Request) ([]byte, error) { return c.chatRequest(r).encode() }
+
+func (c *Client) chatRequest(r Request) chatRequest {
+	chat := chatRequest{Temperature: c.config.Temperature, extra: c.provider.extra}
 	chat.Model = c.config.Model
-	for _, m := range r.Messages {
+	messages, format := c.shape(r)
+	chat.ResponseFormat = format
+	for _, m := range messages {
 		chat.Messages = append(chat.Messages, m.wire())
 	}
 	for _, t := range r.Tools {
 		chat.Tools = append(chat.Tools, t.wire())
-	}
-	if !absent(r.Schema) {
-		chat.ResponseFormat = responseFormat(r.Schema)
 	}
 	if c.wantsMaxCompletionTokens() {
 		chat.MaxCompletionTokens = r.MaxTokens
 	} else {
 		chat.MaxTokens = r.MaxTokens
 	}
+	if !c.config.NoStream {
+		chat.Stream, chat.StreamOptions = true, &openai.StreamOptions{IncludeUsage: true}
+	}
+	// Some of OpenAI's models call tools on this API only with reasoning off.
+	if errors.Is(openai.NewReasoningValidator().Validate(chat.ChatCompletionRequest), openai.ErrReasoningToolsRequireResponses) {
+		chat.ReasoningEffort = openai.ReasoningEffortNone
+	}
+	return chat
+}
 
-	if r.MaxTokens < 0 { // llama.cpp would read it as no cap at all.
-		return nil, fmt.Errorf("the reply is capped at %d tokens; raise the role's budget", r.MaxTokens)
+func (chat chatRequest) encode() ([]byte, error) {
+	if limit := min(chat.MaxTokens, chat.MaxCompletionTokens); limit < 0 { // llama.cpp would read it as no cap at all.
+		return nil, fmt.Errorf("the reply is capped at %d tokens; raise the role's budget", limit)
 	}
 	body, err := json.Marshal(chat)
 	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
+	if len(chat.extra) > 0 {
+		extra, _ := json.Marshal(chat.extra) // The table's values all encode.
+		body = slices.Concat(body[:len(body)-1], []byte(","), extra[1:])
+	}
 	return body, nil
 }
 
-// wantsMaxCompletionTokens picks the output cap's field. OpenAI's reasoning
-// models refuse max_tokens, while Ollama silently ignores its successor.
 func (c *Client) wantsMaxCompletionTokens() bool {
+	if c.provider.cap != capByModelName {
+		return c.provider.cap == maxCompletionTokens
+	}
 	probe := openai.ChatCompletionRequest{Model: c.config.Model, MaxTokens: 1}
-	return strings.EqualFold(c.base.Hostname(), openAIHost) ||
-		errors.Is(openai.NewReasoningValidator().Validate(probe), openai.ErrReasoningModelMaxTokensDeprecated)
+	return errors.Is(openai.NewReasoningValidator().Validate(probe), openai.ErrReasoningModelMaxTokensDeprecated)
 }
 
-func (m Message) wire() openai.ChatCompletionMessage {
-	out := openai.ChatCompletionMessage{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID}
+func (m Message) wire() chatMessage {
+	out := chatMessage{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID}
 	if m.Content == "" && len(m.ToolCalls) == 0 {
 		out.Content = noContent
 	}
@@ -106,16 +146,17 @@ func (m Message) wire() openai.ChatCompletionMessage {
 }
 
 // wire drops malformed arguments, which would fail every later request.
-func (t ToolCall) wire() openai.ToolCall {
+func (t ToolCall) wire() chatToolCall {
 	arguments := t.Arguments
 	if !strings.HasPrefix(strings.TrimSpace(arguments), "{") || !json.Valid([]byte(arguments)) {
 		arguments = noArguments
 	}
-	return openai.ToolCall{
+	call := openai.ToolCall{
 		ID:       t.ID,
 		Type:     openai.ToolTypeFunction,
 		Function: openai.FunctionCall{Name: t.Name, Arguments: arguments},
 	}
+	return chatToolCall{ToolCall: call, Extra: json.RawMessage(t.Extra)}
 }
 
 func (t Tool) wire() openai.Tool {
@@ -130,17 +171,6 @@ func (t Tool) parameters() json.RawMessage {
 		return json.RawMessage(noParameters)
 	}
 	return t.Schema
-}
-
-func responseFormat(schema json.RawMessage) *openai.ChatCompletionResponseFormat {
-	return &openai.ChatCompletionResponseFormat{
-		Type: openai.ChatCompletionResponseFormatTypeJSONSchema,
-		JSONSchema: &openai.ChatCompletionResponseFormatJSONSchema{
-			Name:   "reply",
-			Schema: schema,
-			Strict: isStrict(schema),
-		},
-	}
 }
 
 func absent(value json.RawMessage) bool {

@@ -23,7 +23,7 @@ func body(t *testing.T, client *llm.Client, request llm.Request) string {
 func TestSendSendsBodyInFormsThatServersAccept(t *testing.T) {
 	const schema = `{"type":"object","properties":{"z":{"type":"string"},"a":{"type":"number"}}}`
 	server := serve(t, llmtest.Reply{Text: "hi"})
-	client := connect(t, server.URL, llm.Config{})
+	client := connect(t, server.URL, llm.Config{Provider: "openai"})
 	request := llm.Request{
 		Messages: []llm.Message{
 			{Role: "user", Content: "<b>칠판</b> \xff"},

@@ -4,88 +4,74 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
-	"time"
+
+	"github.com/sashabaranov/go-openai"
 )
 
-// keptOfOversized is how much of a body over the cap is kept for the receipt.
-const keptOfOversized = 64 << 10
+const (
+	// maxReplyBytes is many times the longest reply that a model can write.
+	maxReplyBytes = 16 << 20
+	// keptOfOversized is how much of a body over the cap is kept for the receipt.
+	keptOfOversized = 64 << 10
+)
 
-// httpClient is shared, so that roles on one endpoint share connections.
-var httpClient = &http.Client{
-	Transport: &http.Transport{
-		Proxy:             http.ProxyFromEnvironment,
-		ForceAttemptHTTP2: true,
-		IdleConnTimeout:   90 * time.Second,
-		// The default of two would reconnect for most of an agent's slots.
-		MaxIdleConnsPerHost: 64,
-	},
-	// Following a redirect would be a second request, with no receipt.
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
-type response struct {
-	status int
-	header http.Header
-	body   []byte
-}
-
-// post makes one request and reads at most limit bytes of reply. It returns an
-// error unless the server reported success. The body has lost any distinctive
-// secret either way, so that none reaches what is decoded from it.
-func (c *Client) post(ctx context.Context, path string, body []byte, limit int) (response, error) {
+// perform lets request make one request through x, within the timeout. It
+// returns an error unless the server reported success. The body has lost any
+// distinctive secret either way, so that none reaches what is decoded from it.
+//
+// Once a request has left, x knows more of its fate than go-openai's error
+// does, so request's own error counts only if nothing was sent.
+func (c *Client) perform(ctx context.Context, x *exchange, request func(context.Context, *openai.Client) error) (response, error) {
 	call, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	var connected atomic.Bool
 	call = httptrace.WithClientTrace(call, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	})
+	call, x.cancel = context.WithCancelCause(call)
+	defer x.close()
 
-	res, err := c.exchange(call, path, body, limit+1)
-	oversized := len(res.body) > limit
+	api := c.api
+	api.HTTPClient, x.client = x, c
+	err := request(call, openai.NewClientWithConfig(api))
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case !x.sent:
+		err = c.fail(Fatal, 0, "cannot send this request to %s; choose another model.name%s", c.config.Model, c.quote(err.Error()))
+	case x.broken == nil, x.complete:
+		err = c.classify(x.response)
+	case ctx.Err() != nil:
 		err = ctx.Err()
-	case err != nil && !connected.Load():
-		err = c.fail(Unreachable, 0, "cannot reach %s: %s; start the server or correct model.base_url", c.endpoint(), connectFailure(err))
-	case err != nil && call.Err() != nil:
-		err = c.fail(Transient, res.status, "no reply from %s within model.timeout (%s); try again or raise it", c.endpoint(), c.config.Timeout)
-	case err != nil && res.status < http.StatusMultipleChoices:
-		err = c.fail(Transient, res.status, "the connection to %s broke; try again%s", c.endpoint(), c.quote(rootCause(err).Error()))
-	case oversized && res.status < http.StatusMultipleChoices:
-		err = c.fail(Transient, res.status, "the reply from %s is over %d MiB; check the server", c.endpoint(), limit>>20)
-	default: // A failure's status stands, even if its body did not arrive whole.
-		err = c.classify(res)
+	case !connected.Load():
+		err = c.fail(Unreachable, 0, "cannot reach %s: %s; start the server or correct model.base_url", c.endpoint(), connectFailure(x.broken))
+	default:
+		err = c.interrupted(x, context.Cause(call))
 	}
 
+	res := x.response
 	res.body = c.redactor.reply(res.body)
-	if oversized {
+	if errors.Is(x.broken, errOversized) {
 		res.body = bytes.Clone(res.body[:min(len(res.body), keptOfOversized)])
 	}
 	return res, err
 }
 
-// exchange returns as much of the response as arrived, up to limit bytes.
-func (c *Client) exchange(ctx context.Context, path string, body []byte, limit int) (response, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base.JoinPath(path).String(), bytes.NewReader(body))
-	if err != nil {
-		return response{}, err
+// interrupted explains a reply that did not arrive whole. deadline is the one
+// that passed, if any did.
+func (c *Client) interrupted(x *exchange, deadline error) error {
+	switch {
+	case x.status >= http.StatusMultipleChoices: // A failure's status stands.
+		return c.classify(x.response)
+	case errors.Is(deadline, errStalled):
+		return c.fail(TimedOut, x.status, "%s stopped in mid-reply for %s, half of model.timeout; try again or raise it", c.endpoint(), c.maxPause())
+	case deadline != nil:
+		return c.fail(TimedOut, x.status, "no whole reply from %s within model.timeout (%s); try again or raise it", c.endpoint(), c.config.Timeout)
+	case errors.Is(x.broken, errOversized):
+		return c.fail(Transient, x.status, "the reply from %s is over %d MiB; check the server", c.endpoint(), x.limit>>20)
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Accept", "application/json")
-	if c.config.APIKey != "" {
-		req.Header.Set("Authorization", "Bearer "+c.config.APIKey)
-	}
-	res, err := httpClient.Do(req)
-	if err != nil {
-		return response{}, err
-	}
-	defer func() { _ = res.Body.Close() }()
-	raw, err := io.ReadAll(io.LimitReader(res.Body, int64(limit)))
-	return response{status: res.StatusCode, header: res.Header, body: raw}, err
+	return c.fail(Transient, x.status, "the connection to %s broke; try again%s", c.endpoint(), c.quote(rootCause(x.broken).Error()))
 }
 
 func connectFailure(err error) string {

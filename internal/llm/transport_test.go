@@ -29,11 +29,11 @@ func TestTimeoutEndsASilentCall(t *testing.T) {
 		return llmtest.Reply{Text: "hi", NoUsage: true}
 	})
 	// With a connection already open, a slow machine cannot time out in dialling.
-	if _, err := connect(t, server.URL, llm.Config{}).Send(t.Context(), hello); err != nil {
+	if _, err := connect(t, server.URL, llm.Config{NoStream: true}).Send(t.Context(), hello); err != nil {
 		t.Fatal(err)
 	}
 	_, err := connect(t, server.URL, llm.Config{Timeout: 200 * time.Millisecond}).Send(t.Context(), llm.Request{})
-	wantFailure(t, err, llm.Transient, "within model.timeout")
+	wantFailure(t, err, llm.TimedOut, "within model.timeout")
 }
 
 func TestCancellingReturnsTheContextsError(t *testing.T) {
@@ -66,6 +66,30 @@ func TestReplySizeIsCapped(t *testing.T) {
 	wantFailure(t, err, llm.Transient, "over 16 MiB")
 	if len(reply.Raw) > 64<<10 {
 		t.Errorf("Raw holds %d bytes", len(reply.Raw))
+	}
+}
+
+func TestQueryInTheBaseURLIsKept(t *testing.T) {
+	url := listen(t, func(w http.ResponseWriter, r *http.Request) {
+		if got := r.URL.String(); got != "/v1/chat/completions?tenant=a" {
+			t.Errorf("URL = %s", got)
+		}
+		emit(w, says("hi"), stop)
+	})
+	if _, err := connect(t, url+"/v1?tenant=a", llm.Config{}).Send(t.Context(), hello); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestPlainConnectionIsNotReusedAfterAStream(t *testing.T) {
+	url := listen(t, func(w http.ResponseWriter, r *http.Request) {
+		if !r.Close {
+			t.Error("the client means to use the connection again")
+		}
+		emit(w, says("hi"), stop, done)
+	})
+	if _, err := connect(t, url, llm.Config{}).Send(t.Context(), hello); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -2,6 +2,7 @@ package llmtest
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"net/http"
 
@@ -10,7 +11,8 @@ import (
 	"github.com/chilpan/chilpan/internal/llm"
 )
 
-// A Reply is a script's answer to one request.
+// A Reply is a script's answer to one request. It is streamed if the request
+// asks for that: Text a line at a time, and each tool call in two fragments.
 type Reply struct {
 	// Text is the model's answer or, with a failing Status, the error's message.
 	Text      string
@@ -39,6 +41,8 @@ func (s *Server) answer(w http.ResponseWriter, request Request, reply Reply) {
 		_, _ = w.Write(reply.Body)
 	case status >= http.StatusMultipleChoices:
 		write(w, status, errorBody(cmp.Or(reply.Text, http.StatusText(status))))
+	case request.Stream:
+		s.stream(w, request, reply)
 	default:
 		body := object{"object": "chat.completion", "model": request.Model, "choices": []object{reply.choice()}}
 		if !reply.NoUsage {
@@ -49,17 +53,30 @@ func (s *Server) answer(w http.ResponseWriter, request Request, reply Reply) {
 }
 
 func (r Reply) choice() object {
-	message := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: r.Text}
-	finish := "stop"
+	message := object{"role": openai.ChatMessageRoleAssistant, "content": r.Text}
+	var calls []toolCall
 	for _, call := range r.ToolCalls {
-		finish = "tool_calls"
-		message.ToolCalls = append(message.ToolCalls, openai.ToolCall{
-			ID:       call.ID,
-			Type:     openai.ToolTypeFunction,
-			Function: openai.FunctionCall{Name: call.Name, Arguments: call.Arguments},
-		})
+		calls = append(calls, wire(call))
+		message["tool_calls"] = calls
 	}
-	return object{"index": 0, "message": message, "finish_reason": cmp.Or(r.Finish, finish)}
+	return object{"index": 0, "message": message, "finish_reason": r.finish()}
+}
+
+func (r Reply) finish() string {
+	if len(r.ToolCalls) > 0 {
+		return cmp.Or(r.Finish, "tool_calls")
+	}
+	return cmp.Or(r.Finish, "stop")
+}
+
+type toolCall struct {
+	openai.ToolCall
+	Extra json.RawMessage `json:"extra_content,omitempty"`
+}
+
+func wire(call llm.ToolCall) toolCall {
+	function := openai.FunctionCall{Name: call.Name, Arguments: call.Arguments}
+	return toolCall{openai.ToolCall{ID: call.ID, Type: openai.ToolTypeFunction, Function: function}, json.RawMessage(call.Extra)}
 }
 
 func (s *Server) usage(request Request, reply Reply) object {

@@ -26,6 +26,10 @@ type Request struct {
 	Tools    []llm.Tool
 	// MaxTokens is the output cap, under either of its names.
 	MaxTokens int
+	// Stream is whether the client asked for one.
+	Stream bool
+
+	streamUsage bool
 }
 
 // System returns the first system message, or "".
@@ -64,9 +68,15 @@ func (r Request) first(role string) string {
 }
 
 func readRequest(r *http.Request, body []byte) (Request, error) {
-	// The outer fields keep the schemas as they were sent.
+	// The outer fields keep schemas and extra content as they were sent.
 	var chat struct {
 		openai.ChatCompletionRequest
+		Messages []struct {
+			Role, Content string
+			ToolCalls     []toolCall `json:"tool_calls"`
+			ToolCallID    string     `json:"tool_call_id"`
+		} `json:"messages"`
+		MaxTokens      int `json:"max_tokens"`
 		ResponseFormat struct {
 			JSONSchema struct{ Schema json.RawMessage } `json:"json_schema"`
 		} `json:"response_format"`
@@ -87,11 +97,16 @@ func readRequest(r *http.Request, body []byte) (Request, error) {
 		Model:     chat.Model,
 		Schema:    chat.ResponseFormat.JSONSchema.Schema,
 		MaxTokens: cmp.Or(chat.MaxCompletionTokens, chat.MaxTokens),
+		Stream:    chat.Stream,
+
+		streamUsage: chat.StreamOptions != nil && chat.StreamOptions.IncludeUsage,
 	}
 	for _, m := range chat.Messages {
 		message := llm.Message{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID}
 		for _, call := range m.ToolCalls {
-			message.ToolCalls = append(message.ToolCalls, llm.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
+			message.ToolCalls = append(message.ToolCalls, llm.ToolCall{
+				ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments, Extra: string(call.Extra),
+			})
 		}
 		request.Messages = append(request.Messages, message)
 	}

@@ -1,0 +1,141 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/sashabaranov/go-openai"
+)
+
+// A chatResponse is a whole reply or one chunk of it. go-openai's types lose
+// fields that matter here and fail on shapes that servers send. These read only
+// what is used, so an odd field elsewhere is harmless.
+type chatResponse struct {
+	Choices []choice `json:"choices"`
+	Usage   usage    `json:"usage,omitzero"`
+	// Error, or an Object of "error", is a failure inside a 200.
+	Error  complaint `json:"error,omitzero"`
+	Object remark    `json:"object,omitempty"`
+}
+
+func (r chatResponse) failed() bool { return r.Error.found() || r.Object == "error" }
+
+// redact removes secrets from what the model wrote, and reports whether there were any.
+func (r chatResponse) redact(secrets redactor) (found bool) {
+	clean := func(text *string) {
+		was := *text
+		*text = secrets.text(was)
+		found = found || *text != was
+	}
+	m := &r.Choices[0].Message
+	clean((*string)(&m.Content))
+	clean((*string)(&m.Reasoning))
+	clean(&m.Refusal)
+	for i := range m.ToolCalls {
+		clean((*string)(&m.ToolCalls[i].Function.Arguments))
+	}
+	return found
+}
+
+type choice struct {
+	Message message `json:"message"`
+	Delta   message `json:"delta,omitzero"`
+	ending
+}
+
+// An ending is why the model stopped.
+type ending struct {
+	FinishReason string    `json:"finish_reason"`
+	Error        complaint `json:"error,omitzero"`
+	Filters      filters   `json:"content_filter_results,omitempty"`
+}
+
+type message struct {
+	Content          content    `json:"content"`
+	Reasoning        remark     `json:"reasoning,omitempty"`         // Ollama, vLLM, OpenRouter
+	ReasoningContent remark     `json:"reasoning_content,omitempty"` // llama.cpp, older vLLM
+	Refusal          string     `json:"refusal,omitempty"`
+	ToolCalls        []toolCall `json:"tool_calls,omitempty"`
+}
+
+func (m message) reasoning() string { return string(cmp.Or(m.Reasoning, m.ReasoningContent)) }
+
+type toolCall struct {
+	Index    *int   `json:"index,omitempty"`
+	ID       string `json:"id"`
+	Function struct {
+		Name      string    `json:"name"`
+		Arguments arguments `json:"arguments"`
+	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content,omitempty"`
+}
+
+type usage struct {
+	Prompt     int `json:"prompt_tokens"`
+	Completion int `json:"completion_tokens"`
+	Total      int `json:"total_tokens,omitempty"`
+	Details    struct {
+		Cached int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details,omitzero"`
+	// Gateways to Anthropic pass on its own names.
+	CacheRead    int `json:"cache_read_input_tokens,omitempty"`
+	CacheWritten int `json:"cache_creation_input_tokens,omitempty"`
+}
+
+func (u usage) cached() int { return max(u.Details.Cached, u.CacheRead+u.CacheWritten, 0) }
+
+// prompt adds the cached tokens where the server plainly left them out.
+func (u usage) prompt() int {
+	if u.cached() > u.Prompt {
+		return max(u.Prompt, 0) + u.cached()
+	}
+	return u.Prompt
+}
+
+// completion includes reasoning that shows only in the total.
+func (u usage) completion() int {
+	if u.Prompt <= 0 {
+		return max(u.Completion, 0)
+	}
+	return max(u.Completion, u.Total-u.prompt(), 0)
+}
+
+// content is a string, or the text among an array of parts.
+type content string
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(c))
+	}
+	var parts []openai.ChatMessagePart
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	var text strings.Builder
+	for _, part := range parts {
+		if part.Type == openai.ChatMessagePartTypeText || part.Type == "" {
+			text.WriteString(part.Text)
+		}
+	}
+	*c = content(text.String())
+	return nil
+}
+
+// arguments is JSON, whether or not the server wrapped it in a string.
+type arguments string
+
+func (a *arguments) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(a)) != nil {
+		*a = arguments(data)
+	}
+	return nil
+}
+
+// A remark is a string that is not worth failing for, if it is something else.
+type remark string
+
+func (r *remark) UnmarshalJSON(data []byte) error {
+	_ = json.Unmarshal(data, (*string)(r))
+	return nil
+}

@@ -1,0 +1,104 @@
+package llm
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/sashabaranov/go-openai"
+)
+
+// serverTokenizer is the Config.Tokenizer that has the endpoint count.
+const serverTokenizer = "server"
+
+// A countRoute asks one kind of server for the size of a prompt. It returns
+// zero, with no error, if the server is not of that kind.
+type countRoute func(context.Context, poster, chatRequest) (int, error)
+
+// A poster sends a request to a route beside the API, and decodes its reply. It
+// leaves reply alone if there is no such route.
+type poster func(ctx context.Context, route string, request, reply any) error
+
+// Measure returns the size of r's prompt. With the tokenizer "server" it asks
+// the server, whose count is exact, and fails as Send does. With any other it
+// is Count, and makes no request.
+func (c *Client) Measure(ctx context.Context, r Request) (tokens int, err error) {
+	if c.config.Tokenizer != serverTokenizer {
+		return c.Count(r), nil
+	}
+	routes := c.provider.counts
+	if known := c.countRoute.Load(); known != nil {
+		routes = []countRoute{*known}
+	}
+	chat := c.chatRequest(r)
+	chat.Stream, chat.StreamOptions = false, nil
+	for _, route := range routes {
+		if tokens, err = route(ctx, c.post, chat); err != nil {
+			return 0, err
+		}
+		if tokens > 0 {
+			c.countRoute.Store(&route)
+			return tokens, nil
+		}
+	}
+	return 0, c.fail(Fatal, 0, "%s does not count tokens for model %q as llama.cpp or vLLM would; check model.name, or set model.tokenizer to o200k_base",
+		c.endpoint(), c.config.Model)
+}
+
+func countOnLlamaCpp(ctx context.Context, post poster, chat chatRequest) (int, error) {
+	var template struct{ Prompt string }
+	if err := post(ctx, "apply-template", chat, &template); err != nil || template.Prompt == "" {
+		return 0, err
+	}
+	var reply struct{ Tokens []int }
+	err := post(ctx, "tokenize", map[string]any{"model": chat.Model, "content": template.Prompt, "add_special": true}, &reply)
+	return len(reply.Tokens), err
+}
+
+func countOnVLLM(ctx context.Context, post poster, chat chatRequest) (int, error) {
+	request := map[string]any{"model": chat.Model, "messages": chat.Messages, "add_generation_prompt": true}
+	if len(chat.Tools) > 0 {
+		request["tools"] = chat.Tools
+	}
+	var reply struct{ Count int }
+	err := post(ctx, "tokenize", request, &reply)
+	return reply.Count, err
+}
+
+// post is the poster. go-openai knows none of these routes, so it uses the
+// exchange directly.
+func (c *Client) post(ctx context.Context, route string, request, reply any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return c.fail(Fatal, 0, "encode the request: %v", err)
+	}
+	root := *c.base
+	root.Path = strings.TrimSuffix(strings.TrimRight(root.Path, "/"), "/v1")
+
+	x := &exchange{limit: maxReplyBytes + 8*len(body)} // a token a byte, at worst
+	res, err := c.perform(ctx, x, func(ctx context.Context, _ *openai.Client) error {
+		req, err := http.NewRequestWithContext(ctx, http.MethodPost, root.JoinPath(route).String(), bytes.NewReader(body))
+		if err != nil {
+			return err
+		}
+		req.Header.Set("Content-Type", "application/json")
+		if c.config.APIKey != "" {
+			req.Header.Set("Authorization", "Bearer "+c.config.APIKey)
+		}
+		_, err = x.Do(req)
+		return err
+	})
+	if failure, ok := errors.AsType[*Error](err); ok {
+		switch failure.Status {
+		case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+			return nil
+		}
+	}
+	if err == nil {
+		_ = json.Unmarshal(res.body, reply) // Any other reply is from another route.
+	}
+	return err
+}
