@@ -34,8 +34,9 @@ type call struct {
 	reading   *reading
 	view      contextview.Request
 	turns     []llm.Message // follow the view
-	repairs   int           // how often a rejected reply is sent back
-	ownInputs bool          // the view holds the task's entry and inputs, which may be condensed
+	tools     []llm.Tool
+	repairs   int  // how often a rejected reply is sent back
+	ownInputs bool // the view holds the task's entry and inputs, which may be condensed
 
 	// schema, if set, returns the format of the reply to a view.
 	schema func(contextview.View) json.RawMessage
@@ -66,7 +67,7 @@ func (c call) fit() (fitted, error) {
 	room := int(float64(c.view.Budget-c.view.Reply) / scale)
 	request := func(v contextview.View) llm.Request {
 		messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User}}
-		r := llm.Request{Messages: append(messages, c.turns...), MaxTokens: c.view.Reply}
+		r := llm.Request{Messages: append(messages, c.turns...), Tools: c.tools, MaxTokens: c.view.Reply}
 		if c.schema != nil {
 			r.Schema = c.schema(v)
 		}
