@@ -13,6 +13,7 @@ type Team struct {
 	rules blackboard.Rules
 	dir   string // where relative paths start
 	roles map[string]*role
+	tools map[string]*tool
 
 	embeddings *embeddings // nil if search is by words alone
 }
