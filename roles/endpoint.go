@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/url"
@@ -13,15 +14,21 @@ import (
 	"github.com/chilpan/chilpan/internal/llm"
 )
 
+// keepWindowFor is how long an agent believes in a small window. Trying again costs
+// one refused call, and finds out if the server has been given a larger one.
+const keepWindowFor = time.Hour
+
 // An endpoint is a model, and what the agent has learned of it. Roles with the
 // same settings share one.
 type endpoint struct {
 	model
 	client *llm.Client
 
-	mu     sync.Mutex
-	ratio  float64   // of the server's token counts to ours; at least 1
-	resume time.Time // when a rate limit ends
+	mu       sync.Mutex
+	ratio    float64 // of the server's token counts to ours; at least 1
+	window   int     // tokens that the server has proved to take; zero if it has refused none
+	narrowed time.Time
+	resume   time.Time // when a rate limit ends
 }
 
 type endpoints []*endpoint
@@ -49,6 +56,7 @@ func (all *endpoints) open(m model) (*endpoint, error) {
 	client, err := llm.New(llm.Config{
 		Model: m.name, BaseURL: m.baseURL, APIKey: key, KeyEnv: m.apiKeyEnv,
 		Tokenizer: m.tokenizer, Timeout: m.timeout, Temperature: m.temperature,
+		Provider: m.provider, Format: m.format, APIVersion: m.apiVersion, NoStream: !m.stream,
 	})
 	if err != nil {
 		return nil, err
@@ -85,6 +93,31 @@ func (e *endpoint) observe(ours, theirs int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.ratio = max(seen, 0.9*e.ratio+0.1*seen)
+}
+
+// within returns a budget and a reply cap, shrunk alike to the server's window.
+func (e *endpoint) within(budget, reply int) (int, int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if time.Since(e.narrowed) > keepWindowFor {
+		e.window = 0
+	}
+	if e.window == 0 || e.window >= budget {
+		return budget, reply
+	}
+	return e.window, max(reply*e.window/budget, 1)
+}
+
+// narrow learns from a request of that size which the server found too large. If
+// it named no window, or one that the request was already within, a quarter comes off.
+func (e *endpoint) narrow(size, named int) int {
+	if named <= 0 || named >= size {
+		named = size * 3 / 4
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.window, e.narrowed = min(cmp.Or(e.window, named), named), time.Now()
+	return e.window
 }
 
 // holdOff makes all of the agent's calls to this endpoint wait at least d.

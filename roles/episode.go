@@ -76,13 +76,13 @@ func (s summariser) oldest(share int) []contextview.Item {
 			raw = append(raw, item)
 		}
 	}
-	if group := s.behindOneWall(raw, 1); group != nil {
-		return group
+	// A backlog is taken in first, so that its start is not condensed over and over.
+	if s.size(episodes...) > share/2 && s.size(raw...) < share {
+		if group := s.behindOneWall(episodes, 2); group != nil {
+			return group
+		}
 	}
-	if s.size(episodes...) > share/2 {
-		return s.behindOneWall(episodes, 2)
-	}
-	return nil
+	return s.behindOneWall(raw, 1)
 }
 
 // behindOneWall returns the oldest set of items, of at least the given number,

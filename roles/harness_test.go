@@ -164,14 +164,12 @@ func (w *world) wantCalls(want string) {
 // checks that each request has a receipt with its exact bytes.
 func (w *world) wantWithin(budget int) {
 	w.Helper()
-	counter, err := llm.New(llm.Config{Model: "scripted", BaseURL: w.model.URL})
-	w.must(err)
 	stored := map[string]bool{}
 	for _, r := range w.receipts() {
 		stored[r.Request] = true
 	}
 	for i, r := range w.model.Requests() {
-		prompt := counter.Count(llm.Request{Messages: r.Messages, Schema: r.Schema, Tools: r.Tools})
+		prompt := w.count(r)
 		if r.MaxTokens == 0 || prompt+r.MaxTokens > budget {
 			w.Errorf("request %d has %d tokens and a cap of %d, with a budget of %d", i, prompt, r.MaxTokens, budget)
 		}
@@ -179,6 +177,12 @@ func (w *world) wantWithin(budget int) {
 			w.Errorf("request %d has no receipt", i)
 		}
 	}
+}
+
+// count is the size of a prompt that the server received.
+func (w *world) count(r llmtest.Request) int {
+	client, _ := llm.New(llm.Config{Model: "scripted", BaseURL: w.model.URL}) // the team uses the same settings
+	return client.Count(llm.Request{Messages: r.Messages, Schema: r.Schema, Tools: r.Tools})
 }
 
 func collect[T any](w *world, seq iter.Seq2[T, error]) (all []T) {

@@ -112,6 +112,9 @@ func (j *job) finish(ctx context.Context, outcome bb.Outcome) {
 
 // explain turns a view's overflow into the reason that the task fails for.
 func explain(err error, role string, budget int) error {
+	if _, explained := errors.AsType[final](err); explained {
+		return err
+	}
 	if _, ok := errors.AsType[*contextview.Overflow](err); ok {
 		return final{fmt.Errorf("%w within a budget of %d; raise roles.%s.budget", err, budget, role)}
 	}

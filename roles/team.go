@@ -94,6 +94,9 @@ type model struct {
 	timeout     time.Duration
 	temperature *float64
 	price       price
+
+	provider, format, apiVersion string
+	stream                       bool
 }
 
 // A price is per million tokens.

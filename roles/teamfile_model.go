@@ -6,10 +6,12 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/chilpan/chilpan/internal/llm"
 )
 
 // defaultModel has no name or base URL: lookUpModel finds those.
-var defaultModel = model{apiKeyEnv: "OPENAI_API_KEY", tokenizer: "o200k_base", timeout: 2 * time.Minute}
+var defaultModel = model{apiKeyEnv: "OPENAI_API_KEY", tokenizer: "o200k_base", timeout: 2 * time.Minute, stream: true}
 
 const (
 	defaultModelName = "${CHILPAN_MODEL:-gpt-4.1-mini}"
@@ -23,9 +25,13 @@ func asModel(m *model) form {
 		optionalKey("name", asText(&m.name).expanded(), "The model's name at its endpoint. Default "+defaultModelName+"."),
 		optionalKey("base_url", asBaseURL(&m.baseURL).expanded(), "An OpenAI-compatible endpoint. Default "+defaultBaseURL+"."),
 		optionalKey("api_key_env", asKeyVariable(&m.apiKeyEnv).expanded(), `The name of the environment variable that holds the key, or "" to send none. Default OPENAI_API_KEY.`),
-		optionalKey("tokenizer", asChoice(&m.tokenizer, "o200k_base", "cl100k_base").expanded(), "What counts tokens for budgets. Default o200k_base."),
+		optionalKey("tokenizer", asChoice(&m.tokenizer, "o200k_base", "cl100k_base", "server").expanded(), "What counts tokens for budgets; server needs llama.cpp or vLLM. Default o200k_base."),
 		optionalKey("timeout", asDuration(&m.timeout).expanded(), "How long one call may take. Default 2m."),
 		optionalKey("temperature", asTemperature(&m.temperature).expanded(), "From 0 to 2. Default: the endpoint's own."),
+		optionalKey("provider", asChoice(&m.provider, llm.Providers()...).expanded(), "Which kind of server it is. Default: known by its host, or else compatible."),
+		optionalKey("format", asChoice(&m.format, "schema", "json", "prompt").expanded(), "How structured output is asked for. Default schema."),
+		optionalKey("stream", asBool(&m.stream).expanded(), "Whether replies are streamed. Default true."),
+		optionalKey("api_version", asText(&m.apiVersion).expanded(), "Sent as api-version, which Azure needs."),
 		optionalKey("price", asPrice(&m.price), "What a million tokens cost, for limits.cost."),
 	)
 }

@@ -24,7 +24,7 @@ func TestAWrongVariableIsNamedButNotShown(t *testing.T) {
 	t.Setenv("TEST_SECRET", "sk-hunter2")
 	for source, want := range map[string]string{
 		leastTeam: `team.yaml:3:3: model.base_url of role writer must be an http or https URL such as http://localhost:8080/v1, not the value of ${OPENAI_BASE_URL:-https://api.openai.com/v1}`,
-		teamWith(`model: {tokenizer: "${TEST_SECRET}"}`):   `team.yaml:7:20: model.tokenizer must be o200k_base or cl100k_base, not the value of ${TEST_SECRET}`,
+		teamWith(`model: {tokenizer: "${TEST_SECRET}"}`):   `team.yaml:7:20: model.tokenizer must be o200k_base or cl100k_base or server, not the value of ${TEST_SECRET}`,
 		teamWith(`model: {api_key_env: "${TEST_SECRET}"}`): `team.yaml:7:22: model.api_key_env must be the name of an environment variable, such as MY_API_KEY, not its value`,
 	} {
 		_, err := Parse("team.yaml", []byte(source))

@@ -127,7 +127,7 @@ func TestParseReadsEveryKey(t *testing.T) {
 
 	small := model{
 		name: "small", baseURL: "http://localhost:8080/v1", apiKeyEnv: "MY_KEY", tokenizer: "cl100k_base",
-		timeout: 30 * time.Second, temperature: new(0.7), price: price{0.4, 1.6},
+		timeout: 30 * time.Second, stream: true, temperature: new(0.7), price: price{0.4, 1.6},
 	}
 	big := small
 	big.name, big.temperature, big.apiKeyEnv = "big", new(0.0), ""
@@ -156,7 +156,7 @@ func TestParseFillsInDefaults(t *testing.T) {
 	clearModelEnv(t)
 	usual := model{
 		name: "gpt-4.1-mini", baseURL: "https://api.openai.com/v1", apiKeyEnv: "OPENAI_API_KEY",
-		tokenizer: "o200k_base", timeout: 2 * time.Minute,
+		tokenizer: "o200k_base", timeout: 2 * time.Minute, stream: true,
 	}
 	wantSame(t, &role{
 		name: "writer", engine: engineModel, model: usual, timeout: 5 * time.Minute, task: "Answer.",
