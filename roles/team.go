@@ -16,6 +16,10 @@ type Team struct {
 	tools map[string]*tool
 
 	embeddings *embeddings // nil if search is by words alone
+
+	// The file as written, for Lint.
+	tree   *node
+	source string
 }
 
 // Rules returns the part of the team that a coordinator needs.
