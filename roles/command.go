@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/process"
+	"github.com/chilpan/chilpan/internal/tools"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
@@ -27,7 +27,7 @@ func (j *job) runCommand(ctx context.Context) (bb.Outcome, error) {
 	if err != nil {
 		return bb.Outcome{}, err
 	}
-	program := process.Program{Argv: j.role.command, Dir: j.agent.team.dir, Pass: j.role.env, Set: j.variables(), Timeout: j.role.timeout}
+	program := tools.Program{Argv: j.role.command, Dir: j.agent.team.dir, Pass: j.role.env, Set: j.variables(), Timeout: j.role.timeout}
 	output, err := program.Run(ctx, append(input, '\n'))
 	if err != nil {
 		return bb.Outcome{}, err

@@ -1,6 +1,4 @@
-// Package process runs the programs that a team file names: with no shell, with
-// only the environment that they are meant to have, and within limits.
-package process
+package tools
 
 import (
 	"bytes"
@@ -9,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 )
@@ -30,13 +30,24 @@ var basics = []string{
 	"SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP",
 }
 
-// A Program is a command line and its surroundings.
+// A Program is a command line and its surroundings. It runs with no shell, with
+// only the environment that it is meant to have, and within limits.
 type Program struct {
 	Argv    []string
 	Dir     string        // where it runs, and where a relative Argv[0] starts
 	Pass    []string      // names of variables that it inherits, beyond the basics
 	Set     []string      // NAME=value
 	Timeout time.Duration // of Run; zero means none
+}
+
+// Find reports whether there is such a program to run.
+func (p Program) Find() error {
+	path := p.Argv[0]
+	if filepath.Base(path) != path && !filepath.IsAbs(path) {
+		path = filepath.Join(p.Dir, path)
+	}
+	_, err := exec.LookPath(path)
+	return err
 }
 
 // Command prepares the program. When ctx ends it is killed, with its children.
@@ -56,11 +67,12 @@ func (p Program) Command(ctx context.Context) *exec.Cmd {
 
 // Run gives the program its input and returns its output, which is UTF-8. Any
 // exit but zero is an error that ends with what the program last complained of.
+// If the program did not end by itself, the error matches [ErrUnknownOutcome].
 func (p Program) Run(ctx context.Context, input []byte) ([]byte, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if p.Timeout > 0 {
-		timer := time.AfterFunc(p.Timeout, func() { stop(fmt.Errorf("it ran past its timeout of %s", p.Timeout)) })
+		timer := time.AfterFunc(p.Timeout, func() { stop(timedOut(p.Timeout)) })
 		defer timer.Stop()
 	}
 	stdout := &capped{full: func() { stop(fmt.Errorf("it printed more than the limit of %d bytes", MaxOutput)) }}
@@ -74,19 +86,26 @@ func (p Program) Run(ctx context.Context, input []byte) ([]byte, error) {
 		err = errors.New("it left a child running that holds its output open")
 	}
 	if cause := context.Cause(ctx); cause != nil {
-		err = cause
+		err = unknownOutcome{cause}
+	} else if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() {
+		err = unknownOutcome{err}
 	}
-	said := strings.TrimSpace(p.Redact(string(stderr)))
-	said = strings.ToValidUTF8(said[max(len(said)-stderrTail, 0):], "")
 	switch {
-	case err != nil && said != "":
-		return nil, fmt.Errorf("%s: %w: %s", p.Argv[0], err, said)
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w", p.Argv[0], err)
+		return nil, p.failure(err, &stderr)
 	case !utf8.Valid(stdout.data):
 		return nil, fmt.Errorf("%s printed bytes that are not UTF-8", p.Argv[0])
 	}
 	return stdout.data, nil
+}
+
+// failure names the program, and adds what it last complained of.
+func (p Program) failure(err error, stderr *tail) error {
+	said := strings.TrimSpace(p.Redact(stderr.String()))
+	if said = strings.ToValidUTF8(said[max(len(said)-stderrTail, 0):], ""); said != "" {
+		return fmt.Errorf("%s: %w: %s", p.Argv[0], err, said)
+	}
+	return fmt.Errorf("%s: %w", p.Argv[0], err)
 }
 
 // Redact hides the values of the variables that the program was passed, which are
@@ -114,10 +133,22 @@ func (c *capped) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-type tail []byte
+// A tail keeps the end of a stream, and can be read while it is written.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
 
 func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(len(*t)-stderrKept, 0):]
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, p...)
+	t.data = t.data[max(len(t.data)-stderrKept, 0):]
 	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.data)
 }
