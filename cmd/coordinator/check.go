@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/roles"
+)
+
+func (a *app) check() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check FILE",
+		Short: "Find the mistakes in a team file",
+		Long: `Find kinds that nobody writes, roles that nothing wakes, a result that cannot be
+reached, instructions over their share of the budget, and tools with no never_when.
+FILE may be the name of a built-in team. No key, model or board is needed.
+
+Name the kinds that you post yourself in a comment: # posted: ticket, policy
+
+Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
+		Example: "  coordinator check team.yaml",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("give one team file, or the name of a built-in team")
+			}
+			return nil
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			team, err := roles.Load(args[0])
+			if err != nil {
+				return err
+			}
+			findings, err := team.Lint()
+			if err != nil {
+				return err
+			}
+			for _, f := range findings {
+				if err := a.print(f, "%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message); err != nil {
+					return err
+				}
+			}
+			cli.Note("%s: %s", args[0], cli.Count(len(findings), "finding"))
+			if len(findings) > 0 {
+				return cli.Failed
+			}
+			return nil
+		},
+	}
+}
