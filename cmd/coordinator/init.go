@@ -49,7 +49,7 @@ func (a *app) initTeam() *cobra.Command {
 				return err
 			}
 			cli.Note("Edit it, set OPENAI_API_KEY or OPENAI_BASE_URL, and then:\n  %s\n  %s",
-				new(cli.Flags).CommandLine("coordinator", "check", file),
+				a.CommandLine("coordinator", "check", file),
 				a.CommandLine("coordinator", "run", "--team", file, "--docs", "FOLDER", "Your goal"))
 			return nil
 		},
