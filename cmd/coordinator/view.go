@@ -15,9 +15,9 @@ import (
 
 func (a *app) view() *cobra.Command {
 	var (
-		q               = bb.Query{As: &bb.Reader{}}
-		budget          int
-		file, tokenizer string
+		q          = bb.Query{As: &bb.Reader{}}
+		o          roles.SelectOptions
+		file, team string
 	)
 	cmd := &cobra.Command{
 		Use:     "view --board B --budget N QUERY",
@@ -28,14 +28,22 @@ func (a *app) view() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if budget < 0 {
+			if o.Budget < 0 {
 				return bb.ErrInvalid.With("--budget must not be negative")
+			}
+			if team != "" {
+				if o.Team, err = roles.Load(team); err != nil {
+					return err
+				}
+				if !o.Team.Embeds() {
+					cli.Note("Team %s has no embeddings, so the search is by words alone.", o.Team.Rules().Team)
+				}
 			}
 			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 				for _, q.Text = range queries {
-					view, err := roles.Select(ctx, board, q, roles.SelectOptions{Budget: budget, Tokenizer: tokenizer})
+					view, err := roles.Select(ctx, board, q, o)
 					if err == nil {
-						err = a.printView(view, q.Text, budget, file != "")
+						err = a.printView(view, q.Text, o.Budget, file != "")
 					}
 					if err != nil {
 						return err
@@ -46,9 +54,10 @@ func (a *app) view() *cobra.Command {
 		},
 	}
 	queryFlags(cmd, &q, q.As)
-	cmd.Flags().IntVar(&budget, "budget", 4000, "tokens that the sources may take")
+	cmd.Flags().IntVar(&o.Budget, "budget", 4000, "tokens that the sources may take")
 	cmd.Flags().StringVar(&file, "queries", "", "a `file` with one query a line, in place of QUERY")
-	cmd.Flags().StringVar(&tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
+	cmd.Flags().StringVar(&o.Tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
+	cmd.Flags().StringVar(&team, "team", "", "search with this team's embeddings too")
 	return cmd
 }
 
