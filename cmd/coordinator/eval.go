@@ -1,0 +1,191 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/eval"
+	"github.com/chilpan/chilpan/roles"
+)
+
+// gateBudget is the one that --min-recall is held at, unless others are given.
+const gateBudget = 2000
+
+// An evaluation is one use of the eval command.
+type evaluation struct {
+	*app
+	options                      eval.Options
+	entries, questions, teamName string
+	limit                        int
+	minRecall                    float64
+}
+
+func (a *app) eval() *cobra.Command {
+	e := &evaluation{app: a}
+	cmd := &cobra.Command{
+		Use:   "eval PATH...",
+		Short: "Measure how much evidence reaches a view, and how well a team answers",
+		Long: `Measure how much labelled evidence reaches a view, and how well a team answers.
+
+Each PATH is a folder with entries.jsonl and questions.jsonl, or a folder of such
+folders. A question is one line, whose evidence is entry keys, file:line ranges or
+quoted text:
+
+  {"question": "How long do refunds take?", "evidence": ["billing.md:7-9"], "answers": ["five days"]}
+
+It works on a temporary board and never touches yours.`,
+		Example: `  coordinator eval labelled --budget 2000 --min-recall 85
+  coordinator eval --entries docs --questions questions.jsonl --team research --limit 20 --vary`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if cmd.Flags().Changed("min-recall") && !cmd.Flags().Changed("budget") {
+				e.options.Budgets = []int{gateBudget}
+			}
+			sets, err := e.prepare(cmd.Context(), paths)
+			if err != nil {
+				return err
+			}
+			report, err := e.measure(cmd.Context(), sets)
+			if err != nil {
+				return err
+			}
+			if err := e.printReport(report); err != nil {
+				return err
+			}
+			return e.judge(report)
+		},
+	}
+	flags, o := cmd.Flags(), &e.options
+	flags.StringVar(&e.entries, "entries", "", "a .jsonl file, a document or a folder of them, in place of PATH")
+	flags.StringVar(&e.questions, "questions", "", "the `file` of questions about --entries")
+	flags.IntSliceVar(&o.Budgets, "budget", []int{500, 1000, gateBudget, 4000}, "`tokens` that the sources may take; a list with commas")
+	flags.StringVar(&o.Tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
+	flags.Float64Var(&e.minRecall, "min-recall", 0, "exit 1 if a PATH is under this `percent` at any budget, by default 2000")
+	flags.IntVar(&e.limit, "limit", 0, "ask this many questions of each PATH, the same ones every time")
+	flags.BoolVar(&o.ByCategory, "by-category", false, "also report each category of question")
+	flags.StringVar(&e.teamName, "team", "", "run this team on each question, and search with its embeddings too")
+	flags.BoolVar(&o.RecallOnly, "recall-only", false, "use the team's embeddings, but do not run it")
+	flags.BoolVar(&o.Vary, "vary", false, "also try other chunk sizes and, with a team, source formats and positions")
+	flags.IntVar(&o.Slots, "slots", defaultSlots, "the team's tasks to work at once")
+	cmd.MarkFlagsRequiredTogether("entries", "questions")
+	return cmd
+}
+
+// prepare reads and checks all the input.
+func (e *evaluation) prepare(ctx context.Context, paths []string) (sets []eval.Set, err error) {
+	o := &e.options
+	o.Budgets = slices.Compact(slices.Sorted(slices.Values(o.Budgets)))
+	switch {
+	case (len(paths) == 0) == (e.entries == ""):
+		return nil, bb.ErrInvalid.With("give either a folder with entries.jsonl and questions.jsonl, or --entries and --questions")
+	case len(o.Budgets) == 0 || o.Budgets[0] < 1 || o.Slots < 1:
+		return nil, bb.ErrInvalid.With("--budget and --slots must be at least 1")
+	case e.limit < 0:
+		return nil, bb.ErrInvalid.With("--limit must not be negative")
+	case e.minRecall != 0 && !(e.minRecall >= 1 && e.minRecall <= 100):
+		return nil, bb.ErrInvalid.With("--min-recall is a percentage from 1 to 100, such as 85, not %v", e.minRecall)
+	case e.teamName != "":
+		if o.Team, err = roles.Load(e.teamName); err != nil {
+			return nil, err
+		}
+	}
+	for _, path := range paths {
+		set, err := eval.Find(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		sets = append(sets, set)
+	}
+	if e.entries != "" {
+		set, err := eval.Open(ctx, e.entries, e.questions)
+		return []eval.Set{set}, err
+	}
+	return sets, nil
+}
+
+func (e *evaluation) measure(ctx context.Context, sets []eval.Set) (_ eval.Report, err error) {
+	for _, set := range sets {
+		if e.limit > 0 {
+			set.Sample(e.limit)
+		}
+	}
+	if team := e.options.Team; team != nil && !e.options.RecallOnly && len(team.Rules().Reads) > 0 {
+		cli.Note("The team reads the given entries in place of %s.", joined(team.Rules().Reads))
+	}
+	screen := &screen{}
+	defer screen.setStatus("")
+	e.options.Progress = showSteps(screen)
+	if e.options.Logger, err = e.Logger(screen, zap.WarnLevel); err != nil {
+		return eval.Report{}, err
+	}
+	return eval.Run(ctx, sets, e.options)
+}
+
+// showSteps redraws a line on a terminal, and elsewhere writes one for each quarter.
+func showSteps(screen *screen) func(doing string, done, total int) {
+	var (
+		drawn    time.Time
+		was      string
+		quarters = -1
+	)
+	return func(doing string, done, total int) {
+		line := fmt.Sprintf("%d of %d · %s", done, total, cli.OneLine(doing, 0))
+		if cli.Width(os.Stderr) > 0 {
+			if doing != was || time.Since(drawn) >= frameEvery {
+				drawn, was = time.Now(), doing
+				screen.setStatus(line)
+			}
+		} else if now := 4 * done / total; now > quarters {
+			quarters = now
+			fmt.Fprintln(screen, line)
+		}
+	}
+}
+
+func (e *evaluation) printReport(r eval.Report) error {
+	if !e.json {
+		return r.Print()
+	}
+	for _, row := range r.Recall {
+		if err := printJSON(row); err != nil {
+			return err
+		}
+	}
+	for _, row := range r.Answers {
+		if err := printJSON(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judge says what went wrong. It fails the command for low recall, and for a team
+// whose every run failed, since its zeros measure nothing.
+func (e *evaluation) judge(r eval.Report) (err error) {
+	for _, row := range r.Recall {
+		if row.Headline && row.Recall < e.minRecall {
+			cli.Note("%s: recall at %d tokens is %.1f, under --min-recall %v. --json lists the questions missed.", row.Set, row.Budget, row.Recall, e.minRecall)
+			err = cli.Failed
+		}
+	}
+	for _, row := range r.Answers {
+		if !row.Headline {
+			continue
+		}
+		for _, state := range slices.Sorted(maps.Keys(row.Reasons)) {
+			cli.Note("%s: %s ended as %s; first, %s", row.Set, cli.Count(row.States[state], "run"), state, cli.OneLine(row.Reasons[state], 0))
+		}
+		if row.States[bb.RunFailed] == row.Questions {
+			err = cli.Failed
+		}
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package eval
+
+import (
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// A Report is means over questions, in percent.
+type Report struct {
+	Recall  []RecallRow
+	Answers []AnswerRow
+}
+
+// A Heading says what a row is about.
+type Heading struct {
+	Measure   string `json:"measure"` // recall or answers
+	Set       string `json:"set"`
+	Category  string `json:"category,omitempty"`
+	Varied    string `json:"varied,omitempty"` // the one setting that was changed
+	Questions int    `json:"questions"`
+	// Headline marks a row of all of a set, with nothing varied.
+	Headline bool `json:"headline"`
+}
+
+// A RecallRow is how much of the evidence stood whole in views of one budget.
+type RecallRow struct {
+	Heading
+	Budget     int      `json:"budget"`
+	Newest     float64  `json:"newest"`
+	BM25       float64  `json:"bm25"`
+	Words      float64  `json:"words"`
+	Embeddings *float64 `json:"embeddings,omitempty"`
+
+	// Recall is what the user gets: Embeddings if there are any, or else Words.
+	Recall float64  `json:"recall"`
+	Missed []string `json:"missed"` // the questions for which that is not all
+}
+
+// An AnswerRow is how the team did. A mean over no questions is nil.
+type AnswerRow struct {
+	Heading
+	Match             *float64 `json:"match"` // with F1, of the questions that have answers
+	F1                *float64 `json:"f1"`
+	CitationPrecision *float64 `json:"citation_precision"` // of the results that cite anything
+	CitationRecall    *float64 `json:"citation_recall"`
+
+	Usage   bb.Usage               `json:"usage"`
+	States  map[bb.RunState]int    `json:"states"`
+	Reasons map[bb.RunState]string `json:"reasons,omitempty"` // the first of each state but done
+}
+
+// A group is the questions that a row is the mean of.
+type group struct {
+	Heading
+	members []*question
+}
+
+func (e *evaluation) report(sets []Set, results map[*question]result) Report {
+	var r Report
+	for _, set := range sets {
+		for _, g := range set.groups(e.ByCategory) {
+			g.Questions = len(g.members)
+			for _, t := range e.trials {
+				g := g
+				g.Varied, g.Headline = t.name, g.Headline && t == trial{}
+				of := func(q *question) outcome { return results[q][t] }
+				if t.measuresRecall() {
+					r.Recall = append(r.Recall, e.recallRows(g, of)...)
+				}
+				if e.runsTeam() {
+					r.Answers = append(r.Answers, answerRow(g, of))
+				}
+			}
+		}
+	}
+	return r
+}
+
+// groups are the whole set, its categories, and each folder that holds a part of it.
+func (s Set) groups(byCategory bool) []group {
+	all := s.questions()
+	categories, folders := map[string][]*question{}, map[string][]*question{}
+	for _, b := range s.boards {
+		for _, q := range b.questions {
+			if byCategory && q.category != "" {
+				categories[q.category] = append(categories[q.category], q)
+			}
+			for dir := b.name; dir != s.name; dir = filepath.Dir(dir) {
+				folders[dir] = append(folders[dir], q)
+			}
+		}
+	}
+	groups := []group{{Heading{Set: s.name, Headline: true}, all}}
+	for _, category := range slices.Sorted(maps.Keys(categories)) {
+		groups = append(groups, group{Heading{Set: s.name, Category: category}, categories[category]})
+	}
+	folders[s.name] = all
+	for _, dir := range slices.Sorted(maps.Keys(folders)) {
+		if dir != s.name && len(folders[dir]) < len(folders[filepath.Dir(dir)]) {
+			groups = append(groups, group{Heading{Set: dir}, folders[dir]})
+		}
+	}
+	return groups
+}
+
+func (e *evaluation) recallRows(g group, of func(*question) outcome) []RecallRow {
+	g.Measure = "recall"
+	var rows []RecallRow
+	for i, budget := range e.Budgets {
+		var newest, bm25, words, embeddings, got mean
+		missed := []string{}
+		for _, q := range g.members {
+			r := of(q).recalls[i]
+			newest.add(r.newest)
+			bm25.add(r.bm25)
+			words.add(r.words)
+			found := r.words
+			if e.Team.Embeds() {
+				embeddings.add(r.embeddings)
+				found = r.embeddings
+			}
+			if got.add(found); found < 1 {
+				missed = append(missed, q.id)
+			}
+		}
+		rows = append(rows, RecallRow{
+			Heading: g.Heading, Budget: budget, Newest: *newest.percent(), BM25: *bm25.percent(), Words: *words.percent(),
+			Embeddings: embeddings.percent(), Recall: *got.percent(), Missed: missed,
+		})
+	}
+	return rows
+}
+
+func answerRow(g group, of func(*question) outcome) AnswerRow {
+	g.Measure = "answers"
+	row := AnswerRow{Heading: g.Heading, States: map[bb.RunState]int{}, Reasons: map[bb.RunState]string{}}
+	var match, f1, precision, recall mean
+	for _, q := range g.members {
+		a := of(q).answer
+		if len(q.answers) > 0 {
+			match.add(a.match)
+			f1.add(a.f1)
+		}
+		if a.cites {
+			precision.add(a.precision)
+		}
+		recall.add(a.recall)
+
+		row.Usage.Calls += a.run.Usage.Calls
+		row.Usage.PromptTokens += a.run.Usage.PromptTokens
+		row.Usage.CompletionTokens += a.run.Usage.CompletionTokens
+		row.Usage.Cost += a.run.Usage.Cost
+		state := a.run.State
+		if row.States[state]++; row.States[state] == 1 && state != bb.RunDone {
+			row.Reasons[state] = "question " + q.id + ": " + a.run.Reason
+		}
+	}
+	row.Match, row.F1, row.CitationPrecision, row.CitationRecall = match.percent(), f1.percent(), precision.percent(), recall.percent()
+	return row
+}
+
+// A mean is that of shares from 0 to 1.
+type mean struct {
+	sum float64
+	n   int
+}
+
+func (m *mean) add(share float64) { m.sum, m.n = m.sum+share, m.n+1 }
+
+// percent has one decimal, so that a threshold is held against the figure shown.
+func (m mean) percent() *float64 {
+	if m.n == 0 {
+		return nil
+	}
+	return new(math.Round(1000*m.sum/float64(m.n)) / 10)
+}
