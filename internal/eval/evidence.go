@@ -104,7 +104,7 @@ func (c catalogue) quotation(text string, reader bb.Reader) (span, error) {
 	case len(found) > 1:
 		return span{}, fmt.Errorf("is in both %s and %s; quote more of it", found[0].place(), found[1].place())
 	case len(c.documents) > 0:
-		return span{}, fmt.Errorf("is no file:line range or quotation of %s", c.path)
+		return span{}, fmt.Errorf("is not a key, and no file:line range or quotation of %s", c.path)
 	}
 	for slot := range c.records {
 		if slot.key == text {
