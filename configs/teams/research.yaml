@@ -15,20 +15,19 @@ roles:
       Split the goal into short, different questions that one passage of the documents can answer.
       Each question must make sense by itself. A simple goal needs only one.
     sees: {kinds: [passage]}
-    budget: 2000
+    budget: 1500
     writes: {kind: question, many: 4}
 
   researcher:
     when: {kind: question}
     is: a careful researcher
     constraints: [Use only the sources shown.]
-    rules:
-      - {if: two sources disagree, then: report both}
-    task: Answer the question.
-    sees: {kinds: [passage]}
-    budget: 3000
+    task: Answer the question in full sentences, with what the sources say about it.
+    sees: {kinds: [passage], history: false}
+    budget: 2500
     writes: {kind: finding, many: 3, words: [5, 120], cite: true}
 
+  # It waits until every question has been worked, however many there are.
   writer:
     when: {kind: goal, gather: [finding]}
     is: a technical writer
