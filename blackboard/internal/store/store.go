@@ -37,19 +37,22 @@ type Store struct {
 // given to space; an empty space accepts whichever the file has. The writer
 // calls onCommit after each commit, before it acknowledges the writes.
 func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
-	options := &bolt.Options{Timeout: time.Nanosecond, FreelistType: bolt.FreelistMapType}
+	// Without NoFreelistSync, merely opening would write to a file that stores no freelist.
+	options := &bolt.Options{Timeout: time.Nanosecond, FreelistType: bolt.FreelistMapType, NoFreelistSync: true}
 	if runtime.GOOS != "windows" {
 		// Growing the map waits for every reader. Windows would grow the file with it.
 		options.InitialMmapSize = 1 << 30
 	}
 	db, err := bolt.Open(path, 0o600, options)
-	if errors.Is(err, bolterrors.ErrTimeout) {
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, bb.ErrLocked
-	}
-	if err != nil {
+	case errors.Is(err, bolterrors.ErrInvalid):
+		return nil, notOurs(path)
+	case err != nil:
 		return nil, fmt.Errorf("open the board file %s: %w", path, err)
 	}
-	db.AllocSize = 1 << 20
+	db.AllocSize, db.NoFreelistSync = 1<<20, false
 
 	s := &Store{db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
 	if err := s.prepare(space); err != nil {
@@ -57,6 +60,10 @@ func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
 	}
 	go s.writer()
 	return s, nil
+}
+
+func notOurs(path string) error {
+	return fmt.Errorf("%s is not a Chilpan board file; move it away, or use another folder", path)
 }
 
 // prepare checks that the file is ours, and lays out an empty one.
@@ -68,8 +75,8 @@ func (s *Store) prepare(space string) error {
 			return nil
 		}
 		bucket := tx.Bucket([]byte(meta))
-		if bucket == nil {
-			return fmt.Errorf("%s is not a Chilpan board file", s.db.Path())
+		if bucket == nil || bucket.Get([]byte("format")) == nil {
+			return notOurs(s.db.Path())
 		}
 		if version := string(bucket.Get([]byte("format"))); version != strconv.Itoa(format) {
 			return fmt.Errorf("%s has format %s, and this version reads format %d; upgrade Chilpan", s.db.Path(), version, format)
