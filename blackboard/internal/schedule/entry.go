@@ -14,6 +14,9 @@ import (
 // writer claimed for the coordinator's own fields is dropped.
 func (s Step) place(e bb.Entry) (bb.Entry, error) {
 	e.ID, e.Version, e.Run, e.Task, e.Seq, e.ReplacedBy, e.Retracted = 0, 0, 0, 0, 0, 0, false
+	if string(e.Data) == "null" { // how other languages say none
+		e.Data = nil
+	}
 	if e.Parent != 0 {
 		parent, found := s.Tx.Entry(e.Parent)
 		switch {
@@ -118,7 +121,8 @@ func (s Step) editBoard(name string, edit func(*bb.Board)) {
 	s.Tx.PutBoard(b)
 }
 
-// Retract takes an entry out of views, and cancels the open tasks on it.
+// Retract takes an entry out of views, and cancels the open tasks on it. A run
+// is cancelled with its first entry.
 func (s Step) Retract(id bb.EntryID) error {
 	e, found := s.Tx.Entry(id)
 	switch {
@@ -132,15 +136,26 @@ func (s Step) Retract(id bb.EntryID) error {
 	e.Retracted = true
 	s.end(e)
 
-	if r := s.run(e.Run); r != nil && !r.Ended() {
-		cancelled := slices.DeleteFunc(r.openTasks(), func(t bb.Task) bool { return t.Entry != id })
-		for i := range cancelled {
-			r.move(&cancelled[i], bb.TaskCancelled, id.String()+" was retracted")
-		}
-		for _, t := range cancelled {
-			r.release(t)
-		}
-		r.save()
+	r := s.run(e.Run)
+	if r == nil || r.Ended() {
+		return nil
 	}
+	if reason := id.String() + " was retracted"; id == r.ID {
+		r.stop(bb.RunCancelled, reason)
+	} else {
+		r.cancelTasksOn(id, reason)
+	}
+	r.save()
 	return nil
+}
+
+// cancelTasksOn ends them all before it releases any, so that no gather among them fires.
+func (r *run) cancelTasksOn(id bb.EntryID, reason string) {
+	cancelled := slices.DeleteFunc(r.openTasks(), func(t bb.Task) bool { return t.Entry != id })
+	for i := range cancelled {
+		r.move(&cancelled[i], bb.TaskCancelled, reason)
+	}
+	for _, t := range cancelled {
+		r.release(t)
+	}
 }

@@ -29,6 +29,9 @@ func (s Step) Finish(f bb.Fence, o bb.Outcome) error {
 			return err
 		}
 	}
+	if r.Open > 0 && r.outOfTime() { // a tick never sees tasks that are quicker than it
+		r.stopForTime()
+	}
 	r.save()
 	return nil
 }

@@ -88,12 +88,12 @@ func (s Step) Tick() {
 	for _, id := range s.Tx.Due(s.Now) {
 		t, _ := s.Tx.Task(id)
 		r := s.run(t.Run)
-		switch limit := r.rules.Limits.Time; {
+		switch {
 		case t.State == bb.TaskRetrying:
 			r.move(&t, bb.TaskReady, t.Reason)
 		case t.State != bb.TaskLeased: // an earlier one stopped its run
-		case r.Worked >= limit:
-			r.stop(bb.RunLimit, fmt.Sprintf("stopped at limits.time (%s)", limit))
+		case r.outOfTime():
+			r.stopForTime()
 		default:
 			r.failAttempt(t, bb.TaskReady, fmt.Sprintf("agent %s stopped renewing its lease", t.Agent))
 		}

@@ -21,7 +21,8 @@ func (s Step) run(id bb.EntryID) *run {
 		return nil
 	}
 	if stored.Leased > 0 {
-		stored.Worked += max(s.Now.Sub(stored.Updated), 0)
+		// No lease outlasts a term unrenewed, however long the machine slept.
+		stored.Worked += min(max(s.Now.Sub(stored.Updated), 0), s.Term)
 	}
 	stored.Updated = s.Now
 	return &run{stored, s, s.Tx.Rules(stored.Rules)}
@@ -71,6 +72,12 @@ func (r *run) stop(state bb.RunState, reason string) {
 	for _, t := range r.openTasks() {
 		r.move(&t, bb.TaskCancelled, reason)
 	}
+}
+
+func (r *run) outOfTime() bool { return r.Worked >= r.rules.Limits.Time }
+
+func (r *run) stopForTime() {
+	r.stop(bb.RunLimit, fmt.Sprintf("stopped at limits.time (%s)", r.rules.Limits.Time))
 }
 
 func (r *run) openTasks() []bb.Task {

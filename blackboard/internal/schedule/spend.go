@@ -19,12 +19,12 @@ func (s Step) Reserve(f bb.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	r := s.run(t.Run)
 	need := receipt.Reserved
 	need.Calls = 1
-	if limit := r.over(add(r.Usage, need, 1)); limit != "" {
-		r.stop(bb.RunLimit, fmt.Sprintf("stopped at %s: %d tokens are spent, and the next call may take %d", limit, r.Usage.Tokens(), need.Tokens()))
+	if limit := r.over(r.Usage, need); limit != "" {
+		r.stop(bb.RunLimit, "stopped at "+limit)
 		r.save()
 		return 0, nil
 	}
-	if r.over(add(add(r.Usage, r.Reserved, 1), need, 1)) != "" {
+	if r.over(add(r.Usage, r.Reserved, 1), need) != "" {
 		return 0, bb.ErrBusy
 	}
 	r.Reserved = add(r.Reserved, need, 1)
@@ -36,13 +36,13 @@ func (s Step) Reserve(f bb.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	return s.Tx.AddReceipt(receipt), nil
 }
 
-// over names the limit that u would pass, if any.
-func (r *run) over(u bb.Usage) string {
+// over describes the limit that need would pass on top of spent, if any.
+func (r *run) over(spent, need bb.Usage) string {
 	switch limits := r.rules.Limits; {
-	case u.Tokens() > limits.Tokens:
-		return fmt.Sprintf("limits.tokens (%d)", limits.Tokens)
-	case limits.Cost > 0 && u.Cost > limits.Cost:
-		return fmt.Sprintf("limits.cost (%g)", limits.Cost)
+	case spent.Tokens()+need.Tokens() > limits.Tokens:
+		return fmt.Sprintf("limits.tokens (%d): %d tokens are spent, and the next call may take %d", limits.Tokens, spent.Tokens(), need.Tokens())
+	case limits.Cost > 0 && spent.Cost+need.Cost > limits.Cost:
+		return fmt.Sprintf("limits.cost (%g): %.4g is spent, and the next call may cost %.4g", limits.Cost, spent.Cost, need.Cost)
 	}
 	return ""
 }
@@ -91,7 +91,7 @@ func (r *run) charge(c bb.Call, report bb.Settlement) {
 
 func checkUsage(u bb.Usage) error {
 	const absurd = 1 << 30
-	if min(u.PromptTokens, u.CompletionTokens) < 0 || max(u.PromptTokens, u.CompletionTokens) > absurd || u.Cost < 0 {
+	if min(u.PromptTokens, u.CompletionTokens) < 0 || max(u.PromptTokens, u.CompletionTokens) > absurd || u.Cost < 0 || u.Cost > absurd {
 		return bb.ErrInvalid.With("%d prompt and %d completion tokens at a cost of %g is no usage", u.PromptTokens, u.CompletionTokens, u.Cost)
 	}
 	return nil

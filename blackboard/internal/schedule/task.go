@@ -37,7 +37,7 @@ func (r *run) move(t *bb.Task, to bb.TaskState, reason string) {
 	}
 	if !to.Open() {
 		r.Open--
-		t.Finished = r.Now
+		t.Finished, t.WaitsFor = r.Now, 0
 	}
 	r.Tx.PutTask(*t)
 }
