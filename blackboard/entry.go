@@ -1,6 +1,7 @@
 package blackboard
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -17,12 +18,13 @@ const (
 	KindNotice  = "notice"  // a task failed or escalated
 )
 
-// MaxEntryBytes bounds an entry's text and data together.
+// MaxEntryBytes bounds an entry's text, data, tags and roles together.
 const MaxEntryBytes = 4 << 20
 
 const (
 	maxLabelBytes = 1024 // a key, scope, author, title, source or tag
 	maxListed     = 100_000
+	maxNesting    = 100 // of data; decoders have limits, and answers wrap an entry in more
 )
 
 // An Entry is one immutable record on a board.
@@ -76,14 +78,19 @@ func (e Entry) Content() string {
 
 // Validate reports the first field that a coordinator would refuse, short of
 // the board's name and of links to other entries.
-func (e Entry) Validate() error {
+func (e Entry) Validate() error { return cmp.Or(e.checkFields(), CheckName("kind", e.Kind)) }
+
+func (e Entry) checkFields() error {
+	size := len(e.Text) + len(e.Data)
 	for _, role := range e.VisibleTo {
+		size += len(role)
 		if err := CheckName("role", role); err != nil {
 			return err
 		}
 	}
 	labels := [][2]string{{"key", e.Key}, {"scope", e.Scope}, {"author", e.Author}, {"title", e.Title}, {"source", e.Source}}
 	for _, tag := range e.Tags {
+		size += len(tag)
 		labels = append(labels, [2]string{"tag", tag})
 	}
 	for _, label := range labels {
@@ -92,19 +99,41 @@ func (e Entry) Validate() error {
 			return ErrInvalid.With("%s %.40q must be one line of text, at most %d bytes long", what, text, maxLabelBytes)
 		}
 	}
-	switch size := len(e.Text) + len(e.Data); {
+	switch {
 	case size > MaxEntryBytes:
 		return ErrInvalid.With("the entry holds %d bytes, and the limit is %d; import it as a document instead", size, MaxEntryBytes)
 	case !utf8.ValidString(e.Text):
 		return ErrInvalid.With("the entry's text is not valid UTF-8")
 	case len(e.Data) > 0 && !(json.Valid(e.Data) && utf8.Valid(e.Data)):
 		return ErrInvalid.With("the entry's data is not valid JSON: %.60q", e.Data)
+	case nesting(e.Data) > maxNesting:
+		return ErrInvalid.With("the entry's data is nested more than %d deep", maxNesting)
 	case e.Confidence != nil && !(*e.Confidence >= 0 && *e.Confidence <= 1):
 		return ErrInvalid.With("confidence %v is not between 0 and 1", *e.Confidence)
 	case max(len(e.Cites), len(e.Tags), len(e.VisibleTo)) > maxListed:
 		return ErrInvalid.With("an entry lists at most %d citations, tags or roles", maxListed)
 	}
-	return CheckName("kind", e.Kind)
+	return nil
+}
+
+// nesting returns how deep the arrays and objects of valid JSON go.
+func nesting(data []byte) (deepest int) {
+	depth, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+			deepest = max(deepest, depth)
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return deepest
 }
 
 // Names become tokens of NATS subjects, so they hold no dot, space or wildcard.

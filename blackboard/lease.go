@@ -1,6 +1,7 @@
 package blackboard
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -22,7 +23,7 @@ func (c *Client) Lease(ctx context.Context, agent Agent) (Lease, error) {
 	for ctx.Err() == nil {
 		lease, err := ask[*Lease](linger, c, wire.Lease, agent)
 		if err != nil {
-			return Lease{}, err
+			return Lease{}, cmp.Or(ctx.Err(), err)
 		}
 		if lease != nil {
 			return *lease, nil
@@ -48,6 +49,11 @@ func (c *Client) Material(ctx context.Context, f Fence, q Query) (Material, erro
 // Finish ends a lease. The outputs, the tasks that they wake and whatever
 // settles as a result land in one transaction. On an error nothing lands.
 func (c *Client) Finish(ctx context.Context, f Fence, outcome Outcome) error {
+	for _, w := range outcome.Entries {
+		if err := w.checkFields(); err != nil { // the coordinator may fill in the kind
+			return err
+		}
+	}
 	_, err := ask[any](ctx, c, wire.Finish, wire.With(f, outcome))
 	return err
 }

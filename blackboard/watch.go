@@ -10,7 +10,7 @@ import (
 )
 
 // pollEvery bounds the latency that lost notifications can cost.
-const pollEvery = time.Second
+var pollEvery = time.Second
 
 // A Change is one step in the history of a space. Exactly one of Entry, Task
 // and Call is set, or else the change is to Run itself.

@@ -77,6 +77,11 @@ type Imported struct {
 
 // Import writes a batch of entries.
 func (c *Client) Import(ctx context.Context, batch Import) (Imported, error) {
+	for _, e := range batch.Entries {
+		if err := e.Validate(); err != nil {
+			return Imported{}, err
+		}
+	}
 	return ask[Imported](ctx, c, wire.Import, batch)
 }
 

@@ -23,7 +23,9 @@ func (r request) retrieve(q bb.Query) (bb.Material, error) {
 	q.As = cmp.Or(q.As, &bb.Reader{})
 	return withIndexes(r, []string{q.Board}, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
 		m := bb.Material{Seq: tx.Seq(), Pinned: pinned(tx, indexes, *q.As)}
-		m.Hits = offer(tx, rank(indexes, q, m.Pinned))
+		if q.Limit >= 0 {
+			m.Hits = offer(tx, rank(indexes, q, m.Pinned))
+		}
 		return m, nil
 	})
 }

@@ -54,7 +54,7 @@ type Server struct {
 	address wire.Address
 	library library
 	roster  roster
-	served  bb.EntryID // the run of the last lease; only the writer touches it
+	served  map[string]bb.EntryID // the run of each queue's last lease; only the writer touches it
 
 	closers []func() error
 	close   func() error
@@ -72,7 +72,10 @@ func open(o Options, yielded func()) (*Server, error) {
 	if err := bb.CheckName("space", cmp.Or(o.Space, wire.DefaultSpace)); err != nil {
 		return nil, err
 	}
-	s := &Server{term: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop()), yielded: yielded}
+	s := &Server{
+		term: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop()),
+		served: map[string]bb.EntryID{}, yielded: yielded,
+	}
 	s.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(s.closers) {
 			err = errors.Join(err, closer())

@@ -1,6 +1,9 @@
 package server
 
 import (
+	"slices"
+	"strings"
+
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
@@ -53,10 +56,14 @@ func (r request) cancel(id bb.EntryID) (bb.Run, error) {
 
 // lease answers nil when no task is ready.
 func (r request) lease(agent bb.Agent) (*bb.Lease, error) {
+	queue, err := queueOf(agent)
+	if err != nil {
+		return nil, err
+	}
 	fence, err := write(r, func(s schedule.Step) (bb.Fence, error) {
-		t, found := s.Lease(agent, r.served)
+		t, found := s.Lease(agent, r.served[queue])
 		if found && agent.Run == 0 {
-			r.served = t.Run
+			r.served[queue] = t.Run
 		}
 		return bb.Fence{Task: t.ID, Token: t.Token}, nil
 	})
@@ -71,6 +78,20 @@ func (r request) lease(agent bb.Agent) (*bb.Lease, error) {
 		lease.File = tx.Rules(run.Rules).File
 		return lease, nil
 	})
+}
+
+// queueOf names the tasks that an agent draws from. Runs take turns within each
+// queue, or one queue's leases would keep sending another back to the same run.
+func queueOf(agent bb.Agent) (string, error) {
+	if len(agent.Roles) == 0 {
+		return "", bb.ErrInvalid.With("an agent needs at least one role")
+	}
+	for _, role := range agent.Roles {
+		if err := bb.CheckName("role", role); err != nil {
+			return "", err
+		}
+	}
+	return agent.Team + " " + strings.Join(slices.Sorted(slices.Values(agent.Roles)), " "), bb.CheckName("team", agent.Team)
 }
 
 // renew is harmless to repeat, so its request id is not kept.

@@ -33,7 +33,7 @@ type Address struct {
 func ReadAddress(dir string) (Address, error) {
 	var a Address
 	data, err := os.ReadFile(filepath.Join(dir, addressFile))
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !json.Valid(data) { // a power cut can leave it empty
 		return a, fmt.Errorf("%w in %s; start one with: coordinator serve", ErrNoAnswer, dir)
 	}
 	if err == nil {

@@ -1,0 +1,101 @@
+package server_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
+)
+
+func TestASilentAgentLosesItsTask(t *testing.T) {
+	f := &fixture{t: t, ctx: bounded(t), dir: t.TempDir()}
+	f.server = start(t, server.Options{Dir: f.dir, Lease: 100 * time.Millisecond})
+	f.Client = connect(t, bb.Options{Dir: f.dir})
+	run := f.begin(team(role("writer", "goal", "answer")), bb.Entry{})
+	silent := f.lease("writer")
+	for change, err := range f.Watch(f.ctx, bb.Filter{Run: run.ID}, 4) {
+		if check(t, err); change.State == string(bb.TaskReady) {
+			break
+		}
+	}
+	f.restart() // with the default term, which the next holder cannot outlast
+	next := f.lease("writer")
+	f.restart()
+
+	wantError(t, f.Finish(f.ctx, silent.Fence, bb.Outcome{}), bb.ErrLeaseLost, "has gone to")
+	check(t, f.Renew(f.ctx, next.Fence))
+	f.finish(next, bb.Entry{Text: "answer"})
+	if run, err := f.Run(f.ctx, run.ID); err != nil || run.State != bb.RunDone {
+		t.Errorf("the run is %s: %v", run.State, err)
+	}
+}
+
+func TestRunsTakeTurnsWhateverOtherAgentsLease(t *testing.T) {
+	f := newFixture(t)
+	rules := team(role("clerk", "goal", "memo"), role("reader", "question", "finding"), role("sorter", "item", "label"))
+	var runs []bb.EntryID
+	for _, kind := range []string{"question", "question", "item"} {
+		run := f.begin(rules, bb.Entry{})
+		runs = append(runs, run.ID)
+		for range 4 {
+			f.post(bb.Entry{Parent: run.ID, Kind: kind})
+		}
+	}
+	var served []bb.EntryID
+	for range 4 {
+		served = append(served, f.lease("reader").Task.Run)
+		f.lease("sorter")
+	}
+	if want := slices.Repeat(runs[:2], 2); !slices.Equal(served, want) {
+		t.Errorf("the reader served runs %v, want %v", served, want)
+	}
+}
+
+func TestAnAgentThatCouldNeverGetATaskIsRefused(t *testing.T) {
+	f := newFixture(t)
+	ctx, cancel := context.WithTimeout(f.ctx, 20*time.Second)
+	defer cancel()
+	for _, agent := range []bb.Agent{{Team: "team"}, {Roles: []string{"writer"}}, {Team: "team", Roles: []string{"a b"}}} {
+		_, err := f.Lease(ctx, agent)
+		wantError(t, err, bb.ErrInvalid, "")
+	}
+}
+
+func TestLeaseEndsWithItsContextsOwnError(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err := connect(t, bb.Options{Dir: t.TempDir()}).Lease(ctx, bb.Agent{Team: "team", Roles: []string{"writer"}})
+	if !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestACallBeyondTheLimitLosesTheLease(t *testing.T) {
+	f := newFixture(t)
+	rules := team(role("writer", "goal", "answer"))
+	rules.Limits.Tokens = 10
+	run := f.begin(rules, bb.Entry{})
+	_, err := f.Reserve(f.ctx, f.lease("writer").Fence, bb.Receipt{Call: bb.Call{Reserved: bb.Usage{CompletionTokens: 11}}})
+	wantError(t, err, bb.ErrLeaseLost, "limit")
+	if run, err := f.Run(f.ctx, run.ID); err != nil || run.State != bb.RunLimit {
+		t.Errorf("the run is %s: %v", run.State, err)
+	}
+}
+
+func TestAgentsAreListedWithTheirTasks(t *testing.T) {
+	f := newFixture(t)
+	f.begin(team(role("writer", "goal", "answer")), bb.Entry{})
+	f.lease("writer")
+	for _, agent := range []bb.Agent{{ID: "agent", Slots: 1}, {ID: "left", Slots: 1}, {ID: "left"}} {
+		check(t, f.Announce(f.ctx, agent))
+	}
+	agents, err := f.Agents(f.ctx)
+	if err != nil || len(agents) != 1 || agents[0].State != "busy" || !slices.Equal(agents[0].Tasks, []bb.TaskID{1}) {
+		t.Errorf("got %+v, %v", agents, err)
+	}
+}
