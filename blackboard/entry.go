@@ -104,7 +104,7 @@ func (e Entry) checkFields() error {
 		return ErrInvalid.With("the entry holds %d bytes, and the limit is %d; import it as a document instead", size, MaxEntryBytes)
 	case !utf8.ValidString(e.Text):
 		return ErrInvalid.With("the entry's text is not valid UTF-8")
-	case len(e.Data) > 0 && !(json.Valid(e.Data) && utf8.Valid(e.Data)):
+	case len(e.Data) > 0 && (!json.Valid(e.Data) || !utf8.Valid(e.Data)):
 		return ErrInvalid.With("the entry's data is not valid JSON: %.60q", e.Data)
 	case nesting(e.Data) > maxNesting:
 		return ErrInvalid.With("the entry's data is nested more than %d deep", maxNesting)

@@ -49,7 +49,7 @@ func play(t *testing.T, file string, number int, lines []string) {
 		got, err := p.do(parse(text))
 		coded, refused := errors.AsType[*bb.Error](err)
 		switch {
-		case err != nil && !(refused && checked):
+		case err != nil && (!refused || !checked):
 			t.Fatalf("%s:%d: %s: %v", file, number, text, err)
 		case refused:
 			got = fmt.Sprintf("error %s: %s", coded.Code, coded.Message)
