@@ -29,7 +29,9 @@ func (r request) retrieve(q bb.Query) (bb.Material, error) {
 	return withIndexes(r, []string{q.Board}, q.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
 		m := bb.Material{Seq: tx.Seq()}
 		m.Pinned, m.Playbooks = standing(tx, indexes, *q.As)
-		m.Hits, m.Unembedded = offer(tx, indexes, q, m.Pinned)
+		if q.Limit >= 0 {
+			m.Hits, m.Unembedded = offer(tx, indexes, q, m.Pinned)
+		}
 		return m, nil
 	})
 }
