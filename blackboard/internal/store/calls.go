@@ -1,10 +1,16 @@
 package store
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
 	"iter"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
+
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/wire"
 )
 
 // AddReceipt stores a call that is about to be sent, and returns its id.
@@ -15,7 +21,9 @@ func (tx *Tx) AddReceipt(r bb.Receipt) bb.CallID {
 	// The call changes later, so it is kept apart from the large part, which does not.
 	id := r.ID
 	r.Call = bb.Call{}
-	tx.save(receipts, idKey(id), r)
+	data, err := wire.Marshal(r)
+	tx.err = cmp.Or(tx.err, err)
+	tx.pack(receipts, id, data)
 	return id
 }
 
@@ -27,17 +35,37 @@ func (tx *Tx) PutCall(c bb.Call) {
 }
 
 // PutReply completes a call's receipt.
-func (tx *Tx) PutReply(id bb.CallID, body string) { tx.put(replies, idKey(id), []byte(body)) }
+func (tx *Tx) PutReply(id bb.CallID, body string) { tx.pack(replies, id, []byte(body)) }
 
 // Call returns a call.
 func (tx *Tx) Call(id bb.CallID) (bb.Call, bool) { return load[bb.Call](tx, calls, idKey(id)) }
 
 // Receipt returns a call with its request and reply.
 func (tx *Tx) Receipt(id bb.CallID) (bb.Receipt, bool) {
-	r, found := load[bb.Receipt](tx, receipts, idKey(id))
-	r.Call, _ = tx.Call(id)
-	r.Reply = string(tx.get(replies, idKey(id)))
+	var r bb.Receipt
+	call, found := tx.Call(id)
+	if found {
+		tx.err = cmp.Or(tx.err, json.Unmarshal(tx.unpack(receipts, id), &r))
+		r.Call, r.Reply = call, string(tx.unpack(replies, id))
+	}
 	return r, found
+}
+
+// pack stores a body compressed. A streamed reply repeats its envelope with every token.
+func (tx *Tx) pack(t table, id bb.CallID, body []byte) {
+	tx.put(t, idKey(id), s2.EncodeBetter(nil, body))
+}
+
+func (tx *Tx) unpack(t table, id bb.CallID) []byte {
+	packed := tx.get(t, idKey(id))
+	if packed == nil {
+		return nil
+	}
+	body, err := s2.Decode(nil, packed)
+	if err != nil {
+		tx.err = cmp.Or(tx.err, fmt.Errorf("record %s of %s is damaged: %w", id, t, err))
+	}
+	return body
 }
 
 // Calls yields the calls above after, oldest first: those of run, or all if it is zero.
