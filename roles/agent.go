@@ -88,6 +88,8 @@ func (a *Agent) Work(ctx context.Context, board *bb.Client) error { return a.Wor
 func (a *Agent) WorkOn(ctx context.Context, board *bb.Client, run bb.EntryID) error {
 	self := a.self
 	self.Run = run
+	servers := a.team.servers()
+	defer servers.close()
 	var busy sync.WaitGroup
 	defer busy.Wait()
 	ctx, stop := context.WithCancel(ctx)
@@ -105,7 +107,7 @@ func (a *Agent) WorkOn(ctx context.Context, board *bb.Client, run bb.EntryID) er
 		switch {
 		case err == nil:
 			busy.Go(func() {
-				a.newJob(board, lease).run(ctx)
+				a.newJob(board, lease, servers).run(ctx)
 				<-slots
 			})
 			continue

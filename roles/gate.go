@@ -26,6 +26,8 @@ type call struct {
 	repairs   int  // how often a rejected reply is sent back
 	ownInputs bool // the view holds the task's entry and inputs, which may be condensed
 
+	// transcript, if set, is the tool turns that stand between the view and turns.
+	transcript *transcript
 	// schema, if set, returns the format of the reply to a view.
 	schema func(contextview.View) json.RawMessage
 	// accept judges the reply. Its error is a rejection.
@@ -46,6 +48,9 @@ func (f fitted) size() int { return int(math.Ceil(float64(f.tokens)*f.scale - 1e
 // fit derives the view, counts the whole request, and derives a smaller view for
 // as long as that is over.
 func (c call) fit() (fitted, error) {
+	if c.transcript != nil {
+		return c.transcript.fit(c)
+	}
 	client, scale := c.endpoint.client, c.endpoint.scale()
 	budget, reply := c.endpoint.within(c.view.Budget, c.view.Reply)
 	room := int(float64(budget-reply)/scale) - c.view.Overhead

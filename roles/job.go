@@ -24,6 +24,7 @@ type job struct {
 	role  *role
 	log   *zap.Logger
 
+	servers   servers
 	condensed *condensed // set once the inputs have had to be
 }
 
@@ -32,7 +33,7 @@ type final struct{ error }
 
 func (f final) Unwrap() error { return f.error }
 
-func (a *Agent) newJob(board *bb.Client, lease bb.Lease) *job {
+func (a *Agent) newJob(board *bb.Client, lease bb.Lease, servers servers) *job {
 	t := lease.Task
 	log := a.log.With(zap.Stringer("run", t.Run), zap.Stringer("task", t.ID), zap.String("role", t.Role))
 	if lease.File != a.team.rules.File {
@@ -40,7 +41,7 @@ func (a *Agent) newJob(board *bb.Client, lease bb.Lease) *job {
 			log.Warn("this agent's team file differs from the one that the run started with; the run keeps its own triggers and limits")
 		}
 	}
-	return &job{agent: a, board: board, lease: lease, role: a.team.roles[t.Role], log: log}
+	return &job{agent: a, board: board, lease: lease, role: a.team.roles[t.Role], log: log, servers: servers}
 }
 
 // run works the task under its lease and reports the outcome. The agent is

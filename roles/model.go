@@ -22,10 +22,7 @@ type answer struct {
 // askModel works the task with the role's model.
 func (j *job) askModel(ctx context.Context) (bb.Outcome, error) {
 	var a answer
-	c, err := j.prepare(ctx, func(r *reading) call { return j.taskCall(r, &a) })
-	if err == nil {
-		err = j.insist(ctx, c)
-	}
+	c, err := j.draft(ctx, &a)
 	for round := 1; err == nil && j.role.check != nil && len(a.Entries) > 0; round++ {
 		var v verdict
 		switch v, err = j.check(ctx, a, round); {
@@ -41,6 +38,18 @@ func (j *job) askModel(ctx context.Context) (bb.Outcome, error) {
 		err = j.insist(ctx, revision)
 	}
 	return a.Outcome, explain(err, j.role.name, j.role.budget)
+}
+
+// draft gets a first answer, which it leaves in a. It returns the call that asks for another.
+func (j *job) draft(ctx context.Context, a *answer) (call, error) {
+	if len(j.role.tools) > 0 {
+		return j.converse(ctx, a)
+	}
+	c, err := j.prepare(ctx, func(r *reading) call { return j.taskCall(r, a) })
+	if err != nil {
+		return c, err
+	}
+	return c, j.insist(ctx, c)
 }
 
 // taskCall asks for the task's answer, which it leaves in a.

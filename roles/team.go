@@ -51,6 +51,10 @@ type role struct {
 	split   split
 	writes  writes
 
+	tools       []string // by name
+	turns       int
+	remindEvery int
+
 	condense helper
 	check    *check // nil if there is none
 }

@@ -45,7 +45,7 @@ func asDataSchema(w *writes) form {
 	}}
 }
 
-func compileDataSchema(source json.RawMessage) (*jsonschema.Schema, error) {
+func compileDataSchema(source json.RawMessage, options ...func(*jsonschema.Compiler)) (*jsonschema.Schema, error) {
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
 	if err != nil {
 		return nil, err
@@ -53,6 +53,9 @@ func compileDataSchema(source json.RawMessage) (*jsonschema.Schema, error) {
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // of no scheme; the default reads files
 	compiler.AssertFormat()
+	for _, option := range options {
+		option(compiler)
+	}
 	if err := compiler.AddResource(dataSchemaURL, document); err != nil {
 		return nil, err
 	}
@@ -86,14 +89,19 @@ func checkAgainst(schema *jsonschema.Schema, data json.RawMessage) error {
 	if err != nil {
 		return errors.New("data is not valid JSON")
 	}
-	err = schema.Validate(value)
+	return checkValue("data", value, schema)
+}
+
+// checkValue is checkAgainst for a decoded value, which its complaints call name.
+func checkValue(name string, value any, schema *jsonschema.Schema) error {
+	err := schema.Validate(value)
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
 		return err
 	}
 	var complaints []string
 	for _, flaw := range flawsOf(invalid) {
-		path := strings.Join(append([]string{"data"}, flaw.InstanceLocation...), ".")
+		path := strings.Join(append([]string{name}, flaw.InstanceLocation...), ".")
 		oneLine := strings.Join(strings.Fields(path+" "+describeFlaw(flaw.ErrorKind)), " ")
 		complaints = append(complaints, fmt.Sprintf("%.*s", maxFlawLength, oneLine))
 	}

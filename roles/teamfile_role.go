@@ -31,9 +31,13 @@ func asRole(r *role, trigger *blackboard.Role) form {
 		optionalKey("split", asSplit(&r.split), "How the budget is shared, in percent. Overrides the team's split."),
 		requiredKey("writes", asWrites(&r.writes), "What the role puts on the board."),
 
+		optionalKey("tools", asList(&r.tools, asName), "The team's tools that the model may call, and board, which is built in."),
+		optionalKey("turns", asCount(&r.turns, 1), "How many replies may call tools. Then the model must answer. Default 8."),
+		optionalKey("remind_every", asCount(&r.remindEvery, 1), "After how many tool turns the constraints are repeated. Default 4."),
+
 		optionalKey("condense", asHelper(&r.condense, r), "What summarises history and inputs that do not fit."),
 		optionalKey("check", asCheck(r), "A second, narrow call that judges each output."),
-	).and(r.checkKeys).and(r.lookUpModel)
+	).and(r.checkKeys).and(r.settleTools).and(r.lookUpModel)
 }
 
 // checkKeys refuses keys that contradict each other or would do nothing.
@@ -72,11 +76,17 @@ func asWhen(trigger *blackboard.Role) form {
 }
 
 func asCommand(r *role) form {
-	return asList(&r.command, asVerbatim).notEmpty().and(func(n *node) error {
-		if r.command[0] == "" {
+	return asProgram(&r.command).and(func(*node) error {
+		r.engine = engineCommand
+		return nil
+	})
+}
+
+func asProgram(argv *[]string) form {
+	return asList(argv, asVerbatim).notEmpty().and(func(n *node) error {
+		if (*argv)[0] == "" {
 			return n.children[0].mustBe("a program")
 		}
-		r.engine = engineCommand
 		return nil
 	})
 }

@@ -45,8 +45,9 @@ func (f *teamFile) form() form {
 		optionalKey("reads", asList(&f.rules.Reads, asName), "Other boards that views draw on."),
 		optionalKey("result", asName(&f.rules.Result), "The kind of entry that answers a run."),
 		optionalKey("limits", asLimits(&f.rules.Limits), "What stops a run that would not stop itself."),
+		optionalKey("tools", f.asTools(), "Commands and MCP servers that roles may call, by name."),
 		requiredKey("roles", f.asRoles(), "The roles, by name."),
-	).and(f.checkPrices).and(f.checkReaders).and(f.checkGathers)
+	).and(f.checkPrices).and(f.checkReaders).and(f.checkTools).and(f.checkGathers)
 }
 
 func asLimits(l *blackboard.Limits) form {

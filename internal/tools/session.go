@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -98,9 +99,12 @@ func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 // failure names the server. Of a URL it shows only the host, as the rest may hold a key.
 func (s *session) failure(err error) error {
 	a, text := s.address, err.Error()
-	u, invalid := url.Parse(a.URL)
-	if a.URL == "" || invalid != nil {
+	if a.URL == "" {
 		return a.Program.failure(reworded{err, a.redact(text)}, &s.stderr)
+	}
+	u, invalid := url.Parse(a.URL)
+	if invalid != nil {
+		return errors.New("its URL is not valid")
 	}
 	if rest := u.RequestURI(); rest != "/" {
 		text = strings.ReplaceAll(text, u.Host+rest, u.Host)

@@ -1,0 +1,86 @@
+package roles
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/tools"
+)
+
+// The built-in tool, and its two functions. They change nothing and return entries
+// that are on the board already, so they are not journalled.
+const (
+	boardTool   = "board"
+	boardSearch = "board_search"
+	boardRead   = "board_read"
+)
+
+const maxBoardHits = 5
+
+func boardFunctions() []function {
+	return []function{
+		{own: boardSearch, Tool: llm.Tool{
+			Description: prompt("tool-board-search", nil),
+			Schema:      json.RawMessage(`{"type":"object","properties":{"query":{"type":"string","minLength":1}},"required":["query"]}`),
+		}},
+		{own: boardRead, Tool: llm.Tool{
+			Description: prompt("tool-board-read", nil),
+			Schema:      json.RawMessage(`{"type":"object","properties":{"id":{"type":"string"},"from":{"type":"integer","minimum":0}},"required":["id"]}`),
+		}},
+	}
+}
+
+// consult answers a call of the board tool, whose arguments have been validated.
+func (c *conversation) consult(ctx context.Context, f function, arguments tools.Arguments) (found []excerpt, err error) {
+	var asked struct {
+		Query, ID string
+		From      float64
+	}
+	_ = json.Unmarshal(arguments.JSON(), &asked) // a number out of range reads as the start
+	if f.own == boardRead {
+		e, err := c.fetch(ctx, asked.ID)
+		if errors.Is(err, bb.ErrNotFound) {
+			return nil, nil
+		}
+		text := e.Content()
+		from := int(min(asked.From, float64(len(text))))
+		for from < len(text) && !utf8.RuneStart(text[from]) {
+			from--
+		}
+		return []excerpt{c.excerpt(e, from, boardRead)}, err
+	}
+	if c.role.blind {
+		return nil, nil
+	}
+	r, err := c.search(ctx, bb.Query{Text: asked.Query, Kinds: c.role.sees, Limit: maxBoardHits, NoHistory: true})
+	for _, hit := range r.Hits {
+		x := c.excerpt(hit.Entry, 0, boardSearch)
+		x.score = hit.Score
+		found = append(found, x)
+	}
+	return found, err
+}
+
+// fetch returns an entry that the task's view could hold, or one of its own notes.
+func (c *conversation) fetch(ctx context.Context, name string) (bb.Entry, error) {
+	var id bb.EntryID
+	if id.UnmarshalText([]byte(strings.Trim(name, "[] "))) != nil {
+		return bb.Entry{}, bb.ErrNotFound
+	}
+	if e, atHand := c.reading.entries[id.String()]; atHand {
+		return e, nil
+	}
+	e, err := c.board.Fetch(ctx, c.lease.Fence, id)
+	own := e.System && e.Task == c.lease.Task.ID
+	searched := slices.Contains(c.role.sees, e.Kind) || c.role.sees == nil && !c.role.blind && !e.System
+	if err == nil && !own && !searched {
+		return bb.Entry{}, bb.ErrNotFound
+	}
+	return e, err
+}
