@@ -7,6 +7,7 @@ import (
 
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/tools"
 )
 
 // A Finding is something in a team file that loads, but is unlikely to do what
@@ -45,8 +46,8 @@ func (l *linter) report(at position, code, format string, args ...any) {
 
 func (l *linter) lintTools() {
 	for name, tool := range l.tools {
-		if n := l.tree.find("tools", name); n != nil && tool.neverWhen == "" {
-			l.report(n.keyAt, "no_never_when", "tool %s has no never_when; say when a model must not call it", name)
+		if tool.neverWhen == "" {
+			l.report(l.tree.find("tools", name).keyAt, "no_never_when", "tool %s has no never_when; say when a model must not call it", name)
 		}
 	}
 }
@@ -84,10 +85,33 @@ func (l *linter) instructionTokens(r *role) (int, error) {
 	}
 	wanted := r.instruct(&reading{})
 	wanted.Budget, wanted.Reply = maxCount, 0
+	if len(r.tools) > 0 {
+		wanted.System += "\n" + prompt("tool-system", nil)
+		wanted.Output = prompt("tool-output", nil) + "\n" + wanted.Output
+	}
 	v, err := contextview.Build(wanted, client.Counter())
-	request := llm.Request{Messages: []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User}}}
+	messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User}}
+	request := llm.Request{Messages: messages, Tools: l.knownTools(r)}
 	if r.writes.structured() {
 		request.Schema = r.writes.replySchema(nil)
 	}
 	return client.Count(request), err
+}
+
+// knownTools are those that the role is offered. An MCP server would have to be
+// started to learn its own, so they are left out.
+func (l *linter) knownTools(r *role) []llm.Tool {
+	var functions []function
+	for _, name := range r.tools {
+		if t := l.tools[name]; name == boardTool {
+			functions = append(functions, boardFunctions()...)
+		} else if t.mcp == nil {
+			functions = append(functions, t.function(tools.Definition{Name: name, Input: t.input}))
+		}
+	}
+	offered := make([]llm.Tool, len(functions))
+	for i, f := range functions {
+		offered[i] = llm.Tool{Name: f.own, Description: f.Description, Schema: f.Schema}
+	}
+	return offered
 }

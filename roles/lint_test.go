@@ -67,6 +67,15 @@ func TestLint(t *testing.T) {
 			leastTeam + "  no: {when: {kind: answer}, engine: quote, task: 'CANNOT: {{answer}}', writes: {kind: end}}\nresult: end",
 			[]string{"8:9 unreachable_result"},
 		},
+		"a tool with no never_when": {
+			writerWith("tools: [board, clock, files]") + "tools:\n  clock: {command: [date], input: {type: object}, use_when: asked}\n" +
+				"  files: {mcp: {command: [not-installed]}, use_when: asked, never_when: in doubt}",
+			[]string{"9:3 no_never_when: tool clock"},
+		},
+		"a tool's words count": {
+			writerWith("budget: 1000\n    tools: [clock]") + "tools:\n  clock: {command: [date], input: {type: object}, use_when: asked, never_when: " + strings.Repeat("word ", 240) + "}",
+			[]string{"3:3 long_instructions"},
+		},
 		"a long constraint counts twice": {writerWith("budget: 1000\n    constraints: [" + strings.Repeat("word ", 120) + "]"), []string{"3:3 long_instructions"}},
 		"a long description counts once": {team: writerWith("budget: 1000\n    is: " + strings.Repeat("word ", 120))},
 	} {
