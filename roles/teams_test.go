@@ -10,6 +10,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
+	"github.com/chilpan/chilpan/internal/llm"
 	"github.com/chilpan/chilpan/internal/llm/llmtest"
 )
 
@@ -143,6 +144,38 @@ func TestTeamDebate(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTeamTriage(t *testing.T) {
+	const decline = `{"entries": [], "cannot": null}`
+	refund, restart := oneEntry("We will refund it.", "null"), oneEntry("Restart it.", "null")
+
+	t.Run("one looks it up and volunteers", func(t *testing.T) {
+		search := llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "1", Name: "board_search", Arguments: `{"query": "invoice"}`}}}
+		w := builtIn(t, "triage", cast{"billing specialist": inTurn(search, llmtest.Reply{Text: refund}), "technical specialist": says(decline)})
+		w.post(bb.Entry{Scope: "acme", Text: "Invoice 17 is for Acme."})
+		w.post(bb.Entry{Scope: "globex", Text: "Invoice 18 is for Globex."})
+		run := w.wait(w.start(bb.Entry{Scope: "acme", Text: "I paid twice."}))
+		if run.State != bb.RunDone {
+			t.Fatalf("the run is %s (%s)", run.State, run.Reason)
+		}
+		w.wantResult(run, "We will refund it.")
+		var seen string
+		for _, r := range w.model.Requests() {
+			seen += r.Prompt()
+		}
+		if !strings.Contains(seen, "Invoice 17") || strings.Contains(seen, "Globex") {
+			t.Errorf("the tool must find this customer's invoice and no other:\n%s", seen)
+		}
+	})
+	t.Run("both volunteer", func(t *testing.T) {
+		w := builtIn(t, "triage", cast{"billing specialist": says(refund), "technical specialist": says(restart)})
+		w.wantIn("the result", w.entry(w.run("It crashed and I paid twice.", bb.RunDone).Result).Text, "We will refund it.", "Restart it.")
+	})
+	t.Run("both decline", func(t *testing.T) {
+		w := builtIn(t, "triage", cast{"specialist": says(decline)})
+		w.run("Write me a poem.", bb.RunEscalated, "nobody wrote any reply")
+	})
 }
 
 func TestTeamStarter(t *testing.T) {
