@@ -3,7 +3,6 @@ package roles
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,15 +14,12 @@ var (
 	givenKinds = []string{bb.KindGoal, bb.KindPassage, "item", bb.KindPlaybook}
 	// systemKinds may be searched, but wake nobody and are not gathered.
 	systemKinds = []string{bb.KindNotice, bb.KindEpisode, bb.KindVerdict, bb.KindToolCall, bb.KindToolResult}
-	// postedComment names further kinds that come from outside. It is a comment
-	// because it changes nothing in a run.
-	postedComment = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*posted:(.*)`)
 )
 
 // lintFlow follows kinds from outside, through the roles that they wake, to the
 // result. It takes every where to hold sometimes.
 func (l *linter) lintFlow() {
-	outside := l.outsideKinds()
+	outside := slices.Concat(givenKinds, l.posted)
 	written := slices.Clone(outside)
 	for _, r := range l.rules.Roles {
 		written = append(written, r.Writes)
@@ -46,14 +42,6 @@ func (l *linter) lintFlow() {
 	}
 }
 
-func (l *linter) outsideKinds() []string {
-	kinds := slices.Clone(givenKinds)
-	for _, comment := range postedComment.FindAllStringSubmatch(l.source, -1) {
-		kinds = append(kinds, strings.FieldsFunc(comment[1], func(r rune) bool { return strings.ContainsRune(" \t\r,[]", r) })...)
-	}
-	return kinds
-}
-
 // lintKinds takes a kind, a list of them, or nil.
 func (l *linter) lintKinds(n *node, known []string) {
 	if n == nil {
@@ -71,7 +59,7 @@ func (l *linter) lintKind(n *node, kind string, known []string) {
 	if slices.Contains(known, kind) {
 		return
 	}
-	advice := fmt.Sprintf(`If it comes from outside the team, add the line "# posted: %s"`, kind)
+	advice := `If it comes from outside, add it to the team's list "posted"`
 	l.report(n.position, "unwritten_kind", "%s names %q, which no role writes%s %s", n, kind, cmp.Or(didYouMean(kind, known), "."), advice)
 }
 

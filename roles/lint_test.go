@@ -38,13 +38,13 @@ func TestLint(t *testing.T) {
 		want []string // the start of each finding
 	}{
 		"kinds from outside": {team: writerWhen("{kind: [goal, item], gather: passage}")},
-		"a posted kind":      {team: writerWhen("{kind: ticket}") + "    sees: {kinds: [policy, episode]}\n# posted: ticket, policy\r\n"},
-		"a slip in a posted kind": {writerWhen("{kind: [goal, tickte]}") + "# posted: ticket", []string{
+		"a posted kind":      {team: writerWhen("{kind: ticket}") + "    sees: {kinds: [policy, episode]}\nposted: [ticket, policy]\r\n"},
+		"a slip in a posted kind": {writerWhen("{kind: [goal, tickte]}") + "posted: [ticket]", []string{
 			`4:25 unwritten_kind: when.kind[1] of role writer names "tickte", which no role writes; did you mean "ticket"?`,
 		}},
 		"an awaited kind": {writerWhen("{kind: ticket}") + "result: answer", []string{
 			`3:3 unwoken_role: nothing wakes role writer: no other role writes ticket;`,
-			`4:18 unwritten_kind: when.kind of role writer names "ticket", which no role writes. If it comes from outside the team, add the line "# posted: ticket"`,
+			`4:18 unwritten_kind: when.kind of role writer names "ticket", which no role writes. If it comes from outside, add it to the team's list "posted"`,
 			`7:9 unreachable_result: no run can reach the result "answer": role writer writes it, but never wakes`,
 		}},
 		"a gathered kind": {writerWhen("{kind: goal, gather: notice}"), []string{"4:32 unwritten_kind"}},

@@ -19,7 +19,7 @@ type Team struct {
 
 	// The file as written, for Lint.
 	tree   *node
-	source string
+	posted []string // kinds that come from outside the team
 }
 
 // Rules returns the part of the team that a coordinator needs.

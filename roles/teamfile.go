@@ -66,7 +66,7 @@ func Parse(name string, source []byte) (*Team, error) {
 	}
 	digest := sha256.Sum256(root.appendJSON(nil))
 	file.rules.File = hex.EncodeToString(digest[:8])
-	file.tree, file.source = root, string(source)
+	file.tree = root
 	return &file.Team, nil
 }
 

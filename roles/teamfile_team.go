@@ -43,6 +43,7 @@ func (f *teamFile) form() form {
 		optionalKey("split", asSplit(&f.defaults.split), "How every role's budget is shared, in percent."),
 		optionalKey("embeddings", asEmbeddings(&f.embeddings), "A model whose vectors are fused with the search by words."),
 		optionalKey("reads", asList(&f.rules.Reads, asName), "Other boards that views draw on."),
+		optionalKey("posted", asList(&f.posted, asName), "Kinds that are posted or imported from outside, so that a check does not take them for slips."),
 		optionalKey("result", asName(&f.rules.Result), "The kind of entry that answers a run."),
 		optionalKey("limits", asLimits(&f.rules.Limits), "What stops a run that would not stop itself."),
 		optionalKey("tools", f.asTools(), "Commands and MCP servers that roles may call, by name."),

@@ -17,7 +17,7 @@ func (a *app) check() *cobra.Command {
 reached, instructions over their share of the budget, and tools with no never_when.
 FILE may be the name of a built-in team. No key, model or board is needed.
 
-Name the kinds that you post yourself in a comment: # posted: ticket, policy
+Name the kinds that you post yourself in the team file, as in posted: [ticket, policy]
 
 Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
 		Example: "  coordinator check team.yaml",

@@ -1,9 +1,7 @@
 name: triage
 description: Specialists volunteer for a support ticket or decline it. Give each customer a scope.
 result: answer
-
-# The next line tells "coordinator check" which kinds come from outside the team.
-# posted: ticket
+posted: [ticket]                    # no role writes tickets; they come from outside
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}
