@@ -22,9 +22,6 @@ type Selection struct {
 type SelectOptions struct {
 	Budget    int
 	Tokenizer string // default: o200k_base
-	// Counter, if set, counts in place of Tokenizer. Counting is most of the work,
-	// so one that remembers makes many selections from one board much faster.
-	Counter contextview.Counter
 	// Team, if it has embeddings, adds them to the search. Entries that have no
 	// vector yet are given one.
 	Team *Team
@@ -42,14 +39,12 @@ func Select(ctx context.Context, board *bb.Client, q bb.Query, o SelectOptions) 
 
 // Pack is [Select] for hits that were ranked some other way, best first.
 func Pack(pinned []bb.Entry, hits []bb.Hit, o SelectOptions) (Selection, error) {
-	if o.Counter == nil {
-		var err error
-		if o.Counter, err = llm.NewCounter(cmp.Or(o.Tokenizer, defaultModel.tokenizer)); err != nil {
-			return Selection{}, bb.ErrInvalid.With("%v", err)
-		}
+	counter, err := llm.NewCounter(cmp.Or(o.Tokenizer, defaultModel.tokenizer))
+	if err != nil {
+		return Selection{}, bb.ErrInvalid.With("%v", err)
 	}
 	r := newReading(bb.Material{Pinned: pinned, Hits: hits[:min(len(hits), hitsFor(o.Budget))]})
-	v, err := contextview.List(r.request.Pinned, r.request.Retrieved, o.Budget, o.Counter)
+	v, err := contextview.List(r.request.Pinned, r.request.Retrieved, o.Budget, counter)
 	return Selection{v.User, v.Tokens, r.account(v.Included), r.account(v.Omitted)}, err
 }
 

@@ -101,8 +101,8 @@ func parseTeam(t *testing.T, source string) *Team {
 
 func wantSame(t *testing.T, want, got any) {
 	t.Helper()
-	ignoreFuncs := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".checkData" }, cmp.Ignore())
-	if diff := cmp.Diff(want, got, ignoreFuncs, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
+	ignore := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".checkData" || p.Last().String() == ".tree" }, cmp.Ignore())
+	if diff := cmp.Diff(want, got, ignore, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }

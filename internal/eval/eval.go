@@ -41,8 +41,7 @@ type Options struct {
 // An evaluation is one Run under way.
 type evaluation struct {
 	Options
-	counter *wordCounter
-	trials  []trial
+	trials []trial
 
 	mu          sync.Mutex
 	done, total int
@@ -50,11 +49,10 @@ type evaluation struct {
 
 // Run measures the sets. It leaves nothing behind, even if ctx ends.
 func Run(ctx context.Context, sets []Set, o Options) (Report, error) {
-	counter, err := llm.NewCounter(o.Tokenizer)
-	if err != nil {
+	if _, err := llm.NewCounter(o.Tokenizer); err != nil {
 		return Report{}, bb.ErrInvalid.With("%v", err)
 	}
-	e := &evaluation{Options: o, counter: &wordCounter{inner: counter}}
+	e := &evaluation{Options: o}
 	if err := e.checkTeam(); err != nil {
 		return Report{}, err
 	}

@@ -51,7 +51,7 @@ func (e *evaluation) recall(ctx context.Context, s *stage, plain *baselines, q *
 		}
 		return s.shareShown(q.evidence, view)
 	}
-	o := roles.SelectOptions{Budget: budget, Counter: e.counter}
+	o := roles.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer}
 	r.newest = score(roles.Pack(plain.pinned, plain.newest, o))
 	r.bm25 = score(roles.Pack(plain.pinned, plain.bm25(q.text), o))
 	r.words = score(e.search(ctx, s, q.text, q.reader(), budget, nil))
@@ -62,7 +62,7 @@ func (e *evaluation) recall(ctx context.Context, s *stage, plain *baselines, q *
 }
 
 func (e *evaluation) search(ctx context.Context, s *stage, text string, as bb.Reader, budget int, team *roles.Team) (roles.Selection, error) {
-	o := roles.SelectOptions{Budget: budget, Counter: e.counter, Team: team}
+	o := roles.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer, Team: team}
 	return roles.Select(ctx, s.client, bb.Query{Board: stageBoard, Text: text, As: &as}, o)
 }
 

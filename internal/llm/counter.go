@@ -63,6 +63,10 @@ func (c *Counter) Count(text string) int {
 		return 0
 	}
 	t := c.tables()
+	return t.words.sum(text, t.count)
+}
+
+func (t *tables) count(text string) int {
 	if !hasLongRun(text) {
 		return len(t.encoder.EncodeOrdinary(text))
 	}
@@ -102,6 +106,7 @@ type tables struct {
 	encoder *tiktoken.Tiktoken
 	pieces  *regexp2.Regexp
 	ranks   map[string]int
+	words   wordCounts
 }
 
 // loadOnce avoids tiktoken.GetEncoding, which downloads its tables unless a
