@@ -23,6 +23,9 @@ type Options struct {
 	// Space picks one of the coordinators on Server. Default: main.
 	Space string
 
+	// Credentials are for Server. A coordinator in Dir leaves its own with its address.
+	Credentials Credentials
+
 	// Elect, if set, is called before each look in Dir. It may start a
 	// coordinator there. Its error ends the request.
 	Elect func() error
@@ -30,6 +33,15 @@ type Options struct {
 	// Patience is how long a request waits for a coordinator to appear before it
 	// fails with ErrUnavailable. Default: 30 seconds.
 	Patience time.Duration
+}
+
+// Credentials name the files that a connection to NATS needs. A token or password
+// goes in the URL instead.
+type Credentials struct {
+	User string // a NATS credentials file
+	CA   string // the authorities to trust, as PEM, in place of the system's
+	Cert string // a certificate to present, as PEM
+	Key  string // its private key
 }
 
 // A Client talks to a coordinator over NATS. It is safe for concurrent use.
@@ -45,6 +57,11 @@ func NewClient(o Options) (*Client, error) {
 	if err := CheckName("space", cmp.Or(o.Space, wire.DefaultSpace)); err != nil {
 		return nil, err
 	}
+	files, err := wire.Credentials(o.Credentials).Resolve()
+	if err != nil {
+		return nil, ErrInvalid.With("%v", err)
+	}
+	o.Credentials = Credentials(files)
 	return &Client{wire.NewLink(o.locate, cmp.Or(o.Patience, 30*time.Second))}, nil
 }
 
@@ -53,7 +70,7 @@ func (c *Client) Close() { c.link.Close() }
 
 func (o Options) locate() (wire.Address, error) {
 	if o.Server != "" {
-		return wire.Address{URL: o.Server, Space: cmp.Or(o.Space, wire.DefaultSpace)}, nil
+		return wire.Address{URL: o.Server, Space: cmp.Or(o.Space, wire.DefaultSpace), Credentials: wire.Credentials(o.Credentials)}, nil
 	}
 	if o.Elect != nil {
 		if err := o.Elect(); err != nil {

@@ -22,13 +22,15 @@ type Rules struct {
 
 // A Role says which entries wake it and which kind it writes.
 type Role struct {
-	Name     string   `json:"name"`
-	When     []string `json:"when"`             // kinds that wake it
-	Where    string   `json:"where,omitempty"`  // an expression that the entry must also satisfy
-	Gather   []string `json:"gather,omitempty"` // wait until no work is open beneath the entry, then collect these kinds
-	Self     bool     `json:"self,omitempty"`   // its own entries wake it too
-	Writes   string   `json:"writes"`
-	Attempts int      `json:"attempts,omitempty"` // tries of one task; default 3
+	Name      string   `json:"name"`
+	When      []string `json:"when"`             // kinds that wake it
+	Where     string   `json:"where,omitempty"`  // an expression that the entry must also satisfy
+	Gather    []string `json:"gather,omitempty"` // wait until no work is open beneath the entry, then collect these kinds
+	Self      bool     `json:"self,omitempty"`   // its own entries wake it too
+	Writes    string   `json:"writes"`
+	Many      int      `json:"many,omitempty"`       // the most entries of one task; zero means any number
+	VisibleTo []string `json:"visible_to,omitempty"` // the only roles that see what it writes
+	Attempts  int      `json:"attempts,omitempty"`   // tries of one task; default 3
 }
 
 // Limits stop a run that would not stop itself. A zero field takes its default.

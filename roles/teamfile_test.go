@@ -120,7 +120,7 @@ func TestParseReadsEveryKey(t *testing.T) {
 		Team: "all", File: team.rules.File, Reads: []string{"handbook"}, Result: "answer",
 		Limits: blackboard.Limits{Tasks: 10, Depth: 4, Tokens: 500_000, Time: time.Hour, Cost: 0.5},
 		Roles: []blackboard.Role{
-			{Name: "연구원", When: []string{"question", "doubt"}, Where: "!pinned", Self: true, Writes: "finding", Attempts: 2},
+			{Name: "연구원", When: []string{"question", "doubt"}, Where: "!pinned", Self: true, Writes: "finding", Many: 3, VisibleTo: []string{"counter"}, Attempts: 2},
 			{Name: "counter", When: []string{"goal"}, Gather: []string{"finding"}, Self: true, Writes: "answer", Attempts: 3},
 		},
 	}, team.Rules())

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +24,9 @@ import (
 // connect joins the user's NATS server, or starts one.
 func (s *Server) connect(o Options) (err error) {
 	s.address = wire.Address{URL: o.Server, Space: s.store.Space()}
+	if s.address.Credentials, err = wire.Credentials(o.Credentials).Resolve(); err != nil {
+		return bb.ErrInvalid.With("%v", err)
+	}
 	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond)}
 	if o.Server == "" {
 		embedded, err := s.embed(o)
@@ -53,6 +57,12 @@ func (s *Server) embed(o Options) (*natsd.Server, error) {
 	if listen.IP != nil {
 		options.Host = listen.IP.String()
 	}
+	if options.TLSConfig, err = s.ownTLS(); err != nil {
+		return nil, err
+	}
+	if options.TLSConfig == nil && !listen.IP.IsLoopback() {
+		s.log.Warn("listening beyond this machine without TLS, so the token and the board can be overheard")
+	}
 	embedded, err := natsd.NewServer(options)
 	if err != nil {
 		return nil, err
@@ -68,6 +78,27 @@ func (s *Server) embed(o Options) (*natsd.Server, error) {
 	}
 	s.address.URL = embedded.ClientURL()
 	return embedded, nil
+}
+
+// ownTLS returns what the embedded server presents, if anything. Clients on this
+// machine reach it by an address that its certificate need not name, so they are
+// told to trust that very certificate.
+func (s *Server) ownTLS() (*tls.Config, error) {
+	own := wire.Credentials{Cert: s.address.Credentials.Cert, Key: s.address.Credentials.Key}
+	s.address.Credentials = wire.Credentials{CA: own.Cert}
+	config, err := own.TLS()
+	if config == nil {
+		return nil, err
+	}
+	switch leaf := config.Certificates[0].Leaf; {
+	case len(leaf.DNSNames) > 0:
+		s.address.ServerName = strings.Replace(leaf.DNSNames[0], "*", "any", 1)
+	case len(leaf.IPAddresses) > 0:
+		s.address.ServerName = leaf.IPAddresses[0].String()
+	default:
+		return nil, bb.ErrInvalid.With("the TLS certificate %s names no host; it needs a subjectAltName", own.Cert)
+	}
+	return config, nil
 }
 
 // token is made once for a folder, so agents elsewhere outlive a restart.

@@ -37,6 +37,9 @@ type Options struct {
 	Listen string
 	// Server is the URL of a NATS server to use in place of the embedded one.
 	Server string
+	// Credentials are for Server. Without one, Cert and Key make the embedded
+	// server require TLS.
+	Credentials bb.Credentials
 	// Lease is how long a silent agent keeps a task. A longer one delays recovery
 	// from a crash; a shorter one takes work from agents that merely stall.
 	// Default: 15 seconds.

@@ -42,7 +42,7 @@ It waits for a coordinator and outlives its restarts.`,
 			if err != nil {
 				return err
 			}
-			board, err := bb.NewClient(bb.Options{Dir: common.Dir, Server: common.ServerURL(), Space: common.Space, Patience: math.MaxInt64})
+			board, err := bb.NewClient(common.Client(math.MaxInt64))
 			if err != nil {
 				return err
 			}

@@ -31,8 +31,8 @@ type use func(ctx context.Context, board *bb.Client) error
 // With --server it never becomes the coordinator: the file is on another machine,
 // and a second coordinator with a file of its own would split the space.
 func (a *app) connect(ctx context.Context, log *zap.Logger, patience time.Duration, fn use) error {
-	if url := a.ServerURL(); url != "" {
-		board, err := bb.NewClient(bb.Options{Server: url, Space: a.Space, Patience: patience})
+	if a.ServerURL() != "" {
+		board, err := bb.NewClient(a.Client(patience))
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ is kept in the file "token" there.`,
 		Example: "  coordinator serve\n  coordinator serve --listen 0.0.0.0:4222\n  coordinator serve --server nats://nats.internal:4222 --space billing",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			o.Dir, o.Space, o.Server = a.Dir, a.Space, a.ServerURL()
+			o.Dir, o.Space, o.Server, o.Credentials = a.Dir, a.Space, a.ServerURL(), a.Credentials
 			if o.Logger, err = a.Logger(os.Stderr, zap.InfoLevel); err != nil {
 				return err
 			}

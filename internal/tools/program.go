@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -96,7 +97,7 @@ func (p Program) Run(ctx context.Context, input []byte) ([]byte, error) {
 	case !utf8.Valid(stdout.data):
 		return nil, fmt.Errorf("%s printed bytes that are not UTF-8", p.Argv[0])
 	}
-	return stdout.data, nil
+	return []byte(p.hide(string(stdout.data), secretName.MatchString)), nil
 }
 
 // failure names the program, and adds what it last complained of.
@@ -109,10 +110,16 @@ func (p Program) failure(err error, stderr *tail) error {
 }
 
 // Redact hides the values of the variables that the program was passed, which are
-// often keys. Short values are left, since they would match ordinary text.
-func (p Program) Redact(text string) string {
+// often keys.
+func (p Program) Redact(text string) string { return p.hide(text, func(string) bool { return true }) }
+
+// Output is meant to be kept as it is, so it loses only what is plainly a secret.
+var secretName = regexp.MustCompile(`(?i)key|token|secret|password|credential`)
+
+// hide leaves short values, since they would match ordinary text.
+func (p Program) hide(text string, secret func(name string) bool) string {
 	for _, name := range p.Pass {
-		if value := os.Getenv(name); len(value) >= 8 {
+		if value := os.Getenv(name); len(value) >= 8 && secret(name) {
 			text = strings.ReplaceAll(text, value, "$"+name)
 		}
 	}

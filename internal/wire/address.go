@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 )
@@ -24,7 +26,11 @@ type Address struct {
 	URL   string `json:"url"`
 	Token string `json:"token,omitempty"`
 	Space string `json:"space"`
-	PID   int    `json:"pid,omitempty"`
+
+	Credentials Credentials `json:"credentials,omitzero"`
+	ServerName  string      `json:"server_name,omitempty"` // on its certificate, if not the URL's host
+
+	PID int `json:"pid,omitempty"`
 	// Temporary is set by a command that is the coordinator only until it exits.
 	Temporary bool `json:"temporary,omitempty"`
 }
@@ -71,14 +77,22 @@ func HoldsToken(dir string) bool {
 // Withdraw removes the address from dir.
 func Withdraw(dir string) error { return os.Remove(filepath.Join(dir, addressFile)) }
 
-var userinfo = regexp.MustCompile(`(^|,|://)[^,/]*@`)
+var userinfo = regexp.MustCompile(`(^|,)(\s*\w+://)?[^,]*@`)
 
 // String is the URL without any password or token.
-func (a Address) String() string { return userinfo.ReplaceAllString(a.URL, "$1") }
+func (a Address) String() string { return userinfo.ReplaceAllString(a.URL, "$1$2") }
 
 // Dial connects to the NATS server at the address.
 func (a Address) Dial(options ...nats.Option) (*nats.Conn, error) {
 	// The default handler writes to standard error, which belongs to the command.
 	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
-	return nats.Connect(a.URL, append([]nats.Option{nats.Name("chilpan"), nats.Token(a.Token), quiet}, options...)...)
+	secure, err := a.secure()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := nats.Connect(a.URL, slices.Concat(secure, []nats.Option{nats.Name("chilpan"), quiet}, options)...)
+	if _, malformed := errors.AsType[*url.Error](err); malformed {
+		return nil, badURL{}
+	}
+	return conn, err
 }

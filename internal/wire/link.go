@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -111,12 +112,8 @@ func (l *Link) connect(afterFailure bool) (*session, error) {
 		l.session.conn.Close()
 	}
 	s, err := dial(address, l.hintAll)
-	switch {
-	case errors.Is(err, nats.ErrAuthorization) && address.Token == "":
-		// A token from a file may just be stale, but the user's own will not improve.
-		return nil, fmt.Errorf("NATS at %s refused the connection: give its token or password in the URL, as in nats://TOKEN@host:4222", address)
-	case err != nil:
-		return nil, noAnswer(address, err)
+	if err != nil {
+		return nil, cmp.Or(address.refusal(err), noAnswer(address, err))
 	}
 	l.session = s
 	for listener := range l.listeners {

@@ -37,6 +37,9 @@ func (s Step) Finish(f bb.Fence, o bb.Outcome) error {
 }
 
 func (r *run) complete(t bb.Task, writes []bb.Write) error {
+	if many := r.rules.Role(t.Role).Many; many > 0 && len(writes) > many {
+		return bb.ErrInvalid.With("role %s writes at most %d entries a task in this run, not %d", t.Role, many, len(writes))
+	}
 	var written []bb.Entry
 	for _, w := range writes {
 		e, err := r.output(t, w)
@@ -68,9 +71,18 @@ func (r *run) output(t bb.Task, w bb.Write) (bb.Entry, error) {
 	}
 	w.Board, w.Scope, w.Parent, w.Author = "", "", t.Entry, t.Role
 	w.Time, w.Pinned, w.System = time.Time{}, false, false
+	if readers := r.rules.Role(t.Role).VisibleTo; readers != nil {
+		w.VisibleTo = readers
+	}
 	e, err := r.admit(w)
 	if err != nil || e.ID != 0 {
 		return e, err
+	}
+	for _, id := range e.Cites {
+		// An unscoped task may have been given scoped entries by a gather.
+		if cited, _ := r.Tx.Entry(id); e.Scope != "" && cited.Scope != "" && cited.Scope != e.Scope {
+			return e, bb.ErrNotFound.With("the cited entry %s does not exist", id)
+		}
 	}
 	// A key that a model picks must not wipe out a policy or somebody's secret.
 	if old := r.current(e); old.ID != 0 && (old.Kind != kind || old.Pinned || !old.OpenTo(t.Role)) {

@@ -32,6 +32,7 @@ func (p *player) do(c command) (answer string, err error) {
 		p.rules.Roles = append(p.rules.Roles, bb.Role{
 			Name: c.words[0], When: c.list("when"), Where: c.set["where"], Gather: c.list("gather"),
 			Self: c.has("self"), Writes: c.set["writes"], Attempts: c.int("attempts"),
+			Many: c.int("many"), VisibleTo: c.list("visible_to"),
 		})
 		return "", nil
 	case "show":
