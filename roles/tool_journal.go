@@ -25,7 +25,11 @@ const (
 	tagClipped = "clipped"
 )
 
-const maxTitleBytes = 120
+const (
+	maxTitleBytes = 120
+	// maxResultBytes leaves room in an entry for its tags, its reader and a word on the cut.
+	maxResultBytes = bb.MaxEntryBytes - 1024
+)
 
 // signature is the same for two calls if they mean the same.
 func (f function) signature(arguments tools.Arguments) string {
@@ -112,9 +116,9 @@ func (c *conversation) outcome(f function, output string, err error) bb.Entry {
 		c.log.Info("a tool failed", zap.String("tool", f.Name), zap.String("reason", clip(err.Error(), maxProblemBytes)))
 		e.Text, e.Tags = prompt("tool-failed", err), []string{tagFailed}
 	}
-	if e.Text = strings.ToValidUTF8(e.Text, "\uFFFD"); len(e.Text) > bb.MaxEntryBytes {
-		mark := "\n" + prompt("tool-clipped", len(e.Text))
-		e.Text, e.Tags = strings.ToValidUTF8(e.Text[:bb.MaxEntryBytes-len(mark)], "")+mark, append(e.Tags, tagClipped)
+	if e.Text = strings.ToValidUTF8(e.Text, "\uFFFD"); len(e.Text) > maxResultBytes {
+		e.Text = clip(e.Text, maxResultBytes) + "\n" + prompt("tool-clipped", len(e.Text))
+		e.Tags = append(e.Tags, tagClipped)
 	}
 	return e
 }

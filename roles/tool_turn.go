@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"go.uber.org/zap"
@@ -19,6 +20,10 @@ const (
 	// tagTurnLimit marks an output that its model had to give without the tools it wanted.
 	tagTurnLimit = "turn_limit"
 )
+
+// writtenCall matches a tool call that a server passed on as text, as it does when
+// the call is malformed or the request offered no tools.
+var writtenCall = regexp.MustCompile(`(?m)^\s*(<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])`)
 
 // A conversation is the tool turns of one attempt.
 type conversation struct {
@@ -91,8 +96,8 @@ func (c *conversation) closed(a *answer) call {
 	closed.view.System += "\n" + prompt("tool-system", nil)
 	takeAnswer := closed.accept
 	closed.accept = func(reply llm.Reply, v contextview.View) error {
-		if len(reply.ToolCalls) > 0 {
-			return errors.New("it calls a tool, and none can be called now")
+		if len(reply.ToolCalls) > 0 || writtenCall.MatchString(code.ReplaceAllString(llm.Prose(reply.Text), "")) {
+			return errors.New("it is no answer, but a tool call that cannot be run")
 		}
 		return takeAnswer(reply, v)
 	}
@@ -103,7 +108,7 @@ func (c *conversation) closed(a *answer) call {
 // It has no schema, since many servers never call a tool beside one.
 func (c *conversation) open(a *answer, asked *llm.Reply) call {
 	open := c.closed(a)
-	open.schema, open.view.Output = nil, prompt("tool-output", nil)+"\n"+open.view.Output
+	open.schema, open.view.Output = nil, prompt("tool-output", len(c.turns) > 0)+"\n"+open.view.Output
 	for _, f := range c.functions {
 		open.tools = append(open.tools, f.Tool)
 	}
