@@ -1,0 +1,68 @@
+package roles
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/llm"
+)
+
+func TestFault8ACallAndItsResultsStayOrGoTogether(t *testing.T) {
+	team := parseTeam(t, "name: t\nmodel: {base_url: 'http://127.0.0.1/v1'}\nroles: {r: {when: {kind: goal}, task: Go., writes: {kind: a}}}")
+	agent, err := NewAgent(team, AgentOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	j := &job{agent: agent, role: team.roles["r"]}
+	var past transcript
+	for turn := range 2 {
+		past.turns = append(past.turns, toolTurn{})
+		for i, text := range []string{"short", "임대 기간", strings.Repeat("x\n", 1+40*turn)} {
+			e := bb.Entry{ID: bb.EntryID(1 + 3*turn + i), Kind: bb.KindToolResult, Text: text}
+			s := step{call: llm.ToolCall{ID: "call_" + e.ID.String(), Name: "act", Arguments: "{}"}, excerpts: []excerpt{j.excerpt(e, 0, "tool result")}}
+			past.turns[turn].steps = append(past.turns[turn].steps, s)
+		}
+	}
+
+	var stages []string
+	for budget := 1; budget <= 850; budget++ {
+		j.role.budget = budget
+		c := j.taskCall(newReading(bb.Material{}), new(answer))
+		c.transcript = &past
+		f, err := c.fit()
+		if _, tooSmall := errors.AsType[*contextview.Overflow](err); tooSmall && stages == nil {
+			continue
+		} else if err != nil {
+			t.Fatalf("budget %d: %v", budget, err)
+		}
+		var calls, results []string
+		for _, m := range f.request.Messages {
+			for _, call := range m.ToolCalls {
+				calls = append(calls, call.ID)
+			}
+			if m.Role == "tool" {
+				results = append(results, m.ToolCallID)
+			}
+		}
+		switch size := c.endpoint.client.Count(f.request) + f.request.MaxTokens; {
+		case size > budget:
+			t.Fatalf("budget %d: the request takes %d", budget, size)
+		case !slices.Equal(calls, results):
+			t.Fatalf("budget %d: calls %v, results %v", budget, calls, results)
+		case len(f.view.Included)+len(f.view.Omitted) != 6:
+			t.Fatalf("budget %d: the account has %v and %v", budget, f.view.Included, f.view.Omitted)
+		}
+		if stage := fmt.Sprint(calls); !slices.Contains(stages, stage) {
+			stages = append(stages, stage)
+		}
+		if budget == 850 && slices.ContainsFunc(f.view.Included, func(p contextview.Placement) bool { return p.Cut }) {
+			t.Errorf("the most is still cut: %v", f.view.Included)
+		}
+	}
+	wantSame(t, []string{"[]", "[call_e4 call_e5 call_e6]", "[call_e1 call_e2 call_e3 call_e4 call_e5 call_e6]"}, stages)
+}
