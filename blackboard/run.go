@@ -10,6 +10,7 @@ const (
 	RunCancelled RunState = "cancelled"
 	RunLimit     RunState = "limit" // stopped by one of its Limits
 	RunRunning   RunState = "running"
+	RunWaiting   RunState = "waiting" // only a person's answer or approval is outstanding
 	RunPartial   RunState = "partial" // it has a result, but a task failed or escalated
 	RunDone      RunState = "done"
 	RunFailed    RunState = "failed"    // no result, and a task failed
@@ -31,6 +32,8 @@ type Run struct {
 	Tasks     int `json:"tasks"`
 	Open      int `json:"open"` // tasks not yet finished
 	Leased    int `json:"leased"`
+	Gathering int `json:"gathering"`
+	Waiting   int `json:"waiting"` // for a person
 	Failed    int `json:"failed"`
 	Escalated int `json:"escalated"`
 
@@ -42,8 +45,9 @@ type Run struct {
 	Worked  time.Duration `json:"worked"` // with at least one task leased, up to Updated
 }
 
-// Ended reports whether the run has reached its last state.
-func (r Run) Ended() bool { return r.State != RunRunning }
+// Ended reports whether the run has no task open. Only a retry or a reply reopens it.
+// A run that is waiting has not ended, though no agent can take it further.
+func (r Run) Ended() bool { return r.State != RunRunning && r.State != RunWaiting }
 
 // Usage is what model calls have spent.
 type Usage struct {

@@ -5,12 +5,13 @@ import "time"
 // TaskState says where a task is in its life.
 type TaskState string
 
-// The first four states are open, and the rest are final.
+// The first five states are open, and the rest are final.
 const (
 	TaskGathering TaskState = "gathering" // waits for the work beneath its entry
 	TaskReady     TaskState = "ready"
 	TaskLeased    TaskState = "leased"
 	TaskRetrying  TaskState = "retrying" // backs off after a failed attempt
+	TaskWaiting   TaskState = "waiting"  // for a person's answer or approval
 	TaskDone      TaskState = "done"
 	TaskFailed    TaskState = "failed"
 	TaskEscalated TaskState = "escalated"
@@ -19,7 +20,7 @@ const (
 
 // Open reports whether a task in this state has yet to finish.
 func (s TaskState) Open() bool {
-	return s == TaskGathering || s == TaskReady || s == TaskLeased || s == TaskRetrying
+	return s == TaskGathering || s == TaskReady || s == TaskLeased || s == TaskRetrying || s == TaskWaiting
 }
 
 // A Task is one role's work on one entry.

@@ -28,6 +28,8 @@ const (
 	Settle  Op = "settle"
 	Note    Op = "note"
 	Embed   Op = "embed"
+	Reply   Op = "reply"
+	Retry   Op = "retry"
 )
 
 // Requests that store nothing.
@@ -42,6 +44,7 @@ const (
 	Entries   Op = "entries"
 	Entry     Op = "entry"
 	Fetch     Op = "fetch"
+	Inbox     Op = "inbox"
 	Material  Op = "material"
 	Receipt   Op = "receipt"
 	Retrieve  Op = "retrieve"

@@ -1,0 +1,93 @@
+package blackboard
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+	"unicode/utf8"
+
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// AskReason says why a task needs a person.
+type AskReason string
+
+// The reasons for an [Ask].
+const (
+	AskPerson     AskReason = "person"     // a person works the role; the reply is its output
+	AskApproval   AskReason = "approval"   // a tool may run only with approval
+	AskEscalation AskReason = "escalation" // the role said why it cannot; the reply gives it another go
+)
+
+// An Ask is one item of the inbox: a task that needs a person.
+type Ask struct {
+	ID     TaskID    `json:"id"`
+	Board  string    `json:"board"`
+	Run    EntryID   `json:"run"`
+	Role   string    `json:"role"`
+	Reason AskReason `json:"reason"`
+	Text   string    `json:"text"`  // the role's task, what needs approval, or why the role cannot
+	Entry  Entry     `json:"entry"` // the one that woke the role
+	Since  time.Time `json:"since"`
+	Token  uint64    `json:"token"` // tells this ask from the same task's next one
+
+	// For a person's role.
+	Inputs []EntryID       `json:"inputs,omitempty"` // what a model in its place would be given
+	Writes string          `json:"writes,omitempty"` // the kind that the reply becomes
+	Schema json.RawMessage `json:"schema,omitempty"` // what the reply's data must satisfy
+
+	// For an approval.
+	Tool      string          `json:"tool,omitempty"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+}
+
+// A Reply answers an [Ask].
+type Reply struct {
+	Task    TaskID          `json:"task"`
+	Text    string          `json:"text,omitempty"` // with a refusal, the reason that the model is given
+	Data    json.RawMessage `json:"data,omitempty"`
+	Approve *bool           `json:"approve,omitempty"` // an approval needs it, and nothing else takes it
+	Author  string          `json:"author,omitempty"`  // default: person
+
+	// Token, if set, is that of the ask which the person read. The reply is then
+	// refused if the task has since asked something else.
+	Token uint64 `json:"token,omitempty"`
+}
+
+// A Retry names what gets another go.
+type Retry struct {
+	Run    EntryID `json:"run,omitzero"`    // all its failed tasks
+	Task   TaskID  `json:"task,omitzero"`   // or this one alone, failed or escalated
+	Limits Limits  `json:"limits,omitzero"` // those that are set replace the run's
+}
+
+// Inbox lists what waits for a person on the filter's board or run, oldest task first.
+func (c *Client) Inbox(ctx context.Context, f Filter) ([]Ask, error) {
+	var asks []Ask
+	for ask, err := range list[Ask](ctx, c, wire.Inbox, f) {
+		if err != nil {
+			return nil, err
+		}
+		asks = append(asks, ask)
+	}
+	return asks, nil
+}
+
+// Reply answers one ask, and returns its task. If the task asks nothing now, as
+// when someone else has answered first, the error is [ErrConflict].
+func (c *Client) Reply(ctx context.Context, r Reply) (Task, error) {
+	switch { // before JSON could turn bad bytes into U+FFFD
+	case !utf8.ValidString(r.Text):
+		return Task{}, ErrInvalid.With("the reply's text is not valid UTF-8")
+	case len(r.Data) > 0 && !json.Valid(r.Data):
+		return Task{}, ErrInvalid.With("the reply's data is not valid JSON: %.60q", r.Data)
+	}
+	return ask[Task](ctx, c, wire.Reply, r)
+}
+
+// Retry gives failed tasks another go, with all that a limit cut off. Finished
+// work is kept, but the gathers above those tasks run again, and what they had
+// produced is retracted.
+func (c *Client) Retry(ctx context.Context, r Retry) (Run, error) {
+	return ask[Run](ctx, c, wire.Retry, r)
+}
