@@ -1,6 +1,9 @@
 package blackboard
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // CallState says what became of a model request.
 type CallState string
@@ -20,6 +23,7 @@ type Call struct {
 	Board   string    `json:"board"`
 	Run     EntryID   `json:"run,omitzero"`
 	Task    TaskID    `json:"task,omitzero"`
+	Token   uint64    `json:"token,omitempty"` // of the lease that it was made under
 	Role    string    `json:"role"`
 	Purpose string    `json:"purpose"` // such as task or repair
 	Model   string    `json:"model"`
@@ -39,14 +43,31 @@ type Receipt struct {
 	Call
 	Seq      uint64         `json:"seq"` // the board as the view read it
 	Query    string         `json:"query,omitempty"`
-	Tokens   int            `json:"tokens"` // of the prompt, by our counter
-	Scale    float64        `json:"scale"`  // how much more the server was expected to count
-	Layers   map[string]int `json:"layers"` // tokens
+	Tokens   int            `json:"tokens"`           // of the prompt, by our counter
+	Scale    float64        `json:"scale"`            // how much more the server was expected to count
+	Window   int            `json:"window,omitempty"` // the server's, if it had proved small
+	Slack    int            `json:"slack,omitempty"`  // tokens given up after the server had counted a larger view
+	Reads    []Read         `json:"reads,omitempty"`  // of the board, since the task's last call
+	Layers   map[string]int `json:"layers"`           // tokens
 	Included []Placement    `json:"included"`
 	Omitted  []Placement    `json:"omitted"`
 	Notes    []string       `json:"notes,omitempty"` // what went less than well in making the view
 	Request  string         `json:"request"`         // the exact body sent
-	Reply    string         `json:"reply"`           // the exact body received
+	Response
+}
+
+// A Response is what came back from a model.
+type Response struct {
+	Reply     string          `json:"reply"`          // the exact body received
+	Text      string          `json:"text,omitempty"` // the answer in it
+	ToolCalls json.RawMessage `json:"tool_calls,omitempty"`
+	Failure   string          `json:"failure,omitempty"` // such as cut_off or rate_limited
+}
+
+// A Read is what it takes to read the board again just as a task once did.
+type Read struct {
+	Seq    uint64    `json:"seq"`
+	Vector []float32 `json:"vector,omitempty"` // of the query
 }
 
 // A Placement says what a view did with one entry, and why.
@@ -66,5 +87,5 @@ type Settlement struct {
 	State  CallState `json:"state"`
 	Reason string    `json:"reason,omitempty"`
 	Usage  Usage     `json:"usage"`
-	Reply  string    `json:"reply,omitempty"`
+	Response
 }

@@ -15,14 +15,15 @@ var pollEvery = time.Second
 // A Change is one step in the history of a space. Exactly one of Entry, Task
 // and Call is set, or else the change is to Run itself.
 type Change struct {
-	Seq   uint64  `json:"seq"` // counts up across all boards
-	Board string  `json:"board"`
-	Run   EntryID `json:"run,omitzero"`
-	Entry EntryID `json:"entry,omitzero"`
-	Kind  string  `json:"kind,omitempty"` // of Entry
-	Task  TaskID  `json:"task,omitzero"`
-	Call  CallID  `json:"call,omitzero"`
-	State string  `json:"state"` // the new one; for an entry, written, replaced or retracted
+	Seq    uint64  `json:"seq"` // counts up across all boards
+	Board  string  `json:"board"`
+	Run    EntryID `json:"run,omitzero"`
+	Entry  EntryID `json:"entry,omitzero"`
+	Kind   string  `json:"kind,omitempty"` // of Entry
+	Task   TaskID  `json:"task,omitzero"`
+	Call   CallID  `json:"call,omitzero"`
+	Result EntryID `json:"result,omitzero"` // of Run, in a change to it
+	State  string  `json:"state"`           // the new one; for an entry, written, replaced or retracted
 }
 
 // The states of a change to an entry.

@@ -70,8 +70,8 @@ func NewAgent(team *Team, o AgentOptions) (*Agent, error) {
 			return nil, bb.ErrInvalid.With("team %s has no role %q; it has %s", team.rules.Team, name, strings.Join(all, ", "))
 		}
 		for _, m := range team.roles[name].models() {
-			if _, err := a.endpoints.open(m); err != nil {
-				return nil, bb.ErrInvalid.With("role %s: %v", name, err)
+			if _, err := a.endpoints.open(m); err != nil || m.unconfigured() != nil {
+				return nil, bb.ErrInvalid.With("role %s: %v", name, cmp.Or(err, m.unconfigured()))
 			}
 		}
 	}

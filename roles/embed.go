@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func (all *endpoints) openEmbedder(e *embeddings) (*embedder, error) {
 		return nil, nil
 	}
 	endpoint, err := all.open(e.model)
-	if err != nil {
+	if err = cmp.Or(err, e.unconfigured()); err != nil {
 		return nil, bb.ErrInvalid.With("embeddings: %v", err)
 	}
 	return &embedder{endpoint, e.maxTokens}, nil

@@ -42,19 +42,20 @@ func (all endpoints) find(m model) *endpoint {
 	return nil
 }
 
-// endpoint returns one that the agent opened when it was made.
-func (j *job) endpoint(m model) *endpoint { return j.agent.endpoints.find(m) }
+// unconfigured refuses the default endpoint when it has no key, before anything is sent there.
+func (m model) unconfigured() error {
+	if u, err := url.Parse(m.baseURL); err == nil && u.Hostname() == "api.openai.com" && os.Getenv(m.apiKeyEnv) == "" {
+		return fmt.Errorf("no model is configured: set %s, or point OPENAI_BASE_URL at a server that needs no key", m.apiKeyEnv)
+	}
+	return nil
+}
 
 func (all *endpoints) open(m model) (*endpoint, error) {
 	if e := all.find(m); e != nil {
 		return e, nil
 	}
-	key := os.Getenv(m.apiKeyEnv)
-	if u, err := url.Parse(m.baseURL); err == nil && u.Hostname() == "api.openai.com" && key == "" {
-		return nil, fmt.Errorf("no model is configured: set %s, or point OPENAI_BASE_URL at a server that needs no key", m.apiKeyEnv)
-	}
 	client, err := llm.New(llm.Config{
-		Model: m.name, BaseURL: m.baseURL, APIKey: key, KeyEnv: m.apiKeyEnv,
+		Model: m.name, BaseURL: m.baseURL, APIKey: os.Getenv(m.apiKeyEnv), KeyEnv: m.apiKeyEnv,
 		Tokenizer: m.tokenizer, Timeout: m.timeout, Temperature: m.temperature,
 		Provider: m.provider, Format: m.format, APIVersion: m.apiVersion, NoStream: !m.stream,
 	})
@@ -71,12 +72,16 @@ func (e *endpoint) usage(prompt, completion int) bb.Usage {
 	return bb.Usage{Calls: 1, PromptTokens: prompt, CompletionTokens: completion, Cost: cost}
 }
 
-// scale is the factor by which the server is expected to count more than we do.
-// It moves in steps, so that noise does not change every view.
-func (e *endpoint) scale() float64 {
+// learned returns the server's window, if it has proved small, and the factor by
+// which it is expected to count more than we do. That moves in steps, so that
+// noise does not change every view.
+func (e *endpoint) learned() (scale float64, window int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return math.Ceil(e.ratio*20-0.01) / 20
+	if time.Since(e.narrowed) > keepWindowFor {
+		e.window = 0
+	}
+	return math.Ceil(e.ratio*20-0.01) / 20, e.window
 }
 
 // observe learns from the server's count of a prompt. The ratio rises at once
@@ -95,29 +100,15 @@ func (e *endpoint) observe(ours, theirs int) {
 	e.ratio = max(seen, 0.9*e.ratio+0.1*seen)
 }
 
-// within returns a budget and a reply cap, shrunk alike to the server's window.
-func (e *endpoint) within(budget, reply int) (int, int) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if time.Since(e.narrowed) > keepWindowFor {
-		e.window = 0
-	}
-	if e.window == 0 || e.window >= budget {
-		return budget, reply
-	}
-	return e.window, max(reply*e.window/budget, 1)
-}
-
 // narrow learns from a request of that size which the server found too large. If
 // it named no window, or one that the request was already within, a quarter comes off.
-func (e *endpoint) narrow(size, named int) int {
+func (e *endpoint) narrow(size, named int) {
 	if named <= 0 || named >= size {
 		named = size * 3 / 4
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.window, e.narrowed = min(cmp.Or(e.window, named), named), time.Now()
-	return e.window
 }
 
 // holdOff makes all of the agent's calls to this endpoint wait at least d.

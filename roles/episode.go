@@ -40,6 +40,11 @@ func (j *job) prepare(ctx context.Context, callOn func(*reading) call) (call, er
 		} else if fresh {
 			continue
 		}
+		if j.rehearsal != nil {
+			if _, recorded := j.rehearsal.next(bb.KindEpisode); recorded < 0 {
+				return c, nil // a new one would not be on the board to read
+			}
+		}
 		made++
 		err = s.makeEpisode(ctx, oldest, share/4)
 		if _, shrank := errors.AsType[*contextview.Overflow](err); err != nil && !shrank && !errors.Is(err, bb.ErrConflict) {

@@ -18,7 +18,7 @@ const maxQueryBytes = 2000
 // an agent makes starts as one and passes [job.gate].
 type call struct {
 	purpose   string
-	endpoint  *endpoint
+	endpoint  *gauge
 	reading   *reading
 	view      contextview.Request
 	turns     []llm.Message // follow the view
@@ -40,10 +40,17 @@ type fitted struct {
 	request llm.Request
 	tokens  int     // of the prompt, by the configured counter
 	scale   float64 // how much more the server is expected to count
+	slack   int     // tokens given up after the server counted a larger view
+	exact   bool    // the server itself counted tokens
 }
 
 // size is the prompt as the server is expected to count it.
-func (f fitted) size() int { return int(math.Ceil(float64(f.tokens)*f.scale - 1e-9)) }
+func (f fitted) size() int {
+	if f.exact {
+		return f.tokens
+	}
+	return int(math.Ceil(float64(f.tokens)*f.scale - 1e-9))
+}
 
 // fit derives the view, counts the whole request, and derives a smaller view for
 // as long as that is over.
@@ -51,7 +58,7 @@ func (c call) fit() (fitted, error) {
 	if c.transcript != nil {
 		return c.transcript.fit(c)
 	}
-	client, scale := c.endpoint.client, c.endpoint.scale()
+	client, scale := c.endpoint.client, c.endpoint.scale
 	budget, reply := c.endpoint.within(c.view.Budget, c.view.Reply)
 	room := int(float64(budget-reply)/scale) - c.view.Overhead
 	request := func(v contextview.View) llm.Request {
@@ -69,7 +76,7 @@ func (c call) fit() (fitted, error) {
 		if err != nil {
 			return fitted{}, err
 		}
-		f := fitted{view: v, request: request(v), scale: scale}
+		f := fitted{view: v, request: request(v), scale: scale, slack: c.view.Overhead}
 		if f.tokens = client.Count(f.request); f.tokens <= room {
 			return f, nil
 		}
@@ -80,12 +87,16 @@ func (c call) fit() (fitted, error) {
 // gate is the only way to a request that may be sent. Views are packed by our own
 // counter; where the server is the configured one, it has the last word.
 func (j *job) gate(ctx context.Context, c call) (fitted, error) {
+	if j.rehearsal != nil {
+		recorded, _ := j.rehearsal.next(c.purpose)
+		c.view.Overhead = recorded.Slack
+	}
 	for {
 		f, err := c.fit()
 		if c.ownInputs && (err != nil || j.condensed != nil) {
 			f, err = j.fitTask(ctx, c)
 		}
-		if err != nil || c.endpoint.tokenizer != "server" {
+		if err != nil || c.endpoint.tokenizer != "server" || j.rehearsal != nil {
 			return f, err
 		}
 		exact, err := c.endpoint.client.Measure(ctx, f.request)
@@ -96,10 +107,10 @@ func (j *job) gate(ctx context.Context, c call) (fitted, error) {
 		budget, _ := c.endpoint.within(c.view.Budget, c.view.Reply)
 		over := exact + f.request.MaxTokens - budget
 		if over <= 0 {
-			f.tokens, f.scale = exact, 1
+			f.tokens, f.exact = exact, true
 			return f, nil
 		}
-		if c.endpoint.scale() == f.scale { // otherwise the new scale makes the next view smaller
+		if j.refresh(c.endpoint); c.endpoint.scale == f.scale { // otherwise the new scale makes the next view smaller
 			c.view.Overhead += max(over, c.view.Overhead)
 		}
 	}
@@ -114,10 +125,12 @@ func (j *job) receipt(c call, f fitted) (bb.Receipt, error) {
 	}
 	r := bb.Receipt{
 		Call: bb.Call{Purpose: c.purpose, Model: c.endpoint.name, Budget: c.view.Budget, Reserved: c.endpoint.usage(f.size(), f.request.MaxTokens)},
-		Seq:  c.reading.Seq, Query: clip(c.reading.query, maxQueryBytes), Tokens: f.tokens, Scale: f.scale, Layers: layers,
+		Seq:  c.reading.Seq, Query: clip(c.reading.query, maxQueryBytes), Tokens: f.tokens, Layers: layers,
+		Scale: f.scale, Window: c.endpoint.window, Slack: f.slack, Reads: j.reads,
 		Included: c.reading.account(f.view.Included), Omitted: c.reading.account(f.view.Omitted),
 		Notes: slices.Clone(c.reading.notes), Request: string(body),
 	}
+	j.reads = nil
 	if window, _ := c.endpoint.within(c.view.Budget, 0); window < c.view.Budget {
 		r.Notes = append(r.Notes, windowAdvice(j.role.name, window))
 	}

@@ -18,14 +18,26 @@ const lastWords = 3 * time.Second
 
 // A job is one attempt at one task.
 type job struct {
-	agent *Agent
-	board *bb.Client
-	lease bb.Lease
-	role  *role
-	log   *zap.Logger
+	agent  *Agent
+	client *bb.Client
+	board  desk // the client, or a rehearsal
+	lease  bb.Lease
+	role   *role
+	log    *zap.Logger
 
 	servers   servers
+	gauges    map[*endpoint]*gauge
+	reads     []bb.Read  // since the last call
+	rehearsal *rehearsal // nil unless the attempt is only being derived
 	condensed *condensed // set once the inputs have had to be
+}
+
+// A desk is what a job reads from and makes notes on.
+type desk interface {
+	Material(context.Context, bb.Fence, bb.Query) (bb.Material, error)
+	Fetch(context.Context, bb.Fence, bb.EntryID) (bb.Entry, error)
+	Note(context.Context, bb.Fence, bb.Entry) (bb.Entry, error)
+	Claim(context.Context, bb.Fence, string) error
 }
 
 // A final error would come again, so it fails the task with no further attempt.
@@ -41,7 +53,7 @@ func (a *Agent) newJob(board *bb.Client, lease bb.Lease, servers servers) *job {
 			log.Warn("this agent's team file differs from the one that the run started with; the run keeps its own triggers and limits")
 		}
 	}
-	return &job{agent: a, board: board, lease: lease, role: a.team.roles[t.Role], log: log, servers: servers}
+	return &job{agent: a, client: board, board: board, gauges: map[*endpoint]*gauge{}, lease: lease, role: a.team.roles[t.Role], log: log, servers: servers}
 }
 
 // run works the task under its lease and reports the outcome. The agent is
@@ -83,17 +95,17 @@ func (j *job) work(ctx context.Context) (bb.Outcome, error) {
 // cancelled run stops soon.
 func (j *job) renew(ctx context.Context, lose context.CancelCauseFunc) {
 	for sleep(ctx, min(j.lease.Term/3, 2*time.Second)) == nil {
-		if err := j.board.Renew(ctx, j.lease.Fence); errors.Is(err, bb.ErrLeaseLost) {
+		if err := j.client.Renew(ctx, j.lease.Fence); errors.Is(err, bb.ErrLeaseLost) {
 			lose(err)
 		}
 	}
 }
 
 func (j *job) finish(ctx context.Context, outcome bb.Outcome) {
-	err := j.board.Finish(ctx, j.lease.Fence, outcome)
+	err := j.client.Finish(ctx, j.lease.Fence, outcome)
 	if errors.Is(err, bb.ErrInvalid) || errors.Is(err, bb.ErrConflict) || errors.Is(err, bb.ErrNotFound) {
 		outcome = bb.Outcome{Error: "the board refused the output: " + err.Error()}
-		err = j.board.Finish(ctx, j.lease.Fence, outcome)
+		err = j.client.Finish(ctx, j.lease.Fence, outcome)
 	}
 	switch {
 	case errors.Is(err, bb.ErrLeaseLost):

@@ -22,7 +22,7 @@ func (j *job) insist(ctx context.Context, c call) error {
 	err := j.send(ctx, c)
 	for range c.repairs {
 		rejected, ok := errors.AsType[*rejection](err)
-		if !ok {
+		if !ok || rejected.last {
 			return err
 		}
 		err = j.send(ctx, c.repair(rejected))

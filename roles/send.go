@@ -3,6 +3,7 @@ package roles
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -25,6 +26,7 @@ const (
 type rejection struct {
 	problem string
 	reply   string
+	last    bool // there is no use in a repair
 }
 
 func (r *rejection) Error() string { return r.problem }
@@ -39,6 +41,9 @@ func (j *job) send(ctx context.Context, c call) error {
 		f, err := j.gate(ctx, c)
 		if err == nil {
 			err = j.exchange(ctx, c, f)
+		}
+		if errors.Is(err, errSentAgain) {
+			continue
 		}
 		if _, overflow := errors.AsType[*contextview.Overflow](err); overflow {
 			if window, _ := c.endpoint.within(c.view.Budget, 0); window < c.view.Budget {
@@ -56,8 +61,9 @@ func (j *job) send(ctx context.Context, c call) error {
 			if refits++; refits > maxRefits || f.tokens == 0 {
 				return final{err}
 			}
-			window := c.endpoint.narrow(f.size()+f.request.MaxTokens, failure.Window)
-			j.log.Warn(windowAdvice(j.role.name, window), zap.Error(err))
+			c.endpoint.narrow(f.size()+f.request.MaxTokens, failure.Window)
+			j.refresh(c.endpoint)
+			j.log.Warn(windowAdvice(j.role.name, c.endpoint.window), zap.Error(err))
 		case llm.RateLimited:
 			limited++
 			wait := cmp.Or(failure.RetryAfter, backOff(limited))
@@ -87,38 +93,25 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 	if err != nil {
 		return final{err}
 	}
+	defer j.refresh(c.endpoint)
+	if j.rehearsal != nil {
+		reply, err := j.rehearsal.exchange(receipt)
+		return c.judge(f, reply, err)
+	}
 	var id bb.CallID
 	if err := whileBusy(ctx, func() (err error) {
-		id, err = j.board.Reserve(ctx, j.lease.Fence, receipt)
+		id, err = j.client.Reserve(ctx, j.lease.Fence, receipt)
 		return err
 	}); err != nil {
 		return err
 	}
 
 	reply, err := c.endpoint.client.Send(ctx, f.request)
-	report := bb.Settlement{Call: id, State: bb.CallDone, Reply: string(reply.Raw)}
-	failure, _ := errors.AsType[*llm.Error](err)
-	if turnedAway := failure != nil && (failure.Class == llm.Unreachable || failure.Status >= 400); !turnedAway {
-		reserved := receipt.Reserved
-		report.Usage = c.endpoint.usage(cmp.Or(reply.PromptTokens, reserved.PromptTokens), cmp.Or(reply.CompletionTokens, reserved.CompletionTokens))
-	}
-	if c.endpoint.tokenizer != "server" && (failure == nil || failure.Class != llm.Overflow) {
+	report := c.settlement(receipt, reply, err)
+	if c.endpoint.tokenizer != "server" && report.Failure != string(llm.Overflow) {
 		c.endpoint.observe(f.tokens, reply.PromptTokens)
 	}
-
-	switch {
-	case err == nil:
-		if problem := c.accept(reply, f.view); problem != nil {
-			err = &rejection{problem.Error(), llm.Prose(reply.Text)}
-		}
-	case failure == nil: // the job was stopped
-	case failure.Class == llm.CutOff:
-		err = &rejection{problem: fmt.Sprintf("it was cut off at the cap of %d tokens, so it must be shorter", f.request.MaxTokens)}
-	case failure.Class == llm.Empty && reply.Reasoning != "":
-		err = &rejection{problem: "it was empty but for its reasoning"}
-	case failure.Class == llm.Empty:
-		err = &rejection{problem: "it was empty"}
-	}
+	err = c.judge(f, reply, err)
 	if _, rejected := errors.AsType[*rejection](err); rejected {
 		report.State, report.Reason = bb.CallRejected, err.Error()
 	} else if err != nil {
@@ -127,8 +120,43 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 
 	ctx, cancel := outlive(ctx, lastWords)
 	defer cancel()
-	if err := j.board.Settle(ctx, report); err != nil {
+	report.Call = id
+	if err := j.client.Settle(ctx, report); err != nil {
 		return fmt.Errorf("record call %s: %w", id, err)
+	}
+	return err
+}
+
+// settlement is what came back, and what it is charged: what the server reports,
+// or else all that was reserved.
+func (c call) settlement(receipt bb.Receipt, reply llm.Reply, err error) bb.Settlement {
+	report := bb.Settlement{State: bb.CallDone, Response: bb.Response{Reply: string(reply.Raw), Text: reply.Text}}
+	if len(reply.ToolCalls) > 0 {
+		report.ToolCalls, _ = json.Marshal(reply.ToolCalls) // strings alone
+	}
+	if failure, failed := errors.AsType[*llm.Error](err); failed {
+		report.Failure = string(failure.Class)
+		if turnedAway := failure.Class == llm.Unreachable || failure.Status >= 400; turnedAway {
+			return report
+		}
+	}
+	reserved := receipt.Reserved
+	report.Usage = c.endpoint.usage(cmp.Or(reply.PromptTokens, reserved.PromptTokens), cmp.Or(reply.CompletionTokens, reserved.CompletionTokens))
+	return report
+}
+
+// judge returns nil for a reply that is accepted, a rejection for one that the model
+// could do better, and otherwise the error that it came with.
+func (c call) judge(f fitted, reply llm.Reply, err error) error {
+	switch failure, failed := errors.AsType[*llm.Error](err); {
+	case err == nil:
+		if problem := c.accept(reply, f.view); problem != nil {
+			return &rejection{problem: problem.Error(), reply: llm.Prose(reply.Text)}
+		}
+	case failed && failure.Class == llm.CutOff:
+		return &rejection{problem: fmt.Sprintf("it was cut off at the cap of %d tokens, so it must be shorter", f.request.MaxTokens)}
+	case failed && failure.Class == llm.Empty:
+		return &rejection{problem: "it was empty, or held only reasoning"}
 	}
 	return err
 }

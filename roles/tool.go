@@ -148,6 +148,9 @@ func (j *job) ready(ctx context.Context, f function) error {
 
 // invoke runs a command, or a tool of a server.
 func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments, key string) (string, error) {
+	if j.rehearsal != nil {
+		return "", nil // the journal has the result
+	}
 	if f.tool.mcp != nil {
 		meta := map[string]any{"chilpan/idempotency-key": key, "chilpan/scope": j.lease.Entry.Scope}
 		return j.servers[f.tool.name].Call(ctx, f.own, arguments.JSON(), meta)

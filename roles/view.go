@@ -50,13 +50,17 @@ func (j *job) search(ctx context.Context, q bb.Query) (*reading, error) {
 		turn         claim
 	)
 	q.Text = cmp.Or(q.Text, j.lease.Entry.Content())
-	fetch := func(q bb.Query) (bb.Material, error) { return j.board.Material(ctx, j.lease.Fence, q) }
+	fetch := func(asked bb.Query) (bb.Material, error) {
+		q.Vector = asked.Vector
+		return j.board.Material(ctx, j.lease.Fence, asked)
+	}
 	if e := j.agent.embedder; e == nil || q.Limit < 0 {
 		m, err = fetch(q)
 	} else {
 		defer j.release(ctx, &turn)
-		m, trouble, err = e.read(ctx, j.board, q, fetch, func() (bool, error) { return j.claim(ctx, &turn, "vectors/"+e.name) })
+		m, trouble, err = e.read(ctx, j.client, q, fetch, func() (bool, error) { return j.claim(ctx, &turn, "vectors/"+e.name) })
 	}
+	j.reads = append(j.reads, bb.Read{Seq: m.Seq, Vector: q.Vector})
 	r := newReading(m)
 	r.query = q.Text
 	if trouble != nil && ctx.Err() == nil {

@@ -36,6 +36,10 @@ type index struct {
 	shelves map[string]map[label]*shelf // by scope first
 }
 
+func newIndex(board, model string) *index {
+	return &index{board: board, model: model, shelves: map[string]map[label]*shelf{}}
+}
+
 type shelf struct {
 	docs       *search.Index
 	unembedded map[bb.EntryID]bool
@@ -77,7 +81,7 @@ func (l *library) open(boards []string, model string) []*index {
 	for _, board := range slices.Compact(slices.Sorted(slices.Values(boards))) {
 		key := [2]string{board, model}
 		if l.indexes[key] == nil {
-			l.indexes[key] = &index{board: board, model: model, shelves: map[string]map[label]*shelf{}}
+			l.indexes[key] = newIndex(board, model)
 		}
 		l.indexes[key].used = time.Now()
 		indexes = append(indexes, l.indexes[key])

@@ -35,24 +35,26 @@ func (r request) material(in wire.Pair[bb.Fence, bb.Query]) (bb.Material, error)
 	if err != nil {
 		return bb.Material{}, err
 	}
-	q := in.With
-	q.As, q.Text = &d.reader, cmp.Or(q.Text, d.entry.Content())
-
-	return withIndexes(r, d.boards(), q.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
-		inputs, ancestors := d.lineage(tx)
-		m := bb.Material{Seq: tx.Seq(), Inputs: append(inputs, d.gathered(tx)...), Journal: d.journal(tx)}
-		have := append([]bb.Entry{d.entry}, m.Inputs...)
-		m.Pinned, m.Playbooks = standing(tx, indexes, d.reader)
-		m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)
-		have = slices.Concat(have, m.Pinned, m.Playbooks)
-		if !q.NoHistory {
-			m.History = without(d.history(tx, ancestors), have)
-		}
-		if q.Limit >= 0 {
-			m.Hits, m.Unembedded = offer(tx, indexes, q, have)
-		}
-		return m, nil
+	return withIndexes(r, d.boards(), in.With.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
+		return d.material(tx, indexes, in.With), nil
 	})
+}
+
+func (d desk) material(tx *store.Tx, indexes []*index, q bb.Query) bb.Material {
+	q.As, q.Text = &d.reader, cmp.Or(q.Text, d.entry.Content())
+	inputs, ancestors := d.lineage(tx)
+	m := bb.Material{Seq: tx.Seq(), Inputs: append(inputs, d.gathered(tx)...), Journal: d.journal(tx)}
+	have := append([]bb.Entry{d.entry}, m.Inputs...)
+	m.Pinned, m.Playbooks = standing(tx, indexes, d.reader)
+	m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)
+	have = slices.Concat(have, m.Pinned, m.Playbooks)
+	if !q.NoHistory {
+		m.History = without(d.history(tx, ancestors), have)
+	}
+	if q.Limit >= 0 {
+		m.Hits, m.Unembedded = offer(tx, indexes, q, have)
+	}
+	return m
 }
 
 // lineage splits the ancestors that the role may see into the run's first entry

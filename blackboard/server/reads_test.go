@@ -48,7 +48,7 @@ func TestRecordsLargerThanANATSMessage(t *testing.T) {
 	lease := f.lease("writer")
 	call, err := f.Reserve(f.ctx, lease.Fence, bb.Receipt{Request: large})
 	check(t, err)
-	check(t, f.Settle(f.ctx, bb.Settlement{Call: call, State: bb.CallDone, Reply: large}))
+	check(t, f.Settle(f.ctx, bb.Settlement{Call: call, State: bb.CallDone, Response: bb.Response{Reply: large}}))
 	f.finish(lease, bb.Entry{Text: large})
 
 	receipt, err := f.Receipt(f.ctx, call)

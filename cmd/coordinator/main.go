@@ -34,7 +34,7 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("Run", a.run(), a.serve(), a.attach(), a.cancel())
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())
-	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.eval())
+	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.replay(), a.eval())
 	group("List", a.boards(), a.runs(), a.tasks(), a.calls(), a.agents())
 	os.Exit(cli.Main(root))
 }

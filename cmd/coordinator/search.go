@@ -42,6 +42,7 @@ func (a *app) search() *cobra.Command {
 	}
 	queryFlags(cmd, &q, &reader)
 	cmd.Flags().IntVar(&q.Limit, "limit", 0, "stop after this many")
+	require(cmd, "board")
 	return cmd
 }
 
@@ -50,5 +51,4 @@ func queryFlags(cmd *cobra.Command, q *bb.Query, reader *bb.Reader) {
 	cmd.Flags().StringSliceVar(&q.Kinds, "kind", nil, "only this kind; may be repeated")
 	cmd.Flags().StringVar(&reader.Scope, "scope", "", "read as a task in this scope")
 	cmd.Flags().StringVar(&reader.Role, "role", "", "read as this role")
-	require(cmd, "board")
 }

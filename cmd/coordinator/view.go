@@ -20,10 +20,17 @@ func (a *app) view() *cobra.Command {
 		file, team string
 	)
 	cmd := &cobra.Command{
-		Use:     "view --board B --budget N QUERY",
-		Short:   "Show the sources that a query would get within a budget",
-		Example: `  coordinator view --board handbook --budget 2000 "When does a lease end?"`,
+		Use:   "view --board B --budget N QUERY",
+		Short: "Show the sources that a query would get, or the prompt that a role would",
+		Long: `Show the sources that a query would get within a budget. With --team T --role R ID
+and no --board, show the whole prompt that the role would get now for that entry.
+Neither calls a chat model.`,
+		Example: `  coordinator view --board handbook --budget 2000 "When does a lease end?"
+  coordinator view --team research --role researcher e12`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if q.Board == "" {
+				return a.preview(cmd, team, q.As.Role, args)
+			}
 			queries, err := viewQueries(file, args)
 			if err != nil {
 				return err
@@ -57,7 +64,7 @@ func (a *app) view() *cobra.Command {
 	cmd.Flags().IntVar(&o.Budget, "budget", 4000, "tokens that the sources may take")
 	cmd.Flags().StringVar(&file, "queries", "", "a `file` with one query a line, in place of QUERY")
 	cmd.Flags().StringVar(&o.Tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
-	cmd.Flags().StringVar(&team, "team", "", "search with this team's embeddings too")
+	cmd.Flags().StringVar(&team, "team", "", "the team of --role; with --board, search with its embeddings too")
 	return cmd
 }
 

@@ -30,7 +30,7 @@ func (s Step) Reserve(f bb.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	r.Reserved = add(r.Reserved, need, 1)
 	r.save()
 	receipt.Call = bb.Call{
-		Board: t.Board, Run: t.Run, Task: t.ID, Role: t.Role, Purpose: receipt.Purpose, Model: receipt.Model,
+		Board: t.Board, Run: t.Run, Task: t.ID, Token: t.Token, Role: t.Role, Purpose: receipt.Purpose, Model: receipt.Model,
 		State: bb.CallSent, Budget: receipt.Budget, Reserved: need, Started: s.Now,
 	}
 	return s.Tx.AddReceipt(receipt), nil
@@ -66,7 +66,7 @@ func (s Step) Settle(report bb.Settlement) error {
 	r := s.run(c.Run)
 	r.charge(c, report)
 	r.save()
-	s.Tx.PutReply(c.ID, report.Reply)
+	s.Tx.PutReply(c.ID, report.Response)
 	return nil
 }
 

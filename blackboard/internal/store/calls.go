@@ -21,9 +21,7 @@ func (tx *Tx) AddReceipt(r bb.Receipt) bb.CallID {
 	// The call changes later, so it is kept apart from the large part, which does not.
 	id := r.ID
 	r.Call = bb.Call{}
-	data, err := wire.Marshal(r)
-	tx.err = cmp.Or(tx.err, err)
-	tx.pack(receipts, id, data)
+	tx.pack(receipts, id, r)
 	return id
 }
 
@@ -35,7 +33,7 @@ func (tx *Tx) PutCall(c bb.Call) {
 }
 
 // PutReply completes a call's receipt.
-func (tx *Tx) PutReply(id bb.CallID, body string) { tx.pack(replies, id, []byte(body)) }
+func (tx *Tx) PutReply(id bb.CallID, r bb.Response) { tx.pack(replies, id, r) }
 
 // Call returns a call.
 func (tx *Tx) Call(id bb.CallID) (bb.Call, bool) { return load[bb.Call](tx, calls, idKey(id)) }
@@ -45,27 +43,29 @@ func (tx *Tx) Receipt(id bb.CallID) (bb.Receipt, bool) {
 	var r bb.Receipt
 	call, found := tx.Call(id)
 	if found {
-		tx.err = cmp.Or(tx.err, json.Unmarshal(tx.unpack(receipts, id), &r))
-		r.Call, r.Reply = call, string(tx.unpack(replies, id))
+		tx.unpack(receipts, id, &r)
+		tx.unpack(replies, id, &r.Response)
+		r.Call = call
 	}
 	return r, found
 }
 
-// pack stores a body compressed. A streamed reply repeats its envelope with every token.
-func (tx *Tx) pack(t table, id bb.CallID, body []byte) {
-	tx.put(t, idKey(id), s2.EncodeBetter(nil, body))
+// pack stores a record compressed. A streamed reply repeats its envelope with every token.
+func (tx *Tx) pack(t table, id bb.CallID, record any) {
+	data, err := wire.Marshal(record)
+	tx.err = cmp.Or(tx.err, err)
+	tx.put(t, idKey(id), s2.EncodeBetter(nil, data))
 }
 
-func (tx *Tx) unpack(t table, id bb.CallID) []byte {
+func (tx *Tx) unpack(t table, id bb.CallID, into any) {
 	packed := tx.get(t, idKey(id))
 	if packed == nil {
-		return nil
+		return
 	}
-	body, err := s2.Decode(nil, packed)
-	if err != nil {
+	data, err := s2.Decode(nil, packed)
+	if err = cmp.Or(err, json.Unmarshal(data, into)); err != nil {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %s of %s is damaged: %w", id, t, err))
 	}
-	return body
 }
 
 // Calls yields the calls above after, oldest first: those of run, or all if it is zero.

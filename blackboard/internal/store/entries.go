@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -29,9 +30,11 @@ func (tx *Tx) AddEntry(e *bb.Entry) {
 	tx.fileEntry(*e, true)
 }
 
+func standsInViews(e bb.Entry) bool { return e.Pinned || e.Kind == bb.KindPlaybook }
+
 // fileEntry keeps the indexes that hold only current entries.
 func (tx *Tx) fileEntry(e bb.Entry, current bool) {
-	if e.Pinned || e.Kind == bb.KindPlaybook {
+	if standsInViews(e) {
 		tx.mark(pinned, key(e.Board, e.Scope).id(uint64(e.ID)), current)
 	}
 	if e.Kind == bb.KindEpisode {
@@ -55,6 +58,10 @@ func (tx *Tx) EndEntry(e bb.Entry) {
 // Episode returns the current episode that covers an entry, or zero.
 func (tx *Tx) Episode(id bb.EntryID) bb.EntryID {
 	episode, _ := First(ids[bb.EntryID](tx, covered, idKey(id), 0))
+	if tx.past != nil {
+		then, _ := tx.Entry(cmp.Or(tx.past.episodes[id], episode))
+		return then.ID
+	}
 	return episode
 }
 
@@ -93,7 +100,16 @@ func (tx *Tx) RunEntriesBack(run bb.EntryID) iter.Seq[bb.Entry] {
 
 // Pinned yields the current pinned entries and playbooks of one scope.
 func (tx *Tx) Pinned(board, scope string) iter.Seq[bb.Entry] {
-	return records[bb.Entry](tx, entries, ids[bb.EntryID](tx, pinned, key(board, scope), 0))
+	standing := slices.Collect(ids[bb.EntryID](tx, pinned, key(board, scope), 0))
+	if tx.past != nil {
+		for _, e := range tx.past.pinned {
+			if e.Board == board && e.Scope == scope {
+				standing = append(standing, e.ID)
+			}
+		}
+		slices.Sort(standing)
+	}
+	return records[bb.Entry](tx, entries, slices.Values(standing))
 }
 
 // Ancestors returns the entries above e, from the first down to its parent.

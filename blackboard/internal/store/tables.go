@@ -12,7 +12,7 @@ const (
 	tasks     table = "tasks"     // id
 	calls     table = "calls"     // id
 	receipts  table = "receipts"  // call: all but the reply, in S2
-	replies   table = "replies"   // call: the body as it came, in S2
+	replies   table = "replies"   // call: the response, in S2
 	rules     table = "rules"     // digest
 	documents table = "documents" // board, scope, name
 	vectors   table = "vectors"   // model, entry: little-endian float32s

@@ -18,7 +18,7 @@ func (tx *Tx) PutRun(r bb.Run) {
 		tx.mark(scopeRuns, key(r.Board, r.Scope).id(uint64(r.ID)), true)
 	}
 	if old.State != r.State {
-		tx.record(bb.Change{Board: r.Board, Run: r.ID, State: string(r.State)})
+		tx.record(bb.Change{Board: r.Board, Run: r.ID, Result: r.Result, State: string(r.State)})
 	}
 	tx.save(runs, idKey(r.ID), r)
 }

@@ -25,6 +25,7 @@ type Tx struct {
 	err     error
 	journal []before
 	changes []bb.Change
+	past    *past // set by Rewind
 }
 
 // before is what a key held until this request wrote it; nil means nothing.
@@ -89,6 +90,9 @@ func load[T any](tx *Tx, t table, key []byte) (record T, found bool) {
 	}
 	if err := json.Unmarshal(data, &record); err != nil {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %x of %s is damaged: %w", key, t, err))
+		return *new(T), false
+	}
+	if tx.past != nil && !tx.past.rewind(&record) {
 		return *new(T), false
 	}
 	return record, true

@@ -1,0 +1,187 @@
+package roles
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+)
+
+// A Replayed is one call of a run, as it was and as the team would make it now.
+type Replayed struct {
+	Call    bb.CallID `json:"call,omitzero"` // zero if the run made no such call
+	Task    bb.TaskID `json:"task"`
+	Role    string    `json:"role"`
+	Purpose string    `json:"purpose"`
+	Was     string    `json:"-"` // the request's body
+	Now     string    `json:"-"` // empty if the call is no longer made
+	// Reason says why the call is no longer made, if the task could not get that far.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Replay derives each recorded call of a run again, from the board as that call
+// read it. Replies and tool results come from the record, so it calls no model, runs
+// no tool and writes nothing. It does start MCP servers, to list their tools.
+func (t *Team) Replay(ctx context.Context, board *bb.Client, run bb.EntryID) iter.Seq2[Replayed, error] {
+	return func(yield func(Replayed, error) bool) {
+		stage, err := t.newStage(ctx, board)
+		if err != nil {
+			yield(Replayed{}, err)
+			return
+		}
+		defer stage.servers.close()
+		attempts, notes, err := recordOf(ctx, board, run)
+		for _, calls := range attempts {
+			var replayed []Replayed
+			if replayed, err = stage.replay(ctx, calls, notes[calls[0].Task]); err != nil {
+				break
+			}
+			for _, r := range replayed {
+				if !yield(r, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(Replayed{}, err)
+		}
+	}
+}
+
+// Preview returns the receipt of the call that a role would make now for an entry,
+// without making it. It searches by words alone, and its notes say what else differs.
+func (t *Team) Preview(ctx context.Context, board *bb.Client, role string, entry bb.EntryID) (bb.Receipt, error) {
+	stage, err := t.newStage(ctx, board)
+	if err != nil {
+		return bb.Receipt{}, err
+	}
+	defer stage.servers.close()
+	r := &rehearsal{at: bb.Standpoint{Role: role, Entry: entry}}
+	if err = stage.perform(ctx, r); !errors.Is(err, errRecordEnds) {
+		return bb.Receipt{}, err
+	}
+	receipt := *r.derived[len(r.derived)-1].now
+	receipt.Role = role
+	if digests := len(r.derived) - 1; digests > 0 {
+		receipt.Notes = []string{fmt.Sprintf("the inputs do not fit, so %d digests would be made first; here they are cut without a model", digests)}
+	}
+	if slices.ContainsFunc(receipt.Omitted, func(p bb.Placement) bool { return p.Layer == string(contextview.Memory) }) {
+		receipt.Notes = append(receipt.Notes, "the oldest history would first be condensed into episodes")
+	}
+	if t.Embeds() {
+		receipt.Notes = append(receipt.Notes, "embeddings are left out, since the query's would take a request")
+	}
+	return receipt, nil
+}
+
+// A stage is an agent that only rehearses. It needs no key.
+type stage struct {
+	agent   *Agent
+	client  *bb.Client
+	servers servers
+	seq     uint64 // no entry has an id above it
+}
+
+func (t *Team) newStage(ctx context.Context, client *bb.Client) (stage, error) {
+	a := &Agent{team: t, log: zap.NewNop()}
+	for name, role := range t.roles {
+		for _, m := range role.models() {
+			if _, err := a.endpoints.open(m); err != nil {
+				return stage{}, bb.ErrInvalid.With("role %s: %v", name, err)
+			}
+		}
+	}
+	seq, err := client.Seq(ctx)
+	return stage{a, client, t.servers(), seq}, err
+}
+
+// perform works the rehearsal's task for as long as its record lasts.
+func (s stage) perform(ctx context.Context, r *rehearsal) error {
+	team := s.agent.team
+	role := team.roles[r.at.Role]
+	if role == nil || role.engine != engineModel {
+		return bb.ErrInvalid.With("team %s has no role %q that a model works", team.rules.Team, r.at.Role)
+	}
+	entry, err := s.client.Entry(ctx, r.at.Entry)
+	if err != nil {
+		return err
+	}
+	r.client, r.at.Rules, r.made = s.client, team.Rules(), bb.EntryID(s.seq)
+	if team.Embeds() {
+		r.model = team.embeddings.name
+	}
+	task := bb.Task{ID: r.at.Task, Board: entry.Board, Run: cmp.Or(entry.Run, entry.ID), Role: role.name, Entry: entry.ID}
+	j := s.agent.newJob(nil, bb.Lease{Task: task, Entry: entry, File: team.rules.File}, s.servers)
+	j.board, j.rehearsal = r, r
+	_, err = j.askModel(ctx)
+	return err
+}
+
+func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([]Replayed, error) {
+	task, err := s.client.Task(ctx, calls[0].Task)
+	if err != nil {
+		return nil, err
+	}
+	r := &rehearsal{at: bb.Standpoint{Role: task.Role, Entry: task.Entry, Task: task.ID}}
+	for _, call := range calls {
+		receipt, err := s.client.Receipt(ctx, call.ID)
+		if err != nil {
+			return nil, err
+		}
+		if receipt.Request == "" {
+			return nil, bb.ErrNotFound.With("the receipt of call %s has been pruned, so its run cannot be replayed", call.ID)
+		}
+		r.calls = append(r.calls, receipt)
+	}
+	r.notes = slices.DeleteFunc(slices.Clone(notes), func(e bb.Entry) bool { return e.Seq <= r.calls[0].Seq })
+
+	err = s.perform(ctx, r)
+	if ctx.Err() != nil || errors.Is(err, bb.ErrUnavailable) || errors.Is(err, bb.ErrInternal) {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	reached := len(r.derived)
+	r.skip(len(r.calls))
+	replayed := make([]Replayed, len(r.derived))
+	for i, d := range r.derived {
+		replayed[i] = Replayed{Task: task.ID, Role: task.Role, Purpose: cmp.Or(d.was, d.now).Purpose}
+		if d.was != nil {
+			replayed[i].Call, replayed[i].Was = d.was.ID, d.was.Request
+		}
+		if d.now != nil {
+			replayed[i].Now = d.now.Request
+		} else if err != nil && i >= reached {
+			replayed[i].Reason = err.Error()
+		}
+	}
+	return replayed, nil
+}
+
+// recordOf returns a run's calls by attempt, and its notes by task.
+func recordOf(ctx context.Context, board *bb.Client, run bb.EntryID) (attempts [][]bb.Call, notes map[bb.TaskID][]bb.Entry, err error) {
+	place := map[bb.Fence]int{}
+	for call, err := range board.Calls(ctx, bb.Filter{Run: run}) {
+		if err != nil {
+			return nil, nil, err
+		}
+		lease := bb.Fence{Task: call.Task, Token: call.Token}
+		if _, known := place[lease]; !known {
+			place[lease], attempts = len(attempts), append(attempts, nil)
+		}
+		attempts[place[lease]] = append(attempts[place[lease]], call)
+	}
+	notes = map[bb.TaskID][]bb.Entry{}
+	for e, err := range board.Entries(ctx, bb.Filter{Run: run, History: true, Kinds: []string{bb.KindDigest, bb.KindToolResult}}) {
+		if err != nil {
+			return nil, nil, err
+		}
+		notes[e.Task] = append(notes[e.Task], e)
+	}
+	return attempts, notes, nil
+}
