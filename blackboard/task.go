@@ -75,6 +75,8 @@ type Lease struct {
 	Task  Task          `json:"task"`
 	Entry Entry         `json:"entry"` // the one that woke the role
 	File  string        `json:"file"`  // Rules.File of the run
+
+	RunStarted time.Time `json:"run_started"`
 }
 
 // An Outcome ends a lease. With none of Cannot, Error and Release it is a

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -31,6 +32,8 @@ type AgentOptions struct {
 	Drain time.Duration
 	// Layout, if set, overrides how every role is shown its sources, to compare one with another.
 	Layout *contextview.Layout
+	// Metrics, if set, is given the agent's metrics.
+	Metrics prometheus.Registerer
 	// Logger defaults to none.
 	Logger *zap.Logger
 }
@@ -44,6 +47,7 @@ type Agent struct {
 	endpoints endpoints
 	embedder  *embedder // nil if the team has no embeddings
 	layout    *contextview.Layout
+	meters    meters
 	warned    sync.Map // digests of team files that differ from ours
 }
 
@@ -76,6 +80,9 @@ func NewAgent(team *Team, o AgentOptions) (*Agent, error) {
 		}
 	}
 	var err error
+	if a.meters, err = newMeters(a.self, o.Metrics); err != nil {
+		return nil, err
+	}
 	a.embedder, err = a.endpoints.openEmbedder(team.embeddings)
 	return a, err
 }

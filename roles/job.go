@@ -61,6 +61,7 @@ func (a *Agent) newJob(board *bb.Client, lease bb.Lease, servers servers) *job {
 func (j *job) run(ctx context.Context) {
 	outcome := bb.Outcome{Release: true}
 	late := ctx.Err() != nil
+	ctx, ended := j.observeAttempt(ctx)
 	ctx, cancel := outlive(ctx, j.agent.drain)
 	defer cancel()
 	held, lose := context.WithCancelCause(ctx)
@@ -77,7 +78,7 @@ func (j *job) run(ctx context.Context) {
 	}
 	ctx, cancel = outlive(ctx, lastWords)
 	defer cancel()
-	j.finish(ctx, outcome)
+	ended(j.finish(ctx, outcome))
 }
 
 func (j *job) work(ctx context.Context) (bb.Outcome, error) {
@@ -101,7 +102,8 @@ func (j *job) renew(ctx context.Context, lose context.CancelCauseFunc) {
 	}
 }
 
-func (j *job) finish(ctx context.Context, outcome bb.Outcome) {
+// finish reports the outcome, and returns the one that it came to.
+func (j *job) finish(ctx context.Context, outcome bb.Outcome) bb.Outcome {
 	err := j.client.Finish(ctx, j.lease.Fence, outcome)
 	if errors.Is(err, bb.ErrInvalid) || errors.Is(err, bb.ErrConflict) || errors.Is(err, bb.ErrNotFound) {
 		outcome = bb.Outcome{Error: "the board refused the output: " + err.Error()}
@@ -121,6 +123,8 @@ func (j *job) finish(ctx context.Context, outcome bb.Outcome) {
 	default:
 		j.log.Info("task done", zap.Int("entries", len(outcome.Entries)))
 	}
+	outcome.Release = outcome.Release || err != nil
+	return outcome
 }
 
 // explain turns a view's overflow into the reason that the task fails for.

@@ -106,6 +106,7 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 		return err
 	}
 
+	settled := j.observeCall(ctx, c, f)
 	reply, err := c.endpoint.client.Send(ctx, f.request)
 	report := c.settlement(receipt, reply, err)
 	if c.endpoint.tokenizer != "server" && report.Failure != string(llm.Overflow) {
@@ -121,6 +122,7 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 	ctx, cancel := outlive(ctx, lastWords)
 	defer cancel()
 	report.Call = id
+	settled(report)
 	if err := j.client.Settle(ctx, report); err != nil {
 		return fmt.Errorf("record call %s: %w", id, err)
 	}

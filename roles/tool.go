@@ -147,10 +147,12 @@ func (j *job) ready(ctx context.Context, f function) error {
 }
 
 // invoke runs a command, or a tool of a server.
-func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments, key string) (string, error) {
+func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments, key string) (_ string, err error) {
 	if j.rehearsal != nil {
 		return "", nil // the journal has the result
 	}
+	ended := observeTool(ctx, f.Name)
+	defer func() { ended(err) }()
 	if f.tool.mcp != nil {
 		meta := map[string]any{"chilpan/idempotency-key": key, "chilpan/scope": j.lease.Entry.Scope}
 		return j.servers[f.tool.name].Call(ctx, f.own, arguments.JSON(), meta)

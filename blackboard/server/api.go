@@ -56,6 +56,7 @@ var api = map[wire.Op]handler{
 	wire.Tasks:      handle(reading(listTasks)),
 	wire.Calls:      handle(reading(listCalls)),
 	wire.Changes:    handle(reading(listChanges)),
+	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]bb.Queue, error) { return tx.Queues(), nil })),
 	wire.Documents:  handle(reading(listDocuments)),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
 }

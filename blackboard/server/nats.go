@@ -147,6 +147,7 @@ func (s *Server) notify(changes []bb.Change) {
 			kind = wire.KindTask
 		default:
 			s.log.Info("run "+c.State, zap.Stringer("run", c.Run), zap.String("board", c.Board))
+			s.traceRun(c.Run)
 		}
 		body, _ := wire.Marshal(c) // plain fields
 		_ = s.conn.Publish(wire.ChangeSubject(s.address.Space, c.Board, kind), body)

@@ -75,7 +75,7 @@ func (r request) lease(agent bb.Agent) (*bb.Lease, error) {
 		lease.Task, _ = tx.Task(fence.Task)
 		lease.Entry, _ = tx.Entry(lease.Task.Entry)
 		run, _ := tx.Run(lease.Task.Run)
-		lease.File = tx.Rules(run.Rules).File
+		lease.File, lease.RunStarted = tx.Rules(run.Rules).File, run.Started
 		return lease, nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/observe"
 	"github.com/chilpan/chilpan/roles"
 )
 
@@ -38,6 +39,8 @@ It waits for a coordinator and outlives its restarts.`,
 			if options.Logger, err = common.Logger(os.Stderr, zap.InfoLevel); err != nil {
 				return err
 			}
+			registry := observe.NewRegistry()
+			options.Metrics = registry
 			agent, err := roles.NewAgent(team, options)
 			if err != nil {
 				return err
@@ -47,10 +50,16 @@ It waits for a coordinator and outlives its restarts.`,
 				return err
 			}
 			defer board.Close()
+			stop, err := common.ServeMetrics(registry, board, options.Logger)
+			if err != nil {
+				return err
+			}
+			defer stop()
 			return agent.Work(cmd.Context(), board)
 		},
 	}
 	common.Bind(cmd)
+	common.BindMetrics(cmd)
 	cmd.Flags().StringVar(&name, "team", "", "a team file, or the name of a built-in team")
 	cmd.Flags().StringSliceVar(&options.Roles, "role", nil, "hold only this role; may be repeated")
 	cmd.Flags().IntVar(&options.Slots, "slots", 8, "tasks to work at once")

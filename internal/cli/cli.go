@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/observe"
 )
 
 // An Exit ends the command with that code. Whatever there was to say has been said.
@@ -38,6 +39,8 @@ func Main(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
+
+	defer observe.Traces("chilpan-"+root.Name(), func(err error) { Note("traces: %v", err) })()
 
 	started := false
 	root.SilenceErrors, root.SilenceUsage = true, true

@@ -21,6 +21,7 @@ import (
 type Flags struct {
 	Dir, Server, Space string
 	Credentials        bb.Credentials
+	metrics            string
 	level              string
 }
 

@@ -125,3 +125,6 @@ func (c Config) keyName() string {
 	}
 	return "the key in " + c.KeyEnv
 }
+
+// Provider names the kind of server, as given or inferred.
+func (c *Client) Provider() string { return c.provider.name }

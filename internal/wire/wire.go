@@ -47,6 +47,7 @@ const (
 	Inbox      Op = "inbox"
 	Material   Op = "material"
 	MaterialAt Op = "material_at"
+	Queues     Op = "queues"
 	Receipt    Op = "receipt"
 	Retrieve   Op = "retrieve"
 	Run        Op = "run"

@@ -1,0 +1,62 @@
+package observe
+
+import (
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// answerWithin is how long a probe or a scrape waits for the coordinator.
+const answerWithin = 3 * time.Second
+
+// NewRegistry returns one that holds the metrics of the process and of Go.
+func NewRegistry() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+}
+
+// Serve answers /metrics, /healthz and /readyz on addr until it is stopped. An
+// address with no host is on loopback. Only the metrics tell anything, so only they
+// need the token, which is asked for each time since an agent may start before it exists.
+func Serve(addr string, registry prometheus.Gatherer, board *bb.Client, token func() (string, error)) (url string, stop func(), err error) {
+	if host, port, err := net.SplitHostPort(addr); err == nil && host == "" {
+		addr = net.JoinHostPort("127.0.0.1", port)
+	}
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return "", nil, bb.ErrInvalid.With("cannot serve metrics: %v", err)
+	}
+	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		want, _ := token() // with none, nobody gets in
+		if want == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+want)) != 1 {
+			http.Error(w, `send "Authorization: Bearer TOKEN", with CHILPAN_TOKEN or else the file "token" in the coordinator's folder`, http.StatusUnauthorized)
+			return
+		}
+		metrics.ServeHTTP(w, r)
+	})
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), answerWithin)
+		defer cancel()
+		if _, err := board.Seq(ctx); err != nil {
+			http.Error(w, "no coordinator answers", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // it ends only when it is closed
+	return "http://" + listener.Addr().String(), func() { _ = server.Close() }, nil
+}
