@@ -3,6 +3,8 @@ package llm
 import (
 	"cmp"
 	"encoding/json"
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/sashabaranov/go-openai"
@@ -72,33 +74,45 @@ type toolCall struct {
 }
 
 type usage struct {
-	Prompt     int `json:"prompt_tokens"`
-	Completion int `json:"completion_tokens"`
-	Total      int `json:"total_tokens,omitempty"`
+	Prompt     tokenCount `json:"prompt_tokens"`
+	Completion tokenCount `json:"completion_tokens"`
+	Total      tokenCount `json:"total_tokens,omitempty"`
 	Details    struct {
-		Cached int `json:"cached_tokens"`
+		Cached tokenCount `json:"cached_tokens"`
 	} `json:"prompt_tokens_details,omitzero"`
 	// Gateways to Anthropic pass on its own names.
-	CacheRead    int `json:"cache_read_input_tokens,omitempty"`
-	CacheWritten int `json:"cache_creation_input_tokens,omitempty"`
+	CacheRead    tokenCount `json:"cache_read_input_tokens,omitempty"`
+	CacheWritten tokenCount `json:"cache_creation_input_tokens,omitempty"`
 }
 
-func (u usage) cached() int { return max(u.Details.Cached, u.CacheRead+u.CacheWritten, 0) }
+// A tokenCount may come as a fraction or a string. Anything else reads as none,
+// since a good reply is not worth losing over it.
+type tokenCount int
+
+func (c *tokenCount) UnmarshalJSON(data []byte) error {
+	const absurd = 1 << 28
+	if n, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64); err == nil && n > 0 && n < absurd {
+		*c = tokenCount(math.Ceil(n))
+	}
+	return nil
+}
+
+func (u usage) cached() tokenCount { return max(u.Details.Cached, u.CacheRead+u.CacheWritten) }
 
 // prompt adds the cached tokens where the server plainly left them out.
 func (u usage) prompt() int {
 	if u.cached() > u.Prompt {
-		return max(u.Prompt, 0) + u.cached()
+		return int(u.Prompt + u.cached())
 	}
-	return u.Prompt
+	return int(u.Prompt)
 }
 
 // completion includes reasoning that shows only in the total.
 func (u usage) completion() int {
-	if u.Prompt <= 0 {
-		return max(u.Completion, 0)
+	if u.Prompt == 0 {
+		return int(u.Completion)
 	}
-	return max(u.Completion, u.Total-u.prompt(), 0)
+	return max(int(u.Completion), int(u.Total)-u.prompt())
 }
 
 // content is a string, or the text among an array of parts.

@@ -82,7 +82,7 @@ func (c *Client) truncation(messages []Message, u usage, status int) error {
 	}
 	size := measureText(text)
 	// Some servers count only the tokens that were not cached.
-	farBelow := u.Prompt+u.cached() < size.fewestTokens()
+	farBelow := int(u.Prompt+u.cached()) < size.fewestTokens()
 	atWindow := nearPowerOfTwo(read) && read < size.fewTokens()
 	if size.tokens < longPrompt || (!farBelow && !atWindow) {
 		return nil

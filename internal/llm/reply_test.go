@@ -22,6 +22,9 @@ func TestSendReadsEachShapeOfReply(t *testing.T) {
 		  "usage":{"prompt_tokens":5,"completion_tokens":1,"total_tokens":36}}`: {
 			Text: "a", Reasoning: "hm", PromptTokens: 5, CompletionTokens: 31,
 		},
+		`{"choices":[{"message":{"content":"a"}}],"usage":{"prompt_tokens":12.5,"completion_tokens":"3","total_tokens":1e99}}`: {
+			Text: "a", PromptTokens: 13, CompletionTokens: 3,
+		},
 		`{"usage":null,"choices":[{"finish_reason":"stop","message":{"content":null,"tool_calls":[
 		  {"id":"1","function":{"name":"f","arguments":{"z":1,"a":2}}},
 		  {"id":"2","function":{"name":"f","arguments":"{\"q\":\"ab"}},
