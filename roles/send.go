@@ -96,6 +96,9 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 	}
 
 	reply, err := c.endpoint.client.Send(ctx, f.request)
+	if reply.Placeholder(f.tokens) { // believed, it would lift the spend cap
+		reply.PromptTokens, reply.CompletionTokens = 0, 0
+	}
 	report := bb.Settlement{Call: id, State: bb.CallDone, Reply: string(reply.Raw)}
 	failure, _ := errors.AsType[*llm.Error](err)
 	if turnedAway := failure != nil && (failure.Class == llm.Unreachable || failure.Status >= 400); !turnedAway {

@@ -87,3 +87,19 @@ roles:
 		})
 	}
 }
+
+func TestAPlaceholderForUsageDoesNotLiftTheCap(t *testing.T) {
+	const team = `limits: {tokens: 5000}
+roles:
+  echo: {when: {kind: [goal, note], self: true}, task: Go on., budget: 2000, writes: {kind: note}}
+`
+	w := newWorld(t, team, inTurn(llmtest.Reply{Text: "More.", PromptTokens: 10, CompletionTokens: 5}))
+	w.run(strings.Repeat("word ", 500), bb.RunLimit, "limits.tokens")
+	sent := 0
+	for _, r := range w.model.Requests() {
+		sent += w.count(r)
+	}
+	if sent > 5000 {
+		t.Errorf("%d tokens were sent under a cap of 5000", sent)
+	}
+}

@@ -24,6 +24,12 @@ type Reply struct {
 	Raw []byte
 }
 
+// Placeholder reports whether the server's usage is made up: no tokenizer explains
+// so low a count of a prompt that has this many tokens by ours.
+func (r Reply) Placeholder(counted int) bool {
+	return r.PromptTokens > 0 && r.PromptTokens < min(leastWindow, counted/4)
+}
+
 func (r chatResponse) reply(history []Message) Reply {
 	reply := Reply{PromptTokens: r.Usage.prompt(), CompletionTokens: r.Usage.completion()}
 	if len(r.Choices) > 0 {
