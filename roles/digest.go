@@ -38,13 +38,21 @@ func idsOf(entries []bb.Entry) []bb.EntryID {
 	return ids
 }
 
+// standIn puts the digests in place of a call's entry and inputs, and reports
+// whether those are the ones that it stands for.
+func (d *condensed) standIn(c *call) bool {
+	if d == nil || !c.ownInputs || !slices.Equal(d.of, idsOf(c.reading.Inputs)) {
+		return false
+	}
+	c.view.Entry, c.view.Inputs = &d.entry, d.inputs
+	c.reading.items(d.digests...)
+	return true
+}
+
 // fitTask is the gate for a task's own calls, whose inputs may be condensed.
 func (j *job) fitTask(ctx context.Context, c call) (fitted, error) {
 	for try := 0; ; try++ {
-		if d := j.condensed; d != nil && slices.Equal(d.of, idsOf(c.reading.Inputs)) {
-			c.view.Entry, c.view.Inputs = &d.entry, d.inputs
-			c.reading.items(d.digests...)
-		} else {
+		if !j.condensed.standIn(&c) {
 			j.condensed = nil
 		}
 		f, err := c.fit()

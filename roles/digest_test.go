@@ -102,3 +102,11 @@ func TestABudgetTooSmallToCondenseInFailsWithTheNumbers(t *testing.T) {
 	w.run(strings.Repeat("word ", 1000), bb.RunFailed, "the inputs need 10", "budget of 200")
 	w.wantCalls("")
 }
+
+func TestARepairShowsTheLastReplyBesideDigests(t *testing.T) {
+	w := newWorld(t, solo("budget: 4000, writes: {kind: answer, words: [3, 9]}"), briefly(says("Terse.", "Now long enough.")))
+	w.run(strings.Repeat("word ", 9000), bb.RunDone)
+	w.wantWithin(4000)
+	requests := w.model.Requests()
+	w.wantIn("the repair", string(requests[len(requests)-1].Body), "Terse.", "| digest |")
+}

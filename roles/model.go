@@ -33,7 +33,7 @@ func (j *job) askModel(ctx context.Context) (bb.Outcome, error) {
 		case round > j.role.check.revisions:
 			return bb.Outcome{Cannot: fmt.Sprintf("the check still failed after %d revisions: %s", round-1, v.Reasons)}, nil
 		}
-		revision := c.repair(&rejection{"a check found it " + v.Reasons, a.reply})
+		revision := j.repair(c, &rejection{"a check found it " + v.Reasons, a.reply})
 		revision.purpose = "revision"
 		err = j.insist(ctx, revision)
 	}

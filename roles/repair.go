@@ -25,7 +25,7 @@ func (j *job) insist(ctx context.Context, c call) error {
 		if !ok {
 			return err
 		}
-		err = j.send(ctx, c.repair(rejected))
+		err = j.send(ctx, j.repair(c, rejected))
 	}
 	if _, ok := errors.AsType[*rejection](err); ok {
 		return fmt.Errorf("the reply was still not valid after %d repairs: %w", c.repairs, err)
@@ -35,14 +35,16 @@ func (j *job) insist(ctx context.Context, c call) error {
 
 // repair returns the call that asks for a better reply. The model is shown its
 // last one if there is room beside all that the view must hold.
-func (c call) repair(r *rejection) call {
+func (j *job) repair(c call, r *rejection) call {
 	complaint := prompt("repair", contextview.Quote(clip(r.problem, maxProblemBytes)))
 	c.purpose = "repair"
 	if r.reply != "" {
 		echo := c
 		reply, _ := contextview.Cut(contextview.Defuse(r.reply), c.view.Reply, c.endpoint.client.Counter())
 		echo.turns = append(slices.Clip(c.turns), llm.Message{Role: "assistant", Content: reply}, llm.Message{Role: "user", Content: complaint})
-		if _, err := echo.fit(); err == nil {
+		sized := echo
+		j.condensed.standIn(&sized)
+		if _, err := sized.fit(); err == nil {
 			return echo
 		}
 	}

@@ -130,7 +130,7 @@ func (c *conversation) ask(ctx context.Context, open, closed call) error {
 	}
 	err := c.send(ctx, open)
 	if unusable, ok := errors.AsType[*rejection](err); ok && unusable.reply == "" { // it may have meant to call a tool
-		err = c.send(ctx, open.repair(unusable))
+		err = c.send(ctx, c.repair(open, unusable))
 	}
 	if _, ok := errors.AsType[*rejection](err); ok {
 		return c.insist(ctx, closed)
