@@ -110,3 +110,9 @@ func TestARepairShowsTheLastReplyBesideDigests(t *testing.T) {
 	requests := w.model.Requests()
 	w.wantIn("the repair", string(requests[len(requests)-1].Body), "Terse.", "| digest |")
 }
+
+func TestAWindowTooSmallToCondenseInIsNamed(t *testing.T) {
+	w := newWorld(t, solo("budget: 4000, writes: {kind: answer}"),
+		inTurn(llmtest.Reply{Status: 400, Text: "This model's maximum context length is 300 tokens."}))
+	w.run(strings.Repeat("word ", 9000), bb.RunFailed, "cannot condense", "takes only about 300 tokens")
+}

@@ -55,7 +55,11 @@ func (s summariser) room() (int, error) {
 		err = fmt.Errorf("that leaves only %d tokens for what is condensed", max(room, 0))
 	}
 	if err != nil {
-		return 0, final{fmt.Errorf("cannot condense within a budget of %d: %v; raise roles.%s.condense.budget", s.role.condense.budget, err.Error(), s.role.name)}
+		budget, advice := s.role.condense.budget, "raise roles."+s.role.name+".condense.budget"
+		if window, _ := s.endpoint(s.role.condense.model).within(budget, 0); window < budget {
+			budget, advice = window, fmt.Sprintf("the server takes only about %d tokens, so enlarge its window", window)
+		}
+		return 0, final{fmt.Errorf("cannot condense within a budget of %d: %v; %s", budget, err.Error(), advice)}
 	}
 	return room, nil
 }
