@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,9 @@ func Main(root *cobra.Command) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
-	context.AfterFunc(ctx, stop)
+	// timeout(1) signals the process and then its group, which is still one interrupt.
+	const echo = 200 * time.Millisecond
+	context.AfterFunc(ctx, func() { time.AfterFunc(echo, stop) })
 
 	started := false
 	root.SilenceErrors, root.SilenceUsage = true, true
