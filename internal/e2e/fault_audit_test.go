@@ -1,0 +1,230 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// An audit is all that a board holds once it is quiet.
+type audit struct {
+	t       *testing.T
+	began   time.Duration
+	log     []bb.Change
+	entries map[bb.EntryID]bb.Entry
+	runs    []bb.Run
+	tasks   []bb.Task
+	calls   []bb.Call
+}
+
+// newAudit reads the board, and again if a late settlement changed it meanwhile.
+func newAudit(t *testing.T, board *bb.Client) *audit {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	seq := func() uint64 {
+		n, err := board.Seq(ctx)
+		must(t, err)
+		return n
+	}
+	for {
+		a, last := &audit{t: t, began: clock(), entries: map[bb.EntryID]bb.Entry{}}, seq()
+		for _, e := range collect(t, board.Entries(ctx, bb.Filter{History: true})) {
+			a.entries[e.ID] = e
+		}
+		a.runs = collect(t, board.Runs(ctx, bb.Filter{}))
+		a.tasks = collect(t, board.Tasks(ctx, bb.Filter{}))
+		a.calls = collect(t, board.Calls(ctx, bb.Filter{}))
+		for change, err := range board.Watch(ctx, bb.Filter{}, 0) {
+			must(t, err)
+			if a.log = append(a.log, change); change.Seq >= last {
+				break
+			}
+		}
+		if seq() == last && slices.Equal(a.runs, collect(t, board.Runs(ctx, bb.Filter{}))) {
+			t.Logf("%d changes, %d entries, %d runs, %d tasks, %d calls", len(a.log), len(a.entries), len(a.runs), len(a.tasks), len(a.calls))
+			return a
+		}
+	}
+}
+
+func collect[T any](t *testing.T, records iter.Seq2[T, error]) (all []T) {
+	t.Helper()
+	for record, err := range records {
+		must(t, err)
+		all = append(all, record)
+	}
+	return all
+}
+
+func (a *audit) writesLandedOnce(l *load) {
+	landed := map[string]bb.EntryID{}
+	for id, e := range a.entries {
+		if !strings.HasPrefix(e.Text, uniquePrefix) {
+			continue
+		}
+		if other, again := landed[e.Text]; again {
+			a.t.Errorf("%q landed twice, as %s and %s", e.Text, other, id)
+		}
+		if _, refused := l.refused.Load(e.Text); refused {
+			a.t.Errorf("%q was refused, and landed as %s", e.Text, id)
+		}
+		landed[e.Text] = id
+	}
+	count := 0
+	for text, id := range l.acknowledged.Range {
+		if count++; a.entries[id.(bb.EntryID)].Text != text {
+			a.t.Errorf("%q was acknowledged as %s, and is not there", text, id)
+		}
+	}
+	a.t.Logf("%d writes were acknowledged, and %d more landed unacknowledged", count, len(landed)-count)
+}
+
+// resultsLandedOnce also requires that each entry woke each of its roles once.
+func (a *audit) resultsLandedOnce() {
+	written, woken := map[bb.TaskID][]bb.EntryID{}, map[bb.EntryID][]string{}
+	for id, e := range a.entries {
+		if !e.System {
+			written[e.Task] = append(written[e.Task], id)
+		}
+	}
+	completions := a.transitions(func(_, to bb.TaskState) bool { return to == bb.TaskDone })
+	for _, task := range a.tasks {
+		woken[task.Entry] = append(woken[task.Entry], task.Role)
+		want := 0
+		if task.State == bb.TaskDone {
+			want = 1
+		}
+		got := slices.Sorted(slices.Values(written[task.ID]))
+		if completions[task.ID] != want || min(len(got), 1) != want || !slices.Equal(got, task.Outputs) {
+			a.t.Errorf("task %s is %s with outputs %v, but completed %d times and wrote %v", task.ID, task.State, task.Outputs, completions[task.ID], got)
+		}
+	}
+	wakes := map[string]string{"goal": "joiner splitter", "part": "asker summer", "question": "worker"}
+	for id, e := range a.entries {
+		got := strings.Join(slices.Sorted(slices.Values(woken[id])), " ")
+		if got != wakes[e.Kind] && (e.Kind != bb.KindGoal || got != "holder") {
+			a.t.Errorf("the %s %s woke %q, want %q", e.Kind, id, got, wakes[e.Kind])
+		}
+	}
+}
+
+// transitions counts, for each task, the changes of state in the log that match.
+func (a *audit) transitions(match func(from, to bb.TaskState) bool) map[bb.TaskID]int {
+	counts, states := map[bb.TaskID]int{}, map[bb.TaskID]bb.TaskState{}
+	for _, c := range a.log {
+		if to := bb.TaskState(c.State); c.Task != 0 && c.Entry == 0 && c.Call == 0 {
+			if match(states[c.Task], to) {
+				counts[c.Task]++
+			}
+			states[c.Task] = to
+		}
+	}
+	return counts
+}
+
+// gathersFiredOnce compares what the model was shown with all that ever landed
+// beneath the gather's entry.
+func (a *audit) gathersFiredOnce() {
+	beneath := map[bb.EntryID][]bb.Entry{}
+	for _, e := range a.entries {
+		for above := e.Parent; above != 0; above = a.entries[above].Parent {
+			beneath[above] = append(beneath[above], e)
+		}
+	}
+	firings := a.transitions(func(from, _ bb.TaskState) bool { return from == bb.TaskGathering })
+	for _, task := range a.tasks {
+		kind, isGather := map[string]string{"summer": "finding", "joiner": "summary"}[task.Role]
+		if !isGather {
+			continue
+		}
+		if firings[task.ID] != 1 || len(task.Outputs) != 1 {
+			a.t.Errorf("gather %s fired %d times, and wrote %v", task.ID, firings[task.ID], task.Outputs)
+			continue
+		}
+		saw := strings.Fields(a.entries[task.Outputs[0]].Text)
+		for _, e := range beneath[task.Entry] {
+			if (e.Kind == kind || e.Kind == bb.KindNotice) && !slices.Contains(saw, e.ID.String()) {
+				a.t.Errorf("gather %s %s, but not the %s %s", task.ID, saw, e.Kind, e.ID)
+			}
+		}
+	}
+}
+
+// runsEnded allows one kind of trouble: a worker lost the lease of its one attempt.
+func (a *audit) runsEnded() {
+	want := map[bb.EntryID]bb.RunState{}
+	for _, task := range a.tasks {
+		switch {
+		case task.State == bb.TaskDone:
+		case task.State == bb.TaskFailed && task.Role == "worker" && strings.Contains(task.Reason, "stopped renewing its lease"):
+			want[task.Run] = bb.RunPartial
+		case task.State == bb.TaskCancelled && task.Team == heldRules.Team:
+			want[task.Run] = bb.RunCancelled
+		default:
+			a.t.Errorf("no fault explains why task %s of the %s is %s: %s", task.ID, task.Role, task.State, task.Reason)
+		}
+	}
+	states := map[bb.RunState]int{}
+	for _, run := range a.runs {
+		states[run.State]++
+		if want[run.ID] == "" {
+			want[run.ID] = bb.RunDone
+		}
+		if run.State != want[run.ID] || run.Open != 0 || run.Leased != 0 || (run.Result == 0) != (run.State == bb.RunCancelled) {
+			a.t.Errorf("want run %s to be %s: %+v", run.ID, want[run.ID], run)
+		}
+	}
+	a.t.Logf("runs ended as %v", states)
+}
+
+func (a *audit) spendAddsUp(received int) {
+	spent, states := map[bb.EntryID]bb.Usage{}, map[bb.CallState]int{}
+	for _, c := range a.calls {
+		states[c.State]++
+		reported, inFull := c.Usage == nestedUsage, c.Usage == c.Reserved
+		if fair := c.State == bb.CallDone && reported || c.State == bb.CallLost && (reported || inFull); !fair {
+			a.t.Errorf("call %s is %s (%s) and was charged %+v", c.ID, c.State, c.Reason, c.Usage)
+		}
+		sum := spent[c.Run]
+		spent[c.Run] = bb.Usage{Calls: sum.Calls + 1, PromptTokens: sum.PromptTokens + c.Usage.PromptTokens, CompletionTokens: sum.CompletionTokens + c.Usage.CompletionTokens}
+	}
+	for _, run := range a.runs {
+		if run.Usage != spent[run.ID] || run.Reserved != (bb.Usage{}) {
+			a.t.Errorf("run %s used %+v and still reserves %+v; its calls used %+v", run.ID, run.Usage, run.Reserved, spent[run.ID])
+		}
+	}
+	if received > len(a.calls) || received < states[bb.CallDone] {
+		a.t.Errorf("the model received %d requests, and the board has calls %v", received, states)
+	}
+	a.t.Logf("calls ended as %v", states)
+}
+
+func (a *audit) watchersSawTheLog(watchers []*watcher) {
+	for i, c := range a.log {
+		if c.Seq != uint64(i+1) {
+			a.t.Fatalf("change %d of the log is %+v", i+1, c)
+		}
+	}
+	for id, e := range a.entries {
+		if c := a.log[e.Seq-1]; c.Entry != id || c.State != bb.EntryWritten {
+			a.t.Errorf("%s was written by change %d, which is %+v", id, e.Seq, c)
+		}
+	}
+	for _, w := range watchers {
+		want := slices.DeleteFunc(slices.Clone(a.log), func(c bb.Change) bool { return w.board != "" && c.Board != w.board })
+		eventually(a.t, "a watcher to catch up", func() bool { return len(w.changes()) >= len(want) })
+		for i, got := range w.changes()[:len(want)] {
+			if got != want[i] {
+				a.t.Errorf("the watcher of board %q saw %+v in place of %+v", w.board, got, want[i])
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,221 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/roles"
+)
+
+// nested fans out twice and gathers twice. A worker has one attempt, so that
+// faults make some tasks fail. Gathers see their inputs and no search hits.
+const nested = `
+name: nested
+result: answer
+model: {tokenizer: cl100k_base}
+roles:
+  splitter: {when: {kind: goal}, task: Split it., writes: {kind: part, many: 3}, attempts: 100}
+  asker: {when: {kind: part}, task: Split it., writes: {kind: question, many: 3}, attempts: 100}
+  worker: {when: {kind: question}, task: Answer it., writes: {kind: finding}, attempts: 1}
+  summer: {when: {kind: part, gather: finding}, sees: {kinds: [passage]}, task: Sum up., writes: {kind: summary}, attempts: 100}
+  joiner: {when: {kind: goal, gather: summary}, sees: {kinds: [passage]}, task: Sum up., writes: {kind: answer}, attempts: 100}
+`
+
+// What the model reports for every call.
+var nestedUsage = bb.Usage{Calls: 1, PromptTokens: 400, CompletionTokens: 10}
+
+// playNested splits into one to three, and otherwise answers with the ids of its sources.
+func playNested(r llmtest.Request) llmtest.Reply {
+	dice := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE(r.Body)), 0))
+	dawdle(r.Context, dice, 300*time.Millisecond)
+	text := "saw " + strings.Join(r.SourceIDs(), " ")
+	if strings.Contains(r.User(), "Split it.") {
+		pieces := []string{`{"text": "one"}`, `{"text": "two"}`, `{"text": "three"}`}[:1+dice.IntN(3)]
+		text = `{"entries": [` + strings.Join(pieces, ", ") + `], "cannot": null}`
+	}
+	return llmtest.Reply{Text: text, PromptTokens: nestedUsage.PromptTokens, CompletionTokens: nestedUsage.CompletionTokens}
+}
+
+// A load is the test's own clients, and all that they were told.
+type load struct {
+	t     *testing.T
+	board *bb.Client
+
+	ctx     context.Context // ends when the clients should start nothing new
+	stop    func()
+	clients sync.WaitGroup
+
+	serial       atomic.Int64
+	acknowledged sync.Map // the id of each write, by its text
+	refused      sync.Map // texts that must not be on the board
+	keys, leases history
+	watchers     []*watcher
+}
+
+// A client takes one step of its work.
+type client func(*bb.Client, *rand.Rand)
+
+func startLoad(r *rig, dice *rand.Rand) *load {
+	team, err := roles.Load(filepath.Join(r.dir, "team.yaml"))
+	must(r.t, err)
+	l := &load{t: r.t, board: r.board}
+	l.ctx, l.stop = context.WithCancel(r.t.Context())
+	r.t.Cleanup(l.clients.Wait)
+
+	start := func(n int, pace time.Duration, step client) {
+		for range n {
+			board, dice := r.client(), fork(dice)
+			l.clients.Go(func() {
+				for ; l.ctx.Err() == nil; dawdle(l.ctx, dice, pace) {
+					step(board, dice)
+				}
+			})
+		}
+	}
+	start(4, 100*time.Millisecond, l.runner(team.Rules()))
+	start(2, 100*time.Millisecond, l.runner(heldRules))
+	start(3, 100*time.Millisecond, l.holdLease)
+	start(2, 200*time.Millisecond, l.post)
+	start(3, 150*time.Millisecond, l.compareAndSet)
+
+	first, err := r.board.Post(l.ctx, bb.Write{Entry: bb.Entry{Board: "posts", Kind: "note", Text: l.unique()}})
+	must(r.t, err)
+	l.watchers = []*watcher{watch(r.t, r.client(), ""), watch(r.t, r.client(), first.Board)}
+	return l
+}
+
+// finish stops the clients, and waits for every run to end.
+func (l *load) finish() {
+	l.stop()
+	l.clients.Wait()
+	for _, run := range collect(l.t, l.board.Runs(l.t.Context(), bb.Filter{})) {
+		if run.Team == heldRules.Team && !run.Ended() { // its holders have gone
+			_, err := l.board.Cancel(l.t.Context(), run.ID)
+			must(l.t, err)
+		}
+		eventually(l.t, "run "+run.ID.String()+" to end", func() bool { return run.Ended() || l.ended(l.board, run.ID) })
+	}
+}
+
+const uniquePrefix = "write "
+
+// unique returns a text that no other write has.
+func (l *load) unique() string { return fmt.Sprint(uniquePrefix, l.serial.Add(1)) }
+
+// An answer is what a client knows of a request.
+type answer string
+
+const (
+	accepted answer = "accepted"
+	refused  answer = "refused"
+	unknown  answer = "unknown" // it may have landed, may yet land, or may never
+)
+
+// try makes a request. One in five is given up within moments, as a caller with a deadline would.
+func (l *load) try(dice *rand.Rand, request func(context.Context) error) answer {
+	within := patience
+	if hasty := upTo(dice, 5*time.Millisecond); dice.IntN(5) == 0 {
+		within = hasty
+	}
+	ctx, cancel := context.WithTimeout(l.t.Context(), within)
+	defer cancel()
+	switch err := request(ctx); {
+	case err == nil:
+		return accepted
+	case errors.Is(err, bb.ErrConflict), errors.Is(err, bb.ErrLeaseLost):
+		return refused
+	case within == patience || ctx.Err() == nil:
+		l.unexpected(err)
+	}
+	return unknown
+}
+
+func (l *load) unexpected(err error) {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		l.t.Errorf("a client got an error that no fault excuses: %v", err)
+	}
+}
+
+// write posts, and notes the answer for the audit.
+func (l *load) write(board *bb.Client, dice *rand.Rand, w bb.Write) (e bb.Entry, got answer) {
+	got = l.try(dice, func(ctx context.Context) (err error) {
+		e, err = board.Post(ctx, w)
+		return err
+	})
+	switch got {
+	case accepted:
+		l.acknowledged.Store(w.Text, e.ID)
+	case refused:
+		l.refused.Store(w.Text, true)
+	}
+	return e, got
+}
+
+func (l *load) post(board *bb.Client, dice *rand.Rand) {
+	l.write(board, dice, bb.Write{Entry: bb.Entry{Board: "posts", Kind: "note", Text: l.unique()}})
+}
+
+// runner starts a run and waits for its end, so that work never piles up.
+func (l *load) runner(rules bb.Rules) client {
+	return func(board *bb.Client, dice *rand.Rand) {
+		goal := bb.Entry{Kind: bb.KindGoal, Text: l.unique()}
+		run, err := board.Start(l.t.Context(), rules, goal)
+		if err != nil {
+			l.unexpected(err)
+			return
+		}
+		l.acknowledged.Store(goal.Text, run.ID)
+		for l.ctx.Err() == nil && !l.ended(board, run.ID) {
+			dawdle(l.ctx, dice, 200*time.Millisecond)
+		}
+	}
+}
+
+func (l *load) ended(board *bb.Client, id bb.EntryID) bool {
+	run, err := board.Run(l.t.Context(), id)
+	l.unexpected(err)
+	return run.Ended()
+}
+
+// A watcher follows one board, or all, from the first change to the end of the test.
+type watcher struct {
+	board string
+	mu    sync.Mutex
+	seen  []bb.Change
+}
+
+func watch(t *testing.T, client *bb.Client, board string) *watcher {
+	w := &watcher{board: board}
+	var watching sync.WaitGroup
+	t.Cleanup(watching.Wait)
+	watching.Go(func() {
+		for change, err := range client.Watch(t.Context(), bb.Filter{Board: board}, 0) {
+			if err != nil && t.Context().Err() == nil {
+				t.Errorf("a watcher stopped: %v", err)
+			}
+			w.mu.Lock()
+			w.seen = append(w.seen, change)
+			w.mu.Unlock()
+		}
+	})
+	return w
+}
+
+func (w *watcher) changes() []bb.Change {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.seen
+}

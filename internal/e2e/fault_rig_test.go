@@ -1,0 +1,177 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	natsd "github.com/nats-io/nats-server/v2/server"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+const (
+	faultLease  = time.Second
+	faultAgents = 3
+)
+
+// A rig is a whole installation, and the means to harm each part of it.
+type rig struct {
+	site
+	model  *llmtest.Server
+	proxy  *proxy
+	board  *bb.Client
+	agents chan *process // those that no fault is busy with
+
+	mu          sync.Mutex // a coordinator cannot start while NATS is down
+	nats        *natsd.Server
+	coordinator *process
+}
+
+func newRig(s site) *rig {
+	r := &rig{model: llmtest.New(s.t, playNested), proxy: newProxy(s.t), agents: make(chan *process, faultAgents)}
+	r.site = s.with("NATS_URL="+r.proxy.url, "OPENAI_BASE_URL="+r.model.URL)
+	r.write("team.yaml", nested)
+	r.startNATS()
+	r.t.Cleanup(r.stopNATS)
+	r.startCoordinator()
+	r.board = r.client()
+	for range faultAgents {
+		r.startAgent()
+	}
+	return r
+}
+
+// client returns a client with a connection of its own.
+func (r *rig) client() *bb.Client {
+	board, err := bb.NewClient(bb.Options{Server: r.proxy.url, Patience: patience})
+	must(r.t, err)
+	r.t.Cleanup(board.Close)
+	return board
+}
+
+// startNATS takes a new port each time, since the last may be somebody else's by now.
+func (r *rig) startNATS() {
+	var err error
+	r.nats, err = natsd.NewServer(&natsd.Options{Host: "127.0.0.1", Port: natsd.RANDOM_PORT, NoSigs: true})
+	must(r.t, err)
+	r.nats.Start()
+	if !r.nats.ReadyForConnections(patience) {
+		r.t.Fatal("NATS did not start")
+	}
+	r.proxy.pointAt(r.nats.Addr().String())
+}
+
+func (r *rig) stopNATS() {
+	r.proxy.pointAt("")
+	r.nats.Shutdown()
+	r.nats.WaitForShutdown()
+}
+
+func (r *rig) startCoordinator() { r.coordinator = r.serve("--lease", faultLease.String()) }
+func (r *rig) startAgent()       { r.agents <- r.agent("--slots", "2") }
+
+func (r *rig) killAgent(*rand.Rand) bool {
+	agent, held := r.freezeBusyAgent()
+	agent.kill()
+	r.startAgent()
+	return r.runsOut(held)
+}
+
+func (r *rig) pauseAgent(*rand.Rand) bool {
+	agent, held := r.freezeBusyAgent()
+	defer func() { agent.resume(); r.agents <- agent }()
+	return r.runsOut(held)
+}
+
+// freezeBusyAgent pauses an agent in mid-task, and returns it with that task.
+func (r *rig) freezeBusyAgent() (agent *process, held bb.Task) {
+	eventually(r.t, "an agent to hold a task", func() bool {
+		listed, err := r.board.Agents(r.t.Context())
+		must(r.t, err)
+		for range faultAgents {
+			agent = <-r.agents
+			pid := fmt.Sprintf("-%d-", agent.cmd.Process.Pid)
+			if i := slices.IndexFunc(listed, func(a bb.Agent) bool { return strings.Contains(a.ID, pid) && len(a.Tasks) > 0 }); i >= 0 {
+				agent.pause()
+				if held = r.task(slices.Max(listed[i].Tasks)); held.State == bb.TaskLeased && held.Agent == listed[i].ID {
+					return true
+				}
+				agent.resume()
+			}
+			r.agents <- agent
+		}
+		return false
+	})
+	return agent, held
+}
+
+// runsOut waits for a lease to end, and reports whether its holder lost it. A
+// result may have been on its way already.
+func (r *rig) runsOut(held bb.Task) bool {
+	var now bb.Task
+	eventually(r.t, "a lease to end", func() bool {
+		now = r.task(held.ID)
+		return now.State != bb.TaskLeased || now.Token != held.Token
+	})
+	return now.State != bb.TaskDone || now.Token != held.Token
+}
+
+func (r *rig) task(id bb.TaskID) bb.Task {
+	task, err := r.board.Task(r.t.Context(), id)
+	must(r.t, err)
+	return task
+}
+
+func (r *rig) killCoordinator(dice *rand.Rand) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	busy := r.awaitWrite(dice)
+	r.coordinator.kill()
+	r.startCoordinator()
+	return busy
+}
+
+func (r *rig) restartNATS(dice *rand.Rand) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	busy := r.awaitWrite(dice)
+	r.stopNATS()
+	r.startNATS()
+	return busy
+}
+
+// awaitWrite returns about when the coordinator is committing a write: just
+// before, during or just after.
+func (r *rig) awaitWrite(dice *rand.Rand) bool {
+	defer dawdle(r.t.Context(), dice, 3*time.Millisecond)
+	return r.proxy.tamper(1, 1, func(m message) bool { return m.request == wire.Post || m.request == wire.Finish })
+}
+
+func isNotification(m message) bool { return m.notification }
+
+func (r *rig) dropNotifications(dice *rand.Rand) bool {
+	return r.proxy.tamper(1+dice.IntN(100), 0, isNotification)
+}
+
+func (r *rig) repeatNotifications(dice *rand.Rand) bool {
+	return r.proxy.tamper(1+dice.IntN(100), 2+dice.IntN(3), isNotification)
+}
+
+// loseReply drops an answer that says that a write has landed.
+func (r *rig) loseReply(dice *rand.Rand) bool {
+	ops := []wire.Op{wire.Post, wire.Post, wire.Start, wire.Lease, wire.Renew, wire.Reserve, wire.Settle, wire.Finish}
+	op := ops[dice.IntN(len(ops))]
+	return r.proxy.tamper(1, 0, func(m message) bool {
+		_, value, succeeded := bytes.Cut(m.body, []byte(`{"value":`))
+		return m.replyTo == op && succeeded && string(value) != "null}"
+	})
+}

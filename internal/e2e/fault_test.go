@@ -1,0 +1,101 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"flag"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"time"
+)
+
+var (
+	faultSeed  = flag.Uint64("seed", 0, "the seed of TestFaults (default: a random one)")
+	faultCount = flag.Int("faults", 28, "how many faults must take effect in TestFaults, in equal shares of each kind")
+)
+
+// A fault harms a rig once and mends what would not mend itself. It reports
+// whether the harm was real: an agent that was idle has lost nothing.
+type fault struct {
+	name   string
+	inject func(*rig, *rand.Rand) (tookEffect bool)
+}
+
+var faults = []fault{
+	{"agent killed", (*rig).killAgent},
+	{"agent paused past its lease", (*rig).pauseAgent},
+	{"coordinator killed", (*rig).killCoordinator},
+	{"NATS restarted", (*rig).restartNATS},
+	{"notifications dropped", (*rig).dropNotifications},
+	{"notifications repeated", (*rig).repeatNotifications},
+	{"reply lost after commit", (*rig).loseReply},
+}
+
+// TestFaults harms real processes under load, and then holds the board against
+// all that its clients were told. docs/faults.md describes it.
+func TestFaults(t *testing.T) {
+	seed := *faultSeed
+	if seed == 0 {
+		seed = rand.Uint64N(1e9) + 1
+	}
+	t.Logf("go test ./internal/e2e -run 'TestFaults$' -v -seed %d -faults %d", seed, *faultCount)
+	dice := rand.New(rand.NewPCG(seed, 0))
+
+	r := newRig(newSite(t))
+	l := startLoad(r, dice)
+	r.storm(dice, max((*faultCount+len(faults)-1)/len(faults), 1))
+	l.finish()
+
+	a := newAudit(t, r.client())
+	a.writesLandedOnce(l)
+	a.resultsLandedOnce()
+	a.gathersFiredOnce()
+	a.runsEnded()
+	a.spendAddsUp(len(r.model.Requests()))
+	a.watchersSawTheLog(l.watchers)
+	a.keysAreLinearizable(&l.keys)
+	a.leasesAreLinearizable(&l.leases)
+}
+
+// storm injects faults until each kind has taken effect share times. A round
+// starts one of each at random moments, so that they overlap.
+func (r *rig) storm(dice *rand.Rand, share int) {
+	effects := make([]int, len(faults))
+	for round := 0; round < 2*share+10 && !r.t.Failed(); round++ {
+		var all sync.WaitGroup
+		for i, f := range faults {
+			if dice := fork(dice); effects[i] < share {
+				all.Go(func() {
+					dawdle(r.t.Context(), dice, faultLease)
+					if f.inject(r, dice) {
+						effects[i]++
+					}
+				})
+			}
+		}
+		all.Wait()
+	}
+	for i, f := range faults {
+		r.t.Logf("%5d × %s", effects[i], f.name)
+		if effects[i] < share {
+			r.t.Errorf("%q took effect %d times, want %d", f.name, effects[i], share)
+		}
+	}
+}
+
+// fork returns dice for another goroutine, whose throws do not depend on timing.
+func fork(dice *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(dice.Uint64(), 0)) }
+
+func upTo(dice *rand.Rand, most time.Duration) time.Duration {
+	return time.Duration(dice.Int64N(int64(most)))
+}
+
+// dawdle spreads events over time. No check depends on how long it takes.
+func dawdle(ctx context.Context, dice *rand.Rand, most time.Duration) {
+	select {
+	case <-time.After(upTo(dice, most)):
+	case <-ctx.Done():
+	}
+}
