@@ -54,7 +54,7 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 	id := strconv.FormatInt(time.Now().UnixMilli(), 36) + rand.Text()[:13]
 
 	var failingSince time.Time
-	pause, timeout := 5*time.Millisecond, 5*time.Second
+	pause, timeout := 5*time.Millisecond, op.resendAfter()
 	for ctx.Err() == nil {
 		s, err := l.connect(!failingSince.IsZero())
 		if err == nil {
