@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/replica"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/wire"
@@ -92,7 +93,9 @@ func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 	}
 	coded, ok := errors.AsType[*bb.Error](err)
 	if !ok {
-		s.log.Error("request failed", zap.String("op", string(op)), zap.Error(err))
+		if !errors.Is(err, replica.ErrDeposed) { // which is logged once, and never sent
+			s.log.Error("request failed", zap.String("op", string(op)), zap.Error(err))
+		}
 		coded = &bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}
 	}
 	answer, _ = wire.Marshal(map[string]any{"error": coded}) // two strings

@@ -23,7 +23,7 @@ import (
 // connect joins the user's NATS server, or starts one.
 func (s *Server) connect(o Options) (err error) {
 	s.address = wire.Address{URL: o.Server, Space: s.store.Space()}
-	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond)}
+	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), s.address.Vigilance}
 	if o.Server == "" {
 		embedded, err := s.embed(o)
 		if err != nil {
@@ -35,7 +35,7 @@ func (s *Server) connect(o Options) (err error) {
 		return fmt.Errorf("connect to NATS at %s: %w", s.address, err)
 	}
 	s.onClose(func() error { s.conn.Close(); return nil })
-	if o.Server != "" && wire.Taken(s.conn, s.address.Space) {
+	if o.Server != "" && o.Replicas == 0 && wire.Taken(s.conn, s.address.Space) {
 		return fmt.Errorf("another coordinator already serves space %s at %s; stop it, or pick another space", s.address.Space, s.address)
 	}
 	return nil

@@ -19,6 +19,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/replica"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/wire"
@@ -37,6 +38,10 @@ type Options struct {
 	Listen string
 	// Server is the URL of a NATS server to use in place of the embedded one.
 	Server string
+	// Replicas, 3 or 5, makes this one of several coordinators, each with a Dir of
+	// its own, of which one leads and the rest stand by. It is how many nodes of
+	// Server's JetStream cluster keep their log. Default: one coordinator, alone.
+	Replicas int
 	// Lease is how long a silent agent keeps a task. A longer one delays recovery
 	// from a crash; a shorter one takes work from agents that merely stall.
 	// Default: 15 seconds.
@@ -60,6 +65,8 @@ type Server struct {
 	closers []func() error
 	close   func() error
 	yielded func() // nil for a coordinator that is meant to stay
+
+	failed chan error // nil without replicas
 }
 
 // open makes one try for the file's lock.
@@ -71,6 +78,9 @@ func open(o Options, yielded func()) (*Server, error) {
 		return nil, bb.ErrInvalid.With("a coordinator either listens itself or uses another NATS server, not both")
 	}
 	if err := bb.CheckName("space", cmp.Or(o.Space, wire.DefaultSpace)); err != nil {
+		return nil, err
+	}
+	if err := o.checkReplicas(); err != nil {
 		return nil, err
 	}
 	s := &Server{
@@ -98,23 +108,23 @@ func (s *Server) start(o Options) (err error) {
 		return err
 	}
 	s.onClose(s.store.Close)
+	if err := s.checkAlone(o); err != nil {
+		return err
+	}
 
 	if err := s.connect(o); err != nil {
 		return err
 	}
-	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil {
+	var stop func()
+	if o.Replicas > 0 {
+		stop, err = s.replicate(o)
+	} else {
+		stop, err = s.serve(s.answer)
+	}
+	if err != nil {
 		return err
 	}
-	stop, err := wire.Serve(s.conn, s.address.Space, s.answer)
-	if err != nil {
-		return fmt.Errorf("subscribe at %s: %w", s.address, err)
-	}
 	s.onClose(func() error { stop(); return nil })
-
-	ctx, cancel := context.WithCancel(context.Background())
-	var ticker sync.WaitGroup
-	ticker.Go(func() { s.keepTime(ctx) })
-	s.onClose(func() error { cancel(); ticker.Wait(); return nil })
 
 	s.address.PID, s.address.Temporary = os.Getpid(), s.yielded != nil
 	if err := s.address.Publish(o.Dir); err != nil {
@@ -123,6 +133,21 @@ func (s *Server) start(o Options) (err error) {
 	s.onClose(func() error { return wire.Withdraw(o.Dir) })
 	s.log.Debug("coordinator started", zap.Stringer("url", s.address), zap.String("space", s.address.Space))
 	return nil
+}
+
+// serve answers requests and keeps time, until it is stopped.
+func (s *Server) serve(answer wire.Handler) (stop func(), err error) {
+	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil {
+		return nil, err
+	}
+	hangUp, err := wire.Serve(s.conn, s.address.Space, answer)
+	if err != nil {
+		return nil, fmt.Errorf("subscribe at %s: %w", s.address, err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var ticker sync.WaitGroup
+	ticker.Go(func() { s.keepTime(ctx) })
+	return func() { cancel(); ticker.Wait(); hangUp() }, nil
 }
 
 func (s *Server) onClose(closer func() error) { s.closers = append(s.closers, closer) }
@@ -147,7 +172,7 @@ func (s *Server) keepTime(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			if err := s.step(func(step schedule.Step) error { step.Tick(); return nil }); err != nil {
+			if err := s.step(func(step schedule.Step) error { step.Tick(); return nil }); err != nil && !errors.Is(err, replica.ErrDeposed) {
 				s.log.Error("cannot end overdue leases", zap.Error(err))
 			}
 			s.library.dropIdle(time.Now())

@@ -32,6 +32,9 @@ type use func(ctx context.Context, board *bb.Client) error
 // and a second coordinator with a file of its own would split the space.
 func (a *app) connect(ctx context.Context, log *zap.Logger, patience time.Duration, fn use) error {
 	if url := a.ServerURL(); url != "" {
+		if (wire.Address{URL: url}).Clustered() {
+			patience = max(patience, 30*time.Second) // outlasts a failover
+		}
 		board, err := bb.NewClient(bb.Options{Server: url, Space: a.Space, Patience: patience})
 		if err != nil {
 			return err

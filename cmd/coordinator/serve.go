@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -30,11 +31,15 @@ is kept in the file "token" there.`,
 				return err
 			}
 			o.Logger.Info("serving", zap.String("url", s.URL()), zap.String("dir", o.Dir))
-			<-cmd.Context().Done()
-			return s.Close()
+			select {
+			case <-cmd.Context().Done():
+			case err = <-s.Failed():
+			}
+			return errors.Join(err, s.Close())
 		},
 	}
 	cmd.Flags().StringVar(&o.Listen, "listen", "", "`address` of the embedded NATS server (default a free port on loopback)")
 	cmd.Flags().DurationVar(&o.Lease, "lease", 15*time.Second, "how long a silent agent keeps a task")
+	cmd.Flags().IntVar(&o.Replicas, "replicas", 0, "lead or stand by, with a log on `N` nodes of the --server cluster (3 or 5)")
 	return cmd
 }

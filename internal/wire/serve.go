@@ -39,14 +39,19 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 	if err != nil {
 		return nil, err
 	}
-	return func() {
+	stop = func() {
 		_ = sub.Unsubscribe() // fails only if the connection is already gone
 		mu.Lock()
 		stopped = true
 		mu.Unlock()
 		busy.Wait()
 		_ = conn.FlushTimeout(time.Second)
-	}, conn.Flush()
+	}
+	if err := conn.Flush(); err != nil {
+		stop() // or it would answer again after a reconnect
+		return nil, err
+	}
+	return stop, nil
 }
 
 // Taken reports whether a coordinator already answers in the space.

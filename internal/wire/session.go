@@ -27,11 +27,13 @@ type session struct {
 	mu      sync.Mutex
 	sent    int
 	waiting map[string]chan []byte // by reply subject; a nil answer means no responder
+
+	proclaimed chan struct{} // see nextLeader
 }
 
 func dial(address Address, onClose func()) (*session, error) {
 	s := &session{address: address, inbox: nats.NewInbox() + ".", closed: make(chan struct{}), waiting: map[string]chan []byte{}}
-	conn, err := address.Dial(nats.NoReconnect(), nats.PingInterval(10*time.Second), nats.ClosedHandler(func(*nats.Conn) {
+	conn, err := address.Dial(nats.NoReconnect(), nats.PingInterval(10*time.Second), address.Vigilance, nats.ClosedHandler(func(*nats.Conn) {
 		close(s.closed)
 		onClose()
 	}))
@@ -50,6 +52,7 @@ func dial(address Address, onClose func()) (*session, error) {
 		conn.Close()
 		return nil, err
 	}
+	_, _ = conn.Subscribe(leaderSubject(address.Space), s.onLeader) // only a hint
 	return s, nil
 }
 
@@ -76,6 +79,7 @@ func (s *session) request(ctx context.Context, op Op, id string, body []byte, ti
 		delete(s.waiting, reply)
 	}()
 
+	newLeader := s.nextLeader()
 	if err := send(s.conn, requestSubject(s.address.Space, op), reply, id, body); err != nil {
 		return nil, err
 	}
@@ -87,6 +91,8 @@ func (s *session) request(ctx context.Context, op Op, id string, body []byte, ti
 		return body, nil
 	case <-s.closed:
 		return nil, errDisconnected
+	case <-newLeader:
+		return nil, errNewLeader
 	case <-time.After(timeout):
 		return nil, errSilence
 	case <-ctx.Done():

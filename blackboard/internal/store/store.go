@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -27,6 +28,8 @@ type Store struct {
 	space    string
 	onCommit func([]bb.Change)
 	rules    sync.Map // digest to bb.Rules, which never change
+
+	log atomic.Pointer[Log] // nil unless the file is replicated
 
 	writes  chan *write
 	closing chan struct{}

@@ -5,7 +5,7 @@ type table string
 
 // Records, by their key.
 const (
-	meta      table = "meta"      // format, space and the id counters
+	meta      table = "meta"      // format, space, the id counters, and a replica's place
 	boards    table = "boards"    // name
 	entries   table = "entries"   // id
 	runs      table = "runs"      // id

@@ -76,7 +76,7 @@ func (s *Store) commit(batch []*write) error {
 	defer func() { _ = btx.Rollback() }() // does nothing after a commit
 
 	var changes []bb.Change
-	dirty := false
+	var written []before
 	for _, w := range batch {
 		tx := s.begin(btx)
 		if w.err = tx.run(w.fn); w.err != nil {
@@ -85,13 +85,13 @@ func (s *Store) commit(batch []*write) error {
 			}
 			continue
 		}
-		dirty = dirty || tx.Dirty()
+		written = append(written, tx.journal...)
 		changes = append(changes, tx.changes...)
 	}
-	if !dirty {
+	if len(written) == 0 {
 		return nil
 	}
-	if err := btx.Commit(); err != nil {
+	if err := s.land(btx, written); err != nil {
 		return err
 	}
 	s.onCommit(changes)

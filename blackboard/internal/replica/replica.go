@@ -1,0 +1,160 @@
+package replica
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+const (
+	beatEvery = 250 * time.Millisecond
+	pollEvery = 100 * time.Millisecond
+	// silence is how long a leader may go unheard. A longer one delays failover; a
+	// shorter one deposes leaders that merely stall.
+	silence    = 2 * time.Second
+	joinWithin = 30 * time.Second
+)
+
+// Options are all required.
+type Options struct {
+	Conn     *nats.Conn
+	Store    *store.Store
+	Dir      string // of the store
+	Replicas int
+	Logger   *zap.Logger
+}
+
+// A Replica is one coordinator's part in a cluster.
+type Replica struct {
+	Options
+	name   string // no other process has it, now or later
+	stream *stream
+}
+
+// A refusal is an error that trying again cannot mend.
+type refusal struct{ error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+func refused(err error) bool { return errors.As(err, new(refusal)) }
+
+// Join finds or makes the space's log, and checks that the file belongs with it.
+// A file that does not is left untouched.
+func Join(o Options) (*Replica, error) {
+	stream, err := newStream(o.Conn, o.Store.Space())
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname() // only for people
+	r := &Replica{Options: o, stream: stream, name: fmt.Sprintf("%.64s/%d/%s", host, os.Getpid(), rand.Text()[:8])}
+	for deadline := time.Now().Add(joinWithin); ; time.Sleep(pollEvery) {
+		switch err := r.join(context.Background()); {
+		case err == nil:
+			return r, nil
+		case refused(err):
+			return nil, err
+		case time.Now().After(deadline):
+			return nil, fmt.Errorf("stream %s was not ready within %s; see that most of the NATS nodes are up and clustered: %w", stream.name, joinWithin, err)
+		}
+	}
+}
+
+func (r *Replica) join(ctx context.Context) error {
+	f, err := r.file()
+	if err != nil {
+		return err
+	}
+	taken := wire.Taken(r.Conn, r.Store.Space()) // first: a leader that answers has made the stream by then
+	if err = r.stream.find(ctx); errors.Is(err, jetstream.ErrStreamNotFound) {
+		switch {
+		case f.Position > 0:
+			return r.lost("is gone")
+		case taken:
+			return refuse("a coordinator without replicas already serves space %s; stop it, or pick another space", r.Store.Space())
+		}
+		err = r.stream.create(ctx, r.Replicas)
+	}
+	if err != nil {
+		return err
+	}
+	if n := r.stream.handle.CachedInfo().Config.Replicas; n < r.Replicas {
+		return refuse("stream %s has %d replicas, not %d; raise them with: nats stream edit %[1]s --replicas %[3]d", r.stream.name, n, r.Replicas)
+	}
+	if _, _, err := r.look(ctx); err != nil || !f.blank {
+		return err
+	}
+	return r.mark(store.Place{}) // from now on no command opens it alone
+}
+
+// Run stands by and leads in turn, until ctx ends or the file turns out not to
+// belong with the log. It calls serve as each term begins, and stop as it ends.
+func (r *Replica) Run(ctx context.Context, serve func(*Term) (stop func(), err error)) error {
+	for {
+		term, err := r.standBy(ctx)
+		if ctx.Err() != nil && term == nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := r.lead(ctx, term, serve); ctx.Err() == nil {
+			r.Logger.Warn("stepped down", zap.Uint64("epoch", term.latest().Epoch), zap.Error(err))
+		}
+	}
+}
+
+// A file is what the store holds.
+type file struct {
+	store.Place
+	blank bool // it has nothing to lose, so any history may fill it
+}
+
+// seed reports whether the file is a board that no log has yet.
+func (f file) seed() bool { return !f.blank && f.Position == 0 }
+
+func (r *Replica) file() (f file, err error) {
+	err = r.Store.Read(func(tx *store.Tx) error {
+		f.Place, _ = tx.Place()
+		f.blank = f.Position == 0 && tx.Blank()
+		return nil
+	})
+	return f, err
+}
+
+func (r *Replica) mark(place store.Place) error { return r.Store.Apply(place, strings.NewReader("")) }
+
+// look returns the log's head and the file, if they belong together.
+func (r *Replica) look(ctx context.Context) (head record, f file, err error) {
+	if f, err = r.file(); err == nil {
+		head, err = r.stream.head(ctx)
+	}
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		err = r.lost("is gone")
+	case err != nil, f.blank, f.seed() && head.Position == 0:
+	case f.History != head.History && f.seed():
+		err = refuse("%s holds a board of its own, and space %s already has another in stream %s. Boards are never merged: "+
+			"join with an empty folder, or delete the stream to start it from this board", r.Dir, r.Store.Space(), r.stream.name)
+	case f.History != head.History:
+		err = r.lost("was made anew")
+	case f.Position > head.Position: // a NATS node that is itself behind may say so for a while
+		err = fmt.Errorf("the file is at position %d, and stream %s only at %d; if this lasts, NATS has lost writes", f.Position, r.stream.name, head.Position)
+	}
+	return head, f, err
+}
+
+func (r *Replica) lost(how string) error {
+	return refuse("%s is a replica of stream %s, which %s. Check --server. To go on from this file, stop every coordinator, delete any such stream, "+
+		"restore the last leader's file into a new folder (coordinator restore), and serve that beside empty ones. "+
+		"To join the stream as it is, use an empty folder", r.Dir, r.stream.name, how)
+}

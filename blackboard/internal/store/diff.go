@@ -1,0 +1,75 @@
+package store
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// A diff is rows of a table, a key and a value, so two diffs in a row are one.
+// Each field follows its length plus one. Zero stands for no value: a deletion.
+
+// diff returns what the written keys hold now.
+func (tx *Tx) diff(written []before) (diff []byte) {
+	seen := map[[2]string]bool{}
+	for _, w := range written {
+		if name := [2]string{string(w.table), string(w.key)}; !seen[name] {
+			seen[name] = true
+			diff = appendRow(diff, w.table, w.key, tx.get(w.table, w.key))
+		}
+	}
+	return diff
+}
+
+func appendRow(diff []byte, t table, key, value []byte) []byte {
+	for _, field := range [][]byte{[]byte(t), key, value} {
+		if field == nil {
+			diff = append(diff, 0)
+		} else {
+			diff = append(binary.AppendUvarint(diff, uint64(len(field))+1), field...)
+		}
+	}
+	return diff
+}
+
+// patch writes a diff's rows.
+func (tx *Tx) patch(diff *bufio.Reader) error {
+	for {
+		if _, err := diff.Peek(1); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		var row [3][]byte
+		for i := range row {
+			var err error
+			if row[i], err = readField(diff); err != nil {
+				return fmt.Errorf("read a diff: %w", err)
+			}
+		}
+		t := table(row[0])
+		if tx.bucket(t) == nil {
+			return fmt.Errorf("the log writes to a table %q, which this version does not have; upgrade Chilpan", t)
+		}
+		if err := tx.set(t, row[1], row[2]); err != nil {
+			return err
+		}
+	}
+}
+
+func readField(diff *bufio.Reader) ([]byte, error) {
+	n, err := binary.ReadUvarint(diff)
+	if err != nil || n == 0 {
+		return nil, err
+	}
+	if n > bolt.MaxValueSize {
+		return nil, fmt.Errorf("a field claims %d bytes", n-1)
+	}
+	field := make([]byte, n-1)
+	_, err = io.ReadFull(diff, field)
+	return field, err
+}
