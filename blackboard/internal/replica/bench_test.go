@@ -4,6 +4,8 @@ package replica_test
 
 import (
 	"bytes"
+	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +14,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
 )
 
 // BenchmarkRecovery times from a fault under load until every client has had a
@@ -89,4 +93,28 @@ func BenchmarkPost(b *testing.B) {
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "posts/s")
 		})
 	}
+}
+
+// BenchmarkCatchUp times a new standby's snapshot of 100,000 entries of 1 KB.
+// The leader, which sends several as the board grows, must not be deposed.
+func BenchmarkCatchUp(b *testing.B) {
+	s := newCluster(b).space(b, "main", 2)
+	s.post("first")
+	leader, noise := s.leader(), make([]byte, 500)
+	for range 100 {
+		batch := bb.Import{Board: "large"}
+		for range 1000 {
+			rand.Read(noise)
+			batch.Entries = append(batch.Entries, bb.Entry{Kind: "passage", Text: hex.EncodeToString(noise)})
+		}
+		_, err := s.Import(b.Context(), batch)
+		must(b, err)
+	}
+	for b.Loop() {
+		s.start(b.TempDir()).says("standing by")
+	}
+	if leader.said("stepped down") {
+		b.Error("the leader was deposed")
+	}
+	s.verify()
 }

@@ -47,7 +47,7 @@ func newCluster(t testing.TB) *cluster {
 	for _, node := range c.nodes {
 		node.says("Server is ready")
 	}
-	conn, err := nats.Connect(c.url(), nats.MaxReconnects(-1), nats.PingInterval(time.Second), nats.RetryOnFailedConnect(true))
+	conn, err := nats.Connect(c.url(), nats.MaxReconnects(-1), nats.PingInterval(time.Second), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	must(t, err)
 	t.Cleanup(conn.Close)
 	c.js, err = jetstream.New(conn, jetstream.WithDefaultTimeout(time.Second))

@@ -178,10 +178,13 @@ func streamDeleted(t *testing.T, s *space) {
 	refuses(t, s.options(c.dir), "made anew")
 }
 
-func TestANATSNodeIsLost(t *testing.T) {
+func TestANATSNodeIsPausedThenOneIsLost(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t).space(t, "main", 2)
 	s.post("first")
+	paused := s.nodes[s.streamLeader(s.name)]
+	s.busy(paused.pause)
+	s.busy(paused.resume) // for a moment it believes that it still leads the stream
 	s.busy(s.nodes[s.streamLeader(s.name)].kill)
 	s.verify()
 }
