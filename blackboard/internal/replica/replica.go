@@ -65,7 +65,8 @@ func Join(o Options) (*Replica, error) {
 		case refused(err):
 			return nil, err
 		case time.Now().After(deadline):
-			return nil, fmt.Errorf("stream %s was not ready within %s; see that most of the NATS nodes are up and clustered: %w", stream.name, joinWithin, err)
+			return nil, fmt.Errorf("stream %s was not ready within %s; making it takes %d clustered NATS nodes that are up, and using it most of them: %w",
+				stream.name, joinWithin, o.Replicas, err)
 		}
 	}
 }
