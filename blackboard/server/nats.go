@@ -27,7 +27,7 @@ func (s *Server) connect(o Options) (err error) {
 	if s.address.Credentials, err = wire.Credentials(o.Credentials).Resolve(); err != nil {
 		return bb.ErrInvalid.With("%v", err)
 	}
-	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond)}
+	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), s.address.Vigilance}
 	if o.Server == "" {
 		embedded, err := s.embed(o)
 		if err != nil {
@@ -39,7 +39,7 @@ func (s *Server) connect(o Options) (err error) {
 		return fmt.Errorf("connect to NATS at %s: %w", s.address, err)
 	}
 	s.onClose(func() error { s.conn.Close(); return nil })
-	if o.Server != "" && wire.Taken(s.conn, s.address.Space) {
+	if o.Server != "" && o.Replicas == 0 && wire.Taken(s.conn, s.address.Space) {
 		return fmt.Errorf("another coordinator already serves space %s at %s; stop it, or pick another space", s.address.Space, s.address)
 	}
 	return nil

@@ -31,7 +31,10 @@ type use func(ctx context.Context, board *bb.Client) error
 // With --server it never becomes the coordinator: the file is on another machine,
 // and a second coordinator with a file of its own would split the space.
 func (a *app) connect(ctx context.Context, log *zap.Logger, patience time.Duration, fn use) error {
-	if a.ServerURL() != "" {
+	if url := a.ServerURL(); url != "" {
+		if (wire.Address{URL: url}).Clustered() {
+			patience = max(patience, 30*time.Second) // outlasts a failover
+		}
 		board, err := bb.NewClient(a.Client(patience))
 		if err != nil {
 			return err
