@@ -51,11 +51,13 @@ func (r Run) Ended() bool { return r.State != RunRunning && r.State != RunWaitin
 
 // Usage is what model calls have spent.
 type Usage struct {
-	Calls            int     `json:"calls"`
-	PromptTokens     int     `json:"prompt_tokens"`
-	CompletionTokens int     `json:"completion_tokens"`
-	Cost             float64 `json:"cost,omitempty"`
+	Calls            int `json:"calls"`
+	PromptTokens     int `json:"prompt_tokens"`
+	CompletionTokens int `json:"completion_tokens"`
+	// Unreported are tokens charged beyond a server's count that was plainly made up.
+	Unreported int     `json:"unreported_tokens,omitempty"`
+	Cost       float64 `json:"cost,omitempty"`
 }
 
 // Tokens is the figure that Limits.Tokens caps.
-func (u Usage) Tokens() int { return u.PromptTokens + u.CompletionTokens }
+func (u Usage) Tokens() int { return u.PromptTokens + u.CompletionTokens + u.Unreported }

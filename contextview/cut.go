@@ -1,7 +1,6 @@
 package contextview
 
 import (
-	"sort"
 	"strings"
 	"unicode/utf8"
 )
@@ -29,9 +28,17 @@ func longestStart(text string, limit int, fits func(string) bool) string {
 	if most == len(text) && fits(text) {
 		return text
 	}
-	// Search has tried the length that it settles on, even where a longer text
-	// has fewer tokens than a shorter one.
-	start := upTo(sort.Search(most, func(n int) bool { return !fits(upTo(n + 1)) }))
+	// Only a length that was tried is kept, since a longer text can have fewer tokens
+	// than a shorter. The last hundredth is not worth counting the whole again for.
+	good, bad := 0, most+1
+	for bad-good > 1+good/100 {
+		if n := good + (bad-good)/2; fits(upTo(n)) {
+			good = n
+		} else {
+			bad = n
+		}
+	}
+	start := upTo(good)
 	for _, boundary := range []string{"\n", " "} {
 		if i := strings.LastIndex(start, boundary); i > len(start)*4/5 && fits(start[:i+1]) {
 			return start[:i+1]

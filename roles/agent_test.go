@@ -84,8 +84,8 @@ func TestCancellingARunEndsItsCall(t *testing.T) {
 
 func TestTheQuoteEngineCitesTheBestPassages(t *testing.T) {
 	w := newWorld(t, solo("engine: quote, writes: {kind: answer}"), nil)
-	w.post(bb.Entry{Text: "A lease expires when its agent\ncrashes."})
-	w.post(bb.Entry{Text: "Bananas are yellow."})
+	w.post(bb.Entry{Text: "A lease expires when its agent\ncrashes.", Source: "a.md"})
+	w.post(bb.Entry{Text: "Bananas are yellow.", Source: "a.md"})
 	answer := w.entry(w.run("When does a lease expire?", bb.RunDone).Result)
 	if got := fmt.Sprint(answer.Text, answer.Cites); got != "> A lease expires when its agent\n> crashes.\n[e1][e1]" {
 		t.Errorf("the answer is %q", got)

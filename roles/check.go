@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -112,15 +113,42 @@ func (j *job) judge(ctx context.Context, a answer) (verdict, error) {
 			return err
 		},
 	}
-	if _, err := c.fit(); err != nil {
-		// The receipt shows what had to be cut. That can only make the check stricter.
-		c.view.Inputs, c.view.Retrieved = nil, c.view.Inputs
+	if err := c.makeRoom(a); err != nil {
+		return v, explain(err, j.role.name+".check", budget)
 	}
 	err := j.insist(ctx, c)
 	if rejected, ok := errors.AsType[*rejection](err); ok {
 		return verdict{Unreadable: true, Reasons: "the checker's verdict could not be read: " + rejected.problem}, nil
 	}
 	return v, explain(err, j.role.name+".check", budget)
+}
+
+// makeRoom fits a check whose sources are too many or too long. It may cut one, as
+// the role's own view may have, and leave out those that the role knew only through
+// a digest. Without one that the role did see, a right answer would fail.
+func (c *call) makeRoom(a answer) error {
+	_, overflow := c.fit()
+	if overflow == nil {
+		return nil
+	}
+	seen := setOf(idsOf(a.shown))
+	wasSeen := func(id string) bool { return seen[a.reading.entries[id].ID] }
+	var others []contextview.Item
+	for _, item := range c.view.Inputs {
+		if wasSeen(item.ID) {
+			c.view.Retrieved = append(c.view.Retrieved, item)
+		} else {
+			others = append(others, item)
+		}
+	}
+	// The longest go first, since only the first few can be cut.
+	slices.SortStableFunc(c.view.Retrieved, func(a, b contextview.Item) int { return len(b.Text) - len(a.Text) })
+	c.view.Inputs, c.view.Retrieved = nil, append(c.view.Retrieved, others...)
+	f, err := c.fit()
+	if err != nil || slices.ContainsFunc(f.view.Omitted, func(p contextview.Placement) bool { return wasSeen(p.ID) }) {
+		return overflow
+	}
+	return nil
 }
 
 func readVerdict(reply string, tests []string) (verdict, error) {

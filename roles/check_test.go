@@ -99,3 +99,12 @@ func TestQuotedWordsMustBeInACitedSource(t *testing.T) {
 		})
 	}
 }
+
+func TestACheckNeverJudgesWithoutASourceThatTheRoleSaw(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer}, check: {grounded: true, budget: 600}"), func(r llmtest.Request) llmtest.Reply {
+		return llmtest.Reply{Text: "Long [" + strings.Join(r.SourceIDs(), "][") + "]."}
+	})
+	w.fill(12)
+	w.run("How long does a lease last?", bb.RunFailed, "roles.solo.check.budget")
+	w.wantCalls("task:done")
+}

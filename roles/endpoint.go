@@ -26,6 +26,7 @@ type endpoint struct {
 
 	mu       sync.Mutex
 	ratio    float64 // of the server's token counts to ours; at least 1
+	last     [2]int  // our count and the server's, of the last prompt
 	window   int     // tokens that the server has proved to take; zero if it has refused none
 	narrowed time.Time
 	resume   time.Time // when a rate limit ends
@@ -97,7 +98,11 @@ func (e *endpoint) observe(ours, theirs int) {
 	seen := min(max(float64(theirs)/float64(ours), 1), maxRatio)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.ratio = max(seen, 0.9*e.ratio+0.1*seen)
+	if constant := theirs == e.last[1] && max(ours-e.last[0], e.last[0]-ours) > ours/10; constant {
+		e.ratio = 1 // it counts nothing
+		return
+	}
+	e.ratio, e.last = max(seen, 0.9*e.ratio+0.1*seen), [2]int{ours, theirs}
 }
 
 // narrow learns from a request of that size which the server found too large. If

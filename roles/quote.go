@@ -57,7 +57,9 @@ func (j *job) quotable(r *reading, v contextview.View) []bb.Entry {
 	}
 	shown := setOf(idsOf(r.shown(v)))
 	for _, hit := range r.Hits {
-		if shown[hit.ID] && hit.Score >= minQuoteShare*r.Hits[0].Score && len(chosen) < cmp.Or(j.role.writes.many, defaultQuotes) {
+		// Being next to a match is worth a model's glance, but is no answer.
+		nearby := hit.Signal == "neighbour" || hit.Signal == "source"
+		if shown[hit.ID] && (!nearby || len(chosen) == 0) && hit.Score >= minQuoteShare*r.Hits[0].Score && len(chosen) < cmp.Or(j.role.writes.many, defaultQuotes) {
 			chosen = append(chosen, hit.Entry)
 		}
 	}

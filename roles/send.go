@@ -144,6 +144,9 @@ func (c call) settlement(receipt bb.Receipt, reply llm.Reply, err error) bb.Sett
 	}
 	reserved := receipt.Reserved
 	report.Usage = c.endpoint.usage(cmp.Or(reply.PromptTokens, reserved.PromptTokens), cmp.Or(reply.CompletionTokens, reserved.CompletionTokens))
+	if reply.Placeholder(receipt.Tokens) { // believed, it would lift the spend cap
+		report.Usage.Unreported, report.Usage.Cost = max(reserved.Tokens()-report.Usage.Tokens(), 0), reserved.Cost
+	}
 	return report
 }
 

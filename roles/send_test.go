@@ -103,3 +103,15 @@ roles:
 		t.Errorf("%d tokens were sent under a cap of 5000", sent)
 	}
 }
+
+func TestAConstantCountTeachesNothing(t *testing.T) {
+	w := newWorld(t, solo("sees: {history: false, kinds: []}, writes: {kind: answer}"), inTurn(llmtest.Reply{Text: "Yes.", PromptTokens: 1000}))
+	for _, words := range []int{300, 1300, 300} {
+		if run := w.run(strings.Repeat("word ", words), bb.RunDone); run.Usage.PromptTokens != 1000 {
+			t.Errorf("the run used %+v", run.Usage)
+		}
+	}
+	if r := w.receipts(); r[1].Scale == 1 || r[2].Scale != 1 {
+		t.Errorf("the scale went to %v and then %v", r[1].Scale, r[2].Scale)
+	}
+}

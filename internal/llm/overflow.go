@@ -55,9 +55,10 @@ func (c *Client) overflowAdvice(window int) string {
 const (
 	// longPrompt is the least that is checked for truncation, in tokens.
 	longPrompt = 1000
-	// leastWindow tells a window from a gateway's made-up count.
-	leastWindow = 256
 )
+
+// couldBeWindow tells a window from a gateway's made-up count.
+func couldBeWindow(read int) bool { return read > longPrompt || 500 < read && read <= 520 }
 
 // truncation returns an Overflow if the server's count shows that it read only
 // part of the messages. A false alarm would shrink every later view, so the
@@ -65,7 +66,7 @@ const (
 // are left out of ours, as some servers leave them out of theirs.
 func (c *Client) truncation(messages []Message, u usage, status int) error {
 	read := u.prompt()
-	if read == 0 || (read < leastWindow && !c.provider.dropsTurns) {
+	if read == 0 || (!couldBeWindow(read) && !c.provider.dropsTurns) {
 		return nil
 	}
 	var all strings.Builder
@@ -90,7 +91,7 @@ func (c *Client) truncation(messages []Message, u usage, status int) error {
 	err := c.fail(Overflow, status, "%s silently truncated the prompt: it read %d tokens of about %d; lower the role's budget, or %s",
 		c.endpoint(), read, size.tokens, c.provider.window)
 	// What is left after whole turns were dropped says little about the window.
-	if read >= leastWindow && (turns == 1 || atWindow) {
+	if couldBeWindow(read) && (turns == 1 || atWindow) {
 		err.Window = read
 	}
 	return err

@@ -67,6 +67,8 @@ func TestSilentTruncation(t *testing.T) {
 		"ours is a poor one":     {config: llm.Config{Tokenizer: "cl100k_base"}, request: hindi, read: 5000, window: fine},
 		"a guess from length":    {request: ids, read: 180 * 37 / 4, window: fine},
 		"a gateway's constant":   {request: english, read: 42, window: fine},
+		"a larger constant":      {request: english, read: 1000, window: fine},
+		"the least window":       {request: english, read: 512, window: 512},
 		"no count":               {request: english, window: fine},
 		"cached tokens apart":    {request: english, read: 2900, more: `,"prompt_tokens_details":{"cached_tokens":2800}`, window: fine},
 		"Anthropic's cache":      {request: english, read: 512, more: `,"cache_creation_input_tokens":5500`, window: fine},

@@ -27,7 +27,7 @@ type Reply struct {
 // Placeholder reports whether the server's usage is made up: no tokenizer explains
 // so low a count of a prompt that has this many tokens by ours.
 func (r Reply) Placeholder(counted int) bool {
-	return r.PromptTokens > 0 && r.PromptTokens < min(leastWindow, counted/4)
+	return r.PromptTokens > 0 && r.PromptTokens < counted/4 && !couldBeWindow(r.PromptTokens)
 }
 
 func (r chatResponse) reply(history []Message) Reply {

@@ -91,7 +91,7 @@ func (r *run) charge(c bb.Call, report bb.Settlement) {
 
 func checkUsage(u bb.Usage) error {
 	const absurd = 1 << 30
-	if min(u.PromptTokens, u.CompletionTokens) < 0 || max(u.PromptTokens, u.CompletionTokens) > absurd || u.Cost < 0 || u.Cost > absurd {
+	if min(u.PromptTokens, u.CompletionTokens, u.Unreported) < 0 || max(u.PromptTokens, u.CompletionTokens, u.Unreported) > absurd || u.Cost < 0 || u.Cost > absurd {
 		return bb.ErrInvalid.With("%d prompt and %d completion tokens at a cost of %g is no usage", u.PromptTokens, u.CompletionTokens, u.Cost)
 	}
 	return nil
@@ -103,6 +103,7 @@ func add(a, b bb.Usage, sign int) bb.Usage {
 		Calls:            a.Calls + sign*b.Calls,
 		PromptTokens:     a.PromptTokens + sign*b.PromptTokens,
 		CompletionTokens: a.CompletionTokens + sign*b.CompletionTokens,
+		Unreported:       a.Unreported + sign*b.Unreported,
 		Cost:             a.Cost + float64(sign)*b.Cost,
 	}
 }

@@ -65,6 +65,9 @@ func (r *run) giveUp(t bb.Task, state bb.TaskState, reason string) {
 		Board: r.Board, Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", System: true,
 		Parent: entry.ID, Scope: entry.Scope, VisibleTo: entry.VisibleTo, Run: r.ID, Task: t.ID,
 	}
+	if readers := r.rules.Role(t.Role).VisibleTo; readers != nil {
+		notice.VisibleTo = readers // its reason may quote what the role would have written
+	}
 	r.stamp(&notice)
 	r.add(&notice)
 	r.release(t)
