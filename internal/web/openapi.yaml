@@ -1,0 +1,763 @@
+openapi: 3.1.0
+info:
+  title: Chilpan
+  version: "1"
+  description: |
+    The board over HTTP. Records are those that `coordinator --json` prints. Empty optional
+    fields are left out, and durations are whole nanoseconds. Answers may gain fields;
+    requests with an unknown field or parameter are refused.
+servers: [{url: /api/v1}]
+security: [{token: []}, {session: []}]
+
+paths:
+  /openapi.yaml:
+    get:
+      operationId: openapi
+      summary: This document
+      security: []
+      responses:
+        "200": {description: The document, content: {application/yaml: {schema: {type: string}}}}
+  /session:
+    post:
+      operationId: signIn
+      summary: Exchange the token for a browser's cookie
+      description: |
+        The link that `coordinator ui` prints ends in `#token=CODE`. The page sends that code, or
+        the token itself, as `Authorization: Bearer`, and removes it from the address bar.
+        A code is good for an hour, and for this route alone.
+      security: [{token: []}]
+      responses:
+        "204": {description: The cookie is set}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: signOut
+      summary: Remove the cookie
+      responses:
+        "204": {description: The cookie is removed}
+        default: {$ref: "#/components/responses/Error"}
+  /status:
+    get:
+      operationId: status
+      summary: The latest change, and the built-in teams
+      responses:
+        "200": {description: The status, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /events:
+    get:
+      operationId: watch
+      summary: Follow changes and replies, as server-sent events
+      description: |
+        | Event | `id` | `data` |
+        |---|---|---|
+        | `ready` | where the stream starts | `{"seq": N}`, first on every connection |
+        | `change` | its `seq` | a Change. Each comes once and in order. |
+        | `text` | none | a Text: the next piece of a model's reply. Pieces can be lost. |
+        | `failure` | none | an Error, and the stream ends |
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/clip"
+        - {name: after, in: query, description: "Start after this seq. Default: now.", schema: {type: integer, minimum: 0}}
+        - {name: records, in: query, description: Add to each change its `record` as it is when sent., schema: {type: boolean}}
+        - {name: text, in: query, description: False leaves out `text` events., schema: {type: boolean, default: true}}
+        - {name: Last-Event-ID, in: header, description: Outranks `after`., schema: {type: integer, minimum: 0}}
+      responses:
+        "200": {description: The stream, content: {text/event-stream: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /boards:
+    get:
+      operationId: listBoards
+      summary: List every board, by name
+      responses:
+        "200": {description: The boards, content: {application/json: {schema: {$ref: "#/components/schemas/BoardPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /boards/{board}:
+    parameters: [{$ref: "#/components/parameters/boardName"}]
+    get:
+      operationId: getBoard
+      summary: Read a board
+      responses:
+        "200": {$ref: "#/components/responses/Board"}
+        default: {$ref: "#/components/responses/Error"}
+  /boards/{board}/attach:
+    parameters: [{$ref: "#/components/parameters/boardName"}]
+    post:
+      operationId: attach
+      summary: Make matching entries posted to the board start runs
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Team"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Board"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /entries:
+    get:
+      operationId: listEntries
+      summary: List entries
+      description: A key's history is `board`, `key` and `history=true`.
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/kind"
+        - {name: key, in: query, schema: {type: string}}
+        - {name: scope, in: query, description: Exactly this scope., schema: {type: string}}
+        - {name: history, in: query, description: Replaced and retracted entries too., schema: {type: boolean}}
+        - $ref: "#/components/parameters/clip"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/EntryPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: post
+      summary: Write an entry
+      description: It needs `kind`, and `board` or `parent`. With `if_version`, another version is a `conflict`.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Write"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Entry"}
+        default: {$ref: "#/components/responses/Error"}
+  /entries/{id}:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    get:
+      operationId: getEntry
+      summary: Read an entry, current or not
+      responses:
+        "200": {$ref: "#/components/responses/Entry"}
+        default: {$ref: "#/components/responses/Error"}
+  /entries/{id}/retract:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    post:
+      operationId: retract
+      summary: Take an entry out of views and search
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      responses:
+        "200": {$ref: "#/components/responses/Entry"}
+        default: {$ref: "#/components/responses/Error"}
+  /import:
+    post:
+      operationId: importEntries
+      summary: Write a batch of entries, whole or not at all
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Import"}}}}
+      responses:
+        "200": {description: What changed, content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /search:
+    get:
+      operationId: search
+      summary: Search a board's current entries, best first
+      description: With neither `scope` nor `role`, it looks behind every wall.
+      parameters:
+        - {name: board, in: query, required: true, schema: {type: string}}
+        - {name: q, in: query, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/kind"
+        - {name: scope, in: query, description: Read from within this scope., schema: {type: string}}
+        - {name: role, in: query, description: Read as this role., schema: {type: string}}
+        - {name: literal, in: query, description: Only entries that hold one of the words., schema: {type: boolean}}
+        - $ref: "#/components/parameters/clip"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: The hits, content: {application/json: {schema: {$ref: "#/components/schemas/HitPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /view:
+    post:
+      operationId: view
+      summary: The sources that fit a budget. It writes nothing.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ViewRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/View"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /runs:
+    get:
+      operationId: listRuns
+      summary: List runs, each with the start of its first entry as `goal`
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/RunPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: startRun
+      summary: Start a run. Agents work it; this server does not.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Start"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/{id}:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    get:
+      operationId: getRun
+      summary: Read a run
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/{id}/graph:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    get:
+      operationId: getGraph
+      summary: A run with all its tasks, calls and entries, in one answer
+      description: Follow `/events?run=ID&after=SEQ&records=true` to keep it current.
+      parameters:
+        - {name: clip, in: query, description: Characters kept of each entry., schema: {type: integer, minimum: 1, maximum: 1000, default: 160}}
+      responses:
+        "200": {description: The graph, content: {application/json: {schema: {$ref: "#/components/schemas/Graph"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    post:
+      operationId: cancel
+      summary: Stop a run. One that has ended is returned as it is.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /tasks:
+    get:
+      operationId: listTasks
+      summary: List tasks
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/TaskPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tasks/{id}:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    get:
+      operationId: getTask
+      summary: Read a task
+      responses:
+        "200": {$ref: "#/components/responses/Task"}
+        default: {$ref: "#/components/responses/Error"}
+  /calls:
+    get:
+      operationId: listCalls
+      summary: List model calls
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/CallPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /calls/{id}:
+    parameters: [{$ref: "#/components/parameters/callId"}]
+    get:
+      operationId: getReceipt
+      summary: Read a call with its receipt
+      responses:
+        "200": {description: The receipt, content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /agents:
+    get:
+      operationId: listAgents
+      summary: List the agents heard from lately
+      responses:
+        "200": {description: The agents, content: {application/json: {schema: {$ref: "#/components/schemas/AgentPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: announce
+      summary: Stay on that list for five seconds, or leave it with no slots
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
+      responses:
+        "204": {description: Heard}
+        default: {$ref: "#/components/responses/Error"}
+  /leases:
+    post:
+      operationId: lease
+      summary: Wait for a task of the agent's team and roles, and lease it
+      description: The agent is listed while it waits.
+      parameters:
+        - {name: wait, in: query, description: Seconds., schema: {type: integer, minimum: 0, maximum: 300, default: 25}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
+      responses:
+        "200": {description: The lease, content: {application/json: {schema: {$ref: "#/components/schemas/Lease"}}}}
+        "204": {description: No task became ready. Ask again.}
+        default: {$ref: "#/components/responses/Error"}
+  /leases/{id}/renew:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    post:
+      operationId: renew
+      summary: Start the lease's term afresh
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Held"}}}}
+      responses:
+        "204": {description: Renewed}
+        default: {$ref: "#/components/responses/Error"}
+  /leases/{id}/material:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    post:
+      operationId: material
+      summary: All that the leased task may see, whole
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/MaterialRequest"}}}}
+      responses:
+        "200": {description: The material, content: {application/json: {schema: {$ref: "#/components/schemas/Material"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /leases/{id}/view:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    post:
+      operationId: leaseView
+      summary: The leased task's pinned entries and hits that fit a budget
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/LeaseViewRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/View"}
+        default: {$ref: "#/components/responses/Error"}
+  /leases/{id}/finish:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    post:
+      operationId: finish
+      summary: End the lease. On an error nothing lands.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}}
+      responses:
+        "204": {description: Finished}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    session: {type: apiKey, in: cookie, name: chilpan_PORT}
+
+  parameters:
+    boardName: {name: board, in: path, required: true, schema: {type: string}}
+    entryId: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/EntryID"}}
+    taskId: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/TaskID"}}
+    callId: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/CallID"}}
+    board: {name: board, in: query, schema: {type: string}}
+    run: {name: run, in: query, schema: {$ref: "#/components/schemas/EntryID"}}
+    kind: {name: kind, in: query, description: Repeat it for several., schema: {type: array, items: {type: string}}}
+    clip: {name: clip, in: query, description: "Keep this many characters of each entry's text, and drop longer data.", schema: {type: integer, minimum: 1}}
+    order: {name: order, in: query, schema: {enum: [oldest, newest], default: oldest}}
+    cursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+    idempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: The same request with the same key lands once, however often it is sent.
+      schema: {type: string}
+
+  responses:
+    Error: {description: A failure, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+    Board: {description: The board, content: {application/json: {schema: {$ref: "#/components/schemas/Board"}}}}
+    Entry: {description: The entry, content: {application/json: {schema: {$ref: "#/components/schemas/Entry"}}}}
+    Run: {description: The run, content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}}
+    Task: {description: The task, content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}}
+    View: {description: The view, content: {application/json: {schema: {$ref: "#/components/schemas/View"}}}}
+
+  schemas:
+    EntryID: {type: string, pattern: "^e[0-9]+$"}
+    TaskID: {type: string, pattern: "^t[0-9]+$"}
+    CallID: {type: string, pattern: "^c[0-9]+$"}
+    EntryIDs: {type: array, items: {$ref: "#/components/schemas/EntryID"}}
+    TaskIDs: {type: array, items: {$ref: "#/components/schemas/TaskID"}}
+    Strings: {type: array, items: {type: string}}
+    Time: {type: string, format: date-time}
+    Duration: {type: integer, description: Nanoseconds.}
+    Next: {type: string, description: The `cursor` of the next page. The last page has none.}
+
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message]
+          properties:
+            code:
+              description: |
+                `invalid` 400 (405 for a wrong method, 413 for a body that is too large), `unauthorized` 401,
+                `forbidden` 403, `not_found` 404, `conflict` and `lease_lost` 409, `busy` 429, `internal` 500,
+                `unavailable` and `locked` 503.
+              enum: [invalid, unauthorized, forbidden, not_found, conflict, lease_lost, busy, internal, unavailable, locked]
+            message: {type: string}
+    Status:
+      type: object
+      required: [seq, teams]
+      properties:
+        seq: {type: integer}
+        teams: {$ref: "#/components/schemas/Strings"}
+
+    Board:
+      type: object
+      required: [id, entries, runs, updated]
+      properties:
+        id: {type: string}
+        entries: {type: integer, description: Current ones.}
+        runs: {type: integer}
+        team: {type: string, description: The attached team.}
+        rules: {type: string, description: The digest of its rules.}
+        updated: {$ref: "#/components/schemas/Time"}
+    Content:
+      description: What a writer gives of an entry.
+      type: object
+      properties:
+        board: {type: string}
+        kind: {type: string}
+        text: {type: string}
+        author: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        data: {description: Any JSON.}
+        title: {type: string}
+        source: {type: string}
+        line: {type: integer}
+        end_line: {type: integer}
+        tags: {$ref: "#/components/schemas/Strings"}
+        key: {type: string}
+        scope: {type: string}
+        parent: {$ref: "#/components/schemas/EntryID"}
+        cites: {$ref: "#/components/schemas/EntryIDs"}
+        confidence: {type: number, minimum: 0, maximum: 1}
+        pinned: {type: boolean}
+        visible_to: {$ref: "#/components/schemas/Strings"}
+        system: {type: boolean}
+    Write:
+      allOf: [{$ref: "#/components/schemas/Content"}]
+      properties:
+        if_version: {type: integer, minimum: 0, description: Write only if `key` is at this version. 0 means create only.}
+    Entry:
+      allOf: [{$ref: "#/components/schemas/Content"}]
+      required: [id, board, kind, text, time, seq]
+      properties:
+        id: {$ref: "#/components/schemas/EntryID"}
+        version: {type: integer}
+        run: {$ref: "#/components/schemas/EntryID"}
+        task: {$ref: "#/components/schemas/TaskID"}
+        covers: {$ref: "#/components/schemas/EntryIDs"}
+        seq: {type: integer}
+        replaced_by: {$ref: "#/components/schemas/EntryID"}
+        retracted: {type: boolean}
+        clipped: {type: boolean, description: "`clip` took some of its text or data."}
+    Entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+    Hit:
+      allOf: [{$ref: "#/components/schemas/Entry"}]
+      required: [score, signal]
+      properties:
+        score: {type: number}
+        signal: {type: string, description: What brought it in.}
+    Import:
+      type: object
+      required: [board, entries]
+      properties:
+        board: {type: string}
+        scope: {type: string, description: For entries that name none.}
+        entries: {type: array, description: The kind defaults to `passage`., items: {$ref: "#/components/schemas/Content"}}
+        wake: {type: boolean, description: The entries wake the attached team.}
+    Imported:
+      type: object
+      required: [added, replaced, unchanged, retracted]
+      properties: {added: {type: integer}, replaced: {type: integer}, unchanged: {type: integer}, retracted: {type: integer}}
+
+    Limits:
+      type: object
+      properties:
+        tasks: {type: integer}
+        depth: {type: integer}
+        time: {$ref: "#/components/schemas/Duration"}
+        tokens: {type: integer}
+        cost: {type: number}
+    Role:
+      type: object
+      required: [name, when, writes]
+      properties:
+        name: {type: string}
+        when: {$ref: "#/components/schemas/Strings"}
+        where: {type: string}
+        gather: {$ref: "#/components/schemas/Strings"}
+        self: {type: boolean}
+        writes: {type: string}
+        many: {type: integer, description: "The most entries of one task. Default: any number."}
+        visible_to: {$ref: "#/components/schemas/Strings"}
+        attempts: {type: integer}
+    Rules:
+      description: The part of a team that the coordinator needs.
+      type: object
+      required: [team, roles]
+      properties:
+        team: {type: string}
+        file: {type: string, description: A digest of the team file.}
+        reads: {$ref: "#/components/schemas/Strings"}
+        result: {type: string}
+        limits: {$ref: "#/components/schemas/Limits"}
+        roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
+    Team:
+      description: Either `team` or `rules`.
+      type: object
+      properties:
+        team: {type: string, description: "A built-in team's name, never a path."}
+        rules: {$ref: "#/components/schemas/Rules"}
+        reads: {$ref: "#/components/schemas/Strings", description: More boards for its views to draw on.}
+    Start:
+      allOf: [{$ref: "#/components/schemas/Team"}]
+      required: [entry]
+      properties:
+        entry: {$ref: "#/components/schemas/Content", description: "The kind defaults to `goal`, and the board to a new one."}
+    Usage:
+      type: object
+      required: [calls, prompt_tokens, completion_tokens]
+      properties: {calls: {type: integer}, prompt_tokens: {type: integer}, completion_tokens: {type: integer}, cost: {type: number}}
+    Run:
+      type: object
+      required: [id, board, team, rules, state, reason, tasks, open, leased, failed, escalated, usage, started, updated, worked]
+      properties:
+        id: {$ref: "#/components/schemas/EntryID"}
+        board: {type: string}
+        scope: {type: string}
+        team: {type: string}
+        rules: {type: string, description: The digest of the rules that it started with.}
+        goal: {type: string, description: In lists only.}
+        state: {enum: [cancelled, limit, running, waiting, partial, done, failed, escalated, stalled]}
+        reason: {type: string}
+        result: {$ref: "#/components/schemas/EntryID"}
+        tasks: {type: integer}
+        open: {type: integer}
+        leased: {type: integer}
+        failed: {type: integer}
+        escalated: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        reserved: {$ref: "#/components/schemas/Usage"}
+        started: {$ref: "#/components/schemas/Time"}
+        updated: {$ref: "#/components/schemas/Time"}
+        worked: {$ref: "#/components/schemas/Duration"}
+    Task:
+      type: object
+      required: [id, board, run, team, role, entry, state, depth, attempts]
+      properties:
+        id: {$ref: "#/components/schemas/TaskID"}
+        board: {type: string}
+        run: {$ref: "#/components/schemas/EntryID"}
+        team: {type: string}
+        role: {type: string}
+        entry: {$ref: "#/components/schemas/EntryID"}
+        state: {enum: [gathering, ready, leased, retrying, waiting, done, failed, escalated, cancelled]}
+        reason: {type: string}
+        outputs: {$ref: "#/components/schemas/EntryIDs"}
+        depth: {type: integer}
+        holds: {$ref: "#/components/schemas/TaskIDs", description: Gathers that wait for this task.}
+        waits_for: {type: integer, description: Open tasks that hold this gather.}
+        attempts: {type: integer}
+        agent: {type: string}
+        token: {type: integer, description: The fencing counter.}
+        due: {$ref: "#/components/schemas/Time"}
+        started: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/Time"}
+    Graph:
+      type: object
+      required: [seq, run, tasks, calls, entries]
+      properties:
+        seq: {type: integer, description: Every change up to this one is in it.}
+        run: {$ref: "#/components/schemas/Run"}
+        tasks: {type: array, items: {$ref: "#/components/schemas/Task"}}
+        calls: {type: array, items: {$ref: "#/components/schemas/Call"}}
+        entries: {$ref: "#/components/schemas/Entries", description: Replaced and retracted ones too.}
+
+    Call:
+      type: object
+      required: [id, board, role, purpose, model, state, budget, reserved, usage, started]
+      properties:
+        id: {$ref: "#/components/schemas/CallID"}
+        board: {type: string}
+        run: {$ref: "#/components/schemas/EntryID"}
+        task: {$ref: "#/components/schemas/TaskID"}
+        role: {type: string}
+        purpose: {type: string}
+        model: {type: string}
+        state: {enum: [sent, done, rejected, failed, lost]}
+        reason: {type: string}
+        budget: {type: integer}
+        reserved: {$ref: "#/components/schemas/Usage", description: Its `completion_tokens` are the cap on the reply.}
+        usage: {$ref: "#/components/schemas/Usage"}
+        started: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/Time"}
+    Receipt:
+      allOf: [{$ref: "#/components/schemas/Call"}]
+      required: [seq, tokens, scale, layers, included, omitted, request, reply]
+      properties:
+        seq: {type: integer, description: The board as the view read it.}
+        query: {type: string}
+        tokens: {type: integer, description: "Of the prompt, by our counter."}
+        scale: {type: number}
+        layers: {type: [object, "null"], additionalProperties: {type: integer}}
+        included: {$ref: "#/components/schemas/Placements"}
+        omitted: {$ref: "#/components/schemas/Placements"}
+        notes: {$ref: "#/components/schemas/Strings"}
+        request: {type: string, description: The exact body sent.}
+        reply: {type: string, description: The exact body received.}
+    Placements: {type: [array, "null"], items: {$ref: "#/components/schemas/Placement"}}
+    Placement:
+      type: object
+      required: [id, key, score, tokens, cut, reason]
+      properties:
+        id: {$ref: "#/components/schemas/EntryID"}
+        key: {type: string}
+        layer: {type: string}
+        score: {type: number}
+        tokens: {type: integer}
+        cut: {type: boolean}
+        reason: {type: string}
+
+    Sought:
+      type: object
+      properties:
+        query: {type: string, description: "Under a lease, the default is the entry that woke the task."}
+        kinds: {$ref: "#/components/schemas/Strings", description: "Default: all but system entries."}
+    Budget:
+      type: object
+      properties:
+        budget: {type: integer, minimum: 1, default: 4000}
+        tokenizer: {enum: [o200k_base, cl100k_base], default: o200k_base}
+    ViewRequest:
+      description: With no `scope` or `role`, it sees only what is open to everyone.
+      allOf: [{$ref: "#/components/schemas/Sought"}, {$ref: "#/components/schemas/Budget"}]
+      required: [board, query]
+      properties: {board: {type: string}, scope: {type: string}, role: {type: string}}
+    View:
+      type: object
+      required: [text, tokens, included, omitted]
+      properties:
+        text: {type: string}
+        tokens: {type: integer}
+        included: {$ref: "#/components/schemas/Placements"}
+        omitted: {$ref: "#/components/schemas/Placements"}
+
+    Agent:
+      type: object
+      required: [id, team, roles]
+      properties:
+        id: {type: string}
+        team: {type: string}
+        roles: {$ref: "#/components/schemas/Strings"}
+        run: {$ref: "#/components/schemas/EntryID", description: It works on this run alone.}
+        slots: {type: integer}
+        state: {enum: [idle, busy], readOnly: true}
+        tasks: {$ref: "#/components/schemas/TaskIDs", readOnly: true}
+        seen: {$ref: "#/components/schemas/Time", readOnly: true}
+    Lease:
+      type: object
+      required: [fence, term, task, entry, file]
+      properties:
+        fence:
+          type: object
+          required: [task, token]
+          properties: {task: {$ref: "#/components/schemas/TaskID"}, token: {type: integer}}
+        term: {$ref: "#/components/schemas/Duration", description: Renew well within it.}
+        task: {$ref: "#/components/schemas/Task"}
+        entry: {$ref: "#/components/schemas/Entry"}
+        file: {type: string, description: The digest of the run's team file.}
+    Held:
+      type: object
+      required: [token]
+      properties:
+        token: {type: integer, minimum: 1, description: The lease's `fence.token`. A replaced holder gets `lease_lost`.}
+    MaterialRequest:
+      allOf: [{$ref: "#/components/schemas/Held"}, {$ref: "#/components/schemas/Sought"}]
+      properties:
+        limit: {type: integer, minimum: 0, default: 20, description: The most hits. 0 searches nothing.}
+    LeaseViewRequest:
+      allOf: [{$ref: "#/components/schemas/Held"}, {$ref: "#/components/schemas/Sought"}, {$ref: "#/components/schemas/Budget"}]
+    Material:
+      type: object
+      required: [seq]
+      properties:
+        seq: {type: integer}
+        playbooks: {$ref: "#/components/schemas/Entries"}
+        pinned: {$ref: "#/components/schemas/Entries"}
+        inputs: {$ref: "#/components/schemas/Entries"}
+        history: {$ref: "#/components/schemas/Entries"}
+        hits: {type: array, items: {$ref: "#/components/schemas/Hit"}}
+        journal: {$ref: "#/components/schemas/Entries"}
+    Outcome:
+      description: With none of `cannot`, `error` and `release` it is a success, even with no entries.
+      allOf: [{$ref: "#/components/schemas/Held"}]
+      properties:
+        entries: {type: array, description: "The coordinator sets kind, board, parent, scope and author.", items: {$ref: "#/components/schemas/Write"}}
+        cannot: {type: string, description: Escalates.}
+        error: {type: string, description: Fails the attempt.}
+        final: {type: boolean, description: "With `error`: do not try again."}
+        release: {type: boolean, description: Hands the task back without using an attempt.}
+
+    Change:
+      description: At most one of `entry`, `task` and `call` is set. With none, the change is to the run.
+      type: object
+      required: [seq, board, state]
+      properties:
+        seq: {type: integer}
+        board: {type: string}
+        run: {$ref: "#/components/schemas/EntryID"}
+        entry: {$ref: "#/components/schemas/EntryID"}
+        kind: {type: string}
+        task: {$ref: "#/components/schemas/TaskID"}
+        call: {$ref: "#/components/schemas/CallID"}
+        state: {type: string, description: "The new one. For an entry: written, replaced or retracted."}
+        record:
+          anyOf:
+            - $ref: "#/components/schemas/Entry"
+            - $ref: "#/components/schemas/Task"
+            - $ref: "#/components/schemas/Call"
+            - $ref: "#/components/schemas/Run"
+    Text:
+      description: A piece of a reply that is not yet validated. One is missing if `offset` is not the last `end`.
+      type: object
+      required: [board, run, task, call, role, offset, end, text]
+      properties:
+        board: {type: string}
+        run: {$ref: "#/components/schemas/EntryID"}
+        task: {$ref: "#/components/schemas/TaskID"}
+        call: {$ref: "#/components/schemas/CallID"}
+        role: {type: string}
+        offset: {type: integer, description: Bytes of the reply before this piece.}
+        end: {type: integer, description: Bytes of the reply with it.}
+        text: {type: string}
+
+    BoardPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Board"}}
+    EntryPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        next: {$ref: "#/components/schemas/Next"}
+    HitPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Hit"}}
+    RunPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        next: {$ref: "#/components/schemas/Next"}
+    TaskPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Task"}}
+        next: {$ref: "#/components/schemas/Next"}
+    CallPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Call"}}
+        next: {$ref: "#/components/schemas/Next"}
+    AgentPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Agent"}}
