@@ -39,6 +39,7 @@ type Receipt struct {
 	Call
 	Seq      uint64         `json:"seq"` // the board as the view read it
 	Query    string         `json:"query,omitempty"`
+	Reach    Reach          `json:"reach,omitzero"`
 	Tokens   int            `json:"tokens"` // of the prompt, by our counter
 	Scale    float64        `json:"scale"`  // how much more the server was expected to count
 	Layers   map[string]int `json:"layers"` // tokens
@@ -47,6 +48,14 @@ type Receipt struct {
 	Notes    []string       `json:"notes,omitempty"` // what went less than well in making the view
 	Request  string         `json:"request"`         // the exact body sent
 	Reply    string         `json:"reply"`           // the exact body received
+}
+
+// A Reach is how far a view looked beyond its pinned entries and inputs.
+type Reach struct {
+	Kinds     []string `json:"kinds,omitempty"` // those searched; none means all but system entries
+	Limit     int      `json:"limit"`           // the most hits asked for; negative if nothing was searched
+	Hits      int      `json:"hits"`            // how many search offered
+	NoHistory bool     `json:"no_history,omitempty"`
 }
 
 // A Placement says what a view did with one entry, and why.

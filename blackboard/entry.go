@@ -24,6 +24,9 @@ const (
 	KindVerdict    = "verdict"   // what a check made of an output
 	KindToolCall   = "tool_call" // a tool is about to be run
 	KindToolResult = "tool_result"
+	KindApproval   = "approval" // a tool call waits for a person; its data is an Approval
+	KindDecision   = "decision" // what the person made of it; its data is a Decision
+	KindGuidance   = "guidance" // a person's reply to an escalation
 )
 
 // MaxEntryBytes bounds an entry's text, data, tags and roles together.
@@ -187,5 +190,6 @@ type Board struct {
 	Runs    int       `json:"runs"`
 	Team    string    `json:"team,omitempty"`  // the attached team
 	Rules   string    `json:"rules,omitempty"` // the digest of its rules
+	Since   uint64    `json:"since,omitempty"` // the latest change before those rules were attached
 	Updated time.Time `json:"updated"`
 }

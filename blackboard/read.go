@@ -14,6 +14,10 @@ type Filter struct {
 	Run   EntryID `json:"run,omitzero"`
 	Limit int     `json:"limit,omitempty"` // zero means all
 
+	// These apply to lists of entries, runs, tasks and calls.
+	Newest bool   `json:"newest,omitempty"` // newest first
+	After  uint64 `json:"-"`                // the id that the list starts beyond, in its order
+
 	// These apply to entries alone.
 	Kinds   []string `json:"kinds,omitempty"`
 	Key     string   `json:"key,omitempty"`
@@ -68,6 +72,11 @@ func (c *Client) Run(ctx context.Context, id EntryID) (Run, error) {
 	return ask[Run](ctx, c, wire.Run, id)
 }
 
+// Rules returns the rules with a digest, as a [Run] or a [Board] gives it.
+func (c *Client) Rules(ctx context.Context, digest string) (Rules, error) {
+	return ask[Rules](ctx, c, wire.Rules, digest)
+}
+
 // Task returns one task.
 func (c *Client) Task(ctx context.Context, id TaskID) (Task, error) {
 	return ask[Task](ctx, c, wire.Task, id)
@@ -115,9 +124,12 @@ func (c *Client) Retrieve(ctx context.Context, q Query) (Material, error) {
 
 // list fetches a page at a time, so a long list is never in memory whole.
 func list[T any](ctx context.Context, c *Client, op wire.Op, f Filter) iter.Seq2[T, error] {
+	return listAfter[T](ctx, c, op, f, 0)
+}
+
+func listAfter[T any](ctx context.Context, c *Client, op wire.Op, f Filter, after uint64) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		var after uint64
-		for rest := f; ; {
+		for rest, after := f, after; ; {
 			page, err := ask[wire.Page[T]](ctx, c, op, wire.With(rest, after))
 			if err != nil {
 				yield(*new(T), err)

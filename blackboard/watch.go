@@ -37,6 +37,11 @@ func (c *Client) Seq(ctx context.Context) (uint64, error) {
 	return ask[uint64](ctx, c, wire.Seq, nil)
 }
 
+// Changes lists the changes so far, after the given one, to the filter's board or run.
+func (c *Client) Changes(ctx context.Context, f Filter, after uint64) iter.Seq2[Change, error] {
+	return listAfter[Change](ctx, c, wire.Changes, f, after)
+}
+
 // Watch yields each change after the given one to the filter's board or run,
 // once and in order, until ctx ends. Notifications only tell it when to look.
 func (c *Client) Watch(ctx context.Context, f Filter, after uint64) iter.Seq2[Change, error] {

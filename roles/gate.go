@@ -116,7 +116,7 @@ func (j *job) receipt(c call, f fitted) (bb.Receipt, error) {
 		Call: bb.Call{Purpose: c.purpose, Model: c.endpoint.name, Budget: c.view.Budget, Reserved: c.endpoint.usage(f.size(), f.request.MaxTokens)},
 		Seq:  c.reading.Seq, Query: clip(c.reading.query, maxQueryBytes), Tokens: f.tokens, Scale: f.scale, Layers: layers,
 		Included: c.reading.account(f.view.Included), Omitted: c.reading.account(f.view.Omitted),
-		Notes: slices.Clone(c.reading.notes), Request: string(body),
+		Reach: c.reading.reach, Notes: slices.Clone(c.reading.notes), Request: string(body),
 	}
 	if window, _ := c.endpoint.within(c.view.Budget, 0); window < c.view.Budget {
 		r.Notes = append(r.Notes, windowAdvice(j.role.name, window))

@@ -23,6 +23,7 @@ func hitsFor(budget int) int { return min(max(budget/10, 50), 5000) }
 type reading struct {
 	bb.Material
 	query   string
+	reach   bb.Reach
 	notes   []string            // for receipts
 	entries map[string]bb.Entry // all that the view could show, by item id
 	request contextview.Request // with no budget or instructions yet
@@ -58,7 +59,7 @@ func (j *job) search(ctx context.Context, q bb.Query) (*reading, error) {
 		m, trouble, err = e.read(ctx, j.board, q, fetch, func() (bool, error) { return j.claim(ctx, &turn, "vectors/"+e.name) })
 	}
 	r := newReading(m)
-	r.query = q.Text
+	r.query, r.reach = q.Text, bb.Reach{Kinds: q.Kinds, Limit: q.Limit, Hits: len(m.Hits), NoHistory: q.NoHistory}
 	if trouble != nil && ctx.Err() == nil {
 		j.log.Warn("search goes on without some vectors", zap.Error(trouble))
 		r.notes = append(r.notes, trouble.Error())

@@ -28,6 +28,8 @@ var api = map[wire.Op]handler{
 	wire.Attach:  handle(request.attach),
 	wire.Retract: handle(request.retract),
 	wire.Cancel:  handle(request.cancel),
+	wire.Reply:   handle(request.reply),
+	wire.Retry:   handle(request.retry),
 	wire.Embed:   handle(request.embedEntries),
 
 	wire.Lease:    handle(request.lease),
@@ -43,6 +45,7 @@ var api = map[wire.Op]handler{
 	wire.Yield:    handle(request.yield),
 
 	wire.Entry:     handle(request.entry),
+	wire.Rules:     handle(reading(findRules)),
 	wire.Run:       handle(request.run),
 	wire.Task:      handle(request.task),
 	wire.Receipt:   handle(request.receipt),
@@ -54,6 +57,7 @@ var api = map[wire.Op]handler{
 	wire.Runs:      handle(reading(listRuns)),
 	wire.Tasks:     handle(reading(listTasks)),
 	wire.Calls:     handle(reading(listCalls)),
+	wire.Inbox:     handle(reading(listInbox)),
 	wire.Changes:   handle(reading(listChanges)),
 	wire.Documents: handle(reading(listDocuments)),
 	wire.Seq:       handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),

@@ -44,6 +44,14 @@ func findBoard(tx *store.Tx, name string) (bb.Board, error) {
 	return board, nil
 }
 
+func findRules(tx *store.Tx, digest string) (bb.Rules, error) {
+	rules := tx.Rules(digest)
+	if rules.Team == "" {
+		return rules, bb.ErrNotFound.With("there are no rules with the digest %.80q", digest)
+	}
+	return rules, nil
+}
+
 func listBoards(tx *store.Tx, _ none) ([]bb.Board, error) { return slices.Collect(tx.Boards()), nil }
 
 func listDocuments(tx *store.Tx, in wire.Pair[string, string]) (map[string]string, error) {

@@ -48,6 +48,7 @@ const (
 	Material  Op = "material"
 	Receipt   Op = "receipt"
 	Retrieve  Op = "retrieve"
+	Rules     Op = "rules"
 	Run       Op = "run"
 	Runs      Op = "runs"
 	Search    Op = "search"

@@ -92,7 +92,11 @@ func (s Step) Attach(board string, rules bb.Rules) error {
 	}
 	digest, err := s.adopt(rules, board)
 	if err == nil {
-		s.editBoard(board, func(b *bb.Board) { b.Team, b.Rules = rules.Team, digest })
+		s.editBoard(board, func(b *bb.Board) {
+			if b.Rules != digest {
+				b.Team, b.Rules, b.Since = rules.Team, digest, s.Tx.Seq()
+			}
+		})
 	}
 	return err
 }
@@ -101,6 +105,11 @@ func (s Step) Attach(board string, rules bb.Rules) error {
 func (s Step) adopt(rules bb.Rules, board string) (digest string, err error) {
 	if err := rules.Validate(); err != nil {
 		return "", err
+	}
+	for _, role := range rules.Roles {
+		if _, err := schemaOf(role); err != nil {
+			return "", err
+		}
 	}
 	for _, name := range rules.Reads {
 		if _, found := s.Tx.Board(name); !found && name != board {

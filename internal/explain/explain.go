@@ -1,0 +1,92 @@
+// Package explain answers the questions of someone whose team went wrong: what
+// led to this, why a call did not see that, why a role has not run, and what is
+// getting worse. It only reads the board, and its results are ready for JSON.
+package explain
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// A Cause is an answer to a why.
+type Cause struct {
+	Reason  string `json:"reason"`            // a stable code
+	Text    string `json:"text"`              // the same for a person
+	Setting string `json:"setting,omitempty"` // the team file's key that decides it, if one does
+}
+
+func because(reason, format string, args ...any) Cause {
+	return Cause{Reason: reason, Text: fmt.Sprintf(format, args...)}
+}
+
+// see names a key of a role.
+func (c Cause) see(role, key string) Cause {
+	c.Setting = "roles." + role + "." + key
+	return c
+}
+
+// runOf returns a run and the rules that it started with.
+func runOf(ctx context.Context, board *bb.Client, id bb.EntryID) (bb.Run, bb.Rules, error) {
+	run, err := board.Run(ctx, id)
+	if err != nil {
+		return run, bb.Rules{}, err
+	}
+	rules, err := board.Rules(ctx, run.Rules)
+	return run, rules, err
+}
+
+// ancestors returns the entries above e, from the first down to its parent.
+func ancestors(ctx context.Context, board *bb.Client, e bb.Entry) (path []bb.Entry, err error) {
+	for e.Parent != 0 {
+		if e, err = board.Entry(ctx, e.Parent); err != nil {
+			return nil, err
+		}
+		path = append(path, e)
+	}
+	slices.Reverse(path)
+	return path, nil
+}
+
+// held reports whether any of the agents would lease a task.
+func held(agents []bb.Agent, t bb.Task) bool {
+	return slices.ContainsFunc(agents, func(a bb.Agent) bool {
+		return a.Team == t.Team && slices.Contains(a.Roles, t.Role) && (a.Run == 0 || a.Run == t.Run)
+	})
+}
+
+func collect[T any](records iter.Seq2[T, error]) (all []T, err error) {
+	for record, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, record)
+	}
+	return all, nil
+}
+
+// some lists the first few of many things.
+func some[T any](things []T) string {
+	const few = 8
+	var words []string
+	for _, thing := range things[:min(len(things), few)] {
+		words = append(words, fmt.Sprint(thing))
+	}
+	if len(things) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), len(things)-few)
+	}
+	return strings.Join(words, ", ")
+}
+
+// excerpt is the start of a text, so that a large tree stays small.
+func excerpt(text string) string {
+	const most = 240
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}

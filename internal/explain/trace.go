@@ -1,0 +1,199 @@
+package explain
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// A Lineage is what led to something, and what came of it.
+type Lineage struct {
+	ID  string  `json:"id"`
+	Run *bb.Run `json:"run,omitempty"`
+	// Tree leads from the run's first entry down to ID, and holds all beneath that.
+	Tree *Node `json:"tree"`
+	// Sources follow citations back to file and line: from a run's result, a task's
+	// or a call's outputs, or an entry.
+	Sources []*Node `json:"sources,omitempty"`
+	// CitedBy follows citations the other way, from an entry to what rests on it.
+	CitedBy []*Node `json:"cited_by,omitempty"`
+	// Unheld are the roles that have a task ready and no agent.
+	Unheld []string `json:"unheld,omitempty"`
+}
+
+// A Node is an entry, a task or a call. An entry has the tasks that it woke
+// beneath it, and a task has its calls and what it wrote.
+type Node struct {
+	ID     string `json:"id"`
+	Type   string `json:"type"`            // entry, task or call
+	Kind   string `json:"kind,omitempty"`  // of an entry, or a call's purpose
+	Role   string `json:"role,omitempty"`  // or an entry's author
+	State  string `json:"state,omitempty"` // of an entry: replaced or retracted, if it is
+	Text   string `json:"text,omitempty"`  // the start of an entry, or the reason for a state
+	Result bool   `json:"result,omitempty"`
+	Again  bool   `json:"again,omitempty"` // its citations are listed where it first appears
+
+	Source  string `json:"source,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	EndLine int    `json:"end_line,omitempty"`
+
+	Usage    bb.Usage  `json:"usage,omitzero"` // of a call, or of a task's calls
+	Started  time.Time `json:"started,omitzero"`
+	Finished time.Time `json:"finished,omitzero"`
+
+	Children []*Node `json:"children,omitempty"`
+}
+
+// Trace follows a run or an entry (e7), a task (t9) or a call (c5) in both directions.
+func Trace(ctx context.Context, board *bb.Client, id string) (Lineage, error) {
+	s, err := locate(ctx, board, id)
+	if err != nil {
+		return Lineage{}, err
+	}
+	l := Lineage{ID: s.id}
+	if s.run == 0 {
+		l.Tree, err = outsideRuns(ctx, board, s.entry)
+	} else {
+		err = l.grow(ctx, board, s.run)
+	}
+	if err != nil {
+		return Lineage{}, err
+	}
+	from := s.outputs
+	if s.entry.ID != 0 && s.entry.ID == s.run && l.Run.Result != 0 {
+		from = []bb.EntryID{l.Run.Result}
+	}
+	if l.Sources, err = sources(ctx, board, from); err == nil && s.entry.ID != 0 {
+		l.CitedBy, err = citers(ctx, board, s.entry)
+	}
+	return l, err
+}
+
+// A subject is what a trace is about.
+type subject struct {
+	id      string
+	run     bb.EntryID
+	entry   bb.Entry     // if it is one
+	outputs []bb.EntryID // the entries whose sources to follow
+}
+
+func locate(ctx context.Context, board *bb.Client, id string) (subject, error) {
+	var (
+		entry bb.EntryID
+		task  bb.TaskID
+		call  bb.CallID
+	)
+	switch text := []byte(id); {
+	case entry.UnmarshalText(text) == nil:
+		e, err := board.Entry(ctx, entry)
+		return subject{entry.String(), e.Run, e, []bb.EntryID{entry}}, err
+	case task.UnmarshalText(text) == nil:
+		id = task.String()
+	case call.UnmarshalText(text) == nil:
+		r, err := board.Receipt(ctx, call)
+		if err != nil {
+			return subject{}, err
+		}
+		id, task = call.String(), r.Task
+	default:
+		return subject{}, bb.ErrInvalid.With("%.40q is not the id of a run or an entry (e17), a task (t9) or a call (c5)", id)
+	}
+	t, err := board.Task(ctx, task)
+	return subject{id: id, run: t.Run, outputs: t.Outputs}, err
+}
+
+// grow builds the tree of a run, and prunes it to the subject.
+func (l *Lineage) grow(ctx context.Context, board *bb.Client, id bb.EntryID) error {
+	run, err := board.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	// In this order, whatever a record refers to is there, even while the run goes on.
+	f := bb.Filter{Run: id, History: true}
+	calls, err := collect(board.Calls(ctx, f))
+	if err != nil {
+		return err
+	}
+	entries, err := collect(board.Entries(ctx, f))
+	if err != nil {
+		return err
+	}
+	tasks, err := collect(board.Tasks(ctx, f))
+	if err != nil {
+		return err
+	}
+	agents, err := board.Agents(ctx)
+	if err != nil {
+		return err
+	}
+
+	nodes, above := map[string]*Node{}, map[string]string{}
+	var order []*Node
+	add := func(n *Node, parent string) { nodes[n.ID], above[n.ID], order = n, parent, append(order, n) }
+	for _, t := range tasks {
+		add(&Node{ID: t.ID.String(), Type: "task", Role: t.Role, State: string(t.State), Text: t.Reason, Started: t.Started, Finished: t.Finished}, t.Entry.String())
+		if t.State == bb.TaskReady && !held(agents, t) && !slices.Contains(l.Unheld, t.Role) {
+			l.Unheld = append(l.Unheld, t.Role)
+		}
+	}
+	for _, c := range calls {
+		add(&Node{ID: c.ID.String(), Type: "call", Kind: c.Purpose, Role: c.Role, State: string(c.State), Text: c.Reason, Usage: c.Usage, Started: c.Started, Finished: c.Finished}, c.Task.String())
+		spend(&nodes[c.Task.String()].Usage, c.Usage)
+	}
+	for _, e := range entries {
+		n, parent := entryNode(e), e.Parent.String()
+		if n.Result = e.ID == run.Result; e.Task != 0 {
+			parent = e.Task.String()
+		}
+		add(n, parent)
+	}
+	for _, n := range order {
+		if parent := nodes[above[n.ID]]; parent != nil {
+			parent.Children = append(parent.Children, n)
+		}
+	}
+
+	focus := l.ID
+	if n := nodes[focus]; n != nil && n.Type == "call" { // what came of a call is its task's
+		focus = above[focus]
+	}
+	for child := nodes[focus]; child != nil && nodes[above[child.ID]] != nil; child = nodes[above[child.ID]] {
+		parent := nodes[above[child.ID]]
+		parent.Children = slices.DeleteFunc(parent.Children, func(n *Node) bool { return n != child && n.Type != "call" })
+	}
+	l.Run, l.Tree = &run, nodes[id.String()]
+	return nil
+}
+
+func spend(total *bb.Usage, more bb.Usage) {
+	total.Calls += more.Calls
+	total.PromptTokens += more.PromptTokens
+	total.CompletionTokens += more.CompletionTokens
+	total.Cost += more.Cost
+}
+
+// outsideRuns is the tree of an entry that is in no run: only its ancestors.
+func outsideRuns(ctx context.Context, board *bb.Client, e bb.Entry) (*Node, error) {
+	path, err := ancestors(ctx, board, e)
+	tree := entryNode(e)
+	for _, ancestor := range slices.Backward(path) {
+		parent := entryNode(ancestor)
+		parent.Children, tree = []*Node{tree}, parent
+	}
+	return tree, err
+}
+
+func entryNode(e bb.Entry) *Node {
+	n := &Node{
+		ID: e.ID.String(), Type: "entry", Kind: e.Kind, Role: e.Author, Text: excerpt(e.Content()),
+		Source: e.Source, Line: e.Line, EndLine: e.EndLine,
+	}
+	if e.Retracted {
+		n.State = bb.EntryRetracted
+	} else if e.ReplacedBy != 0 {
+		n.State = bb.EntryReplaced
+	}
+	return n
+}
