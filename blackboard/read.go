@@ -124,7 +124,7 @@ func (c *Client) Retrieve(ctx context.Context, q Query) (Material, error) {
 
 // list fetches a page at a time, so a long list is never in memory whole.
 func list[T any](ctx context.Context, c *Client, op wire.Op, f Filter) iter.Seq2[T, error] {
-	return listAfter[T](ctx, c, op, f, 0)
+	return listAfter[T](ctx, c, op, f, f.After)
 }
 
 func listAfter[T any](ctx context.Context, c *Client, op wire.Op, f Filter, after uint64) iter.Seq2[T, error] {

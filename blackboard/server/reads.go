@@ -76,25 +76,36 @@ type row struct {
 
 func listEntries(tx *store.Tx, in listing) (wire.Page[bb.Entry], error) {
 	f := in.For
-	return page(tx, in, tx.Entries(f.Board, f.Run, in.With), func(e bb.Entry) row {
+	records := ordered(f, tx.Entries(f.Board, f.Run, in.With), tx.EntriesBack(f.Board, f.Run, in.With))
+	return page(tx, in, records, func(e bb.Entry) row {
 		return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !f.Match(e)}
 	})
 }
 
 func listRuns(tx *store.Tx, in listing) (wire.Page[bb.Run], error) {
-	return page(tx, in, tx.Runs(in.With), func(r bb.Run) row { return row{id: uint64(r.ID), board: r.Board, run: r.ID} })
+	records := ordered(in.For, tx.Runs(in.With), tx.RunsBack(in.With))
+	return page(tx, in, records, func(r bb.Run) row { return row{id: uint64(r.ID), board: r.Board, run: r.ID} })
 }
 
 func listTasks(tx *store.Tx, in listing) (wire.Page[bb.Task], error) {
-	return page(tx, in, tx.Tasks(in.For.Run, in.With), func(t bb.Task) row { return row{id: uint64(t.ID), board: t.Board, run: t.Run} })
+	records := ordered(in.For, tx.Tasks(in.For.Run, in.With), tx.TasksBack(in.For.Run, in.With))
+	return page(tx, in, records, func(t bb.Task) row { return row{id: uint64(t.ID), board: t.Board, run: t.Run} })
 }
 
 func listCalls(tx *store.Tx, in listing) (wire.Page[bb.Call], error) {
-	return page(tx, in, tx.Calls(in.For.Run, in.With), func(c bb.Call) row { return row{id: uint64(c.ID), board: c.Board, run: c.Run} })
+	records := ordered(in.For, tx.Calls(in.For.Run, in.With), tx.CallsBack(in.For.Run, in.With))
+	return page(tx, in, records, func(c bb.Call) row { return row{id: uint64(c.ID), board: c.Board, run: c.Run} })
 }
 
 func listChanges(tx *store.Tx, in listing) (wire.Page[bb.Change], error) {
 	return page(tx, in, tx.Changes(in.For.Board, in.With), func(c bb.Change) row { return row{id: c.Seq, board: c.Board, run: c.Run} })
+}
+
+func ordered[T any](f bb.Filter, oldestFirst, newestFirst iter.Seq[T]) iter.Seq[T] {
+	if f.Newest {
+		return newestFirst
+	}
+	return oldestFirst
 }
 
 func page[T any](tx *store.Tx, in listing, records iter.Seq[T], describe func(T) row) (wire.Page[T], error) {

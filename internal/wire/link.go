@@ -30,9 +30,10 @@ type Link struct {
 }
 
 type listener struct {
-	board, kind string
-	hints       chan struct{}
-	sub         *nats.Subscription
+	subject func(space string) string
+	hear    func(body []byte) // must not block
+	hints   chan struct{}
+	sub     *nats.Subscription
 }
 
 // NewLink returns a link that calls locate whenever it has no coordinator. An
@@ -53,6 +54,9 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 	}
 	// Ids that grow with time keep the coordinator's writes on its last page.
 	id := strconv.FormatInt(time.Now().UnixMilli(), 36) + rand.Text()[:13]
+	if chosen, ok := ctx.Value(requestIDKey{}).(string); ok {
+		id = chosen
+	}
 
 	var failingSince time.Time
 	pause, timeout := 5*time.Millisecond, 5*time.Second
@@ -83,6 +87,13 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 		}
 	}
 	return nil, ctx.Err()
+}
+
+type requestIDKey struct{}
+
+// WithRequestID makes requests under ctx use id. It must serve one write alone.
+func WithRequestID(ctx context.Context, id string) context.Context {
+	return context.WithValue(ctx, requestIDKey{}, id)
 }
 
 func noAnswer(a Address, cause error) error {
@@ -125,14 +136,20 @@ func (l *Link) connect(afterFailure bool) (*session, error) {
 // Listen returns a channel that holds a value whenever something may have
 // changed on board to kind. Either may be "*".
 func (l *Link) Listen(board, kind string) (hints <-chan struct{}, stop func()) {
-	ear := &listener{board: board, kind: kind, hints: make(chan struct{}, 1)}
+	ear := &listener{hints: make(chan struct{}, 1)}
+	ear.subject = func(space string) string { return ChangeSubject(space, board, kind) }
+	ear.hear = func([]byte) { ear.hint() }
+	return ear.hints, l.add(ear)
+}
+
+func (l *Link) add(ear *listener) (stop func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.listeners[ear] = true
 	if l.session != nil {
 		ear.subscribe(l.session)
 	}
-	return ear.hints, func() {
+	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delete(l.listeners, ear)
@@ -142,7 +159,7 @@ func (l *Link) Listen(board, kind string) (hints <-chan struct{}, stop func()) {
 
 func (ear *listener) subscribe(s *session) {
 	// This fails only on a closed connection, and the next session subscribes again.
-	ear.sub, _ = s.conn.Subscribe(ChangeSubject(s.address.Space, ear.board, ear.kind), func(*nats.Msg) { ear.hint() })
+	ear.sub, _ = s.conn.Subscribe(ear.subject(s.address.Space), func(msg *nats.Msg) { ear.hear(msg.Data) })
 }
 
 func (ear *listener) hint() {
