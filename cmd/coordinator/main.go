@@ -31,7 +31,7 @@ is none, is the coordinator itself for as long as it runs.`,
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run", a.run(), a.serve(), a.attach(), a.cancel())
+	group("Run", a.run(), a.serve(), a.ui(), a.attach(), a.cancel())
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.eval())

@@ -263,6 +263,47 @@ paths:
         "200": {description: The receipt, content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /inbox:
+    get:
+      operationId: inbox
+      summary: List all that waits for a person, oldest task first
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - $ref: "#/components/parameters/run"
+      responses:
+        "200": {description: The asks, content: {application/json: {schema: {$ref: "#/components/schemas/AskPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tasks/{id}/reply:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    post:
+      operationId: reply
+      summary: Answer an ask. If someone else was first, it is a `conflict`.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Reply"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Task"}
+        default: {$ref: "#/components/responses/Error"}
+  /tasks/{id}/retry:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    post:
+      operationId: retryTask
+      summary: Give a failed or escalated task another go
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Retry"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/{id}/retry:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    post:
+      operationId: retryRun
+      summary: Give a run's failed tasks, and all that a limit cut off, another go
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Retry"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+
   /agents:
     get:
       operationId: listAgents
@@ -609,6 +650,37 @@ components:
         cut: {type: boolean}
         reason: {type: string}
 
+    Ask:
+      type: object
+      required: [id, board, run, role, reason, text, entry, since, token]
+      properties:
+        id: {$ref: "#/components/schemas/TaskID"}
+        board: {type: string}
+        run: {$ref: "#/components/schemas/EntryID"}
+        role: {type: string}
+        reason: {enum: [person, approval, escalation]}
+        text: {type: string, description: "The role's task, what needs approval, or why the role cannot."}
+        entry: {$ref: "#/components/schemas/Entry"}
+        since: {$ref: "#/components/schemas/Time"}
+        token: {type: integer, description: Tells this ask from the same task's next one.}
+        inputs: {$ref: "#/components/schemas/EntryIDs"}
+        writes: {type: string, description: The kind that the reply becomes.}
+        schema: {description: The JSON Schema of the reply's data.}
+        tool: {type: string}
+        arguments: {description: The tool's.}
+    Reply:
+      type: object
+      properties:
+        text: {type: string}
+        data: {description: Any JSON.}
+        approve: {type: boolean, description: An approval needs it. False also dismisses an escalation.}
+        author: {type: string}
+        token: {type: integer, description: "The ask's. With it, a reply to an ask that has since changed is refused."}
+    Retry:
+      type: object
+      properties:
+        limits: {$ref: "#/components/schemas/Limits", description: Those that are higher than the run's replace them.}
+
     Sought:
       type: object
       properties:
@@ -761,3 +833,8 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+    AskPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Ask"}}

@@ -1,0 +1,147 @@
+package web
+
+import (
+	"context"
+	"iter"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/configs"
+)
+
+// labelLength is the characters of an entry that stand for it in a list or a graph.
+const labelLength = 160
+
+func (r *request) status() (any, error) {
+	seq, err := r.board.Seq(r.ctx)
+	return map[string]any{"seq": seq, "teams": configs.Teams()}, err
+}
+
+func (r *request) entry() (any, error)   { return withID(r.ctx, r, r.board.Entry) }
+func (r *request) run() (any, error)     { return withID(r.ctx, r, r.board.Run) }
+func (r *request) task() (any, error)    { return withID(r.ctx, r, r.board.Task) }
+func (r *request) receipt() (any, error) { return withID(r.ctx, r, r.board.Receipt) }
+func (r *request) agents() (any, error)  { return whole(r.board.Agents(r.ctx)) }
+func (r *request) boards() (any, error)  { return whole(r.board.Boards(r.ctx)) }
+
+func (r *request) oneBoard() (any, error) { return r.findBoard(r.http.PathValue("board")) }
+
+func (r *request) findBoard(name string) (bb.Board, error) {
+	boards, err := r.board.Boards(r.ctx)
+	if err != nil {
+		return bb.Board{}, err
+	}
+	for _, board := range boards {
+		if board.Name == name {
+			return board, nil
+		}
+	}
+	return bb.Board{}, bb.ErrNotFound.With("there is no board %.80q", name)
+}
+
+func (r *request) entries() (any, error) {
+	characters := r.clipAt()
+	return paged(r, r.board.Entries, func(e bb.Entry) row[excerpt] {
+		x := clip(e, characters)
+		return row[excerpt]{x, uint64(e.ID), len(x.Text) + len(x.Data)}
+	})
+}
+
+func (r *request) tasks() (any, error) {
+	return paged(r, r.board.Tasks, func(t bb.Task) row[bb.Task] { return row[bb.Task]{item: t, id: uint64(t.ID)} })
+}
+
+func (r *request) calls() (any, error) {
+	return paged(r, r.board.Calls, func(c bb.Call) row[bb.Call] { return row[bb.Call]{item: c, id: uint64(c.ID)} })
+}
+
+func (r *request) runs() (any, error) {
+	type listed struct {
+		bb.Run
+		Goal string `json:"goal"`
+	}
+	p, err := paged(r, r.board.Runs, func(run bb.Run) row[listed] { return row[listed]{item: listed{Run: run}, id: uint64(run.ID)} })
+	if err != nil {
+		return nil, err
+	}
+	for i, run := range p.Items {
+		first, err := r.board.Entry(r.ctx, run.ID)
+		if err != nil {
+			return nil, err
+		}
+		p.Items[i].Goal = clip(first, labelLength).Text
+	}
+	return p, nil
+}
+
+func (r *request) search() (any, error) {
+	q := bb.Query{
+		Board: r.query.Get("board"), Text: r.query.Get("q"), Kinds: r.query["kind"],
+		Literal: r.flag("literal", false), Limit: r.number("limit", usualLimit, 1, maxLimit),
+	}
+	if reader := (bb.Reader{Scope: r.query.Get("scope"), Role: r.query.Get("role")}); r.query.Has("scope") || r.query.Has("role") {
+		q.As = &reader
+	}
+	if q.Board == "" || q.Text == "" {
+		r.invalid("a search needs the parameters board and q")
+	}
+	characters := r.clipAt()
+	if r.err != nil {
+		return nil, r.err
+	}
+	type found struct {
+		excerpt
+		Score  float64 `json:"score"`
+		Signal string  `json:"signal"`
+	}
+	hits, err := r.board.Search(r.ctx, q)
+	items := make([]found, len(hits))
+	for i, hit := range hits {
+		items[i] = found{clip(hit.Entry, characters), hit.Score, hit.Signal}
+	}
+	return whole(items, err)
+}
+
+// A graph is a whole run. It is read in several steps, so it may hold changes
+// beyond Seq, but it lacks none before.
+type graph struct {
+	Seq     uint64    `json:"seq"`
+	Run     bb.Run    `json:"run"`
+	Tasks   []bb.Task `json:"tasks"`
+	Calls   []bb.Call `json:"calls"`
+	Entries []excerpt `json:"entries"`
+}
+
+func (r *request) graph() (any, error) {
+	characters := r.number("clip", labelLength, 1, 1000)
+	return withID(r.ctx, r, func(ctx context.Context, id bb.EntryID) (g graph, err error) {
+		if g.Seq, err = r.board.Seq(ctx); err != nil {
+			return g, err
+		}
+		if g.Run, err = r.board.Run(ctx, id); err != nil {
+			return g, err
+		}
+		// In this order, the task of every call and the entries of every task are there.
+		f := bb.Filter{Run: id, History: true}
+		if g.Calls, err = collect(r.board.Calls(ctx, f), itself); err != nil {
+			return g, err
+		}
+		if g.Tasks, err = collect(r.board.Tasks(ctx, f), itself); err != nil {
+			return g, err
+		}
+		g.Entries, err = collect(r.board.Entries(ctx, f), func(e bb.Entry) excerpt { return clip(e, characters) })
+		return g, err
+	})
+}
+
+func collect[R, T any](records iter.Seq2[R, error], show func(R) T) ([]T, error) {
+	items := []T{}
+	for record, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, show(record))
+	}
+	return items, nil
+}
+
+func itself[T any](v T) T { return v }

@@ -1,0 +1,99 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+const apiRoot = "/api/v1"
+
+// A route is one operation of openapi.yaml.
+type route struct {
+	method, path string
+	params       string // the query parameters that it takes
+	// answer returns what to send as JSON, or nil for no content.
+	answer func(*request) (any, error)
+}
+
+const paging = " order cursor limit"
+
+var routes = []route{
+	{"GET", "/status", "", (*request).status},
+	{"GET", "/events", "board run clip after records text", (*request).events},
+
+	{"GET", "/boards", "", (*request).boards},
+	{"GET", "/boards/{board}", "", (*request).oneBoard},
+	{"POST", "/boards/{board}/attach", "", (*request).attach},
+
+	{"GET", "/entries", "board run kind key scope history clip" + paging, (*request).entries},
+	{"POST", "/entries", "", (*request).post},
+	{"GET", "/entries/{id}", "", (*request).entry},
+	{"POST", "/entries/{id}/retract", "", (*request).retract},
+	{"POST", "/import", "", (*request).importBatch},
+	{"GET", "/search", "board q kind scope role literal clip limit", (*request).search},
+	{"POST", "/view", "", (*request).view},
+
+	{"GET", "/runs", "board" + paging, (*request).runs},
+	{"POST", "/runs", "", (*request).start},
+	{"GET", "/runs/{id}", "", (*request).run},
+	{"GET", "/runs/{id}/graph", "clip", (*request).graph},
+	{"POST", "/runs/{id}/cancel", "", (*request).cancel},
+
+	{"GET", "/tasks", "board run" + paging, (*request).tasks},
+	{"GET", "/tasks/{id}", "", (*request).task},
+	{"GET", "/calls", "board run" + paging, (*request).calls},
+	{"GET", "/calls/{id}", "", (*request).receipt},
+
+	{"GET", "/inbox", "board run", (*request).inbox},
+	{"POST", "/tasks/{id}/reply", "", (*request).reply},
+	{"POST", "/tasks/{id}/retry", "", (*request).retryTask},
+	{"POST", "/runs/{id}/retry", "", (*request).retryRun},
+
+	{"GET", "/agents", "", (*request).agents},
+	{"POST", "/agents", "", (*request).announce},
+	{"POST", "/leases", "wait", (*request).lease},
+	{"POST", "/leases/{id}/renew", "", (*request).renew},
+	{"POST", "/leases/{id}/material", "", (*request).material},
+	{"POST", "/leases/{id}/view", "", (*request).leaseView},
+	{"POST", "/leases/{id}/finish", "", (*request).finish},
+}
+
+func (s *Server) handler() http.Handler {
+	api := http.NewServeMux()
+	for _, rt := range routes {
+		api.Handle(rt.method+" "+apiRoot+rt.path, s.serve(rt))
+	}
+	api.HandleFunc("DELETE "+apiRoot+"/session", s.signOut)
+	api.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { noRoute(api, w, r) })
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", servePage)
+	mux.Handle("/api/", s.private(api))
+	mux.HandleFunc("GET "+apiRoot+"/openapi.yaml", serveContract)
+	mux.HandleFunc("POST "+apiRoot+"/session", s.signIn)
+	for pattern, handler := range s.options.Extra {
+		mux.Handle(pattern, s.private(handler))
+	}
+	for pattern, handler := range s.options.Open {
+		mux.Handle(pattern, handler)
+	}
+	return s.guard(mux)
+}
+
+// noRoute says, as JSON, whether the path or only the method is wrong.
+func noRoute(api *http.ServeMux, w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{"GET", "POST", "DELETE"} {
+		if _, pattern := api.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		refuse(w, bb.ErrNotFound.With("there is no route %.80q; see %s/openapi.yaml", r.URL.Path, apiRoot))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	refuse(w, misfit{http.StatusMethodNotAllowed, "this route takes " + strings.Join(allowed, " or ") + ", not " + r.Method})
+}

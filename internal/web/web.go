@@ -1,0 +1,130 @@
+// Package web serves the HTTP API and the inspector that stands on it. It is a
+// client of the board like any other. openapi.yaml is its contract.
+package web
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// closeWithin is how long requests under way may take once the server stops.
+const closeWithin = 5 * time.Second
+
+// Options say where a server listens and whom it lets in.
+type Options struct {
+	// Addr is a host and a port. With no host it is loopback. Default: a free port there.
+	Addr string
+	// Token is what clients must present. Default: a random one, which leaves
+	// [Server.SignInURL] as the only way in.
+	Token string
+	// Hosts are further names that clients reach the server by. Any other name is
+	// refused, since its owner could point it at this machine.
+	Hosts []string
+	// Cert and Key are PEM files. With them the server speaks only TLS.
+	Cert, Key string
+
+	// Extra handlers, by [http.ServeMux] pattern, need the token like the API.
+	Extra map[string]http.Handler
+	// Open handlers need none, so they must tell nothing of the board.
+	Open map[string]http.Handler
+
+	Logger *zap.Logger
+}
+
+// A Server answers HTTP requests with a client of the board.
+type Server struct {
+	board    *bb.Client
+	options  Options
+	listener net.Listener
+	host     string // as Options.Addr gave it
+	port     string
+}
+
+// Listen takes the address. Requests wait for [Server.Serve].
+func Listen(board *bb.Client, o Options) (*Server, error) {
+	o.Token, o.Logger = cmp.Or(o.Token, rand.Text()), cmp.Or(o.Logger, zap.NewNop())
+	host, port, err := net.SplitHostPort(cmp.Or(o.Addr, ":0"))
+	if err != nil {
+		return nil, bb.ErrInvalid.With("cannot serve HTTP on %q; give a host and a port, as in 127.0.0.1:7420", o.Addr)
+	}
+	config, err := o.tls()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{board: board, options: o, host: cmp.Or(host, "127.0.0.1")}
+	if s.listener, err = net.Listen("tcp", net.JoinHostPort(s.host, port)); err != nil {
+		return nil, fmt.Errorf("serve HTTP: %w", err)
+	}
+	bound := s.listener.Addr().(*net.TCPAddr)
+	s.port = strconv.Itoa(bound.Port)
+	if config != nil {
+		s.listener = tls.NewListener(s.listener, config)
+	} else if !bound.IP.IsLoopback() {
+		o.Logger.Warn("serving HTTP beyond this machine without TLS, so the token and the board can be overheard")
+	}
+	return s, nil
+}
+
+func (o Options) tls() (*tls.Config, error) {
+	if o.Cert == "" && o.Key == "" {
+		return nil, nil
+	}
+	if o.Cert == "" || o.Key == "" {
+		return nil, bb.ErrInvalid.With("TLS needs both a certificate and its key")
+	}
+	pair, err := tls.LoadX509KeyPair(o.Cert, o.Key)
+	if err != nil {
+		return nil, bb.ErrInvalid.With("cannot use the TLS certificate %s and key %s: %v", o.Cert, o.Key, err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}}, nil
+}
+
+// URL is where the server can be reached from this machine.
+func (s *Server) URL() string {
+	scheme, host := "http", s.host
+	if s.options.Cert != "" {
+		scheme = "https"
+	}
+	if net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return scheme + "://" + net.JoinHostPort(host, s.port)
+}
+
+// Serve answers requests until ctx ends, which also ends streams and waits for a lease.
+func (s *Server) Serve(ctx context.Context) error {
+	quiet, _ := zap.NewStdLogAt(s.options.Logger, zap.DebugLevel) // the level is valid
+	server := &http.Server{
+		Handler:           s.handler(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          quiet,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	select {
+	case err := <-failed:
+		return errors.Join(fmt.Errorf("serve HTTP: %w", err), server.Close())
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeWithin)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		_ = server.Close() // its listener is closed already
+	}
+	<-failed
+	return nil
+}
