@@ -95,7 +95,10 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 		return err
 	}
 
+	live := j.relay(id)
+	f.request.OnText = live.hear
 	reply, err := c.endpoint.client.Send(ctx, f.request)
+	live.flush()
 	report := bb.Settlement{Call: id, State: bb.CallDone, Reply: string(reply.Raw)}
 	failure, _ := errors.AsType[*llm.Error](err)
 	if turnedAway := failure != nil && (failure.Class == llm.Unreachable || failure.Status >= 400); !turnedAway {

@@ -75,18 +75,26 @@ func (s *stream) serve() {
 	s.w.Header().Set("Content-Type", "text/event-stream")
 	s.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
 	out := http.NewResponseController(s.w)
-	next := event{"ready", strconv.FormatUint(s.after, 10), map[string]uint64{"seq": s.after}}
-	for open := true; open; {
+	next := event{"ready", strconv.FormatUint(s.after, 10), map[string]uint64{"seq": s.after}}.bytes()
+	for {
 		_ = out.SetWriteDeadline(time.Now().Add(stuckAfter)) // every real connection can
-		if _, err := s.w.Write(next.bytes()); err != nil || out.Flush() != nil {
+		if _, err := s.w.Write(next); err != nil || out.Flush() != nil {
 			return
 		}
 		select {
-		case next, open = <-changes:
+		case change, open := <-changes:
+			if !open {
+				return
+			}
+			next = nil
+			for range len(pieces) { // a reply's last words go before the end of its call
+				next = append(next, textEvent(<-pieces).bytes()...)
+			}
+			next = append(next, change.bytes()...)
 		case piece := <-pieces:
-			next = textEvent(piece)
+			next = textEvent(piece).bytes()
 		case <-keepAlive.C:
-			next = event{}
+			next = []byte(": keep-alive\n\n")
 		}
 	}
 }
@@ -155,11 +163,7 @@ func textEvent(piece bb.Text) event {
 	}{piece, piece.Offset + len(piece.Text)}}
 }
 
-// bytes spells the event. The zero event is a comment.
 func (e event) bytes() []byte {
-	if e.name == "" {
-		return []byte(": keep-alive\n\n")
-	}
 	var out []byte
 	if e.id != "" {
 		out = fmt.Appendf(out, "id: %s\n", e.id)

@@ -263,6 +263,34 @@ paths:
         "200": {description: The receipt, content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /trace/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: string, pattern: "^[etc][0-9]+$"}}]
+    get:
+      operationId: trace
+      summary: What led to a run, entry, task or call, and what came of it
+      responses:
+        "200": {description: The lineage, content: {application/json: {schema: {$ref: "#/components/schemas/Lineage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /entries/{id}/why:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    get:
+      operationId: why
+      summary: Why a role has not run on an entry, or that it has
+      parameters: [{name: role, in: query, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: The cause, content: {application/json: {schema: {$ref: "#/components/schemas/Waking"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /calls/{id}/entries/{entry}:
+    parameters:
+      - $ref: "#/components/parameters/callId"
+      - {name: entry, in: path, required: true, schema: {$ref: "#/components/schemas/EntryID"}}
+    get:
+      operationId: whyNotSeen
+      summary: Why a call did not see an entry, or that it did
+      responses:
+        "200": {description: The cause, content: {application/json: {schema: {$ref: "#/components/schemas/Sighting"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /inbox:
     get:
       operationId: inbox
@@ -441,6 +469,7 @@ components:
         runs: {type: integer}
         team: {type: string, description: The attached team.}
         rules: {type: string, description: The digest of its rules.}
+        since: {type: integer, description: The latest change before those rules were attached.}
         updated: {$ref: "#/components/schemas/Time"}
     Content:
       description: What a writer gives of an entry.
@@ -523,6 +552,16 @@ components:
         many: {type: integer, description: "The most entries of one task. Default: any number."}
         visible_to: {$ref: "#/components/schemas/Strings"}
         attempts: {type: integer}
+        person: {$ref: "#/components/schemas/Person"}
+    Person:
+      description: A role with this waits in the inbox, and no agent leases it.
+      type: object
+      properties:
+        task: {type: string}
+        schema: {description: The JSON Schema of the reply's data.}
+        words: {type: array, items: {type: integer}, minItems: 2, maxItems: 2}
+        headings: {$ref: "#/components/schemas/Strings"}
+        cite: {type: boolean}
     Rules:
       description: The part of a team that the coordinator needs.
       type: object
@@ -568,6 +607,9 @@ components:
         leased: {type: integer}
         failed: {type: integer}
         escalated: {type: integer}
+        gathering: {type: integer}
+        waiting: {type: integer, description: For a person.}
+        unwoken: {$ref: "#/components/schemas/EntryIDs", description: Entries whose tasks a limit prevented.}
         usage: {$ref: "#/components/schemas/Usage"}
         reserved: {$ref: "#/components/schemas/Usage"}
         started: {$ref: "#/components/schemas/Time"}
@@ -590,6 +632,7 @@ components:
         holds: {$ref: "#/components/schemas/TaskIDs", description: Gathers that wait for this task.}
         waits_for: {type: integer, description: Open tasks that hold this gather.}
         attempts: {type: integer}
+        dismissed: {type: boolean, description: "It escalated, and a person took it out of the inbox."}
         agent: {type: string}
         token: {type: integer, description: The fencing counter.}
         due: {$ref: "#/components/schemas/Time"}
@@ -634,6 +677,14 @@ components:
         layers: {type: [object, "null"], additionalProperties: {type: integer}}
         included: {$ref: "#/components/schemas/Placements"}
         omitted: {$ref: "#/components/schemas/Placements"}
+        reach:
+          description: How far the view looked beyond its pinned entries and inputs.
+          type: object
+          properties:
+            kinds: {$ref: "#/components/schemas/Strings"}
+            limit: {type: integer, description: The most hits asked for. Negative if nothing was searched.}
+            hits: {type: integer}
+            no_history: {type: boolean}
         notes: {$ref: "#/components/schemas/Strings"}
         request: {type: string, description: The exact body sent.}
         reply: {type: string, description: The exact body received.}
@@ -649,6 +700,62 @@ components:
         tokens: {type: integer}
         cut: {type: boolean}
         reason: {type: string}
+
+    Lineage:
+      type: object
+      required: [id, tree]
+      properties:
+        id: {type: string}
+        run: {$ref: "#/components/schemas/Run"}
+        tree: {$ref: "#/components/schemas/Node", description: "From the run's first entry down to `id`, and all beneath that."}
+        sources: {$ref: "#/components/schemas/Nodes", description: "Citations, followed back to file and line."}
+        cited_by: {$ref: "#/components/schemas/Nodes"}
+        unheld: {$ref: "#/components/schemas/Strings", description: Roles that have a task ready and no agent.}
+    Nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+    Node:
+      type: object
+      required: [id, type]
+      properties:
+        id: {type: string}
+        type: {enum: [entry, task, call]}
+        kind: {type: string, description: "Of an entry, or a call's purpose."}
+        role: {type: string, description: Or an entry's author.}
+        state: {type: string}
+        text: {type: string, description: "The start of an entry, or the reason for a state."}
+        result: {type: boolean}
+        again: {type: boolean, description: Its citations are listed where it first appears.}
+        source: {type: string}
+        line: {type: integer}
+        end_line: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        started: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/Time"}
+        children: {$ref: "#/components/schemas/Nodes"}
+    Cause:
+      type: object
+      required: [reason, text]
+      properties:
+        reason: {type: string, description: A stable code.}
+        text: {type: string, description: The same for a person.}
+        setting: {type: string, description: The team file's key that decides it.}
+    Waking:
+      allOf: [{$ref: "#/components/schemas/Cause"}]
+      required: [role, entry]
+      properties:
+        role: {type: string}
+        entry: {$ref: "#/components/schemas/EntryID"}
+        team: {type: string}
+        task: {$ref: "#/components/schemas/Task"}
+        waits_for: {type: array, items: {$ref: "#/components/schemas/Task"}}
+    Sighting:
+      allOf: [{$ref: "#/components/schemas/Cause"}]
+      required: [call, entry, seen]
+      properties:
+        call: {$ref: "#/components/schemas/CallID"}
+        entry: {$ref: "#/components/schemas/EntryID"}
+        seen: {type: boolean}
+        placement: {$ref: "#/components/schemas/Placement"}
+        instead: {$ref: "#/components/schemas/EntryID", description: "The digest, episode or newer version that stood for it."}
 
     Ask:
       type: object
@@ -752,7 +859,7 @@ components:
         hits: {type: array, items: {$ref: "#/components/schemas/Hit"}}
         journal: {$ref: "#/components/schemas/Entries"}
     Outcome:
-      description: With none of `cannot`, `error` and `release` it is a success, even with no entries.
+      description: With none of `cannot`, `error`, `release` and `approval` it is a success, even with no entries.
       allOf: [{$ref: "#/components/schemas/Held"}]
       properties:
         entries: {type: array, description: "The coordinator sets kind, board, parent, scope and author.", items: {$ref: "#/components/schemas/Write"}}
@@ -760,6 +867,15 @@ components:
         error: {type: string, description: Fails the attempt.}
         final: {type: boolean, description: "With `error`: do not try again."}
         release: {type: boolean, description: Hands the task back without using an attempt.}
+        approval:
+          description: The task waits for a person's decision, which comes back in the next lease's `journal`.
+          type: object
+          required: [key, tool]
+          properties:
+            key: {type: string, description: Names the call among those of its task.}
+            tool: {type: string}
+            arguments: {description: Any JSON.}
+            resume: {description: Whatever the next attempt needs to carry on.}
 
     Change:
       description: At most one of `entry`, `task` and `call` is set. With none, the change is to the run.

@@ -46,6 +46,10 @@ var routes = []route{
 	{"GET", "/calls", "board run" + paging, (*request).calls},
 	{"GET", "/calls/{id}", "", (*request).receipt},
 
+	{"GET", "/trace/{id}", "", (*request).trace},
+	{"GET", "/entries/{id}/why", "role", (*request).why},
+	{"GET", "/calls/{id}/entries/{entry}", "", (*request).whyNotSeen},
+
 	{"GET", "/inbox", "board run", (*request).inbox},
 	{"POST", "/tasks/{id}/reply", "", (*request).reply},
 	{"POST", "/tasks/{id}/retry", "", (*request).retryTask},
