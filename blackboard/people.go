@@ -46,7 +46,7 @@ type Reply struct {
 	Task    TaskID          `json:"task"`
 	Text    string          `json:"text,omitempty"` // with a refusal, the reason that the model is given
 	Data    json.RawMessage `json:"data,omitempty"`
-	Approve *bool           `json:"approve,omitempty"` // an approval needs it, and nothing else takes it
+	Approve *bool           `json:"approve,omitempty"` // an approval needs it; false also dismisses an escalation
 	Author  string          `json:"author,omitempty"`  // default: person
 
 	// Token, if set, is that of the ask which the person read. The reply is then
@@ -54,11 +54,36 @@ type Reply struct {
 	Token uint64 `json:"token,omitempty"`
 }
 
+// A Person is what the coordinator needs to know of a role that a person works:
+// what to ask, and what to hold the reply to.
+type Person struct {
+	Task     string          `json:"task,omitempty"`
+	Schema   json.RawMessage `json:"schema,omitempty"` // JSON Schema, of the reply's data
+	Words    [2]int          `json:"words,omitzero"`   // least and most
+	Headings []string        `json:"headings,omitempty"`
+	Cite     bool            `json:"cite,omitempty"` // the text needs a mark such as [e12]
+}
+
+// An Approval is a tool call that waits for a person. It and the [Decision] on it
+// are in the Journal of the task's later attempts.
+type Approval struct {
+	Key       string          `json:"key"` // names the call among those of its task
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Resume    json.RawMessage `json:"resume,omitempty"` // whatever the next attempt needs to carry on from here
+}
+
+// A Decision answers the [Approval] with the same key.
+type Decision struct {
+	Key      string `json:"key"`
+	Approved bool   `json:"approved"`
+}
+
 // A Retry names what gets another go.
 type Retry struct {
 	Run    EntryID `json:"run,omitzero"`    // all its failed tasks
 	Task   TaskID  `json:"task,omitzero"`   // or this one alone, failed or escalated
-	Limits Limits  `json:"limits,omitzero"` // those that are set replace the run's
+	Limits Limits  `json:"limits,omitzero"` // those that are higher than the run's replace them
 }
 
 // Inbox lists what waits for a person on the filter's board or run, oldest task first.

@@ -31,6 +31,7 @@ type Role struct {
 	Many      int      `json:"many,omitempty"`       // the most entries of one task; zero means any number
 	VisibleTo []string `json:"visible_to,omitempty"` // the only roles that see what it writes
 	Attempts  int      `json:"attempts,omitempty"`   // tries of one task; default 3
+	Person    *Person  `json:"person,omitempty"`     // if set, its tasks wait in the inbox and no agent leases them
 }
 
 // Limits stop a run that would not stop itself. A zero field takes its default.

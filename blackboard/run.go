@@ -37,6 +37,8 @@ type Run struct {
 	Failed    int `json:"failed"`
 	Escalated int `json:"escalated"`
 
+	Unwoken []EntryID `json:"unwoken,omitempty"` // entries whose tasks a limit prevented; a retry makes them
+
 	Usage    Usage `json:"usage"`
 	Reserved Usage `json:"reserved,omitzero"` // for calls in flight
 

@@ -39,6 +39,8 @@ type Task struct {
 	Holds    []TaskID `json:"holds,omitempty"`     // gathers that wait for this task
 	WaitsFor int      `json:"waits_for,omitempty"` // open tasks that hold this gather
 
+	Dismissed bool `json:"dismissed,omitempty"` // it escalated, and a person took it out of the inbox
+
 	Attempts int       `json:"attempts"`
 	Agent    string    `json:"agent,omitempty"`
 	Token    uint64    `json:"token,omitempty"` // the fencing counter: one more with every lease
@@ -77,7 +79,7 @@ type Lease struct {
 	File  string        `json:"file"`  // Rules.File of the run
 }
 
-// An Outcome ends a lease. With none of Cannot, Error and Release it is a
+// An Outcome ends a lease. With none of Cannot, Error, Release and Approval it is a
 // success, even with no Entries.
 type Outcome struct {
 	Entries []Write `json:"entries,omitempty"` // the coordinator sets board, parent, scope and author
@@ -85,6 +87,8 @@ type Outcome struct {
 	Error   string  `json:"error,omitempty"`   // fails the attempt
 	Final   bool    `json:"final,omitempty"`   // with Error: another attempt would fail the same way
 	Release bool    `json:"release,omitempty"` // hands the task back without using an attempt
+
+	Approval *Approval `json:"approval,omitempty"` // the task waits for a person's decision, and uses no attempt
 }
 
 // Material is all that a task's view is derived from, read at one moment.
@@ -93,7 +97,7 @@ type Material struct {
 	Seq       uint64  `json:"seq"`
 	Playbooks []Entry `json:"playbooks,omitempty"`
 	Pinned    []Entry `json:"pinned,omitempty"`
-	Inputs    []Entry `json:"inputs,omitempty"`  // the run's first entry, the nearest ancestor of each kind, and what a gather collected
+	Inputs    []Entry `json:"inputs,omitempty"`  // the run's first entry, the nearest ancestor of each kind, what a gather collected, and guidance
 	History   []Entry `json:"history,omitempty"` // oldest first: earlier runs' first entries and results, then the other ancestors; or episodes in their place
 	Hits      []Hit   `json:"hits,omitempty"`    // best first
 	Journal   []Entry `json:"journal,omitempty"` // the task's own notes, from every attempt

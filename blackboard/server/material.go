@@ -41,6 +41,7 @@ func (r request) material(in wire.Pair[bb.Fence, bb.Query]) (bb.Material, error)
 	return withIndexes(r, d.boards(), q.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
 		inputs, ancestors := d.lineage(tx)
 		m := bb.Material{Seq: tx.Seq(), Inputs: append(inputs, d.gathered(tx)...), Journal: d.journal(tx)}
+		m.Inputs = append(m.Inputs, guidance(m.Journal)...)
 		have := append([]bb.Entry{d.entry}, m.Inputs...)
 		m.Pinned, m.Playbooks = standing(tx, indexes, d.reader)
 		m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)

@@ -22,6 +22,10 @@ func (s Step) Finish(f bb.Fence, o bb.Outcome) error {
 		r.giveUp(t, bb.TaskFailed, o.Error)
 	case o.Error != "":
 		r.failAttempt(t, bb.TaskRetrying, o.Error)
+	case o.Approval != nil:
+		if err := r.park(t, *o.Approval); err != nil {
+			return err
+		}
 	case o.Cannot != "":
 		r.giveUp(t, bb.TaskEscalated, o.Cannot)
 	default:

@@ -10,6 +10,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
 )
 
 // A player carries out the commands of one scenario.
@@ -25,16 +26,17 @@ func (p *player) do(c command) (answer string, err error) {
 	switch c.verb {
 	case "team":
 		p.rules.Result, p.rules.Reads = c.set["result"], c.list("reads")
-		p.rules.Limits = bb.Limits{Tasks: c.int("tasks"), Depth: c.int("depth"), Tokens: c.int("tokens"), Cost: c.float("cost")}
-		p.rules.Limits.Time = must(time.ParseDuration(cmp.Or(c.set["time"], "0")))
+		p.rules.Limits = c.limits()
 		return "", nil
 	case "role":
 		p.rules.Roles = append(p.rules.Roles, bb.Role{
 			Name: c.words[0], When: c.list("when"), Where: c.set["where"], Gather: c.list("gather"),
 			Self: c.has("self"), Writes: c.set["writes"], Attempts: c.int("attempts"),
-			Many: c.int("many"), VisibleTo: c.list("visible_to"),
+			Many: c.int("many"), VisibleTo: c.list("visible_to"), Person: c.person(),
 		})
 		return "", nil
+	case "inbox":
+		return p.inbox(), nil
 	case "show":
 		return p.show(c.words[0], c.words[1:]), nil
 	case "work":
@@ -81,6 +83,18 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 		err = s.Retract(id[bb.EntryID](c.words[0]))
 	case "cancel":
 		err = s.Cancel(id[bb.EntryID](c.words[0]))
+	case "reply":
+		reply := bb.Reply{Task: id[bb.TaskID](c.words[0]), Text: c.set["text"], Data: []byte(c.set["data"]), Author: c.set["author"], Token: uint64(c.int("token"))}
+		if c.has("approve") || c.has("refuse") {
+			reply.Approve = new(c.has("approve"))
+		}
+		err = s.Reply(reply)
+	case "retry":
+		retry := bb.Retry{Run: id[bb.EntryID](c.words[0]), Limits: c.limits()}
+		if c.words[0][0] == 't' {
+			retry.Run, retry.Task = 0, bb.TaskID(retry.Run)
+		}
+		_, err = s.Retry(retry)
 	case "lease":
 		agent := bb.Agent{ID: cmp.Or(c.set["by"], "a"), Team: cmp.Or(c.set["team"], "team"), Roles: c.words, Run: id[bb.EntryID](c.set["run"])}
 		t, found := s.Lease(agent, p.served)
@@ -95,6 +109,9 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 		o := bb.Outcome{Cannot: c.set["cannot"], Error: c.set["error"], Final: c.has("final"), Release: c.has("release")}
 		for _, kind := range slices.DeleteFunc(slices.Clone(c.words[1:]), func(word string) bool { return slices.Contains(flags, word) }) {
 			o.Entries = append(o.Entries, c.write(kind))
+		}
+		if tool := c.set["approval"]; tool != "" {
+			o.Approval = &bb.Approval{Key: tool, Tool: tool}
 		}
 		err = s.Finish(p.fence(c), o)
 	case "reserve":
@@ -136,6 +153,32 @@ func (c command) write(kind string) bb.Write {
 		w.IfVersion = new(c.int("if"))
 	}
 	return w
+}
+
+func (p *player) inbox() string {
+	var asks []string
+	p.read(func(tx *store.Tx) {
+		for t := range tx.Inbox(0) {
+			if ask, err := (schedule.Step{Tx: tx}).Ask(t); err == nil {
+				asks = append(asks, fmt.Sprint(ask.ID, " ", ask.Reason))
+			}
+		}
+	})
+	return strings.Join(asks, ", ")
+}
+
+func (c command) person() *bb.Person {
+	if !c.has("person") {
+		return nil
+	}
+	return &bb.Person{Schema: []byte(c.set["schema"]), Words: [2]int{0, c.int("words")}, Headings: c.list("headings"), Cite: c.has("cite")}
+}
+
+func (c command) limits() bb.Limits {
+	return bb.Limits{
+		Tasks: c.int("tasks"), Depth: c.int("depth"), Tokens: c.int("tokens"), Cost: c.float("cost"),
+		Time: must(time.ParseDuration(cmp.Or(c.set["time"], "0"))),
+	}
 }
 
 func (c command) usage() bb.Usage {

@@ -7,6 +7,9 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
+// stoppedAt starts the reason of a run that reached a limit, and of the tasks that it cut off.
+const stoppedAt = "stopped at "
+
 // A run is a stored run that one step is changing. Nothing is kept until save.
 type run struct {
 	bb.Run
@@ -57,11 +60,19 @@ func (s Step) Cancel(id bb.EntryID) error {
 	return nil
 }
 
-// save stores the run, and ends it if nothing is open.
+// save stores the run in the state that its tasks put it in.
 func (r *run) save() {
-	if !r.Ended() && r.Open == 0 {
+	switch {
+	case r.Ended():
+	case r.Open == 0:
 		r.Result = r.result()
 		r.State, r.Reason = r.verdict()
+	case r.Open > r.Waiting+r.Gathering:
+		r.State, r.Reason = bb.RunRunning, ""
+	case r.Waiting == 1:
+		r.State, r.Reason = bb.RunWaiting, "1 task waits for a person"
+	default:
+		r.State, r.Reason = bb.RunWaiting, fmt.Sprintf("%d tasks wait for a person", r.Waiting)
 	}
 	r.Tx.PutRun(r.Run)
 }
@@ -77,7 +88,7 @@ func (r *run) stop(state bb.RunState, reason string) {
 func (r *run) outOfTime() bool { return r.Worked >= r.rules.Limits.Time }
 
 func (r *run) stopForTime() {
-	r.stop(bb.RunLimit, fmt.Sprintf("stopped at limits.time (%s)", r.rules.Limits.Time))
+	r.stop(bb.RunLimit, fmt.Sprintf("%slimits.time (%s)", stoppedAt, r.rules.Limits.Time))
 }
 
 func (r *run) openTasks() []bb.Task {

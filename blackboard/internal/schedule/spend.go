@@ -20,7 +20,7 @@ func (s Step) Reserve(f bb.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	need := receipt.Reserved
 	need.Calls = 1
 	if limit := r.over(r.Usage, need); limit != "" {
-		r.stop(bb.RunLimit, "stopped at "+limit)
+		r.stop(bb.RunLimit, stoppedAt+limit)
 		r.save()
 		return 0, nil
 	}

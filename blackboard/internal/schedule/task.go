@@ -13,33 +13,55 @@ const maxReasonBytes = 2000
 // move is the one place where a task changes state, so the run's counts follow.
 func (r *run) move(t *bb.Task, to bb.TaskState, reason string) {
 	if t.State == bb.TaskLeased {
-		r.Leased--
 		r.loseCalls(t.ID)
 	}
 	if t.State == "" {
 		r.Tasks++
-		r.Open++
 	}
+	r.count(t.State, -1)
+	r.count(to, 1)
 	if len(reason) > maxReasonBytes {
 		reason = strings.ToValidUTF8(reason[:maxReasonBytes], "") + "…"
 	}
 	t.State, t.Reason, t.Due = to, reason, time.Time{}
-	switch to {
-	case bb.TaskLeased:
-		r.Leased++
+	switch {
+	case to == bb.TaskLeased:
 		t.Due = r.leaseEnd()
-	case bb.TaskRetrying:
+	case to == bb.TaskRetrying:
 		t.Due = r.Now.Add(backOff(t.Attempts))
-	case bb.TaskFailed:
-		r.Failed++
-	case bb.TaskEscalated:
-		r.Escalated++
-	}
-	if !to.Open() {
-		r.Open--
+	case !to.Open():
 		t.Finished, t.WaitsFor = r.Now, 0
 	}
 	r.Tx.PutTask(*t)
+}
+
+func (r *run) count(state bb.TaskState, by int) {
+	if state.Open() {
+		r.Open += by
+	}
+	switch state {
+	case bb.TaskGathering:
+		r.Gathering += by
+	case bb.TaskLeased:
+		r.Leased += by
+	case bb.TaskWaiting:
+		r.Waiting += by
+	case bb.TaskFailed:
+		r.Failed += by
+	case bb.TaskEscalated:
+		r.Escalated += by
+	}
+}
+
+// offer hands a task that nothing holds up to whoever works its role.
+func (r *run) offer(t *bb.Task) {
+	if r.rules.Role(t.Role).Person == nil {
+		r.move(t, bb.TaskReady, "")
+		return
+	}
+	t.Token++
+	t.Started = r.Now
+	r.move(t, bb.TaskWaiting, "needs a person's answer")
 }
 
 // leaseEnd is a term from now, or when the run's time is up if that comes first.
@@ -60,14 +82,20 @@ func (r *run) failAttempt(t bb.Task, state bb.TaskState, reason string) {
 // giveUp ends a task with no result, and leaves a notice for the gathers above it.
 func (r *run) giveUp(t bb.Task, state bb.TaskState, reason string) {
 	r.move(&t, state, reason)
-	entry, _ := r.Tx.Entry(t.Entry)
-	notice := bb.Entry{
-		Board: r.Board, Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", System: true,
-		Parent: entry.ID, Scope: entry.Scope, VisibleTo: entry.VisibleTo, Run: r.ID, Task: t.ID,
-	}
-	r.stamp(&notice)
-	r.add(&notice)
+	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator"})
 	r.release(t)
+}
+
+// remark writes a system entry about a task, behind the same walls as the task's entry.
+func (r *run) remark(t bb.Task, e bb.Entry) {
+	on, _ := r.Tx.Entry(t.Entry)
+	e.Board, e.Run, e.Task, e.System = r.Board, r.ID, t.ID, true
+	e.Parent, e.Scope = on.ID, on.Scope
+	if e.VisibleTo == nil {
+		e.VisibleTo = on.VisibleTo
+	}
+	r.stamp(&e)
+	r.add(&e)
 }
 
 func describe(t bb.Task) string {

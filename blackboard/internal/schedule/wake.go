@@ -67,7 +67,11 @@ func fields(e bb.Entry) (f where.Fields) {
 // task holds what its writer held, and the gathers on its own entry: all of them
 // if it is a plain task, and those it can feed if it is a gather itself.
 func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
-	if len(woken) == 0 || r.Ended() || !r.withinLimits(e, woken, writer.Depth+1) {
+	if len(woken) == 0 {
+		return
+	}
+	if r.Ended() || !r.withinLimits(e, woken, writer.Depth+1) {
+		r.Unwoken = append(r.Unwoken, e.ID)
 		return
 	}
 	tasks := make([]bb.Task, len(woken))
@@ -87,11 +91,11 @@ func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
 	}
 	r.hold(writer.Holds, len(tasks))
 	for i := range tasks {
-		state := bb.TaskReady
 		if tasks[i].WaitsFor > 0 {
-			state = bb.TaskGathering
+			r.move(&tasks[i], bb.TaskGathering, "")
+		} else {
+			r.offer(&tasks[i])
 		}
-		r.move(&tasks[i], state, "")
 	}
 	for i, w := range woken {
 		if w.err != nil {
@@ -110,7 +114,7 @@ func (r *run) hold(gathers []bb.TaskID, by int) {
 			continue
 		}
 		if gather.WaitsFor += by; gather.WaitsFor == 0 {
-			r.move(&gather, bb.TaskReady, "")
+			r.offer(&gather)
 		} else {
 			r.Tx.PutTask(gather)
 		}
@@ -132,7 +136,7 @@ func (r *run) withinLimits(e bb.Entry, woken []waking, depth int) bool {
 	default:
 		return true
 	}
-	r.stop(bb.RunLimit, "stopped at "+limit+r.cycle(e))
+	r.stop(bb.RunLimit, stoppedAt+limit+r.cycle(e))
 	return false
 }
 

@@ -65,6 +65,7 @@ func (w *world) checkInvariants() {
 			w.checkGathers(tx, tasks)
 			w.checkQueues(tx, run, tasks)
 			w.checkSpend(tx, run, tasks)
+			w.checkPeople(tx, run, tasks)
 		}
 		for board := range tx.Boards() {
 			w.checkBoard(tx, board)
@@ -84,11 +85,16 @@ func count[T any](items []T, match func(T) bool) (n int) {
 func (w *world) checkCounts(run bb.Run, tasks []bb.Task) {
 	in := func(state bb.TaskState) int { return count(tasks, func(t bb.Task) bool { return t.State == state }) }
 	open := count(tasks, func(t bb.Task) bool { return t.State.Open() })
-	got := [...]int{run.Tasks, run.Open, run.Leased, run.Failed, run.Escalated}
-	if want := [...]int{len(tasks), open, in(bb.TaskLeased), in(bb.TaskFailed), in(bb.TaskEscalated)}; got != want {
-		w.t.Errorf("run %s counts %v tasks, open, leased, failed and escalated; its tasks say %v", run.ID, got, want)
+	gathering, waiting := in(bb.TaskGathering), in(bb.TaskWaiting)
+	got := [...]int{run.Tasks, run.Open, run.Leased, run.Gathering, run.Waiting, run.Failed, run.Escalated}
+	if want := [...]int{len(tasks), open, in(bb.TaskLeased), gathering, waiting, in(bb.TaskFailed), in(bb.TaskEscalated)}; got != want {
+		w.t.Errorf("run %s counts %v tasks, open, leased, gathering, waiting, failed and escalated; its tasks say %v", run.ID, got, want)
 	}
-	if run.Ended() != (open == 0) || run.Ended() != (run.Reason != "") {
+	if len(run.Unwoken) > 0 && run.State != bb.RunLimit {
+		w.t.Errorf("run %s is %s, and has yet to wake anyone for %v", run.ID, run.State, run.Unwoken)
+	}
+	running := run.State == bb.RunRunning
+	if run.Ended() != (open == 0) || running != (open > gathering+waiting) || running != (run.Reason == "") {
 		w.t.Errorf("run %s is %s, with reason %q and %d open tasks", run.ID, run.State, run.Reason, open)
 	}
 }
@@ -127,6 +133,20 @@ func (w *world) checkQueues(tx *store.Tx, run bb.Run, tasks []bb.Task) {
 		}
 		if first.ID != oldest[role.Name] {
 			w.t.Errorf("the index has %s as the first ready task of %s, not %s", first.ID, role.Name, oldest[role.Name])
+		}
+	}
+}
+
+func (w *world) checkPeople(tx *store.Tx, run bb.Run, tasks []bb.Task) {
+	inbox, entries := slices.Collect(tx.Inbox(0)), slices.Collect(tx.Entries("", run.ID, 0))
+	for _, t := range tasks {
+		listed := slices.ContainsFunc(inbox, func(i bb.Task) bool { return i.ID == t.ID })
+		if listed != (t.State == bb.TaskWaiting || t.State == bb.TaskEscalated && !t.Dismissed) {
+			w.t.Errorf("%s is %s, and the inbox disagrees", t.ID, t.State)
+		}
+		notices := count(entries, func(e bb.Entry) bool { return e.Task == t.ID && e.Kind == bb.KindNotice && e.Current() })
+		if notices > 1 || notices == 1 && t.State != bb.TaskFailed && t.State != bb.TaskEscalated {
+			w.t.Errorf("%s is %s and has %d notices", t.ID, t.State, notices)
 		}
 	}
 }

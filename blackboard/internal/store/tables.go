@@ -32,7 +32,7 @@ const (
 	versions     table = "versions"      // board, scope, key, entry
 	pinned       table = "pinned"        // board, scope, current pinned entry or playbook
 	covered      table = "covered"       // entry, the current episode that covers it
-	ready        table = "ready"         // team, role, run, task
+	ready        table = "ready"         // team, role, run, task; or forPeople, task
 	gathering    table = "gathering"     // entry, task
 	timers       table = "timers"        // due, task
 	inFlight     table = "in_flight"     // task, call

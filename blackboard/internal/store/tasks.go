@@ -63,7 +63,17 @@ func (tx *Tx) file(t bb.Task, present bool) {
 		tx.mark(ready, key(t.Team, t.Role).id(uint64(t.Run)).id(id), present)
 	case bb.TaskLeased, bb.TaskRetrying:
 		tx.mark(timers, key().id(uint64(t.Due.UnixNano())).id(id), present)
+	case bb.TaskWaiting, bb.TaskEscalated:
+		tx.mark(ready, forPeople.id(id), present && !t.Dismissed)
 	}
+}
+
+// forPeople is the inbox's queue among those of teams, none of which has such a name.
+var forPeople = key("_people")
+
+// Inbox yields the waiting and escalated tasks above after, oldest first.
+func (tx *Tx) Inbox(after uint64) iter.Seq[bb.Task] {
+	return records[bb.Task](tx, tasks, ids[bb.TaskID](tx, ready, forPeople, after))
 }
 
 // Tasks yields the tasks above after, oldest first: those of run, or all if it is zero.

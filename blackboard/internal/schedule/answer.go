@@ -1,0 +1,83 @@
+package schedule
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/prose"
+)
+
+// outputOf holds what a person said to the writes of the role. No agent stands
+// between them and the board to do that.
+func outputOf(role bb.Role, said bb.Entry) (bb.Entry, error) {
+	e := bb.Entry{Text: said.Text, Data: said.Data}
+	for _, name := range prose.Cited(e.Text) {
+		var id bb.EntryID
+		if err := id.UnmarshalText([]byte(name)); err != nil {
+			return e, err
+		}
+		e.Cites = append(e.Cites, id)
+	}
+	slices.Sort(e.Cites)
+	e.Cites = slices.Compact(e.Cites)
+	if err := checkAnswer(role, e); err != nil {
+		return e, bb.ErrInvalid.With("the reply will not do for role %s: %v", role.Name, err)
+	}
+	return e, nil
+}
+
+func checkAnswer(role bb.Role, e bb.Entry) error {
+	p := role.Person
+	for _, heading := range p.Headings {
+		if !prose.HasHeading(e.Text, heading) {
+			return fmt.Errorf("the heading %q is missing", heading)
+		}
+	}
+	least, most := p.Words[0], p.Words[1]
+	switch n := prose.CountWords(e.Text); {
+	case most > 0 && (n < least || n > most):
+		return fmt.Errorf("it must have %d to %d words, and has %d", least, most, n)
+	case p.Cite && len(e.Cites) == 0:
+		return errors.New("it must cite an entry, as in [e12]")
+	case len(p.Schema) == 0:
+		return nil
+	case len(e.Data) == 0:
+		return fmt.Errorf("it needs data that satisfies %s", p.Schema)
+	}
+	schema, _ := schemaOf(role)                                   // adopt compiled it
+	value, _ := jsonschema.UnmarshalJSON(bytes.NewReader(e.Data)) // the entry is valid
+	if invalid, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(value)); ok {
+		_, flaws, _ := strings.Cut(invalid.Error(), "\n- ") // after a line that names the schema's address
+		flaws = strings.NewReplacer("at '': ", "", "\n- ", "; ").Replace(flaws)
+		return fmt.Errorf("in its data, %.600s", strings.Join(strings.Fields(flaws), " "))
+	}
+	return nil
+}
+
+// schemaOf compiles the schema of a person's role. It is nil for a role with none.
+func schemaOf(role bb.Role) (schema *jsonschema.Schema, err error) {
+	if role.Person == nil || len(role.Person.Schema) == 0 {
+		return nil, nil
+	}
+	const address = "chilpan:///schema"
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // of no scheme; the default reads files
+	compiler.AssertFormat()
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(role.Person.Schema))
+	if err == nil {
+		err = compiler.AddResource(address, document)
+	}
+	if err == nil {
+		schema, err = compiler.Compile(address)
+	}
+	if err != nil {
+		return nil, bb.ErrInvalid.With("the schema of role %s: %v", role.Name, err)
+	}
+	return schema, nil
+}

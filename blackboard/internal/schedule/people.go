@@ -1,0 +1,161 @@
+package schedule
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// maxQuestionRunes is how much of an escalation the title of its guidance repeats.
+const maxQuestionRunes = 200
+
+// park makes a leased task wait for a decision on a tool call.
+func (r *run) park(t bb.Task, call bb.Approval) error {
+	if call.Key == "" || call.Tool == "" {
+		return bb.ErrInvalid.With("an approval needs a key and the name of its tool")
+	}
+	data, _ := wire.Marshal(call) // it came from JSON
+	e := bb.Entry{Kind: bb.KindApproval, Title: call.Tool, Data: data, Author: t.Role, VisibleTo: []string{t.Role}}
+	if err := e.Validate(); err != nil {
+		return err
+	}
+	r.remark(t, e)
+	t.Attempts--
+	r.move(&t, bb.TaskWaiting, "needs approval to call "+call.Tool)
+	return nil
+}
+
+// notes returns the current system entries of a task, oldest first.
+func (s Step) notes(t bb.Task) []bb.Entry {
+	return slices.DeleteFunc(slices.Collect(s.Tx.Children(t.Entry)), func(e bb.Entry) bool {
+		return e.Task != t.ID || !e.System || !e.Current()
+	})
+}
+
+// approval returns the call that a parked task waits on, and its note.
+func (s Step) approval(t bb.Task) (call bb.Approval, note bb.Entry) {
+	for _, e := range s.notes(t) {
+		if e.Kind == bb.KindApproval {
+			note = e
+		}
+	}
+	_ = json.Unmarshal(note.Data, &call) // park wrote it
+	return call, note
+}
+
+// Ask returns what a task needs of a person, short of its inputs, or else says why it needs nothing.
+func (s Step) Ask(t bb.Task) (bb.Ask, error) {
+	run, _ := s.Tx.Run(t.Run)
+	first, _ := s.Tx.Entry(t.Run)
+	role := s.Tx.Rules(run.Rules).Role(t.Role)
+	ask := bb.Ask{ID: t.ID, Board: t.Board, Run: t.Run, Role: t.Role, Text: t.Reason, Token: t.Token}
+	ask.Entry, _ = s.Tx.Entry(t.Entry)
+	var why string
+	switch {
+	case t.State == bb.TaskWaiting && role.Person != nil:
+		ask.Reason, ask.Since, ask.Writes, ask.Schema = bb.AskPerson, t.Started, role.Writes, role.Person.Schema
+		ask.Text = cmp.Or(role.Person.Task, "Write the "+role.Writes+".")
+	case t.State == bb.TaskWaiting:
+		call, note := s.approval(t)
+		ask.Reason, ask.Since, ask.Tool, ask.Arguments = bb.AskApproval, note.Time, call.Tool, call.Arguments
+	case t.State != bb.TaskEscalated:
+		why = "it is " + string(t.State)
+	case t.Dismissed:
+		why = "its escalation was dismissed"
+	case run.State == bb.RunCancelled:
+		why = "its run was cancelled"
+	case ask.Entry.Retracted || first.Retracted:
+		why = "what it worked on was retracted"
+	default:
+		ask.Reason, ask.Since = bb.AskEscalation, t.Finished
+	}
+	if why != "" {
+		return bb.Ask{}, bb.ErrConflict.With("task %s waits for no reply: %s", t.ID, why)
+	}
+	return ask, nil
+}
+
+// Reply answers what one task asks.
+func (s Step) Reply(reply bb.Reply) error {
+	t, found := s.Tx.Task(reply.Task)
+	if !found {
+		return bb.ErrNotFound.With("there is no task %s; see what waits with: coordinator inbox", reply.Task)
+	}
+	ask, err := s.Ask(t)
+	if err != nil {
+		return err
+	}
+	if reply.Token != 0 && reply.Token != ask.Token {
+		return bb.ErrConflict.With("that was answered already, and task %s now asks something else", t.ID)
+	}
+	said := bb.Entry{Kind: bb.KindGuidance, Text: strings.TrimSpace(reply.Text), Author: cmp.Or(reply.Author, "person")}
+	if string(reply.Data) != "null" {
+		said.Data = reply.Data
+	}
+	if err := said.Validate(); err != nil {
+		return err
+	}
+
+	r := s.run(t.Run)
+	switch {
+	case ask.Reason == bb.AskApproval:
+		err = r.decide(t, said, reply.Approve)
+	case ask.Reason == bb.AskEscalation && reply.Approve != nil && !*reply.Approve:
+		t.Dismissed = true
+		r.Tx.PutTask(t)
+		return nil
+	case reply.Approve != nil:
+		err = bb.ErrInvalid.With("task %s asks for an answer, not an approval", t.ID)
+	case said.Content() == "":
+		err = bb.ErrInvalid.With("the reply to task %s needs a text or data", t.ID)
+	case ask.Reason == bb.AskPerson:
+		err = r.answer(t, said)
+	default:
+		err = r.guide(t, said)
+	}
+	r.save()
+	return err
+}
+
+// decide puts a decision in a parked task's journal, and offers the task again.
+func (r *run) decide(t bb.Task, said bb.Entry, approve *bool) error {
+	call, note := r.approval(t)
+	switch {
+	case approve == nil:
+		return bb.ErrInvalid.With("task %s asks whether it may call %s; approve or refuse that", t.ID, call.Tool)
+	case len(said.Data) > 0:
+		return bb.ErrInvalid.With("a decision takes no data; to have other arguments, refuse the call and say which")
+	}
+	said.Kind, said.Title, said.Cites, said.VisibleTo = bb.KindDecision, call.Tool, []bb.EntryID{note.ID}, note.VisibleTo
+	said.Data, _ = wire.Marshal(bb.Decision{Key: call.Key, Approved: *approve}) // a string and a boolean
+	r.remark(t, said)
+	r.offer(&t)
+	return nil
+}
+
+// answer completes the task of a person's role. The person stands in the task as its agent.
+func (r *run) answer(t bb.Task, said bb.Entry) error {
+	output, err := outputOf(r.rules.Role(t.Role), said)
+	if err != nil {
+		return err
+	}
+	t.Agent, t.Attempts = said.Author, 1
+	return r.complete(t, []bb.Write{{Entry: output}})
+}
+
+// guide gives an escalated task another go, with what the person said among its inputs.
+func (r *run) guide(t bb.Task, said bb.Entry) error {
+	if r.State == bb.RunLimit {
+		return bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
+	}
+	question := strings.FieldsFunc(t.Reason, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	runes := []rune(strings.Join(question, " "))
+	said.Title = "from a person, in reply to: " + string(runes[:min(len(runes), maxQuestionRunes)])
+	r.remark(t, said)
+	return r.reopen([]bb.Task{t})
+}

@@ -1,0 +1,148 @@
+package schedule
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// cutOff reports whether a limit cancelled the task.
+func cutOff(t bb.Task) bool {
+	return t.State == bb.TaskCancelled && strings.HasPrefix(t.Reason, stoppedAt)
+}
+
+// reopen gives tasks another go, along with all that a limit cut off or prevented.
+// The gathers above them wait again, and what those had produced is retracted.
+func (r *run) reopen(tasks []bb.Task) error {
+	if r.outOfTime() {
+		r.stopForTime()
+		return r.errAtLimit()
+	}
+	r.State, r.Reason, r.Result = bb.RunRunning, "", 0
+	for _, t := range slices.Collect(r.Tx.Tasks(r.ID, 0)) {
+		if cutOff(t) && r.hopeless(t) == nil {
+			tasks = append(tasks, t)
+		}
+	}
+	again := r.withGathersAbove(tasks)
+	void := r.retractOutputs(again)
+	for _, t := range slices.Collect(r.Tx.Tasks(r.ID, 0)) {
+		switch _, revived := again[t.ID]; {
+		case void[t.Entry] && t.State != bb.TaskDone:
+			r.move(&t, bb.TaskCancelled, t.Entry.String()+" was retracted")
+		case revived && !void[t.Entry]:
+			r.revive(t)
+		}
+	}
+
+	// One extra hold keeps each gather from firing until all the work beneath it is back.
+	gathers := r.recount(1)
+	r.wakeUnwoken(void)
+	r.hold(gathers, -1)
+	if r.Ended() {
+		return r.errAtLimit()
+	}
+	return nil
+}
+
+// withGathersAbove adds the gathers that the tasks hold, and those that these hold in turn.
+func (r *run) withGathersAbove(tasks []bb.Task) map[bb.TaskID]bb.Task {
+	all, met := map[bb.TaskID]bb.Task{}, map[bb.TaskID]bool{}
+	for ; len(tasks) > 0; tasks = tasks[1:] {
+		all[tasks[0].ID] = tasks[0]
+		for _, id := range tasks[0].Holds {
+			if met[id] {
+				continue
+			}
+			met[id] = true
+			if gather, _ := r.Tx.Task(id); r.hopeless(gather) == nil {
+				tasks = append(tasks, gather)
+			}
+		}
+	}
+	return all
+}
+
+// retractOutputs retracts what the tasks wrote and all beneath it, and returns those entries.
+func (r *run) retractOutputs(tasks map[bb.TaskID]bb.Task) map[bb.EntryID]bool {
+	void := map[bb.EntryID]bool{}
+	for _, t := range tasks {
+		for _, id := range t.Outputs {
+			if e, _ := r.Tx.Entry(id); e.Task != t.ID || void[id] { // an identical rewrite lists another's entry
+				continue
+			}
+			void[id] = true
+			for e := range r.Tx.Descendants(id) {
+				void[e.ID] = true
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(void)) {
+		e, _ := r.Tx.Entry(id)
+		r.withdraw(e)
+	}
+	return void
+}
+
+func (r *run) withdraw(e bb.Entry) {
+	if e.Current() {
+		e.Retracted = true
+		r.end(e)
+	}
+}
+
+// revive starts a task afresh. Its tool calls stay in its journal, so none is made
+// twice. A refusal is not for ever, though: only a task that was cut off carries on
+// from its approvals.
+func (r *run) revive(t bb.Task) {
+	for _, e := range r.notes(t) {
+		if e.Kind == bb.KindNotice || !cutOff(t) && (e.Kind == bb.KindApproval || e.Kind == bb.KindDecision) {
+			r.withdraw(e)
+		}
+	}
+	t.Attempts, t.Outputs, t.Dismissed, t.Started, t.Finished = 0, nil, false, time.Time{}, time.Time{}
+	if len(r.rules.Role(t.Role).Gather) > 0 {
+		r.move(&t, bb.TaskGathering, "")
+	} else {
+		r.offer(&t)
+	}
+}
+
+// recount makes each unfired gather wait for the open tasks that hold it, and for
+// extra more. It returns them all.
+func (r *run) recount(extra int) (gathers []bb.TaskID) {
+	open, holders := r.openTasks(), map[bb.TaskID]int{}
+	for _, t := range open {
+		for _, id := range t.Holds {
+			holders[id]++
+		}
+	}
+	for _, t := range open {
+		if t.State == bb.TaskGathering {
+			t.WaitsFor = holders[t.ID] + extra
+			r.Tx.PutTask(t)
+			gathers = append(gathers, t.ID)
+		}
+	}
+	return gathers
+}
+
+// wakeUnwoken makes the tasks that a limit prevented.
+func (r *run) wakeUnwoken(void map[bb.EntryID]bool) {
+	unwoken := r.Unwoken
+	r.Unwoken = nil
+	for _, id := range unwoken {
+		e, _ := r.Tx.Entry(id)
+		if e.Retracted || void[id] {
+			continue
+		}
+		writer, found := r.Tx.Task(e.Task)
+		if !found {
+			writer = r.above(e)
+		}
+		r.wake(e, r.woken(r.rules, e, writer.Role), writer)
+	}
+}

@@ -1,0 +1,96 @@
+package schedule_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+)
+
+// However replies, retries and limits interleave, the counts hold, no finished plain
+// task is redone, and no gather's work stands while a task that holds it is open.
+func TestReopeningKeepsTheRules(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 1))
+			w, rules := newWorld(t), randomTeam(random)
+			rules.Limits.Tasks = 6
+			if random.IntN(2) == 0 {
+				rules.Roles[random.IntN(len(rules.Roles))].Person = &bb.Person{}
+			}
+			done := map[bb.TaskID]bool{}
+			for i := 0; i < 60 && !t.Failed(); i++ {
+				err := w.step(func(s schedule.Step) error {
+					if i == 0 {
+						_, err := s.Start(rules, bb.Entry{Kind: "k0"})
+						return err
+					}
+					return randomMove(s, rules, random)
+				})
+				if err != nil && !errors.Is(err, bb.ErrConflict) {
+					t.Fatal(err)
+				}
+				w.checkInvariants()
+				w.read(func(tx *store.Tx) { checkReopened(t, tx, rules, done) })
+			}
+		})
+	}
+}
+
+func randomMove(s schedule.Step, rules bb.Rules, random *rand.Rand) error {
+	run, _ := s.Tx.Run(1)
+	tasks := slices.DeleteFunc(slices.Collect(s.Tx.Tasks(1, 0)), func(t bb.Task) bool {
+		return t.State == bb.TaskDone || t.State == bb.TaskGathering || t.State == bb.TaskCancelled
+	})
+	if run.State == bb.RunLimit || len(tasks) == 0 {
+		_, err := s.Retry(bb.Retry{Run: 1, Limits: bb.Limits{Tasks: run.Tasks + random.IntN(20)}})
+		return err
+	}
+	switch t := tasks[random.IntN(len(tasks))]; {
+	case t.State == bb.TaskReady:
+		s.Lease(bb.Agent{Team: rules.Team, Roles: []string{t.Role}}, 0)
+		return nil
+	case t.State == bb.TaskLeased && random.IntN(4) == 0:
+		outcomes := []bb.Outcome{{Approval: &bb.Approval{Key: "k", Tool: "pay"}}, {Cannot: "unclear"}, {Error: "down", Final: true}}
+		return s.Finish(bb.Fence{Task: t.ID, Token: t.Token}, outcomes[random.IntN(len(outcomes))])
+	case t.State == bb.TaskLeased:
+		return s.Finish(bb.Fence{Task: t.ID, Token: t.Token}, randomOutcome(random))
+	case t.State == bb.TaskFailed:
+		_, err := s.Retry(bb.Retry{Task: t.ID})
+		return err
+	case t.State == bb.TaskWaiting && rules.Role(t.Role).Person == nil:
+		return s.Reply(bb.Reply{Task: t.ID, Approve: new(true)})
+	default:
+		return s.Reply(bb.Reply{Task: t.ID, Text: "so"})
+	}
+}
+
+func checkReopened(t *testing.T, tx *store.Tx, rules bb.Rules, done map[bb.TaskID]bool) {
+	for task := range tx.Tasks(1, 0) {
+		if done[task.ID] && task.State != bb.TaskDone {
+			t.Errorf("%s was done, and is %s", task.ID, task.State)
+		}
+		done[task.ID] = task.State == bb.TaskDone && len(rules.Role(task.Role).Gather) == 0
+		if on, _ := tx.Entry(task.Entry); task.State.Open() && on.Retracted {
+			t.Errorf("%s is %s on %s, which is retracted", task.ID, task.State, on.ID)
+		}
+		for _, id := range task.Holds {
+			gather, _ := tx.Task(id)
+			if task.State.Open() && gather.State != bb.TaskGathering && rules.Role(gather.Role).Where == "" {
+				t.Errorf("%s is %s, and the gather %s above it is %s", task.ID, task.State, id, gather.State)
+			}
+		}
+	}
+	for e := range tx.Entries("", 1, 1) {
+		parent, _ := tx.Entry(e.Parent)
+		writer, _ := tx.Task(e.Task)
+		if e.Current() && (parent.Retracted || !e.System && !slices.Contains(writer.Outputs, e.ID)) {
+			t.Errorf("%s still stands, though its parent is retracted or its task %s has begun again", e.ID, writer.ID)
+		}
+	}
+}

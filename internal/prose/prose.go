@@ -1,0 +1,53 @@
+// Package prose reads an entry's text as a role's writes describe it. Agents hold
+// models and programs to that, and the coordinator holds people to it.
+package prose
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// Mark matches a citation, as in [e12] or [e12, e14].
+var Mark = regexp.MustCompile(`\[e\d+(?:[,;] ?e\d+)*\]`)
+
+var markedID = regexp.MustCompile(`e\d+`)
+
+// Cited returns the ids in a text's marks, in order.
+func Cited(text string) []string {
+	return markedID.FindAllString(strings.Join(Mark.FindAllString(text, -1), ""), -1)
+}
+
+// HasHeading reports whether a line of text is that heading, in any style.
+func HasHeading(text, heading string) bool {
+	bare := func(line string) string { return strings.Trim(line, "#*_: \t\r") }
+	for line := range strings.SplitSeq(text, "\n") {
+		if strings.EqualFold(bare(line), bare(heading)) {
+			return true
+		}
+	}
+	return false
+}
+
+// CountWords leaves out citation marks and bare punctuation. In scripts that put
+// no spaces between words, it takes a word to be two characters, or four in Thai.
+func CountWords(text string) int {
+	quarters := 0
+	for field := range strings.FieldsSeq(Mark.ReplaceAllString(text, " ")) {
+		spaced := false
+		for _, r := range field {
+			switch {
+			case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
+				quarters += 2
+			case unicode.In(r, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
+				quarters++
+			case unicode.IsLetter(r) || unicode.IsNumber(r):
+				spaced = true
+			}
+		}
+		if spaced {
+			quarters += 4
+		}
+	}
+	return (quarters + 3) / 4
+}
