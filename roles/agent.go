@@ -22,7 +22,7 @@ const announceEvery = time.Second
 
 // AgentOptions configure an agent. The zero value works every role.
 type AgentOptions struct {
-	// Roles are the ones to hold. Default: all of the team's.
+	// Roles are the ones to hold. Default: all that no person works.
 	Roles []string
 	// Slots is how many tasks it works at once. Default: 8.
 	Slots int
@@ -56,8 +56,9 @@ func NewAgent(team *Team, o AgentOptions) (*Agent, error) {
 	for _, role := range team.rules.Roles {
 		all = append(all, role.Name)
 	}
-	if len(o.Roles) == 0 {
-		o.Roles = all
+	var err error
+	if o.Roles, err = team.hold(o.Roles); err != nil {
+		return nil, err
 	}
 	host, _ := os.Hostname()
 	id := fmt.Sprintf("%s-%d-%s", cmp.Or(host, "agent"), os.Getpid(), strings.ToLower(rand.Text()[:4]))
@@ -75,7 +76,6 @@ func NewAgent(team *Team, o AgentOptions) (*Agent, error) {
 			}
 		}
 	}
-	var err error
 	a.embedder, err = a.endpoints.openEmbedder(team.embeddings)
 	return a, err
 }

@@ -75,7 +75,7 @@ func (j *job) work(ctx context.Context) (bb.Outcome, error) {
 	case engineCommand:
 		return j.runCommand(ctx)
 	default:
-		return j.askModel(ctx)
+		return orPark(j.askModel(ctx))
 	}
 }
 
@@ -104,6 +104,8 @@ func (j *job) finish(ctx context.Context, outcome bb.Outcome) {
 		j.log.Info("task handed back")
 	case outcome.Error != "":
 		j.log.Info("attempt failed", zap.String("reason", outcome.Error))
+	case outcome.Approval != nil:
+		j.log.Info("task waits for approval", zap.String("tool", outcome.Approval.Tool))
 	case outcome.Cannot != "":
 		j.log.Info("task escalated")
 	default:

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/prose"
 )
 
 // minQuotedWords tells a quotation from a term that is merely put in quotes.
@@ -27,7 +28,7 @@ func checkQuotations(text string, sources []bb.Entry) error {
 	var haystack *string
 	for _, match := range quotation.FindAllStringSubmatch(code.ReplaceAllString(text, " "), -1) {
 		for _, part := range elision.Split(strings.Join(match[1:], ""), -1) {
-			if countWords(part) < minQuotedWords {
+			if prose.CountWords(part) < minQuotedWords {
 				continue
 			}
 			if haystack == nil {
@@ -55,5 +56,5 @@ func letters(text string) string {
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, norm.NFKC.String(mark.ReplaceAllString(text, "")))
+	}, norm.NFKC.String(prose.Mark.ReplaceAllString(text, "")))
 }

@@ -11,6 +11,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/prose"
 )
 
 const (
@@ -143,7 +144,7 @@ func (q quoted) Count(text string) int { return q.Counter.Count(contextview.Quot
 
 // keepMarks removes the citations that a summary made up.
 func keepMarks(text string, known map[bb.EntryID]bool) string {
-	return strings.TrimSpace(mark.ReplaceAllStringFunc(text, func(cited string) string {
+	return strings.TrimSpace(prose.Mark.ReplaceAllStringFunc(text, func(cited string) string {
 		kept := ""
 		for _, id := range marks(cited) {
 			if known[id] {

@@ -30,7 +30,7 @@ type role struct {
 	name string
 
 	// Exactly one of these works the role.
-	engine  string // engineModel, engineQuote or engineCommand
+	engine  string // engineModel, engineQuote, engineCommand or enginePerson
 	command []string
 	model   model
 
@@ -92,6 +92,7 @@ const (
 	engineModel   = "model"
 	engineQuote   = "quote"
 	engineCommand = "command"
+	enginePerson  = "person"
 )
 
 type model struct {

@@ -14,7 +14,7 @@ func asRole(r *role, trigger *blackboard.Role) form {
 		optionalKey("self", asBool(&trigger.Self), "The same as when.self."),
 		optionalKey("attempts", asCount(&trigger.Attempts, 1), "Tries of one task. Default 3."),
 
-		optionalKey("engine", asChoice(&r.engine, engineModel, engineQuote), "What works the role, unless a command does. Default model."),
+		optionalKey("engine", asChoice(&r.engine, engineModel, engineQuote, enginePerson), "What works the role, unless a command does. Default model."),
 		optionalKey("model", asModel(&r.model), "Overrides the team's model, field by field."),
 		optionalKey("command", asCommand(r), "A program that works the role, and its arguments. No shell reads them."),
 		optionalKey("env", asList(&r.env, asVariableName), "Names of environment variables that the command also gets."),
@@ -37,7 +37,7 @@ func asRole(r *role, trigger *blackboard.Role) form {
 
 		optionalKey("condense", asHelper(&r.condense, r), "What summarises history and inputs that do not fit."),
 		optionalKey("check", asCheck(r), "A second, narrow call that judges each output."),
-	).and(r.checkKeys).and(r.settleTools).and(r.lookUpModel)
+	).and(r.checkKeys).and(r.checkPerson).and(r.settleTools).and(r.lookUpModel)
 }
 
 // checkKeys refuses keys that contradict each other or would do nothing.

@@ -97,7 +97,7 @@ func (f *teamFile) addRole(n *node) error {
 		return err
 	}
 	r.name, trigger.Writes = n.key, r.writes.kind
-	trigger.Many, trigger.VisibleTo = r.writes.many, r.writes.visibleTo
+	trigger.Many, trigger.VisibleTo, trigger.Person = r.writes.many, r.writes.visibleTo, r.person()
 	f.roles[r.name] = &r
 	f.rules.Roles = append(f.rules.Roles, trigger)
 	return nil

@@ -39,13 +39,6 @@ func (f *teamFile) asTools() form {
 }
 
 func asTool(t *tool) form {
-	var approve bool
-	approval := asBool(&approve).and(func(n *node) error {
-		if approve {
-			return n.errorf("%s cannot be true: asking a person first is not supported yet", n)
-		}
-		return nil
-	})
 	return asMapping(
 		optionalKey("command", asProgram(&t.command), "A program and its arguments. The call's arguments arrive as JSON on standard input."),
 		optionalKey("input", asInputSchema(&t.input), "The JSON Schema of a command's arguments. Default: it takes none."),
@@ -54,7 +47,7 @@ func asTool(t *tool) form {
 		optionalKey("use_when", asText(&t.useWhen), "When the model should call it."),
 		optionalKey("never_when", asText(&t.neverWhen), "When the model must not call it."),
 		optionalKey("repeatable", asBool(&t.repeatable), "Whether it is safe to run again with the same arguments. Default false."),
-		optionalKey("approve", approval, "Whether a person is asked first. Only false is supported."),
+		optionalKey("approve", asBool(&t.approve), "Whether each call waits for a person's approval. Default false."),
 		optionalKey("env", asList(&t.env, asVariableName), "Names of environment variables that the program also gets."),
 		optionalKey("timeout", asDuration(&t.timeout), "How long one call may take. Default 1m."),
 	).and(func(n *node) error {

@@ -12,7 +12,6 @@ func TestMistakesInTools(t *testing.T) {
 	tool := func(keys string) string { return teamWith("tools: {t: {" + keys + "}}") }
 	for source, want := range map[string]string{
 		tool("use_when: x"):                                      `needs either "command" or "mcp"`,
-		tool("command: [x], approve: true"):                      "tools.t.approve cannot be true",
 		tool("command: [x], only: [y]"):                          `"only" but no "mcp"`,
 		tool("command: [x], input: {type: string}"):              "type: object",
 		tool("command: [x], input: {type: object, required: 1}"): "tools.t.input.required",

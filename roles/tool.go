@@ -23,6 +23,7 @@ type tool struct {
 	name               string
 	useWhen, neverWhen string
 	repeatable         bool
+	approve            bool
 	env                []string
 	timeout            time.Duration
 

@@ -91,6 +91,9 @@ func (c *conversation) result(ctx context.Context, f function, arguments tools.A
 	if err := c.ready(ctx, f); err != nil {
 		return bb.Entry{}, err
 	}
+	if refusal, err := c.refusal(f, arguments, key); err != nil || refusal.ID != 0 {
+		return refusal, err
+	}
 	if _, err := note(ctx, bb.Entry{Kind: bb.KindToolCall, Text: f.Name, Data: arguments.JSON()}); err != nil {
 		return bb.Entry{}, err
 	}

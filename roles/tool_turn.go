@@ -34,6 +34,7 @@ type conversation struct {
 	journal   journal
 	made      map[string]bool // the keys of this attempt's calls
 	tallies   map[string]tally
+	asked     []askedTurn
 }
 
 // A tally is how often one call was asked for, and how many of its runs have ended.
@@ -52,9 +53,12 @@ func (j *job) converse(ctx context.Context, a *answer) (call, error) {
 			c.reader = f.Name
 		}
 	}
+	if err := c.resume(ctx); err != nil {
+		return call{}, err
+	}
 	for {
 		var asked llm.Reply
-		spent := len(c.turns) == j.role.turns
+		spent := len(c.turns) >= j.role.turns
 		// Turns join the call only afterwards: history that they crowd out needs no episodes.
 		next, err := j.prepare(ctx, func(r *reading) call {
 			if c.takeIn(r); spent {
@@ -165,6 +169,7 @@ func (c *conversation) lastCall(ctx context.Context, last call, a *answer) (call
 
 // takeTurn answers the calls of one reply, in the order that they were made.
 func (c *conversation) takeTurn(ctx context.Context, reply llm.Reply) error {
+	c.asked = append(c.asked, askedTurn{llm.Prose(reply.Text), reply.ToolCalls})
 	turn := toolTurn{said: contextview.Defuse(llm.Prose(reply.Text))}
 	for _, call := range reply.ToolCalls {
 		s, err := c.takeStep(ctx, call)

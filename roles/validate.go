@@ -3,23 +3,17 @@ package roles
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-)
-
-var (
-	mark     = regexp.MustCompile(`\[e\d+(?:[,;] ?e\d+)*\]`) // [e12] or [e12, e14]
-	markedID = regexp.MustCompile(`e\d+`)
+	"github.com/chilpan/chilpan/internal/prose"
 )
 
 // marks returns the ids that a text cites. One too long to be an id reads as e0.
 func marks(text string) []bb.EntryID {
 	var ids []bb.EntryID
-	for _, name := range markedID.FindAllString(strings.Join(mark.FindAllString(text, -1), ""), -1) {
+	for _, name := range prose.Cited(text) {
 		var id bb.EntryID
 		_ = id.UnmarshalText([]byte(name))
 		ids = append(ids, id)
@@ -78,12 +72,12 @@ func (w writes) check(e bb.Entry, shown map[bb.EntryID]bool) error {
 		}
 	}
 	for _, heading := range w.headings {
-		if !hasHeading(e.Text, heading) {
+		if !prose.HasHeading(e.Text, heading) {
 			return fmt.Errorf("the heading %q is missing", heading)
 		}
 	}
 	least, most := w.words[0], w.words[1]
-	switch n := countWords(e.Text); {
+	switch n := prose.CountWords(e.Text); {
 	case strings.TrimSpace(e.Content()) == "":
 		return errors.New("the text is empty")
 	case most > 0 && (n < least || n > most):
@@ -102,39 +96,6 @@ func (w writes) check(e bb.Entry, shown map[bb.EntryID]bool) error {
 		}
 	}
 	return e.Validate()
-}
-
-func hasHeading(text, heading string) bool {
-	bare := func(line string) string { return strings.Trim(line, "#*_: \t\r") }
-	for line := range strings.SplitSeq(text, "\n") {
-		if strings.EqualFold(bare(line), bare(heading)) {
-			return true
-		}
-	}
-	return false
-}
-
-// countWords leaves out citation marks and bare punctuation. In scripts that put
-// no spaces between words, it takes a word to be two characters, or four in Thai.
-func countWords(text string) int {
-	quarters := 0
-	for field := range strings.FieldsSeq(mark.ReplaceAllString(text, " ")) {
-		spaced := false
-		for _, r := range field {
-			switch {
-			case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
-				quarters += 2
-			case unicode.In(r, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
-				quarters++
-			case unicode.IsLetter(r) || unicode.IsNumber(r):
-				spaced = true
-			}
-		}
-		if spaced {
-			quarters += 4
-		}
-	}
-	return (quarters + 3) / 4
 }
 
 func setOf(ids []bb.EntryID) map[bb.EntryID]bool {
