@@ -10,38 +10,47 @@ import (
 	"github.com/chilpan/chilpan/internal/cli"
 )
 
-// follow works the run, shows its progress until it ends, and reports it.
+// follow works the run and shows its progress, until it ends or needs a person who
+// is not at the terminal. Then it reports it.
 func (l *launch) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
 	cli.Note("run %s on board %s, team %s", run.ID, run.Board, run.Team)
-	if !run.Ended() {
-		if l.resume != 0 && run.Leased > 0 {
-			cli.Note("%s still leased. One whose agent is gone starts again when its lease runs out.", cli.Count(run.Leased, "task"))
-		}
-		err := l.await(ctx, board, run, screen)
-		if ctx.Err() != nil {
-			cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", l.resumeCommand(run.ID))
-			return cli.Interrupted
-		}
-		if err != nil {
-			return err
-		}
+	if l.resume != 0 && run.Leased > 0 {
+		cli.Note("%s still leased. One whose agent is gone starts again when its lease runs out.", cli.Count(run.Leased, "task"))
 	}
-	return l.report(ctx, board, run.ID)
+	rested, err := l.await(ctx, board, run, screen)
+	if ctx.Err() != nil {
+		cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", l.resumeCommand(run.ID))
+		return cli.Interrupted
+	}
+	if err != nil {
+		return err
+	}
+	return l.report(ctx, board, rested)
 }
 
-func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
-	defer screen.setStatus("")
-	ctx, ended := context.WithCancel(ctx)
-	defer ended()
-	group, ctx := errgroup.WithContext(ctx)
-
+func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {
 	p := newProgress(board, run, screen, l.CommandLine("agent", "--team", l.teamName))
-	group.Go(func() error { defer ended(); return p.watch(ctx) })
-	group.Go(func() error { p.keepShowing(ctx); return nil })
-	if l.agent != nil {
-		group.Go(func() error { return l.agent.WorkOn(ctx, board, run.ID) })
+	if err := p.start(ctx, l.resume != 0); err != nil {
+		return run, err
 	}
-	return group.Wait()
+	ctx, rested := context.WithCancel(ctx)
+	defer rested()
+	group, ctx := errgroup.WithContext(ctx)
+	if l.agent != nil {
+		group.Go(func() error { return l.agent.WorkOn(ctx, board, p.run.ID) })
+	}
+	group.Go(func() (err error) {
+		defer rested()
+		person := newPrompter(board)
+		for more := true; more && err == nil; {
+			if run, err = p.untilRest(ctx); err == nil {
+				more, err = person.unblock(ctx, run)
+			}
+		}
+		return err
+	})
+	err := group.Wait()
+	return run, err
 }
 
 func (l *launch) resumeCommand(run bb.EntryID) string {

@@ -32,6 +32,7 @@ is none, is the coordinator itself for as long as it runs.`,
 		}
 	}
 	group("Run", a.run(), a.serve(), a.ui(), a.attach(), a.cancel())
+	group("People", a.inbox(), a.reply(), a.retry())
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.eval())

@@ -31,35 +31,77 @@ type progress struct {
 	run          bb.Run
 	screen       *screen
 	agentCommand string // starts an agent for this run
+	seen         uint64 // the last change that was told of
 
 	mu       sync.Mutex
 	open     map[bb.TaskID]bb.Task
-	finished int
+	finished map[bb.TaskID]bool
 }
 
 func newProgress(board *bb.Client, run bb.Run, screen *screen, agentCommand string) *progress {
-	return &progress{board: board, run: run, screen: screen, agentCommand: agentCommand, open: map[bb.TaskID]bb.Task{}}
+	return &progress{
+		board: board, run: run, screen: screen, agentCommand: agentCommand,
+		open: map[bb.TaskID]bb.Task{}, finished: map[bb.TaskID]bool{},
+	}
 }
 
-// watch returns once the run has ended.
-func (p *progress) watch(ctx context.Context) error {
-	first, err := p.board.Entry(ctx, p.run.ID)
-	if err != nil {
+// start finds where to tell from: the run's beginning or, if it is resumed, now.
+func (p *progress) start(ctx context.Context, resumed bool) (err error) {
+	if !resumed {
+		first, err := p.board.Entry(ctx, p.run.ID)
+		p.seen = first.Seq
 		return err
 	}
-	for change, err := range p.board.Watch(ctx, bb.Filter{Board: p.run.Board, Run: p.run.ID}, first.Seq) {
-		switch {
-		case err != nil:
+	if p.seen, err = p.board.Seq(ctx); err != nil {
+		return err
+	}
+	for t, err := range p.board.Tasks(ctx, bb.Filter{Run: p.run.ID}) {
+		if err != nil {
 			return err
-		case change.Task != 0:
-			if err := p.taskChanged(ctx, change); err != nil {
-				return err
-			}
-		case change.Entry == 0 && change.Call == 0 && change.State != string(bb.RunRunning):
-			return nil
 		}
+		p.track(t)
 	}
 	return nil
+}
+
+// untilRest shows progress until the run has ended or is waiting, and returns it.
+func (p *progress) untilRest(ctx context.Context) (bb.Run, error) {
+	defer p.screen.setStatus("")
+	var showing sync.WaitGroup
+	defer showing.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	showing.Go(func() { p.keepShowing(ctx) })
+
+	for {
+		run, err := p.board.Run(ctx, p.run.ID)
+		if err != nil {
+			return run, err
+		}
+		running, changes := run.State == bb.RunRunning, p.board.Changes
+		if running {
+			changes = p.board.Watch
+		}
+		for change, err := range changes(ctx, bb.Filter{Board: run.Board, Run: run.ID}, p.seen) {
+			if err == nil && change.Task != 0 {
+				err = p.taskChanged(ctx, change)
+			}
+			if err != nil {
+				return run, err
+			}
+			if p.seen = change.Seq; running && rests(change) {
+				break
+			}
+		}
+		if !running {
+			return run, nil
+		}
+	}
+}
+
+// rests reports whether a change leaves its run ended or waiting.
+func rests(c bb.Change) bool {
+	return c.Entry == 0 && c.Task == 0 && c.Call == 0 && c.State != string(bb.RunRunning)
 }
 
 func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
@@ -68,14 +110,7 @@ func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
 		return err
 	}
 	t.State = bb.TaskState(change.State) // the task itself may be further on by now
-	p.mu.Lock()
-	wasLeased := p.open[t.ID].State == bb.TaskLeased
-	if p.open[t.ID] = t; !t.State.Open() {
-		delete(p.open, t.ID)
-		p.finished++
-	}
-	p.mu.Unlock()
-
+	was := p.track(t)
 	switch t.State {
 	case bb.TaskLeased:
 		e, err := p.board.Entry(ctx, t.Entry)
@@ -85,14 +120,29 @@ func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
 		p.say(t, cli.Green, "done", fmt.Sprintf("%s in %s", cli.Count(len(t.Outputs), "entry"), took(t.Started, t.Finished)))
 	case bb.TaskFailed:
 		p.say(t, cli.Red, "failed", t.Reason)
-	case bb.TaskRetrying, bb.TaskEscalated:
+	case bb.TaskRetrying, bb.TaskEscalated, bb.TaskWaiting:
 		p.say(t, cli.Yellow, string(t.State), t.Reason)
 	case bb.TaskReady:
-		if wasLeased {
+		if was == bb.TaskLeased {
 			p.say(t, cli.Yellow, "returned", t.Reason)
 		}
 	}
 	return nil
+}
+
+// track counts a task as open or finished, and returns the open state that it was in.
+func (p *progress) track(t bb.Task) bb.TaskState {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	was := p.open[t.ID].State
+	if t.State.Open() {
+		p.open[t.ID] = t
+		delete(p.finished, t.ID)
+	} else {
+		p.finished[t.ID] = true
+		delete(p.open, t.ID)
+	}
+	return was
 }
 
 func (p *progress) say(t bb.Task, style cli.Style, event, detail string) {
@@ -116,7 +166,7 @@ func (p *progress) keepShowing(ctx context.Context) {
 			return
 		}
 		p.mu.Lock()
-		open, finished := slices.Collect(maps.Values(p.open)), p.finished
+		open, finished := slices.Collect(maps.Values(p.open)), len(p.finished)
 		p.mu.Unlock()
 		p.screen.setStatus(fmt.Sprintf("%c %s · %d of %s finished · %s", spinner[frame%len(spinner)],
 			time.Since(start).Truncate(time.Second), finished, cli.Count(finished+len(open), "task"),

@@ -22,6 +22,7 @@ type result struct {
 	Result  *bb.Entry   `json:"result"`
 	Sources []citation  `json:"sources"`
 	Usage   bb.Usage    `json:"usage"`
+	Inbox   []bb.Ask    `json:"inbox,omitempty"`
 }
 
 // A citation is one of the result's marks, followed to an entry that cites no further.
@@ -36,15 +37,15 @@ type citation struct {
 	text string // for a person
 }
 
-var exitCodes = map[bb.RunState]cli.Exit{bb.RunEscalated: 3, bb.RunPartial: 4}
+var exitCodes = map[bb.RunState]cli.Exit{bb.RunWaiting: 3, bb.RunEscalated: 3, bb.RunPartial: 4}
 
-// report prints how the run ended, and returns its exit code.
-func (l *launch) report(ctx context.Context, board *bb.Client, id bb.EntryID) error {
-	run, err := board.Run(ctx, id)
+// report prints how the run ended or what it waits for, and returns its exit code.
+func (l *launch) report(ctx context.Context, board *bb.Client, run bb.Run) error {
+	asks, err := board.Inbox(ctx, bb.Filter{Run: run.ID})
 	if err != nil {
 		return err
 	}
-	r := result{Run: run.ID, Board: run.Board, State: run.State, Reason: run.Reason, Sources: []citation{}, Usage: run.Usage}
+	r := result{Run: run.ID, Board: run.Board, State: run.State, Reason: run.Reason, Sources: []citation{}, Usage: run.Usage, Inbox: asks}
 	if run.Result != 0 {
 		e, err := board.Entry(ctx, run.Result)
 		if err != nil {
@@ -59,6 +60,9 @@ func (l *launch) report(ctx context.Context, board *bb.Client, id bb.EntryID) er
 	}
 
 	cli.Note("%s", l.verdict(run))
+	if len(asks) > 0 && run.State != bb.RunLimit {
+		cli.Note("%s", l.howToReply(run, asks))
+	}
 	if r.Result != nil && !l.json && cli.Width(os.Stdout) > 0 {
 		cli.Note("")
 	}
@@ -140,7 +144,24 @@ func (l *launch) verdict(run bb.Run) string {
 	case bb.RunDone, bb.RunCancelled:
 		return text
 	case bb.RunLimit:
-		return fmt.Sprintf("%s: %s\nRaise the limit in the team file, or see: %s", text, run.Reason, tasks)
+		return fmt.Sprintf("%s: %s\nRaise the limit in the team file, or see: %s\nOnce it is raised: %s", text, run.Reason, tasks,
+			l.CommandLine("coordinator", "retry", run.ID.String(), "--team", l.teamName))
+	case bb.RunWaiting:
+		return text + ": " + run.Reason
+	}
+	if run.Failed > 0 {
+		tasks += "\nFor another go: " + l.CommandLine("coordinator", "retry", run.ID.String())
 	}
 	return fmt.Sprintf("%s: %s\nSee: %s", text, run.Reason, tasks)
+}
+
+// howToReply lists the first few asks of a run, each with the command that answers it.
+func (l *launch) howToReply(run bb.Run, asks []bb.Ask) string {
+	const shown = 5
+	var b strings.Builder
+	for _, ask := range asks[:min(len(asks), shown)] {
+		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(gist(ask), 200), l.replyCommand(ask))
+	}
+	fmt.Fprintf(&b, "All that waits: %s\n", l.CommandLine("coordinator", "inbox", "--run", run.ID.String()))
+	return b.String() + "After replying, finish the run with:\n  " + l.resumeCommand(run.ID)
 }

@@ -29,7 +29,7 @@ type launch struct {
 	goal     bb.Entry
 
 	team  *roles.Team
-	agent *roles.Agent // nil with no slots
+	agent *roles.Agent // nil with no slots, or if people work every role
 }
 
 func (a *app) run() *cobra.Command {
@@ -38,9 +38,10 @@ func (a *app) run() *cobra.Command {
 		Use:   "run GOAL",
 		Short: "Give a team a goal, and print the result",
 		Long: `Give a team a goal, and print the result. With "-" as GOAL, the goal is standard input.
+On a terminal it prompts for whatever needs a person.
 
 Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
-3 escalated; 4 partial; 130 interrupted.`,
+3 waiting for a person, or escalated; 4 partial; 130 interrupted.`,
 		Example: `  coordinator run --docs docs "What happens when an agent crashes?"
   coordinator run --team team.yaml --slots 0 "Summarise last week's incidents."
   coordinator run --team team.yaml --resume e7`,
@@ -102,6 +103,9 @@ func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (e
 	if l.team, err = roles.Load(l.teamName); err != nil || l.slots == 0 {
 		return err
 	}
+	if !slices.ContainsFunc(l.team.Rules().Roles, func(r bb.Role) bool { return r.Person == nil }) {
+		return nil
+	}
 	l.agent, err = roles.NewAgent(l.team, roles.AgentOptions{Slots: l.slots, Logger: log})
 	return err
 }
@@ -120,11 +124,7 @@ func (l *launch) defaultTeam() string {
 func (l *launch) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
 	rules := l.team.Rules()
 	if l.resume != 0 {
-		run, err := board.Run(ctx, l.resume)
-		if err == nil && run.Team != rules.Team {
-			err = bb.ErrInvalid.With("run %s belongs to team %s, not %s; name its team with --team", run.ID, run.Team, rules.Team)
-		}
-		return run, err
+		return runOfTeam(ctx, board, l.resume, rules.Team)
 	}
 	if l.docs != "" {
 		name, err := l.syncDocs(ctx, board)
@@ -134,6 +134,14 @@ func (l *launch) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
 		rules.Reads = append(slices.Clip(rules.Reads), name)
 	}
 	return board.Start(ctx, rules, l.goal)
+}
+
+func runOfTeam(ctx context.Context, board *bb.Client, id bb.EntryID, team string) (bb.Run, error) {
+	run, err := board.Run(ctx, id)
+	if err == nil && run.Team != team {
+		err = bb.ErrInvalid.With("run %s belongs to team %s, not %s; name its team with --team", run.ID, run.Team, team)
+	}
+	return run, err
 }
 
 // syncDocs brings the board of --docs in step with it, and returns its name.

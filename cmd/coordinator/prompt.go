@@ -1,0 +1,153 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+)
+
+// lookForReplies is how often a prompt checks that nobody else has answered it.
+const lookForReplies = 500 * time.Millisecond
+
+var errMovedOn = errors.New("the ask has left the inbox")
+
+// A prompter puts a run's asks to the person at the terminal.
+type prompter struct {
+	board   *bb.Client
+	input   *bufio.Reader
+	pending chan string // a read that nothing can end; closed at the end of input
+	skipped map[bb.Fence]bool
+}
+
+// newPrompter returns nil if there is no terminal to ask at.
+func newPrompter(board *bb.Client) *prompter {
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return nil
+	}
+	return &prompter{board: board, input: bufio.NewReader(os.Stdin), skipped: map[bb.Fence]bool{}}
+}
+
+// which tells an ask from the same task's next one.
+func which(a bb.Ask) bb.Fence { return bb.Fence{Task: a.ID, Token: a.Token} }
+
+// unblock asks until something is answered, here or elsewhere, and reports whether it was.
+func (p *prompter) unblock(ctx context.Context, run bb.Run) (bool, error) {
+	if p == nil || run.State == bb.RunLimit {
+		return false, nil
+	}
+	asks, err := p.board.Inbox(ctx, bb.Filter{Run: run.ID})
+	if err != nil {
+		return false, err
+	}
+	for _, ask := range asks {
+		if p.skipped[which(ask)] {
+			continue
+		}
+		switch answered, err := p.ask(ctx, ask); {
+		case errors.Is(err, io.EOF):
+			cli.Note("")
+			return false, nil
+		case errors.Is(err, errMovedOn):
+			cli.Note("\n%s has been dealt with elsewhere.", ask.ID)
+			return true, nil
+		case err != nil || answered:
+			return true, err
+		}
+		p.skipped[which(ask)] = true
+	}
+	return false, nil
+}
+
+// ask prompts until the coordinator takes a reply, or the person skips it.
+func (p *prompter) ask(ctx context.Context, ask bb.Ask) (answered bool, err error) {
+	if p.pending != nil { // what was typed for a prompt that is gone must not answer this one
+		if _, err := p.read(ctx, ask, "Something else needs you. Press Enter to see it."); err != nil {
+			return false, err
+		}
+	}
+	text, err := describeAsk(ctx, p.board, ask)
+	if err != nil {
+		return false, err
+	}
+	cli.Note("\n%s", text)
+	label := "Your reply (Enter skips)>"
+	if ask.Reason == bb.AskApproval {
+		label = `Approve? "y", or "n" and any reason (Enter skips)>`
+	}
+	for {
+		line, err := p.read(ctx, ask, label)
+		if err != nil || line == "" {
+			return false, err
+		}
+		_, err = p.board.Reply(ctx, replyOf(ask, line))
+		switch {
+		case errors.Is(err, bb.ErrInvalid), errors.Is(err, bb.ErrNotFound), errors.Is(err, bb.ErrConflict):
+			cli.Note("%v", err) // if someone else was first, the next read finds that
+		default:
+			return true, err
+		}
+	}
+}
+
+// replyOf reads a typed line. Where data is needed, the line starts with it.
+func replyOf(ask bb.Ask, line string) bb.Reply {
+	r := bb.Reply{Task: ask.ID, Token: ask.Token, Text: line, Author: defaultAuthor}
+	if ask.Reason == bb.AskApproval {
+		word, reason, _ := strings.Cut(line, " ")
+		switch word = strings.ToLower(strings.TrimRight(word, ",.:")); {
+		case (word == "y" || word == "yes") && reason == "": // "yes, but half of it" approves nothing
+			r.Approve, r.Text = new(true), ""
+		case word == "n" || word == "no":
+			r.Approve, r.Text = new(false), reason
+		}
+	}
+	if decoder := json.NewDecoder(strings.NewReader(line)); ask.Schema != nil && decoder.Decode(&r.Data) == nil {
+		r.Text = line[decoder.InputOffset():]
+	}
+	return r
+}
+
+// read returns the next line, unless the ask leaves the inbox first.
+func (p *prompter) read(ctx context.Context, ask bb.Ask, label string) (string, error) {
+	fmt.Fprint(os.Stderr, cli.Yellow.Paint(os.Stderr, label), " ")
+	if p.pending == nil {
+		p.pending = make(chan string, 1)
+		go func(lines chan<- string) {
+			defer close(lines)
+			if line, err := p.input.ReadString('\n'); err == nil {
+				lines <- strings.TrimSpace(line)
+			}
+		}(p.pending)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case line, ok := <-p.pending:
+			if p.pending = nil; !ok {
+				return "", io.EOF
+			}
+			return line, nil
+		case <-time.After(lookForReplies):
+		}
+		asks, err := p.board.Inbox(ctx, bb.Filter{Run: ask.Run})
+		if err != nil {
+			return "", err
+		}
+		if !slices.ContainsFunc(asks, func(a bb.Ask) bool { return which(a) == which(ask) }) {
+			return "", errMovedOn
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/roles"
+)
+
+func (a *app) retry() *cobra.Command {
+	var (
+		r        bb.Retry
+		teamName string
+	)
+	cmd := &cobra.Command{
+		Use:   "retry RUN|TASK",
+		Short: "Give failed tasks, or a run that met a limit, another go",
+		Long: `Give a run's failed tasks, or one task, another go. Finished work is kept, but the
+gathers above those tasks run again, and what they had produced is retracted.
+
+For a run that stopped at a limit, raise the limit in the team file and give --team.`,
+		Example: "  coordinator retry e7\n  coordinator retry t9\n  coordinator retry e7 --team team.yaml",
+		Args: cobra.MatchAll(oneID("a run (e7) or a task (t9)"), func(_ *cobra.Command, args []string) error {
+			if id := []byte(args[0]); r.Run.UnmarshalText(id) != nil && r.Task.UnmarshalText(id) != nil {
+				return fmt.Errorf("%.40q is not the id of a run (e7) or a task (t9)", id)
+			}
+			return nil
+		}),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
+				if teamName != "" {
+					if r.Limits, err = limitsFor(ctx, board, r, teamName); err != nil {
+						return err
+					}
+				}
+				run, err := board.Retry(ctx, r)
+				if err != nil {
+					return err
+				}
+				if err := a.print(run, "run %s is reopened", run.ID); err != nil {
+					return err
+				}
+				return a.sayHowToGoOn(ctx, board, run.ID, cmp.Or(teamName, "FILE"))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&teamName, "team", "", "the run's team file, whose limits apply where they are now higher")
+	return cmd
+}
+
+// limitsFor returns a team's limits, if it is the team of what is retried.
+func limitsFor(ctx context.Context, board *bb.Client, r bb.Retry, teamName string) (bb.Limits, error) {
+	team, err := roles.Load(teamName)
+	if err != nil {
+		return bb.Limits{}, err
+	}
+	if r.Task != 0 {
+		t, err := board.Task(ctx, r.Task)
+		if err != nil {
+			return bb.Limits{}, err
+		}
+		r.Run = t.Run
+	}
+	_, err = runOfTeam(ctx, board, r.Run, team.Rules().Team)
+	return team.Rules().Limits, err
+}
