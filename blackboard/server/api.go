@@ -54,7 +54,7 @@ var api = map[wire.Op]handler{
 	wire.Agents:    handle(request.agents),
 	wire.Boards:    handle(reading(listBoards)),
 	wire.Entries:   handle(reading(listEntries)),
-	wire.Runs:      handle(reading(listRuns)),
+	wire.Runs:      handle(request.runs),
 	wire.Tasks:     handle(reading(listTasks)),
 	wire.Calls:     handle(reading(listCalls)),
 	wire.Inbox:     handle(reading(listInbox)),

@@ -20,7 +20,6 @@ const (
 func (r request) entry(id bb.EntryID) (bb.Entry, error) {
 	return one(r, "entry", id, (*store.Tx).Entry)
 }
-func (r request) run(id bb.EntryID) (bb.Run, error)  { return one(r, "run", id, (*store.Tx).Run) }
 func (r request) task(id bb.TaskID) (bb.Task, error) { return one(r, "task", id, (*store.Tx).Task) }
 func (r request) receipt(id bb.CallID) (bb.Receipt, error) {
 	return one(r, "call", id, (*store.Tx).Receipt)

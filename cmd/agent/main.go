@@ -55,6 +55,10 @@ It waits for a coordinator and outlives its restarts.`,
 	cmd.Flags().StringSliceVar(&options.Roles, "role", nil, "hold only this role; may be repeated")
 	cmd.Flags().IntVar(&options.Slots, "slots", 8, "tasks to work at once")
 	cmd.Flags().DurationVar(&options.Drain, "drain", 5*time.Second, "how long tasks may go on after an interrupt, before they are handed back")
+	cmd.Flags().BoolVar(&common.JSONLogs, "json", false, "log in JSON, one object a line")
 	cobra.CheckErr(cmd.MarkFlagRequired("team"))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("team", cli.CompleteTeams))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("role", cli.CompleteRoles))
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	os.Exit(cli.Main(cmd))
 }

@@ -48,7 +48,7 @@ func fields(pairs ...string) string {
 	var b strings.Builder
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
-			fmt.Fprintf(&b, "%-11s %s\n", pairs[i], cli.OneLine(pairs[i+1], 0))
+			b.WriteString(cli.Wrap(fmt.Sprintf("%-11s ", pairs[i]), pairs[i+1]) + "\n")
 		}
 	}
 	return b.String()

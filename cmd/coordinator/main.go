@@ -9,7 +9,9 @@ import (
 	"github.com/chilpan/chilpan/internal/cli"
 )
 
-func main() {
+func main() { os.Exit(cli.Main(commands())) }
+
+func commands() *cobra.Command {
 	a := &app{}
 	root := &cobra.Command{
 		Use:   "coordinator",
@@ -36,6 +38,8 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.eval())
+	group("Explain", a.trace(), a.why(), a.doctor())
 	group("List", a.boards(), a.runs(), a.tasks(), a.calls(), a.agents())
-	os.Exit(cli.Main(root))
+	a.complete(root)
+	return root
 }

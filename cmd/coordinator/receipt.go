@@ -1,47 +1,145 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/cli"
 )
 
-// shownOmissions is how many of the entries left out a person is shown. JSON has them all.
-const shownOmissions = 10
+const (
+	// shownOmissions is how many of the entries left out are listed without --all.
+	shownOmissions = 10
+	longestBar     = 50
+	// In a window narrower than this, a receipt has no room for what entries say.
+	roomForText = 90
+)
 
-func (a *app) showReceipt(r bb.Receipt) error {
+// layers are the parts of a budget, in the order of the request.
+var layers = []struct {
+	name  string
+	style cli.Style
+}{
+	{"system", cli.Blue}, {"memory", cli.Magenta}, {"sources", cli.Green}, {"task", cli.Cyan},
+	{"output", cli.Blue}, {"framing", cli.Plain}, {"reply", cli.Yellow},
+}
+
+func (a *app) showReceipt(ctx context.Context, board *bb.Client, r bb.Receipt, all bool) error {
 	if a.json {
 		return printJSON(r)
 	}
-	var layers []string
-	for _, name := range []string{"system", "memory", "sources", "task", "output", "framing", "reply"} {
-		layers = append(layers, fmt.Sprint(name, " ", r.Layers[name]))
+	pairs := []string{
+		"call", fmt.Sprintf("%s (%s), %s", r.ID, r.Purpose, r.State), "reason", r.Reason,
+		"task", fmt.Sprintf("%s (%s) of run %s", r.Task, r.Role, r.Run), "model", r.Model, "took", took(r.Started, r.Finished),
+		"query", cli.OneLine(r.Query, 200), "searched", searched(r.Reach), "read at", fmt.Sprint("seq ", r.Seq),
+		"prompt", promptCounts(r), "reply", fmt.Sprintf("%d of %d tokens", r.Usage.CompletionTokens, r.Layers["reply"]), "cost", cost(r.Usage),
 	}
-	fmt.Println(fields(
-		"call", r.ID.String(), "state", string(r.State), "reason", r.Reason, "purpose", r.Purpose, "model", r.Model,
-		"task", fmt.Sprintf("%s (%s) of run %s", r.Task, r.Role, r.Run), "took", took(r.Started, r.Finished),
-		"query", cli.OneLine(r.Query, 200), "read at", fmt.Sprint("seq ", r.Seq),
-		"budget", fmt.Sprintf("%d: %s", r.Budget, strings.Join(layers, ", ")),
-		"prompt", fmt.Sprintf("%d tokens by our count, %d charged", r.Tokens, r.Usage.PromptTokens),
-		"reply", fmt.Sprintf("%d tokens charged", r.Usage.CompletionTokens), "cost", blankIfZero(r.Usage.Cost),
-	))
+	for _, note := range r.Notes {
+		pairs = append(pairs, "note", note)
+	}
+	fmt.Println(fields(pairs...))
+	if err := showBudget(r); err != nil {
+		return err
+	}
+	fmt.Println()
 
-	table := cli.NewTable("ENTRY", "FATE", "LAYER", "SCORE", "TOKENS", "WHY")
-	for i, p := range append(r.Included, r.Omitted[:min(len(r.Omitted), shownOmissions)]...) {
-		fate := "kept"
-		if i >= len(r.Included) {
-			fate = "left out"
-		} else if p.Cut {
-			fate = "cut"
+	listed := len(r.Omitted)
+	if !all {
+		listed = min(listed, shownOmissions)
+	}
+	if err := showPlacements(ctx, board, r.Included, r.Omitted[:listed]); err != nil || listed == len(r.Omitted) {
+		return err
+	}
+	return printText("and %d more left out; --all lists them", len(r.Omitted)-listed)
+}
+
+func searched(reach bb.Reach) string {
+	switch {
+	case reach.Limit == 0: // the receipt does not say
+		return ""
+	case reach.Limit < 0:
+		return "nothing"
+	}
+	return fmt.Sprintf("%s: %s", cmp.Or(strings.Join(reach.Kinds, ", "), "all kinds"), cli.Count(reach.Hits, "hit"))
+}
+
+// promptCounts puts our count beside the server's. A call whose server reported
+// none is charged what it reserved, which must not pass for a count.
+func promptCounts(r bb.Receipt) string {
+	ours, theirs := fmt.Sprintf("%d tokens by our count", r.Tokens), r.Usage.PromptTokens
+	switch {
+	case theirs == 0:
+		return ours + ", and none by the server's"
+	case r.Usage == r.Reserved && !strings.Contains(r.Reply, `"prompt_tokens"`):
+		return fmt.Sprintf("%s; the server gave none, so %d were charged", ours, theirs)
+	}
+	return fmt.Sprintf("%s, %d by the server's (%+.0f%%)", ours, theirs, 100*float64(theirs-r.Tokens)/float64(max(r.Tokens, 1)))
+}
+
+// showBudget draws the budget as one bar with a row for each layer, so that it
+// reads without colour too.
+func showBudget(r bb.Receipt) error {
+	width := longestBar
+	if window := cli.Width(os.Stdout); window > 0 {
+		width = max(min(width, window-len("framing  TOKENS  ")), 1)
+	}
+	total := 0
+	for _, layer := range layers {
+		total += r.Layers[layer.name]
+	}
+	free, spent := max(r.Budget-total, 0), 0
+	cell := func(tokens int) int { return (tokens*width + (total+free)/2) / max(total+free, 1) }
+	table := cli.NewTable("LAYER", "TOKENS", fmt.Sprint("BUDGET OF ", r.Budget))
+	row := func(name string, tokens int, style cli.Style, block string) error {
+		from, to := cell(spent), cell(spent+tokens)
+		if spent += tokens; tokens > 0 && from == to { // too small for a cell of its own
+			from, block = min(from, width-1), "▏"
+			to = from + 1
 		}
-		if err := table.Row(p.ID, fate, p.Layer, fmt.Sprintf("%.2f", p.Score), blankIfZero(p.Tokens), p.Reason); err != nil {
+		track := func(cells int) cli.Painted { return cli.Dim.Cell(strings.Repeat("·", cells)) }
+		return table.Row(name, cli.Painted(fmt.Sprintf("%6d", tokens)), track(from)+style.Cell(strings.Repeat(block, to-from))+track(width-to))
+	}
+	for _, layer := range layers {
+		if err := row(layer.name, r.Layers[layer.name], layer.style, "█"); err != nil {
 			return err
 		}
 	}
-	if err := table.Flush(); err != nil || len(r.Omitted) <= shownOmissions {
-		return err
+	return cmp.Or(row("free", free, cli.Dim, "░"), table.Flush())
+}
+
+func showPlacements(ctx context.Context, board *bb.Client, included, omitted []bb.Placement) error {
+	header := []string{"ENTRY", "FATE", "LAYER", "SCORE", "TOKENS", "WHY", "TEXT"}
+	if window := cli.Width(os.Stdout); window > 0 && window < roomForText {
+		header = header[:len(header)-1]
 	}
-	return printText("and %d more left out; --json lists them", len(r.Omitted)-shownOmissions)
+	table := cli.NewTable(header...)
+	for i, p := range slices.Concat(included, omitted) {
+		fate := cli.Green.Cell("kept")
+		if i >= len(included) {
+			fate = cli.Red.Cell("left out")
+		} else if p.Cut {
+			fate = cli.Yellow.Cell("cut")
+		}
+		e, err := board.Entry(ctx, p.ID)
+		if err != nil {
+			return err
+		}
+		cells := []any{p.ID, fate, p.Layer, fmt.Sprintf("%.2f", p.Score), blankIfZero(p.Tokens), p.Reason, cli.OneLine(e.Content(), 48)}
+		if err := table.Row(cells[:len(header)]...); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+func cost(u bb.Usage) string {
+	if u.Cost == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.6f", u.Cost)
 }

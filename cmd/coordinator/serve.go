@@ -27,6 +27,7 @@ is kept in the file "token" there. With --http it also does what ui does.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			o.Dir, o.Space, o.Server, o.Credentials = a.Dir, a.Space, a.ServerURL(), a.Credentials
+			a.JSONLogs = a.json
 			if o.Logger, err = a.Logger(os.Stderr, zap.InfoLevel); err != nil {
 				return err
 			}

@@ -9,14 +9,22 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/explain"
 )
 
 func (a *app) show() *cobra.Command {
-	var request, reply bool
+	var (
+		request, reply, all bool
+		about               bb.EntryID
+	)
 	cmd := &cobra.Command{
-		Use:     "show ID",
-		Short:   "Show an entry (e17), a task (t9) or a call's receipt (c5)",
-		Example: "  coordinator show e17\n  coordinator show c5 --request",
+		Use:   "show ID",
+		Short: "Show an entry (e17), a task (t9) or a call's receipt (c5)",
+		Long: `Show an entry (e17), a task (t9) or a call's receipt (c5).
+
+A receipt has the budget by layer, and each entry that was kept, cut or left out.
+With --entry it says why the call did not see that entry, wherever it is.`,
+		Example: "  coordinator show e17\n  coordinator show c5\n  coordinator show c5 --entry e12\n  coordinator show c5 --request",
 		Args:    oneID("an entry (e17), a task (t9) or a call (c5)"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var (
@@ -26,6 +34,14 @@ func (a *app) show() *cobra.Command {
 				call  bb.CallID
 			)
 			switch {
+			case call.UnmarshalText(id) == nil && cmd.Flags().Changed("entry"):
+				return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
+					s, err := explain.WhyNotSeen(ctx, board, call, about)
+					if err != nil {
+						return err
+					}
+					return a.printCause(s, s.Cause)
+				})
 			case call.UnmarshalText(id) == nil:
 				return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 					r, err := board.Receipt(ctx, call)
@@ -37,10 +53,12 @@ func (a *app) show() *cobra.Command {
 					case reply:
 						return printBody(r.Reply)
 					}
-					return a.showReceipt(r)
+					return a.showReceipt(ctx, board, r, all)
 				})
 			case request || reply:
 				return bb.ErrInvalid.With("--request and --reply need the id of a call, such as c5")
+			case all || cmd.Flags().Changed("entry"):
+				return bb.ErrInvalid.With("--entry and --all need the id of a call, such as c5")
 			case entry.UnmarshalText(id) == nil:
 				return a.read(cmd, func(ctx context.Context, board *bb.Client) error { return a.showEntry(ctx, board, entry) })
 			case task.UnmarshalText(id) == nil:
@@ -51,7 +69,9 @@ func (a *app) show() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&request, "request", false, "print the exact body that a call sent")
 	cmd.Flags().BoolVar(&reply, "reply", false, "print the exact body that a call received")
-	cmd.MarkFlagsMutuallyExclusive("request", "reply")
+	cmd.Flags().Var(entryFlag{&about}, "entry", "say why a call did not see this entry")
+	cmd.Flags().BoolVar(&all, "all", false, "list all that a call left out, not only the best")
+	cmd.MarkFlagsMutuallyExclusive("request", "reply", "entry", "all")
 	return cmd
 }
 

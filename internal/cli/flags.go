@@ -21,6 +21,7 @@ import (
 type Flags struct {
 	Dir, Server, Space string
 	Credentials        bb.Credentials
+	JSONLogs           bool // one object a line, for a collector
 	level              string
 }
 
@@ -35,6 +36,8 @@ func (f *Flags) Bind(root *cobra.Command) {
 	flags.StringVar(&f.Credentials.Cert, "tls-cert", os.Getenv("NATS_CERT"), "TLS certificate `file` to present (or NATS_CERT)")
 	flags.StringVar(&f.Credentials.Key, "tls-key", os.Getenv("NATS_KEY"), "`file` of its key (or NATS_KEY)")
 	flags.StringVar(&f.level, "log", "", "least `level` to log: debug, info, warn or error")
+	cobra.CheckErr(root.MarkPersistentFlagDirname("dir"))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("log", cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // ServerURL is not the flag's default, because help would then print a password.
@@ -78,6 +81,11 @@ func (f *Flags) Logger(w io.Writer, usual zapcore.Level) (*zap.Logger, error) {
 	level, err := zapcore.ParseLevel(cmp.Or(f.level, usual.String()))
 	if err != nil {
 		return nil, bb.ErrInvalid.With("--log takes debug, info, warn or error, not %q", f.level)
+	}
+	if f.JSONLogs {
+		config := zap.NewProductionEncoderConfig()
+		config.EncodeTime = zapcore.RFC3339NanoTimeEncoder
+		return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), zapcore.Lock(zapcore.AddSync(safeWriter{w})), level)), nil
 	}
 	config := zap.NewDevelopmentEncoderConfig()
 	config.EncodeTime, config.ConsoleSeparator = zapcore.TimeEncoderOfLayout("15:04:05.000"), " "

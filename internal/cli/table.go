@@ -13,10 +13,14 @@ const (
 	// A table is aligned a block of rows at a time, so a long one needs no more memory.
 	blockRows    = 1000
 	maxCellWidth = 64
+	// In a narrow window no column is cut below narrowest, and the others give way
+	// until the last has lastRoom.
+	narrowest = 12
+	lastRoom  = 16
 )
 
 // A Table writes aligned rows to standard output. On a terminal, the last column
-// is cut to fit the window.
+// is cut to fit the window, and then the widest of the others.
 type Table struct {
 	header []string // nil once it is written
 	widths []int
@@ -36,7 +40,11 @@ func (t *Table) Row(cells ...any) error {
 		if i == len(cells)-1 {
 			width = 0
 		}
-		row[i] = OneLine(fmt.Sprint(cell), width)
+		if painted, ok := cell.(Painted); ok {
+			row[i] = string(painted)
+		} else {
+			row[i] = OneLine(fmt.Sprint(cell), width)
+		}
 	}
 	if t.rows = append(t.rows, row); len(t.rows) == blockRows {
 		return t.Flush()
@@ -50,12 +58,13 @@ func (t *Table) Flush() error {
 		return nil
 	}
 	for _, row := range append(slices.Clip(t.rows), t.header) {
-		for i := 0; i < len(row)-1; i++ {
+		for i := range row {
 			t.widths[i] = max(t.widths[i], ansi.StringWidth(row[i]))
 		}
 	}
 	var out strings.Builder
 	window := Width(os.Stdout)
+	t.squeeze(window)
 	if t.header != nil {
 		out.WriteString(Dim.Paint(os.Stdout, t.line(t.header, window)) + "\n")
 	}
@@ -67,9 +76,22 @@ func (t *Table) Flush() error {
 	return err
 }
 
+// squeeze narrows the widest columns until the last has some room in the window.
+func (t *Table) squeeze(window int) {
+	others := t.widths[:len(t.widths)-1]
+	over := min(t.widths[len(others)], lastRoom) - window
+	for _, width := range others {
+		over += width + 2
+	}
+	for ; window > 0 && over > 0 && len(others) > 0 && slices.Max(others) > narrowest; over-- {
+		others[slices.Index(others, slices.Max(others))]--
+	}
+}
+
 func (t *Table) line(row []string, window int) string {
 	var b strings.Builder
 	for i, cell := range row[:len(row)-1] {
+		cell = ansi.Truncate(cell, t.widths[i], "…")
 		b.WriteString(cell + strings.Repeat(" ", t.widths[i]-ansi.StringWidth(cell)+2))
 	}
 	line := strings.TrimRight(b.String()+row[len(row)-1], " ")

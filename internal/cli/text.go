@@ -68,6 +68,18 @@ func OneLine(text string, width int) string {
 	return text
 }
 
+// Wrap puts Safe text after a head. On a terminal it is folded to the window, with
+// its further lines indented to where it began.
+func Wrap(head, text string) string { return wrap(head, OneLine(text, 0), Width(os.Stdout)) }
+
+func wrap(head, text string, window int) string {
+	indent := ansi.StringWidth(head)
+	if window <= indent {
+		return head + text
+	}
+	return head + strings.ReplaceAll(ansi.Wrap(text, window-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
+}
+
 // Note says something to the person on standard error.
 func Note(format string, args ...any) { fmt.Fprintln(os.Stderr, Safe(fmt.Sprintf(format, args...))) }
 
@@ -85,18 +97,32 @@ type Style string
 
 // The styles in use.
 const (
-	Dim    Style = "2"
-	Red    Style = "31"
-	Green  Style = "32"
-	Yellow Style = "33"
+	Plain   Style = ""
+	Bold    Style = "1"
+	Dim     Style = "2"
+	Red     Style = "31"
+	Green   Style = "32"
+	Yellow  Style = "33"
+	Blue    Style = "34"
+	Magenta Style = "35"
+	Cyan    Style = "36"
 )
 
 // Paint styles text if it is bound for a terminal at f.
 func (s Style) Paint(f *os.File, text string) string {
-	if Width(f) == 0 || os.Getenv("NO_COLOR") != "" {
+	if s == Plain || text == "" || Width(f) == 0 || os.Getenv("NO_COLOR") != "" {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// Painted is text for standard output that is safe already, so a Table leaves its
+// colours and spaces alone.
+type Painted string
+
+// Cell styles any value for standard output, on one line.
+func (s Style) Cell(value any) Painted {
+	return Painted(s.Paint(os.Stdout, OneLine(fmt.Sprint(value), 0)))
 }
 
 // Count words a number of things, as in "1 file" and "2 files".

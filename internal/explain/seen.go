@@ -187,10 +187,8 @@ func (s *sight) searched(ctx context.Context) (Cause, error) {
 	r, e, reach := s.receipt, s.entry, s.receipt.Reach
 	var c Cause
 	switch searched := slices.Contains(reach.Kinds, e.Kind); {
-	case s.budget() == "check.budget" || r.Purpose == "repair" && placedIn(r.Included, "task") == 0:
-		return because("purpose", "%s is a %s call, which is shown only what it judges or condenses", r.ID, r.Purpose), nil
-	case s.budget() == "condense.budget":
-		return because("purpose", "%s made %s, and was shown only the entries that it condenses", r.ID, article(r.Purpose)), nil
+	case !slices.ContainsFunc(r.Included, isTask):
+		return because("purpose", "%s (%s) was shown only what it had to judge or condense", r.ID, r.Purpose), nil
 	case e.System && e.Kind == bb.KindDigest:
 		return because("system", "%s is a digest, which is shown only to the task that made it, in place of its inputs", e.ID), nil
 	case e.System && !searched:
@@ -212,21 +210,8 @@ func (s *sight) searched(ctx context.Context) (Cause, error) {
 	return c, err
 }
 
-func placedIn(placements []bb.Placement, layer string) (n int) {
-	for _, p := range placements {
-		if p.Layer == layer {
-			n++
-		}
-	}
-	return n
-}
-
-func article(noun string) string {
-	if strings.ContainsAny(noun[:1], "aeiou") {
-		return "an " + noun
-	}
-	return "a " + noun
-}
+// isTask reports whether a placement is the entry of the task, which only the role's own calls are shown as such.
+func isTask(p bb.Placement) bool { return p.Layer == "task" }
 
 // ranked explains an entry that was searched and was no hit. Whether it holds a
 // word of the query does not depend on what else the board has held.

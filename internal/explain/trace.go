@@ -19,8 +19,6 @@ type Lineage struct {
 	Sources []*Node `json:"sources,omitempty"`
 	// CitedBy follows citations the other way, from an entry to what rests on it.
 	CitedBy []*Node `json:"cited_by,omitempty"`
-	// Unheld are the roles that have a task ready and no agent.
-	Unheld []string `json:"unheld,omitempty"`
 }
 
 // A Node is an entry, a task or a call. An entry has the tasks that it woke
@@ -124,19 +122,12 @@ func (l *Lineage) grow(ctx context.Context, board *bb.Client, id bb.EntryID) err
 	if err != nil {
 		return err
 	}
-	agents, err := board.Agents(ctx)
-	if err != nil {
-		return err
-	}
 
 	nodes, above := map[string]*Node{}, map[string]string{}
 	var order []*Node
 	add := func(n *Node, parent string) { nodes[n.ID], above[n.ID], order = n, parent, append(order, n) }
 	for _, t := range tasks {
 		add(&Node{ID: t.ID.String(), Type: "task", Role: t.Role, State: string(t.State), Text: t.Reason, Started: t.Started, Finished: t.Finished}, t.Entry.String())
-		if t.State == bb.TaskReady && !held(agents, t) && !slices.Contains(l.Unheld, t.Role) {
-			l.Unheld = append(l.Unheld, t.Role)
-		}
 	}
 	for _, c := range calls {
 		add(&Node{ID: c.ID.String(), Type: "call", Kind: c.Purpose, Role: c.Role, State: string(c.State), Text: c.Reason, Usage: c.Usage, Started: c.Started, Finished: c.Finished}, c.Task.String())

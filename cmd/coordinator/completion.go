@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+)
+
+const (
+	// A shell is frozen while it waits, so whatever is known by then has to do.
+	completeWithin = 2 * time.Second
+	mostOffered    = 50
+)
+
+// An offer lists the candidates for a word, oldest first, by calling add.
+type offer func(ctx context.Context, board *bb.Client, typed string, add func(word, about string))
+
+// complete gives shell completion to every command, going by the names of its
+// flags and by the last word of its usage line.
+func (a *app) complete(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	boards, runs, ids := a.fromBoard(offerBoards), a.fromBoard(offerRuns), a.fromBoard(offerIDs)
+	flags := map[string]cobra.CompletionFunc{
+		"board": boards, "run": runs, "resume": runs, "entry": ids, "parent": ids, "cite": ids, "task": a.fromBoard(offerTasks),
+		"team": cli.CompleteTeams, "from": cli.CompleteTeams, "role": a.completeRoles, "visible-to": a.completeRoles,
+		"tokenizer": cobra.FixedCompletions([]string{"o200k_base", "cl100k_base"}, cobra.ShellCompDirectiveNoFileComp),
+	}
+	args := map[string]cobra.CompletionFunc{"RUN": runs, "ID": ids, "RUN|TASK": ids, "TASK": a.fromBoard(offerTasks), "FILE": cli.CompleteTeams, "PATH": cli.CompleteFiles}
+
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  coordinator help trace"
+			continue
+		case "completion":
+			cmd.Example = "  source <(coordinator completion bash)"
+			for _, shell := range cmd.Commands() {
+				shell.Example = "  coordinator completion " + shell.Name()
+			}
+			continue
+		}
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if complete := flags[f.Name]; complete != nil {
+				_ = cmd.RegisterFlagCompletionFunc(f.Name, complete) // it may have one of its own
+			}
+		})
+		if cmd.ValidArgsFunction != nil {
+			continue
+		}
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+		for word := range strings.FieldsSeq(cmd.Use) {
+			if complete := args[strings.Trim(word, "[].")]; complete != nil {
+				cmd.ValidArgsFunction = complete
+				break
+			}
+		}
+	}
+}
+
+// fromBoard completes a word from the board, if there is one. It says nothing of
+// errors, which would land in the middle of a command line.
+func (a *app) fromBoard(candidates offer) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completeWithin)
+		defer cancel()
+		if !a.empty() {
+			_ = a.connect(ctx, zap.NewNop(), completeWithin, func(ctx context.Context, board *bb.Client) error {
+				candidates(ctx, board, typed, func(word, about string) {
+					if strings.HasPrefix(word, typed) {
+						words = append(words, cobra.CompletionWithDesc(word, cli.OneLine(about, 60)))
+					}
+				})
+				return nil
+			})
+		}
+		slices.Reverse(words)
+		return words[:min(len(words), mostOffered)], cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+}
+
+// until yields records up to the first error.
+func until[T any](records iter.Seq2[T, error]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for record, err := range records {
+			if err != nil || !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+func offerBoards(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
+	boards, _ := board.Boards(ctx)
+	slices.SortStableFunc(boards, func(a, b bb.Board) int { return a.Updated.Compare(b.Updated) })
+	for _, b := range boards {
+		add(b.Name, cli.Count(b.Entries, "entry"))
+	}
+}
+
+func offerRuns(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
+	for run := range until(board.Runs(ctx, bb.Filter{})) {
+		add(run.ID.String(), "run of "+run.Team+", "+string(run.State))
+	}
+}
+
+func offerTasks(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
+	for t := range until(board.Tasks(ctx, bb.Filter{})) {
+		add(t.ID.String(), t.Role+", "+string(t.State))
+	}
+}
+
+// offerIDs offers runs until a letter says what else is wanted.
+func offerIDs(ctx context.Context, board *bb.Client, typed string, add func(word, about string)) {
+	switch {
+	case typed == "":
+		offerRuns(ctx, board, typed, add)
+	case typed[0] == 't':
+		offerTasks(ctx, board, typed, add)
+	case typed[0] == 'c':
+		for c := range until(board.Calls(ctx, bb.Filter{})) {
+			add(c.ID.String(), c.Role+", "+c.Purpose)
+		}
+	case typed[0] == 'e':
+		for e := range until(board.Entries(ctx, bb.Filter{})) {
+			add(e.ID.String(), e.Kind+": "+e.Text[:min(len(e.Text), 256)])
+		}
+	}
+}
+
+// completeRoles offers the roles of --team, or else those of every team on the board.
+func (a *app) completeRoles(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if cmd.Flags().Changed("team") {
+		return cli.CompleteRoles(cmd, args, typed)
+	}
+	return a.fromBoard(func(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
+		var digests []string
+		boards, _ := board.Boards(ctx)
+		for _, b := range boards {
+			digests = append(digests, b.Rules)
+		}
+		for run := range until(board.Runs(ctx, bb.Filter{})) {
+			digests = append(digests, run.Rules)
+		}
+		slices.Sort(digests)
+		offered := map[string]bool{}
+		for _, digest := range slices.Compact(digests) {
+			rules, _ := board.Rules(ctx, digest)
+			for _, role := range rules.Roles {
+				if !offered[role.Name] {
+					offered[role.Name] = true
+					add(role.Name, "of team "+rules.Team)
+				}
+			}
+		}
+	})(cmd, args, typed)
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/explain"
+)
+
+func (a *app) trace() *cobra.Command {
+	return &cobra.Command{
+		Use:   "trace ID",
+		Short: "Follow a run from goal to result, and back to its sources",
+		Long: `Print the tree from a run's goal down to ID and all that came of it, with roles,
+time, tokens and cost. Then follow its citations back to file and line, and
+forward to whatever cites it. ID is a run or an entry (e7), a task (t9) or a
+call (c5).`,
+		Example: "  coordinator trace e7\n  coordinator trace c5 --json",
+		Args:    oneID("a run or an entry (e7), a task (t9) or a call (c5)"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
+				l, err := explain.Trace(ctx, board, args[0])
+				switch {
+				case err != nil:
+					return err
+				case a.json:
+					return printJSON(l)
+				}
+				return showLineage(l)
+			})
+		},
+	}
+}
+
+func showLineage(l explain.Lineage) error {
+	header := []string{"ENTRY"}
+	if run := l.Run; run != nil {
+		header = []string{"TOOK", "TOKENS", "RUN"}
+		spend := fmt.Sprintf("%s, %s, %d tokens", cli.Count(run.Tasks, "task"), cli.Count(run.Usage.Calls, "call"), run.Usage.Tokens())
+		if run.Usage.Cost > 0 {
+			header, spend = slices.Insert(header, 2, "COST"), spend+", cost "+cost(run.Usage)
+		}
+		fmt.Println(fields(
+			"run", fmt.Sprintf("%s of team %s, %s", run.ID, run.Team, run.State), "reason", run.Reason,
+			"spent", fmt.Sprintf("%.1fs, %s", run.Worked.Seconds(), spend),
+		))
+	}
+	if err := showTrees(header, l.ID, l.Tree); err != nil {
+		return err
+	}
+	if len(l.Sources) > 0 {
+		fmt.Println()
+		if err := showTrees([]string{"RESTS ON"}, l.ID, l.Sources...); err != nil {
+			return err
+		}
+	}
+	if len(l.CitedBy) > 0 {
+		fmt.Println()
+	}
+	return showTrees([]string{"CITED BY"}, l.ID, l.CitedBy...)
+}
+
+// showTrees draws trees in the last column of a table, with what each node took
+// and spent in the columns before it.
+func showTrees(header []string, subject string, trees ...*explain.Node) error {
+	table := cli.NewTable(header...)
+	var draw func(n *explain.Node, branch, trunk string) error
+	draw = func(n *explain.Node, branch, trunk string) error {
+		line, children := cli.Painted(branch)+describe(n, subject), n.Children
+		// Most tasks make one call, which needs no line of its own.
+		if len(children) > 0 && children[0].Type == "call" && children[0].State == string(bb.CallDone) && (len(children) == 1 || children[1].Type != "call") {
+			line, children = line+", call "+name(children[0], subject), children[1:]
+		}
+		cells := []any{took(n.Started, n.Finished), blankIfZero(n.Usage.Tokens()), cost(n.Usage)}
+		if err := table.Row(append(cells[:len(header)-1], line)...); err != nil {
+			return err
+		}
+		for i, child := range children {
+			fork, below := "├ ", "│ "
+			if i == len(children)-1 {
+				fork, below = "└ ", "  "
+			}
+			if err := draw(child, trunk+fork, trunk+below); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for _, tree := range trees {
+		if err := draw(tree, "", ""); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+var stateStyles = map[string]cli.Style{"done": cli.Green, "failed": cli.Red, "lost": cli.Red, "cancelled": cli.Dim}
+
+func name(n *explain.Node, subject string) cli.Painted {
+	if n.ID == subject {
+		return cli.Bold.Cell(n.ID)
+	}
+	return cli.Plain.Cell(n.ID)
+}
+
+// describe is a node on one line, with what matters most first, since a window cuts the end.
+func describe(n *explain.Node, subject string) cli.Painted {
+	const mostText = 72
+	what := cli.Plain.Cell(n.Kind)
+	if n.Type == "task" {
+		what = cli.Cyan.Cell(n.Role)
+	}
+	style, known := stateStyles[n.State]
+	if !known {
+		style = cli.Yellow
+	}
+	words := []cli.Painted{name(n, subject), what, cli.Blue.Cell(place(bb.Entry{Source: n.Source, Line: n.Line, EndLine: n.EndLine})), style.Cell(n.State)}
+	if n.Result {
+		words = append(words, cli.Green.Cell("(result)"))
+	}
+	var line strings.Builder
+	for _, word := range slices.DeleteFunc(words, func(word cli.Painted) bool { return word == "" }) {
+		line.WriteString(" " + string(word))
+	}
+	if n.Again {
+		line.WriteString(", as above")
+	} else if n.Text != "" {
+		line.WriteString(": " + cli.OneLine(n.Text, mostText))
+	}
+	return cli.Painted(line.String()[1:])
+}

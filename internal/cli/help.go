@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// fitHelp wraps the descriptions of a command and its flags to the window.
+func fitHelp(root *cobra.Command) {
+	cobra.AddTemplateFunc("fitFlags", func(flags *pflag.FlagSet) string { return flags.FlagUsagesWrapped(Width(os.Stdout)) })
+	cobra.AddTemplateFunc("fitProse", func(text string) string { return reflow(text, Width(os.Stdout)) })
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", " | fitFlags |"))
+	root.SetHelpTemplate(strings.Replace(root.HelpTemplate(), "{{. |", "{{. | fitProse |", 1))
+}
+
+// reflow wraps again each paragraph that is too wide, unless it has a layout of its own.
+func reflow(text string, window int) string {
+	paragraphs := strings.Split(text, "\n\n")
+	for i, p := range paragraphs {
+		if wrap("", p, window) != p && !strings.Contains(p, "  ") {
+			paragraphs[i] = wrap("", OneLine(p, 0), window)
+		}
+	}
+	return strings.Join(paragraphs, "\n\n")
+}

@@ -1,0 +1,200 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+const (
+	// EnoughTasks is how many finished tasks a role needs before its recent ones
+	// are compared with its earlier ones. Half as many will do for a fault that
+	// needs no comparison.
+	EnoughTasks = 2 * fewest
+
+	fewest      = 20
+	mostRecent  = 50
+	mostEarlier = 150
+)
+
+// A Checkup is the health of one role.
+type Checkup struct {
+	Team     string    `json:"team"`
+	Role     string    `json:"role"`
+	Tasks    int       `json:"tasks"`   // finished
+	Recent   int       `json:"recent"`  // the newest of them, which were examined
+	Earlier  int       `json:"earlier"` // those they were compared with; zero if there are too few
+	Findings []Finding `json:"findings"`
+}
+
+// Doctor looks for quiet decay in every role that has finished a task. A board or
+// a team, unless it is empty, narrows that.
+func Doctor(ctx context.Context, board *bb.Client, name, team string) ([]Checkup, error) {
+	f := bb.Filter{Board: name}
+	byRole := map[[2]string][]bb.Task{}
+	for t, err := range board.Tasks(ctx, f) {
+		if err != nil {
+			return nil, err
+		}
+		if role := [2]string{t.Team, t.Role}; !t.State.Open() && t.State != bb.TaskCancelled && cmp.Or(team, t.Team) == t.Team {
+			byRole[role] = append(byRole[role], t)
+		}
+	}
+	h, err := readHistory(ctx, board, f)
+	if err != nil {
+		return nil, err
+	}
+	checkups := []Checkup{}
+	for _, role := range slices.SortedFunc(maps.Keys(byRole), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		early, late := windows(byRole[role])
+		earlier, err := h.measure(ctx, early)
+		if err != nil {
+			return nil, err
+		}
+		recent, err := h.measure(ctx, late)
+		if err != nil {
+			return nil, err
+		}
+		checkups = append(checkups, Checkup{role[0], role[1], len(byRole[role]), len(late), len(early), diagnose(role[1], earlier, recent)})
+	}
+	return checkups, nil
+}
+
+// windows picks the newest tasks, and earlier ones from the role's whole life, so
+// that a slow decline shows too.
+func windows(tasks []bb.Task) (earlier, recent []bb.Task) {
+	switch {
+	case len(tasks) < fewest:
+		return nil, nil
+	case len(tasks) < EnoughTasks:
+		return nil, tasks[len(tasks)-fewest:]
+	}
+	before := len(tasks) - min(len(tasks)/2, mostRecent)
+	for i := range min(before, mostEarlier) {
+		earlier = append(earlier, tasks[i*before/min(before, mostEarlier)])
+	}
+	return earlier, tasks[before:]
+}
+
+// A history is the calls and the verdicts of tasks.
+type history struct {
+	board  *bb.Client
+	calls  map[bb.TaskID][]bb.Call
+	faults map[bb.TaskID]bool // of each checked task: whether any check failed
+}
+
+func readHistory(ctx context.Context, board *bb.Client, f bb.Filter) (history, error) {
+	h := history{board, map[bb.TaskID][]bb.Call{}, map[bb.TaskID]bool{}}
+	for c, err := range board.Calls(ctx, f) {
+		if err != nil {
+			return h, err
+		}
+		h.calls[c.Task] = append(h.calls[c.Task], c)
+	}
+	f.Kinds, f.History = []string{bb.KindVerdict}, true
+	for e, err := range board.Entries(ctx, f) {
+		if err != nil {
+			return h, err
+		}
+		var verdict struct{ Pass bool }
+		if e.System && json.Unmarshal(e.Data, &verdict) == nil {
+			h.faults[e.Task] = h.faults[e.Task] || !verdict.Pass
+		}
+	}
+	return h, nil
+}
+
+// samples hold one value of each measure for each task that it applies to. A
+// task counts once however many calls it made, since those are not independent.
+type samples map[string][]float64
+
+func (s samples) add(measure string, value float64) { s[measure] = append(s[measure], value) }
+
+func (s samples) count(measure string, happened bool) {
+	if happened {
+		s.add(measure, 1)
+	} else {
+		s.add(measure, 0)
+	}
+}
+
+func (h history) measure(ctx context.Context, tasks []bb.Task) (samples, error) {
+	s := samples{}
+	for _, t := range tasks {
+		s.count(escalations, t.State == bb.TaskEscalated)
+		s.count(failures, t.State == bb.TaskFailed)
+		if failed, checked := h.faults[t.ID]; checked {
+			s.count(failedChecks, failed)
+		}
+		cited, err := h.measureOutputs(ctx, s, t)
+		if err != nil {
+			return nil, err
+		}
+		calls := h.calls[t.ID]
+		own := slices.IndexFunc(calls, func(c bb.Call) bool {
+			return c.Purpose == "task" && (c.State == bb.CallDone || c.State == bb.CallRejected)
+		})
+		if own < 0 {
+			continue
+		}
+		s.count(repairs, slices.ContainsFunc(calls, func(c bb.Call) bool { return c.Purpose == "repair" }))
+		r, err := h.board.Receipt(ctx, calls[own].ID)
+		if err != nil {
+			return nil, err
+		}
+		s.measureView(r, cited)
+	}
+	return s, nil
+}
+
+// measureOutputs also returns what they cite.
+func (h history) measureOutputs(ctx context.Context, s samples, t bb.Task) (cited []bb.EntryID, err error) {
+	var stated []float64
+	for _, id := range t.Outputs {
+		e, err := h.board.Entry(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if cited = append(cited, e.Cites...); e.Confidence != nil {
+			stated = append(stated, *e.Confidence)
+		}
+	}
+	if len(stated) > 0 {
+		s.add(confidence, mean(stated))
+	}
+	return cited, nil
+}
+
+func (s samples) measureView(r bb.Receipt, cited []bb.EntryID) {
+	// A short prompt says more about the chat template than about the tokenizer.
+	if r.Tokens >= 200 && r.Usage.PromptTokens > 0 {
+		s.add(tokenDrift, float64(r.Usage.PromptTokens)/float64(r.Tokens))
+	}
+	// Evidence is weighed by its score, so that a long tail of weak hits counts for little.
+	var kept, lost, hits, unused float64
+	for _, p := range r.Included {
+		if p.Layer != "sources" || p.Reason == "pinned" {
+			continue
+		}
+		if kept += p.Score; p.Reason != "input" {
+			if hits++; !slices.Contains(cited, p.ID) {
+				unused++
+			}
+		}
+	}
+	for _, p := range r.Omitted {
+		if p.Layer == "sources" {
+			lost += cmp.Or(p.Score, 1) // an input that was condensed has none
+		}
+	}
+	if kept+lost > 0 {
+		s.add(leftOut, lost/(kept+lost))
+	}
+	if hits > 0 && len(cited) > 0 { // a role that cites nothing may not have been asked to
+		s.add(uncited, unused/hits)
+	}
+}
