@@ -41,20 +41,29 @@ func (r *request) lease() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(wait); ; {
-		if err := r.board.Announce(r.ctx, agent); err != nil {
-			return nil, err
-		}
-		look, cancel := context.WithTimeout(r.ctx, max(min(time.Until(deadline), announceEvery), oneLook))
-		lease, err := r.board.Lease(look, agent)
-		cancel()
-		switch {
-		case err == nil && r.ctx.Err() != nil:
-			return nil, cmp.Or(r.release(lease.Fence), r.ctx.Err())
-		case !errors.Is(err, context.DeadlineExceeded):
-			return lease, err
-		case time.Now().After(deadline):
-			return nil, nil
+	if err := r.board.Announce(r.ctx, agent); err != nil {
+		return nil, err
+	}
+	waiting, stop := context.WithTimeout(r.ctx, max(wait, oneLook))
+	defer stop()
+	go r.keepListed(waiting, agent)
+	lease, err := r.board.Lease(waiting, agent)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, nil
+	case err == nil && r.ctx.Err() != nil:
+		return nil, cmp.Or(r.release(lease.Fence), r.ctx.Err())
+	}
+	return lease, err
+}
+
+func (r *request) keepListed(ctx context.Context, agent bb.Agent) {
+	for {
+		select {
+		case <-time.After(announceEvery):
+			_ = r.board.Announce(ctx, agent) // the list only informs people
+		case <-ctx.Done():
+			return
 		}
 	}
 }
