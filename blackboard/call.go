@@ -43,6 +43,7 @@ type Receipt struct {
 	Call
 	Seq      uint64         `json:"seq"` // the board as the view read it
 	Query    string         `json:"query,omitempty"`
+	Reach    Reach          `json:"reach,omitzero"`
 	Tokens   int            `json:"tokens"`           // of the prompt, by our counter
 	Scale    float64        `json:"scale"`            // how much more the server was expected to count
 	Window   int            `json:"window,omitempty"` // the server's, if it had proved small
@@ -68,6 +69,14 @@ type Response struct {
 type Read struct {
 	Seq    uint64    `json:"seq"`
 	Vector []float32 `json:"vector,omitempty"` // of the query
+}
+
+// A Reach is how far a view looked beyond its pinned entries and inputs.
+type Reach struct {
+	Kinds     []string `json:"kinds,omitempty"` // those searched; none means all but system entries
+	Limit     int      `json:"limit"`           // the most hits asked for; negative if nothing was searched
+	Hits      int      `json:"hits"`            // how many search offered
+	NoHistory bool     `json:"no_history,omitempty"`
 }
 
 // A Placement says what a view did with one entry, and why.

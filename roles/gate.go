@@ -128,7 +128,7 @@ func (j *job) receipt(c call, f fitted) (bb.Receipt, error) {
 		Seq:  c.reading.Seq, Query: clip(c.reading.query, maxQueryBytes), Tokens: f.tokens, Layers: layers,
 		Scale: f.scale, Window: c.endpoint.window, Slack: f.slack, Reads: j.reads,
 		Included: c.reading.account(f.view.Included), Omitted: c.reading.account(f.view.Omitted),
-		Notes: slices.Clone(c.reading.notes), Request: string(body),
+		Reach: c.reading.reach, Notes: slices.Clone(c.reading.notes), Request: string(body),
 	}
 	j.reads = nil
 	if window, _ := c.endpoint.within(c.view.Budget, 0); window < c.view.Budget {

@@ -107,7 +107,10 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 	}
 
 	settled := j.observeCall(ctx, c, f)
+	live := j.relay(id)
+	f.request.OnText = live.hear
 	reply, err := c.endpoint.client.Send(ctx, f.request)
+	live.flush()
 	report := c.settlement(receipt, reply, err)
 	if c.endpoint.tokenizer != "server" && report.Failure != string(llm.Overflow) {
 		c.endpoint.observe(f.tokens, reply.PromptTokens)

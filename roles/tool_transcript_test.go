@@ -18,7 +18,7 @@ func TestFault8ACallAndItsResultsStayOrGoTogether(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	j := &job{agent: agent, role: team.roles["r"]}
+	j := agent.newJob(nil, bb.Lease{Task: bb.Task{Role: "r"}}, nil)
 	var past transcript
 	for turn := range 2 {
 		past.turns = append(past.turns, toolTurn{})

@@ -29,6 +29,8 @@ var api = map[wire.Op]handler{
 	wire.Attach:  handle(request.attach),
 	wire.Retract: handle(request.retract),
 	wire.Cancel:  handle(request.cancel),
+	wire.Reply:   handle(request.reply),
+	wire.Retry:   handle(request.retry),
 	wire.Embed:   handle(request.embedEntries),
 
 	wire.Lease:    handle(request.lease),
@@ -44,22 +46,24 @@ var api = map[wire.Op]handler{
 	wire.Yield:    handle(request.yield),
 
 	wire.Entry:      handle(request.entry),
+	wire.Rules:      handle(reading(findRules)),
 	wire.Run:        handle(request.run),
 	wire.Task:       handle(request.task),
 	wire.Receipt:    handle(request.receipt),
 	wire.Search:     handle(request.search),
-	wire.MaterialAt: handle(request.materialAt),
 	wire.Retrieve:   handle(request.retrieve),
 	wire.Agents:     handle(request.agents),
 	wire.Boards:     handle(reading(listBoards)),
 	wire.Entries:    handle(reading(listEntries)),
-	wire.Runs:       handle(reading(listRuns)),
+	wire.Runs:       handle(request.runs),
 	wire.Tasks:      handle(reading(listTasks)),
 	wire.Calls:      handle(reading(listCalls)),
+	wire.Inbox:      handle(reading(listInbox)),
 	wire.Changes:    handle(reading(listChanges)),
-	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]bb.Queue, error) { return tx.Queues(), nil })),
 	wire.Documents:  handle(reading(listDocuments)),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
+	wire.MaterialAt: handle(request.materialAt),
+	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]bb.Queue, error) { return tx.Queues(), nil })),
 }
 
 type none = struct{}

@@ -44,6 +44,7 @@ func (d desk) material(tx *store.Tx, indexes []*index, q bb.Query) bb.Material {
 	q.As, q.Text = &d.reader, cmp.Or(q.Text, d.entry.Content())
 	inputs, ancestors := d.lineage(tx)
 	m := bb.Material{Seq: tx.Seq(), Inputs: append(inputs, d.gathered(tx)...), Journal: d.journal(tx)}
+	m.Inputs = append(m.Inputs, guidance(m.Journal)...)
 	have := append([]bb.Entry{d.entry}, m.Inputs...)
 	m.Pinned, m.Playbooks = standing(tx, indexes, d.reader)
 	m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)

@@ -20,7 +20,6 @@ const (
 func (r request) entry(id bb.EntryID) (bb.Entry, error) {
 	return one(r, "entry", id, (*store.Tx).Entry)
 }
-func (r request) run(id bb.EntryID) (bb.Run, error)  { return one(r, "run", id, (*store.Tx).Run) }
 func (r request) task(id bb.TaskID) (bb.Task, error) { return one(r, "task", id, (*store.Tx).Task) }
 func (r request) receipt(id bb.CallID) (bb.Receipt, error) {
 	return one(r, "call", id, (*store.Tx).Receipt)
@@ -42,6 +41,14 @@ func findBoard(tx *store.Tx, name string) (bb.Board, error) {
 		return board, bb.ErrNotFound.With("there is no board %.80q; list them with: coordinator boards", name)
 	}
 	return board, nil
+}
+
+func findRules(tx *store.Tx, digest string) (bb.Rules, error) {
+	rules := tx.Rules(digest)
+	if rules.Team == "" {
+		return rules, bb.ErrNotFound.With("there are no rules with the digest %.80q", digest)
+	}
+	return rules, nil
 }
 
 func listBoards(tx *store.Tx, _ none) ([]bb.Board, error) { return slices.Collect(tx.Boards()), nil }
@@ -68,25 +75,36 @@ type row struct {
 
 func listEntries(tx *store.Tx, in listing) (wire.Page[bb.Entry], error) {
 	f := in.For
-	return page(tx, in, tx.Entries(f.Board, f.Run, in.With), func(e bb.Entry) row {
+	records := ordered(f, tx.Entries(f.Board, f.Run, in.With), tx.EntriesBack(f.Board, f.Run, in.With))
+	return page(tx, in, records, func(e bb.Entry) row {
 		return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !f.Match(e)}
 	})
 }
 
 func listRuns(tx *store.Tx, in listing) (wire.Page[bb.Run], error) {
-	return page(tx, in, tx.Runs(in.With), func(r bb.Run) row { return row{id: uint64(r.ID), board: r.Board, run: r.ID} })
+	records := ordered(in.For, tx.Runs(in.With), tx.RunsBack(in.With))
+	return page(tx, in, records, func(r bb.Run) row { return row{id: uint64(r.ID), board: r.Board, run: r.ID} })
 }
 
 func listTasks(tx *store.Tx, in listing) (wire.Page[bb.Task], error) {
-	return page(tx, in, tx.Tasks(in.For.Run, in.With), func(t bb.Task) row { return row{id: uint64(t.ID), board: t.Board, run: t.Run} })
+	records := ordered(in.For, tx.Tasks(in.For.Run, in.With), tx.TasksBack(in.For.Run, in.With))
+	return page(tx, in, records, func(t bb.Task) row { return row{id: uint64(t.ID), board: t.Board, run: t.Run} })
 }
 
 func listCalls(tx *store.Tx, in listing) (wire.Page[bb.Call], error) {
-	return page(tx, in, tx.Calls(in.For.Run, in.With), func(c bb.Call) row { return row{id: uint64(c.ID), board: c.Board, run: c.Run} })
+	records := ordered(in.For, tx.Calls(in.For.Run, in.With), tx.CallsBack(in.For.Run, in.With))
+	return page(tx, in, records, func(c bb.Call) row { return row{id: uint64(c.ID), board: c.Board, run: c.Run} })
 }
 
 func listChanges(tx *store.Tx, in listing) (wire.Page[bb.Change], error) {
 	return page(tx, in, tx.Changes(in.For.Board, in.With), func(c bb.Change) row { return row{id: c.Seq, board: c.Board, run: c.Run} })
+}
+
+func ordered[T any](f bb.Filter, oldestFirst, newestFirst iter.Seq[T]) iter.Seq[T] {
+	if f.Newest {
+		return newestFirst
+	}
+	return oldestFirst
 }
 
 func page[T any](tx *store.Tx, in listing, records iter.Seq[T], describe func(T) row) (wire.Page[T], error) {

@@ -9,7 +9,9 @@ import (
 	"github.com/chilpan/chilpan/internal/cli"
 )
 
-func main() {
+func main() { os.Exit(cli.Main(commands())) }
+
+func commands() *cobra.Command {
 	a := &app{}
 	root := &cobra.Command{
 		Use:   "coordinator",
@@ -31,10 +33,13 @@ is none, is the coordinator itself for as long as it runs.`,
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run", a.run(), a.serve(), a.attach(), a.cancel())
+	group("Run", a.run(), a.serve(), a.ui(), a.attach(), a.cancel())
+	group("People", a.inbox(), a.reply(), a.retry())
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())
-	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.replay(), a.eval())
+	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.eval())
+	group("Explain", a.trace(), a.why(), a.doctor(), a.replay())
 	group("List", a.boards(), a.runs(), a.tasks(), a.calls(), a.agents())
-	os.Exit(cli.Main(root))
+	a.complete(root)
+	return root
 }

@@ -45,6 +45,7 @@ func Main(root *cobra.Command) int {
 
 	defer observe.Traces("chilpan-"+root.Name(), func(err error) { Note("traces: %v", err) })()
 
+	fitHelp(root)
 	started := false
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

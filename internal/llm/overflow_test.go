@@ -60,7 +60,7 @@ func TestSilentTruncation(t *testing.T) {
 		"cut to an odd window":   {request: english, read: 3000, window: 3000},
 		"cut, and cached":        {request: english, read: 4096, more: `,"prompt_tokens_details":{"cached_tokens":4000}`, window: 4096},
 		"Chinese, cut":           {request: chinese, read: 2048, window: 2048},
-		"turns dropped":          {request: repair, read: 400},
+		"turns dropped":          {request: repair, read: 1100},
 		"turns dropped, Ollama":  {config: llm.Config{Provider: "ollama"}, request: repair, read: 40},
 		"a better tokenizer":     {request: english, read: 4700, window: fine},
 		"a far better one":       {request: chinese, read: 2600, window: fine},

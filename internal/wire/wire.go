@@ -50,6 +50,7 @@ const (
 	Queues     Op = "queues"
 	Receipt    Op = "receipt"
 	Retrieve   Op = "retrieve"
+	Rules      Op = "rules"
 	Run        Op = "run"
 	Runs       Op = "runs"
 	Search     Op = "search"
