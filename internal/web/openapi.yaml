@@ -219,6 +219,14 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Run"}
         default: {$ref: "#/components/responses/Error"}
+  /rules/{digest}:
+    parameters: [{name: digest, in: path, required: true, description: The `rules` of a run or a board., schema: {type: string}}]
+    get:
+      operationId: getRules
+      summary: Read a team's triggers and limits
+      responses:
+        "200": {description: The rules, content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}}
+        default: {$ref: "#/components/responses/Error"}
 
   /tasks:
     get:

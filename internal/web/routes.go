@@ -40,6 +40,7 @@ var routes = []route{
 	{"GET", "/runs/{id}", "", (*request).run},
 	{"GET", "/runs/{id}/graph", "clip", (*request).graph},
 	{"POST", "/runs/{id}/cancel", "", (*request).cancel},
+	{"GET", "/rules/{digest}", "", (*request).rules},
 
 	{"GET", "/tasks", "board run" + paging, (*request).tasks},
 	{"GET", "/tasks/{id}", "", (*request).task},
