@@ -91,9 +91,15 @@ func (w *world) start(goal bb.Entry) bb.EntryID {
 	return run.ID
 }
 
+// wait returns a run once it has ended or is waiting for a person.
 func (w *world) wait(id bb.EntryID) bb.Run {
 	w.Helper()
-	for change, err := range w.board.Watch(w.ctx, bb.Filter{Run: id}, w.entry(id).Seq) {
+	return w.waitAfter(id, w.entry(id).Seq)
+}
+
+func (w *world) waitAfter(id bb.EntryID, seq uint64) bb.Run {
+	w.Helper()
+	for change, err := range w.board.Watch(w.ctx, bb.Filter{Run: id}, seq) {
 		w.must(err)
 		if change.Entry == 0 && change.Task == 0 && change.Call == 0 && change.State != string(bb.RunRunning) {
 			break

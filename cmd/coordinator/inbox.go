@@ -116,7 +116,7 @@ func (a *app) replyCommand(ask bb.Ask) string {
 	command := a.CommandLine("coordinator", "reply", ask.ID.String())
 	switch {
 	case ask.Reason == bb.AskApproval:
-		return command + " --approve (or --refuse)"
+		return fmt.Sprintf("%s --token %d --approve (or --refuse)", command, ask.Token)
 	case ask.Schema != nil:
 		return command + " --data JSON TEXT"
 	}

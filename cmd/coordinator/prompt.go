@@ -134,6 +134,7 @@ func (p *prompter) read(ctx context.Context, ask bb.Ask, label string) (string, 
 	for {
 		select {
 		case <-ctx.Done():
+			cli.Note("")
 			return "", ctx.Err()
 		case line, ok := <-p.pending:
 			if p.pending = nil; !ok {

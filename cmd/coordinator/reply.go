@@ -61,6 +61,7 @@ gets another go with the reply among its inputs. A tool call needs --approve or 
 	flags.BoolVar(&approve, "approve", false, "let the tool call run")
 	flags.BoolVar(&refuse, "refuse", false, "refuse the tool call, with TEXT as the reason; or dismiss an escalation")
 	flags.StringVar(&data, "data", "", "`JSON` to go with the text")
+	flags.Uint64Var(&r.Token, "token", 0, "reply only if the task still asks what the inbox showed with this token")
 	flags.StringVar(&r.Author, "author", defaultAuthor, "who replies")
 	cmd.MarkFlagsMutuallyExclusive("approve", "refuse")
 	return cmd

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -55,7 +56,7 @@ func checkAnswer(role bb.Role, e bb.Entry) error {
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(value)); ok {
 		_, flaws, _ := strings.Cut(invalid.Error(), "\n- ") // after a line that names the schema's address
 		flaws = strings.NewReplacer("at '': ", "", "\n- ", "; ").Replace(flaws)
-		return fmt.Errorf("in its data, %.600s", strings.Join(strings.Fields(flaws), " "))
+		return fmt.Errorf("in its data, %.600s", oneLine(flaws))
 	}
 	return nil
 }
@@ -77,7 +78,11 @@ func schemaOf(role bb.Role) (schema *jsonschema.Schema, err error) {
 		schema, err = compiler.Compile(address)
 	}
 	if err != nil {
-		return nil, bb.ErrInvalid.With("the schema of role %s: %v", role.Name, err)
+		return nil, bb.ErrInvalid.With("the schema of role %s: %s", role.Name, oneLine(err.Error()))
 	}
 	return schema, nil
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

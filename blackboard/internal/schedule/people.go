@@ -3,9 +3,9 @@ package schedule
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/wire"
@@ -153,9 +153,7 @@ func (r *run) guide(t bb.Task, said bb.Entry) error {
 	if r.State == bb.RunLimit {
 		return bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
 	}
-	question := strings.FieldsFunc(t.Reason, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	runes := []rune(strings.Join(question, " "))
-	said.Title = "from a person, in reply to: " + string(runes[:min(len(runes), maxQuestionRunes)])
+	said.Title = fmt.Sprintf("from a person, in reply to: %.*s", maxQuestionRunes, oneLine(t.Reason))
 	r.remark(t, said)
 	return r.reopen([]bb.Task{t})
 }

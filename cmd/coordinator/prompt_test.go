@@ -1,0 +1,72 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
+)
+
+func TestOnlyAPlainYesApproves(t *testing.T) {
+	for line, want := range map[string]string{"y": "true", "Yes.": "true", "no, too much": "false too much", "yes but half": "", "ok": ""} {
+		got := ""
+		switch r := replyOf(bb.Ask{Reason: bb.AskApproval}, line); {
+		case r.Approve == nil:
+		case *r.Approve:
+			got = "true"
+		default:
+			got = "false " + r.Text
+		}
+		if got != want {
+			t.Errorf("%q reads as %q, want %q", line, got, want)
+		}
+	}
+}
+
+// readFunc lets a test act at the moment that a prompt waits for input.
+type readFunc func() io.Reader
+
+func (f readFunc) Read(p []byte) (int, error) { return f().Read(p) }
+
+func TestALineTypedForOnePromptNeverAnswersTheNext(t *testing.T) {
+	member, err := server.Join(server.Options{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer member.Close()
+	ctx, board := t.Context(), member.Client
+	rules := bb.Rules{Team: "t"}
+	for _, name := range []string{"first", "second"} {
+		rules.Roles = append(rules.Roles, bb.Role{Name: name, When: []string{"goal"}, Writes: "note", Person: &bb.Person{}})
+	}
+	run, err := board.Start(ctx, rules, bb.Entry{Kind: "goal"})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	typing, typed := context.WithCancel(ctx)
+	defer typed()
+	p := &prompter{board: board, skipped: map[bb.Fence]bool{}, input: bufio.NewReader(readFunc(func() io.Reader {
+		_, _ = board.Reply(ctx, bb.Reply{Task: 1, Text: "elsewhere"}) // if this fails, so does the rest
+		<-typing.Done()
+		return strings.NewReader("late\nmeant\n")
+	}))}
+	first, err1 := p.unblock(ctx, run)
+	typed()
+	second, err2 := p.unblock(ctx, run)
+	if err := errors.Join(err1, err2); err != nil || !first || !second {
+		t.Fatalf("answered %v and %v: %v", first, second, err)
+	}
+	var texts []string
+	for e := range board.Entries(ctx, bb.Filter{Kinds: []string{"note"}}) {
+		texts = append(texts, e.Text)
+	}
+	if got := strings.Join(texts, ", "); got != "elsewhere, meant" {
+		t.Errorf("the notes are: %s", got)
+	}
+}
