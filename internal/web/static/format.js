@@ -1,0 +1,44 @@
+// Numbers, times and names as a person reads them.
+
+const whole = new Intl.NumberFormat("en");
+
+export const number = (n) => whole.format(n ?? 0);
+export const plural = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
+export const cost = (n) => (n ? n.toFixed(n < 1 ? 4 : 2) : "");
+export const tokens = (usage) => (usage?.prompt_tokens ?? 0) + (usage?.completion_tokens ?? 0);
+export const percent = (part, total) => `${((100 * part) / (total || 1)).toFixed(3)}%`;
+export const sum = (items, of) => items.reduce((total, item) => total + (of(item) ?? 0), 0);
+export const clip = (text, length) => (text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text);
+
+/** serial is the number in an id such as t9. */
+export const serial = (id) => Number(id.slice(1));
+
+/** milliseconds converts one of the API's durations, which are nanoseconds. */
+export const milliseconds = (nanoseconds) => (nanoseconds ?? 0) / 1e6;
+
+export function duration(ms) {
+  const seconds = Math.round(ms / 1000);
+  if (ms < 999.5) return `${Math.max(0, Math.round(ms))} ms`;
+  if (seconds < 60) return `${Number((ms / 1000).toFixed(1))} s`;
+  const [large, small, unit, subunit] =
+    seconds < 3600 ? [seconds / 60, seconds % 60, "min", "s"] : [seconds / 3600, Math.floor(seconds / 60) % 60, "h", "min"];
+  return `${Math.floor(large)} ${unit}${small ? ` ${small} ${subunit}` : ""}`;
+}
+
+/** took is how long a finished task or call lasted. */
+export const took = ({ started, finished }) => (started && finished ? duration(Date.parse(finished) - Date.parse(started)) : "");
+
+/** moment gives the time of day for today, and the date too for any other. */
+export function moment(time) {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(undefined, today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+}
+
+/** place is an entry's file and lines, if it has them. */
+export function place({ source, line, end_line: end }) {
+  return source && source + (line ? `:${line}` : "") + (end > line ? `–${end}` : "");
+}
+
+/** gist is enough of an entry for one line. */
+export const gist = (entry) => clip(entry.text || JSON.stringify(entry.data ?? ""), 240);

@@ -1,0 +1,124 @@
+// One call: the exact prompt and reply, and what was kept, cut and left out.
+
+import { get, getEntry, getReceipt } from "../api.js";
+import { h } from "../dom.js";
+import { cost, gist, number, place, tokens, took } from "../format.js";
+import { replySoFar } from "../live.js";
+import { bar, boardLink, card, empty, heading, itemLink, paged, runLink, state, table, time } from "../parts.js";
+import { amend, itemHref } from "../route.js";
+import { contextBar, fates } from "./context.js";
+
+export async function callPage(route) {
+  const receipt = await getReceipt(route.id);
+  const { layer } = route.query;
+  const { usage } = receipt;
+  const counts = `${number(receipt.tokens)} prompt tokens by our count` + (usage.prompt_tokens ? `, ${number(usage.prompt_tokens)} charged` : "");
+  const [kept, leftOut] = await Promise.all([placements(route, receipt.included, "kept"), placements(route, receipt.omitted, "omitted")]);
+  return [
+    heading([boardLink(receipt.board), runLink(receipt.run), receipt.task && h("a", { href: itemHref(receipt.task) }, `${receipt.role} ${receipt.task}`)],
+      `call ${receipt.id}`, state(receipt.state), `purpose ${receipt.purpose}`, `model ${receipt.model}`, took(receipt),
+      usage.cost && `cost ${cost(usage.cost)}`, `read at change ${receipt.seq}`, time(receipt.started)),
+    [receipt.reason, ...(receipt.notes ?? [])].map((note) => note && h("p.note", note)),
+    card([`Budget of ${number(receipt.budget)} tokens`, h("span.dim", fates(receipt)), h("span.push.dim", counts)],
+      h("div.stack.tight", contextBar(receipt, { chosen: layer, tall: true }))),
+    h("div.columns",
+      h("div.stack", layer !== "reply" && prompt(route, receipt), (!layer || layer === "reply") && reply(receipt)),
+      h("div.stack",
+        card(["In the view", receipt.query && h("span.line.dim.grow", { title: receipt.query }, `searched for: ${receipt.query}`)], kept ?? empty("No entries")),
+        card("Left out", leftOut ?? empty("Nothing was left out", "All that the search and the history offered had room."), await whyNot(route)))),
+  ];
+}
+
+/** whyNot asks about any entry, since a receipt lists only those that the search and the history offered. */
+async function whyNot(route) {
+  const { entry } = route.query;
+  const path = `calls/${route.id}/entries/${encodeURIComponent(entry)}`;
+  const cause = entry && (await get(path).catch((error) => ({ text: error.message })));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    location.hash = amend(route, { entry: new FormData(event.target).get("entry") });
+  };
+  return h("footer.stack.tight", { "data-key": "why" },
+    h("form.row", { onsubmit },
+      h("label", "Why did it not see ", h("input", { name: "entry", value: entry, size: 7, placeholder: "e12", required: true, pattern: "e[0-9]+" })),
+      h("button", "Explain")),
+    h("p.note.ready", { role: "status", "data-reveal": Boolean(cause) }, cause?.text, cause?.setting && [" See ", h("code", cause.setting), "."]));
+}
+
+async function placements(route, all, parameter) {
+  const { layer } = route.query;
+  const narrowed = ["system", "memory", "sources", "task"].includes(layer);
+  const [rows, pager] = paged(route, (all ?? []).filter((p) => !narrowed || p.layer === layer), { parameter, size: 20 });
+  if (!rows.length) return all?.length ? empty(`None in the ${layer} layer`) : null;
+  const entries = new Map(await Promise.all(rows.map(async ({ id }) => [id, id && (await getEntry(id))])));
+  const describe = (entry) => entry && itemLink(itemHref(entry.id), entry.source && h("span.dim", place(entry), " "), gist(entry));
+  return [table(rows, [
+    ["Entry", (p) => h("span.id.dim", p.id)],
+    ["Text", (p) => describe(entries.get(p.id)), "wide"],
+    ["Score", (p) => p.score > 0 && p.score.toFixed(2), "figure"],
+    ["Tokens", (p) => p.tokens > 0 && [p.cut && [state("cut"), " "], number(p.tokens)], "figure"],
+    ["Why", (p) => h("span.why", p.reason), "dim"],
+  ]), pager];
+}
+
+function prompt(route, { request }) {
+  const { layer } = route.query;
+  const all = sections(request);
+  const raw = layer === "framing" || !all.length;
+  const shown = raw ? [{ layer: "framing", title: "the body as sent", text: request }] : all.filter((part) => !layer || part.layer === layer);
+  const other = h("a.push", { href: amend(route, { layer: layer ? "" : "framing" }) }, layer ? "Whole prompt" : "Request body");
+  return card(["Exact prompt", other], h("div.prompt", shown.map((part) =>
+    h("div.section", { class: `layer-${part.layer}` }, h("h3", part.title), h("pre", part.text)))));
+}
+
+/** sections splits a request's messages into layers. Entry text cannot start a line, so it cannot forge a heading. */
+function sections(request) {
+  const messages = parse(request)?.messages ?? [];
+  return messages.flatMap(({ role, content, tool_calls: tools }, i) => {
+    const text = [typeof content === "string" ? content : content && JSON.stringify(content), tools && JSON.stringify(tools, null, 2)].filter(Boolean).join("\n");
+    if (i !== 1) return { layer: i ? "framing" : "system", title: `${role} message`, text };
+    return text.split(/^(?=## (?:Memory|Sources|Task|Output)$)/m).map((part) => {
+      const layer = part.match(/^## (\w+)/)?.[1].toLowerCase() ?? "task";
+      return { layer, title: `${role} message: ${layer}`, text: part };
+    });
+  });
+}
+
+function reply({ id, state: fate, reply: body, usage }) {
+  if (fate === "sent") return card("Reply", h("div.stack", h("p.text.streaming", replySoFar(id))));
+  const text = spoken(body);
+  return card(["Reply", h("span.push.dim", `${number(usage.completion_tokens)} tokens`)],
+    body ? h("div.stack", h("pre", text || body), text && h("details", h("summary.dim", "The body as received"), h("pre.block", body))) : empty("None arrived"));
+}
+
+/** spoken is the text and the tool calls in a response body, streamed or not. */
+function spoken(body) {
+  const chunks = parse(body) ? [body] : body.split("\n").map((line) => line.replace(/^data:/, ""));
+  return chunks.map((chunk) => {
+    const choice = parse(chunk)?.choices?.[0];
+    const { content, tool_calls: tools } = choice?.delta ?? choice?.message ?? {};
+    const called = Array.isArray(tools) ? tools.map((tool) => (tool?.function?.name ? `\n${tool.function.name} ` : "") + (tool?.function?.arguments ?? "")) : [];
+    return (typeof content === "string" ? content : "") + called.join("");
+  }).join("").trim();
+}
+
+function parse(json) {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return null;
+  }
+}
+
+export const callTable = (calls) =>
+  table(calls, [
+    ["Call", (call) => itemLink(itemHref(call.id), h("span.id", call.id))],
+    ["State", (call) => state(call.state)],
+    ["Role", (call) => call.role],
+    ["Purpose", (call) => call.purpose],
+    ["Reason", (call) => call.reason && h("span.line.short", { title: call.reason }, call.reason), "dim"],
+    ["Of its budget", (call) => bar([[call.usage.prompt_tokens], [call.usage.completion_tokens, "faint"]], call.budget), "wide"],
+    ["Tokens", (call) => [number(tokens(call.usage)), h("span.dim", ` of ${number(call.budget)}`)], "figure"],
+    ["Cost", (call) => cost(call.usage.cost), "figure"],
+    ["Took", took, "figure"],
+  ]);

@@ -1,0 +1,71 @@
+// What waits for a person, who answers, approves or refuses it here.
+
+import { getEntry, post } from "../api.js";
+import { h } from "../dom.js";
+import { clip, gist } from "../format.js";
+import { inbox } from "../live.js";
+import { card, empty, heading, idLink, paged, runLink, time } from "../parts.js";
+import { href } from "../route.js";
+
+const titles = { person: "needs your answer", approval: "asks for approval", escalation: "cannot go on" };
+const mostInputs = 10;
+
+export async function inboxPage(route) {
+  const all = await inbox();
+  const wanted = all.filter((ask) => (!route.id || ask.id === route.id) && (!route.query.run || ask.run === route.query.run));
+  const [asks, pager] = paged(route, wanted, { size: 10 });
+  const none = route.id
+    ? empty(`Task ${route.id} asks nothing now`, ["If it did, it has had its answer. See ", h("a", { href: href(["tasks", route.id]) }, "the task"), "."])
+    : empty("Nothing waits for you", "Questions for a person, tools that need approval and escalations arrive here.");
+  return [
+    heading(route.id || route.query.run ? [h("a", { href: href(["inbox"]) }, "Inbox")] : [], route.id || (route.query.run ? `Run ${route.query.run}` : "Inbox")),
+    h("div.stack.inbox", asks.length ? await Promise.all(asks.map(askForm)) : card("", none), pager),
+  ];
+}
+
+// What is being sent, or why it was refused, by ask. A live update must not wipe either.
+const sending = new Set();
+const problems = new Map();
+
+async function askForm(ask) {
+  const key = `${ask.id}.${ask.token}`;
+  const approval = ask.reason === "approval";
+  const inputs = await Promise.all((ask.inputs ?? []).filter((id) => id !== ask.entry.id).slice(0, mostInputs).map(getEntry));
+  const label = approval ? "If you refuse, the reason that the model is given" : ask.writes ? `Your ${ask.writes}` : "Your answer, with which the role tries again";
+  const onsubmit = (event) => {
+    event.preventDefault();
+    send(ask, key, event.target, event.submitter.value);
+  };
+  return h("form", { "data-key": key, onsubmit, "aria-label": `Reply to ${ask.id}` }, card(
+    [h("span.state", { class: ask.reason === "escalation" ? "escalated" : "waiting" }, `${ask.role} ${titles[ask.reason]}`),
+      h("a.id", { href: href(["inbox", ask.id]), "data-item": true }, ask.id), h("span.push", runLink(ask.run)), h("span.dim", time(ask.since))],
+    h("div.stack",
+      h("p.text.large", ask.text),
+      approval && h("pre.block", h("b", ask.tool), " ", JSON.stringify(ask.arguments ?? {}, null, 2)),
+      h("div.source.stack.tight",
+        h("p.dim", `${ask.entry.kind} `, idLink(ask.entry.id), ask.entry.author && ` by ${ask.entry.author}`),
+        h("p.text", clip(ask.entry.text, 5000)),
+        ask.entry.data !== undefined && h("pre", clip(JSON.stringify(ask.entry.data, null, 2), 5000)),
+        inputs.map((entry) => h("p.line.dim", `${entry.kind} `, idLink(entry.id), " ", gist(entry)))),
+      h("label.stack.tight", h("span.dim", label), h("textarea", { name: "text", rows: approval ? 1 : 3, required: !approval && !ask.schema })),
+      ask.schema && h("label.stack.tight", h("span.dim", "Its data, as JSON that fits ", h("code", JSON.stringify(ask.schema))),
+        h("textarea.id", { name: "data", rows: 3, required: true, spellcheck: "false" })),
+      h("p.note.failed", { role: "alert" }, problems.get(key)),
+      h("div.row", approval ? [h("button.primary", { value: "approve" }, "Approve"), h("button", { value: "refuse" }, "Refuse")] : h("button.primary", "Reply")))));
+}
+
+async function send(ask, key, form, choice) {
+  if (sending.has(key)) return;
+  sending.add(key);
+  const { text, data } = Object.fromEntries(new FormData(form));
+  try {
+    const approve = choice ? choice === "approve" : undefined;
+    await post(`tasks/${ask.id}/reply`, { token: ask.token, text, approve, data: data ? JSON.parse(data) : undefined });
+    problems.delete(key);
+    if (form.contains(document.activeElement)) document.querySelector("main").focus({ preventScroll: true }); // The form is about to go.
+  } catch (error) {
+    problems.set(key, error instanceof SyntaxError ? `The data is not valid JSON: ${error.message}` : error.message);
+    form.querySelector("[role=alert]").textContent = problems.get(key);
+    sending.delete(key);
+  }
+}

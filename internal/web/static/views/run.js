@@ -1,0 +1,69 @@
+// A run: its heading, and a tab for each way to look at it.
+
+import { getEntry } from "../api.js";
+import { h } from "../dom.js";
+import { clip, cost, duration, gist, milliseconds, plural, tokens } from "../format.js";
+import { runState } from "../live.js";
+import { boardLink, card, empty, filtered, heading, idLink, paged, state, tabs, time } from "../parts.js";
+import { href } from "../route.js";
+import { callTable } from "./call.js";
+import { cited } from "./cited.js";
+import { entryTable } from "./entries.js";
+import { graph } from "./graph.js";
+import { spend } from "./spend.js";
+import { taskCard, taskTable } from "./task.js";
+import { timeline } from "./timeline.js";
+
+const list = (name, fields, draw) => (route, live) => {
+  const [kept, switches] = filtered(route, [...live[name].values()], fields);
+  const [rows, pager] = paged(route, kept);
+  return [switches, card("", rows.length ? draw(rows, live) : empty(live[name].size ? `No ${name} match` : `This run has no ${name}`), pager)];
+};
+
+const views = [
+  ["Graph", "", overview],
+  ["Timeline", "timeline", timeline],
+  ["Tasks", "tasks", list("tasks", ["role", "state"], taskTable)],
+  ["Calls", "calls", list("calls", ["role", "state"], callTable)],
+  ["Entries", "entries", list("entries", ["kind"], entryTable)],
+  ["Spend", "spend", spend],
+];
+
+export async function runPage(route) {
+  const live = await runState(route.id);
+  const { run } = live;
+  const [, current, view] = views.find(([, tab]) => tab === route.tab) ?? views[0];
+  const needsPerson = run.waiting + run.escalated > 0 && !["cancelled", "limit"].includes(run.state);
+  return [
+    heading([h("a", { href: "#/" }, "Runs"), boardLink(run.board), run.id], clip(gist(live.entries.get(run.id)), 160),
+      state(run.state), `team ${run.team}`, plural(run.tasks, "task"), plural(run.usage.calls, "call"), plural(tokens(run.usage), "token"),
+      run.usage.cost && `cost ${cost(run.usage.cost)}`, duration(milliseconds(run.worked)), ["started ", time(run.started)]),
+    (run.reason || needsPerson) && run.state !== "done" && h("p.note", { class: run.state, "data-key": "reason" }, run.reason, " ",
+      needsPerson && h("a", { href: href(["inbox"], { run: run.id }) }, "Answer in the inbox")),
+    tabs(views.map(([label, tab]) => [label, href(["runs", run.id, tab]), tab === current, live[tab]?.size])),
+    h("div.stack", { "data-key": current }, await view(route, live)),
+  ];
+}
+
+async function overview(route, live) {
+  const task = live.tasks.get(route.query.task) ?? foremost(live);
+  const [result, chosen] = await Promise.all([answer(route, live), task && taskCard(live, task)]);
+  return [graph(route, live, task), h("div.columns", result, chosen)];
+}
+
+/** foremost is the task to show until the reader chooses one. */
+function foremost({ run, tasks, entries }) {
+  const all = [...tasks.values()];
+  const first = (...states) => all.find((task) => states.includes(task.state));
+  return first("leased") ?? tasks.get(entries.get(run.result)?.task) ?? first("waiting", "failed", "escalated") ?? all.at(-1);
+}
+
+async function answer(route, { run, rules }) {
+  if (run.result) {
+    const result = await getEntry(run.result);
+    return card(["Result", h("span.dim", `${result.kind} by ${result.author}`), h("span.push", idLink(result.id))],
+      h("div.stack.answer", await cited(route, result)));
+  }
+  if (!rules.result) return card("Result", empty("This team names no result", "What it writes is under Entries."));
+  return card("Result", run.open ? empty(`No ${rules.result} yet`, `${plural(run.open, "task")} to go.`) : empty(`No ${rules.result} was written`, run.reason));
+}

@@ -1,0 +1,26 @@
+// The list of runs, newest first.
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { cost, duration, milliseconds, number, tokens } from "../format.js";
+import { boardLink, card, empty, heading, itemLink, older, pageSize, state, table, time } from "../parts.js";
+import { href } from "../route.js";
+
+export const runsPage = async (route) => [heading([], "Runs"), await runList(route)];
+
+export async function runList(route, board) {
+  const { items, next } = await get("runs", { board, order: "newest", limit: pageSize, cursor: route.query.cursor });
+  if (!items.length) return card("", empty("No runs yet", "Start one, and it appears here.", 'coordinator run --docs docs "What is a lease?"'));
+  return card("", table(items, [
+    ["Run", (run) => h("span.id.dim", run.id)],
+    ["State", (run) => state(run.state)],
+    ["Goal", (run) => itemLink(href(["runs", run.id]), run.goal || run.id), "wide"],
+    ["Team", (run) => run.team],
+    ["Board", (run) => !board && boardLink(run.board)],
+    ["Tasks", (run) => (run.open ? `${number(run.tasks - run.open)} of ` : "") + number(run.tasks), "figure"],
+    ["Tokens", (run) => tokens(run.usage) > 0 && number(tokens(run.usage)), "figure"],
+    ["Cost", (run) => cost(run.usage.cost), "figure"],
+    ["Worked", (run) => duration(milliseconds(run.worked)), "figure"],
+    ["Started", (run) => time(run.started), "figure dim"],
+  ]), older(route, next));
+}

@@ -1,0 +1,49 @@
+// What a run has spent: against its limits, by role, and in its largest calls.
+
+import { h } from "../dom.js";
+import { cost, duration, milliseconds, number, sum, tokens } from "../format.js";
+import { bar, card, empty, itemLink, roleHue, table } from "../parts.js";
+import { href } from "../route.js";
+import { callTable } from "./call.js";
+
+export function spend(route, live) {
+  const { run, rules, tasks, calls } = live;
+  const { limits } = rules;
+  const roles = [...Map.groupBy(calls.values(), (call) => call.role)].map(([id, own]) => {
+    const total = (field) => sum(own, (call) => call.usage[field]);
+    return {
+      id, hue: roleHue(rules, id), calls: own.length, wasted: own.filter((call) => !["sent", "done"].includes(call.state)).length,
+      prompt: total("prompt_tokens"), reply: total("completion_tokens"), cost: total("cost"),
+    };
+  });
+  const byRole = (amount) => roles.map((role) => [amount(role), role.hue]);
+  const depth = [...tasks.values()].reduce((deepest, task) => Math.max(deepest, task.depth), 0);
+  const largest = [...calls.values()].sort((a, b) => tokens(b.usage) - tokens(a.usage)).slice(0, 5);
+  return [
+    h("div.meters",
+      meter("Tokens", tokens(run.usage), limits.tokens, number, [...byRole((role) => role.prompt + role.reply), [tokens(run.reserved), "faint"]]),
+      meter("Cost", run.usage.cost ?? 0, limits.cost, (n) => cost(n) || "0", [...byRole((role) => role.cost), [run.reserved?.cost ?? 0, "faint"]]),
+      meter("Tasks", run.tasks, limits.tasks, number),
+      meter("Time", milliseconds(run.worked), milliseconds(limits.time), duration),
+      meter("Depth", depth, limits.depth, number)),
+    card("By role", roles.length ? roleTable(run, roles) : empty("No model has been called")),
+    largest.length > 0 && card("Largest calls", callTable(largest)),
+  ];
+}
+
+const meter = (name, used, limit, format, parts = [[used, used >= limit && "limit"]]) =>
+  card("", h("div.stack.tight",
+    h("h2.dim", name),
+    h("p", h("strong", format(used)), h("span.dim", limit ? ` of ${format(limit)}` : " with no limit")),
+    bar(limit ? parts : [], limit)));
+
+const roleTable = (run, roles) =>
+  table(roles, [
+    ["Role", (role) => itemLink(href(["runs", run.id, "calls"], { role: role.id }), h("span.swatch", { class: role.hue }, role.id))],
+    ["Share of tokens", (role) => bar([[role.prompt, role.hue], [role.reply, `${role.hue} faint`]], tokens(run.usage)), "wide"],
+    ["Calls", (role) => number(role.calls), "figure"],
+    ["Rejected or failed", (role) => role.wasted > 0 && number(role.wasted), "figure"],
+    ["Prompt", (role) => number(role.prompt), "figure"],
+    ["Reply", (role) => number(role.reply), "figure"],
+    ["Cost", (role) => cost(role.cost), "figure"],
+  ]);

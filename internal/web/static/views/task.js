@@ -1,0 +1,67 @@
+// One task: what woke it, what its model saw, and what it wrote or is writing.
+
+import { get, getReceipt } from "../api.js";
+import { h } from "../dom.js";
+import { gist, number, plural, took } from "../format.js";
+import { replySoFar, runState } from "../live.js";
+import { boardLink, card, facts, heading, idLink, itemLink, paged, runLink, state, table, time } from "../parts.js";
+import { href, itemHref } from "../route.js";
+import { callTable } from "./call.js";
+import { contextBar, fates } from "./context.js";
+import { entryTable } from "./entries.js";
+
+const mostListed = 5;
+
+const callsOf = ({ calls }, task) => [...calls.values()].filter((call) => call.task === task.id);
+const entryLine = (entry) => entry && h("span.line", idLink(entry.id), " ", gist(entry));
+const some = (items, draw) => items.length > 0 && [items.slice(0, mostListed).map(draw), items.length > mostListed && `and ${number(items.length - mostListed)} more`];
+
+export async function taskPage(route) {
+  const stored = await get(`tasks/${encodeURIComponent(route.id)}`);
+  const live = await runState(stored.run);
+  const task = live.tasks.get(stored.id) ?? stored;
+  const [calls, moreCalls] = paged(route, callsOf(live, task), { parameter: "calls" });
+  const [written, moreEntries] = paged(route, [...live.entries.values()].filter((entry) => entry.task === task.id));
+  return [
+    heading([boardLink(task.board), runLink(task.run)], `${task.role} ${task.id}`, task.agent && `agent ${task.agent}`,
+      task.started && ["started ", time(task.started)], h("a", { href: href(["runs", task.run], { task: task.id }) }, "Show in the graph")),
+    await taskCard(live, task, "Task"),
+    calls.length > 0 && card("Calls", callTable(calls), moreCalls),
+    written.length > 0 && card("Entries and notes", entryTable(written), moreEntries),
+  ];
+}
+
+export async function taskCard(live, task, title = task.role) {
+  const calls = callsOf(live, task);
+  const last = calls.findLast((call) => call.state === "sent" || call.purpose === "task") ?? calls.at(-1);
+  const receipt = last && (await getReceipt(last.id));
+  const holders = task.state === "gathering" ? [...live.tasks.values()].filter((other) => !other.finished && other.holds?.includes(task.id)) : [];
+  return card([title, state(task.state), h("span.dim", took(task)), h("span.push", idLink(task.id))],
+    h("div.stack",
+      task.reason && h("p.note", { class: task.state, "data-key": "reason" }, task.reason),
+      facts({
+        "Woken by": entryLine(live.entries.get(task.entry)),
+        "Waits for": some(holders, (other) => [idLink(other.id), " "]),
+        Wrote: some(task.outputs ?? [], (id) => entryLine(live.entries.get(id))),
+        Attempts: task.attempts > 1 && task.attempts,
+        Calls: calls.length > 1 && some(calls, (call) => h("span.line", idLink(call.id), ` ${call.purpose} `, state(call.state), " ", h("span.dim", call.reason))),
+      }),
+      ["waiting", "escalated"].includes(task.state) && h("p", h("a.button", { href: href(["inbox", task.id]) }, "Answer in the inbox")),
+      receipt && h("div.stack.tight", { "data-key": "context" },
+        h("div.row", h("h3", "Context of ", idLink(receipt.id)), h("a.push", { href: itemHref(receipt.id) }, fates(receipt))),
+        contextBar(receipt)),
+      last?.state === "sent" && h("p.block.text.streaming", { "data-key": "reply" }, replySoFar(last.id))));
+}
+
+export const taskTable = (tasks, { entries }) =>
+  table(tasks, [
+    ["Task", (task) => h("span.id.dim", task.id)],
+    ["State", (task) => state(task.state)],
+    ["Role", (task) => task.role],
+    ["Woken by", (task) => itemLink(itemHref(task.id), entries.has(task.entry) ? gist(entries.get(task.entry)) : task.entry), "wide"],
+    ["Reason", (task) => task.reason && h("span.line.short", { title: task.reason }, task.reason), "dim"],
+    ["Wrote", (task) => task.outputs && plural(task.outputs.length, "entry", "entries"), "figure"],
+    ["Attempts", (task) => task.attempts > 1 && task.attempts, "figure"],
+    ["Agent", (task) => task.agent && h("span.line.short", task.agent), "dim"],
+    ["Took", took, "figure"],
+  ]);
