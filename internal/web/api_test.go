@@ -74,6 +74,7 @@ func (l leased) ask(status int, verb, fields string) reply {
 
 func (g *rig) workARunFromOutside() {
 	run := g.post("/runs", `{"rules": `+outsideRules+`, "entry": {"text": "Explain leases."}}`).has("state", "running").at("id")
+	g.get("/rules/"+g.get("/runs/"+run).at("rules")).has("team", "outside")
 	events := g.follow("?records=true&run=" + run)
 	g.do(204, "POST /leases?wait=0", `{"id": "py-1", "team": "outside", "roles": ["writer"]}`)
 
