@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,8 +21,9 @@ func fitHelp(root *cobra.Command) {
 func reflow(text string, window int) string {
 	paragraphs := strings.Split(text, "\n\n")
 	for i, p := range paragraphs {
-		if wrap("", p, window) != p && !strings.Contains(p, "  ") {
-			paragraphs[i] = wrap("", OneLine(p, 0), window)
+		tooWide := slices.ContainsFunc(strings.Split(p, "\n"), func(line string) bool { return len(line) > window })
+		if window > 0 && tooWide && !strings.Contains(p, "  ") {
+			paragraphs[i] = wrap("", p, window)
 		}
 	}
 	return strings.Join(paragraphs, "\n\n")

@@ -77,7 +77,16 @@ func wrap(head, text string, window int) string {
 	if window <= indent {
 		return head + text
 	}
-	return head + strings.ReplaceAll(ansi.Wrap(text, window-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
+	// The library's own wrapping also breaks at hyphens, which would split --flags.
+	var lines []string
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && indent+ansi.StringWidth(lines[last]+" "+word) <= window {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, strings.Split(ansi.Hardwrap(word, window-indent, false), "\n")...)
+		}
+	}
+	return head + strings.Join(lines, "\n"+strings.Repeat(" ", indent))
 }
 
 // Note says something to the person on standard error.

@@ -60,3 +60,19 @@ func TestCount(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestWrapFoldsWholeWordsByCellsOnScreen(t *testing.T) {
+	for _, c := range []struct {
+		text   string
+		window int
+		want   string
+	}{
+		{"see import --wake now", 0, "to: see import --wake now"},
+		{"see import --wake now", 17, "to: see import\n    --wake now"},
+		{"칠판 칠판 칠판칠판칠판칠판", 14, "to: 칠판 칠판\n    칠판칠판칠\n    판칠판"},
+	} {
+		if got := wrap("to: ", c.text, c.window); got != c.want {
+			t.Errorf("in %d columns, got\n%s\nwant\n%s", c.window, got, c.want)
+		}
+	}
+}

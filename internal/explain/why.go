@@ -80,9 +80,11 @@ func (q *inquiry) cause(ctx context.Context) (Cause, error) {
 		}
 		return Cause{}, bb.ErrNotFound.With("team %s has no role %.80q; it has %s", q.Team, q.Role, some(names))
 	}
-	if i := slices.IndexFunc(q.tasks, func(t bb.Task) bool { return t.Entry == e.ID && t.Role == role.Name }); i >= 0 {
-		q.Task = &q.tasks[i]
-		return q.progress(ctx)
+	for _, t := range slices.Backward(q.tasks) {
+		if t.Entry == e.ID && t.Role == role.Name {
+			q.Task = &t
+			return q.progress(ctx)
+		}
 	}
 	if c, err := q.trigger(ctx, role); c.Reason != "" || err != nil {
 		return c, err
@@ -149,27 +151,28 @@ func (q *inquiry) circumstance(ctx context.Context) (Cause, error) {
 		return because("before_team", "%s was written before this version of team %s was attached to board %s; post it again", e.ID, q.Team, e.Board), nil
 	case e.Run == 0:
 		return imported, nil
+	case slices.Contains(q.run.Unwoken, e.ID):
+		return q.limit(fmt.Sprintf("before %s could wake %s", e.ID, q.Role)), nil
 	}
 	first, err := q.board.Entry(ctx, e.Run)
 	if err != nil {
 		return Cause{}, err
 	}
-	run := bb.Run{State: bb.RunRunning} // as it was at each change
+	// A retry may have reopened the run since, so only its changes tell how it stood.
+	then := bb.Run{State: bb.RunRunning}
 	for change, err := range q.board.Changes(ctx, bb.Filter{Board: e.Board, Run: e.Run}, first.Seq) {
 		if err != nil {
 			return Cause{}, err
 		}
+		if change.Seq >= e.Seq {
+			break
+		}
 		if change.Entry == 0 && change.Task == 0 && change.Call == 0 {
-			run.State = bb.RunState(change.State)
+			then.State = bb.RunState(change.State)
 		}
-		switch after := change.Seq > e.Seq; {
-		case change.Seq == e.Seq && run.Ended():
-			return because("late", "run %s had ended (%s) when %s was written, and a late entry wakes nobody", e.Run, run.State, e.ID), nil
-		case after && run.State == bb.RunLimit:
-			return q.limit("before " + e.ID.String() + " could wake " + q.Role), nil
-		case after && e.Task == 0 && change.Entry != 0: // the run went on
-			return imported, nil
-		}
+	}
+	if then.Ended() {
+		return because("late", "run %s had ended (%s) when %s was written, and a late entry wakes nobody", e.Run, then.State, e.ID), nil
 	}
 	return imported, nil
 }
@@ -177,10 +180,7 @@ func (q *inquiry) circumstance(ctx context.Context) (Cause, error) {
 var limitSetting = regexp.MustCompile(`limits\.\w+`)
 
 func (q *inquiry) limit(when string) Cause {
-	if q.run.State != bb.RunLimit { // it has been given another go since
-		return because("limit", "run %s had stopped at a limit %s", q.run.ID, when)
-	}
-	c := because("limit", "run %s %s, %s", q.run.ID, q.run.Reason, when)
+	c := because("limit", "run %s %s, %s; raise it, and see: coordinator retry", q.run.ID, q.run.Reason, when)
 	c.Setting = limitSetting.FindString(q.run.Reason)
 	return c
 }
@@ -205,11 +205,10 @@ func (q *inquiry) progress(ctx context.Context) (Cause, error) {
 			return q.limit("which cancelled " + t.ID.String()), nil
 		}
 		return because("cancelled", "%s was cancelled: %s", t.ID, t.Reason), nil
-	case bb.TaskGathering, bb.TaskReady:
-		return q.wait(ctx, t)
-	default:
-		return because(string(t.State), "%s is %s for a person; see: coordinator inbox", t.ID, t.State), nil
+	case bb.TaskWaiting:
+		return because("waiting", "%s waits for a person; see: coordinator inbox", t.ID), nil
 	}
+	return q.wait(ctx, t)
 }
 
 // wait explains a task that has not been leased yet.
