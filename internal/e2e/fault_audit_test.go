@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"iter"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -47,7 +48,7 @@ func newAudit(t *testing.T, board *bb.Client) *audit {
 				break
 			}
 		}
-		if seq() == last && slices.Equal(a.runs, collect(t, board.Runs(ctx, bb.Filter{}))) {
+		if seq() == last && reflect.DeepEqual(a.runs, collect(t, board.Runs(ctx, bb.Filter{}))) {
 			t.Logf("%d changes, %d entries, %d runs, %d tasks, %d calls", len(a.log), len(a.entries), len(a.runs), len(a.tasks), len(a.calls))
 			return a
 		}

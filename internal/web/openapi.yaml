@@ -596,7 +596,12 @@ components:
     Usage:
       type: object
       required: [calls, prompt_tokens, completion_tokens]
-      properties: {calls: {type: integer}, prompt_tokens: {type: integer}, completion_tokens: {type: integer}, cost: {type: number}}
+      properties:
+        calls: {type: integer}
+        prompt_tokens: {type: integer}
+        completion_tokens: {type: integer}
+        unreported_tokens: {type: integer, description: Charged beyond a server's count that was plainly made up.}
+        cost: {type: number}
     Run:
       type: object
       required: [id, board, team, rules, state, reason, tasks, open, leased, failed, escalated, usage, started, updated, worked]
@@ -665,6 +670,7 @@ components:
         run: {$ref: "#/components/schemas/EntryID"}
         task: {$ref: "#/components/schemas/TaskID"}
         role: {type: string}
+        token: {type: integer, description: Of the lease that it was made under.}
         purpose: {type: string}
         model: {type: string}
         state: {enum: [sent, done, rejected, failed, lost]}
@@ -682,6 +688,12 @@ components:
         query: {type: string}
         tokens: {type: integer, description: "Of the prompt, by our counter."}
         scale: {type: number}
+        window: {type: integer, description: "The server's, if it had proved small."}
+        slack: {type: integer, description: Tokens given up after the server had counted a larger view.}
+        reads:
+          description: Of the board, since the task's last call.
+          type: array
+          items: {type: object, properties: {seq: {type: integer}, vector: {type: array, items: {type: number}}}}
         layers: {type: [object, "null"], additionalProperties: {type: integer}}
         included: {$ref: "#/components/schemas/Placements"}
         omitted: {$ref: "#/components/schemas/Placements"}
@@ -696,6 +708,9 @@ components:
         notes: {$ref: "#/components/schemas/Strings"}
         request: {type: string, description: The exact body sent.}
         reply: {type: string, description: The exact body received.}
+        text: {type: string, description: The answer in it.}
+        tool_calls: {type: array}
+        failure: {type: string, description: Such as cut_off or rate_limited.}
     Placements: {type: [array, "null"], items: {$ref: "#/components/schemas/Placement"}}
     Placement:
       type: object
@@ -844,6 +859,7 @@ components:
         task: {$ref: "#/components/schemas/Task"}
         entry: {$ref: "#/components/schemas/Entry"}
         file: {type: string, description: The digest of the run's team file.}
+        run_started: {$ref: "#/components/schemas/Time"}
     Held:
       type: object
       required: [token]
@@ -897,6 +913,7 @@ components:
         kind: {type: string}
         task: {$ref: "#/components/schemas/TaskID"}
         call: {$ref: "#/components/schemas/CallID"}
+        result: {$ref: "#/components/schemas/EntryID", description: "Of the run, in a change to it."}
         state: {type: string, description: "The new one. For an entry: written, replaced or retracted."}
         record:
           anyOf:
