@@ -47,6 +47,8 @@ type Receipt struct {
 	Notes    []string       `json:"notes,omitempty"` // what went less than well in making the view
 	Request  string         `json:"request"`         // the exact body sent
 	Reply    string         `json:"reply"`           // the exact body received
+
+	Pruned bool `json:"pruned,omitempty"` // only the Call is left
 }
 
 // A Placement says what a view did with one entry, and why.

@@ -25,6 +25,8 @@ var (
 	ErrLocked = &Error{"locked", "another coordinator has the board file open"}
 	// ErrUnavailable means that no coordinator answered. A write may or may not have landed.
 	ErrUnavailable = &Error{"unavailable", "no coordinator answers"}
+	// ErrFull means that the coordinator's disk has no room. The write did not land.
+	ErrFull = &Error{"full", "no room on the coordinator's disk"}
 	// ErrInternal means that the coordinator could not read or write its file.
 	ErrInternal = &Error{"internal", "the coordinator failed"}
 )

@@ -2,6 +2,7 @@ package blackboard
 
 import (
 	"context"
+	"crypto/rand"
 	"iter"
 	"slices"
 
@@ -104,7 +105,34 @@ type Hit struct {
 
 // Search returns current entries, best first. It sees every acknowledged write.
 func (c *Client) Search(ctx context.Context, q Query) ([]Hit, error) {
-	return ask[[]Hit](ctx, c, wire.Search, q)
+	hits := []Hit{}
+	for hit, err := range c.Hits(ctx, q) {
+		if err != nil {
+			return nil, err
+		}
+		hits = append(hits, hit)
+	}
+	return hits, nil
+}
+
+// Hits is [Client.Search] a page at a time, for more than should be in memory at
+// once. The ranking is that of the first page's moment.
+func (c *Client) Hits(ctx context.Context, q Query) iter.Seq2[Hit, error] {
+	return func(yield func(Hit, error) bool) {
+		for at, more := (wire.Cursor{ID: rand.Text()}), true; more; {
+			page, err := ask[wire.Page[Hit]](ctx, c, wire.Search, wire.With(q, at))
+			if err != nil {
+				yield(Hit{}, err)
+				return
+			}
+			for _, hit := range page.Items {
+				if !yield(hit, nil) {
+					return
+				}
+			}
+			at.Offset, more = page.Last, page.More
+		}
+	}
 }
 
 // Retrieve is [Client.Material] for a view that belongs to no task: the pinned

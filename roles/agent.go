@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -44,7 +45,8 @@ type Agent struct {
 	endpoints endpoints
 	embedder  *embedder // nil if the team has no embeddings
 	layout    *contextview.Layout
-	warned    sync.Map // digests of team files that differ from ours
+	warned    sync.Map     // digests of team files that differ from ours
+	toldFull  atomic.Int64 // when it last warned of a full disk, in Unix seconds
 }
 
 // NewAgent checks that the roles can be worked here. It makes no request.
@@ -101,7 +103,11 @@ func (a *Agent) WorkOn(ctx context.Context, board *bb.Client, run bb.EntryID) er
 		case <-ctx.Done():
 			return nil
 		}
-		lease, err := board.Lease(ctx, self)
+		var lease bb.Lease
+		err := a.whileFull(ctx, func() (err error) {
+			lease, err = board.Lease(ctx, self)
+			return err
+		})
 		switch {
 		case err == nil:
 			busy.Go(func() {

@@ -56,7 +56,7 @@ func (j *job) check(ctx context.Context, a answer, round int) (verdict, error) {
 	}
 	data, err := wire.Marshal(v)
 	if err == nil {
-		_, err = j.board.Note(ctx, j.lease.Fence, bb.Entry{Kind: bb.KindVerdict, Text: text, Data: data, VisibleTo: j.role.writes.visibleTo})
+		_, err = j.writeNote(ctx, bb.Entry{Kind: bb.KindVerdict, Text: text, Data: data, VisibleTo: j.role.writes.visibleTo})
 	}
 	return v, err
 }

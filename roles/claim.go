@@ -26,10 +26,10 @@ func (j *job) release(ctx context.Context, held *claim) {
 	}
 }
 
-// whileBusy asks again until other work in flight no longer stands in the way.
+// whileBusy asks again until neither other work in flight nor a full disk stands in the way.
 func whileBusy(ctx context.Context, ask func() error) error {
 	for waits := 0; ; waits++ {
-		if err := ask(); !errors.Is(err, bb.ErrBusy) {
+		if err := ask(); !errors.Is(err, bb.ErrBusy) && !errors.Is(err, bb.ErrFull) {
 			return err
 		}
 		if err := sleep(ctx, backOff(min(waits, 3))/4); err != nil {

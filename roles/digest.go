@@ -168,7 +168,7 @@ func (s summariser) digest(ctx context.Context, group []contextview.Item, limit 
 		return e, err
 	}
 	e.Tags = []string{tag}
-	return s.board.Note(ctx, s.lease.Fence, e)
+	return s.writeNote(ctx, e)
 }
 
 // account tells a receipt which entries reached the view only through a digest.

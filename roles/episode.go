@@ -120,7 +120,7 @@ func (s summariser) makeEpisode(ctx context.Context, items []contextview.Item, l
 	}
 	episode, err := s.summarise(ctx, group, limit)
 	if err == nil {
-		_, err = s.board.Note(ctx, s.lease.Fence, episode)
+		_, err = s.writeNote(ctx, episode)
 	}
 	return err
 }

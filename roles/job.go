@@ -89,10 +89,11 @@ func (j *job) renew(ctx context.Context, lose context.CancelCauseFunc) {
 }
 
 func (j *job) finish(ctx context.Context, outcome bb.Outcome) {
-	err := j.board.Finish(ctx, j.lease.Fence, outcome)
+	finish := func() error { return j.board.Finish(ctx, j.lease.Fence, outcome) }
+	err := j.agent.whileFull(ctx, finish)
 	if errors.Is(err, bb.ErrInvalid) || errors.Is(err, bb.ErrConflict) || errors.Is(err, bb.ErrNotFound) {
 		outcome = bb.Outcome{Error: "the board refused the output: " + err.Error()}
-		err = j.board.Finish(ctx, j.lease.Fence, outcome)
+		err = j.agent.whileFull(ctx, finish)
 	}
 	switch {
 	case errors.Is(err, bb.ErrLeaseLost):

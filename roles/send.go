@@ -127,7 +127,7 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 
 	ctx, cancel := outlive(ctx, lastWords)
 	defer cancel()
-	if err := j.board.Settle(ctx, report); err != nil {
+	if err := j.agent.whileFull(ctx, func() error { return j.board.Settle(ctx, report) }); err != nil {
 		return fmt.Errorf("record call %s: %w", id, err)
 	}
 	return err

@@ -28,6 +28,8 @@ var api = map[wire.Op]handler{
 	wire.Attach:  handle(request.attach),
 	wire.Retract: handle(request.retract),
 	wire.Cancel:  handle(request.cancel),
+	wire.Prune:   handle(request.prune),
+	wire.Backup:  handle(request.backup),
 	wire.Embed:   handle(request.embedEntries),
 
 	wire.Lease:    handle(request.lease),

@@ -33,6 +33,7 @@ type index struct {
 
 	mu      sync.Mutex
 	seq     uint64
+	prunes  uint64
 	shelves map[string]map[label]*shelf // by scope first
 }
 
@@ -95,9 +96,13 @@ func (l *library) dropIdle(now time.Time) {
 }
 
 func (x *index) catchUp(tx *store.Tx) {
-	if x.seq == 0 {
+	if x.seq == 0 || x.prunes != tx.Prunes() { // a prune leaves no changes to follow
+		x.prunes = tx.Prunes()
+		clear(x.shelves)
 		for e := range tx.Entries(x.board, 0, 0) {
-			x.update(e)
+			if !tx.Condemned(e) {
+				x.update(e)
+			}
 		}
 	} else {
 		for c := range tx.Changes(x.board, x.seq) {

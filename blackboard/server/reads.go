@@ -1,7 +1,6 @@
 package server
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
@@ -26,11 +25,14 @@ func (r request) receipt(id bb.CallID) (bb.Receipt, error) {
 	return one(r, "call", id, (*store.Tx).Receipt)
 }
 
-func one[ID fmt.Stringer, T any](r request, noun string, id ID, get func(*store.Tx, ID) (T, bool)) (T, error) {
+func one[ID ~uint64, T any](r request, noun string, id ID, get func(*store.Tx, ID) (T, bool)) (T, error) {
 	return read(r, func(tx *store.Tx) (T, error) {
 		record, found := get(tx, id)
+		if !found && tx.Issued(noun, uint64(id)) {
+			return record, bb.ErrNotFound.With("%s %v has been pruned", noun, id)
+		}
 		if !found {
-			return record, bb.ErrNotFound.With("there is no %s %s", noun, id)
+			return record, bb.ErrNotFound.With("there is no %s %v", noun, id)
 		}
 		return record, nil
 	})

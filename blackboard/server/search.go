@@ -3,10 +3,12 @@ package server
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/search"
+	"github.com/chilpan/chilpan/internal/wire"
 )
 
 // offerBytes bounds the optional entries that one view is offered, so that a few
@@ -16,11 +18,38 @@ const offerBytes = 16 << 20
 // offerUnembedded is how many entries an agent is asked to embed at a time.
 const offerUnembedded = 256
 
-func (r request) search(q bb.Query) ([]bb.Hit, error) {
-	return withIndexes(r, []string{q.Board}, q.Model, func(tx *store.Tx, indexes []*index) ([]bb.Hit, error) {
+// keepRankingFor is how long the reader of a long search may pause.
+const keepRankingFor = 5 * time.Minute
+
+// search ranks once. If that makes more than a page, the ranking is kept for the rest.
+func (r request) search(in wire.Pair[bb.Query, wire.Cursor]) (wire.Page[bb.Hit], error) {
+	q, at := in.For, in.With
+	if at.Offset > 0 {
+		ranked, err := r.rankings.find("search", at, keepRankingFor)
+		if err != nil {
+			return wire.Page[bb.Hit]{}, err
+		}
+		return read(r, func(tx *store.Tx) (wire.Page[bb.Hit], error) { return pageOfHits(tx, ranked, at.Offset), nil })
+	}
+	return withIndexes(r, []string{q.Board}, q.Model, func(tx *store.Tx, indexes []*index) (wire.Page[bb.Hit], error) {
 		shelves, _ := within(tx, indexes, q)
-		return loadHits(tx, rank(shelves, q, nil)), nil
+		ranked := rank(shelves, q, nil)
+		page := pageOfHits(tx, ranked, 0)
+		if page.More {
+			r.rankings.keep(at.ID, ranked, keepRankingFor, func() {})
+		}
+		return page, nil
 	})
+}
+
+func pageOfHits(tx *store.Tx, ranked []search.Hit, offset uint64) wire.Page[bb.Hit] {
+	start := int(min(offset, uint64(len(ranked))))
+	end := start
+	for bytes := 0; end < len(ranked) && end-start < pageItems && bytes < pageBytes; end++ {
+		bytes += tx.EntryBytes(bb.EntryID(ranked[end].ID))
+	}
+	hits := slices.DeleteFunc(loadHits(tx, ranked[start:end]), func(hit bb.Hit) bool { return hit.ID == 0 }) // pruned since
+	return wire.Page[bb.Hit]{Items: hits, Last: uint64(end), More: end < len(ranked)}
 }
 
 // retrieve is the material of a view that belongs to no task.

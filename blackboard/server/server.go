@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,6 +22,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/search"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
@@ -56,6 +58,13 @@ type Server struct {
 	roster  roster
 	claims  claims
 	served  map[string]bb.EntryID // the run of each queue's last lease; only the writer touches it
+
+	backups  cursors[*backup]
+	rankings cursors[[]search.Hit]
+	prunings prunings
+
+	wasFull    atomic.Bool  // a write has found no room since the last tick
+	complained atomic.Int64 // when, in Unix nanoseconds
 
 	closers []func() error
 	close   func() error
@@ -102,9 +111,10 @@ func (s *Server) start(o Options) (err error) {
 	if err := s.connect(o); err != nil {
 		return err
 	}
-	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil {
+	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil && !errors.Is(err, bb.ErrFull) {
 		return err
 	}
+	s.onClose(func() error { return errors.Join(s.backups.close(), s.rankings.close(), s.prunings.close()) })
 	stop, err := wire.Serve(s.conn, s.address.Space, s.answer)
 	if err != nil {
 		return fmt.Errorf("subscribe at %s: %w", s.address, err)
@@ -136,9 +146,14 @@ func (s *Server) Close() error { return s.close() }
 
 // step applies rules in a write transaction.
 func (s *Server) step(fn func(schedule.Step) error) error {
-	return s.store.Write(func(tx *store.Tx) error {
+	err := s.store.Write(func(tx *store.Tx) error {
 		return fn(schedule.Step{Tx: tx, Now: time.Now().UTC(), Term: s.term})
 	})
+	if errors.Is(err, bb.ErrFull) {
+		s.wasFull.Store(true)
+		s.complain("the disk is full, so writes fail until there is room", err)
+	}
+	return err
 }
 
 func (s *Server) keepTime(ctx context.Context) {
@@ -147,9 +162,7 @@ func (s *Server) keepTime(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			if err := s.step(func(step schedule.Step) error { step.Tick(); return nil }); err != nil {
-				s.log.Error("cannot end overdue leases", zap.Error(err))
-			}
+			s.tick()
 			s.library.dropIdle(time.Now())
 		case <-ctx.Done():
 			return

@@ -36,5 +36,6 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.eval())
 	group("List", a.boards(), a.runs(), a.tasks(), a.calls(), a.agents())
+	group("Upkeep", a.backup(), a.restore(), a.verify(), a.prune(), a.compact())
 	os.Exit(cli.Main(root))
 }

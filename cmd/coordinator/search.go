@@ -36,7 +36,7 @@ func (a *app) search() *cobra.Command {
 				q.As = &reader
 			}
 			return list(a, cmd, bb.Filter{Board: q.Board, Limit: q.Limit}, hitColumns, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[bb.Hit, error] {
-				return each(board.Search(ctx, q))
+				return board.Hits(ctx, q)
 			})
 		},
 	}

@@ -32,6 +32,10 @@ func (a *app) show() *cobra.Command {
 					switch {
 					case err != nil:
 						return err
+					case r.Pruned && (request || reply):
+						return bb.ErrNotFound.With("the receipt of %s has been pruned", call)
+					case r.Pruned:
+						return a.print(r, "%s is %s and was charged %d tokens; its receipt has been pruned", call, r.State, r.Usage.Tokens())
 					case request:
 						return printBody(r.Request)
 					case reply:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +58,8 @@ func (a *app) followEntries(ctx context.Context, board *bb.Client, f bb.Filter, 
 		}
 		e, err := board.Entry(ctx, change.Entry)
 		switch {
+		case errors.Is(err, bb.ErrNotFound): // pruned since
+			continue
 		case err != nil:
 			return err
 		case !f.Match(e):

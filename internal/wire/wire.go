@@ -28,12 +28,14 @@ const (
 	Settle  Op = "settle"
 	Note    Op = "note"
 	Embed   Op = "embed"
+	Prune   Op = "prune"
 )
 
 // Requests that store nothing.
 const (
 	Agents    Op = "agents"
 	Announce  Op = "announce"
+	Backup    Op = "backup"
 	Boards    Op = "boards"
 	Calls     Op = "calls"
 	Changes   Op = "changes"
@@ -86,6 +88,13 @@ type Page[T any] struct {
 	Items []T    `json:"items"`
 	Last  uint64 `json:"last"`
 	More  bool   `json:"more"`
+}
+
+// A Cursor is a place in something long that the coordinator holds for one client,
+// which picks the ID.
+type Cursor struct {
+	ID     string `json:"id"`
+	Offset uint64 `json:"offset"`
 }
 
 // Marshal is [json.Marshal] without the escaping of <, > and &, which would

@@ -2,7 +2,6 @@ package schedule_test
 
 import (
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -59,15 +58,8 @@ func (w *world) read(fn func(*store.Tx)) {
 // checkInvariants compares every count and index with the records it is derived from.
 func (w *world) checkInvariants() {
 	w.read(func(tx *store.Tx) {
-		for run := range tx.Runs(0) {
-			tasks := slices.Collect(tx.Tasks(run.ID, 0))
-			w.checkCounts(run, tasks)
-			w.checkGathers(tx, tasks)
-			w.checkQueues(tx, run, tasks)
-			w.checkSpend(tx, run, tasks)
-		}
-		for board := range tx.Boards() {
-			w.checkBoard(tx, board)
+		for _, problem := range tx.Problems() {
+			w.t.Error(problem)
 		}
 	})
 }
@@ -79,98 +71,4 @@ func count[T any](items []T, match func(T) bool) (n int) {
 		}
 	}
 	return n
-}
-
-func (w *world) checkCounts(run bb.Run, tasks []bb.Task) {
-	in := func(state bb.TaskState) int { return count(tasks, func(t bb.Task) bool { return t.State == state }) }
-	open := count(tasks, func(t bb.Task) bool { return t.State.Open() })
-	got := [...]int{run.Tasks, run.Open, run.Leased, run.Failed, run.Escalated}
-	if want := [...]int{len(tasks), open, in(bb.TaskLeased), in(bb.TaskFailed), in(bb.TaskEscalated)}; got != want {
-		w.t.Errorf("run %s counts %v tasks, open, leased, failed and escalated; its tasks say %v", run.ID, got, want)
-	}
-	if run.Ended() != (open == 0) || run.Ended() != (run.Reason != "") {
-		w.t.Errorf("run %s is %s, with reason %q and %d open tasks", run.ID, run.State, run.Reason, open)
-	}
-}
-
-func (w *world) checkGathers(tx *store.Tx, tasks []bb.Task) {
-	for _, t := range tasks {
-		gathering := t.State == bb.TaskGathering
-		if slices.Contains(tx.Gathering(t.Entry), t.ID) != gathering {
-			w.t.Errorf("%s is %s, and the index of gathers disagrees", t.ID, t.State)
-		}
-		holders := count(tasks, func(h bb.Task) bool { return h.State.Open() && slices.Contains(h.Holds, t.ID) })
-		if gathering && (holders == 0 || holders != t.WaitsFor) || !gathering && t.WaitsFor != 0 {
-			w.t.Errorf("%s is %s and waits for %d, but %d open tasks hold it", t.ID, t.State, t.WaitsFor, holders)
-		}
-	}
-}
-
-func (w *world) checkQueues(tx *store.Tx, run bb.Run, tasks []bb.Task) {
-	timers, oldest := tx.Due(time.Time{}), map[string]bb.TaskID{}
-	for _, t := range slices.Backward(tasks) {
-		if t.State == bb.TaskReady {
-			oldest[t.Role] = t.ID
-		}
-		want := 0
-		if t.State == bb.TaskLeased || t.State == bb.TaskRetrying {
-			want = 1
-		}
-		if got := count(timers, func(id bb.TaskID) bool { return id == t.ID }); got != want {
-			w.t.Errorf("%s is %s and has %d timers", t.ID, t.State, got)
-		}
-	}
-	for _, role := range tx.Rules(run.Rules).Roles {
-		first, _ := tx.FirstReady(run.Team, role.Name, run.ID)
-		if first.Run != run.ID {
-			first = bb.Task{}
-		}
-		if first.ID != oldest[role.Name] {
-			w.t.Errorf("the index has %s as the first ready task of %s, not %s", first.ID, role.Name, oldest[role.Name])
-		}
-	}
-}
-
-func (w *world) checkSpend(tx *store.Tx, run bb.Run, tasks []bb.Task) {
-	var reserved, used bb.Usage
-	for c := range tx.Calls(run.ID, 0) {
-		sum, part := &used, c.Usage
-		if c.State == bb.CallSent {
-			sum, part = &reserved, c.Reserved
-		}
-		*sum = bb.Usage{
-			Calls: sum.Calls + 1, Cost: sum.Cost + part.Cost,
-			PromptTokens: sum.PromptTokens + part.PromptTokens, CompletionTokens: sum.CompletionTokens + part.CompletionTokens,
-		}
-	}
-	if run.Reserved != reserved || run.Usage != used {
-		w.t.Errorf("run %s has %v reserved and %v used; its calls say %v and %v", run.ID, run.Reserved, run.Usage, reserved, used)
-	}
-	inFlight := 0
-	for _, t := range tasks {
-		n := len(tx.InFlight(t.ID))
-		if inFlight += n; n > 0 && t.State != bb.TaskLeased {
-			w.t.Errorf("%s is %s and has calls in flight", t.ID, t.State)
-		}
-	}
-	if inFlight != reserved.Calls {
-		w.t.Errorf("run %s has %d calls sent and %d in the index", run.ID, reserved.Calls, inFlight)
-	}
-}
-
-func (w *world) checkBoard(tx *store.Tx, board bb.Board) {
-	entries := slices.Collect(tx.Entries(board.Name, 0, 0))
-	current, runs := count(entries, bb.Entry.Current), count(entries, func(e bb.Entry) bool { return e.Run == e.ID })
-	if board.Entries != current || board.Runs != runs {
-		w.t.Errorf("board %s counts %d entries and %d runs, and holds %d and %d", board.Name, board.Entries, board.Runs, current, runs)
-	}
-	for _, e := range entries {
-		if latest, _ := tx.Latest(e.Board, e.Scope, e.Key); e.Key != "" && (latest.ID == e.ID) != (e.ReplacedBy == 0) && !e.Retracted {
-			w.t.Errorf("%s is replaced by %s, and the last version of its key is %s", e.ID, e.ReplacedBy, latest.ID)
-		}
-		pins := slices.Collect(tx.Pinned(e.Board, e.Scope))
-		if slices.ContainsFunc(pins, func(p bb.Entry) bool { return p.ID == e.ID }) != (e.Pinned && e.Current()) {
-			w.t.Errorf("the index of pins is wrong about %s", e.ID)
-		}
-	}
 }

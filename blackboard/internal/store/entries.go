@@ -13,6 +13,7 @@ func (tx *Tx) NextEntryID() bb.EntryID { return bb.EntryID(tx.next("entry")) }
 
 // AddEntry stores a new entry and sets its Seq.
 func (tx *Tx) AddEntry(e *bb.Entry) {
+	tx.refuseCondemned(*e)
 	id := uint64(e.ID)
 	e.Seq = tx.record(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: bb.EntryWritten})
 	tx.save(entries, idKey(id), e)

@@ -6,13 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"strconv"
 	"sync"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/wire"
@@ -37,33 +34,28 @@ type Store struct {
 // given to space; an empty space accepts whichever the file has. The writer
 // calls onCommit after each commit, before it acknowledges the writes.
 func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
-	// Without NoFreelistSync, merely opening would write to a file that stores no freelist.
-	options := &bolt.Options{Timeout: time.Nanosecond, FreelistType: bolt.FreelistMapType, NoFreelistSync: true}
-	if runtime.GOOS != "windows" {
-		// Growing the map waits for every reader. Windows would grow the file with it.
-		options.InitialMmapSize = 1 << 30
-	}
-	db, err := bolt.Open(path, 0o600, options)
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, bb.ErrLocked
-	case errors.Is(err, bolterrors.ErrInvalid):
-		return nil, notOurs(path)
-	case err != nil:
-		return nil, fmt.Errorf("open the board file %s: %w", path, err)
+	db, err := lock(path)
+	if err != nil {
+		return nil, err
 	}
 	db.AllocSize, db.NoFreelistSync = 1<<20, false
 
 	s := &Store{db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
-	if err := s.prepare(space); err != nil {
+	if err := guard(path, func() error { return s.prepare(space) }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	go s.writer()
 	return s, nil
 }
 
+var errNotOurs = errors.New("not a Chilpan board file")
+
 func notOurs(path string) error {
-	return fmt.Errorf("%s is not a Chilpan board file; move it away, or use another folder", path)
+	return fmt.Errorf("%s is %w; move it away, or use another folder", path, errNotOurs)
+}
+
+func otherFormat(path, version string) error {
+	return fmt.Errorf("%s has format %s, and this version reads format %d; upgrade Chilpan", path, version, format)
 }
 
 // prepare checks that the file is ours, and lays out an empty one.
@@ -79,7 +71,7 @@ func (s *Store) prepare(space string) error {
 			return notOurs(s.db.Path())
 		}
 		if version := string(bucket.Get([]byte("format"))); version != strconv.Itoa(format) {
-			return fmt.Errorf("%s has format %s, and this version reads format %d; upgrade Chilpan", s.db.Path(), version, format)
+			return otherFormat(s.db.Path(), version)
 		}
 		s.space = string(bucket.Get([]byte("space")))
 		if space != "" && space != s.space {

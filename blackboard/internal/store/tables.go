@@ -17,7 +17,7 @@ const (
 	documents table = "documents" // board, scope, name
 	vectors   table = "vectors"   // model, entry: little-endian float32s
 	changes   table = "changes"   // seq
-	requests  table = "requests"  // request id: what the write answered
+	requests  table = "requests"  // request id: what the write answered; and see condemnedKey
 )
 
 // Indexes, by their key.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
@@ -40,10 +41,10 @@ func (s *Store) writer() {
 		select {
 		case first := <-s.writes:
 			batch := s.gather(first)
-			if err := s.commit(batch); err != nil {
+			if err := guard(s.db.Path(), func() error { return s.commit(batch) }); err != nil {
 				// Even a refusal may rest on a write that did not land.
 				for _, w := range batch {
-					w.err = fmt.Errorf("write to %s: %w", s.db.Path(), err)
+					w.err = failed("write to", s.db.Path(), err)
 				}
 			}
 			for _, w := range batch {
@@ -101,9 +102,10 @@ func (s *Store) commit(batch []*write) error {
 // run calls fn. A fault in one request must not take the coordinator down, or
 // its retry would take down the next.
 func (tx *Tx) run(fn func(*Tx) error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if fault := recover(); fault != nil {
-			err = fmt.Errorf("panic: %v", fault)
+			err = fmt.Errorf("panic: %v; if the board file is damaged, this will say: coordinator verify", fault)
 		}
 	}()
 	err = fn(tx)

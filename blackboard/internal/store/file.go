@@ -1,0 +1,161 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// headroom is how far a file can grow before its map must. Growing the map waits
+// for every reader, a backup too. It costs address space and no memory.
+const headroom = 16 << 30
+
+var errDamaged = errors.New("the board file is damaged")
+
+// openFile is a variable so that a test can come between opening and locking.
+var openFile = os.OpenFile
+
+// lock opens the file at path for writing, and makes it if there is none.
+func lock(path string) (*bolt.DB, error) {
+	// Without NoFreelistSync, merely opening would write to a file that stores no freelist.
+	options := bolt.Options{FreelistType: bolt.FreelistMapType, NoFreelistSync: true}
+	var size int64
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		// Opening for writing reads pages that a truncated file may not have.
+		db, err := inspect(path)
+		if err != nil {
+			return nil, err
+		}
+		size, _ = info.Size(), db.Close()
+	}
+	if runtime.GOOS != "windows" { // which would grow the file with the map
+		options.InitialMmapSize = int(min(size+headroom, math.MaxInt/2))
+	}
+	return openBolt(path, options)
+}
+
+// inspect opens the file at path for reading, unless it is cut short.
+func inspect(path string) (*bolt.DB, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if info.Size() == 0 || info.IsDir() {
+		return nil, notOurs(path)
+	}
+	db, err := openBolt(path, bolt.Options{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	if err := db.View(func(btx *bolt.Tx) error {
+		info, err := os.Stat(path)
+		if err == nil && info.Size() < btx.Size() {
+			return damaged(path, fmt.Sprintf("it is cut short at %d of %d bytes", info.Size(), btx.Size()))
+		}
+		return err
+	}); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// openBolt makes one try for the file's lock.
+func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
+	var opened fs.FileInfo
+	options.Timeout = time.Nanosecond
+	options.OpenFile = func(name string, flag int, mode os.FileMode) (*os.File, error) {
+		file, err := openFile(name, flag, mode)
+		if err == nil {
+			opened, _ = file.Stat() // nil is the same file as none
+		}
+		return file, err
+	}
+	err = guard(path, func() (err error) {
+		db, err = bolt.Open(path, 0o600, &options)
+		return err
+	})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, bb.ErrLocked
+	case errors.Is(err, bolterrors.ErrInvalid):
+		return nil, notOurs(path)
+	case errors.Is(err, errDamaged):
+		return nil, err
+	case errors.Is(err, bolterrors.ErrChecksum), err != nil && strings.Contains(err.Error(), "file size too small"):
+		return nil, damaged(path, err)
+	case err != nil:
+		return nil, failed("open the board file", path, err)
+	}
+	// A lock belongs to a file, not to its name. If Compact or Restore gave the name
+	// to a new file meanwhile, whatever we wrote to this one would be lost.
+	if named, err := os.Stat(path); err != nil || !os.SameFile(opened, named) {
+		_ = db.Close() // nothing was written
+		return nil, bb.ErrLocked
+	}
+	return db, nil
+}
+
+// guard calls fn. On a page that makes no sense bbolt panics, or reads outside its map.
+func guard(path string, fn func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = damaged(path, fault)
+		}
+	}()
+	return fn()
+}
+
+func damaged(path string, cause any) error {
+	return fmt.Errorf("%w: %s: %v; put a sound backup in its place with: coordinator restore", errDamaged, path, cause)
+}
+
+// failed wraps an error of the disk, and gives it [bb.ErrFull] if it is for lack of room.
+func failed(action, path string, err error) error {
+	// bbolt keeps only the text of some causes.
+	for _, full := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, bolterrors.ErrMaxSizeReached} {
+		if strings.Contains(err.Error(), full.Error()) {
+			return bb.ErrFull.With("no room to %s %s (%v); nothing was changed, so free some space and try again", action, path, full)
+		}
+	}
+	return fmt.Errorf("%s %s: %w", action, path, err)
+}
+
+// draft makes an empty file beside path, with mode 0600, to take its name later.
+func draft(path string) (*os.File, error) {
+	return os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
+}
+
+// alias gives a file a name that no other has, for good. The old name may remain.
+func alias(file, name string) error {
+	err := os.Link(file, name)
+	if _, taken := os.Lstat(name); err != nil && errors.Is(taken, fs.ErrNotExist) {
+		err = os.Rename(file, name) // the file system has no links
+	}
+	syncFolder(name)
+	return err
+}
+
+// replace gives a file the name of another in one step, for good.
+func replace(file, name string) error {
+	defer syncFolder(name)
+	return os.Rename(file, name)
+}
+
+func syncFolder(of string) {
+	if folder, err := os.Open(filepath.Dir(of)); err == nil {
+		_ = folder.Sync() // not every system can
+		_ = folder.Close()
+	}
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
+)
+
+// A fileReport is what the commands that check a whole file print.
+type fileReport struct {
+	File string `json:"file"`
+	server.Report
+	SetAside string `json:"set_aside,omitempty"`
+}
+
+func (r fileReport) String() string {
+	return fmt.Sprintf("%d entries, %d runs, %d tasks and %d calls in %s", r.Entries, r.Runs, r.Tasks, r.Calls, byteSize(r.Bytes))
+}
+
+func byteSize(n int64) string {
+	if n < 1<<20 {
+		return fmt.Sprintf("%d KiB", n>>10)
+	}
+	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
+}
+
+func (a *app) backup() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy every board to a new file, while work goes on",
+		Long: `Copy one consistent state of every board to a new file, while work goes on. The
+file appears only once it is whole and verified, and never in place of another.`,
+		Example: "  coordinator backup monday.db\n  coordinator backup --server nats://TOKEN@host:4222 monday.db",
+		Args:    cobra.MatchAll(someArgs("the file to write"), cobra.MaximumNArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
+				r := fileReport{File: args[0]}
+				if r.Report, err = server.Backup(ctx, board, r.File); err != nil {
+					return err
+				}
+				return a.print(r, "%s holds %s", r.File, r)
+			})
+		},
+	}
+}

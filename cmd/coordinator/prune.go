@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// ageFlag is a flag that holds a duration, which may be in days.
+type ageFlag struct{ age *time.Duration }
+
+func (f ageFlag) Type() string   { return "AGE" }
+func (f ageFlag) String() string { return blankIfZero(*f.age) }
+
+func (f ageFlag) Set(text string) error {
+	const century = 100 * 365 * 24 * time.Hour
+	times := time.Duration(1)
+	if days, ok := strings.CutSuffix(text, "d"); ok && strings.Trim(days, "0123456789.") == "" {
+		text, times = days+"h", 24
+	}
+	age, err := time.ParseDuration(text)
+	if err != nil || age <= 0 || age > century/times {
+		return errors.New("give an age such as 30d, 12h or 90m")
+	}
+	*f.age = age * times
+	return nil
+}
+
+func (a *app) prune() *cobra.Command {
+	var p bb.Pruning
+	cmd := &cobra.Command{
+		Use:   "prune --older-than AGE",
+		Short: "Remove old runs and receipts for good",
+		Long: `Remove the runs that ended more than AGE ago, with their entries, tasks, calls and
+receipts, while work goes on. A run loses only its receipts if it holds a pinned
+entry, a playbook or the last version of a key, or if an entry that stays cites it.`,
+		Example: "  coordinator prune --older-than 30d --dry-run\n  coordinator prune --older-than 7d --receipts",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
+				n, err := board.Prune(ctx, p)
+				if err != nil {
+					return err
+				}
+				return a.print(struct {
+					bb.Pruned
+					DryRun bool `json:"dry_run"`
+				}{n, p.DryRun}, "%s", describePruned(p, n))
+			})
+		},
+	}
+	cmd.Flags().Var(ageFlag{&p.OlderThan}, "older-than", "how long ago a run must have ended, as in 30d or 12h")
+	cmd.Flags().StringVar(&p.Board, "board", "", "only this board")
+	cmd.Flags().BoolVar(&p.Receipts, "receipts", false, "remove only receipts, and keep runs, entries and calls")
+	cmd.Flags().BoolVar(&p.DryRun, "dry-run", false, "count, and remove nothing")
+	require(cmd, "older-than")
+	return cmd
+}
+
+func describePruned(p bb.Pruning, n bb.Pruned) string {
+	verb := "pruned"
+	if p.DryRun {
+		verb = "would prune"
+	}
+	if p.Receipts {
+		return fmt.Sprintf("%s %d receipts", verb, n.Receipts)
+	}
+	text := fmt.Sprintf("%s %d runs with %d entries, %d tasks and %d calls, and %d request ids", verb, n.Runs, n.Entries, n.Tasks, n.Calls, n.Requests)
+	if n.InUse > 0 {
+		text += fmt.Sprintf("\n%s only the %d receipts of %d old runs that are still in use", verb, n.Receipts, n.InUse)
+	}
+	return text
+}
