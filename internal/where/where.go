@@ -64,7 +64,7 @@ func (e *Expr) Match(entry Fields, path []Fields) (bool, error) {
 	}
 	verdict, ok := result.(bool)
 	if !ok {
-		return false, fmt.Errorf("the result is %v, not true or false", result)
+		return false, oneLine(fmt.Errorf("the result is %v, not true or false", result))
 	}
 	return verdict, nil
 }
@@ -78,7 +78,7 @@ func filled(entry Fields) Fields {
 // oneLine drops the source excerpt that the library appends to its errors.
 func oneLine(err error) error {
 	if located, ok := errors.AsType[*file.Error](err); ok {
-		return errors.New(strings.TrimSpace(located.Message))
+		err = errors.New(strings.TrimSpace(located.Message))
 	}
-	return err
+	return errors.New(strings.ReplaceAll(err.Error(), "\n", " "))
 }
