@@ -152,14 +152,26 @@ func ids[ID ~uint64](tx *Tx, t table, prefix path, after uint64) iter.Seq[ID] {
 func idsBack[ID ~uint64](tx *Tx, t table, prefix path, limit uint64) iter.Seq[ID] {
 	return func(yield func(ID) bool) {
 		cursor := tx.bucket(t).Cursor()
+		// Until it commits, a transaction keeps the pages that it has emptied. On one
+		// of them Prev gives nil, and if there are no others Last never returns.
+		first, _ := cursor.First()
+		if first == nil {
+			return
+		}
+		before := func(from []byte) (k []byte) {
+			for k == nil && !bytes.Equal(from, first) {
+				k, _ = cursor.Prev()
+			}
+			return k
+		}
 		k, _ := cursor.Seek(prefix.id(limit))
 		if k == nil {
 			k, _ = cursor.Last()
 		} else {
-			k, _ = cursor.Prev()
+			k = before(k)
 		}
 		for k != nil && bytes.HasPrefix(k, prefix) && yield(ID(lastID(k))) {
-			k, _ = cursor.Prev()
+			k = before(k)
 		}
 	}
 }
