@@ -105,7 +105,7 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if fault := recover(); fault != nil {
-			err = fmt.Errorf("panic: %v; if the board file is damaged, this will say: coordinator verify", fault)
+			err = fmt.Errorf("panic: %v; look for damage with: coordinator verify", fault)
 		}
 	}()
 	err = fn(tx)

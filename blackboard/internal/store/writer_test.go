@@ -38,7 +38,7 @@ func TestWaitingWritesShareACommitAndFailAlone(t *testing.T) {
 		close(gate)
 		synctest.Wait()
 
-		if got := fmt.Sprint(errs); got != "[<nil> <nil> refused panic: fault <nil>]" {
+		if got := fmt.Sprint(errs); got != "[<nil> <nil> refused panic: fault; look for damage with: coordinator verify <nil>]" {
 			t.Errorf("the writes ended with %s", got)
 		}
 		if got := texts(t, s); !slices.Equal(got, []string{"e1 first", "e2 last"}) {

@@ -1,0 +1,204 @@
+package server_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	bolt "go.etcd.io/bbolt"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
+)
+
+// Every later version must open this file whole. Neither is ever written again.
+const formatOne, formatOneDump = "testdata/format1.db.gz", "testdata/format1.json"
+
+var writeFixture = flag.Bool("write-fixture", false, "make the board file in testdata, unless there is one")
+
+func TestFormatOneOpensWhole(t *testing.T) {
+	if *writeFixture {
+		makeFixture(t)
+	}
+	f := openFixture(t)
+	golden, err := os.ReadFile(formatOneDump)
+	check(t, err)
+	if diff := cmp.Diff(decoded(t, golden), decoded(t, f.dump())); diff != "" {
+		t.Error(diff)
+	}
+
+	var open bb.Task
+	for _, task := range collect(t, f.Tasks(f.ctx, bb.Filter{})) {
+		if task.State == bb.TaskLeased {
+			open = task
+		}
+	}
+	f.finish(bb.Lease{Fence: bb.Fence{Task: open.ID, Token: open.Token}}, bb.Entry{Text: "first"})
+	f.finish(f.lease("researcher"), bb.Entry{Text: "second"})
+	gather := f.lease("writer")
+	material, err := f.Material(f.ctx, gather.Fence, bb.Query{})
+	check(t, err)
+	wantTexts(t, "gathered", material.Inputs, "first", "second")
+	wantTexts(t, "history", material.History, "They asked about leases.")
+	f.finish(gather, bb.Entry{Text: "both"})
+	if run, err := f.Run(f.ctx, open.Run); err != nil || run.State != bb.RunDone {
+		t.Errorf("the open run: %+v, %v", run, err)
+	}
+	if e := f.post(bb.Entry{Board: "queue", Kind: bb.KindGoal, Text: "new"}); e.Run != e.ID {
+		t.Error("the attached team did not wake")
+	}
+	f.wantSound()
+}
+
+func openFixture(t *testing.T) *fixture {
+	packed, err := os.ReadFile(formatOne)
+	check(t, err)
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	check(t, err)
+	data, err := io.ReadAll(r)
+	check(t, err)
+	f := &fixture{t: t, ctx: bounded(t), dir: t.TempDir()}
+	path := filepath.Join(f.dir, "board.db")
+	check(t, os.WriteFile(path, data, 0o600))
+	if report, err := server.Verify(path); err != nil || len(report.Problems) > 0 {
+		t.Fatal(report.Problems, err)
+	}
+	start(t, server.Options{Dir: f.dir, Lease: time.Hour})
+	f.Client = connect(t, bb.Options{Dir: f.dir})
+	return f
+}
+
+// dump is all that a client can read, but for the times that opening the file renews.
+func (f *fixture) dump() []byte {
+	t, ctx, all := f.t, f.ctx, bb.Filter{History: true}
+	runs, tasks := collect(t, f.Runs(ctx, all)), collect(t, f.Tasks(ctx, all))
+	for i := range runs {
+		if !runs[i].Ended() {
+			runs[i].Updated = time.Time{}
+		}
+	}
+	for i := range tasks {
+		tasks[i].Due = time.Time{}
+	}
+	var receipts []bb.Receipt
+	for _, c := range collect(t, f.Calls(ctx, all)) {
+		r, err := f.Receipt(ctx, c.ID)
+		check(t, err)
+		receipts = append(receipts, r)
+	}
+	seq, err := f.Seq(ctx)
+	check(t, err)
+	var changes []bb.Change
+	for change, err := range f.Watch(ctx, all, 0) {
+		check(t, err)
+		if changes = append(changes, change); change.Seq == seq {
+			break
+		}
+	}
+	boards, err := f.Boards(ctx)
+	check(t, err)
+	documents, err := f.Documents(ctx, "docs", "")
+	check(t, err)
+	pinned, err := f.Retrieve(ctx, bb.Query{Board: "b", Limit: -1})
+	check(t, err)
+	nearest, err := f.Search(ctx, bb.Query{Board: "docs", Model: "m", Vector: []float32{0, 1}, Text: "zzz", Limit: 1})
+	check(t, err)
+	data, err := json.MarshalIndent(map[string]any{
+		"boards": boards, "entries": collect(t, f.Entries(ctx, all)), "runs": runs, "tasks": tasks, "receipts": receipts,
+		"changes": changes, "documents": documents, "pinned": pinned, "nearest": found(nearest),
+	}, "", " ")
+	check(t, err)
+	return append(data, '\n')
+}
+
+// decoded leaves out blank fields, so that a later version may add some.
+func decoded(t *testing.T, data []byte) (value any) {
+	check(t, json.Unmarshal(data, &value))
+	for next := []any{value}; len(next) > 0; next = next[1:] {
+		switch v := next[0].(type) {
+		case []any:
+			next = append(next, v...)
+		case map[string]any:
+			maps.DeleteFunc(v, func(_ string, field any) bool { return field == nil || field == "" || field == false || field == 0.0 })
+			for _, field := range v {
+				next = append(next, field)
+			}
+		}
+	}
+	return value
+}
+
+func makeFixture(t *testing.T) {
+	for _, path := range []string{formatOne, formatOneDump} {
+		if _, err := os.Stat(path); err == nil {
+			t.Fatalf("%s exists, and a fixture is never overwritten", path)
+		}
+	}
+	f := newFixture(t)
+	f.useEveryTable()
+	check(t, f.server.Close())
+	_, _, err := server.Compact(f.dir)
+	check(t, err)
+
+	db, err := bolt.Open(filepath.Join(f.dir, "board.db"), 0, &bolt.Options{ReadOnly: true})
+	check(t, err)
+	defer db.Close()
+	var packed bytes.Buffer
+	check(t, db.View(func(tx *bolt.Tx) error {
+		check(t, tx.ForEach(func(name []byte, table *bolt.Bucket) error {
+			if first, _ := table.Cursor().First(); first == nil {
+				return fmt.Errorf("the fixture leaves table %s empty", name)
+			}
+			return nil
+		}))
+		w := gzip.NewWriter(&packed)
+		_, err := tx.WriteTo(w)
+		return errors.Join(err, w.Close())
+	}))
+	check(t, os.MkdirAll("testdata", 0o755))
+	check(t, os.WriteFile(formatOne, packed.Bytes(), 0o644))
+	check(t, os.WriteFile(formatOneDump, openFixture(t).dump(), 0o644))
+}
+
+func (f *fixture) useEveryTable() {
+	t, ctx := f.t, f.ctx
+	f.post(bb.Entry{Key: "owner", Text: "Kim"})
+	f.post(bb.Entry{Key: "owner", Text: "Lee", Data: []byte(`{"since":2024}`), Tags: []string{"people"}, Author: "user", Confidence: new(0.5)})
+	f.post(bb.Entry{Key: "owner", Scope: "acme", Text: "칠판", VisibleTo: []string{"writer"}})
+	f.post(bb.Entry{Text: "Be brief.", Pinned: true})
+	f.post(bb.Entry{Kind: bb.KindPlaybook, Text: "Cite first."})
+	_, err := f.Retract(ctx, f.post(bb.Entry{Text: "A mistake."}).ID)
+	check(t, err)
+	_, err = f.Import(ctx, bb.Import{
+		Board: "docs", Document: &bb.Document{Name: "a.md", Digest: "v1-abc", Keys: []string{"a.md#1", "a.md#2"}},
+		Entries: []bb.Entry{
+			{Kind: bb.KindPassage, Key: "a.md#1", Source: "a.md", Title: "Leases", Line: 1, EndLine: 2, Text: "Leases expire."},
+			{Kind: bb.KindPassage, Key: "a.md#2", Source: "a.md", Line: 4, EndLine: 4, Text: "Gathers wait."},
+		},
+	})
+	check(t, err)
+	passages := collect(t, f.Entries(ctx, bb.Filter{Board: "docs"}))
+	check(t, f.Embed(ctx, "m", []bb.Embedding{{Entry: passages[0].ID, Vector: []float32{1, 0}}, {Entry: passages[1].ID, Vector: []float32{0, 1}}}))
+	_, err = f.Attach(ctx, "queue", solo)
+	check(t, err)
+	f.post(bb.Entry{Board: "queue", Kind: bb.KindGoal, Text: "Fail."})
+	check(t, f.Finish(ctx, f.lease("solo").Fence, bb.Outcome{Error: "it broke", Final: true}))
+	done := f.answered("Do leases expire?", bb.Entry{Text: "Yes.", Cites: []bb.EntryID{passages[0].ID}})
+
+	f.begin(team(role("planner", "goal", "question"), role("researcher", "question", "finding"), role("writer", "goal", "answer", "finding")), bb.Entry{Text: "And gathers?"})
+	f.finish(f.lease("planner"), bb.Entry{Text: "What waits?"}, bb.Entry{Text: "For how long?"})
+	lease := f.lease("researcher")
+	_, err = f.Note(ctx, lease.Fence, bb.Entry{Kind: bb.KindEpisode, Text: "They asked about leases.", Covers: []bb.EntryID{done.ID, done.Result}})
+	check(t, err)
+	f.reserve(lease)
+}

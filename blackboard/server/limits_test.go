@@ -1,0 +1,101 @@
+package server_test
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+var longList = flag.Int("entries", 2500, "how many entries TestALongListTakesLittleMemory lists")
+
+func TestEachLimitOfAnEntryIsExact(t *testing.T) {
+	f := newFixture(t)
+	cited := f.post(bb.Entry{Text: "cited"}).ID
+	text := func(n int) string { return strings.Repeat("a", n) }
+	for _, c := range []struct {
+		limit int
+		says  string
+		grow  func(e *bb.Entry, n int)
+	}{
+		{bb.MaxEntryBytes, "the limit is 4194304", func(e *bb.Entry, n int) { e.Text = text(n) }},
+		{64, "1 to 64 letters", func(e *bb.Entry, n int) { e.Board = text(n) }},
+		{64, "1 to 64 letters", func(e *bb.Entry, n int) { e.Kind = text(n) }},
+		{1024, "at most 1024 bytes", func(e *bb.Entry, n int) { e.Key, e.Scope = text(n), text(n) }},
+		{1024, "at most 1024 bytes", func(e *bb.Entry, n int) { e.Tags = []string{text(n)} }},
+		{100, "nested more than 100", func(e *bb.Entry, n int) { e.Data = []byte(strings.Repeat("[", n) + strings.Repeat("]", n)) }},
+		{100_000, "at most 100000", func(e *bb.Entry, n int) { e.Cites = slices.Repeat([]bb.EntryID{cited}, n) }},
+	} {
+		w := note("")
+		c.grow(&w.Entry, c.limit)
+		f.post(w.Entry)
+		c.grow(&w.Entry, c.limit+1)
+		_, err := f.Post(f.ctx, w)
+		wantError(t, err, bb.ErrInvalid, c.says)
+	}
+}
+
+func TestARequestOverTheLimitIsNotSent(t *testing.T) {
+	f := &fixture{t: t, ctx: bounded(t), Client: connect(t, bb.Options{Dir: t.TempDir()})}
+	err := f.Settle(f.ctx, bb.Settlement{Reply: strings.Repeat("a", wire.MaxBody)})
+	wantError(t, err, bb.ErrInvalid, "the limit is 67108864")
+}
+
+func (f *fixture) importMany(n int, text string) {
+	for done := 0; done < n; {
+		batch := bb.Import{Board: "b"}
+		for ; done < n && len(batch.Entries) < 5000; done++ {
+			batch.Entries = append(batch.Entries, bb.Entry{Kind: "note", Text: fmt.Sprint(text, done)})
+		}
+		_, err := f.Import(f.t.Context(), batch)
+		check(f.t, err)
+	}
+}
+
+func TestALongSearchComesInPagesOfOneRanking(t *testing.T) {
+	f := newFixture(t)
+	f.importMany(2500, "walrus ")
+	seen, score := map[bb.EntryID]bool{}, 1.0
+	for hit, err := range f.Hits(f.ctx, bb.Query{Board: "b", Text: "walrus", Literal: true}) {
+		if check(t, err); seen[hit.ID] || hit.Score > score {
+			t.Fatalf("%s comes again or out of order", hit.ID)
+		}
+		if seen[hit.ID], score = true, hit.Score; len(seen) == 1 {
+			f.post(bb.Entry{Text: "walrus walrus"})
+		}
+	}
+	if len(seen) != 2500 {
+		t.Errorf("%d hits", len(seen))
+	}
+}
+
+// The heap is that of the client, NATS and the coordinator together.
+func TestALongListTakesLittleMemory(t *testing.T) {
+	f := newFixture(t)
+	f.importMany(*longList, strings.Repeat("word ", 20))
+	runtime.GC()
+	runtime.GC() // empties the pools that earlier tests filled
+	var (
+		listed  int
+		peak    uint64
+		memory  runtime.MemStats
+		started = time.Now()
+	)
+	for _, err := range f.Entries(t.Context(), bb.Filter{Board: "b"}) {
+		check(t, err)
+		if listed++; listed%1000 == 0 {
+			runtime.ReadMemStats(&memory)
+			peak = max(peak, memory.HeapAlloc)
+		}
+	}
+	t.Logf("%d entries in %s, with at most %d MiB of heap", listed, time.Since(started).Round(time.Millisecond), peak>>20)
+	if listed != *longList || peak > 100<<20 {
+		t.Fail()
+	}
+}
