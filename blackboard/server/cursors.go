@@ -59,12 +59,11 @@ func (c *cursors[T]) drop(id string) {
 	}
 }
 
-func (c *cursors[T]) close() error {
+func (c *cursors[T]) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true
 	for id := range c.open {
 		c.drop(id)
 	}
-	return nil
 }

@@ -68,10 +68,9 @@ func (r request) beginPrune(id string, o bb.Pruning) (*pruning, error) {
 }
 
 // close must come after the last request.
-func (p *prunings) close() error {
+func (p *prunings) close() {
 	if p.last != nil {
 		p.last.stop()
 		<-p.last.done
 	}
-	return nil
 }

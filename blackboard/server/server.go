@@ -114,7 +114,7 @@ func (s *Server) start(o Options) (err error) {
 	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil && !errors.Is(err, bb.ErrFull) {
 		return err
 	}
-	s.onClose(func() error { return errors.Join(s.backups.close(), s.rankings.close(), s.prunings.close()) })
+	s.onClose(func() error { s.backups.close(); s.rankings.close(); s.prunings.close(); return nil })
 	stop, err := wire.Serve(s.conn, s.address.Space, s.answer)
 	if err != nil {
 		return fmt.Errorf("subscribe at %s: %w", s.address, err)
