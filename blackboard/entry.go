@@ -108,6 +108,9 @@ func (e Entry) checkFields() error {
 			return ErrInvalid.With("%s %.40q must be one line of text, at most %d bytes long", what, text, maxLabelBytes)
 		}
 	}
+	if _, err := e.Time.MarshalText(); err != nil { // Go reads some times that it cannot write
+		return ErrInvalid.With("the entry's time %s has a year or zone that RFC 3339 does not allow", e.Time)
+	}
 	switch {
 	case size > MaxEntryBytes:
 		return ErrInvalid.With("the entry holds %d bytes, and the limit is %d; import it as a document instead", size, MaxEntryBytes)
