@@ -55,6 +55,8 @@ type Receipt struct {
 	Notes    []string       `json:"notes,omitempty"` // what went less than well in making the view
 	Request  string         `json:"request"`         // the exact body sent
 	Response
+
+	Pruned bool `json:"pruned,omitempty"` // only the Call is left
 }
 
 // A Response is what came back from a model.

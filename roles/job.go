@@ -104,10 +104,11 @@ func (j *job) renew(ctx context.Context, lose context.CancelCauseFunc) {
 
 // finish reports the outcome, and returns the one that it came to.
 func (j *job) finish(ctx context.Context, outcome bb.Outcome) bb.Outcome {
-	err := j.client.Finish(ctx, j.lease.Fence, outcome)
+	finish := func() error { return j.client.Finish(ctx, j.lease.Fence, outcome) }
+	err := j.agent.whileFull(ctx, finish)
 	if errors.Is(err, bb.ErrInvalid) || errors.Is(err, bb.ErrConflict) || errors.Is(err, bb.ErrNotFound) {
 		outcome = bb.Outcome{Error: "the board refused the output: " + err.Error()}
-		err = j.client.Finish(ctx, j.lease.Fence, outcome)
+		err = j.agent.whileFull(ctx, finish)
 	}
 	switch {
 	case errors.Is(err, bb.ErrLeaseLost):

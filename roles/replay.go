@@ -135,7 +135,7 @@ func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([
 		if err != nil {
 			return nil, err
 		}
-		if receipt.Request == "" {
+		if receipt.Pruned {
 			return nil, bb.ErrNotFound.With("the receipt of call %s has been pruned, so its run cannot be replayed", call.ID)
 		}
 		r.calls = append(r.calls, receipt)

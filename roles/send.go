@@ -126,7 +126,7 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 	defer cancel()
 	report.Call = id
 	settled(report)
-	if err := j.client.Settle(ctx, report); err != nil {
+	if err := j.agent.whileFull(ctx, func() error { return j.client.Settle(ctx, report) }); err != nil {
 		return fmt.Errorf("record call %s: %w", id, err)
 	}
 	return err

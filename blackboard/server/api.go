@@ -31,6 +31,8 @@ var api = map[wire.Op]handler{
 	wire.Cancel:  handle(request.cancel),
 	wire.Reply:   handle(request.reply),
 	wire.Retry:   handle(request.retry),
+	wire.Prune:   handle(request.prune),
+	wire.Backup:  handle(request.backup),
 	wire.Embed:   handle(request.embedEntries),
 
 	wire.Lease:    handle(request.lease),

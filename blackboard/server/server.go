@@ -13,15 +13,16 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/blackboard/internal/replica"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/search"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
@@ -64,6 +65,13 @@ type Server struct {
 	roster  roster
 	claims  claims
 	served  map[string]bb.EntryID // the run of each queue's last lease; only the writer touches it
+
+	backups  cursors[*backup]
+	rankings cursors[[]search.Hit]
+	prunings prunings
+
+	wasFull    atomic.Bool  // a write has found no room since the last tick
+	complained atomic.Int64 // when, in Unix nanoseconds
 
 	closers []func() error
 	close   func() error
@@ -118,6 +126,7 @@ func (s *Server) start(o Options) (err error) {
 	if err := s.connect(o); err != nil {
 		return err
 	}
+	s.onClose(func() error { s.backups.close(); s.rankings.close(); s.prunings.close(); return nil })
 	var stop func()
 	if o.Replicas > 0 {
 		stop, err = s.replicate(o)
@@ -140,7 +149,7 @@ func (s *Server) start(o Options) (err error) {
 
 // serve answers requests and keeps time, until it is stopped.
 func (s *Server) serve(answer wire.Handler) (stop func(), err error) {
-	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil {
+	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil && !errors.Is(err, bb.ErrFull) {
 		return nil, err
 	}
 	hangUp, err := wire.Serve(s.conn, s.address.Space, answer)
@@ -164,9 +173,14 @@ func (s *Server) Close() error { return s.close() }
 
 // step applies rules in a write transaction.
 func (s *Server) step(fn func(schedule.Step) error) error {
-	return s.store.Write(func(tx *store.Tx) error {
+	err := s.store.Write(func(tx *store.Tx) error {
 		return fn(schedule.Step{Tx: tx, Now: time.Now().UTC(), Term: s.term})
 	})
+	if errors.Is(err, bb.ErrFull) {
+		s.wasFull.Store(true)
+		s.complain("the disk is full, so writes fail until there is room", err)
+	}
+	return err
 }
 
 func (s *Server) keepTime(ctx context.Context) {
@@ -175,9 +189,7 @@ func (s *Server) keepTime(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			if err := s.step(func(step schedule.Step) error { step.Tick(); return nil }); err != nil && !errors.Is(err, replica.ErrDeposed) {
-				s.log.Error("cannot end overdue leases", zap.Error(err))
-			}
+			s.tick()
 			s.library.dropIdle(time.Now())
 		case <-ctx.Done():
 			return

@@ -40,6 +40,7 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.eval())
 	group("Explain", a.trace(), a.why(), a.doctor(), a.replay())
 	group("List", a.boards(), a.runs(), a.tasks(), a.calls(), a.agents())
+	group("Upkeep", a.backup(), a.restore(), a.verify(), a.prune(), a.compact())
 	a.complete(root)
 	return root
 }

@@ -38,13 +38,13 @@ func TestResearch(t *testing.T) {
 	s.write("docs/shipping.md", "# Shipping\n\n\nParcels ship on Mondays.\n")
 
 	run := s.start("coordinator", "run", "--docs", "docs", "--json", "Tell me about refunds and parcels.").exits(0)
-	run.says(`planner +started`).says(`writer +done`).says(`done \(4 tasks, 4 calls, 440 tokens`)
+	run.says(`planner +started`).says(`writer +done`).says(`done \(4 tasks, 4 calls, \d+ tokens`)
 	if said := run.stderr.String(); strings.ContainsAny(said, "\x1b\r") || strings.Contains(said, "No model") {
 		t.Errorf("progress is not plain lines of a run with a model: %q", said)
 	}
 	run.prints(`\A\{"run":"e\d+","board":"[^"]+","state":"done","reason":"[^"]+","result":\{"id":"e\d+".*\}\n\z`)
 	run.prints(`"kind":"answer","text":"It takes days`)
-	run.prints(`"usage":\{"calls":4,"prompt_tokens":400,"completion_tokens":40\}`)
+	run.prints(`"usage":\{"calls":4,"prompt_tokens":400,"completion_tokens":40,"unreported_tokens":\d+\}`)
 	run.prints(`"source":"docs/refunds.md","line":3`).prints(`"source":"docs/shipping.md","line":4`)
 
 	var received []string

@@ -709,6 +709,7 @@ components:
         request: {type: string, description: The exact body sent.}
         reply: {type: string, description: The exact body received.}
         text: {type: string, description: The answer in it.}
+        pruned: {type: boolean, description: Only the call is left.}
         tool_calls: {type: array}
         failure: {type: string, description: Such as cut_off or rate_limited.}
     Placements: {type: [array, "null"], items: {$ref: "#/components/schemas/Placement"}}

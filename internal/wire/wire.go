@@ -30,12 +30,14 @@ const (
 	Embed   Op = "embed"
 	Reply   Op = "reply"
 	Retry   Op = "retry"
+	Prune   Op = "prune"
 )
 
 // Requests that store nothing.
 const (
 	Agents     Op = "agents"
 	Announce   Op = "announce"
+	Backup     Op = "backup"
 	Boards     Op = "boards"
 	Calls      Op = "calls"
 	Changes    Op = "changes"
@@ -92,6 +94,13 @@ type Page[T any] struct {
 	Items []T    `json:"items"`
 	Last  uint64 `json:"last"`
 	More  bool   `json:"more"`
+}
+
+// A Cursor is a place in something long that the coordinator holds for one client,
+// which picks the ID.
+type Cursor struct {
+	ID     string `json:"id"`
+	Offset uint64 `json:"offset"`
 }
 
 // Marshal is [json.Marshal] without the escaping of <, > and &, which would

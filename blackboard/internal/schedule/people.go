@@ -103,6 +103,8 @@ func (s Step) Reply(reply bb.Reply) error {
 
 	r := s.run(t.Run)
 	switch {
+	case r == nil || s.Tx.Condemned(bb.Entry{Run: t.Run}):
+		return bb.ErrNotFound.With("run %s is being pruned", t.Run)
 	case ask.Reason == bb.AskApproval:
 		err = r.decide(t, said, reply.Approve)
 	case ask.Reason == bb.AskEscalation && reply.Approve != nil && !*reply.Approve:

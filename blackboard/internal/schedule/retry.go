@@ -24,6 +24,9 @@ func (s Step) Retry(retry bb.Retry) (bb.EntryID, error) {
 	if r == nil {
 		return 0, bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", retry.Run)
 	}
+	if s.Tx.Condemned(bb.Entry{Run: r.ID}) {
+		return 0, bb.ErrNotFound.With("run %s is being pruned", r.ID)
+	}
 	if first, _ := s.Tx.Entry(r.ID); r.State == bb.RunCancelled || first.Retracted {
 		return 0, bb.ErrConflict.With("run %s was cancelled or retracted; start a new one", r.ID)
 	}

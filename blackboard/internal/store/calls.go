@@ -16,7 +16,6 @@ import (
 // AddReceipt stores a call that is about to be sent, and returns its id.
 func (tx *Tx) AddReceipt(r bb.Receipt) bb.CallID {
 	r.ID = bb.CallID(tx.next("call"))
-	tx.mark(runCalls, idKey(r.Run).id(uint64(r.ID)), true)
 	tx.PutCall(r.Call)
 	// The call changes later, so it is kept apart from the large part, which does not.
 	id := r.ID
@@ -28,7 +27,11 @@ func (tx *Tx) AddReceipt(r bb.Receipt) bb.CallID {
 // PutCall stores a call in its new state.
 func (tx *Tx) PutCall(c bb.Call) {
 	tx.record(bb.Change{Board: c.Board, Run: c.Run, Call: c.ID, State: string(c.State)})
-	tx.mark(inFlight, idKey(c.Task).id(uint64(c.ID)), c.State == bb.CallSent)
+	var was []mark
+	if old, found := tx.Call(c.ID); found {
+		was = callMarks(old)
+	}
+	tx.refile(was, callMarks(c))
 	tx.save(calls, idKey(c.ID), c)
 }
 

@@ -13,7 +13,7 @@ func (tx *Tx) Seq() uint64 { return tx.count("seq") }
 func (tx *Tx) record(c bb.Change) uint64 {
 	c.Seq = tx.next("seq")
 	tx.save(changes, idKey(c.Seq), c)
-	tx.mark(boardChanges, key(c.Board).id(c.Seq), true)
+	tx.refile(nil, changeMarks(c))
 	tx.changes = append(tx.changes, c)
 	return c.Seq
 }

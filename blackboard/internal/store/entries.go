@@ -14,34 +14,10 @@ func (tx *Tx) NextEntryID() bb.EntryID { return bb.EntryID(tx.next("entry")) }
 
 // AddEntry stores a new entry and sets its Seq.
 func (tx *Tx) AddEntry(e *bb.Entry) {
-	id := uint64(e.ID)
+	tx.refuseCondemned(*e)
 	e.Seq = tx.record(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: bb.EntryWritten})
-	tx.save(entries, idKey(id), e)
-	tx.mark(boardEntries, key(e.Board).id(id), true)
-	if e.Run != 0 {
-		tx.mark(runEntries, idKey(e.Run).id(id), true)
-	}
-	if e.Parent != 0 {
-		tx.mark(children, idKey(e.Parent).id(id), true)
-	}
-	if e.Key != "" {
-		tx.mark(versions, key(e.Board, e.Scope, e.Key).id(id), true)
-	}
-	tx.fileEntry(*e, true)
-}
-
-func standsInViews(e bb.Entry) bool { return e.Pinned || e.Kind == bb.KindPlaybook }
-
-// fileEntry keeps the indexes that hold only current entries.
-func (tx *Tx) fileEntry(e bb.Entry, current bool) {
-	if standsInViews(e) {
-		tx.mark(pinned, key(e.Board, e.Scope).id(uint64(e.ID)), current)
-	}
-	if e.Kind == bb.KindEpisode {
-		for _, id := range e.Covers {
-			tx.mark(covered, idKey(id).id(uint64(e.ID)), current)
-		}
-	}
+	tx.save(entries, idKey(e.ID), e)
+	tx.refile(nil, entryMarks(*e))
 }
 
 // EndEntry stores an entry that has just been replaced or retracted.
@@ -52,7 +28,9 @@ func (tx *Tx) EndEntry(e bb.Entry) {
 	}
 	tx.record(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: state})
 	tx.save(entries, idKey(e.ID), e)
-	tx.fileEntry(e, false)
+	was := e
+	was.ReplacedBy, was.Retracted = 0, false
+	tx.refile(entryMarks(was), entryMarks(e))
 }
 
 // Episode returns the current episode that covers an entry, or zero.

@@ -17,7 +17,7 @@ const (
 	documents table = "documents" // board, scope, name
 	vectors   table = "vectors"   // model, entry: little-endian float32s
 	changes   table = "changes"   // seq
-	requests  table = "requests"  // request id: what the write answered
+	requests  table = "requests"  // request id: what the write answered; and see condemnedKey
 )
 
 // Indexes, by their key.
@@ -35,11 +35,12 @@ const (
 	ready        table = "ready"         // team, role, run, task; or forPeople, task
 	gathering    table = "gathering"     // entry, task
 	timers       table = "timers"        // due, task
+	inbox        table = "inbox"         // task that waits for a person
 	inFlight     table = "in_flight"     // task, call
 )
 
 var tables = []table{
 	meta, boards, entries, runs, tasks, calls, receipts, replies, rules, documents, vectors, changes, requests,
 	boardEntries, boardChanges, runEntries, runTasks, runCalls, scopeRuns, children, versions, pinned,
-	covered, ready, gathering, timers, inFlight,
+	covered, ready, gathering, timers, inbox, inFlight,
 }

@@ -15,7 +15,7 @@ func (tx *Tx) Run(id bb.EntryID) (bb.Run, bool) { return load[bb.Run](tx, runs, 
 func (tx *Tx) PutRun(r bb.Run) {
 	old, found := tx.Run(r.ID)
 	if !found {
-		tx.mark(scopeRuns, key(r.Board, r.Scope).id(uint64(r.ID)), true)
+		tx.refile(nil, runMarks(r))
 	}
 	if old.State != r.State {
 		tx.record(bb.Change{Board: r.Board, Run: r.ID, Result: r.Result, State: string(r.State)})
@@ -41,39 +41,21 @@ func (tx *Tx) Task(id bb.TaskID) (bb.Task, bool) { return load[bb.Task](tx, task
 
 // PutTask stores a task and files it by its state. A new state is a change.
 func (tx *Tx) PutTask(t bb.Task) {
+	var was []mark
 	old, found := tx.Task(t.ID)
 	if found {
-		tx.file(old, false)
-	} else {
-		tx.mark(runTasks, idKey(t.Run).id(uint64(t.ID)), true)
+		was = taskMarks(old)
 	}
-	tx.file(t, true)
+	tx.refile(was, taskMarks(t))
 	if old.State != t.State {
 		tx.record(bb.Change{Board: t.Board, Run: t.Run, Task: t.ID, State: string(t.State)})
 	}
 	tx.save(tasks, idKey(t.ID), t)
 }
 
-func (tx *Tx) file(t bb.Task, present bool) {
-	id := uint64(t.ID)
-	switch t.State {
-	case bb.TaskGathering:
-		tx.mark(gathering, idKey(t.Entry).id(id), present)
-	case bb.TaskReady:
-		tx.mark(ready, key(t.Team, t.Role).id(uint64(t.Run)).id(id), present)
-	case bb.TaskLeased, bb.TaskRetrying:
-		tx.mark(timers, key().id(uint64(t.Due.UnixNano())).id(id), present)
-	case bb.TaskWaiting, bb.TaskEscalated:
-		tx.mark(ready, forPeople.id(id), present && !t.Dismissed)
-	}
-}
-
-// forPeople is the inbox's queue among those of teams, none of which has such a name.
-var forPeople = key("_people")
-
 // Inbox yields the waiting and escalated tasks above after, oldest first.
 func (tx *Tx) Inbox(after uint64) iter.Seq[bb.Task] {
-	return records[bb.Task](tx, tasks, ids[bb.TaskID](tx, ready, forPeople, after))
+	return records[bb.Task](tx, tasks, ids[bb.TaskID](tx, inbox, key(), after))
 }
 
 // Tasks yields the tasks above after, oldest first: those of run, or all if it is zero.
