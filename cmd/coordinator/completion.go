@@ -21,7 +21,10 @@ const (
 	mostOffered    = 50
 )
 
-// An offer lists the candidates for a word, oldest first, by calling add.
+// newest is as far back as completion looks.
+var newest = bb.Filter{Newest: true, Limit: 2000}
+
+// An offer lists the candidates for a word, newest first, by calling add.
 type offer func(ctx context.Context, board *bb.Client, typed string, add func(word, about string))
 
 // complete gives shell completion to every command, going by the names of its
@@ -83,7 +86,6 @@ func (a *app) fromBoard(candidates offer) cobra.CompletionFunc {
 				return nil
 			})
 		}
-		slices.Reverse(words)
 		return words[:min(len(words), mostOffered)], cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
 }
@@ -101,20 +103,20 @@ func until[T any](records iter.Seq2[T, error]) iter.Seq[T] {
 
 func offerBoards(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
 	boards, _ := board.Boards(ctx)
-	slices.SortStableFunc(boards, func(a, b bb.Board) int { return a.Updated.Compare(b.Updated) })
+	slices.SortStableFunc(boards, func(a, b bb.Board) int { return b.Updated.Compare(a.Updated) })
 	for _, b := range boards {
 		add(b.Name, cli.Count(b.Entries, "entry"))
 	}
 }
 
 func offerRuns(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
-	for run := range until(board.Runs(ctx, bb.Filter{})) {
+	for run := range until(board.Runs(ctx, newest)) {
 		add(run.ID.String(), "run of "+run.Team+", "+string(run.State))
 	}
 }
 
 func offerTasks(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
-	for t := range until(board.Tasks(ctx, bb.Filter{})) {
+	for t := range until(board.Tasks(ctx, newest)) {
 		add(t.ID.String(), t.Role+", "+string(t.State))
 	}
 }
@@ -127,11 +129,11 @@ func offerIDs(ctx context.Context, board *bb.Client, typed string, add func(word
 	case typed[0] == 't':
 		offerTasks(ctx, board, typed, add)
 	case typed[0] == 'c':
-		for c := range until(board.Calls(ctx, bb.Filter{})) {
+		for c := range until(board.Calls(ctx, newest)) {
 			add(c.ID.String(), c.Role+", "+c.Purpose)
 		}
 	case typed[0] == 'e':
-		for e := range until(board.Entries(ctx, bb.Filter{})) {
+		for e := range until(board.Entries(ctx, newest)) {
 			add(e.ID.String(), e.Kind+": "+e.Text[:min(len(e.Text), 256)])
 		}
 	}
@@ -148,7 +150,7 @@ func (a *app) completeRoles(cmd *cobra.Command, args []string, typed string) ([]
 		for _, b := range boards {
 			digests = append(digests, b.Rules)
 		}
-		for run := range until(board.Runs(ctx, bb.Filter{})) {
+		for run := range until(board.Runs(ctx, newest)) {
 			digests = append(digests, run.Rules)
 		}
 		slices.Sort(digests)

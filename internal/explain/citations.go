@@ -20,29 +20,20 @@ func sources(ctx context.Context, board *bb.Client, ids []bb.EntryID) ([]*Node, 
 }
 
 // citers returns the entries that cite e, each with those that cite it in turn.
-// It looks on e's board, and on every board that has had a run.
+// Only a later entry can, but on any board.
 func citers(ctx context.Context, board *bb.Client, e bb.Entry) ([]*Node, error) {
-	boards, err := board.Boards(ctx)
-	if err != nil {
-		return nil, err
-	}
 	entries, citedBy := map[bb.EntryID]bb.Entry{}, map[bb.EntryID][]bb.EntryID{}
-	for _, b := range boards {
-		if b.Name != e.Board && b.Runs == 0 {
-			continue
+	for later, err := range board.Entries(ctx, bb.Filter{After: uint64(e.ID), History: true}) {
+		if err != nil {
+			return nil, err
 		}
-		for other, err := range board.Entries(ctx, bb.Filter{Board: b.Name, History: true}) {
-			if err != nil {
-				return nil, err
-			}
-			for _, id := range other.Cites {
-				other.Text, other.Data = excerpt(other.Content()), nil
-				entries[other.ID], citedBy[id] = other, append(citedBy[id], other.ID)
+		for _, id := range later.Cites {
+			if _, restsOnIt := entries[id]; restsOnIt || id == e.ID {
+				entries[later.ID], citedBy[id] = later, append(citedBy[id], later.ID)
 			}
 		}
 	}
 	return follow(citedBy[e.ID], map[bb.EntryID]*Node{}, func(id bb.EntryID) (bb.Entry, []bb.EntryID, error) {
-		slices.Sort(citedBy[id])
 		return entries[id], citedBy[id], nil
 	})
 }

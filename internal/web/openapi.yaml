@@ -718,7 +718,6 @@ components:
         tree: {$ref: "#/components/schemas/Node", description: "From the run's first entry down to `id`, and all beneath that."}
         sources: {$ref: "#/components/schemas/Nodes", description: "Citations, followed back to file and line."}
         cited_by: {$ref: "#/components/schemas/Nodes"}
-        unheld: {$ref: "#/components/schemas/Strings", description: Roles that have a task ready and no agent.}
     Nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
     Node:
       type: object
