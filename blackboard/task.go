@@ -77,6 +77,8 @@ type Lease struct {
 	Task  Task          `json:"task"`
 	Entry Entry         `json:"entry"` // the one that woke the role
 	File  string        `json:"file"`  // Rules.File of the run
+
+	RunStarted time.Time `json:"run_started"`
 }
 
 // An Outcome ends a lease. With none of Cannot, Error, Release and Approval it is a

@@ -22,7 +22,7 @@ type relay struct {
 
 func (j *job) relay(id bb.CallID) *relay {
 	t := j.lease.Task
-	return &relay{board: j.board, piece: bb.Text{Board: t.Board, Run: t.Run, Task: t.ID, Call: id, Role: t.Role}}
+	return &relay{board: j.client, piece: bb.Text{Board: t.Board, Run: t.Run, Task: t.ID, Call: id, Role: t.Role}}
 }
 
 func (r *relay) hear(delta string) {

@@ -87,3 +87,31 @@ roles:
 		})
 	}
 }
+
+func TestAPlaceholderForUsageDoesNotLiftTheCap(t *testing.T) {
+	const team = `limits: {tokens: 5000}
+roles:
+  echo: {when: {kind: [goal, note], self: true}, task: Go on., budget: 2000, writes: {kind: note}}
+`
+	w := newWorld(t, team, inTurn(llmtest.Reply{Text: "More.", PromptTokens: 10, CompletionTokens: 5}))
+	w.run(strings.Repeat("word ", 500), bb.RunLimit, "limits.tokens")
+	sent := 0
+	for _, r := range w.model.Requests() {
+		sent += w.count(r)
+	}
+	if sent > 5000 {
+		t.Errorf("%d tokens were sent under a cap of 5000", sent)
+	}
+}
+
+func TestAConstantCountTeachesNothing(t *testing.T) {
+	w := newWorld(t, solo("sees: {history: false, kinds: []}, writes: {kind: answer}"), inTurn(llmtest.Reply{Text: "Yes.", PromptTokens: 1000}))
+	for _, words := range []int{300, 1300, 300} {
+		if run := w.run(strings.Repeat("word ", words), bb.RunDone); run.Usage.PromptTokens != 1000 {
+			t.Errorf("the run used %+v", run.Usage)
+		}
+	}
+	if r := w.receipts(); r[1].Scale == 1 || r[2].Scale != 1 {
+		t.Errorf("the scale went to %v and then %v", r[1].Scale, r[2].Scale)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/replica"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/wire"
@@ -44,23 +45,25 @@ var api = map[wire.Op]handler{
 	wire.Announce: handle(request.announce),
 	wire.Yield:    handle(request.yield),
 
-	wire.Entry:     handle(request.entry),
-	wire.Rules:     handle(reading(findRules)),
-	wire.Run:       handle(request.run),
-	wire.Task:      handle(request.task),
-	wire.Receipt:   handle(request.receipt),
-	wire.Search:    handle(request.search),
-	wire.Retrieve:  handle(request.retrieve),
-	wire.Agents:    handle(request.agents),
-	wire.Boards:    handle(reading(listBoards)),
-	wire.Entries:   handle(reading(listEntries)),
-	wire.Runs:      handle(request.runs),
-	wire.Tasks:     handle(reading(listTasks)),
-	wire.Calls:     handle(reading(listCalls)),
-	wire.Inbox:     handle(reading(listInbox)),
-	wire.Changes:   handle(reading(listChanges)),
-	wire.Documents: handle(reading(listDocuments)),
-	wire.Seq:       handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
+	wire.Entry:      handle(request.entry),
+	wire.Rules:      handle(reading(findRules)),
+	wire.Run:        handle(request.run),
+	wire.Task:       handle(request.task),
+	wire.Receipt:    handle(request.receipt),
+	wire.Search:     handle(request.search),
+	wire.Retrieve:   handle(request.retrieve),
+	wire.Agents:     handle(request.agents),
+	wire.Boards:     handle(reading(listBoards)),
+	wire.Entries:    handle(reading(listEntries)),
+	wire.Runs:       handle(request.runs),
+	wire.Tasks:      handle(reading(listTasks)),
+	wire.Calls:      handle(reading(listCalls)),
+	wire.Inbox:      handle(reading(listInbox)),
+	wire.Changes:    handle(reading(listChanges)),
+	wire.Documents:  handle(reading(listDocuments)),
+	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
+	wire.MaterialAt: handle(request.materialAt),
+	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]bb.Queue, error) { return tx.Queues(), nil })),
 }
 
 type none = struct{}
@@ -96,7 +99,9 @@ func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 	}
 	coded, ok := errors.AsType[*bb.Error](err)
 	if !ok {
-		s.log.Error("request failed", zap.String("op", string(op)), zap.Error(err))
+		if !errors.Is(err, replica.ErrDeposed) { // which is logged once, and never sent
+			s.log.Error("request failed", zap.String("op", string(op)), zap.Error(err))
+		}
 		coded = &bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}
 	}
 	answer, _ = wire.Marshal(map[string]any{"error": coded}) // two strings

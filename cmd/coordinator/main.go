@@ -38,7 +38,7 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.search(), a.watch(), a.view(), a.eval())
-	group("Explain", a.trace(), a.why(), a.doctor())
+	group("Explain", a.trace(), a.why(), a.doctor(), a.replay())
 	group("List", a.boards(), a.runs(), a.tasks(), a.calls(), a.agents())
 	a.complete(root)
 	return root

@@ -1,14 +1,18 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
+	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/observe"
 	"github.com/chilpan/chilpan/internal/web"
 )
 
@@ -36,16 +40,45 @@ is kept in the file "token" there. With --http it also does what ui does.`,
 				return err
 			}
 			o.Logger.Info("serving", zap.String("url", s.URL()), zap.String("dir", o.Dir))
-			if site.Addr != "" {
-				site.Logger = o.Logger
-				return errors.Join(a.serveBeside(cmd.Context(), site), s.Close())
-			}
-			<-cmd.Context().Done()
-			return s.Close()
+			site.Logger = o.Logger
+			return errors.Join(a.serveBeside(cmd.Context(), s, site), s.Close())
 		},
 	}
 	cmd.Flags().StringVar(&o.Listen, "listen", "", "`address` of the embedded NATS server (default a free port on loopback)")
 	cmd.Flags().DurationVar(&o.Lease, "lease", 15*time.Second, "how long a silent agent keeps a task")
+	cmd.Flags().IntVar(&o.Replicas, "replicas", 0, "lead or stand by, with a log on `N` nodes of the --server cluster (3 or 5)")
 	httpFlags(cmd, &site, "also serve the web inspector and the HTTP API on this `address`")
+	a.BindMetrics(cmd)
 	return cmd
+}
+
+// serveBeside offers what the flags ask for beside the coordinator, until ctx ends
+// or something fails.
+func (a *app) serveBeside(ctx context.Context, s *server.Server, site web.Options) error {
+	board, err := bb.NewClient(a.Client(httpPatience))
+	if err != nil {
+		return err
+	}
+	defer board.Close()
+	registry := observe.NewRegistry()
+	registry.MustRegister(observe.Space{Board: board})
+	stop, err := a.ServeMetrics(registry, board, site.Logger)
+	if err != nil {
+		return err
+	}
+	defer stop()
+
+	group, ctx := errgroup.WithContext(ctx)
+	if site.Addr != "" {
+		group.Go(func() error { return a.serveHTTP(ctx, board, site) })
+	}
+	group.Go(func() error {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-s.Failed():
+			return err
+		}
+	})
+	return group.Wait()
 }

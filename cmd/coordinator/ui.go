@@ -2,13 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +12,6 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/cli"
 	"github.com/chilpan/chilpan/internal/web"
-	"github.com/chilpan/chilpan/internal/wire"
 )
 
 // usualHTTP stays the same from one use of ui to the next, so that links keep working.
@@ -62,23 +56,13 @@ func free(address string) bool {
 	return err == nil && listener.Close() == nil
 }
 
-// serveBeside is serveHTTP for a process that is the coordinator already.
-func (a *app) serveBeside(ctx context.Context, o web.Options) error {
-	board, err := bb.NewClient(a.Client(httpPatience))
-	if err != nil {
-		return err
-	}
-	defer board.Close()
-	return a.serveHTTP(ctx, board, o)
-}
-
 // serveHTTP prints the link that signs a browser in, and serves until ctx ends.
 func (a *app) serveHTTP(ctx context.Context, board *bb.Client, o web.Options) error {
 	_, err := board.Seq(ctx) // finds a coordinator or becomes one, which makes the token
 	if err != nil {
 		return err
 	}
-	if o.Token, err = a.httpToken(); err != nil {
+	if o.Token, err = a.HTTPToken(); err != nil {
 		return err
 	}
 	o.Cert, o.Key = a.Credentials.Cert, a.Credentials.Key
@@ -94,16 +78,4 @@ func (a *app) serveHTTP(ctx context.Context, board *bb.Client, o web.Options) er
 		return err
 	}
 	return s.Serve(ctx)
-}
-
-// httpToken is empty if there is none: a coordinator on the user's NATS keeps no token.
-func (a *app) httpToken() (string, error) {
-	if token := strings.TrimSpace(os.Getenv("CHILPAN_TOKEN")); token != "" || a.ServerURL() != "" {
-		return token, nil
-	}
-	token, err := os.ReadFile(filepath.Join(a.Dir, wire.TokenFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("read the coordinator's token: %w", err)
-	}
-	return strings.TrimSpace(string(token)), nil
 }

@@ -10,10 +10,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/observe"
 )
 
 // An Exit ends the command with that code. Whatever there was to say has been said.
@@ -37,7 +39,11 @@ func Main(root *cobra.Command) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
-	context.AfterFunc(ctx, stop)
+	// timeout(1) signals the process and then its group, which is still one interrupt.
+	const echo = 200 * time.Millisecond
+	context.AfterFunc(ctx, func() { time.AfterFunc(echo, stop) })
+
+	defer observe.Traces("chilpan-"+root.Name(), func(err error) { Note("traces: %v", err) })()
 
 	fitHelp(root)
 	started := false

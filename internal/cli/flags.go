@@ -22,6 +22,7 @@ type Flags struct {
 	Dir, Server, Space string
 	Credentials        bb.Credentials
 	JSONLogs           bool // one object a line, for a collector
+	metrics            string
 	level              string
 }
 

@@ -10,15 +10,11 @@ import (
 const noToken = "Authorization: "
 
 func TestEveryRouteNeedsTheToken(t *testing.T) {
-	empty := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
-	g := newRig(t, Options{Extra: map[string]http.Handler{"/metrics": empty}, Open: map[string]http.Handler{"/healthz": empty}})
+	g := newRig(t, Options{})
 	for _, rt := range routes {
 		g.do(401, rt.method+" "+rt.path, "", noToken).has("error.code", "unauthorized")
 	}
 	g.do(401, "GET /boards", "", "Authorization: Bearer wrong")
-	g.do(401, "GET //metrics", "", noToken)
-	g.do(200, "GET //metrics", "")
-	g.do(200, "GET //healthz", "", noToken)
 	g.do(404, "GET //nothing.js", "", noToken)
 
 	policy := g.do(200, "GET //", "", noToken).Header.Get("Content-Security-Policy")

@@ -78,12 +78,6 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("/api/", s.private(api))
 	mux.HandleFunc("GET "+apiRoot+"/openapi.yaml", serveContract)
 	mux.HandleFunc("POST "+apiRoot+"/session", s.signIn)
-	for pattern, handler := range s.options.Extra {
-		mux.Handle(pattern, s.private(handler))
-	}
-	for pattern, handler := range s.options.Open {
-		mux.Handle(pattern, handler)
-	}
 	return s.guard(mux)
 }
 

@@ -35,11 +35,6 @@ type Options struct {
 	// Cert and Key are PEM files. With them the server speaks only TLS.
 	Cert, Key string
 
-	// Extra handlers, by [http.ServeMux] pattern, need the token like the API.
-	Extra map[string]http.Handler
-	// Open handlers need none, so they must tell nothing of the board.
-	Open map[string]http.Handler
-
 	Logger *zap.Logger
 }
 

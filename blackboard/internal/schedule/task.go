@@ -82,7 +82,8 @@ func (r *run) failAttempt(t bb.Task, state bb.TaskState, reason string) {
 // giveUp ends a task with no result, and leaves a notice for the gathers above it.
 func (r *run) giveUp(t bb.Task, state bb.TaskState, reason string) {
 	r.move(&t, state, reason)
-	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator"})
+	// The reason may quote what the role would have written, so it is as private.
+	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", VisibleTo: r.rules.Role(t.Role).VisibleTo})
 	r.release(t)
 }
 

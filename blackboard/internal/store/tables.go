@@ -5,14 +5,14 @@ type table string
 
 // Records, by their key.
 const (
-	meta      table = "meta"      // format, space and the id counters
+	meta      table = "meta"      // format, space, the id counters, and a replica's place
 	boards    table = "boards"    // name
 	entries   table = "entries"   // id
 	runs      table = "runs"      // id
 	tasks     table = "tasks"     // id
 	calls     table = "calls"     // id
 	receipts  table = "receipts"  // call: all but the reply, in S2
-	replies   table = "replies"   // call: the body as it came, in S2
+	replies   table = "replies"   // call: the response, in S2
 	rules     table = "rules"     // digest
 	documents table = "documents" // board, scope, name
 	vectors   table = "vectors"   // model, entry: little-endian float32s
