@@ -71,6 +71,9 @@ func (t *tab) look(name string, route ...any) {
 		name, theme   string
 		width, height int64
 	}{{"light", "light", 1360, 800}, {"dark", "dark", 1360, 800}, {"narrow", "light", 380, 800}} {
+		if screen.name != "narrow" && *pictures == "" {
+			continue
+		}
 		t.do(chromedp.EmulateViewport(screen.width, screen.height))
 		evaluate[string](t, fmt.Sprintf("document.documentElement.dataset.theme = %q", screen.theme))
 		t.visit(route...)
@@ -81,6 +84,7 @@ func (t *tab) look(name string, route ...any) {
 			t.Errorf("%s is %d pixels wide on a screen of %d", name, width, screen.width)
 		}
 		if *pictures != "" {
+			evaluate[int](t, "scrollTo(0, 0), 0")
 			picture, err := chromedp.Run(t.ctx, chromedp.FullScreenshot(100))
 			if err == nil {
 				err = os.WriteFile(filepath.Join(*pictures, name+"-"+screen.name+".png"), picture, 0o644)

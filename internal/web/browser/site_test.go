@@ -4,6 +4,7 @@ package browser
 
 import (
 	"context"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -111,4 +112,11 @@ func (s *site) lease(rules bb.Rules, role string) bb.Lease {
 	lease, err := s.board.Lease(s.Context(), bb.Agent{ID: "by-hand", Team: rules.Team, Roles: []string{role}, Slots: 1})
 	s.must(err)
 	return lease
+}
+
+func (s *site) file(path string) string {
+	s.Helper()
+	text, err := os.ReadFile(path)
+	s.must(err)
+	return string(text)
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
@@ -155,6 +156,15 @@ func matching(selector, text string) string {
 func (t *tab) sees(selector, text string)  { t.Helper(); t.until("%s", matching(selector, text)) }
 func (t *tab) lacks(selector, text string) { t.Helper(); t.until("!%s", matching(selector, text)) }
 func (t *tab) press(keys string)           { t.Helper(); t.do(chromedp.KeyEvent(keys)) }
+
+// shortcut presses a key as one event, like a keyboard. press sends its character
+// apart, where the page cannot hold it back.
+func (t *tab) shortcut(key string) {
+	t.Helper()
+	if _, err := chromedp.Call(t.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: key, Text: key}); err != nil {
+		t.Fatal(err)
+	}
+}
 
 func (t *tab) count(selector string) int {
 	t.Helper()

@@ -1,5 +1,6 @@
 // The HTTP API. An answer is remembered until a change could have made it stale, so drawing a page again is cheap.
 
+import { parseExactly } from "./format.js";
 import { queryString } from "./route.js";
 
 export const base = "api/v1/";
@@ -11,7 +12,7 @@ async function request(path, options) {
   const response = await fetch(base + path, options).catch(() => {
     throw Object.assign(new Error("The inspector's server does not answer. This page keeps trying."), { code: "unavailable" });
   });
-  const body = await response.json().catch(() => null);
+  const body = await response.text().then(/^(entries\/|inbox)/.test(path) ? parseExactly : JSON.parse).catch(() => null);
   if (response.ok) return body;
   throw Object.assign(new Error(body?.error?.message ?? `The server answered ${response.status}.`), { code: body?.error?.code });
 }
@@ -37,8 +38,10 @@ export const signIn = (code) => request("session", { method: "POST", headers: { 
 export const post = (path, body = {}) =>
   request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
+export const forgetLists = () => lists.clear();
+
 export function forget(change) {
-  lists.clear();
+  forgetLists();
   records.delete(`entries/${change.entry}`);
   records.delete(`calls/${change.call}`);
 }

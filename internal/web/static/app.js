@@ -1,6 +1,6 @@
 // Draws the page that the URL names, and draws it again as the board changes.
 
-import { signIn } from "./api.js";
+import { forgetLists, signIn } from "./api.js";
 import { h, patch } from "./dom.js";
 import { clip } from "./format.js";
 import { onKey } from "./keys.js";
@@ -47,11 +47,13 @@ async function draw() {
   if (drawing !== latest || !nodes) return;
 
   const elsewhere = route.section !== shown?.section || route.id !== shown?.id;
+  const focused = document.activeElement;
   if (elsewhere) main.replaceChildren();
   patch(main, nodes);
   main.ariaBusy = null;
   if (elsewhere) scrollTo(0, 0);
-  if (moved && shown && (elsewhere || document.activeElement === document.body)) main.focus({ preventScroll: true });
+  if (elsewhere && shown) main.focus({ preventScroll: true });
+  else if (focused !== document.activeElement) (focused.isConnected ? focused : main).focus({ preventScroll: true }); // It moved, or went.
   if (moved) [...main.querySelectorAll("[data-reveal]")].at(-1)?.scrollIntoView({ block: "nearest" });
   shown = route;
   drawFrame(route);
@@ -113,7 +115,12 @@ addEventListener("hashchange", async () => {
   await enter();
   draw();
 });
-setInterval(() => main.querySelector(".running, .leased") && refresh(), 1000); // Clocks run between changes too.
+addEventListener("resize", refresh);
+setInterval(() => {
+  if (document.hidden || !main.querySelector(".running, .leased") || !find("#link.done")) return;
+  forgetLists(); // Clocks run, and agents come and go, with no change to the board.
+  refresh();
+}, 1000);
 
 await enter();
 follow(refresh, showLink);

@@ -40,5 +40,14 @@ export function place({ source, line, end_line: end }) {
   return source && source + (line ? `:${line}` : "") + (end > line ? `–${end}` : "");
 }
 
+/** parseExactly is JSON.parse for a writer's data. A whole number too large for JavaScript keeps its digits. */
+export const parseExactly = (text) =>
+  JSON.parse(text, (_, value, context) =>
+    (context && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value));
+
+/** json spells out invisible characters, so that what a person approves is what they read. */
+export const json = (data) =>
+  JSON.stringify(data, null, 2).replace(/\p{Cf}/gu, (unseen) => `\\u{${unseen.codePointAt(0).toString(16)}}`);
+
 /** gist is enough of an entry for one line. */
 export const gist = (entry) => clip(entry.text || JSON.stringify(entry.data ?? ""), 240);

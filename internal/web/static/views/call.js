@@ -1,12 +1,14 @@
 // One call: the exact prompt and reply, and what was kept, cut and left out.
 
-import { get, getEntry, getReceipt } from "../api.js";
+import { get, getReceipt } from "../api.js";
 import { h } from "../dom.js";
-import { cost, gist, number, place, tokens, took } from "../format.js";
+import { cost, number, tokens, took } from "../format.js";
 import { replySoFar } from "../live.js";
 import { bar, boardLink, card, empty, heading, itemLink, paged, runLink, state, table, time } from "../parts.js";
 import { amend, itemHref } from "../route.js";
-import { contextBar, fates } from "./context.js";
+import { contextBar, fates, placementTable } from "./context.js";
+
+const mostPieces = 500;
 
 export async function callPage(route) {
   const receipt = await getReceipt(route.id);
@@ -17,12 +19,12 @@ export async function callPage(route) {
   return [
     heading([boardLink(receipt.board), runLink(receipt.run), receipt.task && h("a", { href: itemHref(receipt.task) }, `${receipt.role} ${receipt.task}`)],
       `call ${receipt.id}`, state(receipt.state), `purpose ${receipt.purpose}`, `model ${receipt.model}`, took(receipt),
-      usage.cost && `cost ${cost(usage.cost)}`, `read at change ${receipt.seq}`, time(receipt.started)),
+      usage.cost && `cost ${cost(usage.cost)}`, `read at seq ${receipt.seq}`, time(receipt.started)),
     [receipt.reason, ...(receipt.notes ?? [])].map((note) => note && h("p.note", note)),
     card([`Budget of ${number(receipt.budget)} tokens`, h("span.dim", fates(receipt)), h("span.push.dim", counts)],
       h("div.stack.tight", contextBar(receipt, { chosen: layer, tall: true }))),
     h("div.columns",
-      h("div.stack", layer !== "reply" && prompt(route, receipt), (!layer || layer === "reply") && reply(receipt)),
+      h("div.stack", (!layer || layer === "reply") && reply(receipt), layer !== "reply" && prompt(route, receipt)),
       h("div.stack",
         card(["In the view", receipt.query && h("span.line.dim.grow", { title: receipt.query }, `searched for: ${receipt.query}`)], kept ?? empty("No entries")),
         card("Left out", leftOut ?? empty("Nothing was left out", "All that the search and the history offered had room."), await whyNot(route)))),
@@ -48,17 +50,9 @@ async function whyNot(route) {
 async function placements(route, all, parameter) {
   const { layer } = route.query;
   const narrowed = ["system", "memory", "sources", "task"].includes(layer);
-  const [rows, pager] = paged(route, (all ?? []).filter((p) => !narrowed || p.layer === layer), { parameter, size: 20 });
+  const [rows, pager] = paged(route, (all ?? []).filter((p) => !narrowed || p.layer === layer), { parameter, size: 15 });
   if (!rows.length) return all?.length ? empty(`None in the ${layer} layer`) : null;
-  const entries = new Map(await Promise.all(rows.map(async ({ id }) => [id, id && (await getEntry(id))])));
-  const describe = (entry) => entry && itemLink(itemHref(entry.id), entry.source && h("span.dim", place(entry), " "), gist(entry));
-  return [table(rows, [
-    ["Entry", (p) => h("span.id.dim", p.id)],
-    ["Text", (p) => describe(entries.get(p.id)), "wide"],
-    ["Score", (p) => p.score > 0 && p.score.toFixed(2), "figure"],
-    ["Tokens", (p) => p.tokens > 0 && [p.cut && [state("cut"), " "], number(p.tokens)], "figure"],
-    ["Why", (p) => h("span.why", p.reason), "dim"],
-  ]), pager];
+  return [await placementTable(rows), pager];
 }
 
 function prompt(route, { request }) {
@@ -67,8 +61,14 @@ function prompt(route, { request }) {
   const raw = layer === "framing" || !all.length;
   const shown = raw ? [{ layer: "framing", title: "the body as sent", text: request }] : all.filter((part) => !layer || part.layer === layer);
   const other = h("a.push", { href: amend(route, { layer: layer ? "" : "framing" }) }, layer ? "Whole prompt" : "Request body");
-  return card(["Exact prompt", other], h("div.prompt", shown.map((part) =>
-    h("div.section", { class: `layer-${part.layer}` }, h("h3", part.title), h("pre", part.text)))));
+  return card(["Exact prompt", other], h("div.prompt", { class: !layer && "whole" }, shown.map((part) =>
+    h("div.section", { class: `layer-${part.layer}` }, h("h3", part.title), h("pre", markers(part.text))))));
+}
+
+/** markers picks out where each entry starts, and changes no character. */
+function markers(text) {
+  const pieces = text.split(/^((?:SOURCE|EARLIER|ENTRY): \[e\d+\])/m);
+  return pieces.length > mostPieces ? text : pieces.map((piece, i) => (i % 2 ? h("mark", piece) : piece));
 }
 
 /** sections splits a request's messages into layers. Entry text cannot start a line, so it cannot forge a heading. */

@@ -3,7 +3,7 @@
 
 import { getEntry } from "../api.js";
 import { h } from "../dom.js";
-import { gist, number, place } from "../format.js";
+import { gist, json, number, place } from "../format.js";
 import { idLink, paged } from "../parts.js";
 import { amend, itemHref } from "../route.js";
 import { standing } from "./entries.js";
@@ -37,9 +37,9 @@ export async function cited(route, entry, { trail = [], whole = false } = {}) {
 
   const text = whole ? entry.text : entry.text.slice(0, mostCharacters);
   return [
-    text && (entry.line ? numbered(text, entry.line) : h("p.text", { class: !trail.length && "large" }, marked(text, cites, toggle))),
+    text && (entry.line ? numbered(text, entry) : h("p.text", { class: !trail.length && "large" }, marked(text, cites, toggle))),
     text !== entry.text && h("p.dim", `${number(entry.text.length - text.length)} more characters are in `, idLink(entry.id)),
-    entry.data !== undefined && h("pre.block", JSON.stringify(entry.data, null, 2).slice(0, whole ? undefined : mostCharacters)),
+    entry.data !== undefined && h("pre.block", json(entry.data).slice(0, whole ? undefined : mostCharacters)),
     sources.length > 0 && h("ol.sources", { "aria-label": `Sources of ${entry.id}` }, await Promise.all(sources.map(item))),
     pager,
   ];
@@ -56,8 +56,9 @@ function marked(text, cites, toggle) {
   }), rest];
 }
 
-function numbered(text, first) {
+function numbered(text, { source, line: first }) {
   const lines = text.split("\n");
   if (lines.length > mostLines) return h("pre", text);
-  return h("pre.lines", lines.map((line, i) => h("span", { "data-line": first + i }, h("span", line || " "))));
+  return h("pre.lines", { class: /\.(md|txt)$/.test(source) && "prose" },
+    lines.map((line, i) => h("span", { "data-line": first + i }, h("span", line || " "))));
 }

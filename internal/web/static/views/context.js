@@ -1,7 +1,9 @@
 // A call's budget as one stacked bar. Each layer is a link to its part of the prompt.
 
+import { getEntry } from "../api.js";
 import { h, svg } from "../dom.js";
-import { number, percent, sum } from "../format.js";
+import { gist, number, percent, place, sum } from "../format.js";
+import { itemLink, state, table } from "../parts.js";
 import { itemHref } from "../route.js";
 
 const order = ["system", "memory", "sources", "task", "output", "framing", "reply"];
@@ -10,6 +12,23 @@ const mostDividers = 60;
 export function fates({ included, omitted }) {
   const cut = included?.filter((placement) => placement.cut).length ?? 0;
   return `${number((included?.length ?? 0) - cut)} kept, ${cut ? `${number(cut)} cut, ` : ""}${number(omitted?.length)} left out`;
+}
+
+/** label names a passage by its file and its innermost heading, and any other entry by its first words. */
+const label = (entry) =>
+  h("span", { title: gist(entry) }, entry.source && h("span.dim", place(entry), " "), (entry.line && entry.title?.split(" > ").at(-1)) || gist(entry));
+
+/** placementTable says what a view did with each entry, and why. */
+export async function placementTable(placements) {
+  const entries = await Promise.all(placements.map(({ id }) => getEntry(id)));
+  return table(placements.map((p, i) => ({ ...p, entry: entries[i] })), [
+    ["Entry", (p) => h("span.id.dim", p.id)],
+    ["Fate", (p) => (p.cut || p.fate) && state(p.fate ?? "cut")],
+    ["Text", ({ entry }) => itemLink(itemHref(entry.id), label(entry)), "wide"],
+    ["Score", (p) => p.score > 0 && p.score.toFixed(2), "figure"],
+    ["Tokens", (p) => p.tokens > 0 && !p.fate && number(p.tokens), "figure"],
+    ["Why", (p) => h("span.why", p.reason), "dim"],
+  ]);
 }
 
 export function contextBar(receipt, { chosen, tall } = {}) {

@@ -13,7 +13,7 @@ export async function entryPage(route) {
   const [body, versions] = await Promise.all([cited(route, entry, { whole: true }), entry.key && history(route, entry)]);
   const provenance = facts({
     Author: entry.author,
-    Written: [time(entry.time), ` as change ${entry.seq}`],
+    Written: [time(entry.time), ` at seq ${entry.seq}`],
     Source: place(entry),
     Key: entry.key && `${entry.key}, version ${entry.version}`,
     "Replaced by": idLink(entry.replaced_by),

@@ -9,7 +9,8 @@ import { layOut } from "./layout.js";
 const box = { height: 46, down: 54, gap: 44, margin: 16, narrowest: 168, widest: 280 };
 
 export function graph(route, live, chosen) {
-  const { nodes, edges, columns, rows } = layOut(live, chosen);
+  const focused = document.activeElement.closest("foreignObject")?.dataset.key;
+  const { nodes, edges, columns, rows } = layOut(live, [chosen?.id, focused]);
   const room = document.querySelector(".graph")?.clientWidth ?? document.querySelector("main").clientWidth - 60;
   const width = Math.floor(Math.min(Math.max((room - 2 * box.margin + box.gap) / columns - box.gap, box.narrowest), box.widest));
   const x = (node) => box.margin + node.column * (width + box.gap);
@@ -36,7 +37,7 @@ export function graph(route, live, chosen) {
 function taskNode(route, { entries }, task, chosen) {
   const entry = entries.get(task.entry);
   const about = task.state === "gathering" ? `waits for ${plural(task.waits_for, "task")}` : task.reason || (entry && gist(entry));
-  return h("a.node", { class: task.state, href: amend(route, { task: task.id }), title: about, "aria-current": task === chosen && "true", "data-item": true },
+  return h("a.node", { class: task.state, href: amend(route, { task: task.id, cite: "" }), title: about, "aria-current": task === chosen && "true", "data-item": true },
     h("span.row", h("span.state", { class: task.state, role: "img", "aria-label": task.state }), h("b.line", task.role), h("span.id.dim", task.id),
       h("span.push.dim", task.state === "done" ? took(task) : task.state)),
     h("span.line.dim", about));
@@ -52,5 +53,5 @@ function foldNode(run, tasks) {
   const states = [...Map.groupBy(tasks, (task) => task.state)];
   return h("a.node.fold", { href: href(["runs", run.id, "tasks"], { role }), "data-item": true },
     h("b.line", plural(tasks.length, `more ${role} task`)),
-    h("span.line.dim", states.map(([name, { length }]) => [h("span.state", { class: name }, `${number(length)} ${name}`), " "])));
+    h("span.line.dim", states.map(([name, { length }]) => h("span.state", { class: name }, `${number(length)} ${name}`))));
 }

@@ -2,12 +2,12 @@
 
 import { getEntry, post } from "../api.js";
 import { h } from "../dom.js";
-import { clip, gist } from "../format.js";
+import { clip, gist, json, parseExactly } from "../format.js";
 import { inbox } from "../live.js";
 import { card, empty, heading, idLink, paged, runLink, time } from "../parts.js";
 import { href } from "../route.js";
 
-const titles = { person: "needs your answer", approval: "asks for approval", escalation: "cannot go on" };
+const titles = { person: "needs your answer", approval: "asks to call a tool", escalation: "cannot go on" };
 const mostInputs = 10;
 
 export async function inboxPage(route) {
@@ -40,12 +40,11 @@ async function askForm(ask) {
     [h("span.state", { class: ask.reason === "escalation" ? "escalated" : "waiting" }, `${ask.role} ${titles[ask.reason]}`),
       h("a.id", { href: href(["inbox", ask.id]), "data-item": true }, ask.id), h("span.push", runLink(ask.run)), h("span.dim", time(ask.since))],
     h("div.stack",
-      h("p.text.large", ask.text),
-      approval && h("pre.block", h("b", ask.tool), " ", JSON.stringify(ask.arguments ?? {}, null, 2)),
+      approval ? h("pre.block", h("b", ask.tool), " ", json(ask.arguments ?? {})) : h("p.text.large", ask.text),
       h("div.source.stack.tight",
         h("p.dim", `${ask.entry.kind} `, idLink(ask.entry.id), ask.entry.author && ` by ${ask.entry.author}`),
         h("p.text", clip(ask.entry.text, 5000)),
-        ask.entry.data !== undefined && h("pre", clip(JSON.stringify(ask.entry.data, null, 2), 5000)),
+        ask.entry.data !== undefined && h("pre", clip(json(ask.entry.data), 5000)),
         inputs.map((entry) => h("p.line.dim", `${entry.kind} `, idLink(entry.id), " ", gist(entry)))),
       h("label.stack.tight", h("span.dim", label), h("textarea", { name: "text", rows: approval ? 1 : 3, required: !approval && !ask.schema })),
       ask.schema && h("label.stack.tight", h("span.dim", "Its data, as JSON that fits ", h("code", JSON.stringify(ask.schema))),
@@ -60,9 +59,8 @@ async function send(ask, key, form, choice) {
   const { text, data } = Object.fromEntries(new FormData(form));
   try {
     const approve = choice ? choice === "approve" : undefined;
-    await post(`tasks/${ask.id}/reply`, { token: ask.token, text, approve, data: data ? JSON.parse(data) : undefined });
+    await post(`tasks/${ask.id}/reply`, { token: ask.token, text, approve, data: data ? parseExactly(data) : undefined });
     problems.delete(key);
-    if (form.contains(document.activeElement)) document.querySelector("main").focus({ preventScroll: true }); // The form is about to go.
   } catch (error) {
     problems.set(key, error instanceof SyntaxError ? `The data is not valid JSON: ${error.message}` : error.message);
     form.querySelector("[role=alert]").textContent = problems.get(key);

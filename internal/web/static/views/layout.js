@@ -7,9 +7,12 @@ const mostNodes = 80;
 const widest = 6;
 const urgency = { failed: 3, escalated: 3, waiting: 3, leased: 2, retrying: 1 };
 
-/** layOut returns nodes, each with a column and a row, the edges between them, and the numbers of columns and rows. */
-export function layOut(live, chosen) {
-  const tree = grow(live, chosen);
+/**
+ * layOut returns nodes, each with a column and a row, the edges between them, and the numbers of columns and rows.
+ * The tasks whose ids are held are the last to be folded.
+ */
+export function layOut(live, held) {
+  const tree = grow(live, held);
   for (let width = widest; ; width--) {
     const budget = { left: mostNodes, width };
     const result = live.entries.get(live.run.result);
@@ -19,7 +22,7 @@ export function layOut(live, chosen) {
 }
 
 /** grow returns the branches on the run's first entry. A branch is a task, with the branches on each of its outputs. */
-function grow({ run, rules, tasks, entries }, chosen) {
+function grow({ run, rules, tasks, entries }, held) {
   const gathers = new Set(rules.roles.filter((role) => role.gather).map((role) => role.name));
   const root = { below: [] };
   const branches = new Map();
@@ -27,7 +30,7 @@ function grow({ run, rules, tasks, entries }, chosen) {
     let entry = entries.get(task.entry);
     while (entry?.parent && !entry.task) entry = entries.get(entry.parent); // A person posted it, or --each did.
     const above = branches.get(entry?.task) ?? root;
-    const own = task === chosen ? 4 : (urgency[task.state] ?? 0);
+    const own = held.includes(task.id) ? 4 : (urgency[task.state] ?? 0);
     const branch = { task, above, on: entry?.id ?? run.id, gather: gathers.has(task.role), urgency: own, below: [] };
     above.below.push(branch);
     branches.set(task.id, branch);

@@ -35,11 +35,12 @@ export async function runPage(route) {
   const [, current, view] = views.find(([, tab]) => tab === route.tab) ?? views[0];
   const needsPerson = run.waiting + run.escalated > 0 && !["cancelled", "limit"].includes(run.state);
   return [
-    heading([h("a", { href: "#/" }, "Runs"), boardLink(run.board), run.id], clip(gist(live.entries.get(run.id)), 160),
-      state(run.state), `team ${run.team}`, plural(run.tasks, "task"), plural(run.usage.calls, "call"), plural(tokens(run.usage), "token"),
+    heading([h("a", { href: "#/" }, "Runs"), boardLink(run.board), h("span", run.id)], clip(gist(live.entries.get(run.id)), 160),
+      state(run.state), `team ${run.team}`, plural(run.tasks, "task"),
+      run.usage.calls && plural(run.usage.calls, "call"), run.usage.calls && plural(tokens(run.usage), "token"),
       run.usage.cost && `cost ${cost(run.usage.cost)}`, duration(milliseconds(run.worked)), ["started ", time(run.started)]),
-    (run.reason || needsPerson) && run.state !== "done" && h("p.note", { class: run.state, "data-key": "reason" }, run.reason, " ",
-      needsPerson && h("a", { href: href(["inbox"], { run: run.id }) }, "Answer in the inbox")),
+    (run.reason || needsPerson) && run.state !== "done" && h("p.note.row", { class: run.state, "data-key": "reason" }, h("span", run.reason),
+      needsPerson && h("a.push", { href: href(["inbox"], { run: run.id }) }, "Answer in the inbox")),
     tabs(views.map(([label, tab]) => [label, href(["runs", run.id, tab]), tab === current, live[tab]?.size])),
     h("div.stack", { "data-key": current }, await view(route, live)),
   ];
@@ -47,7 +48,7 @@ export async function runPage(route) {
 
 async function overview(route, live) {
   const task = live.tasks.get(route.query.task) ?? foremost(live);
-  const [result, chosen] = await Promise.all([answer(route, live), task && taskCard(live, task)]);
+  const [result, chosen] = await Promise.all([answer(route, live), task && taskCard(live, task, { reveal: Boolean(route.query.task && !route.query.cite) })]);
   return [graph(route, live, task), h("div.columns", result, chosen)];
 }
 

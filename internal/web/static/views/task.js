@@ -7,7 +7,7 @@ import { replySoFar, runState } from "../live.js";
 import { boardLink, card, facts, heading, idLink, itemLink, paged, runLink, state, table, time } from "../parts.js";
 import { href, itemHref } from "../route.js";
 import { callTable } from "./call.js";
-import { contextBar, fates } from "./context.js";
+import { contextBar, fates, placementTable } from "./context.js";
 import { entryTable } from "./entries.js";
 
 const mostListed = 5;
@@ -25,18 +25,18 @@ export async function taskPage(route) {
   return [
     heading([boardLink(task.board), runLink(task.run)], `${task.role} ${task.id}`, task.agent && `agent ${task.agent}`,
       task.started && ["started ", time(task.started)], h("a", { href: href(["runs", task.run], { task: task.id }) }, "Show in the graph")),
-    await taskCard(live, task, "Task"),
+    await taskCard(live, task, { title: "Task" }),
     calls.length > 0 && card("Calls", callTable(calls), moreCalls),
     written.length > 0 && card("Entries and notes", entryTable(written), moreEntries),
   ];
 }
 
-export async function taskCard(live, task, title = task.role) {
+export async function taskCard(live, task, { title = task.role, reveal }) {
   const calls = callsOf(live, task);
   const last = calls.findLast((call) => call.state === "sent" || call.purpose === "task") ?? calls.at(-1);
   const receipt = last && (await getReceipt(last.id));
   const holders = task.state === "gathering" ? [...live.tasks.values()].filter((other) => !other.finished && other.holds?.includes(task.id)) : [];
-  return card([title, state(task.state), h("span.dim", took(task)), h("span.push", idLink(task.id))],
+  return card([title, state(task.state), h("span.dim", took(task)), h("span.push", { "data-reveal": reveal }, idLink(task.id))],
     h("div.stack",
       task.reason && h("p.note", { class: task.state, "data-key": "reason" }, task.reason),
       facts({
@@ -50,7 +50,16 @@ export async function taskCard(live, task, title = task.role) {
       receipt && h("div.stack.tight", { "data-key": "context" },
         h("div.row", h("h3", "Context of ", idLink(receipt.id)), h("a.push", { href: itemHref(receipt.id) }, fates(receipt))),
         contextBar(receipt)),
-      last?.state === "sent" && h("p.block.text.streaming", { "data-key": "reply" }, replySoFar(last.id))));
+      last?.state === "sent" && h("p.block.text.streaming", { "data-key": "reply" }, replySoFar(last.id))),
+    receipt && last.state !== "sent" && (await evidence(receipt)));
+}
+
+/** evidence is the best of what a call's search found, on both sides of the budget. */
+async function evidence({ included, omitted }) {
+  const best = (placements, fate, most) =>
+    (placements ?? []).filter((p) => p.layer === "sources").slice(0, most).map((p) => ({ ...p, fate: p.cut ? "cut" : fate }));
+  const rows = [...best(included, "kept", 6), ...best(omitted, "left out", 3)];
+  return rows.length > 0 && h("div.evidence", await placementTable(rows));
 }
 
 export const taskTable = (tasks, { entries }) =>

@@ -22,7 +22,7 @@ export function timeline(route, { run, rules, tasks }) {
   const lanes = agents.map(([agent, own]) => ({ agent, count: own.length, rows: pack(own) }));
   const crowded = spans.length > mostBars;
   const grain = length / Math.max(Math.floor(mostBars / sum(lanes, (lane) => lane.rows.length)), 2);
-  const height = crowded ? 14 : 24;
+  const height = crowded ? 10 : 24;
   const x = (at) => percent(Math.min(Math.max(at - from, 0), length), length);
 
   const bar = (bunch, row) => {
@@ -46,6 +46,7 @@ export function timeline(route, { run, rules, tasks }) {
   ];
   return card(
     ["Tasks by agent", h("span.row.legend", rules.roles.map(({ name }) => h("span.swatch", { class: roleHue(rules, name) }, name))),
+      crowded && h("span.dim", "A bar may stand for several tasks. Choose one to zoom in."),
       route.query.to && h("a.push", { href: amend(route, { from: "", to: "" }) }, "Show the whole run")],
     h("div.scroll", h("div.lanes",
       h("div"), h("div", svg("svg", { height: 20, "aria-hidden": "true" }, marks.map((at) => svg("text", { x: x(at), y: 12 }, at ? offset(at, length) : "0")))),
