@@ -43,7 +43,7 @@ func TestEachLimitOfAnEntryIsExact(t *testing.T) {
 
 func TestARequestOverTheLimitIsNotSent(t *testing.T) {
 	f := &fixture{t: t, ctx: bounded(t), Client: connect(t, bb.Options{Dir: t.TempDir()})}
-	err := f.Settle(f.ctx, bb.Settlement{Reply: strings.Repeat("a", wire.MaxBody)})
+	err := f.Settle(f.ctx, bb.Settlement{Response: bb.Response{Reply: strings.Repeat("a", wire.MaxBody)}})
 	wantError(t, err, bb.ErrInvalid, "the limit is 67108864")
 }
 

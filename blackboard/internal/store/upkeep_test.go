@@ -177,7 +177,7 @@ func TestAStalledCopyHoldsNoWriterUp(t *testing.T) {
 	report, err := Save(newPath(t), func(file io.Writer) error {
 		_, err := io.CopyN(file, r, 1)
 		check(t, err)
-		check(t, s.Write(func(tx *Tx) error { add(tx, "later"); tx.PutReply(1, strings.Repeat("x", 4<<20)); return nil }))
+		check(t, s.Write(func(tx *Tx) error { add(tx, "later"); tx.PutReply(1, bb.Response{Reply: strings.Repeat("x", 4<<20)}); return nil }))
 		_, err = io.Copy(file, r)
 		return err
 	})
