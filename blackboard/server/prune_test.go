@@ -26,7 +26,7 @@ func (f *fixture) reserve(lease bb.Lease) bb.CallID {
 func (f *fixture) call(lease bb.Lease) {
 	f.t.Helper()
 	usage := bb.Usage{PromptTokens: 70, CompletionTokens: 5, Cost: 0.1}
-	check(f.t, f.Settle(f.ctx, bb.Settlement{Call: f.reserve(lease), State: bb.CallDone, Usage: usage, Reply: `{"text":"칠판"}`}))
+	check(f.t, f.Settle(f.ctx, bb.Settlement{Call: f.reserve(lease), State: bb.CallDone, Usage: usage, Response: bb.Response{Reply: `{"text":"칠판"}`, Text: "칠판"}}))
 }
 
 // answered is a whole run, with one call.

@@ -47,7 +47,9 @@ func (tx *Tx) Receipt(id bb.CallID) (bb.Receipt, bool) {
 	call, found := tx.Call(id)
 	if found {
 		tx.unpack(receipts, id, &r)
-		tx.unpack(replies, id, &r.Response)
+		if tx.get(replies, idKey(id)) != nil {
+			tx.unpack(replies, id, &r.Response)
+		}
 		r.Call = call
 	}
 	return r, found
@@ -61,11 +63,7 @@ func (tx *Tx) pack(t table, id bb.CallID, record any) {
 }
 
 func (tx *Tx) unpack(t table, id bb.CallID, into any) {
-	packed := tx.get(t, idKey(id))
-	if packed == nil {
-		return
-	}
-	data, err := s2.Decode(nil, packed)
+	data, err := s2.Decode(nil, tx.get(t, idKey(id)))
 	if err = cmp.Or(err, json.Unmarshal(data, into)); err != nil {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %s of %s is damaged: %w", id, t, err))
 	}
