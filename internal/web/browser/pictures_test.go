@@ -20,7 +20,7 @@ import (
 
 var pictures = flag.String("pictures", "", "an absolute folder in which to save a screenshot of every view")
 
-// TestEveryViewFits also takes the screenshots. docs/inspector.png is run-light.png.
+// TestEveryViewFits also takes the screenshots. docs/inspector.png is run-light.png, in fewer colours.
 func TestEveryViewFits(t *testing.T) {
 	s := newSite(t)
 	run := s.research(func(r llmtest.Request) llmtest.Reply {
@@ -68,13 +68,13 @@ func TestEveryViewFits(t *testing.T) {
 func (t *tab) look(name string, route ...any) {
 	t.Helper()
 	for _, screen := range []struct {
-		name, theme   string
-		width, height int64
-	}{{"light", "light", 1360, 800}, {"dark", "dark", 1360, 800}, {"narrow", "light", 380, 800}} {
+		name, theme string
+		width       int64
+	}{{"light", "light", 1360}, {"dark", "dark", 1360}, {"narrow", "light", 380}} {
 		if screen.name != "narrow" && *pictures == "" {
 			continue
 		}
-		t.do(chromedp.EmulateViewport(screen.width, screen.height))
+		t.do(chromedp.EmulateViewport(screen.width, 800, chromedp.EmulateScale(2)))
 		evaluate[string](t, fmt.Sprintf("document.documentElement.dataset.theme = %q", screen.theme))
 		t.visit(route...)
 		if t.count("main > [role=alert]") > 0 {

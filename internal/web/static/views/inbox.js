@@ -50,7 +50,13 @@ async function askForm(ask) {
       ask.schema && h("label.stack.tight", h("span.dim", "Its data, as JSON that fits ", h("code", JSON.stringify(ask.schema))),
         h("textarea.id", { name: "data", rows: 3, required: true, spellcheck: "false" })),
       h("p.note.failed", { role: "alert" }, problems.get(key)),
-      h("div.row", approval ? [h("button.primary", { value: "approve" }, "Approve"), h("button", { value: "refuse" }, "Refuse")] : h("button.primary", "Reply")))));
+      h("div.row", { onclick: singleClicks },
+        approval ? [h("button.primary", { value: "approve" }, "Approve"), h("button", { value: "refuse" }, "Refuse")] : h("button.primary", "Reply")))));
+}
+
+/** singleClicks drops the second half of a double click, by when the next ask may have moved under the pointer. */
+function singleClicks(event) {
+  if (event.detail > 1) event.preventDefault();
 }
 
 async function send(ask, key, form, choice) {

@@ -12,13 +12,20 @@ const urgency = { failed: 3, escalated: 3, waiting: 3, leased: 2, retrying: 1 };
  * The tasks whose ids are held are the last to be folded.
  */
 export function layOut(live, held) {
-  const tree = grow(live, held);
+  const result = live.entries.get(live.run.result);
+  const tree = grow(live, [...held, result?.task]);
   for (let width = widest; ; width--) {
     const budget = { left: mostNodes, width };
-    const result = live.entries.get(live.run.result);
     const block = series([single({ entry: live.entries.get(live.run.id) }), ...stages(tree, budget), result && single({ entry: result })]);
-    if (budget.left > 0 || width === 2) return block;
+    if (budget.left > 0 || width === 2) return result ? credit(block) : block;
   }
+}
+
+/** credit joins the result to the task that wrote it alone, and not to every branch that ended. */
+function credit(block) {
+  const [end] = block.last;
+  const writer = block.nodes.find(({ task }) => task && task.id === end.entry.task);
+  return writer ? { ...block, edges: [...block.edges.filter(([, to]) => to !== end), [writer, end]] } : block;
 }
 
 /** grow returns the branches on the run's first entry. A branch is a task, with the branches on each of its outputs. */
@@ -28,7 +35,7 @@ function grow({ run, rules, tasks, entries }, held) {
   const branches = new Map();
   for (const task of [...tasks.values()].sort((a, b) => serial(a.id) - serial(b.id))) {
     let entry = entries.get(task.entry);
-    while (entry?.parent && !entry.task) entry = entries.get(entry.parent); // A person posted it, or --each did.
+    while (entry?.parent && !entry.task) entry = entries.get(entry.parent); // No task wrote it.
     const above = branches.get(entry?.task) ?? root;
     const own = held.includes(task.id) ? 4 : (urgency[task.state] ?? 0);
     const branch = { task, above, on: entry?.id ?? run.id, gather: gathers.has(task.role), urgency: own, below: [] };
@@ -40,12 +47,13 @@ function grow({ run, rules, tasks, entries }, held) {
 }
 
 /** stages orders the branches beneath one entry: plain tasks first, then each gather after those that feed it. */
-function stages(branches, budget) {
-  const gathers = branches.filter(({ gather, task, on }) => gather && task.entry === on);
+function stages(branches, budget, on = branches[0]?.on) {
+  const own = (branch) => branch.task.entry === on; // The others are on entries that were posted beneath it.
+  const gathers = branches.filter((branch) => branch.gather && own(branch));
   const stage = (branch) => (gathers.includes(branch) ? 1 + gathers.filter(({ task }) => task.holds?.includes(branch.task.id)).length : 0);
-  return [...Map.groupBy(branches, stage)]
-    .sort(([a], [b]) => a - b)
-    .map(([, peers]) => fanOut(peers.map((branch) => [branch]), budget, ([branch]) => chain(branch, budget)));
+  const group = (peers) => [...Map.groupBy(peers, (branch) => (own(branch) ? branch : branch.task.entry)).values()];
+  const draw = (peers) => (own(peers[0]) ? chain(peers[0], budget) : series(stages(peers, budget, peers[0].task.entry)));
+  return [...Map.groupBy(branches, stage)].sort(([a], [b]) => a - b).map(([, peers]) => fanOut(group(peers), budget, draw));
 }
 
 function chain({ task, below }, budget) {

@@ -61,6 +61,25 @@ func TestADeepRunKeepsThePageSmall(t *testing.T) {
 	tab.isBounded("the graph")
 }
 
+func TestTheGraphFollowsGathersAndPostedEntries(t *testing.T) {
+	s := newSite(t)
+	rules := bb.Rules{Team: "nested", Roles: []bb.Role{
+		{Name: "writer", When: []string{"goal"}, Gather: []string{"summary"}, Writes: "answer"},
+		{Name: "summer", When: []string{"item"}, Gather: []string{"note"}, Writes: "summary"},
+		{Name: "reader", When: []string{"item"}, Writes: "note"},
+		{Name: "opener", When: []string{"goal"}, Writes: "item"},
+	}}
+	run := s.start(rules, "b", "Sum up.")
+	s.post(bb.Entry{Board: "b", Parent: run, Kind: "item", Text: "An item."})
+	tab := s.open("runs/", run)
+	tab.sees(".node", "summer")
+	const columns = `[...Map.groupBy(document.querySelectorAll("foreignObject"), (node) => node.getAttribute("x")).values()]
+		.map((nodes) => nodes.map((node) => node.querySelector("b").textContent)).join(" > ")`
+	if got, want := evaluate[string](tab, columns), "goal > opener,reader > summer > writer"; got != want {
+		t.Errorf("the columns are %s, want %s", got, want)
+	}
+}
+
 // BenchmarkALargeRun times the first load of a run, and opening each of its tabs.
 func BenchmarkALargeRun(b *testing.B) {
 	s := newSite(b)
