@@ -12,10 +12,10 @@ roles:
     is: a research planner
     does_not: [answer the questions]
     task: >-
-      Split the goal into short, different questions that one passage of the documents can answer.
-      Each question must make sense by itself. A simple goal needs only one.
-    sees: {kinds: [passage]}
-    budget: 1500
+      Split the goal into short, different questions that one passage of a document can answer.
+      Keep the goal's own words. Each question must make sense by itself. A simple goal needs only one.
+    sees: {kinds: []}               # passages would draw it away from the goal
+    budget: 2000
     writes: {kind: question, many: 4}
 
   researcher:
