@@ -59,7 +59,7 @@ func (c *conversation) resume(ctx context.Context) error {
 	if c.lease.Task.Token == 1 { // the first lease has nothing to resume
 		return nil
 	}
-	m, err := c.board.Material(ctx, c.lease.Fence, bb.Query{Limit: -1, NoHistory: true})
+	r, err := c.search(ctx, bb.Query{Limit: -1, NoHistory: true})
 	if err != nil {
 		return fmt.Errorf("read the task's journal: %w", err)
 	}
@@ -67,12 +67,12 @@ func (c *conversation) resume(ctx context.Context) error {
 		call  bb.Approval
 		turns []askedTurn
 	)
-	for _, e := range slices.Backward(m.Journal) {
+	for _, e := range slices.Backward(r.Journal) {
 		if e.Kind == bb.KindApproval && json.Unmarshal(e.Data, &call) == nil && json.Unmarshal(call.Resume, &turns) == nil {
 			break
 		}
 	}
-	c.takeIn(newReading(m))
+	c.takeIn(r)
 	for _, turn := range turns {
 		if err := c.takeTurn(ctx, llm.Reply{Text: turn.Text, ToolCalls: turn.Calls}); err != nil {
 			return err

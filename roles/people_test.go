@@ -137,3 +137,21 @@ func TestNoAgentHoldsAPersonsRole(t *testing.T) {
 		}
 	}
 }
+
+func TestARunWithPeopleReplaysWithNoDifference(t *testing.T) {
+	l := newLedger(t)
+	w := newWorld(t, l.tool("echo paid $$", "approve: true")+solo("tools: [act, board], writes: {kind: answer}"), inTurn(
+		asks("board_search", `{"query":"paid"}`, "act", `{"n":1}`), asks("act", `{"n":2}`), llmtest.Reply{Text: "CANNOT: Whom?"},
+		asks("act", `{"n":1}`, "act", `{"n":2}`), finished))
+	w.post(bb.Entry{Text: "Nothing is paid twice."})
+	run := w.run("Pay.", bb.RunWaiting)
+	w.reply(w.inbox(1)[0], yes, bb.RunWaiting)
+	w.reply(w.inbox(1)[0], no, bb.RunEscalated)
+	w.reply(w.inbox(1)[0], bb.Reply{Text: "Both."}, bb.RunWaiting)
+	w.reply(w.inbox(1)[0], yes, bb.RunDone)
+	for _, r := range collect(w, w.team.Replay(w.ctx, w.board, run.ID)) {
+		if r.Was != r.Now {
+			t.Errorf("%s differs: %s\nwas: %s\nnow: %s", r.Call, r.Reason, r.Was, r.Now)
+		}
+	}
+}

@@ -117,7 +117,10 @@ func (s stage) perform(ctx context.Context, r *rehearsal) error {
 	if team.Embeds() {
 		r.model = team.embeddings.name
 	}
-	task := bb.Task{ID: r.at.Task, Board: entry.Board, Run: cmp.Or(entry.Run, entry.ID), Role: role.name, Entry: entry.ID}
+	task := bb.Task{ID: r.at.Task, Board: entry.Board, Run: cmp.Or(entry.Run, entry.ID), Role: role.name, Entry: entry.ID, Token: 1}
+	if len(r.calls) > 0 {
+		task.Token = r.calls[0].Token
+	}
 	j := s.agent.newJob(nil, bb.Lease{Task: task, Entry: entry, File: team.rules.File}, s.servers)
 	j.board, j.rehearsal = r, r
 	_, err = j.askModel(ctx)
@@ -140,7 +143,12 @@ func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([
 		}
 		r.calls = append(r.calls, receipt)
 	}
-	r.notes = slices.DeleteFunc(slices.Clone(notes), func(e bb.Entry) bool { return e.Seq <= r.calls[0].Seq })
+	// An attempt that resumes runs the approved tool between its first read and its first call.
+	began := r.calls[0].Seq
+	if reads := r.calls[0].Reads; len(reads) > 0 {
+		began = reads[0].Seq
+	}
+	r.notes = slices.DeleteFunc(slices.Clone(notes), func(e bb.Entry) bool { return e.Seq <= began })
 
 	err = s.perform(ctx, r)
 	if ctx.Err() != nil || errors.Is(err, bb.ErrUnavailable) || errors.Is(err, bb.ErrInternal) {
