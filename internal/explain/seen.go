@@ -32,6 +32,9 @@ func WhyNotSeen(ctx context.Context, board *bb.Client, call bb.CallID, id bb.Ent
 	if s.receipt, err = board.Receipt(ctx, call); err != nil {
 		return Sighting{}, err
 	}
+	if s.receipt.Pruned {
+		return Sighting{}, bb.ErrNotFound.With("the receipt of %s has been pruned, so what it saw is no longer known", call)
+	}
 	if s.entry, err = board.Entry(ctx, id); err != nil {
 		return Sighting{}, err
 	}

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -95,4 +96,13 @@ func TestCondensedEntries(t *testing.T) {
 	finding := must(collect(f.Entries(f.ctx, bb.Filter{Run: run, Kinds: []string{"finding"}})))[0].ID
 	f.seen(f.lastCall(run, "task"), finding, "condensed", "digest")
 	f.seen(f.lastCall(run, "digest"), runs[0], "purpose")
+}
+
+func TestAPrunedReceiptExplainsNothing(t *testing.T) {
+	f := newFixture(t)
+	run := f.run(f.team(reader("budget: 600"), says("Yes.")), bb.Entry{Text: "Do otters eat?"})
+	must(f.Prune(f.ctx, bb.Pruning{OlderThan: 1, Receipts: true}))
+	if s, err := WhyNotSeen(f.ctx, f.Client, f.lastCall(run, "task"), run); !errors.Is(err, bb.ErrNotFound) {
+		t.Errorf("got %+v, %v", s, err)
+	}
 }
