@@ -158,6 +158,9 @@ func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([
 	r.skip(len(r.calls))
 	replayed := make([]Replayed, len(r.derived))
 	for i, d := range r.derived {
+		if err := s.intact(ctx, d); err != nil {
+			return nil, err
+		}
 		replayed[i] = Replayed{Task: task.ID, Role: task.Role, Purpose: cmp.Or(d.was, d.now).Purpose}
 		if d.was != nil {
 			replayed[i].Call, replayed[i].Was = d.was.ID, d.was.Request
@@ -169,6 +172,27 @@ func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([
 		}
 	}
 	return replayed, nil
+}
+
+// intact fails if a call differs because an entry that it saw has been pruned,
+// which is no doing of the team's.
+func (s stage) intact(ctx context.Context, d derived) error {
+	if d.was == nil || d.now == nil {
+		return nil
+	}
+	shown := map[bb.EntryID]bool{0: true}
+	for _, p := range d.now.Included {
+		shown[p.ID] = true
+	}
+	for _, p := range d.was.Included {
+		if shown[p.ID] {
+			continue
+		}
+		if _, err := s.client.Entry(ctx, p.ID); err != nil {
+			return fmt.Errorf("call %s cannot be replayed without all that it saw: %w", d.was.ID, err)
+		}
+	}
+	return nil
 }
 
 // recordOf returns a run's calls by attempt, and its notes by task.

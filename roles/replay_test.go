@@ -137,3 +137,17 @@ func TestAPreviewIsTheRequestThatTheRoleThenMakes(t *testing.T) {
 		t.Errorf("the preview was:\n%s\nand the request:\n%s", preview.Request, sent)
 	}
 }
+
+func TestPrunedHistoryIsNotBlamedOnTheTeam(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer}"), says("CANNOT: Why?"))
+	w.run("First.", bb.RunEscalated)
+	run := w.run("Second.", bb.RunEscalated)
+	w.stop()
+	_, err := w.board.Retry(w.ctx, bb.Retry{Task: 2}) // so that only the first has ended
+	w.must(err)
+	_, err = w.board.Prune(w.ctx, bb.Pruning{OlderThan: 1})
+	w.must(err)
+	for _, err = range w.team.Replay(w.ctx, w.board, run.ID) {
+	}
+	w.wantIn("the error", fmt.Sprint(err), "c2 cannot be replayed", "e1 has been pruned")
+}
