@@ -4,8 +4,11 @@ package roles_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/llm/llmtest"
@@ -154,4 +157,16 @@ func TestARunWithPeopleReplaysWithNoDifference(t *testing.T) {
 			t.Errorf("%s differs: %s\nwas: %s\nnow: %s", r.Call, r.Reason, r.Was, r.Now)
 		}
 	}
+}
+
+func TestAnAttemptThatWaitsIsNotCountedAsDone(t *testing.T) {
+	w := newWorld(t, newLedger(t).tool("echo paid", "approve: true")+solo("tools: [act], writes: {kind: answer}"), inTurn(asks("act", `{}`)))
+	w.stop()
+	registry := prometheus.NewRegistry()
+	w.addAgent(roles.AgentOptions{Metrics: registry})
+	w.run("Pay.", bb.RunWaiting)
+	w.stop()
+	metrics, err := registry.Gather()
+	w.must(err)
+	w.wantIn("the metrics", fmt.Sprint(metrics), `"waiting"`)
 }

@@ -76,6 +76,8 @@ func (j *job) observeAttempt(ctx context.Context) (context.Context, func(bb.Outc
 			outcome, failure = "failed", "failed"
 		case o.Cannot != "":
 			outcome = "escalated"
+		case o.Approval != nil:
+			outcome = "waiting"
 		}
 		m.busy.Dec()
 		m.attempts.WithLabelValues(t.Role, outcome).Inc()
