@@ -116,7 +116,7 @@ func write[T any](r request, fn func(schedule.Step) (T, error)) (result T, err e
 		return result, bb.ErrInvalid.With("a write needs a request id")
 	}
 	err = r.step(func(step schedule.Step) (err error) {
-		result, err = store.Once(step.Tx, r.id, func() (T, error) { return fn(step) })
+		result, err = store.Once(step.Tx, r.id, step.Now, func() (T, error) { return fn(step) })
 		return err
 	})
 	return result, err

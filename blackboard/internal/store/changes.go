@@ -2,6 +2,8 @@ package store
 
 import (
 	"iter"
+	"strconv"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
@@ -28,13 +30,16 @@ func (tx *Tx) Changes(board string, after uint64) iter.Seq[bb.Change] {
 
 // Once calls fn unless a request with this id has already written, and returns
 // what fn returned then. The result is stored, so it should be small.
-func Once[T any](tx *Tx, requestID string, fn func() (T, error)) (T, error) {
+func Once[T any](tx *Tx, requestID string, now time.Time, fn func() (T, error)) (T, error) {
 	if result, found := load[T](tx, requests, key(requestID)); found {
 		return result, nil
 	}
 	result, err := fn()
 	if err == nil && tx.Dirty() {
 		tx.save(requests, key(requestID), result)
+		if _, _, dated := requestTime(key(requestID)); !dated { // as from an Idempotency-Key; a prune needs its age
+			tx.save(requests, key(strconv.FormatInt(now.UnixMilli(), 36), requestID), true)
+		}
 	}
 	return result, err
 }

@@ -148,25 +148,33 @@ func (p *pruner) dropReceipts(runs []bb.EntryID) error {
 	})
 }
 
-// dropRequests forgets the ids of old requests. One of another form stays.
+// dropRequests forgets the ids of old requests.
 func (p *pruner) dropRequests(before time.Time) error {
 	return p.repeat(p.change, scan(requests, firstRequest, func(tx *Tx, k path) {
-		if sent, ok := requestTime(k); ok && sent.Before(before) {
+		if sent, id, ok := requestTime(k); ok && sent.Before(before) {
 			if p.count.Requests++; !p.DryRun {
 				tx.put(requests, k, nil)
+				tx.put(requests, id, nil)
 			}
 		}
 	}))
 }
 
-// requestTime reads the time that a client puts ahead of an id's 13 random letters.
-func requestTime(k path) (time.Time, bool) {
+// requestTime reads the time at the start of a key, and returns the id that it dates.
+// A client puts it ahead of an id's 13 random letters. For an id of any other form,
+// [Once] adds a second key, of the time and that id.
+func requestTime(k path) (sent time.Time, id path, ok bool) {
 	const digits, letters = 8, 13
-	if len(k) != digits+letters+1 {
-		return time.Time{}, false
+	switch {
+	case len(k) > digits+1 && k[digits] == 0:
+		id = k[digits+1:]
+	case len(k) == digits+letters+1:
+		id = k
+	default:
+		return time.Time{}, nil, false
 	}
 	millis, err := strconv.ParseInt(string(k[:digits]), 36, 64)
-	return time.UnixMilli(millis), err == nil
+	return time.UnixMilli(millis), id, err == nil
 }
 
 // scan returns a step that visits the next batch of a table's keys. Once it is

@@ -177,7 +177,11 @@ func TestAStalledCopyHoldsNoWriterUp(t *testing.T) {
 	report, err := Save(newPath(t), func(file io.Writer) error {
 		_, err := io.CopyN(file, r, 1)
 		check(t, err)
-		check(t, s.Write(func(tx *Tx) error { add(tx, "later"); tx.PutReply(1, bb.Response{Reply: strings.Repeat("x", 4<<20)}); return nil }))
+		check(t, s.Write(func(tx *Tx) error {
+			add(tx, "later")
+			tx.PutReply(1, bb.Response{Reply: strings.Repeat("x", 4<<20)})
+			return nil
+		}))
 		_, err = io.Copy(file, r)
 		return err
 	})
@@ -244,15 +248,25 @@ func TestOnlyRequestIDsOverADayOldArePruned(t *testing.T) {
 	s := open(t, newPath(t), "")
 	defer s.Close()
 	check(t, s.Write(func(tx *Tx) error {
-		tx.save(requests, key("another-form"), 1)
 		for _, age := range []time.Duration{time.Hour, 48 * time.Hour} {
-			tx.save(requests, key(fmt.Sprint(strconv.FormatInt(time.Now().Add(-age).UnixMilli(), 36), "ABCDEFGHIJKLM")), 1)
+			sent := time.Now().Add(-age)
+			for _, id := range []string{strconv.FormatInt(sent.UnixMilli(), 36) + "ABCDEFGHIJKLM", fmt.Sprint("key-", age)} {
+				if _, err := Once(tx, id, sent, func() (bb.EntryID, error) { return add(tx, id), nil }); err != nil {
+					return err
+				}
+			}
 		}
 		return nil
 	}))
-	for _, want := range []int{1, 0} {
+	for _, want := range []int{2, 0} {
 		if n, err := s.Prune(t.Context(), bb.Pruning{OlderThan: time.Second}, time.Now()); err != nil || n.Requests != want {
 			t.Errorf("pruned %d, want %d: %v", n.Requests, want, err)
 		}
 	}
+	check(t, s.Read(func(tx *Tx) error {
+		if tx.get(requests, key("key-48h0m0s")) != nil || tx.get(requests, key("key-1h0m0s")) == nil {
+			t.Error("the old key is left, or the new one is gone")
+		}
+		return nil
+	}))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -93,7 +94,7 @@ func TestARequestWritesOnce(t *testing.T) {
 	s := open(t, path, "")
 	send := func(request string, fails error) (id bb.EntryID) {
 		err := s.Write(func(tx *Tx) (err error) {
-			id, err = Once(tx, request, func() (bb.EntryID, error) { return add(tx, request), fails })
+			id, err = Once(tx, request, time.Now(), func() (bb.EntryID, error) { return add(tx, request), fails })
 			return err
 		})
 		if !errors.Is(err, fails) {
