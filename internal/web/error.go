@@ -22,6 +22,7 @@ var statuses = map[string]int{
 	bb.ErrConflict.Code:    http.StatusConflict,
 	bb.ErrLeaseLost.Code:   http.StatusConflict,
 	bb.ErrBusy.Code:        http.StatusTooManyRequests,
+	bb.ErrFull.Code:        http.StatusInsufficientStorage,
 	bb.ErrLocked.Code:      http.StatusServiceUnavailable,
 	bb.ErrUnavailable.Code: http.StatusServiceUnavailable,
 }

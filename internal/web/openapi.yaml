@@ -458,8 +458,8 @@ components:
               description: |
                 `invalid` 400 (405 for a wrong method, 413 for a body that is too large), `unauthorized` 401,
                 `forbidden` 403, `not_found` 404, `conflict` and `lease_lost` 409, `busy` 429, `internal` 500,
-                `unavailable` and `locked` 503.
-              enum: [invalid, unauthorized, forbidden, not_found, conflict, lease_lost, busy, internal, unavailable, locked]
+                `unavailable` and `locked` 503, `full` 507.
+              enum: [invalid, unauthorized, forbidden, not_found, conflict, lease_lost, busy, internal, unavailable, locked, full]
             message: {type: string}
     Status:
       type: object
