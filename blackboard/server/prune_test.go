@@ -90,6 +90,8 @@ func TestPruneSparesWhatIsInUse(t *testing.T) {
 	wantTexts(t, "hits", found(collect(t, f.Hits(f.ctx, query))), "walrus note")
 	_, err = f.Entry(f.ctx, episode.ID)
 	wantError(t, err, bb.ErrNotFound, "has been pruned")
+	_, err = f.Retry(f.ctx, bb.Retry{Run: plain.ID})
+	wantError(t, err, bb.ErrNotFound, "has been pruned")
 	_, err = f.Receipt(f.ctx, 1)
 	wantError(t, err, bb.ErrNotFound, "call c1 has been pruned")
 	if r, err := f.Receipt(f.ctx, 3); err != nil || !r.Pruned || r.Request+r.Reply != "" || r.Usage.Calls != 1 {

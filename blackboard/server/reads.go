@@ -115,7 +115,7 @@ func page[T any](tx *store.Tx, in listing, records iter.Seq[T], describe func(T)
 		return p, err
 	}
 	if _, found := tx.Run(f.Run); f.Run != 0 && !found {
-		return p, bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", f.Run)
+		return p, tx.NoRun(f.Run)
 	}
 	limit := pageItems
 	if f.Limit > 0 {

@@ -22,7 +22,7 @@ func (s Step) Retry(retry bb.Retry) (bb.EntryID, error) {
 	}
 	r := s.run(retry.Run)
 	if r == nil {
-		return 0, bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", retry.Run)
+		return 0, s.Tx.NoRun(retry.Run)
 	}
 	if s.Tx.Condemned(bb.Entry{Run: r.ID}) {
 		return 0, bb.ErrNotFound.With("run %s is being pruned", r.ID)

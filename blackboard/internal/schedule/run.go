@@ -51,7 +51,7 @@ func (s Step) begin(e *bb.Entry, digest string, woken []waking) (replaced bool) 
 func (s Step) Cancel(id bb.EntryID) error {
 	r := s.run(id)
 	if r == nil {
-		return bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", id)
+		return s.Tx.NoRun(id)
 	}
 	if !r.Ended() {
 		r.stop(bb.RunCancelled, "cancelled on request")

@@ -73,3 +73,11 @@ func (tx *Tx) lastVersion(e bb.Entry) bb.EntryID {
 	id, _ := First(idsBack[bb.EntryID](tx, versions, key(e.Board, e.Scope, e.Key), math.MaxUint64))
 	return id
 }
+
+// NoRun is the error for an id that names no run.
+func (tx *Tx) NoRun(id bb.EntryID) error {
+	if _, found := tx.Entry(id); !found && tx.Issued("entry", uint64(id)) {
+		return bb.ErrNotFound.With("%s has been pruned", id)
+	}
+	return bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", id)
+}
