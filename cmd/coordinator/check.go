@@ -27,6 +27,7 @@ Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
 			}
 			return nil
 		},
+		ValidArgsFunction: cli.CompleteTeams,
 		RunE: func(_ *cobra.Command, args []string) error {
 			team, err := roles.Load(args[0])
 			if err != nil {

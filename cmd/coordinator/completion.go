@@ -38,7 +38,7 @@ func (a *app) complete(root *cobra.Command) {
 		"team": cli.CompleteTeams, "from": cli.CompleteTeams, "role": a.completeRoles, "visible-to": a.completeRoles,
 		"tokenizer": cobra.FixedCompletions([]string{"o200k_base", "cl100k_base"}, cobra.ShellCompDirectiveNoFileComp),
 	}
-	args := map[string]cobra.CompletionFunc{"RUN": runs, "ID": ids, "RUN|TASK": ids, "TASK": a.fromBoard(offerTasks), "FILE": cli.CompleteTeams, "PATH": cli.CompleteFiles}
+	args := map[string]cobra.CompletionFunc{"RUN": runs, "ID": ids, "RUN|TASK": ids, "TASK": a.fromBoard(offerTasks), "FILE": cli.CompleteFiles, "PATH": cli.CompleteFiles}
 
 	for _, cmd := range root.Commands() {
 		switch cmd.Name() {
