@@ -8,6 +8,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/cli"
 )
 
 // A fileReport is what the commands that check a whole file print.
@@ -18,7 +19,8 @@ type fileReport struct {
 }
 
 func (r fileReport) String() string {
-	return fmt.Sprintf("%d entries, %d runs, %d tasks and %d calls in %s", r.Entries, r.Runs, r.Tasks, r.Calls, byteSize(r.Bytes))
+	return fmt.Sprintf("%s, %s, %s and %s in %s",
+		cli.Count(r.Entries, "entry"), cli.Count(r.Runs, "run"), cli.Count(r.Tasks, "task"), cli.Count(r.Calls, "call"), byteSize(r.Bytes))
 }
 
 func byteSize(n int64) string {

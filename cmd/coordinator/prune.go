@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
 )
 
 // ageFlag is a flag that holds a duration, which may be in days.
@@ -69,11 +70,12 @@ func describePruned(p bb.Pruning, n bb.Pruned) string {
 		verb = "would prune"
 	}
 	if p.Receipts {
-		return fmt.Sprintf("%s %d receipts", verb, n.Receipts)
+		return verb + " " + cli.Count(n.Receipts, "receipt")
 	}
-	text := fmt.Sprintf("%s %d runs with %d entries, %d tasks and %d calls, and %d request ids", verb, n.Runs, n.Entries, n.Tasks, n.Calls, n.Requests)
+	text := fmt.Sprintf("%s %s with %s, %s and %s, and %s", verb,
+		cli.Count(n.Runs, "run"), cli.Count(n.Entries, "entry"), cli.Count(n.Tasks, "task"), cli.Count(n.Calls, "call"), cli.Count(n.Requests, "request id"))
 	if n.InUse > 0 {
-		text += fmt.Sprintf("\n%s only the %d receipts of %d old runs that are still in use", verb, n.Receipts, n.InUse)
+		text += fmt.Sprintf("\n%s only the %s of %s still in use", verb, cli.Count(n.Receipts, "receipt"), cli.Count(n.InUse, "old run"))
 	}
 	return text
 }
