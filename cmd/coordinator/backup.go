@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +31,16 @@ func byteSize(n int64) string {
 		return fmt.Sprintf("%d KiB", n>>10)
 	}
 	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
+}
+
+// backupExists holds that a backup which is named and missing is wrong usage, as any other path is.
+func backupExists(args []string) error {
+	for _, file := range args {
+		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+			return bb.ErrInvalid.With("there is no file %s", file)
+		}
+	}
+	return nil
 }
 
 func (a *app) backup() *cobra.Command {

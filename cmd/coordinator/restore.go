@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"time"
@@ -22,7 +23,7 @@ No coordinator may be running there, and a board file that exists is never destr
 		Example: "  coordinator restore monday.db\n  coordinator restore --set-aside monday.db",
 		Args:    cobra.MatchAll(someArgs("the backup to restore"), cobra.MaximumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := a.onlyHere(cmd); err != nil {
+			if err := cmp.Or(a.onlyHere(cmd), backupExists(args)); err != nil {
 				return err
 			}
 			r := fileReport{File: a.boardFile()}

@@ -24,6 +24,9 @@ checks a copy in the folder for temporary files.`,
 		Example: "  coordinator verify\n  coordinator verify monday.db",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := backupExists(args); err != nil {
+				return err
+			}
 			r := fileReport{File: cmp.Or(strings.Join(args, ""), a.boardFile())}
 			live := len(args) == 0 && a.ServerURL() != ""
 			if !live {
