@@ -4,8 +4,11 @@ package roles_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/llm/llmtest"
@@ -136,4 +139,34 @@ func TestNoAgentHoldsAPersonsRole(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func TestARunWithPeopleReplaysWithNoDifference(t *testing.T) {
+	l := newLedger(t)
+	w := newWorld(t, l.tool("echo paid $$", "approve: true")+solo("tools: [act, board], writes: {kind: answer}"), inTurn(
+		asks("board_search", `{"query":"paid"}`, "act", `{"n":1}`), asks("act", `{"n":2}`), llmtest.Reply{Text: "CANNOT: Whom?"},
+		asks("act", `{"n":1}`, "act", `{"n":2}`), finished))
+	w.post(bb.Entry{Text: "Nothing is paid twice."})
+	run := w.run("Pay.", bb.RunWaiting)
+	w.reply(w.inbox(1)[0], yes, bb.RunWaiting)
+	w.reply(w.inbox(1)[0], no, bb.RunEscalated)
+	w.reply(w.inbox(1)[0], bb.Reply{Text: "Both."}, bb.RunWaiting)
+	w.reply(w.inbox(1)[0], yes, bb.RunDone)
+	for _, r := range collect(w, w.team.Replay(w.ctx, w.board, run.ID)) {
+		if r.Was != r.Now {
+			t.Errorf("%s differs: %s\nwas: %s\nnow: %s", r.Call, r.Reason, r.Was, r.Now)
+		}
+	}
+}
+
+func TestAnAttemptThatWaitsIsNotCountedAsDone(t *testing.T) {
+	w := newWorld(t, newLedger(t).tool("echo paid", "approve: true")+solo("tools: [act], writes: {kind: answer}"), inTurn(asks("act", `{}`)))
+	w.stop()
+	registry := prometheus.NewRegistry()
+	w.addAgent(roles.AgentOptions{Metrics: registry})
+	w.run("Pay.", bb.RunWaiting)
+	w.stop()
+	metrics, err := registry.Gather()
+	w.must(err)
+	w.wantIn("the metrics", fmt.Sprint(metrics), `"waiting"`)
 }

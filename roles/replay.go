@@ -117,7 +117,10 @@ func (s stage) perform(ctx context.Context, r *rehearsal) error {
 	if team.Embeds() {
 		r.model = team.embeddings.name
 	}
-	task := bb.Task{ID: r.at.Task, Board: entry.Board, Run: cmp.Or(entry.Run, entry.ID), Role: role.name, Entry: entry.ID}
+	task := bb.Task{ID: r.at.Task, Board: entry.Board, Run: cmp.Or(entry.Run, entry.ID), Role: role.name, Entry: entry.ID, Token: 1}
+	if len(r.calls) > 0 {
+		task.Token = r.calls[0].Token
+	}
 	j := s.agent.newJob(nil, bb.Lease{Task: task, Entry: entry, File: team.rules.File}, s.servers)
 	j.board, j.rehearsal = r, r
 	_, err = j.askModel(ctx)
@@ -140,7 +143,12 @@ func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([
 		}
 		r.calls = append(r.calls, receipt)
 	}
-	r.notes = slices.DeleteFunc(slices.Clone(notes), func(e bb.Entry) bool { return e.Seq <= r.calls[0].Seq })
+	// An attempt that resumes runs the approved tool between its first read and its first call.
+	began := r.calls[0].Seq
+	if reads := r.calls[0].Reads; len(reads) > 0 {
+		began = reads[0].Seq
+	}
+	r.notes = slices.DeleteFunc(slices.Clone(notes), func(e bb.Entry) bool { return e.Seq <= began })
 
 	err = s.perform(ctx, r)
 	if ctx.Err() != nil || errors.Is(err, bb.ErrUnavailable) || errors.Is(err, bb.ErrInternal) {
@@ -150,6 +158,9 @@ func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([
 	r.skip(len(r.calls))
 	replayed := make([]Replayed, len(r.derived))
 	for i, d := range r.derived {
+		if err := s.intact(ctx, d); err != nil {
+			return nil, err
+		}
 		replayed[i] = Replayed{Task: task.ID, Role: task.Role, Purpose: cmp.Or(d.was, d.now).Purpose}
 		if d.was != nil {
 			replayed[i].Call, replayed[i].Was = d.was.ID, d.was.Request
@@ -161,6 +172,27 @@ func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([
 		}
 	}
 	return replayed, nil
+}
+
+// intact fails if a call differs because an entry that it saw has been pruned,
+// which is no doing of the team's.
+func (s stage) intact(ctx context.Context, d derived) error {
+	if d.was == nil || d.now == nil {
+		return nil
+	}
+	shown := map[bb.EntryID]bool{0: true}
+	for _, p := range d.now.Included {
+		shown[p.ID] = true
+	}
+	for _, p := range d.was.Included {
+		if shown[p.ID] {
+			continue
+		}
+		if _, err := s.client.Entry(ctx, p.ID); err != nil {
+			return fmt.Errorf("call %s cannot be replayed without all that it saw: %w", d.was.ID, err)
+		}
+	}
+	return nil
 }
 
 // recordOf returns a run's calls by attempt, and its notes by task.

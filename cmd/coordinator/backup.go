@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/cli"
 )
 
 // A fileReport is what the commands that check a whole file print.
@@ -18,7 +22,8 @@ type fileReport struct {
 }
 
 func (r fileReport) String() string {
-	return fmt.Sprintf("%d entries, %d runs, %d tasks and %d calls in %s", r.Entries, r.Runs, r.Tasks, r.Calls, byteSize(r.Bytes))
+	return fmt.Sprintf("%s, %s, %s and %s in %s",
+		cli.Count(r.Entries, "entry"), cli.Count(r.Runs, "run"), cli.Count(r.Tasks, "task"), cli.Count(r.Calls, "call"), byteSize(r.Bytes))
 }
 
 func byteSize(n int64) string {
@@ -26,6 +31,16 @@ func byteSize(n int64) string {
 		return fmt.Sprintf("%d KiB", n>>10)
 	}
 	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
+}
+
+// backupExists holds that a backup which is named and missing is wrong usage, as any other path is.
+func backupExists(args []string) error {
+	for _, file := range args {
+		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+			return bb.ErrInvalid.With("there is no file %s", file)
+		}
+	}
+	return nil
 }
 
 func (a *app) backup() *cobra.Command {
