@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,7 +79,7 @@ func TestOnlyTextIsTooLarge(t *testing.T) {
 	for head, want := range map[string]error{strings.Repeat("a", sniffBytes): errTooLarge, "\x00": errBinary} {
 		path := filepath.Join(folder(t, "f", head), "f")
 		must(t, os.Truncate(path, maxFileBytes+1))
-		if _, err := readText(path, unknown); err != want {
+		if _, err := readText(path, unknown); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}

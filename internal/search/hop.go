@@ -26,7 +26,8 @@ func (r *ranking) hop() {
 	leads, best := r.leaders(hopLeads), r.bestScore()
 	byTitle, byName := gains{}, gains{}
 	for _, lead := range leads {
-		trust := math.Pow(lead.score/leads[0].score, 3)
+		near := lead.score / leads[0].score
+		trust := near * near * near
 		offer := func(g gains, ties gains, share float64) {
 			for d, tie := range ties {
 				// A doc that matches the same words as the lead is a rival

@@ -73,7 +73,7 @@ func fold(written string) string {
 	for _, r := range norm.NFD.String(written) {
 		switch r = unicode.ToLower(r); {
 		case unicode.Is(optionalMarks, r):
-		case strings.ContainsRune(joiners, r) && !(r == '.' && unicode.IsDigit(last)):
+		case strings.ContainsRune(joiners, r) && (r != '.' || !unicode.IsDigit(last)):
 		case variants[r] != "":
 			b.WriteString(variants[r])
 		default:
