@@ -58,14 +58,37 @@ func newCluster(t testing.TB) *cluster {
 	return c
 }
 
+// freeAddresses reserves ports for processes that have yet to start. One from
+// listening on port 0 would not do: once closed, the system may give it to the
+// next who asks. These lie below the ports that it gives out, and other tests
+// keep off them while the UDP port of the same number is held.
 func freeAddresses(t testing.TB, n int) (addresses []string) {
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
+	for port := 20_000; len(addresses) < n; port++ {
+		if port == 32_768 {
+			t.Fatal("no ports are free")
+		}
+		address := fmt.Sprint("127.0.0.1:", port)
+		lock, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { lock.Close() })
+		if listener, err := net.Listen("tcp", address); err == nil {
+			must(t, listener.Close())
+			addresses = append(addresses, address)
+		}
 	}
 	return addresses
+}
+
+func TestClustersShareNoPort(t *testing.T) {
+	var all []string
+	for range 40 {
+		all = append(all, freeAddresses(t, 9)...)
+	}
+	if distinct := len(slices.Compact(slices.Sorted(slices.Values(all)))); distinct != len(all) {
+		t.Errorf("only %d of %d addresses differ", distinct, len(all))
+	}
 }
 
 func (c *cluster) url() string { return strings.Join(c.urls, ",") }
