@@ -120,7 +120,10 @@ func (p *process) said(text string) bool { return strings.Contains(p.output(), t
 
 func (p *process) says(text string) {
 	p.t.Helper()
-	eventually(p.t, "a process to say "+text, func() bool { return p.said(text) })
+	eventually(p.t, "a process to say "+text, func() bool { return p.ended() || p.said(text) })
+	if !p.said(text) {
+		p.t.Fatalf("process %d ended without saying %s", p.cmd.Process.Pid, text)
+	}
 }
 
 func (p *process) pause() {
