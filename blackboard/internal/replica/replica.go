@@ -24,6 +24,9 @@ const (
 	// shorter one deposes leaders that merely stall.
 	silence    = 2 * time.Second
 	joinWithin = 30 * time.Second
+	// goneAfter is how many polls must miss the stream before it counts as gone. NATS
+	// describes a stream that is being made, yet tells its readers that there is none.
+	goneAfter = 50
 )
 
 // Options are all required.
@@ -40,6 +43,7 @@ type Replica struct {
 	Options
 	name   string // no other process has it, now or later
 	stream *stream
+	misses int // of the stream, since it was last there
 }
 
 // A refusal is an error that trying again cannot mend.
@@ -80,7 +84,7 @@ func (r *Replica) join(ctx context.Context) error {
 	if err = r.stream.find(ctx); errors.Is(err, jetstream.ErrStreamNotFound) {
 		switch {
 		case f.Position > 0:
-			return r.lost("is gone")
+			return r.miss()
 		case taken:
 			return refuse("a coordinator without replicas already serves space %s; stop it, or pick another space", r.Store.Space())
 		}
@@ -89,6 +93,7 @@ func (r *Replica) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.misses = 0
 	if n := r.stream.handle.CachedInfo().Config.Replicas; n < r.Replicas {
 		return refuse("stream %s has %d replicas, not %d; raise them with: nats stream edit %[1]s --replicas %[3]d", r.stream.name, n, r.Replicas)
 	}
@@ -139,9 +144,12 @@ func (r *Replica) look(ctx context.Context) (head record, f file, err error) {
 	if f, err = r.file(); err == nil {
 		head, err = r.stream.head(ctx)
 	}
+	if err == nil {
+		r.misses = 0
+	}
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
-		err = r.lost("is gone")
+		err = r.miss()
 	case err != nil, f.blank, f.seed() && head.Position == 0:
 	case f.History != head.History && f.seed():
 		err = refuse("%s holds a board of its own, and space %s already has another in stream %s. Boards are never merged: "+
@@ -152,6 +160,14 @@ func (r *Replica) look(ctx context.Context) (head record, f file, err error) {
 		err = fmt.Errorf("the file is at position %d, and stream %s only at %d; if this lasts, NATS has lost writes", f.Position, r.stream.name, head.Position)
 	}
 	return head, f, err
+}
+
+// miss counts an answer that there is no such stream.
+func (r *Replica) miss() error {
+	if r.misses++; r.misses < goneAfter {
+		return fmt.Errorf("NATS finds no stream %s", r.stream.name)
+	}
+	return r.lost("is gone")
 }
 
 func (r *Replica) lost(how string) error {

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	natsd "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -135,6 +137,35 @@ type deaf struct{ *Term }
 func (d deaf) Append(diff []byte) (store.Place, error) {
 	_, err := d.Term.Append(diff)
 	return store.Place{}, errors.Join(err, nats.ErrTimeout)
+}
+
+func TestAStreamIsGoneOnlyIfItStaysMissing(t *testing.T) {
+	a, _ := pair(t)
+	there := a.stream.handle
+	miss := func() error {
+		a.stream.handle = unknown{there}
+		defer func() { a.stream.handle = there }()
+		_, _, err := a.look(t.Context())
+		return err
+	}
+	for range 2 {
+		takeOver(t, a)
+		for i := 1; i < goneAfter; i++ {
+			if err := miss(); err == nil || refused(err) {
+				t.Fatalf("miss %d: %v", i, err)
+			}
+		}
+	}
+	if err := miss(); !refused(err) {
+		t.Errorf("the last miss: %v", err)
+	}
+}
+
+// unknown answers as a NATS node does that has yet to learn of a new stream.
+type unknown struct{ jetstream.Stream }
+
+func (unknown) GetLastMsgForSubject(context.Context, string) (*jetstream.RawStreamMsg, error) {
+	return nil, jetstream.ErrStreamNotFound
 }
 
 func TestOnlyALeaderWritesAndOnlyWhatChanges(t *testing.T) {
