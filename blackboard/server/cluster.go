@@ -39,8 +39,8 @@ func (s *Server) checkAlone(o Options) error {
 }
 
 // replicate joins the cluster, and serves whenever this coordinator leads it.
-func (s *Server) replicate(o Options) (stop func(), err error) {
-	r, err := replica.Join(replica.Options{Conn: s.conn, Store: s.store, Dir: o.Dir, Replicas: o.Replicas, Logger: s.log})
+func (s *Server) replicate(starting context.Context, o Options) (stop func(), err error) {
+	r, err := replica.Join(starting, replica.Options{Conn: s.conn, Store: s.store, Dir: o.Dir, Replicas: o.Replicas, Logger: s.log})
 	if err != nil {
 		return nil, err
 	}

@@ -21,10 +21,14 @@ const (
 // Start opens the board file and answers clients until Close. It takes over from
 // a coordinator that [Join] started. If any other has the file, the error is
 // [blackboard.ErrLocked].
-func Start(o Options) (*Server, error) {
+func Start(o Options) (*Server, error) { return StartContext(context.Background(), o) }
+
+// StartContext is [Start], but stops waiting for a NATS cluster when ctx ends. A
+// coordinator that has started outlives ctx.
+func StartContext(ctx context.Context, o Options) (*Server, error) {
 	o.Dir = cmp.Or(o.Dir, bb.DefaultDir)
 	for deadline := time.Now().Add(takeOverWithin); ; time.Sleep(10 * time.Millisecond) {
-		s, err := open(o, nil)
+		s, err := open(ctx, o, nil)
 		if !errors.Is(err, bb.ErrLocked) {
 			return s, err
 		}
@@ -82,7 +86,7 @@ func (m *Member) elect() (err error) {
 	if m.server != nil || time.Since(m.yielded) < standAsideFor {
 		return nil
 	}
-	if m.server, err = open(m.options, func() { _ = m.resign() }); errors.Is(err, bb.ErrLocked) {
+	if m.server, err = open(context.Background(), m.options, func() { _ = m.resign() }); errors.Is(err, bb.ErrLocked) {
 		return nil
 	}
 	return err

@@ -73,7 +73,7 @@ type Server struct {
 }
 
 // open makes one try for the file's lock.
-func open(o Options, yielded func()) (*Server, error) {
+func open(ctx context.Context, o Options, yielded func()) (*Server, error) {
 	switch {
 	case o.Lease < 0 || o.Lease > 0 && o.Lease < 2*tickEvery:
 		return nil, bb.ErrInvalid.With("a lease of %s is too short; the least is %s", o.Lease, 2*tickEvery)
@@ -96,14 +96,14 @@ func open(o Options, yielded func()) (*Server, error) {
 		}
 		return err
 	})
-	if err := s.start(o); err != nil {
+	if err := s.start(ctx, o); err != nil {
 		_ = s.Close() // err says more
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Server) start(o Options) (err error) {
+func (s *Server) start(ctx context.Context, o Options) (err error) {
 	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
 		return fmt.Errorf("make the board's folder: %w", err)
 	}
@@ -120,7 +120,7 @@ func (s *Server) start(o Options) (err error) {
 	}
 	var stop func()
 	if o.Replicas > 0 {
-		stop, err = s.replicate(o)
+		stop, err = s.replicate(ctx, o)
 	} else {
 		stop, err = s.serve(s.answer)
 	}

@@ -35,7 +35,7 @@ is kept in the file "token" there. With --http it also does what ui does.`,
 			if o.Logger, err = a.Logger(os.Stderr, zap.InfoLevel); err != nil {
 				return err
 			}
-			s, err := server.Start(o)
+			s, err := server.StartContext(cmd.Context(), o)
 			if err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ package replica_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -171,6 +172,12 @@ func streamDeleted(t *testing.T, s *space) {
 		return c.ended()
 	})
 	c.says("is gone")
+
+	interrupted, interrupt := context.WithCancel(t.Context())
+	time.AfterFunc(100*time.Millisecond, interrupt)
+	_, err := server.StartContext(interrupted, s.options(c.dir))
+	wantError(t, err, "context canceled")
+
 	refuses(t, s.options(c.dir), "is gone")
 	s.start(t.TempDir())
 	clear(s.acked)

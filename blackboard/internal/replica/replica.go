@@ -54,23 +54,28 @@ func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format
 func refused(err error) bool { return errors.As(err, new(refusal)) }
 
 // Join finds or makes the space's log, and checks that the file belongs with it.
-// A file that does not is left untouched.
-func Join(o Options) (*Replica, error) {
+// A file that does not is left untouched. It waits for NATS while ctx lasts.
+func Join(ctx context.Context, o Options) (*Replica, error) {
 	stream, err := newStream(o.Conn, o.Store.Space())
 	if err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname() // only for people
 	r := &Replica{Options: o, stream: stream, name: fmt.Sprintf("%.64s/%d/%s", host, os.Getpid(), rand.Text()[:8])}
-	for deadline := time.Now().Add(joinWithin); ; time.Sleep(pollEvery) {
-		switch err := r.join(context.Background()); {
+	for began, told := time.Now(), false; ; time.Sleep(pollEvery) {
+		switch err := r.join(ctx); {
 		case err == nil:
 			return r, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
 		case refused(err):
 			return nil, err
-		case time.Now().After(deadline):
+		case time.Since(began) > joinWithin:
 			return nil, fmt.Errorf("stream %s was not ready within %s; making it takes %d clustered NATS nodes that are up, and using it most of them: %w",
 				stream.name, joinWithin, o.Replicas, err)
+		case !told && time.Since(began) > silence:
+			told = true
+			r.Logger.Info("waiting for the NATS cluster", zap.Error(err))
 		}
 	}
 }

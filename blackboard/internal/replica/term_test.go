@@ -38,7 +38,7 @@ func pair(t *testing.T) (a, b *Replica) {
 		file, err := store.Open(filepath.Join(dir, "board.db"), "", func([]bb.Change) {})
 		check(t, err)
 		t.Cleanup(func() { check(t, file.Close()) })
-		r, err := Join(Options{Conn: conn, Store: file, Dir: dir, Replicas: 1, Logger: zap.NewNop()})
+		r, err := Join(t.Context(), Options{Conn: conn, Store: file, Dir: dir, Replicas: 1, Logger: zap.NewNop()})
 		check(t, err)
 		return r
 	}
