@@ -24,6 +24,9 @@ const (
 	// shorter one deposes leaders that merely stall.
 	silence    = 2 * time.Second
 	joinWithin = 30 * time.Second
+	// goneAfter is how many polls must miss the stream before it counts as gone. NATS
+	// describes a stream that is being made, yet tells its readers that there is none.
+	goneAfter = 50
 )
 
 // Options are all required.
@@ -40,6 +43,7 @@ type Replica struct {
 	Options
 	name   string // no other process has it, now or later
 	stream *stream
+	misses int // of the stream, since it was last there
 }
 
 // A refusal is an error that trying again cannot mend.
@@ -50,23 +54,28 @@ func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format
 func refused(err error) bool { return errors.As(err, new(refusal)) }
 
 // Join finds or makes the space's log, and checks that the file belongs with it.
-// A file that does not is left untouched.
-func Join(o Options) (*Replica, error) {
+// A file that does not is left untouched. It waits for NATS while ctx lasts.
+func Join(ctx context.Context, o Options) (*Replica, error) {
 	stream, err := newStream(o.Conn, o.Store.Space())
 	if err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname() // only for people
 	r := &Replica{Options: o, stream: stream, name: fmt.Sprintf("%.64s/%d/%s", host, os.Getpid(), rand.Text()[:8])}
-	for deadline := time.Now().Add(joinWithin); ; time.Sleep(pollEvery) {
-		switch err := r.join(context.Background()); {
+	for began, told := time.Now(), false; ; time.Sleep(pollEvery) {
+		switch err := r.join(ctx); {
 		case err == nil:
 			return r, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
 		case refused(err):
 			return nil, err
-		case time.Now().After(deadline):
+		case time.Since(began) > joinWithin:
 			return nil, fmt.Errorf("stream %s was not ready within %s; making it takes %d clustered NATS nodes that are up, and using it most of them: %w",
 				stream.name, joinWithin, o.Replicas, err)
+		case !told && time.Since(began) > silence:
+			told = true
+			r.Logger.Info("waiting for the NATS cluster", zap.Error(err))
 		}
 	}
 }
@@ -80,7 +89,7 @@ func (r *Replica) join(ctx context.Context) error {
 	if err = r.stream.find(ctx); errors.Is(err, jetstream.ErrStreamNotFound) {
 		switch {
 		case f.Position > 0:
-			return r.lost("is gone")
+			return r.miss()
 		case taken:
 			return refuse("a coordinator without replicas already serves space %s; stop it, or pick another space", r.Store.Space())
 		}
@@ -89,6 +98,7 @@ func (r *Replica) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.misses = 0
 	if n := r.stream.handle.CachedInfo().Config.Replicas; n < r.Replicas {
 		return refuse("stream %s has %d replicas, not %d; raise them with: nats stream edit %[1]s --replicas %[3]d", r.stream.name, n, r.Replicas)
 	}
@@ -139,9 +149,12 @@ func (r *Replica) look(ctx context.Context) (head record, f file, err error) {
 	if f, err = r.file(); err == nil {
 		head, err = r.stream.head(ctx)
 	}
+	if err == nil {
+		r.misses = 0
+	}
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
-		err = r.lost("is gone")
+		err = r.miss()
 	case err != nil, f.blank, f.seed() && head.Position == 0:
 	case f.History != head.History && f.seed():
 		err = refuse("%s holds a board of its own, and space %s already has another in stream %s. Boards are never merged: "+
@@ -152,6 +165,14 @@ func (r *Replica) look(ctx context.Context) (head record, f file, err error) {
 		err = fmt.Errorf("the file is at position %d, and stream %s only at %d; if this lasts, NATS has lost writes", f.Position, r.stream.name, head.Position)
 	}
 	return head, f, err
+}
+
+// miss counts an answer that there is no such stream.
+func (r *Replica) miss() error {
+	if r.misses++; r.misses < goneAfter {
+		return fmt.Errorf("NATS finds no stream %s", r.stream.name)
+	}
+	return r.lost("is gone")
 }
 
 func (r *Replica) lost(how string) error {
