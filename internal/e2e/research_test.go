@@ -65,7 +65,7 @@ func TestResearch(t *testing.T) {
 		received = slices.Delete(received, i, i+1)
 	}
 	match(t, s.run("calls"), `^c1 +t\d+ +planner +task +done +100 +10 +2000 `)
-	match(t, s.run("show", "c2"), `(?s)^budget +2500: system \d+.*^e\d+ +kept +sources`)
+	match(t, s.run("show", "c2"), `(?s)BUDGET OF 2500\nsystem +\d+.*^e\d+ +kept +sources`)
 	match(t, s.run("show", "c1", "--reply"), "When do parcels ship")
 	s.shell("grep -rq " + apiKey + " .chilpan").exits(1)
 }
