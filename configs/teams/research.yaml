@@ -12,8 +12,8 @@ roles:
     is: a research planner
     does_not: [answer the questions]
     task: >-
-      Split the goal into short, different questions that one passage of a document can answer.
-      Keep the goal's own words. Each question must make sense by itself. A simple goal needs only one.
+      List the questions that the ENTRY asks, each complete by itself and in the ENTRY's own words.
+      If it asks one thing, repeat it as the only question.
     sees: {kinds: []}               # passages would draw it away from the goal
     budget: 2000
     writes: {kind: question, many: 4}
