@@ -41,17 +41,18 @@ func New(t testing.TB, script func(Request) Reply) *Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", s.chat)
 	mux.HandleFunc("POST /v1/embeddings", s.embeddings)
-	server := httptest.NewServer(mux)
+	server := httptest.NewUnstartedServer(mux)
 	t.Cleanup(func() {
 		server.CloseClientConnections() // This frees scripts that wait on their Context.
 		server.Close()
 	})
-	s.URL = server.URL + "/v1"
+	s.URL = "http://" + server.Listener.Addr().String() + "/v1"
 
 	var err error
 	if s.counter, err = llm.New(llm.Config{Model: "llmtest", BaseURL: s.URL}); err != nil {
 		t.Fatal(err)
 	}
+	server.Start()
 	return s
 }
 
