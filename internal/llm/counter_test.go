@@ -2,6 +2,7 @@ package llm_test
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -91,8 +92,8 @@ func BenchmarkCount(b *testing.B) {
 		text := strings.Repeat(unit, 100_000/len(unit))
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(text)))
-			for b.Loop() {
-				counter.Count(text)
+			for i := 0; b.Loop(); i++ {
+				counter.Count(strconv.Itoa(i) + text) // a run that it has not met
 			}
 		})
 	}

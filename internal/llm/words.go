@@ -7,10 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// Together these bound a wordCounts at about 20 MB.
 const (
-	maxWords     = 100_000
-	maxWordBytes = 128
+	// maxRemembered bounds the bytes of a wordCounts, which then starts afresh. A long
+	// run is as worth keeping as a word: one view counts it several times, and slowly.
+	maxRemembered = 8 << 20
+	bytesPerWord  = 48 // in the map, beyond its letters
 )
 
 // wordCounts remembers how many tokens words have, since views meet the same ones
@@ -19,6 +20,7 @@ const (
 type wordCounts struct {
 	mu     sync.RWMutex
 	counts map[string]int
+	bytes  int
 }
 
 func (w *wordCounts) sum(text string, count func(string) int) int {
@@ -39,14 +41,15 @@ func (w *wordCounts) sum(text string, count func(string) int) int {
 }
 
 func (w *wordCounts) remember(word string, tokens int) {
-	if len(word) > maxWordBytes {
+	if len(word) > maxRemembered/16 {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.counts == nil || len(w.counts) == maxWords {
-		w.counts = map[string]int{}
+	if w.counts == nil || w.bytes > maxRemembered {
+		w.counts, w.bytes = map[string]int{}, 0
 	}
+	w.bytes += len(word) + bytesPerWord
 	w.counts[strings.Clone(word)] = tokens
 }
 
