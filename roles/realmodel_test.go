@@ -51,9 +51,13 @@ func (w *world) finish(goal string) bb.Run {
 	if !run.Ended() || run.Reason == "" || (run.Result != 0) != (run.State == bb.RunDone || run.State == bb.RunPartial) && run.State != bb.RunLimit {
 		w.Errorf("the run ended as %+v", run)
 	}
+	if calls := w.calls(); !strings.Contains(calls, ":done") && !strings.Contains(calls, ":rejected") {
+		w.Errorf("the model answered none of: %s", calls)
+	}
 	for _, r := range w.receipts() {
 		switch {
 		case r.State == bb.CallLost: // at limits.time
+		case r.Failure == "transient": // llama.cpp gives up on a model that emits broken UTF-8
 		case r.State == bb.CallFailed || !strings.Contains(r.Reply, `"prompt_tokens"`):
 			w.Errorf("call %s got no answer with usage: %s", r.ID, r.Reason)
 		case r.Usage.Tokens() > r.Budget || r.Usage.CompletionTokens > r.Layers["reply"]:
