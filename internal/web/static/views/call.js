@@ -44,7 +44,7 @@ async function whyNot(route) {
     h("form.row", { onsubmit },
       h("label", "Why did it not see ", h("input", { name: "entry", value: entry, size: 7, placeholder: "e12", required: true, pattern: "e[0-9]+" })),
       h("button", "Explain")),
-    h("p.note.ready", { role: "status", "data-reveal": Boolean(cause) }, cause?.text, cause?.setting && [" See ", h("code", cause.setting), "."]));
+    h("p.note.ready", { role: "status", "data-reveal": Boolean(cause) }, cause?.text, cause?.setting && [". See ", h("code", cause.setting), "."]));
 }
 
 async function placements(route, all, parameter) {
