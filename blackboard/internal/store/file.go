@@ -118,7 +118,7 @@ func guard(path string, fn func() error) (err error) {
 }
 
 func damaged(path string, cause any) error {
-	return fmt.Errorf("%w: %s: %v; put a sound backup in its place with: coordinator restore", errDamaged, path, cause)
+	return fmt.Errorf("%w: %s: %v; only a sound backup can take its place, through: coordinator restore", errDamaged, path, cause)
 }
 
 // failed wraps an error of the disk, and gives it [bb.ErrFull] if it is for lack of room.

@@ -135,7 +135,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	s := newSite(t)
 	data, _ := json.Marshal(map[string]any{hostile: hostile, "account": uint64(12345678901234567891)})
 	passage := s.post(bb.Entry{
-		Board: "b", Kind: "passage", Text: hostile + strings.Repeat("W", 300), Data: data,
+		Board: "b", Kind: "passage", Text: hostile + "\u202e" + strings.Repeat("W", 300), Data: data,
 		Title: hostile, Author: hostile, Source: hostile, Line: 1, Key: hostile, Tags: []string{hostile},
 	})
 	model := llmtest.New(t, func(llmtest.Request) llmtest.Reply {
@@ -160,6 +160,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		}
 	}
 	tab.sees("pre", "12345678901234567891")
+	tab.sees("main", `\u{202e}WWW`)
 }
 
 func TestEmptyAndErrorStates(t *testing.T) {

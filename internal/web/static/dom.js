@@ -1,11 +1,15 @@
 // Builds and updates the page. A string only ever becomes a text node or an attribute's value, never markup.
 
+// A direction override would make text read otherwise than a model was given it, so it is spelled out.
+const plain = (child) =>
+  typeof child === "string" ? child.replace(/[\u202d\u202e]/g, (override) => `\\u{${override.codePointAt(0).toString(16)}}`) : child;
+
 const fill = (element, attributes, children) => {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element[name] = value;
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  element.append(...children.flat(Infinity).filter((child) => child || child === 0).map(plain));
   return element;
 };
 
