@@ -52,6 +52,7 @@ type Entry struct {
 	Source  string          `json:"source,omitempty"` // the file or conversation it is part of
 	Line    int             `json:"line,omitempty"`   // where in Source it starts, from 1
 	EndLine int             `json:"end_line,omitempty"`
+	Unit    string          `json:"unit,omitempty"` // what Line and EndLine count if not lines, such as UnitPage
 	Tags    []string        `json:"tags,omitempty"`
 
 	// Key names the entry within its board and scope. Writing it again makes
@@ -100,7 +101,7 @@ func (e Entry) checkFields() error {
 			return err
 		}
 	}
-	labels := [][2]string{{"key", e.Key}, {"scope", e.Scope}, {"author", e.Author}, {"title", e.Title}, {"source", e.Source}}
+	labels := [][2]string{{"key", e.Key}, {"scope", e.Scope}, {"author", e.Author}, {"title", e.Title}, {"source", e.Source}, {"unit", e.Unit}}
 	for _, tag := range e.Tags {
 		size += len(tag)
 		labels = append(labels, [2]string{"tag", tag})

@@ -111,12 +111,8 @@ func label(e bb.Entry) string {
 	if e.Author != "" && e.Run == 0 {
 		words = append(words, e.Time.Format(time.DateOnly))
 	}
-	if e.Line > 0 {
-		words = append(words, fmt.Sprintf("%s:%d", e.Source, e.Line))
-	} else {
-		words = append(words, e.Source)
-	}
-	words = append(words, e.Title)
+	e.EndLine = 0
+	words = append(words, e.Place(), e.Title)
 	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
 }
 

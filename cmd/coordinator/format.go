@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/cli"
 )
 
@@ -30,17 +29,6 @@ func took(from, to time.Time) string {
 		return ""
 	}
 	return fmt.Sprintf("%.1fs", to.Sub(from).Seconds())
-}
-
-// place is where an entry came from, as in guide.md:12-18.
-func place(e bb.Entry) string {
-	switch {
-	case e.Line == 0:
-		return e.Source
-	case e.EndLine > e.Line:
-		return fmt.Sprintf("%s:%d-%d", e.Source, e.Line, e.EndLine)
-	}
-	return fmt.Sprintf("%s:%d", e.Source, e.Line)
 }
 
 // fields lays out names and values, one pair a line, leaving out the empty ones.

@@ -21,7 +21,7 @@ var entryColumns = columns[bb.Entry]{
 		if ending := ending(e); ending != "" {
 			text = "(" + ending + ") " + text
 		}
-		return []any{e.ID, e.Kind, cmp.Or(e.Author, place(e)), text}
+		return []any{e.ID, e.Kind, cmp.Or(e.Author, e.Place()), text}
 	},
 }
 

@@ -32,6 +32,7 @@ type citation struct {
 	Source  string     `json:"source,omitempty"`
 	Line    int        `json:"line,omitempty"`
 	EndLine int        `json:"end_line,omitempty"`
+	Unit    string     `json:"unit,omitempty"`
 	Title   string     `json:"title,omitempty"`
 
 	text string // for a person
@@ -94,11 +95,11 @@ func (l *launch) resolve(ctx context.Context, board *bb.Client, sources []citati
 			continue
 		}
 		e.Source = l.pathOf(e)
-		text := place(e) + "  " + cli.OneLine(e.Title, 70)
+		text := e.Place() + "  " + cli.OneLine(e.Title, 70)
 		if e.Source == "" {
 			text = fmt.Sprintf("%s %s: %s", e.Kind, e.ID, cli.OneLine(e.Content(), 70))
 		}
-		sources = append(sources, citation{cited, e.ID, e.Source, e.Line, e.EndLine, e.Title, strings.TrimSpace(text)})
+		sources = append(sources, citation{cited, e.ID, e.Source, e.Line, e.EndLine, e.Unit, e.Title, strings.TrimSpace(text)})
 	}
 	return sources, nil
 }

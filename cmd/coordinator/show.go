@@ -101,7 +101,7 @@ func (a *app) showEntry(ctx context.Context, board *bb.Client, id bb.EntryID) er
 		"entry", e.ID.String(), "state", ending(e), "kind", e.Kind, "board", e.Board, "scope", e.Scope,
 		"key", e.Key, "version", blankIfZero(e.Version), "author", e.Author, "time", clock(e.Time),
 		"run", blankIfZero(e.Run), "task", blankIfZero(e.Task), "parent", blankIfZero(e.Parent), "cites", joined(e.Cites),
-		"source", place(e), "title", e.Title, "tags", joined(e.Tags), "confidence", confidence,
+		"source", e.Place(), "title", e.Title, "tags", joined(e.Tags), "confidence", confidence,
 		"pinned", blankIfZero(e.Pinned), "visible to", joined(e.VisibleTo), "system", blankIfZero(e.System), "data", string(e.Data),
 	), e.Text)
 }

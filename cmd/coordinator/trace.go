@@ -120,7 +120,7 @@ func describe(n *explain.Node, subject string) cli.Painted {
 	if !known {
 		style = cli.Yellow
 	}
-	words := []cli.Painted{name(n, subject), what, cli.Blue.Cell(place(bb.Entry{Source: n.Source, Line: n.Line, EndLine: n.EndLine})), style.Cell(n.State)}
+	words := []cli.Painted{name(n, subject), what, cli.Blue.Cell(bb.Entry{Source: n.Source, Line: n.Line, EndLine: n.EndLine, Unit: n.Unit}.Place()), style.Cell(n.State)}
 	if n.Result {
 		words = append(words, cli.Green.Cell("(result)"))
 	}

@@ -2,9 +2,11 @@ package documents
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/chilpan/chilpan/blackboard"
@@ -12,35 +14,54 @@ import (
 
 // splitterVersion is part of every digest. Raise it whenever the same text
 // would give other entries, or boards will keep the old ones.
-const splitterVersion = 1
+const splitterVersion = 2
 
 // maxKeyBytes bounds the keys of one file, which must fit in one request.
 const maxKeyBytes = 32 << 20
 
-// A document is a file on its way to a board. With only a source, it stands for
-// a file that is gone.
+// A document is a file on its way to a board. With no digest and no entries, it
+// stands for a file that is gone.
 type document struct {
 	source  string
 	digest  string
-	entries []blackboard.Entry
+	entries iter.Seq[blackboard.Entry] // made as they are asked for
+	count   int
+	rows    bool   // each entry is a row or a record, not a passage
+	leftOut string // as in a cutting
 }
 
-func digestOf(text string) string {
-	return fmt.Sprintf("v%d-%x", splitterVersion, sha256.Sum256([]byte(text)))
+func digestOf(content string) string {
+	return fmt.Sprintf("v%d-%x", splitterVersion, sha256.Sum256([]byte(content)))
+}
+
+// entries returns what f holds, in whatever format. With rows, each entry stands
+// alone: a row of a table, an element of a JSON array or a line of JSON Lines.
+// Otherwise they are the passages of one document.
+func (f file) entries(ctx context.Context, records recordReader) (entries []blackboard.Entry, rows bool, err error) {
+	content, err := formatOf(f.source).content(f.path)
+	if err != nil {
+		return nil, false, err
+	}
+	d, err := parse(ctx, f.source, content, records)
+	if err != nil {
+		return nil, false, err
+	}
+	return slices.Collect(d.entries), d.rows, nil
 }
 
 // load reads f and accounts for it in the report. It returns nil if the board
 // has the file already, and with an error if the file was skipped.
-func (u *upload) load(f file, records recordReader) (*document, error) {
-	text, err := readText(f.path, formatOf(f.source))
-	d := &document{source: f.source, digest: digestOf(text)}
-	if err == nil && u.has(d.source, d.digest) {
+func (u *upload) load(ctx context.Context, f file, records recordReader) (*document, error) {
+	var d document
+	content, err := formatOf(f.source).content(f.path)
+	digest := digestOf(content)
+	if err == nil && u.has(f.source, digest) {
 		u.report.Files++
 		u.report.UnchangedFiles++
 		return nil, nil
 	}
 	if err == nil {
-		d.entries, err = parse(f.source, text, records)
+		d, err = parse(ctx, f.source, content, records)
 	}
 	if err == nil {
 		err = d.checkKeys()
@@ -49,30 +70,47 @@ func (u *upload) load(f file, records recordReader) (*document, error) {
 		u.report.unread(f, err)
 		return nil, err
 	}
+	if d.leftOut != "" {
+		u.report.skip(f.source, d.leftOut)
+	}
 	u.report.Files++
-	return d, nil
+	d.digest = digest
+	return &d, nil
 }
 
-// parse returns the entries of a file, all of which a board will take.
-func parse(source, text string, records recordReader) ([]blackboard.Entry, error) {
+// parse returns a document whose entries a board will take. A parser that
+// panics fails its file alone.
+func parse(ctx context.Context, source, content string, records recordReader) (d document, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the parser broke down on it: %v", cause)
+		}
+	}()
 	longest := blackboard.Entry{Kind: blackboard.KindPassage, Source: source, Key: source + "#1000000000"}
 	if longest.Validate() != nil {
-		return nil, errors.New("its path is not one line of UTF-8 within 1,000 bytes; rename it")
+		return d, errors.New("its path is not one line of UTF-8 within 1,000 bytes; rename it")
 	}
 	if formatOf(source) == jsonLines {
-		return records.read(source, text)
+		entries, err := records.read(source, content)
+		return document{source: source, entries: slices.Values(entries), count: len(entries), rows: true}, err
 	}
-	return Split(source, text, 0), nil
+	c, err := formatOf(source).cut(ctx, content)
+	if err == nil && len(c.pieces) == 0 {
+		err = errEmpty
+	}
+	return document{
+		source: source, entries: c.entries(source), count: len(c.pieces), rows: c.unit == blackboard.UnitRow, leftOut: c.leftOut,
+	}, err
 }
 
 // checkKeys reports whether the board can keep a record of d.
 func (d document) checkKeys() error {
 	size := 0
-	for _, e := range d.entries {
+	for e := range d.entries {
 		size += len(e.Key) + len(`"",`)
 	}
 	if size > maxKeyBytes {
-		return fmt.Errorf("its %d entries are too many to keep track of; split it into several files", len(d.entries))
+		return fmt.Errorf("its %d entries are too many to keep track of; split it into several files", d.count)
 	}
 	return nil
 }
@@ -80,7 +118,7 @@ func (d document) checkKeys() error {
 // keysByScope lists the keys of d, with those that name no scope under home.
 func (d document) keysByScope(home string) map[string][]string {
 	keys := map[string][]string{}
-	for _, e := range d.entries {
+	for e := range d.entries {
 		scope := cmp.Or(e.Scope, home)
 		keys[scope] = append(keys[scope], e.Key)
 	}

@@ -89,7 +89,7 @@ func (u *upload) importFiles(ctx context.Context, files []file, records recordRe
 // importDocument leaves the passages of a file that has become unreadable, but
 // takes emptying it as an edit.
 func (u *upload) importDocument(ctx context.Context, f file) error {
-	switch d, err := u.load(f, recordReader{}); {
+	switch d, err := u.load(ctx, f, recordReader{}); {
 	case errors.Is(err, errEmpty):
 		return u.remove(ctx, f.source)
 	case err != nil, d == nil:
@@ -102,7 +102,7 @@ func (u *upload) importDocument(ctx context.Context, f file) error {
 // importRecords keeps no Document for f, so nothing is retracted when a line
 // goes, and the board itself tells which lines it has already.
 func (u *upload) importRecords(ctx context.Context, f file, records recordReader, owners map[slot]string) error {
-	entries, err := readRecords(f, records)
+	entries, _, err := f.entries(ctx, records)
 	if err != nil {
 		u.report.unread(f, err)
 		return nil
@@ -122,18 +122,10 @@ func keyOwners(ctx context.Context, files []file, records recordReader) map[slot
 		if len(files) == 1 || ctx.Err() != nil {
 			break
 		}
-		entries, _ := readRecords(f, records) // reported when its turn comes
+		entries, _, _ := f.entries(ctx, records) // reported when its turn comes
 		for _, e := range entries {
 			owners[slotOf(e)] = f.source
 		}
 	}
 	return owners
-}
-
-func readRecords(f file, records recordReader) ([]blackboard.Entry, error) {
-	text, err := readText(f.path, jsonLines)
-	if err != nil {
-		return nil, err
-	}
-	return parse(f.source, text, records)
 }

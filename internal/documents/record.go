@@ -58,6 +58,9 @@ func parseRecord(line string) (blackboard.Entry, error) {
 	if e.Source != "" { // anything but a place in the source stays behind, as data
 		_ = r.take("line", &e.Line, "")
 		_ = r.take("end_line", &e.EndLine, "")
+		if e.Line > 0 {
+			_ = r.take("unit", &e.Unit, "")
+		}
 	}
 	for _, name := range boardFields {
 		delete(r, name)

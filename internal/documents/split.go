@@ -1,7 +1,7 @@
 package documents
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -24,30 +24,28 @@ func Split(source, text string, size int) []blackboard.Entry {
 	}
 	size = min(size, blackboard.MaxEntryBytes/4) // leaves room for headings
 	text = normalize(strings.ToValidUTF8(text, "\ufffd"))
+	return slices.Collect(cutting{pieces: formatOf(source).passages(text, size)}.entries(source))
+}
 
-	blocks := paragraphs
-	if formatOf(source) == markdown {
-		blocks = markdownBlocks
+// passages cuts Markdown or plain text.
+func (f format) passages(text string, size int) []piece {
+	if f == markdown {
+		return passages(text, markdownBlocks(text), size)
 	}
+	return passages(text, paragraphs(text), size)
+}
 
-	var entries []blackboard.Entry
-	line, counted := 1, 0 // the line that holds the offset counted
-	for s := range sections(blocks(text)) {
+// passages places each by its lines in text.
+func passages(text string, blocks []block, size int) []piece {
+	var pieces []piece
+	lines := lineCounter{text: text}
+	for s := range sections(blocks) {
 		for _, p := range s.passages(text, size) {
-			line += strings.Count(text[counted:p.start], "\n")
-			counted = p.start
-			entries = append(entries, blackboard.Entry{
-				Kind:    blackboard.KindPassage,
-				Text:    p.in(text),
-				Title:   s.title,
-				Source:  source,
-				Line:    line,
-				EndLine: line + strings.Count(p.in(text), "\n"),
-				Key:     fmt.Sprintf("%s#%d", source, len(entries)+1),
-			})
+			line := lines.at(p.start)
+			pieces = append(pieces, piece{p.in(text), s.title, line, line + strings.Count(p.in(text), "\n")})
 		}
 	}
-	return entries
+	return pieces
 }
 
 // A span is a range of bytes in a text.

@@ -46,7 +46,7 @@ func (u *upload) syncFiles(ctx context.Context, files []file) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		d, err := u.load(f, records)
+		d, err := u.load(ctx, f, records)
 		if err == nil {
 			delete(gone, f.source)
 		}

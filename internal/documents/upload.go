@@ -71,8 +71,13 @@ func (u *upload) replace(ctx context.Context, d document) error {
 		}
 		u.scopedClaims = append(u.scopedClaims, u.record(scope, d.source, s, keys[scope]))
 	}
+	for e := range d.entries {
+		if err := u.add(ctx, []blackboard.Entry{e}); err != nil {
+			return err
+		}
+	}
 	u.seals = append(u.seals, u.record(home, d.source, stamp{d.digest, scopes}, homeKeys))
-	return u.add(ctx, d.entries)
+	return nil
 }
 
 // remove queues the retraction of a file, if the board holds it.
@@ -81,7 +86,7 @@ func (u *upload) remove(ctx context.Context, source string) error {
 		return nil
 	}
 	u.report.RemovedFiles++
-	return u.replace(ctx, document{source: source})
+	return u.replace(ctx, document{source: source, entries: cutting{}.entries(source)})
 }
 
 // add queues entries, and flushes once a batch is waiting.

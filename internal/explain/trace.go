@@ -36,6 +36,7 @@ type Node struct {
 	Source  string `json:"source,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	EndLine int    `json:"end_line,omitempty"`
+	Unit    string `json:"unit,omitempty"`
 
 	Usage    bb.Usage  `json:"usage,omitzero"` // of a call, or of a task's calls
 	Started  time.Time `json:"started,omitzero"`
@@ -179,7 +180,7 @@ func outsideRuns(ctx context.Context, board *bb.Client, e bb.Entry) (*Node, erro
 func entryNode(e bb.Entry) *Node {
 	n := &Node{
 		ID: e.ID.String(), Type: "entry", Kind: e.Kind, Role: e.Author, Text: excerpt(e.Content()),
-		Source: e.Source, Line: e.Line, EndLine: e.EndLine,
+		Source: e.Source, Line: e.Line, EndLine: e.EndLine, Unit: e.Unit,
 	}
 	if e.Retracted {
 		n.State = bb.EntryRetracted

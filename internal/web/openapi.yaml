@@ -493,6 +493,7 @@ components:
         source: {type: string}
         line: {type: integer}
         end_line: {type: integer}
+        unit: {type: string, description: "What line and end_line count if not lines: page, row or paragraph."}
         tags: {$ref: "#/components/schemas/Strings"}
         key: {type: string}
         scope: {type: string}
@@ -750,6 +751,7 @@ components:
         source: {type: string}
         line: {type: integer}
         end_line: {type: integer}
+        unit: {type: string, description: "What line and end_line count if not lines: page, row or paragraph."}
         usage: {$ref: "#/components/schemas/Usage"}
         started: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}

@@ -21,7 +21,7 @@ type Fields = map[string]any
 // when the entry leaves it out.
 var blank = Fields{
 	"id": "", "board": "", "kind": "", "text": "", "author": "", "time": "",
-	"data": Fields{}, "title": "", "source": "", "line": 0, "tags": []any{},
+	"data": Fields{}, "title": "", "source": "", "line": 0, "unit": "", "tags": []any{},
 	"key": "", "version": 0, "scope": "", "parent": "", "run": "", "cites": []any{},
 	"confidence": nil, "pinned": false, "visible_to": []any{}, "system": false,
 }

@@ -35,9 +35,10 @@ export function moment(time) {
   return date.toLocaleString(undefined, today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
 }
 
-/** place is an entry's file and lines, if it has them. */
-export function place({ source, line, end_line: end }) {
-  return source && source + (line ? `:${line}` : "") + (end > line ? `–${end}` : "");
+/** place is an entry's file and its lines, page or row, if it has them. */
+export function place({ source, line, end_line: end, unit }) {
+  const lead = unit ? ` ${unit}${end > line ? "s" : ""} ` : ":";
+  return source && source + (line ? lead + line : "") + (end > line ? `–${end}` : "");
 }
 
 /** parseExactly is JSON.parse for a writer's data. A whole number too large for JavaScript keeps its digits. */

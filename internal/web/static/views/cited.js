@@ -56,8 +56,10 @@ function marked(text, cites, toggle) {
   }), rest];
 }
 
-function numbered(text, { source, line: first }) {
+function numbered(text, { source, line: first, unit }) {
   const lines = text.split("\n");
+  // Text drawn out of a PDF, a table or a web page does not have the lines of its file.
+  if (unit || /\.(x?html?|json)$/i.test(source)) return h("p.text", text);
   if (lines.length > mostLines) return h("pre", text);
   return h("pre.lines", { class: /\.(md|txt)$/.test(source) && "prose" },
     lines.map((line, i) => h("span", { "data-line": first + i }, h("span", line || " "))));

@@ -1,0 +1,105 @@
+package documents
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+// cutJSON makes a row of each element of an array, and passages of any other
+// value. Both are written as "path: value" lines, so that escapes are text
+// again and a passage from deep inside says what it is about.
+func cutJSON(text string) (cutting, error) {
+	lines := lineCounter{text: text}
+	if !json.Valid([]byte(text)) {
+		err := json.Unmarshal([]byte(text), new(any))
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d is not valid JSON: %w", lines.at(max(int(syntax.Offset)-1, 0)), err)
+		}
+		return cutting{}, err
+	}
+	values := jsonDecoder(text)
+	if strings.HasPrefix(strings.TrimSpace(text), "[") {
+		return jsonRows(values)
+	}
+	var x extract
+	err := flatten(values, "", func(field string) error {
+		line := lines.at(int(values.InputOffset()))
+		return x.add(field, 0, line, line)
+	})
+	return x.cut(""), err
+}
+
+func jsonDecoder(text string) *json.Decoder {
+	values := json.NewDecoder(strings.NewReader(text))
+	values.UseNumber()
+	return values
+}
+
+func jsonRows(values *json.Decoder) (cutting, error) {
+	c := cutting{unit: blackboard.UnitRow}
+	_, err := values.Token()
+	for number := 1; err == nil && values.More(); number++ {
+		var row string
+		if row, err = jsonRow(values); err == nil {
+			err = c.addRow(number, row)
+		}
+	}
+	return c, err
+}
+
+// jsonRow writes the next value as a table's row is written.
+func jsonRow(values *json.Decoder) (string, error) {
+	var row strings.Builder
+	err := flatten(values, "", func(field string) error {
+		if row.Len() <= blackboard.MaxEntryBytes+1 { // enough for it to be refused
+			row.WriteString(field + "\n")
+		}
+		return nil
+	})
+	return strings.TrimSpace(row.String()), err
+}
+
+// flatten visits the strings, numbers and booleans of the next value in order.
+// Null and "" are passed over, like the empty cells of a table.
+func flatten(values *json.Decoder, path string, visit func(field string) error) error {
+	token, err := values.Token()
+	if err != nil || token == nil || token == "" {
+		return err
+	}
+	if _, nests := token.(json.Delim); !nests {
+		return visit(field(path, normalize(fmt.Sprint(token))))
+	}
+	for i := 0; values.More(); i++ {
+		step := "[" + strconv.Itoa(i) + "]"
+		if token == json.Delim('{') {
+			name, err := values.Token()
+			if err != nil {
+				return err
+			}
+			step = fmt.Sprint(".", name)
+		}
+		if len(path)+len(step) > maxPathBytes {
+			return fmt.Errorf("the names that lead to a value are longer than %d bytes: %.40s…", maxPathBytes, path+step)
+		}
+		if err := flatten(values, strings.TrimPrefix(path+step, "."), visit); err != nil {
+			return err
+		}
+	}
+	_, err = values.Token()
+	return err
+}
+
+// maxPathBytes bounds a path, which is repeated for every value beneath it.
+const maxPathBytes = 4 << 10
+
+func field(name, value string) string {
+	if name == "" {
+		return value
+	}
+	return name + ": " + value
+}

@@ -1,0 +1,104 @@
+package documents
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+// A row is a row of a table that is not blank.
+type row struct {
+	number int      // as a spreadsheet shows it
+	cells  []string // up to the last that is filled
+	width  int      // with the empty ones after it
+}
+
+// cutTable writes each row beneath the header as "column: value" lines.
+func cutTable(text string) (cutting, error) {
+	separator, sample := separatorOf(text)
+	c := cutting{unit: blackboard.UnitRow}
+	if len(sample) == 0 {
+		sample = []row{{}}
+	}
+	at := headerOf(sample)
+	header := sample[at]
+	if at > 0 {
+		c.leftOut = fmt.Sprintf("what stands above the header in row %d", header.number)
+	}
+	for r, err := range rowsOf(text, separator) {
+		if err == nil && r.number > header.number {
+			err = c.addCells(header, r)
+		}
+		if err != nil {
+			return c, err
+		}
+	}
+	if len(c.pieces) == 0 {
+		return c, fmt.Errorf("%w: no rows under a header", errEmpty)
+	}
+	return c, nil
+}
+
+func (c *cutting) addCells(header, r row) error {
+	if len(r.cells) > len(header.cells) {
+		return fmt.Errorf("row %d has %d cells, but the header in row %d names %d; name every column, and quote a cell that holds the separator",
+			r.number, len(r.cells), header.number, len(header.cells))
+	}
+	var fields []string
+	for i, cell := range r.cells {
+		if cell != "" {
+			fields = append(fields, field(strings.Join(strings.Fields(header.cells[i]), " "), cell))
+		}
+	}
+	return c.addRow(r.number, strings.Join(fields, "\n"))
+}
+
+// rowsOf ends with the first error.
+func rowsOf(text string, separator rune) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		reader := csvReader(text, separator)
+		folded := 0 // line ends inside cells, which start no row
+		for {
+			start := reader.InputOffset()
+			cells, err := reader.Read()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			line := 0
+			if bad, ok := errors.AsType[*csv.ParseError](err); !ok {
+				line, _ = reader.FieldPos(0)
+			} else if line = bad.StartLine; errors.Is(err, csv.ErrBareQuote) {
+				// As in: 5" disk. Leniency for all rows would let an open quote swallow the rest.
+				lenient := csvReader(text[start:reader.InputOffset()], separator)
+				lenient.LazyQuotes = true
+				cells, err = lenient.Read()
+			}
+			if err != nil {
+				yield(row{}, fmt.Errorf(`line %d: a cell that opens with " must end with one, and a " inside it is written twice`, line))
+				return
+			}
+			r := row{number: line - folded, cells: cells, width: len(cells)}
+			for i, cell := range cells {
+				folded += strings.Count(cell, "\n")
+				cells[i] = strings.TrimSpace(cell)
+			}
+			for len(r.cells) > 0 && r.cells[len(r.cells)-1] == "" {
+				r.cells = r.cells[:len(r.cells)-1]
+			}
+			if len(r.cells) > 0 && !yield(r, nil) {
+				return
+			}
+		}
+	}
+}
+
+func csvReader(text string, separator rune) *csv.Reader {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+	return reader
+}
