@@ -54,16 +54,6 @@ type Reply struct {
 	Token uint64 `json:"token,omitempty"`
 }
 
-// A Person is what the coordinator needs to know of a role that a person works:
-// what to ask, and what to hold the reply to.
-type Person struct {
-	Task     string          `json:"task,omitempty"`
-	Schema   json.RawMessage `json:"schema,omitempty"` // JSON Schema, of the reply's data
-	Words    [2]int          `json:"words,omitzero"`   // least and most
-	Headings []string        `json:"headings,omitempty"`
-	Cite     bool            `json:"cite,omitempty"` // the text needs a mark such as [e12]
-}
-
 // An Approval is a tool call that waits for a person. It and the [Decision] on it
 // are in the Journal of the task's later attempts.
 type Approval struct {

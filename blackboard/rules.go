@@ -9,8 +9,8 @@ import (
 	"github.com/chilpan/chilpan/internal/where"
 )
 
-// Rules are the part of a team that the coordinator needs. They hold no prompt,
-// command, endpoint or key. A run keeps the rules it started with.
+// Rules are the part of a team that the coordinator needs. They hold no model's
+// prompt, command, endpoint or key. A run keeps the rules it started with.
 type Rules struct {
 	Team   string   `json:"team"`
 	File   string   `json:"file,omitempty"`   // a digest of the team file, to notice an agent with another
@@ -31,7 +31,9 @@ type Role struct {
 	Many      int      `json:"many,omitempty"`       // the most entries of one task; zero means any number
 	VisibleTo []string `json:"visible_to,omitempty"` // the only roles that see what it writes
 	Attempts  int      `json:"attempts,omitempty"`   // tries of one task; default 3
-	Person    *Person  `json:"person,omitempty"`     // if set, its tasks wait in the inbox and no agent leases them
+
+	Person   *Contract `json:"person,omitempty"`   // if set, its tasks wait in the inbox and no agent leases them
+	External *Contract `json:"external,omitempty"` // if set, a program of the user's leases them
 }
 
 // Limits stop a run that would not stop itself. A zero field takes its default.

@@ -79,6 +79,7 @@ type Lease struct {
 	File  string        `json:"file"`  // Rules.File of the run
 
 	RunStarted time.Time `json:"run_started"`
+	Contract   *Contract `json:"contract,omitempty"` // of an external role
 }
 
 // An Outcome ends a lease. With none of Cannot, Error, Release and Approval it is a

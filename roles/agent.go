@@ -6,8 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,8 +24,12 @@ const announceEvery = time.Second
 
 // AgentOptions configure an agent. The zero value works every role.
 type AgentOptions struct {
-	// Roles are the ones to hold. Default: all that no person works.
+	// Roles are the ones to hold. Default: all that it can work.
 	Roles []string
+	// Funcs work the roles that have "engine: external", by name.
+	Funcs map[string]Func
+	// Tools are the tools that have "engine: external", by name.
+	Tools map[string]ToolFunc
 	// Slots is how many tasks it works at once. Default: 8.
 	Slots int
 	// Drain is how long tasks may go on once the agent is told to stop. What is
@@ -43,6 +47,8 @@ type AgentOptions struct {
 type Agent struct {
 	team      *Team
 	self      bb.Agent
+	funcs     map[string]Func
+	tools     map[string]ToolFunc
 	drain     time.Duration
 	log       *zap.Logger
 	endpoints endpoints
@@ -58,24 +64,18 @@ func NewAgent(team *Team, o AgentOptions) (*Agent, error) {
 	if o.Slots < 0 {
 		return nil, bb.ErrInvalid.With("an agent cannot have %d slots", o.Slots)
 	}
-	var all []string
-	for _, role := range team.rules.Roles {
-		all = append(all, role.Name)
-	}
 	var err error
-	if o.Roles, err = team.hold(o.Roles); err != nil {
+	if o.Roles, err = team.hold(o); err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname()
 	id := fmt.Sprintf("%s-%d-%s", cmp.Or(host, "agent"), os.Getpid(), strings.ToLower(rand.Text()[:4]))
 	a := &Agent{
 		team: team, drain: o.Drain, log: cmp.Or(o.Logger, zap.NewNop()), layout: o.Layout,
+		funcs: maps.Clone(o.Funcs), tools: maps.Clone(o.Tools),
 		self: bb.Agent{ID: id, Team: team.rules.Team, Roles: o.Roles, Slots: cmp.Or(o.Slots, 8)},
 	}
 	for _, name := range o.Roles {
-		if !slices.Contains(all, name) {
-			return nil, bb.ErrInvalid.With("team %s has no role %q; it has %s", team.rules.Team, name, strings.Join(all, ", "))
-		}
 		for _, m := range team.roles[name].models() {
 			if _, err := a.endpoints.open(m); err != nil || m.unconfigured() != nil {
 				return nil, bb.ErrInvalid.With("role %s: %v", name, cmp.Or(err, m.unconfigured()))

@@ -87,6 +87,8 @@ func (j *job) work(ctx context.Context) (bb.Outcome, error) {
 		return j.quote(ctx)
 	case engineCommand:
 		return j.runCommand(ctx)
+	case engineExternal:
+		return j.runFunc(ctx)
 	default:
 		return orPark(j.askModel(ctx))
 	}

@@ -30,7 +30,7 @@ type role struct {
 	name string
 
 	// Exactly one of these works the role.
-	engine  string // engineModel, engineQuote, engineCommand or enginePerson
+	engine  string // one of the engine constants
 	command []string
 	model   model
 
@@ -89,10 +89,11 @@ type embeddings struct {
 }
 
 const (
-	engineModel   = "model"
-	engineQuote   = "quote"
-	engineCommand = "command"
-	enginePerson  = "person"
+	engineModel    = "model"
+	engineQuote    = "quote"
+	engineCommand  = "command"
+	enginePerson   = "person"
+	engineExternal = "external"
 )
 
 type model struct {

@@ -14,7 +14,7 @@ func asRole(r *role, trigger *blackboard.Role) form {
 		optionalKey("self", asBool(&trigger.Self), "The same as when.self."),
 		optionalKey("attempts", asCount(&trigger.Attempts, 1), "Tries of one task. Default 3."),
 
-		optionalKey("engine", asChoice(&r.engine, engineModel, engineQuote, enginePerson), "What works the role, unless a command does. Default model."),
+		optionalKey("engine", asChoice(&r.engine, engineModel, engineQuote, enginePerson, engineExternal), "What works the role, unless a command does. Default model."),
 		optionalKey("model", asModel(&r.model), "Overrides the team's model, field by field."),
 		optionalKey("command", asCommand(r), "A program that works the role, and its arguments. No shell reads them."),
 		optionalKey("env", asList(&r.env, asVariableName), "Names of environment variables that the command also gets."),

@@ -21,6 +21,8 @@ type teamFile struct {
 	defaults role // what every role starts from
 }
 
+const defaultBudget = 8000
+
 func newTeamFile() *teamFile {
 	return &teamFile{
 		Team: Team{roles: map[string]*role{}},
@@ -28,7 +30,7 @@ func newTeamFile() *teamFile {
 			engine:  engineModel,
 			model:   defaultModel,
 			timeout: 5 * time.Minute,
-			budget:  8000,
+			budget:  defaultBudget,
 			history: true,
 			split:   split{output: 20, instructions: 30, context: 50},
 		},
@@ -97,7 +99,8 @@ func (f *teamFile) addRole(n *node) error {
 		return err
 	}
 	r.name, trigger.Writes = n.key, r.writes.kind
-	trigger.Many, trigger.VisibleTo, trigger.Person = r.writes.many, r.writes.visibleTo, r.person()
+	trigger.Many, trigger.VisibleTo = r.writes.many, r.writes.visibleTo
+	r.publish(&trigger)
 	f.roles[r.name] = &r
 	f.rules.Roles = append(f.rules.Roles, trigger)
 	return nil

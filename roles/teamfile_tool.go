@@ -41,7 +41,8 @@ func (f *teamFile) asTools() form {
 func asTool(t *tool) form {
 	return asMapping(
 		optionalKey("command", asProgram(&t.command), "A program and its arguments. The call's arguments arrive as JSON on standard input."),
-		optionalKey("input", asInputSchema(&t.input), "The JSON Schema of a command's arguments. Default: it takes none."),
+		optionalKey("engine", asChoice(&t.engine, engineExternal), "In place of a command: a function that a Go program gives its agent."),
+		optionalKey("input", asInputSchema(&t.input), "The JSON Schema of the arguments. Default: it takes none."),
 		optionalKey("mcp", asMCPServer(&t.mcp), "An MCP server, in place of a command."),
 		optionalKey("only", asList(&t.only, asText).notEmpty(), "The server's tools to offer. Default: all."),
 		optionalKey("use_when", asText(&t.useWhen), "When the model should call it."),
@@ -52,11 +53,14 @@ func asTool(t *tool) form {
 		optionalKey("timeout", asDuration(&t.timeout), "How long one call may take. Default 1m."),
 	).and(func(n *node) error {
 		switch {
-		case n.has("command") == n.has("mcp"):
-			return n.keyAt.errorf(`%s needs either "command" or "mcp"`, n)
+		case t.isExternal() && (n.has("command") || n.has("mcp") || n.has("env")):
+			key := cmp.Or(n.find("command"), n.find("mcp"), n.find("env"))
+			return key.keyAt.errorf(`%s has %q, but an external tool is a Go function`, n, key.key)
+		case !t.isExternal() && n.has("command") == n.has("mcp"):
+			return n.keyAt.errorf(`%s needs either "command" or "mcp", or else engine: external`, n)
 		case n.has("mcp") && n.has("input"):
 			return n.find("input").keyAt.errorf(`%s has "input", but an MCP server gives its own schemas`, n)
-		case n.has("command") && n.has("only"):
+		case !n.has("mcp") && n.has("only"):
 			return n.find("only").keyAt.errorf(`%s has "only" but no "mcp" server to choose from`, n)
 		case n.has("mcp", "url") && n.has("env"):
 			return n.find("env").keyAt.errorf(`%s has "env" but no program to pass it to; for a key, set mcp.api_key_env`, n)

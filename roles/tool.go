@@ -18,7 +18,8 @@ import (
 // maxDescriptionBytes bounds what a server may say of one tool in every request.
 const maxDescriptionBytes = 1024
 
-// A tool is one of a team file's tools: a command, or an MCP server with many.
+// A tool is one of a team file's tools: a command, a Go function, or an MCP
+// server with many.
 type tool struct {
 	name               string
 	useWhen, neverWhen string
@@ -27,12 +28,15 @@ type tool struct {
 	env                []string
 	timeout            time.Duration
 
+	engine  string // engineExternal for a Go function
 	command []string
 	input   json.RawMessage
 
 	mcp  *mcpServer // nil for a command
 	only []string   // nil means all that the server has
 }
+
+func (t *tool) isExternal() bool { return t != nil && t.engine == engineExternal }
 
 type mcpServer struct {
 	command     []string
@@ -102,6 +106,8 @@ func (j *job) functionsOf(ctx context.Context, name string) ([]function, error) 
 	switch {
 	case name == boardTool:
 		return boardFunctions(), nil
+	case t.isExternal():
+		return []function{t.function(tools.Definition{Name: name, Input: t.input})}, nil
 	case t.mcp == nil:
 		return []function{t.function(tools.Definition{Name: name, Input: t.input})}, j.program(t).Find()
 	}
@@ -147,13 +153,24 @@ func (j *job) ready(ctx context.Context, f function) error {
 	return nil
 }
 
-// invoke runs a command, or a tool of a server.
+// invoke runs a command, a Go function, or a tool of a server.
 func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments, key string) (_ string, err error) {
 	if j.rehearsal != nil {
 		return "", nil // the journal has the result
 	}
 	ended := observeTool(ctx, f.Name)
 	defer func() { ended(err) }()
+	if f.tool.isExternal() {
+		ctx, cancel := context.WithTimeout(ctx, f.tool.timeout)
+		defer cancel()
+		output, err := survive(j.log, func() (string, error) {
+			return j.agent.tools[f.tool.name](ctx, ToolCall{arguments.JSON(), j.lease.Entry.Scope, key})
+		})
+		if err != nil && ctx.Err() != nil { // it may have done part of its work
+			err = fmt.Errorf("it took over %s, so %w", f.tool.timeout, tools.ErrUnknownOutcome)
+		}
+		return output, err
+	}
 	if f.tool.mcp != nil {
 		meta := map[string]any{"chilpan/idempotency-key": key, "chilpan/scope": j.lease.Entry.Scope}
 		return j.servers[f.tool.name].Call(ctx, f.own, arguments.JSON(), meta)

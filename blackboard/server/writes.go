@@ -75,7 +75,8 @@ func (r request) lease(agent bb.Agent) (*bb.Lease, error) {
 		lease.Task, _ = tx.Task(fence.Task)
 		lease.Entry, _ = tx.Entry(lease.Task.Entry)
 		run, _ := tx.Run(lease.Task.Run)
-		lease.File, lease.RunStarted = tx.Rules(run.Rules).File, run.Started
+		rules := tx.Rules(run.Rules)
+		lease.File, lease.RunStarted, lease.Contract = rules.File, run.Started, rules.Role(lease.Task.Role).External
 		return lease, nil
 	})
 }

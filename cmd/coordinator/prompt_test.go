@@ -42,7 +42,7 @@ func TestALineTypedForOnePromptNeverAnswersTheNext(t *testing.T) {
 	ctx, board := t.Context(), member.Client
 	rules := bb.Rules{Team: "t"}
 	for _, name := range []string{"first", "second"} {
-		rules.Roles = append(rules.Roles, bb.Role{Name: name, When: []string{"goal"}, Writes: "note", Person: &bb.Person{}})
+		rules.Roles = append(rules.Roles, bb.Role{Name: name, When: []string{"goal"}, Writes: "note", Person: &bb.Contract{}})
 	}
 	run, err := board.Start(ctx, rules, bb.Entry{Kind: "goal"})
 	if err != nil {

@@ -29,7 +29,7 @@ type launch struct {
 	goal     bb.Entry
 
 	team  *roles.Team
-	agent *roles.Agent // nil with no slots, or if people work every role
+	agent *roles.Agent // nil with no slots, or if people or external programs work every role
 }
 
 func (a *app) run() *cobra.Command {
@@ -103,7 +103,7 @@ func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (e
 	if l.team, err = roles.Load(l.teamName); err != nil || l.slots == 0 {
 		return err
 	}
-	if !slices.ContainsFunc(l.team.Rules().Roles, func(r bb.Role) bool { return r.Person == nil }) {
+	if !slices.ContainsFunc(l.team.Rules().Roles, func(r bb.Role) bool { return r.Person == nil && r.External == nil }) {
 		return nil
 	}
 	l.agent, err = roles.NewAgent(l.team, roles.AgentOptions{Slots: l.slots, Logger: log})

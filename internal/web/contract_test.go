@@ -161,7 +161,7 @@ func TestTheContractHasEveryRouteAndParameter(t *testing.T) {
 func TestTheContractHasEveryField(t *testing.T) {
 	for name, record := range map[string]any{
 		"Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": bb.Text{},
-		"Rules": bb.Rules{}, "Role": bb.Role{}, "Person": bb.Person{}, "Limits": bb.Limits{}, "Usage": bb.Usage{},
+		"Rules": bb.Rules{}, "Role": bb.Role{}, "Contract": bb.Contract{}, "Limits": bb.Limits{}, "Usage": bb.Usage{},
 		"Run": bb.Run{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
 		"Agent": bb.Agent{}, "Lease": bb.Lease{}, "Outcome": bb.Outcome{}, "Ask": bb.Ask{}, "View": roles.Selection{},
 		"Lineage": explain.Lineage{}, "Node": explain.Node{}, "Waking": explain.Waking{}, "Sighting": explain.Sighting{},

@@ -561,16 +561,23 @@ components:
         many: {type: integer, description: "The most entries of one task. Default: any number."}
         visible_to: {$ref: "#/components/schemas/Strings"}
         attempts: {type: integer}
-        person: {$ref: "#/components/schemas/Person"}
-    Person:
-      description: A role with this waits in the inbox, and no agent leases it.
+        person: {$ref: "#/components/schemas/Contract", description: "If set, the role's tasks wait in the inbox."}
+        external: {$ref: "#/components/schemas/Contract", description: "If set, a program of the user's leases them."}
+    Contract:
+      description: What a person or an external program is asked for, and what the coordinator holds its answer to.
       type: object
       properties:
         task: {type: string}
-        schema: {description: The JSON Schema of the reply's data.}
+        schema: {description: The JSON Schema of each entry's data.}
         words: {type: array, items: {type: integer}, minItems: 2, maxItems: 2}
         headings: {$ref: "#/components/schemas/Strings"}
         cite: {type: boolean}
+        keyed: {type: boolean}
+        confidence: {type: boolean}
+        budget: {type: integer, description: Tokens of the role's view.}
+        sees: {$ref: "#/components/schemas/Strings"}
+        no_search: {type: boolean}
+        no_history: {type: boolean}
     Rules:
       description: The part of a team that the coordinator needs.
       type: object
@@ -862,6 +869,7 @@ components:
         entry: {$ref: "#/components/schemas/Entry"}
         file: {type: string, description: The digest of the run's team file.}
         run_started: {$ref: "#/components/schemas/Time"}
+        contract: {$ref: "#/components/schemas/Contract", description: Of an external role.}
     Held:
       type: object
       required: [token]

@@ -41,11 +41,16 @@ func (s Step) Finish(f bb.Fence, o bb.Outcome) error {
 }
 
 func (r *run) complete(t bb.Task, writes []bb.Write) error {
-	if many := r.rules.Role(t.Role).Many; many > 0 && len(writes) > many {
-		return bb.ErrInvalid.With("role %s writes at most %d entries a task in this run, not %d", t.Role, many, len(writes))
+	role := r.rules.Role(t.Role)
+	if role.Many > 0 && len(writes) > role.Many {
+		return bb.ErrInvalid.With("role %s writes at most %d entries a task in this run, not %d", t.Role, role.Many, len(writes))
 	}
 	var written []bb.Entry
 	for _, w := range writes {
+		var err error
+		if w.Entry, err = holdToContract(role, w.Entry); err != nil {
+			return err
+		}
 		e, err := r.output(t, w)
 		if err != nil {
 			return err

@@ -142,7 +142,7 @@ func (r *run) decide(t bb.Task, said bb.Entry, approve *bool) error {
 
 // answer completes the task of a person's role. The person stands in the task as its agent.
 func (r *run) answer(t bb.Task, said bb.Entry) error {
-	output, err := outputOf(r.rules.Role(t.Role), said)
+	output, err := holdToContract(r.rules.Role(t.Role), bb.Entry{Text: said.Text, Data: said.Data})
 	if err != nil {
 		return err
 	}

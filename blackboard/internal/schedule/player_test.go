@@ -167,11 +167,11 @@ func (p *player) inbox() string {
 	return strings.Join(asks, ", ")
 }
 
-func (c command) person() *bb.Person {
+func (c command) person() *bb.Contract {
 	if !c.has("person") {
 		return nil
 	}
-	return &bb.Person{Schema: []byte(c.set["schema"]), Words: [2]int{0, c.int("words")}, Headings: c.list("headings"), Cite: c.has("cite")}
+	return &bb.Contract{Schema: []byte(c.set["schema"]), Words: [2]int{0, c.int("words")}, Headings: c.list("headings"), Cite: c.has("cite")}
 }
 
 func (c command) limits() bb.Limits {

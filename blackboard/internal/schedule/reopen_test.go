@@ -21,7 +21,7 @@ func TestReopeningKeepsTheRules(t *testing.T) {
 			w, rules := newWorld(t), randomTeam(random)
 			rules.Limits.Tasks = 6
 			if random.IntN(2) == 0 {
-				rules.Roles[random.IntN(len(rules.Roles))].Person = &bb.Person{}
+				rules.Roles[random.IntN(len(rules.Roles))].Person = &bb.Contract{}
 			}
 			done := map[bb.TaskID]bool{}
 			for i := 0; i < 60 && !t.Failed(); i++ {

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,10 +15,16 @@ import (
 	"github.com/chilpan/chilpan/internal/prose"
 )
 
-// outputOf holds what a person said to the writes of the role. No agent stands
-// between them and the board to do that.
-func outputOf(role bb.Role, said bb.Entry) (bb.Entry, error) {
-	e := bb.Entry{Text: said.Text, Data: said.Data}
+// contractOf is nil for a role whose agent has the team file, and checks its own output.
+func contractOf(role bb.Role) *bb.Contract { return cmp.Or(role.Person, role.External) }
+
+// holdToContract checks what a person or a program wrote, and adds the marks in
+// its text to its citations.
+func holdToContract(role bb.Role, e bb.Entry) (bb.Entry, error) {
+	if contractOf(role) == nil {
+		return e, nil
+	}
+	e.Cites = slices.Clone(e.Cites)
 	for _, name := range prose.Cited(e.Text) {
 		var id bb.EntryID
 		if err := id.UnmarshalText([]byte(name)); err != nil {
@@ -27,14 +34,14 @@ func outputOf(role bb.Role, said bb.Entry) (bb.Entry, error) {
 	}
 	slices.Sort(e.Cites)
 	e.Cites = slices.Compact(e.Cites)
-	if err := checkAnswer(role, e); err != nil {
-		return e, bb.ErrInvalid.With("the reply will not do for role %s: %v", role.Name, err)
+	if err := checkContract(role, e); err != nil {
+		return e, bb.ErrInvalid.With("the answer will not do for role %s: %v", role.Name, err)
 	}
 	return e, nil
 }
 
-func checkAnswer(role bb.Role, e bb.Entry) error {
-	p := role.Person
+func checkContract(role bb.Role, e bb.Entry) error {
+	p := contractOf(role)
 	for _, heading := range p.Headings {
 		if !prose.HasHeading(e.Text, heading) {
 			return fmt.Errorf("the heading %q is missing", heading)
@@ -46,6 +53,10 @@ func checkAnswer(role bb.Role, e bb.Entry) error {
 		return fmt.Errorf("it must have %d to %d words, and has %d", least, most, n)
 	case p.Cite && len(e.Cites) == 0:
 		return errors.New("it must cite an entry, as in [e12]")
+	case p.Keyed && e.Key == "":
+		return errors.New("it needs a key")
+	case p.Confidence && e.Confidence == nil:
+		return errors.New("it needs a confidence")
 	case len(p.Schema) == 0:
 		return nil
 	case len(e.Data) == 0:
@@ -61,16 +72,17 @@ func checkAnswer(role bb.Role, e bb.Entry) error {
 	return nil
 }
 
-// schemaOf compiles the schema of a person's role. It is nil for a role with none.
+// schemaOf compiles the schema of a role's contract. It is nil for a role with none.
 func schemaOf(role bb.Role) (schema *jsonschema.Schema, err error) {
-	if role.Person == nil || len(role.Person.Schema) == 0 {
+	contract := contractOf(role)
+	if contract == nil || len(contract.Schema) == 0 {
 		return nil, nil
 	}
 	const address = "chilpan:///schema"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // of no scheme; the default reads files
 	compiler.AssertFormat()
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(role.Person.Schema))
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(contract.Schema))
 	if err == nil {
 		err = compiler.AddResource(address, document)
 	}
