@@ -46,6 +46,7 @@ func Main(root *cobra.Command) int {
 	defer observe.Traces("chilpan-"+root.Name(), func(err error) { Note("traces: %v", err) })()
 
 	fitHelp(root)
+	addVersion(root)
 	started := false
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
