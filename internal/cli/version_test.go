@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+func TestVersionNeedsNoOtherFlag(t *testing.T) {
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	for args, want := range map[string]string{
+		"--version":        "agent " + Version() + " " + runtime.Version() + " " + platform + "\n",
+		"--version --json": `{"name":"agent","version":"` + Version() + `","go":"` + runtime.Version() + `","platform":"` + platform + "\"}\n",
+	} {
+		cmd := &cobra.Command{Use: "agent --team T", Run: func(*cobra.Command, []string) { t.Error("the command ran") }}
+		cmd.Flags().Bool("json", false, "")
+		cmd.Flags().String("team", "", "")
+		cobra.CheckErr(cmd.MarkFlagRequired("team"))
+		addVersion(cmd)
+		var out strings.Builder
+		cmd.SetOut(&out)
+		cmd.SetArgs(strings.Fields(args))
+		if err := cmd.Execute(); err != nil || out.String() != want {
+			t.Errorf("%s printed %q with error %v, want %q", args, out.String(), err, want)
+		}
+	}
+}
