@@ -11,10 +11,11 @@ x-chilpan: &chilpan
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  depends_on: [nats]
+  depends_on:
+    nats: {condition: service_healthy}
   environment:
-    CHILPAN_TOKEN: ${CHILPAN_TOKEN:?put a random one of letters and digits in .env}
-    NATS_URL: nats://${CHILPAN_TOKEN}@nats:4222
+    CHILPAN_TOKEN: ${CHILPAN_TOKEN:?put a random one in .env}
+    NATS_URL: nats://${CHILPAN_TOKEN:?put a random one in .env}@nats:4222
 
 # What loads a team gets the model's key and your files. The coordinator needs neither.
 x-team: &team
@@ -32,6 +33,9 @@ services:
     command: [nats-server, --config, /etc/nats/chilpan.conf]
     configs:
       - {source: nats, target: /etc/nats/chilpan.conf}
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+      interval: 5s
     user: nobody
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
@@ -44,7 +48,7 @@ services:
     volumes: ["board:/var/lib/chilpan"]
     healthcheck:
       test: [CMD, coordinator, boards]
-      start_period: 30s
+      interval: 10s
     restart: unless-stopped
 
   agent:
@@ -63,7 +67,8 @@ services:
 configs:
   nats:
     content: |
-      authorization { token: "${CHILPAN_TOKEN}" }
+      http: 127.0.0.1:8222
+      authorization { token: "${CHILPAN_TOKEN:?put a random one in .env}" }
 
 volumes:
   board:
