@@ -16,6 +16,12 @@ type Counter interface {
 	Count(text string) int
 }
 
+// CounterFunc makes a [Counter] of any tokenizer's function.
+type CounterFunc func(text string) int
+
+// Count calls f.
+func (f CounterFunc) Count(text string) int { return f(text) }
+
 // A Layer is one part of a view.
 type Layer string
 

@@ -134,7 +134,7 @@ func TestNoAgentHoldsAPersonsRole(t *testing.T) {
 	_, none := roles.NewAgent(team, roles.AgentOptions{})
 	_, named := roles.NewAgent(team, roles.AgentOptions{Roles: []string{"editor"}})
 	_, keyed := roles.Parse("team.yaml", []byte(file+", keyed: true}}"))
-	for want, err := range map[string]error{"needs no agent": none, "a person works role editor": named, `has "keyed", but`: keyed} {
+	for want, err := range map[string]error{"has no role for this agent": none, "a person works role editor": named, `has "keyed", but`: keyed} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -60,7 +60,7 @@ var teamMistakes = []struct{ source, want string }{
 	{writerWith("constraints: [Note: be brief]"), `7:19: constraints[0] of role writer must be text, not a mapping`},
 	{writerWith("command: ./run.sh --fast"), `7:14: "command" of role writer must be a list, not "./run.sh --fast"`},
 	{writerWith("command: ['']"), `7:15: command[0] of role writer must be a program, not ""`},
-	{writerWith("engine: robot"), `7:13: "engine" of role writer must be model or quote or person, not "robot"`},
+	{writerWith("engine: robot"), `7:13: "engine" of role writer must be model or quote or person or external, not "robot"`},
 	{writerWith("budget: 4k"), `7:13: "budget" of role writer must be a whole number of at least 1, not "4k"`},
 	{writerWith("budget: 1.5"), `7:13: "budget" of role writer must be a whole number of at least 1, not 1.5`},
 	{writerWith("budget: 99999999999"), `7:13: "budget" of role writer must be at most 2147483647, not 99999999999`},

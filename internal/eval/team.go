@@ -52,23 +52,11 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *stage, b *board, t t
 
 // run asks on a new board, so that no question sees the history or the outputs of another.
 func (s *stage) run(ctx context.Context, rules bb.Rules, q *question) (bb.Run, error) {
-	before, err := s.client.Seq(ctx)
-	if err != nil {
-		return bb.Run{}, err
-	}
 	run, err := s.client.Start(ctx, rules, q.goal())
-	if err != nil || run.State != bb.RunRunning {
+	if err != nil {
 		return run, err
 	}
-	for change, err := range s.client.Watch(ctx, bb.Filter{Board: run.Board, Run: run.ID}, before) {
-		if err != nil {
-			return run, err
-		}
-		if change.Entry == 0 && change.Task == 0 && change.Call == 0 && change.State != string(bb.RunRunning) {
-			break
-		}
-	}
-	return s.client.Run(ctx, run.ID)
+	return s.client.Wait(ctx, run.ID)
 }
 
 func (s *stage) grade(ctx context.Context, run bb.Run, q *question) (answer, error) {

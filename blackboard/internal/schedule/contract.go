@@ -49,6 +49,8 @@ func checkContract(role bb.Role, e bb.Entry) error {
 	}
 	least, most := p.Words[0], p.Words[1]
 	switch n := prose.CountWords(e.Text); {
+	case strings.TrimSpace(e.Content()) == "":
+		return errors.New("it has no text and no data")
 	case most > 0 && (n < least || n > most):
 		return fmt.Errorf("it must have %d to %d words, and has %d", least, most, n)
 	case p.Cite && len(e.Cites) == 0:
