@@ -1,0 +1,186 @@
+import math
+import os
+import time
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any, Self
+from urllib.parse import quote
+
+from ._address import Address
+from ._api import API, PAUSE, given
+from ._errors import Error, passes
+from ._records import Change, Entry, Hit, Run, View
+
+Names = list[str] | tuple[str, ...]
+
+
+class Client:
+    """A coordinator's boards, over HTTP. Threads may share one.
+
+    With no arguments it uses CHILPAN_URL and CHILPAN_TOKEN, or else the server of the
+    folder CHILPAN_DIR (default .chilpan). While no coordinator answers, a request is
+    repeated for `patience` seconds. A repeated write lands once.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        dir: str | os.PathLike[str] | None = None,
+        patience: float = 30,
+    ) -> None:
+        self._api = API(Address.choose(url, token, dir), patience)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._api.close()
+
+    def post(
+        self,
+        board: str,
+        kind: str,
+        text: str = "",
+        *,
+        data: Any = None,
+        key: str | None = None,
+        if_version: int | None = None,
+        scope: str | None = None,
+        parent: str | None = None,
+        author: str | None = None,
+        title: str | None = None,
+        source: str | None = None,
+        tags: Names | None = None,
+        cites: Names | None = None,
+        visible_to: Names | None = None,
+        confidence: float | None = None,
+        pinned: bool = False,
+    ) -> Entry:
+        """Writes an entry. With `if_version`, any other version of `key` is a conflict; 0 creates only."""
+        fields = {name: value for name, value in locals().items() if name != "self"}
+        return Entry(**self._api.post("/entries", **fields))
+
+    def entry(self, id: str) -> Entry:
+        """Reads an entry, current or not."""
+        return Entry(**self._api.get(path("entries", id)))
+
+    def entries(self, board: str, *, kinds: Names | None = None, key: str | None = None) -> Iterator[Entry]:
+        """Yields a board's current entries, oldest first."""
+        cursor = ""
+        while cursor is not None:
+            page = self._api.get("/entries", board=board, kind=kinds, key=key, cursor=cursor or None)
+            yield from (Entry(**item) for item in page["items"])
+            cursor = page.get("next")
+
+    def search(
+        self, board: str, query: str, *, kinds: Names | None = None, scope: str | None = None, limit: int = 10
+    ) -> list[Hit]:
+        """Returns the best entries first. With no `scope`, it looks into every scope."""
+        page = self._api.get("/search", board=board, q=query, kind=kinds, scope=scope, limit=limit)
+        return [Hit(**item) for item in page["items"]]
+
+    def view(
+        self,
+        board: str,
+        query: str,
+        *,
+        budget: int = 4000,
+        kinds: Names | None = None,
+        scope: str | None = None,
+        tokenizer: str | None = None,
+    ) -> View:
+        """Returns the sources that fit in `budget` tokens. With no `scope`, only unscoped ones."""
+        view = self._api.post(
+            "/view", board=board, query=query, budget=budget, kinds=kinds, scope=scope, tokenizer=tokenizer
+        )
+        return View(**given(view))
+
+    def watch(
+        self, board: str | None = None, *, run: str | None = None, after: int | None = None
+    ) -> Generator[Change, None, None]:
+        """Yields each change from this call on, or after the one whose seq is `after`.
+
+        Each comes once and in order. It waits out any disconnection, however long.
+        """
+        latest = self._api.get("/status")["seq"]
+        return self._follow(board, run, latest if after is None else after)
+
+    def _follow(self, board: str | None, run: str | None, after: int) -> Generator[Change, None, None]:
+        while True:
+            try:
+                for event in self._api.events(board=board, run=run, after=after, records=True, text=False):
+                    if event.event == "change":
+                        fields = event.json()
+                        after = fields["seq"]
+                        yield Change(**fields | {"entry": fields.get("record") if "entry" in fields else None})
+            except Error as error:
+                if not passes(error):
+                    raise
+            time.sleep(PAUSE)
+
+    def run(
+        self,
+        goal: str,
+        *,
+        team: str | Mapping[str, Any] | None = None,
+        board: str | None = None,
+        scope: str | None = None,
+        reads: Names | None = None,
+        data: Any = None,
+        timeout: float | None = None,
+    ) -> Run:
+        """Does `start`, then `wait`."""
+        return self.wait(self.start(goal, team=team, board=board, scope=scope, reads=reads, data=data).id, timeout)
+
+    def start(
+        self,
+        goal: str,
+        *,
+        team: str | Mapping[str, Any] | None = None,
+        board: str | None = None,
+        scope: str | None = None,
+        reads: Names | None = None,
+        data: Any = None,
+    ) -> Run:
+        """Starts a run, which agents and workers then work.
+
+        `team` is a built-in team's name, or rules as the HTTP API takes them. The default is the
+        team attached to `board`. `reads` are further boards for its views to draw on.
+        """
+        if team is None:
+            team = self._attached(board)
+        choice = {"team": team} if isinstance(team, str) else {"rules": dict(team)}
+        entry = given({"text": goal, "board": board, "scope": scope, "data": data})
+        return self._run(self._api.post("/runs", entry=entry, reads=reads, **choice))
+
+    def wait(self, run: str, timeout: float | None = None) -> Run:
+        """Returns a run once it has ended or waits for a person. After a TimeoutError it goes on."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        pause = 0.01
+        while (fields := self._api.get(path("runs", run)))["state"] == "running":
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"run {run} is still running after {timeout} s; see: coordinator tasks --run {run}")
+            time.sleep(pause := min(2 * pause, PAUSE))
+        return self._run(fields)
+
+    def cancel(self, run: str) -> Run:
+        """Stops a run. One that has ended is returned as it is."""
+        return self._run(self._api.post(path("runs", run, "cancel")))
+
+    def _run(self, fields: dict[str, Any]) -> Run:
+        return Run(**fields | {"result": self.entry(fields["result"]) if "result" in fields else None})
+
+    def _attached(self, board: str | None) -> Mapping[str, Any]:
+        digest = board and self._api.get(path("boards", board)).get("rules")
+        if not digest:
+            advice = f"coordinator attach --board {board or 'BOARD'} --team FILE"
+            raise Error("invalid", f"a run needs a team, or a board that has one: {advice}")
+        return dict(self._api.get(path("rules", digest)))
+
+
+def path(*parts: str) -> str:
+    return "".join("/" + quote(part, safe="") for part in parts)

@@ -1,0 +1,98 @@
+"""The board's records, under the names that the HTTP API gives their fields."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+
+class Entry(BaseModel, frozen=True):
+    """One immutable record on a board."""
+
+    id: str
+    board: str
+    kind: str
+    text: str
+    time: datetime
+    seq: int
+    author: str = ""
+    data: Any = None
+    title: str = ""
+    source: str = ""
+    line: int | None = None
+    end_line: int | None = None
+    tags: list[str] = []
+    key: str = ""
+    version: int = 0
+    scope: str = ""
+    parent: str | None = None
+    run: str | None = None
+    task: str | None = None
+    cites: list[str] = []
+    covers: list[str] = []
+    confidence: float | None = None
+    pinned: bool = False
+    visible_to: list[str] = []
+    system: bool = False
+    replaced_by: str | None = None
+    retracted: bool = False
+
+
+class Hit(Entry, frozen=True):
+    """An entry that a search found. `signal` says what brought it in."""
+
+    score: float
+    signal: str
+
+
+class Placement(BaseModel, frozen=True):
+    """Why an entry is in a view, or is not."""
+
+    id: str
+    key: str
+    score: float
+    tokens: int
+    cut: bool
+    reason: str
+
+
+class View(BaseModel, frozen=True):
+    """The sources that fit a budget. `text` is ready for a prompt."""
+
+    text: str
+    tokens: int
+    included: list[Placement] = []
+    omitted: list[Placement] = []
+
+
+class Usage(BaseModel, frozen=True):
+    """What the model calls of a run's agents took. A function's own calls are not counted."""
+
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float = 0
+
+
+class Run(BaseModel, frozen=True):
+    """A goal and all that descends from it. Only the state `done` is a full success."""
+
+    id: str
+    board: str
+    team: str
+    state: Literal["running", "waiting", "done", "partial", "failed", "escalated", "stalled", "cancelled", "limit"]
+    reason: str
+    usage: Usage
+    result: Entry | None = None
+
+
+class Change(BaseModel, frozen=True):
+    """The new state of an entry, a task or a call; with none of them, of a run."""
+
+    seq: int
+    board: str
+    state: str
+    run: str | None = None
+    entry: Entry | None = None
+    task: str | None = None
+    call: str | None = None

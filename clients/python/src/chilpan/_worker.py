@@ -1,0 +1,136 @@
+import asyncio
+import math
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable
+
+from contextlib import suppress
+from typing import Any, TypeVar, overload
+
+from ._api import PAUSE
+from ._attempt import Attempt, log
+from ._client import Client
+from ._errors import Error, passes
+from ._job import Function
+from ._process import background_loop, on_signals, spawn
+
+F = TypeVar("F", bound=Function)
+
+TICK = 0.05  # between looks at what a signal handler has set, since it may take no lock
+LAST_WORDS = 3  # seconds to tell the coordinator of unfinished tasks
+
+
+class Worker:
+    """Works the `engine: external` roles of a team with Python functions.
+
+    It holds at most `slots` tasks at once. Once told to stop it takes no more, gives
+    those `drain` seconds to finish, and hands back the rest.
+    """
+
+    def __init__(self, team: str, *, client: Client | None = None, slots: int = 8, drain: float = 5) -> None:
+        if slots < 1 or drain < 0:
+            raise ValueError("a worker needs at least one slot, and a drain that is not negative")
+        self._team, self._slots, self._drain = team, slots, drain
+        self._api = (client or Client())._api
+        self._id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+        self._functions: dict[str, Function] = {}
+        self._attempts: set[Attempt] = set()
+        self._deadline = math.inf  # of the drain
+        self._failure: BaseException | None = None
+
+    @overload
+    def role(self, name: str, /) -> Callable[[F], F]: ...
+    @overload
+    def role(self, function: F, /) -> F: ...
+    def role(self, named: Any, /) -> Any:
+        """Decorates the function that works a role: the one named, or else the one of its own name."""
+        name = named if isinstance(named, str) else named.__name__
+
+        def register(function: F) -> F:
+            if name in self._functions:
+                raise ValueError(f"role {name} already has a function")
+            self._functions[name] = function
+            return function
+
+        return register if isinstance(named, str) else register(named)
+
+    def stop(self) -> None:
+        """Starts the drain, as SIGINT and SIGTERM do. A second call cuts it short."""
+        self._deadline = time.monotonic() + (0 if self._stopping else self._drain)
+
+    @property
+    def _stopping(self) -> bool:
+        return self._deadline < math.inf
+
+    def run(self) -> None:
+        """Works until stopped. It waits for a coordinator, and outlives its restarts."""
+        if not self._functions:
+            raise ValueError("the worker has no role; decorate a function with @worker.role")
+        with on_signals(self.stop), background_loop() as loop:
+            leasing = spawn(self._lease_all, loop)
+            while time.monotonic() < self._deadline and (leasing.is_alive() or self._unfinished()):
+                time.sleep(TICK)
+            unfinished = self._unfinished()
+            parting = [spawn(attempt.hand_back) for attempt in unfinished]
+            deadline = time.monotonic() + LAST_WORDS
+            while time.monotonic() < deadline and (any(t.is_alive() for t in (leasing, *parting)) or self._unfinished()):
+                time.sleep(TICK)
+            for attempt in self._unfinished():
+                log.warning("cannot reach the coordinator; the lease of task %s will run out", attempt.task)
+                attempt.ended.set()
+        if self._failure:
+            raise self._failure
+
+    def _unfinished(self) -> list[Attempt]:
+        return [attempt for attempt in self._attempts.copy() if not attempt.ended.is_set()]
+
+    def _lease_all(self, loop: asyncio.AbstractEventLoop) -> None:
+        me = {"id": self._id, "team": self._team, "roles": list(self._functions), "slots": self._slots}
+        free = threading.Semaphore(self._slots)
+        away = False
+        while not self._stopping:
+            try:
+                if free.acquire(timeout=1):
+                    self._lease(me, free, loop)
+                else:
+                    self._api.once("POST", "/agents", body=me)
+                away = False
+            except Exception as error:
+                if not isinstance(error, Error) or not (passes(error) or error.code in ("full", "internal")):
+                    self._failure = error
+                    self.stop()
+                elif not away:
+                    log.warning("waiting for the coordinator: %s", error)
+                away = True
+                time.sleep(PAUSE)
+        with suppress(Error):  # it drops off the list of agents anyway
+            self._api.once("POST", "/agents", body=me | {"slots": 0})
+
+    def _lease(self, me: dict[str, Any], free: threading.Semaphore, loop: asyncio.AbstractEventLoop) -> None:
+        """Fills the slot that the caller took, or frees it."""
+        lease = None
+        try:
+            lease = self._api.once("POST", "/leases", query={"wait": 1}, body=me)
+        finally:
+            if not lease:
+                free.release()
+        if not lease:
+            return
+        attempt = Attempt(self._api, lease, loop)
+        self._attempts.add(attempt)
+        if self._stopping:
+            attempt.hand_back()
+            return
+
+        def work() -> None:
+            try:
+                attempt.work(self._functions[lease["task"]["role"]])
+            finally:
+                attempt.ended.wait()
+                self._attempts.discard(attempt)
+                free.release()
+
+        spawn(work)
