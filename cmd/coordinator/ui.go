@@ -65,7 +65,7 @@ func (a *app) serveHTTP(ctx context.Context, board *bb.Client, o web.Options) er
 	if o.Token, err = a.HTTPToken(); err != nil {
 		return err
 	}
-	o.Cert, o.Key = a.Credentials.Cert, a.Credentials.Key
+	o.Dir, o.Cert, o.Key = a.Dir, a.Credentials.Cert, a.Credentials.Key
 	s, err := web.Listen(board, o)
 	if err != nil {
 		return err

@@ -52,7 +52,7 @@ func (g *rig) writeAndRead() {
 
 const outsideRules = `{"team": "outside", "result": "answer", "reads": ["docs"], "roles": [
 	{"name": "planner", "when": ["goal"], "writes": "question"},
-	{"name": "finder", "when": ["question"], "writes": "finding"},
+	{"name": "finder", "when": ["question"], "writes": "finding", "external": {"task": "Find it.", "sees": ["passage"], "cite": true}},
 	{"name": "writer", "when": ["goal"], "gather": ["finding"], "writes": "answer"}]}`
 
 // A leased is a lease as a worker uses it.
@@ -83,11 +83,14 @@ func (g *rig) workARunFromOutside() {
 	planner := g.lease("planner")
 	planner.has("entry.text", "Explain leases.").has("task.attempts", "1")
 	planner.ask(204, "renew", "")
+	first.ask(409, "input", "").has("error.code", "lease_lost")
 	first.ask(409, "finish", `"entries": [{"text": "Stale?"}]`).has("error.code", "lease_lost")
 	planner.ask(204, "finish", `"entries": [{"text": "How long is a lease?"}, {"text": "What is a lease?"}]`)
 
 	for range 2 {
 		finder := g.lease("finder")
+		finder.ask(200, "input", "").has("task", "Find it.").has("entry.kind", "question").has("inputs.*.kind", "goal").says("SOURCE: [e1]")
+		finder.ask(400, "finish", `"entries": [{"text": "Trust me."}]`).says("must cite")
 		finder.ask(200, "view", `"budget": 300`).says("SOURCE: [e1]")
 		finder.ask(200, "material", `"kinds": ["passage"]`).has("hits.*.id", "e1") // Acme's is behind a wall
 		finder.ask(204, "finish", `"entries": [{"text": "Fifteen seconds.", "cites": ["e1"]}]`)

@@ -375,6 +375,15 @@ paths:
       responses:
         "204": {description: Renewed}
         default: {$ref: "#/components/responses/Error"}
+  /leases/{id}/input:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    post:
+      operationId: input
+      summary: What a role's command is given, by the role's own budget and `sees`
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Held"}}}}
+      responses:
+        "200": {description: The input, content: {application/json: {schema: {$ref: "#/components/schemas/Input"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /leases/{id}/material:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
@@ -875,6 +884,14 @@ components:
       required: [token]
       properties:
         token: {type: integer, minimum: 1, description: The lease's `fence.token`. A replaced holder gets `lease_lost`.}
+    Input:
+      type: object
+      required: [task, entry, inputs, view]
+      properties:
+        task: {type: string, description: The role's `task`.}
+        entry: {$ref: "#/components/schemas/Entry"}
+        inputs: {$ref: "#/components/schemas/Entries"}
+        view: {type: string, description: "Pinned entries, history and hits within the role's budget."}
     MaterialRequest:
       allOf: [{$ref: "#/components/schemas/Held"}, {$ref: "#/components/schemas/Sought"}]
       properties:

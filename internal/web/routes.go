@@ -60,6 +60,7 @@ var routes = []route{
 	{"POST", "/agents", "", (*request).announce},
 	{"POST", "/leases", "wait", (*request).lease},
 	{"POST", "/leases/{id}/renew", "", (*request).renew},
+	{"POST", "/leases/{id}/input", "", (*request).input},
 	{"POST", "/leases/{id}/material", "", (*request).material},
 	{"POST", "/leases/{id}/view", "", (*request).leaseView},
 	{"POST", "/leases/{id}/finish", "", (*request).finish},

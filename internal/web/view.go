@@ -66,10 +66,12 @@ func (r *request) leaseView() (any, error) {
 	return selected(roles.Pack(m.Pinned, m.Hits, o))
 }
 
-// selected blames the request for pinned entries that do not fit its budget.
-func selected(view roles.Selection, err error) (any, error) {
+func selected(view roles.Selection, err error) (any, error) { return view, blameBudget(err) }
+
+// blameBudget makes pinned entries that do not fit a mistake of the client's.
+func blameBudget(err error) error {
 	if _, overflow := errors.AsType[*contextview.Overflow](err); overflow {
-		err = bb.ErrInvalid.With("%v", err)
+		return bb.ErrInvalid.With("%v", err)
 	}
-	return view, err
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -34,6 +35,8 @@ type Options struct {
 	Hosts []string
 	// Cert and Key are PEM files. With them the server speaks only TLS.
 	Cert, Key string
+	// Dir, if set, is the coordinator's folder. The server leaves its URL there.
+	Dir string
 
 	Logger *zap.Logger
 }
@@ -69,6 +72,9 @@ func Listen(board *bb.Client, o Options) (*Server, error) {
 	} else if !bound.IP.IsLoopback() {
 		o.Logger.Warn("serving HTTP beyond this machine without TLS, so the token and the board can be overheard")
 	}
+	if o.Dir != "" {
+		s.publish()
+	}
 	return s, nil
 }
 
@@ -100,6 +106,12 @@ func (s *Server) URL() string {
 
 // Serve answers requests until ctx ends, which also ends streams and waits for a lease.
 func (s *Server) Serve(ctx context.Context) error {
+	var advertising sync.WaitGroup
+	defer advertising.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	advertising.Go(func() { s.advertise(ctx) })
+
 	quiet, _ := zap.NewStdLogAt(s.options.Logger, zap.DebugLevel) // the level is valid
 	server := &http.Server{
 		Handler:           s.handler(),
