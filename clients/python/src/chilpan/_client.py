@@ -172,7 +172,7 @@ class Client:
         return self._run(self._api.post(path("runs", run, "cancel")))
 
     def _run(self, fields: dict[str, Any]) -> Run:
-        return Run(**fields | {"result": self.entry(fields["result"]) if "result" in fields else None})
+        return Run.model_validate(fields | {"result": self.entry(fields["result"]) if "result" in fields else None})
 
     def _attached(self, board: str | None) -> Mapping[str, Any]:
         digest = board and self._api.get(path("boards", board)).get("rules")

@@ -6,7 +6,6 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-
 from contextlib import suppress
 from typing import Any, TypeVar, overload
 
@@ -71,18 +70,21 @@ class Worker:
             raise ValueError("the worker has no role; decorate a function with @worker.role")
         with on_signals(self.stop), background_loop() as loop:
             leasing = spawn(self._lease_all, loop)
-            while time.monotonic() < self._deadline and (leasing.is_alive() or self._unfinished()):
-                time.sleep(TICK)
-            unfinished = self._unfinished()
-            parting = [spawn(attempt.hand_back) for attempt in unfinished]
-            deadline = time.monotonic() + LAST_WORDS
-            while time.monotonic() < deadline and (any(t.is_alive() for t in (leasing, *parting)) or self._unfinished()):
-                time.sleep(TICK)
+            self._settle(leasing, lambda: self._deadline)
+            for attempt in self._unfinished():
+                spawn(attempt.hand_back)
+            last = time.monotonic() + LAST_WORDS
+            self._settle(leasing, lambda: last)
             for attempt in self._unfinished():
                 log.warning("cannot reach the coordinator; the lease of task %s will run out", attempt.task)
                 attempt.ended.set()
         if self._failure:
             raise self._failure
+
+    def _settle(self, leasing: threading.Thread, deadline: Callable[[], float]) -> None:
+        """Waits until no lease is held or asked for. The deadline may move meanwhile."""
+        while time.monotonic() < deadline() and (leasing.is_alive() or self._unfinished()):
+            time.sleep(TICK)
 
     def _unfinished(self) -> list[Attempt]:
         return [attempt for attempt in self._attempts.copy() if not attempt.ended.is_set()]
