@@ -14,6 +14,7 @@ import (
 // Kinds that Chilpan itself gives a meaning to.
 const (
 	KindGoal     = "goal"     // what a run from the command line starts with
+	KindItem     = "item"     // one file, row or line of a run over many
 	KindPassage  = "passage"  // a piece of an imported document
 	KindPlaybook = "playbook" // enters the system layer of the roles that it is visible to
 

@@ -47,7 +47,8 @@ func (c *Client) Cancel(ctx context.Context, run EntryID) (Run, error) {
 	return ask[Run](ctx, c, wire.Cancel, run)
 }
 
-// An Import is a batch of entries that lands whole or not at all.
+// An Import is a batch of entries that lands whole or not at all. Its system
+// entries keep their Covers, so that an exported board can be read back.
 type Import struct {
 	Board   string  `json:"board"`
 	Scope   string  `json:"scope,omitempty"` // for entries that name none

@@ -11,7 +11,7 @@ import (
 
 var (
 	// givenKinds reach a board with no role's help.
-	givenKinds = []string{bb.KindGoal, bb.KindPassage, "item", bb.KindPlaybook}
+	givenKinds = []string{bb.KindGoal, bb.KindPassage, bb.KindItem, bb.KindPlaybook}
 	// systemKinds may be searched, but wake nobody and are not gathered.
 	systemKinds = []string{bb.KindNotice, bb.KindEpisode, bb.KindVerdict, bb.KindToolCall, bb.KindToolResult}
 )

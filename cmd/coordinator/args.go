@@ -51,21 +51,27 @@ func textArg(ctx context.Context, args []string) (string, error) {
 	if arg := strings.Join(args, ""); arg != "-" {
 		return arg, nil
 	}
-	// Nothing can end a read of standard input, so an interrupt leaves it behind.
+	text, err := readInput(ctx, bb.MaxEntryBytes+1)
+	if len(text) > bb.MaxEntryBytes {
+		return "", bb.ErrInvalid.With("standard input holds more than an entry's limit of %d bytes; import it as a document instead", bb.MaxEntryBytes)
+	}
+	return string(bytes.TrimRight(text, "\r\n")), err
+}
+
+// readInput returns up to limit bytes of standard input. Nothing can end such a
+// read, so an interrupt leaves it behind.
+func readInput(ctx context.Context, limit int64) ([]byte, error) {
 	var text []byte
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = io.ReadAll(io.LimitReader(os.Stdin, bb.MaxEntryBytes+1))
+		text, err = io.ReadAll(io.LimitReader(os.Stdin, limit))
 		read <- err
 	}()
 	select {
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return nil, ctx.Err()
 	case err := <-read:
-		if len(text) > bb.MaxEntryBytes {
-			return "", bb.ErrInvalid.With("standard input holds more than an entry's limit of %d bytes; import it as a document instead", bb.MaxEntryBytes)
-		}
-		return string(bytes.TrimRight(text, "\r\n")), err
+		return text, err
 	}
 }

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/documents"
 )
 
 // follow works the run and shows its progress, until it ends or needs a person who
@@ -20,6 +22,9 @@ func (l *launch) follow(ctx context.Context, board *bb.Client, run bb.Run, scree
 	rested, err := l.await(ctx, board, run, screen)
 	if ctx.Err() != nil {
 		cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", l.resumeCommand(run.ID))
+		if slices.Contains(l.each, documents.StandardInput) {
+			cli.Note("Give it the same standard input.")
+		}
 		return cli.Interrupted
 	}
 	if err != nil {
@@ -29,7 +34,11 @@ func (l *launch) follow(ctx context.Context, board *bb.Client, run bb.Run, scree
 }
 
 func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {
-	p := newProgress(board, run, screen, l.CommandLine("agent", "--team", l.teamName))
+	batch, err := l.postItems(ctx, board, run)
+	if err != nil {
+		return run, err
+	}
+	p := newProgress(board, run, screen, l.CommandLine("agent", "--team", l.teamName), batch)
 	if err := p.start(ctx, l.resume != 0); err != nil {
 		return run, err
 	}
@@ -49,12 +58,15 @@ func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen
 		}
 		return err
 	})
-	err := group.Wait()
+	err = group.Wait()
 	return run, err
 }
 
 func (l *launch) resumeCommand(run bb.EntryID) string {
 	words := []string{"coordinator", "run", "--team", l.teamName, "--resume", run.String()}
+	for _, path := range l.each {
+		words = append(words, "--each", path)
+	}
 	if l.docs != "" {
 		words = append(words, "--docs", l.docs)
 	}

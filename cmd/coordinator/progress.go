@@ -31,6 +31,7 @@ type progress struct {
 	run          bb.Run
 	screen       *screen
 	agentCommand string // starts an agent for this run
+	batch        bool   // it has too many tasks to tell of any but those in trouble
 	seen         uint64 // the last change that was told of
 
 	mu       sync.Mutex
@@ -38,21 +39,22 @@ type progress struct {
 	finished map[bb.TaskID]bool
 }
 
-func newProgress(board *bb.Client, run bb.Run, screen *screen, agentCommand string) *progress {
+func newProgress(board *bb.Client, run bb.Run, screen *screen, agentCommand string, batch bool) *progress {
 	return &progress{
-		board: board, run: run, screen: screen, agentCommand: agentCommand,
+		board: board, run: run, screen: screen, agentCommand: agentCommand, batch: batch,
 		open: map[bb.TaskID]bb.Task{}, finished: map[bb.TaskID]bool{},
 	}
 }
 
-// start finds where to tell from: the run's beginning or, if it is resumed, now.
+// start finds where to tell from: the run's beginning or, if it is resumed or a
+// batch, now.
 func (p *progress) start(ctx context.Context, resumed bool) (err error) {
-	if !resumed {
+	if !resumed && !p.batch {
 		first, err := p.board.Entry(ctx, p.run.ID)
 		p.seen = first.Seq
 		return err
 	}
-	if p.seen, err = p.board.Seq(ctx); err != nil {
+	if p.seen, err = p.board.Seq(ctx); err != nil || p.batch {
 		return err
 	}
 	for t, err := range p.board.Tasks(ctx, bb.Filter{Run: p.run.ID}) {
@@ -71,7 +73,11 @@ func (p *progress) untilRest(ctx context.Context) (bb.Run, error) {
 	defer showing.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	showing.Go(func() { p.keepShowing(ctx) })
+	show := p.keepShowing
+	if p.batch {
+		show = p.keepGauging
+	}
+	showing.Go(func() { show(ctx) })
 
 	for {
 		run, err := p.board.Run(ctx, p.run.ID)
@@ -105,6 +111,9 @@ func rests(c bb.Change) bool {
 }
 
 func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
+	if p.batch {
+		return p.sayTrouble(ctx, change)
+	}
 	t, err := p.board.Task(ctx, change.Task)
 	if err != nil {
 		return err

@@ -24,10 +24,12 @@ type launch struct {
 	*app
 	teamName string
 	docs     string
+	each     []string
 	slots    int
 	resume   bb.EntryID
 	goal     bb.Entry
 
+	items *documents.Items // of --each, once they are found
 	team  *roles.Team
 	agent *roles.Agent // nil with no slots, or if people or external programs work every role
 }
@@ -40,12 +42,22 @@ func (a *app) run() *cobra.Command {
 		Long: `Give a team a goal, and print the result. With "-" as GOAL, the goal is standard input.
 On a terminal it prompts for whatever needs a person.
 
+With --each, every file, row or line becomes an item beneath the goal, in a scope
+of its own. A diff gives an item for each changed file, and "-" is standard input.
+
 Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 3 waiting for a person, or escalated; 4 partial; 130 interrupted.`,
 		Example: `  coordinator run --docs docs "What happens when an agent crashes?"
   coordinator run --team team.yaml --slots 0 "Summarise last week's incidents."
+  coordinator run --team extract --each contracts "Who signed, and when does it end?"
+  git diff | coordinator run --team diff-review --each - "Review this change."
   coordinator run --team team.yaml --resume e7`,
-		Args: oneText("the goal"),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if l.each != nil {
+				return nil // those before the goal are paths
+			}
+			return oneText("the goal")(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			screen := &screen{}
 			log, err := a.Logger(screen, zap.WarnLevel)
@@ -65,10 +77,11 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&l.teamName, "team", "", "a team file or built-in team (default research, or quotes if no model is set)")
+	flags.StringVar(&l.teamName, "team", "", "a team file or built-in team (default research, quotes if no model is set, or extract with --each)")
 	flags.StringVar(&l.goal.Board, "board", "", "the board to run on (default a new one)")
 	flags.StringVar(&l.goal.Scope, "scope", "", "the scope of the goal and all beneath it")
 	flags.StringVar(&l.docs, "docs", "", "a folder or file of documents to draw on")
+	flags.StringArrayVar(&l.each, "each", nil, "make an item of each file, row or line at this `path`")
 	flags.IntVar(&l.slots, "slots", defaultSlots, "tasks to work at once; 0 leaves them to agents")
 	flags.Var(entryFlag{&l.resume}, "resume", "follow and finish this run, in place of a new goal")
 	cmd.MarkFlagsMutuallyExclusive("resume", "board")
@@ -78,6 +91,9 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 
 // prepare checks all that can be checked before a board is touched.
 func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (err error) {
+	if args, err = l.takePaths(args); err != nil {
+		return err
+	}
 	if l.goal.Text, err = textArg(ctx, args); err != nil {
 		return err
 	}
@@ -100,17 +116,21 @@ func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (e
 	if l.teamName == "" {
 		l.teamName = l.defaultTeam()
 	}
-	if l.team, err = roles.Load(l.teamName); err != nil || l.slots == 0 {
+	if l.team, err = roles.Load(l.teamName); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(l.team.Rules().Roles, func(r bb.Role) bool { return r.Person == nil && r.External == nil }) {
-		return nil
+	if l.slots > 0 && slices.ContainsFunc(l.team.Rules().Roles, func(r bb.Role) bool { return r.Person == nil && r.External == nil }) {
+		if l.agent, err = roles.NewAgent(l.team, roles.AgentOptions{Slots: l.slots, Logger: log}); err != nil {
+			return err
+		}
 	}
-	l.agent, err = roles.NewAgent(l.team, roles.AgentOptions{Slots: l.slots, Logger: log})
-	return err
+	return l.prepareItems(ctx)
 }
 
 func (l *launch) defaultTeam() string {
+	if l.each != nil {
+		return "extract"
+	}
 	if os.Getenv("OPENAI_API_KEY")+os.Getenv("OPENAI_BASE_URL") != "" {
 		return "research"
 	}
@@ -125,6 +145,10 @@ func (l *launch) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
 	rules := l.team.Rules()
 	if l.resume != 0 {
 		return runOfTeam(ctx, board, l.resume, rules.Team)
+	}
+	if l.items != nil {
+		rules = rulesForItems(l.team, l.items.Count)
+		l.goal.Tags = l.items.Sources
 	}
 	if l.docs != "" {
 		name, err := l.syncDocs(ctx, board)

@@ -68,15 +68,18 @@ func findAll(ctx context.Context, paths []string, report *Report) ([]file, error
 }
 
 func (u *upload) importFiles(ctx context.Context, files []file, records recordReader) error {
-	owners := keyOwners(ctx, recordFiles(files), records)
+	owners := keyOwners(ctx, slices.DeleteFunc(recordFiles(files), file.isExport), records)
 	for _, f := range files {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		var err error
-		if f.holdsRecords() {
+		switch {
+		case f.isExport():
+			err = u.importExport(ctx, f)
+		case f.holdsRecords():
 			err = u.importRecords(ctx, f, records, owners)
-		} else {
+		default:
 			err = u.importDocument(ctx, f)
 		}
 		if err != nil {

@@ -26,7 +26,8 @@ func (s Step) post(e *bb.Entry, wake bool) (replaced bool) {
 	}
 	if r := s.run(e.Run); r != nil {
 		replaced = s.add(e)
-		if !r.Ended() {
+		// An item that a limit shuts out is remembered, so that a retry reaches it.
+		if !r.Ended() || r.State == bb.RunLimit && e.Kind == bb.KindItem {
 			r.wake(*e, s.woken(r.rules, *e, ""), s.above(*e))
 			r.save()
 		}
@@ -124,7 +125,11 @@ func (s Step) Import(batch bb.Import) (bb.Imported, error) {
 	var n bb.Imported
 	for _, e := range batch.Entries {
 		e.Board, e.Scope = batch.Board, cmp.Or(e.Scope, batch.Scope)
+		covers := e.Covers
 		e, err := s.admit(bb.Write{Entry: e})
+		if err == nil {
+			err = s.cover(&e, covers)
+		}
 		switch {
 		case err != nil:
 			return n, err
@@ -161,4 +166,22 @@ func (s Step) Import(batch bb.Import) (bb.Imported, error) {
 	}
 	s.Tx.PutDocument(batch.Board, batch.Scope, *batch.Document)
 	return n, nil
+}
+
+// cover keeps what an imported episode or digest stands for. An episode takes the
+// place of those entries in history, so it must be behind the same wall.
+func (s Step) cover(e *bb.Entry, covers []bb.EntryID) error {
+	if !e.System {
+		return nil
+	}
+	for _, id := range covers {
+		switch covered, found := s.Tx.Entry(id); {
+		case !found:
+			return bb.ErrNotFound.With("the covered entry %s does not exist", id)
+		case e.Kind == bb.KindEpisode && (covered.Board != e.Board || !covered.SameWall(*e)):
+			return bb.ErrInvalid.With("an episode covers entries of its own board, scope and visibility, and %s differs", id)
+		}
+	}
+	e.Covers = covers
+	return nil
 }

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/documents"
+	"github.com/chilpan/chilpan/internal/wire"
+)
+
+// An exported is an entry and, if it is beneath an item, where that came from.
+type exported struct {
+	bb.Entry
+	ItemSource string `json:"item_source,omitempty"`
+}
+
+// source is what a sheet says that the entry is about.
+func (e exported) source() string { return cmp.Or(e.Place(), e.ItemSource) }
+
+func (a *app) export() *cobra.Command {
+	var (
+		f      bb.Filter
+		format string
+	)
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Print entries as JSON Lines or CSV",
+		Long: `Print entries, oldest first. Import reads the JSON Lines back, links included.
+CSV has a column for each field of the entries' data, and is safe to open in a spreadsheet.`,
+		Example: "  coordinator export --board notes > notes.jsonl\n  coordinator export --run e7 --kind row --format csv > rows.csv",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			write := map[string]func(context.Context, *bb.Client, bb.Filter, io.Writer) error{"jsonl": exportLines, "csv": exportSheet}[format]
+			switch {
+			case write == nil:
+				return bb.ErrInvalid.With("--format is jsonl or csv, not %.40q", format)
+			case a.json && format != "jsonl":
+				return bb.ErrInvalid.With("give --json or --format %s, not both", format)
+			case f.Limit < 0:
+				return bb.ErrInvalid.With("--limit must not be negative")
+			}
+			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
+				out := bufio.NewWriter(os.Stdout)
+				return cmp.Or(write(ctx, board, f, out), out.Flush())
+			})
+		},
+	}
+	entryFilterFlags(cmd, &f)
+	cmd.Flags().BoolVar(&f.History, "history", false, "replaced and retracted entries too")
+	cmd.Flags().StringVar(&format, "format", "jsonl", "jsonl or csv")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"jsonl", "csv"}, cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+func exportLines(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
+	return eachExported(ctx, board, f, func(e exported) error {
+		line, err := wire.Marshal(e)
+		if err == nil {
+			_, err = out.Write(append(cli.SafeJSON(line), '\n'))
+		}
+		return err
+	})
+}
+
+// exportSheet reads the entries twice, since the header depends on them all. Any
+// that are written meanwhile are left out.
+func exportSheet(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
+	sheet, last := documents.NewSheet(), bb.EntryID(0)
+	if cli.Width(os.Stdout) > 0 {
+		sheet.Clean = cli.Safe
+	}
+	err := eachExported(ctx, board, f, func(e exported) error {
+		last = e.ID
+		return sheet.Survey(e.Entry, e.source())
+	})
+	if err != nil {
+		return err
+	}
+	if err := sheet.Begin(out); err != nil {
+		return err
+	}
+	err = eachExported(ctx, board, f, func(e exported) error {
+		if e.ID > last {
+			return nil
+		}
+		return sheet.Write(e.Entry, e.source())
+	})
+	return cmp.Or(err, sheet.End())
+}
+
+func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func(exported) error) error {
+	for e, err := range board.Entries(ctx, f) {
+		item := e
+		for err == nil && item.Kind != bb.KindItem && item.Scope != "" && item.Parent != 0 { // an item has a scope
+			item, err = board.Entry(ctx, item.Parent)
+		}
+		if err != nil {
+			return err
+		}
+		row := exported{Entry: e}
+		if item.Kind == bb.KindItem {
+			row.ItemSource = item.Place()
+		}
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}

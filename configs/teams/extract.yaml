@@ -1,0 +1,49 @@
+name: extract
+description: Takes the same fields from each of many documents, one at a time, and writes one report. Run it with --each.
+result: report
+
+model:
+  timeout: ${CHILPAN_TIMEOUT:-5m}
+  temperature: 0
+
+roles:
+  # Each item is in a scope of its own, so this role never sees another document.
+  # In a long one it is shown the passages that match the goal and this task, so
+  # name the fields here in the words that your documents use.
+  extractor:
+    when: {kind: item}
+    is: a careful clerk who reads one document
+    constraints:
+      - Use only the ENTRY and the sources shown.
+      - Set a field to null if the document does not give it. Never guess.
+    task: >-
+      As text, give the name of the ENTRY's file, and then what this document says to the goal, in at most two sentences.
+      As data, give its title, its date, the parties to it, and the total amount, fee or price with its currency.
+    sees: {kinds: [passage], history: false}
+    budget: 8000
+    writes:
+      kind: row
+      cite: true
+      schema:                       # put your own fields here; export makes a column of each
+        type: object
+        properties:
+          title: {type: [string, "null"]}
+          date: {type: [string, "null"], description: as YYYY-MM-DD}
+          parties: {type: array, items: {type: string}}
+          amount: {type: [number, "null"]}
+          currency: {type: [string, "null"]}
+        required: [title, date, parties, amount, currency]
+        additionalProperties: false
+
+  # It waits for every item, and reads the rows alone. Those that do not fit its
+  # budget are summarised in stages.
+  reporter:
+    when: {kind: goal, gather: row}
+    is: an analyst who has one row for each document
+    constraints: [Use only the sources shown.]
+    rules:
+      - {if: a notice says that a file or a task failed, then: say what is missing from the report}
+    task: Answer the goal across all the documents, and name those that stand out.
+    sees: {kinds: [], history: false}
+    budget: 16000
+    writes: {kind: report}

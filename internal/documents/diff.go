@@ -1,0 +1,73 @@
+package documents
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+var (
+	diffHeader = regexp.MustCompile(`(?m)^(\x1b\[[\d;]*m)?(diff --(git|cc|combined) |--- .*\n\+\+\+ .*\n@@ )`)
+	// The parser would pass over these without a word.
+	colouredHeader = regexp.MustCompile(`(?m)^\x1b\[[\d;]*mdiff --`)
+	combinedHeader = regexp.MustCompile(`(?m)^diff --(cc|combined) `)
+)
+
+func (f file) isDiff() bool {
+	return slices.Contains([]string{".diff", ".patch"}, strings.ToLower(path.Ext(f.source)))
+}
+
+// diffText is decode for a diff, whose files may each be in another encoding.
+func diffText(raw []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // it replaces what it cannot read
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+}
+
+func looksLikeDiff(raw []byte) bool { return diffHeader.Match(diffText(raw)) }
+
+func readDiff(path string) ([]blackboard.Entry, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
+		return nil, errTooLarge
+	}
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return changedFiles(raw)
+}
+
+// changedFiles returns an entry for each file of a diff, with that file as its source.
+func changedFiles(raw []byte) ([]blackboard.Entry, error) {
+	text := diffText(raw)
+	files, _, err := gitdiff.Parse(bytes.NewReader(text))
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, errEmpty
+	case colouredHeader.Match(text):
+		return nil, errors.New("the diff is coloured; make it with --no-color")
+	case combinedHeader.Match(text):
+		return nil, errors.New("it is the combined diff of a merge; compare with one side, as in: git diff HEAD")
+	case err != nil:
+		return nil, fmt.Errorf("not a whole diff: %w", err)
+	case len(files) == 0:
+		return nil, errors.New("it changes no file; make it with git diff or diff -u")
+	}
+	entries := make([]blackboard.Entry, len(files))
+	for i, f := range files {
+		f.BinaryFragment, f.ReverseBinaryFragment = nil, nil // no use to a reader
+		entries[i] = blackboard.Entry{Text: f.String(), Source: cmp.Or(f.NewName, f.OldName)}
+	}
+	return entries, nil
+}

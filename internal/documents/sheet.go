@@ -1,0 +1,144 @@
+package documents
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+// maxColumns is as many as a spreadsheet opens.
+const maxColumns = 16_384
+
+var ownColumns = []string{"id", "kind", "source", "text"}
+
+// A Sheet writes entries as CSV, with a column for each field of their data.
+// Every row is surveyed first, and then written.
+type Sheet struct {
+	// Clean, if set, is applied to every cell.
+	Clean func(string) string
+
+	columns map[string]int // by name
+	header  []string
+	unicode bool
+	out     *csv.Writer
+}
+
+// NewSheet returns a sheet with no rows.
+func NewSheet() *Sheet { return &Sheet{columns: map[string]int{}, header: slices.Clone(ownColumns)} }
+
+// Survey makes room for a row.
+func (s *Sheet) Survey(e blackboard.Entry, source string) error {
+	names, cells := fieldsOf(e.Data)
+	for _, name := range names {
+		if _, known := s.columns[name]; !known {
+			s.columns[name], s.header = len(s.header), append(s.header, name)
+		}
+	}
+	for _, text := range slices.Concat(names, cells, []string{e.Kind, source, e.Text}) {
+		s.unicode = s.unicode || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+	}
+	if len(s.header) > maxColumns {
+		return blackboard.ErrInvalid.With("the entries' data has more than %d different fields; choose some with --kind, or export JSON Lines", maxColumns)
+	}
+	return nil
+}
+
+// Begin writes the header. Excel reads UTF-8 only after a byte-order mark, so
+// there is one unless all the text is ASCII.
+func (s *Sheet) Begin(w io.Writer) error {
+	if s.unicode {
+		if _, err := io.WriteString(w, "\ufeff"); err != nil {
+			return err
+		}
+	}
+	s.out = csv.NewWriter(w)
+	header := make([]string, len(s.header))
+	for i, name := range s.header {
+		header[i] = asText(name)
+	}
+	return s.write(header)
+}
+
+// Write writes a row that was surveyed.
+func (s *Sheet) Write(e blackboard.Entry, source string) error {
+	row := make([]string, len(s.header))
+	copy(row, []string{e.ID.String(), asText(e.Kind), asText(source), asText(e.Text)})
+	names, cells := fieldsOf(e.Data)
+	for i, name := range names {
+		if column, known := s.columns[name]; known {
+			row[column] = cells[i]
+		}
+	}
+	return s.write(row)
+}
+
+func (s *Sheet) write(row []string) error {
+	for i := 0; i < len(row) && s.Clean != nil; i++ {
+		row[i] = s.Clean(row[i])
+	}
+	return s.out.Write(row)
+}
+
+// End writes what is buffered.
+func (s *Sheet) End() error {
+	s.out.Flush()
+	return s.out.Error()
+}
+
+// fieldsOf returns the columns and cells of valid data, in its own order. Data
+// that is no object has one column.
+func fieldsOf(data json.RawMessage) (names, cells []string) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if first, _ := decoder.Token(); first != json.Delim('{') {
+		return []string{"data"}, []string{cellOf(data)}
+	}
+	for decoder.More() {
+		var value json.RawMessage
+		token, _ := decoder.Token()
+		_ = decoder.Decode(&value)
+		name, _ := token.(string)
+		if slices.Contains(ownColumns, name) || name == "data" || strings.HasPrefix(name, "data.") {
+			name = "data." + name
+		}
+		names, cells = append(names, name), append(cells, cellOf(value))
+	}
+	return names, cells
+}
+
+var (
+	// A spreadsheet would run a formula, drop leading zeros, round a long number,
+	// and take 1E5 for 100000.
+	misread = regexp.MustCompile(`^([\t\r]|[\s\pZ]*[-=+@＝＋－＠]|\s*(0\d+|\d{12,}|\d+(\.\d+)?[eE][-+]?\d+)\s*$)`)
+	// It keeps only fifteen digits, even of a number.
+	tooLong = regexp.MustCompile(`^-?\d{16,}$`)
+)
+
+// cellOf leaves a number a number, null blank, and a list or an object JSON.
+func cellOf(value json.RawMessage) string {
+	var text string
+	switch {
+	case json.Unmarshal(value, &text) == nil:
+		return asText(text)
+	case tooLong.Match(value):
+		return "'" + string(value)
+	}
+	return string(value)
+}
+
+// asText puts an apostrophe before text that a spreadsheet would not keep as it is.
+func asText(text string) string {
+	if misread.MatchString(text) {
+		return "'" + text
+	}
+	return text
+}
