@@ -36,6 +36,7 @@ func (a *app) complete(root *cobra.Command) {
 	flags := map[string]cobra.CompletionFunc{
 		"board": boards, "run": runs, "resume": runs, "entry": ids, "parent": ids, "cite": ids, "task": a.fromBoard(offerTasks),
 		"team": cli.CompleteTeams, "from": cli.CompleteTeams, "role": a.completeRoles, "visible-to": a.completeRoles,
+		"mcp-board": boards, "mcp-team": cli.CompleteTeams,
 		"tokenizer": cobra.FixedCompletions([]string{"o200k_base", "cl100k_base"}, cobra.ShellCompDirectiveNoFileComp),
 	}
 	args := map[string]cobra.CompletionFunc{"RUN": runs, "ID": ids, "RUN|TASK": ids, "TASK": a.fromBoard(offerTasks), "FILE": cli.CompleteFiles, "PATH": cli.CompleteFiles}

@@ -33,7 +33,7 @@ is none, is the coordinator itself for as long as it runs.`,
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run", a.run(), a.serve(), a.ui(), a.attach(), a.cancel())
+	group("Run", a.run(), a.serve(), a.ui(), a.mcp(), a.attach(), a.cancel())
 	group("People", a.inbox(), a.reply(), a.retry())
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())

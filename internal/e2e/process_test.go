@@ -39,22 +39,27 @@ func (s site) launch(cmd *exec.Cmd) *process {
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, s.env, &p.stdout, &p.stderr
 	_, err := cmd.StdinPipe()
 	must(s.t, err)
-	must(s.t, cmd.Start())
+	p.begin()
+	return p
+}
+
+func (p *process) begin() {
+	p.t.Helper()
+	must(p.t, p.cmd.Start())
 	go func() {
-		_ = cmd.Wait() // exits reads the code
+		_ = p.cmd.Wait() // exits reads the code
 		close(p.done)
 	}()
-	s.t.Cleanup(func() {
-		_ = cmd.Process.Kill() // it may have ended
+	p.t.Cleanup(func() {
+		_ = p.cmd.Process.Kill() // it may have ended
 		<-p.done
 		if strings.Contains(p.stderr.String(), "DATA RACE") {
-			s.t.Errorf("%s has a data race", p)
+			p.t.Errorf("%s has a data race", p)
 		}
-		if s.t.Failed() {
-			s.t.Logf("%s: %s\n%.4000s%.8000s", p, cmd.ProcessState, &p.stdout, &p.stderr)
+		if p.t.Failed() {
+			p.t.Logf("%s: %s\n%.4000s%.8000s", p, p.cmd.ProcessState, &p.stdout, &p.stderr)
 		}
 	})
-	return p
 }
 
 func (p *process) String() string {

@@ -79,6 +79,9 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("/api/", s.private(api))
 	mux.HandleFunc("GET "+apiRoot+"/openapi.yaml", serveContract)
 	mux.HandleFunc("POST "+apiRoot+"/session", s.signIn)
+	if s.options.MCP != nil {
+		mux.Handle("/mcp", s.private(s.options.MCP))
+	}
 	return s.guard(mux)
 }
 

@@ -37,6 +37,8 @@ type Options struct {
 	Cert, Key string
 	// Dir, if set, is the coordinator's folder. The server leaves its URL there.
 	Dir string
+	// MCP, if set, answers at /mcp, behind the same guards as the API.
+	MCP http.Handler
 
 	Logger *zap.Logger
 }

@@ -1,0 +1,107 @@
+// Package mcpserver offers the board to coding assistants as MCP tools. It is a
+// client of the board like any other. tools.tmpl is what the assistants are told.
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/roles"
+)
+
+// Options say what the tools work on, and within which bounds.
+type Options struct {
+	// Board is used by calls that name none.
+	Board string
+	// Scope is what everything is written in. No call sees into another.
+	Scope string
+	// Teams are files or built-in names, offered beside the built-in teams. A call
+	// can only pick among them, since a team file can run commands.
+	Teams []string
+	// Budget is the most tokens of any reply. A call may ask for fewer.
+	Budget int
+	// Hold is how long a lease is renewed for an assistant that says nothing.
+	Hold time.Duration
+	// Slots is how many tasks of each run are worked here at once. Zero leaves them to agents.
+	Slots int
+
+	Version string
+	Logger  *zap.Logger
+}
+
+// Validate reports the first option, short of the teams, that [New] would refuse.
+func (o Options) Validate() error {
+	switch {
+	case o.Budget < minBudget:
+		return bb.ErrInvalid.With("the budget of a reply must be at least %d tokens", minBudget)
+	case o.Hold <= 0:
+		return bb.ErrInvalid.With("the time to hold a lease must be above zero")
+	case o.Slots < 0:
+		return bb.ErrInvalid.With("the number of slots must not be negative")
+	}
+	return cmp.Or(bb.CheckName("board", o.Board), bb.Entry{Kind: usualKind, Scope: o.Scope}.Validate())
+}
+
+// A Server answers any number of assistants.
+type Server struct {
+	board   *bb.Client
+	options Options
+	teams   map[string]*roles.Team
+	mcp     *mcp.Server
+
+	life context.Context // of calls, and of the leases and runs that outlast them
+	end  context.CancelFunc
+	busy sync.WaitGroup
+
+	mu      sync.Mutex
+	holds   map[string]*hold    // by name
+	working map[bb.EntryID]bool // runs
+}
+
+// New returns a server that works until ctx ends or it is closed. It makes no request.
+func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
+	teams, err := loadTeams(o.Teams)
+	if err = cmp.Or(o.Validate(), err); err != nil {
+		return nil, err
+	}
+	o.Logger = cmp.Or(o.Logger, zap.NewNop())
+	s := &Server{board: board, options: o, teams: teams, holds: map[string]*hold{}, working: map[bb.EntryID]bool{}}
+	s.life, s.end = context.WithCancel(ctx)
+	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "chilpan", Version: cmp.Or(o.Version, "devel")}, &mcp.ServerOptions{
+		Instructions: s.wording("instructions"),
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	})
+	s.mcp.AddReceivingMiddleware(s.bound)
+	s.offerTools()
+	return s, nil
+}
+
+// Close ends the sessions, and returns once every task has been handed back. Call
+// it before the client of the board is closed.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.end()
+	s.mu.Unlock()
+	for session := range s.mcp.Sessions() {
+		_ = session.Close() // its client may have gone
+	}
+	s.busy.Wait()
+}
+
+// enter counts work that Close must wait for, unless it is too late to start any.
+// The work ends with s.busy.Done.
+func (s *Server) enter() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return false
+	}
+	s.busy.Add(1)
+	return true
+}
