@@ -30,8 +30,9 @@ func (c *call) assignment(h *hold) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	role := rules.Role(t.Role)
 	c.mu.Lock()
-	h.inputs = m.Inputs
+	h.inputs, h.many = m.Inputs, role.Many > 0
 	c.mu.Unlock()
 
 	left := min(c.options.Hold, rules.Limits.Time-run.Worked).Round(time.Second)
@@ -40,7 +41,6 @@ func (c *call) assignment(h *hold) (string, error) {
 	if t.Reason != "" {
 		text += "An earlier attempt ended with: " + brief(t.Reason, c.budget/12) + "\n"
 	}
-	role := rules.Role(t.Role)
 	asked := contextview.Defuse(fill("contract", struct {
 		*bb.Contract
 		Writes string

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,12 +24,18 @@ const (
 
 var counter, _ = llm.NewCounter("o200k_base") // the name is valid
 
-func (s *Server) budgetOf(request *mcp.CallToolRequest) int {
+// askedBudget is zero if the call gives none.
+func askedBudget(request *mcp.CallToolRequest) float64 {
 	var asked struct{ Budget float64 }
-	if request.Params == nil || json.Unmarshal(request.Params.Arguments, &asked) != nil || asked.Budget <= 0 {
-		return s.options.Budget
+	if request.Params != nil {
+		_ = json.Unmarshal(request.Params.Arguments, &asked) // the schema refuses what is no number
 	}
-	return int(min(max(asked.Budget, minBudget), float64(s.options.Budget)))
+	return asked.Budget
+}
+
+func (s *Server) budgetOf(request *mcp.CallToolRequest) int {
+	most := float64(s.options.Budget)
+	return int(min(max(cmp.Or(askedBudget(request), most), minBudget), most))
 }
 
 // bound holds every reply to its budget. Tools fit their own, and say how to get

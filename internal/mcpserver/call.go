@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"strings"
 	"time"
 	"unicode"
@@ -12,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/wire"
 )
 
 // maxWait keeps a call within the minute after which many clients give up.
@@ -30,6 +32,19 @@ type call struct {
 	budget  int
 }
 
+// dropBlanks takes an argument that is null or an empty string as left out. Some
+// models fill in every one.
+func dropBlanks(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		var given map[string]json.RawMessage
+		if asked, ok := request.(*mcp.CallToolRequest); ok && asked.Params != nil && json.Unmarshal(asked.Params.Arguments, &given) == nil {
+			maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" || string(value) == `""` })
+			asked.Params.Arguments, _ = wire.Marshal(given) // it was read from JSON
+		}
+		return next(ctx, method, request)
+	}
+}
+
 // handle decodes the arguments itself, from the bytes that were sent. The SDK
 // validates a copy in which numbers have become floats and keys have lost their order.
 func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolHandlerFor[any, any] {
@@ -39,6 +54,9 @@ func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolH
 			if err := json.Unmarshal(raw, &in); err != nil {
 				return nil, nil, err
 			}
+		}
+		if asked := askedBudget(request); asked != 0 && asked < minBudget {
+			return nil, nil, bb.ErrInvalid.With("budget must be at least %d tokens", minBudget)
 		}
 		if !s.enter() {
 			return nil, nil, errors.New("the server is stopping")

@@ -31,7 +31,10 @@ func (c *call) complete(in completeArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	outcome, err := c.outcome(in)
+	c.mu.Lock()
+	many := h.many
+	c.mu.Unlock()
+	outcome, err := c.outcome(in, many)
 	if err == nil {
 		err = c.board.Finish(c.ctx, h.Fence, outcome)
 	}
@@ -55,7 +58,7 @@ func (c *call) complete(in completeArgs) (string, error) {
 	return text, nil
 }
 
-func (c *call) outcome(in completeArgs) (o bb.Outcome, _ error) {
+func (c *call) outcome(in completeArgs, many bool) (o bb.Outcome, _ error) {
 	reason := strings.TrimSpace(in.Text)
 	switch {
 	case in.Outcome == released:
@@ -68,7 +71,9 @@ func (c *call) outcome(in completeArgs) (o bb.Outcome, _ error) {
 		return bb.Outcome{Cannot: reason}, nil
 	case len(in.Entries) > 0 && (reason != "" || in.Data != nil):
 		return o, bb.ErrInvalid.With("give either text and data, or entries")
-	case in.Entries == nil || reason != "" || in.Data != nil:
+	case len(in.Entries) > 1 && !many:
+		return o, bb.ErrInvalid.With("this task has one result; give it in text")
+	case in.Entries == nil || len(in.Entries) == 0 && !many || reason != "" || in.Data != nil:
 		in.Entries = []output{in.output}
 	}
 	for _, entry := range in.Entries {

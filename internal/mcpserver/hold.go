@@ -23,7 +23,9 @@ type hold struct {
 	deadline *time.Timer // calls drop
 	drop     func()      // hands the task back, if it has not ended
 
-	inputs []bb.Entry // guarded by the server's lock
+	// These are guarded by the server's lock.
+	inputs []bb.Entry
+	many   bool // the role may write several entries, or decline
 }
 
 // sees reports whether the task may see an entry. A gather's inputs come from other scopes.

@@ -10,7 +10,7 @@ import (
 // report says where a run stands, what to do next, and what its result is.
 func (c *call) report(run bb.Run) (string, error) {
 	text := fmt.Sprintf("Run %s of team %s is %s.\n", run.ID, brief(run.Team, 20), standing(run))
-	if run.Reason != "" && run.State != bb.RunRunning {
+	if run.Reason != "" && run.State != bb.RunRunning && run.State != bb.RunDone {
 		text += quoted(brief(run.Reason, c.budget/6)) + "\n"
 	}
 	switch run.State {

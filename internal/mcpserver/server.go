@@ -77,7 +77,7 @@ func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
 		Instructions: s.wording("instructions"),
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	s.mcp.AddReceivingMiddleware(s.bound)
+	s.mcp.AddReceivingMiddleware(s.bound, dropBlanks)
 	s.offerTools()
 	return s, nil
 }

@@ -113,6 +113,8 @@ func TestSharedMemory(t *testing.T) {
 	a.says("view", args{"query": "Who owns billing?"}, `\ASOURCE: \[e2\][^\n]* Finance owns billing.\z`)
 	a.says("read", args{"id": "e1"}, "replaced by e2")
 
+	a.says("read", args{"id": "", "key": "owner", "run": nil, "kinds": nil, "budget": 0}, "> Finance")
+	a.refuses("read", args{"budget": 50}, "at least 300")
 	a.refuses("post", args{"text": " "}, "needs text or data")
 	a.refuses("post", args{"text": "x", "txet": "y"}, "txet")
 	a.refuses("read", args{"id": "17"}, "such as e17")

@@ -39,7 +39,7 @@ func offer[In any](s *Server, name string, hints *mcp.ToolAnnotations, answer fu
 	if err != nil {
 		panic(err) // the types are ours
 	}
-	schema.Properties["budget"] = &jsonschema.Schema{Type: "integer", Minimum: new(float64(minBudget)), Description: s.wording("budget")}
+	schema.Properties["budget"] = &jsonschema.Schema{Type: "integer", Description: s.wording("budget")}
 	dropNull(schema)
 	mcp.AddTool(s.mcp, &mcp.Tool{Name: name, Description: s.wording(name), InputSchema: schema, Annotations: hints}, handle(s, answer))
 }
