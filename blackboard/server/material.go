@@ -42,6 +42,9 @@ func (r request) material(in wire.Pair[bb.Fence, bb.Query]) (bb.Material, error)
 
 func (d desk) material(tx *store.Tx, indexes []*index, q bb.Query) bb.Material {
 	q.As, q.Text = &d.reader, cmp.Or(q.Text, d.entry.Content())
+	if d.entry.Kind == bb.KindItem && q.Guide != "" { // what is wanted of an item is in the task
+		q.Text, q.Guide = q.Text+"\n"+q.Guide, ""
+	}
 	inputs, ancestors := d.lineage(tx)
 	m := bb.Material{Seq: tx.Seq(), Inputs: append(inputs, d.gathered(tx)...), Journal: d.journal(tx)}
 	m.Inputs = append(m.Inputs, guidance(m.Journal)...)
@@ -98,10 +101,13 @@ func (d desk) gathered(tx *store.Tx) []bb.Entry {
 }
 
 // journal is what the task has noted so far.
-func (d desk) journal(tx *store.Tx) []bb.Entry {
-	return slices.DeleteFunc(slices.Collect(tx.Children(d.entry.ID)), func(e bb.Entry) bool {
-		return e.Task != d.task.ID || !e.System || !e.Current()
-	})
+func (d desk) journal(tx *store.Tx) (notes []bb.Entry) {
+	for e := range tx.Children(d.entry.ID) { // a goal may have a great many
+		if e.Task == d.task.ID && e.System && e.Current() {
+			notes = append(notes, e)
+		}
+	}
+	return notes
 }
 
 func fetch(tx *store.Tx, in wire.Pair[bb.Fence, bb.EntryID]) (bb.Entry, error) {

@@ -25,18 +25,21 @@ var documentCount = flag.Int("documents", 12, "how many long documents TestExtra
 
 var (
 	secret = regexp.MustCompile(`secret\d+x`)
-	fee    = regexp.MustCompile(`total fee is (\d+)`)
+	fee    = regexp.MustCompile(`price is (\d+)`)
 )
 
 // contract is about 50 kB long. Every clause has a word of this contract's own, and
-// its fee is far from either end.
+// what the goal and the task ask for is far from either end.
 func contract(n int) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Agreement secret%dx\n\n", n)
 	for clause := range 120 {
 		fmt.Fprintf(&b, "Clause %d of secret%dx. %s\n\n", clause, n, strings.Repeat("The supplier keeps its premises in good repair. ", 8))
-		if clause == 70 {
-			fmt.Fprintf(&b, "The total fee is %d euros.\n\n", 1000+n)
+		switch clause {
+		case 30:
+			b.WriteString("This contract renews by itself.\n\n")
+		case 70:
+			fmt.Fprintf(&b, "The price is %d euros.\n\n", 1000+n)
 		}
 	}
 	return b.String()
@@ -48,7 +51,7 @@ func clerk(r llmtest.Request) llmtest.Reply {
 		return llmtest.Reply{Text: fmt.Sprintf("I read %d sources.", len(r.SourceIDs())), NoUsage: true}
 	}
 	amount := "null"
-	if m := fee.FindStringSubmatch(r.User()); m != nil {
+	if m := fee.FindStringSubmatch(r.User()); m != nil && strings.Contains(r.User(), "renews by itself") {
 		amount = m[1]
 	}
 	return llmtest.Reply{NoUsage: true, Text: fmt.Sprintf(`{"entries": [{"text": "It has a fee.", "cites": [%q], "data":
@@ -78,11 +81,12 @@ func TestExtract(t *testing.T) {
 	s, n := newSite(t).withModel(clerk), *documentCount
 	s.writeContracts(n)
 	start := time.Now()
-	run := s.start("coordinator", "run", "--team", "extract", "--each", "contracts", "What is the fee?")
+	run := s.start("coordinator", "run", "--team", "extract", "--each", "contracts", "Which contracts renew?")
 	<-run.done
 	run.exits(0).prints(`^I read \d+ sources`)
-	t.Logf("%d documents: %s, peak resident set %d (kB on Linux)\n%s", n, time.Since(start),
-		run.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, &run.stderr)
+	used := run.cmd.ProcessState
+	t.Logf("%d documents: %s, %s of CPU, peak resident set %d (kB on Linux)\n%s", n, time.Since(start),
+		used.UserTime()+used.SystemTime(), used.SysUsage().(*syscall.Rusage).Maxrss, &run.stderr)
 
 	s.serve()
 	board, err := bb.NewClient(bb.Options{Dir: filepath.Join(s.dir, bb.DefaultDir)})
