@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +17,7 @@ import (
 )
 
 // namedSkips is how many files that were never meant to be read are named. Every
-// file that failed is.
+// other skip is.
 const namedSkips = 20
 
 func (a *app) importFiles() *cobra.Command {
@@ -23,9 +25,12 @@ func (a *app) importFiles() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import --board B PATH...",
 		Short: "Write files and folders to a board",
-		Long: `Write files and folders to a board. Documents become passage entries, and each line
-of a .jsonl file becomes one entry. Repeating an import adds nothing. If a file
-cannot be read the rest are still imported, and the exit code is 1.`,
+		Long: `Write files and folders to a board: Markdown, text, source code, HTML, PDF, DOCX,
+CSV, TSV, JSON and JSON Lines. A document becomes passages, and a row or a line of
+JSON one entry. What .gitignore names and what looks like a secret stay out.
+
+Repeating an import adds nothing. If a file cannot be read the rest are still
+imported, and the exit code is 1.`,
 		Example: "  coordinator import --board handbook docs notes.md",
 		Args:    someArgs("a file or folder to import"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -33,7 +38,9 @@ cannot be read the rest are still imported, and the exit code is 1.`,
 				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
-				report, err := documents.Import(ctx, board, o, paths...)
+				report, err := withBar(o, func(o documents.Options) (documents.Report, error) {
+					return documents.Import(ctx, board, o, paths...)
+				})
 				if err != nil {
 					return err
 				}
@@ -55,6 +62,31 @@ cannot be read the rest are still imported, and the exit code is 1.`,
 	return cmd
 }
 
+// withBar shows the progress of work. It looks at intervals, since one long PDF
+// has nothing to tell for many seconds.
+func withBar(o documents.Options, work func(documents.Options) (documents.Report, error)) (documents.Report, error) {
+	bar := cli.NewBar()
+	defer bar.Clear()
+
+	var show atomic.Pointer[func()]
+	o.Progress = func(done, total int64, text string) { show.Store(new(func() { bar.Set(done, total, text) })) }
+	ticker, over := time.NewTicker(100*time.Millisecond), make(chan struct{})
+	defer func() { over <- struct{}{} }()
+	go func() {
+		for {
+			select {
+			case <-over:
+				return
+			case <-ticker.C:
+				if latest := show.Load(); latest != nil {
+					(*latest)()
+				}
+			}
+		}
+	}()
+	return work(o)
+}
+
 func summary(r documents.Report) string {
 	if r.Added+r.Replaced+r.Retracted == 0 {
 		return cli.Count(r.Files, "file") + ", nothing new"
@@ -65,7 +97,7 @@ func summary(r documents.Report) string {
 func noteSkips(r documents.Report) {
 	passed := 0
 	for _, skip := range r.Skipped {
-		if !skip.Failed {
+		if skip.Routine() {
 			if passed++; passed > namedSkips {
 				continue
 			}
@@ -76,6 +108,6 @@ func noteSkips(r documents.Report) {
 		cli.Note("skipped %s", cli.OneLine(skip.Reason, 0))
 	}
 	if passed > namedSkips {
-		cli.Note("skipped %d more that are hidden, binary or empty", passed-namedSkips)
+		cli.Note("skipped %d more that are hidden, ignored by git, binary or empty", passed-namedSkips)
 	}
 }

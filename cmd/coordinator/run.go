@@ -174,7 +174,9 @@ func (l *launch) syncDocs(ctx context.Context, board *bb.Client) (string, error)
 	if err != nil {
 		return "", err
 	}
-	report, err := documents.Sync(ctx, board, name, l.docs)
+	report, err := withBar(documents.Options{Board: name}, func(o documents.Options) (documents.Report, error) {
+		return documents.Sync(ctx, board, o, l.docs)
+	})
 	if err != nil {
 		return "", err
 	}

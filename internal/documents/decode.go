@@ -56,10 +56,7 @@ func readText(path string, f format) (string, error) {
 	if _, err := decode(raw.Bytes(), f); errors.Is(err, errBinary) {
 		return "", err
 	}
-	if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
-		return "", errTooLarge
-	}
-	if _, err := raw.ReadFrom(io.LimitReader(file, maxFileBytes)); err != nil {
+	if err := readRest(&raw, file); err != nil {
 		return "", err
 	}
 
@@ -67,7 +64,7 @@ func readText(path string, f format) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case raw.Len() > maxFileBytes, strings.Count(text, "\n") > maxFileLines:
+	case strings.Count(text, "\n") > maxFileLines:
 		return "", errTooLarge
 	case strings.TrimSpace(text) == "":
 		return "", errEmpty
@@ -75,14 +72,46 @@ func readText(path string, f format) (string, error) {
 	return text, nil
 }
 
-// decode reads UTF-8, or UTF-16 with a byte-order mark. It guesses at no other
-// encoding, because a wrong guess would be stored without a word.
-func decode(raw []byte, f format) (string, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+func readBytes(path string) (string, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
-	text := normalize(string(decoded))
+	defer func() { _ = file.Close() }()
+
+	var raw bytes.Buffer
+	if err = readRest(&raw, file); err == nil && raw.Len() == 0 {
+		err = errEmpty
+	}
+	return raw.String(), err
+}
+
+func readRest(raw *bytes.Buffer, file *os.File) error {
+	if info, err := file.Stat(); err == nil {
+		if info.Size() > maxFileBytes {
+			return errTooLarge
+		}
+		raw.Grow(int(info.Size()) + bytes.MinRead)
+	}
+	_, err := raw.ReadFrom(io.LimitReader(file, maxFileBytes+1))
+	if raw.Len() > maxFileBytes {
+		return errTooLarge
+	}
+	return err
+}
+
+func toUTF8(raw []byte) (string, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return normalize(string(decoded)), err
+}
+
+// decode reads UTF-8, or UTF-16 with a byte-order mark. It guesses at no other
+// encoding, because a wrong guess would be stored without a word.
+func decode(raw []byte, f format) (string, error) {
+	text, err := toUTF8(raw)
+	if err != nil {
+		return "", err
+	}
 	hasNUL, valid := strings.ContainsRune(text, 0), utf8.ValidString(text)
 
 	switch {
@@ -119,5 +148,8 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // normalize removes what differs between editors.
 func normalize(text string) string {
-	return lineEnds.Replace(strings.TrimPrefix(text, "\ufeff"))
+	if text = strings.TrimPrefix(text, "\ufeff"); !strings.Contains(text, "\r") {
+		return text // with no copy
+	}
+	return lineEnds.Replace(text)
 }

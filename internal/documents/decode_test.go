@@ -34,7 +34,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func utf16(text string, order unicode.Endianness, bom unicode.BOMPolicy) string {
+func inUTF16(text string, order unicode.Endianness, bom unicode.BOMPolicy) string {
 	encoded, _ := unicode.UTF16(order, bom).NewEncoder().String(text)
 	return encoded
 }
@@ -46,8 +46,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"BOM":      "\ufeff" + clean,
 		"CRLF":     strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":       strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16LE": utf16(clean, unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE": utf16(clean, unicode.BigEndian, unicode.UseBOM),
+		"UTF-16LE": inUTF16(clean, unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE": inUTF16(clean, unicode.BigEndian, unicode.UseBOM),
 	} {
 		got, err := readText(filepath.Join(folder(t, "f", saved), "f"), unknown)
 		if err != nil || got != clean {
@@ -61,7 +61,7 @@ func TestWhatIsNotReadIsExplained(t *testing.T) {
 		{"latin.md", "one\ncaf\xe9\n", "line 2 is not UTF-8"},
 		{"latin.log", "d\xe9j\xe0 \xe9t\xe9\n", "line 1 is not UTF-8"},
 		{"marked.md", "\ufeffcaf\xe9", "line 1 is not UTF-8"},
-		{"bare.txt", utf16("text", unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16 with no byte-order mark"},
+		{"bare.txt", inUTF16("text", unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16 with no byte-order mark"},
 		{"cut.txt", "\xff\xfea\x00\x3d\xd8", "damaged UTF-16"},
 		{"a.png", "\x89PNG\r\n\x1a\n\x00", "binary"},
 		{"a.pdf", "%PDF-1.4\n%\xe2\xe3\xcf\xd3\n", "binary"},

@@ -26,8 +26,8 @@ type document struct {
 	digest  string
 	entries iter.Seq[blackboard.Entry] // made as they are asked for
 	count   int
-	rows    bool   // each entry is a row or a record, not a passage
-	leftOut string // as in a cutting
+	rows    bool     // each entry is a row or a record, not a passage
+	leftOut []string // as in a cutting
 }
 
 func digestOf(content string) string {
@@ -52,6 +52,7 @@ func (f file) entries(ctx context.Context, records recordReader) (entries []blac
 // load reads f and accounts for it in the report. It returns nil if the board
 // has the file already, and with an error if the file was skipped.
 func (u *upload) load(ctx context.Context, f file, records recordReader) (*document, error) {
+	u.meter.next(f)
 	var d document
 	content, err := formatOf(f.source).content(f.path)
 	digest := digestOf(content)
@@ -70,8 +71,8 @@ func (u *upload) load(ctx context.Context, f file, records recordReader) (*docum
 		u.report.unread(f, err)
 		return nil, err
 	}
-	if d.leftOut != "" {
-		u.report.skip(f.source, d.leftOut)
+	for _, part := range d.leftOut {
+		u.report.skip(f.source, part)
 	}
 	u.report.Files++
 	d.digest = digest

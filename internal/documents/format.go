@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strings"
@@ -16,6 +17,9 @@ const (
 	table                   // rows under a header
 	jsonValue               // rows if it is an array, and passages otherwise
 	jsonLines               // records: one entry a line, under keys of their own
+	webPage                 // passages of what a browser shows
+	word                    // passages, placed by paragraph
+	pdf                     // passages, placed by page
 )
 
 var formats = map[string]format{
@@ -31,20 +35,41 @@ var formats = map[string]format{
 	".json":     jsonValue,
 	".jsonl":    jsonLines,
 	".ndjson":   jsonLines,
+	".html":     webPage,
+	".htm":      webPage,
+	".xhtml":    webPage,
+	".docx":     word,
+	".pdf":      pdf,
 }
 
 func formatOf(source string) format { return formats[strings.ToLower(path.Ext(source))] }
 
-// content returns what cut takes.
-func (f format) content(path string) (string, error) { return readText(path, f) }
+// content returns what cut takes: the text of a file, or the bytes of one that
+// is packed.
+func (f format) content(path string) (string, error) {
+	if err := checkSecretName(path); err != nil {
+		return "", err
+	}
+	if f == word || f == pdf {
+		return readBytes(path)
+	}
+	text, err := readText(path, f)
+	return text, cmp.Or(err, checkSecretText(text))
+}
 
 // cut divides the content of a file that holds no records.
-func (f format) cut(_ context.Context, content string) (cutting, error) {
+func (f format) cut(ctx context.Context, content string) (cutting, error) {
 	switch f {
 	case table:
 		return cutTable(content)
 	case jsonValue:
 		return cutJSON(content)
+	case webPage:
+		return cutHTML(content)
+	case word:
+		return cutDOCX(content)
+	case pdf:
+		return cutPDF(ctx, content)
 	default:
 		return cutting{pieces: f.passages(content, defaultSize)}, nil
 	}

@@ -8,11 +8,14 @@ import (
 	"github.com/chilpan/chilpan/blackboard"
 )
 
-// Options say where [Import] writes.
+// Options say where [Import] and [Sync] write.
 type Options struct {
 	Board string
 	Scope string // of every entry; a .jsonl line that names another is an error
 	Wake  bool   // the entries wake the board's attached team
+
+	// Progress, if set, is told how many bytes of the files are dealt with.
+	Progress func(done, total int64, text string)
 }
 
 // Import writes files, and the files in folders, to a board. A source is the
@@ -68,6 +71,7 @@ func findAll(ctx context.Context, paths []string, report *Report) ([]file, error
 }
 
 func (u *upload) importFiles(ctx context.Context, files []file, records recordReader) error {
+	u.meter = newMeter(files, u.options.Progress)
 	owners := keyOwners(ctx, slices.DeleteFunc(recordFiles(files), file.isExport), records)
 	for _, f := range files {
 		if err := ctx.Err(); err != nil {
@@ -105,16 +109,18 @@ func (u *upload) importDocument(ctx context.Context, f file) error {
 // importRecords keeps no Document for f, so nothing is retracted when a line
 // goes, and the board itself tells which lines it has already.
 func (u *upload) importRecords(ctx context.Context, f file, records recordReader, owners map[slot]string) error {
+	u.meter.next(f)
 	entries, _, err := f.entries(ctx, records)
 	if err != nil {
 		u.report.unread(f, err)
 		return nil
 	}
 	u.report.Files++
-	return u.add(ctx, slices.DeleteFunc(entries, func(e blackboard.Entry) bool {
+	entries = slices.DeleteFunc(entries, func(e blackboard.Entry) bool {
 		owner, owned := owners[slotOf(e)]
 		return owned && owner != f.source
-	}))
+	})
+	return u.add(ctx, slices.Values(entries), len(entries))
 }
 
 // keyOwners returns the last file that holds each key. Only that file writes

@@ -24,8 +24,8 @@ type piece struct {
 type cutting struct {
 	unit    string
 	pieces  []piece
-	leftOut string // what of the file is in no piece, if a person should know
-	bytes   int    // of its rows
+	leftOut []string // what of the file is in no piece, if a person should know
+	bytes   int      // of its rows
 }
 
 func (c *cutting) addRow(number int, text string) error {

@@ -20,13 +20,25 @@ type Report struct {
 	Skipped []Skip `json:"skipped,omitempty"` // by path
 }
 
-// A Skip is a file or folder that was left out.
+// A Skip is a file, a part of one or a folder that was left out.
 type Skip struct {
 	Path   string `json:"path"` // spelled like an entry's Source
 	Reason string `json:"reason"`
 	// Failed means that it should have been readable, as opposed to being
-	// hidden, binary or empty. A command's exit code should say so.
+	// hidden, ignored, secret, binary or empty. A command's exit code should say so.
 	Failed bool `json:"failed,omitempty"`
+}
+
+// Reasons that nobody needs to hear for each of many files.
+const (
+	hidden  = "hidden"
+	ignored = "ignored by git"
+)
+
+// Routine reports whether the skip is one that a folder has many of, and that
+// loses nothing a person meant to import.
+func (s Skip) Routine() bool {
+	return !s.Failed && slices.Contains([]string{hidden, ignored, errBinary.Error(), errEmpty.Error()}, s.Reason)
 }
 
 func (r *Report) skip(source, reason string) {
@@ -39,7 +51,7 @@ func (r *Report) fail(source string, err error) {
 
 // unread records why f gave no entries.
 func (r *Report) unread(f file, err error) {
-	if errors.Is(err, errEmpty) || errors.Is(err, errBinary) && !f.named {
+	if errors.Is(err, errEmpty) || !f.named && (errors.Is(err, errBinary) || errors.Is(err, errSecret)) {
 		r.skip(f.source, err.Error())
 	} else {
 		r.fail(f.source, err)

@@ -16,7 +16,7 @@ import (
 // one that is gone or unreadable is retracted. Several processes may sync one
 // folder at once. A file that cannot be read is listed in the report and is no
 // error.
-func Sync(ctx context.Context, c *blackboard.Client, board, path string) (Report, error) {
+func Sync(ctx context.Context, c *blackboard.Client, o Options, path string) (Report, error) {
 	if err := Check(path); err != nil {
 		return Report{}, err
 	}
@@ -29,7 +29,7 @@ func Sync(ctx context.Context, c *blackboard.Client, board, path string) (Report
 	if err != nil {
 		return Report{}, err
 	}
-	u, err := newUpload(ctx, c, Options{Board: board}, &report)
+	u, err := newUpload(ctx, c, o, &report)
 	if err != nil {
 		return Report{}, err
 	}
@@ -38,7 +38,8 @@ func Sync(ctx context.Context, c *blackboard.Client, board, path string) (Report
 }
 
 func (u *upload) syncFiles(ctx context.Context, files []file) error {
-	records := recordReader{locate: true}
+	records := recordReader{scope: u.options.Scope, locate: true}
+	u.meter = newMeter(files, u.options.Progress)
 	gone := maps.Clone(u.stamps)
 	recordsChanged := false
 

@@ -45,7 +45,7 @@ func (f fixture) write(files ...string) { write(f.T, f.dir, files...) }
 
 func (f fixture) sync() Report {
 	f.Helper()
-	report, err := Sync(f.Context(), f.client, boardName, f.dir)
+	report, err := Sync(f.Context(), f.client, Options{Board: boardName}, f.dir)
 	must(f.T, err)
 	return report
 }
@@ -105,7 +105,7 @@ func TestSyncFollowsTheFolder(t *testing.T) {
 
 func TestSyncOfOneFile(t *testing.T) {
 	f := start(t, "sub/.notes.md", "one")
-	_, err := Sync(t.Context(), f.client, boardName, filepath.Join("sub", ".notes.md"))
+	_, err := Sync(t.Context(), f.client, Options{Board: boardName}, filepath.Join("sub", ".notes.md"))
 	must(t, err)
 	f.holds(".notes.md:1 one")
 }
@@ -163,7 +163,7 @@ func TestTwoSyncsAtOnce(t *testing.T) {
 	var group sync.WaitGroup
 	for range 2 {
 		group.Go(func() {
-			if _, err := Sync(t.Context(), f.client, boardName, f.dir); err != nil {
+			if _, err := Sync(t.Context(), f.client, Options{Board: boardName}, f.dir); err != nil {
 				t.Error(err)
 			}
 		})

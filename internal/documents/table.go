@@ -28,7 +28,7 @@ func cutTable(text string) (cutting, error) {
 	at := headerOf(sample)
 	header := sample[at]
 	if at > 0 {
-		c.leftOut = fmt.Sprintf("what stands above the header in row %d", header.number)
+		c.leftOut = []string{fmt.Sprintf("what stands above the header, which is row %d", header.number)}
 	}
 	for r, err := range rowsOf(text, separator) {
 		if err == nil && r.number > header.number {

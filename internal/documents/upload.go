@@ -2,6 +2,7 @@ package documents
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
@@ -28,6 +29,7 @@ type upload struct {
 	client  *blackboard.Client
 	options Options
 	report  *Report
+	meter   meter
 	stamps  map[string]string // by source, as they were at the start
 
 	claims, scopedClaims, seals []blackboard.Import
@@ -71,10 +73,8 @@ func (u *upload) replace(ctx context.Context, d document) error {
 		}
 		u.scopedClaims = append(u.scopedClaims, u.record(scope, d.source, s, keys[scope]))
 	}
-	for e := range d.entries {
-		if err := u.add(ctx, []blackboard.Entry{e}); err != nil {
-			return err
-		}
+	if err := u.add(ctx, d.entries, d.count); err != nil {
+		return err
 	}
 	u.seals = append(u.seals, u.record(home, d.source, stamp{d.digest, scopes}, homeKeys))
 	return nil
@@ -89,23 +89,29 @@ func (u *upload) remove(ctx context.Context, source string) error {
 	return u.replace(ctx, document{source: source, entries: cutting{}.entries(source)})
 }
 
-// add queues entries, and flushes once a batch is waiting.
-func (u *upload) add(ctx context.Context, entries []blackboard.Entry) error {
-	u.entries = append(u.entries, entries...)
-	for _, e := range entries {
-		u.bytes += weigh(e)
+// add queues the entries of the current file, and flushes whenever a batch is
+// waiting.
+func (u *upload) add(ctx context.Context, entries iter.Seq[blackboard.Entry], count int) error {
+	queued := 0
+	for e := range entries {
+		queued++
+		u.entries = append(u.entries, e)
+		if u.bytes += weigh(e); u.bytes < batchBytes {
+			continue
+		}
+		if err := u.flush(ctx); err != nil {
+			return err
+		}
+		u.meter.within(queued, count)
 	}
-	if u.bytes < batchBytes {
-		return nil
-	}
-	return u.flush(ctx)
+	return nil
 }
 
 func (u *upload) flush(ctx context.Context) error {
 	for _, step := range []struct {
 		requests []blackboard.Import
 		atOnce   int
-	}{{u.claims, inFlight}, {u.scopedClaims, inFlight}, {u.batches(), 1}, {u.seals, inFlight}} {
+	}{{u.claims, inFlight}, {u.scopedClaims, inFlight}, {u.batch(), 1}, {u.seals, inFlight}} {
 		if err := u.send(ctx, step.requests, step.atOnce); err != nil {
 			return err
 		}
@@ -140,20 +146,12 @@ func (u *upload) record(scope, source string, s stamp, keys []string) blackboard
 	}
 }
 
-// batches divides the queued entries into requests of about batchBytes.
-func (u *upload) batches() []blackboard.Import {
-	var batches []blackboard.Import
-	start, size := 0, 0
-	for i, e := range u.entries {
-		if size += weigh(e); size >= batchBytes || i == len(u.entries)-1 {
-			batches = append(batches, blackboard.Import{
-				Board: u.options.Board, Scope: u.options.Scope, Wake: u.options.Wake,
-				Entries: u.entries[start : i+1],
-			})
-			start, size = i+1, 0
-		}
+// batch is the request for the queued entries, if there are any.
+func (u *upload) batch() []blackboard.Import {
+	if len(u.entries) == 0 {
+		return nil
 	}
-	return batches
+	return []blackboard.Import{{Board: u.options.Board, Scope: u.options.Scope, Wake: u.options.Wake, Entries: u.entries}}
 }
 
 // weigh estimates the bytes that e takes in a request.

@@ -24,6 +24,7 @@ type file struct {
 type walk struct {
 	root     string
 	report   *Report
+	ignores  ignores
 	files    []file
 	open     map[string]bool // the folders being listed; a link to one is a loop
 	followed map[string]bool // the folders that links led to; once each keeps the walk finite
@@ -39,7 +40,7 @@ func find(ctx context.Context, root, source string, report *Report) ([]file, err
 	if !isFolder(root) {
 		return []file{{path: root, source: source, named: true}}, nil
 	}
-	w := walk{root: root, report: report, open: map[string]bool{}, followed: map[string]bool{}}
+	w := walk{root: root, report: report, ignores: newIgnores(root), open: map[string]bool{}, followed: map[string]bool{}}
 	w.folder(ctx, root, source)
 	return w.files, ctx.Err()
 }
@@ -63,19 +64,26 @@ func (w *walk) folder(ctx context.Context, dir, source string) {
 	}
 	for _, child := range children {
 		f := file{path: filepath.Join(dir, child.Name()), source: path.Join(source, child.Name())}
-		switch {
-		case ctx.Err() != nil:
+		if ctx.Err() != nil {
 			return
-		case strings.HasPrefix(child.Name(), "."):
-			w.report.skip(f.source, "hidden")
-		default:
-			w.visit(ctx, f, child.Type())
 		}
+		w.visit(ctx, f, child.Type())
 	}
 }
 
+// visit also judges where a link leads, so that none brings in what stays out.
 func (w *walk) visit(ctx context.Context, f file, mode fs.FileMode) {
+	name, secret := filepath.Base(f.path), checkSecretName(f.path)
+	isIgnored, err := w.ignores.cover(f.path, mode.IsDir())
 	switch {
+	case secret != nil && !mode.IsDir():
+		w.report.skip(f.source, secret.Error())
+	case strings.HasPrefix(name, "."), strings.HasPrefix(name, "~$"): // Word's lock on an open file
+		w.report.skip(f.source, hidden)
+	case err != nil:
+		w.report.fail(f.source, err)
+	case isIgnored:
+		w.report.skip(f.source, ignored)
 	case mode.IsRegular():
 		w.files = append(w.files, f)
 	case mode.IsDir():
@@ -102,10 +110,22 @@ func (w *walk) link(ctx context.Context, f file) {
 		w.report.skip(f.source, "link that loops")
 	case !inside:
 		w.report.skip(f.source, "link out of the folder")
+	case w.shutOut(filepath.Dir(target)):
+		w.report.skip(f.source, "link into a hidden or ignored folder")
 	case w.followed[target]:
 		w.report.skip(f.source, "link to a folder that was already read")
 	default:
 		w.followed[target] = info.IsDir()
 		w.visit(ctx, file{path: target, source: f.source}, info.Mode())
 	}
+}
+
+// shutOut reports whether the walk stays out of dir, which lies under its root.
+func (w *walk) shutOut(dir string) bool {
+	for ; len(dir) > len(w.root); dir = filepath.Dir(dir) {
+		if isIgnored, _ := w.ignores.cover(dir, true); isIgnored || strings.HasPrefix(filepath.Base(dir), ".") {
+			return true
+		}
+	}
+	return false
 }

@@ -98,7 +98,7 @@ func readFile(path, source string) ([]*original, error) {
 // they are the very ones that run --docs would read.
 func listSources(ctx context.Context, dir, questions string) (sources []string, err error) {
 	err = onCoordinator(func(client *bb.Client) error {
-		report, err := documents.Sync(ctx, client, stageBoard, dir)
+		report, err := documents.Sync(ctx, client, documents.Options{Board: stageBoard}, dir)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,116 @@
+package documents
+
+import (
+	"archive/zip"
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+// oleSignature opens a .doc file, and a .docx file that has a password.
+const oleSignature = "\xd0\xcf\x11\xe0"
+
+const maxXMLDepth = 1000
+
+// cutDOCX gives the text of a Word file, placed by its paragraphs: where pages
+// break is up to the program that shows it.
+func cutDOCX(content string) (cutting, error) {
+	if strings.HasPrefix(content, oleSignature) {
+		return cutting{}, errors.New("is encrypted, or in Word's old format; save it as .docx with no password")
+	}
+	archive, err := zip.NewReader(strings.NewReader(content), int64(len(content)))
+	if err != nil {
+		return cutting{}, errors.New("is damaged, or is no Word file")
+	}
+	main, w := "", wordText{levels: map[string]int{}, notes: map[string]string{}}
+	err = readPart(archive, "_rels/.rels", func(e element) {
+		if e.starts && strings.HasSuffix(e.attr("Type"), "/officeDocument") {
+			main = strings.TrimPrefix(e.attr("Target"), "/")
+		}
+	})
+	for _, part := range []struct {
+		name  string
+		visit func(element)
+	}{{"styles.xml", w.styles()}, {"footnotes.xml", w.note()}, {"endnotes.xml", w.note()}, {path.Base(main), w.body}} {
+		if err == nil {
+			err = readPart(archive, path.Join(path.Dir(main), part.name), part.visit)
+		}
+	}
+	c, tooLarge := w.finish(blackboard.UnitParagraph)
+	switch err = cmp.Or(err, tooLarge); {
+	case err == nil && !w.begun:
+		err = errors.New("is a zip archive, but no Word file")
+	case err == nil && len(c.pieces) == 0 && w.pictures:
+		err = errors.New("has no text, only pictures; run OCR on it first")
+	}
+	return c, err
+}
+
+// An element is the start or the end of an XML element, or text within one.
+type element struct {
+	name, parent string
+	starts, ends bool
+	attrs        []xml.Attr
+	text         string
+}
+
+func (e element) attr(name string) string {
+	if i := slices.IndexFunc(e.attrs, func(a xml.Attr) bool { return a.Name.Local == name }); i >= 0 {
+		return e.attrs[i].Value
+	}
+	return ""
+}
+
+// unreadElements hold what was deleted or moved away under tracked changes, and
+// second copies for older programs.
+var unreadElements = []string{"del", "moveFrom", "pPrChange", "Fallback", "rt"}
+
+// readPart visits the XML of one file in the archive, if it is there.
+func readPart(archive *zip.Reader, name string, visit func(element)) error {
+	part, err := archive.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("is damaged: %w", err)
+	}
+	defer func() { _ = part.Close() }()
+	if info, err := part.Stat(); err != nil || uint64(info.Size()) > maxFileBytes { // the reader holds it to that size
+		return fmt.Errorf("unpacks to more than %d MiB; split it into several files", maxFileBytes>>20)
+	}
+
+	open, unread := []string{""}, 0
+	for decoder := xml.NewDecoder(part); len(open) <= maxXMLDepth; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("is damaged: %s: %w", name, err)
+		}
+		e := element{name: open[len(open)-1]}
+		switch t := token.(type) {
+		case xml.StartElement:
+			e = element{name: t.Name.Local, parent: e.name, starts: true, attrs: t.Attr}
+			if open = append(open, e.name); unread > 0 || slices.Contains(unreadElements, e.name) {
+				unread++
+			}
+		case xml.EndElement:
+			e.ends, open = true, open[:len(open)-1]
+		case xml.CharData:
+			e.text = string(t)
+		}
+		if unread == 0 {
+			visit(e)
+		} else if e.ends {
+			unread--
+		}
+	}
+	return fmt.Errorf("is nested more than %d deep", maxXMLDepth)
+}

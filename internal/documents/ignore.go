@@ -1,0 +1,107 @@
+package documents
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// An ignoreRule is a line of a .gitignore file.
+type ignoreRule struct {
+	dir, glob            string
+	negated, foldersOnly bool
+}
+
+// ignores answers for the paths of one walk what git would.
+type ignores struct {
+	top   string                  // no .gitignore above it counts
+	rules map[string][]ignoreRule // those in force, by folder
+}
+
+// newIgnores reaches up to the root of the repository that holds root, if any.
+func newIgnores(root string) ignores {
+	top := root
+	for !isRepository(top) {
+		if filepath.Dir(top) == top {
+			top = root
+			break
+		}
+		top = filepath.Dir(top)
+	}
+	return ignores{top, map[string][]ignoreRule{}}
+}
+
+func isRepository(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+// cover reports whether the last rule that matches path leaves it out. The
+// folders above it are not looked at: a walk never enters one that is covered.
+func (ig ignores) cover(path string, isFolder bool) (bool, error) {
+	rules, err := ig.in(filepath.Dir(path))
+	for _, r := range slices.Backward(rules) {
+		within := strings.TrimPrefix(filepath.ToSlash(path[len(r.dir):]), "/")
+		if (isFolder || !r.foldersOnly) && doublestar.MatchUnvalidated(r.glob, within) {
+			return !r.negated, err
+		}
+	}
+	return false, err
+}
+
+func (ig ignores) in(dir string) (rules []ignoreRule, err error) {
+	if rules, known := ig.rules[dir]; known {
+		return rules, nil
+	}
+	if isFolder(filepath.Join(dir, ".git")) {
+		rules, err = readIgnoreRules(dir, ".git/info/exclude")
+	} else if dir != ig.top && !isRepository(dir) {
+		rules, err = ig.in(filepath.Dir(dir))
+	}
+	own, ownErr := readIgnoreRules(dir, ".gitignore")
+	if err = errors.Join(err, ownErr); err != nil {
+		return nil, err
+	}
+	ig.rules[dir] = append(slices.Clip(rules), own...)
+	return ig.rules[dir], nil
+}
+
+var plainBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
+
+func readIgnoreRules(dir, name string) (rules []ignoreRule, err error) {
+	path := filepath.Join(dir, name)
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return nil, nil
+	}
+	raw, err := readBytes(path)
+	if err != nil && !errors.Is(err, errEmpty) {
+		return nil, errors.New("cannot read " + path + ": " + cause(err).Error())
+	}
+	text, _ := toUTF8([]byte(raw)) // a comment in another encoding does no harm
+	for line := range strings.SplitSeq(text, "\n") {
+		glob := strings.TrimRight(line, " ")
+		if strings.HasSuffix(glob, `\`) && glob != line {
+			glob += " "
+		}
+		r := ignoreRule{dir: dir}
+		glob, r.negated = strings.CutPrefix(glob, "!")
+		glob, r.foldersOnly = strings.CutSuffix(glob, "/")
+		if glob == "" || line[0] == '#' {
+			continue
+		}
+		if !strings.Contains(glob, "/") {
+			glob = "**/" + glob
+		} else if strings.HasSuffix(glob, "/**") {
+			glob += "/*" // what is inside, not the folder itself
+		}
+		if r.glob = plainBraces.Replace(strings.TrimPrefix(glob, "/")); doublestar.ValidatePattern(r.glob) {
+			rules = append(rules, r)
+		}
+	}
+	return rules, nil
+}

@@ -1,0 +1,104 @@
+package documents
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/klippa-app/go-pdfium"
+	pdferrors "github.com/klippa-app/go-pdfium/errors"
+	"github.com/klippa-app/go-pdfium/requests"
+
+	"github.com/chilpan/chilpan/blackboard"
+)
+
+var (
+	errScanned  = errors.New("has no text, as a scanned PDF has none; run OCR on it first")
+	errUnmapped = errors.New("its fonts do not say which characters they draw, so the text would be garbled; export it again or run OCR on it")
+	errLocked   = errors.New("is encrypted; save a copy with no password")
+)
+
+// cutPDF cuts each page by itself, so that a passage has one page to cite.
+func cutPDF(ctx context.Context, content string) (cutting, error) {
+	var pages []pageText
+	err := withPDFium(ctx, func(engine pdfium.Pdfium) (err error) {
+		pages, err = readPages(engine, []byte(content))
+		return err
+	})
+	if err != nil {
+		return cutting{}, err
+	}
+
+	c := cutting{unit: blackboard.UnitPage}
+	var blank, garbled, gapped []int
+	for i, page := range pages {
+		switch {
+		case page.glyphs == 0:
+			blank = append(blank, i+1)
+			continue
+		case page.garbled():
+			garbled = append(garbled, i+1)
+			continue
+		case page.unknown > 0:
+			gapped = append(gapped, i+1)
+		}
+		for _, p := range plain.passages(page.text, defaultSize) {
+			c.pieces = append(c.pieces, piece{text: p.text, first: i + 1, last: i + 1})
+		}
+	}
+	switch {
+	case len(blank) == len(pages):
+		return c, errScanned
+	case len(c.pieces) == 0:
+		return c, errUnmapped
+	}
+	c.leavePages(blank, "%s: no text, so blank or scanned")
+	c.leavePages(garbled, "%s: the fonts do not say which characters they draw")
+	c.leavePages(gapped, "symbols on %s that the fonts do not name, marked "+gap)
+	return c, nil
+}
+
+func readPages(engine pdfium.Pdfium, content []byte) ([]pageText, error) {
+	opened, err := engine.OpenDocument(&requests.OpenDocument{File: &content})
+	switch {
+	case errors.Is(err, pdferrors.ErrPassword), errors.Is(err, pdferrors.ErrSecurity):
+		return nil, errLocked
+	case err != nil:
+		return nil, errors.New("is damaged, or is no PDF")
+	}
+	count, err := engine.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: opened.Document})
+	if err != nil {
+		return nil, err
+	}
+	var pages []pageText
+	size := 0
+	for i := range count.PageCount {
+		page, err := readPage(engine, requests.Page{ByIndex: &requests.PageByIndex{Document: opened.Document, Index: i}})
+		if err != nil { // the engine's own words are a stack trace
+			return nil, fmt.Errorf("page %d is damaged, or needs more than %d MiB to read", i+1, maxPDFMemory>>20)
+		}
+		if size += len(page.text); size > maxTextBytes {
+			return nil, errTooMuchText
+		}
+		pages = append(pages, page)
+	}
+	return pages, nil
+}
+
+// leavePages notes that the pages, if any, were not read in full.
+func (c *cutting) leavePages(pages []int, format string) {
+	const named = 8
+	if len(pages) == 0 {
+		return
+	}
+	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(pages[:min(len(pages), named)]), "[]"), " ", ", ")
+	if len(pages) > named {
+		list += fmt.Sprintf(" and %d more", len(pages)-named)
+	}
+	noun := "page "
+	if len(pages) > 1 {
+		noun = "pages "
+	}
+	c.leftOut = append(c.leftOut, fmt.Sprintf(format, noun+list))
+}
