@@ -64,7 +64,7 @@ func TestWhatIsNotReadIsExplained(t *testing.T) {
 		{"bare.txt", inUTF16("text", unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16 with no byte-order mark"},
 		{"cut.txt", "\xff\xfea\x00\x3d\xd8", "damaged UTF-16"},
 		{"a.png", "\x89PNG\r\n\x1a\n\x00", "binary"},
-		{"a.pdf", "%PDF-1.4\n%\xe2\xe3\xcf\xd3\n", "binary"},
+		{"a.ai", "%PDF-1.4\n%\xe2\xe3\xcf\xd3\n", "binary"},
 		{"blank.md", "\ufeff \r\n", "empty"},
 		{"lines.txt", strings.Repeat("a\n", maxFileLines+1), "split it"},
 	} {

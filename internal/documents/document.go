@@ -49,6 +49,22 @@ func (f file) entries(ctx context.Context, records recordReader) (entries []blac
 	return slices.Collect(d.entries), d.rows, nil
 }
 
+// IsProse reports whether a file's passages are stretches of its text, as [Split]
+// cuts them.
+func IsProse(path string) bool {
+	return slices.Contains([]format{unknown, plain, markdown}, formatOf(path))
+}
+
+// Entries returns what the file at path holds, under the name source. Its error
+// is an ErrInvalid that names the file.
+func Entries(ctx context.Context, path, source string) ([]blackboard.Entry, error) {
+	entries, _, err := file{path: path, source: source}.entries(ctx, recordReader{})
+	if err != nil {
+		return nil, blackboard.ErrInvalid.With("cannot read %s: %v", path, cause(err))
+	}
+	return entries, nil
+}
+
 // load reads f and accounts for it in the report. It returns nil if the board
 // has the file already, and with an error if the file was skipped.
 func (u *upload) load(ctx context.Context, f file, records recordReader) (*document, error) {
@@ -92,7 +108,11 @@ func parse(ctx context.Context, source, content string, records recordReader) (d
 		return d, errors.New("its path is not one line of UTF-8 within 1,000 bytes; rename it")
 	}
 	if formatOf(source) == jsonLines {
-		entries, err := records.read(source, content)
+		read := records.read
+		if holdsNoText(content) {
+			read = records.rows
+		}
+		entries, err := read(source, content)
 		return document{source: source, entries: slices.Values(entries), count: len(entries), rows: true}, err
 	}
 	c, err := formatOf(source).cut(ctx, content)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chilpan/chilpan/blackboard"
@@ -66,4 +67,17 @@ func TestAMissingPathChangesNothing(t *testing.T) {
 	boards, err := f.client.Boards(t.Context())
 	must(t, err)
 	f.equal(0, len(boards))
+}
+
+func TestAFileOfSeveralBatchesShowsProgressAndIsWrittenOnce(t *testing.T) {
+	rows := strings.Repeat(strings.Repeat("-", batchBytes/4)+"\n", 9)
+	f := start(t, "a.csv", "head\n"+rows, "b.md", "bee")
+	var shares []int64
+	report, err := Import(f.Context(), f.client, Options{Board: boardName, Progress: func(done, total int64, _ string) {
+		shares = append(shares, 100*done/total)
+	}}, ".")
+	must(t, err)
+	f.equal([]int64{0, 44, 88, 99}, shares)
+	f.equal(10, report.Added)
+	f.equal(Report{Files: 2, UnchangedFiles: 2}, f.importTo("", "."))
 }

@@ -18,6 +18,7 @@ const gap = "[?]"
 type pageText struct {
 	text            string
 	glyphs, unknown int
+	arabic          bool // it has some, which counts as unknown
 }
 
 // garbled tells a font with no Unicode map from a few signs in a formula.
@@ -52,6 +53,9 @@ func readPage(engine pdfium.Pdfium, page requests.Page) (pageText, error) {
 		}
 		if !unicode.IsSpace(char) {
 			p.glyphs++
+		}
+		if unicode.Is(unicode.Arabic, char) { // the engine can give its letters backwards, and no sign says when
+			char, p.arabic = unicode.ReplacementChar, true
 		}
 		switch mark := accents[char]; {
 		case char == breakHyphen, char == '\u00ad':

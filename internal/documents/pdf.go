@@ -16,6 +16,7 @@ import (
 var (
 	errScanned  = errors.New("has no text, as a scanned PDF has none; run OCR on it first")
 	errUnmapped = errors.New("its fonts do not say which characters they draw, so the text would be garbled; export it again or run OCR on it")
+	errArabic   = errors.New("is in Arabic script, which can come out of a PDF backwards; import it as Word, HTML or text")
 	errLocked   = errors.New("is encrypted; save a copy with no password")
 )
 
@@ -31,11 +32,14 @@ func cutPDF(ctx context.Context, content string) (cutting, error) {
 	}
 
 	c := cutting{unit: blackboard.UnitPage}
-	var blank, garbled, gapped []int
+	var blank, arabic, garbled, gapped []int
 	for i, page := range pages {
 		switch {
 		case page.glyphs == 0:
 			blank = append(blank, i+1)
+			continue
+		case page.garbled() && page.arabic:
+			arabic = append(arabic, i+1)
 			continue
 		case page.garbled():
 			garbled = append(garbled, i+1)
@@ -50,12 +54,15 @@ func cutPDF(ctx context.Context, content string) (cutting, error) {
 	switch {
 	case len(blank) == len(pages):
 		return c, errScanned
+	case len(c.pieces) == 0 && len(arabic) > 0:
+		return c, errArabic
 	case len(c.pieces) == 0:
 		return c, errUnmapped
 	}
 	c.leavePages(blank, "%s: no text, so blank or scanned")
+	c.leavePages(arabic, "%s: Arabic script, which can come out of a PDF backwards")
 	c.leavePages(garbled, "%s: the fonts do not say which characters they draw")
-	c.leavePages(gapped, "symbols on %s that the fonts do not name, marked "+gap)
+	c.leavePages(gapped, "symbols on %s that cannot be read for certain, marked "+gap)
 	return c, nil
 }
 

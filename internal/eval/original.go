@@ -12,9 +12,9 @@ import (
 	"github.com/chilpan/chilpan/internal/documents"
 )
 
-// An original is a text as the user gave it: a record, which is one line of JSON
-// Lines, or a whole document. Labels point into originals, and so hold for
-// chunks of any size.
+// An original is a text as the user gave it: a record, which is a line of JSON
+// Lines or an entry of a file that is not prose, or a whole document. Labels
+// point into originals, and so hold for chunks of any size.
 type original struct {
 	bb.Entry // of a document, only Source and Text
 	document bool
@@ -58,7 +58,7 @@ func readOriginals(ctx context.Context, path, questions string) ([]*original, er
 	files := map[slot]string{}
 	for _, source := range sources {
 		file := filepath.Join(dir, source)
-		originals, err := readFile(file, source)
+		originals, err := readFile(ctx, file, source)
 		if err != nil {
 			return nil, err
 		}
@@ -80,12 +80,17 @@ func readOriginals(ctx context.Context, path, questions string) ([]*original, er
 // can be found in it.
 var asSplit = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func readFile(path, source string) ([]*original, error) {
-	if !strings.EqualFold(filepath.Ext(path), ".jsonl") {
+func readFile(ctx context.Context, path, source string) (_ []*original, err error) {
+	var entries []bb.Entry
+	switch {
+	case documents.IsProse(path):
 		text, err := documents.ReadText(path)
 		return []*original{{bb.Entry{Source: source, Text: text}, true}}, err
+	case strings.EqualFold(filepath.Ext(path), ".jsonl"):
+		entries, err = documents.ReadEntries(path)
+	default:
+		entries, err = documents.Entries(ctx, path, source)
 	}
-	entries, err := documents.ReadEntries(path)
 	originals := make([]*original, len(entries))
 	for i, e := range entries {
 		e.Text = asSplit.Replace(e.Text)
