@@ -44,7 +44,7 @@ def test_the_manual(site):
 def clone(site):
     Path("clients").symlink_to(ROOT / "clients")
     Path("docs").mkdir()
-    Path("docs/agents.md").write_text("When a lease runs out, another agent takes its task.")
+    Path("docs/agents.md").write_text("When a lease runs out,\nanother agent takes its task.")
     Path("docs/lunch.md").write_text("The lease of the canteen covers soup.")
 
 

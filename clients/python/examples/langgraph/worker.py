@@ -7,10 +7,15 @@ import chilpan
 worker = chilpan.Worker("evidence")
 
 
+def cited(source: str) -> str:
+    """Turns "[e12] [0.87] | label | text" into "text [e12]". The mark becomes a citation."""
+    text = source.split(" | ", 2)[-1].replace("\n> ", "\n").strip()
+    return f"{text} {source.split()[0]}"
+
+
 @worker.role
 async def researcher(job: chilpan.Job) -> list[str]:
-    # Each source keeps its mark, such as [e12], which becomes the finding's citation.
-    sources = [line.removeprefix("SOURCE: ") for line in job.view.splitlines() if line.startswith("SOURCE: ")]
+    sources = [cited(source) for source in job.view.split("SOURCE: ")[1:]]
     state = await graph.ainvoke({"question": job.entry.text, "sources": sources})
     evidence: list[str] = state["evidence"]
     if not evidence:
