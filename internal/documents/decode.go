@@ -118,7 +118,8 @@ func decode(raw []byte, f format) (string, error) {
 	case f == unknown && (hasNUL || !valid && looksBinary(raw)):
 		return "", errBinary
 	case hasNUL:
-		return "", errors.New("holds NUL bytes, as UTF-16 with no byte-order mark does; save it as UTF-8")
+		return "", fmt.Errorf("line %d holds NUL bytes, as UTF-16 with no byte-order mark does; save it as UTF-8, with none",
+			strings.Count(text[:strings.IndexByte(text, 0)], "\n")+1)
 	case !valid:
 		return "", fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", firstInvalidLine(text))
 	case strings.Contains(text, "\ufffd") && !utf8.Valid(raw): // the UTF-16 decoder put it there

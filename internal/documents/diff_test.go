@@ -20,7 +20,7 @@ func TestDiffIsAnItemForEachFile(t *testing.T) {
 		"git":        {changeToA + renamed + binary + korean, "a.go c d.png 칠", ""},
 		"mail":       {"Subject: Fix\n\n---\n" + changeToA + "-- \n2.40\n", "a.go", ""},
 		"diff -u":    {"--- a.go\n+++ a.go\n@@ -1 +1 @@\n-old\n+new\n", "a.go", ""},
-		"PowerShell": {utf16(strings.ReplaceAll(changeToA, "\n", "\r\n"), unicode.LittleEndian, unicode.UseBOM), "a.go", ""},
+		"PowerShell": {inUTF16(strings.ReplaceAll(changeToA, "\n", "\r\n"), unicode.LittleEndian, unicode.UseBOM), "a.go", ""},
 		"Latin-1":    {latin + changeToA, "a.go", "e.txt: the entry's text is not valid UTF-8"},
 		"cut short":  {strings.TrimSuffix(changeToA, "+new\n"), "", "stdin: not a whole diff"},
 		"coloured":   {"\x1b[1m" + changeToA, "", "--no-color"},

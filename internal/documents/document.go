@@ -34,19 +34,21 @@ func digestOf(content string) string {
 	return fmt.Sprintf("v%d-%x", splitterVersion, sha256.Sum256([]byte(content)))
 }
 
-// entries returns what f holds, in whatever format. With rows, each entry stands
-// alone: a row of a table, an element of a JSON array or a line of JSON Lines.
-// Otherwise they are the passages of one document.
-func (f file) entries(ctx context.Context, records recordReader) (entries []blackboard.Entry, rows bool, err error) {
+// read returns what f holds, in whatever format.
+func (f file) read(ctx context.Context, records recordReader) (document, error) {
 	content, err := formatOf(f.source).content(f.path)
 	if err != nil {
-		return nil, false, err
+		return document{}, err
 	}
-	d, err := parse(ctx, f.source, content, records)
+	return parse(ctx, f.source, content, records)
+}
+
+func (f file) entries(ctx context.Context, records recordReader) ([]blackboard.Entry, error) {
+	d, err := f.read(ctx, records)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	return slices.Collect(d.entries), d.rows, nil
+	return slices.Collect(d.entries), nil
 }
 
 // IsProse reports whether a file's passages are stretches of its text, as [Split]
@@ -58,7 +60,7 @@ func IsProse(path string) bool {
 // Entries returns what the file at path holds, under the name source. Its error
 // is an ErrInvalid that names the file.
 func Entries(ctx context.Context, path, source string) ([]blackboard.Entry, error) {
-	entries, _, err := file{path: path, source: source}.entries(ctx, recordReader{})
+	entries, err := file{path: path, source: source}.entries(ctx, recordReader{})
 	if err != nil {
 		return nil, blackboard.ErrInvalid.With("cannot read %s: %v", path, cause(err))
 	}
@@ -87,9 +89,7 @@ func (u *upload) load(ctx context.Context, f file, records recordReader) (*docum
 		u.report.unread(f, err)
 		return nil, err
 	}
-	for _, part := range d.leftOut {
-		u.report.skip(f.source, part)
-	}
+	u.report.leftOut(d)
 	u.report.Files++
 	d.digest = digest
 	return &d, nil

@@ -110,7 +110,7 @@ func (u *upload) importDocument(ctx context.Context, f file) error {
 // goes, and the board itself tells which lines it has already.
 func (u *upload) importRecords(ctx context.Context, f file, records recordReader, owners map[slot]string) error {
 	u.meter.next(f)
-	entries, _, err := f.entries(ctx, records)
+	entries, err := f.entries(ctx, records)
 	if err != nil {
 		u.report.unread(f, err)
 		return nil
@@ -131,7 +131,7 @@ func keyOwners(ctx context.Context, files []file, records recordReader) map[slot
 		if len(files) == 1 || ctx.Err() != nil {
 			break
 		}
-		entries, _, _ := f.entries(ctx, records) // reported when its turn comes
+		entries, _ := f.entries(ctx, records) // reported when its turn comes
 		for _, e := range entries {
 			owners[slotOf(e)] = f.source
 		}

@@ -68,9 +68,14 @@ func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry
 		entries, err = readDiff(f.path)
 		return entries, true, err
 	case f.holdsRecords():
-		text, err = readText(f.path, jsonLines)
+		text, err = jsonLines.content(f.path)
 	default:
-		return f.entries(ctx, recordReader{})
+		d, err := f.read(ctx, recordReader{})
+		if err != nil {
+			return nil, false, err
+		}
+		s.report.leftOut(d)
+		return slices.Collect(d.entries), d.rows, nil
 	}
 	return s.lines(f, text), true, err
 }

@@ -30,6 +30,7 @@ type replanting struct {
 
 // importExport writes nothing of a file with a bad line.
 func (u *upload) importExport(ctx context.Context, f file) error {
+	u.meter.next(f)
 	for _, err := range f.exported(u.options.Scope) {
 		if err = cmp.Or(ctx.Err(), err); ctx.Err() != nil {
 			return err

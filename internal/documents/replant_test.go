@@ -80,7 +80,7 @@ func TestExportComesBackWithItsLinks(t *testing.T) {
 
 	// The first is cut short, as by an interruption, and the last is as PowerShell saves it.
 	head := strings.Join(strings.SplitAfter(export, "\n")[:9], "")
-	for _, text := range []string{head, export, utf16(strings.ReplaceAll(export, "\n", "\r\n"), unicode.LittleEndian, unicode.UseBOM)} {
+	for _, text := range []string{head, export, inUTF16(strings.ReplaceAll(export, "\n", "\r\n"), unicode.LittleEndian, unicode.UseBOM)} {
 		if report := to.importText(boardName, text); report.Skipped != nil {
 			t.Fatal(report.Skipped)
 		}

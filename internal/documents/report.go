@@ -49,6 +49,13 @@ func (r *Report) fail(source string, err error) {
 	r.Skipped = append(r.Skipped, Skip{Path: source, Reason: cause(err).Error(), Failed: true})
 }
 
+// leftOut records the parts of d that are in none of its entries.
+func (r *Report) leftOut(d document) {
+	for _, part := range d.leftOut {
+		r.skip(d.source, part)
+	}
+}
+
 // unread records why f gave no entries.
 func (r *Report) unread(f file, err error) {
 	if errors.Is(err, errEmpty) || !f.named && (errors.Is(err, errBinary) || errors.Is(err, errSecret)) {
