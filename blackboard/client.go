@@ -3,7 +3,6 @@ package blackboard
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -100,7 +99,7 @@ func ask[T any](ctx context.Context, c *Client, op wire.Op, request any) (T, err
 	case err != nil:
 		return reply.Value, err
 	}
-	if err := json.Unmarshal(body, &reply); err != nil {
+	if err := wire.Unmarshal(body, &reply); err != nil {
 		return reply.Value, fmt.Errorf("read the coordinator's answer to %s: %w", op, err)
 	}
 	if reply.Error != nil {

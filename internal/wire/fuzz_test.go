@@ -1,8 +1,11 @@
 package wire
 
 import (
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 )
@@ -26,6 +29,32 @@ func FuzzPartsJoinWholeOrNotAtAll(f *testing.F) {
 		}
 		if !joined || parts["c"] != nil {
 			t.Error("the retry did not get through, or left something behind")
+		}
+	})
+}
+
+// Records are written by one JSON library and read by another, so the two must agree.
+func FuzzUnmarshalReadsWhatMarshalWrote(f *testing.F) {
+	f.Add("칠판 \"a\\b\"\n\x00\u2028😀<&>\x7f", `{"n": 1.50, "big": 12345678901234567890, "s": "\ud83d"}`, 0.1, int64(1))
+	f.Add("\xff\\u0041\\", `[[null], ""]`, 1e-320, int64(1<<62))
+	type record struct {
+		Text  string
+		Data  json.RawMessage
+		Score *float64
+		Time  time.Time
+		Tags  map[string][]string
+	}
+	f.Fuzz(func(t *testing.T, text, data string, score float64, nanos int64) {
+		when := time.Unix(0, nanos).In(time.FixedZone("", 19800))
+		written, err := Marshal(record{text, json.RawMessage(data), &score, when, map[string][]string{text: {text}}})
+		var got, want record
+		if err != nil || json.Unmarshal(written, &want) != nil {
+			t.Skip()
+		}
+		err = Unmarshal(written, &got)
+		clear(written) // as bbolt may, once a transaction ends
+		if err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v (%v), want %+v", got, err, want)
 		}
 	})
 }

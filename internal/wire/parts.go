@@ -52,6 +52,9 @@ type partial struct {
 // add returns the body of the conversation once msg completes it. A body that
 // lost a part is dropped, and its sender's retry starts it afresh.
 func (a assembler) add(conversation string, msg *nats.Msg) ([]byte, bool) {
+	if msg.Header.Get(partHeader) == "" {
+		return msg.Data, true
+	}
 	var part, total int
 	if _, err := fmt.Sscanf(msg.Header.Get(partHeader), "%d/%d", &part, &total); err != nil {
 		return msg.Data, true

@@ -5,6 +5,8 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // DefaultSpace is the space of a coordinator that was given none.
@@ -65,7 +67,7 @@ const (
 // Notifications about anything but an entry use these in place of a kind. No
 // entry's kind starts with an underscore.
 const (
-	KindReady = "_ready" // a task became ready
+	KindReady = "_ready" // a task became ready, and no agent has taken it
 	KindTask  = "_task"
 	KindRun   = "_run"
 	KindCall  = "_call"
@@ -88,6 +90,12 @@ type Pair[A, B any] struct {
 
 // With pairs two arguments.
 func With[A, B any](a A, b B) Pair[A, B] { return Pair[A, B]{a, b} }
+
+// An Ending is a [Finish] request. Next, if set, asks for another lease.
+type Ending[Fence, Outcome, Agent any] struct {
+	Pair[Fence, Outcome]
+	Next *Agent `json:"next,omitempty"`
+}
 
 // A Page is part of a list. The next starts after Last.
 type Page[T any] struct {
@@ -112,3 +120,8 @@ func Marshal(v any) ([]byte, error) {
 	err := encoder.Encode(v)
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
 }
+
+// Unmarshal is [json.Unmarshal] at several times the speed, for what [Marshal] wrote:
+// records, and the coordinator's answers. It sets no bound on nesting, so it must not
+// be given a request.
+func Unmarshal(data []byte, into any) error { return fastjson.Unmarshal(data, into) }

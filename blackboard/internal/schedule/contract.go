@@ -47,12 +47,14 @@ func checkContract(role bb.Role, e bb.Entry) error {
 			return fmt.Errorf("the heading %q is missing", heading)
 		}
 	}
-	least, most := p.Words[0], p.Words[1]
-	switch n := prose.CountWords(e.Text); {
+	if least, most := p.Words[0], p.Words[1]; most > 0 {
+		if n := prose.CountWords(e.Text); n < least || n > most {
+			return fmt.Errorf("it must have %d to %d words, and has %d", least, most, n)
+		}
+	}
+	switch {
 	case strings.TrimSpace(e.Content()) == "":
 		return errors.New("it has no text and no data")
-	case most > 0 && (n < least || n > most):
-		return fmt.Errorf("it must have %d to %d words, and has %d", least, most, n)
 	case p.Cite && len(e.Cites) == 0:
 		return errors.New("it must cite an entry, as in [e12]")
 	case p.Keyed && e.Key == "":

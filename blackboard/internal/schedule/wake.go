@@ -9,6 +9,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/where"
+	"github.com/chilpan/chilpan/internal/wire"
 )
 
 // A waking is a role that an entry wakes. If the role's where failed on the
@@ -48,15 +49,17 @@ func (s Step) satisfies(e bb.Entry, role bb.Role) (bool, error) {
 		compiled.Store(role.Where, expr)
 	}
 	var path []where.Fields
-	for _, ancestor := range s.Tx.Ancestors(e) {
-		path = append(path, fields(ancestor))
+	if strings.Contains(role.Where, "path") || strings.Contains(role.Where, "$env") { // or a long chain would pay for it in vain
+		for _, ancestor := range s.Tx.Ancestors(e) {
+			path = append(path, fields(ancestor))
+		}
 	}
 	return expr.(*where.Expr).Match(fields(e), path)
 }
 
 func fields(e bb.Entry) (f where.Fields) {
 	data, _ := json.Marshal(e) // a valid entry survives the round trip
-	_ = json.Unmarshal(data, &f)
+	_ = wire.Unmarshal(data, &f)
 	return f
 }
 

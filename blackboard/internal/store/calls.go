@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -64,7 +63,7 @@ func (tx *Tx) pack(t table, id bb.CallID, record any) {
 
 func (tx *Tx) unpack(t table, id bb.CallID, into any) {
 	data, err := s2.Decode(nil, tx.get(t, idKey(id)))
-	if err = cmp.Or(err, json.Unmarshal(data, into)); err != nil {
+	if err = cmp.Or(err, wire.Unmarshal(data, into)); err != nil {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %s of %s is damaged: %w", id, t, err))
 	}
 }

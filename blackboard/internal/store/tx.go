@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -79,7 +78,7 @@ func load[T any](tx *Tx, t table, key []byte) (record T, found bool) {
 	if data == nil {
 		return record, false
 	}
-	if err := json.Unmarshal(data, &record); err != nil {
+	if err := wire.Unmarshal(data, &record); err != nil {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %x of %s is damaged: %w", key, t, err))
 		return *new(T), false
 	}
