@@ -49,13 +49,19 @@ func (c *Client) Material(ctx context.Context, f Fence, q Query) (Material, erro
 // Finish ends a lease. The outputs, the tasks that they wake and whatever
 // settles as a result land in one transaction. On an error nothing lands.
 func (c *Client) Finish(ctx context.Context, f Fence, outcome Outcome) error {
+	_, err := c.FinishAndLease(ctx, f, outcome, nil)
+	return err
+}
+
+// FinishAndLease is [Client.Finish], and in the same transaction leases the agent
+// its next task, which saves a commit. With no agent or no task ready, it returns nil.
+func (c *Client) FinishAndLease(ctx context.Context, f Fence, outcome Outcome, agent *Agent) (*Lease, error) {
 	for _, w := range outcome.Entries {
 		if err := w.checkFields(); err != nil { // the coordinator may fill in the kind
-			return err
+			return nil, err
 		}
 	}
-	_, err := ask[any](ctx, c, wire.Finish, wire.With(f, outcome))
-	return err
+	return ask[*Lease](ctx, c, wire.Finish, wire.Ending[Fence, Outcome, Agent]{Pair: wire.With(f, outcome), Next: agent})
 }
 
 // Reserve stores a call and sets its spend aside before it is sent. It returns

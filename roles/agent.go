@@ -120,7 +120,9 @@ func (a *Agent) WorkOn(ctx context.Context, board *bb.Client, run bb.EntryID) er
 		switch {
 		case err == nil:
 			busy.Go(func() {
-				a.newJob(board, lease, servers).run(ctx)
+				for next := &lease; next != nil; {
+					next = a.newJob(board, *next, servers).run(ctx, self)
+				}
 				<-slots
 			})
 			continue

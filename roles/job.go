@@ -56,11 +56,11 @@ func (a *Agent) newJob(board *bb.Client, lease bb.Lease, servers servers) *job {
 	return &job{agent: a, client: board, board: board, gauges: map[*endpoint]*gauge{}, lease: lease, role: a.team.roles[t.Role], log: log, servers: servers}
 }
 
-// run works the task under its lease and reports the outcome. The agent is
-// stopping once ctx ends.
-func (j *job) run(ctx context.Context) {
+// run works the task under its lease and reports the outcome. It returns the
+// slot's next lease, if a task was ready. The agent is stopping once ctx ends.
+func (j *job) run(ctx context.Context, self bb.Agent) (next *bb.Lease) {
 	outcome := bb.Outcome{Release: true}
-	late := ctx.Err() != nil
+	stopping := ctx.Err
 	ctx, ended := j.observeAttempt(ctx)
 	ctx, cancel := outlive(ctx, j.agent.drain)
 	defer cancel()
@@ -68,7 +68,7 @@ func (j *job) run(ctx context.Context) {
 	defer lose(nil)
 	go j.renew(held, lose)
 
-	if !late {
+	if stopping() == nil {
 		j.log.Info("task started")
 		var err error
 		if outcome, err = j.work(held); err != nil {
@@ -78,7 +78,13 @@ func (j *job) run(ctx context.Context) {
 	}
 	ctx, cancel = outlive(ctx, lastWords)
 	defer cancel()
-	ended(j.finish(ctx, outcome))
+	taker := &self
+	if stopping() != nil {
+		taker = nil
+	}
+	outcome, next = j.finish(ctx, outcome, taker)
+	ended(outcome)
+	return next
 }
 
 func (j *job) work(ctx context.Context) (bb.Outcome, error) {
@@ -104,9 +110,12 @@ func (j *job) renew(ctx context.Context, lose context.CancelCauseFunc) {
 	}
 }
 
-// finish reports the outcome, and returns the one that it came to.
-func (j *job) finish(ctx context.Context, outcome bb.Outcome) bb.Outcome {
-	finish := func() error { return j.client.Finish(ctx, j.lease.Fence, outcome) }
+// finish reports the outcome. It returns the one that it came to, and the taker's next lease.
+func (j *job) finish(ctx context.Context, outcome bb.Outcome, taker *bb.Agent) (_ bb.Outcome, next *bb.Lease) {
+	finish := func() (err error) {
+		next, err = j.client.FinishAndLease(ctx, j.lease.Fence, outcome, taker)
+		return err
+	}
 	err := j.agent.whileFull(ctx, finish)
 	if errors.Is(err, bb.ErrInvalid) || errors.Is(err, bb.ErrConflict) || errors.Is(err, bb.ErrNotFound) {
 		outcome = bb.Outcome{Error: "the board refused the output: " + err.Error()}
@@ -129,7 +138,7 @@ func (j *job) finish(ctx context.Context, outcome bb.Outcome) bb.Outcome {
 		j.log.Info("task done", zap.Int("entries", len(outcome.Entries)))
 	}
 	outcome.Release = outcome.Release || err != nil
-	return outcome
+	return outcome, next
 }
 
 // explain turns a view's overflow into the reason that the task fails for.

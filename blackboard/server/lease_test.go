@@ -9,6 +9,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/wire"
 )
 
 func TestASilentAgentLosesItsTask(t *testing.T) {
@@ -97,5 +98,28 @@ func TestAgentsAreListedWithTheirTasks(t *testing.T) {
 	agents, err := f.Agents(f.ctx)
 	if err != nil || len(agents) != 1 || agents[0].State != "busy" || !slices.Equal(agents[0].Tasks, []bb.TaskID{1}) {
 		t.Errorf("got %+v, %v", agents, err)
+	}
+}
+
+func TestAFinishHandsOutTheNextLeaseOnce(t *testing.T) {
+	f := newFixture(t)
+	f.begin(team(role("planner", "goal", "question"), role("reader", "question", "answer")), bb.Entry{})
+	first, agent := f.lease("planner"), &bb.Agent{ID: "a", Team: "team", Roles: []string{"reader"}}
+	questions := bb.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "one"}}, {Entry: bb.Entry{Text: "two"}}}}
+
+	resent := wire.WithRequestID(f.ctx, "finish")
+	var next *bb.Lease
+	for range 2 {
+		var err error
+		if next, err = f.FinishAndLease(resent, first.Fence, questions, agent); err != nil || next == nil || next.Entry.Text != "one" {
+			t.Fatalf("the next lease is %+v (%v)", next, err)
+		}
+	}
+	_, err := f.FinishAndLease(f.ctx, first.Fence, questions, agent)
+	wantError(t, err, bb.ErrLeaseLost, "is done")
+
+	last := f.lease("reader") // which the refused request did not take
+	if none, err := f.FinishAndLease(f.ctx, next.Fence, bb.Outcome{}, agent); err != nil || none != nil || last.Entry.Text != "two" {
+		t.Errorf("after %q, the next lease is %+v (%v)", last.Entry.Text, none, err)
 	}
 }

@@ -130,26 +130,3 @@ func (l natsLog) Fatalf(format string, args ...any) {
 	default:
 	}
 }
-
-// notify announces committed changes. They are only hints, so a failure costs
-// listeners nothing but latency.
-func (s *Server) notify(changes []bb.Change) {
-	for _, c := range changes {
-		kind := wire.KindRun
-		switch {
-		case c.Entry != 0:
-			kind = c.Kind
-		case c.Call != 0:
-			kind = wire.KindCall
-		case c.Task != 0 && c.State == string(bb.TaskReady):
-			kind = wire.KindReady
-		case c.Task != 0:
-			kind = wire.KindTask
-		default:
-			s.log.Info("run "+c.State, zap.Stringer("run", c.Run), zap.String("board", c.Board))
-			s.traceRun(c.Run)
-		}
-		body, _ := wire.Marshal(c) // plain fields
-		_ = s.conn.Publish(wire.ChangeSubject(s.address.Space, c.Board, kind), body)
-	}
-}
