@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -12,24 +13,15 @@ import (
 	"github.com/chilpan/chilpan/internal/search"
 )
 
-// keepIndexFor is how long the index of a board stays in memory unused.
-const keepIndexFor = 2 * time.Minute
-
-// A library holds the search indexes of the boards in use. They are derived
-// data: built on first use, and brought up to date by each reader.
-type library struct {
-	mu      sync.Mutex
-	indexes map[[2]string]*index // by board and model
-	swept   time.Time
-}
-
 // An index has a shelf for each group of entries that the same readers may see.
 // A search is given only the shelves within its walls, so not even a word count
 // can leak through the ranking.
 type index struct {
 	board string
-	model string    // whose vectors it holds, if any
-	used  time.Time // guarded by the library
+	model string       // whose vectors it holds, if any
+	users int          // guarded by the library
+	used  time.Time    // so is this
+	built atomic.Int64 // how many entries it has taken in
 
 	mu      sync.Mutex
 	seq     uint64
@@ -52,53 +44,6 @@ type label struct {
 	system    bool
 }
 
-// withIndexes calls fn with one state of the file and the boards' indexes as of
-// that state.
-func withIndexes[T any](r request, boards []string, model string, fn func(*store.Tx, []*index) (T, error)) (T, error) {
-	indexes := r.library.open(boards, model)
-	for _, x := range indexes {
-		x.mu.Lock() // before the transaction begins, or the index could be ahead of it
-		defer x.mu.Unlock()
-	}
-	return read(r, func(tx *store.Tx) (T, error) {
-		for _, x := range indexes {
-			if _, err := findBoard(tx, x.board); err != nil {
-				return *new(T), err
-			}
-			x.catchUp(tx)
-		}
-		return fn(tx, indexes)
-	})
-}
-
-// open returns each board's index once, in the order that locks are taken.
-func (l *library) open(boards []string, model string) []*index {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.indexes == nil {
-		l.indexes = map[[2]string]*index{}
-	}
-	var indexes []*index
-	for _, board := range slices.Compact(slices.Sorted(slices.Values(boards))) {
-		key := [2]string{board, model}
-		if l.indexes[key] == nil {
-			l.indexes[key] = newIndex(board, model)
-		}
-		l.indexes[key].used = time.Now()
-		indexes = append(indexes, l.indexes[key])
-	}
-	return indexes
-}
-
-func (l *library) dropIdle(now time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if now.Sub(l.swept) > keepIndexFor/10 {
-		l.swept = now
-		maps.DeleteFunc(l.indexes, func(_ [2]string, x *index) bool { return now.Sub(x.used) > keepIndexFor })
-	}
-}
-
 func (x *index) catchUp(tx *store.Tx) {
 	if x.seq == 0 || x.prunes != tx.Prunes() { // a prune leaves no changes to follow
 		x.prunes = tx.Prunes()
@@ -119,6 +64,7 @@ func (x *index) catchUp(tx *store.Tx) {
 }
 
 func (x *index) update(e bb.Entry) {
+	x.built.Add(1)
 	name := label{e.Kind, strings.Join(e.VisibleTo, " "), e.System}
 	if x.shelves[e.Scope] == nil {
 		x.shelves[e.Scope] = map[label]*shelf{}

@@ -30,12 +30,20 @@ func openDesk(tx *store.Tx, f bb.Fence) (desk, error) {
 
 func (d desk) boards() []string { return append([]string{d.task.Board}, d.rules.Reads...) }
 
+// searched are the boards that need an index to answer q.
+func (d desk) searched(q bb.Query) []string {
+	if q.Limit < 0 {
+		return nil
+	}
+	return d.boards()
+}
+
 func (r request) material(in wire.Pair[bb.Fence, bb.Query]) (bb.Material, error) {
 	d, err := reading(openDesk)(r, in.For)
 	if err != nil {
 		return bb.Material{}, err
 	}
-	return withIndexes(r, d.boards(), in.With.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
+	return withIndexes(r, d.searched(in.With), in.With.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
 		return d.material(tx, indexes, in.With), nil
 	})
 }
@@ -49,7 +57,7 @@ func (d desk) material(tx *store.Tx, indexes []*index, q bb.Query) bb.Material {
 	m := bb.Material{Seq: tx.Seq(), Inputs: append(inputs, d.gathered(tx)...), Journal: d.journal(tx)}
 	m.Inputs = append(m.Inputs, guidance(m.Journal)...)
 	have := append([]bb.Entry{d.entry}, m.Inputs...)
-	m.Pinned, m.Playbooks = standing(tx, indexes, d.reader)
+	m.Pinned, m.Playbooks = standing(tx, d.boards(), d.reader)
 	m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)
 	have = slices.Concat(have, m.Pinned, m.Playbooks)
 	if !q.NoHistory {

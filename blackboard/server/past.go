@@ -43,6 +43,6 @@ func imagineDesk(tx *store.Tx, at bb.Standpoint) (desk, error) {
 	if run, found := tx.Run(entry.Run); found {
 		task.Run, at.Rules.Reads = run.ID, slices.Concat(at.Rules.Reads, tx.Rules(run.Rules).Reads)
 	}
-	at.Rules.Reads = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(at.Rules.Reads))), func(b string) bool { return b == entry.Board })
+	at.Rules.Reads = slices.DeleteFunc(distinct(at.Rules.Reads), func(b string) bool { return b == entry.Board })
 	return desk{task, entry, at.Rules, bb.Reader{Scope: entry.Scope, Role: at.Role}}, nil
 }

@@ -57,7 +57,7 @@ func (r request) retrieve(q bb.Query) (bb.Material, error) {
 	q.As = cmp.Or(q.As, &bb.Reader{})
 	return withIndexes(r, []string{q.Board}, q.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
 		m := bb.Material{Seq: tx.Seq()}
-		m.Pinned, m.Playbooks = standing(tx, indexes, *q.As)
+		m.Pinned, m.Playbooks = standing(tx, []string{q.Board}, *q.As)
 		if q.Limit >= 0 {
 			m.Hits, m.Unembedded = offer(tx, indexes, q, m.Pinned)
 		}
@@ -118,10 +118,10 @@ func loadHits(tx *store.Tx, ranked []search.Hit) []bb.Hit {
 }
 
 // standing returns what is in every view of a reader.
-func standing(tx *store.Tx, indexes []*index, reader bb.Reader) (pinned, playbooks []bb.Entry) {
-	for _, x := range indexes {
+func standing(tx *store.Tx, boards []string, reader bb.Reader) (pinned, playbooks []bb.Entry) {
+	for _, board := range distinct(boards) {
 		for _, scope := range scopesOf(reader) {
-			for e := range tx.Pinned(x.board, scope) {
+			for e := range tx.Pinned(board, scope) {
 				switch {
 				case !reader.Sees(e):
 				case e.Kind == bb.KindPlaybook:
