@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/roles"
+)
+
+const (
+	library    = "library"
+	viewBudget = 4000
+	dimensions = 384 // as of a small embedding model
+)
+
+func (b *bench) views() {
+	small, large := b.size(100_000), b.size(1_000_000)
+	s := b.newSite()
+	defer func() { s.stop() }()
+
+	s.fill(0, small)
+	s = s.restart()
+	cold, warm, counting := s.timeViews(small)
+	b.table.add(fmt.Sprintf("A 4,000-token view of %d entries, warm", small), quantiles(warm),
+		fmt.Sprintf("tiktoken-go counts it in %.1f ms", counting), atMost(warm.percentile(99)/counting, 2))
+	b.table.add("The first view, which builds the index", fmt.Sprintf("%.1f s", cold), "", "")
+	heap := s.coordinator.liveHeap()
+	b.table.add("The coordinator's live heap then", megabytes(heap), "", verdict(heap < 300e6, "under 300 MB"))
+	b.table.add(fmt.Sprintf("The same view with %d-dimension vectors too", dimensions), quantiles(s.timeVectorViews(small)), "", "")
+
+	s.fill(small, large)
+	s = s.restart()
+	cold, larger, _ := s.timeViews(large)
+	b.table.add(fmt.Sprintf("A view of %d entries, warm", large), quantiles(larger),
+		fmt.Sprintf("p99 at %d", small), atMost(larger.percentile(99)/warm.percentile(99), 5))
+	b.table.add("The first view, and the live heap then", fmt.Sprintf("%.0f s, %s", cold, megabytes(s.coordinator.liveHeap())), "", "")
+}
+
+func quantiles(ms sample) string {
+	return fmt.Sprintf("p50 %.1f ms, p99 %.1f ms", ms.median(), ms.percentile(99))
+}
+
+func (s *site) restart() *site {
+	s.stop()
+	return s.siteIn(s.dir)
+}
+
+// passage is entry i of the library. It has all that the signals of search read: a
+// title, a place in a source, an author, a date, names, and now and then a citation.
+func passage(i int) bb.Entry {
+	w := newWriter(uint64(i))
+	e := bb.Entry{
+		Kind: bb.KindPassage, Text: w.prose(80), Title: newWriter(uint64(i/10) << 32).name(), Author: fmt.Sprint("role", i%8),
+		Source: fmt.Sprint("file", i/50), Line: i%50 + 1, Time: time.Unix(1_700_000_000+int64(i)*60, 0),
+	}
+	if i > 2000 && i%10 == 0 {
+		e.Cites = []bb.EntryID{bb.EntryID(1 + w.IntN(i-2000))}
+	}
+	return e
+}
+
+func (s *site) fill(from, to int) {
+	log.Printf("writing %d entries", to-from)
+	for from < to {
+		batch := bb.Import{Board: library}
+		for ; from < to && len(batch.Entries) < 1000; from++ {
+			batch.Entries = append(batch.Entries, passage(from))
+		}
+		expect("entries added", must(s.Import(s.ctx, batch)).Added, len(batch.Entries))
+	}
+}
+
+// question is sixteen words of some entry, common ones and all. No two are alike.
+func question(n, entries int) bb.Query {
+	return bb.Query{Board: library, Text: newWriter(uint64(n*7919%entries)).prose(16), Guide: "Answer the question from the sources."}
+}
+
+// timeViews asks for views as the view command does: over NATS, from the query to the
+// counted text. It returns the first one's seconds, the others' milliseconds, and the
+// median milliseconds that tiktoken-go alone takes to count one.
+func (s *site) timeViews(entries int) (cold float64, warm sample, counting float64) {
+	var counts sample
+	warmUp := s.size(200)
+	for n := range warmUp + s.size(1000) {
+		began := time.Now()
+		view := must(roles.Select(s.ctx, s.Client, question(n, entries), roles.SelectOptions{Budget: viewBudget}))
+		took := time.Since(began)
+		began = time.Now()
+		expect("tokens in the view", view.Tokens, countTokens(view.Text))
+		switch {
+		case n == 0:
+			cold = took.Seconds()
+		case n >= warmUp:
+			warm = append(warm, took.Seconds()*1000)
+			counts = append(counts, time.Since(began).Seconds()*1000*viewBudget/float64(view.Tokens))
+		}
+	}
+	return cold, warm, counts.median()
+}
+
+// timeVectorViews gives every entry a random vector. The embedding of a query is not timed.
+func (s *site) timeVectorViews(entries int) (ms sample) {
+	w := newWriter(0)
+	vector := func() []float32 {
+		v := make([]float32, dimensions)
+		for i := range v {
+			v[i] = float32(w.NormFloat64())
+		}
+		return v
+	}
+	for from := 0; from < entries; from += 1000 {
+		var batch []bb.Embedding
+		for i := from; i < min(from+1000, entries); i++ {
+			batch = append(batch, bb.Embedding{Entry: bb.EntryID(i + 1), Vector: vector()})
+		}
+		check(s.Embed(s.ctx, "random", batch))
+	}
+	for n := range 1 + s.size(200) {
+		q := question(n, entries)
+		q.Model, q.Vector = "random", vector()
+		began := time.Now()
+		must(roles.Select(s.ctx, s.Client, q, roles.SelectOptions{Budget: viewBudget}))
+		ms = append(ms, time.Since(began).Seconds()*1000)
+	}
+	return ms[1:]
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pkoukk/tiktoken-go"
+	loader "github.com/pkoukk/tiktoken-go-loader"
+)
+
+// vocabulary is the lower-case words that o200k has a token for. Their order there is
+// about that of their frequency.
+var vocabulary = sync.OnceValue(func() []string {
+	ranks := must(loader.NewOfflineLoader().LoadTiktokenBpe("o200k_base.tiktoken"))
+	word := regexp.MustCompile(`^ [a-z]{2,}$`)
+	maps.DeleteFunc(ranks, func(token string, _ int) bool { return !word.MatchString(token) })
+	words := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int { return cmp.Compare(ranks[a], ranks[b]) })
+	for i := range words {
+		words[i] = words[i][1:]
+	}
+	return words
+})
+
+// A writer makes text whose words are as unevenly used as real ones. One seed
+// gives one text.
+type writer struct {
+	*rand.Rand
+	common, rare *rand.Zipf
+}
+
+func newWriter(seed uint64) *writer {
+	r, n := rand.New(rand.NewPCG(seed, 0)), uint64(len(vocabulary()))
+	return &writer{r, rand.NewZipf(r, 1.05, 3, n-1), rand.NewZipf(r, 1.05, 50, 1_000_000)}
+}
+
+func (w *writer) word() string { return vocabulary()[w.common.Uint64()] }
+
+// name is one of a million, so a board's vocabulary grows with it.
+func (w *writer) name() string {
+	const consonants, vowels = "bdfgklmnprstvz", "aeiou"
+	var name []byte
+	for n := w.rare.Uint64() + 5000; n > 0; n /= 70 {
+		name = append(name, consonants[n%14], vowels[n/14%5])
+	}
+	return strings.ToUpper(string(name[:1])) + string(name[1:])
+}
+
+// prose is n words in sentences, with a name now and then.
+func (w *writer) prose(n int) string {
+	words := make([]string, n)
+	for i := range words {
+		if words[i] = w.word(); w.IntN(30) == 0 {
+			words[i] = w.name()
+		}
+		if i%16 == 15 || i == n-1 {
+			words[i] += "."
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var encoding = sync.OnceValue(func() *tiktoken.Tiktoken {
+	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
+	return must(tiktoken.GetEncoding(tiktoken.MODEL_O200K_BASE))
+})
+
+// countTokens is tiktoken-go by itself, without Chilpan's cache.
+func countTokens(text string) int { return len(encoding().EncodeOrdinary(text)) }
