@@ -31,6 +31,7 @@ type replanting struct {
 // importExport writes nothing of a file with a bad line.
 func (u *upload) importExport(ctx context.Context, f file) error {
 	u.meter.next(f)
+	count := 0
 	for _, err := range f.exported(u.options.Scope) {
 		if err = cmp.Or(ctx.Err(), err); ctx.Err() != nil {
 			return err
@@ -38,6 +39,7 @@ func (u *upload) importExport(ctx context.Context, f file) error {
 			u.report.fail(f.source, err)
 			return nil
 		}
+		count++
 	}
 	r := replanting{upload: u, unmatched: map[fingerprint][]entryID{}, ids: map[entryID]entryID{}}
 	if err := cmp.Or(u.flush(ctx), r.readBoard(ctx)); err != nil {
@@ -50,6 +52,7 @@ func (u *upload) importExport(ctx context.Context, f file) error {
 		if err != nil {
 			return fmt.Errorf("import %s: %w", f.source, err)
 		}
+		u.meter.within(len(r.ids), count)
 	}
 	u.report.Files++
 	if r.lost > 0 {
