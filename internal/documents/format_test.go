@@ -79,7 +79,9 @@ func TestJSON(t *testing.T) {
 	reads(t, "a.json", `[{"z": "\uce60\ud310", "a": {"tags": ["x", "y"]}, "n": 12345678901234567890, "no": null}, {}, "plain"]`,
 		"a.json row 1 z: 칠판 / a.tags[0]: x / a.tags[1]: y / n: 12345678901234567890", "a.json row 3 plain")
 	reads(t, "a.json", "{\n\"a\": {\n\"b\": true,\n\"c\": \"x\\ny\"}}", "a.json:3-4 a.b: true / a.c: x / y")
-	reads(t, "a.json", "{\n\"a\": 1,\n}", "error: line 3 is not valid JSON…")
+	reads(t, "tsconfig.json", "// why\n{ /* two\nlines */\n\"paths\": [\"src/*\", \"http://a,]\",],\n}", "tsconfig.json:4 paths[0]: src/* / paths[1]: http://a,]")
+	reads(t, "a.json", "{\n\"a\": 1\n/* open", "error: line 3 is not valid JSON…")
+	reads(t, "a.json", "{\n\"a\": 1\n\"b\": 2}", "error: line 3 is not valid JSON…")
 	reads(t, "a.json", strings.Repeat("[", 100_000), "error: line 1 is not valid JSON…")
 	reads(t, "a.jsonl", `{"scope": "wide", "n": 1}`+"\n\n"+`{"n": 2}`, "a.jsonl:1 scope: wide / n: 1", "a.jsonl:3 n: 2")
 	reads(t, "a.jsonl", `{"txt": "a"}`+"\n"+`{"text": "b"}`, `error: a.jsonl:1: the line has no "text" field`)

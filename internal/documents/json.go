@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/jsonc"
+
 	"github.com/chilpan/chilpan/blackboard"
 )
 
@@ -14,6 +16,7 @@ import (
 // value. Both are written as "path: value" lines, so that escapes are text
 // again and a passage from deep inside says what it is about.
 func cutJSON(text string) (cutting, error) {
+	text = string(jsonc.ToJSON([]byte(text))) // blanks comments and trailing commas, so every line keeps its number
 	lines := lineCounter{text: text}
 	if !json.Valid([]byte(text)) {
 		err := json.Unmarshal([]byte(text), new(any))
