@@ -37,7 +37,7 @@ func diffText(raw []byte) []byte {
 
 func looksLikeDiff(raw []byte) bool { return diffHeader.Match(diffText(raw)) }
 
-func readDiff(path string) ([]blackboard.Entry, error) {
+func (s *Items) readDiff(path string) ([]blackboard.Entry, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
 		return nil, errTooLarge
 	}
@@ -45,11 +45,28 @@ func readDiff(path string) ([]blackboard.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return changedFiles(raw)
+	return s.changedFiles(raw)
+}
+
+// checkSecretChange keeps out a change as the file itself would be kept out, under
+// either of its names.
+func checkSecretChange(f *gitdiff.File) error {
+	var lines strings.Builder
+	for _, hunk := range f.TextFragments {
+		for _, line := range hunk.Lines {
+			lines.WriteString(line.Line)
+		}
+	}
+	if privateKey.MatchString(lines.String()) {
+		return fmt.Errorf("%w: the change holds a private key", errSecret)
+	}
+	return cmp.Or(checkSecretName(f.OldName), checkSecretName(f.NewName))
 }
 
 // changedFiles returns an entry for each file of a diff, with that file as its source.
-func changedFiles(raw []byte) ([]blackboard.Entry, error) {
+// It reports the secrets that it leaves out.
+func (s *Items) changedFiles(raw []byte) (entries []blackboard.Entry, err error) {
+	defer failAlone(&err)
 	text := diffText(raw)
 	files, _, err := gitdiff.Parse(bytes.NewReader(text))
 	switch {
@@ -64,10 +81,14 @@ func changedFiles(raw []byte) ([]blackboard.Entry, error) {
 	case len(files) == 0:
 		return nil, errors.New("it changes no file; make it with git diff or diff -u")
 	}
-	entries := make([]blackboard.Entry, len(files))
-	for i, f := range files {
+	for _, f := range files {
+		source := cmp.Or(f.NewName, f.OldName)
+		if err := checkSecretChange(f); err != nil {
+			s.report.skip(source, err.Error())
+			continue
+		}
 		f.BinaryFragment, f.ReverseBinaryFragment = nil, nil // no use to a reader
-		entries[i] = blackboard.Entry{Text: f.String(), Source: cmp.Or(f.NewName, f.OldName)}
+		entries = append(entries, blackboard.Entry{Text: f.String(), Source: source})
 	}
 	return entries, nil
 }

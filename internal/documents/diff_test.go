@@ -16,12 +16,18 @@ func TestDiffIsAnItemForEachFile(t *testing.T) {
 		korean  = "diff --git \"a/\\354\\271\\240\" \"b/\\354\\271\\240\"\nold mode 100644\nnew mode 100755\n"
 	)
 	latin := strings.NewReplacer("a.go", "e.txt", "new", "caf\xe9").Replace(changeToA)
+	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("A", 64) + "\n"
+	addsKey := "diff --git a/k b/k\n--- a/k\n+++ b/k\n@@ -0,0 +1,2 @@\n+" + strings.Replace(key, "\n", "\n+", 1)
 	for name, c := range map[string]struct{ input, sources, skipped string }{
 		"git":        {changeToA + renamed + binary + korean, "a.go c d.png 칠", ""},
 		"mail":       {"Subject: Fix\n\n---\n" + changeToA + "-- \n2.40\n", "a.go", ""},
 		"diff -u":    {"--- a.go\n+++ a.go\n@@ -1 +1 @@\n-old\n+new\n", "a.go", ""},
 		"PowerShell": {inUTF16(strings.ReplaceAll(changeToA, "\n", "\r\n"), unicode.LittleEndian, unicode.UseBOM), "a.go", ""},
 		"Latin-1":    {latin + changeToA, "a.go", "e.txt: the entry's text is not valid UTF-8"},
+		".env":       {strings.ReplaceAll(changeToA, "a.go", "app/.env") + changeToA, "a.go", "app/.env: looks like a secret"},
+		"was .env":   {strings.NewReplacer("a/b", "a/.env", "from b", "from .env").Replace(renamed), "", "c: looks like a secret"},
+		"key":        {addsKey + changeToA, "a.go", "k: looks like a secret"},
+		"bare key":   {key, "", "stdin: looks like a secret"},
 		"cut short":  {strings.TrimSuffix(changeToA, "+new\n"), "", "stdin: not a whole diff"},
 		"coloured":   {"\x1b[1m" + changeToA, "", "--no-color"},
 		"merge":      {changeToA + "diff --cc b.go\n", "", "combined diff"},

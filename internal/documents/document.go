@@ -95,14 +95,16 @@ func (u *upload) load(ctx context.Context, f file, records recordReader) (*docum
 	return &d, nil
 }
 
-// parse returns a document whose entries a board will take. A parser that
-// panics fails its file alone.
+// failAlone, deferred, turns a parser's panic into the error of its file.
+func failAlone(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the parser broke down on it: %v", cause)
+	}
+}
+
+// parse returns a document whose entries a board will take.
 func parse(ctx context.Context, source, content string, records recordReader) (d document, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the parser broke down on it: %v", cause)
-		}
-	}()
+	defer failAlone(&err)
 	longest := blackboard.Entry{Kind: blackboard.KindPassage, Source: source, Key: source + "#1000000000"}
 	if longest.Validate() != nil {
 		return d, errors.New("its path is not one line of UTF-8 within 1,000 bytes; rename it")

@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -60,12 +61,13 @@ func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry
 	case f.path == StandardInput && len(s.input) > MaxInputBytes:
 		return nil, false, errTooLarge
 	case f.path == StandardInput && looksLikeDiff(s.input):
-		entries, err = changedFiles(s.input)
+		entries, err = s.changedFiles(s.input)
 		return entries, true, err
 	case f.path == StandardInput:
 		text, err = decode(s.input, plain)
+		err = cmp.Or(err, checkSecretText(text))
 	case f.isDiff():
-		entries, err = readDiff(f.path)
+		entries, err = s.readDiff(f.path)
 		return entries, true, err
 	case f.holdsRecords():
 		text, err = jsonLines.content(f.path)
@@ -77,7 +79,10 @@ func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry
 		s.report.leftOut(d)
 		return slices.Collect(d.entries), d.rows, nil
 	}
-	return s.lines(f, text), true, err
+	if err != nil {
+		return nil, false, err
+	}
+	return s.lines(f, text), true, nil
 }
 
 // lines returns an entry for each line that is not blank. Standard input holds
