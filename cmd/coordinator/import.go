@@ -105,6 +105,9 @@ func noteSkips(r documents.Report) {
 		if !strings.HasPrefix(skip.Reason, skip.Path+":") {
 			skip.Reason = skip.Path + ": " + skip.Reason
 		}
+		if skip.Part {
+			skip.Reason = "part of " + skip.Reason
+		}
 		cli.Note("skipped %s", cli.OneLine(skip.Reason, 0))
 	}
 	if passed > namedSkips {

@@ -26,8 +26,9 @@ type document struct {
 	digest  string
 	entries iter.Seq[blackboard.Entry] // made as they are asked for
 	count   int
-	rows    bool     // each entry is a row or a record, not a passage
-	leftOut []string // as in a cutting
+	rows    bool // each entry is a row or a record, not a passage
+
+	leftOut, lost []string // as in a cutting
 }
 
 func digestOf(content string) string {
@@ -91,7 +92,9 @@ func (u *upload) load(ctx context.Context, f file, records recordReader) (*docum
 	}
 	u.report.leftOut(d)
 	u.report.Files++
-	d.digest = digest
+	if d.digest = digest; d.lost != nil {
+		d.digest = unfinished // so that a repeat fails too
+	}
 	return &d, nil
 }
 
@@ -122,7 +125,8 @@ func parse(ctx context.Context, source, content string, records recordReader) (d
 		err = errEmpty
 	}
 	return document{
-		source: source, entries: c.entries(source), count: len(c.pieces), rows: c.unit == blackboard.UnitRow, leftOut: c.leftOut,
+		source: source, entries: c.entries(source), count: len(c.pieces), rows: c.unit == blackboard.UnitRow,
+		leftOut: c.leftOut, lost: c.lost,
 	}, err
 }
 

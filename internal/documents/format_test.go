@@ -30,7 +30,7 @@ func reading(t *testing.T, name, content string) []string {
 		}
 		got = append(got, e.Place()+" "+strings.ReplaceAll(e.Text, "\n", " / "))
 	}
-	return append(got, d.leftOut...)
+	return slices.Concat(got, d.leftOut, d.lost)
 }
 
 // reads checks a reading. A want that ends in "…" is only its start.

@@ -42,11 +42,11 @@ func TestSecretsStayOutEvenIfNamed(t *testing.T) {
 		"account.json", "{\n"+`"key": "`+opening+`\n`+strings.Repeat("A", 64)+`"}`,
 		"manual.md", "A key opens with "+opening)
 	f.equal(Report{Files: 1, Imported: blackboard.Imported{Added: 1}, Skipped: []Skip{
-		{".env", "looks like a secret by its name", false},
-		{"account.json", "looks like a secret: line 2 starts a private key", false},
-		{"id_rsa", "looks like a secret by its name", false},
-		{"prod.env", "looks like a secret by its name", false},
+		{Path: ".env", Reason: "looks like a secret by its name"},
+		{Path: "account.json", Reason: "looks like a secret: line 2 starts a private key"},
+		{Path: "id_rsa", Reason: "looks like a secret by its name"},
+		{Path: "prod.env", Reason: "looks like a secret by its name"},
 	}}, f.importTo("", "."))
-	f.equal([]Skip{{".env", "looks like a secret by its name", true}}, f.importTo("", ".env").Skipped)
+	f.equal([]Skip{{Path: ".env", Reason: "looks like a secret by its name", Failed: true}}, f.importTo("", ".env").Skipped)
 	f.holds("manual.md:1 A key opens with " + opening)
 }

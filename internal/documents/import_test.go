@@ -52,9 +52,9 @@ func TestRepeatingAnImportAddsNothing(t *testing.T) {
 func TestOneBadFileDoesNotStopTheRest(t *testing.T) {
 	f := start(t, "bad.jsonl", `{"text":"ok"}`+"\n{}", "logo.png", "\x00", "empty.md", "", "good.md", "good")
 	f.equal([]Skip{
-		{"bad.jsonl", `bad.jsonl:2: the line has no "text" field`, true},
-		{"empty.md", "empty", false},
-		{"logo.png", "binary", true},
+		{Path: "bad.jsonl", Reason: `bad.jsonl:2: the line has no "text" field`, Failed: true},
+		{Path: "empty.md", Reason: "empty"},
+		{Path: "logo.png", Reason: "binary", Failed: true},
 	}, f.importTo("", "bad.jsonl", "logo.png", "empty.md", "good.md").Skipped)
 	f.holds("good.md:1 good")
 }

@@ -76,6 +76,9 @@ func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry
 		if err != nil {
 			return nil, false, err
 		}
+		if d.lost != nil { // an item is posted once, so mending its file would come too late
+			return nil, false, errors.New(strings.Join(d.lost, "; "))
+		}
 		s.report.leftOut(d)
 		return slices.Collect(d.entries), d.rows, nil
 	}

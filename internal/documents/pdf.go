@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/klippa-app/go-pdfium"
@@ -59,10 +60,12 @@ func cutPDF(ctx context.Context, content string) (cutting, error) {
 	case len(c.pieces) == 0:
 		return c, errUnmapped
 	}
-	c.leavePages(blank, "%s: no text, so blank or scanned")
-	c.leavePages(arabic, "%s: Arabic script, which can come out of a PDF backwards")
-	c.leavePages(garbled, "%s: the fonts do not say which characters they draw")
-	c.leavePages(gapped, "symbols on %s that cannot be read for certain, marked "+gap)
+	c.leftOut = slices.Concat(
+		aboutPages(blank, "%s: no text, so blank or scanned"),
+		aboutPages(gapped, "symbols on %s that cannot be read for certain, marked "+gap))
+	c.lost = slices.Concat(
+		aboutPages(arabic, "%s: Arabic script, which can come out of a PDF backwards"),
+		aboutPages(garbled, "%s: the fonts do not say which characters they draw"))
 	return c, nil
 }
 
@@ -93,11 +96,11 @@ func readPages(engine pdfium.Pdfium, content []byte) ([]pageText, error) {
 	return pages, nil
 }
 
-// leavePages notes that the pages, if any, were not read in full.
-func (c *cutting) leavePages(pages []int, format string) {
+// aboutPages returns one note on the pages, or none if there are none.
+func aboutPages(pages []int, format string) []string {
 	const named = 8
 	if len(pages) == 0 {
-		return
+		return nil
 	}
 	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(pages[:min(len(pages), named)]), "[]"), " ", ", ")
 	if len(pages) > named {
@@ -107,5 +110,5 @@ func (c *cutting) leavePages(pages []int, format string) {
 	if len(pages) > 1 {
 		noun = "pages "
 	}
-	c.leftOut = append(c.leftOut, fmt.Sprintf(format, noun+list))
+	return []string{fmt.Sprintf(format, noun+list)}
 }

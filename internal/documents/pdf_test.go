@@ -12,11 +12,12 @@ import (
 )
 
 // pdfOf writes a PDF with a page for each stream of drawing commands. Its fonts
-// are /Latin, /Korean, which is not embedded, and /Unmapped.
+// are /Latin, /Arabic, /Korean, which is not embedded, and /Unmapped.
 func pdfOf(trailer string, pages ...string) string {
 	const cidFont = `<< /Subtype /Type0 /BaseFont /%[1]s /Encoding /%s /DescendantFonts [<< /Subtype /CIDFontType0 /BaseFont /%[1]s
 		/CIDSystemInfo << /Registry (Adobe) /Ordering (%[3]s) /Supplement 0 >> >>] >>`
 	objects := []string{"<< /Type /Catalog /Pages 2 0 R >>", "", "<< /Font << /Latin << /Subtype /Type1 /BaseFont /Helvetica >>" +
+		" /Arabic << /Subtype /Type1 /BaseFont /Helvetica /Encoding << /Differences [65 /uni0633 /uni0644 /uni0645] >> >>" +
 		" /Korean " + fmt.Sprintf(cidFont, "HYSMyeongJo-Medium", "UniKS-UCS2-H", "Korea1") +
 		" /Unmapped " + fmt.Sprintf(cidFont, "Subset", "Identity-H", "Identity") + " >> >>"}
 	kids := ""
@@ -54,7 +55,7 @@ func TestAPDFIsCitedByPage(t *testing.T) {
 		"a.pdf page 1 The first refund, Café / it´s late",
 		"a.pdf page 3 칠판",
 		"a.pdf page 5 The sum of all that is owed [?]",
-		"page 2: no text…", "page 4: the fonts do not say…", "symbols on page 5…")
+		"page 2: no text…", "symbols on page 5…", "page 4: the fonts do not say…")
 }
 
 func TestAPDFThatCannotBeReadSaysWhy(t *testing.T) {
@@ -62,6 +63,7 @@ func TestAPDFThatCannotBeReadSaysWhy(t *testing.T) {
 	locked := fmt.Sprintf("/ID [(a) (a)] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O (%s) /U (%s) >>", key, key)
 	reads(t, "a.pdf", pdfOf("", picture, picture), "error: has no text…")
 	reads(t, "a.pdf", pdfOf("", picture, unmapped), "error: its fonts do not say…")
+	reads(t, "a.pdf", pdfOf("", typeset("/Arabic 12 Tf (ABC) Tj")), "error: is in Arabic script…")
 	reads(t, "a.pdf", pdfOf(locked, typeset("(secret) Tj")), "error: is encrypted…")
 	reads(t, "a.pdf", pdfOf("", picture)[:40], "error: is damaged…")
 }
@@ -79,4 +81,33 @@ func TestAnEngineThatDoesNotFinishIsStoppedAndTheNextFileIsRead(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	reads(t, "a.pdf", pdfOf("", typeset("(next) Tj")), "a.pdf page 1 next")
+}
+
+func TestAPageThatIsLostFailsEveryTime(t *testing.T) {
+	const reason = "page 2: the fonts do not say which characters they draw"
+	f := start(t, "a.pdf", pdfOf("", typeset("(Kept.) Tj"), unmapped))
+	for range 2 {
+		f.equal([]Skip{{Path: "a.pdf", Reason: reason, Part: true, Failed: true}}, f.sync().Skipped)
+		f.holds("a.pdf:1 Kept.")
+	}
+	f.equal(1, len(f.entries(true)))
+
+	items, err := FindItems(t.Context(), nil, "a.pdf")
+	must(t, err)
+	f.equal(0, len(items.read(t.Context(), items.files[0])))
+	f.equal([]Skip{{Path: "a.pdf", Reason: reason, Failed: true}}, items.Report().Skipped)
+}
+
+// A brokenContext makes the parser that looks at it panic.
+type brokenContext struct{ context.Context }
+
+func (brokenContext) Done() <-chan struct{} { panic("broken") }
+
+func TestAParserThatPanicsFailsItsFileAlone(t *testing.T) {
+	content := pdfOf("", typeset("(next) Tj"))
+	_, err := parse(brokenContext{t.Context()}, "a.pdf", content, recordReader{})
+	if fmt.Sprint(err) != "the parser broke down on it: broken" {
+		t.Errorf("got %v", err)
+	}
+	reads(t, "a.pdf", content, "a.pdf page 1 next")
 }

@@ -56,12 +56,12 @@ func withPDFium(ctx context.Context, use func(pdfium.Pdfium) error) error {
 	if err != nil {
 		return fmt.Errorf("cannot start the PDF engine: %w", err)
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, maxPDFTime, errors.New("reading it takes more than 5 minutes; split it into several files"))
+	defer cancel()
 	engine, err := pool.GetInstanceWithContext(ctx)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, maxPDFTime, errors.New("reading it takes more than 5 minutes; split it into several files"))
-	defer cancel()
 	spare := context.AfterFunc(ctx, func() { _ = engine.Kill() })
 	err = use(engine)
 	if !spare() {

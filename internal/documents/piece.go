@@ -25,6 +25,7 @@ type cutting struct {
 	unit    string
 	pieces  []piece
 	leftOut []string // what of the file is in no piece, if a person should know
+	lost    []string // text that it holds, but that could not be read
 	bytes   int      // of its rows
 }
 

@@ -56,7 +56,7 @@ func (u *upload) importExport(ctx context.Context, f file) error {
 	}
 	u.report.Files++
 	if r.lost > 0 {
-		u.report.skip(f.source, fmt.Sprintf("%d of its links, to entries that it does not hold; export with --history, and with no filter, to keep them", r.lost))
+		u.report.skipPart(f.source, fmt.Sprintf("%d of its links, to entries that it does not hold; export with --history, and with no filter, to keep them", r.lost), false)
 	}
 	return r.write(ctx)
 }

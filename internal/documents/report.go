@@ -24,6 +24,7 @@ type Report struct {
 type Skip struct {
 	Path   string `json:"path"` // spelled like an entry's Source
 	Reason string `json:"reason"`
+	Part   bool   `json:"part,omitempty"` // the rest of the file was read
 	// Failed means that it should have been readable, as opposed to being
 	// hidden, ignored, secret, binary or empty. A command's exit code should say so.
 	Failed bool `json:"failed,omitempty"`
@@ -45,6 +46,10 @@ func (r *Report) skip(source, reason string) {
 	r.Skipped = append(r.Skipped, Skip{Path: source, Reason: reason})
 }
 
+func (r *Report) skipPart(source, reason string, failed bool) {
+	r.Skipped = append(r.Skipped, Skip{Path: source, Reason: reason, Part: true, Failed: failed})
+}
+
 func (r *Report) fail(source string, err error) {
 	r.Skipped = append(r.Skipped, Skip{Path: source, Reason: cause(err).Error(), Failed: true})
 }
@@ -52,7 +57,10 @@ func (r *Report) fail(source string, err error) {
 // leftOut records the parts of d that are in none of its entries.
 func (r *Report) leftOut(d document) {
 	for _, part := range d.leftOut {
-		r.skip(d.source, part)
+		r.skipPart(d.source, part, false)
+	}
+	for _, part := range d.lost {
+		r.skipPart(d.source, part, true)
 	}
 }
 

@@ -94,7 +94,7 @@ func TestSyncFollowsTheFolder(t *testing.T) {
 	f.equal(Report{
 		Files: 1, RemovedFiles: 2,
 		Imported: blackboard.Imported{Replaced: 1, Unchanged: 1, Retracted: 3},
-		Skipped:  []Skip{{"c.txt", "line 1 is not UTF-8; save the file as UTF-8", true}, binary},
+		Skipped:  []Skip{{Path: "c.txt", Reason: "line 1 is not UTF-8; save the file as UTF-8", Failed: true}, binary},
 	}, f.sync())
 	f.holds("a.md:2 one", "a.md:4 2")
 
