@@ -14,7 +14,7 @@ import (
 
 // splitterVersion is part of every digest. Raise it whenever the same text
 // would give other entries, or boards will keep the old ones.
-const splitterVersion = 2
+const splitterVersion = 3
 
 // maxKeyBytes bounds the keys of one file, which must fit in one request.
 const maxKeyBytes = 32 << 20

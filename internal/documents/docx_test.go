@@ -51,3 +51,11 @@ func TestAWordFileThatCannotBeReadSaysWhy(t *testing.T) {
 		reads(t, "a.docx", content, "error: "+want)
 	}
 }
+
+func TestARaisedNumberDoesNotJoinTheOneBeforeIt(t *testing.T) {
+	marks := strings.NewReplacer("<sup>", `</w:t></w:r><w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>`, "</sup>", "</w:t></w:r><w:r><w:t>")
+	const text, want = "10<sup>6</sup>, 2<sup>-3</sup>, 1<sup>st</sup>, 1<sup></sup>2", " 10^6, 2^-3, 1st, 12"
+	reads(t, "a.html", text, "a.html:1"+want)
+	reads(t, "a.docx", docx(t, "<w:p><w:r><w:t>"+marks.Replace(text)+"</w:t></w:r></w:p>"), "a.docx paragraph 1"+want)
+	reads(t, "a.html", "<s>10</s><b>8</b>", "a.html:1 10 8")
+}

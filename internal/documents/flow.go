@@ -19,6 +19,7 @@ type flow struct {
 	cells  int    // that have started in this row
 	bars   int    // cells that have started since the last text
 	joint  string // goes before the next text
+	raised bool   // the next text starts a superscript
 	rising int    // the level of the next block
 }
 
@@ -49,14 +50,21 @@ func (f *flow) write(text string, first, last int) {
 		f.level, f.first = f.rising, first
 		f.joint = strings.TrimLeft(f.joint, " \n")
 	}
+	if f.raised && f.joint == "" && endsInDigit(f.open.String()) && strings.IndexAny(text, digits+"-−+") == 0 {
+		f.joint = "^" // or ten to the sixth would be 106
+	}
 	if f.open.Len()+len(text) > maxTextBytes {
 		f.err = cmp.Or(f.err, errTooMuchText)
 		return
 	}
 	f.open.WriteString(f.joint)
 	f.open.WriteString(text)
-	f.joint, f.last = "", last
+	f.joint, f.last, f.raised = "", last, false
 }
+
+const digits = "0123456789"
+
+func endsInDigit(text string) bool { return strings.ContainsAny(text[max(len(text)-1, 0):], digits) }
 
 func (f *flow) flush() {
 	if f.err == nil {

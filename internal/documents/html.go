@@ -91,6 +91,10 @@ func (p *htmlText) tag(name string, step int) {
 		p.pre = max(p.pre+step, 0)
 	case "svg":
 		p.svg = max(p.svg+step, 0)
+	case "sup":
+		p.raised = starts
+	case "del", "s", "strike": // an old price, and then the new one
+		p.joint = cmp.Or(p.joint, " ")
 	case "br":
 		p.joint = "\n"
 	case "li":

@@ -91,6 +91,10 @@ func (w *wordText) body(e element) {
 		w.begun = true
 	case "drawing", "pict":
 		w.pictures = true
+	case "r":
+		w.raised = false
+	case "vertAlign":
+		w.raised = e.attr("val") == "superscript"
 	case "tc":
 		w.cell()
 	case "pStyle":
