@@ -117,8 +117,8 @@ func fieldsOf(data json.RawMessage) (names, cells []string) {
 
 var (
 	// A spreadsheet would run a formula, drop leading zeros, round a long number,
-	// and take 1E5 for 100000.
-	misread = regexp.MustCompile(`^([\t\r]|[\s\pZ]*[-=+@＝＋－＠]|\s*(0\d+|\d{12,}|\d+(\.\d+)?[eE][-+]?\d+)\s*$)`)
+	// and take 1E5 for 100000, 1.10 for 1.1, and 3/4 for a day of this year.
+	misread = regexp.MustCompile(`^([\t\r]|[\s\pZ]*[-=+@＝＋－＠]|\s*(0\d+(\.\d+)?|\d+\.\d*0|\d{1,2}[-/]\d{1,2}|\d{12,}|\d+(\.\d+)?[eE][-+]?\d+)\s*$)`)
 	// It keeps only fifteen digits, even of a number.
 	tooLong = regexp.MustCompile(`^-?\d{16,}$`)
 )
