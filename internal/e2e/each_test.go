@@ -201,26 +201,36 @@ func TestLimitsGrowWithTheItemsUnlessSet(t *testing.T) {
 	s.script(`seq 9 | coordinator run --team team.yaml --each - --resume e1`).exits(0).prints(`^9 rows$`)
 }
 
+// interruptPosting stops a run between its two items. If the signal comes too
+// late, it starts over with a longer second file.
+func interruptPosting(t *testing.T, signal syscall.Signal) (site, *process) {
+	t.Helper()
+	for _, passages := range []int{10_000, 20_000, 40_000} { // 2,000 to a batch
+		s := newSite(t)
+		s.write("team.yaml", tally)
+		s.write("in/a.txt", "First.")
+		s.write("in/b.txt", strings.Repeat(strings.Repeat("-", 800)+"\n\n", passages))
+		s.serve()
+		run := s.shell("coordinator run --team team.yaml --each in Count.")
+		eventually(t, "the first item", func() bool { return s.run("ls", "--kind", "item", "--json") != "" })
+		run.signal(signal)
+		<-run.done
+		if len(list[bb.Entry](s, "ls", "--kind", "item")) == 1 {
+			return s, run
+		}
+	}
+	t.Fatal("every posting ended before the signal came")
+	return site{}, nil
+}
+
 // An agent works all that is posted, so only the open posting holds the gather back.
 func TestInterruptedPostingResumes(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
-			s := newSite(t)
-			s.write("team.yaml", tally)
-			s.write("in/a.txt", "First.")
-			s.write("in/b.txt", strings.Repeat(strings.Repeat("-", 800)+"\n\n", 10_000)) // five batches of passages
-			s.serve()
-			rows := s.start("coordinator", "watch", "--kind", "row")
+			s, run := interruptPosting(t, signal)
 			s.start("agent", "--team", "team.yaml")
-			run := s.shell("coordinator run --team team.yaml --each in Count.")
-			eventually(t, "the first item", func() bool { return s.run("ls", "--kind", "item", "--json") != "" })
-			run.signal(signal)
-			<-run.done
-			if len(list[bb.Entry](s, "ls", "--kind", "item")) > 1 {
-				t.Skip("the posting ended before the signal came")
-			}
-			rows.prints("First")
+			eventually(t, "the first row", func() bool { return s.run("ls", "--kind", "row", "--json") != "" })
 			match(t, s.run("tasks"), `counter +e1 +gathering`)
 
 			s.shell(match(t, run.stderr.String(), `^  (coordinator run .*)$`)).exits(0).prints(`^2 rows$`)
