@@ -15,7 +15,7 @@ func (p *progress) keepGauging(ctx context.Context) {
 	ticker := time.NewTicker(2 * frameEvery)
 	defer ticker.Stop()
 	bar := cli.NewBar()
-	start, said := time.Now(), ""
+	start, said := time.Now(), map[string]bool{}
 	for frame := 1; ; frame++ {
 		select {
 		case <-ticker.C:
@@ -37,11 +37,21 @@ func (p *progress) keepGauging(ctx context.Context) {
 		} else {
 			bar.Set(int64(finished), int64(tasks), text)
 		}
-		if frame%(lookForAgents/2) == 0 && run.State == bb.RunRunning && run.Reason != "" && run.Reason != said {
-			said = run.Reason
-			fmt.Fprintf(p.screen, "Waiting: %s. Start one with: %s\n", run.Reason, cli.Safe(p.agentCommand))
+		if frame%(lookForAgents/2) == 0 && run.State == bb.RunRunning && run.Reason != "" {
+			p.sayWhoIsMissing(ctx, p.queuedRoles(ctx), said)
 		}
 	}
+}
+
+// queuedRoles are those of the run's team that have a task ready.
+func (p *progress) queuedRoles(ctx context.Context) (roles []string) {
+	queues, _ := p.board.Queues(ctx) // the next look may have better luck
+	for _, q := range queues {
+		if q.Team == p.run.Team && q.Ready > 0 {
+			roles = append(roles, q.Role)
+		}
+	}
+	return roles
 }
 
 // sayTrouble tells of a task that did not go well, and of the file that it is on.

@@ -15,6 +15,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/explain"
 )
 
 const (
@@ -188,12 +189,21 @@ func (p *progress) keepShowing(ctx context.Context) {
 
 func (p *progress) sayWhoIsMissing(ctx context.Context, wanted []string, said map[string]bool) {
 	agents, err := p.board.Agents(ctx)
+	rules, rulesErr := p.board.Rules(ctx, p.run.Rules)
+	if cmp.Or(err, rulesErr) != nil {
+		return // untilRest meets it too
+	}
 	for _, role := range wanted {
 		held := slices.ContainsFunc(agents, func(a bb.Agent) bool {
 			return a.Team == p.run.Team && slices.Contains(a.Roles, role) && (a.Run == 0 || a.Run == p.run.ID)
 		})
-		if err == nil && !held && !said[role] {
-			said[role] = true
+		if held || said[role] {
+			continue
+		}
+		said[role] = true
+		if rules.Role(role).External != nil {
+			fmt.Fprintf(p.screen, "No worker holds role %s of team %s. It is external, so %s.\n", role, p.run.Team, explain.ExternalAdvice)
+		} else {
 			fmt.Fprintf(p.screen, "No agent holds role %s. Start one with: %s\n", role, cli.Safe(p.agentCommand))
 		}
 	}

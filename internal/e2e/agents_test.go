@@ -152,3 +152,9 @@ func TestRunNamesTheRoleThatNobodyHolds(t *testing.T) {
 		says(`No agent holds role quoter. Start one with: agent --team quotes --dir 'my board'$`).
 		interrupt().exits(130).says(`--resume e1 --slots 0 --dir 'my board'$`)
 }
+
+func TestRunAsksForAWorkerForAnExternalRole(t *testing.T) {
+	newSite(t).start("coordinator", "run", "--team", "queue", "Anything?").
+		says(`No worker holds role \w+ of team queue. It is external, so start its Go or Python worker`).
+		interrupt().exits(130)
+}

@@ -211,12 +211,18 @@ func (q *inquiry) progress(ctx context.Context) (Cause, error) {
 	return q.wait(ctx, t)
 }
 
+// ExternalAdvice says how to get an external role worked, which the program agent cannot do.
+const ExternalAdvice = "start its Go or Python worker, or have an assistant lease it over MCP"
+
 // wait explains a task that has not been leased yet.
 func (q *inquiry) wait(ctx context.Context, t bb.Task) (Cause, error) {
 	agents, err := q.board.Agents(ctx)
 	if t.State == bb.TaskReady {
 		if held(agents, t) {
 			return because("ready", "%s is ready, and waits for a free slot of an agent", t.ID), err
+		}
+		if q.rules.Role(t.Role).External != nil {
+			return because("no_agent", "%s is ready, and no worker holds role %s of team %s; it is external, so %s", t.ID, t.Role, t.Team, ExternalAdvice), err
 		}
 		return because("no_agent", "%s is ready, and no agent holds role %s of team %s; start one with: agent --team FILE", t.ID, t.Role, t.Team), err
 	}

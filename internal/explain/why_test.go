@@ -91,3 +91,10 @@ func TestWhyOutsideARun(t *testing.T) {
 	f.why("planner", f.post(bb.Entry{Kind: "goal", Text: "beneath", Parent: early}), "no_run")
 	f.why("planner", f.post(bb.Entry{Text: "a passage"}), "kind")
 }
+
+func TestWhyAsksForAWorkerForAnExternalRole(t *testing.T) {
+	f, rules := newFixture(t), newRules()
+	rules.Roles[0].External = &bb.Contract{}
+	goal := must(f.Start(f.ctx, rules, bb.Entry{Board: "b", Kind: "goal", Text: "Go."})).ID
+	f.why("planner", goal, "no_agent", "no worker holds role planner of team test", "Python worker")
+}
