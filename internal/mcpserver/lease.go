@@ -97,30 +97,46 @@ func (c *call) look(agents []bb.Agent) (*hold, error) {
 		asking, stop := context.WithTimeout(c.ctx, oneLook)
 		lease, err := c.board.Lease(asking, agent)
 		stop()
-		if err == nil {
+		if errors.Is(err, context.DeadlineExceeded) { // another was quicker
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		run, err := c.board.Run(c.ctx, lease.Task.Run)
+		if err == nil && run.Scope == c.options.Scope { // one of another may have started since confine
 			return c.hold(agent, lease), nil
-		} else if !errors.Is(err, context.DeadlineExceeded) { // then another was quicker
+		}
+		if c.release(lease.Fence); err != nil {
 			return nil, err
 		}
 	}
 	return nil, nil
 }
 
-// confine ties agents to the runs of the server's scope, if it has one.
+// confine ties agents to the runs of the server's scope, since a task shows what
+// its scope holds. While no other scope has work they stay free, so that runs take turns.
 func (c *call) confine(agents []bb.Agent) (confined []bb.Agent, _ error) {
-	if c.options.Scope == "" || len(agents) == 0 {
-		return agents, nil
+	if len(agents) == 0 {
+		return nil, nil
 	}
+	shared := false
 	for run, err := range c.board.Runs(c.ctx, bb.Filter{}) {
 		if err != nil {
 			return nil, err
 		}
 		for _, a := range agents {
-			if run.Scope == c.options.Scope && run.Team == a.Team && run.ID == cmp.Or(a.Run, run.ID) && run.Open > run.Leased+run.Gathering+run.Waiting {
+			switch {
+			case run.Team != a.Team || run.ID != cmp.Or(a.Run, run.ID) || run.Ended():
+			case run.Scope != c.options.Scope:
+				shared = true
+			case run.Open > run.Leased+run.Gathering+run.Waiting:
 				a.Run = run.ID
 				confined = append(confined, a)
 			}
 		}
+	}
+	if !shared {
+		return agents, nil
 	}
 	return confined, nil
 }

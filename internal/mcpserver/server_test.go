@@ -145,7 +145,12 @@ func TestWalls(t *testing.T) {
 
 	run := other.says("run", args{"team": "queue", "goal": "Refund them."}, `Run (e\d+)`)
 	acme.says("lease", nil, "No task is ready")
-	acme.says("follow", nil, "There are no runs")
+	open.says("lease", nil, "No task is ready")
+	open.says("lease", args{"run": run}, "No task is ready")
+	open.says("run", args{"team": "queue", "goal": "Tidy up."}, "queued")
+	acme.says("lease", nil, "No task is ready")
+	open.says("lease", nil, "Tidy up")
+	acme.says("follow", nil, `\ARun [^\n]*Tidy up.\z`)
 	acme.refuses("follow", args{"run": run, "cancel": true}, "no run")
 	other.says("lease", nil, `Refund them.*refund theirs`)
 }

@@ -1,10 +1,20 @@
 package mcpserver
 
 import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"os"
+	"slices"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
@@ -21,11 +31,51 @@ const (
 // ServeStdio answers one assistant on the standard streams, until it closes its
 // end or the server's context ends.
 func (s *Server) ServeStdio() error {
-	err := s.mcp.Run(s.life, &mcp.StdioTransport{MaxLineLength: maxMessageBytes})
+	return s.serveStreams(os.Stdin, os.Stdout)
+}
+
+func (s *Server) serveStreams(in io.Reader, out io.WriteCloser) error {
+	messages, sink := io.Pipe()
+	go func() { sink.CloseWithError(s.sift(sink, in)) }()
+	err := s.mcp.Run(s.life, &mcp.IOTransport{Reader: messages, Writer: out, MaxLineLength: -1}) // sift has the limit
 	if s.life.Err() != nil {
 		return nil
 	}
 	return err
+}
+
+// sift copies the lines that are messages. At any other the SDK would end the
+// session, and the assistant would lose its tasks.
+func (s *Server) sift(messages io.Writer, in io.Reader) error {
+	lines := bufio.NewScanner(in)
+	lines.Buffer(nil, maxMessageBytes)
+	for lines.Scan() {
+		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
+		if len(line) == 0 {
+			continue
+		}
+		if !isMessage(line) {
+			s.options.Logger.Warn("skipped a line of input that is not JSON-RPC", zap.String("line", fmt.Sprintf("%.80s", line)))
+		} else if _, err := fmt.Fprintf(messages, "%s\n", line); err != nil {
+			return err
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("a line of input is over %d MiB", maxMessageBytes>>20)
+	}
+	return lines.Err()
+}
+
+// isMessage also admits a batch of them, which older versions of the protocol have.
+func isMessage(line []byte) bool {
+	var batch []json.RawMessage
+	if json.Unmarshal(line, &batch) != nil || len(batch) == 0 {
+		batch = []json.RawMessage{line}
+	}
+	return json.Valid(line) && !slices.ContainsFunc(batch, func(message json.RawMessage) bool {
+		_, err := jsonrpc.DecodeMessage(message)
+		return err != nil
+	})
 }
 
 // Handler speaks streamable HTTP. It checks no token, host or origin: whoever
