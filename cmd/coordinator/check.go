@@ -10,7 +10,8 @@ import (
 )
 
 func (a *app) check() *cobra.Command {
-	return &cobra.Command{
+	var rules bool
+	cmd := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Find the mistakes in a team file",
 		Long: `Find kinds that nobody writes, roles that nothing wakes, a result that cannot be
@@ -33,6 +34,9 @@ Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
 			if err != nil {
 				return err
 			}
+			if rules {
+				return printJSON(team.Rules())
+			}
 			findings, err := team.Lint()
 			if err != nil {
 				return err
@@ -49,4 +53,6 @@ Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&rules, "rules", false, "print the team's rules instead, as the JSON that the HTTP API takes")
+	return cmd
 }

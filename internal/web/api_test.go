@@ -98,6 +98,7 @@ func (g *rig) workARunFromOutside() {
 	writer := g.lease("writer")
 	writer.ask(200, "material", `"limit": 0`).has("inputs.*.kind", "finding finding").has("hits", "")
 	g.do(204, "POST /agents", `{"id": "py-1", "team": "outside", "roles": ["writer"]}`)
+	g.get("/queues").says(`"team":"outside","role":"writer"`)
 	g.get("/agents").says(`"py-1"`).says(`"busy"`)
 	writer.ask(204, "finish", `"entries": [{"text": "A lease lasts fifteen seconds."}]`)
 

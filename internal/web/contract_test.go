@@ -163,7 +163,7 @@ func TestTheContractHasEveryField(t *testing.T) {
 		"Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": bb.Text{},
 		"Rules": bb.Rules{}, "Role": bb.Role{}, "Contract": bb.Contract{}, "Limits": bb.Limits{}, "Usage": bb.Usage{},
 		"Run": bb.Run{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
-		"Agent": bb.Agent{}, "Lease": bb.Lease{}, "Outcome": bb.Outcome{}, "Ask": bb.Ask{}, "View": roles.Selection{},
+		"Agent": bb.Agent{}, "Queue": bb.Queue{}, "Lease": bb.Lease{}, "Outcome": bb.Outcome{}, "Ask": bb.Ask{}, "View": roles.Selection{},
 		"Lineage": explain.Lineage{}, "Node": explain.Node{}, "Waking": explain.Waking{}, "Sighting": explain.Sighting{},
 	} {
 		described := properties("/components/schemas/" + name)

@@ -340,6 +340,13 @@ paths:
         "200": {$ref: "#/components/responses/Run"}
         default: {$ref: "#/components/responses/Error"}
 
+  /queues:
+    get:
+      operationId: listQueues
+      summary: List every role that a run or a board has had, with its open work
+      responses:
+        "200": {description: The queues, content: {application/json: {schema: {$ref: "#/components/schemas/QueuePage"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /agents:
     get:
       operationId: listAgents
@@ -865,6 +872,14 @@ components:
         state: {enum: [idle, busy], readOnly: true}
         tasks: {$ref: "#/components/schemas/TaskIDs", readOnly: true}
         seen: {$ref: "#/components/schemas/Time", readOnly: true}
+    Queue:
+      type: object
+      required: [team, role, ready, leased]
+      properties:
+        team: {type: string}
+        role: {type: string}
+        ready: {type: integer, description: Tasks that wait only for an agent.}
+        leased: {type: integer}
     Lease:
       type: object
       required: [fence, term, task, entry, file]
@@ -1001,6 +1016,11 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+    QueuePage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Queue"}}
     AskPage:
       type: object
       required: [items]

@@ -21,6 +21,7 @@ func (r *request) run() (any, error)     { return withID(r.ctx, r, r.board.Run) 
 func (r *request) task() (any, error)    { return withID(r.ctx, r, r.board.Task) }
 func (r *request) receipt() (any, error) { return withID(r.ctx, r, r.board.Receipt) }
 func (r *request) agents() (any, error)  { return whole(r.board.Agents(r.ctx)) }
+func (r *request) queues() (any, error)  { return whole(r.board.Queues(r.ctx)) }
 func (r *request) boards() (any, error)  { return whole(r.board.Boards(r.ctx)) }
 
 func (r *request) oneBoard() (any, error) { return r.findBoard(r.http.PathValue("board")) }

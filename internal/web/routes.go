@@ -56,6 +56,7 @@ var routes = []route{
 	{"POST", "/tasks/{id}/retry", "", (*request).retryTask},
 	{"POST", "/runs/{id}/retry", "", (*request).retryRun},
 
+	{"GET", "/queues", "", (*request).queues},
 	{"GET", "/agents", "", (*request).agents},
 	{"POST", "/agents", "", (*request).announce},
 	{"POST", "/leases", "wait", (*request).lease},

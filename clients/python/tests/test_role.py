@@ -114,3 +114,34 @@ def test_mistakes_in_a_worker_are_raised(site):
         worker.role("r")(repr)
     with pytest.raises(chilpan.Error, match="unauthorized"):
         worker.run()
+
+
+@pytest.mark.parametrize(
+    ("team", "role", "warning"),
+    [("tt", "r", "no run or board has team 'tt' so far, only t"), ("t", "rr", "no role 'rr' so far; it has r")],
+)
+def test_a_misspelt_name_is_logged(site, caplog, team, role, warning):
+    worker = chilpan.Worker(team)
+    worker.role(role)(str)
+    site.start(worker)
+    site.attach()
+    site.until(lambda: warning in caplog.text)
+
+
+def test_a_run_of_a_team_file(site, client, tmp_path, monkeypatch):
+    file = tmp_path / "-팀.yaml"
+    file.write_text(
+        "{name: t, result: answer, roles: {r: {when: {kind: goal}, engine: external, writes: {kind: answer}}}}"
+    )
+    site.work(lambda job: job.entry.text.upper())
+    for team in (file, file.name):
+        assert client.run("hello", team=team).result.text == "HELLO"
+
+    file.write_text("name: t\nreslut: answer")
+    with pytest.raises(chilpan.Error, match=r"yaml:2:1: .*reslut"):
+        client.run("hello", team=file)
+    with pytest.raises(chilpan.Error, match=r"missing\.yaml"):
+        client.run("hello", team="missing.yaml")
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(chilpan.Error, match="coordinator on the PATH"):
+        client.run("hello", team=file)

@@ -9,6 +9,7 @@ from ._address import Address
 from ._api import API, PAUSE, given
 from ._errors import Error, passes
 from ._records import Change, Entry, Hit, Run, View
+from ._team import Team, choice_of
 
 Names = list[str] | tuple[str, ...]
 
@@ -126,7 +127,7 @@ class Client:
         self,
         goal: str,
         *,
-        team: str | Mapping[str, Any] | None = None,
+        team: Team | None = None,
         board: str | None = None,
         scope: str | None = None,
         reads: Names | None = None,
@@ -140,7 +141,7 @@ class Client:
         self,
         goal: str,
         *,
-        team: str | Mapping[str, Any] | None = None,
+        team: Team | None = None,
         board: str | None = None,
         scope: str | None = None,
         reads: Names | None = None,
@@ -148,12 +149,10 @@ class Client:
     ) -> Run:
         """Starts a run, which agents and workers then work.
 
-        `team` is a built-in team's name, or rules as the HTTP API takes them. The default is the
-        team attached to `board`. `reads` are further boards for its views to draw on.
+        `team` is a team file's path, a built-in team's name, or rules as the HTTP API takes them.
+        The default is the team attached to `board`. `reads` are further boards for its views to draw on.
         """
-        if team is None:
-            team = self._attached(board)
-        choice = {"team": team} if isinstance(team, str) else {"rules": dict(team)}
+        choice = choice_of(self._attached(board) if team is None else team)
         entry = given({"text": goal, "board": board, "scope": scope, "data": data})
         return self._run(self._api.post("/runs", entry=entry, reads=reads, **choice))
 

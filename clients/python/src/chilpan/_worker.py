@@ -39,6 +39,7 @@ class Worker:
         self._attempts: set[Attempt] = set()
         self._deadline = math.inf  # of the drain
         self._failure: BaseException | None = None
+        self._doubts: set[str] | None = set()  # those logged, or None once every name is known
 
     @overload
     def role(self, name: str, /) -> Callable[[F], F]: ...
@@ -120,6 +121,7 @@ class Worker:
             if not lease:
                 free.release()
         if not lease:
+            self._check_names()
             return
         attempt = Attempt(self._api, lease, loop)
         self._attempts.add(attempt)
@@ -136,3 +138,17 @@ class Worker:
                 free.release()
 
         spawn(work)
+
+    def _check_names(self) -> None:
+        """Warns of a name that may be misspelt. It is no error, since the team's first run may be yet to come."""
+        if self._doubts is None or not (queues := self._api.once("GET", "/queues")["items"]):
+            return
+        if roles := sorted(queue["role"] for queue in queues if queue["team"] == self._team):
+            unknown = [name for name in self._functions if name not in roles]
+            doubts = {f"team {self._team} has no role {name!r} so far; it has {', '.join(roles)}" for name in unknown}
+        else:
+            teams = ", ".join(sorted({queue["team"] for queue in queues}))
+            doubts = {f"no run or board has team {self._team!r} so far, only {teams}"}
+        for doubt in sorted(doubts - self._doubts):
+            log.warning("waiting: %s", doubt)
+        self._doubts = doubts or None
