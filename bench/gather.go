@@ -52,5 +52,5 @@ func (b *bench) finishedRuns() {
 		heap = append(heap, s.coordinator.liveHeap())
 	}
 	b.table.add(fmt.Sprintf("Live heap after %d finished runs", parts*atOnce*each), megabytes(heap[parts-1]),
-		fmt.Sprintf("after %d: %s", atOnce*each, megabytes(heap[0])), atMost(heap[parts-1]/heap[0], 1.25))
+		fmt.Sprintf("after %d: %s", atOnce*each, megabytes(heap[0])), verdict(heap[parts-1]-heap[0] < 2e6, "flat, within 2 MB"))
 }

@@ -15,7 +15,7 @@ import (
 // CopyTo writes one consistent state of the file, while writes go on.
 func (s *Store) CopyTo(w io.Writer) error { return copyTo(w, s.db) }
 
-func copyTo(w io.Writer, db *bolt.DB) error {
+func copyTo(w io.Writer, db *database) error {
 	return db.View(func(btx *bolt.Tx) error {
 		_, err := btx.WriteTo(w)
 		return err
@@ -96,7 +96,7 @@ func makeSingle(path string) error {
 	if err != nil {
 		return err
 	}
-	db.AllocSize = 1 << 20
+	db.AllocSize = growBy
 	return errors.Join(db.Update(func(btx *bolt.Tx) error {
 		tx, prefix := &Tx{bolt: btx}, []byte("replica")
 		for _, k := range slices.Collect(tx.keys(meta, prefix, prefix)) {

@@ -33,7 +33,7 @@ func Compact(path string) (before, after int64, err error) {
 		return 0, 0, failed("compact", path, err)
 	}
 	defer os.Remove(file.Name())
-	after, err = rewrite(file.Name(), old)
+	after, err = rewrite(file.Name(), old.DB)
 	if err := cmp.Or(err, file.Truncate(after), file.Sync(), file.Close()); err != nil {
 		return 0, 0, failed("compact", path, err)
 	}

@@ -28,10 +28,17 @@ var errDamaged = errors.New("the board file is damaged")
 // openFile is a variable so that a test can come between opening and locking.
 var openFile = os.OpenFile
 
+// A database is bbolt's, with the very file that it has open.
+type database struct {
+	*bolt.DB
+	file *os.File
+}
+
 // lock opens the file at path for writing, and makes it if there is none.
-func lock(path string) (*bolt.DB, error) {
+func lock(path string) (*database, error) {
 	// Without NoFreelistSync, merely opening would write to a file that stores no freelist.
-	options := bolt.Options{FreelistType: bolt.FreelistMapType, NoFreelistSync: true}
+	// The array hands out the lowest free pages, so a commit's writes lie closer together.
+	options := bolt.Options{FreelistType: bolt.FreelistArrayType, NoFreelistSync: true}
 	var size int64
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		// Opening for writing reads pages that a truncated file may not have.
@@ -48,7 +55,7 @@ func lock(path string) (*bolt.DB, error) {
 }
 
 // inspect opens the file at path for reading, unless it is cut short.
-func inspect(path string) (*bolt.DB, error) {
+func inspect(path string) (*database, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, err
 	} else if info.Size() == 0 || info.IsDir() {
@@ -71,18 +78,20 @@ func inspect(path string) (*bolt.DB, error) {
 }
 
 // openBolt makes one try for the file's lock.
-func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
+func openBolt(path string, options bolt.Options) (*database, error) {
+	db := new(database)
 	var opened fs.FileInfo
 	options.Timeout = time.Nanosecond
 	options.OpenFile = func(name string, flag int, mode os.FileMode) (*os.File, error) {
 		file, err := openFile(name, flag, mode)
 		if err == nil {
+			db.file = file
 			opened, _ = file.Stat() // nil is the same file as none
 		}
 		return file, err
 	}
-	err = guard(path, func() (err error) {
-		db, err = bolt.Open(path, 0o600, &options)
+	err := guard(path, func() (err error) {
+		db.DB, err = bolt.Open(path, 0o600, &options)
 		return err
 	})
 	switch {

@@ -21,12 +21,14 @@ const format = 1
 
 // A Store is an open board file. It is safe for concurrent use.
 type Store struct {
-	db       *bolt.DB
+	db       *database
 	space    string
 	onCommit func([]bb.Change)
 	rules    sync.Map // digest to bb.Rules, which never change
 
 	log atomic.Pointer[Log] // nil unless the file is replicated
+
+	used, claimed int64 // bytes of the file; see claimAhead
 
 	writes  chan *write
 	closing chan struct{}
@@ -41,7 +43,7 @@ func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.AllocSize, db.NoFreelistSync = 1<<20, false
+	db.AllocSize, db.NoFreelistSync = growBy, false
 
 	s := &Store{db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
 	if err := guard(path, func() error { return s.prepare(space) }); err != nil {

@@ -43,7 +43,7 @@ func Verify(path string) (Report, error) {
 	return verify(db)
 }
 
-func verify(db *bolt.DB) (Report, error) {
+func verify(db *database) (Report, error) {
 	info, err := os.Stat(db.Path())
 	if err != nil {
 		return Report{}, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -37,6 +38,10 @@ func (s *Store) Write(fn func(*Tx) error) error {
 // writes pile up by themselves while the last commit syncs.
 func (s *Store) writer() {
 	defer close(s.closed)
+	// A commit makes much garbage and keeps little, so beside a small heap the collector
+	// would run every few commits. This is never touched, so it takes no real memory.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
 	for {
 		select {
 		case first := <-s.writes:
@@ -92,6 +97,7 @@ func (s *Store) commit(batch []*write) error {
 	if len(written) == 0 {
 		return nil
 	}
+	s.claimAhead(btx)
 	if err := s.land(btx, written); err != nil {
 		return err
 	}
