@@ -11,7 +11,8 @@ package contextview
 
 import "fmt"
 
-// A Counter counts the tokens of a text.
+// A Counter counts the tokens of a text. If it has a quicker way to tell that a text is
+// too long, as a method Exceeds(text string, limit int) bool, that is asked first.
 type Counter interface {
 	Count(text string) int
 }

@@ -25,6 +25,11 @@ type packer struct {
 	placed   map[Layer][]line
 }
 
+// An exceeder spares the count of most hits, which come when the view is nearly full.
+type exceeder interface {
+	Exceeds(text string, limit int) bool
+}
+
 // A line is an item as it stands in the view.
 type line struct {
 	Placement
@@ -75,6 +80,9 @@ func (p *packer) require(part Part, lines []line) error {
 // addWhole adds the item if it takes at most limit tokens.
 func (p *packer) addWhole(item Item, layer Layer, reason string, limit int) bool {
 	if len(item.Text) > limit*maxBytesPerToken {
+		return false
+	}
+	if quick, ok := p.counter.(exceeder); ok && quick.Exceeds(render(item, layer, p.layout.Format), limit) {
 		return false
 	}
 	l := p.line(item, layer, reason)

@@ -51,6 +51,9 @@ var (
 // UTF-8 with one kind of line break and no other control character, and breaks
 // markers and control tokens with a backslash.
 func Defuse(text string) string {
+	if isHarmless(text) {
+		return text
+	}
 	text = strings.Map(func(r rune) rune {
 		switch {
 		case strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r):
@@ -64,4 +67,14 @@ func Defuse(text string) string {
 		text = controlToken.ReplaceAllStringFunc(text, func(token string) string { return token[:1] + `\` + token[1:] })
 	}
 	return markers.Replace(text)
+}
+
+// isHarmless tells, in one quick pass, most of the texts that Defuse would not change.
+func isHarmless(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' && c != '\n' || c > '~' || c == '<' || c == '[' {
+			return false
+		}
+	}
+	return !strings.Contains(text, ":") || markers.Replace(text) == text
 }

@@ -23,9 +23,11 @@ type index struct {
 	used  time.Time    // so is this
 	built atomic.Int64 // how many entries it has taken in
 
-	mu      sync.Mutex
-	seq     uint64
-	prunes  uint64
+	turn   sync.Mutex // held to bring it up to date
+	seq    uint64
+	prunes uint64
+
+	mu      sync.RWMutex                // only the holder of the turn takes it
 	shelves map[string]map[label]*shelf // by scope first
 }
 
@@ -44,58 +46,21 @@ type label struct {
 	system    bool
 }
 
-func (x *index) catchUp(tx *store.Tx) {
-	if x.seq == 0 || x.prunes != tx.Prunes() { // a prune leaves no changes to follow
-		x.prunes = tx.Prunes()
-		clear(x.shelves)
-		for e := range tx.Entries(x.board, 0, 0) {
-			if !tx.Condemned(e) {
-				x.update(e)
-			}
-		}
-	} else {
-		for c := range tx.Changes(x.board, x.seq) {
-			if e, found := tx.Entry(c.Entry); found {
-				x.update(e)
-			}
-		}
-	}
-	x.seq = tx.Seq()
-}
-
-func (x *index) update(e bb.Entry) {
-	x.built.Add(1)
+func (x *index) shelfOf(e bb.Entry) *shelf {
 	name := label{e.Kind, strings.Join(e.VisibleTo, " "), e.System}
 	if x.shelves[e.Scope] == nil {
 		x.shelves[e.Scope] = map[label]*shelf{}
 	}
-	s := x.shelves[e.Scope][name]
-	if s == nil {
-		s = &shelf{search.New(), map[bb.EntryID]bool{}}
-		x.shelves[e.Scope][name] = s
+	if x.shelves[e.Scope][name] == nil {
+		x.shelves[e.Scope][name] = &shelf{search.New(), map[bb.EntryID]bool{}}
 	}
-	if !e.Current() {
-		s.docs.Remove(uint64(e.ID))
-		delete(s.unembedded, e.ID)
-		return
-	}
-	if x.model != "" {
-		s.unembedded[e.ID] = true
-	}
-	doc := search.Doc{
-		ID: uint64(e.ID), Text: strings.Join(append([]string{e.Content()}, e.Tags...), " "),
-		Title: e.Title, Author: e.Author, Source: e.Source, Line: e.Line, Time: e.Time,
-	}
-	for _, id := range e.Cites {
-		doc.Links = append(doc.Links, uint64(id))
-	}
-	s.docs.Add(doc)
+	return x.shelves[e.Scope][name]
 }
 
 // loadVectors takes in the vectors stored since it last looked, and returns the
 // entries that still have none.
 func (s *shelf) loadVectors(tx *store.Tx, model string) (unembedded []bb.EntryID) {
-	for id := range s.unembedded {
+	for _, id := range slices.Sorted(maps.Keys(s.unembedded)) { // so they lie in memory as they are scanned
 		vector, asked := tx.Vector(model, id)
 		if !asked {
 			unembedded = append(unembedded, id)

@@ -26,20 +26,30 @@ type library struct {
 }
 
 // withIndexes calls fn with one state of the file and the boards' indexes as of
-// that state.
+// that state. Searches by words alone run side by side.
 func withIndexes[T any](r request, boards []string, model string, fn func(*store.Tx, []*index) (T, error)) (T, error) {
 	indexes := r.library.open(boards, model)
 	defer r.library.close(indexes)
 	for _, x := range indexes {
-		x.mu.Lock() // before the transaction begins, or the index could be ahead of it
-		defer x.mu.Unlock()
+		x.turn.Lock() // before the transaction begins, or the index could be ahead of it
 	}
+	endTurn := sync.OnceFunc(func() {
+		for _, x := range indexes {
+			x.turn.Unlock()
+		}
+	})
+	defer endTurn()
 	return read(r, func(tx *store.Tx) (T, error) {
 		for _, x := range indexes {
 			if _, err := findBoard(tx, x.board); err != nil {
 				return *new(T), err
 			}
 			x.catchUp(tx)
+			x.mu.RLock()
+			defer x.mu.RUnlock()
+		}
+		if model == "" { // or fn changes the shelves, as it loads their vectors
+			endTurn()
 		}
 		return fn(tx, indexes)
 	})

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -11,7 +12,7 @@ func TestAnIdleIndexStaysForAsLongAsItIsWorth(t *testing.T) {
 	var l library
 	indexes := l.open([]string{"busy", "large", "small"}, "")
 	for id := range bb.EntryID(1000) {
-		indexes[1].update(bb.Entry{ID: id + 1, Text: "word"})
+		indexes[1].takeIn(slices.Values([]bb.Entry{{ID: id + 1, Text: "word"}}))
 	}
 	l.close(indexes[1:])
 	for _, c := range []struct {

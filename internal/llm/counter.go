@@ -2,6 +2,7 @@ package llm
 
 import (
 	"fmt"
+	"regexp"
 	"sync"
 	"unicode"
 	"unicode/utf8"
@@ -26,6 +27,9 @@ const (
 	cl100kPattern = contraction + `|` + leader + `\p{L}+|` +
 		`\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + whitespace
 )
+
+// plainWord is one piece in both encodings, so their slow patterns need not split it.
+var plainWord = regexp.MustCompile(`^ ?[A-Z]?[a-z]+$`)
 
 // longRun is the length of a piece, in bytes, up to which tiktoken-go's
 // quadratic merge is cheap.
@@ -59,14 +63,38 @@ func NewCounter(encoding string) (*Counter, error) {
 // to linear whatever the text. Special tokens such as <|endoftext|> are
 // ordinary text.
 func (c *Counter) Count(text string) int {
-	if text == "" {
-		return 0
+	n := 0
+	for word := range words(text) {
+		n += c.countWord(word)
 	}
+	return n
+}
+
+// Exceeds reports whether text has more than limit tokens. A word has at least one,
+// so that is often known before any is counted.
+func (c *Counter) Exceeds(text string, limit int) bool {
+	for range words(text) {
+		if limit--; limit < 0 {
+			return true
+		}
+	}
+	for word := range words(text) {
+		if limit -= c.countWord(word) - 1; limit < 0 {
+			return true
+		}
+	}
+	return limit < 0
+}
+
+func (c *Counter) countWord(word string) int {
 	t := c.tables()
-	return t.words.sum(text, t.count)
+	return t.words.of(word, t.count)
 }
 
 func (t *tables) count(text string) int {
+	if plainWord.MatchString(text) {
+		return countPiece(text, t.ranks)
+	}
 	if !hasLongRun(text) {
 		return len(t.encoder.EncodeOrdinary(text))
 	}

@@ -1,67 +1,72 @@
 package llm
 
 import (
-	"strings"
-	"sync"
+	"hash/maphash"
+	"iter"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 )
 
-const (
-	// maxRemembered bounds the bytes of a wordCounts, which then starts afresh. A long
-	// run is as worth keeping as a word: one view counts it several times, and slowly.
-	maxRemembered = 8 << 20
-	bytesPerWord  = 48 // in the map, beyond its letters
-)
-
 // wordCounts remembers how many tokens words have, since views meet the same ones
-// again and again. Adding them up is exact: in both encodings, no token holds a
-// space that follows anything but white space.
-type wordCounts struct {
-	mu     sync.RWMutex
-	counts map[string]int
-	bytes  int
+// again and again. A word evicts whichever shares its place, so it is bounded and
+// lock-free. A place holds the high bits of the word's hash, and its count below them.
+type wordCounts [1 << 19]atomic.Uint64
+
+const maxCount = 1<<20 - 1
+
+var wordSeed = maphash.MakeSeed()
+
+func (w *wordCounts) of(word string, count func(string) int) int {
+	hash := maphash.String(wordSeed, word)
+	place, name := &w[hash%uint64(len(w))], hash&^maxCount
+	if held := place.Load(); held&^maxCount == name {
+		return int(held & maxCount)
+	}
+	n := count(word)
+	if n <= maxCount {
+		place.Store(name | uint64(n))
+	}
+	return n
 }
 
-func (w *wordCounts) sum(text string, count func(string) int) int {
-	total := 0
-	for text != "" {
-		word := firstWord(text)
-		text = text[len(word):]
-		w.mu.RLock()
-		n, known := w.counts[word]
-		w.mu.RUnlock()
-		if !known {
-			n = count(word)
-			w.remember(word, n)
+// words cuts text at places that no token crosses in either encoding, so the
+// counts of its words add up to its own exactly.
+func words(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for text != "" {
+			end := wordLength(text)
+			if !yield(text[:end]) {
+				return
+			}
+			text = text[end:]
 		}
-		total += n
 	}
-	return total
 }
 
-func (w *wordCounts) remember(word string, tokens int) {
-	if len(word) > maxRemembered/16 {
-		return
+// wordLength cuts before a space that follows anything but white space. It also parts
+// digits and punctuation from letters, or ids and places would each be a new word.
+func wordLength(text string) int {
+	if len(text) >= 3 && isDigit(text[0]) && isDigit(text[1]) && isDigit(text[2]) {
+		return 3
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.counts == nil || w.bytes > maxRemembered {
-		w.counts, w.bytes = map[string]int{}, 0
-	}
-	w.bytes += len(word) + bytesPerWord
-	w.counts[strings.Clone(word)] = tokens
-}
-
-// firstWord includes the white space that leads to it.
-func firstWord(text string) string {
 	for i := 1; i < len(text); i++ {
-		if text[i] != ' ' {
-			continue
-		}
-		if before, _ := utf8.DecodeLastRuneInString(text[:i]); !unicode.IsSpace(before) {
-			return text[:i]
+		switch before, c := text[i-1], text[i]; {
+		case c >= utf8.RuneSelf:
+		case isLetter(before):
+			if !isLetter(c) && c != '\'' {
+				return i
+			}
+		case c == ' ':
+			if r, _ := utf8.DecodeLastRuneInString(text[:i]); !unicode.IsSpace(r) {
+				return i
+			}
+		case isDigit(c) != isDigit(before) && ' ' < before && before < utf8.RuneSelf:
+			return i
 		}
 	}
-	return text
+	return len(text)
 }
+
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }

@@ -80,17 +80,14 @@ func (r *ranking) sharingNames(lead ref) gains {
 // compare splits what d earns from the query's words into those that lead also
 // holds and the rest.
 func (r *ranking) compare(d, lead ref) (same, rest float64) {
-	if r.words.score(d) == 0 {
-		return 0, 0
-	}
 	for i := range r.clues {
 		c := &r.clues[i]
-		switch count := c.countIn(d); {
-		case count == 0:
-		case c.countIn(lead) > 0:
-			same += c.earns(r.density(d, count))
+		switch density := r.words.densityOf(i, d); {
+		case density == 0:
+		case r.words.densityOf(i, lead) > 0:
+			same += c.earns(density)
 		default:
-			rest += c.earns(r.density(d, count))
+			rest += c.earns(density)
 		}
 	}
 	return same, rest

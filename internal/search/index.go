@@ -3,17 +3,7 @@ package search
 import (
 	"cmp"
 	"slices"
-	"time"
 )
-
-// A Doc is what search knows of an entry. IDs are unique across indexes.
-type Doc struct {
-	ID                          uint64
-	Text, Title, Author, Source string // all are searched; Text includes the data and tags
-	Line                        int    // place in Source; neighbours are ordered by (Line, ID)
-	Time                        time.Time
-	Links                       []uint64 // docs that this one cites or corrects
-}
 
 // An Index holds the docs behind one wall. It keeps none of their text. The
 // caller locks: many searches at once, or one change.
@@ -55,43 +45,27 @@ func (s size) live() bool { return s.length != 0 }
 func New() *Index { return &Index{} }
 
 // Add makes d findable, in place of any doc with the same ID.
-func (x *Index) Add(d Doc) {
-	x.Remove(d.ID)
+func (x *Index) Add(d Doc) { x.File(d.Card()) }
+
+// File is [Index.Add] for a doc that has been read already.
+func (x *Index) File(c Card) {
+	x.Remove(c.id)
 	if x.slots == nil {
 		x.slots, x.sources = map[uint64]uint32{}, map[term][]uint32{}
 	}
-	slot, tongue := uint32(len(x.records)), tongueOf(d.Text)
-	r := record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: sureNames(d.Text, tongue)}
-	post := func(t term) {
+	slot, r := uint32(len(x.records)), c.record
+	for _, t := range c.terms {
 		if x.terms.count(t, slot) {
 			r.postings++
 		}
 	}
-
-	length := 1
-	for _, text := range []string{d.Title, d.Text, d.Author, d.Source} {
-		tokenize(text, func(t token) {
-			switch {
-			case t.class == stop:
-				post(t.term)
-			case t.tongue == anyTongue || t.tongue == tongue:
-				post(t.term)
-				length++
-			}
-		})
-	}
-	for _, t := range slices.Concat(authorTerms(d.Author), dateTerms(d.Time), titleTerms(d.Title), linkTerms(d.Links)) {
-		post(t)
-	}
-	if d.Source != "" {
-		r.source = sourceSpace.term(d.Source)
+	if r.source != 0 {
 		x.sources[r.source] = slices.Insert(x.sources[r.source], x.position(&r), slot)
 	}
-
 	x.records = append(x.records, r)
-	x.sizes = append(x.sizes, size{uint32(length), substanceOf(d.Text, length)})
-	x.slots[d.ID] = slot
-	x.totalLength += length
+	x.sizes = append(x.sizes, c.size)
+	x.slots[r.id] = slot
+	x.totalLength += int(c.size.length)
 	x.held += r.postings
 }
 

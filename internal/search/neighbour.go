@@ -16,41 +16,45 @@ var lent = [2*reach + 1]float64{0.125, 0.25, 0, 0.5, 0.25}
 // liftNeighbours scores the docs around the matches as if they held a share of
 // their words. BM25 saturates, so a doc gains most from the words it lacks.
 func (r *ranking) liftNeighbours(matches []scored) {
-	borrowed := make(map[ref][]float64, 2*reach*len(matches)) // densities, by clue
-	densities := make([]float64, len(r.clues))
+	loans := make(map[ref][]loan, 2*reach*len(matches))
 	for _, m := range matches {
 		around, at := r.sources[m.record().source].around(m.ref)
 		if len(around) == 1 {
 			continue
 		}
+		densities := make([]float64, len(r.clues))
 		for i := range r.clues {
-			densities[i] = r.density(m.ref, r.clues[i].countIn(m.ref))
+			densities[i] = r.words.densityOf(i, m.ref)
 		}
 		for j, d := range around {
-			if borrowed[d] == nil {
-				borrowed[d] = make([]float64, len(r.clues))
-			}
-			for i, density := range densities {
-				borrowed[d][i] += lent[j-at+reach] * density
+			if j != at {
+				loans[d] = append(loans[d], loan{lent[j-at+reach], densities})
 			}
 		}
 	}
 
-	g := make(gains, len(borrowed))
-	for d, densities := range borrowed {
-		gain, holdsAny := 0.0, r.words.score(d) > 0
-		for i, density := range densities {
-			if c := &r.clues[i]; density > 0 {
-				own := 0.0
-				if holdsAny {
-					own = r.density(d, c.countIn(d))
-				}
-				gain += c.earns(own+density) - c.earns(own)
+	g := make(gains, len(loans))
+	for d, loans := range loans {
+		gain := 0.0
+		for i := range r.clues {
+			borrowed := 0.0
+			for _, l := range loans {
+				borrowed += l.share * l.densities[i]
+			}
+			if c := &r.clues[i]; borrowed > 0 {
+				own := r.words.densityOf(i, d)
+				gain += c.earns(own+borrowed) - c.earns(own)
 			}
 		}
 		g[d] = gain * min(1, selfContained/float64(d.size().length))
 	}
 	r.lift("neighbour", g)
+}
+
+// A loan is a share of one match's words.
+type loan struct {
+	share     float64
+	densities []float64 // by clue
 }
 
 // around returns d and its neighbours in reading order, and the place of d.

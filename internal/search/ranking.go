@@ -49,7 +49,7 @@ func newRanking(c *corpus, q Query) *ranking {
 	} else {
 		r.matches = r.words.best(max(r.limit, shortlistLength))
 	}
-	r.candidates = make(map[ref]*candidate, len(r.matches))
+	r.candidates = make(map[ref]*candidate, len(r.matches)+2*reach*min(len(r.matches), shortlistLength))
 	return r
 }
 

@@ -1,6 +1,9 @@
 package search
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	// slightLength is the length in tokens at which a doc counts for half.
@@ -14,7 +17,7 @@ const (
 // than its answer.
 func substanceOf(text string, length int) float32 {
 	substance := float64(length) / (float64(length) + slightLength)
-	if strings.ContainsAny(text, "?？؟") {
+	if slices.ContainsFunc([]string{"?", "？", "؟"}, func(mark string) bool { return strings.Contains(text, mark) }) {
 		substance *= questionFactor
 	}
 	return float32(substance)

@@ -1,6 +1,11 @@
 package search
 
-import "math"
+import (
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+)
 
 const (
 	// vectorShare is what the nearest doc gains, as a share of the best score.
@@ -13,6 +18,8 @@ const (
 	unrelated = 0.2
 	// leastSpread keeps a few docs that are all about as near from being told apart.
 	leastSpread = 0.1
+	// slotsPerCore is the fewest vectors that are worth another core.
+	slotsPerCore = 2000
 )
 
 // A vector is the direction of an embedding at one byte a dimension, which
@@ -46,8 +53,11 @@ func newVector(v []float32) *vector {
 }
 
 func dot(a, b []int8) float64 {
-	b = b[:len(a)]
 	sum := 0
+	for ; len(a) >= 8 && len(b) >= 8; a, b = a[8:], b[8:] { // the compiler unrolls no loop
+		sum += int(a[0])*int(b[0]) + int(a[1])*int(b[1]) + int(a[2])*int(b[2]) + int(a[3])*int(b[3]) +
+			int(a[4])*int(b[4]) + int(a[5])*int(b[5]) + int(a[6])*int(b[6]) + int(a[7])*int(b[7])
+	}
 	for i := range a {
 		sum += int(a[i]) * int(b[i])
 	}
@@ -80,11 +90,24 @@ func (r *ranking) liftNear(query *vector) {
 	r.lift("vector", g)
 }
 
-// nearestTo compares the query with every vector, and scores by cosine.
+// nearestTo compares the query with every vector, and scores by cosine. Each core takes
+// its share of every part.
 func (r *ranking) nearestTo(query *vector) []scored {
+	shares := make([][]scored, min(runtime.GOMAXPROCS(0), 1+r.slots/slotsPerCore))
+	var wg sync.WaitGroup
+	for i := range shares {
+		wg.Go(func() { shares[i] = r.nearestIn(query, i, len(shares)) })
+	}
+	wg.Wait()
+	top := podium{size: nearest, docs: slices.Concat(shares...)}
+	return top.ranked()
+}
+
+func (r *ranking) nearestIn(query *vector, share, shares int) []scored {
 	top := podium{size: nearest}
 	for i := range r.parts {
-		for slot := range r.parts[i].records {
+		n := len(r.parts[i].records)
+		for slot := n * share / shares; slot < n*(share+1)/shares; slot++ {
 			d := ref{&r.parts[i], uint32(slot)}
 			if v := d.record().vector; v != nil && len(v.steps) == len(query.steps) && !r.isSeed(d) {
 				top.offer(d, dot(v.steps, query.steps)/(v.norm*query.norm))

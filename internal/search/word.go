@@ -25,7 +25,7 @@ type analysis struct {
 
 // recentWords spares the stemmer, which is most of the cost of indexing. A
 // word evicts whichever shares its place, so the cache is bounded and lock-free.
-var recentWords [1 << 15]atomic.Pointer[analysis]
+var recentWords [1 << 17]atomic.Pointer[analysis]
 
 // tokenizeWord emits the tokens of one word in a script that uses spaces.
 func tokenizeWord(written string, emit func(token)) {

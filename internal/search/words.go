@@ -1,6 +1,9 @@
 package search
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // The two parameters of BM25.
 const (
@@ -10,9 +13,12 @@ const (
 	longestRatio = 20.0
 )
 
-// density is a term's count in d, corrected for the length of d.
-func (c *corpus) density(d ref, count uint32) float64 {
-	ratio := min(float64(d.size().length)/c.meanLength, longestRatio)
+// density is a term's count in a doc, corrected for the doc's length.
+func (c *corpus) density(s size, count uint32) float64 {
+	ratio := float64(s.length) / c.meanLength
+	if ratio > longestRatio { // min minds NaN, and this runs for every posting
+		ratio = longestRatio
+	}
 	return float64(count) / (1 - lengthEffect + lengthEffect*ratio)
 }
 
@@ -21,14 +27,19 @@ func (c *clue) earns(density float64) float64 { return c.weight * density / (den
 
 // A tally holds the BM25 score of every doc in a corpus.
 type tally struct {
-	cells   []cell // by ref.number
-	touched []ref
+	*corpus
+	clues []clue
+	cells []cell // by ref.number
 }
 
 type cell struct {
 	score float32
 	votes votes
+	marks uint16 // of the clues that the doc holds
 }
+
+// markOf is the bit that stands for clue i, and for every sixteenth after it.
+func markOf(i int) uint16 { return 1 << (i % 16) }
 
 // tallies are reused, so that a search does not allocate by the size of the board.
 var tallies = sync.Pool{New: func() any { return new(tally) }}
@@ -36,29 +47,30 @@ var tallies = sync.Pool{New: func() any { return new(tally) }}
 // tally scores the docs that hold any of the clues. Release it after use.
 func (c *corpus) tally(clues []clue) *tally {
 	t := tallies.Get().(*tally)
-	if len(t.cells) < c.slots {
-		t.cells = make([]cell, c.slots+c.slots/4)
-	}
+	t.corpus, t.clues, t.cells = c, clues, slices.Grow(t.cells, c.slots)[:c.slots]
+	clear(t.cells)
 	for i := range clues {
-		clue := &clues[i]
-		for d, count := range clue.all {
-			cell := &t.cells[d.number()]
-			if cell.score == 0 {
-				t.touched = append(t.touched, d)
-			}
-			cell.score += float32(clue.earns(c.density(d, count)))
-			cell.votes = min(cell.votes+clue.votes, match)
+		for _, list := range clues[i].lists {
+			t.add(clues[i], markOf(i), list)
 		}
 	}
 	return t
 }
 
-func (t *tally) release() {
-	for _, d := range t.touched {
-		t.cells[d.number()] = cell{}
+func (t *tally) add(c clue, mark uint16, list partList) {
+	cells, sizes := t.cells[list.part.first:], list.part.sizes
+	for _, p := range list.postings {
+		if size := sizes[p.slot()]; size.live() {
+			cell := &cells[p.slot()]
+			cell.score += float32(c.earns(t.density(size, p.count())))
+			cell.votes = min(cell.votes+c.votes, match)
+			cell.marks |= mark
+		}
 	}
-	clear(t.touched) // or the pool would keep dropped indexes alive
-	t.touched = t.touched[:0]
+}
+
+func (t *tally) release() {
+	*t = tally{cells: t.cells[:0]} // or the pool would keep dropped indexes alive
 	tallies.Put(t)
 }
 
@@ -66,15 +78,26 @@ func (t *tally) score(d ref) float64 { return float64(t.cells[d.number()].score)
 
 func (t *tally) matches(d ref) bool { return t.cells[d.number()].votes == match }
 
+// densityOf is that of clue i in d. A doc lacks most clues, which its marks tell without a search.
+func (t *tally) densityOf(i int, d ref) float64 {
+	if t.cells[d.number()].marks&markOf(i) == 0 {
+		return 0
+	}
+	return t.density(d.size(), t.clues[i].countIn(d))
+}
+
 // exclude keeps d from being a match.
 func (t *tally) exclude(d ref) { t.cells[d.number()].votes = 0 }
 
 // best returns the n best matches, or all of them when n is 0.
 func (t *tally) best(n int) []scored {
 	top := podium{size: n}
-	for _, d := range t.touched {
-		if t.matches(d) {
-			top.offer(d, t.score(d)*d.substance())
+	for i := range t.parts {
+		p := &t.parts[i]
+		for slot, cell := range t.cells[p.first:][:len(p.sizes)] {
+			if score := float64(cell.score) * float64(p.sizes[slot].substance); score >= top.floor && cell.votes == match {
+				top.offer(ref{p, uint32(slot)}, score)
+			}
 		}
 	}
 	return top.ranked()
