@@ -13,6 +13,7 @@ import (
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/llm"
 	"github.com/chilpan/chilpan/internal/tools"
+	"github.com/chilpan/chilpan/internal/version"
 )
 
 // maxDescriptionBytes bounds what a server may say of one tool in every request.
@@ -59,7 +60,7 @@ func (t *Team) servers() servers {
 	for name, tool := range t.tools {
 		if m := tool.mcp; m != nil {
 			program := tools.Program{Argv: m.command, Dir: t.dir, Pass: tool.env}
-			all[name] = tools.NewServer(tools.Address{Program: program, URL: m.url, KeyEnv: m.keyEnv, Timeout: tool.timeout})
+			all[name] = tools.NewServer(tools.Address{Program: program, URL: m.url, KeyEnv: m.keyEnv, Timeout: tool.timeout, Version: version.String()})
 		}
 	}
 	return all

@@ -21,6 +21,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/version"
 )
 
 const (
@@ -47,6 +48,9 @@ func newMCPServer() *mcp.Server {
 	}
 	add("say.back", func(_ context.Context, p *mcp.CallToolParamsRaw) (string, error) {
 		return fmt.Sprintf("%s scope=%s key=%s pid=%d", p.Arguments, p.Meta["chilpan/scope"], p.Meta["chilpan/idempotency-key"], os.Getpid()), nil
+	})
+	s.AddTool(&mcp.Tool{Name: "client", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: r.ClientInfo().Name + " " + r.ClientInfo().Version}}}, nil
 	})
 	add("fail", func(context.Context, *mcp.CallToolParamsRaw) (string, error) { return "bad key " + mcpKey, nil })
 	add("refuse", func(context.Context, *mcp.CallToolParamsRaw) (string, error) { return "", errors.New("not today") })
@@ -96,6 +100,12 @@ func TestMCPOverBothTransports(t *testing.T) {
 			w.wantIn("the offer", w.lastRequest().Tools[0].Description, "Does fail.\nNever use it when in doubt.")
 		})
 	}
+}
+
+func TestAServerIsToldTheVersion(t *testing.T) {
+	w := newWorld(t, withServer(overStdio()), inTurn(asks("client", "{}"), finished))
+	w.run("Go.", bb.RunDone)
+	w.wantResults("chilpan " + regexp.QuoteMeta(version.String()))
 }
 
 func TestAServerIsSharedRestartedAndClosed(t *testing.T) {

@@ -3,24 +3,15 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
-)
 
-// Version is what Go recorded of the source: a tag, or a pseudo-version that ends in
-// the commit, with "+dirty" after changes. Where it recorded nothing, it is "devel".
-func Version() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok || info.Main.Version == "" || info.Main.Version == "(devel)" {
-		return "devel"
-	}
-	return info.Main.Version
-}
+	"github.com/chilpan/chilpan/internal/version"
+)
 
 // addVersion gives a command --version, which heeds its --json.
 func addVersion(root *cobra.Command) {
-	root.Version = Version()
+	root.Version = version.String()
 	root.Flags().Bool("version", false, "print the version") // cobra's own would also take -v
 	cobra.AddTemplateFunc("versionLine", func(cmd *cobra.Command) string {
 		layout := "%s %s %s %s"

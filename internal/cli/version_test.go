@@ -6,13 +6,15 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"github.com/chilpan/chilpan/internal/version"
 )
 
 func TestVersionNeedsNoOtherFlag(t *testing.T) {
 	platform := runtime.GOOS + "/" + runtime.GOARCH
 	for args, want := range map[string]string{
-		"--version":        "agent " + Version() + " " + runtime.Version() + " " + platform + "\n",
-		"--version --json": `{"name":"agent","version":"` + Version() + `","go":"` + runtime.Version() + `","platform":"` + platform + "\"}\n",
+		"--version":        "agent " + version.String() + " " + runtime.Version() + " " + platform + "\n",
+		"--version --json": `{"name":"agent","version":"` + version.String() + `","go":"` + runtime.Version() + `","platform":"` + platform + "\"}\n",
 	} {
 		cmd := &cobra.Command{Use: "agent --team T", Run: func(*cobra.Command, []string) { t.Error("the command ran") }}
 		cmd.Flags().Bool("json", false, "")

@@ -22,6 +22,7 @@ type Address struct {
 	URL     string
 	KeyEnv  string        // names the variable that holds the URL's bearer token
 	Timeout time.Duration // of one call
+	Version string        // Chilpan's, which the server is told
 }
 
 // A session is one connection to a server.
@@ -42,7 +43,7 @@ func (a Address) open(ctx context.Context, ending *sync.WaitGroup) (*session, er
 	running, kill := context.WithCancel(context.Background())
 	transport, err := a.transport(running, &s.stderr)
 	if err == nil {
-		client := mcp.NewClient(&mcp.Implementation{Name: "chilpan", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+		client := mcp.NewClient(&mcp.Implementation{Name: "chilpan", Version: a.Version}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 		s.ClientSession, err = client.Connect(ctx, transport, nil)
 	}
 	if err != nil {
