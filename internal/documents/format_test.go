@@ -65,6 +65,14 @@ func TestATitleAboveTheHeaderIsLeftOutAndRowsKeepTheirNumbers(t *testing.T) {
 	}
 }
 
+func TestARowOfHeadingsIsNotTakenForTheHeader(t *testing.T) {
+	for _, above := range []string{"Details,,Values\n", "Prices,,2024-05-31\n", ",,Prices\n"} {
+		reads(t, "a.csv", above+"id,name,amount\n1,Acme,12\n", "error: row 2 has a value in column 2, which the header in row 1 does not name…")
+	}
+	reads(t, "a.csv", ",name\n0,Acme\n", "a.csv row 2 0 / name: Acme")
+	reads(t, "a.csv", "id,,name\n1,,Acme\n", "a.csv row 2 id: 1 / name: Acme")
+}
+
 func TestOddTables(t *testing.T) {
 	reads(t, "a.csv", "note\none; two\nthree\n", "a.csv row 2 note: one; two", "a.csv row 3 note: three")
 	reads(t, "a.tsv", "item\tn\n5\" disk\t1\n", `a.tsv row 2 item: 5" disk / n: 1`)

@@ -51,9 +51,15 @@ func (c *cutting) addCells(header, r row) error {
 	}
 	var fields []string
 	for i, cell := range r.cells {
-		if cell != "" {
-			fields = append(fields, field(strings.Join(strings.Fields(header.cells[i]), " "), cell))
+		if cell == "" {
+			continue
 		}
+		// The first column may be row labels. A gap elsewhere is the mark of merged cells or a title.
+		if i > 0 && header.cells[i] == "" {
+			return fmt.Errorf("row %d has a value in column %d, which the header in row %d does not name; name every column in one row, and remove any row of headings above it",
+				r.number, i+1, header.number)
+		}
+		fields = append(fields, field(strings.Join(strings.Fields(header.cells[i]), " "), cell))
 	}
 	return c.addRow(r.number, strings.Join(fields, "\n"))
 }
