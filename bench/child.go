@@ -43,7 +43,7 @@ func runChild(ctx context.Context, name string, args []string) {
 
 	switch name {
 	case "coordinator":
-		coordinator := must(server.Start(server.Options{Dir: args[0]}))
+		coordinator := must(server.Start(ctx, server.Options{Dir: args[0]}))
 		fmt.Println(coordinator.URL())
 		<-ctx.Done()
 		check(coordinator.Close())

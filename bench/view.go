@@ -6,6 +6,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 	"github.com/chilpan/chilpan/roles"
 )
 
@@ -74,7 +75,7 @@ func (s *site) fill(from, to int) {
 
 // question is sixteen words of some entry, common ones and all. No two are alike.
 func question(n, entries int) bb.Query {
-	return bb.Query{Board: library, Text: newWriter(uint64(n*7919%entries)).prose(16), Guide: "Answer the question from the sources."}
+	return bb.Query{Board: library, Text: newWriter(uint64(n * 7919 % entries)).prose(16), Guide: "Answer the question from the sources."}
 }
 
 // timeViews asks for views as the view command does: over NATS, from the query to the
@@ -111,11 +112,11 @@ func (s *site) timeVectorViews(entries int) (ms sample) {
 		return v
 	}
 	for from := 0; from < entries; from += 1000 {
-		var batch []bb.Embedding
+		var batch []protocol.Embedding
 		for i := from; i < min(from+1000, entries); i++ {
-			batch = append(batch, bb.Embedding{Entry: bb.EntryID(i + 1), Vector: vector()})
+			batch = append(batch, protocol.Embedding{Entry: bb.EntryID(i + 1), Vector: vector()})
 		}
-		check(s.Embed(s.ctx, "random", batch))
+		check(protocol.Of(s.Client).Embed(s.ctx, "random", batch))
 	}
 	for n := range 1 + s.size(200) {
 		q := question(n, entries)

@@ -91,12 +91,3 @@ type Placement struct {
 	Cut    bool    `json:"cut"`
 	Reason string  `json:"reason"` // what brought it in, or kept it out
 }
-
-// A Settlement reports how a call ended.
-type Settlement struct {
-	Call   CallID    `json:"call"`
-	State  CallState `json:"state"`
-	Reason string    `json:"reason,omitempty"`
-	Usage  Usage     `json:"usage"`
-	Response
-}

@@ -3,8 +3,6 @@ package blackboard
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/chilpan/chilpan/internal/wire"
@@ -47,9 +45,9 @@ type Credentials struct {
 //
 // It finds its coordinator again after a restart and resends what was not
 // answered. Each write carries a request id, so it lands once.
-type Client struct {
-	link *wire.Link
-}
+type Client wire.Link
+
+func (c *Client) link() *wire.Link { return (*wire.Link)(c) }
 
 // NewClient returns a client that connects on first use.
 func NewClient(o Options) (*Client, error) {
@@ -61,11 +59,16 @@ func NewClient(o Options) (*Client, error) {
 		return nil, ErrInvalid.With("%v", err)
 	}
 	o.Credentials = Credentials(files)
-	return &Client{wire.NewLink(o.locate, cmp.Or(o.Patience, 30*time.Second))}, nil
+	link := wire.NewLink(o.locate, cmp.Or(o.Patience, 30*time.Second))
+	link.Errors = wire.Errors{
+		Refused:  func(code, message string) error { return &Error{code, message} },
+		NoAnswer: ErrUnavailable.Code, TooLarge: ErrInvalid.Code,
+	}
+	return (*Client)(link), nil
 }
 
 // Close drops the connection. Requests in flight fail.
-func (c *Client) Close() { c.link.Close() }
+func (c *Client) Close() { c.link().Close() }
 
 func (o Options) locate() (wire.Address, error) {
 	if o.Server != "" {
@@ -84,26 +87,6 @@ func (o Options) locate() (wire.Address, error) {
 	return address, err
 }
 
-// ask sends one request and decodes its answer.
 func ask[T any](ctx context.Context, c *Client, op wire.Op, request any) (T, error) {
-	var reply struct {
-		Value T      `json:"value"`
-		Error *Error `json:"error"`
-	}
-	body, err := c.link.Request(ctx, op, request)
-	switch {
-	case errors.Is(err, wire.ErrNoAnswer):
-		return reply.Value, ErrUnavailable.With("%v", err)
-	case errors.Is(err, wire.ErrTooLarge):
-		return reply.Value, ErrInvalid.With("%v", err)
-	case err != nil:
-		return reply.Value, err
-	}
-	if err := wire.Unmarshal(body, &reply); err != nil {
-		return reply.Value, fmt.Errorf("read the coordinator's answer to %s: %w", op, err)
-	}
-	if reply.Error != nil {
-		return reply.Value, reply.Error
-	}
-	return reply.Value, nil
+	return wire.Ask[T](ctx, c.link(), op, request)
 }

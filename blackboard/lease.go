@@ -14,7 +14,7 @@ import (
 // A request that is on its way when ctx ends is still heard out, so Lease may
 // return a lease after that. Hand it back with [Outcome.Release].
 func (c *Client) Lease(ctx context.Context, agent Agent) (Lease, error) {
-	hints, stop := c.link.Listen("*", wire.KindReady)
+	hints, stop := c.link().Listen("*", wire.KindReady)
 	defer stop()
 	linger, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -62,24 +62,6 @@ func (c *Client) FinishAndLease(ctx context.Context, f Fence, outcome Outcome, a
 		}
 	}
 	return ask[*Lease](ctx, c, wire.Finish, wire.Ending[Fence, Outcome, Agent]{Pair: wire.With(f, outcome), Next: agent})
-}
-
-// Reserve stores a call and sets its spend aside before it is sent. It returns
-// [ErrBusy] while only other reservations stand in the way. If the run's limit
-// can never cover the call, the run stops and the lease is lost.
-func (c *Client) Reserve(ctx context.Context, f Fence, r Receipt) (CallID, error) {
-	id, err := ask[CallID](ctx, c, wire.Reserve, wire.With(f, r))
-	if err == nil && id == 0 {
-		err = ErrLeaseLost.With("the run of task %s stopped at its limit", f.Task)
-	}
-	return id, err
-}
-
-// Settle records a call's reply and replaces its reservation with its usage.
-// It works after the lease is lost, too.
-func (c *Client) Settle(ctx context.Context, s Settlement) error {
-	_, err := ask[any](ctx, c, wire.Settle, s)
-	return err
 }
 
 // Announce keeps the agent on the list of agents for the next few seconds.

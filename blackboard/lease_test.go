@@ -22,7 +22,7 @@ func TestANotificationWakesAnIdleLease(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	dir := t.TempDir()
-	coordinator, err := server.Start(server.Options{Dir: dir})
+	coordinator, err := server.Start(t.Context(), server.Options{Dir: dir})
 	check(t, err)
 	defer coordinator.Close()
 	client, err := bb.NewClient(bb.Options{Dir: dir})

@@ -144,12 +144,6 @@ func (c *Client) Hits(ctx context.Context, q Query) iter.Seq2[Hit, error] {
 	}
 }
 
-// Retrieve is [Client.Material] for a view that belongs to no task: the pinned
-// entries and the hits. With no reader it sees only what is open to everyone.
-func (c *Client) Retrieve(ctx context.Context, q Query) (Material, error) {
-	return ask[Material](ctx, c, wire.Retrieve, q)
-}
-
 // list fetches a page at a time, so a long list is never in memory whole.
 func list[T any](ctx context.Context, c *Client, op wire.Op, f Filter) iter.Seq2[T, error] {
 	return listAfter[T](ctx, c, op, f, f.After)

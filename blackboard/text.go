@@ -2,8 +2,6 @@ package blackboard
 
 import (
 	"encoding/json"
-
-	"github.com/chilpan/chilpan/internal/wire"
 )
 
 // textBacklog is how many pieces wait for a slow listener before the next are lost.
@@ -21,18 +19,11 @@ type Text struct {
 	Text   string  `json:"text"`
 }
 
-// SendText offers a piece of a reply to whoever is listening. It does not wait.
-func (c *Client) SendText(t Text) {
-	if body, err := wire.Marshal(t); err == nil && CheckName("board", t.Board) == nil {
-		c.link.SendText(t.Board, body)
-	}
-}
-
 // ListenText delivers the pieces of replies in the filter's board or run until stop
 // is called. It hears only while the client is connected, which [Client.Watch] sees to.
 func (c *Client) ListenText(f Filter) (pieces <-chan Text, stop func()) {
 	heard := make(chan Text, textBacklog)
-	return heard, c.link.ListenText(func(body []byte) {
+	return heard, c.link().ListenText(func(body []byte) {
 		var t Text
 		if json.Unmarshal(body, &t) != nil || f.Board != "" && f.Board != t.Board || f.Run != 0 && f.Run != t.Run {
 			return

@@ -51,7 +51,7 @@ func (c *Client) Watch(ctx context.Context, f Filter, after uint64) iter.Seq2[Ch
 		if CheckName("board", board) != nil {
 			board = "*" // never a subject; the coordinator says what is wrong with it
 		}
-		hints, stop := c.link.Listen(board, "*")
+		hints, stop := c.link().Listen(board, "*")
 		defer stop()
 		for after := after; ; {
 			page, err := ask[wire.Page[Change]](ctx, c, wire.Changes, wire.With(f, after))
@@ -79,7 +79,7 @@ func (c *Client) Wait(ctx context.Context, id EntryID) (Run, error) {
 	if err != nil || run.State != RunRunning {
 		return run, err
 	}
-	hints, stop := c.link.Listen(run.Board, wire.KindRun)
+	hints, stop := c.link().Listen(run.Board, wire.KindRun)
 	defer stop()
 	for {
 		if run, err = c.Run(ctx, id); err != nil || run.State != RunRunning {

@@ -11,6 +11,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 const (
@@ -59,11 +60,11 @@ func (e *embedder) read(ctx context.Context, board *bb.Client, q bb.Query, fetch
 			continue
 		}
 		for batch := range slices.Chunk(m.Unembedded, embedBatch) {
-			var vectors []bb.Embedding
+			var vectors []protocol.Embedding
 			if vectors, trouble = e.embedEntries(ctx, batch); trouble != nil {
 				break
 			}
-			if err := board.Embed(ctx, e.name, vectors); err != nil {
+			if err := protocol.Of(board).Embed(ctx, e.name, vectors); err != nil {
 				return m, nil, err
 			}
 		}
@@ -72,7 +73,7 @@ func (e *embedder) read(ctx context.Context, board *bb.Client, q bb.Query, fetch
 
 // embedEntries tries the batch in one request, and then one at a time, so that
 // an entry which the endpoint refuses holds up no other.
-func (e *embedder) embedEntries(ctx context.Context, entries []bb.Entry) ([]bb.Embedding, error) {
+func (e *embedder) embedEntries(ctx context.Context, entries []bb.Entry) ([]protocol.Embedding, error) {
 	texts := make([]string, len(entries))
 	for i, entry := range entries {
 		texts[i] = e.start(entry.Title+"\n"+entry.Content(), e.maxTokens)
@@ -81,7 +82,7 @@ func (e *embedder) embedEntries(ctx context.Context, entries []bb.Entry) ([]bb.E
 	if !slices.Contains(texts, "") {
 		vectors, _ = e.client.Embed(ctx, texts) // the tries below meet any error again
 	}
-	embeddings := make([]bb.Embedding, len(entries))
+	embeddings := make([]protocol.Embedding, len(entries))
 	for i, entry := range entries {
 		embeddings[i].Entry = entry.ID
 		var err error

@@ -10,6 +10,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // lastWords is how long an agent that is stopping tries to tell the coordinator
@@ -19,7 +20,7 @@ const lastWords = 3 * time.Second
 // A job is one attempt at one task.
 type job struct {
 	agent  *Agent
-	client *bb.Client
+	client protocol.Client
 	board  desk // the client, or a rehearsal
 	lease  bb.Lease
 	role   *role
@@ -53,7 +54,7 @@ func (a *Agent) newJob(board *bb.Client, lease bb.Lease, servers servers) *job {
 			log.Warn("this agent's team file differs from the one that the run started with; the run keeps its own triggers and limits")
 		}
 	}
-	return &job{agent: a, client: board, board: board, gauges: map[*endpoint]*gauge{}, lease: lease, role: a.team.roles[t.Role], log: log, servers: servers}
+	return &job{agent: a, client: protocol.Of(board), board: protocol.Of(board), gauges: map[*endpoint]*gauge{}, lease: lease, role: a.team.roles[t.Role], log: log, servers: servers}
 }
 
 // run works the task under its lease and reports the outcome. It returns the

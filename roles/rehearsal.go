@@ -8,14 +8,15 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // A rehearsal stands in for the coordinator, the model and the tools, so that a
 // job's own code can derive its requests again at no cost. The board is read as it
 // was, and all else is answered from the record of one attempt.
 type rehearsal struct {
-	client *bb.Client
-	at     bb.Standpoint
+	client protocol.Client
+	at     protocol.Standpoint
 	model  string // of the team's embeddings, if any
 
 	calls []bb.Receipt // those still to come

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // relayEvery is short enough to look live, and spares NATS a message for each token.
@@ -13,7 +14,7 @@ const relayEvery = 50 * time.Millisecond
 // A relay passes a reply on to whoever watches, as the model writes it. It is fed
 // by [llm.Request.OnText] alone, which has already removed any secret.
 type relay struct {
-	board *bb.Client
+	board protocol.Client
 
 	mu      sync.Mutex
 	piece   bb.Text

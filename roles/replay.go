@@ -12,6 +12,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // A Replayed is one call of a run, as it was and as the team would make it now.
@@ -63,7 +64,7 @@ func (t *Team) Preview(ctx context.Context, board *bb.Client, role string, entry
 		return bb.Receipt{}, err
 	}
 	defer stage.servers.close()
-	r := &rehearsal{at: bb.Standpoint{Role: role, Entry: entry}}
+	r := &rehearsal{at: protocol.Standpoint{Role: role, Entry: entry}}
 	if err = stage.perform(ctx, r); !errors.Is(err, errRecordEnds) {
 		return bb.Receipt{}, err
 	}
@@ -113,7 +114,7 @@ func (s stage) perform(ctx context.Context, r *rehearsal) error {
 	if err != nil {
 		return err
 	}
-	r.client, r.at.Rules, r.made = s.client, team.Rules(), bb.EntryID(s.seq)
+	r.client, r.at.Rules, r.made = protocol.Of(s.client), team.Rules(), bb.EntryID(s.seq)
 	if team.Embeds() {
 		r.model = team.embeddings.name
 	}
@@ -132,7 +133,7 @@ func (s stage) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([
 	if err != nil {
 		return nil, err
 	}
-	r := &rehearsal{at: bb.Standpoint{Role: task.Role, Entry: task.Entry, Task: task.ID}}
+	r := &rehearsal{at: protocol.Standpoint{Role: task.Role, Entry: task.Entry, Task: task.ID}}
 	for _, call := range calls {
 		receipt, err := s.client.Receipt(ctx, call.ID)
 		if err != nil {

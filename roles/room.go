@@ -25,7 +25,7 @@ func (a *Agent) whileFull(ctx context.Context, write func() error) error {
 	}
 }
 
-// writeNote is [bb.Client.Note] under the job's lease, once there is room.
+// writeNote is [protocol.Client.Note] under the job's lease, once there is room.
 func (j *job) writeNote(ctx context.Context, e bb.Entry) (written bb.Entry, err error) {
 	err = j.agent.whileFull(ctx, func() (err error) {
 		written, err = j.board.Note(ctx, j.lease.Fence, e)

@@ -8,6 +8,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // A Selection is the sources that fit a budget, as a role would be shown them.
@@ -66,7 +67,7 @@ func (t *Team) Layouts() []contextview.Layout {
 }
 
 func retrieve(ctx context.Context, board *bb.Client, q bb.Query, team *Team) (bb.Material, error) {
-	fetch := func(q bb.Query) (bb.Material, error) { return board.Retrieve(ctx, q) }
+	fetch := func(q bb.Query) (bb.Material, error) { return protocol.Of(board).Retrieve(ctx, q) }
 	if !team.Embeds() {
 		return fetch(q)
 	}

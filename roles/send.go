@@ -13,6 +13,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 const (
@@ -134,8 +135,8 @@ func (j *job) exchange(ctx context.Context, c call, f fitted) error {
 
 // settlement is what came back, and what it is charged: what the server reports,
 // or else all that was reserved.
-func (c call) settlement(receipt bb.Receipt, reply llm.Reply, err error) bb.Settlement {
-	report := bb.Settlement{State: bb.CallDone, Response: bb.Response{Reply: string(reply.Raw), Text: reply.Text}}
+func (c call) settlement(receipt bb.Receipt, reply llm.Reply, err error) protocol.Settlement {
+	report := protocol.Settlement{State: bb.CallDone, Response: bb.Response{Reply: string(reply.Raw), Text: reply.Text}}
 	if len(reply.ToolCalls) > 0 {
 		report.ToolCalls, _ = json.Marshal(reply.ToolCalls) // strings alone
 	}

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
@@ -87,12 +88,12 @@ func (j *job) observeAttempt(ctx context.Context) (context.Context, func(bb.Outc
 }
 
 // observeCall returns what to call with the settlement of a request that is about to be sent.
-func (j *job) observeCall(ctx context.Context, c call, f fitted) func(bb.Settlement) {
+func (j *job) observeCall(ctx context.Context, c call, f fitted) func(protocol.Settlement) {
 	start, m, role := time.Now(), j.agent.meters, j.role.name
 	_, span := startSpan(ctx, trace.SpanKindClient, "chat", c.endpoint.name,
 		attribute.String("gen_ai.provider.name", c.endpoint.client.Provider()), attribute.String("gen_ai.request.model", c.endpoint.name),
 		attribute.Int("gen_ai.request.max_tokens", f.request.MaxTokens), attribute.String("chilpan.purpose", c.purpose))
-	return func(s bb.Settlement) {
+	return func(s protocol.Settlement) {
 		m.calls.WithLabelValues(role, c.purpose, string(s.State)).Observe(time.Since(start).Seconds())
 		m.tokens.WithLabelValues(role, c.endpoint.name, "input").Add(float64(max(s.Usage.PromptTokens, 0)))
 		m.tokens.WithLabelValues(role, c.endpoint.name, "output").Add(float64(max(s.Usage.CompletionTokens, 0)))

@@ -59,7 +59,7 @@ func (j *job) search(ctx context.Context, q bb.Query) (*reading, error) {
 		m, err = fetch(q)
 	} else {
 		defer j.release(ctx, &turn)
-		m, trouble, err = e.read(ctx, j.client, q, fetch, func() (bool, error) { return j.claim(ctx, &turn, "vectors/"+e.name) })
+		m, trouble, err = e.read(ctx, j.client.Client, q, fetch, func() (bool, error) { return j.claim(ctx, &turn, "vectors/"+e.name) })
 	}
 	j.reads = append(j.reads, bb.Read{Seq: m.Seq, Vector: q.Vector})
 	r := newReading(m)

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // Work is one task, as the worker of an external role meets it. The board is read
@@ -26,7 +27,7 @@ func WorkOf(board *bb.Client, lease bb.Lease) *Work {
 		name: lease.Task.Role, task: c.Task, model: defaultModel,
 		budget: cmp.Or(c.Budget, defaultBudget), sees: c.Sees, blind: c.NoSearch, history: !c.NoHistory,
 	}
-	return (&job{agent: &Agent{}, client: board, board: board, lease: lease, role: r, log: zap.NewNop()}).newWork()
+	return (&job{agent: &Agent{}, client: protocol.Of(board), board: protocol.Of(board), lease: lease, role: r, log: zap.NewNop()}).newWork()
 }
 
 func (j *job) newWork() *Work { return &Work{Task: j.role.task, Entry: j.lease.Entry, job: j} }

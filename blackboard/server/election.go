@@ -21,11 +21,10 @@ const (
 // Start opens the board file and answers clients until Close. It takes over from
 // a coordinator that [Join] started. If any other has the file, the error is
 // [blackboard.ErrLocked].
-func Start(o Options) (*Server, error) { return StartContext(context.Background(), o) }
-
-// StartContext is [Start], but stops waiting for a NATS cluster when ctx ends. A
-// coordinator that has started outlives ctx.
-func StartContext(ctx context.Context, o Options) (*Server, error) {
+//
+// It stops waiting for a NATS cluster when ctx ends. A coordinator that has started
+// outlives ctx.
+func Start(ctx context.Context, o Options) (*Server, error) {
 	o.Dir = cmp.Or(o.Dir, bb.DefaultDir)
 	for deadline := time.Now().Add(takeOverWithin); ; time.Sleep(10 * time.Millisecond) {
 		s, err := open(ctx, o, nil)

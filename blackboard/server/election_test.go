@@ -76,7 +76,7 @@ func TestStartTakesOverFromAMemberButNotFromStart(t *testing.T) {
 	post("alone", true)
 	s := start(t, server.Options{Dir: dir})
 	post("taken over", false)
-	_, err := server.Start(server.Options{Dir: dir})
+	_, err := server.Start(t.Context(), server.Options{Dir: dir})
 	wantError(t, err, bb.ErrLocked, fmt.Sprintf("process %d", os.Getpid()))
 	post("still served", false)
 	check(t, s.Close())
@@ -99,6 +99,6 @@ func TestAFolderKeepsItsSpace(t *testing.T) {
 	_, err := connect(t, bb.Options{Dir: dir, Space: "red"}).Seq(ctx)
 	wantError(t, err, bb.ErrInvalid, "holds space blue, not red")
 	check(t, s.Close())
-	_, err = server.Start(server.Options{Dir: dir, Space: "red"})
+	_, err = server.Start(t.Context(), server.Options{Dir: dir, Space: "red"})
 	wantError(t, err, bb.ErrInvalid, "holds space blue, not red")
 }

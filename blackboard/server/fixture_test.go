@@ -19,6 +19,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // Every later version must open this file whole. Neither is ever written again.
@@ -74,7 +75,7 @@ func openFixture(t *testing.T) *fixture {
 		t.Fatal(report.Problems, err)
 	}
 	start(t, server.Options{Dir: f.dir, Lease: time.Hour})
-	f.Client = connect(t, bb.Options{Dir: f.dir})
+	f.Client = protocol.Of(connect(t, bb.Options{Dir: f.dir}))
 	return f
 }
 
@@ -190,7 +191,7 @@ func (f *fixture) useEveryTable() {
 	})
 	check(t, err)
 	passages := collect(t, f.Entries(ctx, bb.Filter{Board: "docs"}))
-	check(t, f.Embed(ctx, "m", []bb.Embedding{{Entry: passages[0].ID, Vector: []float32{1, 0}}, {Entry: passages[1].ID, Vector: []float32{0, 1}}}))
+	check(t, f.Embed(ctx, "m", []protocol.Embedding{{Entry: passages[0].ID, Vector: []float32{1, 0}}, {Entry: passages[1].ID, Vector: []float32{0, 1}}}))
 	_, err = f.Attach(ctx, "queue", solo)
 	check(t, err)
 	f.post(bb.Entry{Board: "queue", Kind: bb.KindGoal, Text: "Fail."})

@@ -15,6 +15,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // fillDisk keeps every file of the process within size, so its test cannot be parallel.
@@ -31,7 +32,7 @@ func TestAFullDiskRefusesWritesAndDamagesNothing(t *testing.T) {
 	core, logs := observer.New(zap.WarnLevel)
 	f := &fixture{t: t, ctx: bounded(t), dir: t.TempDir()}
 	start(t, server.Options{Dir: f.dir, Logger: zap.New(core), Lease: time.Hour})
-	f.Client = connect(t, bb.Options{Dir: f.dir})
+	f.Client = protocol.Of(connect(t, bb.Options{Dir: f.dir}))
 	run := f.begin(solo, bb.Entry{Text: "goal"})
 	lease := f.lease("solo")
 	info, err := os.Stat(filepath.Join(f.dir, "board.db"))

@@ -9,13 +9,14 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/protocol"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
 func TestASilentAgentLosesItsTask(t *testing.T) {
 	f := &fixture{t: t, ctx: bounded(t), dir: t.TempDir()}
 	f.server = start(t, server.Options{Dir: f.dir, Lease: 100 * time.Millisecond})
-	f.Client = connect(t, bb.Options{Dir: f.dir})
+	f.Client = protocol.Of(connect(t, bb.Options{Dir: f.dir}))
 	run := f.begin(team(role("writer", "goal", "answer")), bb.Entry{})
 	silent := f.lease("writer")
 	for change, err := range f.Watch(f.ctx, bb.Filter{Run: run.ID}, 4) {

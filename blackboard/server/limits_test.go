@@ -10,6 +10,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
@@ -42,8 +43,8 @@ func TestEachLimitOfAnEntryIsExact(t *testing.T) {
 }
 
 func TestARequestOverTheLimitIsNotSent(t *testing.T) {
-	f := &fixture{t: t, ctx: bounded(t), Client: connect(t, bb.Options{Dir: t.TempDir()})}
-	err := f.Settle(f.ctx, bb.Settlement{Response: bb.Response{Reply: strings.Repeat("a", wire.MaxBody)}})
+	f := &fixture{t: t, ctx: bounded(t), Client: protocol.Of(connect(t, bb.Options{Dir: t.TempDir()}))}
+	err := f.Settle(f.ctx, protocol.Settlement{Response: bb.Response{Reply: strings.Repeat("a", wire.MaxBody)}})
 	wantError(t, err, bb.ErrInvalid, "the limit is 67108864")
 }
 

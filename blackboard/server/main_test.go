@@ -13,13 +13,14 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // A fixture is a coordinator with its embedded NATS server, and a client of it.
 type fixture struct {
-	*bb.Client
+	protocol.Client
 	t      *testing.T
 	ctx    context.Context
 	dir    string
@@ -29,7 +30,7 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, ctx: bounded(t), dir: t.TempDir()}
 	f.server = start(t, server.Options{Dir: f.dir})
-	f.Client = connect(t, bb.Options{Dir: f.dir})
+	f.Client = protocol.Of(connect(t, bb.Options{Dir: f.dir}))
 	return f
 }
 
@@ -42,7 +43,7 @@ func bounded(t *testing.T) context.Context {
 
 func start(t *testing.T, o server.Options) *server.Server {
 	t.Helper()
-	s, err := server.Start(o)
+	s, err := server.Start(t.Context(), o)
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s

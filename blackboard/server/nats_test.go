@@ -64,7 +64,7 @@ func TestBadOptionsLeaveTheFolderFree(t *testing.T) {
 		`space "a.b"`:            {Space: "a.b"},
 	} {
 		o.Dir = dir
-		_, err := server.Start(o)
+		_, err := server.Start(t.Context(), o)
 		wantError(t, err, nil, want)
 	}
 	start(t, server.Options{Dir: dir})
@@ -94,7 +94,7 @@ func TestSpacesShareAnOutsideServerAndNothingElse(t *testing.T) {
 		wantTexts(t, space, collect(t, connect(t, bb.Options{Dir: dirs[space]}).Entries(ctx, bb.Filter{})), text)
 	}
 
-	_, err = server.Start(server.Options{Dir: t.TempDir(), Server: url, Space: "red"})
+	_, err = server.Start(t.Context(), server.Options{Dir: t.TempDir(), Server: url, Space: "red"})
 	wantError(t, err, nil, "already serves space red")
 	_, err = connect(t, bb.Options{Server: url, Space: "green", Patience: time.Nanosecond}).Seq(ctx)
 	wantError(t, err, bb.ErrUnavailable, "no coordinator is connected")

@@ -5,10 +5,11 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/protocol"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
-func (r request) materialAt(in wire.Pair[bb.Standpoint, bb.Query]) (bb.Material, error) {
+func (r request) materialAt(in wire.Pair[protocol.Standpoint, bb.Query]) (bb.Material, error) {
 	at := in.For
 	d, err := reading(imagineDesk)(r, at)
 	if err != nil {
@@ -34,7 +35,7 @@ func (r request) materialAt(in wire.Pair[bb.Standpoint, bb.Query]) (bb.Material,
 	})
 }
 
-func imagineDesk(tx *store.Tx, at bb.Standpoint) (desk, error) {
+func imagineDesk(tx *store.Tx, at protocol.Standpoint) (desk, error) {
 	entry, found := tx.Entry(at.Entry)
 	if !found {
 		return desk{}, bb.ErrNotFound.With("there is no entry %s", at.Entry)

@@ -8,6 +8,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 var solo = team(role("solo", "goal", "answer"))
@@ -26,7 +27,7 @@ func (f *fixture) reserve(lease bb.Lease) bb.CallID {
 func (f *fixture) call(lease bb.Lease) {
 	f.t.Helper()
 	usage := bb.Usage{PromptTokens: 70, CompletionTokens: 5, Cost: 0.1}
-	check(f.t, f.Settle(f.ctx, bb.Settlement{Call: f.reserve(lease), State: bb.CallDone, Usage: usage, Response: bb.Response{Reply: `{"text":"칠판"}`, Text: "칠판"}}))
+	check(f.t, f.Settle(f.ctx, protocol.Settlement{Call: f.reserve(lease), State: bb.CallDone, Usage: usage, Response: bb.Response{Reply: `{"text":"칠판"}`, Text: "칠판"}}))
 }
 
 // answered is a whole run, with one call.
@@ -43,7 +44,7 @@ func (f *fixture) answered(goal string, answer bb.Entry) bb.Run {
 
 func (f *fixture) wantSound() server.Report {
 	f.t.Helper()
-	report, err := server.Backup(f.ctx, f.Client, filepath.Join(f.t.TempDir(), "copy.db"))
+	report, err := server.Backup(f.ctx, f.Client.Client, filepath.Join(f.t.TempDir(), "copy.db"))
 	check(f.t, err)
 	return report
 }
@@ -64,7 +65,7 @@ func (f *fixture) wantPruned(p bb.Pruning, want bb.Pruned) {
 func TestPruneSparesWhatIsInUse(t *testing.T) {
 	f := newFixture(t)
 	plain := f.answered("plain", bb.Entry{Text: "walrus"})
-	check(t, f.Embed(f.ctx, "m", []bb.Embedding{{Entry: plain.Result, Vector: []float32{1}}}))
+	check(t, f.Embed(f.ctx, "m", []protocol.Embedding{{Entry: plain.Result, Vector: []float32{1}}}))
 	f.answered("replaced", bb.Entry{Key: "fact", Text: "v1"})
 	last := f.answered("last version", bb.Entry{Key: "fact", Text: "v2"})
 	_, err := f.Retract(f.ctx, last.Result)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 func TestListsGoOnPastOnePage(t *testing.T) {
@@ -48,7 +49,7 @@ func TestRecordsLargerThanANATSMessage(t *testing.T) {
 	lease := f.lease("writer")
 	call, err := f.Reserve(f.ctx, lease.Fence, bb.Receipt{Request: large})
 	check(t, err)
-	check(t, f.Settle(f.ctx, bb.Settlement{Call: call, State: bb.CallDone, Response: bb.Response{Reply: large}}))
+	check(t, f.Settle(f.ctx, protocol.Settlement{Call: call, State: bb.CallDone, Response: bb.Response{Reply: large}}))
 	f.finish(lease, bb.Entry{Text: large})
 
 	receipt, err := f.Receipt(f.ctx, call)

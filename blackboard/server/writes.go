@@ -4,6 +4,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/protocol"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
@@ -55,7 +56,7 @@ func (r request) reserve(in wire.Pair[bb.Fence, bb.Receipt]) (bb.CallID, error) 
 	return write(r, func(s schedule.Step) (bb.CallID, error) { return s.Reserve(in.For, in.With) })
 }
 
-func (r request) settle(report bb.Settlement) (none, error) {
+func (r request) settle(report protocol.Settlement) (none, error) {
 	return change(r, func(s schedule.Step) error { return s.Settle(report) })
 }
 
@@ -67,6 +68,6 @@ func (r request) note(in wire.Pair[bb.Fence, bb.Entry]) (bb.Entry, error) {
 	return r.entry(id)
 }
 
-func (r request) embedEntries(in wire.Pair[string, []bb.Embedding]) (none, error) {
+func (r request) embedEntries(in wire.Pair[string, []protocol.Embedding]) (none, error) {
 	return change(r, func(s schedule.Step) error { return s.Embed(in.For, in.With) })
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
@@ -99,7 +100,7 @@ func TestAResentRequestLandsOnce(t *testing.T) {
 	twice(wire.Start, wire.With(rules, bb.Entry{Board: "b", Kind: "goal", Text: "goal"}))
 	twice(wire.Lease, bb.Agent{ID: "a", Team: "team", Roles: []string{"writer", "clerk"}})
 	twice(wire.Reserve, wire.With(fence, bb.Receipt{}))
-	twice(wire.Settle, bb.Settlement{Call: 1, State: bb.CallDone})
+	twice(wire.Settle, protocol.Settlement{Call: 1, State: bb.CallDone})
 	twice(wire.Finish, outcome)
 	f.restart()
 	twice(wire.Post, note("note"))

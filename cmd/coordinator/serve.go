@@ -41,7 +41,7 @@ what mcp does at the path /mcp.`,
 			if err := tools.Validate(); err != nil {
 				return err
 			}
-			s, err := server.StartContext(cmd.Context(), o)
+			s, err := server.Start(cmd.Context(), o)
 			if err != nil {
 				return err
 			}

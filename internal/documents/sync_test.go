@@ -29,7 +29,7 @@ type fixture struct {
 func start(t *testing.T, files ...string) fixture {
 	t.Helper()
 	state := t.TempDir()
-	coordinator, err := server.Start(server.Options{Dir: state})
+	coordinator, err := server.Start(t.Context(), server.Options{Dir: state})
 	must(t, err)
 	t.Cleanup(func() { _ = coordinator.Close() })
 	client, err := blackboard.NewClient(blackboard.Options{Dir: state})

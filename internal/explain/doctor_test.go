@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // work records one task of a role that is healthy, or ill in every way.
@@ -21,7 +22,7 @@ func (f fixture) work(hit bb.EntryID, ill bool) {
 	}
 	for _, r.Purpose = range purposes {
 		call := must(f.Reserve(f.ctx, l.Fence, r))
-		must(0, f.Settle(f.ctx, bb.Settlement{Call: call, State: bb.CallDone, Usage: bb.Usage{Calls: 1, PromptTokens: counted}}))
+		must(0, f.Settle(f.ctx, protocol.Settlement{Call: call, State: bb.CallDone, Usage: bb.Usage{Calls: 1, PromptTokens: counted}}))
 	}
 	must(f.Note(f.ctx, l.Fence, bb.Entry{Kind: bb.KindVerdict, Data: []byte(verdict)}))
 	if ill && l.Task.ID%3 == 0 {
@@ -47,19 +48,19 @@ func TestDoctorFindsDecay(t *testing.T) {
 	for range 7 {
 		f.work(hit, true)
 	}
-	if c := must(Doctor(f.ctx, f.Client, "", ""))[0]; c.Tasks != 39 || c.Earlier != 0 || len(c.Findings) > 0 {
+	if c := must(Doctor(f.ctx, f.Client.Client, "", ""))[0]; c.Tasks != 39 || c.Earlier != 0 || len(c.Findings) > 0 {
 		t.Errorf("with too few tasks: %+v", c)
 	}
 	for range 25 {
 		f.work(hit, true)
 	}
-	c := must(Doctor(f.ctx, f.Client, "b", "test"))[0]
+	c := must(Doctor(f.ctx, f.Client.Client, "b", "test"))[0]
 	if want := []string{leftOut, repairs, failedChecks, escalations, confidence, uncited, tokenDrift}; !slices.Equal(reasons(c.Findings), want) {
 		t.Fatalf("found %+v, want %v", c.Findings, want)
 	}
 	f.expect(c.Findings[0].Cause, leftOut, "50% of the evidence", "up from 0%", "roles.worker.budget")
 	f.expect(c.Findings[6].Cause, tokenDrift, "130%", "roles.worker.model.tokenizer")
-	if others := must(Doctor(f.ctx, f.Client, "", "another")); len(others) > 0 {
+	if others := must(Doctor(f.ctx, f.Client.Client, "", "another")); len(others) > 0 {
 		t.Errorf("another team has %+v", others)
 	}
 }

@@ -9,12 +9,13 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
 	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/protocol"
 	"github.com/chilpan/chilpan/roles"
 )
 
 // A fixture is a coordinator and a client of it.
 type fixture struct {
-	*bb.Client
+	protocol.Client
 	t   *testing.T
 	ctx context.Context
 }
@@ -28,7 +29,7 @@ func newFixture(t *testing.T) fixture {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = member.Close() })
-	return fixture{member.Client, t, ctx}
+	return fixture{protocol.Of(member.Client), t, ctx}
 }
 
 // must unwraps the result of a step that only prepares a test.
@@ -62,7 +63,7 @@ func (f fixture) run(team *roles.Team, goal bb.Entry) bb.EntryID {
 	run := must(f.Start(f.ctx, team.Rules(), goal)).ID
 	ctx, stop := context.WithCancel(f.ctx)
 	stopped := make(chan error)
-	go func() { stopped <- must(roles.NewAgent(team, roles.AgentOptions{Slots: 4})).WorkOn(ctx, f.Client, run) }()
+	go func() { stopped <- must(roles.NewAgent(team, roles.AgentOptions{Slots: 4})).WorkOn(ctx, f.Client.Client, run) }()
 	for _, err := range f.Watch(ctx, bb.Filter{Run: run}, must(f.Entry(ctx, run)).Seq) {
 		if must(f.Run(ctx, run)).Ended() || err != nil {
 			break

@@ -12,7 +12,7 @@ import (
 
 func (f fixture) seen(call bb.CallID, id bb.EntryID, reason string, words ...string) Sighting {
 	f.t.Helper()
-	s := must(WhyNotSeen(f.ctx, f.Client, call, id))
+	s := must(WhyNotSeen(f.ctx, f.Client.Client, call, id))
 	f.expect(s.Cause, reason, words...)
 	if s.Seen != (reason == "kept" || reason == "cut") {
 		f.t.Errorf("%s is %s, and seen is %v", id, reason, s.Seen)
@@ -102,7 +102,7 @@ func TestAPrunedReceiptExplainsNothing(t *testing.T) {
 	f := newFixture(t)
 	run := f.run(f.team(reader("budget: 600"), says("Yes.")), bb.Entry{Text: "Do otters eat?"})
 	must(f.Prune(f.ctx, bb.Pruning{OlderThan: 1, Receipts: true}))
-	if s, err := WhyNotSeen(f.ctx, f.Client, f.lastCall(run, "task"), run); !errors.Is(err, bb.ErrNotFound) {
+	if s, err := WhyNotSeen(f.ctx, f.Client.Client, f.lastCall(run, "task"), run); !errors.Is(err, bb.ErrNotFound) {
 		t.Errorf("got %+v, %v", s, err)
 	}
 }

@@ -17,7 +17,7 @@ func newRules() bb.Rules {
 
 func (f fixture) why(role string, id bb.EntryID, reason string, words ...string) Waking {
 	f.t.Helper()
-	w := must(Why(f.ctx, f.Client, role, id))
+	w := must(Why(f.ctx, f.Client.Client, role, id))
 	f.expect(w.Cause, reason, words...)
 	return w
 }
@@ -61,7 +61,7 @@ func TestWhyFollowsARun(t *testing.T) {
 	f.why("worker", f.post(bb.Entry{Kind: "part", Text: "late", Parent: goal}), "late", "escalated")
 	f.why("worker", parts[3]+1, "imported")
 
-	if _, err := Why(f.ctx, f.Client, "wroker", goal); !errors.Is(err, bb.ErrNotFound) {
+	if _, err := Why(f.ctx, f.Client.Client, "wroker", goal); !errors.Is(err, bb.ErrNotFound) {
 		t.Errorf("an unknown role gives %v", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 const nothingFound = "Nothing on the board matches."
@@ -52,7 +53,7 @@ func (c *call) view(in sought) (string, error) {
 		return "", err
 	}
 	q.Limit = hitsFor(c.budget)
-	m, err := c.board.Retrieve(c.ctx, q)
+	m, err := protocol.Of(c.board).Retrieve(c.ctx, q)
 	switch {
 	case err != nil && !c.unwritten(in.Board, err):
 		return "", err

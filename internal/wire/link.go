@@ -20,6 +20,8 @@ var errClosed = errors.New("the client is closed")
 
 // A Link is a client's line to whichever coordinator is running now.
 type Link struct {
+	Errors Errors // for [Ask]
+
 	locate   func() (Address, error)
 	patience time.Duration
 

@@ -129,7 +129,7 @@ func refuses(t *testing.T, o server.Options, text string) {
 	t.Helper()
 	before, err := os.ReadFile(filepath.Join(o.Dir, wire.BoardFile))
 	must(t, err)
-	s, err := server.Start(o)
+	s, err := server.Start(t.Context(), o)
 	if wantError(t, err, text); err == nil {
 		must(t, s.Close())
 	}
@@ -175,7 +175,7 @@ func streamDeleted(t *testing.T, s *space) {
 
 	interrupted, interrupt := context.WithCancel(t.Context())
 	time.AfterFunc(100*time.Millisecond, interrupt)
-	_, err := server.StartContext(interrupted, s.options(c.dir))
+	_, err := server.Start(interrupted, s.options(c.dir))
 	wantError(t, err, "context canceled")
 
 	refuses(t, s.options(c.dir), "is gone")
@@ -207,7 +207,7 @@ func TestWhatCannotHoldReplicasIsNamed(t *testing.T) {
 		return n.ClientURL()
 	}
 	dir, lone, taken := t.TempDir(), node(true), t.TempDir()
-	single, err := server.Start(server.Options{Dir: taken, Server: lone})
+	single, err := server.Start(t.Context(), server.Options{Dir: taken, Server: lone})
 	must(t, err)
 	for want, o := range map[string]server.Options{
 		"with --server":    {Replicas: 3},
@@ -216,14 +216,14 @@ func TestWhatCannotHoldReplicasIsNamed(t *testing.T) {
 		"without replicas": {Replicas: 3, Server: lone},
 	} {
 		o.Dir = dir
-		_, err := server.Start(o)
+		_, err := server.Start(t.Context(), o)
 		wantError(t, err, want)
 	}
 	must(t, single.Close())
-	_, err = server.Start(server.Options{Dir: dir, Server: lone, Replicas: 3})
+	_, err = server.Start(t.Context(), server.Options{Dir: dir, Server: lone, Replicas: 3})
 	wantError(t, err, "on its own")
 
-	single, err = server.Start(server.Options{Dir: dir}) // none of that made it a replica
+	single, err = server.Start(t.Context(), server.Options{Dir: dir}) // none of that made it a replica
 	must(t, err)
 	must(t, single.Close())
 }

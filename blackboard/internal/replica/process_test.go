@@ -3,6 +3,7 @@
 package replica_test
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"log"
@@ -66,7 +67,7 @@ func beCoordinator(options string) error {
 		return err
 	}
 	o.Logger, _ = zap.NewDevelopment(zap.AddStacktrace(zap.PanicLevel))
-	s, err := server.Start(o)
+	s, err := server.Start(context.Background(), o)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 var noteKinds = []string{bb.KindEpisode, bb.KindDigest, bb.KindVerdict, bb.KindToolCall, bb.KindToolResult}
@@ -61,7 +62,7 @@ func (s Step) placeEpisode(e *bb.Entry, t bb.Task) error {
 }
 
 // Embed stores vectors for entries.
-func (s Step) Embed(model string, embeddings []bb.Embedding) error {
+func (s Step) Embed(model string, embeddings []protocol.Embedding) error {
 	if err := (bb.Entry{Kind: "model", Source: model}).Validate(); err != nil || model == "" {
 		return cmp.Or(err, bb.ErrInvalid.With("vectors need the name of their model"))
 	}

@@ -11,6 +11,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // A player carries out the commands of one scenario.
@@ -118,7 +119,7 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 		_, err = s.Reserve(p.fence(c), bb.Receipt{Call: bb.Call{Reserved: c.usage()}, Request: c.set["request"]})
 	case "settle":
 		state := bb.CallState(cmp.Or(c.set["state"], "done"))
-		err = s.Settle(bb.Settlement{Call: id[bb.CallID](c.words[0]), State: state, Usage: c.usage(), Response: bb.Response{Reply: c.set["reply"]}})
+		err = s.Settle(protocol.Settlement{Call: id[bb.CallID](c.words[0]), State: state, Usage: c.usage(), Response: bb.Response{Reply: c.set["reply"]}})
 	case "reopen":
 		s.Reopen()
 		s.Tick()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // Reserve stores a call and sets its spend aside. If what the run has really
@@ -48,7 +49,7 @@ func (r *run) over(spent, need bb.Usage) string {
 }
 
 // Settle charges a call what it used. A lost call stays lost, but its charge is corrected.
-func (s Step) Settle(report bb.Settlement) error {
+func (s Step) Settle(report protocol.Settlement) error {
 	c, found := s.Tx.Call(report.Call)
 	switch {
 	case !found:
@@ -73,11 +74,11 @@ func (s Step) Settle(report bb.Settlement) error {
 // loseCalls charges in full whatever a task has in flight as its lease ends.
 func (r *run) loseCalls(task bb.TaskID) {
 	for _, c := range r.Tx.InFlight(task) {
-		r.charge(c, bb.Settlement{State: bb.CallLost, Reason: "its lease ended before the reply came", Usage: c.Reserved})
+		r.charge(c, protocol.Settlement{State: bb.CallLost, Reason: "its lease ended before the reply came", Usage: c.Reserved})
 	}
 }
 
-func (r *run) charge(c bb.Call, report bb.Settlement) {
+func (r *run) charge(c bb.Call, report protocol.Settlement) {
 	if c.State == bb.CallSent {
 		if r.Reserved = add(r.Reserved, c.Reserved, -1); r.Reserved.Calls == 0 {
 			r.Reserved = bb.Usage{} // or rounding would leave a cost behind

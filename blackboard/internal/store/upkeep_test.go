@@ -15,6 +15,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // fill writes n runs that ended long ago. Each has one entry, a version of one key.
@@ -58,7 +59,7 @@ func TestVerifyNamesEachProblem(t *testing.T) {
 		"board b counts 7 entries":              func(tx *Tx) { tx.PutBoard(bb.Board{Name: "b", Entries: 7}) },
 		"past its counter":                      func(tx *Tx) { tx.put(meta, []byte("entry"), key().id(1)) },
 		"the receipt of c1 cannot be read":      func(tx *Tx) { tx.PutCall(bb.Call{ID: 1}) },
-		"a vector refers to e9":                 func(tx *Tx) { tx.PutVector("m", bb.Embedding{Entry: 9}) },
+		"a vector refers to e9":                 func(tx *Tx) { tx.PutVector("m", protocol.Embedding{Entry: 9}) },
 	} {
 		path := filled(t, 3)
 		s := open(t, path, "")

@@ -4,10 +4,11 @@ import (
 	"encoding/binary"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/protocol"
 )
 
 // PutVector stores what a model made of an entry, which may be nothing.
-func (tx *Tx) PutVector(model string, e bb.Embedding) {
+func (tx *Tx) PutVector(model string, e protocol.Embedding) {
 	data, _ := binary.Append([]byte{}, binary.LittleEndian, e.Vector) // floats have a fixed size
 	tx.put(vectors, key(model).id(uint64(e.Entry)), data)
 }

@@ -1,0 +1,40 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Errors say how a link's owner wants failures reported.
+type Errors struct {
+	Refused            func(code, message string) error
+	NoAnswer, TooLarge string // the codes of [ErrNoAnswer] and [ErrTooLarge]
+}
+
+// Ask sends one request and decodes its answer.
+func Ask[T any](ctx context.Context, l *Link, op Op, request any) (T, error) {
+	var reply struct {
+		Value T `json:"value"`
+		Error *struct {
+			Code    string `json:"code"`
+			Message string `json:"message"`
+		} `json:"error"`
+	}
+	body, err := l.Request(ctx, op, request)
+	switch {
+	case errors.Is(err, ErrNoAnswer):
+		return reply.Value, l.Errors.Refused(l.Errors.NoAnswer, err.Error())
+	case errors.Is(err, ErrTooLarge):
+		return reply.Value, l.Errors.Refused(l.Errors.TooLarge, err.Error())
+	case err != nil:
+		return reply.Value, err
+	}
+	if err := Unmarshal(body, &reply); err != nil {
+		return reply.Value, fmt.Errorf("read the coordinator's answer to %s: %w", op, err)
+	}
+	if reply.Error != nil {
+		return reply.Value, l.Errors.Refused(reply.Error.Code, reply.Error.Message)
+	}
+	return reply.Value, nil
+}
