@@ -49,6 +49,16 @@ func postingTask(ctx context.Context, board *bb.Client, run bb.Run) (bb.Task, er
 	return bb.Task{}, nil
 }
 
+// pathsToPost returns what --each was given, if the run has items still to post.
+func pathsToPost(ctx context.Context, board *bb.Client, run bb.Run) ([]string, error) {
+	task, err := postingTask(ctx, board, run)
+	if err != nil || !task.State.Open() {
+		return nil, err
+	}
+	goal, err := board.Entry(ctx, run.ID)
+	return goal.Tags, err
+}
+
 func (l *launch) post(ctx context.Context, board *bb.Client, run bb.Run, task bb.TaskID) error {
 	goal, err := board.Entry(ctx, run.ID)
 	if err != nil {

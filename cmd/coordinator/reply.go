@@ -77,10 +77,21 @@ func (a *app) sayHowToGoOn(ctx context.Context, board *bb.Client, id bb.EntryID,
 		cli.Note("run %s is %s: %s", run.ID, run.State, run.Reason)
 		return nil
 	}
+	resume := []string{"coordinator", "run", "--team", teamFile, "--resume", id.String()}
+	paths, err := pathsToPost(ctx, board, run)
+	if err != nil {
+		return err
+	}
+	if paths != nil { // no agent posts items
+		for _, path := range paths {
+			resume = append(resume, "--each", path)
+		}
+		cli.Note("It has items still to post. From the folder where it started, and with the same input, run:\n  %s", a.CommandLine(resume...))
+		return nil
+	}
 	agents, err := board.Agents(ctx)
 	if err == nil && !slices.ContainsFunc(agents, func(a bb.Agent) bool { return a.Team == run.Team && (a.Run == 0 || a.Run == id) }) {
-		cli.Note("No agent of team %s is running. Finish the run with:\n  %s",
-			run.Team, a.CommandLine("coordinator", "run", "--team", teamFile, "--resume", id.String()))
+		cli.Note("No agent of team %s is running. Finish the run with:\n  %s", run.Team, a.CommandLine(resume...))
 	}
 	return err
 }

@@ -182,7 +182,7 @@ func TestBadFileIsNamedAndCanBeRetried(t *testing.T) {
 
 	s.write("in/b.txt", "Mended.")
 	s.write("in/c.jsonl", `{"text": "Fine."}`)
-	s.run("retry", "e1")
+	s.shell("coordinator retry e1 --team team.yaml").exits(0).says(`^  coordinator run --team team.yaml --resume e1 --each in$`)
 	advice := s.shell("coordinator run --team team.yaml --resume e1").exits(2).stderr.String()
 	s.shell(match(t, advice, `^  (coordinator run .*)$`)).exits(0).prints(`^3 rows$`)
 	s.wantCount(3, "row")
