@@ -126,7 +126,7 @@ func (j *job) finish(ctx context.Context, outcome bb.Outcome, taker *bb.Agent) (
 	case errors.Is(err, bb.ErrLeaseLost):
 		j.log.Info("task dropped", zap.Error(err))
 	case err != nil:
-		j.log.Warn("cannot finish the task; its lease will run out", zap.Error(err))
+		j.log.Warn("the task's end is not confirmed; if it did not land, the lease will run out", zap.Error(err))
 	case outcome.Release:
 		j.log.Info("task handed back")
 	case outcome.Error != "":

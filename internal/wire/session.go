@@ -31,29 +31,49 @@ type session struct {
 	proclaimed chan struct{} // see nextLeader
 }
 
+// inboxRoom is how many answers and their parts may wait to be handed out.
+const inboxRoom = 1 << 14
+
 func dial(address Address, onClose func()) (*session, error) {
 	s := &session{address: address, inbox: nats.NewInbox() + ".", closed: make(chan struct{}), waiting: map[string]chan []byte{}}
+	ended := make(chan struct{})
 	conn, err := address.Dial(nats.NoReconnect(), nats.PingInterval(10*time.Second), address.Vigilance, nats.ClosedHandler(func(*nats.Conn) {
-		close(s.closed)
+		close(ended)
 		onClose()
 	}))
 	if err != nil {
 		return nil, err
 	}
 	s.conn = conn
-	parts := assembler{}
-	if _, err := conn.Subscribe(s.inbox+"*", func(msg *nats.Msg) {
-		if msg.Header.Get("Status") == "503" {
-			s.deliver(msg.Subject, nil)
-		} else if body, whole := parts.add(msg.Subject, msg); whole {
-			s.deliver(msg.Subject, body)
-		}
-	}); err != nil {
+	inbox := make(chan *nats.Msg, inboxRoom)
+	if _, err := conn.ChanSubscribe(s.inbox+"*", inbox); err != nil {
 		conn.Close()
 		return nil, err
 	}
+	go s.receive(inbox, ended)
 	_, _ = conn.Subscribe(leaderSubject(address.Space), s.onLeader) // only a hint
 	return s, nil
+}
+
+// receive hands out answers until the connection has ended and none is left, since a
+// coordinator that exits sends its last ones just before it hangs up.
+func (s *session) receive(inbox <-chan *nats.Msg, ended <-chan struct{}) {
+	defer close(s.closed)
+	parts := assembler{}
+	for {
+		select {
+		case msg := <-inbox:
+			if msg.Header.Get("Status") == "503" {
+				s.deliver(msg.Subject, nil)
+			} else if body, whole := parts.add(msg.Subject, msg); whole {
+				s.deliver(msg.Subject, body)
+			}
+		case <-ended:
+			if len(inbox) == 0 {
+				return
+			}
+		}
+	}
 }
 
 func (s *session) deliver(subject string, body []byte) {
@@ -83,14 +103,18 @@ func (s *session) request(ctx context.Context, op Op, id string, body []byte, ti
 	if err := send(s.conn, requestSubject(s.address.Space, op), reply, id, body); err != nil {
 		return nil, err
 	}
+	return s.await(ctx, answer, newLeader, timeout)
+}
+
+func (s *session) await(ctx context.Context, answer <-chan []byte, newLeader <-chan struct{}, timeout time.Duration) ([]byte, error) {
 	select {
-	case body := <-answer:
-		if body == nil {
-			return nil, errNoResponder
-		}
-		return body, nil
 	case <-s.closed:
-		return nil, errDisconnected
+		if len(answer) == 0 {
+			return nil, errDisconnected
+		}
+		return answered(<-answer)
+	case body := <-answer:
+		return answered(body)
 	case <-newLeader:
 		return nil, errNewLeader
 	case <-time.After(timeout):
@@ -98,4 +122,11 @@ func (s *session) request(ctx context.Context, op Op, id string, body []byte, ti
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+func answered(body []byte) ([]byte, error) {
+	if body == nil {
+		return nil, errNoResponder
+	}
+	return body, nil
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -102,6 +103,23 @@ func TestAnAddressPrintsWithoutSecrets(t *testing.T) {
 	} {
 		if got := (Address{URL: url, Token: "secret"}).String(); got != want {
 			t.Errorf("%s prints as %s", url, got)
+		}
+	}
+}
+
+func TestTheLastAnswersOfAConnectionAreHeard(t *testing.T) {
+	s := &session{closed: make(chan struct{}), waiting: map[string]chan []byte{}}
+	inbox, ended := make(chan *nats.Msg, 100), make(chan struct{})
+	for i := range cap(inbox) {
+		subject := strconv.Itoa(i)
+		s.waiting[subject] = make(chan []byte, 1)
+		inbox <- &nats.Msg{Subject: subject, Data: []byte(subject)}
+	}
+	close(ended)
+	s.receive(inbox, ended)
+	for subject, answer := range s.waiting {
+		if body, err := s.await(t.Context(), answer, nil, time.Minute); string(body) != subject {
+			t.Errorf("answer %s is %q: %v", subject, body, err)
 		}
 	}
 }
