@@ -118,7 +118,9 @@ async def in_tasks(graph: Graph, runs: int, steps: int) -> tuple[float, list[Upd
 
 def used_bytes() -> int:
     with closing(sqlite3.connect(FILE)) as db:
-        pages, free, size = (db.execute(f"PRAGMA {p}").fetchone()[0] for p in ("page_count", "freelist_count", "page_size"))
+        pages, free, size = (
+            db.execute(f"PRAGMA {p}").fetchone()[0] for p in ("page_count", "freelist_count", "page_size")
+        )
     return int((pages - free) * size)
 
 
@@ -139,7 +141,9 @@ def main() -> None:
     steps = sum(args.steps - end["left"] for end in ends)
     if args.state != "last":  # the history must really be there
         steps = sum(len(end["texts"]) for end in ends)
-    print(json.dumps({"steps": steps, "seconds": seconds, "used_bytes": used_bytes(), "file_bytes": FILE.stat().st_size}))
+    print(
+        json.dumps({"steps": steps, "seconds": seconds, "used_bytes": used_bytes(), "file_bytes": FILE.stat().st_size})
+    )
 
 
 if __name__ == "__main__":
