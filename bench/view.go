@@ -82,21 +82,23 @@ func question(n, entries int) bb.Query {
 // counted text. It returns the first one's seconds, the others' milliseconds, and the
 // median milliseconds that tiktoken-go alone takes to count one.
 func (s *site) timeViews(entries int) (cold float64, warm sample, counting float64) {
-	var counts sample
+	var views []roles.Selection
 	warmUp := s.size(200)
 	for n := range warmUp + s.size(1000) {
 		began := time.Now()
 		view := must(roles.Select(s.ctx, s.Client, question(n, entries), roles.SelectOptions{Budget: viewBudget}))
-		took := time.Since(began)
-		began = time.Now()
-		expect("tokens in the view", view.Tokens, countTokens(view.Text))
-		switch {
+		switch took := time.Since(began); {
 		case n == 0:
 			cold = took.Seconds()
 		case n >= warmUp:
-			warm = append(warm, took.Seconds()*1000)
-			counts = append(counts, time.Since(began).Seconds()*1000*viewBudget/float64(view.Tokens))
+			warm, views = append(warm, took.Seconds()*1000), append(views, roles.Selection{Text: view.Text, Tokens: view.Tokens})
 		}
+	}
+	var counts sample // taken afterwards, or the views would pay for collecting tiktoken-go's garbage
+	for _, view := range views {
+		began := time.Now()
+		expect("tokens in the view", view.Tokens, countTokens(view.Text))
+		counts = append(counts, time.Since(began).Seconds()*1000*viewBudget/float64(view.Tokens))
 	}
 	return cold, warm, counts.median()
 }

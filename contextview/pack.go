@@ -25,7 +25,8 @@ type packer struct {
 	placed   map[Layer][]line
 }
 
-// An exceeder spares the count of most hits, which come when the view is nearly full.
+// An exceeder spares most hits their line and its count, since they come when the
+// view is too full for their text alone.
 type exceeder interface {
 	Exceeds(text string, limit int) bool
 }
@@ -82,7 +83,7 @@ func (p *packer) addWhole(item Item, layer Layer, reason string, limit int) bool
 	if len(item.Text) > limit*maxBytesPerToken {
 		return false
 	}
-	if quick, ok := p.counter.(exceeder); ok && quick.Exceeds(render(item, layer, p.layout.Format), limit) {
+	if quick, ok := p.counter.(exceeder); ok && quick.Exceeds(strings.TrimSpace(item.Text), limit) {
 		return false
 	}
 	l := p.line(item, layer, reason)

@@ -15,9 +15,9 @@ import (
 	"github.com/chilpan/chilpan/internal/llm"
 )
 
-// hitsFor is how many hits are worth ranking for a budget: a few times what
-// could fit, so that short ones can fill the gaps.
-func hitsFor(budget int) int { return min(max(budget/10, 50), 5000) }
+// hitsFor is how many hits are worth ranking for a budget: enough to fill it with
+// the shortest lines, which are about 20 tokens with their labels.
+func hitsFor(budget int) int { return min(max(budget/20, 50), 5000) }
 
 // A reading is the board as one view reads it.
 type reading struct {
@@ -72,12 +72,13 @@ func (j *job) search(ctx context.Context, q bb.Query) (*reading, error) {
 }
 
 func newReading(m bb.Material) *reading {
-	r := &reading{Material: m, entries: map[string]bb.Entry{}}
+	r := &reading{Material: m, entries: make(map[string]bb.Entry, len(m.Hits))}
 	r.request = contextview.Request{Pinned: r.items(m.Pinned...), Inputs: r.items(m.Inputs...), History: r.items(m.History...)}
-	for _, hit := range m.Hits {
+	r.request.Retrieved = make([]contextview.Item, len(m.Hits))
+	for i, hit := range m.Hits {
 		item := r.items(hit.Entry)[0]
 		item.Score, item.Why = hit.Score, hit.Signal
-		r.request.Retrieved = append(r.request.Retrieved, item)
+		r.request.Retrieved[i] = item
 	}
 	return r
 }

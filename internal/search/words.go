@@ -15,10 +15,7 @@ const (
 
 // density is a term's count in a doc, corrected for the doc's length.
 func (c *corpus) density(s size, count uint32) float64 {
-	ratio := float64(s.length) / c.meanLength
-	if ratio > longestRatio { // min minds NaN, and this runs for every posting
-		ratio = longestRatio
-	}
+	ratio := min(float64(s.length)/c.meanLength, longestRatio)
 	return float64(count) / (1 - lengthEffect + lengthEffect*ratio)
 }
 
@@ -59,11 +56,14 @@ func (c *corpus) tally(clues []clue) *tally {
 
 func (t *tally) add(c clue, mark uint16, list partList) {
 	cells, sizes := t.cells[list.part.first:], list.part.sizes
+	weight, votes := float32(c.weight), c.votes
+	perToken, most := float32(saturation*lengthEffect/t.meanLength), uint32(longestRatio*t.meanLength)
 	for _, p := range list.postings {
 		if size := sizes[p.slot()]; size.live() {
-			cell := &cells[p.slot()]
-			cell.score += float32(c.earns(t.density(size, p.count())))
-			cell.votes = min(cell.votes+c.votes, match)
+			// This is c.earns(t.density(size, count)), with one division in place of three.
+			cell, count := &cells[p.slot()], float32(p.count())
+			cell.score += weight * count / (count + saturation*(1-lengthEffect) + perToken*float32(min(size.length, most)))
+			cell.votes = min(cell.votes+votes, match)
 			cell.marks |= mark
 		}
 	}
@@ -95,8 +95,9 @@ func (t *tally) best(n int) []scored {
 	for i := range t.parts {
 		p := &t.parts[i]
 		for slot, cell := range t.cells[p.first:][:len(p.sizes)] {
-			if score := float64(cell.score) * float64(p.sizes[slot].substance); score >= top.floor && cell.votes == match {
-				top.offer(ref{p, uint32(slot)}, score)
+			// Substance is at most 1, so most docs are passed over without reading it.
+			if score := float64(cell.score); score >= top.floor && cell.votes == match {
+				top.offer(ref{p, uint32(slot)}, score*float64(p.sizes[slot].substance))
 			}
 		}
 	}
