@@ -64,7 +64,7 @@ func (ms mentions) count(c class) int {
 }
 
 // cluesOf returns what a query looks for, not yet weighed by rarity.
-func cluesOf(q Query, text mentions) map[term]clue {
+func cluesOf(q Query, text mentions, dates []term) map[term]clue {
 	clues := textClues(text)
 	for t, guide := range guideClues(q.Guide, text.count(word)) {
 		if q.Literal {
@@ -72,7 +72,7 @@ func cluesOf(q Query, text mentions) map[term]clue {
 		}
 		clues[t] = clue{weight: clues[t].weight + guide.weight, votes: max(clues[t].votes, guide.votes)}
 	}
-	for _, t := range datesIn(q.Text) {
+	for _, t := range dates {
 		clues[t] = clue{weight: 1}
 	}
 	return clues

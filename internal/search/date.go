@@ -2,6 +2,7 @@ package search
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,11 +26,12 @@ func dateTerm(year int, month time.Month, day int) term {
 }
 
 var (
+	months = strings.Fields("january february march april may june july august september october november december")
 	// 2023-05-08, 2023/5, 2023년 5월 8일, 2023年5月
 	numericDate = regexp.MustCompile(`\b(\d{4})[-/년年] ?(\d\d?)(?:[-/월月] ?(\d\d?))?`)
 	// 8 May 2023, May 8th, in May
 	writtenDate = regexp.MustCompile(`(?i)\b(?:(\d\d?)(?:st|nd|rd|th)? (?:of )?|(in) )?` +
-		`(january|february|march|april|may|june|july|august|september|october|november|december)\b` +
+		`(` + strings.Join(months, "|") + `)\b` +
 		`(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(\d{4}))?`)
 )
 
@@ -46,6 +48,10 @@ func datesIn(text string) []term {
 	}
 	for _, m := range numericDate.FindAllStringSubmatch(text, -1) {
 		add(m[1], time.Month(number(m[2])), m[3])
+	}
+	lower := strings.ToLower(text)
+	if !slices.ContainsFunc(months, func(month string) bool { return strings.Contains(lower, month) }) {
+		return terms // the pattern is far slower to say so
 	}
 	for _, m := range writtenDate.FindAllStringSubmatch(text, -1) {
 		// Alone, "may" and "march" are seldom months.

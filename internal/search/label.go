@@ -33,7 +33,7 @@ func (r *ranking) liftLabelled(text string) {
 		}
 	}
 	r.favour(authors, authorFactor)
-	r.favour(datesIn(text), dateFactor)
+	r.favour(r.dates, dateFactor)
 	r.favour(titlesAmong(termsOf(namesIn(text, false))), titleFactor)
 }
 

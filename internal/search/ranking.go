@@ -16,6 +16,7 @@ type ranking struct {
 	literal  bool
 	seeds    map[uint64]ref
 	mentions mentions // what the query's text says
+	dates    []term   // and those that it names
 	clues    []clue
 
 	words      *tally
@@ -32,10 +33,10 @@ type candidate struct {
 }
 
 // newRanking scores the words of q. Release r.words after use.
-func newRanking(c *corpus, q Query) *ranking {
-	r := &ranking{corpus: c, limit: max(q.Limit, 0), literal: q.Literal, seeds: c.find(q.Seeds)}
-	r.mentions = mentionsIn(q.Text)
-	clues := c.weigh(cluesOf(q, r.mentions))
+func newRanking(c *corpus, q Query, seeds map[uint64]ref) *ranking {
+	r := &ranking{corpus: c, limit: max(q.Limit, 0), literal: q.Literal, seeds: seeds}
+	r.mentions, r.dates = mentionsIn(q.Text), datesIn(q.Text)
+	clues := c.weigh(cluesOf(q, r.mentions, r.dates))
 	r.clues = clues[:min(len(clues), mostClues)]
 	if !q.Literal {
 		clues = r.clues

@@ -52,7 +52,12 @@ type Hit struct {
 // Search returns hits from distinct indexes, the best first and the newer of
 // two equals. A doc with no tie to the query is never a hit, whatever the limit.
 func Search(indexes []*Index, q Query) []Hit {
-	r := newRanking(newCorpus(indexes), q)
+	c := newCorpus(indexes)
+	seeds := c.find(q.Seeds)
+	if len(seeds) == c.docs { // as for the first task of a board or a scope
+		return nil
+	}
+	r := newRanking(c, q, seeds)
 	defer r.words.release()
 
 	matches := r.shortlist()
