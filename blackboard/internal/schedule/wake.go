@@ -9,7 +9,6 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/where"
-	"github.com/chilpan/chilpan/internal/wire"
 )
 
 // A waking is a role that an entry wakes. If the role's where failed on the
@@ -57,9 +56,11 @@ func (s Step) satisfies(e bb.Entry, role bb.Role) (bool, error) {
 	return expr.(*where.Expr).Match(fields(e), path)
 }
 
+// fields needs the standard decoder, which reads a number too large for a float64 as
+// nil and goes on. That of package wire gives up on the whole entry.
 func fields(e bb.Entry) (f where.Fields) {
-	data, _ := json.Marshal(e) // a valid entry survives the round trip
-	_ = wire.Unmarshal(data, &f)
+	data, _ := json.Marshal(e) // it is valid
+	_ = json.Unmarshal(data, &f)
 	return f
 }
 
