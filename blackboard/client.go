@@ -60,10 +60,10 @@ func NewClient(o Options) (*Client, error) {
 	}
 	o.Credentials = Credentials(files)
 	link := wire.NewLink(o.locate, cmp.Or(o.Patience, 30*time.Second))
-	link.Errors = wire.Errors{
+	link.ReportAs(wire.Errors{
 		Refused:  func(code, message string) error { return &Error{code, message} },
 		NoAnswer: ErrUnavailable.Code, TooLarge: ErrInvalid.Code,
-	}
+	})
 	return (*Client)(link), nil
 }
 

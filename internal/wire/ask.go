@@ -12,6 +12,9 @@ type Errors struct {
 	NoAnswer, TooLarge string // the codes of [ErrNoAnswer] and [ErrTooLarge]
 }
 
+// ReportAs must be called before the first [Ask].
+func (l *Link) ReportAs(e Errors) { l.report = e }
+
 // Ask sends one request and decodes its answer.
 func Ask[T any](ctx context.Context, l *Link, op Op, request any) (T, error) {
 	var reply struct {
@@ -24,9 +27,9 @@ func Ask[T any](ctx context.Context, l *Link, op Op, request any) (T, error) {
 	body, err := l.Request(ctx, op, request)
 	switch {
 	case errors.Is(err, ErrNoAnswer):
-		return reply.Value, l.Errors.Refused(l.Errors.NoAnswer, err.Error())
+		return reply.Value, l.report.Refused(l.report.NoAnswer, err.Error())
 	case errors.Is(err, ErrTooLarge):
-		return reply.Value, l.Errors.Refused(l.Errors.TooLarge, err.Error())
+		return reply.Value, l.report.Refused(l.report.TooLarge, err.Error())
 	case err != nil:
 		return reply.Value, err
 	}
@@ -34,7 +37,7 @@ func Ask[T any](ctx context.Context, l *Link, op Op, request any) (T, error) {
 		return reply.Value, fmt.Errorf("read the coordinator's answer to %s: %w", op, err)
 	}
 	if reply.Error != nil {
-		return reply.Value, l.Errors.Refused(reply.Error.Code, reply.Error.Message)
+		return reply.Value, l.report.Refused(reply.Error.Code, reply.Error.Message)
 	}
 	return reply.Value, nil
 }

@@ -18,12 +18,12 @@ var ErrNoAnswer = errors.New("no coordinator answers")
 
 var errClosed = errors.New("the client is closed")
 
-// A Link is a client's line to whichever coordinator is running now.
+// A Link is a client's line to whichever coordinator is running now. The public
+// client is defined as one, so it must export no field.
 type Link struct {
-	Errors Errors // for [Ask]
-
 	locate   func() (Address, error)
 	patience time.Duration
+	report   Errors
 
 	mu        sync.Mutex
 	session   *session
