@@ -25,6 +25,10 @@ type Team struct {
 // Rules returns the part of the team that a coordinator needs.
 func (t *Team) Rules() blackboard.Rules { return t.rules.WithDefaults() }
 
+// Limits returns the limits as the team file sets them, with zero where it leaves
+// the default.
+func (t *Team) Limits() blackboard.Limits { return t.rules.Limits }
+
 // A role is what an agent needs to work a task, with every default filled in.
 type role struct {
 	name string

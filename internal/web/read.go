@@ -134,6 +134,9 @@ func (r *request) graph() (any, error) {
 	})
 }
 
+// rules are what a run or a board names by digest: its limits, and which roles gather.
+func (r *request) rules() (any, error) { return r.board.Rules(r.ctx, r.http.PathValue("digest")) }
+
 func collect[R, T any](records iter.Seq2[R, error], show func(R) T) ([]T, error) {
 	items := []T{}
 	for record, err := range records {

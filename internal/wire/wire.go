@@ -2,13 +2,6 @@
 // messages travel over NATS, and how a coordinator is found.
 package wire
 
-import (
-	"bytes"
-	"encoding/json"
-
-	fastjson "github.com/segmentio/encoding/json"
-)
-
 // DefaultSpace is the space of a coordinator that was given none.
 const DefaultSpace = "main"
 
@@ -110,18 +103,3 @@ type Cursor struct {
 	ID     string `json:"id"`
 	Offset uint64 `json:"offset"`
 }
-
-// Marshal is [json.Marshal] without the escaping of <, > and &, which would
-// otherwise show in raw data that a model reads.
-func Marshal(v any) ([]byte, error) {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
-}
-
-// Unmarshal is [json.Unmarshal] at several times the speed, for what [Marshal] wrote:
-// records, and the coordinator's answers. It sets no bound on nesting, so it must not
-// be given a request.
-func Unmarshal(data []byte, into any) error { return fastjson.Unmarshal(data, into) }
