@@ -63,7 +63,9 @@ func (f fixture) run(team *roles.Team, goal bb.Entry) bb.EntryID {
 	run := must(f.Start(f.ctx, team.Rules(), goal)).ID
 	ctx, stop := context.WithCancel(f.ctx)
 	stopped := make(chan error)
-	go func() { stopped <- must(roles.NewAgent(team, roles.AgentOptions{Slots: 4})).WorkOn(ctx, f.Client.Client, run) }()
+	go func() {
+		stopped <- must(roles.NewAgent(team, roles.AgentOptions{Slots: 4})).WorkOn(ctx, f.Client.Client, run)
+	}()
 	for _, err := range f.Watch(ctx, bb.Filter{Run: run}, must(f.Entry(ctx, run)).Seq) {
 		if must(f.Run(ctx, run)).Ended() || err != nil {
 			break

@@ -16,7 +16,7 @@ type ranking struct {
 	literal  bool
 	seeds    map[uint64]ref
 	mentions mentions // what the query's text says
-	dates    []term   // and those that it names
+	dates    []term   // the days and months that it names
 	clues    []clue
 
 	words      *tally
