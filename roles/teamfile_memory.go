@@ -24,7 +24,7 @@ func asEmbeddings(into **embeddings) form {
 		requiredKey("name", asText(&e.name).expanded(), "The embedding model's name at its endpoint."),
 		optionalKey("base_url", asBaseURL(&e.baseURL).expanded(), "An OpenAI-compatible endpoint. Default "+defaultBaseURL+"."),
 		optionalKey("api_key_env", asKeyVariable(&e.apiKeyEnv).expanded(), `The name of the environment variable that holds the key, or "" to send none. Default OPENAI_API_KEY.`),
-		optionalKey("timeout", asDuration(&e.timeout).expanded(), "How long one request may take. Default 2m."),
+		optionalKey("timeout", asDuration(&e.timeout).expanded(), "How long one request may take. Default "+defaultTimeout+"."),
 		optionalKey("max_tokens", asCount(&e.maxTokens, 8), "How much of the start of a text is embedded. Default 400."),
 	).and(func(n *node) error {
 		*into = e

@@ -5,17 +5,17 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/chilpan/chilpan/internal/llm"
 )
 
-// defaultModel has no name or base URL: lookUpModel finds those.
-var defaultModel = model{apiKeyEnv: "OPENAI_API_KEY", tokenizer: "o200k_base", timeout: 2 * time.Minute, stream: true}
+// defaultModel has no name, base URL or timeout: lookUpModel finds those.
+var defaultModel = model{apiKeyEnv: "OPENAI_API_KEY", tokenizer: "o200k_base", stream: true}
 
 const (
 	defaultModelName = "${CHILPAN_MODEL:-gpt-4.1-mini}"
 	defaultBaseURL   = "${OPENAI_BASE_URL:-https://api.openai.com/v1}"
+	defaultTimeout   = "${CHILPAN_TIMEOUT:-2m}"
 )
 
 // asModel is the only form that expands ${VAR}. So no secret can reach a
@@ -26,7 +26,7 @@ func asModel(m *model) form {
 		optionalKey("base_url", asBaseURL(&m.baseURL).expanded(), "An OpenAI-compatible endpoint. Default "+defaultBaseURL+"."),
 		optionalKey("api_key_env", asKeyVariable(&m.apiKeyEnv).expanded(), `The name of the environment variable that holds the key, or "" to send none. Default OPENAI_API_KEY.`),
 		optionalKey("tokenizer", asChoice(&m.tokenizer, "o200k_base", "cl100k_base", "server").expanded(), "What counts tokens for budgets; server needs llama.cpp or vLLM. Default o200k_base."),
-		optionalKey("timeout", asDuration(&m.timeout).expanded(), "How long one call may take. Default 2m."),
+		optionalKey("timeout", asDuration(&m.timeout).expanded(), "How long one call may take. Default "+defaultTimeout+"."),
 		optionalKey("temperature", asTemperature(&m.temperature).expanded(), "From 0 to 2. Default: the endpoint's own."),
 		optionalKey("provider", asChoice(&m.provider, llm.Providers()...).expanded(), "Which kind of server it is. Default: known by its host, or else compatible."),
 		optionalKey("format", asChoice(&m.format, "schema", "json", "prompt").expanded(), "How structured output is asked for. Default schema."),
@@ -62,6 +62,9 @@ func (m *model) lookUp(n *node) error {
 	}
 	if m.baseURL == "" {
 		add("base_url", defaultBaseURL)
+	}
+	if m.timeout == 0 {
+		add("timeout", defaultTimeout)
 	}
 	return asModel(m).read(settings)
 }

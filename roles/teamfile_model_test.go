@@ -1,6 +1,9 @@
 package roles
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 func TestModelSettingsComeFromTheEnvironment(t *testing.T) {
 	source := teamWith(`model: {base_url: "http://${TEST_HOST}:${TEST_PORT:-80}/v1", temperature: "${TEST_HEAT:-1}"}`)
@@ -17,6 +20,17 @@ func TestModelSettingsComeFromTheEnvironment(t *testing.T) {
 	m := after.roles["writer"].model
 	wantSame(t, []any{"a: ${TEST_HOST} #b", "http://second:80/v1", 0.5}, []any{m.name, m.baseURL, *m.temperature})
 	wantSame(t, before.Rules(), after.Rules())
+}
+
+func TestTheTimeoutComesFromTheEnvironmentUnlessItIsSet(t *testing.T) {
+	clearModelEnv(t)
+	t.Setenv("CHILPAN_TIMEOUT", "30m")
+	team := parseTeam(t, writerWith("check: {}")+"embeddings: {name: small}")
+	writer := team.roles["writer"]
+	for _, m := range []model{writer.model, writer.condense.model, writer.check.model, team.embeddings.model} {
+		wantSame(t, 30*time.Minute, m.timeout)
+	}
+	wantSame(t, time.Second, parseTeam(t, teamWith("model: {timeout: 1s}")).roles["writer"].model.timeout)
 }
 
 func TestAWrongVariableIsNamedButNotShown(t *testing.T) {
