@@ -48,21 +48,22 @@ func (l *launch) takePaths(args []string) ([]string, error) {
 // items of a new run.
 func (l *launch) prepareItems(ctx context.Context) error {
 	rules := l.team.Rules()
-	wakes := func(kind string) bool {
-		return slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, kind) })
-	}
 	worksOnGoal := slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, bb.KindGoal) && r.Gather == nil })
 	switch {
 	case l.resume != 0:
 		return nil
-	case l.each == nil && wakes(bb.KindItem) && !worksOnGoal:
+	case l.each == nil && takesItems(rules) && !worksOnGoal:
 		return bb.ErrInvalid.With("team %s works on items; name them with --each PATH", rules.Team)
 	case l.each == nil:
 		return nil
-	case !wakes(bb.KindItem):
+	case !takesItems(rules):
 		return bb.ErrInvalid.With("no role of team %s is woken by an item; one needs when: {kind: item}, as in: coordinator init --from extract", rules.Team)
 	}
 	return l.findItems(ctx)
+}
+
+func takesItems(rules bb.Rules) bool {
+	return slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, bb.KindItem) })
 }
 
 func (l *launch) findItems(ctx context.Context) (err error) {

@@ -16,6 +16,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
 	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/roles"
 )
 
 const schemaFile = "team.schema.json"
@@ -48,9 +49,13 @@ func (a *app) initTeam() *cobra.Command {
 			if err := a.print(map[string]string{"file": file, "schema": schema}, "wrote %s", file); err != nil {
 				return err
 			}
+			flag, path := "--docs", "FOLDER"
+			if team, err := roles.Parse(file, source); err == nil && takesItems(team.Rules()) {
+				flag, path = "--each", "PATH"
+			}
 			cli.Note("Edit it, set OPENAI_API_KEY or OPENAI_BASE_URL, and then:\n  %s\n  %s",
 				a.CommandLine("coordinator", "check", file),
-				a.CommandLine("coordinator", "run", "--team", file, "--docs", "FOLDER", "Your goal"))
+				a.CommandLine("coordinator", "run", "--team", file, flag, path, "Your goal"))
 			return nil
 		},
 	}

@@ -22,6 +22,14 @@ func TestInitWritesATeamThatRuns(t *testing.T) {
 	s.shell(match(t, advice, `^  (coordinator run .*)$`)).exits(0).prints(`^It lasts fifteen seconds`).prints(`FOLDER/leases.md:1`)
 }
 
+func TestInitAdvisesEachForATeamOfItems(t *testing.T) {
+	s := newSite(t).withModel(clerk)
+	s.writeContracts(1)
+	s.shell("mv contracts PATH").exits(0)
+	advice := s.shell("coordinator init --from extract").exits(0).stderr.String()
+	s.shell(match(t, advice, `^  (coordinator run .*)$`)).exits(0).prints(`^I read \d+ source`)
+}
+
 func TestChatIsAConversationOnOneBoard(t *testing.T) {
 	s := newSite(t).withModel(func(r llmtest.Request) llmtest.Reply {
 		if strings.Contains(r.User(), "Mina") {
