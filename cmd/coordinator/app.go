@@ -61,12 +61,18 @@ func (a *app) write(cmd *cobra.Command, fn use) error {
 // read is write for a command that has no reason to make a board file.
 func (a *app) read(cmd *cobra.Command, fn use) error {
 	if a.empty() {
-		return bb.ErrNotFound.With("there is no board in %s yet; run, post or import makes one, and --dir names another folder", a.Dir)
+		return a.noBoard()
 	}
 	return a.write(cmd, fn)
 }
 
-func (a *app) empty() bool {
+func (a *app) noBoard() error {
+	return bb.ErrNotFound.With("there is no board in %s yet; run, post or import makes one, and --dir names another folder", a.Dir)
+}
+
+func (a *app) empty() bool { return a.ServerURL() == "" && a.lacksFile() }
+
+func (a *app) lacksFile() bool {
 	_, err := os.Stat(filepath.Join(a.Dir, wire.BoardFile))
-	return a.ServerURL() == "" && errors.Is(err, fs.ErrNotExist)
+	return errors.Is(err, fs.ErrNotExist)
 }

@@ -18,6 +18,9 @@ and the disk needs room for a second copy of what is in use.`,
 			if err := a.onlyHere(cmd); err != nil {
 				return err
 			}
+			if a.lacksFile() {
+				return a.noBoard()
+			}
 			before, after, err := server.Compact(a.Dir)
 			if err != nil {
 				return err

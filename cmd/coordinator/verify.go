@@ -27,6 +27,9 @@ checks a copy in the folder for temporary files.`,
 			if err := backupExists(args); err != nil {
 				return err
 			}
+			if len(args) == 0 && a.empty() {
+				return a.noBoard()
+			}
 			r := fileReport{File: cmp.Or(strings.Join(args, ""), a.boardFile())}
 			live := len(args) == 0 && a.ServerURL() != ""
 			if !live {
