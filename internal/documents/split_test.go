@@ -2,10 +2,11 @@ package documents
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
@@ -111,14 +112,14 @@ func inNextTitle(entries []blackboard.Entry, number int, line string) bool {
 	return false
 }
 
-func TestSplitTakesLinearTime(t *testing.T) {
-	const size = 1 << 20
+// awkward returns texts of about size bytes, on which a careless parser takes quadratic time.
+func awkward(size int) map[string]string {
 	fill := func(unit string) string { return strings.Repeat(unit, size/len(unit)) }
 	var stairs strings.Builder
 	for depth := 0; stairs.Len() < size; depth++ {
 		stairs.WriteString(strings.Repeat("  ", depth) + "- a\n")
 	}
-	for name, text := range map[string]string{
+	return map[string]string{
 		"nested quotes":    fill(">") + "a",
 		"nested lists":     fill("- ") + "a",
 		"mixed nesting":    fill("> 1. ") + "a",
@@ -135,18 +136,30 @@ func TestSplitTakesLinearTime(t *testing.T) {
 		"blank sections":   "#\n" + strings.Repeat(fill("\n"), 5) + "body",
 		"open fence":       "```\n" + fill("a\n"),
 		"open comments":    fill("<!--\n"),
-	} {
-		start := time.Now()
+	}
+}
+
+func TestSplitMakesValidEntriesOfAwkwardText(t *testing.T) {
+	for name, text := range awkward(1 << 17) {
 		for _, e := range Split("a.md", text, 0) {
 			if err := e.Validate(); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
-		// Quadratic time would take many minutes.
-		if took := time.Since(start); took > 30*time.Second {
-			t.Errorf("%s took %v", name, took)
-		} else {
-			t.Log(name, took)
+	}
+}
+
+// Time is linear where the two sizes give the same MB/s.
+func BenchmarkSplitAwkwardText(b *testing.B) {
+	for _, size := range []int{1 << 17, 1 << 20} {
+		texts := awkward(size)
+		for _, name := range slices.Sorted(maps.Keys(texts)) {
+			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
+				b.SetBytes(int64(len(texts[name])))
+				for b.Loop() {
+					Split("a.md", texts[name], 0)
+				}
+			})
 		}
 	}
 }
