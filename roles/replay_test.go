@@ -48,7 +48,7 @@ func TestReplayWithTheSameTeamFindsNoDifference(t *testing.T) {
 		switch {
 		case n%11 == 0:
 			return llmtest.Reply{Status: 503, Text: "busy"}
-		case n%13 == 0:
+		case n%13 == 0 && !isSummary(r): // there may be one episode only
 			reply.Finish = "length"
 		case len(r.Tools) > 0 && len(r.Messages) == 2:
 			reply = llmtest.Reply{ToolCalls: []llm.ToolCall{

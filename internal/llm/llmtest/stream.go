@@ -9,6 +9,10 @@ import (
 
 // stream sends reply as OpenAI does. Like write, it ignores a client that leaves.
 func (s *Server) stream(w http.ResponseWriter, request Request, reply Reply) {
+	var usage object // counted first: a client soon stops waiting for it, and the tokenizer may have to load
+	if request.streamUsage && !reply.NoUsage {
+		usage = s.usage(request, reply)
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(chunk object) {
 		chunk["object"], chunk["model"] = "chat.completion.chunk", request.Model
@@ -34,8 +38,8 @@ func (s *Server) stream(w http.ResponseWriter, request Request, reply Reply) {
 		delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": call.Arguments}}}}, nil)
 	}
 	delta(object{}, reply.finish())
-	if request.streamUsage && !reply.NoUsage {
-		send(object{"choices": []object{}, "usage": s.usage(request, reply)})
+	if usage != nil {
+		send(object{"choices": []object{}, "usage": usage})
 	}
 	_, _ = fmt.Fprint(w, "data: [DONE]\n\n")
 }
