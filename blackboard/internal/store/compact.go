@@ -20,7 +20,7 @@ func Compact(path string) (before, after int64, err error) {
 	}
 	old, err := lock(path)
 	if err != nil {
-		return 0, 0, err
+		return 0, 0, advise(err)
 	}
 	defer old.Close()
 	report, err := verify(old)

@@ -23,7 +23,7 @@ import (
 // for every reader, a backup too. It costs address space and no memory.
 const headroom = 16 << 30
 
-var errDamaged = errors.New("the board file is damaged")
+var errDamaged = errors.New("damaged")
 
 // openFile is a variable so that a test can come between opening and locking.
 var openFile = os.OpenFile
@@ -127,7 +127,18 @@ func guard(path string, fn func() error) (err error) {
 }
 
 func damaged(path string, cause any) error {
-	return fmt.Errorf("%w: %s: %v; only a sound backup can take its place, through: coordinator restore", errDamaged, path, cause)
+	return fmt.Errorf("%s is %w: %v", path, errDamaged, cause)
+}
+
+// advise adds what to do about a bad file that is in use as the board. It would not suit a backup.
+func advise(err error) error {
+	switch {
+	case errors.Is(err, errDamaged):
+		return fmt.Errorf("%w; only a sound backup can take its place, through: coordinator restore", err)
+	case errors.Is(err, errNotOurs):
+		return fmt.Errorf("%w; move it away, or use another folder", err)
+	}
+	return err
 }
 
 // failed wraps an error of the disk, and gives it [bb.ErrFull] if it is for lack of room.

@@ -41,13 +41,13 @@ type Store struct {
 func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
 	db, err := lock(path)
 	if err != nil {
-		return nil, err
+		return nil, advise(err)
 	}
 	db.AllocSize, db.NoFreelistSync = growBy, false
 
 	s := &Store{db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
 	if err := guard(path, func() error { return s.prepare(space) }); err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, errors.Join(advise(err), db.Close())
 	}
 	go s.writer()
 	return s, nil
@@ -56,7 +56,7 @@ func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
 var errNotOurs = errors.New("not a Chilpan board file")
 
 func notOurs(path string) error {
-	return fmt.Errorf("%s is %w; move it away, or use another folder", path, errNotOurs)
+	return fmt.Errorf("%s is %w", path, errNotOurs)
 }
 
 func otherFormat(path, version string) error {

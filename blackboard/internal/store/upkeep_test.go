@@ -97,6 +97,21 @@ func TestATruncatedFileIsRefusedUntouched(t *testing.T) {
 	}
 }
 
+func TestOnlyTheBoardItselfGetsAdviceOnReplacingIt(t *testing.T) {
+	whole, err := os.ReadFile(filled(t, 300))
+	check(t, err)
+	for advice, content := range map[string][]byte{"coordinator restore": whole[:100_000], "move it away": bytes.Repeat([]byte("text\n"), 9000)} {
+		path := newPath(t)
+		check(t, os.WriteFile(path, content, 0o600))
+		if _, err := Open(path, "", nil); err == nil || !strings.Contains(err.Error(), advice) {
+			t.Errorf("as the board: %v, without %q", err, advice)
+		}
+		if _, err := Restore(path, newPath(t), ""); err == nil || !strings.HasPrefix(err.Error(), path) || strings.Contains(err.Error(), advice) {
+			t.Errorf("as a backup: %v", err)
+		}
+	}
+}
+
 func TestAPageOfGarbageIsNoCrash(t *testing.T) {
 	whole, err := os.ReadFile(filled(t, 30))
 	check(t, err)

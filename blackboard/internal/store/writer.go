@@ -49,7 +49,7 @@ func (s *Store) writer() {
 			if err := guard(s.db.Path(), func() error { return s.commit(batch) }); err != nil {
 				// Even a refusal may rest on a write that did not land.
 				for _, w := range batch {
-					w.err = failed("write to", s.db.Path(), err)
+					w.err = failed("write to", s.db.Path(), advise(err))
 				}
 			}
 			for _, w := range batch {
