@@ -21,9 +21,11 @@ func (b *bench) modelSteps() {
 			return b.peer(atOnce, n, append(flags, "--model", model.hello)...).rate()
 		}
 	}
-	rates := b.alternate(func() (rate float64) { rate, receipt = b.conversations(n); return rate }, peer(), peer("--async"))
-	best := better(rates[1], rates[2])
+	rates := b.alternate(func() (rate float64) { rate, receipt = b.conversations(n); return rate },
+		peer(), peer("--async"), peer("--approximate"), peer("--approximate", "--async"))
+	best, guessing := better(rates[1], rates[2]), better(rates[3], rates[4])
 	b.table.add("Whole model steps a second, 64 at once", rates[0].String(), "LangGraph "+best.String(), atLeast(rates[0].median()/best.median(), 1))
+	b.table.add("", "", "estimating tokens from length: "+guessing.String(), fmt.Sprintf("%.2f×", rates[0].median()/guessing.median()))
 	b.table.add("Bytes of receipts for one such step", fmt.Sprintf("%.0f", receipt), "LangGraph keeps none", "")
 }
 
@@ -80,7 +82,7 @@ func (b *bench) scale() {
 
 	var one float64
 	agents := 0
-	for n := 1; n <= b.size(atOnce); n *= 4 {
+	for n := 1; n <= max(b.size(atOnce), 4); n *= 4 {
 		rules, agents = s.addAgents(n-agents, 1, teamFile), n
 		for s.agentsOf(fmt.Sprint("queue", boards)) < n { // until each has loaded its tokenizer
 			work(3 * n)
@@ -100,8 +102,8 @@ func (b *bench) scale() {
 	}
 }
 
-// drain waits for a board's runs. It returns the time from their start to the last
-// one's end, by the coordinator's clock, and their prompt tokens.
+// drain waits for a board's runs. It returns the time from the first lease to the last
+// run's end, by the coordinator's clock, and their prompt tokens.
 func (s *site) drain(board string, want int) (seconds float64, promptTokens int) {
 	var runs []bb.Run
 	for run, err := range s.Runs(s.ctx, bb.Filter{Board: board, Newest: true, Limit: 1}) {
@@ -111,8 +113,14 @@ func (s *site) drain(board string, want int) (seconds float64, promptTokens int)
 		runs = append(runs, s.finish(must(run, err).ID))
 	}
 	expect("runs", len(runs), want)
+	began := time.Now()
+	for task, err := range s.Tasks(s.ctx, bb.Filter{Board: board}) {
+		if must(task, err).Started.Before(began) {
+			began = task.Started
+		}
+	}
 	for _, run := range runs {
-		seconds = max(seconds, run.Updated.Sub(runs[0].Started).Seconds())
+		seconds = max(seconds, run.Updated.Sub(began).Seconds())
 		promptTokens += s.promptTokens(run.ID)
 	}
 	return seconds, promptTokens
@@ -142,15 +150,22 @@ func (b *bench) tokens() {
 	s := b.newSite()
 	defer s.stop()
 	rules, w := s.addAgents(1, 1, s.addModel(0, replyWords)+answerTeam), newWriter(0)
-	var sent, resent, history int
+	var (
+		sent, resent, history int
+		messages              []string // a goal, its answer, the next goal
+	)
 	turns := b.size(200)
 	for range turns {
 		goal := bb.Entry{Board: "chat", Kind: bb.KindGoal, Text: w.prose(replyWords)}
 		run := s.run(rules, goal)
-		sent += s.promptTokens(run.ID)
-		history += countTokens(goal.Text)
-		resent += history
-		history += countTokens(must(s.Entry(s.ctx, run.Result)).Text)
+		tokens := s.promptTokens(run.ID)
+		expectAtLeast("prompt tokens in a turn", tokens, replyWords)
+		sent, messages = sent+tokens, append(messages, goal.Text, must(s.Entry(s.ctx, run.Result)).Text)
+	}
+	for i, message := range b.count(messages) {
+		if history += message.Tokens; i%2 == 0 {
+			resent += history
+		}
 	}
 	b.table.add(fmt.Sprintf("Prompt tokens over %d turns of %d tokens, summaries included", turns, history/turns),
 		strconv.Itoa(sent), fmt.Sprint("resending the history: ", resent), atLeast(float64(resent)/float64(sent), 8))

@@ -21,8 +21,8 @@ const (
 	profileVariable = "CHILPAN_BENCH_PROFILE"
 )
 
-// runChild is a coordinator, an agent or a model. It prints a line when it is ready,
-// answers each line of its input with its live heap, and ends with that input.
+// runChild is a coordinator, an agent, a model or a counter. It prints a line when it is
+// ready, answers each line of its input with its live heap, and ends with that input.
 func runChild(ctx context.Context, name string, args []string) {
 	if dir := os.Getenv(profileVariable); dir != "" {
 		check(os.MkdirAll(dir, 0o755))
@@ -51,6 +51,8 @@ func runChild(ctx context.Context, name string, args []string) {
 		work(ctx, args[0], must(strconv.Atoi(args[1])), args[2])
 	case "model":
 		serveModel(ctx, must(time.ParseDuration(args[0])), must(strconv.Atoi(args[1])))
+	case "counter":
+		printCounts(args[0])
 	}
 }
 

@@ -4,11 +4,16 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"strconv"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/roles"
 )
+
+// planted is the passage that a reader must find.
+const planted = "The board holds one passage."
 
 // funcs work the external roles of the same names. An entry's title is a count.
 var funcs = map[string]roles.Func{
@@ -37,7 +42,10 @@ var funcs = map[string]roles.Func{
 	},
 	// reader makes the coordinator index its board.
 	"reader": func(ctx context.Context, w *roles.Work) ([]bb.Entry, error) {
-		_, err := w.View(ctx)
+		view, err := w.View(ctx)
+		if err == nil && !strings.Contains(view, planted) {
+			err = errors.New("search did not find the board's passage")
+		}
 		return []bb.Entry{{Text: kilobyte()}}, err
 	},
 }

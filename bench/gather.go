@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strconv"
+	"sync/atomic"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
@@ -42,11 +43,16 @@ func (b *bench) finishedRuns() {
 	rules := s.addAgents(1, atOnce, "name: read\nroles:\n  reader: {when: {kind: goal}, engine: external, writes: {kind: note}}")
 	const parts, atOnce = 5, 50
 	each := b.size(50_000 / parts / atOnce)
-	var heap []float64
+	var (
+		heap   []float64
+		boards atomic.Int64
+	)
 	for range parts {
 		s.together(atOnce, func() {
 			for range each {
-				s.run(rules, bb.Entry{Kind: bb.KindGoal, Text: "What does the board hold?"})
+				board := fmt.Sprint("board", boards.Add(1))
+				must(s.Import(s.ctx, bb.Import{Board: board, Entries: []bb.Entry{{Kind: bb.KindPassage, Text: planted}}}))
+				s.run(rules, bb.Entry{Board: board, Kind: bb.KindGoal, Text: "What does the board hold?"})
 			}
 		})
 		heap = append(heap, s.coordinator.liveHeap())

@@ -54,7 +54,7 @@ func main() {
 	}
 
 	b := &bench{ctx: ctx}
-	flag.IntVar(&b.rounds, "rounds", 3, "how often the rows with a peer or a ratio are run; the table has the median")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often the rows steps, chain, model, scale and gather are run; the table has the median")
 	flag.BoolVar(&b.small, "small", false, "do a fiftieth of the work, to see that the benchmark runs")
 	flag.StringVar(&b.profile, "profile", "", "a folder for a CPU profile of each process")
 	flag.StringVar(&b.python, "python", "", "a Python that has bench/requirements.txt (default a new virtual environment)")
@@ -110,5 +110,11 @@ func must[T any](value T, err error) T {
 func expect(what string, got, want int) {
 	if got != want {
 		panic(fmt.Sprintf("%d %s, and there should be %d", got, what, want))
+	}
+}
+
+func expectAtLeast(what string, got, least int) {
+	if got < least {
+		panic(fmt.Sprintf("%d %s, and there should be at least %d", got, what, least))
 	}
 }

@@ -75,12 +75,13 @@ def writing(state: type[Any], use_async: bool) -> Graph:
     return loop(state, astep if use_async else step)
 
 
-def chatting(url: str, use_async: bool) -> Graph:
+def chatting(url: str, use_async: bool, approximate: bool) -> Graph:
     model = ChatOpenAI(model="gpt-4o", base_url=url, api_key=SecretStr("none"), max_completion_tokens=800)
+    counter: Any = "approximate" if approximate else model
 
     def prompt(s: Chat) -> list[Any]:
         messages = [SystemMessage("Carry on from the last message."), *s["messages"]]
-        return trim_messages(messages, max_tokens=PROMPT_TOKENS, token_counter=model, include_system=True)
+        return trim_messages(messages, max_tokens=PROMPT_TOKENS, token_counter=counter, include_system=True)
 
     def step(s: Chat) -> Update:
         return {"left": s["left"] - 1, "messages": [model.invoke(prompt(s))]}
@@ -124,6 +125,13 @@ def used_bytes() -> int:
     return int((pages - free) * size)
 
 
+def steps_stored() -> int:
+    """Each run has two checkpoints before its first step."""
+    with closing(sqlite3.connect(FILE)) as db:
+        query = "SELECT count(*) - 2 * count(DISTINCT thread_id) FROM checkpoints WHERE thread_id != 'warm'"
+        return int(db.execute(query).fetchone()[0])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=int)
@@ -131,14 +139,18 @@ def main() -> None:
     parser.add_argument("--state", choices=STATES, default="last")
     parser.add_argument("--model", help="the URL of a chat model to call in each step")
     parser.add_argument("--async", dest="use_async", action="store_true")
+    parser.add_argument("--approximate", action="store_true", help="trim by an estimate of the tokens, not their count")
     args = parser.parse_args()
 
-    graph = chatting(args.model, args.use_async) if args.model else writing(STATES[args.state], args.use_async)
+    if args.model:
+        graph = chatting(args.model, args.use_async, args.approximate)
+    else:
+        graph = writing(STATES[args.state], args.use_async)
     if args.use_async:
         seconds, ends = asyncio.run(in_tasks(graph, args.runs, args.steps))
     else:
         seconds, ends = in_threads(graph, args.runs, args.steps)
-    steps = sum(args.steps - end["left"] for end in ends)
+    steps = steps_stored()
     if args.state != "last":  # the history must really be there
         steps = sum(len(end["texts"]) for end in ends)
     print(

@@ -73,9 +73,16 @@ func (b *bench) chains(runs, steps int) (rate float64, dir string) {
 	rules := s.addAgents(1, runs, stepTeam)
 	first := func(steps int) bb.Entry { return bb.Entry{Kind: "step", Title: strconv.Itoa(steps), Text: "Begin."} }
 	s.run(rules, first(1))
-	seconds := s.together(runs, func() {
-		expect("tasks", s.run(rules, first(steps)).Tasks, steps+1) // the last finds nothing to do, and is not counted
-	})
+	done := make(chan bb.Run, runs)
+	seconds := s.together(runs, func() { done <- s.run(rules, first(steps)) })
+	for range runs {
+		run, written := <-done, 0
+		expect("tasks", run.Tasks, steps+1) // the last finds nothing to do, and is not counted
+		for e, err := range s.Entries(s.ctx, bb.Filter{Run: run.ID}) {
+			written += len(must(e, err).Text) / 1024
+		}
+		expect("kilobytes of history", written, steps)
+	}
 	return float64(runs*steps) / seconds, s.dir
 }
 

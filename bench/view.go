@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"slices"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -13,6 +14,7 @@ import (
 const (
 	library    = "library"
 	viewBudget = 4000
+	fullView   = viewBudget * 9 / 10
 	dimensions = 384 // as of a small embedding model
 )
 
@@ -82,7 +84,10 @@ func question(n, entries int) bb.Query {
 // counted text. It returns the first one's seconds, the others' milliseconds, and the
 // median milliseconds that tiktoken-go alone takes to count one.
 func (s *site) timeViews(entries int) (cold float64, warm sample, counting float64) {
-	var views []roles.Selection
+	var (
+		texts  []string
+		tokens []int
+	)
 	warmUp := s.size(200)
 	for n := range warmUp + s.size(1000) {
 		began := time.Now()
@@ -91,23 +96,23 @@ func (s *site) timeViews(entries int) (cold float64, warm sample, counting float
 		case n == 0:
 			cold = took.Seconds()
 		case n >= warmUp:
-			warm, views = append(warm, took.Seconds()*1000), append(views, roles.Selection{Text: view.Text, Tokens: view.Tokens})
+			warm, texts, tokens = append(warm, took.Seconds()*1000), append(texts, view.Text), append(tokens, view.Tokens)
 		}
 	}
-	var counts sample // taken afterwards, or the views would pay for collecting tiktoken-go's garbage
-	for _, view := range views {
-		began := time.Now()
-		expect("tokens in the view", view.Tokens, countTokens(view.Text))
-		counts = append(counts, time.Since(began).Seconds()*1000*viewBudget/float64(view.Tokens))
+	var counts sample
+	for i, c := range s.count(texts) {
+		expect("tokens in the view", tokens[i], c.Tokens)
+		expectAtLeast("tokens in the view", c.Tokens, fullView)
+		counts = append(counts, c.Milliseconds)
 	}
 	return cold, warm, counts.median()
 }
 
-// timeVectorViews gives every entry a random vector. The embedding of a query is not timed.
+// timeVectorViews gives every entry a random vector, and every query that of an entry
+// which its words do not lead to. The embedding of a query is not timed.
 func (s *site) timeVectorViews(entries int) (ms sample) {
-	w := newWriter(0)
-	vector := func() []float32 {
-		v := make([]float32, dimensions)
+	vector := func(entry int) []float32 {
+		w, v := newWriter(uint64(entry)), make([]float32, dimensions)
 		for i := range v {
 			v[i] = float32(w.NormFloat64())
 		}
@@ -116,16 +121,20 @@ func (s *site) timeVectorViews(entries int) (ms sample) {
 	for from := 0; from < entries; from += 1000 {
 		var batch []protocol.Embedding
 		for i := from; i < min(from+1000, entries); i++ {
-			batch = append(batch, protocol.Embedding{Entry: bb.EntryID(i + 1), Vector: vector()})
+			batch = append(batch, protocol.Embedding{Entry: bb.EntryID(i + 1), Vector: vector(i + 1)})
 		}
 		check(protocol.Of(s.Client).Embed(s.ctx, "random", batch))
 	}
 	for n := range 1 + s.size(200) {
-		q := question(n, entries)
-		q.Model, q.Vector = "random", vector()
+		q, near := question(n, entries), entries-n
+		q.Model, q.Vector = "random", vector(near)
 		began := time.Now()
-		must(roles.Select(s.ctx, s.Client, q, roles.SelectOptions{Budget: viewBudget}))
+		view := must(roles.Select(s.ctx, s.Client, q, roles.SelectOptions{Budget: viewBudget}))
 		ms = append(ms, time.Since(began).Seconds()*1000)
+		expectAtLeast("tokens in the view", view.Tokens, fullView)
+		if !slices.ContainsFunc(append(view.Included, view.Omitted...), func(p bb.Placement) bool { return int(p.ID) == near }) {
+			panic(fmt.Sprintf("a view did not weigh e%d, whose vector is the query's", near))
+		}
 	}
 	return ms[1:]
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pkoukk/tiktoken-go"
 	loader "github.com/pkoukk/tiktoken-go-loader"
 )
 
@@ -63,11 +62,3 @@ func (w *writer) prose(n int) string {
 	}
 	return strings.Join(words, " ")
 }
-
-var encoding = sync.OnceValue(func() *tiktoken.Tiktoken {
-	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
-	return must(tiktoken.GetEncoding(tiktoken.MODEL_O200K_BASE))
-})
-
-// countTokens is tiktoken-go by itself, without Chilpan's cache.
-func countTokens(text string) int { return len(encoding().EncodeOrdinary(text)) }
