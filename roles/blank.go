@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/contract"
 )
 
 // A blank, such as {{draft}}, stands for the text of the inputs of that kind.
@@ -47,7 +48,7 @@ func (j *job) fillIn(ctx context.Context) (bb.Outcome, error) {
 		}
 		for _, input := range j.inputsOf(kind, m.Inputs) {
 			texts[kind] = append(texts[kind], cmp.Or(input.Text, input.Content()))
-			e.Cites = unique(append(e.Cites, input.Cites...))
+			e.Cites = contract.Unique(append(e.Cites, input.Cites...))
 		}
 		if texts[kind] == nil {
 			return bb.Outcome{Cannot: fmt.Sprintf("nobody wrote any %s for this %s", kind, j.lease.Entry.Kind)}, nil
@@ -59,7 +60,7 @@ func (j *job) fillIn(ctx context.Context) (bb.Outcome, error) {
 	if j.role.onlyEscalates() {
 		return bb.Outcome{Cannot: strings.TrimSpace(strings.TrimPrefix(e.Text, "CANNOT:"))}, nil
 	}
-	if err := w.check(e, setOf(e.Cites)); err != nil {
+	if err := w.check(e); err != nil {
 		return bb.Outcome{}, final{fmt.Errorf("the text does not keep to roles.%s.writes: %w", j.role.name, err)}
 	}
 	return bb.Outcome{Entries: []bb.Write{{Entry: e}}}, nil

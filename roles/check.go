@@ -79,11 +79,11 @@ func (j *job) judge(ctx context.Context, a answer) (verdict, error) {
 	if len(tests) == 0 {
 		return verdict{Pass: true}, nil
 	}
-	brief := struct {
-		contract
+	matter := struct {
+		brief
 		Tests   []string
 		Entries []string
-	}{contract: j.role.contract(), Tests: tests}
+	}{brief: j.role.brief(), Tests: tests}
 	for _, e := range a.Entries {
 		text := e.Content()
 		if len(e.Cites) > 0 {
@@ -92,7 +92,7 @@ func (j *job) judge(ctx context.Context, a answer) (verdict, error) {
 		if e.Confidence != nil {
 			text += fmt.Sprint(" (confidence ", *e.Confidence, ")")
 		}
-		brief.Entries = append(brief.Entries, contextview.Quote(text))
+		matter.Entries = append(matter.Entries, contextview.Quote(text))
 	}
 	fields := [][2]string{{"reasons", `{"type":"string"}`}}
 	for _, test := range tests {
@@ -105,7 +105,7 @@ func (j *job) judge(ctx context.Context, a answer) (verdict, error) {
 		purpose: "check", endpoint: j.endpoint(j.role.check.model), reading: a.reading, repairs: 1,
 		view: contextview.Request{
 			Budget: budget, Reply: min(budget*j.role.split.output/100, max(maxVerdictTokens, budget/10)), Inputs: a.citedItems(),
-			System: prompt("check-system", nil), Task: prompt("check-task", brief), Output: prompt("check-output", brief),
+			System: prompt("check-system", nil), Task: prompt("check-task", matter), Output: prompt("check-output", matter),
 		},
 		schema: func(contextview.View) json.RawMessage { return json.RawMessage(object(fields...)) },
 		accept: func(reply llm.Reply, _ contextview.View) (err error) {

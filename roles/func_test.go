@@ -36,14 +36,14 @@ func TestHowAFunctionEndsItsTask(t *testing.T) {
 		"error":      {plain, bb.Entry{Text: "x"}, errors.New("no network"), bb.RunFailed, "no network"},
 		"panic":      {plain, bb.Entry{Text: "panic"}, nil, bb.RunFailed, "panic: on purpose"},
 		"cannot":     {plain, bb.Entry{}, fmt.Errorf("look up: %w", roles.Cannot("no such order")), bb.RunEscalated, "no such order"},
-		"empty":      {plain, bb.Entry{}, nil, bb.RunFailed, "no text"},
+		"empty":      {plain, bb.Entry{}, nil, bb.RunFailed, "the text is empty"},
 		"kind":       {plain, bb.Entry{Kind: "playbook", Text: "x"}, nil, bb.RunFailed, "writes kind answer"},
 		"ghost":      {plain, bb.Entry{Text: "See [e99]."}, nil, bb.RunFailed, "e99 does not exist"},
-		"cite":       {"writes: {kind: answer, cite: true}", bb.Entry{Text: "x"}, nil, bb.RunFailed, "must cite"},
+		"cite":       {"writes: {kind: answer, cite: true}", bb.Entry{Text: "x"}, nil, bb.RunFailed, "cites no source"},
 		"words":      {"writes: {kind: answer, words: [2, 3]}", bb.Entry{Text: "x"}, nil, bb.RunFailed, "2 to 3 words"},
-		"keyed":      {"writes: {kind: answer, keyed: true}", bb.Entry{Text: "x"}, nil, bb.RunFailed, "needs a key"},
-		"confidence": {"writes: {kind: answer, confidence: true}", bb.Entry{Text: "x"}, nil, bb.RunFailed, "needs a confidence"},
-		"schema":     {"writes: {kind: answer, schema: {type: object, required: [n]}}", bb.Entry{Data: []byte(`{}`)}, nil, bb.RunFailed, "missing property 'n'"},
+		"keyed":      {"writes: {kind: answer, keyed: true}", bb.Entry{Text: "x"}, nil, bb.RunFailed, `"key" is missing`},
+		"confidence": {"writes: {kind: answer, confidence: true}", bb.Entry{Text: "x"}, nil, bb.RunFailed, `"confidence" is missing`},
+		"schema":     {"writes: {kind: answer, schema: {type: object, required: [n]}}", bb.Entry{Data: []byte(`{}`)}, nil, bb.RunFailed, `data needs "n"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, external(c.keys), nil)

@@ -8,6 +8,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/contract"
 	"github.com/chilpan/chilpan/internal/llm"
 )
 
@@ -115,7 +116,7 @@ func (a answer) citedItems() []contextview.Item {
 	for _, e := range a.Entries {
 		cites = append(cites, e.Cites...)
 	}
-	items := a.reading.items(a.sources(unique(cites))...)
+	items := a.reading.items(a.sources(contract.Unique(cites))...)
 	for i := range items {
 		items[i].Score, items[i].Why = 1, "cited"
 	}

@@ -27,8 +27,8 @@ func prompt(name string, data any) string {
 	return strings.TrimSpace(text.String())
 }
 
-// A contract is what the templates may say about a role.
-type contract struct {
+// A brief is what the templates may say about a role.
+type brief struct {
 	Name, Is             string
 	DoesNot, Constraints []string
 	Rules                []rule
@@ -44,9 +44,9 @@ type contract struct {
 	Playbooks []string
 }
 
-func (r *role) contract() contract {
+func (r *role) brief() brief {
 	w := r.writes
-	return contract{
+	return brief{
 		Name: r.name, Is: r.is, DoesNot: r.doesNot, Constraints: r.constraints, Rules: r.rules,
 		Kind: w.kind, Structured: w.structured(), Many: w.many, Schema: string(w.schema),
 		Least: w.words[0], Most: w.words[1], Headings: w.headings, Cite: w.cite, Confidence: w.confidence, Keyed: w.keyed,
@@ -55,7 +55,7 @@ func (r *role) contract() contract {
 
 // instruct adds the role's budget and instructions to what was read.
 func (r *role) instruct(read *reading) contextview.Request {
-	c := r.contract()
+	c := r.brief()
 	for _, playbook := range read.Playbooks {
 		c.Playbooks = append(c.Playbooks, contextview.Quote(playbook.Content()))
 	}

@@ -10,6 +10,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/contract"
 	"github.com/chilpan/chilpan/internal/llm"
 	"github.com/chilpan/chilpan/internal/prose"
 )
@@ -91,7 +92,7 @@ func (s summariser) summarise(ctx context.Context, items []contextview.Item, lim
 		e.Text, e.Data, err = s.excerpt(items, limit), json.RawMessage(`{"cut":true}`), nil
 	}
 	shown := setOf(citable)
-	e.Cites = slices.DeleteFunc(unique(marks(e.Text)), func(id bb.EntryID) bool { return !shown[id] })
+	e.Cites = slices.DeleteFunc(contract.Unique(marks(e.Text)), func(id bb.EntryID) bool { return !shown[id] })
 	return e, err
 }
 

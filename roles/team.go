@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 )
@@ -125,7 +127,7 @@ type writes struct {
 	kind       string
 	many       int             // at most this many entries; zero means exactly one
 	schema     json.RawMessage // of data, with its keys in the author's order
-	checkData  func(json.RawMessage) error
+	compiled   *jsonschema.Schema
 	words      [2]int // least and most; zeros mean any number
 	headings   []string
 	cite       bool

@@ -7,20 +7,21 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/chilpan/chilpan/internal/contract"
 )
 
 func TestCheckDataSaysWhatToChange(t *testing.T) {
 	clearModelEnv(t)
-	check := parseTeam(t, writerWrites(`schema: {
+	schema := parseTeam(t, writerWrites(`schema: {
       type: object, required: [ok], additionalProperties: false,
       $defs: {score: {type: number, minimum: 0, maximum: 0.5}},
       properties: {
         ok: {type: boolean}, score: {$ref: "#/$defs/score"}, mood: {enum: [glad, sad]}, day: {format: date},
         note: {anyOf: [{type: "null"}, {type: string, maxLength: 3}]},
-        tags: {maxItems: 2, uniqueItems: true, items: {pattern: "^[a-z]+$"}}}}`)).roles["writer"].writes.checkData
+        tags: {maxItems: 2, uniqueItems: true, items: {pattern: "^[a-z]+$"}}}}`)).roles["writer"].writes.compiled
 	for _, test := range []struct{ data, want string }{
 		{`{"ok": true, "note": null, "day": "2024-02-29"}`, `<nil>`},
-		{``, `data is missing`},
 		{`{"ok": true} {}`, `data is not valid JSON`},
 		{`[]`, `data must be of type object, not array`},
 		{`{"b": 1, "a": 2}`, `data needs "ok"; data must not have "a", "b"`},
@@ -35,7 +36,7 @@ func TestCheckDataSaysWhatToChange(t *testing.T) {
 		},
 		{`{"ok": true, "` + strings.Repeat("x", 999) + `": 1}`, `data must not have "` + strings.Repeat("x", 180)},
 	} {
-		if got := fmt.Sprint(check(json.RawMessage(test.data))); got != test.want {
+		if got := fmt.Sprint(contract.CheckData(schema, json.RawMessage(test.data))); got != test.want {
 			t.Errorf("%.60s\n got %s\nwant %s", test.data, got, test.want)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/chilpan/chilpan/configs"
+	"github.com/chilpan/chilpan/internal/contract"
 )
 
 var updateSchema = flag.Bool("update-schema", false, "rewrite configs/team.schema.json")
@@ -39,7 +40,7 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 // editorComplaint checks a team file against the published schema alone.
 func editorComplaint(t testing.TB, source string) error {
 	t.Helper()
-	schema, err := compileDataSchema(configs.Schema())
+	schema, err := contract.Compile(configs.Schema())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +48,7 @@ func editorComplaint(t testing.TB, source string) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return checkAgainst(schema, root.appendJSON(nil))
+	return contract.CheckData(schema, root.appendJSON(nil))
 }
 
 func TestPublishedSchemaCatchesSlips(t *testing.T) {

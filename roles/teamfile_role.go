@@ -145,3 +145,15 @@ func asRange(into *[2]int) form {
 		return nil
 	}}
 }
+
+// checkPerson refuses what a person's reply has no way to give.
+func (r *role) checkPerson(n *node) error {
+	if r.engine == enginePerson && (r.writes.keyed || r.writes.confidence) {
+		key := n.find("writes", "confidence")
+		if r.writes.keyed {
+			key = n.find("writes", "keyed")
+		}
+		return key.keyAt.errorf(`%s has %q, but a person's reply is only text and data; ask for it in "schema"`, n, key.key)
+	}
+	return nil
+}

@@ -101,7 +101,7 @@ func parseTeam(t *testing.T, source string) *Team {
 
 func wantSame(t *testing.T, want, got any) {
 	t.Helper()
-	ignore := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".checkData" || p.Last().String() == ".tree" }, cmp.Ignore())
+	ignore := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".compiled" || p.Last().String() == ".tree" }, cmp.Ignore())
 	if diff := cmp.Diff(want, got, ignore, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}

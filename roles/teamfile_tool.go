@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/contract"
 )
 
 const (
@@ -92,7 +93,7 @@ func asInputSchema(into *json.RawMessage) form {
 			return n.errorf("%s must be a JSON Schema with type: object, since arguments have names", n)
 		}
 		*into = n.appendJSON(nil)
-		if _, err := compileDataSchema(*into); err != nil {
+		if _, err := contract.Compile(*into); err != nil {
 			return locateSchemaError(n, err)
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chilpan/chilpan/internal/contract"
 	"github.com/chilpan/chilpan/internal/llm"
 )
 
@@ -44,7 +45,7 @@ func TestInventedArguments(t *testing.T) {
 		{nested, `{"a":[null,{"c":1}]}`, `arguments.a.1 must not have "c"; it takes "b"`},
 		{`{"properties":{"a":{"pattern":"^(?!x)"}}}`, `{"a":"y"}`, ""},
 	} {
-		input, err := compileDataSchema([]byte(c.schema), skipForeignPatterns)
+		input, err := contract.Compile([]byte(c.schema), skipForeignPatterns)
 		if err != nil {
 			t.Fatal(err)
 		}

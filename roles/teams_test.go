@@ -190,5 +190,5 @@ func TestTeamStarter(t *testing.T) {
 func TestBlanksKeepToWhatARoleWrites(t *testing.T) {
 	w := newWorld(t, "result: answer\nroles:\n  echo: {when: {kind: goal}, engine: quote, task: '{{ goal }} {{goal}}', writes: {kind: answer, words: [3, 5]}}", says())
 	w.wantResult(w.run("CANNOT: stop", bb.RunDone), "CANNOT: stop CANNOT: stop")
-	w.run("Short.", bb.RunFailed, "roles.echo.writes", "2 words")
+	w.run("Short.", bb.RunFailed, "roles.echo.writes", "words, and has 2")
 }

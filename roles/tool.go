@@ -11,6 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/contract"
 	"github.com/chilpan/chilpan/internal/llm"
 	"github.com/chilpan/chilpan/internal/tools"
 	"github.com/chilpan/chilpan/internal/version"
@@ -95,7 +96,7 @@ func (j *job) functions(ctx context.Context) ([]function, error) {
 		taken[f.Name] = true
 
 		var err error
-		if f.input, err = compileDataSchema(f.Schema, skipForeignPatterns); err != nil {
+		if f.input, err = contract.Compile(f.Schema, skipForeignPatterns); err != nil {
 			return nil, final{fmt.Errorf("tool %s: the input schema of %s is not valid, so leave it out with only: %w", f.tool.name, f.own, err)}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/chilpan/chilpan/internal/contract"
 	"github.com/chilpan/chilpan/internal/llm"
 	"github.com/chilpan/chilpan/internal/tools"
 )
@@ -25,7 +26,7 @@ func resolve(call llm.ToolCall, functions []function) (function, tools.Arguments
 		arguments, err := tools.ParseArguments(call.Arguments)
 		if err == nil {
 			value := map[string]any(arguments)
-			err = cmp.Or(checkInvented("arguments", value, f.input), checkValue("arguments", value, f.input))
+			err = cmp.Or(checkInvented("arguments", value, f.input), contract.CheckValue("arguments", value, f.input))
 		}
 		return f, arguments, err
 	}
@@ -61,7 +62,7 @@ func checkInvented(path string, value any, schemas ...*jsonschema.Schema) error 
 		}
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			if listed[key] == nil && lists && !open {
-				return fmt.Errorf("%s must not have %.64q; it takes %s", path, key, cmp.Or(jsonValues(slices.Sorted(maps.Keys(listed))), "nothing"))
+				return fmt.Errorf("%s must not have %.64q; it takes %s", path, key, cmp.Or(contract.Values(slices.Sorted(maps.Keys(listed))), "nothing"))
 			}
 			if err := checkInvented(path+"."+key, v[key], listed[key]...); err != nil {
 				return err

@@ -180,7 +180,7 @@ func (c *conversation) takeTurn(ctx context.Context, reply llm.Reply) error {
 	}
 	n := len(c.turns) + 1
 	if n%c.role.remindEvery == 0 {
-		turn.after = prompt("constraints", c.role.contract())
+		turn.after = prompt("constraints", c.role.brief())
 	}
 	if n == c.role.turns {
 		turn.after = strings.TrimSpace(turn.after + "\n\n" + prompt("tool-limit", nil))

@@ -1,12 +1,11 @@
 package roles
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/contract"
 	"github.com/chilpan/chilpan/internal/prose"
 )
 
@@ -28,7 +27,7 @@ func citable(shown []bb.Entry) []bb.EntryID {
 	for _, e := range shown {
 		ids = append(ids, shownIDs(e)...)
 	}
-	return unique(ids)
+	return contract.Unique(ids)
 }
 
 func shownIDs(e bb.Entry) []bb.EntryID {
@@ -54,10 +53,13 @@ func (w writes) validate(entries []bb.Write, citable []bb.EntryID) error {
 		if w.visibleTo != nil {
 			e.VisibleTo = w.visibleTo
 		}
-		e.Cites = unique(append(e.Cites, marks(e.Text)...))
-		if err := w.check(*e, shown); err != nil {
-			if len(entries) > 1 {
-				return fmt.Errorf("in entry %d, %w", i+1, err)
+		if err := w.admit(e, shown); err != nil {
+			if len(entries) == 1 {
+				return err
+			}
+			err = fmt.Errorf("in entry %d, which starts %.40q, %w", i+1, e.Content(), err)
+			if prose.CountWords(e.Text) < w.words[0] { // a small model repeats a fragment unless it may drop it
+				err = fmt.Errorf("%w; correct that entry or leave it out", err)
 			}
 			return err
 		}
@@ -65,35 +67,21 @@ func (w writes) validate(entries []bb.Write, citable []bb.EntryID) error {
 	return nil
 }
 
-func (w writes) check(e bb.Entry, shown map[bb.EntryID]bool) error {
+func (w writes) admit(e *bb.Entry, shown map[bb.EntryID]bool) (err error) {
+	if e.Cites, err = contract.Citations(*e); err != nil {
+		return err
+	}
 	for _, id := range e.Cites {
 		if !shown[id] {
 			return fmt.Errorf("it cites %s, which is not one of the sources shown", id)
 		}
 	}
-	for _, heading := range w.headings {
-		if !prose.HasHeading(e.Text, heading) {
-			return fmt.Errorf("the heading %q is missing", heading)
-		}
-	}
-	least, most := w.words[0], w.words[1]
-	switch n := prose.CountWords(e.Text); {
-	case strings.TrimSpace(e.Content()) == "":
-		return errors.New("the text is empty")
-	case most > 0 && (n < least || n > most):
-		return fmt.Errorf("the text has %d words, and must have %d to %d", n, least, most)
-	case w.cite && len(e.Cites) == 0:
-		return errors.New("it cites no source; put the id of each source that you used in square brackets")
-	case w.keyed && e.Key == "":
-		return errors.New(`"key" is missing`)
-	case w.confidence && e.Confidence == nil:
-		return errors.New(`"confidence" is missing`)
-	case w.schema != nil && e.Data == nil:
-		return errors.New(`"data" is missing`)
-	case w.schema != nil:
-		if err := w.checkData(e.Data); err != nil {
-			return err
-		}
+	return w.check(*e)
+}
+
+func (w writes) check(e bb.Entry) error {
+	if err := contract.Check(e, w.terms(), w.compiled); err != nil {
+		return err
 	}
 	return e.Validate()
 }
@@ -104,14 +92,4 @@ func setOf(ids []bb.EntryID) map[bb.EntryID]bool {
 		set[id] = true
 	}
 	return set
-}
-
-// unique keeps the first of each id, in order.
-func unique(ids []bb.EntryID) []bb.EntryID {
-	seen := map[bb.EntryID]bool{}
-	return slices.DeleteFunc(ids, func(id bb.EntryID) bool {
-		again := seen[id]
-		seen[id] = true
-		return again
-	})
 }

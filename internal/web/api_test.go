@@ -90,7 +90,7 @@ func (g *rig) workARunFromOutside() {
 	for range 2 {
 		finder := g.lease("finder")
 		finder.ask(200, "input", "").has("task", "Find it.").has("entry.kind", "question").has("inputs.*.kind", "goal").says("SOURCE: [e1]")
-		finder.ask(400, "finish", `"entries": [{"text": "Trust me."}]`).says("must cite")
+		finder.ask(400, "finish", `"entries": [{"text": "Trust me."}]`).says("cites no source")
 		finder.ask(200, "view", `"budget": 300`).says("SOURCE: [e1]")
 		finder.ask(200, "material", `"kinds": ["passage"]`).has("hits.*.id", "e1") // Acme's is behind a wall
 		finder.ask(204, "finish", `"entries": [{"text": "Fifteen seconds.", "cites": ["e1"]}]`)

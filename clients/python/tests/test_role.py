@@ -78,9 +78,9 @@ def test_failures_give_their_cause(site, client):
         'unknown field "txet"': lambda: {"txet": "x"},
         "at most 2": lambda: [good] * 3,
         "1 to 3 words": lambda: good | {"text": "far too many words here"},
-        "must cite": lambda: good | {"text": "Trust me"},
+        "cites no source": lambda: good | {"text": "Trust me"},
         "e999": lambda: good | {"cites": ["e999"]},
-        "missing property": lambda: good | {"data": {}},
+        "data needs": lambda: good | {"data": {}},
         "writes kind answer": lambda: good | {"kind": "other"},
     }
     site.work(lambda job: cases.get(job.entry.text, lambda: good)())

@@ -1,0 +1,74 @@
+package contract
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// The compiler wants an address for every schema. Nothing is loaded from it.
+const (
+	schemaBase = "chilpan:///"
+	schemaURL  = schemaBase + "schema"
+)
+
+// A complaint goes into a repair prompt, where it takes room from sources.
+const (
+	maxFlaws      = 3
+	maxFlawLength = 200
+)
+
+// Local takes that made-up address out of the compiler's messages.
+func Local(text string) string {
+	return strings.NewReplacer(schemaURL, "", schemaBase, "").Replace(text)
+}
+
+// Compile reads a JSON Schema, which can refer to no file or URL.
+func Compile(source json.RawMessage, options ...func(*jsonschema.Compiler)) (*jsonschema.Schema, error) {
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // of no scheme; the default reads files
+	compiler.AssertFormat()
+	for _, option := range options {
+		option(compiler)
+	}
+	if err := compiler.AddResource(schemaURL, document); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(schemaURL)
+}
+
+// CheckData says in one line how data must change to satisfy schema.
+func CheckData(schema *jsonschema.Schema, data json.RawMessage) error {
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err != nil {
+		return errors.New("data is not valid JSON")
+	}
+	return CheckValue("data", value, schema)
+}
+
+// CheckValue is CheckData for a decoded value, which its complaints call name.
+func CheckValue(name string, value any, schema *jsonschema.Schema) error {
+	err := schema.Validate(value)
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err
+	}
+	var complaints []string
+	for _, flaw := range flawsOf(invalid) {
+		path := strings.Join(append([]string{name}, flaw.InstanceLocation...), ".")
+		oneLine := strings.Join(strings.Fields(path+" "+describeFlaw(flaw.ErrorKind)), " ")
+		complaints = append(complaints, fmt.Sprintf("%.*s", maxFlawLength, oneLine))
+	}
+	if more := len(complaints) - maxFlaws; more > 0 {
+		complaints = append(complaints[:maxFlaws], fmt.Sprintf("and %d more", more))
+	}
+	return errors.New(strings.Join(complaints, "; "))
+}

@@ -1,0 +1,20 @@
+package roles
+
+import (
+	"testing"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+func TestOnlyAFragmentMayBeLeftOutOfARepair(t *testing.T) {
+	w := writes{kind: "finding", many: 2, words: [2]int{2, 3}}
+	for text, want := range map[string]string{
+		"Finished":           `in entry 2, which starts "Finished", the text must have 2 to 3 words, and has 1; correct that entry or leave it out`,
+		"One word too many.": `in entry 2, which starts "One word too many.", the text must have 2 to 3 words, and has 4`,
+	} {
+		err := w.validate([]bb.Write{{Entry: bb.Entry{Text: "Leases expire."}}, {Entry: bb.Entry{Text: text}}}, nil)
+		if err == nil || err.Error() != want {
+			t.Errorf(" got %v\nwant %s", err, want)
+		}
+	}
+}
