@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -60,5 +62,16 @@ func TestLogger(t *testing.T) {
 	}
 	if _, err := (&Flags{level: "loud"}).Logger(&out, zap.InfoLevel); !errors.Is(err, bb.ErrInvalid) {
 		t.Errorf("an unknown level gave %v", err)
+	}
+}
+
+func TestTheFoldersTokenHoldsWithAnOutsideServer(t *testing.T) {
+	t.Setenv("CHILPAN_TOKEN", "")
+	f, _ := parse(t, "--dir", t.TempDir(), "--server=nats://elsewhere")
+	if err := os.WriteFile(filepath.Join(f.Dir, "token"), []byte("sesame\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if token, err := f.HTTPToken(); token != "sesame" || err != nil {
+		t.Errorf("got %q, %v", token, err)
 	}
 }

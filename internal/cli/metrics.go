@@ -1,33 +1,13 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/observe"
-	"github.com/chilpan/chilpan/internal/wire"
 )
-
-// HTTPToken is empty if there is none: a coordinator on the user's NATS keeps no token.
-func (f *Flags) HTTPToken() (string, error) {
-	if token := strings.TrimSpace(os.Getenv("CHILPAN_TOKEN")); token != "" || f.ServerURL() != "" {
-		return token, nil
-	}
-	token, err := os.ReadFile(filepath.Join(f.Dir, wire.TokenFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("read the coordinator's token: %w", err)
-	}
-	return strings.TrimSpace(string(token)), nil
-}
 
 // BindMetrics adds --metrics to a command that runs for long.
 func (f *Flags) BindMetrics(cmd *cobra.Command) {
