@@ -1,6 +1,7 @@
 name: debate
 description: Two sides argue a motion for at most six turns. A moderator picks who speaks, and a judge decides.
 result: decision
+posted: [note]                      # as coding assistants do, over MCP
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}
@@ -14,7 +15,7 @@ roles:
     is: pro, the speaker for the motion
     constraints: [Do not repeat an earlier argument.]
     task: The goal is the motion. Give one argument for it, in at most three sentences.
-    sees: {kinds: [passage]}
+    sees: {kinds: [passage, note]}
     budget: 4000
     writes: {kind: argument}
 
@@ -25,7 +26,7 @@ roles:
     is: con, the speaker against the motion
     constraints: [Do not repeat an earlier argument.]
     task: The goal is the motion. Give one argument against it, in at most three sentences.
-    sees: {kinds: [passage]}
+    sees: {kinds: [passage, note]}
     budget: 4000
     writes: {kind: argument}
 

@@ -1,6 +1,7 @@
 name: research
 description: Plans questions, researches them in parallel, and writes an answer with citations.
 result: answer
+posted: [note]                      # as coding assistants do, over MCP
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}
@@ -23,7 +24,7 @@ roles:
     is: a careful researcher
     constraints: [Use only the sources shown.]
     task: Answer the question in full sentences, with what the sources say about it.
-    sees: {kinds: [passage], history: false}
+    sees: {kinds: [passage, note], history: false}
     budget: 2500
     writes: {kind: finding, many: 3, words: [5, 120], cite: true}
 
@@ -32,6 +33,8 @@ roles:
     when: {kind: goal, gather: [finding]}
     is: a technical writer
     constraints: [Use only the sources shown.]
+    rules:
+      - {if: there is no finding, then: say that you cannot}
     task: Answer the goal from the findings.
     sees: {kinds: []}
     budget: 4000

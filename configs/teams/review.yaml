@@ -1,6 +1,7 @@
 name: review
 description: Drafts, critiques and revises for at most three rounds. Only an accepted draft is a result.
 result: answer
+posted: [note]                      # as coding assistants do, over MCP
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}
@@ -18,7 +19,7 @@ roles:
     rules:
       - {if: there is a critique, then: write the whole draft again with its faults fixed}
     task: Write what the goal asks for.
-    sees: {kinds: [passage], history: false}
+    sees: {kinds: [passage, note], history: false}
     budget: 6000
     writes: {kind: draft}
 
@@ -30,7 +31,7 @@ roles:
       - {if: the draft does all that the goal asks, then: say so and set accept to true}
       - {if: it does not, then: say what to fix and set accept to false}
     task: Judge the draft against the goal, in at most three sentences.
-    sees: {kinds: [passage], history: false}
+    sees: {kinds: [passage, note], history: false}
     budget: 6000
     writes:
       kind: critique

@@ -1,6 +1,7 @@
 name: starter
 description: Answers a question from your documents, and has the answer checked.
 result: answer                      # the kind of entry that answers a run
+posted: [note]                      # kinds that come from outside; assistants post notes
 
 model:                              # any OpenAI-compatible endpoint; a role may have its own
   name: ${CHILPAN_MODEL:-gpt-4.1-mini}
@@ -25,7 +26,7 @@ roles:
       - {if: the sources answer only a part, then: say what is missing}
     task: Answer the goal.
 
-    sees: {kinds: [passage]}        # what search may bring in; --docs makes passages
+    sees: {kinds: [passage, note]}  # what search may bring in; --docs makes passages
     budget: 4000                    # tokens of one whole request and its reply
 
     writes:                         # a reply that breaks these goes back for repair

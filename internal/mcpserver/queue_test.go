@@ -48,7 +48,7 @@ func TestASilentAssistantLosesItsTask(t *testing.T) {
 }
 
 func TestAssistantsAreHeldToTheRolesWrites(t *testing.T) {
-	a := newAssistant(t, newBoard(t), Options{Teams: teamFile(t, `
+	a := newAssistant(t, newBoard(t), Options{Slots: 2, Teams: teamFile(t, `
 name: audit
 result: answer
 roles:
@@ -69,4 +69,15 @@ roles:
 	found := []args{{"text": "A leak.", "data": args{"line": 1}}, {"text": "A race.", "data": args{"line": 2}}}
 	a.says("complete", args{"lease": lease, "entries": found}, "Stored: e2 e3")
 	a.says("follow", args{"run": "e1", "wait": maxWait}, "is done.*A leak.*A race")
+}
+
+func TestABuiltInTeamDrawsOnNotes(t *testing.T) {
+	a := newAssistant(t, newBoard(t), Options{Slots: 1})
+	a.says("post", args{"text": "Deploys are on Friday."}, "e1")
+	a.says("run", args{"team": "quotes", "goal": "When are deploys?", "wait": maxWait}, "is done.*Deploys are on Friday")
+}
+
+func TestARunThatNobodyWorksNamesItsTeam(t *testing.T) {
+	a := newAssistant(t, newBoard(t), Options{})
+	a.says("run", args{"team": "quotes", "goal": "When are deploys?", "wait": 1}, "agent --team quotes")
 }

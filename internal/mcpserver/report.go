@@ -48,7 +48,7 @@ func (c *call) outlook(run bb.Run) string {
 	case c.working[run.ID]:
 		return ""
 	}
-	return "Nobody is working on it. A person can start an agent for its team: agent --team\n"
+	return fmt.Sprintf("Nobody is working on it. A person can start: agent --team %s, or with that team's file.\n", brief(run.Team, 20))
 }
 
 // runs lists those of every board, as the queue spans them all.

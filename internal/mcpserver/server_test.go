@@ -48,7 +48,7 @@ type assistant struct {
 }
 
 func newAssistant(t *testing.T, board *bb.Client, o Options) assistant {
-	o.Board, o.Budget, o.Hold, o.Slots = "shared", cmp.Or(o.Budget, 4000), cmp.Or(o.Hold, time.Hour), 2
+	o.Board, o.Budget, o.Hold = "shared", cmp.Or(o.Budget, 4000), cmp.Or(o.Hold, time.Hour)
 	s := must(New(t.Context(), board, o))
 	t.Cleanup(s.Close)
 	near, far := mcp.NewInMemoryTransports()
