@@ -96,7 +96,7 @@ type Query struct {
 	Kinds   []string `json:"kinds,omitempty"`   // default: all but system entries
 	As      *Reader  `json:"as,omitempty"`      // nil looks behind every wall
 	Literal bool     `json:"literal,omitempty"` // only entries that hold one of the words themselves
-	Limit   int      `json:"limit,omitempty"`   // zero means all
+	Limit   int      `json:"limit,omitempty"`   // zero means all; in a task's material, below zero means no search
 
 	// Vector is what Model made of Text. It is compared with the entries' vectors.
 	Model  string    `json:"model,omitempty"`

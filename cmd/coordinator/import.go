@@ -57,7 +57,7 @@ imported, and the exit code is 1.`,
 	}
 	cmd.Flags().StringVar(&o.Board, "board", "", "the board, which is made if it is new")
 	cmd.Flags().StringVar(&o.Scope, "scope", "", "keep the entries from tasks in other scopes")
-	cmd.Flags().BoolVar(&o.Wake, "wake", false, "let the entries start runs of the board's team")
+	cmd.Flags().BoolVar(&o.Wake, "wake", false, "let new or changed entries start runs of the board's team")
 	require(cmd, "board")
 	return cmd
 }

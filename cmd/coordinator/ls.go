@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,9 @@ var entryColumns = columns[bb.Entry]{
 		text := e.Content()
 		if e.Key != "" && e.Source == "" {
 			text = e.Key + ": " + text
+		}
+		if len(e.VisibleTo) > 0 {
+			text = "(only for " + strings.Join(e.VisibleTo, ", ") + ") " + text
 		}
 		if e.Scope != "" {
 			text = "(" + e.Scope + ") " + text

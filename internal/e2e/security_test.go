@@ -64,6 +64,7 @@ func TestTheEmbeddedServerNeedsItsTokenAndCanRequireTLS(t *testing.T) {
 	match(t, s.run("run", "--team", "team.yaml", "--slots", "0", "Go."), "heard") // on this machine, with no flag
 
 	remote.agent().exits(1).says("not trusted")
+	s.start("coordinator", "boards", "--server", "tls://"+strings.Replace(address, "127.0.0.1", "localhost", 1), "--tls-ca", "cert.pem").exits(1).says("for another name")
 	s.start("coordinator", "boards", "--server", "tls://"+address, "--tls-ca", "cert.pem").exits(1).says("refused the connection")
 	remote.start("coordinator", "boards", "--tls-ca", "team.yaml").exits(2).says("no PEM certificate")
 }

@@ -143,7 +143,7 @@ func fields(e bb.Entry) (f where.Fields) {
 // circumstance explains an entry that meets the role's conditions and has no task.
 func (q *inquiry) circumstance(ctx context.Context) (Cause, error) {
 	e := q.entry
-	imported := because("imported", "%s was imported, and imported entries wake nobody without import --wake", e.ID)
+	imported := because("imported", "%s was imported, and imported entries wake nobody unless --wake is given when they are first written", e.ID)
 	switch {
 	case e.Run == 0 && e.Parent != 0:
 		return because("no_run", "%s is beneath %s, which is in no run, and only an entry with no parent starts one", e.ID, e.Parent), nil

@@ -91,12 +91,15 @@ func (a Address) secure() ([]nats.Option, error) {
 // nil for any other.
 func (a Address) refusal(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, misnamed := errors.AsType[x509.HostnameError](err)
 	alert, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case a.Token != "": // it came from a file, which may just be stale
 		return nil
 	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
 		return fmt.Errorf("NATS at %s refused the connection: give its token or password in the URL, as in nats://TOKEN@host:4222, or a valid credentials file", a)
+	case misnamed:
+		return fmt.Errorf("NATS at %s has a certificate for another name; use that one in the URL: %w", a, err)
 	case untrusted:
 		return fmt.Errorf("NATS at %s is not trusted; give the file of its TLS authority: %w", a, err)
 	case errors.Is(err, nats.ErrSecureConnWanted):
