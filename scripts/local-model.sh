@@ -2,7 +2,7 @@
 # Serves a small open model on 127.0.0.1 with llama.cpp. See docs/local-model.md.
 set -euo pipefail
 
-model=HuggingFaceTB/SmolLM2-1.7B-Instruct
+model=HuggingFaceTB/SmolLM3-3B
 port=8080
 llama_build=9222
 usage="usage: $0 [--port N] [MODEL]   (defaults: --port $port $model)"
