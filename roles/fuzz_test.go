@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/contract"
 	"github.com/chilpan/chilpan/internal/wire"
 )
 
@@ -17,7 +18,8 @@ func wantKept(t *testing.T, w writes, outcome bb.Outcome, err error) {
 		t.Errorf("%+v: %v", outcome, err)
 	}
 	for _, e := range outcome.Entries {
-		unseen := slices.ContainsFunc(append(marks(e.Text), e.Cites...), func(id bb.EntryID) bool { return id != 1 })
+		marks, err := contract.Marks(e.Text)
+		unseen := err != nil || slices.ContainsFunc(append(marks, e.Cites...), func(id bb.EntryID) bool { return id != 1 })
 		if e.Validate() != nil || unseen || w.cite && len(e.Cites) == 0 {
 			t.Errorf("%+v passed", e)
 		}

@@ -91,8 +91,7 @@ func (s summariser) summarise(ctx context.Context, items []contextview.Item, lim
 		s.log.Warn("the model gave no short enough summary, so the text is cut without it")
 		e.Text, e.Data, err = s.excerpt(items, limit), json.RawMessage(`{"cut":true}`), nil
 	}
-	shown := setOf(citable)
-	e.Cites = slices.DeleteFunc(contract.Unique(marks(e.Text)), func(id bb.EntryID) bool { return !shown[id] })
+	e.Cites = contract.Unique(knownMarks(e.Text, setOf(citable)))
 	return e, err
 }
 
@@ -151,10 +150,8 @@ func (q quoted) Count(text string) int { return q.Counter.Count(contextview.Quot
 func keepMarks(text string, known map[bb.EntryID]bool) string {
 	return strings.TrimSpace(prose.Mark.ReplaceAllStringFunc(text, func(cited string) string {
 		kept := ""
-		for _, id := range marks(cited) {
-			if known[id] {
-				kept += "[" + id.String() + "]"
-			}
+		for _, id := range knownMarks(cited, known) {
+			kept += "[" + id.String() + "]"
 		}
 		return kept
 	}))

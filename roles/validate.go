@@ -9,15 +9,10 @@ import (
 	"github.com/chilpan/chilpan/internal/prose"
 )
 
-// marks returns the ids that a text cites. One too long to be an id reads as e0.
-func marks(text string) []bb.EntryID {
-	var ids []bb.EntryID
-	for _, name := range prose.Cited(text) {
-		var id bb.EntryID
-		_ = id.UnmarshalText([]byte(name))
-		ids = append(ids, id)
-	}
-	return ids
+// knownMarks returns those of the ids that a text cites which are known.
+func knownMarks(text string, known map[bb.EntryID]bool) []bb.EntryID {
+	ids, _ := contract.Marks(text) // what is no id is not known either
+	return slices.DeleteFunc(ids, func(id bb.EntryID) bool { return !known[id] })
 }
 
 // citable returns the ids that stand in a view: those of its entries, and the
@@ -34,8 +29,7 @@ func shownIDs(e bb.Entry) []bb.EntryID {
 	if len(e.Cites) == 0 {
 		return []bb.EntryID{e.ID}
 	}
-	cited := setOf(e.Cites)
-	return append([]bb.EntryID{e.ID}, slices.DeleteFunc(marks(e.Text), func(id bb.EntryID) bool { return !cited[id] })...)
+	return append([]bb.EntryID{e.ID}, knownMarks(e.Text, setOf(e.Cites))...)
 }
 
 // validate holds entries to the role's contract, whoever wrote them. It fills in

@@ -14,17 +14,27 @@ import (
 	"github.com/chilpan/chilpan/internal/prose"
 )
 
+// Marks returns the ids that a text cites. One too long to be an id is left out,
+// and the error names the first such.
+func Marks(text string) (ids []bb.EntryID, err error) {
+	for _, name := range prose.Cited(text) {
+		var id bb.EntryID
+		if id.UnmarshalText([]byte(name)) == nil {
+			ids = append(ids, id)
+		} else if err == nil {
+			err = fmt.Errorf("it cites %.40s, which is no entry", name)
+		}
+	}
+	return ids, err
+}
+
 // Citations returns an entry's citations and then the marks in its text, each once.
 func Citations(e bb.Entry) ([]bb.EntryID, error) {
-	ids := slices.Clone(e.Cites)
-	for _, name := range prose.Cited(e.Text) {
-		var id bb.EntryID
-		if id.UnmarshalText([]byte(name)) != nil {
-			return nil, fmt.Errorf("it cites %.40s, which is no entry", name)
-		}
-		ids = append(ids, id)
+	marks, err := Marks(e.Text)
+	if err != nil {
+		return nil, err
 	}
-	return Unique(ids), nil
+	return Unique(slices.Concat(e.Cites, marks)), nil
 }
 
 // Unique keeps the first of each id, in order.
