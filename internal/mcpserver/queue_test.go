@@ -48,7 +48,7 @@ func TestASilentAssistantLosesItsTask(t *testing.T) {
 }
 
 func TestAssistantsAreHeldToTheRolesWrites(t *testing.T) {
-	a := newAssistant(t, newBoard(t), Options{Slots: 2, Teams: teamFile(t, `
+	a := newAssistant(t, newBoard(t), Options{Teams: teamFile(t, `
 name: audit
 result: answer
 roles:
@@ -72,12 +72,12 @@ roles:
 }
 
 func TestABuiltInTeamDrawsOnNotes(t *testing.T) {
-	a := newAssistant(t, newBoard(t), Options{Slots: 1})
+	a := newAssistant(t, newBoard(t), Options{})
 	a.says("post", args{"text": "Deploys are on Friday."}, "e1")
 	a.says("run", args{"team": "quotes", "goal": "When are deploys?", "wait": maxWait}, "is done.*Deploys are on Friday")
 }
 
 func TestARunThatNobodyWorksNamesItsTeam(t *testing.T) {
-	a := newAssistant(t, newBoard(t), Options{})
+	a := newAssistant(t, newBoard(t), Options{Slots: noSlots})
 	a.says("run", args{"team": "quotes", "goal": "When are deploys?", "wait": 1}, "agent --team quotes")
 }

@@ -47,8 +47,11 @@ type assistant struct {
 	budget int
 }
 
+// noSlots asks newAssistant for a server that works no tasks, where zero gets two slots.
+const noSlots = -1
+
 func newAssistant(t *testing.T, board *bb.Client, o Options) assistant {
-	o.Board, o.Budget, o.Hold = "shared", cmp.Or(o.Budget, 4000), cmp.Or(o.Hold, time.Hour)
+	o.Board, o.Budget, o.Hold, o.Slots = "shared", cmp.Or(o.Budget, 4000), cmp.Or(o.Hold, time.Hour), max(cmp.Or(o.Slots, 2), 0)
 	s := must(New(t.Context(), board, o))
 	t.Cleanup(s.Close)
 	near, far := mcp.NewInMemoryTransports()
