@@ -13,7 +13,7 @@ import (
 var defaultModel = model{apiKeyEnv: "OPENAI_API_KEY", tokenizer: "o200k_base", stream: true}
 
 const (
-	defaultModelName = "${CHILPAN_MODEL:-gpt-4.1-mini}"
+	defaultModelName = "${CHILPAN_MODEL:-gpt-5.4-mini}"
 	defaultBaseURL   = "${OPENAI_BASE_URL:-https://api.openai.com/v1}"
 	defaultTimeout   = "${CHILPAN_TIMEOUT:-2m}"
 )

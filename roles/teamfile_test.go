@@ -155,7 +155,7 @@ func TestParseReadsEveryKey(t *testing.T) {
 func TestParseFillsInDefaults(t *testing.T) {
 	clearModelEnv(t)
 	usual := model{
-		name: "gpt-4.1-mini", baseURL: "https://api.openai.com/v1", apiKeyEnv: "OPENAI_API_KEY",
+		name: "gpt-5.4-mini", baseURL: "https://api.openai.com/v1", apiKeyEnv: "OPENAI_API_KEY",
 		tokenizer: "o200k_base", timeout: 2 * time.Minute, stream: true,
 	}
 	wantSame(t, &role{

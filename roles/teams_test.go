@@ -192,3 +192,12 @@ func TestBlanksKeepToWhatARoleWrites(t *testing.T) {
 	w.wantResult(w.run("CANNOT: stop", bb.RunDone), "CANNOT: stop CANNOT: stop")
 	w.run("Short.", bb.RunFailed, "roles.echo.writes", "words, and has 2")
 }
+
+// Current hosted models answer 400 to a request that has one.
+func TestNoBuiltInTeamSetsATemperature(t *testing.T) {
+	for _, name := range configs.Teams() {
+		if source, _ := configs.Team(name); strings.Contains(string(source), "temperature") {
+			t.Errorf("team %s sets a temperature", name)
+		}
+	}
+}

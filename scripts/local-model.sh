@@ -106,7 +106,8 @@ if [[ $model_type == bert ]]; then
   flags=(--embeddings --ctx-size 512 --batch-size 512 --ubatch-size 512 --cache-ram 0)
 else
   echo "export OPENAI_BASE_URL=$url CHILPAN_MODEL=$model"
-  flags=(--ctx-size 8192 --jinja --cache-ram 2048)
+  # The built-in teams send no temperature, and llama.cpp's default of 0.8 is high for extracting facts.
+  flags=(--ctx-size 8192 --jinja --cache-ram 2048 --temp 0.2)
   # conda-forge's build has no AVX, so it converts 16-bit floats in software. After a long prompt, a 32-bit
   # cache generates several times faster than the default one.
   [[ -z $own_build ]] || flags+=(--flash-attn off --cache-type-k f32 --cache-type-v f32)

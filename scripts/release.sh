@@ -42,7 +42,7 @@ for target in "${targets[@]}"; do
   version=$(go version -m "$bin/coordinator$exe" | awk '$1 == "mod" { print $3 }')
   name=chilpan_${version}_${os}_$arch
   git -c tar.umask=022 archive --output "$work/$name.$format" --prefix "$name/" \
-    --add-file "$bin/coordinator$exe" --add-file "$bin/agent$exe" HEAD README.md docs
+    --add-file "$bin/coordinator$exe" --add-file "$bin/agent$exe" HEAD README.md CHANGELOG.md docs
   mv "$work/$name.$format" "$out/"
   echo "$out/$name.$format"
 done

@@ -4,7 +4,6 @@ result: review
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}
-  temperature: 0
 
 roles:
   # An item is the change to one file. Under "many", writing nothing passes it.

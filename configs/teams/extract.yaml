@@ -4,7 +4,6 @@ result: report
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}
-  temperature: 0
 
 roles:
   # Each item is in a scope of its own, so this role never sees another document.

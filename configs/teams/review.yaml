@@ -5,7 +5,6 @@ posted: [note]                      # as coding assistants do, over MCP
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}
-  temperature: 0.2
 
 roles:
   # The loop is a chain: goal, draft, critique, draft... So counting the drafts

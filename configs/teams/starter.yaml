@@ -4,7 +4,7 @@ result: answer                      # the kind of entry that answers a run
 posted: [note]                      # kinds that come from outside; assistants post notes
 
 model:                              # any OpenAI-compatible endpoint; a role may have its own
-  name: ${CHILPAN_MODEL:-gpt-4.1-mini}
+  name: ${CHILPAN_MODEL:-gpt-5.4-mini}
   base_url: ${OPENAI_BASE_URL:-https://api.openai.com/v1}
   api_key_env: OPENAI_API_KEY       # the variable's name, never the key
   timeout: ${CHILPAN_TIMEOUT:-5m}

@@ -5,7 +5,6 @@ posted: [ticket]                    # no role writes tickets; they come from out
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}
-  temperature: 0.2
 
 roles:
   # Every specialist reads every ticket. Under "many", writing nothing declines.

@@ -112,7 +112,7 @@ func TestARunIsOneTraceAcrossProcesses(t *testing.T) {
 	}
 	var edges []string
 	for _, s := range spans {
-		edges = append(edges, names[s.parent]+" > "+strings.Replace(s.name, "gpt-4.1-mini", "MODEL", 1))
+		edges = append(edges, names[s.parent]+" > "+strings.Replace(s.name, "gpt-5.4-mini", "MODEL", 1))
 		if s.trace != spans[0].trace {
 			t.Errorf("%s is in another trace", s.name)
 		}

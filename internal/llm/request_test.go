@@ -88,7 +88,7 @@ func TestOutputCapUsesTheFieldThatIsHonoured(t *testing.T) {
 		{local, "o3-mini", "max_completion_tokens"},
 		{local, "gpt-5", "max_completion_tokens"},
 		{local, "gpt-6-sol", "max_completion_tokens"},
-		{"https://api.openai.com/v1", "gpt-4.1-mini", "max_completion_tokens"},
+		{"https://api.openai.com/v1", "gpt-5.4-mini", "max_completion_tokens"},
 	} {
 		got := body(t, connect(t, test.url, llm.Config{Model: test.model}), llm.Request{MaxTokens: 77})
 		if !strings.Contains(got, `"`+test.want+`":77`) || strings.Count(got, `"max_`) != 1 {
