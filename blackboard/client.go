@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // DefaultDir is where a coordinator keeps its file and leaves its address.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // Lease waits until a task of the agent's team and roles is ready, and leases

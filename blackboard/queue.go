@@ -3,7 +3,7 @@ package blackboard
 import (
 	"context"
 
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // A Queue is the open work of one role, across all runs.

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // A Filter narrows a list. Its zero value matches everything that is current.

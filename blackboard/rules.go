@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chilpan/chilpan/internal/where"
+	"github.com/chilpan/chilpan/internal/lib/where"
 )
 
 // Rules are the part of a team that the coordinator needs. They hold no model's

@@ -6,7 +6,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // Backup writes one consistent state of the whole board file, a piece at a time,

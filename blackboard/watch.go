@@ -6,7 +6,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // pollEvery bounds the latency that lost notifications can cost.

@@ -3,7 +3,7 @@ package blackboard
 import (
 	"context"
 
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // A Write is an entry to be posted.

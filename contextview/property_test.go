@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 var scraps = []string{

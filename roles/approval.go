@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/tools"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/tools"
 )
 
 // An askedTurn is a reply that called tools, as the model gave it.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/contract"
+	"github.com/chilpan/chilpan/internal/board/contract"
 )
 
 // A blank, such as {{draft}}, stands for the text of the inputs of that kind.

@@ -10,8 +10,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // maxVerdictTokens is room for a few sentences of reasons.
@@ -55,7 +55,7 @@ func (j *job) check(ctx context.Context, a answer, round int) (verdict, error) {
 	if !v.Pass {
 		text = "failed: " + v.Reasons
 	}
-	data, err := wire.Marshal(v)
+	data, err := plainjson.Marshal(v)
 	if err == nil {
 		_, err = j.writeNote(ctx, bb.Entry{Kind: bb.KindVerdict, Text: text, Data: data, VisibleTo: j.role.writes.visibleTo})
 	}

@@ -8,8 +8,8 @@ import (
 	"fmt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/tools"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+	"github.com/chilpan/chilpan/internal/lib/tools"
 )
 
 // runCommand works the task with the role's program.
@@ -18,7 +18,7 @@ func (j *job) runCommand(ctx context.Context) (bb.Outcome, error) {
 	if err != nil {
 		return bb.Outcome{}, err
 	}
-	input, err := wire.Marshal(struct {
+	input, err := plainjson.Marshal(struct {
 		Task   string     `json:"task"`
 		Entry  bb.Entry   `json:"entry"`
 		Inputs []bb.Entry `json:"inputs"`

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/contract"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // wantKept checks that an outcome which passes as valid keeps the role's contract.
@@ -14,7 +14,7 @@ func wantKept(t *testing.T, w writes, outcome bb.Outcome, err error) {
 	if err != nil || w.validate(outcome.Entries, []bb.EntryID{1}) != nil {
 		return
 	}
-	if _, err := wire.Marshal(outcome); err != nil || outcome.Cannot != "" && len(outcome.Entries) > 0 || len(outcome.Entries) > max(w.many, 1) {
+	if _, err := plainjson.Marshal(outcome); err != nil || outcome.Cannot != "" && len(outcome.Entries) > 0 || len(outcome.Entries) > max(w.many, 1) {
 		t.Errorf("%+v: %v", outcome, err)
 	}
 	for _, e := range outcome.Entries {

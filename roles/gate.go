@@ -8,7 +8,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 // maxQueryBytes is how much of a long query a receipt repeats.

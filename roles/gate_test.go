@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 func TestTasksAndRepairsStayWithinBudgetInAnyScript(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/tools"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/tools"
 )
 
 // A Finding is something in a team file that loads, but is unlikely to do what

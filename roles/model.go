@@ -8,8 +8,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/contract"
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 // An answer is a valid reply, and what the model saw when it gave it.

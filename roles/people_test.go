@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 	"github.com/chilpan/chilpan/roles"
 )
 

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 // A Probe is the outcome of one minimal request to one of a team's models.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/prose"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
 // minQuotedWords tells a quotation from a term that is merely put in quotes.

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/protocol"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 // A rehearsal stands in for the coordinator, the model and the tools, so that a

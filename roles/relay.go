@@ -5,7 +5,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/protocol"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // relayEvery is short enough to look live, and spares NATS a message for each token.

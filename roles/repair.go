@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chilpan/chilpan/internal/contract"
+	"github.com/chilpan/chilpan/internal/board/contract"
 )
 
 func TestCheckDataSaysWhatToChange(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 // defaultModel has no name, base URL or timeout: lookUpModel finds those.

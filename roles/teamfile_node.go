@@ -1,7 +1,6 @@
 package roles
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // A position is a place in a team file. Lines and columns count from 1.
@@ -127,13 +127,9 @@ func (n *node) appendJSON(out []byte) []byte {
 	return append(out, brackets[1])
 }
 
-// jsonString leaves <, > and & as they are, because a model reads schemas.
 func jsonString(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // every string encodes
-	return strings.TrimSuffix(out.String(), "\n")
+	quoted, _ := plainjson.Marshal(text) // every string encodes
+	return string(quoted)
 }
 
 // didYouMean ends a message with the choice that word is likely a slip for. It

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/chilpan/chilpan/configs"
-	"github.com/chilpan/chilpan/internal/contract"
+	"github.com/chilpan/chilpan/internal/board/contract"
 )
 
 var updateSchema = flag.Bool("update-schema", false, "rewrite configs/team.schema.json")

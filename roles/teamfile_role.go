@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/where"
+	"github.com/chilpan/chilpan/internal/lib/where"
 )
 
 // asRole reads what an agent needs into r, and what the coordinator needs into trigger.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/contract"
+	"github.com/chilpan/chilpan/internal/board/contract"
 )
 
 const (

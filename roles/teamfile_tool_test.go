@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chilpan/chilpan/internal/contract"
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 func TestMistakesInTools(t *testing.T) {

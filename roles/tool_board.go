@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/tools"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/tools"
 )
 
 // The built-in tool, and its two functions. They change nothing and return entries

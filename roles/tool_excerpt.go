@@ -6,7 +6,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 // leastExcerpt is the fewest tokens that an excerpt is cut to, marks included.

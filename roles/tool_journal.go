@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/tools"
+	"github.com/chilpan/chilpan/internal/lib/tools"
 )
 
 // Both notes of a call have its idempotency key as their first tag. A result may

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 // filesystemServer declares the tool "files": the reference server, on a folder with one note.

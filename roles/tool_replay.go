@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 // A replay is turns as one request shows them.

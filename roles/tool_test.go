@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 // asks is a reply of tool calls, given as pairs of name and arguments.

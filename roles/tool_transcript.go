@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/tools"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/tools"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/contract"
-	"github.com/chilpan/chilpan/internal/prose"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
 // knownMarks returns those of the ids that a text cites which are known.

@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/protocol"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Work is one task, as the worker of an external role meets it. The board is read

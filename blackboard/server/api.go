@@ -10,7 +10,8 @@ import (
 	"github.com/chilpan/chilpan/blackboard/internal/replica"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // A request is the server as one request meets it.
@@ -91,7 +92,7 @@ func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 		value, err = handler(request{s, requestID}, body)
 	}
 	if err == nil {
-		answer, err = wire.Marshal(map[string]any{"value": value})
+		answer, err = plainjson.Marshal(map[string]any{"value": value})
 	}
 	if len(answer) > wire.MaxBody {
 		err = bb.ErrInvalid.With("the answer would be %d bytes, and the limit is %d; ask for less", len(answer), wire.MaxBody)
@@ -106,7 +107,7 @@ func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 		}
 		coded = &bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}
 	}
-	answer, _ = wire.Marshal(map[string]any{"error": coded}) // two strings
+	answer, _ = plainjson.Marshal(map[string]any{"error": coded}) // two strings
 	return answer
 }
 

@@ -8,7 +8,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/search"
+	"github.com/chilpan/chilpan/internal/lib/search"
 )
 
 const (

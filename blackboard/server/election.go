@@ -8,7 +8,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // The board file's lock is the election. A coordinator from Start keeps the lock

@@ -10,7 +10,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/search"
+	"github.com/chilpan/chilpan/internal/lib/search"
 )
 
 // An index has a shelf for each group of entries that the same readers may see.

@@ -9,8 +9,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
-	"github.com/chilpan/chilpan/internal/protocol"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 func TestASilentAgentLosesItsTask(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/protocol"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 var longList = flag.Int("entries", 2500, "how many entries TestALongListTakesLittleMemory lists")

@@ -4,7 +4,8 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // notify announces committed changes. They are only hints, so a failure costs
@@ -29,7 +30,7 @@ func (s *Server) notify(changes []bb.Change) {
 			s.log.Info("run "+c.State, zap.Stringer("run", c.Run), zap.String("board", c.Board))
 			s.traceRun(c.Run)
 		}
-		body, _ := wire.Marshal(c) // plain fields
+		body, _ := plainjson.Marshal(c) // plain fields
 		_ = s.conn.Publish(wire.ChangeSubject(s.address.Space, c.Board, kind), body)
 	}
 }

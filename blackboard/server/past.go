@@ -5,8 +5,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/protocol"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 func (r request) materialAt(in wire.Pair[protocol.Standpoint, bb.Query]) (bb.Material, error) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/protocol"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 func TestListsGoOnPastOnePage(t *testing.T) {

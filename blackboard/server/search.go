@@ -7,8 +7,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/search"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/search"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // offerBytes bounds the optional entries that one view is offered, so that a few

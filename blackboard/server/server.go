@@ -22,8 +22,8 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/search"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/search"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 const tickEvery = 50 * time.Millisecond

@@ -12,8 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/protocol"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 func TestTwentyClientsWriteOwnKeysAndOneCounter(t *testing.T) {
@@ -75,7 +76,7 @@ func (f *fixture) dial() *nats.Conn {
 
 // send makes a request as a client in another language would.
 func (f *fixture) send(op wire.Op, id string, request any) string {
-	body, err := wire.Marshal(request)
+	body, err := plainjson.Marshal(request)
 	check(f.t, err)
 	msg := &nats.Msg{Subject: "chilpan.main.api." + string(op), Header: nats.Header{"Chilpan-Request": {id}}, Data: body}
 	answer, err := f.dial().RequestMsgWithContext(f.ctx, msg)

@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/observe"
+	"github.com/chilpan/chilpan/internal/surface/cli"
+	"github.com/chilpan/chilpan/internal/surface/observe"
 	"github.com/chilpan/chilpan/roles"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // An app holds the flags that all commands share.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 	"github.com/chilpan/chilpan/roles"
 )
 

@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 const (

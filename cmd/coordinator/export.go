@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/documents"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // An exported is an entry and, if it is beneath an item, where that came from.
@@ -61,7 +61,7 @@ CSV has a column for each field of the entries' data, and is safe to open in a s
 
 func exportLines(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
 	return eachExported(ctx, board, f, func(e exported) error {
-		line, err := wire.Marshal(e)
+		line, err := plainjson.Marshal(e)
 		if err == nil {
 			_, err = out.Write(append(cli.SafeJSON(line), '\n'))
 		}

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/documents"
+	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // follow works the run and shows its progress, until it ends or needs a person who

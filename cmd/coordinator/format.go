@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 func blankIfZero[T comparable](value T) string {

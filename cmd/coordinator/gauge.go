@@ -7,7 +7,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // keepGauging shows a batch as one bar, from the run's own counts.

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/documents"
+	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // namedSkips is how many files that were never meant to be read are named. Every

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // columns say how records of one type read in a table.

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/mcpserver"
+	"github.com/chilpan/chilpan/internal/surface/mcpserver"
 )
 
 func (a *app) mcp() *cobra.Command {

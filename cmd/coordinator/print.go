@@ -5,12 +5,12 @@ import (
 	"os"
 	"strings"
 
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 func printJSON(value any) error {
-	line, err := wire.Marshal(value)
+	line, err := plainjson.Marshal(value)
 	if err == nil {
 		_, err = os.Stdout.Write(append(cli.SafeJSON(line), '\n'))
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/explain"
+	"github.com/chilpan/chilpan/internal/service/explain"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 const (

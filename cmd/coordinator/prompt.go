@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // lookForReplies is how often a prompt checks that nobody else has answered it.

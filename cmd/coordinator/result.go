@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/documents"
+	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // A result is what run prints with --json.

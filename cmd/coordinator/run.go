@@ -12,8 +12,8 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/documents"
+	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 	"github.com/chilpan/chilpan/roles"
 )
 

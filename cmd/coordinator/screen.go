@@ -4,7 +4,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/chilpan/chilpan/internal/cli"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // A screen is standard error during a run. On a terminal it keeps a status line

@@ -12,9 +12,9 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
-	"github.com/chilpan/chilpan/internal/mcpserver"
-	"github.com/chilpan/chilpan/internal/observe"
-	"github.com/chilpan/chilpan/internal/web"
+	"github.com/chilpan/chilpan/internal/surface/mcpserver"
+	"github.com/chilpan/chilpan/internal/surface/observe"
+	"github.com/chilpan/chilpan/internal/surface/web"
 )
 
 func (a *app) serve() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/explain"
+	"github.com/chilpan/chilpan/internal/service/explain"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 func (a *app) show() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/web"
+	"github.com/chilpan/chilpan/internal/surface/cli"
+	"github.com/chilpan/chilpan/internal/surface/web"
 )
 
 // usualHTTP stays the same from one use of ui to the next, so that links keep working.

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/cli"
-	"github.com/chilpan/chilpan/internal/documents"
+	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 	"github.com/chilpan/chilpan/roles"
 )
 

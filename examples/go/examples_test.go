@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 func TestExamples(t *testing.T) {

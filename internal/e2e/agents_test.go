@@ -12,7 +12,7 @@ import (
 	natsd "github.com/nats-io/nats-server/v2/server"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 // onEachNATS runs a test with the embedded server and with an outside one. The test

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 // relay is a team whose answer cites a finding, which cites the sources.

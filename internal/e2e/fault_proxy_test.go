@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // A proxy stands between a NATS server and all its clients, and tampers with

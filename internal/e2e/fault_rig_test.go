@@ -14,8 +14,8 @@ import (
 	natsd "github.com/nats-io/nats-server/v2/server"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 const (

@@ -22,7 +22,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 const echoTeam = `name: echo

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 func TestInitWritesATeamThatRuns(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 // Each command here is a coordinator of its own, so each is a restart.

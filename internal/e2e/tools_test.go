@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chilpan/chilpan/internal/llm"
-	"github.com/chilpan/chilpan/internal/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 // appender is a team whose tool adds its key to a file, and then waits while there

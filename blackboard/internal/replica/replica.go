@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/contract"
+	"github.com/chilpan/chilpan/internal/board/contract"
 )
 
 // contractOf is nil for a role whose agent has the team file, and checks its own output.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // place checks an entry and fills in what it takes from its parent. Whatever the
@@ -80,8 +80,8 @@ func sameContent(old, e bb.Entry) bool {
 	if e.Time.IsZero() {
 		e.Time = old.Time
 	}
-	a, _ := wire.Marshal(old) // both are valid
-	b, _ := wire.Marshal(e)
+	a, _ := plainjson.Marshal(old) // both are valid
+	b, _ := plainjson.Marshal(e)
 	return bytes.Equal(a, b)
 }
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/protocol"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 var noteKinds = []string{bb.KindEpisode, bb.KindDigest, bb.KindVerdict, bb.KindToolCall, bb.KindToolResult}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // maxQuestionRunes is how much of an escalation the title of its guidance repeats.
@@ -19,7 +19,7 @@ func (r *run) park(t bb.Task, call bb.Approval) error {
 	if call.Key == "" || call.Tool == "" {
 		return bb.ErrInvalid.With("an approval needs a key and the name of its tool")
 	}
-	data, _ := wire.Marshal(call) // it came from JSON
+	data, _ := plainjson.Marshal(call) // it came from JSON
 	e := bb.Entry{Kind: bb.KindApproval, Title: call.Tool, Data: data, Author: t.Role, VisibleTo: []string{t.Role}}
 	if err := e.Validate(); err != nil {
 		return err
@@ -134,7 +134,7 @@ func (r *run) decide(t bb.Task, said bb.Entry, approve *bool) error {
 		return bb.ErrInvalid.With("a decision takes no data; to have other arguments, refuse the call and say which")
 	}
 	said.Kind, said.Title, said.Cites, said.VisibleTo = bb.KindDecision, call.Tool, []bb.EntryID{note.ID}, note.VisibleTo
-	said.Data, _ = wire.Marshal(bb.Decision{Key: call.Key, Approved: *approve}) // a string and a boolean
+	said.Data, _ = plainjson.Marshal(bb.Decision{Key: call.Key, Approved: *approve}) // a string and a boolean
 	r.remark(t, said)
 	r.offer(&t)
 	return nil

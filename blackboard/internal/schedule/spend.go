@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/protocol"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Reserve stores a call and sets its spend aside. If what the run has really

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/where"
+	"github.com/chilpan/chilpan/internal/lib/where"
 )
 
 // A waking is a role that an entry wakes. If the role's where failed on the

@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // AddReceipt stores a call that is about to be sent, and returns its id.
@@ -56,14 +56,14 @@ func (tx *Tx) Receipt(id bb.CallID) (bb.Receipt, bool) {
 
 // pack stores a record compressed. A streamed reply repeats its envelope with every token.
 func (tx *Tx) pack(t table, id bb.CallID, record any) {
-	data, err := wire.Marshal(record)
+	data, err := plainjson.Marshal(record)
 	tx.err = cmp.Or(tx.err, err)
 	tx.put(t, idKey(id), s2.EncodeBetter(nil, data))
 }
 
 func (tx *Tx) unpack(t table, id bb.CallID, into any) {
 	data, err := s2.Decode(nil, tx.get(t, idKey(id)))
-	if err = cmp.Or(err, wire.Unmarshal(data, into)); err != nil {
+	if err = cmp.Or(err, plainjson.Unmarshal(data, into)); err != nil {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %s of %s is damaged: %w", id, t, err))
 	}
 }

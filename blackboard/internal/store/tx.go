@@ -11,7 +11,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/wire"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // A Tx is one request's share of a transaction.
@@ -68,7 +68,7 @@ func (tx *Tx) undo() error {
 }
 
 func (tx *Tx) save(t table, key []byte, record any) {
-	data, err := wire.Marshal(record)
+	data, err := plainjson.Marshal(record)
 	tx.err = cmp.Or(tx.err, err)
 	tx.put(t, key, data)
 }
@@ -78,7 +78,7 @@ func load[T any](tx *Tx, t table, key []byte) (record T, found bool) {
 	if data == nil {
 		return record, false
 	}
-	if err := wire.Unmarshal(data, &record); err != nil {
+	if err := plainjson.Unmarshal(data, &record); err != nil {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %x of %s is damaged: %w", key, t, err))
 		return *new(T), false
 	}

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/protocol"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // PutVector stores what a model made of an entry, which may be nothing.

@@ -1,0 +1,78 @@
+// Package contract holds an entry to what its role must write. An agent does so
+// for its models and commands, and the coordinator for people and other programs.
+package contract
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/prose"
+)
+
+// Marks returns the ids that a text cites. One too long to be an id is left out,
+// and the error names the first such.
+func Marks(text string) (ids []bb.EntryID, err error) {
+	for _, name := range prose.Cited(text) {
+		var id bb.EntryID
+		if id.UnmarshalText([]byte(name)) == nil {
+			ids = append(ids, id)
+		} else if err == nil {
+			err = fmt.Errorf("it cites %.40s, which is no entry", name)
+		}
+	}
+	return ids, err
+}
+
+// Citations returns an entry's citations and then the marks in its text, each once.
+func Citations(e bb.Entry) ([]bb.EntryID, error) {
+	marks, err := Marks(e.Text)
+	if err != nil {
+		return nil, err
+	}
+	return Unique(slices.Concat(e.Cites, marks)), nil
+}
+
+// Unique keeps the first of each id, in order.
+func Unique(ids []bb.EntryID) []bb.EntryID {
+	seen := map[bb.EntryID]bool{}
+	return slices.DeleteFunc(ids, func(id bb.EntryID) bool {
+		again := seen[id]
+		seen[id] = true
+		return again
+	})
+}
+
+// Check says how an entry falls short of c, whose schema has been compiled if it has one.
+func Check(e bb.Entry, c bb.Contract, schema *jsonschema.Schema) error {
+	for _, heading := range c.Headings {
+		if !prose.HasHeading(e.Text, heading) {
+			return fmt.Errorf("the heading %q is missing", heading)
+		}
+	}
+	if strings.TrimSpace(e.Content()) == "" {
+		return errors.New("the text is empty")
+	}
+	if least, most := c.Words[0], c.Words[1]; most > 0 {
+		if n := prose.CountWords(e.Text); n < least || n > most {
+			return fmt.Errorf("the text must have %d to %d words, and has %d", least, most, n)
+		}
+	}
+	switch {
+	case c.Cite && len(e.Cites) == 0:
+		return errors.New("it cites no source; put the id of each source that you used in square brackets")
+	case c.Keyed && e.Key == "":
+		return errors.New(`"key" is missing`)
+	case c.Confidence && e.Confidence == nil:
+		return errors.New(`"confidence" is missing`)
+	case schema == nil:
+		return nil
+	case len(e.Data) == 0:
+		return fmt.Errorf(`"data" is missing, and must satisfy %s`, c.Schema)
+	}
+	return CheckData(schema, e.Data)
+}

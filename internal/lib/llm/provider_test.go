@@ -1,0 +1,153 @@
+package llm_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+)
+
+const (
+	strictSchema = `{"type":"object","properties":{"z":{"type":"array","maxItems":3,"items":{"anyOf":[{"type":"number","minimum":0}]}},` +
+		`"minimum":{"type":"string"}},"required":["z","minimum"],"additionalProperties":false}`
+	looseSchema = `{"type":"object"}`
+)
+
+func shaped(schema string) llm.Request {
+	return llm.Request{Messages: hello.Messages, Schema: json.RawMessage(schema), MaxTokens: 50}
+}
+
+func TestEveryProvider(t *testing.T) {
+	for _, name := range llm.Providers() {
+		t.Run(name, func(t *testing.T) {
+			simulator := simulators[name]
+			url := simulator.start(t)
+			client := connect(t, url, llm.Config{Provider: name, APIKey: key})
+			wantOK := func(request llm.Request) {
+				t.Helper()
+				if reply, err := client.Send(t.Context(), request); err != nil || reply.Text != "ok" || reply.PromptTokens == 0 {
+					t.Errorf("got %s, %v\nfor %s", reply.Raw, err, body(t, client, request))
+				}
+			}
+			wantOK(shaped(""))
+			wantOK(shaped(strictSchema))
+			wantOK(shaped(looseSchema))
+
+			// A tool turn, which is journalled as JSON before it is sent back.
+			request := shaped(strictSchema)
+			request.Tools = []llm.Tool{{Name: "f"}}
+			reply, err := client.Send(t.Context(), request)
+			if err != nil || len(reply.ToolCalls) != 1 {
+				t.Fatalf("got %s, %v", reply.Raw, err)
+			}
+			journal, _ := json.Marshal([]llm.Message{
+				hello.Messages[0], {Role: "assistant", ToolCalls: reply.ToolCalls}, {Role: "tool", ToolCallID: reply.ToolCalls[0].ID},
+			})
+			request.Messages = nil
+			if err := json.Unmarshal(journal, &request.Messages); err != nil {
+				t.Fatal(err)
+			}
+			wantOK(request)
+
+			request = ask(strings.Repeat("word ", 5000))
+			request.MaxTokens = 50
+			_, err = client.Send(t.Context(), request)
+			if got := wantFailure(t, err, llm.Overflow, simulator.setting).Window; got != window {
+				t.Errorf("Window = %d, want %d", got, window)
+			}
+
+			_, err = connect(t, url, llm.Config{Provider: name, APIKey: "wrong"}).Send(t.Context(), shaped(""))
+			wantFailure(t, err, llm.Fatal, "refused the API key")
+		})
+	}
+}
+
+// New makes no request, so the hosts named here are never reached.
+func TestProviderIsInferredFromTheHost(t *testing.T) {
+	for url, want := range map[string]string{
+		"":                                  "openai",
+		"https://Mine.OpenAI.azure.com:443": "azure",
+		"https://api.anthropic.com/v1":      "anthropic",
+		"https://generativelanguage.googleapis.com/v1beta/openai": "gemini",
+		"https://openrouter.ai/api/v1":                            "openrouter",
+		"http://localhost:11434/v1":                               "ollama",
+		"https://openrouter.ai.example/v1":                        "",
+	} {
+		// Only compatible accepts this tokenizer; the others refuse it by name.
+		_, err := llm.New(llm.Config{Model: "m", BaseURL: url, Tokenizer: "server"})
+		if (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), "but "+want+" cannot")) {
+			t.Errorf("%s: got %v, want %q", url, err, want)
+		}
+	}
+}
+
+func TestAzureAddresses(t *testing.T) {
+	const deployed = "/openai/deployments/gpt-3.5/chat/completions?api-version="
+	for _, test := range []struct{ base, version, want string }{
+		{"/", "", deployed + "2024-10-21"},
+		{"/openai", "2025-04-01-preview", deployed + "2025-04-01-preview"},
+		{"/openai/deployments/mine?api-version=7", "", "/openai/deployments/mine/chat/completions?api-version=7"},
+		{"/openai/v1/", "", "/openai/v1/chat/completions"},
+	} {
+		url := listen(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.String() != test.want {
+				t.Errorf("URL = %s, want %s", r.URL, test.want)
+			}
+			emit(w, says("ok"), stop)
+		})
+		client := connect(t, url+test.base, llm.Config{Provider: "azure", Model: "gpt-3.5", APIVersion: test.version})
+		if _, err := client.Send(t.Context(), hello); err != nil {
+			t.Error(err)
+		}
+	}
+
+	old := connect(t, simulators["azure"].start(t), llm.Config{Provider: "azure", APIKey: key, APIVersion: "2023-05-15"})
+	_, err := old.Send(t.Context(), shaped(strictSchema))
+	wantFailure(t, err, llm.Fatal, "model.api_version")
+}
+
+func TestFormatChoosesHowASchemaIsAskedFor(t *testing.T) {
+	url := simulators["openai"].start(t)
+	for format, want := range map[string]string{"schema": strictSchema, "json": `{"type":"json_object"}`, "prompt": ""} {
+		client := connect(t, url, llm.Config{Provider: "openai", APIKey: key, Format: format})
+		sent := body(t, client, shaped(strictSchema))
+		if !strings.Contains(sent, want) || strings.Contains(sent, "response_format") != (want != "") {
+			t.Errorf("%s: sent %s", format, sent)
+		}
+		if counted := client.Count(shaped(strictSchema)) > client.Count(hello); counted != (want != "") {
+			t.Errorf("%s: Count does not follow what is sent", format)
+		}
+		if _, err := client.Send(t.Context(), shaped(strictSchema)); err != nil {
+			t.Error(format, err)
+		}
+	}
+}
+
+func TestRefusedKeywordsGoAndTheRestStaysInOrder(t *testing.T) {
+	client := connect(t, serve(t, llmtest.Reply{}).URL, llm.Config{Provider: "anthropic"})
+	want := strings.NewReplacer(`"maxItems":3,`, "", `,"minimum":0`, "").Replace(strictSchema)
+	if sent := body(t, client, shaped(strictSchema)); !strings.Contains(sent, want+`,"strict":true`) {
+		t.Errorf("sent %s\nwant %s", sent, want)
+	}
+}
+
+func TestModelsNamedLikeOpenAIsReasoningOnes(t *testing.T) {
+	local := connect(t, simulators["ollama"].start(t), llm.Config{Provider: "ollama", APIKey: key, Model: "o1-x", Temperature: new(0.2)})
+	if _, err := local.Send(t.Context(), shaped("")); err != nil {
+		t.Error(err)
+	}
+
+	server := serve(t, llmtest.Reply{Text: "ok"})
+	request := llm.Request{Messages: hello.Messages, Tools: []llm.Tool{{Name: "f"}}, MaxTokens: 50}
+	if _, err := connect(t, server.URL, llm.Config{Model: "gpt-6-sol"}).Send(t.Context(), request); err != nil {
+		t.Error(err)
+	}
+	_, err := connect(t, server.URL, llm.Config{Model: "gpt-6-astra"}).Send(t.Context(), request)
+	wantFailure(t, err, llm.Fatal, "model.name")
+	if sent := server.Requests(); len(sent) != 1 || !strings.Contains(string(sent[0].Body), `"reasoning_effort":"none"`) {
+		t.Errorf("the server saw %+v", sent)
+	}
+}

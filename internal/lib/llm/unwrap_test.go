@@ -1,0 +1,62 @@
+package llm_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chilpan/chilpan/internal/lib/llm"
+)
+
+func TestProse(t *testing.T) {
+	for _, test := range []struct{ text, want string }{
+		{" answer\n", "answer"},
+		{"\n<think>hm</think>\n\nanswer", "answer"},
+		{"hm, \"so\"\n</think>\nanswer", "answer"},
+		{"<think>never closed", ""},
+		{"Models write <think>a</think> first.", "Models write <think>a</think> first."},
+		{"It ends at `</think>` always.", "It ends at `</think>` always."},
+	} {
+		if got := llm.Prose(test.text); got != test.want {
+			t.Errorf("Prose(%q) = %q, want %q", test.text, got, test.want)
+		}
+	}
+}
+
+func TestJSONUnwraps(t *testing.T) {
+	const value = "{\"z\": \"} \\\" </think> ``` [\", \"a\": [1]}"
+	for _, wrapping := range []string{
+		" VALUE\n",
+		"```json\nVALUE\n```",
+		"```VALUE```",
+		"```json\nVALUE",
+		`<think>maybe {"z":0}</think>VALUE`,
+		"maybe {\"z\":0}\n</think>\n```\nVALUE\n```",
+		"As [e12] and [1] say of {name}: VALUE. Hope that helps :-[",
+		"A stray { here.\n```json\nVALUE\n```\nDone.",
+	} {
+		text := strings.Replace(wrapping, "VALUE", value, 1)
+		if got, err := llm.JSON(text); err != nil || string(got) != value {
+			t.Errorf("JSON(%q) = %s, %v", text, got, err)
+		}
+	}
+	if got, err := llm.JSON("The list: [1, 2]."); err != nil || string(got) != "[1, 2]" {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestJSONDoesNotGuess(t *testing.T) {
+	for _, text := range []string{
+		"",
+		"Only prose [e12].",
+		`{"entries": [{"text": "whole"}, {"text": "cut o`,
+		`See [1]: {"entries": [{"text": "a"},]}`,
+		`{"a": 1} or {"a": 2}`,
+		`<think>{"draft": 1}`,
+		strings.Repeat("{", 1<<20),
+		strings.Repeat("[x]", 1<<16),
+	} {
+		if got, err := llm.JSON(text); err == nil {
+			t.Errorf("JSON(%.60q) = %.60s, want an error", text, got)
+		}
+	}
+}

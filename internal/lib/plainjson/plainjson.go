@@ -1,0 +1,25 @@
+// Package plainjson reads and writes the JSON that Chilpan stores, sends and shows to models.
+package plainjson
+
+import (
+	"bytes"
+	"encoding/json"
+
+	fastjson "github.com/segmentio/encoding/json"
+)
+
+// Marshal is [json.Marshal] without the escaping of <, > and &, which would
+// otherwise show in raw data that a model reads.
+func Marshal(v any) ([]byte, error) {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+}
+
+// Unmarshal is [json.Unmarshal] at several times the speed, for what [Marshal] wrote:
+// records, and the coordinator's answers. It sets no bound on nesting, so it must not
+// be given a request. Nor is it for reading an entry's data into an any: it is slow on
+// nested values, and stops at a number that is too large.
+func Unmarshal(data []byte, into any) error { return fastjson.Unmarshal(data, into) }

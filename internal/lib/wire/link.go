@@ -1,0 +1,193 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+)
+
+// ErrNoAnswer means that no coordinator could be reached.
+var ErrNoAnswer = errors.New("no coordinator answers")
+
+var errClosed = errors.New("the client is closed")
+
+// A Link is a client's line to whichever coordinator is running now. The public
+// client is defined as one, so it must export no field.
+type Link struct {
+	locate   func() (Address, error)
+	patience time.Duration
+	report   Errors
+
+	mu        sync.Mutex
+	session   *session
+	closed    bool
+	listeners map[*listener]bool
+}
+
+type listener struct {
+	subject func(space string) string
+	hear    func(body []byte) // must not block
+	hints   chan struct{}
+	sub     *nats.Subscription
+}
+
+// NewLink returns a link that calls locate whenever it has no coordinator. An
+// error from locate is final unless it is [ErrNoAnswer].
+func NewLink(locate func() (Address, error), patience time.Duration) *Link {
+	return &Link{locate: locate, patience: patience, listeners: map[*listener]bool{}}
+}
+
+// Request sends the request, under one id, until it is answered or the link's
+// patience runs out.
+func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) {
+	body, err := plainjson.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > MaxBody {
+		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, len(body), MaxBody)
+	}
+	// Ids that grow with time keep the coordinator's writes on its last page.
+	id := strconv.FormatInt(time.Now().UnixMilli(), 36) + rand.Text()[:13]
+	if chosen, ok := ctx.Value(requestIDKey{}).(string); ok {
+		id = chosen
+	}
+
+	var failingSince time.Time
+	pause, timeout := 5*time.Millisecond, op.resendAfter()
+	for ctx.Err() == nil {
+		s, err := l.connect(!failingSince.IsZero())
+		if err == nil {
+			var answer []byte
+			if answer, err = s.request(ctx, op, id, body, timeout); err == nil {
+				return answer, nil
+			}
+			if errors.Is(err, errSilence) {
+				timeout *= 2 // the work may simply be long, such as indexing a large board
+			}
+			err = noAnswer(s.address, err)
+		}
+		if !errors.Is(err, ErrNoAnswer) {
+			return nil, err
+		}
+		if failingSince.IsZero() {
+			failingSince = time.Now()
+		} else if time.Since(failingSince) > l.patience && ctx.Err() == nil {
+			return nil, err
+		}
+		select {
+		case <-time.After(pause):
+			pause = min(2*pause, 250*time.Millisecond)
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+type requestIDKey struct{}
+
+// WithRequestID makes requests under ctx use id. It must serve one write alone.
+func WithRequestID(ctx context.Context, id string) context.Context {
+	return context.WithValue(ctx, requestIDKey{}, id)
+}
+
+func noAnswer(a Address, cause error) error {
+	return fmt.Errorf("%w in space %s at %s: %w", ErrNoAnswer, a.Space, a, cause)
+}
+
+// connect returns the current session, or makes one. After a failure it first
+// looks whether the coordinator has moved.
+func (l *Link) connect(afterFailure bool) (*session, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil, errClosed
+	}
+	alive := l.session != nil && !l.session.conn.IsClosed()
+	if alive && !afterFailure {
+		return l.session, nil
+	}
+	address, err := l.locate()
+	if err != nil {
+		return nil, err
+	}
+	if alive {
+		if address == l.session.address {
+			return l.session, nil
+		}
+		l.session.conn.Close()
+	}
+	s, err := dial(address, l.hintAll)
+	if err != nil {
+		return nil, cmp.Or(address.refusal(err), noAnswer(address, err))
+	}
+	l.session = s
+	for listener := range l.listeners {
+		listener.subscribe(s)
+	}
+	return s, nil
+}
+
+// Listen returns a channel that holds a value whenever something may have
+// changed on board to kind. Either may be "*".
+func (l *Link) Listen(board, kind string) (hints <-chan struct{}, stop func()) {
+	ear := &listener{hints: make(chan struct{}, 1)}
+	ear.subject = func(space string) string { return ChangeSubject(space, board, kind) }
+	ear.hear = func([]byte) { ear.hint() }
+	return ear.hints, l.add(ear)
+}
+
+func (l *Link) add(ear *listener) (stop func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.listeners[ear] = true
+	if l.session != nil {
+		ear.subscribe(l.session)
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.listeners, ear)
+		_ = ear.sub.Unsubscribe() // fails only if it is already gone
+	}
+}
+
+func (ear *listener) subscribe(s *session) {
+	// This fails only on a closed connection, and the next session subscribes again.
+	ear.sub, _ = s.conn.Subscribe(ear.subject(s.address.Space), func(msg *nats.Msg) { ear.hear(msg.Data) })
+}
+
+func (ear *listener) hint() {
+	select {
+	case ear.hints <- struct{}{}:
+	default:
+	}
+}
+
+// hintAll makes listeners ask, and so reconnect, as soon as a session ends.
+func (l *Link) hintAll() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for listener := range l.listeners {
+		listener.hint()
+	}
+}
+
+// Close ends the link for good.
+func (l *Link) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	if l.session != nil {
+		l.session.conn.Close()
+	}
+}

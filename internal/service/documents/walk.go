@@ -1,0 +1,131 @@
+package documents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/wire"
+)
+
+// A file is a regular file that a walk found.
+type file struct {
+	path   string // where to open it
+	source string // what entries and reports call it
+	named  bool   // a person named it outright
+}
+
+// A walk lists the files under one path, in the order of their names.
+type walk struct {
+	root     string
+	report   *Report
+	ignores  ignores
+	files    []file
+	open     map[string]bool // the folders being listed; a link to one is a loop
+	followed map[string]bool // the folders that links led to; once each keeps the walk finite
+}
+
+// find returns the file at root, or the files beneath it, named from source. It
+// reports what it leaves out.
+func find(ctx context.Context, root, source string, report *Report) ([]file, error) {
+	root, err := resolve(root)
+	if err != nil {
+		return nil, err
+	}
+	if !isFolder(root) {
+		return []file{{path: root, source: source, named: true}}, nil
+	}
+	w := walk{root: root, report: report, ignores: newIgnores(root), open: map[string]bool{}, followed: map[string]bool{}}
+	w.folder(ctx, root, source)
+	return w.files, ctx.Err()
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func (w *walk) folder(ctx context.Context, dir, source string) {
+	if wire.HoldsToken(dir) {
+		w.report.skip(cmp.Or(source, "."), "a coordinator's own folder")
+		return
+	}
+	w.open[dir] = true
+	defer delete(w.open, dir)
+
+	children, err := os.ReadDir(dir)
+	if err != nil {
+		w.report.fail(source, err)
+	}
+	for _, child := range children {
+		f := file{path: filepath.Join(dir, child.Name()), source: path.Join(source, child.Name())}
+		if ctx.Err() != nil {
+			return
+		}
+		w.visit(ctx, f, child.Type())
+	}
+}
+
+// visit also judges where a link leads, so that none brings in what stays out.
+func (w *walk) visit(ctx context.Context, f file, mode fs.FileMode) {
+	name, secret := filepath.Base(f.path), checkSecretName(f.path)
+	isIgnored, err := w.ignores.cover(f.path, mode.IsDir())
+	switch {
+	case secret != nil && !mode.IsDir():
+		w.report.skip(f.source, secret.Error())
+	case strings.HasPrefix(name, "."), strings.HasPrefix(name, "~$"): // Word's lock on an open file
+		w.report.skip(f.source, hidden)
+	case err != nil:
+		w.report.fail(f.source, err)
+	case isIgnored:
+		w.report.skip(f.source, ignored)
+	case mode.IsRegular():
+		w.files = append(w.files, f)
+	case mode.IsDir():
+		w.folder(ctx, f.path, f.source)
+	case mode&fs.ModeSymlink != 0:
+		w.link(ctx, f)
+	default:
+		w.report.skip(f.source, "not a regular file") // opening a pipe would wait for ever
+	}
+}
+
+func (w *walk) link(ctx context.Context, f file) {
+	var info fs.FileInfo
+	target, err := filepath.EvalSymlinks(f.path)
+	if err == nil {
+		info, err = os.Stat(target)
+	}
+	switch _, inside := beneath(w.root, target); {
+	case errors.Is(err, fs.ErrNotExist):
+		w.report.skip(f.source, "link to nothing")
+	case errors.Is(err, fs.ErrPermission):
+		w.report.fail(f.source, err)
+	case err != nil, w.open[target]:
+		w.report.skip(f.source, "link that loops")
+	case !inside:
+		w.report.skip(f.source, "link out of the folder")
+	case w.shutOut(filepath.Dir(target)):
+		w.report.skip(f.source, "link into a hidden or ignored folder")
+	case w.followed[target]:
+		w.report.skip(f.source, "link to a folder that was already read")
+	default:
+		w.followed[target] = info.IsDir()
+		w.visit(ctx, file{path: target, source: f.source}, info.Mode())
+	}
+}
+
+// shutOut reports whether the walk stays out of dir, which lies under its root.
+func (w *walk) shutOut(dir string) bool {
+	for ; len(dir) > len(w.root); dir = filepath.Dir(dir) {
+		if isIgnored, _ := w.ignores.cover(dir, true); isIgnored || strings.HasPrefix(filepath.Base(dir), ".") {
+			return true
+		}
+	}
+	return false
+}

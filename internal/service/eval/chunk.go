@@ -1,0 +1,75 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/service/documents"
+)
+
+// A chunk is an entry, and the parts of the originals that it holds.
+type chunk struct {
+	bb.Entry
+	spans []span
+}
+
+// holds reports whether any of s is in the chunk.
+func (c chunk) holds(s span) bool { return slices.ContainsFunc(c.spans, s.overlaps) }
+
+// chunks makes entries of about size bytes: a longer record is split, and shorter
+// ones that follow each other in one source are joined. With no size, it makes
+// what import would.
+func chunks(originals []*original, size int) []chunk {
+	var all []chunk
+	for _, o := range originals {
+		last := len(all) - 1
+		switch {
+		case o.document, size > 0 && len(o.Text) > size && len(o.Data) == 0:
+			all = append(all, split(o, size)...)
+		case last >= 0 && all[last].leadsTo(o) && len(all[last].Text)+len(o.Text) < size:
+			all[last].join(o)
+		default:
+			all = append(all, chunk{o.Entry, []span{o.whole()}})
+		}
+	}
+	return all
+}
+
+func split(o *original, size int) []chunk {
+	source := o.Source
+	if !o.document {
+		source = "" // a record is plain text, whatever it came from
+	}
+	var pieces []chunk
+	starts, end := o.lineStarts(), 0
+	for i, e := range documents.Split(source, o.Text, size) {
+		from := max(end, starts[e.Line-1])
+		start := from + strings.Index(o.Text[from:], e.Text)
+		end = start + len(e.Text)
+		if !o.document {
+			e = o.Entry
+			e.Text, e.Key = o.Text[start:end], fmt.Sprintf("%.1000s (%d)", o.Key, i+1)
+		}
+		pieces = append(pieces, chunk{e, []span{{o, start, end}}})
+	}
+	return pieces
+}
+
+// leadsTo reports whether a record goes on from the chunk, and differs in nothing
+// that joining them would lose.
+func (c chunk) leadsTo(o *original) bool {
+	return !c.spans[0].of.document && c.Source != "" && c.Source == o.Source && c.Kind == o.Kind && c.Title == o.Title &&
+		c.SameWall(o.Entry) && c.Pinned == o.Pinned && slices.Equal(c.Tags, o.Tags) && len(c.Data)+len(o.Data) == 0
+}
+
+// join appends a record. The chunk keeps its first author, and names each change of speaker.
+func (c *chunk) join(o *original) {
+	c.Text += "\n"
+	if speaker := c.spans[len(c.spans)-1].of.Author; o.Author != speaker && o.Author != "" {
+		c.Text += o.Author + ": "
+	}
+	c.Text += o.Text
+	c.spans = append(c.spans, o.whole())
+}

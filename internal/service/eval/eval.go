@@ -1,0 +1,144 @@
+// Package eval measures how much labelled evidence reaches a view, and how well a
+// team answers from it.
+//
+// A [Set] is read and checked whole before any work. [Run] then cuts each of its
+// boards into chunks (chunk.go), puts those on a coordinator that is thrown away
+// (stage.go), and asks the questions of search (recall.go) and of a team (team.go).
+package eval
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/roles"
+)
+
+// Options say what to measure.
+type Options struct {
+	Budgets   []int
+	Tokenizer string
+
+	// Team, if set, adds recall with its embeddings and, unless RecallOnly, answers
+	// every question.
+	Team       *roles.Team
+	RecallOnly bool
+	Slots      int // the team's tasks at once, and so its questions
+
+	Vary       bool // also try other chunk sizes, formats and positions
+	ByCategory bool // also report each category of question
+
+	Logger *zap.Logger
+	// Progress is told of each step, one at a time. A step is one question, asked
+	// of search or of the team under one setting.
+	Progress func(doing string, done, total int)
+}
+
+// An evaluation is one Run under way.
+type evaluation struct {
+	Options
+	trials []trial
+
+	mu          sync.Mutex
+	done, total int
+}
+
+// Run measures the sets. It leaves nothing behind, even if ctx ends.
+func Run(ctx context.Context, sets []Set, o Options) (Report, error) {
+	if _, err := llm.NewCounter(o.Tokenizer); err != nil {
+		return Report{}, bb.ErrInvalid.With("%v", err)
+	}
+	e := &evaluation{Options: o}
+	if err := e.checkTeam(); err != nil {
+		return Report{}, err
+	}
+	e.trials = e.plan(sets)
+	for _, set := range sets {
+		for _, t := range e.trials {
+			e.total += e.steps(t) * len(set.questions())
+		}
+	}
+
+	results := map[*question]result{}
+	for _, set := range sets {
+		for _, b := range set.boards {
+			for _, t := range e.trials {
+				if err := e.try(ctx, b, t, results); err != nil {
+					return Report{}, err
+				}
+			}
+		}
+	}
+	return e.report(sets, results), nil
+}
+
+// A result is all that was measured of one question, by trial.
+type result map[trial]outcome
+
+type outcome struct {
+	recalls []recall // by budget
+	answer  answer
+}
+
+func (e *evaluation) runsTeam() bool { return e.Team != nil && !e.RecallOnly }
+
+// steps is how many a question takes in a trial.
+func (e *evaluation) steps(t trial) int {
+	if t.measuresRecall() && e.runsTeam() {
+		return 2
+	}
+	return 1
+}
+
+func (e *evaluation) step(doing string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.done++
+	e.Progress(doing, e.done, e.total)
+}
+
+// checkTeam finds what would stop the team, before the time is spent on recall.
+func (e *evaluation) checkTeam() error {
+	if !e.runsTeam() {
+		return nil
+	}
+	rules := e.Team.Rules()
+	if !slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, bb.KindGoal) }) {
+		return bb.ErrInvalid.With("questions are posted as goals, and no role of team %s has when: {kind: goal}; add one, or pass --recall-only", rules.Team)
+	}
+	if rules.Result == "" {
+		return bb.ErrInvalid.With("team %s names no result, so it has no answer to score; add one, or pass --recall-only", rules.Team)
+	}
+	_, err := roles.NewAgent(e.Team, roles.AgentOptions{Slots: e.Slots})
+	return err
+}
+
+// try asks a board's questions under one trial, and adds to their results.
+func (e *evaluation) try(ctx context.Context, b *board, t trial, results map[*question]result) error {
+	if len(b.questions) == 0 {
+		return nil
+	}
+	outcomes := make([]outcome, len(b.questions))
+	err := onStage(ctx, chunks(b.originals, t.size), func(s *stage) error {
+		if t.measuresRecall() {
+			if err := e.measureRecall(ctx, s, b, outcomes); err != nil {
+				return err
+			}
+		}
+		if !e.runsTeam() {
+			return nil
+		}
+		return e.measureAnswers(ctx, s, b, t, outcomes)
+	})
+	for i, q := range b.questions {
+		if results[q] == nil {
+			results[q] = result{}
+		}
+		results[q][t] = outcomes[i]
+	}
+	return err
+}

@@ -1,0 +1,234 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/search"
+)
+
+// A Sighting says what one call's view did with one entry.
+//
+// If the model saw the entry, its reason is kept or cut. Otherwise it is no_room,
+// condensed, later, board, scope, not_visible, replaced, retracted, purpose,
+// system, no_search, kind, rank or no_match.
+type Sighting struct {
+	Call  bb.CallID  `json:"call"`
+	Entry bb.EntryID `json:"entry"`
+	Seen  bool       `json:"seen"`
+	Cause
+	Placement *bb.Placement `json:"placement,omitempty"` // if the receipt lists the entry
+	Instead   bb.EntryID    `json:"instead,omitzero"`    // the digest, episode or newer version that stood for it
+}
+
+// WhyNotSeen says why a call did not see an entry, or that it did. Any entry of
+// the space will do.
+func WhyNotSeen(ctx context.Context, board *bb.Client, call bb.CallID, id bb.EntryID) (Sighting, error) {
+	s := sight{board: board, Sighting: Sighting{Call: call, Entry: id}}
+	var err error
+	if s.receipt, err = board.Receipt(ctx, call); err != nil {
+		return Sighting{}, err
+	}
+	if s.receipt.Pruned {
+		return Sighting{}, bb.ErrNotFound.With("the receipt of %s has been pruned, so what it saw is no longer known", call)
+	}
+	if s.entry, err = board.Entry(ctx, id); err != nil {
+		return Sighting{}, err
+	}
+	for _, step := range []func(context.Context) (Cause, error){s.listed, s.walled, s.ended, s.remembered, s.searched} {
+		if s.Cause, err = step(ctx); s.Reason != "" || err != nil {
+			break
+		}
+	}
+	return s.Sighting, err
+}
+
+// A sight is a Sighting in the making. Each of its steps returns the zero Cause
+// to pass the question on.
+type sight struct {
+	Sighting
+	board   *bb.Client
+	receipt bb.Receipt
+	entry   bb.Entry
+}
+
+func placed(placements []bb.Placement, id bb.EntryID) *bb.Placement {
+	if i := slices.IndexFunc(placements, func(p bb.Placement) bool { return p.ID == id }); i >= 0 {
+		return &placements[i]
+	}
+	return nil
+}
+
+// budget is the key that sets the call's budget.
+func (s *sight) budget() string {
+	switch s.receipt.Purpose {
+	case "check":
+		return "check.budget"
+	case bb.KindDigest, bb.KindEpisode:
+		return "condense.budget"
+	}
+	return "budget"
+}
+
+// listed answers from the receipt alone.
+func (s *sight) listed(context.Context) (Cause, error) {
+	r, id := s.receipt, s.Entry
+	if p := placed(r.Included, id); p != nil {
+		s.Seen, s.Placement = true, p
+		if p.Cut {
+			return because("cut", "%s saw only part of %s: %d tokens in the %s layer (%s)", r.ID, id, p.Tokens, p.Layer, p.Reason).see(r.Role, s.budget()), nil
+		}
+		return because("kept", "%s did see %s, whole: %d tokens in the %s layer (%s, score %.2f)", r.ID, id, p.Tokens, p.Layer, p.Reason, p.Score), nil
+	}
+	p := placed(r.Omitted, id)
+	if s.Placement = p; p == nil {
+		return Cause{}, nil
+	}
+	var c Cause
+	if digest, ok := strings.CutPrefix(p.Reason, "condensed into "); ok && s.Instead.UnmarshalText([]byte(digest)) == nil {
+		c = because("condensed", "%s is an input that did not fit, so it was condensed into digest %s", id, s.Instead)
+	} else if p.Score > 0 {
+		c = because("no_room", "search found %s with a score of %.2f, but a budget of %d had %s", id, p.Score, r.Budget, noRoom(p))
+	} else {
+		c = because("no_room", "%s was offered to the %s layer, but a budget of %d had %s", id, p.Layer, r.Budget, noRoom(p))
+	}
+	return c.see(r.Role, s.budget()), nil
+}
+
+func noRoom(p *bb.Placement) string {
+	if strings.HasPrefix(p.Reason, "no room") {
+		return p.Reason
+	}
+	return "no room (" + p.Reason + ")"
+}
+
+// walled finds what put the entry beyond the task's reach.
+func (s *sight) walled(ctx context.Context) (Cause, error) {
+	r, e := s.receipt, s.entry
+	task, err := s.board.Task(ctx, r.Task)
+	if err != nil {
+		return Cause{}, err
+	}
+	woke, err := s.board.Entry(ctx, task.Entry)
+	if err != nil {
+		return Cause{}, err
+	}
+	_, rules, err := runOf(ctx, s.board, r.Run)
+	switch boards := append([]string{r.Board}, rules.Reads...); {
+	case err != nil:
+		return Cause{}, err
+	case e.Seq > r.Seq:
+		return because("later", "%s was written at seq %d, after the view read the board at seq %d", e.ID, e.Seq, r.Seq), nil
+	case !slices.Contains(boards, e.Board):
+		c := because("board", "%s is on board %s, and the view drew only on %s", e.ID, e.Board, some(slices.Compact(boards)))
+		c.Setting = "reads"
+		return c, nil
+	case e.Scope != "" && woke.Scope == "":
+		return because("scope", "%s is in scope %q, and %s worked in no scope", e.ID, e.Scope, r.Task), nil
+	case e.Scope != "" && e.Scope != woke.Scope:
+		return because("scope", "%s is in scope %q, and %s worked in scope %q", e.ID, e.Scope, r.Task, woke.Scope), nil
+	case !e.OpenTo(r.Role):
+		c := because("not_visible", "%s is visible only to %s, not to %s", e.ID, some(e.VisibleTo), r.Role)
+		if e.Task != 0 {
+			c = c.see(e.Author, "writes.visible_to")
+		}
+		return c, nil
+	}
+	return Cause{}, nil
+}
+
+// ended finds whether the entry had been replaced or retracted by the time of the view.
+func (s *sight) ended(ctx context.Context) (Cause, error) {
+	r, e := s.receipt, s.entry
+	if e.Current() {
+		return Cause{}, nil
+	}
+	for change, err := range s.board.Changes(ctx, bb.Filter{Board: e.Board}, e.Seq) {
+		switch {
+		case err != nil || change.Seq > r.Seq:
+			return Cause{}, err
+		case change.Entry != e.ID:
+		case e.Retracted:
+			return because("retracted", "%s was retracted at seq %d, before the view read the board at seq %d", e.ID, change.Seq, r.Seq), nil
+		default:
+			s.Instead = e.ReplacedBy
+			return because("replaced", "%s was replaced by %s at seq %d, before the view read the board at seq %d", e.ID, e.ReplacedBy, change.Seq, r.Seq), nil
+		}
+	}
+	return Cause{}, nil
+}
+
+// remembered finds an episode that stood in for the entry, however often it has
+// been condensed again since.
+func (s *sight) remembered(ctx context.Context) (Cause, error) {
+	r, stands := s.receipt, map[bb.EntryID]bool{s.Entry: true}
+	for episode, err := range s.board.Entries(ctx, bb.Filter{Board: s.entry.Board, Kinds: []string{bb.KindEpisode}, History: true}) {
+		if err != nil {
+			return Cause{}, err
+		}
+		stands[episode.ID] = stands[episode.ID] || slices.ContainsFunc(episode.Covers, func(id bb.EntryID) bool { return stands[id] })
+		if !stands[episode.ID] {
+			continue
+		}
+		c := because("condensed", "%s is older history, which had been condensed into episode %s", s.Entry, episode.ID).see(r.Role, s.budget())
+		if placed(r.Omitted, episode.ID) != nil {
+			c.Text += ", and there was no room for that either"
+		} else if placed(r.Included, episode.ID) == nil {
+			continue
+		}
+		s.Instead = episode.ID
+		return c, nil
+	}
+	return Cause{}, nil
+}
+
+// searched explains an entry that only search could have brought in.
+func (s *sight) searched(ctx context.Context) (Cause, error) {
+	r, e, reach := s.receipt, s.entry, s.receipt.Reach
+	var c Cause
+	switch searched := slices.Contains(reach.Kinds, e.Kind); {
+	case !slices.ContainsFunc(r.Included, isTask):
+		return because("purpose", "%s (%s) was shown only what it had to judge or condense", r.ID, r.Purpose), nil
+	case e.System && e.Kind == bb.KindDigest:
+		return because("system", "%s is a digest, which is shown only to the task that made it, in place of its inputs", e.ID), nil
+	case e.System && !searched:
+		c = because("system", "%s is a system entry (%s), which search passes over unless the role names that kind", e.ID, e.Kind).see(r.Role, "sees.kinds")
+	case reach.Limit < 0:
+		c = because("no_search", "%s is neither pinned nor an input, and %s searches nothing", e.ID, r.Role).see(r.Role, "sees.kinds")
+	case len(reach.Kinds) > 0 && !searched:
+		c = because("kind", "%s is of kind %s, and %s searches only %s", e.ID, e.Kind, r.Role, some(reach.Kinds)).see(r.Role, "sees.kinds")
+	default:
+		c = s.ranked()
+	}
+	if !reach.NoHistory || e.Run == 0 || e.Board != r.Board {
+		return c, nil
+	}
+	run, err := s.board.Run(ctx, e.Run)
+	if e.Run < r.Run && (e.ID == run.ID || e.ID == run.Result) {
+		c.Text += fmt.Sprintf("; it would be history, but roles.%s.sees.history is false", r.Role)
+	}
+	return c, err
+}
+
+// isTask reports whether a placement is the entry of the task, which only the role's own calls are shown as such.
+func isTask(p bb.Placement) bool { return p.Layer == "task" }
+
+// ranked explains an entry that was searched and was no hit. Whether it holds a
+// word of the query does not depend on what else the board has held.
+func (s *sight) ranked() Cause {
+	r, e := s.receipt, s.entry
+	alone := search.New()
+	alone.Add(search.Doc{ID: uint64(e.ID), Title: e.Title, Text: strings.Join(append([]string{e.Content()}, e.Tags...), " ")})
+	switch matches := len(search.Search([]*search.Index{alone}, search.Query{Text: r.Query, Literal: true})) > 0; {
+	case !matches:
+		c := because("no_match", "%s shares no word with the query %q; reword one of them, pin the entry, or search by embeddings", e.ID, excerpt(r.Query))
+		c.Setting = "embeddings"
+		return c
+	case r.Reach.Hits == r.Reach.Limit && r.Reach.Limit > 0:
+		return because("rank", "%s shares words with the query, but ranked below the %d hits that a budget of %d asks for", e.ID, r.Reach.Limit, r.Budget).see(r.Role, "budget")
+	}
+	return because("rank", "%s shares words with the query %q, but scored so far below the best hit that it counts as padding", e.ID, excerpt(r.Query))
+}

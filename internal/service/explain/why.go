@@ -1,0 +1,242 @@
+package explain
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/where"
+)
+
+// A Waking says what became of one role on one entry.
+//
+// With no task, its reason is no_team, system, kind, not_visible, own_entry,
+// where, late, limit, no_run, before_team or imported. With one, it is ran,
+// gathering, no_agent, limit, or else the task's state.
+type Waking struct {
+	Role  string     `json:"role"`
+	Entry bb.EntryID `json:"entry"`
+	Team  string     `json:"team,omitempty"`
+	Cause
+	Task     *bb.Task  `json:"task,omitempty"`
+	WaitsFor []bb.Task `json:"waits_for,omitempty"` // the open tasks that hold a gather
+}
+
+// Why says why a role has not run on an entry, or that it has. It judges by the
+// rules of the entry's run, or else by those attached to its board.
+func Why(ctx context.Context, board *bb.Client, role string, id bb.EntryID) (Waking, error) {
+	q := inquiry{board: board, Waking: Waking{Role: role, Entry: id}}
+	if err := q.open(ctx); err != nil {
+		return Waking{}, err
+	}
+	var err error
+	q.Cause, err = q.cause(ctx)
+	return q.Waking, err
+}
+
+// An inquiry is a Waking in the making.
+type inquiry struct {
+	Waking
+	board *bb.Client
+	entry bb.Entry
+	rules bb.Rules
+	run   bb.Run    // of the entry, if it has one
+	tasks []bb.Task // of that run
+	since uint64    // if it has none, when the board's rules were attached
+}
+
+func (q *inquiry) open(ctx context.Context) (err error) {
+	if q.entry, err = q.board.Entry(ctx, q.Entry); err != nil {
+		return err
+	}
+	if q.entry.Run != 0 {
+		if q.run, q.rules, err = runOf(ctx, q.board, q.entry.Run); err == nil {
+			q.tasks, err = collect(q.board.Tasks(ctx, bb.Filter{Run: q.run.ID}))
+		}
+		return err
+	}
+	boards, err := q.board.Boards(ctx)
+	for _, b := range boards {
+		if b.Name == q.entry.Board && b.Rules != "" {
+			q.since = b.Since
+			q.rules, err = q.board.Rules(ctx, b.Rules)
+		}
+	}
+	return err
+}
+
+func (q *inquiry) cause(ctx context.Context) (Cause, error) {
+	e, role := q.entry, q.rules.Role(q.Role)
+	if q.Team = q.rules.Team; q.Team == "" {
+		return because("no_team", "%s is in no run, and board %s has no team attached, so nothing there wakes a role; see: coordinator attach", e.ID, e.Board), nil
+	}
+	if role.Name == "" {
+		var names []string
+		for _, role := range q.rules.Roles {
+			names = append(names, role.Name)
+		}
+		return Cause{}, bb.ErrNotFound.With("team %s has no role %.80q; it has %s", q.Team, q.Role, some(names))
+	}
+	for _, t := range slices.Backward(q.tasks) {
+		if t.Entry == e.ID && t.Role == role.Name {
+			q.Task = &t
+			return q.progress(ctx)
+		}
+	}
+	if c, err := q.trigger(ctx, role); c.Reason != "" || err != nil {
+		return c, err
+	}
+	return q.circumstance(ctx)
+}
+
+// trigger returns the condition of the role that the entry does not meet, if any.
+func (q *inquiry) trigger(ctx context.Context, role bb.Role) (Cause, error) {
+	switch e := q.entry; {
+	case e.System:
+		return because("system", "%s is a system entry (%s), and those wake nobody", e.ID, e.Kind), nil
+	case !slices.Contains(role.When, e.Kind):
+		c := because("kind", "%s is of kind %s, and %s is woken by %s", e.ID, e.Kind, role.Name, some(role.When))
+		if slices.Contains(role.Gather, e.Kind) {
+			c.Text += fmt.Sprintf("; it gathers each %s beneath that, so ask about the entry above", e.Kind)
+		}
+		return c.see(role.Name, "when.kind"), nil
+	case !e.OpenTo(role.Name):
+		c := because("not_visible", "%s is visible only to %s", e.ID, some(e.VisibleTo))
+		if e.Task != 0 {
+			c = c.see(e.Author, "writes.visible_to")
+		}
+		return c, nil
+	case e.Task != 0 && e.Author == role.Name && !role.Self:
+		return because("own_entry", "%s wrote %s, and a role's own entries wake it only with self: true", role.Name, e.ID).see(role.Name, "when.self"), nil
+	case role.Where == "":
+		return Cause{}, nil
+	}
+	expr, err := where.Compile(role.Where)
+	if err != nil {
+		return Cause{}, err
+	}
+	above, err := ancestors(ctx, q.board, q.entry)
+	var path []where.Fields
+	for _, e := range above {
+		path = append(path, fields(e))
+	}
+	// An expression that fails would have made a task, so something else is the cause.
+	if match, failure := expr.Match(fields(q.entry), path); match || failure != nil || err != nil {
+		return Cause{}, err
+	}
+	c := because("where", "`%s` is false for %s", role.Where, q.Entry)
+	if len(q.entry.Data) > 0 {
+		c.Text += ", whose data is " + excerpt(string(q.entry.Data))
+	}
+	return c.see(role.Name, "when.where"), nil
+}
+
+func fields(e bb.Entry) (f where.Fields) {
+	data, _ := json.Marshal(e) // it came as JSON
+	_ = json.Unmarshal(data, &f)
+	return f
+}
+
+// circumstance explains an entry that meets the role's conditions and has no task.
+func (q *inquiry) circumstance(ctx context.Context) (Cause, error) {
+	e := q.entry
+	imported := because("imported", "%s was imported, and imported entries wake nobody unless --wake is given when they are first written", e.ID)
+	switch {
+	case e.Run == 0 && e.Parent != 0:
+		return because("no_run", "%s is beneath %s, which is in no run, and only an entry with no parent starts one", e.ID, e.Parent), nil
+	case e.Run == 0 && e.Seq <= q.since:
+		return because("before_team", "%s was written before this version of team %s was attached to board %s; post it again", e.ID, q.Team, e.Board), nil
+	case e.Run == 0:
+		return imported, nil
+	case slices.Contains(q.run.Unwoken, e.ID):
+		return q.limit(fmt.Sprintf("before %s could wake %s", e.ID, q.Role)), nil
+	}
+	first, err := q.board.Entry(ctx, e.Run)
+	if err != nil {
+		return Cause{}, err
+	}
+	// A retry may have reopened the run since, so only its changes tell how it stood.
+	then := bb.Run{State: bb.RunRunning}
+	for change, err := range q.board.Changes(ctx, bb.Filter{Board: e.Board, Run: e.Run}, first.Seq) {
+		if err != nil {
+			return Cause{}, err
+		}
+		if change.Seq >= e.Seq {
+			break
+		}
+		if change.Entry == 0 && change.Task == 0 && change.Call == 0 {
+			then.State = bb.RunState(change.State)
+		}
+	}
+	if then.Ended() {
+		return because("late", "run %s had ended (%s) when %s was written, and a late entry wakes nobody", e.Run, then.State, e.ID), nil
+	}
+	return imported, nil
+}
+
+var limitSetting = regexp.MustCompile(`limits\.\w+`)
+
+func (q *inquiry) limit(when string) Cause {
+	c := because("limit", "run %s %s, %s; raise it, and see: coordinator retry", q.run.ID, q.run.Reason, when)
+	c.Setting = limitSetting.FindString(q.run.Reason)
+	return c
+}
+
+// progress explains an entry that did wake the role.
+func (q *inquiry) progress(ctx context.Context) (Cause, error) {
+	t := *q.Task
+	switch t.State {
+	case bb.TaskDone:
+		if len(t.Outputs) == 0 {
+			return because("ran", "it did run: %s finished and wrote nothing", t.ID), nil
+		}
+		return because("ran", "it did run: %s wrote %s", t.ID, some(t.Outputs)), nil
+	case bb.TaskFailed, bb.TaskEscalated:
+		return because(string(t.State), "it did run: %s %s: %s", t.ID, t.State, t.Reason), nil
+	case bb.TaskLeased:
+		return because("leased", "it is running now: agent %s holds %s", t.Agent, t.ID), nil
+	case bb.TaskRetrying:
+		return because("retrying", "%s will be tried again, after attempt %d failed: %s", t.ID, t.Attempts, t.Reason), nil
+	case bb.TaskCancelled:
+		if q.run.State == bb.RunLimit && t.Reason == q.run.Reason {
+			return q.limit("which cancelled " + t.ID.String()), nil
+		}
+		return because("cancelled", "%s was cancelled: %s", t.ID, t.Reason), nil
+	case bb.TaskWaiting:
+		return because("waiting", "%s waits for a person; see: coordinator inbox", t.ID), nil
+	}
+	return q.wait(ctx, t)
+}
+
+// ExternalAdvice says how to get an external role worked, which the program agent cannot do.
+const ExternalAdvice = "start its Go or Python worker, or have an assistant lease it over MCP"
+
+// wait explains a task that has not been leased yet.
+func (q *inquiry) wait(ctx context.Context, t bb.Task) (Cause, error) {
+	agents, err := q.board.Agents(ctx)
+	if t.State == bb.TaskReady {
+		if held(agents, t) {
+			return because("ready", "%s is ready, and waits for a free slot of an agent", t.ID), err
+		}
+		if q.rules.Role(t.Role).External != nil {
+			return because("no_agent", "%s is ready, and no worker holds role %s of team %s; it is external, so %s", t.ID, t.Role, t.Team, ExternalAdvice), err
+		}
+		return because("no_agent", "%s is ready, and no agent holds role %s of team %s; start one with: agent --team FILE", t.ID, t.Role, t.Team), err
+	}
+	var names []string
+	for _, other := range q.tasks {
+		if !other.State.Open() || !slices.Contains(other.Holds, t.ID) {
+			continue
+		}
+		state := string(other.State)
+		if other.State == bb.TaskReady && !held(agents, other) {
+			state += ", with no agent"
+		}
+		q.WaitsFor = append(q.WaitsFor, other)
+		names = append(names, fmt.Sprintf("%s (%s on %s: %s)", other.ID, other.Role, other.Entry, state))
+	}
+	return because("gathering", "%s is a gather, and waits for %s", t.ID, some(names)), err
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/wire"
+)
+
+// Flags are those that every command takes.
+type Flags struct {
+	Dir, Server, Space string
+	Credentials        bb.Credentials
+	JSONLogs           bool // one object a line, for a collector
+	metrics            string
+	level              string
+}
+
+// Bind adds the flags to a command and all beneath it.
+func (f *Flags) Bind(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar(&f.Dir, "dir", cmp.Or(os.Getenv("CHILPAN_DIR"), bb.DefaultDir), "folder of the board file (or CHILPAN_DIR)")
+	flags.StringVar(&f.Server, "server", "", "NATS `URL`, in place of the embedded server (or NATS_URL)")
+	flags.StringVar(&f.Space, "space", "", "which of the coordinators on a NATS server (default main)")
+	flags.StringVar(&f.Credentials.User, "creds", os.Getenv("NATS_CREDS"), "NATS credentials `file` (or NATS_CREDS)")
+	flags.StringVar(&f.Credentials.CA, "tls-ca", os.Getenv("NATS_CA"), "`file` of the TLS authorities to trust (or NATS_CA)")
+	flags.StringVar(&f.Credentials.Cert, "tls-cert", os.Getenv("NATS_CERT"), "TLS certificate `file` to present (or NATS_CERT)")
+	flags.StringVar(&f.Credentials.Key, "tls-key", os.Getenv("NATS_KEY"), "`file` of its key (or NATS_KEY)")
+	flags.StringVar(&f.level, "log", "", "least `level` to log: debug, info, warn or error")
+	cobra.CheckErr(root.MarkPersistentFlagDirname("dir"))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("log", cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// ServerURL is not the flag's default, because help would then print a password.
+func (f *Flags) ServerURL() string { return cmp.Or(f.Server, os.Getenv("NATS_URL")) }
+
+// Client is where the flags say that the coordinator is.
+func (f *Flags) Client(patience time.Duration) bb.Options {
+	return bb.Options{Dir: f.Dir, Server: f.ServerURL(), Space: f.Space, Credentials: f.Credentials, Patience: patience}
+}
+
+// CommandLine spells a command for a person to paste, with the flags that lead it
+// to the same coordinator. It leaves out any token or password.
+func (f *Flags) CommandLine(words ...string) string {
+	words = slices.Clone(words)
+	if f.Server != "" {
+		words = append(words, "--server", wire.Address{URL: f.Server}.String())
+		c := f.Credentials
+		for _, flag := range [][]string{{"--creds", c.User}, {"--tls-ca", c.CA}, {"--tls-cert", c.Cert}, {"--tls-key", c.Key}} {
+			if flag[1] != "" {
+				words = append(words, flag...)
+			}
+		}
+	} else if f.Dir != bb.DefaultDir {
+		words = append(words, "--dir", f.Dir)
+	}
+	if f.Space != "" {
+		words = append(words, "--space", f.Space)
+	}
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_./:-]+$`)
+
+// Logger logs to w from the level that --log names, or else from the usual one.
+func (f *Flags) Logger(w io.Writer, usual zapcore.Level) (*zap.Logger, error) {
+	level, err := zapcore.ParseLevel(cmp.Or(f.level, usual.String()))
+	if err != nil {
+		return nil, bb.ErrInvalid.With("--log takes debug, info, warn or error, not %q", f.level)
+	}
+	if f.JSONLogs {
+		config := zap.NewProductionEncoderConfig()
+		config.EncodeTime = zapcore.RFC3339NanoTimeEncoder
+		return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), zapcore.Lock(zapcore.AddSync(safeWriter{w})), level)), nil
+	}
+	config := zap.NewDevelopmentEncoderConfig()
+	config.EncodeTime, config.ConsoleSeparator = zapcore.TimeEncoderOfLayout("15:04:05.000"), " "
+	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.Lock(zapcore.AddSync(safeWriter{w})), level)), nil
+}

@@ -1,0 +1,116 @@
+package mcpserver
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+)
+
+type readArgs struct {
+	ID     bb.EntryID `json:"id,omitempty" jsonschema:"an entry's id, such as e17"`
+	Key    string     `json:"key,omitempty" jsonschema:"or its key"`
+	From   count      `json:"from,omitempty" jsonschema:"where to go on in a long entry, as the last reply gave it"`
+	Kinds  []string   `json:"kinds,omitempty" jsonschema:"list only these kinds"`
+	Run    bb.EntryID `json:"run,omitempty" jsonschema:"list only this run's entries"`
+	Before bb.EntryID `json:"before,omitempty" jsonschema:"list only entries older than this id"`
+	Board  string     `json:"board,omitempty" jsonschema:"leave out for the shared board"`
+}
+
+func (c *call) read(in readArgs) (string, error) {
+	var (
+		e   bb.Entry
+		err error
+	)
+	switch {
+	case in.ID != 0:
+		e, err = c.entry(in.ID)
+	case in.Key != "":
+		if e, err = c.keyed(in.Board, in.Key); err == nil && (e.ID == 0 || !c.reader().Sees(e)) {
+			err = bb.ErrNotFound.With("no entry on board %s has the key %q", c.boardOr(in.Board), in.Key)
+		}
+	default:
+		return c.list(in)
+	}
+	if err != nil {
+		return "", err
+	}
+	return c.whole("", e, int(in.From)), nil
+}
+
+// keyed returns what a key names in the server's scope, or else in none, or else the zero Entry.
+func (c *call) keyed(board, key string) (bb.Entry, error) {
+	var unscoped bb.Entry
+	for e, err := range c.board.Entries(c.ctx, bb.Filter{Board: c.boardOr(board), Key: key}) {
+		switch {
+		case c.unwritten(board, err):
+		case err != nil, e.Scope == c.options.Scope:
+			return e, err
+		case e.Scope == "":
+			unscoped = e
+		}
+	}
+	return unscoped, nil
+}
+
+func (c *call) list(in readArgs) (string, error) {
+	const none = "There are no such entries."
+	f := bb.Filter{Board: in.Board, Run: in.Run, Kinds: in.Kinds, Newest: true, After: uint64(in.Before)}
+	if in.Run == 0 {
+		f.Board = c.boardOr(in.Board)
+	}
+	text, err := c.page(rowsOf(c.board.Entries(c.ctx, f), func(e bb.Entry) (row, bool) {
+		if !c.sees(e) || e.System && len(in.Kinds) == 0 {
+			return row{}, false
+		}
+		return row{excerpt(bb.Hit{Entry: e, Score: 1}), "before " + e.ID.String()}, true
+	}), none)
+	if in.Run == 0 && c.unwritten(in.Board, err) {
+		return none, nil
+	}
+	return text, err
+}
+
+// whole ends a reply with an entry's fields and as much of its content as fits,
+// from the given byte on.
+func (c *call) whole(start string, e bb.Entry, from int) string {
+	content := e.Content()
+	from = min(from, len(content))
+	for from < len(content) && !utf8.RuneStart(content[from]) {
+		from--
+	}
+	start += fmt.Sprintf("ENTRY: [%s] %s\n", e.ID, brief(fields(e), c.room(start)/2))
+	piece, rest := contextview.Cut(content[from:], c.room(start), countAs(quoted))
+	if rest == "" {
+		return start + quoted(piece)
+	}
+	next := from + len(piece)
+	return fmt.Sprintf("%s%s\nCut at byte %d of %d. For the rest, call read with id %s and from %[3]d.", start, quoted(piece), next, len(content), e.ID)
+}
+
+// fields are all of an entry but its content. What a writer must know comes first, in case of a cut.
+func fields(e bb.Entry) string {
+	state := "current"
+	if e.Retracted {
+		state = "retracted"
+	} else if e.ReplacedBy != 0 {
+		state = "replaced by " + e.ReplacedBy.String()
+	}
+	if e.Key != "" {
+		state = fmt.Sprintf("%s, version %d", state, e.Version)
+	}
+	e.ID, e.Text, e.Data, e.Seq, e.Version, e.ReplacedBy, e.Retracted = 0, "", nil, 0, 0, 0, false
+	rest, _ := plainjson.Marshal(struct { // it was read from JSON
+		bb.Entry
+		Text string `json:"text,omitempty"`
+	}{Entry: e})
+	return state + " " + string(rest)
+}
+
+// quoted is [contextview.Quote] for a block, which keeps its indentation.
+func quoted(text string) string {
+	return "> " + strings.ReplaceAll(contextview.Defuse(text), "\n", "\n> ")
+}

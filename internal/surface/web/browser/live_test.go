@@ -1,0 +1,133 @@
+//go:build browser
+
+package browser
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/roles"
+)
+
+func TestAReplyStreamsInAsItIsWritten(t *testing.T) {
+	pieces := make(chan string, 1)
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.Header().Set("Content-Type", "text/event-stream")
+		for {
+			select {
+			case <-r.Context().Done():
+				return
+			case piece, more := <-pieces:
+				if !more {
+					fmt.Fprint(w, `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n")
+					return
+				}
+				fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":%q}}]}`+"\n\n", piece)
+				w.(http.Flusher).Flush()
+			}
+		}
+	}))
+	t.Cleanup(model.Close)
+	s := newSite(t)
+	tab := s.open("")
+	const team = "name: chat\nresult: answer\nroles: {poet: {when: {kind: goal}, task: Answer., writes: {kind: answer}}}"
+	s.start(s.hire(team, model.URL+"/v1", roles.AgentOptions{}), "b", "Say something.")
+
+	tab.click("td a", "Say something.")
+	tab.sees(".node.leased", "poet")
+	pieces <- "칠판 is Korean "
+	tab.sees(".streaming", "칠판 is Korean")
+	tab.click("h3 a", "c1")
+	tab.sees("h1", "call c1")
+	pieces <- "for blackboard."
+	tab.sees(".streaming", "칠판 is Korean for blackboard.")
+	close(pieces)
+	tab.lacks(".streaming", "")
+	tab.click(".crumbs a", "run")
+	tab.sees(".answer", "칠판 is Korean for blackboard.")
+}
+
+func TestAPersonAnswersApprovesAndRefuses(t *testing.T) {
+	s := newSite(t)
+	shop := s.hire(shopTeam, llmtest.New(t, clerk).URL, roles.AgentOptions{})
+	tab := s.open("inbox")
+	result := func(run bb.EntryID, want string) {
+		t.Helper()
+		tab.lacks("main form", "")
+		if e, err := s.board.Entry(t.Context(), s.await(run, bb.RunDone).Result); err != nil || !strings.Contains(e.Text, want) {
+			t.Errorf("the result is %q (%v), want %q in it", e.Text, err, want)
+		}
+	}
+
+	run := s.start(shop, "approved", "Refund order A-1.")
+	tab.sees("form pre", `"order": "A-1"`)
+	tab.sees("#waiting", "1")
+	tab.click("button", "Approve")
+	result(run, "42.5")
+
+	// The answer to an escalation leads to a second ask of the same task.
+	run = s.start(shop, "refused", "It arrived broken.")
+	tab.sees("form", "does not say which order")
+	tab.click("textarea", "")
+	tab.press("It is A-2.")
+	tab.click("button", "Reply")
+	tab.sees("form pre", `"order": "A-2"`)
+	tab.click("textarea", "")
+	tab.press("Too late.")
+	tab.click("button", "Refuse")
+	result(run, "Too late.")
+
+	// Half an answer outlasts the coming and going of another ask.
+	newsroom := s.hire(editorTeam, "http://127.0.0.1:1")
+	other := s.start(newsroom, "other", "First draft.")
+	run = s.start(newsroom, "answered", "Second draft.")
+	tab.sees("form", "Second draft.")
+	tab.click("form:last-of-type textarea", "")
+	tab.press("Publish ")
+	_, err := s.board.Cancel(t.Context(), other)
+	s.must(err)
+	tab.lacks("form", "First draft.")
+	tab.press("it.")
+	tab.click("button", "Reply")
+	result(run, "Publish it.")
+	tab.sees(".empty", "Nothing waits for you")
+}
+
+func TestARefusedReplySaysWhy(t *testing.T) {
+	s := newSite(t)
+	team := strings.Replace(editorTeam, "{kind: verdict}", "{kind: verdict, schema: {type: object, required: [accept], properties: {accept: {type: boolean}}}}", 1)
+	run := s.start(s.hire(team, "http://127.0.0.1:1"), "b", "A draft.")
+	tab := s.open("inbox")
+	tab.excuse("status of 400")
+	tab.click("[name=data]", "")
+	for _, try := range []struct{ data, want string }{{"{", "not valid JSON"}, {"{}", "accept"}, {`{"accept": true}`, ""}} {
+		evaluate[string](tab, fmt.Sprintf("document.querySelector('[name=data]').value = %q", try.data))
+		tab.click("button", "Reply")
+		if try.want != "" {
+			tab.sees("form [role=alert]", try.want)
+		}
+	}
+	s.await(run, bb.RunDone)
+}
+
+func TestThePageOutlastsItsServer(t *testing.T) {
+	s := newSite(t)
+	rules, run := s.fanOut(2)
+	tab := s.open("runs/", run)
+	tab.excuse("net::ERR_")
+	s.stopWeb()
+	tab.sees("#trouble:not([hidden])", "Disconnected")
+	tab.sees(".node.ready", "reader")
+
+	s.read(rules, 2)
+	s.serve(strings.TrimPrefix(s.web.URL(), "http://"))
+	tab.sees(".node.ready", "reporter")
+	tab.lacks("#trouble:not([hidden])", "")
+}

@@ -1,0 +1,97 @@
+//go:build browser
+
+package browser
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/roles"
+)
+
+var pictures = flag.String("pictures", "", "an absolute folder in which to save a screenshot of every view")
+
+// TestEveryViewFits also takes the screenshots. docs/inspector.png is run-light.png, in fewer colours.
+func TestEveryViewFits(t *testing.T) {
+	s := newSite(t)
+	run := s.research(func(r llmtest.Request) llmtest.Reply {
+		if *pictures != "" {
+			time.Sleep(time.Second/2 + rand.N(time.Second)) // so that the timeline has something to show
+		}
+		return researcher(r)
+	})
+	answer, err := s.board.Entry(t.Context(), run.Result)
+	s.must(err)
+	finding, err := s.board.Entry(t.Context(), answer.Cites[0])
+	s.must(err)
+	var call bb.Call
+	for c, err := range s.board.Calls(t.Context(), bb.Filter{Run: run.ID}) {
+		if s.must(err); c.Task == finding.Task {
+			call = c
+		}
+	}
+	tab := s.open("")
+	tab.look("run", "runs/", run.ID, "?task=", finding.Task, "&cite=", finding.ID)
+
+	shop := s.hire(shopTeam, llmtest.New(t, clerk).URL, roles.AgentOptions{})
+	refund := s.await(s.start(shop, "support", "The kettle of order A-1042 leaks. Can I have my money back?"), bb.RunWaiting)
+	s.await(s.start(shop, "returns", "It arrived broken."), bb.RunEscalated)
+	s.await(s.start(s.hire(editorTeam, "http://127.0.0.1:1"), "news", "Draft: version 2 ships on Monday."), bb.RunWaiting)
+	survey, wide := s.fanOut(1000)
+	s.read(survey, 900)
+
+	tab.look("runs", "")
+	tab.look("boards", "boards")
+	tab.look("search", "boards/docs?q=lease")
+	tab.look("entry", "entries/", finding.Cites[0])
+	tab.look("task", "tasks/", finding.Task)
+	tab.look("call", "calls/", call.ID, "?entry=", answer.ID)
+	tab.look("inbox", "inbox")
+	tab.look("waiting", "runs/", refund.ID)
+	tab.look("wide", "runs/", wide)
+	tab.look("wide-timeline", "runs/", wide, "/timeline")
+	for _, view := range []string{"timeline", "tasks", "calls", "entries", "spend"} {
+		tab.look(view, "runs/", run.ID, "/", view)
+	}
+}
+
+// look visits a route, and checks that the page never scrolls sideways.
+func (t *tab) look(name string, route ...any) {
+	t.Helper()
+	for _, screen := range []struct {
+		name, theme string
+		width       int64
+	}{{"light", "light", 1360}, {"dark", "dark", 1360}, {"narrow", "light", 380}} {
+		if screen.name != "narrow" && *pictures == "" {
+			continue
+		}
+		t.do(chromedp.EmulateViewport(screen.width, 800, chromedp.EmulateScale(2)))
+		evaluate[string](t, fmt.Sprintf("document.documentElement.dataset.theme = %q", screen.theme))
+		t.visit(route...)
+		if t.count("main > [role=alert]") > 0 {
+			t.Errorf("%s: %s", name, evaluate[string](t, "document.querySelector('main').innerText"))
+		}
+		if width := evaluate[int64](t, "document.documentElement.scrollWidth"); width > screen.width {
+			t.Errorf("%s is %d pixels wide on a screen of %d", name, width, screen.width)
+		}
+		if *pictures != "" {
+			evaluate[int](t, "scrollTo(0, 0), 0")
+			picture, err := chromedp.Run(t.ctx, chromedp.FullScreenshot(100))
+			if err == nil {
+				err = os.WriteFile(filepath.Join(*pictures, name+"-"+screen.name+".png"), picture, 0o644)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}

@@ -1,0 +1,122 @@
+//go:build browser
+
+package browser
+
+import (
+	"context"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/surface/web"
+	"github.com/chilpan/chilpan/roles"
+)
+
+// A site is a real coordinator with the inspector in front of it.
+type site struct {
+	testing.TB
+	board   *bb.Client
+	web     *web.Server
+	stopWeb func()
+}
+
+func newSite(t testing.TB) *site {
+	s := &site{TB: t}
+	member, err := server.Join(server.Options{Dir: t.TempDir()})
+	s.must(err)
+	t.Cleanup(func() { s.must(member.Close()) })
+	s.board = member.Client
+	s.serve("")
+	return s
+}
+
+func (s *site) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *site) serve(addr string) {
+	var err error
+	s.web, err = web.Listen(s.board, web.Options{Addr: addr, Token: "a token for tests"})
+	s.must(err)
+	s.stopWeb = s.background(s.web.Serve)
+}
+
+// background runs work until stop is called, or the test ends.
+func (s *site) background(work func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var working sync.WaitGroup
+	working.Go(func() {
+		if err := work(ctx); err != nil {
+			s.Error(err)
+		}
+	})
+	stop = func() { cancel(); working.Wait() }
+	s.Cleanup(stop)
+	return stop
+}
+
+// hire starts an agent for each of the options, on a team whose file lacks only its model.
+func (s *site) hire(file, modelURL string, agents ...roles.AgentOptions) bb.Rules {
+	model := "\nmodel: {name: scripted, base_url: '" + modelURL + "', api_key_env: '', price: {input: 0.4, output: 1.6}}\n"
+	team, err := roles.Parse(s.TempDir()+"/team.yaml", []byte(strings.TrimSpace(file)+model))
+	s.must(err)
+	for _, options := range agents {
+		agent, err := roles.NewAgent(team, options)
+		s.must(err)
+		s.background(func(ctx context.Context) error { return agent.Work(ctx, s.board) })
+	}
+	return team.Rules()
+}
+
+func (s *site) post(e bb.Entry) bb.Entry {
+	s.Helper()
+	e, err := s.board.Post(s.Context(), bb.Write{Entry: e})
+	s.must(err)
+	return e
+}
+
+func (s *site) start(rules bb.Rules, board, goal string) bb.EntryID {
+	s.Helper()
+	run, err := s.board.Start(s.Context(), rules, bb.Entry{Board: board, Kind: bb.KindGoal, Text: goal})
+	s.must(err)
+	return run.ID
+}
+
+// await returns the run once it is in that state.
+func (s *site) await(id bb.EntryID, state bb.RunState) bb.Run {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	defer cancel()
+	for _, err := range s.board.Watch(ctx, bb.Filter{Run: id}, 0) {
+		s.must(err)
+		run, err := s.board.Run(ctx, id)
+		s.must(err)
+		if run.State == state {
+			return run
+		} else if run.Ended() {
+			s.Fatalf("the run is %s (%s), want %s", run.State, run.Reason, state)
+		}
+	}
+	panic("a watch ends only with an error")
+}
+
+// lease takes a role's next task, as an agent would.
+func (s *site) lease(rules bb.Rules, role string) bb.Lease {
+	s.Helper()
+	lease, err := s.board.Lease(s.Context(), bb.Agent{ID: "by-hand", Team: rules.Team, Roles: []string{role}, Slots: 1})
+	s.must(err)
+	return lease
+}
+
+func (s *site) file(path string) string {
+	s.Helper()
+	text, err := os.ReadFile(path)
+	s.must(err)
+	return string(text)
+}

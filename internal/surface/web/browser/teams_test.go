@@ -1,0 +1,171 @@
+//go:build browser
+
+package browser
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/roles"
+)
+
+const researchTeam = `
+name: research
+result: answer
+limits: {tokens: 50000, cost: 0.05, tasks: 40}
+roles:
+  planner:
+    when: {kind: goal}
+    is: a research planner
+    task: Split the goal into questions that one passage can answer.
+    sees: {kinds: [passage]}
+    budget: 1500
+    writes: {kind: question, many: 4}
+  researcher:
+    when: {kind: question}
+    is: a careful researcher
+    constraints: [Use only the sources shown.]
+    task: Answer the question with what the sources say.
+    sees: {kinds: [passage]}
+    budget: 2000
+    writes: {kind: finding, cite: true}
+  writer:
+    when: {kind: goal, gather: [finding]}
+    is: a technical writer
+    task: Answer the goal from the findings.
+    sees: {kinds: []}
+    budget: 2000
+    writes: {kind: answer, cite: true}`
+
+const researchGoal = "What happens to a run when an agent or the coordinator crashes?"
+
+// research is the scripted model's part: each question, its finding, and words of the passage that it cites.
+var research = []struct{ question, finding, evidence string }{
+	{"What happens to a task when its agent crashes?", "A crashed agent's lease runs out after 15 seconds, and its task goes to another agent.", "lease runs out"},
+	{"Can a paused agent write after its lease is gone?", "A fencing counter keeps a paused agent from writing, so a result lands once.", "fencing counter"},
+	{"Are writes lost when the coordinator crashes?", "The coordinator acknowledges a write only once it is on disk, and clients resend the rest.", "on disk"},
+}
+
+// source is the id of the first source that holds the words, or else of the best.
+func source(r llmtest.Request, words string) string {
+	for _, text := range strings.Split(r.User(), "\nSOURCE: ")[1:] {
+		if strings.Contains(text, words) {
+			return regexp.MustCompile(`e\d+`).FindString(text)
+		}
+	}
+	return r.SourceIDs()[0]
+}
+
+func researcher(r llmtest.Request) llmtest.Reply {
+	var questions []map[string]string
+	var answer []string
+	for _, step := range research {
+		switch {
+		case strings.Contains(r.System(), "planner"):
+			questions = append(questions, map[string]string{"text": step.question})
+		case strings.Contains(r.System(), "writer"):
+			answer = append(answer, fmt.Sprintf("%s [%s].", strings.TrimSuffix(step.finding, "."), source(r, step.finding)))
+		case regexp.MustCompile(`ENTRY: .*` + regexp.QuoteMeta(step.question)).MatchString(r.User()):
+			return llmtest.Reply{Text: fmt.Sprintf("%s [%s]", step.finding, source(r, step.evidence))}
+		}
+	}
+	if answer != nil {
+		return llmtest.Reply{Text: "The run goes on. " + strings.Join(answer, " ")}
+	}
+	plan, _ := json.Marshal(map[string]any{"entries": questions, "cannot": nil})
+	return llmtest.Reply{Text: string(plan)}
+}
+
+// research runs that team over the project's own docs, on the board "docs".
+func (s *site) research(script func(llmtest.Request) llmtest.Reply) bb.Run {
+	s.Chdir("../../../..")
+	_, err := documents.Import(s.Context(), s.board, documents.Options{Board: "docs"}, "docs/concepts.md", "docs/architecture.md", "docs/memory.md")
+	s.must(err)
+	rules := s.hire(researchTeam, llmtest.New(s, script).URL, roles.AgentOptions{Slots: 2}, roles.AgentOptions{Slots: 1})
+	return s.await(s.start(rules, "docs", researchGoal), bb.RunDone)
+}
+
+const shopTeam = `
+name: shop
+result: answer
+tools:
+  refund:
+    command: [cat]
+    input: {type: object, properties: {order: {type: string}, amount: {type: number}}}
+    approve: true
+roles:
+  clerk:
+    when: {kind: goal}
+    tools: [refund]
+    task: Answer the customer.
+    writes: {kind: answer}`
+
+const editorTeam = `
+name: newsroom
+result: verdict
+roles:
+  editor:
+    when: {kind: goal}
+    engine: person
+    task: Say whether this may be published, and what must change first.
+    writes: {kind: verdict}`
+
+// clerk asks to refund an order and repeats the outcome. With no order it escalates.
+func clerk(r llmtest.Request) llmtest.Reply {
+	order := regexp.MustCompile(`A-\d+`).FindString(r.User())
+	switch last := r.Messages[len(r.Messages)-1]; {
+	case last.Role == "tool":
+		return llmtest.Reply{Text: "The tool said: " + regexp.MustCompile(`\[e\d+\]`).ReplaceAllString(last.Content, "")}
+	case order == "":
+		return llmtest.Reply{Text: "CANNOT: The customer does not say which order it is."}
+	}
+	return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "1", Name: "refund", Arguments: `{"order":"` + order + `","amount":42.5}`}}}
+}
+
+// fanOut starts a run that has that many tasks ready for the role "reader", and a gather after them.
+func (s *site) fanOut(tasks int) (bb.Rules, bb.EntryID) {
+	rules := bb.Rules{Team: "survey", Result: "report", Limits: bb.Limits{Tasks: 2 * tasks}, Roles: []bb.Role{
+		{Name: "splitter", When: []string{"goal"}, Writes: "contract"},
+		{Name: "reader", When: []string{"contract"}, Writes: "finding"},
+		{Name: "reporter", When: []string{"goal"}, Gather: []string{"finding"}, Writes: "report"},
+	}}
+	run := s.start(rules, "contracts", "Which contracts renew by themselves?")
+	contracts := make([]bb.Write, tasks)
+	for i := range contracts {
+		contracts[i].Kind, contracts[i].Text = "contract", fmt.Sprint("Contract ", i+1)
+	}
+	s.must(s.board.Finish(s.Context(), s.lease(rules, "splitter").Fence, bb.Outcome{Entries: contracts}))
+	return rules, run
+}
+
+// read works that many of the readers' tasks with four agents. Contract 777 fails.
+func (s *site) read(rules bb.Rules, tasks int) {
+	const slots = 40
+	var working sync.WaitGroup
+	for slot := range slots {
+		working.Go(func() {
+			for i := slot; i < tasks; i += slots {
+				lease, err := s.board.Lease(s.Context(), bb.Agent{ID: fmt.Sprint("agent-", slot%4), Team: rules.Team, Roles: []string{"reader"}, Slots: slots / 4})
+				outcome := bb.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Kind: "finding", Text: "It renews."}}}}
+				if lease.Entry.Text == "Contract 777" {
+					outcome = bb.Outcome{Error: "the scan is unreadable", Final: true}
+				}
+				if err == nil {
+					err = s.board.Finish(s.Context(), lease.Fence, outcome)
+				}
+				if err != nil {
+					s.Error(err)
+					return
+				}
+			}
+		})
+	}
+	working.Wait()
+}

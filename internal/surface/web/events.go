@@ -1,0 +1,173 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+)
+
+const (
+	// keepAliveEvery is well within the time that proxies allow a silent connection.
+	keepAliveEvery = 15 * time.Second
+	// stuckAfter is how long a client may leave an event unread. It can resume later.
+	stuckAfter = time.Minute
+)
+
+// A stream is a client that follows the board by server-sent events.
+type stream struct {
+	*request
+	of            bb.Filter
+	after         uint64
+	records, text bool
+	characters    int
+}
+
+// An event with an id is one that a client can resume after.
+type event struct {
+	name, id string
+	data     any
+}
+
+// events checks all that it can while a failure can still have a status.
+func (r *request) events() (any, error) {
+	s := &stream{request: r, of: r.filter(), records: r.flag("records", false), text: r.flag("text", true), characters: r.clipAt()}
+	if r.err != nil {
+		return nil, r.err
+	}
+	latest, err := r.board.Seq(r.ctx)
+	if err == nil && s.of.Board != "" {
+		_, err = r.findBoard(s.of.Board)
+	}
+	if err == nil && s.of.Run != 0 {
+		_, err = r.board.Run(r.ctx, s.of.Run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	from := cmp.Or(r.http.Header.Get("Last-Event-ID"), r.query.Get("after"), strconv.FormatUint(latest, 10))
+	if s.after, err = strconv.ParseUint(from, 10, 64); err != nil || s.after > latest {
+		return nil, bb.ErrInvalid.With("cannot resume after %.40q: changes here are numbered up to %d", from, latest)
+	}
+	return s, nil
+}
+
+func (s *stream) serve() {
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	var pieces <-chan bb.Text
+	if s.text {
+		var stop func()
+		pieces, stop = s.board.ListenText(s.of)
+		defer stop()
+	}
+	changes := make(chan event, 64)
+	go s.watch(ctx, changes)
+	keepAlive := time.NewTicker(keepAliveEvery)
+	defer keepAlive.Stop()
+
+	s.w.Header().Set("Content-Type", "text/event-stream")
+	s.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
+	out := http.NewResponseController(s.w)
+	next := event{"ready", strconv.FormatUint(s.after, 10), map[string]uint64{"seq": s.after}}.bytes()
+	for {
+		_ = out.SetWriteDeadline(time.Now().Add(stuckAfter)) // every real connection can
+		if _, err := s.w.Write(next); err != nil || out.Flush() != nil {
+			return
+		}
+		select {
+		case change, open := <-changes:
+			if !open {
+				return
+			}
+			next = nil
+			for range len(pieces) { // a reply's last words go before the end of its call
+				next = append(next, textEvent(<-pieces).bytes()...)
+			}
+			next = append(next, change.bytes()...)
+		case piece := <-pieces:
+			next = textEvent(piece).bytes()
+		case <-keepAlive.C:
+			next = []byte(": keep-alive\n\n")
+		}
+	}
+}
+
+// watch sends each change until ctx ends or the board fails, and closes the channel.
+func (s *stream) watch(ctx context.Context, changes chan<- event) {
+	defer close(changes)
+	for change, err := range s.board.Watch(ctx, s.of, s.after) {
+		data := struct {
+			bb.Change
+			Record any `json:"record,omitempty"`
+		}{Change: change}
+		if err == nil && s.records {
+			data.Record, err = s.record(ctx, change)
+		}
+		next := event{"change", strconv.FormatUint(change.Seq, 10), data}
+		if err != nil {
+			_, f := classify(err)
+			next = event{name: "failure", data: f}
+		}
+		select {
+		case changes <- next:
+		case <-ctx.Done():
+		}
+		if err != nil || ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// record returns what a change was made to, as it is now, or nil if it is gone.
+func (s *stream) record(ctx context.Context, c bb.Change) (record any, err error) {
+	switch {
+	case c.Entry != 0:
+		var e bb.Entry
+		e, err = s.board.Entry(ctx, c.Entry)
+		record = clip(e, s.characters)
+	case c.Call != 0:
+		record, err = s.call(ctx, c.Call)
+	case c.Task != 0:
+		record, err = s.board.Task(ctx, c.Task)
+	default:
+		record, err = s.board.Run(ctx, c.Run)
+	}
+	if errors.Is(err, bb.ErrNotFound) {
+		return nil, nil
+	}
+	return record, err
+}
+
+// call reads a call from the list, which spares the weight of its receipt.
+func (s *stream) call(ctx context.Context, id bb.CallID) (bb.Call, error) {
+	for call, err := range s.board.Calls(ctx, bb.Filter{After: uint64(id) - 1, Limit: 1}) {
+		if err != nil || call.ID == id {
+			return call, err
+		}
+	}
+	return bb.Call{}, bb.ErrNotFound
+}
+
+// textEvent adds where the piece ends, since few languages count a string in bytes.
+func textEvent(piece bb.Text) event {
+	return event{name: "text", data: struct {
+		bb.Text
+		End int `json:"end"`
+	}{piece, piece.Offset + len(piece.Text)}}
+}
+
+func (e event) bytes() []byte {
+	var out []byte
+	if e.id != "" {
+		out = fmt.Appendf(out, "id: %s\n", e.id)
+	}
+	data, _ := plainjson.Marshal(e.data) // it came from JSON, and has no line breaks as JSON
+	return fmt.Appendf(out, "event: %s\ndata: %s\n\n", e.name, data)
+}

@@ -1,5 +1,0 @@
-// Package browser tests the inspector's pages in headless Chromium, which must be
-// on the PATH:
-//
-//	go test -tags browser ./internal/web/browser
-package browser
