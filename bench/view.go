@@ -7,8 +7,8 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
-	"github.com/chilpan/chilpan/roles"
 )
 
 const (
@@ -76,8 +76,8 @@ func (s *site) fill(from, to int) {
 }
 
 // question is sixteen words of some entry, common ones and all. No two are alike.
-func question(n, entries int) bb.Query {
-	return bb.Query{Board: library, Text: newWriter(uint64(n * 7919 % entries)).prose(16), Guide: "Answer the question from the sources."}
+func question(n, entries int) protocol.Query {
+	return protocol.Query{Board: library, Text: newWriter(uint64(n * 7919 % entries)).prose(16), Guide: "Answer the question from the sources."}
 }
 
 // timeViews asks for views as the view command does: over NATS, from the query to the
@@ -91,12 +91,12 @@ func (s *site) timeViews(entries int) (cold float64, warm sample, counting float
 	warmUp := s.size(200)
 	for n := range warmUp + s.size(1000) {
 		began := time.Now()
-		view := must(roles.Select(s.ctx, s.Client, question(n, entries), roles.SelectOptions{Budget: viewBudget}))
+		selected := must(view.Select(s.ctx, s.Client, question(n, entries), view.SelectOptions{Budget: viewBudget}))
 		switch took := time.Since(began); {
 		case n == 0:
 			cold = took.Seconds()
 		case n >= warmUp:
-			warm, texts, tokens = append(warm, took.Seconds()*1000), append(texts, view.Text), append(tokens, view.Tokens)
+			warm, texts, tokens = append(warm, took.Seconds()*1000), append(texts, selected.Text), append(tokens, selected.Tokens)
 		}
 	}
 	var counts sample
@@ -129,10 +129,10 @@ func (s *site) timeVectorViews(entries int) (ms sample) {
 		q, near := question(n, entries), entries-n
 		q.Model, q.Vector = "random", vector(near)
 		began := time.Now()
-		view := must(roles.Select(s.ctx, s.Client, q, roles.SelectOptions{Budget: viewBudget}))
+		selected := must(view.Select(s.ctx, s.Client, q, view.SelectOptions{Budget: viewBudget}))
 		ms = append(ms, time.Since(began).Seconds()*1000)
-		expectAtLeast("tokens in the view", view.Tokens, fullView)
-		if !slices.ContainsFunc(append(view.Included, view.Omitted...), func(p bb.Placement) bool { return int(p.ID) == near }) {
+		expectAtLeast("tokens in the view", selected.Tokens, fullView)
+		if !slices.ContainsFunc(append(selected.Included, selected.Omitted...), func(p bb.Placement) bool { return int(p.ID) == near }) {
 			panic(fmt.Sprintf("a view did not weigh e%d, whose vector is the query's", near))
 		}
 	}

@@ -1,10 +1,9 @@
 package blackboard
 
 import (
-	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -92,9 +91,7 @@ func (e Entry) Content() string {
 
 // Validate reports the first field that a coordinator would refuse, short of
 // the board's name and of links to other entries.
-func (e Entry) Validate() error { return cmp.Or(e.checkFields(), CheckName("kind", e.Kind)) }
-
-func (e Entry) checkFields() error {
+func (e Entry) Validate() error {
 	size := len(e.Text) + len(e.Data)
 	for _, role := range e.VisibleTo {
 		size += len(role)
@@ -130,7 +127,7 @@ func (e Entry) checkFields() error {
 	case max(len(e.Cites), len(e.Tags), len(e.VisibleTo)) > maxListed:
 		return ErrInvalid.With("an entry lists at most %d citations, tags or roles", maxListed)
 	}
-	return nil
+	return CheckName("kind", e.Kind)
 }
 
 // nesting returns how deep the arrays and objects of valid JSON go.
@@ -165,27 +162,11 @@ func CheckName(what, name string) error {
 	return ErrInvalid.With(`%s %.80q must be 1 to 64 letters, digits, "-" or "_", starting with a letter or digit`, what, name)
 }
 
-// A Reader is a position behind the board's walls. The zero Reader sees only
-// what is open to everyone.
+// A Reader sees unscoped entries and those of its scope, unless their VisibleTo leaves
+// its role out. The zero Reader sees only what is open to everyone.
 type Reader struct {
 	Scope string `json:"scope,omitempty"`
 	Role  string `json:"role,omitempty"`
-}
-
-// Sees reports whether e is within the reader's scope and visible to its role.
-func (r Reader) Sees(e Entry) bool {
-	return (e.Scope == "" || e.Scope == r.Scope) && e.OpenTo(r.Role)
-}
-
-// OpenTo reports whether VisibleTo admits role.
-func (e Entry) OpenTo(role string) bool {
-	return len(e.VisibleTo) == 0 || slices.Contains(e.VisibleTo, role)
-}
-
-// SameWall reports whether exactly the same readers see both entries.
-func (e Entry) SameWall(other Entry) bool {
-	roles := func(e Entry) []string { return slices.Compact(slices.Sorted(slices.Values(e.VisibleTo))) }
-	return e.Scope == other.Scope && slices.Equal(roles(e), roles(other))
 }
 
 // A Board is a named, ordered set of entries. Its first write creates it.
@@ -197,4 +178,28 @@ type Board struct {
 	Rules   string    `json:"rules,omitempty"` // the digest of its rules
 	Since   uint64    `json:"since,omitempty"` // the latest change before those rules were attached
 	Updated time.Time `json:"updated"`
+}
+
+// Units that an entry's Line and EndLine count in a source that has no lines to
+// speak of.
+const (
+	UnitPage      = "page"
+	UnitRow       = "row"
+	UnitParagraph = "paragraph"
+)
+
+// Place says where the entry came from, as in "guide.md:12-18", "terms.pdf page 3"
+// or "orders.csv row 7".
+func (e Entry) Place() string {
+	span, plural := fmt.Sprint(e.Line), ""
+	if e.EndLine > e.Line {
+		span, plural = fmt.Sprintf("%d-%d", e.Line, e.EndLine), "s"
+	}
+	switch {
+	case e.Line == 0:
+		return e.Source
+	case e.Unit == "":
+		return e.Source + ":" + span
+	}
+	return e.Source + " " + e.Unit + plural + " " + span
 }

@@ -47,26 +47,11 @@ type Reply struct {
 	Text    string          `json:"text,omitempty"` // with a refusal, the reason that the model is given
 	Data    json.RawMessage `json:"data,omitempty"`
 	Approve *bool           `json:"approve,omitempty"` // an approval needs it; false also dismisses an escalation
-	Author  string          `json:"author,omitempty"`  // default: person
+	Author  string          `json:"author,omitempty"`  // default: user
 
 	// Token, if set, is that of the ask which the person read. The reply is then
 	// refused if the task has since asked something else.
 	Token uint64 `json:"token,omitempty"`
-}
-
-// An Approval is a tool call that waits for a person. It and the [Decision] on it
-// are in the Journal of the task's later attempts.
-type Approval struct {
-	Key       string          `json:"key"` // names the call among those of its task
-	Tool      string          `json:"tool"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Resume    json.RawMessage `json:"resume,omitempty"` // whatever the next attempt needs to carry on from here
-}
-
-// A Decision answers the [Approval] with the same key.
-type Decision struct {
-	Key      string `json:"key"`
-	Approved bool   `json:"approved"`
 }
 
 // A Retry names what gets another go.

@@ -88,21 +88,42 @@ func (c *Client) Receipt(ctx context.Context, id CallID) (Receipt, error) {
 	return ask[Receipt](ctx, c, wire.Receipt, id)
 }
 
-// A Query asks for the entries that bear on a text.
-type Query struct {
-	Board   string   `json:"board,omitempty"`
-	Text    string   `json:"text"`
-	Guide   string   `json:"guide,omitempty"`   // a role's standing task, which counts for less than Text
-	Kinds   []string `json:"kinds,omitempty"`   // default: all but system entries
-	As      *Reader  `json:"as,omitempty"`      // nil looks behind every wall
-	Literal bool     `json:"literal,omitempty"` // only entries that hold one of the words themselves
-	Limit   int      `json:"limit,omitempty"`   // zero means all; in a task's material, below zero means no search
+// A Source is an entry that another rests on, such as a passage of a document.
+type Source struct {
+	Cited   EntryID `json:"cited"` // the citation that led to it, which may be a finding that cites it in turn
+	ID      EntryID `json:"id"`
+	Board   string  `json:"board"`
+	Kind    string  `json:"kind"`
+	Source  string  `json:"source,omitempty"`
+	Line    int     `json:"line,omitempty"`
+	EndLine int     `json:"end_line,omitempty"`
+	Unit    string  `json:"unit,omitempty"`
+	Title   string  `json:"title,omitempty"`
+	Text    string  `json:"text,omitempty"` // the first 100 characters
+}
 
-	// Vector is what Model made of Text. It is compared with the entries' vectors.
-	Model  string    `json:"model,omitempty"`
-	Vector []float32 `json:"vector,omitempty"`
-	// NoHistory leaves history out of a task's material.
-	NoHistory bool `json:"no_history,omitempty"`
+// Place is as [Entry.Place].
+func (s Source) Place() string {
+	return Entry{Source: s.Source, Line: s.Line, EndLine: s.EndLine, Unit: s.Unit}.Place()
+}
+
+// Sources follows each citation of an entry, such as a run's result, until it reaches
+// entries that name a source or cite nothing.
+func (c *Client) Sources(ctx context.Context, id EntryID) ([]Source, error) {
+	return ask[[]Source](ctx, c, wire.Sources, id)
+}
+
+// A Query asks for the entries that hold the words of a text.
+type Query struct {
+	Board string   `json:"board,omitempty"`
+	Text  string   `json:"text"`
+	Kinds []string `json:"kinds,omitempty"` // default: all but system entries
+	As    *Reader  `json:"as,omitempty"`    // nil searches every scope, whoever the entries are visible to
+	Limit int      `json:"limit,omitempty"` // zero means all
+
+	// Related also finds what a view would: entries that hold none of the words, but
+	// are next to a match, cite one or share a name with one.
+	Related bool `json:"related,omitempty"`
 }
 
 // A Hit is an entry that search found.

@@ -40,6 +40,9 @@ type Task struct {
 	WaitsFor int      `json:"waits_for,omitempty"` // open tasks that hold this gather
 
 	Dismissed bool `json:"dismissed,omitempty"` // it escalated, and a person took it out of the inbox
+	// Restricted says that it has seen entries which not all readers of its output may.
+	// Its notes are then for its role alone, and its notice leaves out the reason.
+	Restricted bool `json:"restricted,omitempty"`
 
 	Attempts int       `json:"attempts"`
 	Agent    string    `json:"agent,omitempty"`
@@ -61,51 +64,4 @@ type Agent struct {
 	State string    `json:"state,omitempty"` // idle or busy
 	Tasks []TaskID  `json:"tasks,omitempty"`
 	Seen  time.Time `json:"seen,omitzero"`
-}
-
-// A Fence proves a lease. Once the task has another holder, every request that
-// carries it fails with [ErrLeaseLost].
-type Fence struct {
-	Task  TaskID `json:"task"`
-	Token uint64 `json:"token"`
-}
-
-// A Lease is the right to work on a task. Renew it well within each Term.
-type Lease struct {
-	Fence Fence         `json:"fence"`
-	Term  time.Duration `json:"term"`
-	Task  Task          `json:"task"`
-	Entry Entry         `json:"entry"` // the one that woke the role
-	File  string        `json:"file"`  // Rules.File of the run
-
-	RunStarted time.Time `json:"run_started"`
-	Contract   *Contract `json:"contract,omitempty"` // of an external role
-}
-
-// An Outcome ends a lease. With none of Cannot, Error, Release and Approval it is a
-// success, even with no Entries.
-type Outcome struct {
-	Entries []Write `json:"entries,omitempty"` // the coordinator sets board, parent, scope and author
-	Cannot  string  `json:"cannot,omitempty"`  // escalates
-	Error   string  `json:"error,omitempty"`   // fails the attempt
-	Final   bool    `json:"final,omitempty"`   // with Error: another attempt would fail the same way
-	Release bool    `json:"release,omitempty"` // hands the task back without using an attempt
-
-	Approval *Approval `json:"approval,omitempty"` // the task waits for a person's decision, and uses no attempt
-}
-
-// Material is all that a task's view is derived from, read at one moment.
-// A hit may be in History too; no other entry is in it twice.
-type Material struct {
-	Seq       uint64  `json:"seq"`
-	Playbooks []Entry `json:"playbooks,omitempty"`
-	Pinned    []Entry `json:"pinned,omitempty"`
-	Inputs    []Entry `json:"inputs,omitempty"`  // the run's first entry, the nearest ancestor of each kind, what a gather collected, and guidance
-	History   []Entry `json:"history,omitempty"` // oldest first: earlier runs' first entries and results, then the other ancestors; or episodes in their place
-	Hits      []Hit   `json:"hits,omitempty"`    // best first
-	Journal   []Entry `json:"journal,omitempty"` // the task's own notes, from every attempt
-
-	// Unembedded are some of the entries that the query searched and that its
-	// model has not been asked about.
-	Unembedded []Entry `json:"unembedded,omitempty"`
 }

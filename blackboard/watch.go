@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"time"
 
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
-
-// pollEvery bounds the latency that lost notifications can cost.
-var pollEvery = time.Second
 
 // A Change is one step in the history of a space. Exactly one of Entry, Task
 // and Call is set, or else the change is to Run itself.
@@ -66,7 +62,7 @@ func (c *Client) Watch(ctx context.Context, f Filter, after uint64) iter.Seq2[Ch
 			}
 			after = page.Last
 			if !page.More {
-				awaitHint(ctx, hints)
+				wire.AwaitHint(ctx, hints)
 			}
 		}
 	}
@@ -85,14 +81,6 @@ func (c *Client) Wait(ctx context.Context, id EntryID) (Run, error) {
 		if run, err = c.Run(ctx, id); err != nil || run.State != RunRunning {
 			return run, err
 		}
-		awaitHint(ctx, hints)
-	}
-}
-
-func awaitHint(ctx context.Context, hints <-chan struct{}) {
-	select {
-	case <-hints:
-	case <-time.After(pollEvery):
-	case <-ctx.Done():
+		wire.AwaitHint(ctx, hints)
 	}
 }

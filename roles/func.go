@@ -5,12 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"runtime/debug"
-
-	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // A Func works one task of a role with "engine: external". Its entries land
@@ -26,6 +24,22 @@ type Cannot string
 
 func (c Cannot) Error() string { return string(c) }
 
+// Work is the task that a [Func] is given. The board is read only for what the function asks for.
+type Work struct {
+	Task  string   // the role's task in the team file
+	Entry bb.Entry // the one that woke the role
+
+	work agent.Work
+}
+
+// Inputs returns, whole, the run's first entry, the nearest ancestor of each kind,
+// and what a gather collected.
+func (w *Work) Inputs(ctx context.Context) ([]bb.Entry, error) { return w.work.Inputs(ctx) }
+
+// View returns the playbooks, pinned entries, history and best hits that fit the
+// role's budget, written as sources. The entry and the inputs are not in it.
+func (w *Work) View(ctx context.Context) (string, error) { return w.work.View(ctx) }
+
 // A ToolFunc is a tool with "engine: external". The model is shown its result, or
 // its error. The context ends at the tool's timeout.
 type ToolFunc func(context.Context, ToolCall) (string, error)
@@ -37,28 +51,35 @@ type ToolCall struct {
 	Key       string          // the same on every attempt at this call, for idempotency
 }
 
-// runFunc works the task with the role's function. The coordinator holds what it
-// returns to the role's contract, as it does for any external worker.
-func (j *job) runFunc(ctx context.Context) (bb.Outcome, error) {
-	entries, err := survive(j.log, func() ([]bb.Entry, error) { return j.agent.funcs[j.role.name](ctx, j.newWork()) })
-	if reason, escalates := errors.AsType[Cannot](err); escalates {
-		return bb.Outcome{Cannot: cmp.Or(string(reason), "no reason was given")}, nil
+func (f Func) adapt() agent.Func {
+	if f == nil {
+		return nil
 	}
-	var outcome bb.Outcome
-	for _, e := range entries {
-		outcome.Entries = append(outcome.Entries, bb.Write{Entry: e})
+	return func(ctx context.Context, w agent.Work) (outcome protocol.Outcome, _ error) {
+		entries, err := f(ctx, &Work{w.Task, w.Entry, w})
+		if reason, escalates := errors.AsType[Cannot](err); escalates {
+			return protocol.Outcome{Cannot: cmp.Or(string(reason), "no reason was given")}, nil
+		}
+		for _, e := range entries {
+			outcome.Entries = append(outcome.Entries, bb.Write{Entry: e})
+		}
+		return outcome, err
 	}
-	return outcome, err
 }
 
-// survive makes a panic in a user's function an error, so that it costs one task
-// and not all that the agent holds.
-func survive[T any](log *zap.Logger, call func() (T, error)) (result T, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			log.Error("a function panicked", zap.Any("panic", p), zap.ByteString("stack", debug.Stack()))
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
-	return call()
+func (f ToolFunc) adapt() agent.ToolFunc {
+	if f == nil {
+		return nil
+	}
+	return func(ctx context.Context, arguments json.RawMessage, scope, key string) (string, error) {
+		return f(ctx, ToolCall{arguments, scope, key})
+	}
+}
+
+func adapt[From, To any](funcs map[string]From, one func(From) To) map[string]To {
+	adapted := map[string]To{}
+	for name, f := range funcs {
+		adapted[name] = one(f)
+	}
+	return adapted
 }

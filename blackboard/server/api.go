@@ -3,6 +3,7 @@ package server
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -10,14 +11,16 @@ import (
 	"github.com/chilpan/chilpan/blackboard/internal/replica"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// A request is the server as one request meets it.
+// A request is one message from a client to the server.
 type request struct {
 	*Server
-	id string
+	id     string
+	caller *protocol.Caller // nil if it has no limits
 }
 
 type handler func(r request, body []byte) (any, error)
@@ -42,7 +45,8 @@ var api = map[wire.Op]handler{
 	wire.Reserve:  handle(request.reserve),
 	wire.Settle:   handle(request.settle),
 	wire.Note:     handle(request.note),
-	wire.Fetch:    handle(reading(fetch)),
+	wire.Fetch:    handle(request.fetch),
+	wire.LeaseOf:  handle(request.leaseOf),
 	wire.Claim:    handle(request.claim),
 	wire.Finish:   handle(request.finish),
 	wire.Announce: handle(request.announce),
@@ -57,7 +61,8 @@ var api = map[wire.Op]handler{
 	wire.Retrieve:   handle(request.retrieve),
 	wire.Agents:     handle(request.agents),
 	wire.Boards:     handle(reading(listBoards)),
-	wire.Entries:    handle(reading(listEntries)),
+	wire.Entries:    handle(request.entries),
+	wire.Sources:    handle(request.sources),
 	wire.Runs:       handle(request.runs),
 	wire.Tasks:      handle(reading(listTasks)),
 	wire.Calls:      handle(reading(listCalls)),
@@ -66,7 +71,7 @@ var api = map[wire.Op]handler{
 	wire.Documents:  handle(reading(listDocuments)),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
 	wire.MaterialAt: handle(request.materialAt),
-	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]bb.Queue, error) { return tx.Queues(), nil })),
+	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]protocol.Queue, error) { return tx.Queues(), nil })),
 }
 
 type none = struct{}
@@ -81,16 +86,26 @@ func handle[In, Out any](fn func(request, In) (Out, error)) handler {
 	}
 }
 
+func (r request) dispatch(op wire.Op, body []byte) (any, error) {
+	switch op, limited := op.Limited(); {
+	case api[op] == nil:
+		return nil, bb.ErrInvalid.With("this coordinator does not know the request %q; it may be older than its client", op)
+	case !limited:
+		return api[op](r, body)
+	case !slices.Contains(limitedOps, op):
+		return nil, bb.ErrInvalid.With("the request %q is not open to you", op)
+	default:
+		return handle(func(r request, in wire.Pair[protocol.Caller, json.RawMessage]) (any, error) {
+			r.caller = &in.For
+			return api[op](r, in.With)
+		})(r, body)
+	}
+}
+
 // answer serves one request.
 func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
-	var (
-		value  any
-		answer []byte
-		err    = bb.ErrInvalid.With("this coordinator does not know the request %q; it may be older than its client", op)
-	)
-	if handler, known := api[op]; known {
-		value, err = handler(request{s, requestID}, body)
-	}
+	var answer []byte
+	value, err := request{Server: s, id: requestID}.dispatch(op, body)
 	if err == nil {
 		answer, err = plainjson.Marshal(map[string]any{"value": value})
 	}

@@ -7,6 +7,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
@@ -14,16 +15,16 @@ import (
 // not stored: the rules refuse a second episode anyway.
 type claims struct {
 	mu      sync.Mutex
-	holders map[string]bb.Fence
+	holders map[string]protocol.Fence
 }
 
-func (r request) claim(in wire.Pair[bb.Fence, string]) (none, error) {
+func (r request) claim(in wire.Pair[protocol.Fence, string]) (none, error) {
 	fence, name := in.For, in.With
 	r.claims.mu.Lock()
 	defer r.claims.mu.Unlock()
 	return read(r, func(tx *store.Tx) (none, error) {
 		step := schedule.Step{Tx: tx}
-		maps.DeleteFunc(r.claims.holders, func(_ string, holder bb.Fence) bool {
+		maps.DeleteFunc(r.claims.holders, func(_ string, holder protocol.Fence) bool {
 			_, lost := step.Held(holder)
 			return lost != nil || holder == fence
 		})
@@ -34,7 +35,7 @@ func (r request) claim(in wire.Pair[bb.Fence, string]) (none, error) {
 			return none{}, bb.ErrBusy.With("task %s is doing that", holder.Task)
 		}
 		if r.claims.holders == nil {
-			r.claims.holders = map[string]bb.Fence{}
+			r.claims.holders = map[string]protocol.Fence{}
 		}
 		r.claims.holders[name] = fence
 		return none{}, nil

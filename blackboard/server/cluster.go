@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/index"
 	"github.com/chilpan/chilpan/blackboard/internal/replica"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/lib/wire"
@@ -71,7 +72,7 @@ func (s *Server) lead(term *replica.Term) (func(), error) {
 	wire.Proclaim(s.conn, s.address.Space)
 	return func() {
 		stop()
-		s.library, s.roster, s.claims = library{}, roster{}, claims{}
+		s.indexes, s.roster, s.claims, s.scopeRuns = index.Cache{}, roster{}, claims{}, scopeRuns{}
 		clear(s.served)
 	}, nil
 }

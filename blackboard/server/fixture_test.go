@@ -44,10 +44,10 @@ func TestFormatOneOpensWhole(t *testing.T) {
 			open = task
 		}
 	}
-	f.finish(bb.Lease{Fence: bb.Fence{Task: open.ID, Token: open.Token}}, bb.Entry{Text: "first"})
+	f.finish(protocol.Lease{Fence: protocol.Fence{Task: open.ID, Token: open.Token}}, bb.Entry{Text: "first"})
 	f.finish(f.lease("researcher"), bb.Entry{Text: "second"})
 	gather := f.lease("writer")
-	material, err := f.Material(f.ctx, gather.Fence, bb.Query{})
+	material, err := f.Material(f.ctx, gather.Fence, protocol.Query{})
 	check(t, err)
 	wantTexts(t, "gathered", material.Inputs, "first", "second")
 	wantTexts(t, "history", material.History, "They asked about leases.")
@@ -110,15 +110,15 @@ func (f *fixture) dump() []byte {
 	check(t, err)
 	documents, err := f.Documents(ctx, "docs", "")
 	check(t, err)
-	pinned, err := f.Retrieve(ctx, bb.Query{Board: "b", Limit: -1})
+	pinned, err := f.Retrieve(ctx, protocol.Query{Board: "b", Limit: -1})
 	check(t, err)
-	nearest, err := f.Search(ctx, bb.Query{Board: "docs", Model: "m", Vector: []float32{0, 1}, Text: "zzz", Limit: 1})
+	nearest, err := f.Retrieve(ctx, protocol.Query{Board: "docs", Model: "m", Vector: []float32{0, 1}, Text: "zzz", Limit: 1})
 	check(t, err)
 	inbox, err := f.Inbox(ctx, bb.Filter{})
 	check(t, err)
 	data, err := json.MarshalIndent(map[string]any{
 		"boards": boards, "entries": collect(t, f.Entries(ctx, all)), "runs": runs, "tasks": tasks, "receipts": receipts,
-		"changes": changes, "documents": documents, "pinned": pinned, "nearest": found(nearest), "inbox": inbox,
+		"changes": changes, "documents": documents, "pinned": pinned, "nearest": found(nearest.Hits), "inbox": inbox,
 	}, "", " ")
 	check(t, err)
 	return append(data, '\n')
@@ -195,9 +195,9 @@ func (f *fixture) useEveryTable() {
 	_, err = f.Attach(ctx, "queue", solo)
 	check(t, err)
 	f.post(bb.Entry{Board: "queue", Kind: bb.KindGoal, Text: "Fail."})
-	check(t, f.Finish(ctx, f.lease("solo").Fence, bb.Outcome{Error: "it broke", Final: true}))
+	check(t, f.Finish(ctx, f.lease("solo").Fence, protocol.Outcome{Error: "it broke", Final: true}))
 	f.post(bb.Entry{Board: "queue", Kind: bb.KindGoal, Text: "Escalate."})
-	check(t, f.Finish(ctx, f.lease("solo").Fence, bb.Outcome{Cannot: "which year?"}))
+	check(t, f.Finish(ctx, f.lease("solo").Fence, protocol.Outcome{Cannot: "which year?"}))
 	done := f.answered("Do leases expire?", bb.Entry{Text: "Yes.", Cites: []bb.EntryID{passages[0].ID}})
 
 	f.begin(team(role("planner", "goal", "question"), role("researcher", "question", "finding"), role("writer", "goal", "answer", "finding")), bb.Entry{Text: "And gathers?"})

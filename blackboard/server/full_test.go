@@ -43,7 +43,7 @@ func TestAFullDiskRefusesWritesAndDamagesNothing(t *testing.T) {
 	for range 3 {
 		_, err := f.Post(f.ctx, note(large.Text))
 		wantError(t, err, bb.ErrFull, "free some space")
-		wantError(t, f.Finish(f.ctx, lease.Fence, bb.Outcome{Entries: []bb.Write{{Entry: large}}}), bb.ErrFull, "no room")
+		wantError(t, f.Finish(f.ctx, lease.Fence, protocol.Outcome{Entries: []bb.Write{{Entry: large}}}), bb.ErrFull, "no room")
 	}
 	wantTexts(t, "entries", collect(t, f.Entries(f.ctx, bb.Filter{})), "goal")
 	if logs.Len() != 1 {

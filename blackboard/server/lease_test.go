@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,20 +16,24 @@ import (
 
 func TestASilentAgentLosesItsTask(t *testing.T) {
 	f := &fixture{t: t, ctx: bounded(t), dir: t.TempDir()}
-	f.server = start(t, server.Options{Dir: f.dir, Lease: 100 * time.Millisecond})
+	var passed atomic.Int64
+	f.server = start(t, server.Options{Dir: f.dir, Lease: time.Hour, Now: func() time.Time { return time.Now().Add(time.Duration(passed.Load())) }})
 	f.Client = protocol.Of(connect(t, bb.Options{Dir: f.dir}))
-	run := f.begin(team(role("writer", "goal", "answer")), bb.Entry{})
+	rules := team(role("writer", "goal", "answer"))
+	rules.Limits.Time = 24 * time.Hour
+	run := f.begin(rules, bb.Entry{})
 	silent := f.lease("writer")
+	passed.Store(int64(time.Hour))
 	for change, err := range f.Watch(f.ctx, bb.Filter{Run: run.ID}, 4) {
 		if check(t, err); change.State == string(bb.TaskReady) {
 			break
 		}
 	}
-	f.restart() // with the default term, which the next holder cannot outlast
+	f.restart()
 	next := f.lease("writer")
 	f.restart()
 
-	wantError(t, f.Finish(f.ctx, silent.Fence, bb.Outcome{}), bb.ErrLeaseLost, "has gone to")
+	wantError(t, f.Finish(f.ctx, silent.Fence, protocol.Outcome{}), bb.ErrLeaseLost, "has gone to")
 	check(t, f.Renew(f.ctx, next.Fence))
 	f.finish(next, bb.Entry{Text: "answer"})
 	if run, err := f.Run(f.ctx, run.ID); err != nil || run.State != bb.RunDone {
@@ -71,7 +76,7 @@ func TestLeaseEndsWithItsContextsOwnError(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	_, err := connect(t, bb.Options{Dir: t.TempDir()}).Lease(ctx, bb.Agent{Team: "team", Roles: []string{"writer"}})
+	_, err := protocol.Of(connect(t, bb.Options{Dir: t.TempDir()})).Lease(ctx, bb.Agent{Team: "team", Roles: []string{"writer"}})
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
@@ -106,10 +111,10 @@ func TestAFinishHandsOutTheNextLeaseOnce(t *testing.T) {
 	f := newFixture(t)
 	f.begin(team(role("planner", "goal", "question"), role("reader", "question", "answer")), bb.Entry{})
 	first, agent := f.lease("planner"), &bb.Agent{ID: "a", Team: "team", Roles: []string{"reader"}}
-	questions := bb.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "one"}}, {Entry: bb.Entry{Text: "two"}}}}
+	questions := protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "one"}}, {Entry: bb.Entry{Text: "two"}}}}
 
 	resent := wire.WithRequestID(f.ctx, "finish")
-	var next *bb.Lease
+	var next *protocol.Lease
 	for range 2 {
 		var err error
 		if next, err = f.FinishAndLease(resent, first.Fence, questions, agent); err != nil || next == nil || next.Entry.Text != "one" {
@@ -120,7 +125,7 @@ func TestAFinishHandsOutTheNextLeaseOnce(t *testing.T) {
 	wantError(t, err, bb.ErrLeaseLost, "is done")
 
 	last := f.lease("reader") // which the refused request did not take
-	if none, err := f.FinishAndLease(f.ctx, next.Fence, bb.Outcome{}, agent); err != nil || none != nil || last.Entry.Text != "two" {
+	if none, err := f.FinishAndLease(f.ctx, next.Fence, protocol.Outcome{}, agent); err != nil || none != nil || last.Entry.Text != "two" {
 		t.Errorf("after %q, the next lease is %+v (%v)", last.Entry.Text, none, err)
 	}
 }

@@ -1,49 +1,124 @@
 package server
 
 import (
+	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/lib/wire"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // lease answers nil when no task is ready.
-func (r request) lease(agent bb.Agent) (*bb.Lease, error) {
-	return r.describe(write(r, func(s schedule.Step) (bb.Fence, error) { return r.grant(s, agent) }))
+func (r request) lease(agent bb.Agent) (*protocol.Lease, error) {
+	var runs []bb.EntryID
+	if r.caller != nil {
+		runs = r.scopeRuns.of(r.store, r.caller.Scope)
+	}
+	return r.describe(write(r, func(s schedule.Step) (protocol.Fence, error) { return r.grant(s, agent, runs) }))
 }
 
 // finish ends a lease and, if an agent is named, gives it the next in the same commit.
-func (r request) finish(in wire.Ending[bb.Fence, bb.Outcome, bb.Agent]) (*bb.Lease, error) {
-	return r.describe(write(r, func(s schedule.Step) (bb.Fence, error) {
-		if err := s.Finish(in.For, in.With); err != nil || in.Next == nil {
-			return bb.Fence{}, err
+func (r request) finish(in protocol.FinishRequest) (*protocol.Lease, error) {
+	return r.describe(write(r, func(s schedule.Step) (protocol.Fence, error) {
+		for _, w := range in.With.Entries {
+			if err := r.viewer(s.Tx).checkCites(w.Entry); err != nil {
+				return protocol.Fence{}, err
+			}
 		}
-		return r.grant(s, *in.Next)
+		if err := s.Finish(in.For, in.With); err != nil || in.Next == nil {
+			return protocol.Fence{}, err
+		}
+		return r.grant(s, *in.Next, nil)
 	}))
 }
 
-// grant leases the task whose turn it is. With none ready, the fence is zero.
-func (r request) grant(s schedule.Step, agent bb.Agent) (bb.Fence, error) {
+// grant leases the task whose turn it is, and to a limited caller only one of the
+// given runs. With none ready, the fence is zero.
+func (r request) grant(s schedule.Step, agent bb.Agent, runs []bb.EntryID) (protocol.Fence, error) {
 	queue, err := queueOf(agent)
 	if err != nil {
-		return bb.Fence{}, err
+		return protocol.Fence{}, err
+	}
+	takesTurns := agent.Run == 0
+	if r.caller != nil {
+		queue += " in " + r.caller.Scope
+		if agent.Run = nextRun(s.Tx, agent, runs, r.served[queue]); agent.Run == 0 {
+			return protocol.Fence{}, nil
+		}
 	}
 	t, found := s.Lease(agent, r.served[queue])
-	if found && agent.Run == 0 {
+	if found && takesTurns {
 		r.served[queue] = t.Run
 	}
-	return bb.Fence{Task: t.ID, Token: t.Token}, nil
+	return protocol.Fence{Task: t.ID, Token: t.Token}, nil
 }
 
-func (r request) describe(fence bb.Fence, err error) (*bb.Lease, error) {
+// nextRun picks among runs, which are sorted: the agent's own if it has one, or else the
+// first with a task ready, starting after the last one served. It returns zero for none.
+func nextRun(tx *store.Tx, agent bb.Agent, runs []bb.EntryID, last bb.EntryID) bb.EntryID {
+	if _, among := slices.BinarySearch(runs, agent.Run); among {
+		return agent.Run
+	} else if agent.Run != 0 {
+		return 0
+	}
+	after, _ := slices.BinarySearch(runs, last+1)
+	for _, runs := range [][]bb.EntryID{runs[after:], runs[:after]} {
+		// Each round skips all the runs with nothing ready, and then all those of other scopes.
+		for len(runs) > 0 {
+			ready := bb.EntryID(math.MaxUint64)
+			for _, role := range agent.Roles {
+				if t, found := tx.FirstReady(agent.Team, role, runs[0]); found {
+					ready = min(ready, t.Run)
+				}
+			}
+			i, among := slices.BinarySearch(runs, ready)
+			if among {
+				return ready
+			}
+			runs = runs[i:]
+		}
+	}
+	return 0
+}
+
+// scopeRuns lists the runs of each scope, across boards. It is derived data, built when
+// a limited caller first asks for a lease.
+type scopeRuns struct {
+	mu   sync.Mutex
+	last bb.EntryID
+	ids  map[string][]bb.EntryID
+}
+
+func (s *scopeRuns) of(file *store.Store, scope string) []bb.EntryID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ids == nil {
+		s.ids = map[string][]bb.EntryID{}
+	}
+	_ = file.Read(func(tx *store.Tx) error { // the write that follows meets any error too
+		for run := range tx.Runs(uint64(s.last)) {
+			s.last, s.ids[run.Scope] = run.ID, append(s.ids[run.Scope], run.ID)
+		}
+		return nil
+	})
+	return s.ids[scope]
+}
+
+func (r request) leaseOf(fence protocol.Fence) (*protocol.Lease, error) {
+	_, err := reading(leasedContext)(r, fence)
+	return r.describe(fence, err)
+}
+
+func (r request) describe(fence protocol.Fence, err error) (*protocol.Lease, error) {
 	if err != nil || fence.Task == 0 {
 		return nil, err
 	}
-	return read(r, func(tx *store.Tx) (*bb.Lease, error) {
-		lease := &bb.Lease{Fence: fence, Term: r.term}
+	return read(r, func(tx *store.Tx) (*protocol.Lease, error) {
+		lease := &protocol.Lease{Fence: fence, Term: r.term}
 		lease.Task, _ = tx.Task(fence.Task)
 		lease.Entry, _ = tx.Entry(lease.Task.Entry)
 		run, _ := tx.Run(lease.Task.Run)
@@ -68,6 +143,6 @@ func queueOf(agent bb.Agent) (string, error) {
 }
 
 // renew is harmless to repeat, so its request id is not kept.
-func (r request) renew(f bb.Fence) (none, error) {
+func (r request) renew(f protocol.Fence) (none, error) {
 	return none{}, r.step(func(s schedule.Step) error { return s.Renew(f) })
 }

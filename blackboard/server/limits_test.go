@@ -14,7 +14,7 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-var longList = flag.Int("entries", 2500, "how many entries TestALongListTakesLittleMemory lists")
+var longList = flag.Int("entries", 20_000, "how many entries TestALongListTakesLittleMemory lists")
 
 func TestEachLimitOfAnEntryIsExact(t *testing.T) {
 	f := newFixture(t)
@@ -33,7 +33,7 @@ func TestEachLimitOfAnEntryIsExact(t *testing.T) {
 		{100, "nested more than 100", func(e *bb.Entry, n int) { e.Data = []byte(strings.Repeat("[", n) + strings.Repeat("]", n)) }},
 		{100_000, "at most 100000", func(e *bb.Entry, n int) { e.Cites = slices.Repeat([]bb.EntryID{cited}, n) }},
 	} {
-		w := note("")
+		w := note("Noted.")
 		c.grow(&w.Entry, c.limit)
 		f.post(w.Entry)
 		c.grow(&w.Entry, c.limit+1)
@@ -63,7 +63,7 @@ func TestALongSearchComesInPagesOfOneRanking(t *testing.T) {
 	f := newFixture(t)
 	f.importMany(2500, "walrus ")
 	seen, score := map[bb.EntryID]bool{}, 1.0
-	for hit, err := range f.Hits(f.ctx, bb.Query{Board: "b", Text: "walrus", Literal: true}) {
+	for hit, err := range f.Hits(f.ctx, bb.Query{Board: "b", Text: "walrus"}) {
 		if check(t, err); seen[hit.ID] || hit.Score > score {
 			t.Fatalf("%s comes again or out of order", hit.ID)
 		}
@@ -76,27 +76,28 @@ func TestALongSearchComesInPagesOfOneRanking(t *testing.T) {
 	}
 }
 
-// The heap is that of the client, NATS and the coordinator together.
+// The heap is that of the client, NATS and the coordinator together. The list has at least
+// 40 MB of text, so the heap grows by more than is allowed if any of them holds it whole.
 func TestALongListTakesLittleMemory(t *testing.T) {
 	f := newFixture(t)
-	f.importMany(*longList, strings.Repeat("word ", 20))
-	runtime.GC()
-	runtime.GC() // empties the pools that earlier tests filled
-	var (
-		listed  int
-		peak    uint64
-		memory  runtime.MemStats
-		started = time.Now()
-	)
+	text := strings.Repeat("word ", max(20, 8_000_000 / *longList))
+	f.importMany(*longList, text)
+	liveHeap := func() int {
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.GC() // empties the pools too
+		runtime.ReadMemStats(&memory)
+		return int(memory.HeapAlloc)
+	}
+	before, grown, listed, started := liveHeap(), 0, 0, time.Now()
 	for _, err := range f.Entries(t.Context(), bb.Filter{Board: "b"}) {
 		check(t, err)
-		if listed++; listed%1000 == 0 {
-			runtime.ReadMemStats(&memory)
-			peak = max(peak, memory.HeapAlloc)
+		if listed++; listed%(*longList/10) == 1 {
+			grown = max(grown, liveHeap()-before)
 		}
 	}
-	t.Logf("%d entries in %s, with at most %d MiB of heap", listed, time.Since(started).Round(time.Millisecond), peak>>20)
-	if listed != *longList || peak > 100<<20 {
-		t.Fail()
+	t.Logf("%d entries in %s, and the heap grew by at most %d KiB", listed, time.Since(started).Round(time.Millisecond), grown>>10)
+	if whole := *longList * len(text); listed != *longList || grown > whole/4 {
+		t.Errorf("listed %d of %d, and the heap grew by %d bytes for %d of text", listed, *longList, grown, whole)
 	}
 }

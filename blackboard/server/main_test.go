@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -71,6 +72,7 @@ func (f *fixture) post(e bb.Entry) bb.Entry {
 	if e.Kind == "" {
 		e.Kind = "note"
 	}
+	e.Text = cmp.Or(e.Text, "Noted.")
 	e, err := f.Post(f.ctx, bb.Write{Entry: e})
 	check(f.t, err)
 	return e
@@ -88,22 +90,22 @@ func role(name, when, writes string, gather ...string) bb.Role {
 
 func (f *fixture) begin(rules bb.Rules, goal bb.Entry) bb.Run {
 	f.t.Helper()
-	goal.Board, goal.Kind = "b", bb.KindGoal
+	goal.Board, goal.Kind, goal.Text = "b", bb.KindGoal, cmp.Or(goal.Text, "Go.")
 	run, err := f.Start(f.ctx, rules, goal)
 	check(f.t, err)
 	return run
 }
 
-func (f *fixture) lease(role string) bb.Lease {
+func (f *fixture) lease(role string) protocol.Lease {
 	f.t.Helper()
 	lease, err := f.Lease(f.ctx, bb.Agent{ID: "agent", Team: "team", Roles: []string{role}})
 	check(f.t, err)
 	return lease
 }
 
-func (f *fixture) finish(lease bb.Lease, outputs ...bb.Entry) {
+func (f *fixture) finish(lease protocol.Lease, outputs ...bb.Entry) {
 	f.t.Helper()
-	var o bb.Outcome
+	var o protocol.Outcome
 	for _, e := range outputs {
 		o.Entries = append(o.Entries, bb.Write{Entry: e})
 	}

@@ -6,9 +6,10 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-func (f *fixture) material(lease bb.Lease, q bb.Query) bb.Material {
+func (f *fixture) material(lease protocol.Lease, q protocol.Query) protocol.Material {
 	f.t.Helper()
 	m, err := f.Material(f.ctx, lease.Fence, q)
 	check(f.t, err)
@@ -44,16 +45,16 @@ func TestMaterialStaysWithinScopeAndVisibility(t *testing.T) {
 	f.begin(rules, bb.Entry{Scope: "acme", Text: "refund"})
 
 	// The lease decides the reader and the boards, whatever the query says.
-	q := bb.Query{Board: "unread", As: &bb.Reader{Scope: "zenith", Role: "boss"}, Kinds: []string{"passage"}}
+	q := protocol.Query{Board: "unread", As: &bb.Reader{Scope: "zenith", Role: "boss"}, Kinds: []string{"passage"}}
 	m := f.material(f.lease("writer"), q)
 	wantTexts(t, "pinned", m.Pinned, "open", "ours", "shared", "open", "ours", "shared")
 	wantTexts(t, "hits", found(m.Hits), "open", "open", "ours", "ours", "shared", "shared")
 	wantTexts(t, "history", m.History, "open", "ours", "shared")
 
-	m, err := f.Retrieve(f.ctx, bb.Query{Board: "handbook", Text: "refund"})
+	m, err := f.Retrieve(f.ctx, protocol.Query{Board: "handbook", Text: "refund"})
 	check(t, err)
 	wantTexts(t, "with no reader", append(m.Pinned, found(m.Hits)...), "open", "open")
-	m, err = f.Retrieve(f.ctx, bb.Query{Board: "handbook", Text: "refund", Limit: -1})
+	m, err = f.Retrieve(f.ctx, protocol.Query{Board: "handbook", Text: "refund", Limit: -1})
 	check(t, err)
 	wantTexts(t, "with no search", found(m.Hits))
 }
@@ -68,10 +69,10 @@ func TestHistoryHoldsOnlyResultsThatTheRoleMaySee(t *testing.T) {
 	f.begin(rules, bb.Entry{Text: "now"})
 	lease := f.lease("writer")
 	f.begin(rules, bb.Entry{Text: "later"})
-	wantTexts(t, "history", f.material(lease, bb.Query{}).History, "goal 0", "answer 0", "goal 1")
+	wantTexts(t, "history", f.material(lease, protocol.Query{}).History, "goal 0", "answer 0", "goal 1")
 
 	f.finish(lease)
-	_, err := f.Material(f.ctx, lease.Fence, bb.Query{})
+	_, err := f.Material(f.ctx, lease.Fence, protocol.Query{})
 	wantError(t, err, bb.ErrLeaseLost, "is done")
 }
 
@@ -90,7 +91,7 @@ func TestInputsAreTheFirstEntryAndTheNearestOfEachKind(t *testing.T) {
 		parent = f.post(e).ID
 	}
 	f.post(bb.Entry{Key: "plan"})
-	m := f.material(f.lease("reviser"), bb.Query{})
+	m := f.material(f.lease("reviser"), protocol.Query{})
 	wantTexts(t, "inputs", m.Inputs, "goal", "critique", "draft 2")
 	wantTexts(t, "history", m.History, "draft 1")
 }
@@ -107,9 +108,9 @@ func TestAGatherCollectsCurrentEntriesAndNotices(t *testing.T) {
 	f.post(bb.Entry{Kind: "finding", Text: "elsewhere"})
 	_, err := f.Retract(f.ctx, f.post(bb.Entry{Parent: run.ID, Kind: "finding", Text: "retracted"}).ID)
 	check(t, err)
-	check(t, f.Finish(f.ctx, f.lease("doubter").Fence, bb.Outcome{Cannot: "unsure"}))
+	check(t, f.Finish(f.ctx, f.lease("doubter").Fence, protocol.Outcome{Cannot: "unsure"}))
 
-	m := f.material(f.lease("writer"), bb.Query{Text: "item scope"})
+	m := f.material(f.lease("writer"), protocol.Query{Text: "item scope"})
 	wantTexts(t, "inputs", m.Inputs, "new", "from a scope beneath", "task t2 (doubter, on e1) escalated: unsure")
 	for _, hit := range m.Hits {
 		if hit.Scope != "" {
@@ -126,12 +127,12 @@ func TestScoresIgnoreWhatIsBehindAWall(t *testing.T) {
 	}
 	f.begin(team(role("writer", "goal", "answer")), bb.Entry{Scope: "acme", Text: "refund policy"})
 	lease := f.lease("writer")
-	before := f.material(lease, bb.Query{}).Hits
+	before := f.material(lease, protocol.Query{}).Hits
 	for _, e := range walls[3:] {
 		e.Text, e.Source, e.Cites = "refund refund refund", "terms.md", cited[2:]
 		f.post(e)
 	}
-	if after := f.material(lease, bb.Query{}).Hits; len(before) < 2 || !reflect.DeepEqual(before, after) {
+	if after := f.material(lease, protocol.Query{}).Hits; len(before) < 2 || !reflect.DeepEqual(before, after) {
 		t.Errorf("before: %+v\nafter: %+v", before, after)
 	}
 }

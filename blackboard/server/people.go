@@ -1,11 +1,10 @@
 package server
 
 import (
-	"slices"
-
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
@@ -38,24 +37,11 @@ func listInbox(tx *store.Tx, in listing) (wire.Page[bb.Ask], error) {
 	})
 	for i, ask := range p.Items {
 		if ask.Reason == bb.AskPerson {
-			p.Items[i].Inputs = inputsOf(tx, ask)
+			task, _ := tx.Task(ask.ID)
+			t := contextOf(tx, task)
+			inputs, _ := t.lineage(tx)
+			p.Items[i].Inputs = contract.IDs(append(inputs, t.gathered(tx)...))
 		}
 	}
 	return p, err
-}
-
-func inputsOf(tx *store.Tx, ask bb.Ask) (ids []bb.EntryID) {
-	task, _ := tx.Task(ask.ID)
-	run, _ := tx.Run(ask.Run)
-	d := desk{task: task, entry: ask.Entry, rules: tx.Rules(run.Rules), reader: bb.Reader{Scope: ask.Entry.Scope, Role: ask.Role}}
-	inputs, _ := d.lineage(tx)
-	for _, e := range append(inputs, d.gathered(tx)...) {
-		ids = append(ids, e.ID)
-	}
-	return ids
-}
-
-// guidance picks people's replies to a task's escalations out of its journal.
-func guidance(journal []bb.Entry) []bb.Entry {
-	return slices.DeleteFunc(slices.Clone(journal), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance })
 }

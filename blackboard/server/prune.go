@@ -62,7 +62,7 @@ func (r request) beginPrune(id string, o bb.Pruning) (*pruning, error) {
 	r.prunings.last = p
 	go func() {
 		defer close(p.done)
-		p.pruned, p.err = r.store.Prune(ctx, o, time.Now())
+		p.pruned, p.err = r.store.Prune(ctx, o, r.now())
 	}()
 	return p, nil
 }

@@ -13,7 +13,7 @@ import (
 
 var solo = team(role("solo", "goal", "answer"))
 
-func (f *fixture) reserve(lease bb.Lease) bb.CallID {
+func (f *fixture) reserve(lease protocol.Lease) bb.CallID {
 	f.t.Helper()
 	id, err := f.Reserve(f.ctx, lease.Fence, bb.Receipt{
 		Call:  bb.Call{Purpose: "task", Model: "m", Budget: 900, Reserved: bb.Usage{PromptTokens: 70, CompletionTokens: 30, Cost: 0.25}},
@@ -24,7 +24,7 @@ func (f *fixture) reserve(lease bb.Lease) bb.CallID {
 	return id
 }
 
-func (f *fixture) call(lease bb.Lease) {
+func (f *fixture) call(lease protocol.Lease) {
 	f.t.Helper()
 	usage := bb.Usage{PromptTokens: 70, CompletionTokens: 5, Cost: 0.1}
 	check(f.t, f.Settle(f.ctx, protocol.Settlement{Call: f.reserve(lease), State: bb.CallDone, Usage: usage, Response: bb.Response{Reply: `{"text":"칠판"}`, Text: "칠판"}}))
@@ -80,7 +80,7 @@ func TestPruneSparesWhatIsInUse(t *testing.T) {
 	f.call(lease)
 	episode, err := f.Note(f.ctx, lease.Fence, bb.Entry{Kind: bb.KindEpisode, Text: "walrus", Covers: []bb.EntryID{plain.ID, far.ID}})
 	check(t, err)
-	query := bb.Query{Board: "b", Text: "walrus", Literal: true}
+	query := bb.Query{Board: "b", Text: "walrus"}
 	collect(t, f.Hits(f.ctx, query)) // loads the index
 
 	f.wantPruned(bb.Pruning{OlderThan: time.Hour}, bb.Pruned{})

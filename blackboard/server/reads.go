@@ -1,11 +1,14 @@
 package server
 
 import (
+	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
@@ -17,9 +20,38 @@ const (
 )
 
 func (r request) entry(id bb.EntryID) (bb.Entry, error) {
+	if r.caller != nil {
+		return read(r, func(tx *store.Tx) (bb.Entry, error) { return r.viewer(tx).entry(id) })
+	}
 	return one(r, "entry", id, (*store.Tx).Entry)
 }
-func (r request) task(id bb.TaskID) (bb.Task, error) { return one(r, "task", id, (*store.Tx).Task) }
+
+func (r request) run(id bb.EntryID) (bb.Run, error) {
+	return one(r, "run", id, func(tx *store.Tx, id bb.EntryID) (bb.Run, bool) {
+		run, found := tx.Run(id)
+		return r.withReason(tx, run), found && r.viewer(tx).seesRun(run)
+	})
+}
+
+// withReason gives a run the reason that its caller should read. That of a running run
+// is never stored, since it changes as agents come and go.
+func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
+	if run.Reason = r.viewer(tx).reason(run); run.State == bb.RunRunning {
+		if roles := r.rolesWithoutAgent(tx, run); len(roles) > 0 {
+			run.Reason = "no agent holds role " + strings.Join(roles, " or ")
+		}
+	}
+	return run
+}
+func (r request) task(id bb.TaskID) (bb.Task, error) {
+	return one(r, "task", id, func(tx *store.Tx, id bb.TaskID) (bb.Task, bool) {
+		task, found := tx.Task(id)
+		if r.caller != nil {
+			task.Reason = "" // its notice says as much of that as the caller may see
+		}
+		return task, found && r.viewer(tx).checkRun(task.Run) == nil
+	})
+}
 func (r request) receipt(id bb.CallID) (bb.Receipt, error) {
 	return one(r, "call", id, (*store.Tx).Receipt)
 }
@@ -27,7 +59,7 @@ func (r request) receipt(id bb.CallID) (bb.Receipt, error) {
 func one[ID ~uint64, T any](r request, noun string, id ID, get func(*store.Tx, ID) (T, bool)) (T, error) {
 	return read(r, func(tx *store.Tx) (T, error) {
 		record, found := get(tx, id)
-		if !found && tx.Issued(noun, uint64(id)) {
+		if !found && r.caller == nil && tx.Issued(noun, uint64(id)) {
 			return record, bb.ErrNotFound.With("%s %v has been pruned", noun, id)
 		}
 		if !found {
@@ -75,17 +107,77 @@ type row struct {
 	skip  bool
 }
 
-func listEntries(tx *store.Tx, in listing) (wire.Page[bb.Entry], error) {
-	f := in.For
-	records := ordered(f, tx.Entries(f.Board, f.Run, in.With), tx.EntriesBack(f.Board, f.Run, in.With))
-	return page(tx, in, records, func(e bb.Entry) row {
-		return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !f.Match(e)}
+func (r request) entries(in listing) (wire.Page[bb.Entry], error) {
+	return read(r, func(tx *store.Tx) (wire.Page[bb.Entry], error) {
+		f, v := in.For, r.viewer(tx)
+		if f.Run != 0 {
+			if err := v.checkRun(f.Run); err != nil {
+				return wire.Page[bb.Entry]{}, err
+			}
+		}
+		records := ordered(f, tx.Entries(f.Board, f.Run, in.With), tx.EntriesBack(f.Board, f.Run, in.With))
+		if v != nil && f.Board != "" && f.Key != "" && in.With == 0 {
+			records = latestOfKey(tx, f, v.reader)
+		}
+		return page(tx, in, records, func(e bb.Entry) row {
+			return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !f.Match(e) || !v.sees(e)}
+		})
 	})
 }
 
-func listRuns(tx *store.Tx, in listing) (wire.Page[bb.Run], error) {
-	records := ordered(in.For, tx.Runs(in.With), tx.RunsBack(in.With))
-	return page(tx, in, records, func(r bb.Run) row { return row{id: uint64(r.ID), board: r.Board, run: r.ID} })
+// latestOfKey looks the filter's key up in each scope that a reader sees, so the cost does not grow with the board.
+func latestOfKey(tx *store.Tx, f bb.Filter, reader bb.Reader) iter.Seq[bb.Entry] {
+	var found []bb.Entry
+	for _, scope := range access.Scopes(reader) {
+		if e, exists := tx.Latest(f.Board, scope, f.Key); exists {
+			found = append(found, e)
+		}
+	}
+	if len(found) == 2 && (found[0].ID < found[1].ID) == f.Newest {
+		slices.Reverse(found)
+	}
+	return slices.Values(found)
+}
+
+func (r request) sources(id bb.EntryID) ([]bb.Source, error) {
+	citing, err := r.entry(id)
+	if err != nil {
+		return nil, err
+	}
+	return read(r, func(tx *store.Tx) ([]bb.Source, error) {
+		v, sources := r.viewer(tx), []bb.Source{}
+		for _, cited := range citing.Cites {
+			met := map[bb.EntryID]bool{}
+			for queue := []bb.EntryID{cited}; len(queue) > 0; queue = queue[1:] {
+				if met[queue[0]] {
+					continue
+				}
+				met[queue[0]] = true
+				if e, found := tx.Entry(queue[0]); len(e.Cites) > 0 && e.Source == "" {
+					queue = append(queue, e.Cites...)
+				} else if found && v.sees(e) {
+					sources = append(sources, bb.Source{
+						Cited: cited, ID: e.ID, Board: e.Board, Kind: e.Kind, Source: e.Source, Line: e.Line, EndLine: e.EndLine,
+						Unit: e.Unit, Title: e.Title, Text: fmt.Sprintf("%.100s", e.Content()),
+					})
+				}
+			}
+		}
+		return sources, nil
+	})
+}
+
+func (r request) runs(in listing) (wire.Page[bb.Run], error) {
+	return read(r, func(tx *store.Tx) (wire.Page[bb.Run], error) {
+		v, records := r.viewer(tx), ordered(in.For, tx.Runs(in.With), tx.RunsBack(in.With))
+		p, err := page(tx, in, records, func(run bb.Run) row {
+			return row{id: uint64(run.ID), board: run.Board, run: run.ID, skip: !v.seesRun(run)}
+		})
+		for i, run := range p.Items {
+			p.Items[i] = r.withReason(tx, run)
+		}
+		return p, err
+	})
 }
 
 func listTasks(tx *store.Tx, in listing) (wire.Page[bb.Task], error) {

@@ -6,20 +6,37 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/index"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/search"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// offerBytes bounds the optional entries that one view is offered, so that a few
-// huge ones cannot make the answer too large to send.
-const offerBytes = 16 << 20
+const (
+	// offerBytes bounds the hits, and the history, that one view is offered, so that
+	// a few huge entries cannot make the answer too large to send.
+	offerBytes = 16 << 20
+	// offerUnembedded is how many entries an agent is asked to embed at a time.
+	offerUnembedded = 256
+	// keepRankingFor is how long the reader of a long search may pause.
+	keepRankingFor = 5 * time.Minute
+)
 
-// offerUnembedded is how many entries an agent is asked to embed at a time.
-const offerUnembedded = 256
-
-// keepRankingFor is how long the reader of a long search may pause.
-const keepRankingFor = 5 * time.Minute
+// readIndexed is read for a function that also searches the boards.
+func readIndexed[T any](r request, boards []string, model string, fn func(*store.Tx, index.Set) T) (result T, err error) {
+	err = r.indexes.Read(r.store, boards, model, func(tx *store.Tx, set index.Set) error {
+		for _, board := range boards {
+			if _, err := findBoard(tx, board); err != nil {
+				return err
+			}
+		}
+		result = fn(tx, set)
+		return nil
+	})
+	return result, err
+}
 
 // search ranks once. If that makes more than a page, the ranking is kept for the rest.
 func (r request) search(in wire.Pair[bb.Query, wire.Cursor]) (wire.Page[bb.Hit], error) {
@@ -29,65 +46,53 @@ func (r request) search(in wire.Pair[bb.Query, wire.Cursor]) (wire.Page[bb.Hit],
 		if err != nil {
 			return wire.Page[bb.Hit]{}, err
 		}
-		return read(r, func(tx *store.Tx) (wire.Page[bb.Hit], error) { return pageOfHits(tx, ranked, at.Offset), nil })
+		return read(r, func(tx *store.Tx) (wire.Page[bb.Hit], error) { return r.pageOfHits(tx, ranked, at.Offset), nil })
 	}
-	return withIndexes(r, []string{q.Board}, q.Model, func(tx *store.Tx, indexes []*index) (wire.Page[bb.Hit], error) {
-		shelves, _ := within(tx, indexes, q)
-		ranked := rank(shelves, q, nil)
-		page := pageOfHits(tx, ranked, 0)
+	return readIndexed(r, []string{q.Board}, "", func(tx *store.Tx, set index.Set) wire.Page[bb.Hit] {
+		ranked, _ := set.Search(tx, r.reader(q.As), q.Kinds, search.Query{Text: q.Text, Literal: !q.Related, Limit: max(q.Limit, 0)})
+		page := r.pageOfHits(tx, ranked, 0)
 		if page.More {
 			r.rankings.keep(at.ID, ranked, keepRankingFor, func() {})
 		}
-		return page, nil
+		return page
 	})
 }
 
-func pageOfHits(tx *store.Tx, ranked []search.Hit, offset uint64) wire.Page[bb.Hit] {
+// pageOfHits leaves out what has been pruned or hidden since it was ranked.
+func (r request) pageOfHits(tx *store.Tx, ranked []search.Hit, offset uint64) wire.Page[bb.Hit] {
 	start := int(min(offset, uint64(len(ranked))))
 	end := start
 	for bytes := 0; end < len(ranked) && end-start < pageItems && bytes < pageBytes; end++ {
 		bytes += tx.EntryBytes(bb.EntryID(ranked[end].ID))
 	}
-	hits := slices.DeleteFunc(loadHits(tx, ranked[start:end]), func(hit bb.Hit) bool { return hit.ID == 0 }) // pruned since
+	v := r.viewer(tx)
+	hits := slices.DeleteFunc(loadHits(tx, ranked[start:end]), func(hit bb.Hit) bool { return hit.ID == 0 || !v.sees(hit.Entry) })
 	return wire.Page[bb.Hit]{Items: hits, Last: uint64(end), More: end < len(ranked)}
 }
 
 // retrieve is the material of a view that belongs to no task.
-func (r request) retrieve(q bb.Query) (bb.Material, error) {
-	q.As = cmp.Or(q.As, &bb.Reader{})
-	return withIndexes(r, []string{q.Board}, q.Model, func(tx *store.Tx, indexes []*index) (bb.Material, error) {
-		m := bb.Material{Seq: tx.Seq()}
-		m.Pinned, m.Playbooks = standing(tx, []string{q.Board}, *q.As)
-		if q.Limit >= 0 {
-			m.Hits, m.Unembedded = offer(tx, indexes, q, m.Pinned)
-		}
-		return m, nil
+func (r request) retrieve(q protocol.Query) (protocol.Material, error) {
+	q.As = cmp.Or(r.reader(q.As), &bb.Reader{})
+	return readIndexed(r, []string{q.Board}, q.Model, func(tx *store.Tx, set index.Set) protocol.Material {
+		m := protocol.Material{Seq: tx.Seq()}
+		m.Pinned, m.Playbooks = pinnedFor(tx, []string{q.Board}, *q.As)
+		m.Hits, m.Unembedded = offer(tx, set, q, m.Pinned)
+		return m
 	})
 }
 
-// within returns the shelves that a query may see, and the newest entries on them
-// that its model has not been asked about.
-func within(tx *store.Tx, indexes []*index, q bb.Query) (docs []*search.Index, unembedded []bb.EntryID) {
-	for _, x := range indexes {
-		for _, shelf := range x.within(q) {
-			docs = append(docs, shelf.docs)
-			unembedded = append(unembedded, shelf.loadVectors(tx, x.model)...)
-		}
+// offer searches for entries beyond those that a view already has. It also returns
+// the newest of the searched entries that q's model has not embedded yet.
+func offer(tx *store.Tx, set index.Set, q protocol.Query, have []bb.Entry) (hits []bb.Hit, unembedded []bb.Entry) {
+	if q.Limit < 0 {
+		return nil, nil
 	}
-	slices.Sort(unembedded)
-	return docs, unembedded[max(len(unembedded)-offerUnembedded, 0):]
-}
-
-// rank searches for entries beyond those that a view already has.
-func rank(docs []*search.Index, q bb.Query, have []bb.Entry) []search.Hit {
-	query := search.Query{Text: q.Text, Guide: q.Guide, Vector: q.Vector, Literal: q.Literal, Limit: max(q.Limit, 0)}
+	query := search.Query{Text: q.Text, Guide: q.Guide, Vector: q.Vector, Limit: q.Limit}
 	for _, e := range have {
 		query.Seeds = append(query.Seeds, uint64(e.ID))
 	}
-	return search.Search(docs, query)
-}
+	ranked, waiting := set.Search(tx, q.As, q.Kinds, query)
 
-func offer(tx *store.Tx, indexes []*index, q bb.Query, have []bb.Entry) (hits []bb.Hit, unembedded []bb.Entry) {
 	room := offerBytes
 	fits := func(id bb.EntryID) bool {
 		size := tx.EntryBytes(id)
@@ -97,15 +102,13 @@ func offer(tx *store.Tx, indexes []*index, q bb.Query, have []bb.Entry) (hits []
 		room -= size
 		return true
 	}
-	docs, waiting := within(tx, indexes, q)
-	for _, id := range waiting {
+	for _, id := range waiting[max(len(waiting)-offerUnembedded, 0):] {
 		if fits(id) {
 			e, _ := tx.Entry(id)
 			unembedded = append(unembedded, e)
 		}
 	}
-	ranked := slices.DeleteFunc(rank(docs, q, have), func(hit search.Hit) bool { return !fits(bb.EntryID(hit.ID)) })
-	return loadHits(tx, ranked), unembedded
+	return loadHits(tx, slices.DeleteFunc(ranked, func(hit search.Hit) bool { return !fits(bb.EntryID(hit.ID)) })), unembedded
 }
 
 func loadHits(tx *store.Tx, ranked []search.Hit) []bb.Hit {
@@ -117,13 +120,13 @@ func loadHits(tx *store.Tx, ranked []search.Hit) []bb.Hit {
 	return hits
 }
 
-// standing returns what is in every view of a reader.
-func standing(tx *store.Tx, boards []string, reader bb.Reader) (pinned, playbooks []bb.Entry) {
+// pinnedFor returns what is in every view of a reader.
+func pinnedFor(tx *store.Tx, boards []string, reader bb.Reader) (pinned, playbooks []bb.Entry) {
 	for _, board := range distinct(boards) {
-		for _, scope := range scopesOf(reader) {
+		for _, scope := range access.Scopes(reader) {
 			for e := range tx.Pinned(board, scope) {
 				switch {
-				case !reader.Sees(e):
+				case !access.Sees(reader, e):
 				case e.Kind == bb.KindPlaybook:
 					playbooks = append(playbooks, e)
 				default:
@@ -134,3 +137,5 @@ func standing(tx *store.Tx, boards []string, reader bb.Reader) (pinned, playbook
 	}
 	return pinned, playbooks
 }
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/index"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/lib/search"
@@ -50,6 +51,9 @@ type Options struct {
 	// from a crash; a shorter one takes work from agents that merely stall.
 	// Default: 15 seconds.
 	Lease time.Duration
+	// Now is the clock that dates entries and ends leases. The coordinator reads it
+	// every 50 milliseconds, so a test can move time on. Default: [time.Now].
+	Now func() time.Time `json:"-"`
 	// Logger defaults to none.
 	Logger *zap.Logger
 }
@@ -57,21 +61,23 @@ type Options struct {
 // A Server is a running coordinator.
 type Server struct {
 	term    time.Duration
+	now     func() time.Time
 	log     *zap.Logger
 	store   *store.Store
 	conn    *nats.Conn
 	address wire.Address
-	library library
+	indexes index.Cache
 	roster  roster
 	claims  claims
 	served  map[string]bb.EntryID // the run of each queue's last lease; only the writer touches it
 
-	backups  cursors[*backup]
-	rankings cursors[[]search.Hit]
-	prunings prunings
+	scopeRuns scopeRuns
+	backups   cursors[*backup]
+	rankings  cursors[[]search.Hit]
+	prunings  prunings
 
-	wasFull    atomic.Bool  // a write has found no room since the last tick
-	complained atomic.Int64 // when, in Unix nanoseconds
+	wasFull     atomic.Bool  // a write has found no room since the last tick
+	faultLogged atomic.Int64 // when, in Unix nanoseconds
 
 	closers []func() error
 	close   func() error
@@ -94,9 +100,12 @@ func open(ctx context.Context, o Options, yielded func()) (*Server, error) {
 	if err := o.checkReplicas(); err != nil {
 		return nil, err
 	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
 	s := &Server{
 		term: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop()),
-		served: map[string]bb.EntryID{}, yielded: yielded,
+		served: map[string]bb.EntryID{}, yielded: yielded, now: func() time.Time { return o.Now().UTC() },
 	}
 	s.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(s.closers) {
@@ -174,25 +183,11 @@ func (s *Server) Close() error { return s.close() }
 // step applies rules in a write transaction.
 func (s *Server) step(fn func(schedule.Step) error) error {
 	err := s.store.Write(func(tx *store.Tx) error {
-		return fn(schedule.Step{Tx: tx, Now: time.Now().UTC(), Term: s.term})
+		return fn(schedule.Step{Tx: tx, Now: s.now(), Term: s.term})
 	})
 	if errors.Is(err, bb.ErrFull) {
 		s.wasFull.Store(true)
-		s.complain("the disk is full, so writes fail until there is room", err)
+		s.logFault("the disk is full, so writes fail until there is room", err)
 	}
 	return err
-}
-
-func (s *Server) keepTime(ctx context.Context) {
-	ticker := time.NewTicker(tickEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			s.tick()
-			s.library.dropIdle(time.Now())
-		case <-ctx.Done():
-			return
-		}
-	}
 }

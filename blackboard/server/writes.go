@@ -1,9 +1,12 @@
 package server
 
 import (
+	"cmp"
+
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
@@ -12,10 +15,16 @@ import (
 // that the client gets is read afterwards.
 
 func (r request) post(w bb.Write) (bb.Entry, error) {
-	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) { return s.Post(w) })
+	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) {
+		if err := cmp.Or(contract.CheckPost(w.Entry), r.viewer(s.Tx).admit(&w.Entry)); err != nil {
+			return 0, err
+		}
+		return s.Post(w)
+	})
 	if err != nil {
 		return bb.Entry{}, err
 	}
+	r.caller = nil // it may see what it has just written, even if that has been replaced since
 	return r.entry(id)
 }
 
@@ -24,7 +33,13 @@ func (r request) importBatch(batch bb.Import) (bb.Imported, error) {
 }
 
 func (r request) startRun(in wire.Pair[bb.Rules, bb.Entry]) (bb.Run, error) {
-	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) { return s.Start(in.For, in.With) })
+	rules, first := in.For, in.With
+	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) {
+		if err := cmp.Or(contract.CheckStart(rules, first), r.viewer(s.Tx).admit(&first)); err != nil {
+			return 0, err
+		}
+		return s.Start(rules, first)
+	})
 	if err != nil {
 		return bb.Run{}, err
 	}
@@ -46,13 +61,18 @@ func (r request) retract(id bb.EntryID) (bb.Entry, error) {
 }
 
 func (r request) cancel(id bb.EntryID) (bb.Run, error) {
-	if _, err := change(r, func(s schedule.Step) error { return s.Cancel(id) }); err != nil {
+	if _, err := change(r, func(s schedule.Step) error {
+		if err := r.viewer(s.Tx).checkRun(id); err != nil {
+			return err
+		}
+		return s.Cancel(id)
+	}); err != nil {
 		return bb.Run{}, err
 	}
 	return r.run(id)
 }
 
-func (r request) reserve(in wire.Pair[bb.Fence, bb.Receipt]) (bb.CallID, error) {
+func (r request) reserve(in wire.Pair[protocol.Fence, bb.Receipt]) (bb.CallID, error) {
 	return write(r, func(s schedule.Step) (bb.CallID, error) { return s.Reserve(in.For, in.With) })
 }
 
@@ -60,7 +80,7 @@ func (r request) settle(report protocol.Settlement) (none, error) {
 	return change(r, func(s schedule.Step) error { return s.Settle(report) })
 }
 
-func (r request) note(in wire.Pair[bb.Fence, bb.Entry]) (bb.Entry, error) {
+func (r request) note(in wire.Pair[protocol.Fence, bb.Entry]) (bb.Entry, error) {
 	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) { return s.Note(in.For, in.With) })
 	if err != nil {
 		return bb.Entry{}, err

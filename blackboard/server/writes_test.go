@@ -93,8 +93,8 @@ func TestAResentRequestLandsOnce(t *testing.T) {
 			t.Errorf("%s was answered %s, and then %s", op, first, again)
 		}
 	}
-	fence := bb.Fence{Task: 1, Token: 1}
-	outcome := wire.With(fence, bb.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "answer"}}}})
+	fence := protocol.Fence{Task: 1, Token: 1}
+	outcome := wire.With(fence, protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "answer"}}}})
 	rules := team(role("writer", "goal", "answer"), role("clerk", "goal", "memo"))
 
 	twice(wire.Post, note("note"))
@@ -141,7 +141,7 @@ func TestEveryWayToWriteRefusesABadEntry(t *testing.T) {
 		_, post := f.Post(f.ctx, bb.Write{Entry: e})
 		_, start := f.Start(f.ctx, rules, e)
 		_, batch := f.Import(f.ctx, bb.Import{Board: "b", Entries: []bb.Entry{note("good").Entry, e}})
-		finish := f.Finish(f.ctx, lease.Fence, bb.Outcome{Entries: []bb.Write{{Entry: e}}})
+		finish := f.Finish(f.ctx, lease.Fence, protocol.Outcome{Entries: []bb.Write{{Entry: e}}})
 		for way, err := range map[string]error{"Post": post, "Start": start, "Import": batch, "Finish": finish} {
 			if !errors.Is(err, bb.ErrInvalid) {
 				t.Errorf("%s with %s: %v", way, name, err)

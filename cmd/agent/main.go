@@ -10,16 +10,17 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 	"github.com/chilpan/chilpan/internal/surface/observe"
-	"github.com/chilpan/chilpan/roles"
 )
 
 func main() {
 	var (
 		common  cli.Flags
 		name    string
-		options roles.AgentOptions
+		options agent.Options
 	)
 	cmd := &cobra.Command{
 		Use:   "agent --team T",
@@ -32,7 +33,7 @@ It waits for a coordinator and outlives its restarts.`,
 			if options.Slots < 1 {
 				return bb.ErrInvalid.With("--slots must be at least 1")
 			}
-			team, err := roles.Load(name)
+			t, err := team.Load(name)
 			if err != nil {
 				return err
 			}
@@ -41,7 +42,7 @@ It waits for a coordinator and outlives its restarts.`,
 			}
 			registry := observe.NewRegistry()
 			options.Metrics = registry
-			agent, err := roles.NewAgent(team, options)
+			worker, err := agent.New(t, options)
 			if err != nil {
 				return err
 			}
@@ -55,7 +56,7 @@ It waits for a coordinator and outlives its restarts.`,
 				return err
 			}
 			defer stop()
-			return agent.Work(cmd.Context(), board)
+			return worker.Work(cmd.Context(), board, 0)
 		},
 	}
 	common.Bind(cmd)

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent/team"
 )
 
 func (a *app) attach() *cobra.Command {
@@ -21,12 +21,12 @@ func (a *app) attach() *cobra.Command {
 			if err := bb.CheckName("board", name); err != nil {
 				return err
 			}
-			team, err := roles.Load(teamName)
+			t, err := team.Load(teamName)
 			if err != nil {
 				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
-				b, err := board.Attach(ctx, name, team.Rules())
+				b, err := board.Attach(ctx, name, t.Rules())
 				if err != nil {
 					return err
 				}

@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/surface/cli"
-	"github.com/chilpan/chilpan/roles"
 )
 
 func (a *app) check() *cobra.Command {
@@ -30,14 +31,14 @@ Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
 		},
 		ValidArgsFunction: cli.CompleteTeams,
 		RunE: func(_ *cobra.Command, args []string) error {
-			team, err := roles.Load(args[0])
+			t, err := team.Load(args[0])
 			if err != nil {
 				return err
 			}
 			if rules {
-				return printJSON(team.Rules())
+				return printJSON(t.Rules())
 			}
-			findings, err := team.Lint()
+			findings, err := agent.Lint(t)
 			if err != nil {
 				return err
 			}

@@ -10,15 +10,16 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/gate"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/service/explain"
 	"github.com/chilpan/chilpan/internal/surface/cli"
-	"github.com/chilpan/chilpan/roles"
 )
 
 // A diagnosis is what doctor prints with --json.
 type diagnosis struct {
 	Roles     []explain.Checkup `json:"roles"`
-	Endpoints []roles.Probe     `json:"endpoints,omitempty"`
+	Endpoints []gate.Probe      `json:"endpoints,omitempty"`
 }
 
 func (a *app) doctor() *cobra.Command {
@@ -39,11 +40,11 @@ Exit codes: 0 no findings; 1 findings.`, explain.EnoughTasks),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d, only := diagnosis{Roles: []explain.Checkup{}}, ""
 			if teamName != "" {
-				team, err := roles.Load(teamName)
+				t, err := team.Load(teamName)
 				if err != nil {
 					return err
 				}
-				d.Endpoints, only = team.Probe(cmd.Context()), team.Rules().Team
+				d.Endpoints, only = gate.ProbeTeam(cmd.Context(), t), t.Rules().Team
 			}
 			if !a.empty() || boardName != "" {
 				if err := a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {

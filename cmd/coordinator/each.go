@@ -1,22 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/service/documents"
-	"github.com/chilpan/chilpan/roles"
-)
-
-// What each item adds to a limit that the team file leaves at its default.
-const (
-	tasksPerItem  = 20
-	tokensPerItem = 100_000
-	timePerItem   = 5 * time.Minute
+	"github.com/chilpan/chilpan/internal/service/runs"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // takePaths gives --each the arguments before the goal, which is what a shell
@@ -47,23 +41,15 @@ func (l *launch) takePaths(args []string) ([]string, error) {
 // prepareItems checks that the team and --each suit each other, and finds the
 // items of a new run.
 func (l *launch) prepareItems(ctx context.Context) error {
-	rules := l.team.Rules()
-	worksOnGoal := slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, bb.KindGoal) && r.Gather == nil })
-	switch {
+	switch rules := l.team.Rules(); {
 	case l.resume != 0:
 		return nil
-	case l.each == nil && takesItems(rules) && !worksOnGoal:
-		return bb.ErrInvalid.With("team %s works on items; name them with --each PATH", rules.Team)
 	case l.each == nil:
-		return nil
-	case !takesItems(rules):
+		return contract.CheckStart(rules, l.goal)
+	case !contract.TakesItems(rules):
 		return bb.ErrInvalid.With("no role of team %s is woken by an item; one needs when: {kind: item}, as in: coordinator init --from extract", rules.Team)
 	}
 	return l.findItems(ctx)
-}
-
-func takesItems(rules bb.Rules) bool {
-	return slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, bb.KindItem) })
 }
 
 func (l *launch) findItems(ctx context.Context) (err error) {
@@ -83,13 +69,68 @@ func (l *launch) findItems(ctx context.Context) (err error) {
 	return nil
 }
 
-// rulesForItems are a team's rules for a run over count items.
-func rulesForItems(team *roles.Team, count int) bb.Rules {
-	rules, set := team.Rules(), team.Limits()
-	l := &rules.Limits
-	l.Tasks = cmp.Or(set.Tasks, l.Tasks+count*tasksPerItem)
-	l.Tokens = cmp.Or(set.Tokens, l.Tokens+count*tokensPerItem)
-	l.Time = cmp.Or(set.Time, l.Time+time.Duration(count)*timePerItem)
-	rules.Roles = append(rules.Roles, poster)
-	return rules
+// postItems posts the items that a run still lacks, and reports whether it is a
+// run over items at all.
+func (l *launch) postItems(ctx context.Context, board *bb.Client, run bb.Run) (batch bool, err error) {
+	task, err := runs.PostingTask(ctx, board, run)
+	if err != nil || task.ID == 0 {
+		return false, err
+	}
+	if task.State.Open() {
+		if err := l.post(ctx, board, run, task); err != nil {
+			return true, err
+		}
+	}
+	if task, err = board.Task(ctx, task.ID); task.State == bb.TaskDone {
+		l.each = nil // no later command needs the files
+	}
+	return true, err
+}
+
+func (l *launch) post(ctx context.Context, board *bb.Client, run bb.Run, task bb.Task) error {
+	goal, err := board.Entry(ctx, run.ID)
+	if err != nil {
+		return err
+	}
+	if l.items == nil {
+		if err := l.findItemsAgain(ctx, goal); err != nil {
+			return err
+		}
+	}
+	cli.Note("Posting %s. If this is interrupted, go on with:\n  %s", cli.Count(l.items.Count, "item"), l.resumeCommand(run.ID))
+	bar := cli.NewBar()
+	has, err := l.items.Post(ctx, board, goal, func(done int) {
+		bar.Set(int64(done), int64(l.items.Count), fmt.Sprintf("%d of %s posted", done, cli.Count(l.items.Count, "item")))
+	})
+	bar.Clear()
+	if err != nil {
+		return err
+	}
+	report := l.items.Report()
+	noteSkips(report)
+	if has == 0 {
+		if _, err := board.Cancel(ctx, run.ID); err != nil {
+			return err
+		}
+		return bb.ErrInvalid.With("--each found no item to work on")
+	}
+	var unread []string
+	for _, skip := range report.Skipped {
+		if skip.Failed {
+			unread = append(unread, skip.Path)
+		}
+	}
+	return runs.EndPosting(ctx, board, task, unread)
+}
+
+// findItemsAgain reads only paths that the person gave, never those on the board.
+// They must be the run's, since an item is known by its path.
+func (l *launch) findItemsAgain(ctx context.Context, goal bb.Entry) error {
+	if l.each != nil {
+		if err := l.findItems(ctx); err != nil || slices.Equal(l.items.Sources, goal.Tags) {
+			return err
+		}
+	}
+	l.each = goal.Tags
+	return bb.ErrInvalid.With("run %s has items still to post. From the folder where it started, and with the same input, run:\n  %s", goal.ID, l.resumeCommand(goal.ID))
 }

@@ -12,9 +12,9 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/service/eval"
 	"github.com/chilpan/chilpan/internal/surface/cli"
-	"github.com/chilpan/chilpan/roles"
 )
 
 // gateBudget is the one that --min-recall is held at, unless others are given.
@@ -93,7 +93,7 @@ func (e *evaluation) prepare(ctx context.Context, paths []string) (sets []eval.S
 	case e.minRecall != 0 && !(e.minRecall >= 1 && e.minRecall <= 100):
 		return nil, bb.ErrInvalid.With("--min-recall is a percentage from 1 to 100, such as 85, not %v", e.minRecall)
 	case e.teamName != "":
-		if o.Team, err = roles.Load(e.teamName); err != nil {
+		if o.Team, err = team.Load(e.teamName); err != nil {
 			return nil, err
 		}
 	}
@@ -117,8 +117,8 @@ func (e *evaluation) measure(ctx context.Context, sets []eval.Set) (_ eval.Repor
 			set.Sample(e.limit)
 		}
 	}
-	if team := e.options.Team; team != nil && !e.options.RecallOnly && len(team.Rules().Reads) > 0 {
-		cli.Note("The team reads the given entries in place of %s.", joined(team.Rules().Reads))
+	if t := e.options.Team; t != nil && !e.options.RecallOnly && len(t.Rules().Reads) > 0 {
+		cli.Note("The team reads the given entries in place of %s.", joined(t.Rules().Reads))
 	}
 	screen := &screen{}
 	defer screen.setStatus("")
@@ -152,7 +152,7 @@ func showSteps(screen *screen) func(doing string, done, total int) {
 
 func (e *evaluation) printReport(r eval.Report) error {
 	if !e.json {
-		return r.Print()
+		return printEvalTables(r)
 	}
 	for _, row := range r.Recall {
 		if err := printJSON(row); err != nil {

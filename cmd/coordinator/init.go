@@ -15,8 +15,9 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/surface/cli"
-	"github.com/chilpan/chilpan/roles"
 )
 
 const schemaFile = "team.schema.json"
@@ -50,7 +51,7 @@ func (a *app) initTeam() *cobra.Command {
 				return err
 			}
 			flag, path := "--docs", "FOLDER"
-			if team, err := roles.Parse(file, source); err == nil && takesItems(team.Rules()) {
+			if t, err := team.Parse(file, source); err == nil && contract.TakesItems(t.Rules()) {
 				flag, path = "--each", "PATH"
 			}
 			cli.Note("Edit it, set OPENAI_API_KEY or OPENAI_BASE_URL, and then:\n  %s\n  %s",

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -42,10 +43,7 @@ func (a *app) post() *cobra.Command {
 					return err
 				}
 			}
-			if strings.TrimSpace(w.Content()) == "" {
-				return bb.ErrInvalid.With("an entry needs a text or --data")
-			}
-			if err := cmp.Or(bb.CheckName("board", w.Board), w.Validate()); err != nil {
+			if err := cmp.Or(bb.CheckName("board", w.Board), w.Validate(), contract.CheckPost(w.Entry)); err != nil {
 				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
@@ -71,12 +69,10 @@ func (a *app) post() *cobra.Command {
 	flags.StringSliceVar(&w.VisibleTo, "visible-to", nil, "show it only to this `role`; may be repeated")
 	flags.Var(entryFlag{&w.Parent}, "parent", "put it beneath this entry")
 	flags.StringSliceVar(&cites, "cite", nil, "an `entry` that it rests on or corrects; may be repeated")
-	flags.StringVar(&w.Author, "author", defaultAuthor, "who wrote it")
+	flags.StringVar(&w.Author, "author", protocol.DefaultAuthor, "who wrote it")
 	flags.StringVar(&w.Title, "title", "", "a title")
 	flags.StringVar(&w.Source, "source", "", "where it came from")
 	flags.StringSliceVar(&w.Tags, "tag", nil, "a tag; may be repeated")
 	require(cmd, "board", "kind")
 	return cmd
 }
-
-const defaultAuthor = "user"

@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/explain"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
@@ -76,7 +77,7 @@ func (p *progress) untilRest(ctx context.Context) (bb.Run, error) {
 	defer stop()
 	show := p.keepShowing
 	if p.batch {
-		show = p.keepGauging
+		show = p.keepShowingBatch
 	}
 	showing.Go(func() { show(ctx) })
 
@@ -194,10 +195,7 @@ func (p *progress) sayWhoIsMissing(ctx context.Context, wanted []string, said ma
 		return // untilRest meets it too
 	}
 	for _, role := range wanted {
-		held := slices.ContainsFunc(agents, func(a bb.Agent) bool {
-			return a.Team == p.run.Team && slices.Contains(a.Roles, role) && (a.Run == 0 || a.Run == p.run.ID)
-		})
-		if held || said[role] {
+		if protocol.CanLease(agents, bb.Task{Team: p.run.Team, Role: role, Run: p.run.ID}) || said[role] {
 			continue
 		}
 		said[role] = true
@@ -218,4 +216,68 @@ func rolesIn(tasks []bb.Task, state bb.TaskState) []string {
 	}
 	slices.Sort(roles)
 	return roles
+}
+
+// keepShowingBatch shows a batch as one bar, from the run's own counts.
+func (p *progress) keepShowingBatch(ctx context.Context) {
+	ticker := time.NewTicker(2 * frameEvery)
+	defer ticker.Stop()
+	bar := cli.NewBar()
+	start, said := time.Now(), map[string]bool{}
+	for frame := 1; ; frame++ {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		run, err := p.board.Run(ctx, p.run.ID)
+		if err != nil {
+			continue // untilRest meets it too
+		}
+		finished, tasks := run.Tasks-run.Open, run.Tasks
+		text := fmt.Sprintf("%d of %s finished · %s · %d tokens · %s", finished, cli.Count(tasks, "task"),
+			cli.Count(run.Usage.Calls, "call"), run.Usage.Tokens(), time.Since(start).Truncate(time.Second))
+		if trouble := run.Failed + run.Escalated; trouble > 0 {
+			text += fmt.Sprintf(" · %d failed or escalated", trouble)
+		}
+		if cli.Width(os.Stderr) > 0 {
+			p.screen.setStatus(cli.BarText(int64(finished), int64(tasks)) + " " + text)
+		} else {
+			bar.Set(int64(finished), int64(tasks), text)
+		}
+		if frame%(lookForAgents/2) == 0 && run.State == bb.RunRunning && run.Reason != "" {
+			p.sayWhoIsMissing(ctx, p.queuedRoles(ctx), said)
+		}
+	}
+}
+
+// queuedRoles are those of the run's team that have a task ready.
+func (p *progress) queuedRoles(ctx context.Context) (roles []string) {
+	queues, _ := protocol.Of(p.board).Queues(ctx) // the next look may have better luck
+	for _, q := range queues {
+		if q.Team == p.run.Team && q.Ready > 0 {
+			roles = append(roles, q.Role)
+		}
+	}
+	return roles
+}
+
+// sayTrouble tells of a task that did not go well, and of the file that it is on.
+func (p *progress) sayTrouble(ctx context.Context, change bb.Change) error {
+	style, troubled := map[bb.TaskState]cli.Style{
+		bb.TaskFailed: cli.Red, bb.TaskRetrying: cli.Yellow, bb.TaskEscalated: cli.Yellow, bb.TaskWaiting: cli.Yellow,
+	}[bb.TaskState(change.State)]
+	if !troubled {
+		return nil
+	}
+	t, err := p.board.Task(ctx, change.Task)
+	if err != nil {
+		return err
+	}
+	e, err := p.board.Entry(ctx, t.Entry)
+	if e.Source != "" {
+		t.Reason = e.Place() + ": " + t.Reason
+	}
+	p.say(t, style, change.State, t.Reason)
+	return err
 }

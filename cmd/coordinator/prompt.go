@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -28,7 +29,7 @@ type prompter struct {
 	board   *bb.Client
 	input   *bufio.Reader
 	pending chan string // a read that nothing can end; closed at the end of input
-	skipped map[bb.Fence]bool
+	skipped map[protocol.Fence]bool
 }
 
 // newPrompter returns nil if there is no terminal to ask at.
@@ -36,11 +37,11 @@ func newPrompter(board *bb.Client) *prompter {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return nil
 	}
-	return &prompter{board: board, input: bufio.NewReader(os.Stdin), skipped: map[bb.Fence]bool{}}
+	return &prompter{board: board, input: bufio.NewReader(os.Stdin), skipped: map[protocol.Fence]bool{}}
 }
 
 // which tells an ask from the same task's next one.
-func which(a bb.Ask) bb.Fence { return bb.Fence{Task: a.ID, Token: a.Token} }
+func which(a bb.Ask) protocol.Fence { return protocol.Fence{Task: a.ID, Token: a.Token} }
 
 // unblock asks until something is answered, here or elsewhere, and reports whether it was.
 func (p *prompter) unblock(ctx context.Context, run bb.Run) (bool, error) {
@@ -103,7 +104,7 @@ func (p *prompter) ask(ctx context.Context, ask bb.Ask) (answered bool, err erro
 
 // replyOf reads a typed line. Where data is needed, the line starts with it.
 func replyOf(ask bb.Ask, line string) bb.Reply {
-	r := bb.Reply{Task: ask.ID, Token: ask.Token, Text: line, Author: defaultAuthor}
+	r := bb.Reply{Task: ask.ID, Token: ask.Token, Text: line}
 	if ask.Reason == bb.AskApproval {
 		word, reason, _ := strings.Cut(line, " ")
 		switch word = strings.ToLower(strings.TrimRight(word, ",.:")); {

@@ -10,6 +10,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 func TestOnlyAPlainYesApproves(t *testing.T) {
@@ -44,14 +45,14 @@ func TestALineTypedForOnePromptNeverAnswersTheNext(t *testing.T) {
 	for _, name := range []string{"first", "second"} {
 		rules.Roles = append(rules.Roles, bb.Role{Name: name, When: []string{"goal"}, Writes: "note", Person: &bb.Contract{}})
 	}
-	run, err := board.Start(ctx, rules, bb.Entry{Kind: "goal"})
+	run, err := board.Start(ctx, rules, bb.Entry{Kind: "goal", Text: "Go."})
 	if err != nil {
 		t.Fatal(err)
 	}
 
 	typing, typed := context.WithCancel(ctx)
 	defer typed()
-	p := &prompter{board: board, skipped: map[bb.Fence]bool{}, input: bufio.NewReader(readFunc(func() io.Reader {
+	p := &prompter{board: board, skipped: map[protocol.Fence]bool{}, input: bufio.NewReader(readFunc(func() io.Reader {
 		_, _ = board.Reply(ctx, bb.Reply{Task: 1, Text: "elsewhere"}) // if this fails, so does the rest
 		<-typing.Done()
 		return strings.NewReader("late\nmeant\n")

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -126,7 +127,9 @@ func showPlacements(ctx context.Context, board *bb.Client, included, omitted []b
 			fate = cli.Yellow.Cell("cut")
 		}
 		e, err := board.Entry(ctx, p.ID)
-		if err != nil {
+		if errors.Is(err, bb.ErrNotFound) {
+			e.Text = "(pruned)"
+		} else if err != nil {
 			return err
 		}
 		cells := []any{p.ID, fate, p.Layer, fmt.Sprintf("%.2f", p.Score), blankIfZero(p.Tokens), p.Reason, cli.OneLine(e.Content(), 48)}

@@ -10,14 +10,15 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/service/replay"
 	"github.com/chilpan/chilpan/internal/surface/cli"
-	"github.com/chilpan/chilpan/roles"
 )
 
 // A comparison is what replay prints of one call with --json.
 type comparison struct {
-	roles.Replayed
+	replay.Result
 	State string `json:"state"` // same, differs, new or gone
 	Diff  string `json:"diff,omitempty"`
 }
@@ -36,11 +37,11 @@ The exit code is 1 if anything differs.`,
 		Example: "  coordinator replay e7 --team team.yaml",
 		Args:    entryArg("a run, such as e7", &run),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			team, err := roles.Load(teamName)
+			t, err := team.Load(teamName)
 			if err != nil {
 				return err
 			}
-			return a.read(cmd, func(ctx context.Context, board *bb.Client) error { return a.compareRun(ctx, board, team, run) })
+			return a.read(cmd, func(ctx context.Context, board *bb.Client) error { return a.compareRun(ctx, board, t, run) })
 		},
 	}
 	cmd.Flags().StringVar(&teamName, "team", "", "a team file, or the name of a built-in team")
@@ -48,9 +49,9 @@ The exit code is 1 if anything differs.`,
 	return cmd
 }
 
-func (a *app) compareRun(ctx context.Context, board *bb.Client, team *roles.Team, run bb.EntryID) error {
+func (a *app) compareRun(ctx context.Context, board *bb.Client, t *team.Team, run bb.EntryID) error {
 	calls, differing := 0, 0
-	for replayed, err := range team.Replay(ctx, board, run) {
+	for replayed, err := range replay.Run(ctx, board, t, run) {
 		if err != nil {
 			return err
 		}
@@ -75,7 +76,7 @@ func (a *app) compareRun(ctx context.Context, board *bb.Client, team *roles.Team
 	return cli.Failed
 }
 
-func compare(r roles.Replayed) comparison {
+func compare(r replay.Result) comparison {
 	switch {
 	case r.Was == "":
 		return comparison{r, "new", ""}

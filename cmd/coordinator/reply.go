@@ -4,11 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -62,7 +63,7 @@ gets another go with the reply among its inputs. A tool call needs --approve or 
 	flags.BoolVar(&refuse, "refuse", false, "refuse the tool call, with TEXT as the reason; or dismiss an escalation")
 	flags.StringVar(&data, "data", "", "`JSON` to go with the text")
 	flags.Uint64Var(&r.Token, "token", 0, "reply only if the task still asks what the inbox showed with this token")
-	flags.StringVar(&r.Author, "author", defaultAuthor, "who replies")
+	flags.StringVar(&r.Author, "author", protocol.DefaultAuthor, "who replies")
 	cmd.MarkFlagsMutuallyExclusive("approve", "refuse")
 	return cmd
 }
@@ -78,7 +79,7 @@ func (a *app) sayHowToGoOn(ctx context.Context, board *bb.Client, id bb.EntryID,
 		return nil
 	}
 	resume := []string{"coordinator", "run", "--team", teamFile, "--resume", id.String()}
-	paths, err := pathsToPost(ctx, board, run)
+	paths, err := runs.PathsToPost(ctx, board, run)
 	if err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func (a *app) sayHowToGoOn(ctx context.Context, board *bb.Client, id bb.EntryID,
 		return nil
 	}
 	agents, err := board.Agents(ctx)
-	if err == nil && !slices.ContainsFunc(agents, func(a bb.Agent) bool { return a.Team == run.Team && (a.Run == 0 || a.Run == id) }) {
+	if err == nil && !protocol.CanLease(agents, bb.Task{Team: run.Team, Run: id}) {
 		cli.Note("No agent of team %s is running. Finish the run with:\n  %s", run.Team, a.CommandLine(resume...))
 	}
 	return err

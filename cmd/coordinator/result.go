@@ -10,32 +10,14 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 // A result is what run prints with --json.
 type result struct {
-	Run     bb.EntryID  `json:"run"`
-	Board   string      `json:"board"`
-	State   bb.RunState `json:"state"`
-	Reason  string      `json:"reason"`
-	Result  *bb.Entry   `json:"result"`
-	Sources []citation  `json:"sources"`
-	Usage   bb.Usage    `json:"usage"`
-	Inbox   []bb.Ask    `json:"inbox,omitempty"`
-}
-
-// A citation is one of the result's marks, followed to an entry that cites no further.
-type citation struct {
-	Cited   bb.EntryID `json:"cited"`
-	ID      bb.EntryID `json:"id"`
-	Source  string     `json:"source,omitempty"`
-	Line    int        `json:"line,omitempty"`
-	EndLine int        `json:"end_line,omitempty"`
-	Unit    string     `json:"unit,omitempty"`
-	Title   string     `json:"title,omitempty"`
-
-	text string // for a person
+	runs.Report
+	Inbox []bb.Ask `json:"inbox,omitempty"`
 }
 
 var exitCodes = map[bb.RunState]cli.Exit{bb.RunWaiting: 3, bb.RunEscalated: 3, bb.RunPartial: 4}
@@ -46,18 +28,12 @@ func (l *launch) report(ctx context.Context, board *bb.Client, run bb.Run) error
 	if err != nil {
 		return err
 	}
-	r := result{Run: run.ID, Board: run.Board, State: run.State, Reason: run.Reason, Sources: []citation{}, Usage: run.Usage, Inbox: asks}
-	if run.Result != 0 {
-		e, err := board.Entry(ctx, run.Result)
-		if err != nil {
-			return err
-		}
-		r.Result = &e
-		for _, cited := range e.Cites {
-			if r.Sources, err = l.resolve(ctx, board, r.Sources, cited); err != nil {
-				return err
-			}
-		}
+	r := result{Inbox: asks}
+	if r.Report, err = runs.Resolve(ctx, board, run); err != nil {
+		return err
+	}
+	for i, source := range r.Sources {
+		r.Sources[i].Source = l.pathOf(source)
 	}
 
 	cli.Note("%s", l.verdict(run))
@@ -78,34 +54,8 @@ func (l *launch) report(ctx context.Context, board *bb.Client, run bb.Run) error
 	return cmp.Or(exitCodes[run.State], cli.Failed)
 }
 
-// resolve follows one citation through findings and the like, down to documents.
-func (l *launch) resolve(ctx context.Context, board *bb.Client, sources []citation, cited bb.EntryID) ([]citation, error) {
-	seen := map[bb.EntryID]bool{}
-	for queue := []bb.EntryID{cited}; len(queue) > 0; queue = queue[1:] {
-		if seen[queue[0]] {
-			continue
-		}
-		seen[queue[0]] = true
-		e, err := board.Entry(ctx, queue[0])
-		if err != nil {
-			return nil, err
-		}
-		if len(e.Cites) > 0 && e.Source == "" {
-			queue = append(queue, e.Cites...)
-			continue
-		}
-		e.Source = l.pathOf(e)
-		text := e.Place() + "  " + cli.OneLine(e.Title, 70)
-		if e.Source == "" {
-			text = fmt.Sprintf("%s %s: %s", e.Kind, e.ID, cli.OneLine(e.Content(), 70))
-		}
-		sources = append(sources, citation{cited, e.ID, e.Source, e.Line, e.EndLine, e.Unit, e.Title, strings.TrimSpace(text)})
-	}
-	return sources, nil
-}
-
 // pathOf spells a source from --docs so that it opens from the working directory.
-func (l *launch) pathOf(e bb.Entry) string {
+func (l *launch) pathOf(e bb.Source) string {
 	if name, err := documents.BoardFor(l.docs); l.docs == "" || err != nil || name != e.Board {
 		return e.Source
 	}
@@ -122,11 +72,11 @@ func (l *launch) pathOf(e bb.Entry) string {
 func (r result) String() string {
 	var b strings.Builder
 	b.WriteString(r.Result.Content())
-	for i, c := range r.Sources {
+	for i, source := range r.Sources {
 		if i == 0 {
 			b.WriteString("\n\nSources:")
 		}
-		fmt.Fprintf(&b, "\n  [%s] %s", c.Cited, c.text)
+		b.WriteString("\n  " + runs.Describe(source))
 	}
 	return b.String()
 }

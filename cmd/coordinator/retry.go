@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
 func (a *app) retry() *cobra.Command {
@@ -54,17 +55,17 @@ For a run that stopped at a limit, raise the limit in the team file and give --t
 
 // limitsFor returns a team's limits, if it is the team of what is retried.
 func limitsFor(ctx context.Context, board *bb.Client, r bb.Retry, teamName string) (bb.Limits, error) {
-	team, err := roles.Load(teamName)
+	t, err := team.Load(teamName)
 	if err != nil {
 		return bb.Limits{}, err
 	}
 	if r.Task != 0 {
-		t, err := board.Task(ctx, r.Task)
+		task, err := board.Task(ctx, r.Task)
 		if err != nil {
 			return bb.Limits{}, err
 		}
-		r.Run = t.Run
+		r.Run = task.Run
 	}
-	_, err = runOfTeam(ctx, board, r.Run, team.Rules().Team)
-	return team.Rules().Limits, err
+	_, err = runs.Resume(ctx, board, t, r.Run)
+	return t.Rules().Limits, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,9 +13,11 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
-	"github.com/chilpan/chilpan/roles"
 )
 
 const defaultSlots = 8
@@ -30,12 +33,12 @@ type launch struct {
 	goal     bb.Entry
 
 	items *documents.Items // of --each, once they are found
-	team  *roles.Team
-	agent *roles.Agent // nil with no slots, or if people or external programs work every role
+	team  *team.Team
+	agent *agent.Agent // nil with no slots, or if people or external programs work every role
 }
 
 func (a *app) run() *cobra.Command {
-	l := &launch{app: a, goal: bb.Entry{Kind: bb.KindGoal, Author: defaultAuthor}}
+	l := &launch{app: a, goal: bb.Entry{Kind: bb.KindGoal}}
 	cmd := &cobra.Command{
 		Use:   "run GOAL",
 		Short: "Give a team a goal, and print the result",
@@ -116,13 +119,11 @@ func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (e
 	if l.teamName == "" {
 		l.teamName = l.defaultTeam()
 	}
-	if l.team, err = roles.Load(l.teamName); err != nil {
+	if l.team, err = team.Load(l.teamName); err != nil {
 		return err
 	}
-	if l.slots > 0 && slices.ContainsFunc(l.team.Rules().Roles, func(r bb.Role) bool { return r.Person == nil && r.External == nil }) {
-		if l.agent, err = roles.NewAgent(l.team, roles.AgentOptions{Slots: l.slots, Logger: log}); err != nil {
-			return err
-		}
+	if l.agent, err = runs.LocalAgent(l.team, l.slots, log); err != nil {
+		return err
 	}
 	return l.prepareItems(ctx)
 }
@@ -142,30 +143,21 @@ func (l *launch) defaultTeam() string {
 
 // start posts the goal, or finds the run to resume.
 func (l *launch) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
-	rules := l.team.Rules()
 	if l.resume != 0 {
-		return runOfTeam(ctx, board, l.resume, rules.Team)
+		return runs.Resume(ctx, board, l.team, l.resume)
 	}
+	rules := l.team.Rules()
 	if l.items != nil {
-		rules = rulesForItems(l.team, l.items.Count)
-		l.goal.Tags = l.items.Sources
+		rules, l.goal.Tags = runs.RulesForItems(l.team, l.items.Count), l.items.Sources
 	}
-	if l.docs != "" {
-		name, err := l.syncDocs(ctx, board)
-		if err != nil {
-			return bb.Run{}, err
-		}
-		rules.Reads = append(slices.Clip(rules.Reads), name)
+	if l.docs == "" {
+		return runs.Start(ctx, board, rules, l.goal)
 	}
-	return board.Start(ctx, rules, l.goal)
-}
-
-func runOfTeam(ctx context.Context, board *bb.Client, id bb.EntryID, team string) (bb.Run, error) {
-	run, err := board.Run(ctx, id)
-	if err == nil && run.Team != team {
-		err = bb.ErrInvalid.With("run %s belongs to team %s, not %s; name its team with --team", run.ID, run.Team, team)
+	docs, err := l.syncDocs(ctx, board)
+	if err != nil {
+		return bb.Run{}, err
 	}
-	return run, err
+	return runs.Start(ctx, board, rules, l.goal, docs)
 }
 
 // syncDocs brings the board of --docs in step with it, and returns its name.
@@ -186,4 +178,59 @@ func (l *launch) syncDocs(ctx context.Context, board *bb.Client) (string, error)
 	}
 	cli.Note("%s: %s (board %s)", l.docs, summary(report), name)
 	return name, nil
+}
+
+// follow works the run and shows its progress, until it ends or needs a person who
+// is not at the terminal. Then it reports it.
+func (l *launch) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
+	cli.Note("run %s on board %s, team %s", run.ID, run.Board, run.Team)
+	if l.resume != 0 && run.Leased > 0 {
+		cli.Note("%s still leased. One whose agent is gone starts again when its lease runs out.", cli.Count(run.Leased, "task"))
+	}
+	rested, err := l.await(ctx, board, run, screen)
+	if ctx.Err() != nil {
+		cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", l.resumeCommand(run.ID))
+		if slices.Contains(l.each, documents.StandardInput) {
+			cli.Note("Give it the same standard input.")
+		}
+		return cli.Interrupted
+	}
+	if err != nil {
+		return err
+	}
+	return l.report(ctx, board, rested)
+}
+
+func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {
+	batch, err := l.postItems(ctx, board, run)
+	if err != nil {
+		return run, err
+	}
+	p := newProgress(board, run, screen, l.CommandLine("agent", "--team", l.teamName), batch)
+	if err := p.start(ctx, l.resume != 0); err != nil {
+		return run, err
+	}
+	return runs.Work(ctx, board, l.agent, run, func(ctx context.Context, _ bb.EntryID) (run bb.Run, err error) {
+		person := newPrompter(board)
+		for more := true; more && err == nil; {
+			if run, err = p.untilRest(ctx); err == nil {
+				more, err = person.unblock(ctx, run)
+			}
+		}
+		return run, err
+	})
+}
+
+func (l *launch) resumeCommand(run bb.EntryID) string {
+	words := []string{"coordinator", "run", "--team", l.teamName, "--resume", run.String()}
+	for _, path := range l.each {
+		words = append(words, "--each", path)
+	}
+	if l.docs != "" {
+		words = append(words, "--docs", l.docs)
+	}
+	if l.slots != defaultSlots {
+		words = append(words, "--slots", strconv.Itoa(l.slots))
+	}
+	return l.CommandLine(words...)
 }

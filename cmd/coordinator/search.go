@@ -21,7 +21,7 @@ var hitColumns = columns[bb.Hit]{
 
 func (a *app) search() *cobra.Command {
 	var (
-		q      = bb.Query{Literal: true}
+		q      bb.Query
 		reader bb.Reader
 	)
 	cmd := &cobra.Command{
@@ -40,15 +40,15 @@ func (a *app) search() *cobra.Command {
 			})
 		},
 	}
-	queryFlags(cmd, &q, &reader)
+	queryFlags(cmd, &q.Board, &q.Kinds, &reader)
 	cmd.Flags().IntVar(&q.Limit, "limit", 0, "stop after this many")
 	require(cmd, "board")
 	return cmd
 }
 
-func queryFlags(cmd *cobra.Command, q *bb.Query, reader *bb.Reader) {
-	cmd.Flags().StringVar(&q.Board, "board", "", "the board to read")
-	cmd.Flags().StringSliceVar(&q.Kinds, "kind", nil, "only this kind; may be repeated")
+func queryFlags(cmd *cobra.Command, board *string, kinds *[]string, reader *bb.Reader) {
+	cmd.Flags().StringVar(board, "board", "", "the board to read")
+	cmd.Flags().StringSliceVar(kinds, "kind", nil, "only this kind; may be repeated")
 	cmd.Flags().StringVar(&reader.Scope, "scope", "", "read as a task in this scope")
 	cmd.Flags().StringVar(&reader.Role, "role", "", "read as this role")
 }

@@ -8,16 +8,20 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/service/replay"
 	"github.com/chilpan/chilpan/internal/surface/cli"
-	"github.com/chilpan/chilpan/roles"
 )
 
 func (a *app) view() *cobra.Command {
 	var (
-		q          = bb.Query{As: &bb.Reader{}}
-		o          roles.SelectOptions
-		file, team string
+		q              = protocol.Query{As: &bb.Reader{}}
+		o              view.SelectOptions
+		file, teamName string
 	)
 	cmd := &cobra.Command{
 		Use:   "view --board B --budget N QUERY",
@@ -29,7 +33,7 @@ Neither calls a chat model.`,
   coordinator view --team research --role researcher e12`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if q.Board == "" {
-				return a.preview(cmd, team, q.As.Role, args)
+				return a.preview(cmd, teamName, q.As.Role, args)
 			}
 			queries, err := viewQueries(file, args)
 			if err != nil {
@@ -38,8 +42,8 @@ Neither calls a chat model.`,
 			if o.Budget < 0 {
 				return bb.ErrInvalid.With("--budget must not be negative")
 			}
-			if team != "" {
-				if o.Team, err = roles.Load(team); err != nil {
+			if teamName != "" {
+				if o.Team, err = team.Load(teamName); err != nil {
 					return err
 				}
 				if !o.Team.Embeds() {
@@ -48,9 +52,9 @@ Neither calls a chat model.`,
 			}
 			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 				for _, q.Text = range queries {
-					view, err := roles.Select(ctx, board, q, o)
+					s, err := view.Select(ctx, board, q, o)
 					if err == nil {
-						err = a.printView(view, q.Text, o.Budget, file != "")
+						err = a.printView(s, q.Text, o.Budget, file != "")
 					}
 					if err != nil {
 						return err
@@ -60,11 +64,11 @@ Neither calls a chat model.`,
 			})
 		},
 	}
-	queryFlags(cmd, &q, q.As)
+	queryFlags(cmd, &q.Board, &q.Kinds, q.As)
 	cmd.Flags().IntVar(&o.Budget, "budget", 4000, "tokens that the sources may take")
 	cmd.Flags().StringVar(&file, "queries", "", "a `file` with one query a line, in place of QUERY")
 	cmd.Flags().StringVar(&o.Tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
-	cmd.Flags().StringVar(&team, "team", "", "the team of --role; with --board, search with its embeddings too")
+	cmd.Flags().StringVar(&teamName, "team", "", "the team of --role; with --board, search with its embeddings too")
 	return cmd
 }
 
@@ -85,14 +89,48 @@ func viewQueries(file string, args []string) ([]string, error) {
 	return queries, err
 }
 
-func (a *app) printView(view roles.Selection, query string, budget int, oneOfMany bool) error {
+func (a *app) printView(s view.Selection, query string, budget int, oneOfMany bool) error {
 	if a.json {
-		return printJSON(view)
+		return printJSON(s)
 	}
 	if oneOfMany {
-		view.Text = "# " + query + "\n" + view.Text + "\n"
+		s.Text = "# " + query + "\n" + s.Text + "\n"
 	}
-	_, err := os.Stdout.WriteString(cli.Safe(view.Text))
-	cli.Note("%d of %d tokens: %d kept, %d left out", view.Tokens, budget, len(view.Included), len(view.Omitted))
+	_, err := os.Stdout.WriteString(cli.Safe(s.Text))
+	cli.Note("%d of %d tokens: %d kept, %d left out", s.Tokens, budget, len(s.Included), len(s.Omitted))
 	return err
+}
+
+// preview is view --team T --role R ID.
+func (a *app) preview(cmd *cobra.Command, teamName, role string, args []string) error {
+	var entry bb.EntryID
+	if teamName == "" || role == "" || len(args) != 1 {
+		return bb.ErrInvalid.With("give either --board B and a query, or --team T --role R and the id of an entry")
+	}
+	if err := entry.UnmarshalText([]byte(args[0])); err != nil {
+		return err
+	}
+	t, err := team.Load(teamName)
+	if err != nil {
+		return err
+	}
+	return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
+		r, err := replay.Preview(ctx, board, t, role, entry)
+		if err != nil {
+			return err
+		}
+		prompt := llm.Transcribe(r.Request)
+		err = a.print(struct {
+			view.Selection
+			Budget  int            `json:"budget"`
+			Layers  map[string]int `json:"layers"`
+			Notes   []string       `json:"notes,omitempty"`
+			Request string         `json:"request"`
+		}{view.Selection{Text: prompt, Tokens: r.Tokens, Included: r.Included, Omitted: r.Omitted}, r.Budget, r.Layers, r.Notes, r.Request}, "%s", prompt)
+		cli.Note("%d tokens, and %d for the reply, of %d: %d kept, %d left out", r.Tokens, r.Layers["reply"], r.Budget, len(r.Included), len(r.Omitted))
+		for _, note := range r.Notes {
+			cli.Note("Note: %s", note)
+		}
+		return err
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // heldRules make runs of one task, which only the test's own clients lease.
@@ -62,7 +63,7 @@ func stepLease(now tenure, op leaseOp, got answer) (tenure, bool) {
 // before it, who comes back and does not know that it was replaced.
 func (l *load) holdLease(board *bb.Client, dice *rand.Rand) {
 	called := clock()
-	lease, err := board.Lease(l.ctx, bb.Agent{ID: "holder", Team: heldRules.Team, Roles: []string{"holder"}, Slots: 1})
+	lease, err := protocol.Of(board).Lease(l.ctx, bb.Agent{ID: "holder", Team: heldRules.Team, Roles: []string{"holder"}, Slots: 1})
 	if err != nil {
 		l.unexpected(err)
 		return
@@ -72,13 +73,13 @@ func (l *load) holdLease(board *bb.Client, dice *rand.Rand) {
 
 	do := func(v verb, token uint64) {
 		dawdle(l.ctx, dice, 100*time.Millisecond)
-		fence, called := bb.Fence{Task: task, Token: token}, clock()
+		fence, called := protocol.Fence{Task: task, Token: token}, clock()
 		got := l.try(dice, func(ctx context.Context) error {
 			if v == renew {
-				return board.Renew(ctx, fence)
+				return protocol.Of(board).Renew(ctx, fence)
 			}
 			result := bb.Write{Entry: bb.Entry{Text: strconv.FormatUint(token, 10)}}
-			return board.Finish(ctx, fence, bb.Outcome{Release: v == release, Entries: []bb.Write{result}})
+			return protocol.Of(board).Finish(ctx, fence, protocol.Outcome{Release: v == release, Entries: []bb.Write{result}})
 		})
 		l.leases.add(task.String(), called, leaseOp{v, token, called, clock()}, got)
 	}

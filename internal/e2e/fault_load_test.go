@@ -16,8 +16,8 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
-	"github.com/chilpan/chilpan/roles"
 )
 
 // nested fans out twice and gathers twice. A worker has one attempt, so that
@@ -69,7 +69,7 @@ type load struct {
 type client func(*bb.Client, *rand.Rand)
 
 func startLoad(r *rig, dice *rand.Rand) *load {
-	team, err := roles.Load(filepath.Join(r.dir, "team.yaml"))
+	team, err := team.Load(filepath.Join(r.dir, "team.yaml"))
 	must(r.t, err)
 	l := &load{t: r.t, board: r.board}
 	l.ctx, l.stop = context.WithCancel(r.t.Context())

@@ -20,6 +20,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
@@ -46,7 +47,7 @@ func leaderKilled(t *testing.T, s *space) {
 	rules := bb.Rules{Team: "team", Result: "answer", Roles: []bb.Role{{Name: "writer", When: []string{"goal"}, Writes: "answer"}}}
 	run, err := s.Start(t.Context(), rules, bb.Entry{Board: "work", Kind: "goal", Text: "Write."})
 	must(t, err)
-	lease, err := s.Lease(t.Context(), bb.Agent{ID: "agent", Team: "team", Roles: []string{"writer"}})
+	lease, err := protocol.Of(s.Client).Lease(t.Context(), bb.Agent{ID: "agent", Team: "team", Roles: []string{"writer"}})
 	must(t, err)
 
 	for range 2 {
@@ -59,8 +60,8 @@ func leaderKilled(t *testing.T, s *space) {
 	if must(t, err); task.Due.Equal(lease.Task.Due) {
 		t.Error("the lease got no fresh term")
 	}
-	must(t, s.Renew(t.Context(), lease.Fence))
-	must(t, s.Finish(t.Context(), lease.Fence, bb.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "Written."}}}}))
+	must(t, protocol.Of(s.Client).Renew(t.Context(), lease.Fence))
+	must(t, protocol.Of(s.Client).Finish(t.Context(), lease.Fence, protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "Written."}}}}))
 	if run, err = s.Run(t.Context(), run.ID); run.State != bb.RunDone {
 		t.Errorf("the run is %s, with error %v", run.State, err)
 	}

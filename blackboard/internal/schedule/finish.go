@@ -5,10 +5,12 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Finish ends a lease with its outcome, and settles whatever that settles.
-func (s Step) Finish(f bb.Fence, o bb.Outcome) error {
+func (s Step) Finish(f protocol.Fence, o protocol.Outcome) error {
 	t, err := s.Held(f)
 	if err != nil {
 		return err
@@ -94,7 +96,7 @@ func (r *run) output(t bb.Task, w bb.Write) (bb.Entry, error) {
 		}
 	}
 	// A key that a model picks must not wipe out a policy or somebody's secret.
-	if old := r.current(e); old.ID != 0 && (old.Kind != kind || old.Pinned || !old.OpenTo(t.Role)) {
+	if old := r.current(e); old.ID != 0 && (old.Kind != kind || old.Pinned || !access.OpenTo(old, t.Role)) {
 		return e, bb.ErrInvalid.With("key %q names an entry that role %s may not replace", e.Key, t.Role)
 	}
 	return e, nil

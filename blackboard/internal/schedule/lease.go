@@ -6,6 +6,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Lease gives the agent a ready task, if there is one. Runs take turns, so a
@@ -42,7 +43,7 @@ func (s Step) firstReady(agent bb.Agent, from bb.EntryID) (first bb.Task, found 
 }
 
 // Held returns the task of a fence, if its holder still has the lease.
-func (s Step) Held(f bb.Fence) (bb.Task, error) {
+func (s Step) Held(f protocol.Fence) (bb.Task, error) {
 	t, found := s.Tx.Task(f.Task)
 	switch {
 	case !found:
@@ -56,7 +57,7 @@ func (s Step) Held(f bb.Fence) (bb.Task, error) {
 }
 
 // Renew starts the lease's term afresh.
-func (s Step) Renew(f bb.Fence) error {
+func (s Step) Renew(f protocol.Fence) error {
 	t, err := s.Held(f)
 	if err == nil {
 		s.run(t.Run).renew(t)

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 var noteKinds = []string{bb.KindEpisode, bb.KindDigest, bb.KindVerdict, bb.KindToolCall, bb.KindToolResult}
 
 // Note writes a system entry for a task that is still leased.
-func (s Step) Note(f bb.Fence, e bb.Entry) (bb.EntryID, error) {
+func (s Step) Note(f protocol.Fence, e bb.Entry) (bb.EntryID, error) {
 	t, err := s.Held(f)
 	if err != nil {
 		return 0, err
@@ -23,6 +24,11 @@ func (s Step) Note(f bb.Fence, e bb.Entry) (bb.EntryID, error) {
 	covers := e.Covers
 	e.Board, e.Scope, e.Parent, e.Author = t.Board, "", t.Entry, t.Role
 	e.System, e.Pinned, e.Key, e.Time = true, false, "", time.Time{}
+	if readers, restricted := s.run(t.Run).readersOf(t); restricted || access.PrivateNote(e) {
+		e.VisibleTo = []string{t.Role}
+	} else if e.VisibleTo == nil {
+		e.VisibleTo = readers
+	}
 	if e.Kind == bb.KindEpisode {
 		if err := s.placeEpisode(&e, t); err != nil {
 			return 0, err
@@ -45,13 +51,13 @@ func (s Step) placeEpisode(e *bb.Entry, t bb.Task) error {
 	}
 	woke, _ := s.Tx.Entry(t.Entry)
 	first, _ := s.Tx.Entry(e.Covers[0])
-	if first.Board != t.Board || !(bb.Reader{Scope: woke.Scope, Role: t.Role}).Sees(first) {
+	if first.Board != t.Board || !access.Sees(bb.Reader{Scope: woke.Scope, Role: t.Role}, first) {
 		return bb.ErrNotFound.With("task %s sees no entry %s", t.ID, e.Covers[0])
 	}
 	for _, id := range e.Covers {
 		covered, _ := s.Tx.Entry(id)
 		switch {
-		case covered.Board != first.Board || !covered.SameWall(first):
+		case covered.Board != first.Board || !access.SameWalls(covered, first):
 			return bb.ErrInvalid.With("an episode covers entries of one scope and visibility, and %s and %s differ", first.ID, id)
 		case !covered.Current() || s.Tx.Episode(id) != 0:
 			return bb.ErrConflict.With("%s has been replaced, retracted or condensed meanwhile", id)

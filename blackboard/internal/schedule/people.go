@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
@@ -15,7 +16,7 @@ import (
 const maxQuestionRunes = 200
 
 // park makes a leased task wait for a decision on a tool call.
-func (r *run) park(t bb.Task, call bb.Approval) error {
+func (r *run) park(t bb.Task, call protocol.Approval) error {
 	if call.Key == "" || call.Tool == "" {
 		return bb.ErrInvalid.With("an approval needs a key and the name of its tool")
 	}
@@ -38,7 +39,7 @@ func (s Step) notes(t bb.Task) []bb.Entry {
 }
 
 // approval returns the call that a parked task waits on, and its note.
-func (s Step) approval(t bb.Task) (call bb.Approval, note bb.Entry) {
+func (s Step) approval(t bb.Task) (call protocol.Approval, note bb.Entry) {
 	for _, e := range s.notes(t) {
 		if e.Kind == bb.KindApproval {
 			note = e
@@ -93,7 +94,7 @@ func (s Step) Reply(reply bb.Reply) error {
 	if reply.Token != 0 && reply.Token != ask.Token {
 		return bb.ErrConflict.With("that was answered already, and task %s now asks something else", t.ID)
 	}
-	said := bb.Entry{Kind: bb.KindGuidance, Text: strings.TrimSpace(reply.Text), Author: cmp.Or(reply.Author, "person")}
+	said := bb.Entry{Kind: bb.KindGuidance, Text: strings.TrimSpace(reply.Text), Author: cmp.Or(reply.Author, protocol.DefaultAuthor)}
 	if string(reply.Data) != "null" {
 		said.Data = reply.Data
 	}
@@ -134,7 +135,7 @@ func (r *run) decide(t bb.Task, said bb.Entry, approve *bool) error {
 		return bb.ErrInvalid.With("a decision takes no data; to have other arguments, refuse the call and say which")
 	}
 	said.Kind, said.Title, said.Cites, said.VisibleTo = bb.KindDecision, call.Tool, []bb.EntryID{note.ID}, note.VisibleTo
-	said.Data, _ = plainjson.Marshal(bb.Decision{Key: call.Key, Approved: *approve}) // a string and a boolean
+	said.Data, _ = plainjson.Marshal(protocol.Decision{Key: call.Key, Approved: *approve}) // a string and a boolean
 	r.remark(t, said)
 	r.offer(&t)
 	return nil
@@ -156,6 +157,7 @@ func (r *run) guide(t bb.Task, said bb.Entry) error {
 		return bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
 	}
 	said.Title = fmt.Sprintf("from a person, in reply to: %.*s", maxQuestionRunes, oneLine(t.Reason))
+	said.VisibleTo = []string{t.Role}
 	r.remark(t, said)
 	return r.reopen([]bb.Task{t})
 }

@@ -107,12 +107,12 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 	case "renew":
 		err = s.Renew(p.fence(c))
 	case "finish":
-		o := bb.Outcome{Cannot: c.set["cannot"], Error: c.set["error"], Final: c.has("final"), Release: c.has("release")}
+		o := protocol.Outcome{Cannot: c.set["cannot"], Error: c.set["error"], Final: c.has("final"), Release: c.has("release")}
 		for _, kind := range slices.DeleteFunc(slices.Clone(c.words[1:]), func(word string) bool { return slices.Contains(flags, word) }) {
 			o.Entries = append(o.Entries, c.write(kind))
 		}
 		if tool := c.set["approval"]; tool != "" {
-			o.Approval = &bb.Approval{Key: tool, Tool: tool}
+			o.Approval = &protocol.Approval{Key: tool, Tool: tool}
 		}
 		err = s.Finish(p.fence(c), o)
 	case "reserve":
@@ -133,9 +133,9 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 	return answer, err
 }
 
-func (p *player) fence(c command) bb.Fence {
+func (p *player) fence(c command) protocol.Fence {
 	task := id[bb.TaskID](c.words[0])
-	return bb.Fence{Task: task, Token: cmp.Or(uint64(c.int("token")), p.tokens[task])}
+	return protocol.Fence{Task: task, Token: cmp.Or(uint64(c.int("token")), p.tokens[task])}
 }
 
 // flags are the bare words of finish that are not kinds.

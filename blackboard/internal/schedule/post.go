@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/contract"
 )
 
 // Post writes an entry from outside any task, and wakes whom it should.
@@ -104,7 +106,7 @@ func (s Step) Attach(board string, rules bb.Rules) error {
 
 // adopt checks and stores the rules for runs on board.
 func (s Step) adopt(rules bb.Rules, board string) (digest string, err error) {
-	if err := rules.Validate(); err != nil {
+	if err := contract.CheckRules(rules); err != nil {
 		return "", err
 	}
 	for _, role := range rules.Roles {
@@ -117,7 +119,7 @@ func (s Step) adopt(rules bb.Rules, board string) (digest string, err error) {
 			return "", bb.ErrNotFound.With("team %s reads board %q, which does not exist; fill it with: coordinator import", rules.Team, name)
 		}
 	}
-	return s.Tx.PutRules(rules.WithDefaults()), nil
+	return s.Tx.PutRules(contract.WithDefaults(rules)), nil
 }
 
 // Import writes a batch of entries, and retracts what its document no longer holds.
@@ -178,7 +180,7 @@ func (s Step) cover(e *bb.Entry, covers []bb.EntryID) error {
 		switch covered, found := s.Tx.Entry(id); {
 		case !found:
 			return bb.ErrNotFound.With("the covered entry %s does not exist", id)
-		case e.Kind == bb.KindEpisode && (covered.Board != e.Board || !covered.SameWall(*e)):
+		case e.Kind == bb.KindEpisode && (covered.Board != e.Board || !access.SameWalls(covered, *e)):
 			return bb.ErrInvalid.With("an episode covers entries of its own board, scope and visibility, and %s differs", id)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 var seeds = flag.Uint64("seeds", 60, "how many random teams to try")
@@ -54,7 +56,7 @@ func TestGathersFireOnceWhenNoWorkIsOpen(t *testing.T) {
 				task := held[i]
 				held = slices.Delete(held, i, i+1)
 				step(func(s schedule.Step) error {
-					err := s.Finish(bb.Fence{Task: task.ID, Token: task.Token}, randomOutcome(random))
+					err := s.Finish(protocol.Fence{Task: task.ID, Token: task.Token}, randomOutcome(random))
 					leaseAll(s)
 					return err
 				})
@@ -83,22 +85,22 @@ func randomTeam(random *rand.Rand) bb.Rules {
 			}
 			rules.Roles = append(rules.Roles, role)
 		}
-		if rules.Validate() == nil {
+		if contract.CheckRules(rules) == nil {
 			return rules
 		}
 	}
 }
 
-func randomOutcome(random *rand.Rand) bb.Outcome {
+func randomOutcome(random *rand.Rand) protocol.Outcome {
 	switch n := random.IntN(16); n {
 	case 0:
-		return bb.Outcome{Error: "broken", Final: true}
+		return protocol.Outcome{Error: "broken", Final: true}
 	case 1:
-		return bb.Outcome{Cannot: "too hard"}
+		return protocol.Outcome{Cannot: "too hard"}
 	case 2:
-		return bb.Outcome{}
+		return protocol.Outcome{}
 	default:
-		return bb.Outcome{Entries: make([]bb.Write, 1+n%2)}
+		return protocol.Outcome{Entries: make([]bb.Write, 1+n%2)}
 	}
 }
 

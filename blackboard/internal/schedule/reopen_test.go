@@ -10,6 +10,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // However replies, retries and limits interleave, the counts hold, no finished plain
@@ -56,10 +57,10 @@ func randomMove(s schedule.Step, rules bb.Rules, random *rand.Rand) error {
 		s.Lease(bb.Agent{Team: rules.Team, Roles: []string{t.Role}}, 0)
 		return nil
 	case t.State == bb.TaskLeased && random.IntN(4) == 0:
-		outcomes := []bb.Outcome{{Approval: &bb.Approval{Key: "k", Tool: "pay"}}, {Cannot: "unclear"}, {Error: "down", Final: true}}
-		return s.Finish(bb.Fence{Task: t.ID, Token: t.Token}, outcomes[random.IntN(len(outcomes))])
+		outcomes := []protocol.Outcome{{Approval: &protocol.Approval{Key: "k", Tool: "pay"}}, {Cannot: "unclear"}, {Error: "down", Final: true}}
+		return s.Finish(protocol.Fence{Task: t.ID, Token: t.Token}, outcomes[random.IntN(len(outcomes))])
 	case t.State == bb.TaskLeased:
-		return s.Finish(bb.Fence{Task: t.ID, Token: t.Token}, randomOutcome(random))
+		return s.Finish(protocol.Fence{Task: t.ID, Token: t.Token}, randomOutcome(random))
 	case t.State == bb.TaskFailed:
 		_, err := s.Retry(bb.Retry{Task: t.ID})
 		return err

@@ -9,7 +9,7 @@ import (
 
 // Reserve stores a call and sets its spend aside. If what the run has really
 // spent leaves no room for the call, the run stops and the id is zero.
-func (s Step) Reserve(f bb.Fence, receipt bb.Receipt) (bb.CallID, error) {
+func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	t, err := s.Held(f)
 	if err != nil {
 		return 0, err

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const maxReasonBytes = 2000
@@ -82,9 +84,37 @@ func (r *run) failAttempt(t bb.Task, state bb.TaskState, reason string) {
 // giveUp ends a task with no result, and leaves a notice for the gathers above it.
 func (r *run) giveUp(t bb.Task, state bb.TaskState, reason string) {
 	r.move(&t, state, reason)
-	// The reason may quote what the role would have written, so it is as private.
-	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", VisibleTo: r.rules.Role(t.Role).VisibleTo})
+	readers, restricted := r.readersOf(t)
+	if restricted {
+		t.Reason = "the reason is private, since the task saw entries that not everyone may"
+	}
+	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", VisibleTo: readers})
 	r.release(t)
+}
+
+// Audience returns the walls of a task's notice, which may quote what the role would have written.
+func Audience(role bb.Role, on bb.Entry) bb.Entry {
+	if role.VisibleTo != nil {
+		on.VisibleTo = role.VisibleTo
+	}
+	return bb.Entry{Scope: on.Scope, VisibleTo: on.VisibleTo}
+}
+
+// readersOf returns the roles of a task's [Audience], and whether the task has seen more than they may.
+func (r *run) readersOf(t bb.Task) (roles []string, restricted bool) {
+	on, _ := r.Tx.Entry(t.Entry)
+	audience := Audience(r.rules.Role(t.Role), on)
+	return audience.VisibleTo, t.Restricted || !access.MayQuote(audience, on)
+}
+
+// Restrict records that a leased task has seen more than its [Audience] may.
+func (s Step) Restrict(f protocol.Fence) error {
+	t, err := s.Held(f)
+	if err == nil {
+		t.Restricted = true
+		s.Tx.PutTask(t)
+	}
+	return err
 }
 
 // remark writes a system entry about a task, behind the same walls as the task's entry.

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/lib/where"
 )
 
@@ -22,7 +24,7 @@ type waking struct {
 func (s Step) woken(rules bb.Rules, e bb.Entry, writer string) []waking {
 	var all []waking
 	for _, role := range rules.Roles {
-		if e.System || !slices.Contains(role.When, e.Kind) || !e.OpenTo(role.Name) || role.Name == writer && !role.Self {
+		if e.System || !slices.Contains(role.When, e.Kind) || !access.OpenTo(e, role.Name) || role.Name == writer && !role.Self {
 			continue
 		}
 		if match, err := s.satisfies(e, role); match || err != nil {
@@ -87,7 +89,7 @@ func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
 	}
 	for i, from := range woken {
 		for j, to := range woken {
-			if i != j && len(to.role.Gather) > 0 && (len(from.role.Gather) == 0 || r.rules.Feeds(from.role, to.role)) {
+			if i != j && len(to.role.Gather) > 0 && (len(from.role.Gather) == 0 || contract.Feeds(r.rules, from.role, to.role)) {
 				tasks[i].Holds = append(tasks[i].Holds, tasks[j].ID)
 				tasks[j].WaitsFor++
 			}

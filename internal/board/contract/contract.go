@@ -1,5 +1,5 @@
-// Package contract holds an entry to what its role must write. An agent does so
-// for its models and commands, and the coordinator for people and other programs.
+// Package contract checks a team's rules, and that an entry is what its role must write.
+// An agent checks what its models and commands write, and the coordinator checks the rest.
 package contract
 
 import (
@@ -75,4 +75,22 @@ func Check(e bb.Entry, c bb.Contract, schema *jsonschema.Schema) error {
 		return fmt.Errorf(`"data" is missing, and must satisfy %s`, c.Schema)
 	}
 	return CheckData(schema, e.Data)
+}
+
+// IDs returns the id of each entry.
+func IDs(entries []bb.Entry) []bb.EntryID {
+	ids := make([]bb.EntryID, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
+	}
+	return ids
+}
+
+// Set returns the ids as a set.
+func Set(ids []bb.EntryID) map[bb.EntryID]bool {
+	set := make(map[bb.EntryID]bool, len(ids))
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set
 }

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"encoding/json"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
@@ -11,7 +12,7 @@ import (
 // Reserve stores a call and sets its spend aside before it is sent. It returns
 // [bb.ErrBusy] while only other reservations stand in the way. If the run's limit
 // can never cover the call, the run stops and the lease is lost.
-func (c Client) Reserve(ctx context.Context, f bb.Fence, r bb.Receipt) (bb.CallID, error) {
+func (c Client) Reserve(ctx context.Context, f Fence, r bb.Receipt) (bb.CallID, error) {
 	id, err := wire.Ask[bb.CallID](ctx, c.link(), wire.Reserve, wire.With(f, r))
 	if err == nil && id == 0 {
 		err = bb.ErrLeaseLost.With("the run of task %s stopped at its limit", f.Task)
@@ -31,13 +32,41 @@ type Settlement struct {
 // Settle records a call's reply and replaces its reservation with its usage.
 // It works after the lease is lost, too.
 func (c Client) Settle(ctx context.Context, s Settlement) error {
-	_, err := wire.Ask[any](ctx, c.link(), wire.Settle, s)
-	return err
+	return c.do(ctx, wire.Settle, s)
+}
+
+// A Text is the next piece of a reply that a model is still writing. It is only a
+// hint: it is not validated or stored, and may be lost.
+type Text struct {
+	Board  string     `json:"board"`
+	Run    bb.EntryID `json:"run"`
+	Task   bb.TaskID  `json:"task"`
+	Call   bb.CallID  `json:"call"`
+	Role   string     `json:"role"`
+	Offset int        `json:"offset"` // bytes of the reply before this piece, so that a gap shows
+	Text   string     `json:"text"`
 }
 
 // SendText offers a piece of a reply to whoever is listening. It does not wait.
-func (c Client) SendText(t bb.Text) {
+func (c Client) SendText(t Text) {
 	if body, err := plainjson.Marshal(t); err == nil && bb.CheckName("board", t.Board) == nil {
 		c.link().SendText(t.Board, body)
 	}
+}
+
+// ListenText delivers the pieces of replies in the filter's board or run until stop
+// is called. It hears only while the client is connected, which [bb.Client.Watch] sees to.
+func (c Client) ListenText(f bb.Filter) (pieces <-chan Text, stop func()) {
+	const backlog = 1024 // pieces that wait for a slow listener before the next are lost
+	heard := make(chan Text, backlog)
+	return heard, c.link().ListenText(func(body []byte) {
+		var t Text
+		if json.Unmarshal(body, &t) != nil || f.Board != "" && f.Board != t.Board || f.Run != 0 && f.Run != t.Run {
+			return
+		}
+		select {
+		case heard <- t:
+		default:
+		}
+	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
@@ -17,6 +19,23 @@ type Errors struct {
 // ReportAs must be called before the first [Ask].
 func (l *Link) ReportAs(e Errors) { l.report = e }
 
+type callerKey struct{}
+
+// limitedPrefix starts the op of a request from a limited caller. A coordinator
+// that knows nothing of limits so refuses it, rather than answer in full.
+const limitedPrefix = "limited_"
+
+// WithCaller makes [Ask] send each request under ctx as a [Pair] of the caller and the request.
+func WithCaller(ctx context.Context, caller any) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// Limited returns the op itself, and whether it came from a limited caller.
+func (op Op) Limited() (Op, bool) {
+	plain, limited := strings.CutPrefix(string(op), limitedPrefix)
+	return Op(plain), limited
+}
+
 // Ask sends one request and decodes its answer.
 func Ask[T any](ctx context.Context, l *Link, op Op, request any) (T, error) {
 	var reply struct {
@@ -25,6 +44,9 @@ func Ask[T any](ctx context.Context, l *Link, op Op, request any) (T, error) {
 			Code    string `json:"code"`
 			Message string `json:"message"`
 		} `json:"error"`
+	}
+	if caller := ctx.Value(callerKey{}); caller != nil {
+		op, request = limitedPrefix+op, With(caller, request)
 	}
 	body, err := l.Request(ctx, op, request)
 	switch {
@@ -42,4 +64,14 @@ func Ask[T any](ctx context.Context, l *Link, op Op, request any) (T, error) {
 		return reply.Value, l.report.Refused(reply.Error.Code, reply.Error.Message)
 	}
 	return reply.Value, nil
+}
+
+// resendAfter is how long a request's first try waits for its answer. Each
+// further try waits twice as long.
+func (op Op) resendAfter() time.Duration {
+	if op, _ = op.Limited(); op == Lease || op == Renew || op == Finish {
+		// A lease runs out while its holder waits, and these are safe to repeat.
+		return 500 * time.Millisecond
+	}
+	return 5 * time.Second
 }

@@ -146,6 +146,18 @@ func (l *Link) Listen(board, kind string) (hints <-chan struct{}, stop func()) {
 	return ear.hints, l.add(ear)
 }
 
+// PollEvery bounds the latency that lost notifications can cost.
+var PollEvery = time.Second
+
+// AwaitHint returns when there is a hint from [Link.Listen], when it is time to poll, or when ctx ends.
+func AwaitHint(ctx context.Context, hints <-chan struct{}) {
+	select {
+	case <-hints:
+	case <-time.After(PollEvery):
+	case <-ctx.Done():
+	}
+}
+
 func (l *Link) add(ear *listener) (stop func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

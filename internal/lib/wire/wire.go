@@ -42,6 +42,7 @@ const (
 	Entry      Op = "entry"
 	Fetch      Op = "fetch"
 	Inbox      Op = "inbox"
+	LeaseOf    Op = "lease_of"
 	Material   Op = "material"
 	MaterialAt Op = "material_at"
 	Queues     Op = "queues"
@@ -52,6 +53,7 @@ const (
 	Runs       Op = "runs"
 	Search     Op = "search"
 	Seq        Op = "seq"
+	Sources    Op = "sources"
 	Task       Op = "task"
 	Tasks      Op = "tasks"
 	Yield      Op = "yield"
@@ -83,12 +85,6 @@ type Pair[A, B any] struct {
 
 // With pairs two arguments.
 func With[A, B any](a A, b B) Pair[A, B] { return Pair[A, B]{a, b} }
-
-// An Ending is a [Finish] request. Next, if set, asks for another lease.
-type Ending[Fence, Outcome, Agent any] struct {
-	Pair[Fence, Outcome]
-	Next *Agent `json:"next,omitempty"`
-}
 
 // A Page is part of a list. The next starts after Last.
 type Page[T any] struct {

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 )
 
 // The textbook parameters of BM25.
@@ -32,7 +33,7 @@ func newBaselines(chunks []chunk, reader bb.Reader) *baselines {
 	x := &baselines{postings: map[string][]posting{}}
 	for _, c := range chunks {
 		switch {
-		case !reader.Sees(c.Entry), c.Kind == bb.KindPlaybook:
+		case !access.Sees(reader, c.Entry), c.Kind == bb.KindPlaybook:
 		case c.Pinned:
 			x.pinned = append(x.pinned, c.Entry)
 		default:

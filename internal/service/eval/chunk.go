@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/service/documents"
 )
 
@@ -61,7 +62,7 @@ func split(o *original, size int) []chunk {
 // that joining them would lose.
 func (c chunk) leadsTo(o *original) bool {
 	return !c.spans[0].of.document && c.Source != "" && c.Source == o.Source && c.Kind == o.Kind && c.Title == o.Title &&
-		c.SameWall(o.Entry) && c.Pinned == o.Pinned && slices.Equal(c.Tags, o.Tags) && len(c.Data)+len(o.Data) == 0
+		access.SameWalls(c.Entry, o.Entry) && c.Pinned == o.Pinned && slices.Equal(c.Tags, o.Tags) && len(c.Data)+len(o.Data) == 0
 }
 
 // join appends a record. The chunk keeps its first author, and names each change of speaker.

@@ -14,8 +14,9 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/lib/llm"
-	"github.com/chilpan/chilpan/roles"
 )
 
 // Options say what to measure.
@@ -25,7 +26,7 @@ type Options struct {
 
 	// Team, if set, adds recall with its embeddings and, unless RecallOnly, answers
 	// every question.
-	Team       *roles.Team
+	Team       *team.Team
 	RecallOnly bool
 	Slots      int // the team's tasks at once, and so its questions
 
@@ -113,7 +114,7 @@ func (e *evaluation) checkTeam() error {
 	if rules.Result == "" {
 		return bb.ErrInvalid.With("team %s names no result, so it has no answer to score; add one, or pass --recall-only", rules.Team)
 	}
-	_, err := roles.NewAgent(e.Team, roles.AgentOptions{Slots: e.Slots})
+	_, err := agent.New(e.Team, agent.Options{Slots: e.Slots})
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 )
 
 // A catalogue finds what the labels of evidence point to.
@@ -41,7 +42,7 @@ var lineRange = regexp.MustCompile(`^(.+):(\d+)(?:-(\d+))?$`)
 // quotation. Its error goes on from the label.
 func (c catalogue) find(label string, reader bb.Reader) (span, error) {
 	if o := cmp.Or(c.records[slot{reader.Scope, label}], c.records[slot{"", label}]); o != nil {
-		if !reader.Sees(o.Entry) {
+		if !access.Sees(reader, o.Entry) {
 			return span{}, errors.New("is visible only to some roles, and recall is measured for none; remove its visible_to")
 		}
 		return o.whole(), nil
@@ -92,7 +93,7 @@ func (c catalogue) quotation(text string, reader bb.Reader) (span, error) {
 	likeKey := len(words) == 1 && !strings.ContainsFunc(text, unspaced)
 	var found []span
 	for _, o := range c.originals {
-		if reader.Sees(o.Entry) && (o.document || !likeKey) {
+		if access.Sees(reader, o.Entry) && (o.document || !likeKey) {
 			for _, at := range pattern.FindAllStringIndex(o.Text, 2) {
 				found = append(found, span{o, at[0], at[1]})
 			}

@@ -9,7 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // A recall is the share of one question's evidence that each method puts in a view.
@@ -45,15 +47,15 @@ func (e *evaluation) measureRecall(ctx context.Context, s *stage, b *board, outc
 }
 
 func (e *evaluation) recall(ctx context.Context, s *stage, plain *baselines, q *question, budget int) (r recall, err error) {
-	score := func(view roles.Selection, failure error) float64 {
+	score := func(view view.Selection, failure error) float64 {
 		if err == nil {
 			err = failure
 		}
 		return s.shareShown(q.evidence, view)
 	}
-	o := roles.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer}
-	r.newest = score(roles.Pack(plain.pinned, plain.newest, o))
-	r.bm25 = score(roles.Pack(plain.pinned, plain.bm25(q.text), o))
+	o := view.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer}
+	r.newest = score(view.Pack(plain.pinned, plain.newest, o))
+	r.bm25 = score(view.Pack(plain.pinned, plain.bm25(q.text), o))
 	r.words = score(e.search(ctx, s, q.text, q.reader(), budget, nil))
 	if e.Team.Embeds() {
 		r.embeddings = score(e.search(ctx, s, q.text, q.reader(), budget, e.Team))
@@ -61,14 +63,14 @@ func (e *evaluation) recall(ctx context.Context, s *stage, plain *baselines, q *
 	return r, err
 }
 
-func (e *evaluation) search(ctx context.Context, s *stage, text string, as bb.Reader, budget int, team *roles.Team) (roles.Selection, error) {
-	o := roles.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer, Team: team}
-	return roles.Select(ctx, s.client, bb.Query{Board: stageBoard, Text: text, As: &as}, o)
+func (e *evaluation) search(ctx context.Context, s *stage, text string, as bb.Reader, budget int, t *team.Team) (view.Selection, error) {
+	o := view.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer, Team: t}
+	return view.Select(ctx, s.client, protocol.Query{Board: stageBoard, Text: text, As: &as}, o)
 }
 
 // shareShown counts a piece of evidence if every entry that holds part of it
 // stands uncut in the view.
-func (s *stage) shareShown(evidence []span, view roles.Selection) float64 {
+func (s *stage) shareShown(evidence []span, view view.Selection) float64 {
 	missing := func(id bb.EntryID) bool {
 		return !slices.ContainsFunc(view.Included, func(p bb.Placement) bool { return p.ID == id && !p.Cut })
 	}

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent"
 )
 
 // An answer is how the team did on one question. With no result, it scores zero.
@@ -21,11 +21,11 @@ type answer struct {
 }
 
 func (e *evaluation) measureAnswers(ctx context.Context, s *stage, b *board, t trial, outcomes []outcome) error {
-	o := roles.AgentOptions{Slots: e.Slots, Logger: e.Logger}
+	tried := e.Team
 	if !t.measuresRecall() {
-		o.Layout = &t.layout
+		tried = tried.WithLayout(t.layout)
 	}
-	agent, err := roles.NewAgent(e.Team, o)
+	worker, err := agent.New(tried, agent.Options{Slots: e.Slots, Logger: e.Logger})
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *stage, b *board, t t
 
 	group, ctx := errgroup.WithContext(ctx)
 	working, finished := context.WithCancel(ctx)
-	group.Go(func() error { return agent.Work(working, s.client) })
+	group.Go(func() error { return worker.Work(working, s.client, 0) })
 	group.Go(func() error {
 		defer finished()
 		return inParallel(ctx, b.questions, e.Slots, func(ctx context.Context, i int, q *question) error {

@@ -26,7 +26,7 @@ func (f fixture) work(hit bb.EntryID, ill bool) {
 	}
 	must(f.Note(f.ctx, l.Fence, bb.Entry{Kind: bb.KindVerdict, Data: []byte(verdict)}))
 	if ill && l.Task.ID%3 == 0 {
-		f.finish(l, bb.Outcome{Cannot: "no source"})
+		f.finish(l, protocol.Outcome{Cannot: "no source"})
 	} else {
 		f.finish(l, writes(bb.Entry{Text: "So.", Confidence: &sure, Cites: []bb.EntryID{cites}}))
 	}

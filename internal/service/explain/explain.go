@@ -52,13 +52,6 @@ func ancestors(ctx context.Context, board *bb.Client, e bb.Entry) (path []bb.Ent
 	return path, nil
 }
 
-// held reports whether any of the agents would lease a task.
-func held(agents []bb.Agent, t bb.Task) bool {
-	return slices.ContainsFunc(agents, func(a bb.Agent) bool {
-		return a.Team == t.Team && slices.Contains(a.Roles, t.Role) && (a.Run == 0 || a.Run == t.Run)
-	})
-}
-
 func collect[T any](records iter.Seq2[T, error]) (all []T, err error) {
 	for record, err := range records {
 		if err != nil {

@@ -8,9 +8,10 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
-	"github.com/chilpan/chilpan/roles"
 )
 
 // A fixture is a coordinator and a client of it.
@@ -52,19 +53,19 @@ func (f fixture) post(e bb.Entry) bb.EntryID {
 }
 
 // team parses a team file whose model is the script.
-func (f fixture) team(file string, script func(llmtest.Request) llmtest.Reply) *roles.Team {
+func (f fixture) team(file string, script func(llmtest.Request) llmtest.Reply) *team.Team {
 	model := "name: test\nmodel: {name: m, api_key_env: '', base_url: '" + llmtest.New(f.t, script).URL + "'}\n"
-	return must(roles.Parse("team.yaml", []byte(model+file)))
+	return must(team.Parse("team.yaml", []byte(model+file)))
 }
 
 // run works a goal on board b to its end.
-func (f fixture) run(team *roles.Team, goal bb.Entry) bb.EntryID {
+func (f fixture) run(team *team.Team, goal bb.Entry) bb.EntryID {
 	goal.Board, goal.Kind = "b", bb.KindGoal
 	run := must(f.Start(f.ctx, team.Rules(), goal)).ID
 	ctx, stop := context.WithCancel(f.ctx)
 	stopped := make(chan error)
 	go func() {
-		stopped <- must(roles.NewAgent(team, roles.AgentOptions{Slots: 4})).WorkOn(ctx, f.Client.Client, run)
+		stopped <- must(agent.New(team, agent.Options{Slots: 4})).Work(ctx, f.Client.Client, run)
 	}()
 	for _, err := range f.Watch(ctx, bb.Filter{Run: run}, must(f.Entry(ctx, run)).Seq) {
 		if must(f.Run(ctx, run)).Ended() || err != nil {
@@ -87,15 +88,15 @@ func (f fixture) lastCall(run bb.EntryID, purpose string) (id bb.CallID) {
 }
 
 // lease takes a task of team test, with no agent to announce it.
-func (f fixture) lease(role string) bb.Lease {
+func (f fixture) lease(role string) protocol.Lease {
 	return must(f.Lease(f.ctx, bb.Agent{ID: "a", Team: "test", Roles: []string{role}}))
 }
 
-func (f fixture) finish(l bb.Lease, o bb.Outcome) []bb.EntryID {
+func (f fixture) finish(l protocol.Lease, o protocol.Outcome) []bb.EntryID {
 	return must(f.Task(f.ctx, must(l.Task.ID, f.Finish(f.ctx, l.Fence, o)))).Outputs
 }
 
-func writes(entries ...bb.Entry) (o bb.Outcome) {
+func writes(entries ...bb.Entry) (o protocol.Outcome) {
 	for _, e := range entries {
 		o.Entries = append(o.Entries, bb.Write{Entry: e})
 	}

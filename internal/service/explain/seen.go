@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/search"
 )
 
@@ -130,7 +132,7 @@ func (s *sight) walled(ctx context.Context) (Cause, error) {
 		return because("scope", "%s is in scope %q, and %s worked in no scope", e.ID, e.Scope, r.Task), nil
 	case e.Scope != "" && e.Scope != woke.Scope:
 		return because("scope", "%s is in scope %q, and %s worked in scope %q", e.ID, e.Scope, r.Task, woke.Scope), nil
-	case !e.OpenTo(r.Role):
+	case !access.OpenTo(e, r.Role):
 		c := because("not_visible", "%s is visible only to %s, not to %s", e.ID, some(e.VisibleTo), r.Role)
 		if e.Task != 0 {
 			c = c.see(e.Author, "writes.visible_to")
@@ -221,7 +223,7 @@ func isTask(p bb.Placement) bool { return p.Layer == "task" }
 func (s *sight) ranked() Cause {
 	r, e := s.receipt, s.entry
 	alone := search.New()
-	alone.Add(search.Doc{ID: uint64(e.ID), Title: e.Title, Text: strings.Join(append([]string{e.Content()}, e.Tags...), " ")})
+	alone.Add(protocol.SearchDoc(e))
 	switch matches := len(search.Search([]*search.Index{alone}, search.Query{Text: r.Query, Literal: true})) > 0; {
 	case !matches:
 		c := because("no_match", "%s shares no word with the query %q; reword one of them, pin the entry, or search by embeddings", e.ID, excerpt(r.Query))

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/where"
 )
 
@@ -103,7 +105,7 @@ func (q *inquiry) trigger(ctx context.Context, role bb.Role) (Cause, error) {
 			c.Text += fmt.Sprintf("; it gathers each %s beneath that, so ask about the entry above", e.Kind)
 		}
 		return c.see(role.Name, "when.kind"), nil
-	case !e.OpenTo(role.Name):
+	case !access.OpenTo(e, role.Name):
 		c := because("not_visible", "%s is visible only to %s", e.ID, some(e.VisibleTo))
 		if e.Task != 0 {
 			c = c.see(e.Author, "writes.visible_to")
@@ -218,7 +220,7 @@ const ExternalAdvice = "start its Go or Python worker, or have an assistant leas
 func (q *inquiry) wait(ctx context.Context, t bb.Task) (Cause, error) {
 	agents, err := q.board.Agents(ctx)
 	if t.State == bb.TaskReady {
-		if held(agents, t) {
+		if protocol.CanLease(agents, t) {
 			return because("ready", "%s is ready, and waits for a free slot of an agent", t.ID), err
 		}
 		if q.rules.Role(t.Role).External != nil {
@@ -232,7 +234,7 @@ func (q *inquiry) wait(ctx context.Context, t bb.Task) (Cause, error) {
 			continue
 		}
 		state := string(other.State)
-		if other.State == bb.TaskReady && !held(agents, other) {
+		if other.State == bb.TaskReady && !protocol.CanLease(agents, other) {
 			state += ", with no agent"
 		}
 		q.WaitsFor = append(q.WaitsFor, other)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 func newRules() bb.Rules {
@@ -53,10 +54,10 @@ func TestWhyFollowsARun(t *testing.T) {
 
 	finding := f.finish(f.lease("worker"), writes(bb.Entry{Text: "found"}))[0]
 	f.why("writer", finding, "kind", "ask about the entry above")
-	f.finish(f.lease("worker"), bb.Outcome{Cannot: "no source"})
+	f.finish(f.lease("worker"), protocol.Outcome{Cannot: "no source"})
 	f.why("worker", parts[1], "escalated", "no source")
 	f.why("writer", finding+1, "system", "notice")
-	f.finish(f.lease("writer"), bb.Outcome{})
+	f.finish(f.lease("writer"), protocol.Outcome{})
 	f.why("writer", goal, "ran", "wrote nothing")
 	f.why("worker", f.post(bb.Entry{Kind: "part", Text: "late", Parent: goal}), "late", "escalated")
 	f.why("worker", parts[3]+1, "imported")

@@ -41,7 +41,7 @@ func (b *Bar) Set(done, total int64, text string) {
 	defer b.mu.Unlock()
 	switch since := b.now().Sub(b.last); {
 	case b.width > 0 && since >= redrawEvery:
-		b.draw(OneLine(Gauge(done, total)+" "+text, b.width-1))
+		b.draw(OneLine(BarText(done, total)+" "+text, b.width-1))
 	case since >= lineEvery:
 		_, _ = fmt.Fprintf(b.out, "%d%% %s\n", share(done, total, 100), OneLine(text, 0))
 	default:
@@ -64,8 +64,8 @@ func (b *Bar) draw(line string) {
 	b.drawn = line != ""
 }
 
-// Gauge is a bar as text, for a status line: █████░░░░░░░░░░░░░░░ 25%.
-func Gauge(done, total int64) string {
+// BarText is a bar as text, for a status line: █████░░░░░░░░░░░░░░░ 25%.
+func BarText(done, total int64) string {
 	full := share(done, total, barCells)
 	return fmt.Sprintf("%s%s %d%%", strings.Repeat("█", full), strings.Repeat("░", barCells-full), share(done, total, 100))
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chilpan/chilpan/configs"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent/team"
 )
 
 // CompleteFiles leaves a word to the shell.
@@ -27,8 +27,8 @@ func CompleteTeams(_ *cobra.Command, _ []string, typed string) ([]cobra.Completi
 func CompleteRoles(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var names []string
 	name, _ := cmd.Flags().GetString("team")
-	if team, err := roles.Load(name); err == nil {
-		for _, role := range team.Rules().Roles {
+	if t, err := team.Load(name); err == nil {
+		for _, role := range t.Rules().Roles {
 			names = append(names, role.Name)
 		}
 	}

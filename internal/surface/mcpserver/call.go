@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
@@ -27,7 +28,7 @@ func seconds(wait count) time.Duration { return time.Duration(min(wait, maxWait)
 // A call is one use of a tool.
 type call struct {
 	*Server
-	ctx     context.Context
+	ctx     context.Context // limits every request to what the assistant may see and do
 	request *mcp.CallToolRequest
 	budget  int
 }
@@ -66,9 +67,20 @@ func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolH
 		defer cancel()
 		defer context.AfterFunc(s.life, cancel)()
 
-		text, err := answer(&call{s, ctx, request, s.budgetOf(request)}, in)
+		text, err := answer(&call{s, protocol.As(ctx, s.caller()), request, s.budgetOf(request)}, in)
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSpace(text)}}}, nil, err
 	}
+}
+
+// caller is who the coordinator takes every assistant of this server to be.
+func (s *Server) caller() protocol.Caller {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	caller := protocol.Caller{Scope: s.options.Scope}
+	for _, a := range s.assignments {
+		caller.Leases = append(caller.Leases, a.Fence)
+	}
+	return caller
 }
 
 // author is the name that the client gives itself, as far as an entry can hold it.
@@ -82,32 +94,6 @@ func (c *call) author() string {
 }
 
 func (c *call) boardOr(name string) string { return cmp.Or(name, c.options.Board) }
-
-func (c *call) reader() *bb.Reader { return &bb.Reader{Scope: c.options.Scope} }
-
-// sees reports whether an entry is within the server's walls, or those of a task that it holds.
-func (c *call) sees(e bb.Entry) bool {
-	if c.reader().Sees(e) {
-		return true
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, h := range c.holds {
-		if h.sees(e) {
-			return true
-		}
-	}
-	return false
-}
-
-// entry answers for one behind a wall as for none at all.
-func (c *call) entry(id bb.EntryID) (bb.Entry, error) {
-	e, err := c.board.Entry(c.ctx, id)
-	if errors.Is(err, bb.ErrNotFound) || err == nil && !c.sees(e) {
-		return bb.Entry{}, bb.ErrNotFound.With("there is no entry %s", id)
-	}
-	return e, err
-}
 
 // unwritten reports whether err only says that the default board has had no write yet.
 func (c *call) unwritten(board string, err error) bool {

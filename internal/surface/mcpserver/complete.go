@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // An ending is how an assistant says that its task went.
@@ -27,16 +28,17 @@ type completeArgs struct {
 }
 
 func (c *call) complete(in completeArgs) (string, error) {
-	h, err := c.held(in.Lease)
+	a, err := c.assigned(in.Lease)
 	if err != nil {
 		return "", err
 	}
-	c.mu.Lock()
-	many := h.many
-	c.mu.Unlock()
-	outcome, err := c.outcome(in, many)
+	_, rules, err := c.runOf(a)
+	if err != nil {
+		return "", err
+	}
+	outcome, err := in.outcome(rules.Role(a.Task.Role).Many > 0)
 	if err == nil {
-		err = c.board.Finish(c.ctx, h.Fence, outcome)
+		err = c.board.Finish(c.ctx, a.Fence, outcome)
 	}
 	switch {
 	case errors.Is(err, bb.ErrLeaseLost):
@@ -44,11 +46,11 @@ func (c *call) complete(in completeArgs) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("the lease is still yours, so call complete again: %w", err)
 	}
-	h.drop()
+	a.drop()
 
-	t, err := c.board.Task(c.ctx, h.Task.ID)
-	run, runErr := c.board.Run(c.ctx, h.Task.Run)
-	if err = cmp.Or(err, runErr, c.takeUp(run)); err != nil {
+	t, err := c.board.Task(c.ctx, a.Task.ID)
+	run, runErr := c.board.Run(c.ctx, a.Task.Run)
+	if err = cmp.Or(err, runErr, c.workLocally(run)); err != nil {
 		return "", fmt.Errorf("the outcome is stored, but its run cannot be read: %w", err)
 	}
 	text := fmt.Sprintf("Task %s is %s. Run %s is %s.", t.ID, t.State, run.ID, standing(run))
@@ -58,17 +60,17 @@ func (c *call) complete(in completeArgs) (string, error) {
 	return text, nil
 }
 
-func (c *call) outcome(in completeArgs, many bool) (o bb.Outcome, _ error) {
+func (in completeArgs) outcome(many bool) (o protocol.Outcome, _ error) {
 	reason := strings.TrimSpace(in.Text)
 	switch {
 	case in.Outcome == released:
-		return bb.Outcome{Release: true}, nil
+		return protocol.Outcome{Release: true}, nil
 	case (in.Outcome == failed || in.Outcome == escalated) && reason == "":
 		return o, bb.ErrInvalid.With("give the reason in text")
 	case in.Outcome == failed:
-		return bb.Outcome{Error: reason}, nil
+		return protocol.Outcome{Error: reason}, nil
 	case in.Outcome == escalated:
-		return bb.Outcome{Cannot: reason}, nil
+		return protocol.Outcome{Cannot: reason}, nil
 	case len(in.Entries) > 0 && (reason != "" || in.Data != nil):
 		return o, bb.ErrInvalid.With("give either text and data, or entries")
 	case len(in.Entries) > 1 && !many:
@@ -77,11 +79,7 @@ func (c *call) outcome(in completeArgs, many bool) (o bb.Outcome, _ error) {
 		in.Entries = []output{in.output}
 	}
 	for _, entry := range in.Entries {
-		w, err := c.write(entry)
-		if err != nil {
-			return o, err
-		}
-		o.Entries = append(o.Entries, w)
+		o.Entries = append(o.Entries, entry.write())
 	}
 	return o, nil
 }

@@ -2,18 +2,19 @@ package mcpserver
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"time"
 
-	bb "github.com/chilpan/chilpan/blackboard"
-)
+	"go.uber.org/zap"
 
-// oneLook is how long a task that was seen to be ready is asked for.
-const oneLook = 200 * time.Millisecond
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
 
 type leaseArgs struct {
 	Team  teamName   `json:"team,omitempty" jsonschema:"only this team's tasks"`
@@ -25,118 +26,127 @@ type leaseArgs struct {
 
 func (c *call) lease(in leaseArgs) (string, error) {
 	if in.Lease != "" {
-		h, err := c.held(in.Lease)
+		a, err := c.assigned(in.Lease)
 		if err != nil {
 			return "", err
 		}
-		h.deadline.Reset(c.options.Hold)
-		return c.assignment(h)
+		a.deadline.Reset(c.options.Hold)
+		return c.describe(a)
 	}
 	var agents []bb.Agent
 	for _, name := range c.teamNames() {
-		held := slices.DeleteFunc(external(c.teams[name]), func(role string) bool { return role != cmp.Or(in.Role, role) })
-		if len(held) > 0 && name == cmp.Or(string(in.Team), name) {
+		roles := slices.DeleteFunc(external(c.teams[name]), func(role string) bool { return role != cmp.Or(in.Role, role) })
+		if len(roles) > 0 && name == cmp.Or(string(in.Team), name) {
 			id := fmt.Sprintf("%s-%d-%s", c.author(), os.Getpid(), name)
-			agents = append(agents, bb.Agent{ID: id, Team: name, Roles: held, Run: in.Run, Slots: 1})
+			agents = append(agents, bb.Agent{ID: id, Team: name, Roles: roles, Run: in.Run, Slots: 1})
 		}
 	}
 	if agents == nil {
 		return "", bb.ErrInvalid.With("only roles with engine: external can be leased, and none matches; leave out team and role to take any")
 	}
-	h, err := c.take(agents, seconds(in.Wait))
-	if h == nil {
+	lease, err := c.board.LeaseWithin(c.ctx, seconds(in.Wait), agents...)
+	if lease == nil {
 		return "No task is ready.", err
 	}
-	text, err := c.assignment(h)
+	a := c.assign(agents[slices.IndexFunc(agents, func(a bb.Agent) bool { return a.Team == lease.Task.Team })], *lease)
+	text, err := c.describe(a)
 	if err = cmp.Or(err, c.ctx.Err()); err != nil { // the assistant will never hear of it
-		h.drop()
+		a.drop()
 	}
 	return text, err
 }
 
-// take leases a task for one of the agents. It returns nil if none comes in time.
-func (c *call) take(agents []bb.Agent, wait time.Duration) (*hold, error) {
-	seq, err := c.board.Seq(c.ctx)
-	if err != nil {
-		return nil, err
-	}
-	waiting, stop := context.WithTimeout(c.ctx, wait)
-	defer stop()
-	if h, err := c.look(agents); h != nil || err != nil {
-		return h, err
-	}
-	for change, err := range c.board.Watch(waiting, bb.Filter{}, seq) {
-		var h *hold
-		if waiting.Err() != nil {
-			break
-		} else if err == nil && change.State == string(bb.TaskReady) {
-			h, err = c.look(agents)
-		}
-		if h != nil || err != nil {
-			return h, err
-		}
-	}
-	return nil, c.ctx.Err()
+// An assignment is a lease that the server renews for an assistant, which only acts
+// when it is spoken to.
+type assignment struct {
+	protocol.Lease
+	name     string      // has the fence, so that a late assistant cannot end its successor's lease
+	deadline *time.Timer // calls drop
+	drop     func()      // hands the task back, if it has not ended
 }
 
-// look leases a task that is ready now, if there is one.
-func (c *call) look(agents []bb.Agent) (*hold, error) {
-	queues, err := c.board.Queues(c.ctx)
-	if err != nil {
-		return nil, err
+// assign keeps a lease until its time is up, its session ends or the server stops.
+func (c *call) assign(agent bb.Agent, lease protocol.Lease) *assignment {
+	ctx, drop := c.board.KeepAlive(c.life, lease)
+	a := &assignment{
+		Lease: lease, name: fmt.Sprintf("%s.%d", lease.Fence.Task, lease.Fence.Token),
+		deadline: time.AfterFunc(c.options.Hold, drop), drop: drop,
 	}
-	agents = slices.DeleteFunc(slices.Clone(agents), func(a bb.Agent) bool {
-		return !slices.ContainsFunc(queues, func(q bb.Queue) bool {
-			return q.Ready > 0 && q.Team == a.Team && slices.Contains(a.Roles, q.Role)
-		})
+	c.mu.Lock()
+	c.assignments[a.name] = a
+	c.mu.Unlock()
+	if session := c.request.Session; session.ID() != "" { // others end with the process, or with this request
+		go func() {
+			_ = session.Wait() // however it ends
+			drop()
+		}()
+	}
+	c.busy.Go(func() {
+		defer a.deadline.Stop()
+		c.board.KeepListed(ctx, agent, nil)
+		c.mu.Lock()
+		delete(c.assignments, a.name)
+		c.mu.Unlock()
+		if err := c.board.Release(ctx, lease.Fence); err != nil && !errors.Is(err, bb.ErrLeaseLost) {
+			c.options.Logger.Warn("cannot hand the task back; its lease will run out", zap.Stringer("task", lease.Task.ID), zap.Error(err))
+		}
 	})
-	if agents, err = c.confine(agents); err != nil {
-		return nil, err
-	}
-	for _, agent := range agents {
-		asking, stop := context.WithTimeout(c.ctx, oneLook)
-		lease, err := c.board.Lease(asking, agent)
-		stop()
-		if errors.Is(err, context.DeadlineExceeded) { // another was quicker
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		run, err := c.board.Run(c.ctx, lease.Task.Run)
-		if err == nil && run.Scope == c.options.Scope { // one of another may have started since confine
-			return c.hold(agent, lease), nil
-		}
-		if c.release(lease.Fence); err != nil {
-			return nil, err
-		}
-	}
-	return nil, nil
+	return a
 }
 
-// confine ties agents to the runs of the server's scope, since a task shows what
-// its scope holds. While no other scope has work they stay free, so that runs take turns.
-func (c *call) confine(agents []bb.Agent) (confined []bb.Agent, _ error) {
-	if len(agents) == 0 {
-		return nil, nil
+func (s *Server) assigned(name string) (*assignment, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.assignments[name]; a != nil {
+		return a, nil
 	}
-	shared := false
-	for run, err := range c.board.Runs(c.ctx, bb.Filter{}) {
-		if err != nil {
-			return nil, err
-		}
-		for _, a := range agents {
-			switch {
-			case run.Team != a.Team || run.ID != cmp.Or(a.Run, run.ID) || run.Ended():
-			case run.Scope != c.options.Scope:
-				shared = true
-			case run.Open > run.Leased+run.Gathering+run.Waiting:
-				a.Run = run.ID
-				confined = append(confined, a)
-			}
-		}
+	return nil, bb.ErrLeaseLost.With("you hold no lease %.40q: it was completed, its time ran out, its run stopped, or this server restarted. "+
+		"Call lease with its run to take the task again, or post what you found so that it is not lost", name)
+}
+
+func (c *call) runOf(a *assignment) (bb.Run, bb.Rules, error) {
+	run, err := c.board.Run(c.ctx, a.Task.Run)
+	if err != nil {
+		return run, bb.Rules{}, err
 	}
-	if !shared {
-		return agents, nil
+	rules, err := c.board.Rules(c.ctx, run.Rules)
+	return run, rules, err
+}
+
+// describe shows an assistant its task: what the role asks for, then the entry that
+// woke it and whatever else the role would see.
+func (c *call) describe(a *assignment) (string, error) {
+	t, contract := a.Task, *cmp.Or(a.Contract, &bb.Contract{})
+	contract.Budget = c.budget
+	m, err := c.board.Material(c.ctx, a.Fence, view.QueryFor(contract))
+	if err != nil {
+		return "", err
 	}
-	return confined, nil
+	run, rules, err := c.runOf(a)
+	if err != nil {
+		return "", err
+	}
+	role := rules.Role(t.Role)
+
+	left := min(c.options.Hold, rules.Limits.Time-run.Worked).Round(time.Second)
+	text := fmt.Sprintf("Lease %s is yours for %s: role %s in run %s, on entry %s. End it with complete.\n",
+		a.name, left, brief(t.Role, 20), t.Run, t.Entry)
+	if t.Reason != "" {
+		text += "An earlier attempt ended with: " + brief(t.Reason, c.budget/12) + "\n"
+	}
+	asked := contextview.Defuse(fill("contract", struct {
+		bb.Contract
+		Writes string
+		Many   int
+	}{contract, role.Writes, role.Many}))
+	if shown := clip(asked, c.room(text)/2); shown != asked {
+		asked = shown + "\nThe instructions were cut. For all of them, call lease with this lease and a larger budget."
+	}
+	text += asked + "\n"
+
+	for _, e := range slices.Backward(m.History) {
+		m.Hits = append(m.Hits, bb.Hit{Entry: e})
+	}
+	shown, err := sources(slices.Concat([]bb.Entry{a.Entry}, m.Playbooks, m.Pinned, m.Inputs), m.Hits, c.room(text))
+	return text + shown, err
 }

@@ -25,8 +25,8 @@ func TestWorkPassesThroughTheQueue(t *testing.T) {
 	a.says("complete", args{"lease": lease, "outcome": failed, "text": "No compiler."}, "t1 is retrying")
 
 	lease = b.says("lease", args{"wait": maxWait}, leaseName+".*earlier attempt ended with: No compiler")
-	b.refuses("complete", args{"lease": lease}, "still yours.*needs text")
-	b.refuses("complete", args{"lease": lease, "entries": []args{}}, "still yours.*needs text")
+	b.refuses("complete", args{"lease": lease}, "still yours.*text is empty")
+	b.refuses("complete", args{"lease": lease, "entries": []args{}}, "still yours.*text is empty")
 	b.refuses("complete", args{"lease": lease, "entries": []args{{"text": "One."}, {"text": "Two."}}}, "still yours.*one result")
 	b.says("complete", args{"lease": lease, "text": "Fixed [e1].", "entries": []args{}}, "t1 is done. Run e2 is done. Stored: e3")
 	a.says("follow", args{"run": "e2"}, `is done.*"cites":\["e1"\].*^> Fixed`)

@@ -27,9 +27,9 @@ func (c *call) read(in readArgs) (string, error) {
 	)
 	switch {
 	case in.ID != 0:
-		e, err = c.entry(in.ID)
+		e, err = c.board.Entry(c.ctx, in.ID)
 	case in.Key != "":
-		if e, err = c.keyed(in.Board, in.Key); err == nil && (e.ID == 0 || !c.reader().Sees(e)) {
+		if e, err = c.keyed(in.Board, in.Key); err == nil && e.ID == 0 {
 			err = bb.ErrNotFound.With("no entry on board %s has the key %q", c.boardOr(in.Board), in.Key)
 		}
 	default:
@@ -63,7 +63,7 @@ func (c *call) list(in readArgs) (string, error) {
 		f.Board = c.boardOr(in.Board)
 	}
 	text, err := c.page(rowsOf(c.board.Entries(c.ctx, f), func(e bb.Entry) (row, bool) {
-		if !c.sees(e) || e.System && len(in.Kinds) == 0 {
+		if e.System && len(in.Kinds) == 0 {
 			return row{}, false
 		}
 		return row{excerpt(bb.Hit{Entry: e, Score: 1}), "before " + e.ID.String()}, true
@@ -94,15 +94,13 @@ func (c *call) whole(start string, e bb.Entry, from int) string {
 // fields are all of an entry but its content. What a writer must know comes first, in case of a cut.
 func fields(e bb.Entry) string {
 	state := "current"
-	if e.Retracted {
-		state = "retracted"
-	} else if e.ReplacedBy != 0 {
+	if e.ReplacedBy != 0 {
 		state = "replaced by " + e.ReplacedBy.String()
 	}
 	if e.Key != "" {
 		state = fmt.Sprintf("%s, version %d", state, e.Version)
 	}
-	e.ID, e.Text, e.Data, e.Seq, e.Version, e.ReplacedBy, e.Retracted = 0, "", nil, 0, 0, 0, false
+	e.ID, e.Text, e.Data, e.Seq, e.Version, e.ReplacedBy = 0, "", nil, 0, 0, 0
 	rest, _ := plainjson.Marshal(struct { // it was read from JSON
 		bb.Entry
 		Text string `json:"text,omitempty"`

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
 const usualWait = 20 // seconds
@@ -20,19 +23,17 @@ type runArgs struct {
 }
 
 func (c *call) run(in runArgs) (string, error) {
-	if strings.TrimSpace(in.Goal) == "" {
-		return "", bb.ErrInvalid.With("the goal is empty")
-	}
-	team := c.teams[string(in.Team)]
-	if _, err := c.agentFor(team); err != nil { // before a run is left that nobody can work
+	t := c.teams[string(in.Team)]
+	goal := bb.Entry{Board: c.boardOr(in.Board), Kind: bb.KindGoal, Author: c.author(), Text: in.Goal}
+	_, unworkable := runs.LocalAgent(t, c.options.Slots, nil) // found before a run is left that nobody can work
+	if err := cmp.Or(contract.CheckStart(t.Rules(), goal), unworkable); err != nil {
 		return "", err
 	}
-	goal := bb.Entry{Board: c.boardOr(in.Board), Scope: c.options.Scope, Kind: bb.KindGoal, Author: c.author(), Text: in.Goal}
-	run, err := c.board.Start(c.ctx, team.Rules(), goal)
+	run, err := runs.Start(c.ctx, c.board.Client, t.Rules(), goal)
 	if err != nil {
 		return "", err
 	}
-	if in.Wait == nil && external(team) != nil {
+	if in.Wait == nil && external(t) != nil {
 		in.Wait = new(count)
 	}
 	text, err := c.follow(followArgs{Run: run.ID, Wait: in.Wait})
@@ -56,14 +57,11 @@ func (c *call) follow(in followArgs) (string, error) {
 		return c.runs(in.Before)
 	}
 	run, err := c.board.Run(c.ctx, in.Run)
-	if errors.Is(err, bb.ErrNotFound) || err == nil && !c.seesRun(run) {
-		return "", bb.ErrNotFound.With("there is no run %s", in.Run)
-	}
 	if err == nil && in.Cancel {
 		run, err = c.board.Cancel(c.ctx, run.ID)
 	}
 	if err == nil {
-		err = c.takeUp(run)
+		err = c.workLocally(run)
 	}
 	if err != nil {
 		return "", err
@@ -74,7 +72,7 @@ func (c *call) follow(in followArgs) (string, error) {
 	}
 	waiting, stop := context.WithTimeout(c.ctx, wait)
 	defer stop()
-	if run, err = c.await(waiting, run.ID, func(r bb.Run) bool { return r.State != bb.RunRunning }); waiting.Err() != nil {
+	if run, err = c.board.Wait(waiting, run.ID); waiting.Err() != nil {
 		run, err = c.board.Run(c.ctx, in.Run)
 	}
 	if err != nil {
@@ -83,25 +81,67 @@ func (c *call) follow(in followArgs) (string, error) {
 	return c.report(run)
 }
 
-func (c *call) seesRun(run bb.Run) bool { return c.reader().Sees(bb.Entry{Scope: run.Scope}) }
+// report says where a run stands, what to do next, and what its result is.
+func (c *call) report(run bb.Run) (string, error) {
+	text := fmt.Sprintf("Run %s of team %s is %s.\n", run.ID, brief(run.Team, 20), standing(run))
+	if run.Reason != "" && run.State != bb.RunRunning && run.State != bb.RunDone {
+		text += quoted(brief(run.Reason, c.budget/6)) + "\n"
+	}
+	switch run.State {
+	case bb.RunRunning:
+		return text + c.outlook(run) + fmt.Sprintf("For its result, call follow with run %s.", run.ID), nil
+	case bb.RunWaiting, bb.RunEscalated:
+		text += "It needs a person, who can answer with: coordinator inbox\n"
+	}
+	if run.Result == 0 {
+		return text, nil
+	}
+	r, err := runs.Resolve(c.ctx, c.board.Client, run)
+	if errors.Is(err, bb.ErrNotFound) {
+		return text + "Its result is not open to you, or was retracted.", nil
+	} else if err != nil {
+		return "", err
+	}
+	var sources strings.Builder
+	for _, source := range r.Sources {
+		sources.WriteString("\n" + brief(runs.Describe(source), excerptTokens))
+	}
+	if sources.Len() > 0 {
+		text += clip("Its result rests on:"+sources.String(), c.budget/4) + "\n"
+	}
+	return c.whole(text, *r.Result, 0), nil
+}
 
-// await returns the run once it is as wanted.
-func (s *Server) await(ctx context.Context, id bb.EntryID, wanted func(bb.Run) bool) (bb.Run, error) {
-	seq, err := s.board.Seq(ctx)
-	if err != nil {
-		return bb.Run{}, err
+func standing(run bb.Run) string {
+	if run.State != bb.RunRunning {
+		return string(run.State)
 	}
-	run, err := s.board.Run(ctx, id)
-	if err != nil || wanted(run) {
-		return run, err
+	return fmt.Sprintf("running, with %d of %d tasks finished and %d leased", run.Tasks-run.Open, run.Tasks, run.Leased)
+}
+
+// outlook says who is to work a running run, if nobody does.
+func (c *call) outlook(run bb.Run) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch t := c.teams[run.Team]; {
+	case run.Leased > 0 || run.Reason == "":
+		return ""
+	case t != nil && external(t) != nil:
+		return "Its work is queued until an assistant calls lease.\n"
+	case c.working[run.ID]:
+		return ""
 	}
-	for change, err := range s.board.Watch(ctx, bb.Filter{Board: run.Board, Run: id}, seq) {
-		if err == nil && change.Entry == 0 && change.Task == 0 && change.Call == 0 {
-			run, err = s.board.Run(ctx, id)
+	return fmt.Sprintf("Nobody is working on it. A person can start: agent --team %s, or with that team's file.\n", brief(run.Team, 20))
+}
+
+// runs lists those of every board, as the queue spans them all.
+func (c *call) runs(before bb.EntryID) (string, error) {
+	return c.page(rowsOf(c.board.Runs(c.ctx, bb.Filter{Newest: true, After: uint64(before)}), func(run bb.Run) (row, bool) {
+		goal, err := c.board.Entry(c.ctx, run.ID)
+		if err != nil {
+			goal.Text = "(its goal cannot be read)"
 		}
-		if err != nil || wanted(run) {
-			return run, err
-		}
-	}
-	return run, ctx.Err()
+		text := fmt.Sprintf("Run %s of team %s is %s | %s\n", run.ID, brief(run.Team, 20), standing(run), brief(goal.Content(), 50))
+		return row{text, "before " + run.ID.String()}, true
+	}), "There are no runs.")
 }

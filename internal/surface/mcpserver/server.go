@@ -1,5 +1,5 @@
 // Package mcpserver offers the board to coding assistants as MCP tools. It is a
-// client of the board like any other. tools.tmpl is what the assistants are told.
+// client of the board, and the coordinator limits what it sees. tools.tmpl is what the assistants are told.
 package mcpserver
 
 import (
@@ -12,7 +12,8 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Options say what the tools work on, and within which bounds.
@@ -50,18 +51,18 @@ func (o Options) Validate() error {
 
 // A Server answers any number of assistants.
 type Server struct {
-	board   *bb.Client
+	board   protocol.Client
 	options Options
-	teams   map[string]*roles.Team
+	teams   map[string]*team.Team
 	mcp     *mcp.Server
 
 	life context.Context // of calls, and of the leases and runs that outlast them
 	end  context.CancelFunc
 	busy sync.WaitGroup
 
-	mu      sync.Mutex
-	holds   map[string]*hold    // by name
-	working map[bb.EntryID]bool // runs
+	mu          sync.Mutex
+	assignments map[string]*assignment // by name
+	working     map[bb.EntryID]bool    // runs
 }
 
 // New returns a server that works until ctx ends or it is closed. It makes no request.
@@ -71,7 +72,7 @@ func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
 		return nil, err
 	}
 	o.Logger = cmp.Or(o.Logger, zap.NewNop())
-	s := &Server{board: board, options: o, teams: teams, holds: map[string]*hold{}, working: map[bb.EntryID]bool{}}
+	s := &Server{board: protocol.Of(board), options: o, teams: teams, assignments: map[string]*assignment{}, working: map[bb.EntryID]bool{}}
 	s.life, s.end = context.WithCancel(ctx)
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "chilpan", Version: cmp.Or(o.Version, "devel")}, &mcp.ServerOptions{
 		Instructions: s.wording("instructions"),

@@ -118,7 +118,7 @@ func TestSharedMemory(t *testing.T) {
 
 	a.says("read", args{"id": "", "key": "owner", "run": nil, "kinds": nil, "budget": 0}, "> Finance")
 	a.refuses("read", args{"budget": 50}, "at least 300")
-	a.refuses("post", args{"text": " "}, "needs text or data")
+	a.refuses("post", args{"text": " "}, "needs a text or data")
 	a.refuses("post", args{"text": "x", "txet": "y"}, "txet")
 	a.refuses("read", args{"id": "17"}, "such as e17")
 	a.refuses("read", args{"id": "e1", "from": -1}, "from")

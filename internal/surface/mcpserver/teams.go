@@ -2,8 +2,6 @@ package mcpserver
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -11,33 +9,33 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
 // A teamName is an argument that its schema holds to the teams on offer.
 type teamName string
 
 // loadTeams returns the built-in teams and the named ones, which replace any of their name.
-func loadTeams(named []string) (map[string]*roles.Team, error) {
-	teams := map[string]*roles.Team{}
+func loadTeams(named []string) (map[string]*team.Team, error) {
+	teams := map[string]*team.Team{}
 	for _, path := range named {
-		team, err := roles.Load(path)
+		t, err := team.Load(path)
 		if err != nil {
 			return nil, err
 		}
-		name := team.Rules().Team
+		name := t.Rules().Team
 		if teams[name] != nil {
 			return nil, bb.ErrInvalid.With("two of the teams are named %s; the second is %s", name, path)
 		}
-		teams[name] = team
+		teams[name] = t
 	}
 	for _, name := range configs.Teams() {
-		source, _ := configs.Team(name) // never Load, to which a file of that name would do
-		team, err := roles.Parse(name+" (built in)", source)
+		builtIn, err := team.BuiltIn(name)
 		if err != nil {
 			return nil, err
 		}
-		teams[name] = cmp.Or(teams[name], team)
+		teams[name] = cmp.Or(teams[name], builtIn)
 	}
 	return teams, nil
 }
@@ -45,8 +43,8 @@ func loadTeams(named []string) (map[string]*roles.Team, error) {
 func (s *Server) teamNames() []string { return slices.Sorted(maps.Keys(s.teams)) }
 
 // external returns the roles of a team that assistants may work.
-func external(team *roles.Team) (names []string) {
-	for _, role := range team.Rules().Roles {
+func external(t *team.Team) (names []string) {
+	for _, role := range t.Rules().Roles {
 		if role.External != nil {
 			names = append(names, role.Name)
 		}
@@ -54,27 +52,18 @@ func external(team *roles.Team) (names []string) {
 	return names
 }
 
-// agentFor returns nil if no role of the team is this process's to work.
-func (s *Server) agentFor(team *roles.Team) (*roles.Agent, error) {
-	ours := func(r bb.Role) bool { return r.Person == nil && r.External == nil }
-	if s.options.Slots == 0 || !slices.ContainsFunc(team.Rules().Roles, ours) {
-		return nil, nil
-	}
-	return roles.NewAgent(team, roles.AgentOptions{Slots: s.options.Slots, Logger: s.options.Logger})
-}
-
-// takeUp has this process work a run to its end, if the run's team file is one that
+// workLocally has this process work a run to its end, if the run's team file is one that
 // it was started with. So a run does not depend on the process that started it.
-func (c *call) takeUp(run bb.Run) error {
-	team := c.teams[run.Team]
-	if team == nil || run.Ended() {
+func (c *call) workLocally(run bb.Run) error {
+	t := c.teams[run.Team]
+	if t == nil || run.Ended() {
 		return nil
 	}
 	rules, err := c.board.Rules(c.ctx, run.Rules)
-	if err != nil || rules.File != team.Rules().File {
+	if err != nil || rules.File != t.Rules().File {
 		return err
 	}
-	agent, err := c.agentFor(team)
+	agent, err := runs.LocalAgent(t, c.options.Slots, c.options.Logger)
 	if agent == nil {
 		c.options.Logger.Debug("the run is left to others", zap.Stringer("run", run.ID), zap.Error(err))
 		return nil
@@ -83,24 +72,14 @@ func (c *call) takeUp(run bb.Run) error {
 	defer c.mu.Unlock()
 	if !c.working[run.ID] {
 		c.working[run.ID] = true
-		c.busy.Go(func() { c.work(agent, run.ID) })
+		c.busy.Go(func() {
+			if err := runs.WorkToEnd(c.life, c.board.Client, agent, run); err != nil && c.life.Err() == nil {
+				c.options.Logger.Warn("cannot work the run", zap.Stringer("run", run.ID), zap.Error(err))
+			}
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			delete(c.working, run.ID)
+		})
 	}
 	return nil
-}
-
-func (s *Server) work(agent *roles.Agent, run bb.EntryID) {
-	ctx, stop := context.WithCancel(s.life)
-	defer stop()
-	s.busy.Go(func() {
-		defer stop()
-		for err := error(bb.ErrUnavailable); errors.Is(err, bb.ErrUnavailable) && ctx.Err() == nil; {
-			_, err = s.await(ctx, run, bb.Run.Ended)
-		}
-	})
-	if err := agent.WorkOn(ctx, s.board, run); err != nil {
-		s.options.Logger.Warn("cannot work the run", zap.Stringer("run", run), zap.Error(err))
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.working, run)
 }

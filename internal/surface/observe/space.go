@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 var (
@@ -35,7 +36,7 @@ func (s Space) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
 	defer cancel()
 	seq, noSeq := s.Board.Seq(ctx)
-	queues, noQueues := s.Board.Queues(ctx)
+	queues, noQueues := protocol.Of(s.Board).Queues(ctx)
 	agents, noAgents := s.Board.Agents(ctx)
 	if noSeq != nil || noQueues != nil || noAgents != nil {
 		gauge(up, 0)

@@ -213,7 +213,7 @@ func TestBadRequestsAreToldTheCause(t *testing.T) {
 		{413, "POST /entries", strings.Repeat(" ", maxBody+1), "over 32 MiB"},
 		{400, "POST /import", `{"board": "b", "entries": [{"text": "x"}, {"kind": "a b"}]}`, "entries[1]"},
 		{400, "POST /runs", `{"entry": {"text": "x"}}`, "give either"},
-		{400, "POST /runs", `{"team": "quotes"}`, "needs a first entry"},
+		{400, "POST /runs", `{"team": "quotes"}`, "the goal is empty"},
 		{400, "POST /runs", `{"team": "../../configs/teams/quotes.yaml", "entry": {"text": "x"}}`, "not a built-in team"},
 		{400, "POST /view", `{"board": "b", "query": "x", "budget": 2}`, "tokens"},
 		{400, "POST /leases", `{"team": "t"}`, "an agent needs"},

@@ -15,15 +15,16 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/explain"
-	"github.com/chilpan/chilpan/roles"
 )
 
 type node = map[string]any
 
 // spec is openapi.yaml, with its objects closed so that an undocumented field fails.
 var spec = sync.OnceValue(func() node {
-	text, err := yaml.YAMLToJSON(contract)
+	text, err := yaml.YAMLToJSON(openAPI)
 	if err != nil {
 		panic(err)
 	}
@@ -160,10 +161,10 @@ func TestTheContractHasEveryRouteAndParameter(t *testing.T) {
 // This catches the optional fields that no other test happens to see.
 func TestTheContractHasEveryField(t *testing.T) {
 	for name, record := range map[string]any{
-		"Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": bb.Text{},
+		"Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": protocol.Text{},
 		"Rules": bb.Rules{}, "Role": bb.Role{}, "Contract": bb.Contract{}, "Limits": bb.Limits{}, "Usage": bb.Usage{},
-		"Run": bb.Run{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
-		"Agent": bb.Agent{}, "Queue": bb.Queue{}, "Lease": bb.Lease{}, "Outcome": bb.Outcome{}, "Ask": bb.Ask{}, "View": roles.Selection{},
+		"Run": bb.Run{}, "Source": bb.Source{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
+		"Agent": bb.Agent{}, "Queue": protocol.Queue{}, "Lease": protocol.Lease{}, "Outcome": protocol.Outcome{}, "Ask": bb.Ask{}, "View": view.Selection{},
 		"Lineage": explain.Lineage{}, "Node": explain.Node{}, "Waking": explain.Waking{}, "Sighting": explain.Sighting{},
 	} {
 		described := properties("/components/schemas/" + name)

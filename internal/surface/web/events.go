@@ -10,6 +10,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
@@ -61,7 +62,7 @@ func (r *request) events() (any, error) {
 func (s *stream) serve() {
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
-	var pieces <-chan bb.Text
+	var pieces <-chan protocol.Text
 	if s.text {
 		var stop func()
 		pieces, stop = s.board.ListenText(s.of)
@@ -156,9 +157,9 @@ func (s *stream) call(ctx context.Context, id bb.CallID) (bb.Call, error) {
 }
 
 // textEvent adds where the piece ends, since few languages count a string in bytes.
-func textEvent(piece bb.Text) event {
+func textEvent(piece protocol.Text) event {
 	return event{name: "text", data: struct {
-		bb.Text
+		protocol.Text
 		End int `json:"end"`
 	}{piece, piece.Offset + len(piece.Text)}}
 }

@@ -14,7 +14,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/team"
 )
 
 const testToken = "the-token-of-the-test"
@@ -54,12 +55,12 @@ func (g *rig) must(err error) {
 
 // work runs an agent of the team until the test ends, and returns the team's rules as JSON.
 func (g *rig) work(teamFile string) string {
-	team, err := roles.Parse(g.TempDir()+"/team.yaml", []byte(teamFile))
+	team, err := team.Parse(g.TempDir()+"/team.yaml", []byte(teamFile))
 	g.must(err)
-	agent, err := roles.NewAgent(team, roles.AgentOptions{})
+	agent, err := agent.New(team, agent.Options{})
 	g.must(err)
 	worked := make(chan error)
-	go func() { worked <- agent.Work(g.ctx, g.board) }()
+	go func() { worked <- agent.Work(g.ctx, g.board, 0) }()
 	g.Cleanup(func() { g.must(<-worked) })
 	rules, err := json.Marshal(team.Rules())
 	g.must(err)

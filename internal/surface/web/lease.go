@@ -3,19 +3,16 @@ package web
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
 	usualWait, maxWait = 25, 300 // seconds
-	// oneLook is the least wait: long enough to ask the coordinator once.
-	oneLook = 100 * time.Millisecond
-	// announceEvery keeps a waiting agent on the list of agents.
-	announceEvery = 2 * time.Second
-	usualHits     = 20
+	usualHits          = 20
 )
 
 // agent reads the body as an agent.
@@ -44,51 +41,30 @@ func (r *request) lease() (any, error) {
 	if err := r.board.Announce(r.ctx, agent); err != nil {
 		return nil, err
 	}
-	waiting, stop := context.WithTimeout(r.ctx, max(wait, oneLook))
+	ctx, stop := context.WithCancel(r.ctx)
 	defer stop()
-	go r.keepListed(waiting, agent)
-	lease, err := r.board.Lease(waiting, agent)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return nil, nil
-	case err == nil && r.ctx.Err() != nil:
-		return nil, cmp.Or(r.release(lease.Fence), r.ctx.Err())
+	go r.board.KeepListed(ctx, agent, nil)
+	lease, err := r.board.LeaseWithin(ctx, wait, agent)
+	if lease == nil {
+		return nil, err
 	}
 	return lease, err
 }
 
-func (r *request) keepListed(ctx context.Context, agent bb.Agent) {
-	for {
-		select {
-		case <-time.After(announceEvery):
-			_ = r.board.Announce(ctx, agent) // the list only informs people
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// release hands back a lease whose asker has gone, so that it costs no attempt.
-func (r *request) release(fence bb.Fence) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), closeWithin)
-	defer cancel()
-	return r.board.Finish(ctx, fence, bb.Outcome{Release: true})
-}
-
-// held is the part of a body that proves a lease on the task in the path.
-type held struct{ Token uint64 }
+// leaseToken is the part of a body that proves a lease on the task in the path.
+type leaseToken struct{ Token uint64 }
 
 // fence reads a body, of which proof is a part.
-func (r *request) fence(body any, proof *held) (bb.Fence, error) {
+func (r *request) fence(body any, proof *leaseToken) (protocol.Fence, error) {
 	task := readID[bb.TaskID](r, r.http.PathValue("id"))
 	if r.decode(body) == nil && proof.Token == 0 {
 		r.invalid(`the body needs "token", the number in the lease's fence`)
 	}
-	return bb.Fence{Task: task, Token: proof.Token}, r.err
+	return protocol.Fence{Task: task, Token: proof.Token}, r.err
 }
 
 func (r *request) renew() (any, error) {
-	var in held
+	var in leaseToken
 	fence, err := r.fence(&in, &in)
 	if err != nil {
 		return nil, err
@@ -96,25 +72,45 @@ func (r *request) renew() (any, error) {
 	return nil, r.board.Renew(r.ctx, fence)
 }
 
-func (r *request) material() (any, error) {
-	in := struct {
-		held
-		sought
-		Limit int
-	}{Limit: usualHits}
-	fence, err := r.fence(&in, &in.held)
+func (r *request) input() (any, error) {
+	var in leaseToken
+	fence, err := r.fence(&in, &in)
 	if err != nil {
 		return nil, err
 	}
-	return r.board.Material(r.ctx, fence, bb.Query{Text: in.Query, Kinds: in.Kinds, Limit: cmp.Or(in.Limit, -1)})
+	lease, err := r.board.LeaseOf(r.ctx, fence)
+	if err != nil {
+		return nil, err
+	}
+	asked := *cmp.Or(lease.Contract, &bb.Contract{})
+	q := view.QueryFor(asked)
+	m, err := r.board.Material(r.ctx, fence, q)
+	if err != nil {
+		return nil, err
+	}
+	input, _, err := view.NewCandidates(q, m).ForProgram(lease, asked, "")
+	return input, blameBudget(err)
+}
+
+func (r *request) material() (any, error) {
+	in := struct {
+		leaseToken
+		searchFields
+		Limit int
+	}{Limit: usualHits}
+	fence, err := r.fence(&in, &in.leaseToken)
+	if err != nil {
+		return nil, err
+	}
+	return r.board.Material(r.ctx, fence, protocol.Query{Text: in.Query, Kinds: in.Kinds, Limit: cmp.Or(in.Limit, -1)})
 }
 
 func (r *request) finish() (any, error) {
 	var in struct {
-		held
-		bb.Outcome
+		leaseToken
+		protocol.Outcome
 	}
-	fence, err := r.fence(&in, &in.held)
+	fence, err := r.fence(&in, &in.leaseToken)
 	if err != nil {
 		return nil, err
 	}

@@ -156,7 +156,7 @@ paths:
         - $ref: "#/components/parameters/kind"
         - {name: scope, in: query, description: Read from within this scope., schema: {type: string}}
         - {name: role, in: query, description: Read as this role., schema: {type: string}}
-        - {name: literal, in: query, description: Only entries that hold one of the words., schema: {type: boolean}}
+        - {name: literal, in: query, description: "If false, it also finds entries that are only related to a match, as a view does.", schema: {type: boolean, default: true}}
         - $ref: "#/components/parameters/clip"
         - $ref: "#/components/parameters/limit"
       responses:
@@ -404,7 +404,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: leaseView
-      summary: The leased task's pinned entries and hits that fit a budget
+      summary: The leased task's playbooks, pinned entries and hits that fit a budget
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/LeaseViewRequest"}}}}
       responses:
         "200": {$ref: "#/components/responses/View"}
@@ -636,6 +636,7 @@ components:
         team: {type: string}
         rules: {type: string, description: The digest of the rules that it started with.}
         goal: {type: string, description: In lists only.}
+        sources: {type: array, items: {$ref: "#/components/schemas/Source"}, description: "What the result rests on. Only from `GET /runs/{id}`."}
         state: {enum: [cancelled, limit, running, waiting, partial, done, failed, escalated, stalled]}
         reason: {type: string}
         result: {$ref: "#/components/schemas/EntryID"}
@@ -652,6 +653,21 @@ components:
         started: {$ref: "#/components/schemas/Time"}
         updated: {$ref: "#/components/schemas/Time"}
         worked: {$ref: "#/components/schemas/Duration"}
+    Source:
+      type: object
+      description: An entry that a citation leads to, followed until one names a source or cites nothing.
+      required: [cited, id, board, kind]
+      properties:
+        cited: {$ref: "#/components/schemas/EntryID", description: The citation in the result.}
+        id: {$ref: "#/components/schemas/EntryID"}
+        board: {type: string}
+        kind: {type: string}
+        source: {type: string}
+        line: {type: integer}
+        end_line: {type: integer}
+        unit: {type: string}
+        title: {type: string}
+        text: {type: string, description: Its first 100 characters.}
     Task:
       type: object
       required: [id, board, run, team, role, entry, state, depth, attempts]
@@ -670,6 +686,7 @@ components:
         waits_for: {type: integer, description: Open tasks that hold this gather.}
         attempts: {type: integer}
         dismissed: {type: boolean, description: "It escalated, and a person took it out of the inbox."}
+        restricted: {type: boolean, description: "It saw entries that not all readers of its output may, so its notice leaves out the reason."}
         agent: {type: string}
         token: {type: integer, description: The fencing counter.}
         due: {$ref: "#/components/schemas/Time"}
@@ -906,7 +923,7 @@ components:
         task: {type: string, description: The role's `task`.}
         entry: {$ref: "#/components/schemas/Entry"}
         inputs: {$ref: "#/components/schemas/Entries"}
-        view: {type: string, description: "Pinned entries, history and hits within the role's budget."}
+        view: {type: string, description: "Playbooks, pinned entries, history and hits within the role's budget."}
     MaterialRequest:
       allOf: [{$ref: "#/components/schemas/Held"}, {$ref: "#/components/schemas/Sought"}]
       properties:

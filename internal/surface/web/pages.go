@@ -14,7 +14,7 @@ import (
 var static embed.FS
 
 //go:embed openapi.yaml
-var contract []byte
+var openAPI []byte
 
 // mediaTypes do not come from the system, whose table may call a script plain text.
 var mediaTypes = map[string]string{
@@ -46,5 +46,5 @@ func servePage(w http.ResponseWriter, r *http.Request) {
 
 func serveContract(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/yaml")
-	_, _ = w.Write(contract) // the client has gone
+	_, _ = w.Write(openAPI) // the client has gone
 }

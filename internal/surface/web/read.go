@@ -6,6 +6,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
+	"github.com/chilpan/chilpan/internal/service/explain"
+	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
 // labelLength is the characters of an entry that stand for it in a list or a graph.
@@ -17,12 +19,25 @@ func (r *request) status() (any, error) {
 }
 
 func (r *request) entry() (any, error)   { return withID(r.ctx, r, r.board.Entry) }
-func (r *request) run() (any, error)     { return withID(r.ctx, r, r.board.Run) }
 func (r *request) task() (any, error)    { return withID(r.ctx, r, r.board.Task) }
 func (r *request) receipt() (any, error) { return withID(r.ctx, r, r.board.Receipt) }
 func (r *request) agents() (any, error)  { return whole(r.board.Agents(r.ctx)) }
 func (r *request) queues() (any, error)  { return whole(r.board.Queues(r.ctx)) }
 func (r *request) boards() (any, error)  { return whole(r.board.Boards(r.ctx)) }
+
+func (r *request) run() (any, error) {
+	return withID(r.ctx, r, func(ctx context.Context, id bb.EntryID) (any, error) {
+		run, err := r.board.Run(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		report, err := runs.Resolve(ctx, r.board.Client, run)
+		return struct {
+			bb.Run
+			Sources []bb.Source `json:"sources"`
+		}{run, report.Sources}, err
+	})
+}
 
 func (r *request) oneBoard() (any, error) { return r.findBoard(r.http.PathValue("board")) }
 
@@ -77,7 +92,7 @@ func (r *request) runs() (any, error) {
 func (r *request) search() (any, error) {
 	q := bb.Query{
 		Board: r.query.Get("board"), Text: r.query.Get("q"), Kinds: r.query["kind"],
-		Literal: r.flag("literal", false), Limit: r.number("limit", usualLimit, 1, maxLimit),
+		Related: !r.flag("literal", true), Limit: r.number("limit", usualLimit, 1, maxLimit),
 	}
 	if reader := (bb.Reader{Scope: r.query.Get("scope"), Role: r.query.Get("role")}); r.query.Has("scope") || r.query.Has("role") {
 		q.As = &reader
@@ -149,3 +164,24 @@ func collect[R, T any](records iter.Seq2[R, error], show func(R) T) ([]T, error)
 }
 
 func itself[T any](v T) T { return v }
+
+func (r *request) trace() (any, error) {
+	return explain.Trace(r.ctx, r.board.Client, r.http.PathValue("id"))
+}
+
+func (r *request) why() (any, error) {
+	role := r.query.Get("role")
+	if role == "" {
+		r.invalid("name the role with the parameter role")
+	}
+	return withID(r.ctx, r, func(ctx context.Context, entry bb.EntryID) (explain.Waking, error) {
+		return explain.Why(ctx, r.board.Client, role, entry)
+	})
+}
+
+func (r *request) whyNotSeen() (any, error) {
+	entry := readID[bb.EntryID](r, r.http.PathValue("entry"))
+	return withID(r.ctx, r, func(ctx context.Context, call bb.CallID) (explain.Sighting, error) {
+		return explain.WhyNotSeen(ctx, r.board.Client, call, entry)
+	})
+}

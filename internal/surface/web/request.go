@@ -18,6 +18,7 @@ import (
 	"unicode/utf8"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
@@ -29,7 +30,7 @@ const maxBody = 32 << 20
 // cannot read, and keep the first such mistake in err.
 type request struct {
 	ctx   context.Context
-	board *bb.Client
+	board protocol.Client
 	w     http.ResponseWriter
 	http  *http.Request
 	query url.Values
@@ -39,7 +40,7 @@ type request struct {
 
 func (s *Server) serve(rt route) http.HandlerFunc {
 	return func(w http.ResponseWriter, hr *http.Request) {
-		r := &request{ctx: hr.Context(), board: s.board, w: w, http: hr}
+		r := &request{ctx: hr.Context(), board: protocol.Of(s.board), w: w, http: hr}
 		var answer any
 		err := cmp.Or(r.readQuery(strings.Fields(rt.params)), r.readBody())
 		if err == nil {

@@ -5,68 +5,69 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// sought is what a view or a task's material is searched by.
-type sought struct {
+// searchFields is what a view or a task's material is searched by.
+type searchFields struct {
 	Query string
 	Kinds []string
 }
 
-// room is what a view must fit.
-type room struct {
+// budgetFields is what a view must fit.
+type budgetFields struct {
 	Budget    int
 	Tokenizer string
 }
 
-var usualRoom = room{Budget: 4000}
+var defaultBudget = budgetFields{Budget: 4000}
 
-func (r *request) selectOptions(in room) (roles.SelectOptions, error) {
+func (r *request) selectOptions(in budgetFields) (view.SelectOptions, error) {
 	if in.Budget < 1 {
 		r.invalid("budget must be at least 1")
 	}
-	return roles.SelectOptions{Budget: in.Budget, Tokenizer: in.Tokenizer}, r.err
+	return view.SelectOptions{Budget: in.Budget, Tokenizer: in.Tokenizer}, r.err
 }
 
 func (r *request) view() (any, error) {
 	in := struct {
-		sought
-		room
+		searchFields
+		budgetFields
 		bb.Reader
 		Board string
-	}{room: usualRoom}
+	}{budgetFields: defaultBudget}
 	if r.decode(&in) == nil && (in.Board == "" || in.Query == "") {
 		r.invalid(`a view needs "board" and "query"`)
 	}
-	o, err := r.selectOptions(in.room)
+	o, err := r.selectOptions(in.budgetFields)
 	if err != nil {
 		return nil, err
 	}
-	return selected(roles.Select(r.ctx, r.board, bb.Query{Board: in.Board, Text: in.Query, Kinds: in.Kinds, As: &in.Reader}, o))
+	return selected(view.Select(r.ctx, r.board.Client, protocol.Query{Board: in.Board, Text: in.Query, Kinds: in.Kinds, As: &in.Reader}, o))
 }
 
 func (r *request) leaseView() (any, error) {
 	in := struct {
-		held
-		sought
-		room
-	}{room: usualRoom}
-	fence, _ := r.fence(&in, &in.held) // selectOptions returns any mistake
-	o, err := r.selectOptions(in.room)
+		leaseToken
+		searchFields
+		budgetFields
+	}{budgetFields: defaultBudget}
+	fence, _ := r.fence(&in, &in.leaseToken) // selectOptions returns any mistake
+	o, err := r.selectOptions(in.budgetFields)
 	if err != nil {
 		return nil, err
 	}
-	// No source takes fewer than ten tokens, and Pack drops the hits that it has no use for.
-	q := bb.Query{Text: in.Query, Kinds: in.Kinds, Limit: min(max(in.Budget/10, usualLimit), maxLimit), NoHistory: true}
+	q := view.QueryFor(bb.Contract{Budget: in.Budget, Sees: in.Kinds, NoHistory: true})
+	q.Text = in.Query
 	m, err := r.board.Material(r.ctx, fence, q)
 	if err != nil {
 		return nil, err
 	}
-	return selected(roles.Pack(m.Pinned, m.Hits, o))
+	return selected(view.Pack(append(m.Playbooks, m.Pinned...), m.Hits, o))
 }
 
-func selected(view roles.Selection, err error) (any, error) { return view, blameBudget(err) }
+func selected(s view.Selection, err error) (any, error) { return s, blameBudget(err) }
 
 // blameBudget makes pinned entries that do not fit a mistake of the client's.
 func blameBudget(err error) error {

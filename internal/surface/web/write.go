@@ -2,16 +2,15 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/configs"
-	"github.com/chilpan/chilpan/roles"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/service/runs"
 )
-
-// defaultAuthor signs what names no author, as on the command line.
-const defaultAuthor = "user"
 
 func (r *request) retract() (any, error) { return withID(r.once(), r, r.board.Retract) }
 func (r *request) cancel() (any, error)  { return withID(r.once(), r, r.board.Cancel) }
@@ -21,7 +20,7 @@ func (r *request) post() (any, error) {
 	if err := r.decode(&w); err != nil {
 		return nil, err
 	}
-	w.Author = cmp.Or(w.Author, defaultAuthor)
+	w.Author = cmp.Or(w.Author, protocol.DefaultAuthor)
 	return r.board.Post(r.once(), w)
 }
 
@@ -37,7 +36,7 @@ func (r *request) importBatch() (any, error) {
 	for i := range in.Entries {
 		e := &in.Entries[i]
 		e.Kind = cmp.Or(e.Kind, bb.KindPassage)
-		if err := e.Validate(); err != nil {
+		if err := cmp.Or(e.Validate(), contract.CheckPost(*e)); err != nil {
 			return nil, bb.ErrInvalid.With("entries[%d]: %v", i, err)
 		}
 	}
@@ -56,12 +55,7 @@ func (r *request) start() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	first := in.Entry
-	if strings.TrimSpace(first.Content()) == "" {
-		return nil, bb.ErrInvalid.With(`a run needs a first entry, as in "entry": {"text": "What is a lease?"}`)
-	}
-	first.Kind, first.Author = cmp.Or(first.Kind, bb.KindGoal), cmp.Or(first.Author, defaultAuthor)
-	return r.board.Start(r.once(), rules, first)
+	return runs.Start(r.once(), r.board.Client, rules, in.Entry)
 }
 
 func (r *request) attach() (any, error) {
@@ -89,17 +83,53 @@ func (c teamChoice) resolve() (bb.Rules, error) {
 		return bb.Rules{}, bb.ErrInvalid.With(`give either "team", the name of a built-in team, or "rules"`)
 	}
 	if c.Rules == nil {
-		source, found := configs.Team(c.Team)
-		if !found {
-			return bb.Rules{}, bb.ErrInvalid.With(`%.80q is not a built-in team (%s); for another, give its "rules"`, c.Team, strings.Join(configs.Teams(), ", "))
-		}
-		team, err := roles.Parse(c.Team+" (built in)", source)
+		t, err := team.BuiltIn(c.Team)
 		if err != nil {
-			return bb.Rules{}, err
+			return bb.Rules{}, fmt.Errorf(`%w; for another team, give its "rules"`, err)
 		}
-		c.Rules = new(team.Rules())
+		c.Rules = new(t.Rules())
 	}
 	rules := *c.Rules
 	rules.Reads = slices.Concat(rules.Reads, c.Reads)
 	return rules, nil
+}
+
+func (r *request) inbox() (any, error) {
+	f := r.filter()
+	if r.err != nil {
+		return nil, r.err
+	}
+	return whole(r.board.Inbox(r.ctx, f))
+}
+
+func (r *request) reply() (any, error) {
+	task := readID[bb.TaskID](r, r.http.PathValue("id"))
+	var reply bb.Reply
+	if err := r.decode(&reply); err != nil {
+		return nil, err
+	}
+	if reply.Task = cmp.Or(reply.Task, task); reply.Task != task {
+		return nil, bb.ErrInvalid.With("the path names task %s, and the body %s", task, reply.Task)
+	}
+	return r.board.Reply(r.once(), reply)
+}
+
+func (r *request) retryRun() (any, error) {
+	return r.retry(bb.Retry{Run: readID[bb.EntryID](r, r.http.PathValue("id"))})
+}
+
+func (r *request) retryTask() (any, error) {
+	return r.retry(bb.Retry{Task: readID[bb.TaskID](r, r.http.PathValue("id"))})
+}
+
+func (r *request) retry(what bb.Retry) (any, error) {
+	var in struct{ Limits bb.Limits }
+	if len(r.body) > 0 {
+		r.err = r.decode(&in)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	what.Limits = in.Limits
+	return r.board.Retry(r.once(), what)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
@@ -54,7 +55,7 @@ func TestADeepRunKeepsThePageSmall(t *testing.T) {
 	rules := bb.Rules{Team: "loop", Limits: bb.Limits{Depth: 200}, Roles: []bb.Role{{Name: "step", When: []string{"goal"}, Writes: "goal", Self: true}}}
 	run := s.start(rules, "b", "Go on.")
 	for range 100 {
-		s.must(s.board.Finish(t.Context(), s.lease(rules, "step").Fence, bb.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "And on."}}}}))
+		s.must(protocol.Of(s.board).Finish(t.Context(), s.lease(rules, "step").Fence, protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "And on."}}}}))
 	}
 	tab := s.open("runs/", run)
 	tab.sees(".fold", "21 more step tasks")

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
-	"github.com/chilpan/chilpan/roles"
 )
 
 func TestAReplyStreamsInAsItIsWritten(t *testing.T) {
@@ -38,7 +38,7 @@ func TestAReplyStreamsInAsItIsWritten(t *testing.T) {
 	s := newSite(t)
 	tab := s.open("")
 	const team = "name: chat\nresult: answer\nroles: {poet: {when: {kind: goal}, task: Answer., writes: {kind: answer}}}"
-	s.start(s.hire(team, model.URL+"/v1", roles.AgentOptions{}), "b", "Say something.")
+	s.start(s.hire(team, model.URL+"/v1", agent.Options{}), "b", "Say something.")
 
 	tab.click("td a", "Say something.")
 	tab.sees(".node.leased", "poet")
@@ -56,7 +56,7 @@ func TestAReplyStreamsInAsItIsWritten(t *testing.T) {
 
 func TestAPersonAnswersApprovesAndRefuses(t *testing.T) {
 	s := newSite(t)
-	shop := s.hire(shopTeam, llmtest.New(t, clerk).URL, roles.AgentOptions{})
+	shop := s.hire(shopTeam, llmtest.New(t, clerk).URL, agent.Options{})
 	tab := s.open("inbox")
 	result := func(run bb.EntryID, want string) {
 		t.Helper()

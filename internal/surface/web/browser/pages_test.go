@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
-	"github.com/chilpan/chilpan/roles"
 )
 
 func TestFromTheListOfRunsToAFileAndLine(t *testing.T) {
@@ -142,7 +142,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		return llmtest.Reply{Text: strings.ReplaceAll(hostile, "e999", passage.ID.String())}
 	})
 	const team = "name: echo\nresult: answer\nroles: {echo: {when: {kind: goal}, task: Repeat it., writes: {kind: answer, cite: true}}}"
-	run := s.await(s.start(s.hire(team, model.URL, roles.AgentOptions{}), "b", hostile), bb.RunDone).ID.String()
+	run := s.await(s.start(s.hire(team, model.URL, agent.Options{}), "b", hostile), bb.RunDone).ID.String()
 	s.await(s.start(s.hire(editorTeam, model.URL), "b", hostile), bb.RunWaiting)
 
 	tab := s.open("")

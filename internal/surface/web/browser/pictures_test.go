@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
-	"github.com/chilpan/chilpan/roles"
 )
 
 var pictures = flag.String("pictures", "", "an absolute folder in which to save a screenshot of every view")
@@ -42,7 +42,7 @@ func TestEveryViewFits(t *testing.T) {
 	tab := s.open("")
 	tab.look("run", "runs/", run.ID, "?task=", finding.Task, "&cite=", finding.ID)
 
-	shop := s.hire(shopTeam, llmtest.New(t, clerk).URL, roles.AgentOptions{})
+	shop := s.hire(shopTeam, llmtest.New(t, clerk).URL, agent.Options{})
 	refund := s.await(s.start(shop, "support", "The kettle of order A-1042 leaks. Can I have my money back?"), bb.RunWaiting)
 	s.await(s.start(shop, "returns", "It arrived broken."), bb.RunEscalated)
 	s.await(s.start(s.hire(editorTeam, "http://127.0.0.1:1"), "news", "Draft: version 2 ships on Monday."), bb.RunWaiting)

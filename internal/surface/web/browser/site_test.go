@@ -11,8 +11,10 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/surface/web"
-	"github.com/chilpan/chilpan/roles"
 )
 
 // A site is a real coordinator with the inspector in front of it.
@@ -62,14 +64,14 @@ func (s *site) background(work func(context.Context) error) (stop func()) {
 }
 
 // hire starts an agent for each of the options, on a team whose file lacks only its model.
-func (s *site) hire(file, modelURL string, agents ...roles.AgentOptions) bb.Rules {
+func (s *site) hire(file, modelURL string, agents ...agent.Options) bb.Rules {
 	model := "\nmodel: {name: scripted, base_url: '" + modelURL + "', api_key_env: '', price: {input: 0.4, output: 1.6}}\n"
-	team, err := roles.Parse(s.TempDir()+"/team.yaml", []byte(strings.TrimSpace(file)+model))
+	team, err := team.Parse(s.TempDir()+"/team.yaml", []byte(strings.TrimSpace(file)+model))
 	s.must(err)
 	for _, options := range agents {
-		agent, err := roles.NewAgent(team, options)
+		agent, err := agent.New(team, options)
 		s.must(err)
-		s.background(func(ctx context.Context) error { return agent.Work(ctx, s.board) })
+		s.background(func(ctx context.Context) error { return agent.Work(ctx, s.board, 0) })
 	}
 	return team.Rules()
 }
@@ -107,9 +109,9 @@ func (s *site) await(id bb.EntryID, state bb.RunState) bb.Run {
 }
 
 // lease takes a role's next task, as an agent would.
-func (s *site) lease(rules bb.Rules, role string) bb.Lease {
+func (s *site) lease(rules bb.Rules, role string) protocol.Lease {
 	s.Helper()
-	lease, err := s.board.Lease(s.Context(), bb.Agent{ID: "by-hand", Team: rules.Team, Roles: []string{role}, Slots: 1})
+	lease, err := protocol.Of(s.board).Lease(s.Context(), bb.Agent{ID: "by-hand", Team: rules.Team, Roles: []string{role}, Slots: 1})
 	s.must(err)
 	return lease
 }

@@ -10,10 +10,11 @@ import (
 	"sync"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 	"github.com/chilpan/chilpan/internal/service/documents"
-	"github.com/chilpan/chilpan/roles"
 )
 
 const researchTeam = `
@@ -88,7 +89,7 @@ func (s *site) research(script func(llmtest.Request) llmtest.Reply) bb.Run {
 	s.Chdir("../../../..")
 	_, err := documents.Import(s.Context(), s.board, documents.Options{Board: "docs"}, "docs/concepts.md", "docs/architecture.md", "docs/memory.md")
 	s.must(err)
-	rules := s.hire(researchTeam, llmtest.New(s, script).URL, roles.AgentOptions{Slots: 2}, roles.AgentOptions{Slots: 1})
+	rules := s.hire(researchTeam, llmtest.New(s, script).URL, agent.Options{Slots: 2}, agent.Options{Slots: 1})
 	return s.await(s.start(rules, "docs", researchGoal), bb.RunDone)
 }
 
@@ -141,7 +142,7 @@ func (s *site) fanOut(tasks int) (bb.Rules, bb.EntryID) {
 	for i := range contracts {
 		contracts[i].Kind, contracts[i].Text = "contract", fmt.Sprint("Contract ", i+1)
 	}
-	s.must(s.board.Finish(s.Context(), s.lease(rules, "splitter").Fence, bb.Outcome{Entries: contracts}))
+	s.must(protocol.Of(s.board).Finish(s.Context(), s.lease(rules, "splitter").Fence, protocol.Outcome{Entries: contracts}))
 	return rules, run
 }
 
@@ -152,13 +153,13 @@ func (s *site) read(rules bb.Rules, tasks int) {
 	for slot := range slots {
 		working.Go(func() {
 			for i := slot; i < tasks; i += slots {
-				lease, err := s.board.Lease(s.Context(), bb.Agent{ID: fmt.Sprint("agent-", slot%4), Team: rules.Team, Roles: []string{"reader"}, Slots: slots / 4})
-				outcome := bb.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Kind: "finding", Text: "It renews."}}}}
+				lease, err := protocol.Of(s.board).Lease(s.Context(), bb.Agent{ID: fmt.Sprint("agent-", slot%4), Team: rules.Team, Roles: []string{"reader"}, Slots: slots / 4})
+				outcome := protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Kind: "finding", Text: "It renews."}}}}
 				if lease.Entry.Text == "Contract 777" {
-					outcome = bb.Outcome{Error: "the scan is unreadable", Final: true}
+					outcome = protocol.Outcome{Error: "the scan is unreadable", Final: true}
 				}
 				if err == nil {
-					err = s.board.Finish(s.Context(), lease.Fence, outcome)
+					err = protocol.Of(s.board).Finish(s.Context(), lease.Fence, outcome)
 				}
 				if err != nil {
 					s.Error(err)

@@ -1,0 +1,193 @@
+// Package index keeps the search indexes of the boards in use. They are derived data:
+// built on first use, brought up to date from the change log before each search, and
+// dropped when idle.
+package index
+
+import (
+	"iter"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/search"
+)
+
+const (
+	// batchBytes is how much of a board one goroutine tokenizes at a time.
+	batchBytes = 128 << 10
+	// fieldBytes stands for an entry's labels, and for each of its tags and citations.
+	fieldBytes = 100
+)
+
+// An index of one board has a partition for each group of entries that the same readers
+// may see. A search reads only the partitions that its reader may, so not even a word
+// count can leak through the ranking.
+type index struct {
+	board string
+	model string       // whose vectors it holds, if any
+	users int          // guarded by the Cache
+	used  time.Time    // guarded by the Cache
+	added atomic.Int64 // how many entries it has indexed
+
+	updating sync.Mutex
+	seq      uint64
+	prunes   uint64
+
+	mu         sync.RWMutex                           // taken only while updating is held
+	partitions map[string]map[partitionKey]*partition // by scope first
+}
+
+type partition struct {
+	sample     bb.Entry // has the walls and kind of all its entries, and no text
+	docs       *search.Index
+	unembedded map[bb.EntryID]bool
+}
+
+type partitionKey struct {
+	kind      string
+	visibleTo string // roles, with spaces between
+	system    bool
+}
+
+func newIndex(board, model string) *index {
+	return &index{board: board, model: model, partitions: map[string]map[partitionKey]*partition{}}
+}
+
+func (x *index) partitionOf(e bb.Entry) *partition {
+	key := partitionKey{e.Kind, strings.Join(e.VisibleTo, " "), e.System}
+	if x.partitions[e.Scope] == nil {
+		x.partitions[e.Scope] = map[partitionKey]*partition{}
+	}
+	if x.partitions[e.Scope][key] == nil {
+		sample := bb.Entry{Kind: e.Kind, Scope: e.Scope, VisibleTo: e.VisibleTo, System: e.System}
+		x.partitions[e.Scope][key] = &partition{sample, search.New(), map[bb.EntryID]bool{}}
+	}
+	return x.partitions[e.Scope][key]
+}
+
+// visible returns the partitions of the given kinds that a reader sees. A nil reader sees all.
+func (x *index) visible(reader *bb.Reader, kinds []string) (found []*partition) {
+	scopes := maps.Keys(x.partitions)
+	if reader != nil {
+		scopes = slices.Values(access.Scopes(*reader))
+	}
+	for scope := range scopes {
+		for key, p := range x.partitions[scope] {
+			wanted := slices.Contains(kinds, key.kind) || len(kinds) == 0 && !key.system
+			if wanted && (reader == nil || access.Sees(*reader, p.sample)) {
+				found = append(found, p)
+			}
+		}
+	}
+	return found
+}
+
+// loadVectors loads the vectors stored since it last looked, and returns the
+// entries that still have none.
+func (p *partition) loadVectors(tx *store.Tx, model string) (unembedded []bb.EntryID) {
+	for _, id := range slices.Sorted(maps.Keys(p.unembedded)) { // so they lie in memory as they are scanned
+		vector, asked := tx.Vector(model, id)
+		if !asked {
+			unembedded = append(unembedded, id)
+			continue
+		}
+		delete(p.unembedded, id)
+		if len(vector) > 0 {
+			p.docs.SetVector(uint64(id), vector)
+		}
+	}
+	return unembedded
+}
+
+// catchUp brings the index to the state of tx. It waits for the searches under way
+// only if it has something to change.
+func (x *index) catchUp(tx *store.Tx) {
+	if x.seq == 0 || x.prunes != tx.Prunes() { // a prune leaves no changes to follow
+		x.prunes = tx.Prunes()
+		x.mu.Lock()
+		clear(x.partitions)
+		x.mu.Unlock()
+		x.addAll(func(yield func(bb.Entry) bool) {
+			for e := range tx.Entries(x.board, 0, 0) {
+				if !tx.Condemned(e) && !yield(e) {
+					return
+				}
+			}
+		})
+	} else {
+		x.addAll(func(yield func(bb.Entry) bool) {
+			for c := range tx.Changes(x.board, x.seq) {
+				if e, found := tx.Entry(c.Entry); found && !yield(e) {
+					return
+				}
+			}
+		})
+	}
+	x.seq = tx.Seq()
+}
+
+// addAll indexes entries in their order, while other cores tokenize the batches ahead.
+func (x *index) addAll(entries iter.Seq[bb.Entry]) {
+	var (
+		batch   []bb.Entry
+		bytes   int
+		pending []func() // each waits until its batch is tokenized, and adds it
+	)
+	for e := range entries {
+		batch, bytes = append(batch, e), bytes+len(e.Text)+len(e.Data)+fieldBytes*(1+len(e.Tags)+len(e.Cites))
+		if bytes < batchBytes {
+			continue
+		}
+		full, docs := batch, make(chan []search.Card, 1)
+		go func() { docs <- tokenize(full) }()
+		batch, bytes, pending = nil, 0, append(pending, func() { x.add(full, <-docs) })
+		if len(pending) > 2*runtime.GOMAXPROCS(0) {
+			pending[0]()
+			pending = slices.Delete(pending, 0, 1)
+		}
+	}
+	for _, add := range pending {
+		add()
+	}
+	if len(batch) > 0 {
+		x.add(batch, tokenize(batch))
+	}
+}
+
+// tokenize leaves a blank for an entry that is not current.
+func tokenize(entries []bb.Entry) []search.Card {
+	docs := make([]search.Card, len(entries))
+	for i, e := range entries {
+		if e.Current() {
+			docs[i] = protocol.SearchDoc(e).Card()
+		}
+	}
+	return docs
+}
+
+// add indexes the entries that are current, and removes the others.
+func (x *index) add(entries []bb.Entry, docs []search.Card) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.added.Add(int64(len(entries)))
+	for i, e := range entries {
+		p := x.partitionOf(e)
+		if !e.Current() {
+			p.docs.Remove(uint64(e.ID))
+			delete(p.unembedded, e.ID)
+			continue
+		}
+		p.docs.File(docs[i])
+		if x.model != "" {
+			p.unembedded[e.ID] = true
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package server
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
+)
+
+// limitedOps are the requests that a limited caller may make. Each of them passes what
+// it returns through a viewer, or needs a lease, or returns nothing of any entry. All
+// others are refused, so a new request is closed until it is listed here.
+var limitedOps = []wire.Op{
+	wire.Entry, wire.Entries, wire.Search, wire.Retrieve, wire.Sources, wire.Run, wire.Runs, wire.Task, wire.Rules,
+	wire.Post, wire.Start, wire.Cancel, wire.Lease, wire.Renew, wire.Material, wire.Finish, wire.Announce,
+}
+
+// A viewer applies the one rule for what a limited caller may see: current entries
+// that are open to everyone in its scope, or to a task that it has leased. The nil
+// viewer is that of a caller with no limits.
+type viewer struct {
+	tx     *store.Tx
+	reader bb.Reader
+	tasks  func() []taskContext // read only when they are needed
+}
+
+func (r request) viewer(tx *store.Tx) *viewer {
+	if r.caller == nil {
+		return nil
+	}
+	return &viewer{tx, *r.reader(nil), sync.OnceValue(func() (tasks []taskContext) {
+		for _, fence := range r.caller.Leases {
+			if t, err := leasedContext(tx, fence); err == nil {
+				tasks = append(tasks, t)
+			}
+		}
+		return tasks
+	})}
+}
+
+// reader returns the one that a search asks for, unless the caller is limited to its own.
+func (r request) reader(asked *bb.Reader) *bb.Reader {
+	if r.caller == nil {
+		return asked
+	}
+	return &bb.Reader{Scope: r.caller.Scope}
+}
+
+func (v *viewer) sees(e bb.Entry) bool { return v == nil || e.Current() && v.withinWalls(e) }
+
+func (v *viewer) withinWalls(e bb.Entry) bool {
+	return e.ID != 0 && (access.Sees(v.reader, e) || slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx, e) }))
+}
+
+// sees reports whether e is one of the task's own notes, is open to its reader, or is among what it gathers.
+func (t taskContext) sees(tx *store.Tx, e bb.Entry) bool {
+	isOurs := func(ancestor bb.Entry) bool { return ancestor.ID == t.entry.ID }
+	return slices.Contains(t.boards(), e.Board) &&
+		(t.wrote(e) || access.Sees(t.reader, e) || t.gathers(e) && slices.ContainsFunc(tx.Ancestors(e), isOurs))
+}
+
+func (t taskContext) wrote(note bb.Entry) bool { return note.System && note.Task == t.task.ID }
+
+// noEntry is the answer for a hidden entry as for a missing one, so that ids cannot be probed.
+func noEntry(id bb.EntryID) error { return bb.ErrNotFound.With("there is no entry %s", id) }
+
+// entry gives of a replaced entry only what leads to its next version.
+func (v *viewer) entry(id bb.EntryID) (bb.Entry, error) {
+	switch e, _ := v.tx.Entry(id); {
+	case v.sees(e):
+		return e, nil
+	case !v.withinWalls(e):
+		return bb.Entry{}, noEntry(id)
+	case e.Retracted:
+		return bb.Entry{}, bb.ErrNotFound.With("entry %s was retracted", id)
+	default:
+		return bb.Entry{ID: id, Board: e.Board, Kind: e.Kind, Key: e.Key, Version: e.Version, ReplacedBy: e.ReplacedBy}, nil
+	}
+}
+
+func (v *viewer) seesRun(run bb.Run) bool {
+	return v == nil || run.ID != 0 && access.Sees(v.reader, bb.Entry{Scope: run.Scope})
+}
+
+// checkRun refuses a limited caller a run that is hidden or missing, in the same words.
+func (v *viewer) checkRun(id bb.EntryID) error {
+	if v == nil {
+		return nil
+	}
+	if run, _ := v.tx.Run(id); !v.seesRun(run) {
+		return bb.ErrNotFound.With("there is no run %s", id)
+	}
+	return nil
+}
+
+// reason returns a run's reason. That of a run in which a task failed or escalated
+// quotes the task, so a limited caller gets only what the task's notice tells it.
+func (v *viewer) reason(run bb.Run) string {
+	if v == nil || run.State != bb.RunPartial && run.State != bb.RunFailed && run.State != bb.RunEscalated {
+		return run.Reason
+	}
+	for e := range v.tx.Entries("", run.ID, 0) {
+		switch named := strings.HasPrefix(run.Reason, fmt.Sprintf("task %s ", e.Task)); {
+		case !named || !e.System || e.Kind != bb.KindNotice || !v.sees(e):
+		case strings.HasPrefix(run.Reason, e.Text):
+			return run.Reason
+		default:
+			return e.Text
+		}
+	}
+	return "a task failed or escalated, and its reason is not open to you"
+}
+
+// checkCites refuses a citation of an entry behind the caller's walls.
+func (v *viewer) checkCites(e bb.Entry) error {
+	if v == nil {
+		return nil
+	}
+	for _, id := range e.Cites {
+		if cited, _ := v.tx.Entry(id); !v.withinWalls(cited) {
+			return noEntry(id)
+		}
+	}
+	return nil
+}
+
+// admit puts a limited caller's entry in its scope. It keeps the caller from instructing
+// roles, and from wiping out a policy or somebody's secret with a key that it picked.
+func (v *viewer) admit(e *bb.Entry) error {
+	if v == nil {
+		return nil
+	}
+	e.Scope = v.reader.Scope
+	switch old, found := v.tx.Latest(e.Board, e.Scope, e.Key); {
+	case e.Kind == bb.KindPlaybook:
+		return bb.ErrInvalid.With("a playbook instructs roles, so a person must post it; use another kind")
+	case e.Pinned || e.System || e.Parent != 0:
+		return bb.ErrInvalid.With("only a person may post an entry that is pinned, a system entry or beneath another")
+	case found && old.Current() && (old.Pinned || old.Kind == bb.KindPlaybook || !access.Sees(v.reader, old)):
+		return bb.ErrInvalid.With("key %q names an entry that only a person may replace; use another key", e.Key)
+	}
+	return v.checkCites(*e)
+}
+
+// recordShown marks a task as restricted before it is given an entry that some
+// reader of its notice may not see.
+func (r request) recordShown(t taskContext, shown ...bb.Entry) error {
+	audience := schedule.Audience(t.rules.Role(t.task.Role), t.entry)
+	if t.task.Restricted || !slices.ContainsFunc(shown, func(e bb.Entry) bool { return !t.wrote(e) && !access.MayQuote(audience, e) }) {
+		return nil
+	}
+	return r.step(func(s schedule.Step) error { return s.Restrict(protocol.Fence{Task: t.task.ID, Token: t.task.Token}) })
+}

@@ -1,0 +1,219 @@
+// Package agent works a team's tasks. It leases one, has the role's model, command or
+// function answer it, and commits the result. All that it does is kept on the board.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/gate"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/timing"
+)
+
+// Options configure an agent. The zero value works every role.
+type Options struct {
+	// Roles are the ones to hold. Default: all that it can work.
+	Roles []string
+	// Funcs work the roles that have "engine: external", by name.
+	Funcs map[string]Func
+	// Tools are the tools that have "engine: external", by name.
+	Tools map[string]ToolFunc
+	// Slots is how many tasks it works at once. Default: 8.
+	Slots int
+	// Drain is how long tasks may go on once the agent is told to stop. What is
+	// unfinished then is handed back, and another agent starts it afresh.
+	Drain time.Duration
+	// Metrics, if set, is given the agent's metrics.
+	Metrics prometheus.Registerer
+	// Logger defaults to none.
+	Logger *zap.Logger
+}
+
+// An Agent works a team's tasks. All that it does is kept on the board.
+type Agent struct {
+	team      *team.Team
+	self      bb.Agent
+	funcs     map[string]Func
+	tools     map[string]ToolFunc
+	drain     time.Duration
+	log       *zap.Logger
+	endpoints gate.Endpoints
+	embedder  *view.Embedder // nil if the team has no embeddings
+	metrics   metrics
+	warned    sync.Map       // digests of team files that differ from ours
+	diskFull  rate.Sometimes // warns once a minute
+}
+
+// New checks that the roles can be worked here. It makes no request.
+func New(t *team.Team, o Options) (*Agent, error) {
+	if o.Slots < 0 {
+		return nil, bb.ErrInvalid.With("an agent cannot have %d slots", o.Slots)
+	}
+	var err error
+	if o.Roles, err = chooseRoles(t, o); err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname()
+	id := fmt.Sprintf("%s-%d-%s", cmp.Or(host, "agent"), os.Getpid(), strings.ToLower(rand.Text()[:4]))
+	a := &Agent{
+		diskFull: rate.Sometimes{Interval: time.Minute},
+		team:     t, drain: o.Drain, log: cmp.Or(o.Logger, zap.NewNop()),
+		funcs: maps.Clone(o.Funcs), tools: maps.Clone(o.Tools),
+		self: bb.Agent{ID: id, Team: t.Declared.Team, Roles: o.Roles, Slots: cmp.Or(o.Slots, 8)},
+	}
+	for _, name := range o.Roles {
+		for _, m := range t.Roles[name].Models() {
+			if err := a.endpoints.Open(m); err != nil || m.CheckKey() != nil {
+				return nil, bb.ErrInvalid.With("role %s: %v", name, cmp.Or(err, m.CheckKey()))
+			}
+		}
+	}
+	if a.metrics, err = newMetrics(a.self, o.Metrics); err != nil {
+		return nil, err
+	}
+	a.embedder, err = view.NewEmbedder(t)
+	return a, err
+}
+
+// Work leases and works tasks until ctx ends, and then returns nil: those of one run, or
+// of all if run is zero. It waits for a coordinator, and outlives its restarts.
+func (a *Agent) Work(ctx context.Context, client *bb.Client, run bb.EntryID) error {
+	board, self := patientBoard{protocol.Of(client), a}, a.self
+	self.Run = run
+	servers := newServers(a.team)
+	defer servers.close()
+	var busy sync.WaitGroup
+	defer busy.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	busy.Go(func() { a.announce(ctx, board, self) })
+
+	slots := make(chan struct{}, self.Slots)
+	for {
+		select {
+		case slots <- struct{}{}:
+		case <-ctx.Done():
+			return nil
+		}
+		lease, err := patiently(ctx, a, func() (protocol.Lease, error) { return board.Lease(ctx, self) })
+		switch {
+		case err == nil:
+			busy.Go(func() {
+				for next := &lease; next != nil; {
+					next = a.attempt(ctx, board, *next, self, servers)
+				}
+				<-slots
+			})
+			continue
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, bb.ErrInternal):
+			a.log.Warn("cannot lease a task", zap.Error(err))
+			_ = timing.Sleep(ctx, time.Second)
+		case !errors.Is(err, bb.ErrUnavailable):
+			return err
+		}
+		<-slots
+	}
+}
+
+// announce keeps the agent on the coordinator's list, and logs when that
+// starts and stops working.
+func (a *Agent) announce(ctx context.Context, board patientBoard, self bb.Agent) {
+	var was *bool
+	board.KeepListed(ctx, self, func(connected bool) {
+		switch {
+		case was != nil && *was == connected:
+		case connected:
+			a.log.Info("connected", zap.String("agent", self.ID), zap.String("team", self.Team), zap.Strings("roles", self.Roles))
+		default:
+			a.log.Info("waiting for a coordinator; start one with: coordinator serve")
+		}
+		was = &connected
+	})
+	ctx, cancel := timing.Outlive(ctx, time.Second/4)
+	defer cancel()
+	self.Slots = 0
+	_ = board.Announce(ctx, self) // or it drops off the list in a few seconds
+}
+
+// chooseRoles returns the roles that an agent with these options holds: those that it
+// names, or else all that it can work.
+func chooseRoles(t *team.Team, o Options) ([]string, error) {
+	if err := checkFuncs(t, o); err != nil {
+		return nil, err
+	}
+	for _, name := range o.Roles {
+		if err := checkWorkable(t, name, o); err != nil {
+			return nil, err
+		}
+	}
+	if len(o.Roles) > 0 {
+		return o.Roles, nil
+	}
+	var (
+		held  []string
+		first error
+	)
+	for _, role := range t.Declared.Roles {
+		err := checkWorkable(t, role.Name, o)
+		if first = cmp.Or(first, err); err == nil {
+			held = append(held, role.Name)
+		}
+	}
+	if held == nil {
+		return nil, bb.ErrInvalid.With("team %s has no role for this agent: %v", t.Declared.Team, first)
+	}
+	return held, nil
+}
+
+// checkWorkable says why an agent with these options cannot work a role, if it cannot.
+func checkWorkable(t *team.Team, name string, o Options) error {
+	r := t.Roles[name]
+	switch {
+	case r == nil:
+		return bb.ErrInvalid.With("team %s has no role %q; it has %s", t.Declared.Team, name, strings.Join(t.RoleNames(), ", "))
+	case r.Engine == team.EnginePerson:
+		return bb.ErrInvalid.With("a person works role %s, so no agent can; see: coordinator inbox", name)
+	case r.Engine == team.EngineExternal && o.Funcs[name] == nil:
+		return bb.ErrInvalid.With("role %s is external, so a Go or Python function or an MCP client works it", name)
+	}
+	for _, tool := range r.Tools {
+		if t.Tools[tool].IsExternal() && o.Tools[tool] == nil {
+			return bb.ErrInvalid.With("role %s calls the external tool %s, so only a Go program that has it can work the role", name, tool)
+		}
+	}
+	return nil
+}
+
+// checkFuncs refuses a function that would never be called.
+func checkFuncs(t *team.Team, o Options) error {
+	for _, name := range slices.Sorted(maps.Keys(o.Funcs)) {
+		if r := t.Roles[name]; r == nil || r.Engine != team.EngineExternal {
+			return bb.ErrInvalid.With("team %s has no role %q with engine: external", t.Declared.Team, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Tools)) {
+		if !t.Tools[name].IsExternal() {
+			return bb.ErrInvalid.With("team %s has no tool %q with engine: external", t.Declared.Team, name)
+		}
+	}
+	return nil
+}

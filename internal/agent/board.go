@@ -1,0 +1,130 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/timing"
+)
+
+// TaskBoard is the part of the client that a task reads from and writes notes to.
+// A replay substitutes a recording.
+type TaskBoard interface {
+	Material(context.Context, protocol.Fence, protocol.Query) (protocol.Material, error)
+	Fetch(context.Context, protocol.Fence, bb.EntryID) (bb.Entry, error)
+	Note(context.Context, protocol.Fence, bb.Entry) (bb.Entry, error)
+	Claim(context.Context, protocol.Fence, string) error
+}
+
+// A patientBoard is the client with its writes repeated while the coordinator is busy
+// or its disk is full. So neither costs an attempt, or a reply that has been paid for.
+type patientBoard struct {
+	protocol.Client
+	agent *Agent
+}
+
+func patiently[T any](ctx context.Context, a *Agent, write func() (T, error)) (T, error) {
+	for waits := 0; ; waits++ {
+		result, err := write()
+		pause := timing.BackOff(min(waits, 3)) / 4
+		if errors.Is(err, bb.ErrFull) {
+			pause = time.Second
+			a.diskFull.Do(func() { a.log.Warn("waiting for room on the coordinator's disk") })
+		} else if !errors.Is(err, bb.ErrBusy) {
+			return result, err
+		}
+		if stopped := timing.Sleep(ctx, pause); stopped != nil {
+			return result, stopped
+		}
+	}
+}
+
+func (b patientBoard) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
+	return patiently(ctx, b.agent, func() (protocol.Material, error) { return b.Client.Material(ctx, f, q) })
+}
+
+func (b patientBoard) Note(ctx context.Context, f protocol.Fence, e bb.Entry) (bb.Entry, error) {
+	return patiently(ctx, b.agent, func() (bb.Entry, error) { return b.Client.Note(ctx, f, e) })
+}
+
+func (b patientBoard) Reserve(ctx context.Context, f protocol.Fence, r bb.Receipt) (bb.CallID, error) {
+	return patiently(ctx, b.agent, func() (bb.CallID, error) { return b.Client.Reserve(ctx, f, r) })
+}
+
+func (b patientBoard) Settle(ctx context.Context, s protocol.Settlement) error {
+	_, err := patiently(ctx, b.agent, func() (any, error) { return nil, b.Client.Settle(ctx, s) })
+	return err
+}
+
+func (b patientBoard) Claim(ctx context.Context, f protocol.Fence, name string) error {
+	_, err := patiently(ctx, b.agent, func() (any, error) { return nil, b.Client.Claim(ctx, f, name) })
+	return err
+}
+
+// read fetches what the task's view may hold now.
+func (j *job) read(ctx context.Context) (*view.Candidates, error) {
+	r, err := j.search(ctx, view.QueryFor(j.role.Contract()))
+	if err != nil {
+		return nil, fmt.Errorf("read the board: %w", err)
+	}
+	r.Request.Entry, r.Request.Layout = &r.Items(j.lease.Entry)[0], j.role.Layout
+	return r, nil
+}
+
+// search reads the board for a query, which by default is the task's entry.
+func (j *job) search(ctx context.Context, q protocol.Query) (*view.Candidates, error) {
+	var (
+		m            protocol.Material
+		trouble, err error
+		claimed      string
+	)
+	q.Text = cmp.Or(q.Text, j.lease.Entry.Content())
+	fetch := func(asked protocol.Query) (protocol.Material, error) {
+		q.Vector = asked.Vector
+		return j.board.Material(ctx, j.lease.Fence, asked)
+	}
+	if e := j.agent.embedder; e == nil || q.Limit < 0 {
+		m, err = fetch(q)
+	} else {
+		defer j.unclaim(ctx, &claimed)
+		m, trouble, err = e.Read(ctx, j.client, q, fetch, func() (bool, error) { return j.claim(ctx, &claimed, "vectors/"+e.Name) })
+	}
+	r := view.NewCandidates(q, m)
+	if j.role.Engine == team.EngineModel {
+		j.gate.RecordRead(r)
+	}
+	if trouble != nil && ctx.Err() == nil {
+		j.log.Warn("search goes on without some vectors", zap.Error(trouble))
+		r.Notes = append(r.Notes, trouble.Error())
+	}
+	return r, err
+}
+
+// claim waits for the sole right to some shared work, such as making an episode, so that
+// two agents do not both pay for it. It reports false if the job had that right already.
+func (j *job) claim(ctx context.Context, claimed *string, name string) (fresh bool, err error) {
+	if *claimed == name {
+		return false, nil
+	}
+	*claimed = name
+	return true, j.board.Claim(ctx, j.lease.Fence, name)
+}
+
+func (j *job) unclaim(ctx context.Context, claimed *string) {
+	if *claimed != "" {
+		_ = j.board.Claim(ctx, j.lease.Fence, "") // it ends with the lease anyway
+	}
+}
+
+func (j *job) writeNote(ctx context.Context, e bb.Entry) (bb.Entry, error) {
+	return j.board.Note(ctx, j.lease.Fence, e)
+}

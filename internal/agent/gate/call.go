@@ -1,0 +1,135 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+)
+
+// A Call is a model request before it is fitted to its budget.
+type Call struct {
+	Purpose    string
+	Model      *ModelLimits
+	Candidates *view.Candidates
+	View       contextview.Request
+	Turns      []llm.Message // follow the view
+	Tools      []llm.Tool
+	Repairs    int // how often a rejected reply is sent back
+
+	// Condenser is set if the view holds the task's own entry and inputs.
+	Condenser Condenser
+	// Transcript, if set, fits the call with its tool turns, which stand between the view and Turns.
+	Transcript func(Call) (Fitted, error)
+	// Schema, if set, returns the format of the reply to a view.
+	Schema func(contextview.View) json.RawMessage
+	// Accept validates the reply. Its error becomes a Rejection.
+	Accept func(llm.Reply, contextview.View) error
+}
+
+// A Condenser replaces a task's inputs with digests when they do not fit.
+type Condenser interface {
+	// Fit fits the call, and first makes whatever digests that takes.
+	Fit(context.Context, Call) (Fitted, error)
+	// Substitute puts the digests made so far in the call, and reports whether they stand for its inputs.
+	Substitute(*Call) bool
+	// Account adds to a receipt the entries that reached the view only through a digest.
+	Account(*bb.Receipt, *view.Candidates)
+}
+
+// A Fitted call is known to be within its budget.
+type Fitted struct {
+	View    contextview.View
+	Request llm.Request
+	tokens  int     // of the prompt, by the configured counter
+	scale   float64 // how much more the server is expected to count
+	slack   int     // tokens given up after the server counted a larger view
+	exact   bool    // the server itself counted tokens
+}
+
+// size is the prompt as the server is expected to count it.
+func (f Fitted) size() int {
+	if f.exact {
+		return f.tokens
+	}
+	return int(math.Ceil(float64(f.tokens)*f.scale - 1e-9))
+}
+
+// Fit derives the view, counts the whole request, and derives a smaller view for
+// as long as that is over.
+func (c Call) Fit() (Fitted, error) {
+	if c.Transcript != nil {
+		return c.Transcript(c)
+	}
+	client, scale := c.Model.Client, c.Model.Scale
+	budget, reply := c.Model.Within(c.View.Budget, c.View.Reply)
+	room := int(float64(budget-reply)/scale) - c.View.Overhead
+	request := func(v contextview.View) llm.Request {
+		messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User}}
+		r := llm.Request{Messages: append(messages, c.Turns...), Tools: c.Tools, MaxTokens: reply}
+		if c.Schema != nil {
+			r.Schema = c.Schema(v)
+		}
+		return r
+	}
+	wanted := c.View
+	wanted.Budget, wanted.Reply, wanted.Overhead = room, 0, client.Count(request(contextview.View{}))
+	for {
+		v, err := contextview.Build(wanted, client.Counter())
+		if err != nil {
+			return Fitted{}, err
+		}
+		f := Fitted{View: v, Request: request(v), scale: scale, slack: c.View.Overhead}
+		if f.tokens = client.Count(f.Request); f.tokens <= room {
+			return f, nil
+		}
+		wanted.Overhead = max(f.tokens-v.Tokens, wanted.Overhead+1)
+	}
+}
+
+// A Rejection is a reply that will not do, and what to tell the model about it.
+type Rejection struct {
+	Problem  string
+	Reply    string
+	NoRepair bool // there is no use in a repair
+}
+
+func (r *Rejection) Error() string { return r.Problem }
+
+// Judge returns nil for a reply that is accepted, a rejection for one that the model
+// could do better, and otherwise the error that it came with.
+func (c Call) Judge(f Fitted, reply llm.Reply, err error) error {
+	switch failure, failed := errors.AsType[*llm.Error](err); {
+	case err == nil:
+		if problem := c.Accept(reply, f.View); problem != nil {
+			return &Rejection{Problem: problem.Error(), Reply: llm.Prose(reply.Text)}
+		}
+	case failed && failure.Class == llm.CutOff:
+		return &Rejection{Problem: fmt.Sprintf("it was cut off at the cap of %d tokens, so it must be shorter", f.Request.MaxTokens)}
+	case failed && failure.Class == llm.Empty:
+		return &Rejection{Problem: "it was empty, or held only reasoning"}
+	}
+	return err
+}
+
+// A Final error would come again, so it fails the task with no further attempt.
+type Final struct{ Err error }
+
+func (f Final) Error() string { return f.Err.Error() }
+
+func (f Final) Unwrap() error { return f.Err }
+
+// ExplainOverflow makes a view's overflow final, and adds the setting to raise.
+func ExplainOverflow(err error, role string, budget int) error {
+	_, explained := errors.AsType[Final](err)
+	if _, overflow := errors.AsType[*contextview.Overflow](err); overflow && !explained {
+		return Final{view.OverBudget(err, role, budget)}
+	}
+	return err
+}

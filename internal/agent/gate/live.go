@@ -1,0 +1,144 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/timing"
+)
+
+// A Ledger is the part of the client that records calls.
+type Ledger interface {
+	Reserve(context.Context, protocol.Fence, bb.Receipt) (bb.CallID, error)
+	Settle(context.Context, protocol.Settlement) error
+	SendText(protocol.Text)
+}
+
+// Live answers the calls of a leased task by sending them to their models.
+type Live struct {
+	Board Ledger
+	Lease protocol.Lease
+	// Observe is called before each request, and what it returns is called after.
+	Observe func(ctx context.Context, role string, c Call, f Fitted) func(protocol.Settlement)
+}
+
+// Limits returns what the agent has learned from the endpoint's replies.
+func (Live) Limits(e *Endpoint) Limits { return e.learned() }
+
+// Fit gives the server the last word on the size of a request, if it is the configured tokenizer.
+func (Live) Fit(ctx context.Context, c Call, fit func(Call) (Fitted, error)) (Fitted, error) {
+	for {
+		f, err := fit(c)
+		if err != nil || c.Model.Tokenizer != "server" {
+			return f, err
+		}
+		exact, err := c.Model.Client.Measure(ctx, f.Request)
+		if err != nil {
+			return f, err
+		}
+		c.Model.observe(f.tokens, exact)
+		budget, _ := c.Model.Within(c.View.Budget, c.View.Reply)
+		over := exact + f.Request.MaxTokens - budget
+		if over <= 0 {
+			f.tokens, f.exact = exact, true
+			return f, nil
+		}
+		if c.Model.Limits = c.Model.learned(); c.Model.Scale == f.scale { // otherwise the new scale makes the next view smaller
+			c.View.Overhead += max(over, c.View.Overhead)
+		}
+	}
+}
+
+// Answer stores the call and reserves its spend, sends it, judges the reply and settles it.
+func (l Live) Answer(ctx context.Context, c Call, f Fitted, receipt bb.Receipt) error {
+	id, err := l.Board.Reserve(ctx, l.Lease.Fence, receipt)
+	if err != nil {
+		return err
+	}
+	t, settled := l.Lease.Task, l.Observe(ctx, l.Lease.Task.Role, c, f)
+	watchers := &relay{board: l.Board, piece: protocol.Text{Board: t.Board, Run: t.Run, Task: t.ID, Call: id, Role: t.Role}}
+	f.Request.OnText = watchers.hear
+	reply, err := c.Model.Client.Send(ctx, f.Request)
+	watchers.flush()
+	report := c.settlement(receipt, reply, err)
+	if c.Model.Tokenizer != "server" && report.Failure != string(llm.Overflow) {
+		c.Model.observe(f.tokens, reply.PromptTokens)
+	}
+	err = c.Judge(f, reply, err)
+	if _, rejected := errors.AsType[*Rejection](err); rejected {
+		report.State, report.Reason = bb.CallRejected, err.Error()
+	} else if err != nil {
+		report.State, report.Reason = bb.CallFailed, err.Error()
+	}
+
+	ctx, cancel := timing.Outlive(ctx, protocol.ShutdownGrace)
+	defer cancel()
+	report.Call = id
+	settled(report)
+	if err := l.Board.Settle(ctx, report); err != nil {
+		return fmt.Errorf("record call %s: %w", id, err)
+	}
+	return err
+}
+
+// settlement is what came back, and what it is charged: what the server reports,
+// or else all that was reserved.
+func (c Call) settlement(receipt bb.Receipt, reply llm.Reply, err error) protocol.Settlement {
+	report := protocol.Settlement{State: bb.CallDone, Response: bb.Response{Reply: string(reply.Raw), Text: reply.Text}}
+	if len(reply.ToolCalls) > 0 {
+		report.ToolCalls, _ = json.Marshal(reply.ToolCalls) // strings alone
+	}
+	if failure, failed := errors.AsType[*llm.Error](err); failed {
+		report.Failure = string(failure.Class)
+		if turnedAway := failure.Class == llm.Unreachable || failure.Status >= 400; turnedAway {
+			return report
+		}
+	}
+	reserved := receipt.Reserved
+	report.Usage = c.Model.usage(cmp.Or(reply.PromptTokens, reserved.PromptTokens), cmp.Or(reply.CompletionTokens, reserved.CompletionTokens))
+	if reply.Placeholder(receipt.Tokens) { // believed, it would lift the spend cap
+		report.Usage.Unreported, report.Usage.Cost = max(reserved.Tokens()-report.Usage.Tokens(), 0), reserved.Cost
+	}
+	return report
+}
+
+// relayEvery is short enough to look live, and spares NATS a message for each token.
+const relayEvery = 50 * time.Millisecond
+
+// A relay passes a reply on to whoever watches, as the model writes it. It is fed
+// by [llm.Request.OnText] alone, which has already removed any secret.
+type relay struct {
+	board Ledger
+
+	mu      sync.Mutex
+	piece   protocol.Text
+	pending []byte
+}
+
+func (r *relay) hear(delta string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.pending) == 0 {
+		time.AfterFunc(relayEvery, r.flush)
+	}
+	r.pending = append(r.pending, delta...)
+}
+
+func (r *relay) flush() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.pending) == 0 {
+		return
+	}
+	r.piece.Text = string(r.pending)
+	r.board.SendText(r.piece)
+	r.piece.Offset, r.pending = r.piece.Offset+len(r.pending), r.pending[:0]
+}

@@ -1,0 +1,186 @@
+// Package output reads a model's reply, and validates what a role writes.
+package output
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/prose"
+)
+
+// maxListedIDs keeps a schema within the number of enum values that providers allow.
+const maxListedIDs = 250
+
+// Schema asks for the fields that the role needs and no others. It is put
+// together as text, since a model writes the keys in the order that they stand.
+// Listing the ids keeps a server that enforces schemas from inventing one.
+func Schema(w team.Writes, citable []bb.EntryID) json.RawMessage {
+	fields := [][2]string{{"text", `{"type":"string"}`}}
+	if w.Keyed {
+		fields = append(fields, [2]string{"key", `{"type":"string"}`})
+	}
+	if w.Schema != nil {
+		fields = append(fields, [2]string{"data", string(w.Schema)})
+	}
+	if w.Cite {
+		id := `{"type":"string"}`
+		if list, _ := json.Marshal(citable); len(citable) > 0 && len(citable) <= maxListedIDs {
+			id = fmt.Sprintf(`{"type":"string","enum":%s}`, list)
+		}
+		fields = append(fields, [2]string{"cites", fmt.Sprintf(`{"type":"array","items":%s,"minItems":1}`, id)})
+	}
+	if w.Confidence {
+		fields = append(fields, [2]string{"confidence", `{"type":"number"}`})
+	}
+	schema := ObjectSchema(
+		[2]string{"entries", fmt.Sprintf(`{"type":"array","items":%s,"maxItems":%d}`, ObjectSchema(fields...), max(w.Many, 1))},
+		[2]string{"cannot", `{"type":["string","null"]}`},
+	)
+	// References in the role's schema start at the root, which is now ours.
+	var own map[string]json.RawMessage
+	_ = json.Unmarshal(w.Schema, &own) // none, or true, has no definitions
+	for _, key := range []string{"$defs", "definitions"} {
+		if defs := own[key]; defs != nil {
+			schema = fmt.Sprintf(`%s,%q:%s}`, strings.TrimSuffix(schema, "}"), key, defs)
+		}
+	}
+	return json.RawMessage(schema)
+}
+
+// ObjectSchema is the schema of an object with exactly these fields.
+func ObjectSchema(fields ...[2]string) string {
+	var names, properties []string
+	for _, field := range fields {
+		names = append(names, `"`+field[0]+`"`)
+		properties = append(properties, `"`+field[0]+`":`+field[1])
+	}
+	return fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`,
+		strings.Join(properties, ","), strings.Join(names, ","))
+}
+
+// Parse reads a model's reply. Its errors are for the model to act on.
+func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
+	text := llm.Prose(reply)
+	if reason, escalates := strings.CutPrefix(text, "CANNOT:"); escalates {
+		if reason = strings.TrimSpace(reason); reason == "" {
+			return protocol.Outcome{}, errors.New("CANNOT: must be followed by the reason")
+		}
+		return protocol.Outcome{Cannot: reason}, nil
+	}
+	if !w.Structured() {
+		return protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: text}}}}, nil
+	}
+
+	var parsed struct {
+		Entries []struct {
+			Text       string          `json:"text"`
+			Key        string          `json:"key"`
+			Data       json.RawMessage `json:"data"`
+			Cites      []string        `json:"cites"`
+			Confidence *float64        `json:"confidence"`
+		} `json:"entries"`
+		Cannot string `json:"cannot"`
+	}
+	if err := DecodeJSON(reply, &parsed); err != nil {
+		return protocol.Outcome{}, err
+	}
+	cannot := strings.TrimSpace(parsed.Cannot)
+	switch n := len(parsed.Entries); {
+	case n == 0 && cannot != "":
+		return protocol.Outcome{Cannot: cannot}, nil
+	case parsed.Entries == nil:
+		return protocol.Outcome{}, errors.New(`it has no "entries" list`)
+	case w.Many == 0 && n != 1:
+		return protocol.Outcome{}, fmt.Errorf("it has %d entries, and must have exactly one", n)
+	}
+	var outcome protocol.Outcome
+	for _, p := range parsed.Entries {
+		e := bb.Entry{Text: strings.TrimSpace(p.Text), Confidence: p.Confidence}
+		if w.Schema != nil {
+			e.Data = p.Data
+		}
+		if w.Keyed {
+			e.Key = strings.TrimSpace(p.Key)
+		}
+		for _, cite := range p.Cites {
+			var id bb.EntryID
+			if id.UnmarshalText([]byte(strings.Trim(cite, "[] "))) != nil {
+				return protocol.Outcome{}, fmt.Errorf(`%.40q in "cites" is not the id of a source`, cite)
+			}
+			e.Cites = append(e.Cites, id)
+		}
+		outcome.Entries = append(outcome.Entries, bb.Write{Entry: e})
+	}
+	return outcome, nil
+}
+
+// DecodeJSON finds the JSON in a reply, and words a wrong type as JSON would.
+func DecodeJSON(reply string, into any) error {
+	data, err := llm.JSON(reply)
+	if err != nil {
+		return err
+	}
+	err = json.Unmarshal(data, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return fmt.Errorf("it is a JSON %s, and must be an object", wrong.Value)
+		}
+		return fmt.Errorf("%q must not be a JSON %s", wrong.Field, wrong.Value)
+	}
+	return err
+}
+
+// Validate holds entries to the role's contract, whoever wrote them. It fills in
+// their kind and visibility, and adds the marks in their text to their citations.
+func Validate(w team.Writes, entries []bb.Write, citable []bb.EntryID) error {
+	if w.Many > 0 && len(entries) > w.Many {
+		return fmt.Errorf("it has %d entries, and may have at most %d", len(entries), w.Many)
+	}
+	shown := contract.Set(citable)
+	for i := range entries {
+		e := &entries[i].Entry
+		if e.Kind == "" {
+			e.Kind = w.Kind
+		}
+		if w.VisibleTo != nil {
+			e.VisibleTo = w.VisibleTo
+		}
+		if err := validateEntry(w, e, shown); err != nil {
+			if len(entries) == 1 {
+				return err
+			}
+			err = fmt.Errorf("in entry %d, which starts %.40q, %w", i+1, e.Content(), err)
+			if prose.CountWords(e.Text) < w.Words[0] { // a small model repeats a fragment unless it may drop it
+				err = fmt.Errorf("%w; correct that entry or leave it out", err)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func validateEntry(w team.Writes, e *bb.Entry, shown map[bb.EntryID]bool) (err error) {
+	if e.Cites, err = contract.Citations(*e); err != nil {
+		return err
+	}
+	for _, id := range e.Cites {
+		if !shown[id] {
+			return fmt.Errorf("it cites %s, which is not one of the sources shown", id)
+		}
+	}
+	return Check(w, *e)
+}
+
+func Check(w team.Writes, e bb.Entry) error {
+	if err := contract.Check(e, w.Contract(), w.Compiled); err != nil {
+		return err
+	}
+	return e.Validate()
+}

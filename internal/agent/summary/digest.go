@@ -1,0 +1,193 @@
+package summary
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/agent/gate"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/contract"
+)
+
+const (
+	// Each stage at least halves its input, so this many can take a million tokens to a thousand.
+	maxStages = 10
+	// A digest that another stage must condense again is still given this much room.
+	roomyDigest = 300
+	// entryStart is how much of a condensed waking entry is still shown as it is.
+	entryStart = 100
+)
+
+// A condensed is a task's entry and inputs, made to fit its budget.
+type condensed struct {
+	of      []bb.EntryID // the inputs that it stands for
+	entry   contextview.Item
+	inputs  []contextview.Item
+	digests []bb.Entry
+}
+
+// Substitute puts the digests in place of a call's entry and inputs, and reports
+// whether those are the ones that they stand for.
+func (sm *Summariser) Substitute(c *gate.Call) bool {
+	d := sm.condensed
+	if d == nil || !slices.Equal(d.of, contract.IDs(c.Candidates.Inputs)) {
+		return false
+	}
+	c.View.Entry, c.View.Inputs = &d.entry, d.inputs
+	c.Candidates.Items(d.digests...)
+	return true
+}
+
+// Fit fits one of the task's own calls, and condenses its inputs if they are too large.
+func (sm *Summariser) Fit(ctx context.Context, c gate.Call) (gate.Fitted, error) {
+	for try := 0; ; try++ {
+		if !sm.Substitute(&c) {
+			sm.condensed = nil
+		}
+		f, err := c.Fit()
+		overflow, ok := errors.AsType[*contextview.Overflow](err)
+		if !ok || overflow.Part != contextview.Inputs || try == 3 {
+			return f, err
+		}
+		// A quarter stays free for what is retrieved, and for turns to come.
+		if shrunk, failure := sm.condense(ctx, c, overflow.Room*3/4); !shrunk {
+			return f, cmp.Or(failure, err)
+		}
+	}
+}
+
+// condense brings the entry and inputs down to about room tokens. The entry, each
+// ancestor and the gathered entries are condensed apart, and whichever is within
+// an even share of the room is left whole.
+func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shrunk bool, err error) {
+	d := condensed{of: contract.IDs(c.Candidates.Inputs), entry: *c.View.Entry}
+	if sm.condensed != nil {
+		d.digests = sm.condensed.digests
+	}
+	s := pass{Summariser: sm, purpose: bb.KindDigest, candidates: c.Candidates}
+	start, more := contextview.Cut(sm.Entry.Content(), min(entryStart, room/8), s.counter())
+	if more != "" {
+		start += "…"
+	}
+	s.instruction = view.Prompt("digest", map[string]string{"Task": sm.Role.Task, "Entry": contextview.Quote(start)})
+
+	parts := [][]contextview.Item{{d.entry}, nil}
+	for _, item := range c.View.Inputs {
+		if ancestor := c.Candidates.Entries[item.ID].ID < sm.Entry.ID; ancestor {
+			parts = slices.Insert(parts, len(parts)-1, []contextview.Item{item})
+		} else {
+			parts[len(parts)-1] = append(parts[len(parts)-1], item)
+		}
+	}
+	sizes := make([]int, len(parts))
+	for i, part := range parts {
+		sizes[i] = s.size(part...)
+	}
+	share := view.FairShare(sizes, room)
+	for i, part := range parts {
+		switch {
+		case sizes[i] > share && share < minSummary+2*lineTokens:
+			return false, nil
+		case sizes[i] > share && i == 0:
+			d.entry.Text, d.entry.Label = start, view.Label(sm.Entry)+", too long to show: its digests are among the sources"
+			fallthrough
+		case sizes[i] > share:
+			if part, err = s.condenseInStages(ctx, &d, part, share); err != nil {
+				return false, err
+			}
+		case i == 0:
+			continue
+		}
+		d.inputs = append(d.inputs, part...)
+	}
+	sm.condensed = &d
+	return true, nil
+}
+
+// condenseInStages has every item read in some call, and then the digests of those calls,
+// until what is left fits in room.
+func (s pass) condenseInStages(ctx context.Context, d *condensed, items []contextview.Item, room int) ([]contextview.Item, error) {
+	for range maxStages {
+		size := s.size(items...)
+		if size <= room {
+			break
+		}
+		var next []contextview.Item
+		for rest, refits := items, 0; len(rest) > 0; {
+			each, err := s.room()
+			if err != nil {
+				return nil, err
+			}
+			group, after := s.take(rest, each)
+			calls := size/each + 1
+			limit := room/calls - 2*lineTokens
+			if calls > 1 && limit < roomyDigest/2 {
+				limit = roomyDigest
+			}
+			digest, err := s.digest(ctx, group, limit)
+			// What a call taught of the server's counting may have shrunk the room meanwhile.
+			if _, overflow := errors.AsType[*contextview.Overflow](err); overflow && refits < gate.MaxRefits {
+				refits++
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			d.digests = append(d.digests, digest)
+			next, rest = append(next, s.candidates.Items(digest)...), after
+		}
+		items = next
+	}
+	return items, nil
+}
+
+// digest summarises a group, unless an earlier attempt at the task already has.
+func (s pass) digest(ctx context.Context, group []contextview.Item, limit int) (bb.Entry, error) {
+	sum := sha256.Sum256(fmt.Append(nil, s.instruction, limit, group))
+	tag := hex.EncodeToString(sum[:12])
+	for _, e := range s.candidates.Journal {
+		if e.Kind == bb.KindDigest && slices.Contains(e.Tags, tag) {
+			return e, nil
+		}
+	}
+	e, err := s.summarise(ctx, group, limit)
+	if err != nil {
+		return e, err
+	}
+	e.Tags = []string{tag}
+	return s.Note(ctx, e)
+}
+
+// Account tells a receipt which entries reached the view only through a digest.
+func (sm *Summariser) Account(r *bb.Receipt, from *view.Candidates) {
+	d := sm.condensed
+	if d == nil {
+		return
+	}
+	told := map[bb.EntryID]bool{}
+	for i, p := range r.Included {
+		told[p.ID] = true
+		if p.Layer == string(contextview.Task) && d.entry.Text != from.Entries[d.entry.ID].Content() {
+			r.Included[i].Cut, r.Included[i].Reason = true, "woke the task, and was condensed"
+		}
+	}
+	for _, digest := range d.digests {
+		for _, id := range digest.Covers {
+			if !told[id] {
+				told[id] = true
+				r.Omitted = append(r.Omitted, bb.Placement{
+					ID: id, Key: from.Entries[id.String()].Key, Layer: string(contextview.Sources), Reason: "condensed into " + digest.ID.String(),
+				})
+			}
+		}
+		if digest.Data != nil {
+			r.Notes = append(r.Notes, fmt.Sprintf("digest %s was cut without a model", digest.ID))
+		}
+	}
+}

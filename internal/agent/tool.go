@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/agent/gate"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/tools"
+	"github.com/chilpan/chilpan/internal/lib/version"
+)
+
+// maxDescriptionBytes bounds what a server may say of one tool in every request.
+const maxDescriptionBytes = 1024
+
+// A function is one thing that a model may call.
+type function struct {
+	llm.Tool
+	tool  *team.Tool // nil for the board's
+	own   string     // its name where it comes from
+	input *jsonschema.Schema
+}
+
+// servers are an agent's MCP servers, by the name of their tool.
+type servers map[string]*tools.Server
+
+func newServers(t *team.Team) servers {
+	all := servers{}
+	for name, tool := range t.Tools {
+		if m := tool.MCP; m != nil {
+			program := tools.Program{Argv: m.Command, Dir: t.Dir, Pass: tool.Env}
+			all[name] = tools.NewServer(tools.Address{Program: program, URL: m.URL, KeyEnv: m.KeyEnv, Timeout: tool.Timeout, Version: version.String()})
+		}
+	}
+	return all
+}
+
+func (all servers) close() {
+	for _, s := range all {
+		s.Close()
+	}
+}
+
+// functions returns all that the role may call, each under a name of its own.
+func (j *job) functions(ctx context.Context) ([]function, error) {
+	var all []function
+	for _, name := range j.role.Tools {
+		some, err := j.functionsOf(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("tool %s: %w", name, err)
+		}
+		all = append(all, some...)
+	}
+	uses, taken := map[string]int{}, map[string]bool{}
+	for _, f := range all {
+		uses[f.own]++
+	}
+	for i := range all {
+		f, name := &all[i], all[i].own
+		if uses[name] > 1 && f.tool != nil && f.tool.MCP != nil {
+			name = f.tool.Name + "_" + name
+		}
+		f.Name = tools.SafeName(name, taken)
+		taken[f.Name] = true
+
+		var err error
+		if f.input, err = contract.Compile(f.Schema, skipForeignPatterns); err != nil {
+			return nil, gate.Final{Err: fmt.Errorf("tool %s: the input schema of %s is not valid, so leave it out with only: %w", f.tool.Name, f.own, err)}
+		}
+	}
+	return all, nil
+}
+
+func (j *job) functionsOf(ctx context.Context, name string) ([]function, error) {
+	t := j.agent.team.Tools[name]
+	switch {
+	case name == team.BoardTool:
+		return boardFunctions(), nil
+	case t.IsExternal():
+		return []function{newFunction(t, tools.Definition{Name: name, Input: t.Input})}, nil
+	case t.MCP == nil:
+		return []function{newFunction(t, tools.Definition{Name: name, Input: t.Input})}, j.program(t).Find()
+	}
+	defined, err := j.servers[name].Tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		functions []function
+		names     []string
+	)
+	for _, d := range defined {
+		if names = append(names, d.Name); t.Only == nil || slices.Contains(t.Only, d.Name) {
+			functions = append(functions, newFunction(t, d))
+		}
+	}
+	for _, wanted := range t.Only {
+		if !slices.Contains(names, wanted) {
+			return nil, gate.Final{Err: fmt.Errorf("tools.%s.only names %q, but the server has: %s%s", name, wanted, strings.Join(names, ", "), team.DidYouMean(wanted, names))}
+		}
+	}
+	return functions, nil
+}
+
+func newFunction(t *team.Tool, d tools.Definition) function {
+	description := view.Prompt("tool", map[string]string{
+		"Does": contextview.Defuse(view.Clip(d.Description, maxDescriptionBytes)), "UseWhen": t.UseWhen, "NeverWhen": t.NeverWhen,
+	})
+	return function{Tool: llm.Tool{Description: description, Schema: d.Input}, tool: t, own: d.Name}
+}
+
+func (j *job) program(t *team.Tool) tools.Program {
+	return tools.Program{Argv: t.Command, Dir: j.agent.team.Dir, Pass: t.Env, Set: j.variables(), Timeout: t.Timeout}
+}
+
+// ready fails if a function cannot be run now. That fails the attempt and leaves
+// nothing in the journal, so the next one is free to make the call.
+func (j *job) ready(ctx context.Context, f function) error {
+	_, err := j.functionsOf(ctx, f.tool.Name)
+	if err != nil {
+		return fmt.Errorf("tool %s: %w", f.tool.Name, err)
+	}
+	return nil
+}
+
+// invoke runs a command, a Go function, or a tool of a server.
+func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments, key string) (_ string, err error) {
+	ended := observeTool(ctx, f.Name)
+	defer func() { ended(err) }()
+	if f.tool.IsExternal() {
+		ctx, cancel := context.WithTimeout(ctx, f.tool.Timeout)
+		defer cancel()
+		output, err := catchPanic(j.log, func() (string, error) {
+			return j.agent.tools[f.tool.Name](ctx, arguments.JSON(), j.lease.Entry.Scope, key)
+		})
+		if err != nil && ctx.Err() != nil { // it may have done part of its work
+			err = fmt.Errorf("it took over %s, so %w", f.tool.Timeout, tools.ErrUnknownOutcome)
+		}
+		return output, err
+	}
+	if f.tool.MCP != nil {
+		meta := map[string]any{"chilpan/idempotency-key": key, "chilpan/scope": j.lease.Entry.Scope}
+		return j.servers[f.tool.Name].Call(ctx, f.own, arguments.JSON(), meta)
+	}
+	program := j.program(f.tool)
+	program.Set = append(program.Set, "CHILPAN_IDEMPOTENCY_KEY="+key)
+	output, err := program.Run(ctx, append(arguments.JSON(), '\n'))
+	return program.Redact(string(output)), err
+}

@@ -1,0 +1,33 @@
+package agent
+
+import (
+	"testing"
+
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+)
+
+func TestInventedArguments(t *testing.T) {
+	const nested = `{"properties":{"a":{"items":{"anyOf":[{"$ref":"#/$defs/x"},{"type":"null"}]}}},"$defs":{"x":{"properties":{"b":{}}}}}`
+	for _, c := range []struct{ schema, arguments, want string }{
+		{`{"properties":{}}`, `{"a":1}`, `arguments must not have "a"; it takes nothing`},
+		{`{"type":"object"}`, `{"a":1}`, ""},
+		{`{"properties":{},"additionalProperties":true}`, `{"a":1}`, ""},
+		{`{"allOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`, `{"a":1,"b":2}`, ""},
+		{nested, `{"a":[{"b":{"free":1}}]}`, ""},
+		{nested, `{"a":[null,{"c":1}]}`, `arguments.a.1 must not have "c"; it takes "b"`},
+		{`{"properties":{"a":{"pattern":"^(?!x)"}}}`, `{"a":"y"}`, ""},
+	} {
+		input, err := contract.Compile([]byte(c.schema), skipForeignPatterns)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		if _, _, err := resolve(llm.ToolCall{Arguments: c.arguments}, []function{{input: input}}); err != nil {
+			got = err.Error()
+		}
+		if got != c.want {
+			t.Errorf("%s against %s: got %q, want %q", c.arguments, c.schema, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package protocol
+
+import (
+	"context"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/search"
+	"github.com/chilpan/chilpan/internal/lib/wire"
+)
+
+// A Query says what to read for a view. Unlike a [bb.Query], it always finds related
+// entries too, such as the passage after a match.
+type Query struct {
+	Board     string     `json:"board,omitempty"`
+	As        *bb.Reader `json:"as,omitempty"`
+	Text      string     `json:"text"`
+	Guide     string     `json:"guide,omitempty"` // the role's task, whose words count for less than those of Text
+	Kinds     []string   `json:"kinds,omitempty"` // default: all but system entries
+	Limit     int        `json:"limit,omitempty"` // zero means all hits, and below zero means no search
+	NoHistory bool       `json:"no_history,omitempty"`
+
+	// Vector is Model's embedding of Text. It is compared with those of the entries.
+	Model  string    `json:"model,omitempty"`
+	Vector []float32 `json:"vector,omitempty"`
+}
+
+// InputsOnly reads a task's inputs, pinned entries and journal, with no search or history.
+var InputsOnly = Query{Limit: -1, NoHistory: true}
+
+// Material is all that a task's view is derived from, read at one moment.
+// A hit may be in History too; no other entry is in it twice.
+type Material struct {
+	Seq       uint64     `json:"seq"`
+	Playbooks []bb.Entry `json:"playbooks,omitempty"`
+	Pinned    []bb.Entry `json:"pinned,omitempty"`
+	Inputs    []bb.Entry `json:"inputs,omitempty"`  // the run's first entry, the nearest ancestor of each kind, what a gather collected, and guidance
+	History   []bb.Entry `json:"history,omitempty"` // oldest first: earlier runs' first entries and results, then the other ancestors; or episodes in their place
+	Hits      []bb.Hit   `json:"hits,omitempty"`    // best first
+	Journal   []bb.Entry `json:"journal,omitempty"` // the task's own notes, from every attempt
+
+	// Unembedded are some of the entries that the query searched and that its
+	// model has not been asked about.
+	Unembedded []bb.Entry `json:"unembedded,omitempty"`
+}
+
+// Material reads what the leased task may see. The lease decides the boards and
+// the reader of q. With no text, q searches by the entry that woke the task.
+func (c Client) Material(ctx context.Context, f Fence, q Query) (Material, error) {
+	return wire.Ask[Material](ctx, c.link(), wire.Material, wire.With(f, q))
+}
+
+// Retrieve is [Client.Material] for a view that belongs to no task: the pinned
+// entries and the hits. With no reader it sees only what is open to everyone.
+func (c Client) Retrieve(ctx context.Context, q Query) (Material, error) {
+	return wire.Ask[Material](ctx, c.link(), wire.Retrieve, q)
+}
+
+// A TaskSpec describes a task that need not exist, for a preview or a replay.
+type TaskSpec struct {
+	Rules bb.Rules   `json:"rules"` // the boards that the entry's run reads are read too
+	Role  string     `json:"role"`
+	Entry bb.EntryID `json:"entry"`
+	Task  bb.TaskID  `json:"task,omitzero"` // whose journal to read, if any
+	Seq   uint64     `json:"seq,omitempty"` // read the board as it was after this change; zero means now
+}
+
+// MaterialAt is [Client.Material] with no lease. It writes nothing.
+func (c Client) MaterialAt(ctx context.Context, s TaskSpec, q Query) (Material, error) {
+	return wire.Ask[Material](ctx, c.link(), wire.MaterialAt, wire.With(s, q))
+}
+
+// An Embedding is an entry's vector. An empty one says that it cannot have any.
+type Embedding struct {
+	Entry  bb.EntryID `json:"entry"`
+	Vector []float32  `json:"vector"`
+}
+
+// Embed stores the vectors that a model gave to entries. A [Query] that names the
+// model is then ranked by them too.
+func (c Client) Embed(ctx context.Context, model string, embeddings []Embedding) error {
+	return c.do(ctx, wire.Embed, wire.With(model, embeddings))
+}
+
+// Note writes a system entry while a task is still leased, and returns it.
+//
+// An episode stands for the history that it Covers, for every later task. All of
+// that must be current, behind one wall, and in no other episode, or the error is
+// [bb.ErrConflict]. Any other note goes beneath the task's entry, and comes back in
+// the Journal of the task's later attempts.
+func (c Client) Note(ctx context.Context, f Fence, e bb.Entry) (bb.Entry, error) {
+	return wire.Ask[bb.Entry](ctx, c.link(), wire.Note, wire.With(f, e))
+}
+
+// Fetch returns a current entry that is within the leased task's walls. Any other
+// is [bb.ErrNotFound].
+func (c Client) Fetch(ctx context.Context, f Fence, id bb.EntryID) (bb.Entry, error) {
+	return wire.Ask[bb.Entry](ctx, c.link(), wire.Fetch, wire.With(f, id))
+}
+
+// Claim gives the lease the sole right to a named piece of shared work, until it
+// claims another name, or the empty one, or ends. While another lease has the
+// name, the error is [bb.ErrBusy]. Claims only save effort: a new coordinator knows none.
+func (c Client) Claim(ctx context.Context, f Fence, name string) error {
+	return c.do(ctx, wire.Claim, wire.With(f, name))
+}
+
+// SearchDoc is an entry as search reads it.
+func SearchDoc(e bb.Entry) search.Doc {
+	doc := search.Doc{
+		ID: uint64(e.ID), Text: strings.Join(append([]string{e.Content()}, e.Tags...), " "),
+		Title: e.Title, Author: e.Author, Source: e.Source, Line: e.Line, Time: e.Time,
+	}
+	for _, id := range e.Cites {
+		doc.Links = append(doc.Links, uint64(id))
+	}
+	return doc
+}

@@ -1,0 +1,81 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+// What each item adds to a limit that the team file leaves at its default.
+const (
+	tasksPerItem  = 20
+	tokensPerItem = 100_000
+	timePerItem   = 5 * time.Minute
+)
+
+// poster is the role that a run over items adds to its team. Whoever starts the run works it.
+// Its task on the goal is open until the last item is posted, so the run's gathers wait for
+// all the items, even if that process is killed. The task fails if a file cannot be read,
+// which tells the gathers and lets a retry read the file again.
+var poster = bb.Role{Name: "post-items", When: []string{bb.KindGoal}, Writes: bb.KindItem, Attempts: 100}
+
+// RulesForItems are a team's rules for a run over count items. Give its goal the
+// paths of the items as tags, post them beneath it, and then call [EndPosting].
+func RulesForItems(t *team.Team, count int) bb.Rules {
+	rules, set := t.Rules(), t.Declared.Limits
+	l := &rules.Limits
+	l.Tasks = cmp.Or(set.Tasks, l.Tasks+count*tasksPerItem)
+	l.Tokens = cmp.Or(set.Tokens, l.Tokens+count*tokensPerItem)
+	l.Time = cmp.Or(set.Time, l.Time+time.Duration(count)*timePerItem)
+	rules.Roles = append(rules.Roles, poster)
+	return rules
+}
+
+// PostingTask returns the poster's task, or the zero Task if the run is not one over items.
+func PostingTask(ctx context.Context, board *bb.Client, run bb.Run) (bb.Task, error) {
+	for t, err := range board.Tasks(ctx, bb.Filter{Run: run.ID}) {
+		if err != nil || t.Role == poster.Name {
+			return t, err
+		}
+		if t.Entry != run.ID { // those on the goal come first
+			break
+		}
+	}
+	return bb.Task{}, nil
+}
+
+// PathsToPost returns the paths of a run's items, if it has some still to post.
+func PathsToPost(ctx context.Context, board *bb.Client, run bb.Run) ([]string, error) {
+	task, err := PostingTask(ctx, board, run)
+	if err != nil || !task.State.Open() {
+		return nil, err
+	}
+	goal, err := board.Entry(ctx, run.ID)
+	return goal.Tags, err
+}
+
+// EndPosting finishes the poster's task, or fails it if some files could not be read. It takes
+// the lease only now, so that an interruption leaves none to wait out. It has nothing to do
+// if the run stops, or another process gets there first.
+func EndPosting(ctx context.Context, board *bb.Client, task bb.Task, unread []string) error {
+	var outcome protocol.Outcome
+	if len(unread) > 0 {
+		outcome = protocol.Outcome{Error: "could not read " + strings.Join(unread, ", "), Final: true}
+	}
+	self := bb.Agent{ID: "coordinator-run", Team: task.Team, Roles: []string{poster.Name}, Run: task.Run}
+	for {
+		if t, err := board.Task(ctx, task.ID); err != nil || !t.State.Open() {
+			return err
+		}
+		if lease, err := protocol.Of(board).LeaseWithin(ctx, time.Second, self); err != nil {
+			return err
+		} else if lease != nil {
+			return protocol.Of(board).Finish(context.WithoutCancel(ctx), lease.Fence, outcome)
+		}
+	}
+}

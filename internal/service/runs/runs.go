@@ -1,0 +1,117 @@
+// Package runs starts a run, resumes one, works it in this process, and resolves its
+// result. The command line, HTTP, MCP and package roles all call it.
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/timing"
+)
+
+// Start posts the first entry of a run, which by default is a goal. The run's views
+// also draw on the boards in reads.
+func Start(ctx context.Context, board *bb.Client, rules bb.Rules, first bb.Entry, reads ...string) (bb.Run, error) {
+	first.Kind, first.Author = cmp.Or(first.Kind, bb.KindGoal), cmp.Or(first.Author, protocol.DefaultAuthor)
+	rules.Reads = slices.Concat(rules.Reads, reads)
+	return board.Start(ctx, rules, first)
+}
+
+// Resume returns a run so that t can go on with it, unless it is another team's.
+func Resume(ctx context.Context, board *bb.Client, t *team.Team, id bb.EntryID) (bb.Run, error) {
+	run, err := board.Run(ctx, id)
+	if err == nil && run.Team != t.Declared.Team {
+		err = bb.ErrInvalid.With("run %s belongs to team %s, not %s; name its team with --team", run.ID, run.Team, t.Declared.Team)
+	}
+	return run, err
+}
+
+// LocalAgent returns the agent that works a team's runs in this process. It is nil
+// with no slots, or if people and other programs work every role.
+func LocalAgent(t *team.Team, slots int, log *zap.Logger) (*agent.Agent, error) {
+	if slots == 0 || !slices.ContainsFunc(t.Declared.Roles, func(r bb.Role) bool { return r.Person == nil && r.External == nil }) {
+		return nil, nil
+	}
+	return agent.New(t, agent.Options{Slots: slots, Logger: log})
+}
+
+// Work has the agent, if there is one, work a run for as long as await takes. It returns the run
+// that await does, or after an error the one it was given. [bb.Client.Wait] is the usual await.
+func Work(ctx context.Context, board *bb.Client, a *agent.Agent, run bb.Run, await func(context.Context, bb.EntryID) (bb.Run, error)) (bb.Run, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	working, stop := context.WithCancel(ctx)
+	defer stop()
+	if a != nil {
+		group.Go(func() error { return a.Work(working, board, run.ID) })
+	}
+	var latest bb.Run
+	group.Go(func() (err error) {
+		defer stop()
+		latest, err = await(ctx, run.ID)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return run, err
+	}
+	return latest, nil
+}
+
+// WorkToEnd is [Work] that goes on while the run waits for a person, or its coordinator is away.
+func WorkToEnd(ctx context.Context, board *bb.Client, a *agent.Agent, run bb.Run) error {
+	_, err := Work(ctx, board, a, run, func(ctx context.Context, id bb.EntryID) (bb.Run, error) {
+		for {
+			run, err := board.Wait(ctx, id)
+			if err == nil && run.Ended() || err != nil && !errors.Is(err, bb.ErrUnavailable) {
+				return run, err
+			}
+			_ = timing.Sleep(ctx, time.Second) // Wait returns the error
+		}
+	})
+	return err
+}
+
+// A Report is where a run stands, with its result and the sources that this rests on.
+type Report struct {
+	Run     bb.EntryID  `json:"run"`
+	Board   string      `json:"board"`
+	State   bb.RunState `json:"state"`
+	Reason  string      `json:"reason"`
+	Result  *bb.Entry   `json:"result"`
+	Sources []bb.Source `json:"sources"`
+	Usage   bb.Usage    `json:"usage"`
+}
+
+// Resolve reads a run's result, and follows its citations to file and line.
+func Resolve(ctx context.Context, board *bb.Client, run bb.Run) (Report, error) {
+	r := Report{Run: run.ID, Board: run.Board, State: run.State, Reason: run.Reason, Sources: []bb.Source{}, Usage: run.Usage}
+	if run.Result == 0 {
+		return r, nil
+	}
+	result, err := board.Entry(ctx, run.Result)
+	if err == nil {
+		r.Result = &result
+		r.Sources, err = board.Sources(ctx, result.ID)
+	}
+	return r, err
+}
+
+// Describe is a source on one line: its place and title, or else the start of its text.
+func Describe(s bb.Source) string {
+	text := fmt.Sprintf("%s  %.70s", s.Place(), s.Title)
+	if s.Source == "" {
+		text = fmt.Sprintf("%s %s: %.70s", s.Kind, s.ID, strings.Join(strings.Fields(s.Text), " "))
+	}
+	return fmt.Sprintf("[%s] %s", s.Cited, strings.TrimSpace(text))
+}
