@@ -8,15 +8,15 @@ import (
 	"testing"
 )
 
-// A writer makes prose of invented words, as unevenly used as real ones.
-type writer struct {
+// A textGenerator makes prose of invented words, as unevenly used as real ones.
+type textGenerator struct {
 	*rand.Rand
 	ranks *rand.Zipf
 	words []string
 }
 
-func newWriter() *writer {
-	w := &writer{Rand: rand.New(rand.NewPCG(1, 2)), words: make([]string, 100_000)}
+func newTextGenerator() *textGenerator {
+	w := &textGenerator{Rand: rand.New(rand.NewPCG(1, 2)), words: make([]string, 100_000)}
 	w.ranks = rand.NewZipf(w.Rand, 1.15, 10, uint64(len(w.words)-1))
 	for i := range w.words {
 		for range 2 + w.IntN(3) {
@@ -26,7 +26,7 @@ func newWriter() *writer {
 	return w
 }
 
-func (w *writer) prose(n int) string {
+func (w *textGenerator) prose(n int) string {
 	stopWords := strings.Fields("the of and to in is that it for with")
 	words := make([]string, n)
 	for i := range words {
@@ -43,7 +43,7 @@ func (w *writer) prose(n int) string {
 }
 
 // doc returns 80 words, in a source of 50 docs.
-func (w *writer) doc(id uint64) Doc {
+func (w *textGenerator) doc(id uint64) Doc {
 	return Doc{
 		ID: id, Text: w.prose(80), Title: w.prose(3), Author: fmt.Sprint("role", id%8),
 		Source: fmt.Sprint("file", id/50), Links: []uint64{w.Uint64N(id + 1)},
@@ -51,7 +51,7 @@ func (w *writer) doc(id uint64) Doc {
 }
 
 // board spreads 100,000 docs over n indexes, and says how many MB they take.
-func (w *writer) board(n int) ([]*Index, float64) {
+func (w *textGenerator) board(n int) ([]*Index, float64) {
 	const docs = 100_000
 	before := liveHeap()
 	indexes := make([]*Index, n)
@@ -74,7 +74,7 @@ func liveHeap() float64 {
 func BenchmarkSearch(b *testing.B) {
 	for _, n := range []int{1, 2000} {
 		b.Run(fmt.Sprint("indexes=", n), func(b *testing.B) {
-			w := newWriter()
+			w := newTextGenerator()
 			indexes, megabytes := w.board(n)
 			run := func(name string, query func() Query) {
 				b.Run(name, func(b *testing.B) {
@@ -111,7 +111,7 @@ func BenchmarkSearch(b *testing.B) {
 }
 
 func BenchmarkAdd(b *testing.B) {
-	w, x := newWriter(), New()
+	w, x := newTextGenerator(), New()
 	docs := make([]Doc, 10_000)
 	for i := range docs {
 		docs[i] = w.doc(uint64(i))

@@ -8,117 +8,115 @@ import (
 )
 
 const (
-	// fragmentWeight is the worth of part of a word beside a whole one.
+	// fragmentWeight is the weight of part of a word; a whole one has 1.
 	fragmentWeight = 0.5
 	// pieceWeight is lower, because a long word has many pieces.
 	pieceWeight = 0.25
-	// mostClues bounds the work for a long query, which keeps its weightiest.
-	mostClues = 128
+	// maxQueryTerms bounds the work for a long query. The heaviest are kept.
+	maxQueryTerms = 128
 )
 
-// A clue is a term that a query looks for.
-type clue struct {
+type queryTerm struct {
 	term   term
 	weight float64
 	votes  votes
-	*holders
+	*postingList
 }
 
-// votes measure how sure it is that a doc has to do with the query at all,
-// apart from how well it scores.
+// votes decide whether a doc matches at all, whatever its score. Each query term
+// in the doc adds its votes, and the doc matches once they reach match.
 type votes uint8
 
-// match is the votes that a doc needs.
 const match votes = 2
 
-// mentions are the terms of a text, each at the highest class it occurs in.
-type mentions map[term]mention
+// termCounts are the terms of a text, each at the highest class it occurs in.
+type termCounts map[term]termCount
 
-type mention struct {
-	class  class
-	tongue tongue
-	times  int
+type termCount struct {
+	class class
+	lang  language
+	times int
 }
 
-func mentionsIn(text string) mentions {
-	ms, isEnglish := mentions{}, tongueOf(text) == english
+func countTerms(text string) termCounts {
+	ms, isEnglish := termCounts{}, languageOf(text) == english
 	tokenize(text, func(t token) {
-		if t.class == stop || t.tongue != english || isEnglish {
+		if t.class == stop || t.lang != english || isEnglish {
 			m := ms[t.term]
-			ms[t.term] = mention{max(m.class, t.class), t.tongue, m.times + 1}
+			ms[t.term] = termCount{max(m.class, t.class), t.lang, m.times + 1}
 		}
 	})
 	return ms
 }
 
-// count returns how many different tokens of a class there are, leaving out
-// the second reading of each word as European.
-func (ms mentions) count(c class) int {
+// distinct returns the number of terms of a class. It skips European stems, which
+// would count each word twice.
+func (ms termCounts) distinct(c class) int {
 	n := 0
 	for _, m := range ms {
-		if m.class == c && m.tongue != european {
+		if m.class == c && m.lang != european {
 			n++
 		}
 	}
 	return n
 }
 
-// cluesOf returns what a query looks for, not yet weighed by rarity.
-func cluesOf(q Query, text mentions, dates []term) map[term]clue {
-	clues := textClues(text)
-	for t, guide := range guideClues(q.Guide, text.count(word)) {
+// queryTerms returns what a query looks for, not yet weighted by IDF.
+func queryTerms(q Query, text termCounts, dates []term) map[term]queryTerm {
+	terms := textTerms(text)
+	for t, task := range taskTerms(q.Guide, text.distinct(word)) {
 		if q.Literal {
-			guide.votes = 0
+			task.votes = 0
 		}
-		clues[t] = clue{weight: clues[t].weight + guide.weight, votes: max(clues[t].votes, guide.votes)}
+		terms[t] = queryTerm{weight: terms[t].weight + task.weight, votes: max(terms[t].votes, task.votes)}
 	}
 	for _, t := range dates {
-		clues[t] = clue{weight: 1}
+		terms[t] = queryTerm{weight: 1}
 	}
-	return clues
+	return terms
 }
 
-// textClues lets a text with no sure word make do with what it has: its one
-// n-gram, or else its stop words.
-func textClues(text mentions) map[term]clue {
-	words, grams := text.count(word), text.count(gram)
-	clues := make(map[term]clue, len(text))
+// textTerms weights the terms of Query.Text. A text with no whole word may match
+// by its only n-gram or, with none, by its stop words.
+func textTerms(text termCounts) map[term]queryTerm {
+	words, grams := text.distinct(word), text.distinct(gram)
+	terms := make(map[term]queryTerm, len(text))
 	for t, m := range text {
-		c := clue{weight: 1 + math.Log(float64(m.times))/2}
+		q := queryTerm{weight: 1 + math.Log(float64(m.times))/2}
 		switch m.class {
 		case word:
-			c.votes = match
+			q.votes = match
 		case gram:
-			c.votes = match / 2
+			q.votes = match / 2
 			if words == 0 && grams == 1 {
-				c.votes = match
+				q.votes = match
 			}
 		case piece:
-			c.weight, c.votes = c.weight*pieceWeight, match/2
+			q.weight, q.votes = q.weight*pieceWeight, match/2
 		case fragment:
-			c.weight *= fragmentWeight
+			q.weight *= fragmentWeight
 		case stop:
 			if words+grams > 0 {
 				continue
 			}
-			c.votes = match
+			q.votes = match
 		}
-		clues[t] = c
+		terms[t] = q
 	}
-	return clues
+	return terms
 }
 
-// weigh returns the clues that some doc holds, weightiest first. Scores are
-// always summed in this order, so they do not depend on that of any map.
-func (c *corpus) weigh(clues map[term]clue) []clue {
-	var held []clue
-	for t, h := range c.lookup(slices.Collect(maps.Keys(clues))) {
-		if h.count > 0 {
-			held = append(held, clue{t, clues[t].weight * c.rarity(h.count), clues[t].votes, h})
+// resolve returns the terms that occur in the corpus, weighted by IDF, heaviest
+// first. Scores are summed in this order, so map order cannot affect rounding.
+func (c *corpus) resolve(terms map[term]queryTerm) []queryTerm {
+	var found []queryTerm
+	for t, list := range c.lookup(slices.Collect(maps.Keys(terms))) {
+		if list.docs > 0 {
+			found = append(found, queryTerm{t, terms[t].weight * c.idf(list.docs), terms[t].votes, list})
 		}
 	}
-	slices.SortFunc(held, func(a, b clue) int {
+	slices.SortFunc(found, func(a, b queryTerm) int {
 		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.term, b.term))
 	})
-	return held
+	return found
 }

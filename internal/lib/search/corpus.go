@@ -2,40 +2,40 @@ package search
 
 import "math"
 
-// A corpus is the indexes of one search seen as one. Every statistic and every
-// hop goes through it, so none can reach behind another wall.
+// A corpus joins the indexes of one search. All statistics and lookups go through
+// it, so docs that the reader may not see cannot affect the result.
 type corpus struct {
-	parts      []part
-	slots      int // of all parts, dead ones included
+	segs       []segment
+	slots      int // of all segments, dead ones included
 	docs       int
 	meanLength float64
 }
 
-// A part is an index whose slots are numbered from first within the corpus.
-type part struct {
+// A segment is an index whose slots are numbered from base within the corpus.
+type segment struct {
 	*Index
-	first int
+	base int
 }
 
 // A ref points at one doc of a corpus.
 type ref struct {
-	part *part
+	seg  *segment
 	slot uint32
 }
 
-func (d ref) record() *record { return &d.part.records[d.slot] }
+func (d ref) record() *record { return &d.seg.records[d.slot] }
 
-func (d ref) size() size { return d.part.sizes[d.slot] }
+func (d ref) stats() docStats { return d.seg.stats[d.slot] }
 
-// number is the doc's place in arrays that span the corpus.
-func (d ref) number() int { return d.part.first + int(d.slot) }
+// offset is the doc's position in arrays that span the corpus.
+func (d ref) offset() int { return d.seg.base + int(d.slot) }
 
 func newCorpus(indexes []*Index) *corpus {
-	c := &corpus{parts: make([]part, 0, len(indexes))}
+	c := &corpus{segs: make([]segment, 0, len(indexes))}
 	length := 0
 	for _, x := range indexes {
 		if len(x.slots) > 0 {
-			c.parts = append(c.parts, part{x, c.slots})
+			c.segs = append(c.segs, segment{x, c.slots})
 			c.slots += len(x.records)
 			c.docs += len(x.slots)
 			length += x.totalLength
@@ -51,8 +51,8 @@ func (c *corpus) find(ids []uint64) map[uint64]ref {
 	for _, id := range ids {
 		wanted[id] = id
 	}
-	for i := range c.parts {
-		join(wanted, c.parts[i].slots, func(id uint64, slot uint32) { found[id] = ref{&c.parts[i], slot} })
+	for i := range c.segs {
+		join(wanted, c.segs[i].slots, func(id uint64, slot uint32) { found[id] = ref{&c.segs[i], slot} })
 	}
 	return found
 }
@@ -75,11 +75,11 @@ func join[K comparable, A, B any](as map[K]A, bs map[K]B, visit func(A, B)) {
 	}
 }
 
-// unseenDocs are imagined beside the real ones, because a word that all of five
-// docs hold is more likely their subject than a stop word.
-const unseenDocs = 10
+// idfPadding is added to the number of docs, because a word in all of five docs
+// is more likely their subject than a stop word.
+const idfPadding = 10
 
-// rarity is the inverse document frequency of a term that n docs hold.
-func (c *corpus) rarity(n int) float64 {
-	return math.Log(float64(c.docs+unseenDocs) / (float64(n) + 0.5))
+// idf is the inverse document frequency of a term found in n docs.
+func (c *corpus) idf(n int) float64 {
+	return math.Log(float64(c.docs+idfPadding) / (float64(n) + 0.5))
 }

@@ -22,7 +22,7 @@ func dateTerms(t time.Time) []term {
 
 // dateTerm takes zero for a part that is not given.
 func dateTerm(year int, month time.Month, day int) term {
-	return dateSpace.term(strconv.Itoa(year*10000 + int(month)*100 + day))
+	return dateField.term(strconv.Itoa(year*10000 + int(month)*100 + day))
 }
 
 var (
@@ -35,13 +35,13 @@ var (
 		`(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(\d{4}))?`)
 )
 
-// datedLength is how many bytes of a query are read for dates. Those deep in a
+// dateScanBytes is how many bytes of a query are read for dates. Those deep in a
 // long text are not what it asks about.
-const datedLength = 1000
+const dateScanBytes = 1000
 
 // datesIn returns the terms of the days and months that text names.
 func datesIn(text string) []term {
-	text = norm.NFKC.String(text[:min(len(text), datedLength)])
+	text = norm.NFKC.String(text[:min(len(text), dateScanBytes)])
 	var terms []term
 	add := func(year string, month time.Month, day string) {
 		terms = append(terms, dateTerm(number(year), month, number(day)), dateTerm(number(year), month, 0))
@@ -51,7 +51,7 @@ func datesIn(text string) []term {
 	}
 	lower := strings.ToLower(text)
 	if !slices.ContainsFunc(months, func(month string) bool { return strings.Contains(lower, month) }) {
-		return terms // the pattern is far slower to say so
+		return terms // skip the slow pattern
 	}
 	for _, m := range writtenDate.FindAllStringSubmatch(text, -1) {
 		// Alone, "may" and "march" are seldom months.

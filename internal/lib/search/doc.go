@@ -14,19 +14,19 @@ type Doc struct {
 	Links                       []uint64 // docs that this one cites or corrects
 }
 
-// A Card is all that an index keeps of a doc. Making it is most of the work of
-// indexing and needs no index, so many can be made at once.
+// A Card is a tokenized doc, ready for [Index.File]. Making it is most of the
+// work of indexing and needs no index, so many can be made in parallel.
 type Card struct {
 	record
-	size  size
+	stats docStats
 	terms []term // one for each occurrence
 }
 
-// Card reads the doc.
+// Card tokenizes the doc.
 func (d Doc) Card() Card {
-	tongue := tongueOf(d.Text)
+	lang := languageOf(d.Text)
 	c := Card{
-		record: record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: sureNames(d.Text, tongue)},
+		record: record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: clearNames(d.Text, lang)},
 		terms:  slices.Concat(authorTerms(d.Author), dateTerms(d.Time), titleTerms(d.Title), linkTerms(d.Links)),
 	}
 	c.terms = slices.Grow(c.terms, len(d.Text)/2)
@@ -36,15 +36,15 @@ func (d Doc) Card() Card {
 			switch {
 			case t.class == stop:
 				c.terms = append(c.terms, t.term)
-			case t.tongue == anyTongue || t.tongue == tongue:
+			case t.lang == anyLanguage || t.lang == lang:
 				c.terms = append(c.terms, t.term)
 				length++
 			}
 		})
 	}
 	if d.Source != "" {
-		c.source = sourceSpace.term(d.Source)
+		c.source = sourceField.term(d.Source)
 	}
-	c.size = size{uint32(length), substanceOf(d.Text, length)}
+	c.stats = docStats{uint32(length), priorOf(d.Text, length)}
 	return c
 }

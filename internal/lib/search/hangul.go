@@ -8,22 +8,22 @@ func tokenizeHangul(run string, emit func(token)) {
 	stem, sure := stemLength(text)
 	_, isSuffix := suffixes[run] // as after a Latin word: API를
 	if isSuffix || hangulStopWords[run] || sure && hangulStopWords[text.slice(0, stem)] {
-		emit(token{term: stopSpace.term(run), class: stop})
+		emit(token{term: stopField.term(run), class: stop})
 		return
 	}
 	if stem == 1 {
-		head := token{term: wordSpace.term(text.slice(0, 1)), class: gram}
+		head := token{term: wordField.term(text.slice(0, 1)), class: gram}
 		if sure {
 			head.class = word
 		}
 		emit(head)
 	}
 	for i := range text.len() {
-		emit(token{term: fragmentSpace.term(text.slice(i, i+1)), class: fragment})
+		emit(token{term: fragmentField.term(text.slice(i, i+1)), class: fragment})
 		if i+2 > text.len() {
 			break
 		}
-		pair := token{term: wordSpace.term(text.slice(i, i+2)), class: gram}
+		pair := token{term: wordField.term(text.slice(i, i+2)), class: gram}
 		switch {
 		case i == 0 || i == 2 && stem == 4:
 			pair.class = word
@@ -37,9 +37,9 @@ func tokenizeHangul(run string, emit func(token)) {
 // stemLength returns how many syllables precede the longest suffix, and whether
 // that is surely a suffix.
 func stemLength(text characters) (n int, sure bool) {
-	for n = max(text.len()-longestSuffix, 1); n < text.len(); n++ {
+	for n = max(text.len()-maxSuffix, 1); n < text.len(); n++ {
 		if s := suffixes[text.slice(n, text.len())]; s.after&soundOf(text.slice(n-1, n)) != 0 {
-			return n, !s.doubtful
+			return n, !s.ambiguous
 		}
 	}
 	return text.len(), true
@@ -64,11 +64,11 @@ func soundOf(syllable string) sound {
 
 // A suffix is a particle or a verb ending.
 type suffix struct {
-	after    sound
-	doubtful bool // ends many nouns as well: 회의, 속도
+	after     sound
+	ambiguous bool // ends many nouns as well: 회의, 속도
 }
 
-const longestSuffix = 4
+const maxSuffix = 4
 
 var suffixes = func() map[string]suffix {
 	forms := map[string]suffix{}
@@ -78,7 +78,7 @@ var suffixes = func() map[string]suffix {
 		{after: vowel | consonant}: `는 에 에서 에는 에도 에서는 에게 부터 까지 보다 처럼 들은 들을 들이
 			이다 입니다 입니까 인가 인가요 나요 어요 는가 었다 았다 니다 습니다 습니까 었습니다 았습니다
 			하는 하고 하다 한다 했다 하였다 합니다 했습니다 했나요 하세요 해요 되는 된다 되었다 됩니다`,
-		{after: vowel | consonant, doubtful: true}: `의 도 로 만 다`,
+		{after: vowel | consonant, ambiguous: true}: `의 도 로 만 다`,
 	} {
 		for form := range setOf(list) {
 			forms[form] = s

@@ -5,78 +5,78 @@ import (
 	"slices"
 )
 
-// holders are the docs that hold one term.
-type holders struct {
-	lists []partList // in the order of the parts
-	count int
+// A postingList is the docs of a corpus that contain one term.
+type postingList struct {
+	spans []span // in segment order
+	docs  int
 }
 
-type partList struct {
-	part     *part
+type span struct {
+	seg      *segment
 	postings []posting
 }
 
-// lookup finds the holders of many terms in one pass over the parts.
-func (c *corpus) lookup(terms []term) map[term]*holders {
-	found, all := make(map[term]*holders, len(terms)), make([]holders, len(terms))
+// lookup finds the postings of many terms in one pass over the segments.
+func (c *corpus) lookup(terms []term) map[term]*postingList {
+	found, all := make(map[term]*postingList, len(terms)), make([]postingList, len(terms))
 	for i, t := range terms {
 		found[t] = &all[i]
 	}
-	for i := range c.parts {
-		p := &c.parts[i]
-		join(found, p.terms.places, func(h *holders, at place) {
-			list := p.terms.at(at)
-			h.lists = append(h.lists, partList{p, list})
-			h.count += p.live(list)
+	for i := range c.segs {
+		p := &c.segs[i]
+		join(found, p.terms.locations, func(list *postingList, at location) {
+			postings := p.terms.at(at)
+			list.spans = append(list.spans, span{p, postings})
+			list.docs += p.live(postings)
 		})
 	}
 	return found
 }
 
 // live counts the postings whose docs have not been removed.
-func (p *part) live(list []posting) int {
+func (p *segment) live(postings []posting) int {
 	if p.dead == 0 {
-		return len(list)
+		return len(postings)
 	}
 	n := 0
-	for _, posting := range list {
-		if p.sizes[posting.slot()].live() {
+	for _, posting := range postings {
+		if p.stats[posting.slot()].live() {
 			n++
 		}
 	}
 	return n
 }
 
-// all yields each live holder and how often it holds the term.
-func (h *holders) all(yield func(ref, uint32) bool) {
-	for _, list := range h.lists {
-		for _, p := range list.postings {
-			if list.part.sizes[p.slot()].live() && !yield(ref{list.part, p.slot()}, p.count()) {
+// all yields each live doc and its count of the term.
+func (list *postingList) all(yield func(ref, uint32) bool) {
+	for _, s := range list.spans {
+		for _, p := range s.postings {
+			if s.seg.stats[p.slot()].live() && !yield(ref{s.seg, p.slot()}, p.count()) {
 				return
 			}
 		}
 	}
 }
 
-func (h *holders) refs() []ref {
-	refs := make([]ref, 0, h.count)
-	for d := range h.all {
+func (list *postingList) refs() []ref {
+	refs := make([]ref, 0, list.docs)
+	for d := range list.all {
 		refs = append(refs, d)
 	}
 	return refs
 }
 
-// countIn returns how often d holds the term.
-func (h *holders) countIn(d ref) uint32 {
-	i, ok := slices.BinarySearchFunc(h.lists, d.part.first, func(list partList, first int) int {
-		return cmp.Compare(list.part.first, first)
+// countIn returns how often the term occurs in d.
+func (list *postingList) countIn(d ref) uint32 {
+	i, ok := slices.BinarySearchFunc(list.spans, d.seg.base, func(s span, base int) int {
+		return cmp.Compare(s.seg.base, base)
 	})
 	if !ok {
 		return 0
 	}
-	list := h.lists[i].postings
-	if at, _ := slices.BinarySearch(list, newPosting(d.slot, 0)); at < len(list) && list[at].slot() == d.slot {
-		return list[at].count()
+	s := list.spans[i].postings
+	if at, _ := slices.BinarySearch(s, newPosting(d.slot, 0)); at < len(s) && s[at].slot() == d.slot {
+		return s[at].count()
 	}
 	return 0
 }

@@ -2,92 +2,87 @@ package search
 
 import "math"
 
-// A question often needs a doc that shares few of its words: "who married the
-// director of Jump for Glory" needs the page on Raoul Walsh. The best match
-// names him, so a hop follows names out of the leading docs.
-
 const (
-	// hopLeads is how many of the best docs are hopped from.
-	hopLeads = 3
-	// titleShare and nameShare are what a perfect tie gains, as shares of the best score.
+	// nameLeads is how many top docs, the leads, have their names followed.
+	nameLeads = 3
+	// titleShare and nameShare are the base gains, as shares of the best score.
 	titleShare = 0.55
 	nameShare  = 0.5
-	// restShare is the extra worth of the query's words that the lead lacks.
-	restShare = 0.7
-	// A name is rare while at most rareShare of the docs hold it, and never
-	// when more than rareCount do.
+	// newTermShare is the bonus on query terms that a doc has and the lead lacks.
+	newTermShare = 0.7
+	// A name is rare if it is in at most rareShare of the docs, and at most maxRare.
 	rareShare = 0.05
-	rareCount = 100
+	maxRare   = 100
 )
 
-// hop lifts the docs whose titles the leaders name, and those that share a rare
-// name with them.
-func (r *ranking) hop() {
-	leads, best := r.leaders(hopLeads), r.bestScore()
+// boostNamed boosts docs whose title a lead names, or that share a rare name with
+// one. "Who married the director of Jump for Glory" needs the page on Raoul
+// Walsh, which shares few of its words, but the best match names him.
+func (r *ranking) boostNamed() {
+	leads, best := r.top(nameLeads), r.bestScore()
 	byTitle, byName := gains{}, gains{}
 	for _, lead := range leads {
-		near := lead.score / leads[0].score
-		trust := near * near * near
-		offer := func(g gains, ties gains, share float64) {
-			for d, tie := range ties {
-				// A doc that matches the same words as the lead is a rival
-				// answer to the first step, and no answer to the second.
-				same, rest := r.compare(d, lead.ref)
-				g.offer(d, trust*tie*(share*best+restShare*rest)*(1-same/best))
+		ratio := lead.score / leads[0].score
+		weight := ratio * ratio * ratio
+		add := func(g gains, related gains, share float64) {
+			for d, strength := range related {
+				// A doc that matches the same words as the lead answers the same
+				// part of the question, so it gains less.
+				same, rest := r.splitScore(d, lead.ref)
+				g.raise(d, weight*strength*(share*best+newTermShare*rest)*(1-same/best))
 			}
 		}
-		offer(byTitle, r.titledBy(lead.ref), titleShare)
-		offer(byName, r.sharingNames(lead.ref), nameShare)
+		add(byTitle, r.titledBy(lead.ref), titleShare)
+		add(byName, r.sharingNames(lead.ref), nameShare)
 	}
-	r.lift("title", byTitle)
-	r.lift("name", byName)
+	r.boost("title", byTitle)
+	r.boost("name", byName)
 }
 
-// titledBy returns the docs whose titles lead names. The fewer bear a title,
-// the closer the tie.
+// titledBy returns the docs whose titles lead names. The fewer docs share a
+// title, the stronger the relation.
 func (r *ranking) titledBy(lead ref) gains {
-	ties := gains{}
-	for _, h := range r.lookup(titlesAmong(lead.record().names)) {
-		if h.count > rareCount || h.countIn(lead) > 0 {
+	related := gains{}
+	for _, list := range r.lookup(titlesAmong(lead.record().names)) {
+		if list.docs > maxRare || list.countIn(lead) > 0 {
 			continue
 		}
-		for d := range h.all {
-			ties.offer(d, 1/math.Sqrt(float64(h.count)))
+		for d := range list.all {
+			related.raise(d, 1/math.Sqrt(float64(list.docs)))
 		}
 	}
-	return ties
+	return related
 }
 
-// sharingNames returns the docs that hold a rare name which lead has and the
-// query lacks. The rarer the name, the closer the tie.
+// sharingNames returns the docs with a rare name that lead has and the query
+// lacks. The rarer the name, the stronger the relation.
 func (r *ranking) sharingNames(lead ref) gains {
-	ties := gains{}
-	rare := min(2+int(rareShare*float64(r.docs)), rareCount)
-	for name, h := range r.lookup(lead.record().names) {
-		if _, asked := r.mentions[name]; asked || h.count > rare {
+	related := gains{}
+	rare := min(2+int(rareShare*float64(r.docs)), maxRare)
+	for name, list := range r.lookup(lead.record().names) {
+		if _, asked := r.text[name]; asked || list.docs > rare {
 			continue
 		}
-		tie := r.rarity(h.count) / r.rarity(2)
-		for d := range h.all {
+		strength := r.idf(list.docs) / r.idf(2)
+		for d := range list.all {
 			if d != lead {
-				ties.offer(d, tie)
+				related.raise(d, strength)
 			}
 		}
 	}
-	return ties
+	return related
 }
 
-// compare splits what d earns from the query's words into those that lead also
-// holds and the rest.
-func (r *ranking) compare(d, lead ref) (same, rest float64) {
-	for i := range r.clues {
-		c := &r.clues[i]
-		switch density := r.words.densityOf(i, d); {
-		case density == 0:
-		case r.words.densityOf(i, lead) > 0:
-			same += c.earns(density)
+// splitScore splits d's BM25 score between terms that lead also has and the rest.
+func (r *ranking) splitScore(d, lead ref) (same, rest float64) {
+	for i := range r.terms {
+		q := &r.terms[i]
+		switch tf := r.words.tfOf(i, d); {
+		case tf == 0:
+		case r.words.tfOf(i, lead) > 0:
+			same += q.score(tf)
 		default:
-			rest += c.earns(density)
+			rest += q.score(tf)
 		}
 	}
 	return same, rest

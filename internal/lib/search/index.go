@@ -5,20 +5,20 @@ import (
 	"slices"
 )
 
-// An Index holds the docs behind one wall. It keeps none of their text. The
-// caller locks: many searches at once, or one change.
+// An Index is an inverted index. It keeps no text. The caller must lock it: many
+// searches at once, or one change.
 type Index struct {
 	// A doc lives in a slot. Slots are handed out in order and reused only by
 	// compact, so postings stay sorted by appending.
 	records []record
-	sizes   []size
+	stats   []docStats
 	slots   map[uint64]uint32
 
 	terms   dictionary
 	sources map[term][]uint32 // the live slots of each source, in reading order
 
-	totalLength int // of the live docs
-	held, dead  int // postings in all, and those of removed docs
+	totalLength    int // of the live docs
+	postings, dead int // postings in all, and those of removed docs
 }
 
 // A record is what the signals need of a doc.
@@ -26,20 +26,20 @@ type record struct {
 	id       uint64
 	line     int
 	source   term // 0 for none
-	postings int  // its share of Index.held, at least 1 so that empty docs are swept too
+	postings int  // at least 1, so that removing empty docs also triggers compact
 	links    []uint64
 	names    []term // in order of mention
 	vector   *vector
 }
 
-// A size is what scoring reads for every posting, kept apart from the record so
-// that many share a cache line. That of a removed doc is zero.
-type size struct {
-	length    uint32 // in tokens, at least 1
-	substance float32
+// docStats is what scoring reads for every posting. It is apart from the record
+// so that many fit in a cache line, and is zero for a removed doc.
+type docStats struct {
+	length uint32 // in tokens, at least 1
+	prior  float32
 }
 
-func (s size) live() bool { return s.length != 0 }
+func (s docStats) live() bool { return s.length != 0 }
 
 // New returns an empty index, which costs one small allocation.
 func New() *Index { return &Index{} }
@@ -47,7 +47,7 @@ func New() *Index { return &Index{} }
 // Add makes d findable, in place of any doc with the same ID.
 func (x *Index) Add(d Doc) { x.File(d.Card()) }
 
-// File is [Index.Add] for a doc that has been read already.
+// File is [Index.Add] for a doc that is already tokenized.
 func (x *Index) File(c Card) {
 	x.Remove(c.id)
 	if x.slots == nil {
@@ -63,10 +63,10 @@ func (x *Index) File(c Card) {
 		x.sources[r.source] = slices.Insert(x.sources[r.source], x.position(&r), slot)
 	}
 	x.records = append(x.records, r)
-	x.sizes = append(x.sizes, c.size)
+	x.stats = append(x.stats, c.stats)
 	x.slots[r.id] = slot
-	x.totalLength += int(c.size.length)
-	x.held += r.postings
+	x.totalLength += int(c.stats.length)
+	x.postings += r.postings
 }
 
 // Remove forgets a doc. An unknown id is ignored.
@@ -81,10 +81,10 @@ func (x *Index) Remove(id uint64) {
 		x.sources[r.source] = slices.Delete(x.sources[r.source], at, at+1)
 	}
 	delete(x.slots, id)
-	x.totalLength -= int(x.sizes[slot].length)
+	x.totalLength -= int(x.stats[slot].length)
 	x.dead += r.postings
-	x.records[slot], x.sizes[slot] = record{}, size{}
-	if x.dead*4 > x.held {
+	x.records[slot], x.stats[slot] = record{}, docStats{}
+	if x.dead*4 > x.postings {
 		x.compact()
 	}
 }
@@ -95,22 +95,22 @@ func (x *Index) compact() {
 	old := *x
 	*x = Index{
 		slots: map[uint64]uint32{}, sources: map[term][]uint32{},
-		totalLength: old.totalLength, held: old.held - old.dead,
+		totalLength: old.totalLength, postings: old.postings - old.dead,
 	}
 	moved := make([]uint32, len(old.records))
 	for slot, r := range old.records {
-		if old.sizes[slot].live() {
+		if old.stats[slot].live() {
 			moved[slot] = uint32(len(x.records))
 			x.slots[r.id] = moved[slot]
 			x.records = append(x.records, r)
-			x.sizes = append(x.sizes, old.sizes[slot])
+			x.stats = append(x.stats, old.stats[slot])
 		}
 	}
 	var kept []posting
-	for t, at := range old.terms.places {
+	for t, at := range old.terms.locations {
 		kept = kept[:0]
 		for _, p := range old.terms.at(at) {
-			if old.sizes[p.slot()].live() {
+			if old.stats[p.slot()].live() {
 				kept = append(kept, newPosting(moved[p.slot()], p.count()))
 			}
 		}

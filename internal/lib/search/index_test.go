@@ -11,11 +11,11 @@ import (
 	"time"
 )
 
-// A world makes random docs and queries from few enough words that scores tie
+// A generator makes random docs and queries from few enough words that scores tie
 // and every signal fires.
-type world struct{ *rand.Rand }
+type generator struct{ *rand.Rand }
 
-func (w world) words(n int) string {
+func (w generator) words(n int) string {
 	vocabulary := strings.Fields(`the of der und ferry ferries harbour ticket storm captain Orlov Varga Verträge
 		parseConfig max_retry 작업을 작업은 돈이 预算是 สินค้า ana ben 2023-05-08 ? .`)
 	words := make([]string, w.IntN(n+1))
@@ -27,7 +27,7 @@ func (w world) words(n int) string {
 	return strings.Join(words, " ")
 }
 
-func (w world) doc(id uint64) Doc {
+func (w generator) doc(id uint64) Doc {
 	return Doc{
 		ID: id, Text: w.words(12), Title: w.words(2), Author: w.words(1),
 		Source: strings.Repeat("x", w.IntN(9)), Line: w.IntN(3),
@@ -36,13 +36,13 @@ func (w world) doc(id uint64) Doc {
 	}
 }
 
-func (w world) ids() []uint64 { return []uint64{w.Uint64N(500), w.Uint64N(500)}[:w.IntN(3)] }
+func (w generator) ids() []uint64 { return []uint64{w.Uint64N(500), w.Uint64N(500)}[:w.IntN(3)] }
 
-func (w world) vector() []float32 {
+func (w generator) vector() []float32 {
 	return []float32{float32(w.IntN(9)), float32(w.IntN(9) - 4), w.Float32()}[:w.IntN(4)]
 }
 
-func (w world) query() Query {
+func (w generator) query() Query {
 	return Query{Text: w.words(6), Guide: w.words(2), Vector: w.vector(), Seeds: w.ids(), Literal: w.IntN(5) == 0}
 }
 
@@ -50,7 +50,7 @@ func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
 	signals := map[string]bool{}
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			w := world{rand.New(rand.NewPCG(seed, 0))}
+			w := generator{rand.New(rand.NewPCG(seed, 0))}
 			docs, vectors := make([]Doc, 1+w.IntN(500)), map[uint64][]float32{}
 			tidy := New()
 			for i := range docs {
@@ -77,8 +77,8 @@ func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
 				q := w.query()
 				want := Search([]*Index{tidy}, q)
 				checkHits(t, q, want)
-				for _, h := range want {
-					signals[h.Signal] = true
+				for _, list := range want {
+					signals[list.Signal] = true
 				}
 				w.Shuffle(len(churned), func(i, j int) { churned[i], churned[j] = churned[j], churned[i] })
 				if got := Search(churned, q); !slices.Equal(got, want) {
@@ -101,14 +101,14 @@ func checkHits(t *testing.T, q Query, hits []Hit) {
 	if !slices.IsSortedFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.ID, a.ID)) }) {
 		t.Fatalf("%+v: out of order: %v", q, hits)
 	}
-	for _, h := range hits {
-		if !(0 < h.Score && h.Score <= 1) || h.Signal == "" || slices.Contains(q.Seeds, h.ID) {
-			t.Fatalf("%+v: bad hit %+v", q, h)
+	for _, list := range hits {
+		if !(0 < list.Score && list.Score <= 1) || list.Signal == "" || slices.Contains(q.Seeds, list.ID) {
+			t.Fatalf("%+v: bad hit %+v", q, list)
 		}
 	}
 }
 
-func TestRemovedDocsAreSweptAway(t *testing.T) {
+func TestRemovedDocsAreCompacted(t *testing.T) {
 	x := texts("a doc that stays")
 	for id := uint64(2); id < 5000; id++ {
 		unique := fmt.Sprint("word", id)
@@ -117,14 +117,14 @@ func TestRemovedDocsAreSweptAway(t *testing.T) {
 		x.Add(Doc{ID: id})
 		x.Remove(id)
 	}
-	if held := len(x.records) + len(x.terms.places) + len(x.terms.singles) + len(x.terms.lists) + len(x.sources); held > 50 {
+	if held := len(x.records) + len(x.terms.locations) + len(x.terms.singles) + len(x.terms.lists) + len(x.sources); held > 50 {
 		t.Errorf("an index of one doc holds %d records, terms and sources", held)
 	}
 	expect(t, "1:words", Query{Text: "stays"}, x)
 }
 
 func TestSearchesRunTogether(t *testing.T) {
-	w, x := world{rand.New(rand.NewPCG(1, 0))}, New()
+	w, x := generator{rand.New(rand.NewPCG(1, 0))}, New()
 	for id := range uint64(300) {
 		x.Add(w.doc(id))
 	}

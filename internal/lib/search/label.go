@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// What a doc's score is multiplied by when the query names one of its labels.
+// What a doc's score is multiplied by when the query names its metadata.
 const (
 	authorFactor = 1.8
 	dateFactor   = 1.6
@@ -17,32 +17,32 @@ func authorTerms(author string) []term {
 	var terms []term
 	tokenize(author, func(t token) {
 		if t.class == word {
-			terms = append(terms, t.term.in(authorSpace))
+			terms = append(terms, t.term.in(authorField))
 		}
 	})
 	return terms
 }
 
-// liftLabelled favours the candidates whose author, date or title the query
-// names. As words these count for little: half of a dialogue has one author.
-func (r *ranking) liftLabelled(text string) {
+// boostMetadata boosts the candidates whose author, date or title the query names.
+// BM25 alone undervalues these: one author may have written half the docs.
+func (r *ranking) boostMetadata(text string) {
 	var authors []term
-	for _, c := range r.clues {
-		if r.mentions[c.term].class == word { // a guide names roles, not who is asked about
-			authors = append(authors, c.term.in(authorSpace))
+	for _, q := range r.terms {
+		if r.text[q.term].class == word { // not the task's words, which name roles
+			authors = append(authors, q.term.in(authorField))
 		}
 	}
-	r.favour(authors, authorFactor)
-	r.favour(r.dates, dateFactor)
-	r.favour(titlesAmong(termsOf(namesIn(text, false))), titleFactor)
+	r.multiply(authors, authorFactor)
+	r.multiply(r.dates, dateFactor)
+	r.multiply(titlesAmong(termsOf(namesIn(text, false))), titleFactor)
 }
 
-// favour multiplies the score of each candidate that holds any of the labels.
-func (r *ranking) favour(labels []term, factor float64) {
-	held := slices.Collect(maps.Values(r.lookup(labels)))
-	held = slices.DeleteFunc(held, func(h *holders) bool { return h.count == 0 })
+// multiply scales the score of each candidate that has any of the terms.
+func (r *ranking) multiply(terms []term, factor float64) {
+	lists := slices.Collect(maps.Values(r.lookup(terms)))
+	lists = slices.DeleteFunc(lists, func(list *postingList) bool { return list.docs == 0 })
 	for d, c := range r.candidates {
-		if slices.ContainsFunc(held, func(h *holders) bool { return h.countIn(d) > 0 }) {
+		if slices.ContainsFunc(lists, func(list *postingList) bool { return list.countIn(d) > 0 }) {
 			c.score *= factor
 		}
 	}

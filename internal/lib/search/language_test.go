@@ -76,7 +76,7 @@ func FuzzATextFindsItself(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		x := indexOf(Doc{Text: text, Title: text, Author: text, Source: text})
 		hits := Search([]*Index{x}, Query{Text: text, Guide: text, Literal: true})
-		if mentionsIn(text).count(word) > 0 && (len(hits) != 1 || hits[0].Score != 1) {
+		if countTerms(text).distinct(word) > 0 && (len(hits) != 1 || hits[0].Score != 1) {
 			t.Errorf("%q found %v", text, hits)
 		}
 	})

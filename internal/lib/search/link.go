@@ -12,13 +12,13 @@ const (
 	// linkShare is the part of a doc's score that passes along a link. A seed
 	// counts as the best doc.
 	linkShare = 0.5
-	// fewLinks is how many docs can share one end of a link at full worth. More
-	// divide it, so that an entry cited by everything does not bring everything.
+	// Up to fewLinks docs linked to one doc each gain in full. More divide the
+	// gain, so that an entry cited by everything does not bring in everything.
 	fewLinks = 8.0
 )
 
-// linkTo is the term held by every doc that links to id.
-func linkTo(id uint64) term { return linkSpace.term(strconv.FormatUint(id, 10)) }
+// linkTo is the term of every doc that links to id.
+func linkTo(id uint64) term { return linkField.term(strconv.FormatUint(id, 10)) }
 
 func linkTerms(ids []uint64) []term {
 	terms := make([]term, len(ids))
@@ -28,11 +28,11 @@ func linkTerms(ids []uint64) []term {
 	return terms
 }
 
-// liftLinked lifts the docs one link away, in either direction, from a seed or
-// a leader. A seed need not be in the corpus for the docs that cite it to be found.
-func (r *ranking) liftLinked(seeds []uint64) {
+// boostLinked boosts the docs one link away, in either direction, from a seed or
+// a top doc. Docs that cite a seed are found even if it is not in the corpus.
+func (r *ranking) boostLinked(seeds []uint64) {
 	worth := map[uint64]float64{}
-	for _, lead := range r.leaders(linkLeads) {
+	for _, lead := range r.top(linkLeads) {
 		worth[lead.record().id] = linkShare * r.candidates[lead.ref].score
 	}
 	best := r.bestScore()
@@ -48,12 +48,12 @@ func (r *ranking) liftLinked(seeds []uint64) {
 		for _, linked := range [][]ref{cited[id], citing[linkTo(id)].refs()} {
 			for _, d := range linked {
 				if d.record().id != id {
-					g.offer(d, worth[id]*min(1, fewLinks/float64(len(linked))))
+					g.raise(d, worth[id]*min(1, fewLinks/float64(len(linked))))
 				}
 			}
 		}
 	}
-	r.lift("link", g)
+	r.boost("link", g)
 }
 
 // citedBy returns, for each of the ids, the docs of the corpus that it links to.

@@ -9,42 +9,41 @@ import (
 )
 
 const (
-	// namedLength is how many bytes of a text are read for names, and mostNames
-	// how many are kept. They bound the memory of a doc and the work of a hop.
-	namedLength = 8000
-	mostNames   = 64
-	// longestTitle is how many of its names identify a title.
-	longestTitle = 5
+	// These bound the memory of a doc and the work of boostNamed.
+	nameScanBytes = 8000
+	maxNames      = 64
+	// maxTitleNames is how many of its names identify a title.
+	maxTitleNames = 5
 )
 
 // A name is a word written with a capital, or in snake_case.
 type name struct {
 	term term
-	// doubtful marks a word that would have a capital anyway, as the first of a
-	// sentence or any German noun, unless another name stands beside it.
-	doubtful bool
+	// ambiguous marks a word that would have a capital anyway (the first of a
+	// sentence, or a German noun) and has no other name beside it.
+	ambiguous bool
 }
 
 func namesIn(text string, german bool) []name {
-	text = norm.NFKC.String(text[:min(len(text), namedLength)])
+	text = norm.NFKC.String(text[:min(len(text), nameScanBytes)])
 	var names []name
-	opening, afterName := true, false
-	for text != "" && len(names) < mostNames {
+	initial, afterName := true, false
+	for text != "" && len(names) < maxNames {
 		run, s := nextRun(text)
 		text = text[len(run):]
 		if s == separator {
-			opening = opening || strings.ContainsAny(run, ".!?\n")
+			initial = initial || strings.ContainsAny(run, ".!?\n")
 			continue
 		}
 		t, isName := asName(run)
 		if isName {
-			paired := afterName && !opening
+			paired := afterName && !initial
 			if paired {
-				names[len(names)-1].doubtful = false
+				names[len(names)-1].ambiguous = false
 			}
-			names = append(names, name{t, (opening || german) && !paired && !looksNamed(run[1:])})
+			names = append(names, name{t, (initial || german) && !paired && !looksNamed(run[1:])})
 		}
-		opening, afterName = false, isName
+		initial, afterName = false, isName
 	}
 	return names
 }
@@ -64,10 +63,10 @@ func asName(run string) (t term, ok bool) {
 	return t, ok
 }
 
-// sureNames returns the names in text that are not doubtful, in order.
-func sureNames(text string, t tongue) []term {
-	german := t == european && hasUmlaut(text)
-	return termsOf(slices.DeleteFunc(namesIn(text, german), func(n name) bool { return n.doubtful }))
+// clearNames returns the unambiguous names in text, in order.
+func clearNames(text string, lang language) []term {
+	german := lang == european && hasUmlaut(text)
+	return termsOf(slices.DeleteFunc(namesIn(text, german), func(n name) bool { return n.ambiguous }))
 }
 
 func termsOf(names []name) []term {
@@ -86,14 +85,14 @@ func titleTerms(title string) []term {
 	if len(names) == 0 {
 		return nil
 	}
-	return []term{asTitle(names[:min(len(names), longestTitle)])}
+	return []term{asTitle(names[:min(len(names), maxTitleNames)])}
 }
 
 // titlesAmong returns the terms of every title that consecutive names could spell.
 func titlesAmong(names []term) []term {
 	var titles []term
 	for from := range names {
-		for to := from + 1; to <= min(from+longestTitle, len(names)); to++ {
+		for to := from + 1; to <= min(from+maxTitleNames, len(names)); to++ {
 			titles = append(titles, asTitle(names[from:to]))
 		}
 	}
@@ -101,7 +100,7 @@ func titlesAmong(names []term) []term {
 }
 
 func asTitle(names []term) term {
-	t := titleSpace.term("")
+	t := titleField.term("")
 	for _, name := range names {
 		t = t*fnvPrime ^ name
 	}

@@ -10,7 +10,7 @@ type scored struct {
 	score float64
 }
 
-// byRank puts the best first, and the newer of two equals.
+// byRank puts the best first, and the newer first among equal scores.
 func byRank(a, b scored) int {
 	if a.score != b.score {
 		return cmp.Compare(b.score, a.score)
@@ -18,27 +18,26 @@ func byRank(a, b scored) int {
 	return cmp.Compare(b.record().id, a.record().id)
 }
 
-// A podium keeps the best of the docs offered to it, whatever their order. It keeps
-// none that scores below zero.
-type podium struct {
-	size  int // 0 keeps all
+// A topK keeps the k best docs added to it, in any order. It drops negative scores.
+type topK struct {
+	k     int // 0 keeps all
 	docs  []scored
 	floor float64 // no lower score can be among the best
-	kept  int     // by the last thinning: more than size if some tied at the floor
+	kept  int     // by the last prune: more than k if some tied at the floor
 }
 
-func (p *podium) offer(d ref, score float64) {
+func (p *topK) add(d ref, score float64) {
 	if score < p.floor {
 		return
 	}
-	if p.docs = append(p.docs, scored{d, score}); len(p.docs) == 2*max(p.size, p.kept) {
-		p.thin()
+	if p.docs = append(p.docs, scored{d, score}); len(p.docs) == 2*max(p.k, p.kept) {
+		p.prune()
 	}
 }
 
-// thin raises the floor as far as it can, and drops the docs below it.
-func (p *podium) thin() {
-	if p.size == 0 || len(p.docs) <= p.size {
+// prune raises the floor to the kth best score, and drops the docs below it.
+func (p *topK) prune() {
+	if p.k == 0 || len(p.docs) <= p.k {
 		return
 	}
 	scores := make([]float64, len(p.docs))
@@ -46,16 +45,16 @@ func (p *podium) thin() {
 		scores[i] = d.score
 	}
 	slices.Sort(scores)
-	p.floor = scores[len(scores)-p.size]
+	p.floor = scores[len(scores)-p.k]
 	p.docs = slices.DeleteFunc(p.docs, func(d scored) bool { return d.score < p.floor })
 	p.kept = len(p.docs)
 }
 
-func (p *podium) ranked() []scored {
-	p.thin()
+func (p *topK) ranked() []scored {
+	p.prune()
 	slices.SortFunc(p.docs, byRank)
-	if p.size > 0 && len(p.docs) > p.size {
-		return p.docs[:p.size]
+	if p.k > 0 && len(p.docs) > p.k {
+		return p.docs[:p.k]
 	}
 	return p.docs
 }

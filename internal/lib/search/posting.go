@@ -21,18 +21,18 @@ func (p posting) again() posting { return newPosting(p.slot(), min(p.count()+1, 
 // A dictionary maps terms to their postings, which are sorted by slot. In a
 // small index most terms have just one, and a slice for each would double its size.
 type dictionary struct {
-	places  map[term]place
-	singles []posting
-	lists   [][]posting
+	locations map[term]location
+	singles   []posting
+	lists     [][]posting
 }
 
-// A place is an index into singles or lists.
-type place struct {
+// A location is an index into singles or lists.
+type location struct {
 	at     uint32
 	single bool
 }
 
-func (d *dictionary) at(p place) []posting {
+func (d *dictionary) at(p location) []posting {
 	if p.single {
 		return d.singles[p.at : p.at+1]
 	}
@@ -41,22 +41,22 @@ func (d *dictionary) at(p place) []posting {
 
 // put makes a copy of list the postings of t.
 func (d *dictionary) put(t term, list ...posting) {
-	if d.places == nil {
-		d.places = map[term]place{}
+	if d.locations == nil {
+		d.locations = map[term]location{}
 	}
 	if len(list) == 1 {
-		d.places[t] = place{uint32(len(d.singles)), true}
+		d.locations[t] = location{uint32(len(d.singles)), true}
 		d.singles = append(d.singles, list[0])
 		return
 	}
-	d.places[t] = place{uint32(len(d.lists)), false}
+	d.locations[t] = location{uint32(len(d.lists)), false}
 	d.lists = append(d.lists, append([]posting(nil), list...))
 }
 
 // count records one occurrence of t in the newest slot, and reports whether it
 // is the first there.
 func (d *dictionary) count(t term, slot uint32) bool {
-	p, ok := d.places[t]
+	p, ok := d.locations[t]
 	if !ok {
 		d.put(t, newPosting(slot, 1))
 		return true

@@ -1,24 +1,23 @@
 // Package search ranks the entries of a board against a query, in memory and
 // without a model.
 //
-// An [Index] holds the docs behind one wall, and [Search] ranks over those that
-// a reader may see. The result depends on their live docs and nothing else: not
-// on the order they came in, how they are spread over the indexes, or what any
-// other index holds.
+// An [Index] holds docs that share one visibility, and [Search] ranks over the
+// indexes that a reader may see. The result depends only on their live docs: not
+// on insertion order, how the docs are split among them, or any other index.
 //
-// A search scores words by BM25, and then a few signals lift what the best
-// matches point to. A hit names the one that gave it the most:
+// A search scores words by BM25, then boosts docs related to the best matches.
+// A hit names the signal that added the most:
 //
-//	words      it holds words of the query (words.go)
-//	neighbour  it stands next to a match in the same source (neighbour.go)
-//	source     its source holds a better match (source.go)
-//	title      a leading doc names its title (hop.go)
-//	name       it shares a rare name with a leading doc (hop.go)
+//	words      it contains words of the query (bm25.go)
+//	neighbour  it is next to a match in the same source (source.go)
+//	source     its source has a better match (source.go)
+//	title      a top doc names its title (related.go)
+//	name       it shares a rare name with a top doc (related.go)
 //	vector     its embedding is near the query's (vector.go)
-//	link       it links to or from a leading doc or a seed (link.go)
+//	link       it links to or from a top doc or a seed (related.go)
 //
-// Labels that the query names (label.go) and a doc's substance (substance.go)
-// only reorder what those bring in.
+// Metadata that the query names (metadata.go) and a doc's prior (index.go) only
+// reorder what those find.
 package search
 
 // A Query says what to look for.
@@ -32,13 +31,13 @@ type Query struct {
 	// one of another length, rank by the other signals.
 	Vector []float32
 	// Seeds are the docs already in the view. They are never returned, but the
-	// docs linked to or from them are within reach.
+	// docs linked to or from them can be.
 	Seeds []uint64
 	// Limit is the most hits to return, or 0 for all. It cuts the ranking and
 	// never changes it.
 	Limit int
-	// Literal returns the docs that themselves hold a word of Text, however
-	// faintly they score, and no others.
+	// Literal returns exactly the docs that contain a word of Text, however low
+	// they score.
 	Literal bool
 }
 
@@ -49,8 +48,8 @@ type Hit struct {
 	Signal string  // what brought it in; the package comment lists them
 }
 
-// Search returns hits from distinct indexes, the best first and the newer of
-// two equals. A doc with no tie to the query is never a hit, whatever the limit.
+// Search returns hits from distinct indexes, best first, and newer first among
+// equal scores. A doc unrelated to the query is never a hit, whatever the limit.
 func Search(indexes []*Index, q Query) []Hit {
 	c := newCorpus(indexes)
 	seeds := c.find(q.Seeds)
@@ -61,11 +60,11 @@ func Search(indexes []*Index, q Query) []Hit {
 	defer r.words.release()
 
 	matches := r.shortlist()
-	r.liftNeighbours(matches)
-	r.liftSources()
-	r.liftLabelled(q.Text)
-	r.hop()
-	r.liftNear(newVector(q.Vector))
-	r.liftLinked(q.Seeds)
+	r.boostNeighbours(matches)
+	r.boostSources()
+	r.boostMetadata(q.Text)
+	r.boostNamed()
+	r.boostSimilar(newVector(q.Vector))
+	r.boostLinked(q.Seeds)
 	return r.hits()
 }

@@ -31,8 +31,8 @@ func texts(texts ...string) *Index {
 // found describes the hits in order, as "2:words 3:neighbour".
 func found(q Query, indexes ...*Index) string {
 	var hits []string
-	for _, h := range Search(indexes, q) {
-		hits = append(hits, fmt.Sprintf("%d:%s", h.ID, h.Signal))
+	for _, list := range Search(indexes, q) {
+		hits = append(hits, fmt.Sprintf("%d:%s", list.ID, list.Signal))
 	}
 	return strings.Join(hits, " ")
 }
@@ -69,7 +69,7 @@ func TestAnAnswerOutranksAnEcho(t *testing.T) {
 	expect(t, "1:words 2:words", Query{Text: "ferry leave"}, texts("The ferry leaves soon.", "The ferry leaves soon?"))
 }
 
-func TestFaintMatchesAreOnlyForLiteral(t *testing.T) {
+func TestWeakMatchesAreOnlyForLiteral(t *testing.T) {
 	docs := slices.Repeat([]string{"status report"}, 300)
 	x := texts(append(docs, "status of the zeppelin")...)
 	expect(t, "301:words", Query{Text: "zeppelin status"}, x)
@@ -96,7 +96,7 @@ func TestLiteralBringsInNothingElse(t *testing.T) {
 	expect(t, "1:words", q, x)
 }
 
-func TestGuide(t *testing.T) {
+func TestRoleTask(t *testing.T) {
 	x := texts(
 		"Acme renewal: the fee is fixed.",
 		"Either party may invoke the termination clause.",
@@ -123,7 +123,7 @@ func TestGuide(t *testing.T) {
 	})
 }
 
-func TestLabelsNamedInTheQuery(t *testing.T) {
+func TestMetadataNamedInTheQuery(t *testing.T) {
 	day := func(month time.Month, day int) time.Time { return time.Date(2023, month, day, 12, 0, 0, 0, time.UTC) }
 	x := indexOf(
 		Doc{Text: "I painted a lake.", Author: "Ana", Time: day(time.May, 8)},

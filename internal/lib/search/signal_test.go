@@ -22,7 +22,7 @@ func TestNeighbours(t *testing.T) {
 	expect(t, "1:words", q, texts("holiday", "docs without a source have no neighbours"))
 }
 
-func TestAGoodSourceLiftsItsOtherMatches(t *testing.T) {
+func TestAGoodSourceBoostsItsOtherMatches(t *testing.T) {
 	x := indexOf(
 		Doc{Text: "zeppelin hangar", Source: "x1"},
 		Doc{Text: "one", Source: "x1"}, Doc{Text: "two", Source: "x1"}, Doc{Text: "three", Source: "x1"},
@@ -33,7 +33,7 @@ func TestAGoodSourceLiftsItsOtherMatches(t *testing.T) {
 	expect(t, "1:words 7:words 8:words", Query{Text: "zeppelin hangar", Literal: true}, x)
 }
 
-func TestHops(t *testing.T) {
+func TestSharedNames(t *testing.T) {
 	film := indexOf(Doc{ID: 1, Text: "The heist film was directed by Ines Varga. Critics met it in Tromsø."})
 	others := indexOf(
 		Doc{ID: 2, Title: "Ines Varga (artist)", Text: "She married a sailor."},

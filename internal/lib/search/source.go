@@ -1,15 +1,15 @@
 package search
 
 const (
-	// sourceShare is how much of the gap to the best doc of its source a candidate makes up.
+	// A candidate gains sourceShare of the gap between it and its source's best doc.
 	sourceShare = 0.2
-	// openingShare replaces it for the doc that opens the source, which tends to say what it is about.
-	openingShare = 0.45
+	// The first doc of a source gains more, as it tends to state the subject.
+	firstShare = 0.45
 )
 
-// liftSources draws each candidate towards the best of its source. It makes no
-// new candidates, so a long file does not come in on the strength of one line.
-func (r *ranking) liftSources() {
+// boostSources moves each candidate towards the best score in its source. It adds
+// no candidates, so one matching line does not bring in a whole file.
+func (r *ranking) boostSources() {
 	best := map[term]float64{}
 	for d, c := range r.candidates {
 		if source := d.record().source; source != 0 {
@@ -21,19 +21,19 @@ func (r *ranking) liftSources() {
 		source := d.record().source
 		if gap := best[source] - c.score; gap > 0 {
 			share := sourceShare
-			if r.sources[source].opening == d {
-				share = openingShare
+			if r.sources[source].first == d {
+				share = firstShare
 			}
-			g.offer(d, share*gap)
+			g.raise(d, share*gap)
 		}
 	}
-	r.lift("source", g)
+	r.boost("source", g)
 }
 
-// A source is the docs of one file or conversation, which may span several parts.
+// A source is the docs of one file or conversation, which may span segments.
 type source struct {
-	parts   []*part
-	opening ref
+	segs  []*segment
+	first ref
 }
 
 // sourcesOf finds the sources of some docs.
@@ -42,16 +42,16 @@ func (c *corpus) sourcesOf(docs []scored) map[term]*source {
 	for _, d := range docs {
 		sources[d.record().source] = &source{}
 	}
-	for i := range c.parts {
-		p := &c.parts[i]
+	for i := range c.segs {
+		p := &c.segs[i]
 		join(sources, p.sources, func(s *source, slots []uint32) {
 			if len(slots) == 0 {
 				return
 			}
-			if first := (ref{p, slots[0]}); len(s.parts) == 0 || readingOrder(first.record(), s.opening.record()) < 0 {
-				s.opening = first
+			if first := (ref{p, slots[0]}); len(s.segs) == 0 || readingOrder(first.record(), s.first.record()) < 0 {
+				s.first = first
 			}
-			s.parts = append(s.parts, p)
+			s.segs = append(s.segs, p)
 		})
 	}
 	return sources

@@ -36,26 +36,26 @@ func snowball(stemmer func(*snowballstem.Env) bool, folded string) string {
 // affixes make a light stemmer: each is tried once, in order.
 type affixes struct {
 	prefixes, suffixes []string
-	shortest           int // letters that a stem keeps
+	minStem            int // letters that a stem keeps
 }
 
 var (
 	arabicAffixes = affixes{
 		prefixes: strings.Fields("و بال كال فال لل ال"),
 		suffixes: strings.Fields("ها هم ان ات ون ين ه ي ا"),
-		shortest: 3,
+		minStem:  3,
 	}
-	hindiAffixes = affixes{suffixes: strings.Fields("ं ियो िया ाओ ाए ो े ा ी ि"), shortest: 2}
+	hindiAffixes = affixes{suffixes: strings.Fields("ं ियो िया ाओ ाए ो े ा ी ि"), minStem: 2}
 )
 
 func (a affixes) strip(s string) string {
 	for _, prefix := range a.prefixes {
-		if rest := strings.TrimPrefix(s, prefix); utf8.RuneCountInString(rest) >= a.shortest {
+		if rest := strings.TrimPrefix(s, prefix); utf8.RuneCountInString(rest) >= a.minStem {
 			s = rest
 		}
 	}
 	for _, suffix := range a.suffixes {
-		if rest := strings.TrimSuffix(s, suffix); utf8.RuneCountInString(rest) >= a.shortest {
+		if rest := strings.TrimSuffix(s, suffix); utf8.RuneCountInString(rest) >= a.minStem {
 			s = rest
 		}
 	}

@@ -3,10 +3,10 @@ package search
 import "strings"
 
 // stopWords are the commonest function words, as fold writes them, with the
-// tongue that each is a sign of. For any other, rarity does the same job, less sharply.
-var stopWords = func() map[string]tongue {
-	words := map[string]tongue{}
-	for tongue, set := range map[tongue]map[string]bool{
+// language that each indicates. IDF discounts the others, though less sharply.
+var stopWords = func() map[string]language {
+	words := map[string]language{}
+	for lang, set := range map[language]map[string]bool{
 		english: setOf(`about after all and any are at be because been before being both but by can could
 			did didn do does doesn doing during each for from had has have having he her here hers him his how
 			i if into is isn it its just ll many more most much my nor not of or other our re she should
@@ -17,14 +17,14 @@ var stopWords = func() map[string]tongue {
 			nach nicht oder sich sie sind uber und vom von wann warum welche welcher welches wer werden wie wir
 			wird wo wurde wurden zu zum zur`,
 			`au avec dans de del du el en est et il l la las le les los para por que qui se sur un una une y`),
-		anyTongue: setOf(
+		anyLanguage: setOf(
 			`a also am an as d in m me no on s so t was will`,
 			`в где и из к как когда кто на не о по с что это`,
 			`الي التي الذي ان او اي اين علي عن في كان كانت كم كيف لا ما ماذا متي مع من هذا هذه هل هو هي و`,
 			`और कब कहां का कि किस की के कैसे को कौन क्या था थी थे ने पर में यह वह से है हैं`),
 	} {
 		for w := range set {
-			words[w] = tongue
+			words[w] = lang
 		}
 	}
 	return words

@@ -6,21 +6,21 @@ import (
 )
 
 const (
-	// slightLength is the length in tokens at which a doc counts for half.
-	slightLength = 6.0
-	// questionFactor is what a doc that asks something counts for.
+	// halfPriorLength is the length in tokens at which the prior is 0.5.
+	halfPriorLength = 6.0
+	// questionFactor scales the prior of a doc with a question mark.
 	questionFactor = 0.85
 )
 
-// substanceOf says how likely a text is to tell anything, from 0 to 1. BM25
-// alone loves a three-word remark, and a question that echoes the query more
-// than its answer.
-func substanceOf(text string, length int) float32 {
-	substance := float64(length) / (float64(length) + slightLength)
+// priorOf estimates how informative a text is, from 0 to 1. It multiplies the
+// score, because BM25 alone favours very short docs, and ranks a question that
+// echoes the query above its answer.
+func priorOf(text string, length int) float32 {
+	prior := float64(length) / (float64(length) + halfPriorLength)
 	if slices.ContainsFunc([]string{"?", "？", "؟"}, func(mark string) bool { return strings.Contains(text, mark) }) {
-		substance *= questionFactor
+		prior *= questionFactor
 	}
-	return float32(substance)
+	return float32(prior)
 }
 
-func (d ref) substance() float64 { return float64(d.size().substance) }
+func (d ref) prior() float64 { return float64(d.stats().prior) }

@@ -5,50 +5,50 @@ package search
 // collision is too rare to matter.
 type term uint64
 
-// A space keeps terms of different meaning apart: the word "may", the author
+// A field keeps terms of different meaning apart: the word "may", the author
 // May and a doc titled "May" are three terms.
-type space byte
+type field byte
 
 const (
-	wordSpace space = iota
-	stopSpace
-	fragmentSpace
-	europeanSpace
-	titleSpace
-	authorSpace
-	sourceSpace
-	dateSpace
-	linkSpace
+	wordField field = iota
+	stopField
+	fragmentField
+	europeanField
+	titleField
+	authorField
+	sourceField
+	dateField
+	linkField
 )
 
 const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
 
 // term hashes s with FNV-1a, which is the same in every process.
-func (sp space) term(s string) term {
-	h := (fnvOffset ^ term(sp)) * fnvPrime
+func (f field) term(s string) term {
+	list := (fnvOffset ^ term(f)) * fnvPrime
 	for i := range len(s) {
-		h = (h ^ term(s[i])) * fnvPrime
+		list = (list ^ term(s[i])) * fnvPrime
 	}
-	return h
+	return list
 }
 
-// in returns the counterpart of t in another space.
-func (t term) in(sp space) term { return t ^ sp.term("") }
+// in returns the counterpart of t in another field.
+func (t term) in(f field) term { return t ^ f.term("") }
 
 // A token is one occurrence of a term in a text.
 type token struct {
-	term   term
-	class  class
-	tongue tongue // the texts it applies to; of a stop word, those it is a sign of
+	term  term
+	class class
+	lang  language // the language it applies to, or that a stop word indicates
 }
 
-// A class says how much it means that a doc shares a token with the query.
+// A class says what it counts for when a doc shares a token with the query.
 type class uint8
 
 const (
 	stop     class = iota // nothing, unless the query has nothing else
 	fragment              // part of a word: reorders matches but makes none
 	piece                 // part of a compound: weighs as a fragment, and two make a match
-	gram                  // perhaps a word: two make a match
+	gram                  // an n-gram that may be a word: two make a match
 	word                  // a match
 )

@@ -103,7 +103,7 @@ func tokenizeIdentifier(run string, emit func(token)) {
 	}
 	start := 0
 	for i := 1; i < len(run); i++ {
-		if isHump(run, i) {
+		if isCamelStart(run, i) {
 			tokenizeWord(run[start:i], emit)
 			start = i
 		}
@@ -113,8 +113,8 @@ func tokenizeIdentifier(run string, emit func(token)) {
 	}
 }
 
-// isHump reports whether a camelCase part starts at s[i], as in parse|HTTP|Header.
-func isHump(s string, i int) bool {
+// isCamelStart reports whether a camelCase part starts at s[i], as in parse|HTTP|Header.
+func isCamelStart(s string, i int) bool {
 	upper := func(i int) bool { return 'A' <= s[i] && s[i] <= 'Z' }
 	lower := func(i int) bool { return i < len(s) && 'a' <= s[i] && s[i] <= 'z' }
 	return upper(i) && (lower(i-1) || lower(i+1) && lower(i+2) && s[i-1] < utf8.RuneSelf)

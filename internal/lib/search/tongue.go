@@ -2,36 +2,36 @@ package search
 
 import "strings"
 
-// A tongue tells English from the other languages of the Latin alphabet, which
-// need looser matching than English can bear. A query is too short to tell
-// which it is in, so it asks in both, and each doc keeps the tokens of its own.
-type tongue uint8
+// A language tells English from other Latin-alphabet languages, whose looser
+// matching would hurt English. A query is too short to classify, so it uses the
+// tokens of both, while each doc indexes only those of its own.
+type language uint8
 
 const (
-	anyTongue tongue = iota
+	anyLanguage language = iota
 	english
 	european
 )
 
 const (
-	// sampleLength is how many bytes of a text decide its tongue.
-	sampleLength = 240
-	// shortestStem is how many letters an ending must leave.
-	shortestStem = 4
+	// sampleBytes is how much of a text decides its language.
+	sampleBytes = 240
+	// minStem is how many letters stemming must leave.
+	minStem = 4
 	// pieceLength is the size of the n-grams that find a word in a compound.
 	pieceLength = 5
 )
 
-// tongueOf goes by stop words and umlauts, and takes a tie for English.
-func tongueOf(text string) tongue {
-	sample := text[:min(len(text), sampleLength)]
+// languageOf goes by stop words and umlauts. A tie is English.
+func languageOf(text string) language {
+	sample := text[:min(len(text), sampleBytes)]
 	var seen [european + 1]int
 	if hasUmlaut(sample) {
 		seen[european]++
 	}
 	tokenize(sample, func(t token) {
 		if t.class == stop {
-			seen[t.tongue]++
+			seen[t.lang]++
 		}
 	})
 	if seen[european] > seen[english] {
@@ -42,22 +42,22 @@ func tongueOf(text string) tongue {
 
 func hasUmlaut(text string) bool { return strings.ContainsAny(text, "äöüÄÖÜß\u0308") }
 
-// derivations end too many words for their pieces to mean anything. They are
-// spelt as they stand once the inflection is gone.
-var derivations = affixes{suffixes: strings.Fields("ung keit heit schaft lich isch ment"), shortest: shortestStem}
+// derivations are suffixes too common for their n-grams to mean anything. They
+// are spelt as they are once the inflection is removed.
+var derivations = affixes{suffixes: strings.Fields("ung keit heit schaft lich isch ment"), minStem: minStem}
 
 // europeanTokens cuts off the letters that German and the Romance languages
-// inflect with, so that Verträge meets Vertrag and canciones meets canción, and
+// inflect with, so that Verträge finds Vertrag and canciones finds canción, and
 // adds the pieces by which Vertrag finds Arbeitsvertrag.
 func europeanTokens(folded string) []token {
 	if strings.ContainsFunc(folded, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return nil
 	}
-	root := folded[:max(len(strings.TrimRight(folded, "aeiomnrs")), min(len(folded), shortestStem))]
-	tokens := []token{{europeanSpace.term(root), word, european}}
+	root := folded[:max(len(strings.TrimRight(folded, "aeiomnrs")), min(len(folded), minStem))]
+	tokens := []token{{europeanField.term(root), word, european}}
 	root = derivations.strip(root)
 	for i := 0; len(root) > pieceLength && i+pieceLength <= len(root); i++ {
-		tokens = append(tokens, token{europeanSpace.term(root[i : i+pieceLength]), piece, european})
+		tokens = append(tokens, token{europeanField.term(root[i : i+pieceLength]), piece, european})
 	}
 	return tokens
 }

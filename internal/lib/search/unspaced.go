@@ -11,10 +11,10 @@ import "unicode"
 // Japanese also changes alphabet between words, which gives more boundaries.
 func tokenizeHan(run string, emit func(token)) {
 	text, runes := split(run), []rune(run)
-	grammar := text.stopped(hanStopWords, 2)
+	stops := text.stopMask(hanStopWords, 2)
 	isHan := func(i int) bool { return 0 <= i && i < len(runes) && unicode.Is(unicode.Han, runes[i]) }
 	for i := range runes {
-		one := text.gram(i, 1, grammar, fragment)
+		one := text.gram(i, 1, stops, fragment)
 		switch {
 		case one.class == stop || len(runes) == 1:
 		case !isHan(i): // one kana is only a sound
@@ -27,25 +27,25 @@ func tokenizeHan(run string, emit func(token)) {
 		switch {
 		case i+1 == len(runes):
 		case isHan(i) && isHan(i+1):
-			emit(text.gram(i, 2, grammar, word))
+			emit(text.gram(i, 2, stops, word))
 		case isHan(i) || isHan(i+1):
-			emit(text.gram(i, 2, grammar, fragment))
+			emit(text.gram(i, 2, stops, fragment))
 		default:
-			emit(text.gram(i, 2, grammar, gram))
+			emit(text.gram(i, 2, stops, gram))
 		}
 	}
 }
 
-// tokenizeThai emits the runs of two, three and four letters of Thai and its neighbours.
+// tokenizeThai emits the 2-, 3- and 4-grams of Thai, Lao, Khmer or Burmese.
 func tokenizeThai(run string, emit func(token)) {
 	text := split(run)
-	grammar := text.stopped(thaiStopWords, 7)
+	stops := text.stopMask(thaiStopWords, 7)
 	for i := range text.len() {
 		for n := 2; n <= 4 && i+n <= text.len(); n++ {
 			if n < 4 {
-				emit(text.gram(i, n, grammar, fragment))
+				emit(text.gram(i, n, stops, fragment))
 			} else {
-				emit(text.gram(i, n, grammar, gram))
+				emit(text.gram(i, n, stops, gram))
 			}
 		}
 	}
@@ -69,8 +69,8 @@ func (c characters) len() int { return len(c.bounds) - 1 }
 
 func (c characters) slice(from, to int) string { return c.text[c.bounds[from]:c.bounds[to]] }
 
-// stopped marks the characters covered by stop words of at most longest characters.
-func (c characters) stopped(stopWords map[string]bool, longest int) []bool {
+// stopMask marks the characters covered by stop words of at most longest characters.
+func (c characters) stopMask(stopWords map[string]bool, longest int) []bool {
 	covered := make([]bool, c.len())
 	for from := range covered {
 		for to := from + 1; to <= min(from+longest, c.len()); to++ {
@@ -84,13 +84,13 @@ func (c characters) stopped(stopWords map[string]bool, longest int) []bool {
 	return covered
 }
 
-// gram returns the n characters at i. They are of the usual class unless the
-// stop words around them say more.
-func (c characters) gram(i, n int, grammar []bool, usual class) token {
-	t := token{term: wordSpace.term(c.slice(i, i+n)), class: usual}
+// gram returns the token of the n characters at i. Its class is usual, unless
+// stop words overlap it or bound it on both sides.
+func (c characters) gram(i, n int, stops []bool, usual class) token {
+	t := token{term: wordField.term(c.slice(i, i+n)), class: usual}
 	covered := 0
-	for _, isGrammar := range grammar[i : i+n] {
-		if isGrammar {
+	for _, isStop := range stops[i : i+n] {
+		if isStop {
 			covered++
 		}
 	}
@@ -99,7 +99,7 @@ func (c characters) gram(i, n int, grammar []bool, usual class) token {
 		t.class = stop
 	case covered > 0:
 		t.class = fragment
-	case (i == 0 || grammar[i-1]) && (i+n == c.len() || grammar[i+n]):
+	case (i == 0 || stops[i-1]) && (i+n == c.len() || stops[i+n]):
 		t.class = word
 	}
 	return t

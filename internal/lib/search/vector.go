@@ -10,23 +10,23 @@ import (
 const (
 	// vectorShare is what the nearest doc gains, as a share of the best score.
 	vectorShare = 0.4
-	// nearest is how many docs a vector can lift.
-	nearest = 100
-	// nearEnough is the closeness at which a vector alone makes a hit.
-	nearEnough = 0.5
-	// unrelated is a cosine that means nothing under any common model.
-	unrelated = 0.2
-	// leastSpread keeps a few docs that are all about as near from being told apart.
-	leastSpread = 0.1
+	// maxSimilar is how many docs a vector can boost.
+	maxSimilar = 100
+	// minCloseness is the closeness at which a vector alone makes a hit.
+	minCloseness = 0.5
+	// noiseCosine is a similarity that means nothing under any common model.
+	noiseCosine = 0.2
+	// minSpread keeps tiny differences in cosine from being stretched over 0 to 1.
+	minSpread = 0.1
 	// slotsPerCore is the fewest vectors that are worth another core.
 	slotsPerCore = 2000
 )
 
-// A vector is the direction of an embedding at one byte a dimension, which
-// moves a cosine by about a thousandth and saves three quarters of the memory.
+// A vector is an embedding quantized to one byte a dimension, which moves a
+// cosine by about a thousandth and saves three quarters of the memory.
 type vector struct {
-	steps []int8
-	norm  float64
+	dims []int8
+	norm float64
 }
 
 // SetVector gives a doc its embedding, until the doc is removed or added again.
@@ -45,11 +45,11 @@ func newVector(v []float32) *vector {
 	if largest == 0 || math.IsNaN(largest) || math.IsInf(largest, 0) {
 		return nil
 	}
-	steps := make([]int8, len(v))
+	dims := make([]int8, len(v))
 	for i, f := range v {
-		steps[i] = int8(math.Round(float64(f) / largest * math.MaxInt8))
+		dims[i] = int8(math.Round(float64(f) / largest * math.MaxInt8))
 	}
-	return &vector{steps, math.Sqrt(dot(steps, steps))}
+	return &vector{dims, math.Sqrt(dot(dims, dims))}
 }
 
 func dot(a, b []int8) float64 {
@@ -64,10 +64,10 @@ func dot(a, b []int8) float64 {
 	return float64(sum)
 }
 
-// liftNear lifts the docs whose vectors are nearest to the query's. Models
-// differ in the cosine they give to strangers, so closeness is relative: 1 for
-// the first of the nearest docs and 0 for the last.
-func (r *ranking) liftNear(query *vector) {
+// boostSimilar boosts the docs whose vectors are nearest to the query's. Models
+// differ in the cosine they give unrelated texts, so closeness is relative: 1 for
+// the first of those docs and 0 for the last.
+func (r *ranking) boostSimilar(query *vector) {
 	if query == nil {
 		return
 	}
@@ -76,22 +76,21 @@ func (r *ranking) liftNear(query *vector) {
 		return
 	}
 	first := near[0].score
-	last := max(min(near[len(near)-1].score, first-leastSpread), unrelated)
+	last := max(min(near[len(near)-1].score, first-minSpread), noiseCosine)
 	g, best := gains{}, r.bestScore()
 	for _, d := range near {
 		if d.score <= last {
 			break
 		}
 		closeness := (d.score - last) / (first - last)
-		if closeness >= nearEnough || r.candidates[d.ref] != nil || r.words.matches(d.ref) {
-			g.offer(d.ref, vectorShare*best*closeness)
+		if closeness >= minCloseness || r.candidates[d.ref] != nil || r.words.matches(d.ref) {
+			g.raise(d.ref, vectorShare*best*closeness)
 		}
 	}
-	r.lift("vector", g)
+	r.boost("vector", g)
 }
 
-// nearestTo compares the query with every vector, and scores by cosine. Each core takes
-// its share of every part.
+// nearestTo scores every vector by cosine. Each core takes a share of each segment.
 func (r *ranking) nearestTo(query *vector) []scored {
 	shares := make([][]scored, min(runtime.GOMAXPROCS(0), 1+r.slots/slotsPerCore))
 	var wg sync.WaitGroup
@@ -99,18 +98,18 @@ func (r *ranking) nearestTo(query *vector) []scored {
 		wg.Go(func() { shares[i] = r.nearestIn(query, i, len(shares)) })
 	}
 	wg.Wait()
-	top := podium{size: nearest, docs: slices.Concat(shares...)}
+	top := topK{k: maxSimilar, docs: slices.Concat(shares...)}
 	return top.ranked()
 }
 
 func (r *ranking) nearestIn(query *vector, share, shares int) []scored {
-	top := podium{size: nearest}
-	for i := range r.parts {
-		n := len(r.parts[i].records)
+	top := topK{k: maxSimilar}
+	for i := range r.segs {
+		n := len(r.segs[i].records)
 		for slot := n * share / shares; slot < n*(share+1)/shares; slot++ {
-			d := ref{&r.parts[i], uint32(slot)}
-			if v := d.record().vector; v != nil && len(v.steps) == len(query.steps) && !r.isSeed(d) {
-				top.offer(d, dot(v.steps, query.steps)/(v.norm*query.norm))
+			d := ref{&r.segs[i], uint32(slot)}
+			if v := d.record().vector; v != nil && len(v.dims) == len(query.dims) && !r.isSeed(d) {
+				top.add(d, dot(v.dims, query.dims)/(v.norm*query.norm))
 			}
 		}
 	}

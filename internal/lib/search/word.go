@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// longestWord is the size in bytes above which a word is taken for a blob,
+	// maxWordBytes is the size above which a word is taken for a blob,
 	// and neither stemmed nor cached.
-	longestWord = 64
+	maxWordBytes = 64
 	// prefixLength is how many letters of a word make its fragment, which
 	// relates the forms that no stemmer here does: Korea and Korean.
 	prefixLength = 4
@@ -23,21 +23,21 @@ type analysis struct {
 	tokens  []token
 }
 
-// recentWords spares the stemmer, which is most of the cost of indexing. A
-// word evicts whichever shares its place, so the cache is bounded and lock-free.
-var recentWords [1 << 17]atomic.Pointer[analysis]
+// wordCache avoids stemming, which is most of the cost of indexing. A word
+// overwrites any other in its slot, so the cache is bounded and lock-free.
+var wordCache [1 << 17]atomic.Pointer[analysis]
 
 // tokenizeWord emits the tokens of one word in a script that uses spaces.
 func tokenizeWord(written string, emit func(token)) {
-	if len(written) > longestWord {
-		emit(token{term: wordSpace.term(fold(written)), class: word})
+	if len(written) > maxWordBytes {
+		emit(token{term: wordField.term(fold(written)), class: word})
 		return
 	}
-	place := &recentWords[wordSpace.term(written)%term(len(recentWords))]
-	a := place.Load()
+	slot := &wordCache[wordField.term(written)%term(len(wordCache))]
+	a := slot.Load()
 	if a == nil || a.written != written {
 		a = &analysis{strings.Clone(written), analyse(written)}
-		place.Store(a)
+		slot.Store(a)
 	}
 	for _, t := range a.tokens {
 		emit(t)
@@ -49,22 +49,22 @@ func analyse(written string) []token {
 	if folded == "" {
 		return nil
 	}
-	if tongue, ok := stopWords[folded]; ok && !acronyms[written] {
-		return []token{{term: stopSpace.term(folded), class: stop, tongue: tongue}}
+	if lang, ok := stopWords[folded]; ok && !acronyms[written] {
+		return []token{{term: stopField.term(folded), class: stop, lang: lang}}
 	}
 	root := stem(folded)
-	tokens := []token{{term: wordSpace.term(root), class: word}}
+	tokens := []token{{term: wordField.term(root), class: word}}
 	if falseFriends[folded] {
-		tokens[0].tongue = english
+		tokens[0].lang = english
 		return tokens
 	}
 	if letters := []rune(root); len(letters) >= prefixLength && !strings.ContainsFunc(root, unicode.IsDigit) {
-		tokens = append(tokens, token{term: fragmentSpace.term(string(letters[:prefixLength])), class: fragment})
+		tokens = append(tokens, token{term: fragmentField.term(string(letters[:prefixLength])), class: fragment})
 	}
 	return append(tokens, europeanTokens(folded)...)
 }
 
-// fold removes the differences that writers do not keep to: case, accents,
+// fold removes what writers spell inconsistently: case, accents,
 // optional vowel signs, and the joiners of an identifier. Marks that spell a
 // word, as in Devanagari, stay, and so do the points of 1.5 and 10.0.0.1.
 func fold(written string) string {
