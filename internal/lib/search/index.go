@@ -3,7 +3,73 @@ package search
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 )
+
+// A Doc is what search knows of an entry. IDs are unique across indexes.
+type Doc struct {
+	ID                          uint64
+	Text, Title, Author, Source string // all are searched; Text includes the data and tags
+	Line                        int    // place in Source; neighbours are ordered by (Line, ID)
+	Time                        time.Time
+	Links                       []uint64 // docs that this one cites or corrects
+}
+
+// A Card is a tokenized doc, ready for [Index.File]. Making it is most of the
+// work of indexing and needs no index, so many can be made in parallel.
+type Card struct {
+	record
+	stats docStats
+	terms []term // one for each occurrence
+}
+
+// Card tokenizes the doc.
+func (d Doc) Card() Card {
+	lang := languageOf(d.Text)
+	c := Card{
+		record: record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: clearNames(d.Text, lang)},
+		terms:  slices.Concat(authorTerms(d.Author), dateTerms(d.Time), titleTerms(d.Title), linkTerms(d.Links)),
+	}
+	c.terms = slices.Grow(c.terms, len(d.Text)/2)
+	length := 1
+	for _, text := range []string{d.Title, d.Text, d.Author, d.Source} {
+		tokenize(text, func(t token) {
+			switch {
+			case t.class == stop:
+				c.terms = append(c.terms, t.term)
+			case t.lang == anyLanguage || t.lang == lang:
+				c.terms = append(c.terms, t.term)
+				length++
+			}
+		})
+	}
+	if d.Source != "" {
+		c.source = sourceField.term(d.Source)
+	}
+	c.stats = docStats{uint32(length), priorOf(d.Text, length)}
+	return c
+}
+
+const (
+	// halfPriorLength is the length in tokens at which the prior is 0.5.
+	halfPriorLength = 6.0
+	// questionFactor scales the prior of a doc with a question mark.
+	questionFactor = 0.85
+)
+
+// priorOf estimates how informative a text is, from 0 to 1. It multiplies the
+// score, because BM25 alone favours very short docs, and ranks a question that
+// echoes the query above its answer.
+func priorOf(text string, length int) float32 {
+	prior := float64(length) / (float64(length) + halfPriorLength)
+	if slices.ContainsFunc([]string{"?", "？", "؟"}, func(mark string) bool { return strings.Contains(text, mark) }) {
+		prior *= questionFactor
+	}
+	return float32(prior)
+}
+
+func (d ref) prior() float64 { return float64(d.stats().prior) }
 
 // An Index is an inverted index. It keeps no text. The caller must lock it: many
 // searches at once, or one change.
@@ -135,4 +201,78 @@ func (x *Index) position(r *record) int {
 
 func readingOrder(a, b *record) int {
 	return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.id, b.id))
+}
+
+// A posting says how often the doc in a slot holds a term. Postings are most of
+// an index, so both numbers share four bytes: that allows 67 million slots, and
+// a count stops at 63, long after it has stopped moving a score.
+type posting uint32
+
+const (
+	countBits = 6
+	maxCount  = 1<<countBits - 1
+)
+
+func newPosting(slot, count uint32) posting { return posting(slot<<countBits | count) }
+
+func (p posting) slot() uint32  { return uint32(p >> countBits) }
+func (p posting) count() uint32 { return uint32(p & maxCount) }
+
+// again counts one more occurrence.
+func (p posting) again() posting { return newPosting(p.slot(), min(p.count()+1, maxCount)) }
+
+// A dictionary maps terms to their postings, which are sorted by slot. In a
+// small index most terms have just one, and a slice for each would double its size.
+type dictionary struct {
+	locations map[term]location
+	singles   []posting
+	lists     [][]posting
+}
+
+// A location is an index into singles or lists.
+type location struct {
+	at     uint32
+	single bool
+}
+
+func (d *dictionary) at(p location) []posting {
+	if p.single {
+		return d.singles[p.at : p.at+1]
+	}
+	return d.lists[p.at]
+}
+
+// put makes a copy of list the postings of t.
+func (d *dictionary) put(t term, list ...posting) {
+	if d.locations == nil {
+		d.locations = map[term]location{}
+	}
+	if len(list) == 1 {
+		d.locations[t] = location{uint32(len(d.singles)), true}
+		d.singles = append(d.singles, list[0])
+		return
+	}
+	d.locations[t] = location{uint32(len(d.lists)), false}
+	d.lists = append(d.lists, append([]posting(nil), list...))
+}
+
+// count records one occurrence of t in the newest slot, and reports whether it
+// is the first there.
+func (d *dictionary) count(t term, slot uint32) bool {
+	p, ok := d.locations[t]
+	if !ok {
+		d.put(t, newPosting(slot, 1))
+		return true
+	}
+	list := d.at(p)
+	switch last := &list[len(list)-1]; {
+	case last.slot() == slot:
+		*last = last.again()
+		return false
+	case p.single:
+		d.put(t, *last, newPosting(slot, 1))
+	default:
+		d.lists[p.at] = append(list, newPosting(slot, 1))
+	}
+	return true
 }

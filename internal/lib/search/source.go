@@ -1,5 +1,7 @@
 package search
 
+import "slices"
+
 const (
 	// A candidate gains sourceShare of the gap between it and its source's best doc.
 	sourceShare = 0.2
@@ -55,4 +57,76 @@ func (c *corpus) sourcesOf(docs []scored) map[term]*source {
 		})
 	}
 	return sources
+}
+
+// radius is how many docs on each side of a match are its neighbours.
+const radius = 2
+
+// fullContext is the length in tokens beyond which a doc gains ever less from
+// its neighbours, because it has enough context of its own.
+const fullContext = 80.0
+
+// neighbourShares is how much of a match's term frequencies each doc around it
+// borrows, in reading order. Later docs get more: they answer or continue it.
+var neighbourShares = [2*radius + 1]float64{0.125, 0.25, 0, 0.5, 0.25}
+
+// boostNeighbours scores the docs around each match as if they had a share of its
+// words. BM25 saturates, so a doc gains most from the words it lacks.
+func (r *ranking) boostNeighbours(matches []scored) {
+	loans := make(map[ref][]loan, 2*radius*len(matches))
+	for _, m := range matches {
+		around, at := r.sources[m.record().source].around(m.ref)
+		if len(around) == 1 {
+			continue
+		}
+		tfs := make([]float64, len(r.terms))
+		for i := range r.terms {
+			tfs[i] = r.words.tfOf(i, m.ref)
+		}
+		for j, d := range around {
+			if j != at {
+				loans[d] = append(loans[d], loan{neighbourShares[j-at+radius], tfs})
+			}
+		}
+	}
+
+	g := make(gains, len(loans))
+	for d, loans := range loans {
+		gain := 0.0
+		for i := range r.terms {
+			borrowed := 0.0
+			for _, l := range loans {
+				borrowed += l.share * l.tfs[i]
+			}
+			if q := &r.terms[i]; borrowed > 0 {
+				own := r.words.tfOf(i, d)
+				gain += q.score(own+borrowed) - q.score(own)
+			}
+		}
+		g[d] = gain * min(1, fullContext/float64(d.stats().length))
+	}
+	r.boost("neighbour", g)
+}
+
+// A loan is what a doc borrows from one neighbouring match.
+type loan struct {
+	share float64
+	tfs   []float64 // by query term
+}
+
+// around returns d and its neighbours in reading order, and the index of d.
+func (s *source) around(d ref) (docs []ref, at int) {
+	docs = append(make([]ref, 0, 4*radius+2), d)
+	for _, p := range s.segs {
+		slots, here := p.sources[d.record().source], p.position(d.record())
+		for _, slot := range slots[max(here-radius, 0):min(here+radius+1, len(slots))] {
+			if near := (ref{p, slot}); near != d {
+				docs = append(docs, near)
+			}
+		}
+		slices.SortFunc(docs, func(a, b ref) int { return readingOrder(a.record(), b.record()) })
+		at = slices.Index(docs, d)
+		docs = append(docs[:0], docs[max(at-radius, 0):min(at+radius+1, len(docs))]...)
+	}
+	return docs, slices.Index(docs, d)
 }
