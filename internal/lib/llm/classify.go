@@ -9,70 +9,70 @@ import (
 
 // classify returns the failure that res reports, or nil if it reports none.
 func (c *Client) classify(res response) error {
-	said, found := readComplaint(res.body)
+	e, found := parseAPIError(res.body)
 	if res.status < http.StatusMultipleChoices && !found {
 		return nil
 	}
-	return c.explain(res, said)
+	return c.toError(res, e)
 }
 
-// explain turns what a server said in res into an Error.
-func (c *Client) explain(res response, said complaint) error {
-	status := said.status(res.status)
-	class, advice := c.diagnose(status, said)
-	err := c.fail(class, res.status, "%s (HTTP %d)%s", advice, status, c.quote(said.words()))
+// toError classifies the error that a server sent in res.
+func (c *Client) toError(res response, e apiError) error {
+	status := e.status(res.status)
+	class, advice := c.diagnose(status, e)
+	err := c.fail(class, res.status, "%s (HTTP %d)%s", advice, status, c.quote(e.text()))
 	switch class {
 	case RateLimited, Transient:
 		err.RetryAfter = retryAfter(res.header, time.Now())
 	case Overflow:
-		err.Window = said.window()
+		err.Window = e.window()
 	}
 	return err
 }
 
 // diagnose tries rate limits before overflow, as some also speak of tokens.
-func (c *Client) diagnose(status int, said complaint) (class Class, advice string) {
+func (c *Client) diagnose(status int, e apiError) (class Class, advice string) {
 	endpoint := c.endpoint()
 	switch {
-	case status == http.StatusPaymentRequired, said.is("insufficient_quota"):
+	case status == http.StatusPaymentRequired, e.is("insufficient_quota"):
 		return Fatal, "the account at " + endpoint + " is out of quota; add credit or use another key"
-	case status == http.StatusTooManyRequests, said.is("rate_limit_exceeded"), said.is("rate_limit_error"):
+	case status == http.StatusTooManyRequests, e.is("rate_limit_exceeded"), e.is("rate_limit_error"):
 		return RateLimited, endpoint + " is limiting requests; wait, or use fewer --slots"
-	case said.says("Context size has been exceeded"): // llama.cpp; the same request may fit later
+	case e.has("Context size has been exceeded"): // llama.cpp; the same request may fit later
 		return RateLimited, "concurrent requests filled the context that they share at " + endpoint + "; use fewer --slots, or raise llama-server's --ctx-size"
-	case said.says("maximum pending requests exceeded"): // Ollama
+	case e.has("maximum pending requests exceeded"): // Ollama
 		return RateLimited, "the queue at " + endpoint + " is full; use fewer --slots"
-	case said.is("content_filter"), len(said.Metadata.Flagged) > 0:
-		return Refused, "the endpoint's content filter stopped the request" + said.Inner.Filters.tripped() + aside(said.Metadata.Flagged) + "; reword the task or its sources"
+	case e.is("content_filter"), len(e.Metadata.Flagged) > 0:
+		return Refused, "the endpoint's content filter stopped the request" + e.Inner.Filters.tripped() + inParens(e.Metadata.Flagged) + "; reword the task or its sources"
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
-		said.says("API key not valid"), said.says("pass a valid API key"): // Gemini, with a 400
+		e.has("API key not valid"), e.has("pass a valid API key"): // Gemini, with a 400
 		return Fatal, c.keyAdvice()
-	case said.overflows(status):
-		return Overflow, c.overflowAdvice(said.window())
-	case status == http.StatusNotFound, said.is("model_not_found"):
+	case e.isOverflow(status):
+		return Overflow, c.overflowAdvice(e.window())
+	case status == http.StatusNotFound, e.is("model_not_found"):
 		return Fatal, fmt.Sprintf("%s does not serve model %q; check model.name and model.base_url, which looks like %s", endpoint, c.config.Model, c.provider.example)
-	case status == http.StatusNotImplemented, said.says("requires --jinja"), said.says("Failed to parse messages"): // llama.cpp, for good
+	case status == http.StatusNotImplemented, e.has("requires --jinja"), e.has("Failed to parse messages"): // llama.cpp; a retry cannot help
 		return Fatal, endpoint + " cannot serve the request; check how the server was started"
 	case status < http.StatusMultipleChoices, status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
 		return Transient, endpoint + " failed; try again, or check the server"
 	case status < http.StatusBadRequest:
 		return Fatal, endpoint + " redirects elsewhere; set model.base_url to the final address"
 	}
-	return Fatal, endpoint + " rejected the request; " + remedy(said)
+	return Fatal, endpoint + " rejected the request; " + settingAdvice(e)
 }
 
-// remedy names the setting behind the field that a server rejected.
-func remedy(said complaint) string {
+// settingAdvice names the setting behind the field that a server rejected.
+func settingAdvice(e apiError) string {
 	switch {
-	case said.says("api version"), said.says("api-version"):
+	case e.has("api version"), e.has("api-version"):
 		return "set model.api_version to a later one"
-	case said.says("response_format"), said.says("json_schema"):
+	case e.has("response_format"), e.has("json_schema"):
 		return "set model.format to another of schema, json and prompt"
-	case said.says("stream_options"), said.says("'stream'"):
+	case e.has("stream_options"), e.has("'stream'"):
 		return "set model.stream to false"
-	case said.says("temperature"):
+	case e.has("temperature"):
 		return "leave model.temperature out"
-	case said.says("max_completion_tokens"):
+	case e.has("max_completion_tokens"):
 		return "check model.provider"
 	}
 	return "check the model's settings in the team file"

@@ -4,8 +4,8 @@
 // an [Error]. Retrying is left to the caller, because each try needs a receipt
 // of its own.
 //
-// Calls go through go-openai's client, with an exchange beneath it for what the
-// library lacks. The differences between servers stand in one table, providers.
+// Calls go through go-openai, and exchange adds what that lacks. The differences
+// between servers are in one table, in provider.go.
 package llm
 
 import (
@@ -65,7 +65,7 @@ type Client struct {
 	api      openai.ClientConfig
 	counter  *Counter
 	redactor redactor
-	// countRoute is the one that answered, once one has.
+	// countRoute caches the route that worked for Measure.
 	countRoute atomic.Pointer[countRoute]
 }
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// A complaint is a server's account of an error: an object, or a bare string.
-type complaint struct {
+// An apiError is an error as a server sends it: an object, or a bare string.
+type apiError struct {
 	Message string `json:"message"`
 	Type    any    `json:"type"`
 	Code    any    `json:"code"`
@@ -26,51 +26,51 @@ type complaint struct {
 }
 
 // UnmarshalJSON never fails, so an odd error field cannot hide a good reply.
-func (c *complaint) UnmarshalJSON(data []byte) error {
-	type fields complaint
-	if json.Unmarshal(data, &c.Message) != nil {
-		_ = json.Unmarshal(data, (*fields)(c))
+func (e *apiError) UnmarshalJSON(data []byte) error {
+	type fields apiError
+	if json.Unmarshal(data, &e.Message) != nil {
+		_ = json.Unmarshal(data, (*fields)(e))
 	}
 	return nil
 }
 
-func (c complaint) found() bool { return c.Message != "" || c.Type != nil || c.Code != nil }
+func (e apiError) found() bool { return e.Message != "" || e.Type != nil || e.Code != nil }
 
-func (c complaint) is(name string) bool { return c.Code == name || c.Type == name }
+func (e apiError) is(name string) bool { return e.Code == name || e.Type == name }
 
-func (c complaint) words() string { return strings.TrimSpace(c.Message + " " + c.Metadata.Raw) }
+func (e apiError) text() string { return strings.TrimSpace(e.Message + " " + e.Metadata.Raw) }
 
-func (c complaint) says(phrase string) bool { return strings.Contains(c.words(), phrase) }
+func (e apiError) has(phrase string) bool { return strings.Contains(e.text(), phrase) }
 
 // status is the HTTP status, unless that claims success. A stream has sent its
 // 200 before it can fail, and puts the status it meant in the code.
-func (c complaint) status(sent int) int {
-	if code, _ := c.Code.(float64); sent < http.StatusMultipleChoices && code >= 400 && code < 600 {
+func (e apiError) status(sent int) int {
+	if code, _ := e.Code.(float64); sent < http.StatusMultipleChoices && code >= 400 && code < 600 {
 		return int(code)
 	}
 	return sent
 }
 
-// readComplaint finds the error in a body. Failing that, the message is the
+// parseAPIError finds the error in a body. Failing that, the message is the
 // whole body, such as a proxy's page.
-func readComplaint(body []byte) (said complaint, found bool) {
+func parseAPIError(body []byte) (e apiError, found bool) {
 	var list []json.RawMessage
 	if json.Unmarshal(body, &list) == nil && len(list) > 0 { // Gemini
 		body = list[0]
 	}
 	var envelope struct {
-		Error  complaint `json:"error"`
-		Object any       `json:"object"`
+		Error  apiError `json:"error"`
+		Object any      `json:"object"`
 	}
 	if json.Unmarshal(body, &envelope) == nil {
-		said = envelope.Error
+		e = envelope.Error
 		if envelope.Object == "error" { // older vLLM
-			_ = json.Unmarshal(body, &said)
+			_ = json.Unmarshal(body, &e)
 		}
 	}
-	found = said.found()
-	said.Message = cmp.Or(said.Message, string(body))
-	return said, found
+	found = e.found()
+	e.Message = cmp.Or(e.Message, string(body))
+	return e, found
 }
 
 // filters are Azure's verdicts, by category.
@@ -87,10 +87,10 @@ func (f *filters) UnmarshalJSON(data []byte) error {
 
 // tripped names the categories that stopped a text, like " (hate, violence)".
 func (f filters) tripped() string {
-	return aside(slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool { return !f[name].Filtered }))
+	return inParens(slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool { return !f[name].Filtered }))
 }
 
-func aside(names []string) string {
+func inParens(names []string) string {
 	if len(names) == 0 {
 		return ""
 	}

@@ -17,8 +17,8 @@ type chatResponse struct {
 	Choices []choice `json:"choices"`
 	Usage   usage    `json:"usage,omitzero"`
 	// Error, or an Object of "error", is a failure inside a 200.
-	Error  complaint `json:"error,omitzero"`
-	Object remark    `json:"object,omitempty"`
+	Error  apiError      `json:"error,omitzero"`
+	Object lenientString `json:"object,omitempty"`
 }
 
 func (r chatResponse) failed() bool { return r.Error.found() || r.Object == "error" }
@@ -43,22 +43,22 @@ func (r chatResponse) redact(secrets redactor) (found bool) {
 type choice struct {
 	Message message `json:"message"`
 	Delta   message `json:"delta,omitzero"`
-	ending
+	finish
 }
 
-// An ending is why the model stopped.
-type ending struct {
-	FinishReason string    `json:"finish_reason"`
-	Error        complaint `json:"error,omitzero"`
-	Filters      filters   `json:"content_filter_results,omitempty"`
+// A finish is why the model stopped.
+type finish struct {
+	FinishReason string   `json:"finish_reason"`
+	Error        apiError `json:"error,omitzero"`
+	Filters      filters  `json:"content_filter_results,omitempty"`
 }
 
 type message struct {
-	Content          content    `json:"content"`
-	Reasoning        remark     `json:"reasoning,omitempty"`         // Ollama, vLLM, OpenRouter
-	ReasoningContent remark     `json:"reasoning_content,omitempty"` // llama.cpp, older vLLM
-	Refusal          string     `json:"refusal,omitempty"`
-	ToolCalls        []toolCall `json:"tool_calls,omitempty"`
+	Content          content       `json:"content"`
+	Reasoning        lenientString `json:"reasoning,omitempty"`         // Ollama, vLLM, OpenRouter
+	ReasoningContent lenientString `json:"reasoning_content,omitempty"` // llama.cpp, older vLLM
+	Refusal          string        `json:"refusal,omitempty"`
+	ToolCalls        []toolCall    `json:"tool_calls,omitempty"`
 }
 
 func (m message) reasoning() string { return string(cmp.Or(m.Reasoning, m.ReasoningContent)) }
@@ -146,10 +146,10 @@ func (a *arguments) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// A remark is a string that is not worth failing for, if it is something else.
-type remark string
+// A lenientString decodes any other JSON type as empty.
+type lenientString string
 
-func (r *remark) UnmarshalJSON(data []byte) error {
+func (r *lenientString) UnmarshalJSON(data []byte) error {
 	_ = json.Unmarshal(data, (*string)(r))
 	return nil
 }

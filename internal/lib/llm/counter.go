@@ -16,15 +16,15 @@ import (
 // part of each encoding's definition, and tiktoken-go does not export them.
 const (
 	contraction = `(?i:'s|'t|'re|'ve|'m|'ll|'d)`
-	leader      = `[^\r\n\p{L}\p{N}]?`
+	prefix      = `[^\r\n\p{L}\p{N}]?`
 	upper       = `[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]`
 	lower       = `[\p{Ll}\p{Lm}\p{Lo}\p{M}]`
 	whitespace  = `\s*[\r\n]+|\s+(?!\S)|\s+`
 
-	o200kPattern = leader + upper + `*` + lower + `+` + contraction + `?|` +
-		leader + upper + `+` + lower + `*` + contraction + `?|` +
+	o200kPattern = prefix + upper + `*` + lower + `+` + contraction + `?|` +
+		prefix + upper + `+` + lower + `*` + contraction + `?|` +
 		`\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + whitespace
-	cl100kPattern = contraction + `|` + leader + `\p{L}+|` +
+	cl100kPattern = contraction + `|` + prefix + `\p{L}+|` +
 		`\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + whitespace
 )
 
@@ -88,7 +88,7 @@ func (c *Counter) Exceeds(text string, limit int) bool {
 
 func (c *Counter) countWord(word string) int {
 	t := c.tables()
-	return t.words.of(word, t.count)
+	return t.cache.get(word, t.count)
 }
 
 func (t *tables) count(text string) int {
@@ -134,7 +134,7 @@ type tables struct {
 	encoder *tiktoken.Tiktoken
 	pieces  *regexp2.Regexp
 	ranks   map[string]int
-	words   wordCounts
+	cache   countCache
 }
 
 // loadOnce avoids tiktoken.GetEncoding, which downloads its tables unless a

@@ -35,7 +35,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) ([][]float32, error)
 	if undecoded != nil || len(list.Data) == 0 {
 		return nil, c.malformed(res, "embeddings")
 	}
-	vectors, ok := inOrder(list.Data)
+	vectors, ok := sortVectors(list.Data)
 	if !ok || len(vectors) != len(texts) {
 		return nil, c.fail(Transient, res.status,
 			"%s sent %d vectors for %d texts, not one each and all of one length; check that %s is an embedding model",
@@ -44,9 +44,9 @@ func (c *Client) Embed(ctx context.Context, texts []string) ([][]float32, error)
 	return vectors, nil
 }
 
-// inOrder sorts vectors by index, and reports whether they make a full table.
+// sortVectors sorts by index, and is false if one is missing or of another length.
 // If the server gave no indexes, the order is the one it sent.
-func inOrder(data []openai.Embedding) ([][]float32, bool) {
+func sortVectors(data []openai.Embedding) ([][]float32, bool) {
 	slices.SortStableFunc(data, func(a, b openai.Embedding) int { return cmp.Compare(a.Index, b.Index) })
 	indexed := data[0].Index != 0 || data[len(data)-1].Index != 0
 	vectors := make([][]float32, len(data))

@@ -73,14 +73,14 @@ func (c *Client) malformed(res response, wanted string) *Error {
 		c.endpoint(), wanted, c.quote(string(res.body)))
 }
 
-// quote makes a server's words fit to end a message. It redacts before it cuts,
-// or the cut could leave half a key.
-func (c *Client) quote(words string) string {
-	words = oneLine(string(c.redactor.failure([]byte(words))), maxQuote)
-	if words == "" {
+// quote formats a server's text to end a message. It redacts before it truncates,
+// which could otherwise leave half a key.
+func (c *Client) quote(text string) string {
+	text = oneLine(string(c.redactor.failure([]byte(text))), maxQuote)
+	if text == "" {
 		return ""
 	}
-	return ". It said: " + words
+	return ". It said: " + text
 }
 
 // oneLine makes text safe for a terminal, and cuts it to about limit bytes.

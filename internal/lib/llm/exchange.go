@@ -35,9 +35,9 @@ type response struct {
 	body   []byte
 }
 
-// An exchange is the openai.HTTPDoer of one request, and adds what go-openai
-// lacks: an exact body out, the exact bytes back, a cap on their size, a stream
-// that is safe for its reader, and an idle timer.
+// An exchange is the openai.HTTPDoer of one request. It adds what go-openai lacks:
+// control of the request body, the raw reply, a cap on its size, a filter for
+// stream events, and an idle timer.
 type exchange struct {
 	// request, unless nil, replaces the body that go-openai encoded.
 	request []byte
@@ -53,9 +53,9 @@ type exchange struct {
 
 	response
 	sent bool
-	// broken is why the reply did not arrive whole.
-	broken error
-	// complete says that the answer is in, so that a later break does no harm.
+	// err is why the reply did not arrive whole.
+	err error
+	// complete says that the answer is in, so a later read error is ignored.
 	complete bool
 }
 
@@ -65,7 +65,7 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	x.sent = true
 	res, err := httpClient.Do(req)
 	if err != nil {
-		x.broken = err
+		x.err = err
 		return nil, err
 	}
 	x.status, x.header, x.source = res.StatusCode, res.Header, res.Body
@@ -84,13 +84,13 @@ func (x *exchange) prepare(req *http.Request) {
 		req.Body, _ = req.GetBody()
 		req.ContentLength = int64(len(x.request))
 	}
-	// llama.cpp hangs up after a stream, having promised not to, which fails the
-	// next request on that connection. Without TLS, a new one costs little.
+	// llama.cpp closes a keep-alive connection after a stream, which fails the
+	// next request on it. Without TLS, a new one costs little.
 	if x.stream && req.URL.Scheme == "http" {
 		req.Close = true
 		req.Header.Del("Connection")
 	}
-	// go-openai appends its path to the base URL, so that was given no query.
+	// go-openai appends a path to the base URL, so its query is added only here.
 	query := req.URL.Query()
 	maps.Copy(query, x.client.base.Query())
 	req.URL.RawQuery = query.Encode()
@@ -98,24 +98,24 @@ func (x *exchange) prepare(req *http.Request) {
 
 // Read reads the reply, and keeps every byte of it.
 func (x *exchange) Read(p []byte) (int, error) {
-	if x.broken != nil {
-		return 0, x.broken
+	if x.err != nil {
+		return 0, x.err
 	}
 	n, err := x.source.Read(p)
 	if x.body = append(x.body, p[:n]...); len(x.body) > x.limit {
 		err = errOversized
 	}
 	if !errors.Is(err, io.EOF) {
-		x.broken = err
+		x.err = err
 	}
 	return n, err
 }
 
-// drain reads the rest of the reply. Read notes any error.
+// drain reads the rest of the reply. Read records any error.
 func (x *exchange) drain() { _, _ = io.Copy(io.Discard, x) }
 
-// expectWithin ends the exchange after d, unless it is called again by then.
-func (x *exchange) expectWithin(d time.Duration) {
+// setDeadline ends the exchange after d, replacing any earlier deadline.
+func (x *exchange) setDeadline(d time.Duration) {
 	if x.idle == nil {
 		x.idle = time.AfterFunc(d, func() { x.cancel(errStalled) })
 		return
@@ -150,8 +150,8 @@ func (d *dataLines) Read(p []byte) (int, error) {
 		if data = bytes.TrimSpace(data); string(field) != "data" || len(data) == 0 {
 			continue
 		}
-		// go-openai keeps to itself a line that starts {"error": and drops most of
-		// its fields. With a space in it, the line comes through like any other.
+		// go-openai intercepts a line that starts {"error": and drops most of its
+		// fields. The added space lets it through.
 		if rest, found := bytes.CutPrefix(data, []byte(`{"error":`)); found {
 			data = append([]byte(`{ "error":`), rest...)
 		}

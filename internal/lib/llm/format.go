@@ -9,21 +9,21 @@ import (
 	"github.com/sashabaranov/go-openai"
 )
 
-// askForJSON is added to a prompt that lacks the word, as JSON mode requires it.
+// askForJSON is added to a prompt without the word "JSON", which JSON mode requires.
 const askForJSON = "\n\nReply in JSON."
 
-// shape returns r's messages and response format as the provider is to get
-// them. Whatever the server is not asked to enforce, the caller still validates.
-func (c *Client) shape(r Request) ([]Message, *openai.ChatCompletionResponseFormat) {
+// applyFormat returns the messages and response format to send for r. The caller
+// validates the reply whether or not the server enforces the schema.
+func (c *Client) applyFormat(r Request) ([]Message, *openai.ChatCompletionResponseFormat) {
 	switch {
 	case absent(r.Schema), c.config.Format == formatPrompt, len(r.Tools) > 0 && !c.provider.formatWithTools:
 		return r.Messages, nil
 	case c.config.Format == formatJSON:
-		return mentioningJSON(r.Messages), &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONObject}
+		return mentionJSON(r.Messages), &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONObject}
 	}
 	schema := r.Schema
 	if len(c.provider.refuses) > 0 && json.Valid(schema) {
-		schema = without(c.provider.refuses, schema)
+		schema = dropKeywords(c.provider.refuses, schema)
 	}
 	strict := isStrict(schema)
 	if c.provider.strictOnly && !strict {
@@ -35,7 +35,7 @@ func (c *Client) shape(r Request) ([]Message, *openai.ChatCompletionResponseForm
 	}
 }
 
-func mentioningJSON(messages []Message) []Message {
+func mentionJSON(messages []Message) []Message {
 	mentions := func(m Message) bool { return strings.Contains(strings.ToLower(m.Content), "json") }
 	if len(messages) == 0 || slices.ContainsFunc(messages, mentions) {
 		return messages
@@ -45,16 +45,16 @@ func mentioningJSON(messages []Message) []Message {
 	return messages
 }
 
-// without removes keywords from a schema, and keeps its order. It looks only
-// where a strict schema holds others, so a property named "minimum" stays.
-func without(keywords []string, schema json.RawMessage) json.RawMessage {
-	inner := func(_ string, schema json.RawMessage) json.RawMessage { return without(keywords, schema) }
+// dropKeywords removes keywords from a schema, keeping its order. It descends only
+// into a strict schema's subschemas, so a property named "minimum" stays.
+func dropKeywords(keywords []string, schema json.RawMessage) json.RawMessage {
+	inner := func(_ string, schema json.RawMessage) json.RawMessage { return dropKeywords(keywords, schema) }
 	return rewrite(schema, func(keyword string, value json.RawMessage) json.RawMessage {
 		switch {
 		case slices.Contains(keywords, keyword):
 			return nil
 		case keyword == "items":
-			return without(keywords, value)
+			return dropKeywords(keywords, value)
 		case keyword == "properties", keyword == "$defs", keyword == "anyOf":
 			return rewrite(value, inner)
 		}

@@ -22,7 +22,7 @@ const (
 func (c *Client) Count(r Request) int {
 	count := c.counter.Count
 	n := requestFraming
-	messages, format := c.shape(r)
+	messages, format := c.applyFormat(r)
 	for _, message := range messages {
 		m := message.wire()
 		n += messageFraming + count(m.Role) + count(m.Content)

@@ -98,7 +98,7 @@ func (c *Client) post(ctx context.Context, route string, request, reply any) err
 		}
 	}
 	if err == nil {
-		_ = json.Unmarshal(res.body, reply) // Any other reply is from another route.
+		_ = json.Unmarshal(res.body, reply) // If it does not fit, this is another kind of server.
 	}
 	return err
 }

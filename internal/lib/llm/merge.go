@@ -11,7 +11,7 @@ func countPiece(piece string, ranks map[string]int) int {
 		return 1
 	}
 
-	// A part is known by its first byte. It ends at next, and follows prev.
+	// A part is identified by its start. next and prev hold its neighbours' starts.
 	const absorbed = -1
 	next, prev := make([]int, len(piece)), make([]int, len(piece))
 	for i := range len(piece) {
@@ -19,7 +19,7 @@ func countPiece(piece string, ranks map[string]int) int {
 	}
 
 	var queue merges
-	offer := func(start int) {
+	push := func(start int) {
 		if start < 0 || next[start] == len(piece) {
 			return
 		}
@@ -29,7 +29,7 @@ func countPiece(piece string, ranks map[string]int) int {
 		}
 	}
 	for i := range len(piece) {
-		offer(i)
+		push(i)
 	}
 
 	parts := len(piece)
@@ -37,15 +37,15 @@ func countPiece(piece string, ranks map[string]int) int {
 		m := heap.Pop(&queue).(merge)
 		right := next[m.start]
 		if right == absorbed || right == len(piece) || next[right] != m.end {
-			continue // One of the two has joined another part since the offer.
+			continue // One of the two has since joined another part.
 		}
 		next[m.start], next[right] = m.end, absorbed
 		if m.end < len(piece) {
 			prev[m.end] = m.start
 		}
 		parts--
-		offer(prev[m.start])
-		offer(m.start)
+		push(prev[m.start])
+		push(m.start)
 	}
 	return parts
 }

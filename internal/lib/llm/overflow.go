@@ -12,9 +12,9 @@ import (
 	"github.com/pkoukk/tiktoken-go"
 )
 
-// overflowWords are how servers say that a request is too long. A group holds
-// the limit, where they give it.
-var overflowWords = regexp.MustCompile(`(?i)` + strings.Join([]string{
+// overflowPattern matches how servers say that a request is too long. A group
+// captures the limit, where they give it.
+var overflowPattern = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`maximum context length(?: is (\d+) tokens)?`,                   // OpenAI, Azure, vLLM, OpenRouter
 	`tokens exceed the configured limit(?: of (\d+))?`,              // OpenAI
 	`exceeds the context window`,                                    // OpenAI
@@ -29,19 +29,19 @@ var overflowWords = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`exceeds the maximum number of tokens(?: allowed \(?(\d+)\)?)?`, // Gemini
 }, "|"))
 
-func (c complaint) overflows(status int) bool {
-	return status == http.StatusRequestEntityTooLarge || overflowWords.MatchString(c.words()) ||
-		c.is("context_length_exceeded") || c.is("exceed_context_size_error") || c.is("max_tokens_per_request")
+func (e apiError) isOverflow(status int) bool {
+	return status == http.StatusRequestEntityTooLarge || overflowPattern.MatchString(e.text()) ||
+		e.is("context_length_exceeded") || e.is("exceed_context_size_error") || e.is("max_tokens_per_request")
 }
 
 // window returns the limit that an overflow names, or zero.
-func (c complaint) window() int {
-	for _, group := range overflowWords.FindStringSubmatch(c.words()) {
+func (e apiError) window() int {
+	for _, group := range overflowPattern.FindStringSubmatch(e.text()) {
 		if limit, err := strconv.Atoi(group); err == nil {
 			return limit
 		}
 	}
-	return max(c.Window, 0)
+	return max(e.Window, 0)
 }
 
 func (c *Client) overflowAdvice(window int) string {
@@ -53,18 +53,19 @@ func (c *Client) overflowAdvice(window int) string {
 }
 
 const (
-	// longPrompt is the least that is checked for truncation, in tokens.
-	longPrompt = 1000
+	// minChecked is the smallest prompt checked for truncation, in tokens.
+	minChecked = 1000
 )
 
-// couldBeWindow tells a window from a gateway's made-up count.
-func couldBeWindow(read int) bool { return read > longPrompt || 500 < read && read <= 520 }
+// couldBeWindow reports whether a prompt count could be a context window (a large
+// one, or about 512), and not a gateway's made-up figure.
+func couldBeWindow(read int) bool { return read > minChecked || 500 < read && read <= 520 }
 
-// truncation returns an Overflow if the server's count shows that it read only
+// checkTruncation returns an Overflow if the server's count shows that it read only
 // part of the messages. A false alarm would shrink every later view, so the
 // count must be lower than any tokenizer explains. Tools, schema and framing
 // are left out of ours, as some servers leave them out of theirs.
-func (c *Client) truncation(messages []Message, u usage, status int) error {
+func (c *Client) checkTruncation(messages []Message, u usage, status int) error {
 	read := u.prompt()
 	if read == 0 || (!couldBeWindow(read) && !c.provider.dropsTurns) {
 		return nil
@@ -83,9 +84,9 @@ func (c *Client) truncation(messages []Message, u usage, status int) error {
 	}
 	size := measureText(text)
 	// Some servers count only the tokens that were not cached.
-	farBelow := int(u.Prompt+u.cached()) < size.fewestTokens()
-	atWindow := nearPowerOfTwo(read) && read < size.fewTokens()
-	if size.tokens < longPrompt || (!farBelow && !atWindow) {
+	farBelow := int(u.Prompt+u.cached()) < size.minTokens()
+	atWindow := nearPowerOfTwo(read) && read < size.lowTokens()
+	if size.tokens < minChecked || (!farBelow && !atWindow) {
 		return nil
 	}
 	err := c.fail(Overflow, status, "%s silently truncated the prompt: it read %d tokens of about %d; lower the role's budget, or %s",
@@ -124,16 +125,16 @@ func measureText(text string) textSize {
 	return size
 }
 
-// fewestTokens is below any honest count: that of a tokenizer made for the
+// minTokens is a lower bound on any real count: by a tokenizer made for the
 // language, which still needs a token a word, or a gateway's guess from length.
-func (s textSize) fewestTokens() int {
+func (s textSize) minTokens() int {
 	return min(max(s.words*9/10, s.scaled(0.5, 0.33)), s.runes/5)
 }
 
-// fewTokens is below a likely count, which is enough beside other evidence.
-func (s textSize) fewTokens() int { return min(s.scaled(0.85, 0.7), s.bytes*2/9) }
+// lowTokens is a less certain bound, for use with other evidence.
+func (s textSize) lowTokens() int { return min(s.scaled(0.85, 0.7), s.bytes*2/9) }
 
-// scaled takes one share of the tokens in ASCII text and another of the rest.
+// scaled weights the tokens by one factor for ASCII text and another for the rest.
 func (s textSize) scaled(ascii, other float64) int {
 	return int(float64(s.tokens) * (s.ascii*ascii + (1-s.ascii)*other))
 }

@@ -13,7 +13,7 @@ func ask(text string) llm.Request {
 	return llm.Request{Messages: []llm.Message{{Role: "system", Content: "Be brief."}, {Role: "user", Content: text}}}
 }
 
-func TestOverflowIsKnownByItsWords(t *testing.T) {
+func TestOverflowIsKnownByItsMessage(t *testing.T) {
 	for words, window := range map[string]int{
 		"This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.": 8192,
 
@@ -37,7 +37,6 @@ func TestOverflowIsKnownByItsWords(t *testing.T) {
 	}
 }
 
-// Fault 6.
 func TestSilentTruncation(t *testing.T) {
 	const fine = -1
 	// Each is about 6,000 tokens in o200k_base.

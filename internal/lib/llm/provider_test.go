@@ -16,7 +16,7 @@ const (
 	looseSchema = `{"type":"object"}`
 )
 
-func shaped(schema string) llm.Request {
+func withSchema(schema string) llm.Request {
 	return llm.Request{Messages: hello.Messages, Schema: json.RawMessage(schema), MaxTokens: 50}
 }
 
@@ -32,12 +32,12 @@ func TestEveryProvider(t *testing.T) {
 					t.Errorf("got %s, %v\nfor %s", reply.Raw, err, body(t, client, request))
 				}
 			}
-			wantOK(shaped(""))
-			wantOK(shaped(strictSchema))
-			wantOK(shaped(looseSchema))
+			wantOK(withSchema(""))
+			wantOK(withSchema(strictSchema))
+			wantOK(withSchema(looseSchema))
 
 			// A tool turn, which is journalled as JSON before it is sent back.
-			request := shaped(strictSchema)
+			request := withSchema(strictSchema)
 			request.Tools = []llm.Tool{{Name: "f"}}
 			reply, err := client.Send(t.Context(), request)
 			if err != nil || len(reply.ToolCalls) != 1 {
@@ -59,7 +59,7 @@ func TestEveryProvider(t *testing.T) {
 				t.Errorf("Window = %d, want %d", got, window)
 			}
 
-			_, err = connect(t, url, llm.Config{Provider: name, APIKey: "wrong"}).Send(t.Context(), shaped(""))
+			_, err = connect(t, url, llm.Config{Provider: name, APIKey: "wrong"}).Send(t.Context(), withSchema(""))
 			wantFailure(t, err, llm.Fatal, "refused the API key")
 		})
 	}
@@ -105,7 +105,7 @@ func TestAzureAddresses(t *testing.T) {
 	}
 
 	old := connect(t, simulators["azure"].start(t), llm.Config{Provider: "azure", APIKey: key, APIVersion: "2023-05-15"})
-	_, err := old.Send(t.Context(), shaped(strictSchema))
+	_, err := old.Send(t.Context(), withSchema(strictSchema))
 	wantFailure(t, err, llm.Fatal, "model.api_version")
 }
 
@@ -113,14 +113,14 @@ func TestFormatChoosesHowASchemaIsAskedFor(t *testing.T) {
 	url := simulators["openai"].start(t)
 	for format, want := range map[string]string{"schema": strictSchema, "json": `{"type":"json_object"}`, "prompt": ""} {
 		client := connect(t, url, llm.Config{Provider: "openai", APIKey: key, Format: format})
-		sent := body(t, client, shaped(strictSchema))
+		sent := body(t, client, withSchema(strictSchema))
 		if !strings.Contains(sent, want) || strings.Contains(sent, "response_format") != (want != "") {
 			t.Errorf("%s: sent %s", format, sent)
 		}
-		if counted := client.Count(shaped(strictSchema)) > client.Count(hello); counted != (want != "") {
+		if counted := client.Count(withSchema(strictSchema)) > client.Count(hello); counted != (want != "") {
 			t.Errorf("%s: Count does not follow what is sent", format)
 		}
-		if _, err := client.Send(t.Context(), shaped(strictSchema)); err != nil {
+		if _, err := client.Send(t.Context(), withSchema(strictSchema)); err != nil {
 			t.Error(format, err)
 		}
 	}
@@ -129,14 +129,14 @@ func TestFormatChoosesHowASchemaIsAskedFor(t *testing.T) {
 func TestRefusedKeywordsGoAndTheRestStaysInOrder(t *testing.T) {
 	client := connect(t, serve(t, llmtest.Reply{}).URL, llm.Config{Provider: "anthropic"})
 	want := strings.NewReplacer(`"maxItems":3,`, "", `,"minimum":0`, "").Replace(strictSchema)
-	if sent := body(t, client, shaped(strictSchema)); !strings.Contains(sent, want+`,"strict":true`) {
+	if sent := body(t, client, withSchema(strictSchema)); !strings.Contains(sent, want+`,"strict":true`) {
 		t.Errorf("sent %s\nwant %s", sent, want)
 	}
 }
 
 func TestModelsNamedLikeOpenAIsReasoningOnes(t *testing.T) {
 	local := connect(t, simulators["ollama"].start(t), llm.Config{Provider: "ollama", APIKey: key, Model: "o1-x", Temperature: new(0.2)})
-	if _, err := local.Send(t.Context(), shaped("")); err != nil {
+	if _, err := local.Send(t.Context(), withSchema("")); err != nil {
 		t.Error(err)
 	}
 

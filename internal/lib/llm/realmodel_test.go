@@ -50,7 +50,7 @@ func TestRealModelIsMeasuredExactly(t *testing.T) {
 		client := realModel(t, config)
 		for name, request := range map[string]llm.Request{
 			"text":        ask("What is 칠판?"),
-			"schema":      shaped(strictSchema),
+			"schema":      withSchema(strictSchema),
 			"tools":       {Messages: hello.Messages, Tools: tools},
 			"tool result": {Messages: turn, Tools: tools},
 		} {

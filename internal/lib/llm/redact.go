@@ -17,11 +17,11 @@ const maxPlaceholder = 6
 
 // A redactor removes the secrets that a server echoes.
 type redactor struct {
-	// distinctive secrets do not occur by chance, and go wherever they are found.
+	// distinctive secrets do not occur by chance, and are removed everywhere.
 	distinctive []string
-	// plain secrets might be a word or number in an answer, so they go only from
-	// failures, which is where servers echo them.
-	plain []string
+	// ambiguous secrets might be a word or number in an answer, so they are removed
+	// only from failures, which is where servers echo them.
+	ambiguous []string
 }
 
 func newRedactor(key string, user *url.Userinfo) redactor {
@@ -42,7 +42,7 @@ func (r *redactor) add(secret string) {
 	if len(secret) >= 12 || (len(secret) >= 8 && mixed) {
 		r.distinctive = append(r.distinctive, spellings(secret)...)
 	} else {
-		r.plain = append(r.plain, spellings(secret)...)
+		r.ambiguous = append(r.ambiguous, spellings(secret)...)
 	}
 }
 
@@ -65,8 +65,8 @@ func (r redactor) reply(body []byte) []byte { return remove(body, r.distinctive)
 // text redacts the model's answer.
 func (r redactor) text(text string) string { return string(r.reply([]byte(text))) }
 
-// begun returns how many bytes at the end of text could be the start of a secret.
-func (r redactor) begun(text string) int {
+// partialLen returns how many bytes at the end of text could be the start of a secret.
+func (r redactor) partialLen(text string) int {
 	longest := 0
 	for _, secret := range r.distinctive {
 		for n := min(len(secret)-1, len(text)); n > longest; n-- {
@@ -79,9 +79,9 @@ func (r redactor) begun(text string) int {
 }
 
 // failure redacts what a server said about a failure.
-func (r redactor) failure(body []byte) []byte { return remove(r.reply(body), r.plain) }
+func (r redactor) failure(body []byte) []byte { return remove(r.reply(body), r.ambiguous) }
 
-// remove makes one pass, so that it never redacts its own marks.
+// remove makes one pass, so that it never redacts "[redacted]" itself.
 func remove(body []byte, secrets []string) []byte {
 	var pairs []string
 	for _, secret := range secrets {

@@ -24,8 +24,8 @@ type Reply struct {
 	Raw []byte
 }
 
-// Placeholder reports whether the server's usage is made up: no tokenizer explains
-// so low a count of a prompt that has this many tokens by ours.
+// Placeholder reports whether the server's usage is made up: too far below counted,
+// our own count of the prompt, for any tokenizer to explain.
 func (r Reply) Placeholder(counted int) bool {
 	return r.PromptTokens > 0 && r.PromptTokens < counted/4 && !couldBeWindow(r.PromptTokens)
 }
@@ -64,27 +64,27 @@ func (m message) toolCalls(history []Message) []ToolCall {
 	return calls
 }
 
-// judge returns the reason that a well-formed reply must not be used, if any.
-func (c *Client) judge(choice choice, res response) error {
+// checkChoice returns an error if a well-formed reply must not be used.
+func (c *Client) checkChoice(choice choice, res response) error {
 	m, status := choice.Message, res.status
 	answered := len(m.ToolCalls) > 0 || Prose(string(m.Content)) != ""
 	onlyReasoned := !answered && strings.TrimSpace(m.reasoning()+string(m.Content)) != ""
 	// Gateways pass on their upstream's own reasons, some with a detail after a colon.
-	finish, _, _ := strings.Cut(strings.ToLower(choice.FinishReason), ":")
-	cutOff := finish == "length" || finish == "max_tokens" || finish == "model_context_window_exceeded"
+	reason, _, _ := strings.Cut(strings.ToLower(choice.FinishReason), ":")
+	cutOff := reason == "length" || reason == "max_tokens" || reason == "model_context_window_exceeded"
 
 	switch {
-	case m.Refusal != "", finish == "refusal":
+	case m.Refusal != "", reason == "refusal":
 		return c.fail(Refused, status, "the model refused; reword the task%s", c.quote(m.Refusal))
-	case finish == "content_filter", finish == "safety", finish == "recitation":
+	case reason == "content_filter", reason == "safety", reason == "recitation":
 		return c.fail(Refused, status, "the endpoint's content filter stopped the reply%s; reword the task or its sources", choice.Filters.tripped())
 	case cutOff && onlyReasoned:
 		return c.fail(CutOff, status, "the reply was cut off at its token limit, all of it spent on reasoning; raise the role's budget")
 	case cutOff:
 		return c.fail(CutOff, status, "the reply was cut off at its token limit; raise the role's budget or ask for less")
 	case choice.Error.found():
-		return c.explain(res, choice.Error)
-	case finish == "error", finish == "abort":
+		return c.toError(res, choice.Error)
+	case reason == "error", reason == "abort":
 		return c.fail(Transient, status, "%s failed part way through the reply; try again", c.endpoint())
 	case onlyReasoned:
 		return c.fail(Empty, status, "the model's reply holds reasoning but no answer; try again, or check the server's reasoning parser")

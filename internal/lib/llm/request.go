@@ -21,7 +21,7 @@ type Request struct {
 	Tools  []Tool
 	// MaxTokens caps the reply, reasoning included. Zero leaves it uncapped.
 	MaxTokens int
-	// OnText, if set, hears Reply.Text piece by piece, on Send's goroutine. The
+	// OnText, if set, receives Reply.Text piece by piece, on Send's goroutine. The
 	// call may still fail afterwards.
 	OnText func(delta string) `json:"-"`
 }
@@ -52,7 +52,7 @@ type Tool struct {
 	Schema json.RawMessage
 }
 
-// What stands in for the empty values that servers reject.
+// Substitutes for the empty values that servers reject.
 const (
 	noContent    = "(empty)"
 	noArguments  = "{}"
@@ -88,7 +88,7 @@ func (c *Client) Body(r Request) ([]byte, error) { return c.chatRequest(r).encod
 func (c *Client) chatRequest(r Request) chatRequest {
 	chat := chatRequest{Temperature: c.config.Temperature, extra: c.provider.extra}
 	chat.Model = c.config.Model
-	messages, format := c.shape(r)
+	messages, format := c.applyFormat(r)
 	chat.ResponseFormat = format
 	for _, m := range messages {
 		chat.Messages = append(chat.Messages, m.wire())

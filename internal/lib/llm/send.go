@@ -19,8 +19,8 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 		return Reply{}, c.fail(Fatal, 0, "%v", err)
 	}
 	x := &exchange{request: body, stream: chat.Stream, limit: maxReplyBytes + r.MaxTokens*maxChunkBytes}
-	listener := &listener{redactor: c.redactor, onText: r.OnText}
-	streamed := &stream{listener: listener}
+	sink := &textSink{redactor: c.redactor, onText: r.OnText}
+	streamed := &stream{sink: sink}
 	res, err := c.perform(ctx, x, func(ctx context.Context, api *openai.Client) error {
 		if !chat.Stream {
 			_, err := api.CreateChatCompletion(ctx, chat.ChatCompletionRequest)
@@ -28,7 +28,7 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 		}
 		chunks, err := api.CreateChatCompletionStream(ctx, chat.ChatCompletionRequest)
 		if err == nil {
-			streamed.follow(chunks, x, c.maxPause())
+			streamed.read(chunks, x, c.maxPause())
 		}
 		return err
 	})
@@ -38,25 +38,25 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 	case streamed.began:
 		answer = streamed.response()
 		if err == nil {
-			err = c.unfinished(streamed, res)
+			err = c.checkStream(streamed, res)
 		}
-		if answer.redact(c.redactor) { // The chunks spell the secret out in pieces.
+		if answer.redact(c.redactor) { // The raw chunks still hold it, in pieces.
 			res.body, _ = json.Marshal(answer) // It was decoded, so it encodes.
 		}
 	case err != nil:
 	case json.Unmarshal(res.body, &answer) != nil, len(answer.Choices) == 0:
 		err = c.malformed(res, "a chat completion")
 	default: // Some servers answer a request for a stream this way too.
-		listener.hear(string(answer.Choices[0].Message.Content))
+		sink.write(string(answer.Choices[0].Message.Content))
 	}
-	listener.flush()
+	sink.flush()
 
 	reply := answer.reply(r.Messages)
 	if err == nil {
-		err = c.truncation(r.Messages, answer.Usage, res.status)
+		err = c.checkTruncation(r.Messages, answer.Usage, res.status)
 	}
 	if err == nil {
-		err = c.judge(answer.Choices[0], res)
+		err = c.checkChoice(answer.Choices[0], res)
 	}
 	if reply.Raw = res.body; err != nil {
 		reply.Raw = c.redactor.failure(res.body)

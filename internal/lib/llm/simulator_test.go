@@ -21,7 +21,7 @@ type simulator struct {
 	base, chat string
 	keyHeader  string
 	// rejects returns the error for a request that the provider refuses, or "".
-	rejects func(seen) string
+	rejects func(received) string
 	// overflow is the body of a 400. Without one, a long prompt is cut silently.
 	overflow string
 	// setting is what a person must change to get a larger window.
@@ -34,8 +34,8 @@ type simulator struct {
 	schemaOrTools bool
 }
 
-// seen is a request to a simulator.
-type seen struct {
+// received is a request to a simulator.
+type received struct {
 	*http.Request `json:"-"`
 	body          string
 
@@ -54,9 +54,9 @@ type seen struct {
 	} `json:"stream_options"`
 }
 
-func (s seen) has(text string) bool { return strings.Contains(s.body, text) }
+func (s received) has(text string) bool { return strings.Contains(s.body, text) }
 
-func (s seen) tokens() (n int) {
+func (s received) tokens() (n int) {
 	for _, m := range s.Messages {
 		n += len(strings.Fields(m.Content))
 	}
@@ -70,7 +70,7 @@ func when(condition bool, message string) string {
 	return ""
 }
 
-func rejectedByOpenAI(s seen) string {
+func rejectedByOpenAI(s received) string {
 	return cmp.Or(
 		when(s.has(`"max_tokens"`), "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
 		when(s.has(`"plugins"`), "Unrecognized request argument supplied: plugins"),
@@ -79,7 +79,7 @@ func rejectedByOpenAI(s seen) string {
 }
 
 // needsMaxTokens stands for a server that would let the reply run on.
-func needsMaxTokens(s seen) string { return when(!s.has(`"max_tokens"`), "the reply has no cap") }
+func needsMaxTokens(s received) string { return when(!s.has(`"max_tokens"`), "the reply has no cap") }
 
 const openAIOverflow = `{"error":{"code":"context_length_exceeded","message":"This model's maximum context length is 2048 tokens. However, your messages resulted in 5000 tokens."}}`
 
@@ -88,7 +88,7 @@ var simulators = map[string]simulator{
 	"azure": {
 		chat: "/openai/deployments/small/chat/completions", keyHeader: "api-key", overflow: openAIOverflow, setting: "deployment",
 		opening: events(`{"choices":[],"prompt_filter_results":[{"prompt_index":0}]}`),
-		rejects: func(s seen) string {
+		rejects: func(s received) string {
 			return cmp.Or(rejectedByOpenAI(s), when(s.has("json_schema") && s.URL.Query().Get("api-version") < "2024-08-01",
 				"response_format value as json_schema is enabled only for api versions 2024-08-01-preview and later"))
 		},
@@ -96,7 +96,7 @@ var simulators = map[string]simulator{
 	"anthropic": {
 		base: "/v1", setting: "model.name",
 		overflow: `{"error":{"type":"invalid_request_error","message":"prompt is too long: 5000 tokens > 2048 maximum"}}`,
-		rejects: func(s seen) string {
+		rejects: func(s received) string {
 			return cmp.Or(
 				when(s.has(`"json_object"`), "response_format.type: Input should be 'json_schema'"),
 				when(s.has(`"strict":false`), "response_format.json_schema.strict: Input should be True"),
@@ -107,7 +107,7 @@ var simulators = map[string]simulator{
 		base: "/v1beta/openai", setting: "model.name",
 		overflow: `[{"error":{"code":400,"status":"INVALID_ARGUMENT","message":"The input token count (5000) exceeds the maximum number of tokens allowed (2048)."}}]`,
 		toolCall: `{"id":"","function":{"name":"f","arguments":"{}"},"extra_content":` + signature + `}`,
-		rejects: func(s seen) string {
+		rejects: func(s received) string {
 			for _, m := range s.Messages {
 				if len(m.ToolCalls) > 0 && string(m.ToolCalls[0].Extra) != signature {
 					return "Function call is missing a thought_signature"
@@ -119,7 +119,7 @@ var simulators = map[string]simulator{
 	"openrouter": {
 		base: "/api/v1", setting: "model.name", opening: strings.Repeat(": OPENROUTER PROCESSING\n\n", 200),
 		overflow: `{"error":{"code":400,"message":"This endpoint's maximum context length is 2048 tokens. However, you requested about 5000 tokens"}}`,
-		rejects: func(s seen) string {
+		rejects: func(s received) string {
 			return when(!s.has(`"plugins":[{"enabled":false,"id":"context-compression"}]`), "the middle would be dropped")
 		},
 	},
@@ -139,7 +139,7 @@ var simulators = map[string]simulator{
 func (p simulator) start(t *testing.T) string {
 	return listen(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		s := seen{Request: r, body: string(body)}
+		s := received{Request: r, body: string(body)}
 		if err := json.Unmarshal(body, &s); err != nil {
 			t.Error(err)
 		}
@@ -158,7 +158,7 @@ func (p simulator) start(t *testing.T) string {
 	}) + p.base
 }
 
-func rejectedByAll(s seen) string {
+func rejectedByAll(s received) string {
 	called := map[string]bool{}
 	for _, m := range s.Messages {
 		for _, call := range m.ToolCalls {
@@ -175,7 +175,7 @@ func rejectedByAll(s seen) string {
 }
 
 // answer calls the tool if it has not yet, and otherwise says "ok".
-func (p simulator) answer(w http.ResponseWriter, s seen) {
+func (p simulator) answer(w http.ResponseWriter, s received) {
 	flush(w, p.opening)
 	if len(s.Tools) > 0 && !s.has("tool_call_id") && (!p.schemaOrTools || !s.has("response_format")) {
 		emit(w, delta(`{"tool_calls":[`+cmp.Or(p.toolCall, `{"index":0,"id":"1","function":{"name":"f","arguments":""}}`)+`]}`))

@@ -23,15 +23,15 @@ func (c *Client) maxPause() time.Duration { return c.config.Timeout / 2 }
 
 // A stream is a reply being put together from its chunks.
 type stream struct {
-	listener *listener
+	sink *textSink
 
 	began bool
-	// fault is the event that ended the stream: an error, or no chunk at all.
-	fault []byte
+	// badEvent ended the stream: it is an error, or is not a chunk.
+	badEvent []byte
 
 	text, reasoning, refusal strings.Builder
 	calls                    []*partialCall
-	ending                   ending
+	finish                   finish
 	usage                    usage
 }
 
@@ -40,10 +40,10 @@ type partialCall struct {
 	arguments []byte
 }
 
-// follow reads chunks to their end. The idle timer starts with the first token,
-// because a local server is silent for as long as it queues and reads the
-// prompt. Only tokens wind it up again: keep-alives are not progress.
-func (s *stream) follow(chunks *openai.ChatCompletionStream, x *exchange, maxPause time.Duration) {
+// read consumes the stream. The idle timer starts with the first token, because a
+// local server is silent while it queues and reads the prompt. Only tokens reset
+// it: keep-alives are not progress.
+func (s *stream) read(chunks *openai.ChatCompletionStream, x *exchange, maxPause time.Duration) {
 	for {
 		event, err := chunks.RecvRaw()
 		if err != nil { // x knows whether the stream ended or broke.
@@ -52,21 +52,21 @@ func (s *stream) follow(chunks *openai.ChatCompletionStream, x *exchange, maxPau
 		s.began = true
 		var chunk chatResponse
 		if json.Unmarshal(event, &chunk) != nil || chunk.failed() {
-			s.usage, s.fault = cmp.Or(chunk.Usage, s.usage), event
+			s.usage, s.badEvent = cmp.Or(chunk.Usage, s.usage), event
 			break
 		}
 		progress := s.add(chunk)
-		switch finished := s.ending.FinishReason != ""; {
+		switch finished := s.finish.FinishReason != ""; {
 		case finished && (progress || !x.complete):
 			x.complete = true
-			x.expectWithin(min(usageWait, maxPause))
+			x.setDeadline(min(usageWait, maxPause))
 		case progress:
-			x.expectWithin(maxPause)
+			x.setDeadline(maxPause)
 		}
 	}
-	if x.broken == nil {
+	if x.err == nil {
 		x.complete = true
-		x.expectWithin(closeWait)
+		x.setDeadline(closeWait)
 		x.drain() // so that the receipt has every byte
 	}
 }
@@ -78,14 +78,14 @@ func (s *stream) add(chunk chatResponse) bool {
 		return false
 	}
 	choice := chunk.Choices[0]
-	if choice.FinishReason != "" && (s.ending.FinishReason == "" || choice.FinishReason != "stop") {
-		s.ending = choice.ending // A closing "stop" does not undo "length".
+	if choice.FinishReason != "" && (s.finish.FinishReason == "" || choice.FinishReason != "stop") {
+		s.finish = choice.finish // A closing "stop" does not undo "length".
 	}
 	delta := choice.Delta
 	s.text.WriteString(string(delta.Content))
 	s.reasoning.WriteString(delta.reasoning())
 	s.refusal.WriteString(delta.Refusal)
-	s.listener.hear(string(delta.Content))
+	s.sink.write(string(delta.Content))
 	for _, fragment := range delta.ToolCalls {
 		call := s.callOf(fragment)
 		call.ID = cmp.Or(call.ID, fragment.ID)
@@ -123,49 +123,48 @@ func (s *stream) callOf(fragment toolCall) *partialCall {
 
 // response returns what has arrived, as if it had come in one piece.
 func (s *stream) response() chatResponse {
-	m := message{Content: content(s.text.String()), Reasoning: remark(s.reasoning.String()), Refusal: s.refusal.String()}
+	m := message{Content: content(s.text.String()), Reasoning: lenientString(s.reasoning.String()), Refusal: s.refusal.String()}
 	for _, call := range s.calls {
 		call.Function.Arguments = arguments(call.arguments)
 		m.ToolCalls = append(m.ToolCalls, call.toolCall)
 	}
-	return chatResponse{Choices: []choice{{Message: m, ending: s.ending}}, Usage: s.usage}
+	return chatResponse{Choices: []choice{{Message: m, finish: s.finish}}, Usage: s.usage}
 }
 
-// unfinished returns the reason that a stream is not a whole reply, if any. A
-// connection that closes early looks like one that is done, so only a finish
-// reason counts.
-func (c *Client) unfinished(s *stream, res response) error {
-	if s.fault != nil {
-		res.body = s.fault
+// checkStream returns an error unless the stream was a whole reply. A connection
+// that closes early looks like one that is done, so only a finish reason counts.
+func (c *Client) checkStream(s *stream, res response) error {
+	if s.badEvent != nil {
+		res.body = s.badEvent
 		return cmp.Or(c.classify(res), error(c.malformed(res, "a whole stream")))
 	}
-	if s.ending.FinishReason == "" {
+	if s.finish.FinishReason == "" {
 		return c.fail(Transient, res.status, "the stream from %s was cut off before the reply finished; try again, or set model.stream to false", c.endpoint())
 	}
 	return nil
 }
 
-// A listener passes text to Request.OnText. It holds back what may be the start
-// of a secret until the next piece settles that.
-type listener struct {
+// A textSink passes text to Request.OnText. It holds back what may be the start
+// of a secret until the next piece shows whether it is.
+type textSink struct {
 	redactor redactor
 	onText   func(string)
 	held     string
 }
 
-func (l *listener) hear(delta string) {
-	if l.onText == nil {
+func (s *textSink) write(delta string) {
+	if s.onText == nil {
 		return
 	}
-	text := l.redactor.text(l.held + delta)
-	safe := len(text) - l.redactor.begun(text)
-	if l.held = text[safe:]; safe > 0 {
-		l.onText(text[:safe])
+	text := s.redactor.text(s.held + delta)
+	safe := len(text) - s.redactor.partialLen(text)
+	if s.held = text[safe:]; safe > 0 {
+		s.onText(text[:safe])
 	}
 }
 
-func (l *listener) flush() {
-	if l.held != "" {
-		l.onText(l.held)
+func (s *textSink) flush() {
+	if s.held != "" {
+		s.onText(s.held)
 	}
 }

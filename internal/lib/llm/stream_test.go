@@ -58,7 +58,7 @@ func TestEachShapeOfStreamIsRead(t *testing.T) {
 	}
 }
 
-func TestTextIsHeardBeforeTheReplyEnds(t *testing.T) {
+func TestOnTextIsCalledBeforeTheReplyEnds(t *testing.T) {
 	heard := make(chan string, 2)
 	url := listen(t, func(w http.ResponseWriter, _ *http.Request) {
 		emit(w, says("one"))
@@ -131,7 +131,7 @@ func TestUnfinishedStreamsFail(t *testing.T) {
 	}
 }
 
-// Fault 16. The first token may take the whole timeout; later ones, half of it.
+// The first token may take the whole timeout; later ones, half of it.
 func TestDeadlinesEndAStreamThatHangs(t *testing.T) {
 	const first, paused = "no whole reply", "stopped in mid-reply"
 	const comment = ": keep-alive\n\n"

@@ -14,16 +14,15 @@ import (
 const (
 	// maxReplyBytes is many times the longest reply that a model can write.
 	maxReplyBytes = 16 << 20
-	// keptOfOversized is how much of a body over the cap is kept for the receipt.
-	keptOfOversized = 64 << 10
+	// oversizedKept is how much of a body over the cap is kept for the receipt.
+	oversizedKept = 64 << 10
 )
 
-// perform lets request make one request through x, within the timeout. It
-// returns an error unless the server reported success. The body has lost any
-// distinctive secret either way, so that none reaches what is decoded from it.
+// perform calls request, which makes one HTTP request through x, and returns an
+// error unless the server reported success in time. The body is always redacted,
+// so no distinctive secret reaches what is decoded from it.
 //
-// Once a request has left, x knows more of its fate than go-openai's error
-// does, so request's own error counts only if nothing was sent.
+// request's own error counts only if nothing was sent. After that, x knows more.
 func (c *Client) perform(ctx context.Context, x *exchange, request func(context.Context, *openai.Client) error) (response, error) {
 	call, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
@@ -40,20 +39,20 @@ func (c *Client) perform(ctx context.Context, x *exchange, request func(context.
 	switch {
 	case !x.sent:
 		err = c.fail(Fatal, 0, "cannot send this request to %s; choose another model.name%s", c.config.Model, c.quote(err.Error()))
-	case x.broken == nil, x.complete:
+	case x.err == nil, x.complete:
 		err = c.classify(x.response)
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case !connected.Load():
-		err = c.fail(Unreachable, 0, "cannot reach %s: %s; start the server or correct model.base_url", c.endpoint(), connectFailure(x.broken))
+		err = c.fail(Unreachable, 0, "cannot reach %s: %s; start the server or correct model.base_url", c.endpoint(), connectFailure(x.err))
 	default:
 		err = c.interrupted(x, context.Cause(call))
 	}
 
 	res := x.response
 	res.body = c.redactor.reply(res.body)
-	if errors.Is(x.broken, errOversized) {
-		res.body = bytes.Clone(res.body[:min(len(res.body), keptOfOversized)])
+	if errors.Is(x.err, errOversized) {
+		res.body = bytes.Clone(res.body[:min(len(res.body), oversizedKept)])
 	}
 	return res, err
 }
@@ -68,10 +67,10 @@ func (c *Client) interrupted(x *exchange, deadline error) error {
 		return c.fail(TimedOut, x.status, "%s stopped in mid-reply for %s, half of model.timeout; try again or raise it", c.endpoint(), c.maxPause())
 	case deadline != nil:
 		return c.fail(TimedOut, x.status, "no whole reply from %s within model.timeout (%s); try again or raise it", c.endpoint(), c.config.Timeout)
-	case errors.Is(x.broken, errOversized):
+	case errors.Is(x.err, errOversized):
 		return c.fail(Transient, x.status, "the reply from %s is over %d MiB; check the server", c.endpoint(), x.limit>>20)
 	}
-	return c.fail(Transient, x.status, "the connection to %s broke; try again%s", c.endpoint(), c.quote(rootCause(x.broken).Error()))
+	return c.fail(Transient, x.status, "the connection to %s broke; try again%s", c.endpoint(), c.quote(rootCause(x.err).Error()))
 }
 
 func connectFailure(err error) string {

@@ -34,7 +34,7 @@ func endsInQuote(text string) bool {
 
 // JSON returns the one JSON value in text, in linear time. It tries text as it
 // is, then without reasoning, a code fence, or prose around the value. It never
-// repairs a value, nor takes a sound part of a broken one. Its error is worded
+// repairs a value, nor takes a valid part of a broken one. Its error is worded
 // for the model to act on.
 func JSON(text string) (json.RawMessage, error) {
 	answer := Prose(text)
@@ -43,7 +43,7 @@ func JSON(text string) (json.RawMessage, error) {
 			return value, nil
 		}
 	}
-	return amongProse(answer)
+	return findInProse(answer)
 }
 
 // fenced returns what lies between the first code fence and the last.
@@ -53,10 +53,10 @@ func fenced(text string) string {
 	return code[:max(strings.LastIndex(code, fence), 0)]
 }
 
-// amongProse finds the only object or array in text. Brackets that belong to
+// findInProse finds the only object or array in text. Brackets that belong to
 // the prose, such as [e12] and {name}, are passed over, and what may be a
 // footnote, such as [1], counts only if there is nothing else.
-func amongProse(text string) (json.RawMessage, error) {
+func findInProse(text string) (json.RawMessage, error) {
 	var values, footnotes []json.RawMessage
 	for {
 		start := strings.IndexAny(text, "{[")

@@ -8,24 +8,24 @@ import (
 	"unicode/utf8"
 )
 
-// wordCounts remembers how many tokens words have, since views meet the same ones
-// again and again. A word evicts whichever shares its place, so it is bounded and
-// lock-free. A place holds the high bits of the word's hash, and its count below them.
-type wordCounts [1 << 19]atomic.Uint64
+// A countCache holds the token counts of words, since views repeat the same ones.
+// A word overwrites any other in its slot, so it is bounded and lock-free. A slot
+// holds the high bits of the word's hash, and its count below them.
+type countCache [1 << 19]atomic.Uint64
 
 const maxCount = 1<<20 - 1
 
 var wordSeed = maphash.MakeSeed()
 
-func (w *wordCounts) of(word string, count func(string) int) int {
+func (w *countCache) get(word string, count func(string) int) int {
 	hash := maphash.String(wordSeed, word)
-	place, name := &w[hash%uint64(len(w))], hash&^maxCount
-	if held := place.Load(); held&^maxCount == name {
+	slot, tag := &w[hash%uint64(len(w))], hash&^maxCount
+	if held := slot.Load(); held&^maxCount == tag {
 		return int(held & maxCount)
 	}
 	n := count(word)
 	if n <= maxCount {
-		place.Store(name | uint64(n))
+		slot.Store(tag | uint64(n))
 	}
 	return n
 }
@@ -44,8 +44,8 @@ func words(text string) iter.Seq[string] {
 	}
 }
 
-// wordLength cuts before a space that follows anything but white space. It also parts
-// digits and punctuation from letters, or ids and places would each be a new word.
+// wordLength cuts before a space that follows anything but white space. It also splits
+// digits and punctuation from letters, or each id and file:line would miss the cache.
 func wordLength(text string) int {
 	if len(text) >= 3 && isDigit(text[0]) && isDigit(text[1]) && isDigit(text[2]) {
 		return 3
