@@ -1,9 +1,13 @@
 package llm
 
 import (
+	"container/heap"
 	"fmt"
+	"hash/maphash"
+	"iter"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -156,4 +160,139 @@ func loadOnce(name, pattern string) func() *tables {
 			ranks:   ranks,
 		}
 	})
+}
+
+// A countCache holds the token counts of words, since views repeat the same ones.
+// A word overwrites any other in its slot, so it is bounded and lock-free. A slot
+// holds the high bits of the word's hash, and its count below them.
+type countCache [1 << 19]atomic.Uint64
+
+const maxCount = 1<<20 - 1
+
+var wordSeed = maphash.MakeSeed()
+
+func (w *countCache) get(word string, count func(string) int) int {
+	hash := maphash.String(wordSeed, word)
+	slot, tag := &w[hash%uint64(len(w))], hash&^maxCount
+	if held := slot.Load(); held&^maxCount == tag {
+		return int(held & maxCount)
+	}
+	n := count(word)
+	if n <= maxCount {
+		slot.Store(tag | uint64(n))
+	}
+	return n
+}
+
+// words cuts text at places that no token crosses in either encoding, so the
+// counts of its words add up to its own exactly.
+func words(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for text != "" {
+			end := wordLength(text)
+			if !yield(text[:end]) {
+				return
+			}
+			text = text[end:]
+		}
+	}
+}
+
+// wordLength cuts before a space that follows anything but white space. It also splits
+// digits and punctuation from letters, or each id and file:line would miss the cache.
+func wordLength(text string) int {
+	if len(text) >= 3 && isDigit(text[0]) && isDigit(text[1]) && isDigit(text[2]) {
+		return 3
+	}
+	for i := 1; i < len(text); i++ {
+		switch before, c := text[i-1], text[i]; {
+		case c >= utf8.RuneSelf:
+		case isLetter(before):
+			if !isLetter(c) && c != '\'' {
+				return i
+			}
+		case c == ' ':
+			if r, _ := utf8.DecodeLastRuneInString(text[:i]); !unicode.IsSpace(r) {
+				return i
+			}
+		case isDigit(c) != isDigit(before) && ' ' < before && before < utf8.RuneSelf:
+			return i
+		}
+	}
+	return len(text)
+}
+
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+// countPiece counts the tokens of one piece by byte-pair encoding: starting
+// from single bytes, it joins the two neighbours that make the lowest-ranked
+// token, leftmost first, until no two make a token. The result is tiktoken's,
+// but a heap finds each pair where tiktoken scans the whole piece for it.
+func countPiece(piece string, ranks map[string]int) int {
+	if _, ok := ranks[piece]; ok {
+		return 1
+	}
+
+	// A part is identified by its start. next and prev hold its neighbours' starts.
+	const absorbed = -1
+	next, prev := make([]int, len(piece)), make([]int, len(piece))
+	for i := range len(piece) {
+		next[i], prev[i] = i+1, i-1
+	}
+
+	var queue merges
+	push := func(start int) {
+		if start < 0 || next[start] == len(piece) {
+			return
+		}
+		end := next[next[start]]
+		if rank, ok := ranks[piece[start:end]]; ok {
+			heap.Push(&queue, merge{rank, start, end})
+		}
+	}
+	for i := range len(piece) {
+		push(i)
+	}
+
+	parts := len(piece)
+	for len(queue) > 0 {
+		m := heap.Pop(&queue).(merge)
+		right := next[m.start]
+		if right == absorbed || right == len(piece) || next[right] != m.end {
+			continue // One of the two has since joined another part.
+		}
+		next[m.start], next[right] = m.end, absorbed
+		if m.end < len(piece) {
+			prev[m.end] = m.start
+		}
+		parts--
+		push(prev[m.start])
+		push(m.start)
+	}
+	return parts
+}
+
+// A merge is two neighbouring parts that together make the token of this rank.
+type merge struct{ rank, start, end int }
+
+// merges is a heap in the order that merges apply.
+type merges []merge
+
+func (q merges) Len() int      { return len(q) }
+func (q merges) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+
+func (q merges) Less(i, j int) bool {
+	if q[i].rank != q[j].rank {
+		return q[i].rank < q[j].rank
+	}
+	return q[i].start < q[j].start
+}
+
+func (q *merges) Push(m any) { *q = append(*q, m.(merge)) }
+
+func (q *merges) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
 }
