@@ -4,5 +4,5 @@ package tools
 
 import "os/exec"
 
-// isolate does nothing where there are no process groups: only the program itself is killed.
-func isolate(*exec.Cmd) {}
+// setProcessGroup does nothing on this OS: only the program itself is killed.
+func setProcessGroup(*exec.Cmd) {}

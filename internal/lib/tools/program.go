@@ -17,26 +17,26 @@ import (
 )
 
 const (
-	// MaxOutput bounds what one run may print.
-	MaxOutput = 16 << 20
-	// stderrTail is how much of a failed program's last words its error repeats.
+	// maxOutput bounds what one run may print.
+	maxOutput = 16 << 20
+	// stderrTail is how much of a failed program's stderr its error quotes.
 	stderrTail = 600
 	// stderrKept is more, so that a key is still whole when it is redacted.
 	stderrKept = 64 << 10
 )
 
-// basics are the variables that programs need in order to run at all.
-var basics = []string{
+// baseEnv names the variables that programs need in order to run at all.
+var baseEnv = []string{
 	"PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE",
 	"SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP",
 }
 
-// A Program is a command line and its surroundings. It runs with no shell, with
-// only the environment that it is meant to have, and within limits.
+// A Program is a command line and its environment. It runs with no shell, with
+// only the variables named here, and limits on its time and output.
 type Program struct {
 	Argv    []string
 	Dir     string        // where it runs, and where a relative Argv[0] starts
-	Pass    []string      // names of variables that it inherits, beyond the basics
+	Pass    []string      // names of variables that it inherits, beyond baseEnv
 	Set     []string      // NAME=value
 	Timeout time.Duration // of Run; zero means none
 }
@@ -51,23 +51,23 @@ func (p Program) Find() error {
 	return err
 }
 
-// Command prepares the program. When ctx ends it is killed, with its children.
-func (p Program) Command(ctx context.Context) *exec.Cmd {
+// command prepares the program. When ctx ends it is killed, with its children.
+func (p Program) command(ctx context.Context) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
 	cmd.Dir, cmd.Env = p.Dir, []string{}
-	for _, name := range slices.Concat(basics, p.Pass) {
+	for _, name := range slices.Concat(baseEnv, p.Pass) {
 		if value, set := os.LookupEnv(name); set {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
 	cmd.Env = append(cmd.Env, p.Set...)
 	cmd.WaitDelay = time.Second // for a child that it left behind with its output open
-	isolate(cmd)
+	setProcessGroup(cmd)
 	return cmd
 }
 
 // Run gives the program its input and returns its output, which is UTF-8. Any
-// exit but zero is an error that ends with what the program last complained of.
+// exit but zero is an error that ends with the tail of its stderr.
 // If the program did not end by itself, the error matches [ErrUnknownOutcome].
 func (p Program) Run(ctx context.Context, input []byte) ([]byte, error) {
 	ctx, stop := context.WithCancelCause(ctx)
@@ -76,9 +76,9 @@ func (p Program) Run(ctx context.Context, input []byte) ([]byte, error) {
 		timer := time.AfterFunc(p.Timeout, func() { stop(timedOut(p.Timeout)) })
 		defer timer.Stop()
 	}
-	stdout := &capped{full: func() { stop(fmt.Errorf("it printed more than the limit of %d bytes", MaxOutput)) }}
-	var stderr tail
-	cmd := p.Command(ctx)
+	stdout := &limitWriter{onLimit: func() { stop(fmt.Errorf("it printed more than the limit of %d bytes", maxOutput)) }}
+	var stderr tailWriter
+	cmd := p.command(ctx)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, &stderr
 
 	err := cmd.Run()
@@ -100,8 +100,8 @@ func (p Program) Run(ctx context.Context, input []byte) ([]byte, error) {
 	return []byte(p.hide(string(stdout.data), secretName.MatchString)), nil
 }
 
-// failure names the program, and adds what it last complained of.
-func (p Program) failure(err error, stderr *tail) error {
+// failure names the program, and adds the tail of its stderr.
+func (p Program) failure(err error, stderr *tailWriter) error {
 	said := strings.TrimSpace(p.Redact(stderr.String()))
 	if said = strings.ToValidUTF8(said[max(len(said)-stderrTail, 0):], ""); said != "" {
 		return fmt.Errorf("%s: %w: %s", p.Argv[0], err, said)
@@ -113,10 +113,10 @@ func (p Program) failure(err error, stderr *tail) error {
 // often keys.
 func (p Program) Redact(text string) string { return p.hide(text, func(string) bool { return true }) }
 
-// Output is meant to be kept as it is, so it loses only what is plainly a secret.
+// secretName picks the variables hidden in stdout, which otherwise stays intact.
 var secretName = regexp.MustCompile(`(?i)key|token|secret|password|credential`)
 
-// hide leaves short values, since they would match ordinary text.
+// hide replaces secret values with $NAME, except short ones, which match ordinary text.
 func (p Program) hide(text string, secret func(name string) bool) string {
 	for _, name := range p.Pass {
 		if value := os.Getenv(name); len(value) >= 8 && secret(name) {
@@ -126,27 +126,27 @@ func (p Program) hide(text string, secret func(name string) bool) string {
 	return text
 }
 
-type capped struct {
-	data []byte
-	full func()
+type limitWriter struct {
+	data    []byte
+	onLimit func()
 }
 
-func (c *capped) Write(p []byte) (int, error) {
-	if len(c.data)+len(p) > MaxOutput {
-		c.full()
+func (c *limitWriter) Write(p []byte) (int, error) {
+	if len(c.data)+len(p) > maxOutput {
+		c.onLimit()
 	} else {
 		c.data = append(c.data, p...)
 	}
 	return len(p), nil
 }
 
-// A tail keeps the end of a stream, and can be read while it is written.
-type tail struct {
+// A tailWriter keeps the end of a stream, and can be read while it is written.
+type tailWriter struct {
 	mu   sync.Mutex
 	data []byte
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailWriter) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = append(t.data, p...)
@@ -154,7 +154,7 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (t *tail) String() string {
+func (t *tailWriter) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return string(t.data)

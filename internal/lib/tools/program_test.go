@@ -77,11 +77,11 @@ func TestNoPartOfAKeyReachesAnError(t *testing.T) {
 	}
 }
 
-// family returns a program whose child holds a pipe open for as long as it lives.
+// withChild returns a program whose child holds a pipe open for as long as it lives.
 // The channels close when the child has started, and when it has died.
-func family(t *testing.T, then string) (p Program, born, dead chan struct{}) {
+func withChild(t *testing.T, then string) (p Program, started, dead chan struct{}) {
 	p = shell("exec 3>pipe; sleep 600 & exec 3>&-; " + then)
-	p.Dir, born, dead = t.TempDir(), make(chan struct{}), make(chan struct{})
+	p.Dir, started, dead = t.TempDir(), make(chan struct{}), make(chan struct{})
 	path := filepath.Join(p.Dir, "pipe")
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		t.Fatal(err)
@@ -89,12 +89,12 @@ func family(t *testing.T, then string) (p Program, born, dead chan struct{}) {
 	go func() {
 		if pipe, err := os.Open(path); err == nil {
 			defer pipe.Close()
-			close(born)
+			close(started)
 			_, _ = io.Copy(io.Discard, pipe)
 			close(dead)
 		}
 	}()
-	return p, born, dead
+	return p, started, dead
 }
 
 func awaitDeath(t *testing.T, dead chan struct{}) {
@@ -108,7 +108,7 @@ func awaitDeath(t *testing.T, dead chan struct{}) {
 
 func TestTimeoutKillsChildren(t *testing.T) {
 	t.Parallel()
-	p, born, dead := family(t, "wait")
+	p, born, dead := withChild(t, "wait")
 	// On a busy machine a short timeout may come before there is a child.
 	for p.Timeout = 200 * time.Millisecond; p.Timeout < time.Minute; p.Timeout *= 2 {
 		if _, err := p.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "past its timeout of "+p.Timeout.String()) {
@@ -126,7 +126,7 @@ func TestTimeoutKillsChildren(t *testing.T) {
 
 func TestCancelKillsChildren(t *testing.T) {
 	t.Parallel()
-	p, born, dead := family(t, "wait")
+	p, born, dead := withChild(t, "wait")
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { <-born; cancel() }()
 	if _, err := p.Run(ctx, nil); !errors.Is(err, context.Canceled) {
@@ -137,7 +137,7 @@ func TestCancelKillsChildren(t *testing.T) {
 
 func TestChildThatHoldsTheOutputIsKilled(t *testing.T) {
 	t.Parallel()
-	p, _, dead := family(t, "exit 0")
+	p, _, dead := withChild(t, "exit 0")
 	if _, err := p.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "left a child running") {
 		t.Errorf("got %v, want it to name the child", err)
 	}

@@ -1,11 +1,18 @@
-// Package tools reaches what a team file names outside Chilpan: programs and MCP
+// Package tools runs the tools that a team file names: programs and MCP
 // servers. It knows nothing of boards or models.
 package tools
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // ErrUnknownOutcome matches the error of a call that was started and never
@@ -18,3 +25,91 @@ func (u unknownOutcome) Unwrap() error      { return u.error }
 func (unknownOutcome) Is(target error) bool { return target == ErrUnknownOutcome }
 
 func timedOut(after time.Duration) error { return fmt.Errorf("it ran past its timeout of %s", after) }
+
+// Arguments are those of one call. Numbers are [json.Number], and so stay exact.
+type Arguments map[string]any
+
+// ParseArguments reads what a model wrote. Its errors are for the model to act on.
+func ParseArguments(text string) (Arguments, error) {
+	text = cmp.Or(strings.TrimSpace(text), "{}")
+	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+		return nil, fmt.Errorf("the arguments are not valid JSON: %w", err)
+	}
+	arguments := Arguments{}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if decoder.Decode((*map[string]any)(&arguments)) != nil || arguments == nil {
+		return nil, errors.New("the arguments must be a JSON object")
+	}
+	return arguments, nil
+}
+
+// JSON encodes the arguments for the tool: as validated, with no duplicate keys.
+func (a Arguments) JSON() json.RawMessage { return encode(a) }
+
+// Canonical is the same for all ways of writing the same arguments: whatever the
+// order of keys, the spacing, the escapes and the notation of numbers.
+func (a Arguments) Canonical() string {
+	return string(encode(mapLeaves(map[string]any(a), func(leaf any) any {
+		if n, ok := leaf.(json.Number); ok && strings.ContainsAny(string(n), ".eE") {
+			if f, err := n.Float64(); err == nil {
+				return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
+			}
+		}
+		return leaf
+	})))
+}
+
+// Edited returns the arguments with edit applied to each string value.
+func (a Arguments) Edited(edit func(string) string) Arguments {
+	return mapLeaves(map[string]any(a), func(leaf any) any {
+		if text, ok := leaf.(string); ok {
+			return edit(text)
+		}
+		return leaf
+	}).(map[string]any)
+}
+
+func mapLeaves(value any, change func(any) any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		changed := make(map[string]any, len(v))
+		for key, member := range v {
+			changed[key] = mapLeaves(member, change)
+		}
+		return changed
+	case []any:
+		changed := make([]any, len(v))
+		for i, item := range v {
+			changed[i] = mapLeaves(item, change)
+		}
+		return changed
+	}
+	return change(value)
+}
+
+func encode(value any) json.RawMessage {
+	data, _ := plainjson.Marshal(value) // it was read from JSON
+	return data
+}
+
+const maxName = 64
+
+var (
+	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+	validStart   = regexp.MustCompile(`^[A-Za-z_]`)
+)
+
+// SafeName returns the nearest name for a tool that every provider accepts, and
+// that is not among those taken.
+func SafeName(name string, taken map[string]bool) string {
+	if name = unsafeInName.ReplaceAllString(name, "_"); !validStart.MatchString(name) {
+		name = "_" + name
+	}
+	for n, suffix := 2, ""; ; n++ {
+		if free := name[:min(len(name), maxName-len(suffix))] + suffix; !taken[free] {
+			return free
+		}
+		suffix = fmt.Sprint("_", n)
+	}
+}
