@@ -1,5 +1,5 @@
-// Package prose reads an entry's text as a role's writes describe it. Agents hold
-// models and programs to that, and the coordinator holds people to it.
+// Package prose finds citations, headings and word counts in an entry's text, so
+// that agents and the coordinator check a role's writes rules the same way.
 package prose
 
 import (

@@ -14,12 +14,12 @@ import (
 	"github.com/expr-lang/expr/vm"
 )
 
-// Fields are an entry as it reads in JSON.
+// Fields are an entry decoded from JSON.
 type Fields = map[string]any
 
-// blank holds every field that an expression may name, with the value it has
+// defaults holds every field that an expression may name, with the value it has
 // when the entry leaves it out.
-var blank = Fields{
+var defaults = Fields{
 	"id": "", "board": "", "kind": "", "text": "", "author": "", "time": "",
 	"data": Fields{}, "title": "", "source": "", "line": 0, "unit": "", "tags": []any{},
 	"key": "", "version": 0, "scope": "", "parent": "", "run": "", "cites": []any{},
@@ -31,10 +31,10 @@ type Expr struct {
 	program *vm.Program
 }
 
-// Compile refuses bad syntax and names that are no field of an entry.
+// Compile rejects bad syntax and unknown field names.
 func Compile(source string) (*Expr, error) {
 	env := types.Map{"path": types.Array(types.Any)}
-	for name := range blank {
+	for name := range defaults {
 		env[name] = types.Any
 	}
 	// Without the clock, the same entry always gets the same verdict.
@@ -49,13 +49,13 @@ func Compile(source string) (*Expr, error) {
 	return &Expr{program}, nil
 }
 
-// Match evaluates the expression over an entry and its ancestors, first entry
-// first. Any result but true or false is an error.
+// Match evaluates the expression over an entry and its ancestors, root first.
+// Any result but true or false is an error.
 func (e *Expr) Match(entry Fields, path []Fields) (bool, error) {
-	env := filled(entry)
+	env := withDefaults(entry)
 	ancestors := make([]any, len(path))
 	for i, ancestor := range path {
-		ancestors[i] = filled(ancestor)
+		ancestors[i] = withDefaults(ancestor)
 	}
 	env["path"] = ancestors
 	result, err := expr.Run(e.program, env)
@@ -69,8 +69,8 @@ func (e *Expr) Match(entry Fields, path []Fields) (bool, error) {
 	return verdict, nil
 }
 
-func filled(entry Fields) Fields {
-	fields := maps.Clone(blank)
+func withDefaults(entry Fields) Fields {
+	fields := maps.Clone(defaults)
 	maps.Copy(fields, entry)
 	return fields
 }
