@@ -44,22 +44,22 @@ var scorers = sync.Pool{New: func() any { return new(scorer) }}
 
 // score scores the docs that have any of the terms. Release the result after use.
 func (c *corpus) score(terms []queryTerm) *scorer {
-	t := scorers.Get().(*scorer)
-	t.corpus, t.terms, t.cells = c, terms, slices.Grow(t.cells, c.slots)[:c.slots]
-	clear(t.cells)
+	s := scorers.Get().(*scorer)
+	s.corpus, s.terms, s.cells = c, terms, slices.Grow(s.cells, c.slots)[:c.slots]
+	clear(s.cells)
 	for i := range terms {
-		for _, s := range terms[i].spans {
-			t.add(terms[i], termBit(i), s)
+		for _, sp := range terms[i].spans {
+			s.add(terms[i], termBit(i), sp)
 		}
 	}
-	return t
+	return s
 }
 
-func (t *scorer) add(q queryTerm, bit uint16, s span) {
-	cells, stats := t.cells[s.seg.base:], s.seg.stats
+func (s *scorer) add(q queryTerm, bit uint16, sp span) {
+	cells, stats := s.cells[sp.seg.base:], sp.seg.stats
 	weight, votes := float32(q.weight), q.votes
-	perToken, maxLength := float32(bm25K1*bm25B/t.meanLength), uint32(maxRatio*t.meanLength)
-	for _, p := range s.postings {
+	perToken, maxLength := float32(bm25K1*bm25B/s.meanLength), uint32(maxRatio*s.meanLength)
+	for _, p := range sp.postings {
 		if doc := stats[p.slot()]; doc.live() {
 			// This is q.score(t.tf(doc, count)), with one division in place of three.
 			cell, count := &cells[p.slot()], float32(p.count())
@@ -70,35 +70,35 @@ func (t *scorer) add(q queryTerm, bit uint16, s span) {
 	}
 }
 
-func (t *scorer) release() {
-	*t = scorer{cells: t.cells[:0]} // or the pool would keep dropped indexes alive
-	scorers.Put(t)
+func (s *scorer) release() {
+	*s = scorer{cells: s.cells[:0]} // or the pool would keep dropped indexes alive
+	scorers.Put(s)
 }
 
-func (t *scorer) score(d ref) float64 { return float64(t.cells[d.offset()].score) }
+func (s *scorer) score(d ref) float64 { return float64(s.cells[d.offset()].score) }
 
-func (t *scorer) matches(d ref) bool { return t.cells[d.offset()].votes == match }
+func (s *scorer) matches(d ref) bool { return s.cells[d.offset()].votes == match }
 
 // tfOf is the frequency of query term i in d. The mask spares most lookups.
-func (t *scorer) tfOf(i int, d ref) float64 {
-	if t.cells[d.offset()].mask&termBit(i) == 0 {
+func (s *scorer) tfOf(i int, d ref) float64 {
+	if s.cells[d.offset()].mask&termBit(i) == 0 {
 		return 0
 	}
-	return t.tf(d.stats(), t.terms[i].countIn(d))
+	return s.tf(d.stats(), s.terms[i].countIn(d))
 }
 
 // exclude keeps d from being a match.
-func (t *scorer) exclude(d ref) { t.cells[d.offset()].votes = 0 }
+func (s *scorer) exclude(d ref) { s.cells[d.offset()].votes = 0 }
 
 // best returns the n best matches, or all of them when n is 0.
-func (t *scorer) best(n int) []scored {
+func (s *scorer) best(n int) []scored {
 	top := topK{k: n}
-	for i := range t.segs {
-		p := &t.segs[i]
-		for slot, cell := range t.cells[p.base:][:len(p.stats)] {
+	for i := range s.segs {
+		seg := &s.segs[i]
+		for slot, cell := range s.cells[seg.base:][:len(seg.stats)] {
 			// The prior is at most 1, so most docs are skipped without reading it.
 			if score := float64(cell.score); score >= top.floor && cell.votes == match {
-				top.add(ref{p, uint32(slot)}, score*float64(p.stats[slot].prior))
+				top.add(ref{seg, uint32(slot)}, score*float64(seg.stats[slot].prior))
 			}
 		}
 	}
@@ -126,35 +126,35 @@ type topK struct {
 	kept  int     // by the last prune: more than k if some tied at the floor
 }
 
-func (p *topK) add(d ref, score float64) {
-	if score < p.floor {
+func (t *topK) add(d ref, score float64) {
+	if score < t.floor {
 		return
 	}
-	if p.docs = append(p.docs, scored{d, score}); len(p.docs) == 2*max(p.k, p.kept) {
-		p.prune()
+	if t.docs = append(t.docs, scored{d, score}); len(t.docs) == 2*max(t.k, t.kept) {
+		t.prune()
 	}
 }
 
 // prune raises the floor to the kth best score, and drops the docs below it.
-func (p *topK) prune() {
-	if p.k == 0 || len(p.docs) <= p.k {
+func (t *topK) prune() {
+	if t.k == 0 || len(t.docs) <= t.k {
 		return
 	}
-	scores := make([]float64, len(p.docs))
-	for i, d := range p.docs {
+	scores := make([]float64, len(t.docs))
+	for i, d := range t.docs {
 		scores[i] = d.score
 	}
 	slices.Sort(scores)
-	p.floor = scores[len(scores)-p.k]
-	p.docs = slices.DeleteFunc(p.docs, func(d scored) bool { return d.score < p.floor })
-	p.kept = len(p.docs)
+	t.floor = scores[len(scores)-t.k]
+	t.docs = slices.DeleteFunc(t.docs, func(d scored) bool { return d.score < t.floor })
+	t.kept = len(t.docs)
 }
 
-func (p *topK) ranked() []scored {
-	p.prune()
-	slices.SortFunc(p.docs, byRank)
-	if p.k > 0 && len(p.docs) > p.k {
-		return p.docs[:p.k]
+func (t *topK) ranked() []scored {
+	t.prune()
+	slices.SortFunc(t.docs, byRank)
+	if t.k > 0 && len(t.docs) > t.k {
+		return t.docs[:t.k]
 	}
-	return p.docs
+	return t.docs
 }

@@ -106,24 +106,24 @@ func (c *corpus) lookup(terms []term) map[term]*postingList {
 		found[t] = &all[i]
 	}
 	for i := range c.segs {
-		p := &c.segs[i]
-		join(found, p.terms.locations, func(list *postingList, at location) {
-			postings := p.terms.at(at)
-			list.spans = append(list.spans, span{p, postings})
-			list.docs += p.live(postings)
+		seg := &c.segs[i]
+		join(found, seg.terms.locations, func(list *postingList, at location) {
+			postings := seg.terms.at(at)
+			list.spans = append(list.spans, span{seg, postings})
+			list.docs += seg.live(postings)
 		})
 	}
 	return found
 }
 
 // live counts the postings whose docs have not been removed.
-func (p *segment) live(postings []posting) int {
-	if p.dead == 0 {
+func (s *segment) live(postings []posting) int {
+	if s.dead == 0 {
 		return len(postings)
 	}
 	n := 0
-	for _, posting := range postings {
-		if p.stats[posting.slot()].live() {
+	for _, p := range postings {
+		if s.stats[p.slot()].live() {
 			n++
 		}
 	}

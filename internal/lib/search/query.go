@@ -39,21 +39,21 @@ type termCount struct {
 }
 
 func countTerms(text string) termCounts {
-	ms, isEnglish := termCounts{}, languageOf(text) == english
+	counts, isEnglish := termCounts{}, languageOf(text) == english
 	tokenize(text, func(t token) {
 		if t.class == stop || t.lang != english || isEnglish {
-			m := ms[t.term]
-			ms[t.term] = termCount{max(m.class, t.class), t.lang, m.times + 1}
+			m := counts[t.term]
+			counts[t.term] = termCount{max(m.class, t.class), t.lang, m.times + 1}
 		}
 	})
-	return ms
+	return counts
 }
 
 // distinct returns the number of terms of a class. It skips European stems, which
 // would count each word twice.
-func (ms termCounts) distinct(c class) int {
+func (counts termCounts) distinct(c class) int {
 	n := 0
-	for _, m := range ms {
+	for _, m := range counts {
 		if m.class == c && m.lang != european {
 			n++
 		}

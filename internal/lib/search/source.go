@@ -45,15 +45,15 @@ func (c *corpus) sourcesOf(docs []scored) map[term]*source {
 		sources[d.record().source] = &source{}
 	}
 	for i := range c.segs {
-		p := &c.segs[i]
-		join(sources, p.sources, func(s *source, slots []uint32) {
+		seg := &c.segs[i]
+		join(sources, seg.sources, func(s *source, slots []uint32) {
 			if len(slots) == 0 {
 				return
 			}
-			if first := (ref{p, slots[0]}); len(s.segs) == 0 || readingOrder(first.record(), s.first.record()) < 0 {
+			if first := (ref{seg, slots[0]}); len(s.segs) == 0 || readingOrder(first.record(), s.first.record()) < 0 {
 				s.first = first
 			}
-			s.segs = append(s.segs, p)
+			s.segs = append(s.segs, seg)
 		})
 	}
 	return sources
@@ -117,10 +117,10 @@ type loan struct {
 // around returns d and its neighbours in reading order, and the index of d.
 func (s *source) around(d ref) (docs []ref, at int) {
 	docs = append(make([]ref, 0, 4*radius+2), d)
-	for _, p := range s.segs {
-		slots, here := p.sources[d.record().source], p.position(d.record())
+	for _, seg := range s.segs {
+		slots, here := seg.sources[d.record().source], seg.position(d.record())
 		for _, slot := range slots[max(here-radius, 0):min(here+radius+1, len(slots))] {
-			if near := (ref{p, slot}); near != d {
+			if near := (ref{seg, slot}); near != d {
 				docs = append(docs, near)
 			}
 		}
