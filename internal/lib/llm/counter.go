@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"container/heap"
 	"fmt"
 	"hash/maphash"
@@ -283,10 +284,7 @@ func (q merges) Len() int      { return len(q) }
 func (q merges) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
 
 func (q merges) Less(i, j int) bool {
-	if q[i].rank != q[j].rank {
-		return q[i].rank < q[j].rank
-	}
-	return q[i].start < q[j].start
+	return cmp.Or(q[i].rank-q[j].rank, q[i].start-q[j].start) < 0
 }
 
 func (q *merges) Push(m any) { *q = append(*q, m.(merge)) }

@@ -52,10 +52,8 @@ func (c *Client) overflowAdvice(window int) string {
 	return fmt.Sprintf("the request is too long for %s%s; lower the role's budget, or %s", c.config.Model, size, c.provider.window)
 }
 
-const (
-	// minChecked is the smallest prompt checked for truncation, in tokens.
-	minChecked = 1000
-)
+// minChecked is the smallest prompt checked for truncation, in tokens.
+const minChecked = 1000
 
 // couldBeWindow reports whether a prompt count could be a context window (a large
 // one, or about 512), and not a gateway's made-up figure.
@@ -113,10 +111,7 @@ type textSize struct {
 // cl100k_base counts some scripts three times as high.
 func measureText(text string) textSize {
 	counter := Counter{tables: encodings[tiktoken.MODEL_O200K_BASE]}
-	size := textSize{tokens: counter.Count(text), bytes: len(text), runes: utf8.RuneCountInString(text)}
-	for range strings.FieldsSeq(text) {
-		size.words++
-	}
+	size := textSize{tokens: counter.Count(text), bytes: len(text), runes: utf8.RuneCountInString(text), words: len(strings.Fields(text))}
 	for _, r := range text {
 		if r < utf8.RuneSelf {
 			size.ascii += 1 / float64(len(text))

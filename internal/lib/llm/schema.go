@@ -166,12 +166,7 @@ func (s strictSchema) valid(depth int, total *schemaSize) bool {
 	if s.Items != nil {
 		within = append(within, *s.Items)
 	}
-	for _, inner := range within {
-		if !inner.valid(depth+1, total) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(within, func(inner strictSchema) bool { return !inner.valid(depth+1, total) })
 }
 
 func (s strictSchema) allows(kind string) bool {

@@ -87,9 +87,6 @@ func (s *scorer) tfOf(i int, d ref) float64 {
 	return s.tf(d.stats(), s.terms[i].countIn(d))
 }
 
-// exclude keeps d from being a match.
-func (s *scorer) exclude(d ref) { s.cells[d.offset()].votes = 0 }
-
 // best returns the n best matches, or all of them when n is 0.
 func (s *scorer) best(n int) []scored {
 	top := topK{k: n}

@@ -218,9 +218,6 @@ func newPosting(slot, count uint32) posting { return posting(slot<<countBits | c
 func (p posting) slot() uint32  { return uint32(p >> countBits) }
 func (p posting) count() uint32 { return uint32(p & maxCount) }
 
-// again counts one more occurrence.
-func (p posting) again() posting { return newPosting(p.slot(), min(p.count()+1, maxCount)) }
-
 // A dictionary maps terms to their postings, which are sorted by slot. In a
 // small index most terms have just one, and a slice for each would double its size.
 type dictionary struct {
@@ -253,7 +250,7 @@ func (d *dictionary) put(t term, list ...posting) {
 		return
 	}
 	d.locations[t] = location{uint32(len(d.lists)), false}
-	d.lists = append(d.lists, append([]posting(nil), list...))
+	d.lists = append(d.lists, slices.Clone(list))
 }
 
 // count records one occurrence of t in the newest slot, and reports whether it
@@ -267,7 +264,7 @@ func (d *dictionary) count(t term, slot uint32) bool {
 	list := d.at(p)
 	switch last := &list[len(list)-1]; {
 	case last.slot() == slot:
-		*last = last.again()
+		*last = newPosting(slot, min(last.count()+1, maxCount))
 		return false
 	case p.single:
 		d.put(t, *last, newPosting(slot, 1))

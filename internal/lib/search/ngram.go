@@ -42,11 +42,11 @@ func tokenizeThai(run string, emit func(token)) {
 	stops := text.stopMask(thaiStopWords, 7)
 	for i := range text.len() {
 		for n := 2; n <= 4 && i+n <= text.len(); n++ {
-			if n < 4 {
-				emit(text.gram(i, n, stops, fragment))
-			} else {
-				emit(text.gram(i, n, stops, gram))
+			usual := fragment
+			if n == 4 {
+				usual = gram
 			}
+			emit(text.gram(i, n, stops, usual))
 		}
 	}
 }

@@ -112,13 +112,13 @@ func newRanking(c *corpus, q Query, seeds map[uint64]ref) *ranking {
 	}
 	r.words = c.score(terms)
 	for _, seed := range r.seeds {
-		r.words.exclude(seed)
+		r.words.cells[seed.offset()].votes = 0 // a seed is never a match
 	}
-	if r.limit == 0 {
-		r.matches = r.words.best(0)
-	} else {
-		r.matches = r.words.best(max(r.limit, shortlistLength))
+	n := r.limit
+	if n > 0 {
+		n = max(n, shortlistLength)
 	}
+	r.matches = r.words.best(n)
 	r.candidates = make(map[ref]*candidate, len(r.matches)+2*radius*min(len(r.matches), shortlistLength))
 	return r
 }
