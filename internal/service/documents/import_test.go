@@ -1,13 +1,21 @@
 package documents
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
 )
 
 func (f fixture) importTo(scope string, paths ...string) Report {
@@ -80,4 +88,167 @@ func TestAFileOfSeveralBatchesShowsProgressAndIsWrittenOnce(t *testing.T) {
 	f.equal([]int64{0, 44, 88, 99}, shares)
 	f.equal(10, report.Added)
 	f.equal(Report{Files: 2, UnchangedFiles: 2}, f.importTo("", "."))
+}
+
+const boardName = "docs"
+
+// A fixture is a real coordinator, and a folder that is the working directory.
+type fixture struct {
+	*testing.T
+	client *blackboard.Client
+	dir    string
+}
+
+func start(t *testing.T, files ...string) fixture {
+	t.Helper()
+	state := t.TempDir()
+	coordinator, err := server.Start(t.Context(), server.Options{Dir: state})
+	must(t, err)
+	t.Cleanup(func() { _ = coordinator.Close() })
+	client, err := blackboard.NewClient(blackboard.Options{Dir: state})
+	must(t, err)
+	t.Cleanup(client.Close)
+
+	dir := folder(t, files...)
+	t.Chdir(dir)
+	return fixture{t, client, dir}
+}
+
+func (f fixture) write(files ...string) { write(f.T, f.dir, files...) }
+
+func (f fixture) sync() Report {
+	f.Helper()
+	report, err := Sync(f.Context(), f.client, Options{Board: boardName}, f.dir)
+	must(f.T, err)
+	return report
+}
+
+func (f fixture) entries(history bool) (entries []blackboard.Entry) {
+	f.Helper()
+	for e, err := range f.client.Entries(f.Context(), blackboard.Filter{Board: boardName, History: history}) {
+		must(f.T, err)
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+// holds checks the current entries, oldest first, each as "source:line text".
+func (f fixture) holds(want ...string) {
+	f.Helper()
+	var got []string
+	for _, e := range f.entries(false) {
+		got = append(got, fmt.Sprintf("%s:%d %s", e.Source, e.Line, e.Text))
+	}
+	f.equal(want, got)
+}
+
+func (f fixture) equal(want, got any) {
+	f.Helper()
+	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		f.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestSyncFollowsTheFolder(t *testing.T) {
+	f := start(t, "a.md", "# A\none\n# B\ntwo\n# C\nthree", "sub/b.txt", "bee", "c.txt", "sea", "logo", "\x00")
+	binary := Skip{Path: "logo", Reason: "binary"}
+	f.equal(Report{Files: 3, Imported: blackboard.Imported{Added: 5}, Skipped: []Skip{binary}}, f.sync())
+	f.holds("a.md:2 one", "a.md:4 two", "a.md:6 three", "c.txt:1 sea", "sub/b.txt:1 bee")
+
+	before, err := f.client.Boards(t.Context())
+	must(t, err)
+	f.equal(Report{Files: 3, UnchangedFiles: 3, Skipped: []Skip{binary}}, f.sync())
+	after, err := f.client.Boards(t.Context())
+	must(t, err)
+	f.equal(before, after)
+
+	f.write("a.md", "# A\none\n# B\n2", "c.txt", "caf\xe9")
+	must(t, os.RemoveAll("sub"))
+	f.equal(Report{
+		Files: 1, RemovedFiles: 2,
+		Imported: blackboard.Imported{Replaced: 1, Unchanged: 1, Retracted: 3},
+		Skipped:  []Skip{{Path: "c.txt", Reason: "line 1 is not UTF-8; save the file as UTF-8", Failed: true}, binary},
+	}, f.sync())
+	f.holds("a.md:2 one", "a.md:4 2")
+
+	f.write("c.txt", "sea")
+	f.equal(0, f.sync().RemovedFiles)
+	f.holds("a.md:2 one", "a.md:4 2", "c.txt:1 sea")
+}
+
+func TestSyncOfOneFile(t *testing.T) {
+	f := start(t, "sub/.notes.md", "one")
+	_, err := Sync(t.Context(), f.client, Options{Board: boardName}, filepath.Join("sub", ".notes.md"))
+	must(t, err)
+	f.holds(".notes.md:1 one")
+}
+
+func TestSyncRetractsLinesInEveryScope(t *testing.T) {
+	const open, acme, zeta = `{"text":"open"}` + "\n", `{"text":"a","scope":"acme"}` + "\n", `{"text":"z","scope":"zeta"}` + "\n"
+	f := start(t, "f.jsonl", open+acme+zeta)
+	f.sync()
+	f.equal(1, f.sync().UnchangedFiles)
+
+	f.write("f.jsonl", open+acme)
+	f.sync()
+	f.holds("f.jsonl:1 open", "f.jsonl:2 a")
+
+	must(t, os.Remove("f.jsonl"))
+	f.sync()
+	f.holds()
+}
+
+func TestSyncKeepsAKeyThatMovesBetweenFiles(t *testing.T) {
+	f := start(t, "old.jsonl", `{"text":"one","key":"k"}`)
+	f.sync()
+	must(t, os.Rename("old.jsonl", "new.jsonl"))
+	f.sync()
+	f.holds("new.jsonl:1 one")
+
+	f.write("override.jsonl", `{"text":"two","key":"k"}`)
+	f.sync()
+	f.holds("override.jsonl:1 two")
+
+	must(t, os.Remove("override.jsonl"))
+	f.sync()
+	f.holds("new.jsonl:1 one")
+}
+
+func TestSyncRepairsAnInterruptedUpload(t *testing.T) {
+	f := start(t, "a.md", "old")
+	f.sync()
+
+	u, err := newUpload(t.Context(), f.client, Options{Board: boardName}, &Report{})
+	must(t, err)
+	must(t, u.replace(t.Context(), document{source: "a.md", digest: "edited", entries: slices.Values(Split("a.md", "# A\nnew\n# B\nmore", 0))}))
+	u.seals = nil // the process died before it sent them
+	must(t, u.flush(t.Context()))
+
+	f.sync()
+	f.holds("a.md:1 old")
+}
+
+func TestTwoSyncsAtOnce(t *testing.T) {
+	f := start(t, "large.txt", strings.Repeat(strings.Repeat("word ", 170)+"\n\n", 3000)) // more than a batch
+	for i := range 300 {
+		f.write(fmt.Sprintf("%03d.md", i), fmt.Sprint("note ", i))
+	}
+	var group sync.WaitGroup
+	for range 2 {
+		group.Go(func() {
+			if _, err := Sync(t.Context(), f.client, Options{Board: boardName}, f.dir); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+
+	history := f.entries(true)
+	f.equal(3300, len(history))
+	f.equal(301, f.sync().UnchangedFiles)
+	if !slices.IsSortedFunc(history, func(a, b blackboard.Entry) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Line, b.Line))
+	}) {
+		t.Error("ids do not follow files and lines")
+	}
 }

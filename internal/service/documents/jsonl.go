@@ -1,11 +1,15 @@
 package documents
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
+	"time"
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
@@ -104,4 +108,167 @@ func (seen contentKeys) next(source string, e blackboard.Entry) (string, error) 
 		return fmt.Sprintf("%s-%d", key, seen[key]), nil
 	}
 	return key, nil
+}
+
+// holdsNoText reports whether no line of JSON Lines has a "text" field. Such a
+// file is somebody's data, where "scope" and "kind" do not mean what ours do.
+func holdsNoText(text string) bool {
+	for line := range strings.Lines(text) {
+		var fields record
+		if json.Unmarshal([]byte(line), &fields) == nil && fields["text"] != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// rows writes each line as the row of a table is written.
+func (r recordReader) rows(source, text string) ([]blackboard.Entry, error) {
+	var c cutting
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; strings.TrimSpace(line) == "" {
+			continue
+		}
+		if err := json.Unmarshal([]byte(line), new(json.RawMessage)); err != nil {
+			return nil, blackboard.ErrInvalid.With("%s:%d: not valid JSON: %v; each line must hold one whole value", source, number, err)
+		}
+		row, err := jsonRow(jsonDecoder(line))
+		if err == nil {
+			err = c.addRow(number, row)
+		}
+		if err != nil {
+			return nil, blackboard.ErrInvalid.With("%s:%d: %v", source, number, err)
+		}
+	}
+	entries, keys := make([]blackboard.Entry, 0, len(c.pieces)), contentKeys{}
+	for e := range c.entries(source) {
+		e.Scope = r.scope
+		e.Key, _ = keys.next(source, blackboard.Entry{Text: e.Text}) // text always marshals
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+// boardFields mean something only on the board that a line was exported from.
+var boardFields = []string{
+	"id", "board", "version", "run", "task", "seq", "parent", "cites", "system", "replaced_by", "retracted",
+}
+
+// A record is the fields of one JSON object that have not been used yet.
+type record map[string]json.RawMessage
+
+// parseRecord reads one line of JSON Lines as an entry.
+func parseRecord(line string) (blackboard.Entry, error) {
+	var e blackboard.Entry
+	var r record
+	err := json.Unmarshal([]byte(line), &r)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return e, fmt.Errorf("not valid JSON: %w; each line must hold one whole object", syntax)
+	}
+	if r == nil {
+		return e, errors.New(`not a JSON object, such as {"text": "..."}`)
+	}
+	if r["text"] == nil {
+		return e, errors.New(`the line has no "text" field`)
+	}
+
+	var when timestamp
+	err = cmp.Or(
+		r.take("text", &e.Text, "a string"),
+		r.take("kind", &e.Kind, "a string"),
+		r.take("key", &e.Key, "a string"),
+		r.take("author", &e.Author, "a string"),
+		r.take("time", &when, `a time such as "2024-05-31T09:30:00Z" or "2024-05-31"`),
+		r.take("title", &e.Title, "a string"),
+		r.take("source", &e.Source, "a string"),
+		r.take("tags", &e.Tags, "a list of strings"),
+		r.take("scope", &e.Scope, "a string"),
+		r.take("pinned", &e.Pinned, "true or false"),
+		r.take("visible_to", &e.VisibleTo, "a list of roles"),
+		r.take("confidence", &e.Confidence, "a number from 0 to 1"),
+	)
+	if err != nil {
+		return e, err
+	}
+	e.Kind, e.Time = cmp.Or(e.Kind, blackboard.KindPassage), time.Time(when)
+	if e.Source != "" { // anything but a place in the source stays behind, as data
+		_ = r.take("line", &e.Line, "")
+		_ = r.take("end_line", &e.EndLine, "")
+		if e.Line > 0 {
+			_ = r.take("unit", &e.Unit, "")
+		}
+	}
+	for _, name := range boardFields {
+		delete(r, name)
+	}
+	if e.Data, err = r.data(); err == nil && strings.TrimSpace(e.Content()) == "" {
+		err = errors.New(`"text" is empty`)
+	}
+	return e, err
+}
+
+// take moves a field, if it is there, into target. Null counts as not there.
+func (r record) take(name string, target any, want string) error {
+	if raw, ok := r[name]; ok && json.Unmarshal(raw, target) != nil {
+		return fmt.Errorf("%q must be %s, not %.40s", name, want, raw)
+	}
+	delete(r, name)
+	return nil
+}
+
+// data returns the "data" field with all the other fields added to it. If it is
+// not an object, or would lose a value to one of them, it stands beside them.
+//
+// Values are decoded and written again, because data is searched as text, where
+// the escapes that Python writes for "칠판" would match nothing.
+func (r record) data() (json.RawMessage, error) {
+	fields := map[string]any{}
+	for name, raw := range r {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.UseNumber()
+		if err := decoder.Decode(&value); err != nil {
+			return nil, err
+		}
+		fields[name] = value
+	}
+	given := fields["data"]
+	delete(fields, "data")
+
+	switch object, ok := given.(map[string]any); {
+	case given == nil && len(fields) == 0:
+		return nil, nil
+	case len(fields) == 0:
+		return plainjson.Marshal(given)
+	case ok && !shareKey(object, fields):
+		maps.Copy(fields, object)
+	case given != nil:
+		fields["data"] = given
+	}
+	return plainjson.Marshal(fields)
+}
+
+func shareKey(a, b map[string]any) bool {
+	for key := range a {
+		if _, ok := b[key]; ok {
+			return true
+		}
+	}
+	return false
+}
+
+// A timestamp is an ISO 8601 date or time. With no zone it is in UTC, so that a
+// file gives the same entries on every machine.
+type timestamp time.Time
+
+func (t *timestamp) UnmarshalText(text []byte) (err error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
+		var parsed time.Time
+		if parsed, err = time.Parse(layout, strings.Replace(string(text), " ", "T", 1)); err == nil {
+			*t = timestamp(parsed)
+			break
+		}
+	}
+	return err
 }

@@ -163,3 +163,18 @@ func BenchmarkSplitAwkwardText(b *testing.B) {
 		}
 	}
 }
+
+func FuzzSplitLosesNothing(f *testing.F) {
+	f.Add("intro\n\n# A\n\none. two\n\nSub\n---\n```\n# no\n```\n- a\n\n- 칠판", uint8(12), true)
+	f.Add("---\ntitle: x\n---\n|a|\n|-|\n> b", uint8(3), false)
+	f.Fuzz(func(t *testing.T, text string, size uint8, isMarkdown bool) {
+		source := map[bool]string{true: "a.md", false: "a.txt"}[isMarkdown]
+		text = strings.ToValidUTF8(text, "?")
+		if normalize(text) != text {
+			return
+		}
+		if err := checkSplit(source, text, int(size)+1); err != nil {
+			t.Error(err)
+		}
+	})
+}
