@@ -1,7 +1,7 @@
 package documents
 
 import (
-	"fmt"
+	"context"
 	"iter"
 	"slices"
 	"strings"
@@ -15,6 +15,12 @@ import (
 // enough that a view has room for many.
 const defaultSize = 900
 
+// A chunk is a passage or a row. It takes a tenth of the memory of its entry.
+type chunk struct {
+	text, title string
+	first, last int // its position in the file, in the document's unit
+}
+
 // Split cuts a document into passages of about size bytes, or of a default size
 // if size is zero. The extension of source says whether text is Markdown.
 //
@@ -27,28 +33,28 @@ func Split(source, text string, size int) []blackboard.Entry {
 	}
 	size = min(size, blackboard.MaxEntryBytes/4) // leaves room for headings
 	text = normalize(strings.ToValidUTF8(text, "\ufffd"))
-	return slices.Collect(cutting{pieces: formatOf(source).passages(text, size)}.entries(source))
+	blocks := formatOf(source).blocks
+	if blocks == nil {
+		blocks = paragraphs
+	}
+	return slices.Collect(document{source: source, chunks: passages(text, blocks(text), size)}.entries)
 }
 
-// passages cuts Markdown or plain text.
-func (f format) passages(text string, size int) []piece {
-	if f == markdown {
-		return passages(text, markdownBlocks(text), size)
-	}
-	return passages(text, paragraphs(text), size)
+func readProse(_ context.Context, in input) (document, error) {
+	return document{chunks: passages(in.content, in.format.blocks(in.content), defaultSize)}, nil
 }
 
 // passages places each by its lines in text.
-func passages(text string, blocks []block, size int) []piece {
-	var pieces []piece
+func passages(text string, blocks []block, size int) []chunk {
+	var chunks []chunk
 	lines := lineCounter{text: text}
 	for s := range sections(blocks) {
 		for _, p := range s.passages(text, size) {
 			line := lines.at(p.start)
-			pieces = append(pieces, piece{p.in(text), s.title, line, line + strings.Count(p.in(text), "\n")})
+			chunks = append(chunks, chunk{p.in(text), s.title, line, line + strings.Count(p.in(text), "\n")})
 		}
 	}
-	return pieces
+	return chunks
 }
 
 // A span is a range of bytes in a text.
@@ -99,15 +105,15 @@ func pack(text string, blocks []block, size int) []span {
 	for _, b := range blocks {
 		for rest := b.trim(text); rest.start < rest.end; {
 			next := rest.start + cutPoint(rest.in(text), size)
-			piece := span{rest.start, next}.trim(text)
+			chunk := span{rest.start, next}.trim(text)
 			rest.start = next
 
 			switch last := len(packed) - 1; {
-			case piece.start == piece.end:
-			case last >= 0 && piece.end-packed[last].start <= size:
-				packed[last].end = piece.end
+			case chunk.start == chunk.end:
+			case last >= 0 && chunk.end-packed[last].start <= size:
+				packed[last].end = chunk.end
 			default:
-				packed = append(packed, piece)
+				packed = append(packed, chunk)
 			}
 		}
 	}
@@ -253,53 +259,4 @@ func shorten(heading string) string {
 		return string(runes[:headingRunes-1]) + "…"
 	}
 	return heading
-}
-
-// maxTextBytes bounds what a file may unfold to: a table repeats its header in
-// every row, and a compressed file can hold far more than its size.
-const maxTextBytes = 256 << 20
-
-var errTooMuchText = fmt.Errorf("holds more than %d MiB of text; split it into several files", maxTextBytes>>20)
-
-// A piece is a passage or a row. It takes a tenth of the room of its entry.
-type piece struct {
-	text, title string
-	first, last int // its place, in the unit of its cutting
-}
-
-// A cutting is a file cut into pieces.
-type cutting struct {
-	unit    string
-	pieces  []piece
-	leftOut []string // what of the file is in no piece, if a person should know
-	lost    []string // text that it holds, but that could not be read
-	bytes   int      // of its rows
-}
-
-func (c *cutting) addRow(number int, text string) error {
-	switch c.bytes += len(text); {
-	case len(text) > blackboard.MaxEntryBytes:
-		return fmt.Errorf("row %d holds more than %d MiB, the limit of an entry", number, blackboard.MaxEntryBytes>>20)
-	case c.bytes > maxTextBytes:
-		return errTooMuchText
-	case len(c.pieces) == maxFileLines:
-		return errTooLarge
-	case strings.TrimSpace(text) != "":
-		c.pieces = append(c.pieces, piece{text: text, first: number, last: number})
-	}
-	return nil
-}
-
-// entries gives each piece the key "<source>#<n>".
-func (c cutting) entries(source string) iter.Seq[blackboard.Entry] {
-	return func(yield func(blackboard.Entry) bool) {
-		for i, p := range c.pieces {
-			if !yield(blackboard.Entry{
-				Kind: blackboard.KindPassage, Text: p.text, Title: p.title, Key: fmt.Sprintf("%s#%d", source, i+1),
-				Source: source, Unit: c.unit, Line: p.first, EndLine: p.last,
-			}) {
-				return
-			}
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"context"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -19,33 +20,33 @@ type row struct {
 	width  int      // with the empty ones after it
 }
 
-// cutTable writes each row beneath the header as "column: value" lines.
-func cutTable(text string) (cutting, error) {
-	separator, sample := separatorOf(text)
-	c := cutting{unit: blackboard.UnitRow}
+// readCSV writes each row beneath the header as "column: value" lines.
+func readCSV(_ context.Context, in input) (document, error) {
+	separator, sample := separatorOf(in.content)
+	d := document{unit: blackboard.UnitRow}
 	if len(sample) == 0 {
 		sample = []row{{}}
 	}
 	at := headerOf(sample)
 	header := sample[at]
 	if at > 0 {
-		c.leftOut = []string{fmt.Sprintf("what stands above the header, which is row %d", header.number)}
+		d.leftOut = []string{fmt.Sprintf("what stands above the header, which is row %d", header.number)}
 	}
-	for r, err := range rowsOf(text, separator) {
+	for r, err := range rowsOf(in.content, separator) {
 		if err == nil && r.number > header.number {
-			err = c.addCells(header, r)
+			err = d.addCells(header, r)
 		}
 		if err != nil {
-			return c, err
+			return d, err
 		}
 	}
-	if len(c.pieces) == 0 {
-		return c, fmt.Errorf("%w: no rows under a header", errEmpty)
+	if len(d.chunks) == 0 {
+		return d, fmt.Errorf("%w: no rows under a header", errEmpty)
 	}
-	return c, nil
+	return d, nil
 }
 
-func (c *cutting) addCells(header, r row) error {
+func (d *document) addCells(header, r row) error {
 	if len(r.cells) > len(header.cells) {
 		return fmt.Errorf("row %d has %d cells, but the header in row %d names %d; name every column, and quote a cell that holds the separator",
 			r.number, len(r.cells), header.number, len(header.cells))
@@ -62,7 +63,7 @@ func (c *cutting) addCells(header, r row) error {
 		}
 		fields = append(fields, field(strings.Join(strings.Fields(header.cells[i]), " "), cell))
 	}
-	return c.addRow(r.number, strings.Join(fields, "\n"))
+	return d.addRow(r.number, strings.Join(fields, "\n"))
 }
 
 // rowsOf ends with the first error.

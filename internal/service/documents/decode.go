@@ -2,6 +2,7 @@ package documents
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,36 +32,45 @@ var (
 	errTooLarge = fmt.Errorf("larger than %d MiB or %d lines; split it into several files", maxFileBytes>>20, maxFileLines)
 )
 
+// A contentType says whether a format's files are decoded as text.
+type contentType int
+
+const (
+	textFile contentType = iota
+	binaryFile
+	textOrBinary // text, or else errBinary
+)
+
 // ReadText returns the text of any file that a person names, as documents are
 // read. Its error is an ErrInvalid that names the file.
 func ReadText(path string) (string, error) {
-	text, err := readText(path, unknown)
+	text, err := readText(path, textOrBinary)
 	if err != nil {
 		return "", blackboard.ErrInvalid.With("cannot read %s: %v", path, err)
 	}
 	return text, nil
 }
 
+// loadContent returns what a format's reader parses, and refuses secrets.
+func loadContent(path string, content contentType) (string, error) {
+	if err := checkSecretName(path); err != nil {
+		return "", err
+	}
+	if content == binaryFile {
+		raw, err := readBytes(path, content)
+		return string(raw), err
+	}
+	text, err := readText(path, content)
+	return text, cmp.Or(err, checkSecretText(text))
+}
+
 // readText returns the text of a regular file, as UTF-8 with "\n" line ends.
-func readText(path string, f format) (string, error) {
-	file, err := os.Open(path)
+func readText(path string, content contentType) (string, error) {
+	raw, err := readBytes(path, content)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = file.Close() }()
-
-	var raw bytes.Buffer
-	if _, err := raw.ReadFrom(io.LimitReader(file, sniffBytes)); err != nil {
-		return "", err
-	}
-	if _, err := decode(raw.Bytes(), f); errors.Is(err, errBinary) {
-		return "", err
-	}
-	if err := readRest(&raw, file); err != nil {
-		return "", err
-	}
-
-	text, err := decode(raw.Bytes(), f)
+	text, err := decode(raw, content)
 	switch {
 	case err != nil:
 		return "", err
@@ -72,32 +82,39 @@ func readText(path string, f format) (string, error) {
 	return text, nil
 }
 
-func readBytes(path string) (string, error) {
+// readBytes reads a whole file. It rejects a textOrBinary file that starts as
+// binary without reading the rest, however large that is.
+func readBytes(path string, content contentType) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 
 	var raw bytes.Buffer
-	if err = readRest(&raw, file); err == nil && raw.Len() == 0 {
-		err = errEmpty
+	if content == textOrBinary {
+		if _, err := raw.ReadFrom(io.LimitReader(file, sniffBytes)); err != nil {
+			return nil, err
+		}
+		if _, err := decode(raw.Bytes(), content); errors.Is(err, errBinary) {
+			return nil, err
+		}
 	}
-	return raw.String(), err
-}
-
-func readRest(raw *bytes.Buffer, file *os.File) error {
 	if info, err := file.Stat(); err == nil {
 		if info.Size() > maxFileBytes {
-			return errTooLarge
+			return nil, errTooLarge
 		}
 		raw.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	_, err := raw.ReadFrom(io.LimitReader(file, maxFileBytes+1))
-	if raw.Len() > maxFileBytes {
-		return errTooLarge
+	switch _, err := raw.ReadFrom(io.LimitReader(file, maxFileBytes+1)); {
+	case raw.Len() > maxFileBytes:
+		return nil, errTooLarge
+	case err != nil:
+		return nil, err
+	case raw.Len() == 0:
+		return nil, errEmpty
 	}
-	return err
+	return raw.Bytes(), nil
 }
 
 func toUTF8(raw []byte) (string, error) {
@@ -107,7 +124,7 @@ func toUTF8(raw []byte) (string, error) {
 
 // decode reads UTF-8, or UTF-16 with a byte-order mark. It guesses at no other
 // encoding, because a wrong guess would be stored without a word.
-func decode(raw []byte, f format) (string, error) {
+func decode(raw []byte, content contentType) (string, error) {
 	text, err := toUTF8(raw)
 	if err != nil {
 		return "", err
@@ -115,7 +132,7 @@ func decode(raw []byte, f format) (string, error) {
 	hasNUL, valid := strings.ContainsRune(text, 0), utf8.ValidString(text)
 
 	switch {
-	case f == unknown && (hasNUL || !valid && looksBinary(raw)):
+	case content == textOrBinary && (hasNUL || !valid && looksBinary(raw)):
 		return "", errBinary
 	case hasNUL:
 		return "", fmt.Errorf("line %d holds NUL bytes, as UTF-16 with no byte-order mark does; save it as UTF-8, with none",

@@ -49,7 +49,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16LE": inUTF16(clean, unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE": inUTF16(clean, unicode.BigEndian, unicode.UseBOM),
 	} {
-		got, err := readText(filepath.Join(folder(t, "f", saved), "f"), unknown)
+		got, err := readText(filepath.Join(folder(t, "f", saved), "f"), textOrBinary)
 		if err != nil || got != clean {
 			t.Errorf("%s: got %.20q, %v", name, got, err)
 		}
@@ -68,7 +68,7 @@ func TestWhatIsNotReadIsExplained(t *testing.T) {
 		{"blank.md", "\ufeff \r\n", "empty"},
 		{"lines.txt", strings.Repeat("a\n", maxFileLines+1), "split it"},
 	} {
-		_, err := readText(filepath.Join(folder(t, test.name, test.content), test.name), formatOf(test.name))
+		_, err := readText(filepath.Join(folder(t, test.name, test.content), test.name), formatOf(test.name).content)
 		if err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", test.name, err, test.want)
 		}
@@ -79,7 +79,7 @@ func TestOnlyTextIsTooLarge(t *testing.T) {
 	for head, want := range map[string]error{strings.Repeat("a", sniffBytes): errTooLarge, "\x00": errBinary} {
 		path := filepath.Join(folder(t, "f", head), "f")
 		must(t, os.Truncate(path, maxFileBytes+1))
-		if _, err := readText(path, unknown); !errors.Is(err, want) {
+		if _, err := readText(path, textOrBinary); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}

@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
@@ -25,23 +22,14 @@ var (
 	combinedHeader = regexp.MustCompile(`(?m)^diff --(cc|combined) `)
 )
 
-func (f file) isDiff() bool {
-	return slices.Contains([]string{".diff", ".patch"}, strings.ToLower(path.Ext(f.source)))
-}
-
 // diffText is decode for a diff, whose files may each be in another encoding.
 func diffText(raw []byte) []byte {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // it replaces what it cannot read
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 }
 
-func looksLikeDiff(raw []byte) bool { return diffHeader.Match(diffText(raw)) }
-
-func (s *Items) readDiff(path string) ([]blackboard.Entry, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
-		return nil, errTooLarge
-	}
-	raw, err := os.ReadFile(path)
+func (s *Items) readDiff(f file) ([]blackboard.Entry, error) {
+	raw, err := readBytes(f.path, textFile)
 	if err != nil {
 		return nil, err
 	}

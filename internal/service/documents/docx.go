@@ -3,6 +3,7 @@ package documents
 import (
 	"archive/zip"
 	"cmp"
+	"context"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -21,15 +22,15 @@ const oleSignature = "\xd0\xcf\x11\xe0"
 
 const maxXMLDepth = 1000
 
-// cutDOCX gives the text of a Word file, placed by its paragraphs: where pages
+// readDOCX gives the text of a Word file, placed by its paragraphs: where pages
 // break is up to the program that shows it.
-func cutDOCX(content string) (cutting, error) {
-	if strings.HasPrefix(content, oleSignature) {
-		return cutting{}, errors.New("is encrypted, or in Word's old format; save it as .docx with no password")
+func readDOCX(_ context.Context, in input) (document, error) {
+	if strings.HasPrefix(in.content, oleSignature) {
+		return document{}, errors.New("is encrypted, or in Word's old format; save it as .docx with no password")
 	}
-	archive, err := zip.NewReader(strings.NewReader(content), int64(len(content)))
+	archive, err := zip.NewReader(strings.NewReader(in.content), int64(len(in.content)))
 	if err != nil {
-		return cutting{}, errors.New("is damaged, or is no Word file")
+		return document{}, errors.New("is damaged, or is no Word file")
 	}
 	main, w := "", wordText{levels: map[string]int{}, notes: map[string]string{}}
 	err = readPart(archive, "_rels/.rels", func(e element) {
@@ -45,14 +46,14 @@ func cutDOCX(content string) (cutting, error) {
 			err = readPart(archive, path.Join(path.Dir(main), part.name), part.visit)
 		}
 	}
-	c, tooLarge := w.finish(blackboard.UnitParagraph)
+	d, tooLarge := w.finish(blackboard.UnitParagraph)
 	switch err = cmp.Or(err, tooLarge); {
 	case err == nil && !w.begun:
 		err = errors.New("is a zip archive, but no Word file")
-	case err == nil && len(c.pieces) == 0 && w.pictures:
+	case err == nil && len(d.chunks) == 0 && w.pictures:
 		err = errors.New("has no text, only pictures; run OCR on it first")
 	}
-	return c, err
+	return d, err
 }
 
 // An element is the start or the end of an XML element, or text within one.

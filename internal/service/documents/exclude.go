@@ -80,11 +80,11 @@ func readIgnoreRules(dir, name string) (rules []ignoreRule, err error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return nil, nil
 	}
-	raw, err := readBytes(path)
+	raw, err := readBytes(path, textFile)
 	if err != nil && !errors.Is(err, errEmpty) {
 		return nil, errors.New("cannot read " + path + ": " + cause(err).Error())
 	}
-	text, _ := toUTF8([]byte(raw)) // a comment in another encoding does no harm
+	text, _ := toUTF8(raw) // a comment in another encoding does no harm
 	for line := range strings.SplitSeq(text, "\n") {
 		glob := strings.TrimRight(line, " ")
 		if strings.HasSuffix(glob, `\`) && glob != line {

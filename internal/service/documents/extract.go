@@ -39,12 +39,12 @@ func (x *extract) add(text string, level, first, last int) error {
 }
 
 // cut returns the passages, placed in the file.
-func (x *extract) cut(unit string) cutting {
-	pieces := passages(x.text.String(), x.blocks, defaultSize)
-	for i, p := range pieces {
-		pieces[i].first, pieces[i].last = x.places[p.first-1][0], x.places[p.last-1][1]
+func (x *extract) cut(unit string) document {
+	chunks := passages(x.text.String(), x.blocks, defaultSize)
+	for i, p := range chunks {
+		chunks[i].first, chunks[i].last = x.places[p.first-1][0], x.places[p.last-1][1]
 	}
-	return cutting{unit: unit, pieces: pieces}
+	return document{unit: unit, chunks: chunks}
 }
 
 // A lineCounter finds the lines of offsets that only grow.
@@ -128,7 +128,7 @@ func (f *flow) flush() {
 	f.ended = false
 }
 
-func (f *flow) finish(unit string) (cutting, error) {
+func (f *flow) finish(unit string) (document, error) {
 	f.flush()
 	return f.cut(unit), f.err
 }

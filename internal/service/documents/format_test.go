@@ -14,11 +14,7 @@ import (
 // line ends, then what was left out, or else the error.
 func reading(t *testing.T, name, content string) []string {
 	t.Helper()
-	content, err := formatOf(name).content(filepath.Join(folder(t, name, content), name))
-	var d document
-	if err == nil {
-		d, err = parse(t.Context(), name, content, recordReader{})
-	}
+	d, err := file{path: filepath.Join(folder(t, name, content), name), source: name}.read(t.Context(), readOptions{})
 	if err != nil {
 		return []string{"error: " + err.Error()}
 	}
@@ -117,12 +113,13 @@ func FuzzMarkupAndTablesGiveValidEntries(f *testing.F) {
 	f.Add("<h1>a</h1><pre>\n b\n</pre><td>c<td>&#13;d")
 	f.Add(`{"a": [1, {"b": "c\r\nd"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		text, err := decode([]byte(text), plain)
-		for _, format := range []format{table, webPage, jsonValue} {
-			if c, cutErr := format.cut(t.Context(), text); err == nil && cutErr == nil {
-				for e := range c.entries("a") {
+		text, err := decode([]byte(text), textFile)
+		for _, name := range []string{"a.csv", "a.html", "a.json"} {
+			if d, readErr := formatOf(name).read(t.Context(), input{content: text}); err == nil && readErr == nil {
+				d.source = name
+				for e := range d.entries {
 					if e.Validate() != nil || strings.TrimSpace(e.Text) == "" || e.Line < 1 || e.EndLine < e.Line {
-						t.Errorf("format %d gave %+v", format, e)
+						t.Errorf("%s gave %+v", name, e)
 					}
 				}
 			}

@@ -2,6 +2,7 @@ package documents
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -21,14 +22,14 @@ type htmlText struct {
 	unseen, pre, svg int // how many such elements are open
 }
 
-// cutHTML gives the text that a browser would show, placed by its lines.
-func cutHTML(text string) (cutting, error) {
+// readHTML gives the text that a browser would show, placed by its lines.
+func readHTML(_ context.Context, in input) (document, error) {
 	var p htmlText
-	lines := lineCounter{text: text}
-	tokens := html.NewTokenizer(strings.NewReader(text))
+	lines := lineCounter{text: in.content}
+	tokens := html.NewTokenizer(strings.NewReader(in.content))
 	for offset := 0; p.err == nil; {
 		kind := tokens.Next()
-		raw := text[offset : offset+len(tokens.Raw())]
+		raw := in.content[offset : offset+len(tokens.Raw())]
 		switch kind {
 		case html.ErrorToken: // from a string, only its end
 			return p.finish("")
@@ -52,7 +53,7 @@ func cutHTML(text string) (cutting, error) {
 		}
 		offset += len(raw)
 	}
-	return cutting{}, p.err
+	return document{}, p.err
 }
 
 // words adds text with its white space collapsed. In the file it is raw, which

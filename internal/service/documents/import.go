@@ -36,45 +36,13 @@ func Import(ctx context.Context, c *blackboard.Client, o Options, paths ...strin
 	if err != nil {
 		return Report{}, err
 	}
-	err = u.importFiles(ctx, files, recordReader{scope: o.Scope})
+	err = u.importFiles(ctx, files)
 	return report.sorted(), err
 }
 
-// findAll lists each file once, however the paths overlap.
-func findAll(ctx context.Context, paths []string, report *Report) ([]file, error) {
-	if err := Check(paths...); err != nil {
-		return nil, err
-	}
-	var files []file
-	index := map[string]int{}
-	for _, path := range paths {
-		source, err := importSource(path)
-		if err != nil {
-			return nil, err
-		}
-		found, err := find(ctx, path, source, report)
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range found {
-			if i, seen := index[f.source]; seen {
-				files[i].named = files[i].named || f.named
-				continue
-			}
-			index[f.source] = len(files)
-			files = append(files, f)
-		}
-	}
-	report.Skipped = slices.DeleteFunc(report.Skipped, func(s Skip) bool {
-		_, named := index[s.Path] // passed over in its folder, and then named outright
-		return named
-	})
-	return files, nil
-}
-
-func (u *upload) importFiles(ctx context.Context, files []file, records recordReader) error {
+func (u *upload) importFiles(ctx context.Context, files []file) error {
 	u.meter = newMeter(files, u.options.Progress)
-	owners := keyOwners(ctx, slices.DeleteFunc(recordFiles(files), file.isExport), records)
+	owners := u.keyOwners(ctx, files)
 	for _, f := range files {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -84,7 +52,7 @@ func (u *upload) importFiles(ctx context.Context, files []file, records recordRe
 		case f.isExport():
 			err = u.importExport(ctx, f)
 		case f.holdsRecords():
-			err = u.importRecords(ctx, f, records, owners)
+			err = u.importRecords(ctx, f, owners)
 		default:
 			err = u.importDocument(ctx, f)
 		}
@@ -98,7 +66,7 @@ func (u *upload) importFiles(ctx context.Context, files []file, records recordRe
 // importDocument leaves the passages of a file that has become unreadable, but
 // takes emptying it as an edit.
 func (u *upload) importDocument(ctx context.Context, f file) error {
-	switch d, err := u.load(ctx, f, recordReader{}); {
+	switch d, err := u.load(ctx, f); {
 	case errors.Is(err, errEmpty):
 		return u.remove(ctx, f.source)
 	case err != nil, d == nil:
@@ -110,31 +78,32 @@ func (u *upload) importDocument(ctx context.Context, f file) error {
 
 // importRecords keeps no Document for f, so nothing is retracted when a line
 // goes, and the board itself tells which lines it has already.
-func (u *upload) importRecords(ctx context.Context, f file, records recordReader, owners map[slot]string) error {
+func (u *upload) importRecords(ctx context.Context, f file, owners map[slot]string) error {
 	u.meter.next(f)
-	entries, err := f.entries(ctx, records)
+	d, err := f.read(ctx, u.reading)
 	if err != nil {
 		u.report.unread(f, err)
 		return nil
 	}
 	u.report.Files++
-	entries = slices.DeleteFunc(entries, func(e blackboard.Entry) bool {
+	d.records = slices.DeleteFunc(d.records, func(e blackboard.Entry) bool {
 		owner, owned := owners[slotOf(e)]
 		return owned && owner != f.source
 	})
-	return u.add(ctx, slices.Values(entries), len(entries))
+	return u.add(ctx, d)
 }
 
 // keyOwners returns the last file that holds each key. Only that file writes
 // it, or every repeat of the import would make new versions.
-func keyOwners(ctx context.Context, files []file, records recordReader) map[slot]string {
+func (u *upload) keyOwners(ctx context.Context, files []file) map[slot]string {
+	files = slices.DeleteFunc(slices.Clone(files), func(f file) bool { return !f.holdsRecords() || f.isExport() })
 	owners := map[slot]string{}
 	for _, f := range files {
 		if len(files) == 1 || ctx.Err() != nil {
 			break
 		}
-		entries, _ := f.entries(ctx, records) // reported when its turn comes
-		for _, e := range entries {
+		d, _ := f.read(ctx, u.reading) // reported when its turn comes
+		for _, e := range d.records {
 			owners[slotOf(e)] = f.source
 		}
 	}
@@ -170,7 +139,7 @@ func Sync(ctx context.Context, c *blackboard.Client, o Options, path string) (Re
 }
 
 func (u *upload) syncFiles(ctx context.Context, files []file) error {
-	records := recordReader{scope: u.options.Scope, locate: true}
+	u.reading.syncing = true
 	u.meter = newMeter(files, u.options.Progress)
 	gone := maps.Clone(u.stamps)
 	recordsChanged := false
@@ -179,7 +148,7 @@ func (u *upload) syncFiles(ctx context.Context, files []file) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		d, err := u.load(ctx, f, records)
+		d, err := u.load(ctx, f)
 		if err == nil {
 			delete(gone, f.source)
 		}
@@ -192,7 +161,7 @@ func (u *upload) syncFiles(ctx context.Context, files []file) error {
 		}
 	}
 	for _, source := range slices.Sorted(maps.Keys(gone)) {
-		recordsChanged = recordsChanged || formatOf(source) == jsonLines
+		recordsChanged = recordsChanged || formatOf(source).records
 		if err := u.remove(ctx, source); err != nil {
 			return err
 		}
@@ -201,19 +170,19 @@ func (u *upload) syncFiles(ctx context.Context, files []file) error {
 		return err
 	}
 	if recordsChanged && u.report.Retracted+u.report.Replaced > 0 {
-		return u.restoreRecords(ctx, recordFiles(files), records)
+		return u.restoreRecords(ctx, files)
 	}
 	return nil
 }
 
 // restoreRecords writes the .jsonl files again. Their keys are not tied to a
 // file, so one of them may just have retracted or replaced a line of another.
-func (u *upload) restoreRecords(ctx context.Context, files []file, records recordReader) error {
+func (u *upload) restoreRecords(ctx context.Context, files []file) error {
 	files = slices.DeleteFunc(files, func(f file) bool {
-		return slices.ContainsFunc(u.report.Skipped, func(s Skip) bool { return s.Path == f.source })
+		return !f.holdsRecords() || slices.ContainsFunc(u.report.Skipped, func(s Skip) bool { return s.Path == f.source })
 	})
-	again := upload{client: u.client, options: u.options, report: &Report{}}
-	err := again.importFiles(ctx, files, records)
+	again := upload{client: u.client, options: u.options, reading: u.reading, report: &Report{}}
+	err := again.importFiles(ctx, files)
 	u.report.count(blackboard.Imported{Added: again.report.Added, Replaced: again.report.Replaced})
 	return err
 }

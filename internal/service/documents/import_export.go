@@ -194,7 +194,7 @@ func (f file) exported(scope string) iter.Seq2[blackboard.Entry, error] {
 			}
 			e, err := parseExported(lines.Bytes())
 			if err == nil {
-				e, err = recordReader{scope: scope}.place(e, f.source, number)
+				e, err = readOptions{scope: scope}.place(e, f.source, number)
 			}
 			if err != nil {
 				err = fmt.Errorf("%s:%d: %w", f.source, number, err)
@@ -295,10 +295,8 @@ func fingerprintOf(e blackboard.Entry) fingerprint {
 	if !e.System {
 		e.Covers = nil
 	}
-	var data any // by value, however its escapes were spelled on the way
-	decoder := json.NewDecoder(bytes.NewReader(e.Data))
-	decoder.UseNumber()
-	_ = decoder.Decode(&data) // none stays nil
+	var data any                                  // by value, however its escapes were spelled on the way
+	_ = jsonDecoder(string(e.Data)).Decode(&data) // none stays nil
 	e.Data = nil
 	content, _ := plainjson.Marshal([]any{e, data}) // the entry is valid
 	sum := sha256.Sum256(content)

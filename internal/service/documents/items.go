@@ -3,7 +3,6 @@ package documents
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -109,7 +108,8 @@ type item struct {
 
 // isOneItem reports whether f can be counted without being read.
 func (f file) isOneItem() bool {
-	return f.path != StandardInput && !f.isDiff() && !slices.Contains([]format{table, jsonValue, jsonLines}, formatOf(f.source))
+	format := formatOf(f.source)
+	return f.path != StandardInput && !format.rows && format.items == nil
 }
 
 // read returns the items of f, and reports those that it cannot.
@@ -139,49 +139,55 @@ func (s *Items) read(ctx context.Context, f file) []item {
 	return items
 }
 
+// entries reads f. If rows is true each entry is an item, and otherwise they are
+// the passages of one item.
 func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry, rows bool, err error) {
-	var text string
-	switch {
-	case f.path == StandardInput && len(s.input) > MaxInputBytes:
-		return nil, false, errTooLarge
-	case f.path == StandardInput && looksLikeDiff(s.input):
-		entries, err = s.changedFiles(s.input)
-		return entries, true, err
-	case f.path == StandardInput:
-		text, err = decode(s.input, plain)
-		err = cmp.Or(err, checkSecretText(text))
-	case f.isDiff():
-		entries, err = s.readDiff(f.path)
-		return entries, true, err
-	case f.holdsRecords():
-		text, err = jsonLines.content(f.path)
-	default:
-		d, err := f.read(ctx, recordReader{})
-		if err != nil {
-			return nil, false, err
-		}
-		if d.lost != nil { // an item is posted once, so mending its file would come too late
-			return nil, false, errors.New(strings.Join(d.lost, "; "))
-		}
-		s.report.leftOut(d)
-		return slices.Collect(d.entries), d.rows, nil
+	read := formatOf(f.source).items
+	if f.path == StandardInput {
+		read = (*Items).readStdin
 	}
+	if read != nil {
+		entries, err = read(s, f)
+		return entries, true, err
+	}
+	d, err := f.read(ctx, readOptions{})
 	if err != nil {
 		return nil, false, err
 	}
-	return s.lines(f, text), true, nil
+	if d.lost != nil { // an item is posted once, so mending its file would come too late
+		return nil, false, errors.New(strings.Join(d.lost, "; "))
+	}
+	s.report.leftOut(d)
+	return slices.Collect(d.entries), d.unit == blackboard.UnitRow, nil
 }
 
-// lines returns an entry for each line that is not blank. Standard input holds
-// JSON Lines if it starts like them.
-func (s *Items) lines(f file, text string) []blackboard.Entry {
-	var entries []blackboard.Entry
-	objects := f.holdsRecords() || strings.HasPrefix(strings.TrimSpace(text), "{")
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; strings.TrimSpace(line) == "" {
-			continue
-		}
+// readStdin reads a diff, JSON Lines if the input starts with "{", or plain lines.
+func (s *Items) readStdin(f file) ([]blackboard.Entry, error) {
+	switch {
+	case len(s.input) > MaxInputBytes:
+		return nil, errTooLarge
+	case diffHeader.Match(diffText(s.input)):
+		return s.changedFiles(s.input)
+	}
+	text, err := decode(s.input, textFile)
+	if err = cmp.Or(err, checkSecretText(text)); err != nil {
+		return nil, err
+	}
+	return s.lines(f, text, strings.HasPrefix(strings.TrimSpace(text), "{")), nil
+}
+
+func (s *Items) readLines(f file) ([]blackboard.Entry, error) {
+	text, err := loadContent(f.path, textFile)
+	if err != nil {
+		return nil, err
+	}
+	return s.lines(f, text, true), nil
+}
+
+// lines returns an entry for each line that is not blank. If objects is true, it
+// parses each as JSON, and reports and drops the bad ones.
+func (s *Items) lines(f file, text string, objects bool) (entries []blackboard.Entry) {
+	for number, line := range nonBlankLines(text) {
 		e := blackboard.Entry{Text: strings.TrimSpace(line), Source: f.source, Line: number, EndLine: number}
 		if objects {
 			if err := unpack(&e); err != nil {
@@ -196,13 +202,10 @@ func (s *Items) lines(f file, text string) []blackboard.Entry {
 
 // unpack reads an entry's text as a JSON object. Every field but "text" is the
 // person's own, even one called id or scope, and becomes data.
-func unpack(e *blackboard.Entry) (err error) {
-	var r record
-	if err := json.Unmarshal([]byte(e.Text), &r); err != nil || len(r) == 0 {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return fmt.Errorf("not valid JSON: %w; each line must hold one whole object", syntax)
-		}
-		return errors.New("not a JSON object with fields")
+func unpack(e *blackboard.Entry) error {
+	r, err := decodeRecord(e.Text)
+	if len(r) == 0 {
+		return cmp.Or(err, errors.New("not a JSON object with fields"))
 	}
 	e.Text = ""
 	_ = r.take("text", &e.Text, "") // anything but a string stays behind

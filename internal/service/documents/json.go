@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,18 +13,18 @@ import (
 	"github.com/chilpan/chilpan/blackboard"
 )
 
-// cutJSON makes a row of each element of an array, and passages of any other
+// readJSON makes a row of each element of an array, and passages of any other
 // value. Both are written as "path: value" lines, so that escapes are text
 // again and a passage from deep inside says what it is about.
-func cutJSON(text string) (cutting, error) {
-	text = string(jsonc.ToJSON([]byte(text))) // blanks comments and trailing commas, so every line keeps its number
+func readJSON(_ context.Context, in input) (document, error) {
+	text := string(jsonc.ToJSON([]byte(in.content))) // blanks comments and trailing commas, so every line keeps its number
 	lines := lineCounter{text: text}
 	if !json.Valid([]byte(text)) {
 		err := json.Unmarshal([]byte(text), new(any))
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			err = fmt.Errorf("line %d is not valid JSON: %w", lines.at(max(int(syntax.Offset)-1, 0)), err)
 		}
-		return cutting{}, err
+		return document{}, err
 	}
 	values := jsonDecoder(text)
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
@@ -43,16 +44,16 @@ func jsonDecoder(text string) *json.Decoder {
 	return values
 }
 
-func jsonRows(values *json.Decoder) (cutting, error) {
-	c := cutting{unit: blackboard.UnitRow}
+func jsonRows(values *json.Decoder) (document, error) {
+	d := document{unit: blackboard.UnitRow}
 	_, err := values.Token()
 	for number := 1; err == nil && values.More(); number++ {
 		var row string
 		if row, err = jsonRow(values); err == nil {
-			err = c.addRow(number, row)
+			err = d.addRow(number, row)
 		}
 	}
-	return c, err
+	return d, err
 }
 
 // jsonRow writes the next value as a table's row is written.

@@ -1,12 +1,13 @@
 package documents
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"strings"
 	"time"
@@ -25,17 +26,38 @@ func ReadEntries(path string) ([]blackboard.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := readText(path, jsonLines)
+	text, err := readText(path, textFile)
 	if err != nil && !errors.Is(err, errEmpty) {
 		return nil, blackboard.ErrInvalid.With("%s: %v", source, cause(err))
 	}
-	return recordReader{}.read(source, text)
+	return readRecords(input{source: source, content: text})
 }
 
-// A recordReader turns JSON Lines into entries.
-type recordReader struct {
-	scope  string // if set, the scope of every entry
-	locate bool   // an entry that names no source gets the file and its line
+// readJSONLines reads each line as an entry if any line has a "text" field.
+// Otherwise the file is somebody's data, where "scope" and "kind" do not mean what
+// ours do, and each line is read as a row.
+func readJSONLines(_ context.Context, in input) (d document, err error) {
+	read := readRows
+	for _, line := range nonBlankLines(in.content) {
+		if r, _ := decodeRecord(line); r["text"] != nil {
+			read = readRecords
+			break
+		}
+	}
+	d.records, err = read(in)
+	return d, err
+}
+
+// nonBlankLines yields each such line with its line number.
+func nonBlankLines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.Lines(text) {
+			if number++; strings.TrimSpace(line) != "" && !yield(number, line) {
+				return
+			}
+		}
+	}
 }
 
 // A slot is what a key names on a board.
@@ -43,27 +65,23 @@ type slot struct{ scope, key string }
 
 func slotOf(e blackboard.Entry) slot { return slot{e.Scope, e.Key} }
 
-// read returns an entry for each line that is not blank, all of them keyed. Of
+// readRecords returns an entry for each line that is not blank, all of them keyed. Of
 // lines that share a key it keeps the last: writing them all would make new
 // versions every time the file is imported.
-func (r recordReader) read(source, text string) ([]blackboard.Entry, error) {
+func readRecords(in input) ([]blackboard.Entry, error) {
 	var entries []blackboard.Entry
 	keys := contentKeys{}
 	last := map[slot]int{}
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; strings.TrimSpace(line) == "" {
-			continue
-		}
+	for number, line := range nonBlankLines(in.content) {
 		e, err := parseRecord(line)
 		if err == nil && e.Key == "" {
-			e.Key, err = keys.next(source, e)
+			e.Key, err = keys.next(in.source, e)
 		}
 		if err == nil {
-			e, err = r.place(e, source, number)
+			e, err = in.place(e, in.source, number)
 		}
 		if err != nil {
-			return nil, blackboard.ErrInvalid.With("%s:%d: %v", source, number, err)
+			return nil, blackboard.ErrInvalid.With("%s:%d: %v", in.source, number, err)
 		}
 		last[slotOf(e)] = len(entries)
 		entries = append(entries, e)
@@ -79,15 +97,15 @@ func (r recordReader) read(source, text string) ([]blackboard.Entry, error) {
 }
 
 // place gives e its scope and source, and checks that a board would take it.
-func (r recordReader) place(e blackboard.Entry, source string, line int) (blackboard.Entry, error) {
-	e.Scope = cmp.Or(e.Scope, r.scope)
-	if r.scope != "" && e.Scope != r.scope {
-		return e, fmt.Errorf("the line names scope %q, but the import is into scope %q", e.Scope, r.scope)
+func (o readOptions) place(e blackboard.Entry, source string, line int) (blackboard.Entry, error) {
+	e.Scope = cmp.Or(e.Scope, o.scope)
+	if o.scope != "" && e.Scope != o.scope {
+		return e, fmt.Errorf("the line names scope %q, but the import is into scope %q", e.Scope, o.scope)
 	}
-	if r.locate && e.Kind == blackboard.KindPlaybook {
+	if o.syncing && e.Kind == blackboard.KindPlaybook {
 		return e, errors.New("a folder of documents cannot hold a playbook, which is an instruction; write it with post or import")
 	}
-	if r.locate && e.Source == "" {
+	if o.syncing && e.Source == "" {
 		e.Source, e.Line, e.EndLine = source, line, line
 	}
 	return e, e.Validate()
@@ -110,41 +128,25 @@ func (seen contentKeys) next(source string, e blackboard.Entry) (string, error) 
 	return key, nil
 }
 
-// holdsNoText reports whether no line of JSON Lines has a "text" field. Such a
-// file is somebody's data, where "scope" and "kind" do not mean what ours do.
-func holdsNoText(text string) bool {
-	for line := range strings.Lines(text) {
-		var fields record
-		if json.Unmarshal([]byte(line), &fields) == nil && fields["text"] != nil {
-			return false
-		}
-	}
-	return true
-}
-
-// rows writes each line as the row of a table is written.
-func (r recordReader) rows(source, text string) ([]blackboard.Entry, error) {
-	var c cutting
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; strings.TrimSpace(line) == "" {
-			continue
-		}
+// readRows writes each line as the row of a table is written.
+func readRows(in input) ([]blackboard.Entry, error) {
+	d := document{source: in.source}
+	for number, line := range nonBlankLines(in.content) {
 		if err := json.Unmarshal([]byte(line), new(json.RawMessage)); err != nil {
-			return nil, blackboard.ErrInvalid.With("%s:%d: not valid JSON: %v; each line must hold one whole value", source, number, err)
+			return nil, blackboard.ErrInvalid.With("%s:%d: not valid JSON: %v; each line must hold one whole value", in.source, number, err)
 		}
 		row, err := jsonRow(jsonDecoder(line))
 		if err == nil {
-			err = c.addRow(number, row)
+			err = d.addRow(number, row)
 		}
 		if err != nil {
-			return nil, blackboard.ErrInvalid.With("%s:%d: %v", source, number, err)
+			return nil, blackboard.ErrInvalid.With("%s:%d: %v", in.source, number, err)
 		}
 	}
-	entries, keys := make([]blackboard.Entry, 0, len(c.pieces)), contentKeys{}
-	for e := range c.entries(source) {
-		e.Scope = r.scope
-		e.Key, _ = keys.next(source, blackboard.Entry{Text: e.Text}) // text always marshals
+	entries, keys := make([]blackboard.Entry, 0, len(d.chunks)), contentKeys{}
+	for e := range d.entries {
+		e.Scope = in.scope
+		e.Key, _ = keys.next(in.source, blackboard.Entry{Text: e.Text}) // text always marshals
 		entries = append(entries, e)
 	}
 	return entries, nil
@@ -158,13 +160,19 @@ var boardFields = []string{
 // A record is the fields of one JSON object that have not been used yet.
 type record map[string]json.RawMessage
 
+// decodeRecord returns nil and no error for valid JSON that is not an object.
+func decodeRecord(line string) (r record, _ error) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(line), &r)); ok {
+		return nil, fmt.Errorf("not valid JSON: %w; each line must hold one whole object", syntax)
+	}
+	return r, nil
+}
+
 // parseRecord reads one line of JSON Lines as an entry.
-func parseRecord(line string) (blackboard.Entry, error) {
-	var e blackboard.Entry
-	var r record
-	err := json.Unmarshal([]byte(line), &r)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return e, fmt.Errorf("not valid JSON: %w; each line must hold one whole object", syntax)
+func parseRecord(line string) (e blackboard.Entry, _ error) {
+	r, err := decodeRecord(line)
+	if err != nil {
+		return e, err
 	}
 	if r == nil {
 		return e, errors.New(`not a JSON object, such as {"text": "..."}`)
@@ -226,9 +234,7 @@ func (r record) data() (json.RawMessage, error) {
 	fields := map[string]any{}
 	for name, raw := range r {
 		var value any
-		decoder := json.NewDecoder(bytes.NewReader(raw))
-		decoder.UseNumber()
-		if err := decoder.Decode(&value); err != nil {
+		if err := jsonDecoder(string(raw)).Decode(&value); err != nil {
 			return nil, err
 		}
 		fields[name] = value

@@ -45,7 +45,7 @@ func TestBadLineNamesItsPlaceAndCause(t *testing.T) {
 		`{"text":"a","kind":"two words"}`: `kind "two words"`,
 		`{"text":"a","scope":"other"}`:    `names scope "other"`,
 	} {
-		entries, err := recordReader{scope: "acme"}.read("f.jsonl", `{"text":"ok"}`+"\n\n"+line)
+		entries, err := readRecords(input{source: "f.jsonl", content: `{"text":"ok"}` + "\n\n" + line, readOptions: readOptions{scope: "acme"}})
 		if entries != nil || !errors.Is(err, blackboard.ErrInvalid) ||
 			!strings.HasPrefix(err.Error(), "f.jsonl:3: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
@@ -74,7 +74,7 @@ func FuzzJSONLinesGiveValidEntriesWithKeysOfTheirOwn(f *testing.F) {
 	f.Add(`{"text":"a","time":"2024-05-31","n":1e400}` + "\n\n" + `{"text":"a","key":"k","data":{"x":[1]},"x":2}` + "\n" + `{"text":"b","key":"k"}`)
 	f.Add(`{"text":"a","time":"9999-12-31T23:59:59+23:59","key":"k","confidence":1}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		entries, err := recordReader{}.read("a.jsonl", text)
+		entries, err := readRecords(input{source: "a.jsonl", content: text})
 		if err != nil && (!errors.Is(err, blackboard.ErrInvalid) || !strings.HasPrefix(err.Error(), "a.jsonl:")) {
 			t.Errorf("not a located error: %v", err)
 		}

@@ -35,18 +35,18 @@ var (
 	errLocked   = errors.New("is encrypted; save a copy with no password")
 )
 
-// cutPDF cuts each page by itself, so that a passage has one page to cite.
-func cutPDF(ctx context.Context, content string) (cutting, error) {
+// readPDF cuts each page by itself, so that a passage has one page to cite.
+func readPDF(ctx context.Context, in input) (document, error) {
 	var pages []pageText
 	err := withPDFium(ctx, func(engine pdfium.Pdfium) (err error) {
-		pages, err = readPages(engine, []byte(content))
+		pages, err = readPages(engine, []byte(in.content))
 		return err
 	})
 	if err != nil {
-		return cutting{}, err
+		return document{}, err
 	}
 
-	c := cutting{unit: blackboard.UnitPage}
+	d := document{unit: blackboard.UnitPage}
 	var blank, arabic, garbled, gapped []int
 	for i, page := range pages {
 		switch {
@@ -62,25 +62,25 @@ func cutPDF(ctx context.Context, content string) (cutting, error) {
 		case page.unknown > 0:
 			gapped = append(gapped, i+1)
 		}
-		for _, p := range plain.passages(page.text, defaultSize) {
-			c.pieces = append(c.pieces, piece{text: p.text, first: i + 1, last: i + 1})
+		for _, p := range passages(page.text, paragraphs(page.text), defaultSize) {
+			d.chunks = append(d.chunks, chunk{text: p.text, first: i + 1, last: i + 1})
 		}
 	}
 	switch {
 	case len(blank) == len(pages):
-		return c, errScanned
-	case len(c.pieces) == 0 && len(arabic) > 0:
-		return c, errArabic
-	case len(c.pieces) == 0:
-		return c, errUnmapped
+		return d, errScanned
+	case len(d.chunks) == 0 && len(arabic) > 0:
+		return d, errArabic
+	case len(d.chunks) == 0:
+		return d, errUnmapped
 	}
-	c.leftOut = slices.Concat(
+	d.leftOut = slices.Concat(
 		aboutPages(blank, "%s: no text, so blank or scanned"),
 		aboutPages(gapped, "symbols on %s that cannot be read for certain, marked "+gap))
-	c.lost = slices.Concat(
+	d.lost = slices.Concat(
 		aboutPages(arabic, "%s: Arabic script, which can come out of a PDF backwards"),
 		aboutPages(garbled, "%s: the fonts do not say which characters they draw"))
-	return c, nil
+	return d, nil
 }
 
 func readPages(engine pdfium.Pdfium, content []byte) ([]pageText, error) {

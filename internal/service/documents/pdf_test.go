@@ -105,7 +105,7 @@ func (brokenContext) Done() <-chan struct{} { panic("broken") }
 
 func TestAParserThatPanicsFailsItsFileAlone(t *testing.T) {
 	content := pdfOf("", typeset("(next) Tj"))
-	_, err := parse(brokenContext{t.Context()}, "a.pdf", content, recordReader{})
+	_, err := parse(brokenContext{t.Context()}, "a.pdf", content, readOptions{})
 	if fmt.Sprint(err) != "the parser broke down on it: broken" {
 		t.Errorf("got %v", err)
 	}

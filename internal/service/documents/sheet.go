@@ -1,7 +1,6 @@
 package documents
 
 import (
-	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"io"
@@ -98,7 +97,7 @@ func fieldsOf(data json.RawMessage) (names, cells []string) {
 	if len(data) == 0 {
 		return nil, nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder := jsonDecoder(string(data))
 	if first, _ := decoder.Token(); first != json.Delim('{') {
 		return []string{"data"}, []string{cellOf(data)}
 	}

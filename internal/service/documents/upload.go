@@ -1,8 +1,10 @@
 package documents
 
 import (
+	"cmp"
 	"context"
-	"iter"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,6 +19,17 @@ const (
 	inFlight   = 64 // requests at once, so that they share a commit
 )
 
+// splitterVersion is part of every digest. Raise it whenever the same text
+// would give other entries, or boards will keep the old ones.
+const splitterVersion = 3
+
+// maxKeyBytes bounds the keys of one file, which must fit in one request.
+const maxKeyBytes = 32 << 20
+
+func digestOf(content string) string {
+	return fmt.Sprintf("v%d-%x", splitterVersion, sha256.Sum256([]byte(content)))
+}
+
 // An upload writes files to a board many at a time, since a request for each
 // would wait for the disk each time. A flush has three steps:
 //
@@ -29,6 +42,7 @@ const (
 type upload struct {
 	client  *blackboard.Client
 	options Options
+	reading readOptions
 	report  *Report
 	meter   meter
 	stamps  map[string]string // by source, as they were at the start
@@ -46,12 +60,59 @@ func newUpload(ctx context.Context, c *blackboard.Client, o Options, report *Rep
 		return nil, err
 	}
 	stamps, err := c.Documents(ctx, o.Board, o.Scope)
-	return &upload{client: c, options: o, report: report, stamps: stamps}, err
+	return &upload{client: c, options: o, reading: readOptions{scope: o.Scope}, report: report, stamps: stamps}, err
 }
 
-// has reports whether the board already holds the whole of this text.
-func (u *upload) has(source, digest string) bool {
-	return parseStamp(u.stamps[source]).digest == digest
+// load reads f and accounts for it in the report. It returns nil if the board
+// has the file already, and with an error if the file was skipped.
+func (u *upload) load(ctx context.Context, f file) (*document, error) {
+	u.meter.next(f)
+	var d document
+	content, err := loadContent(f.path, formatOf(f.source).content)
+	digest := digestOf(content)
+	if err == nil && parseStamp(u.stamps[f.source]).digest == digest {
+		u.report.Files++
+		u.report.UnchangedFiles++
+		return nil, nil
+	}
+	if err == nil {
+		d, err = parse(ctx, f.source, content, u.reading)
+	}
+	if err == nil {
+		err = d.checkKeys()
+	}
+	if err != nil {
+		u.report.unread(f, err)
+		return nil, err
+	}
+	u.report.leftOut(d)
+	u.report.Files++
+	if d.digest = digest; d.lost != nil {
+		d.digest = unfinished // so that a repeat fails too
+	}
+	return &d, nil
+}
+
+// checkKeys reports whether the board can keep a record of d.
+func (d document) checkKeys() error {
+	size := 0
+	for e := range d.entries {
+		size += len(e.Key) + len(`"",`)
+	}
+	if size > maxKeyBytes {
+		return fmt.Errorf("its %d entries are too many to keep track of; split it into several files", d.count())
+	}
+	return nil
+}
+
+// keysByScope lists the keys of d, with those that name no scope under home.
+func (d document) keysByScope(home string) map[string][]string {
+	keys := map[string][]string{}
+	for e := range d.entries {
+		scope := cmp.Or(e.Scope, home)
+		keys[scope] = append(keys[scope], e.Key)
+	}
+	return keys
 }
 
 // replace queues d to take the place of what the board holds for its file.
@@ -74,7 +135,7 @@ func (u *upload) replace(ctx context.Context, d document) error {
 		}
 		u.scopedClaims = append(u.scopedClaims, u.record(scope, d.source, s, keys[scope]))
 	}
-	if err := u.add(ctx, d.entries, d.count); err != nil {
+	if err := u.add(ctx, d); err != nil {
 		return err
 	}
 	u.seals = append(u.seals, u.record(home, d.source, stamp{d.digest, scopes}, homeKeys))
@@ -87,14 +148,14 @@ func (u *upload) remove(ctx context.Context, source string) error {
 		return nil
 	}
 	u.report.RemovedFiles++
-	return u.replace(ctx, document{source: source, entries: cutting{}.entries(source)})
+	return u.replace(ctx, document{source: source})
 }
 
 // add queues the entries of the current file, and flushes whenever a batch is
 // waiting.
-func (u *upload) add(ctx context.Context, entries iter.Seq[blackboard.Entry], count int) error {
+func (u *upload) add(ctx context.Context, d document) error {
 	queued := 0
-	for e := range entries {
+	for e := range d.entries {
 		queued++
 		u.entries = append(u.entries, e)
 		if u.bytes += weigh(e); u.bytes < batchBytes {
@@ -103,7 +164,7 @@ func (u *upload) add(ctx context.Context, entries iter.Seq[blackboard.Entry], co
 		if err := u.flush(ctx); err != nil {
 			return err
 		}
-		u.meter.within(queued, count)
+		u.meter.within(queued, d.count())
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
@@ -24,6 +25,8 @@ type file struct {
 	named  bool   // a person named it outright
 }
 
+func (f file) holdsRecords() bool { return formatOf(f.source).records }
+
 // A walk lists the files under one path, in the order of their names.
 type walk struct {
 	root     string
@@ -32,6 +35,38 @@ type walk struct {
 	files    []file
 	open     map[string]bool // the folders being listed; a link to one is a loop
 	followed map[string]bool // the folders that links led to; once each keeps the walk finite
+}
+
+// findAll lists each file once, however the paths overlap.
+func findAll(ctx context.Context, paths []string, report *Report) ([]file, error) {
+	if err := Check(paths...); err != nil {
+		return nil, err
+	}
+	var files []file
+	index := map[string]int{}
+	for _, path := range paths {
+		source, err := importSource(path)
+		if err != nil {
+			return nil, err
+		}
+		found, err := find(ctx, path, source, report)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range found {
+			if i, seen := index[f.source]; seen {
+				files[i].named = files[i].named || f.named
+				continue
+			}
+			index[f.source] = len(files)
+			files = append(files, f)
+		}
+	}
+	report.Skipped = slices.DeleteFunc(report.Skipped, func(s Skip) bool {
+		_, named := index[s.Path] // passed over in its folder, and then named outright
+		return named
+	})
+	return files, nil
 }
 
 // find returns the file at root, or the files beneath it, named from source. It
