@@ -11,9 +11,9 @@ import (
 	"github.com/chilpan/chilpan/blackboard"
 )
 
-// defaultSize is about 200 tokens of English: a few paragraphs, yet small
-// enough that a view has room for many.
-const defaultSize = 900
+// chunkBytes is the default size of a passage: about 200 tokens of English, so that a
+// view has room for many.
+const chunkBytes = 900
 
 // A chunk is a passage or a row. It takes a tenth of the memory of its entry.
 type chunk struct {
@@ -25,11 +25,11 @@ type chunk struct {
 // if size is zero. The extension of source says whether text is Markdown.
 //
 // A passage is a stretch of the text as written, with its lines, its heading
-// trail as Title and the key "<source>#<n>". Every line that is not blank is in
-// a passage, or is a heading that a Title carries whole.
+// path as Title and the key "<source>#<n>". Every line that is not blank is in
+// a passage, or is a heading that a Title shows in full.
 func Split(source, text string, size int) []blackboard.Entry {
 	if size <= 0 {
-		size = defaultSize
+		size = chunkBytes
 	}
 	size = min(size, blackboard.MaxEntryBytes/4) // leaves room for headings
 	text = normalize(strings.ToValidUTF8(text, "\ufffd"))
@@ -37,19 +37,19 @@ func Split(source, text string, size int) []blackboard.Entry {
 	if blocks == nil {
 		blocks = paragraphs
 	}
-	return slices.Collect(document{source: source, chunks: passages(text, blocks(text), size)}.entries)
+	return slices.Collect(document{source: source, chunks: chunkText(text, blocks(text), size)}.entries)
 }
 
 func readProse(_ context.Context, in input) (document, error) {
-	return document{chunks: passages(in.content, in.format.blocks(in.content), defaultSize)}, nil
+	return document{chunks: chunkText(in.content, in.format.blocks(in.content), chunkBytes)}, nil
 }
 
-// passages places each by its lines in text.
-func passages(text string, blocks []block, size int) []chunk {
+// chunkText groups blocks into passages, each with its title and lines in text.
+func chunkText(text string, blocks []block, size int) []chunk {
 	var chunks []chunk
 	lines := lineCounter{text: text}
 	for s := range sections(blocks) {
-		for _, p := range s.passages(text, size) {
+		for _, p := range s.spans(text, size) {
 			line := lines.at(p.start)
 			chunks = append(chunks, chunk{p.in(text), s.title, line, line + strings.Count(p.in(text), "\n")})
 		}
@@ -65,16 +65,16 @@ func (s span) in(text string) string { return text[s.start:s.end] }
 // trim drops leading blank lines and trailing space, and keeps indentation.
 func (s span) trim(text string) span {
 	s.end = s.start + len(strings.TrimRightFunc(s.in(text), unicode.IsSpace))
-	if first := strings.IndexFunc(s.in(text), isInk); first > 0 {
+	if first := strings.IndexFunc(s.in(text), notSpace); first > 0 {
 		s.start += strings.LastIndexByte(s.in(text)[:first], '\n') + 1
 	}
 	return s
 }
 
-func isInk(r rune) bool { return !unicode.IsSpace(r) }
+func notSpace(r rune) bool { return !unicode.IsSpace(r) }
 
-// A block is what stays in one passage if it fits: a paragraph, a list, a table
-// or code. A block with a level is a heading.
+// A block is a paragraph, list, table or piece of code. It stays in one passage if it
+// fits. A block with a level is a heading.
 type block struct {
 	span
 	level   int
@@ -99,25 +99,25 @@ func paragraphs(text string) []block {
 	return blocks
 }
 
-// pack merges neighbouring blocks up to size, and cuts those that exceed it.
-func pack(text string, blocks []block, size int) []span {
-	var packed []span
+// merge joins neighbouring blocks up to size, and cuts those that exceed it.
+func merge(text string, blocks []block, size int) []span {
+	var merged []span
 	for _, b := range blocks {
 		for rest := b.trim(text); rest.start < rest.end; {
 			next := rest.start + cutPoint(rest.in(text), size)
-			chunk := span{rest.start, next}.trim(text)
+			part := span{rest.start, next}.trim(text)
 			rest.start = next
 
-			switch last := len(packed) - 1; {
-			case chunk.start == chunk.end:
-			case last >= 0 && chunk.end-packed[last].start <= size:
-				packed[last].end = chunk.end
+			switch last := len(merged) - 1; {
+			case part.start == part.end:
+			case last >= 0 && part.end-merged[last].start <= size:
+				merged[last].end = part.end
 			default:
-				packed = append(packed, chunk)
+				merged = append(merged, part)
 			}
 		}
 	}
-	return packed
+	return merged
 }
 
 var (
@@ -125,9 +125,8 @@ var (
 	spaces       = []string{" ", "\t", "\u3000"}
 )
 
-// cutPoint returns the length of the first piece of text: all of it if it fits
-// in size bytes, and otherwise up to the last line, sentence, word or rune that
-// does. A piece holds at least one rune.
+// cutPoint returns where to cut text so that the first part fits in size bytes: after
+// the last line that fits, or else sentence, word or rune. It keeps at least one rune.
 func cutPoint(text string, size int) int {
 	if len(text) <= size {
 		return len(text)
@@ -136,7 +135,7 @@ func cutPoint(text string, size int) int {
 		return i + 1
 	}
 	window := text[:size]
-	if end := afterLast(window, sentenceEnds); end > size/2 { // an earlier one would leave a scrap
+	if end := afterLast(window, sentenceEnds); end > size/2 { // an earlier end would leave a tiny passage
 		return end
 	}
 	if end := afterLast(window, spaces); end > 0 {
@@ -170,25 +169,25 @@ const (
 
 // A section is a run of headings and the blocks up to the next heading.
 type section struct {
-	title string
-	lead  []block // the headings, unless the title says all that they do
-	body  []block
+	title    string
+	headings []block // nil if the title already shows them
+	body     []block
 }
 
 // sections groups blocks under their headings.
 func sections(blocks []block) iter.Seq[section] {
 	return func(yield func(section) bool) {
-		var open trail
+		var path headingPath
 		for rest := blocks; len(rest) > 0; {
 			var s section
-			s.lead, rest = takeWhile(rest, func(b block) bool { return b.level > 0 })
+			s.headings, rest = takeWhile(rest, func(b block) bool { return b.level > 0 })
 			s.body, rest = takeWhile(rest, func(b block) bool { return b.level == 0 })
-			for _, heading := range s.lead {
-				open = open.enter(heading)
+			for _, heading := range s.headings {
+				path = path.push(heading)
 			}
-			s.title = open.title()
-			if len(s.body) > 0 && open.carries(s.lead) {
-				s.lead = nil
+			s.title = path.title()
+			if len(s.body) > 0 && path.includes(s.headings) {
+				s.headings = nil
 			}
 			if !yield(s) {
 				return
@@ -205,35 +204,35 @@ func takeWhile(blocks []block, match func(block) bool) (taken, rest []block) {
 	return blocks[:n], blocks[n:]
 }
 
-// passages packs the section. Its lead joins the first passage of its body even
-// if that takes it past size, since a heading alone answers nothing.
-func (s section) passages(text string, size int) []span {
-	lead, body := pack(text, s.lead, size), pack(text, s.body, size)
-	if last := len(lead) - 1; last >= 0 && len(body) > 0 {
-		if gap := body[0].start - lead[last].end; gap <= max(size, defaultSize) {
-			body[0].start = lead[last].start
-			lead = lead[:last]
+// spans returns the section's passages. Its headings join the first passage even if
+// that exceeds size, since a heading alone answers nothing.
+func (s section) spans(text string, size int) []span {
+	headings, body := merge(text, s.headings, size), merge(text, s.body, size)
+	if last := len(headings) - 1; last >= 0 && len(body) > 0 {
+		if gap := body[0].start - headings[last].end; gap <= max(size, chunkBytes) {
+			body[0].start = headings[last].start
+			headings = headings[:last]
 		}
 	}
-	return append(lead, body...)
+	return append(headings, body...)
 }
 
-// A trail is the headings above a place in a document, outermost first.
-type trail []block
+// A headingPath is the headings above a position, outermost first.
+type headingPath []block
 
-func (t trail) enter(heading block) trail {
-	for len(t) > 0 && t[len(t)-1].level >= heading.level {
-		t = t[:len(t)-1]
+func (p headingPath) push(heading block) headingPath {
+	for len(p) > 0 && p[len(p)-1].level >= heading.level {
+		p = p[:len(p)-1]
 	}
 	heading.heading = shorten(heading.heading)
-	return append(t, heading)
+	return append(p, heading)
 }
 
-func (t trail) shown() trail { return t[max(0, len(t)-titleHeadings):] }
+func (p headingPath) shown() headingPath { return p[max(0, len(p)-titleHeadings):] }
 
-func (t trail) title() string {
+func (p headingPath) title() string {
 	var names []string
-	for _, b := range t.shown() {
+	for _, b := range p.shown() {
 		if b.heading != "" {
 			names = append(names, b.heading)
 		}
@@ -241,10 +240,10 @@ func (t trail) title() string {
 	return strings.Join(names, " > ")
 }
 
-// carries reports whether the title holds each of headings as it was written.
-func (t trail) carries(headings []block) bool {
+// includes reports whether the title shows each of headings unchanged.
+func (p headingPath) includes(headings []block) bool {
 	for _, b := range headings {
-		if b.heading == "" || !slices.Contains(t.shown(), b) {
+		if b.heading == "" || !slices.Contains(p.shown(), b) {
 			return false
 		}
 	}

@@ -82,11 +82,11 @@ func checkSplit(source, text string, size int) error {
 			return e.Validate()
 		case e.Key != fmt.Sprintf("%s#%d", source, i+1), len(parts) != e.EndLine-e.Line+1:
 			return fmt.Errorf("wrong key or lines: %+v", e)
-		case ink(parts[0]) == "", ink(parts[len(parts)-1]) == "":
+		case withoutSpace(parts[0]) == "", withoutSpace(parts[len(parts)-1]) == "":
 			return fmt.Errorf("a blank line at the edge of %+v", e)
 		case !strings.Contains(strings.Join(lines[e.Line-1:e.EndLine], "\n"), e.Text):
 			return fmt.Errorf("not as written: %+v", e)
-		case e.Title == "" && source == "a.txt" && len(e.Text) > max(size, utf8.UTFMax), len(e.Text) > 2*size+defaultSize+8:
+		case e.Title == "" && source == "a.txt" && len(e.Text) > max(size, utf8.UTFMax), len(e.Text) > 2*size+chunkBytes+8:
 			return fmt.Errorf("too large: %+v", e)
 		}
 		for n, part := range parts {
@@ -94,19 +94,19 @@ func checkSplit(source, text string, size int) error {
 		}
 	}
 	for n, line := range lines {
-		if ink(rebuilt[n]) != ink(line) && (rebuilt[n] != "" || !inNextTitle(entries, n+1, line)) {
+		if withoutSpace(rebuilt[n]) != withoutSpace(line) && (rebuilt[n] != "" || !inNextTitle(entries, n+1, line)) {
 			return fmt.Errorf("line %d is %q, and passages hold %q", n+1, line, rebuilt[n])
 		}
 	}
 	return nil
 }
 
-func ink(text string) string { return strings.Join(strings.Fields(text), "") }
+func withoutSpace(text string) string { return strings.Join(strings.Fields(text), "") }
 
 func inNextTitle(entries []blackboard.Entry, number int, line string) bool {
 	for _, e := range entries {
 		if e.Line > number {
-			return e.Title != "" && strings.Contains(ink(e.Title), strings.Trim(ink(line), "#=-"))
+			return e.Title != "" && strings.Contains(withoutSpace(e.Title), strings.Trim(withoutSpace(line), "#=-"))
 		}
 	}
 	return false

@@ -17,7 +17,7 @@ import (
 	"github.com/chilpan/chilpan/blackboard"
 )
 
-// A file is held in memory while it is split, so it is bounded both ways.
+// A file is held in memory while it is split, so its bytes and lines are limited.
 const (
 	maxFileBytes = 64 << 20
 	maxFileLines = 1_000_000
@@ -123,7 +123,7 @@ func toUTF8(raw []byte) (string, error) {
 }
 
 // decode reads UTF-8, or UTF-16 with a byte-order mark. It guesses at no other
-// encoding, because a wrong guess would be stored without a word.
+// encoding, because a wrong guess would silently store garbled text.
 func decode(raw []byte, content contentType) (string, error) {
 	text, err := toUTF8(raw)
 	if err != nil {
@@ -145,11 +145,11 @@ func decode(raw []byte, content contentType) (string, error) {
 	return text, nil
 }
 
-// looksBinary knows formats, such as PDF, that can go a long way with no NUL.
-// A sniffed head may end inside a rune, and that alone is no evidence.
+// looksBinary detects formats, such as PDF, whose start may have no NUL. A few invalid
+// bytes prove nothing, since raw may end inside a rune.
 func looksBinary(raw []byte) bool {
-	lost := len(raw) - len(bytes.ToValidUTF8(raw, nil))
-	return lost >= utf8.UTFMax && !strings.HasPrefix(http.DetectContentType(raw), "text/")
+	invalid := len(raw) - len(bytes.ToValidUTF8(raw, nil))
+	return invalid >= utf8.UTFMax && !strings.HasPrefix(http.DetectContentType(raw), "text/")
 }
 
 func firstInvalidLine(text string) int {
@@ -164,7 +164,7 @@ func firstInvalidLine(text string) int {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// normalize removes what differs between editors.
+// normalize removes a byte-order mark and converts line ends to "\n".
 func normalize(text string) string {
 	if text = strings.TrimPrefix(text, "\ufeff"); !strings.Contains(text, "\r") {
 		return text // with no copy

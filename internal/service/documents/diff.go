@@ -17,12 +17,13 @@ import (
 
 var (
 	diffHeader = regexp.MustCompile(`(?m)^(\x1b\[[\d;]*m)?(diff --(git|cc|combined) |--- .*\n\+\+\+ .*\n@@ )`)
-	// The parser would pass over these without a word.
+	// The parser would silently skip these.
 	colouredHeader = regexp.MustCompile(`(?m)^\x1b\[[\d;]*mdiff --`)
 	combinedHeader = regexp.MustCompile(`(?m)^diff --(cc|combined) `)
 )
 
-// diffText is decode for a diff, whose files may each be in another encoding.
+// diffText decodes a diff without validating it, since each file in it may have its
+// own encoding.
 func diffText(raw []byte) []byte {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // it replaces what it cannot read
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
@@ -36,8 +37,7 @@ func (s *Items) readDiff(f file) ([]blackboard.Entry, error) {
 	return s.changedFiles(raw)
 }
 
-// checkSecretChange keeps out a change as the file itself would be kept out, under
-// either of its names.
+// checkSecretChange applies the secret checks to a file's hunks and to both its names.
 func checkSecretChange(f *gitdiff.File) error {
 	var lines strings.Builder
 	for _, hunk := range f.TextFragments {
@@ -54,7 +54,7 @@ func checkSecretChange(f *gitdiff.File) error {
 // changedFiles returns an entry for each file of a diff, with that file as its source.
 // It reports the secrets that it leaves out.
 func (s *Items) changedFiles(raw []byte) (entries []blackboard.Entry, err error) {
-	defer failAlone(&err)
+	defer recoverPanic(&err)
 	text := diffText(raw)
 	files, _, err := gitdiff.Parse(bytes.NewReader(text))
 	switch {
@@ -75,7 +75,7 @@ func (s *Items) changedFiles(raw []byte) (entries []blackboard.Entry, err error)
 			s.report.skip(source, err.Error())
 			continue
 		}
-		f.BinaryFragment, f.ReverseBinaryFragment = nil, nil // no use to a reader
+		f.BinaryFragment, f.ReverseBinaryFragment = nil, nil // useless to a model
 		entries = append(entries, blackboard.Entry{Text: f.String(), Source: source})
 	}
 	return entries, nil

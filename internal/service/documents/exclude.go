@@ -19,14 +19,14 @@ type ignoreRule struct {
 	negated, foldersOnly bool
 }
 
-// ignores answers for the paths of one walk what git would.
-type ignores struct {
+// gitignore applies git's ignore rules to the paths of one walk.
+type gitignore struct {
 	top   string                  // no .gitignore above it counts
 	rules map[string][]ignoreRule // those in force, by folder
 }
 
-// newIgnores reaches up to the root of the repository that holds root, if any.
-func newIgnores(root string) ignores {
+// newGitignore takes rules from as far up as root's repository, if it is in one.
+func newGitignore(root string) gitignore {
 	top := root
 	for !isRepository(top) {
 		if filepath.Dir(top) == top {
@@ -35,7 +35,7 @@ func newIgnores(root string) ignores {
 		}
 		top = filepath.Dir(top)
 	}
-	return ignores{top, map[string][]ignoreRule{}}
+	return gitignore{top, map[string][]ignoreRule{}}
 }
 
 func isRepository(dir string) bool {
@@ -43,10 +43,10 @@ func isRepository(dir string) bool {
 	return err == nil
 }
 
-// cover reports whether the last rule that matches path leaves it out. The
-// folders above it are not looked at: a walk never enters one that is covered.
-func (ig ignores) cover(path string, isFolder bool) (bool, error) {
-	rules, err := ig.in(filepath.Dir(path))
+// match reports whether the last rule that matches path ignores it. Parent folders are
+// not checked: a walk never enters an ignored one.
+func (ig gitignore) match(path string, isFolder bool) (bool, error) {
+	rules, err := ig.rulesIn(filepath.Dir(path))
 	for _, r := range slices.Backward(rules) {
 		within := strings.TrimPrefix(filepath.ToSlash(path[len(r.dir):]), "/")
 		if (isFolder || !r.foldersOnly) && doublestar.MatchUnvalidated(r.glob, within) {
@@ -56,14 +56,14 @@ func (ig ignores) cover(path string, isFolder bool) (bool, error) {
 	return false, err
 }
 
-func (ig ignores) in(dir string) (rules []ignoreRule, err error) {
+func (ig gitignore) rulesIn(dir string) (rules []ignoreRule, err error) {
 	if rules, known := ig.rules[dir]; known {
 		return rules, nil
 	}
 	if isFolder(filepath.Join(dir, ".git")) {
 		rules, err = readIgnoreRules(dir, ".git/info/exclude")
 	} else if dir != ig.top && !isRepository(dir) {
-		rules, err = ig.in(filepath.Dir(dir))
+		rules, err = ig.rulesIn(filepath.Dir(dir))
 	}
 	own, ownErr := readIgnoreRules(dir, ".gitignore")
 	if err = errors.Join(err, ownErr); err != nil {
@@ -73,7 +73,7 @@ func (ig ignores) in(dir string) (rules []ignoreRule, err error) {
 	return ig.rules[dir], nil
 }
 
-var plainBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
+var escapeBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
 
 func readIgnoreRules(dir, name string) (rules []ignoreRule, err error) {
 	path := filepath.Join(dir, name)
@@ -82,7 +82,7 @@ func readIgnoreRules(dir, name string) (rules []ignoreRule, err error) {
 	}
 	raw, err := readBytes(path, textFile)
 	if err != nil && !errors.Is(err, errEmpty) {
-		return nil, errors.New("cannot read " + path + ": " + cause(err).Error())
+		return nil, errors.New("cannot read " + path + ": " + withoutPath(err).Error())
 	}
 	text, _ := toUTF8(raw) // a comment in another encoding does no harm
 	for line := range strings.SplitSeq(text, "\n") {
@@ -101,14 +101,14 @@ func readIgnoreRules(dir, name string) (rules []ignoreRule, err error) {
 		} else if strings.HasSuffix(glob, "/**") {
 			glob += "/*" // what is inside, not the folder itself
 		}
-		if r.glob = plainBraces.Replace(strings.TrimPrefix(glob, "/")); doublestar.ValidatePattern(r.glob) {
+		if r.glob = escapeBraces.Replace(strings.TrimPrefix(glob, "/")); doublestar.ValidatePattern(r.glob) {
 			rules = append(rules, r)
 		}
 	}
 	return rules, nil
 }
 
-// errSecret keeps a file out even if it was named, as a shell's * names all.
+// errSecret excludes even a file given as an argument, since a shell's * gives all.
 var errSecret = errors.New("looks like a secret")
 
 var secretNames = strings.Fields(`
@@ -118,8 +118,8 @@ var secretNames = strings.Fields(`
 	credentials credentials.json client_secret*.json kubeconfig *.tfstate *.tfstate.backup *.tfvars
 	secrets.json secrets.yaml secrets.yml secrets.toml`)
 
-// privateKey wants the start of a body too, so that a manual may name the format.
-// In JSON the line ends are escaped.
+// privateKey requires the start of the key's body, so that a manual may quote the
+// header. In JSON the line ends are escaped.
 var privateKey = regexp.MustCompile(`PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr]|[\w-]+: .*\n)+[A-Za-z0-9+/]{40}`)
 
 func checkSecretName(path string) error {

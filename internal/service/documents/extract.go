@@ -5,21 +5,21 @@ import (
 	"strings"
 )
 
-// An extract is the text that was drawn out of a file with markup. It knows the
-// place in the file of each of its lines.
-type extract struct {
-	text   strings.Builder
-	blocks []block
-	places [][2]int // first and last, by line of text
+// extractedText is the plain text of a file with markup. It maps each of its lines
+// back to a position in the file.
+type extractedText struct {
+	text      strings.Builder
+	blocks    []block
+	positions [][2]int // first and last, for each line of text
 }
 
-// add appends a block, which is a heading if it has a level.
-func (x *extract) add(text string, level, first, last int) error {
+// add appends a block from positions first to last. A level makes it a heading.
+func (x *extractedText) add(text string, level, first, last int) error {
 	if text = strings.Trim(normalize(text), "\n"); strings.TrimSpace(text) == "" {
 		return nil
 	}
 	lines := strings.Count(text, "\n") + 1
-	if x.text.Len()+len(text) > maxTextBytes || len(x.places)+lines > maxFileLines {
+	if x.text.Len()+len(text) > maxTextBytes || len(x.positions)+lines > maxFileLines {
 		return errTooLarge
 	}
 	b := block{span: span{x.text.Len(), x.text.Len() + len(text) + 1}, level: level}
@@ -29,106 +29,106 @@ func (x *extract) add(text string, level, first, last int) error {
 	x.blocks = append(x.blocks, b)
 	x.text.WriteString(text + "\n")
 	for i := range lines {
-		if lines == last-first+1 { // its lines are those of the file
-			x.places = append(x.places, [2]int{first + i, first + i})
+		if lines == last-first+1 { // its lines match the file's one to one
+			x.positions = append(x.positions, [2]int{first + i, first + i})
 		} else {
-			x.places = append(x.places, [2]int{first, last})
+			x.positions = append(x.positions, [2]int{first, last})
 		}
 	}
 	return nil
 }
 
-// cut returns the passages, placed in the file.
-func (x *extract) cut(unit string) document {
-	chunks := passages(x.text.String(), x.blocks, defaultSize)
+// document chunks the text, and gives each chunk its position in the file.
+func (x *extractedText) document(unit string) document {
+	chunks := chunkText(x.text.String(), x.blocks, chunkBytes)
 	for i, p := range chunks {
-		chunks[i].first, chunks[i].last = x.places[p.first-1][0], x.places[p.last-1][1]
+		chunks[i].first, chunks[i].last = x.positions[p.first-1][0], x.positions[p.last-1][1]
 	}
 	return document{unit: unit, chunks: chunks}
 }
 
-// A lineCounter finds the lines of offsets that only grow.
+// A lineCounter turns offsets, which must not decrease, into line numbers.
 type lineCounter struct {
-	text           string
-	offset, passed int
+	text             string
+	offset, newlines int
 }
 
 func (c *lineCounter) at(offset int) int {
-	c.passed += strings.Count(c.text[c.offset:offset], "\n")
+	c.newlines += strings.Count(c.text[c.offset:offset], "\n")
 	c.offset = offset
-	return c.passed + 1
+	return c.newlines + 1
 }
 
-// A flow gathers the running text of a web page or a Word file into blocks. A
-// row of a table is one block, with " | " between its cells.
-type flow struct {
-	extract
-	err error // the first; nothing is added after it
+// A textWriter collects the text of an HTML or Word file into blocks. A table row is
+// one block, with " | " between its cells.
+type textWriter struct {
+	extractedText
+	err error // the first error; nothing is added after it
 
-	open        strings.Builder
-	level       int // of the open block, if it is a heading
-	first, last int // its place
+	block       strings.Builder
+	level       int // of the current block, if it is a heading
+	first, last int // its position
 
-	ended  bool   // the next text starts a block
-	cells  int    // that have started in this row
-	bars   int    // cells that have started since the last text
-	joint  string // goes before the next text
-	raised bool   // the next text starts a superscript
-	rising int    // the level of the next block
+	breakNext   bool   // the next text starts a block
+	cells       int    // started in this row
+	newCells    int    // cells started since the last text
+	separator   string // goes before the next text
+	superscript bool   // the next text starts a superscript
+	nextLevel   int    // the next block's heading level
 }
 
-// end closes the open block. Where a cell starts it does not, since a paragraph
-// in each cell would take the row apart.
-func (f *flow) end() { f.ended = f.ended || f.bars == 0 }
+// endBlock ends the current block, except at the start of a cell: a paragraph in each
+// cell must not split the row.
+func (w *textWriter) endBlock() { w.breakNext = w.breakNext || w.newCells == 0 }
 
-func (f *flow) row() {
-	f.flush()
-	f.cells, f.bars, f.joint = 0, 0, ""
+func (w *textWriter) startRow() {
+	w.flush()
+	w.cells, w.newCells, w.separator = 0, 0, ""
 }
 
-func (f *flow) cell() {
-	if f.cells++; f.cells > 1 {
-		f.bars, f.ended = f.bars+1, false
+func (w *textWriter) startCell() {
+	if w.cells++; w.cells > 1 {
+		w.newCells, w.breakNext = w.newCells+1, false
 	}
 }
 
-// write adds text that stands from first to last in the file.
-func (f *flow) write(text string, first, last int) {
-	if f.ended {
-		f.flush()
+// write adds text from positions first to last in the file.
+func (w *textWriter) write(text string, first, last int) {
+	if w.breakNext {
+		w.flush()
 	}
-	if f.bars > 0 {
-		f.joint, f.bars = strings.Repeat(" |", f.bars)+" ", 0
+	if w.newCells > 0 {
+		w.separator, w.newCells = strings.Repeat(" |", w.newCells)+" ", 0
 	}
-	if f.open.Len() == 0 {
-		f.level, f.first = f.rising, first
-		f.joint = strings.TrimLeft(f.joint, " \n")
+	if w.block.Len() == 0 {
+		w.level, w.first = w.nextLevel, first
+		w.separator = strings.TrimLeft(w.separator, " \n")
 	}
-	if f.raised && f.joint == "" && endsInDigit(f.open.String()) && strings.IndexAny(text, digits+"-−+") == 0 {
-		f.joint = "^" // or ten to the sixth would be 106
+	if w.superscript && w.separator == "" && endsInDigit(w.block.String()) && strings.IndexAny(text, digits+"-−+") == 0 {
+		w.separator = "^" // or ten to the sixth would be 106
 	}
-	if f.open.Len()+len(text) > maxTextBytes {
-		f.err = cmp.Or(f.err, errTooMuchText)
+	if w.block.Len()+len(text) > maxTextBytes {
+		w.err = cmp.Or(w.err, errTooMuchText)
 		return
 	}
-	f.open.WriteString(f.joint)
-	f.open.WriteString(text)
-	f.joint, f.last, f.raised = "", last, false
+	w.block.WriteString(w.separator)
+	w.block.WriteString(text)
+	w.separator, w.last, w.superscript = "", last, false
 }
 
 const digits = "0123456789"
 
 func endsInDigit(text string) bool { return strings.ContainsAny(text[max(len(text)-1, 0):], digits) }
 
-func (f *flow) flush() {
-	if f.err == nil {
-		f.err = f.add(f.open.String(), f.level, f.first, f.last)
+func (w *textWriter) flush() {
+	if w.err == nil {
+		w.err = w.add(w.block.String(), w.level, w.first, w.last)
 	}
-	f.open.Reset()
-	f.ended = false
+	w.block.Reset()
+	w.breakNext = false
 }
 
-func (f *flow) finish(unit string) (document, error) {
-	f.flush()
-	return f.cut(unit), f.err
+func (w *textWriter) finish(unit string) (document, error) {
+	w.flush()
+	return w.document(unit), w.err
 }

@@ -74,12 +74,11 @@ type readOptions struct {
 func Entries(ctx context.Context, path, source string) ([]blackboard.Entry, error) {
 	d, err := file{path: path, source: source}.read(ctx, readOptions{})
 	if err != nil {
-		return nil, blackboard.ErrInvalid.With("cannot read %s: %v", path, cause(err))
+		return nil, blackboard.ErrInvalid.With("cannot read %s: %v", path, withoutPath(err))
 	}
 	return slices.Collect(d.entries), nil
 }
 
-// read loads and parses f.
 func (f file) read(ctx context.Context, o readOptions) (document, error) {
 	content, err := loadContent(f.path, formatOf(f.source).content)
 	if err != nil {
@@ -91,7 +90,7 @@ func (f file) read(ctx context.Context, o readOptions) (document, error) {
 // parse runs the reader for source's format, and returns a document whose entries
 // a board will accept.
 func parse(ctx context.Context, source, content string, o readOptions) (d document, err error) {
-	defer failAlone(&err)
+	defer recoverPanic(&err)
 	longest := blackboard.Entry{Kind: blackboard.KindPassage, Source: source, Key: source + "#1000000000"}
 	if longest.Validate() != nil {
 		return d, errors.New("its path is not one line of UTF-8 within 1,000 bytes; rename it")
@@ -105,8 +104,8 @@ func parse(ctx context.Context, source, content string, o readOptions) (d docume
 	return d, err
 }
 
-// failAlone, deferred, turns a parser's panic into the error of its file.
-func failAlone(err *error) {
+// recoverPanic, when deferred, makes a parser's panic fail only its own file.
+func recoverPanic(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("the parser broke down on it: %v", cause)
 	}
@@ -127,8 +126,8 @@ type document struct {
 	rowBytes int                // of the chunks that addRow added
 	records  []blackboard.Entry // complete entries, with their own keys
 
-	leftOut []string // notes on parts that were left out on purpose
-	lost    []string // notes on text that could not be read; each is a failure
+	leftOut    []string // notes on parts that were left out on purpose
+	unreadable []string // notes on text that could not be read; each is a failure
 }
 
 // addRow appends a row unless it is blank, and enforces the size limits.
@@ -151,7 +150,11 @@ func (d document) count() int { return len(d.records) + len(d.chunks) }
 // entries iterates over the records or chunks. A chunk's entry is built on demand,
 // with the key "<source>#<n>".
 func (d document) entries(yield func(blackboard.Entry) bool) {
-	slices.Values(d.records)(yield)
+	for _, e := range d.records {
+		if !yield(e) {
+			return
+		}
+	}
 	for i, c := range d.chunks {
 		if !yield(blackboard.Entry{
 			Kind: blackboard.KindPassage, Text: c.text, Title: c.title, Key: fmt.Sprintf("%s#%d", d.source, i+1),

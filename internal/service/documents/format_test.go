@@ -10,9 +10,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// reading is what a file gives: each entry as "place [title] text" with " / " for
+// describe returns what a file gives: each entry as "place [title] text" with " / " for
 // line ends, then what was left out, or else the error.
-func reading(t *testing.T, name, content string) []string {
+func describe(t *testing.T, name, content string) []string {
 	t.Helper()
 	d, err := file{path: filepath.Join(folder(t, name, content), name), source: name}.read(t.Context(), readOptions{})
 	if err != nil {
@@ -26,13 +26,13 @@ func reading(t *testing.T, name, content string) []string {
 		}
 		got = append(got, e.Place()+" "+strings.ReplaceAll(e.Text, "\n", " / "))
 	}
-	return slices.Concat(got, d.leftOut, d.lost)
+	return slices.Concat(got, d.leftOut, d.unreadable)
 }
 
-// reads checks a reading. A want that ends in "…" is only its start.
+// reads checks what describe returns. A want that ends in "…" is only its start.
 func reads(t *testing.T, name, content string, want ...string) {
 	t.Helper()
-	if got := reading(t, name, content); !slices.EqualFunc(got, want, func(got, want string) bool {
+	if got := describe(t, name, content); !slices.EqualFunc(got, want, func(got, want string) bool {
 		start, open := strings.CutSuffix(want, "…")
 		return got == want || open && strings.HasPrefix(got, start)
 	}) {

@@ -10,33 +10,32 @@ import (
 )
 
 var (
-	unseenTags = strings.Fields("script style template noscript iframe noembed noframes")
-	blockTags  = strings.Fields(`address article aside blockquote body button caption dd details div dl dt fieldset figcaption
+	invisibleTags = strings.Fields("script style template noscript iframe noembed noframes")
+	blockTags     = strings.Fields(`address article aside blockquote body button caption dd details div dl dt fieldset figcaption
 		figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section summary text textarea title ul`)
 )
 
-// A htmlText is an HTML file while it is read. It is read as tokens, since a
-// tree would not know its lines.
-type htmlText struct {
-	flow
-	unseen, pre, svg int // how many such elements are open
+// An htmlReader works on tokens, because a parsed tree has no line numbers.
+type htmlReader struct {
+	textWriter
+	invisible, pre, svg int // how many such elements are open
 }
 
-// readHTML gives the text that a browser would show, placed by its lines.
+// readHTML returns the text that a browser would show, cited by line.
 func readHTML(_ context.Context, in input) (document, error) {
-	var p htmlText
+	var p htmlReader
 	lines := lineCounter{text: in.content}
 	tokens := html.NewTokenizer(strings.NewReader(in.content))
 	for offset := 0; p.err == nil; {
 		kind := tokens.Next()
 		raw := in.content[offset : offset+len(tokens.Raw())]
 		switch kind {
-		case html.ErrorToken: // from a string, only its end
+		case html.ErrorToken: // can only be the end of the input
 			return p.finish("")
 		case html.TextToken:
 			if p.pre == 0 {
 				p.words(string(tokens.Text()), raw, lines.at(offset))
-			} else if p.unseen == 0 {
+			} else if p.invisible == 0 {
 				p.write(string(tokens.Text()), lines.at(offset), lines.at(offset+len(raw)))
 			}
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
@@ -56,36 +55,36 @@ func readHTML(_ context.Context, in input) (document, error) {
 	return document{}, p.err
 }
 
-// words adds text with its white space collapsed. In the file it is raw, which
-// starts at line.
-func (p *htmlText) words(text, raw string, line int) {
-	if p.unseen > 0 {
+// words adds text with its white space collapsed. raw is its markup, which starts at
+// line.
+func (p *htmlReader) words(text, raw string, line int) {
+	if p.invisible > 0 {
 		return
 	}
-	if strings.IndexFunc(text, isInk) != 0 {
-		p.joint = cmp.Or(p.joint, " ")
+	if strings.IndexFunc(text, notSpace) != 0 {
+		p.separator = cmp.Or(p.separator, " ")
 	}
 	if words := strings.Join(strings.Fields(text), " "); words != "" {
-		ink := span{0, len(raw)}.trim(raw)
-		p.write(words, line+strings.Count(raw[:ink.start], "\n"), line+strings.Count(raw[:ink.end], "\n"))
+		trimmed := span{0, len(raw)}.trim(raw)
+		p.write(words, line+strings.Count(raw[:trimmed.start], "\n"), line+strings.Count(raw[:trimmed.end], "\n"))
 		if !strings.HasSuffix(text, words[len(words)-1:]) {
-			p.joint = " "
+			p.separator = " "
 		}
 	}
 }
 
-// tag takes the start of an element, with a step of 1, or its end, with -1.
-func (p *htmlText) tag(name string, step int) {
-	if slices.Contains(unseenTags, name) || name == "title" && p.svg > 0 {
-		p.unseen = max(p.unseen+step, 0)
+// tag handles a start tag (step 1) or an end tag (step -1).
+func (p *htmlReader) tag(name string, step int) {
+	if slices.Contains(invisibleTags, name) || name == "title" && p.svg > 0 {
+		p.invisible = max(p.invisible+step, 0)
 		return
 	}
-	if p.unseen > 0 {
+	if p.invisible > 0 {
 		return
 	}
 	if slices.Contains(blockTags, name) {
-		p.end()
-		p.joint = cmp.Or(strings.TrimLeft(p.joint, "\n"), " ")
+		p.endBlock()
+		p.separator = cmp.Or(strings.TrimLeft(p.separator, "\n"), " ")
 	}
 	switch starts := step > 0; name {
 	case "pre":
@@ -93,24 +92,24 @@ func (p *htmlText) tag(name string, step int) {
 	case "svg":
 		p.svg = max(p.svg+step, 0)
 	case "sup":
-		p.raised = starts
-	case "del", "s", "strike": // an old price, and then the new one
-		p.joint = cmp.Or(p.joint, " ")
+		p.superscript = starts
+	case "del", "s", "strike": // keeps an old price apart from the new one
+		p.separator = cmp.Or(p.separator, " ")
 	case "br":
-		p.joint = "\n"
+		p.separator = "\n"
 	case "li":
-		if p.joint = ""; starts {
-			p.joint = "- "
+		if p.separator = ""; starts {
+			p.separator = "- "
 		}
 	case "tr", "table":
-		p.row()
+		p.startRow()
 	case "td", "th":
 		if starts {
-			p.cell()
+			p.startCell()
 		}
 	case "title":
-		p.rising = max(step, 0)
+		p.nextLevel = max(step, 0)
 	case "h1", "h2", "h3", "h4", "h5", "h6":
-		p.rising = max(step, 0) * int(name[1]-'0')
+		p.nextLevel = max(step, 0) * int(name[1]-'0')
 	}
 }

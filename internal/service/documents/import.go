@@ -16,7 +16,7 @@ type Options struct {
 	Scope string // of every entry; a .jsonl line that names another is an error
 	Wake  bool   // the entries wake the board's attached team
 
-	// Progress, if set, is told how many bytes of the files are dealt with.
+	// Progress, if set, is told how many bytes of the files are done.
 	Progress func(done, total int64, text string)
 }
 
@@ -41,7 +41,7 @@ func Import(ctx context.Context, c *blackboard.Client, o Options, paths ...strin
 }
 
 func (u *upload) importFiles(ctx context.Context, files []file) error {
-	u.meter = newMeter(files, u.options.Progress)
+	u.progress = newProgress(files, u.options.Progress)
 	owners := u.keyOwners(ctx, files)
 	for _, f := range files {
 		if err := ctx.Err(); err != nil {
@@ -63,8 +63,8 @@ func (u *upload) importFiles(ctx context.Context, files []file) error {
 	return u.flush(ctx)
 }
 
-// importDocument leaves the passages of a file that has become unreadable, but
-// takes emptying it as an edit.
+// importDocument keeps the passages of a file that has become unreadable, and retracts
+// those of one that has become empty.
 func (u *upload) importDocument(ctx context.Context, f file) error {
 	switch d, err := u.load(ctx, f); {
 	case errors.Is(err, errEmpty):
@@ -76,18 +76,18 @@ func (u *upload) importDocument(ctx context.Context, f file) error {
 	}
 }
 
-// importRecords keeps no Document for f, so nothing is retracted when a line
-// goes, and the board itself tells which lines it has already.
-func (u *upload) importRecords(ctx context.Context, f file, owners map[slot]string) error {
-	u.meter.next(f)
+// importRecords stores no blackboard.Document for f, so a deleted line is not
+// retracted. The board recognises unchanged lines by their keys.
+func (u *upload) importRecords(ctx context.Context, f file, owners map[scopedKey]string) error {
+	u.progress.next(f)
 	d, err := f.read(ctx, u.reading)
 	if err != nil {
-		u.report.unread(f, err)
+		u.report.skipFile(f, err)
 		return nil
 	}
 	u.report.Files++
 	d.records = slices.DeleteFunc(d.records, func(e blackboard.Entry) bool {
-		owner, owned := owners[slotOf(e)]
+		owner, owned := owners[keyOf(e)]
 		return owned && owner != f.source
 	})
 	return u.add(ctx, d)
@@ -95,16 +95,16 @@ func (u *upload) importRecords(ctx context.Context, f file, owners map[slot]stri
 
 // keyOwners returns the last file that holds each key. Only that file writes
 // it, or every repeat of the import would make new versions.
-func (u *upload) keyOwners(ctx context.Context, files []file) map[slot]string {
+func (u *upload) keyOwners(ctx context.Context, files []file) map[scopedKey]string {
 	files = slices.DeleteFunc(slices.Clone(files), func(f file) bool { return !f.holdsRecords() || f.isExport() })
-	owners := map[slot]string{}
+	owners := map[scopedKey]string{}
 	for _, f := range files {
 		if len(files) == 1 || ctx.Err() != nil {
 			break
 		}
-		d, _ := f.read(ctx, u.reading) // reported when its turn comes
+		d, _ := f.read(ctx, u.reading) // importRecords reports the error
 		for _, e := range d.records {
-			owners[slotOf(e)] = f.source
+			owners[keyOf(e)] = f.source
 		}
 	}
 	return owners
@@ -140,8 +140,8 @@ func Sync(ctx context.Context, c *blackboard.Client, o Options, path string) (Re
 
 func (u *upload) syncFiles(ctx context.Context, files []file) error {
 	u.reading.syncing = true
-	u.meter = newMeter(files, u.options.Progress)
-	gone := maps.Clone(u.stamps)
+	u.progress = newProgress(files, u.options.Progress)
+	gone := maps.Clone(u.states)
 	recordsChanged := false
 
 	for _, f := range files {

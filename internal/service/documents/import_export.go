@@ -25,25 +25,25 @@ import (
 
 type entryID = blackboard.EntryID
 
-// A replanting writes an export to a board, with its links. It learns each new id
-// by reading the board and matching fingerprints, which also finds the entries
-// that an earlier import wrote. So no entry needs a key that it did not have.
-type replanting struct {
+// An exportImport writes the output of "coordinator export" to a board, and maps its
+// links to the new ids. It learns those by reading the board back and matching
+// fingerprints, which needs no keys and also finds what an earlier import wrote.
+type exportImport struct {
 	*upload
-	unmatched map[fingerprint][]entryID // the board's entries that no line has claimed
-	read      entryID                   // the last of them
-	ids       map[entryID]entryID       // by exported id; zero while queued
-	// home is whether the export came from this space, where its ids still hold.
-	home bool
-	lost int
+	unmatched map[fingerprint][]entryID // the board's entries that no line has matched
+	lastRead  entryID                   // where readBoard resumes
+	ids       map[entryID]entryID       // new ids by exported id; zero while queued
+	// sameSpace means that the export came from this coordinator, so its ids are valid.
+	sameSpace bool
+	dropped   int
 
 	queue []blackboard.Entry
 	bytes int
 }
 
-// importExport writes nothing of a file with a bad line.
+// importExport checks every line first, so a file with a bad line writes nothing.
 func (u *upload) importExport(ctx context.Context, f file) error {
-	u.meter.next(f)
+	u.progress.next(f)
 	count := 0
 	for _, err := range f.exported(u.options.Scope) {
 		if err = cmp.Or(ctx.Err(), err); ctx.Err() != nil {
@@ -54,51 +54,52 @@ func (u *upload) importExport(ctx context.Context, f file) error {
 		}
 		count++
 	}
-	r := replanting{upload: u, unmatched: map[fingerprint][]entryID{}, ids: map[entryID]entryID{}}
+	r := exportImport{upload: u, unmatched: map[fingerprint][]entryID{}, ids: map[entryID]entryID{}}
 	if err := cmp.Or(u.flush(ctx), r.readBoard(ctx)); err != nil {
 		return err
 	}
 	for e, err := range f.exported(u.options.Scope) {
 		if err == nil {
-			err = r.plant(ctx, e)
+			err = r.importEntry(ctx, e)
 		}
 		if err != nil {
 			return fmt.Errorf("import %s: %w", f.source, err)
 		}
-		u.meter.within(len(r.ids), count)
+		u.progress.update(len(r.ids), count)
 	}
 	u.report.Files++
-	if r.lost > 0 {
-		u.report.skipPart(f.source, fmt.Sprintf("%d of its links, to entries that it does not hold; export with --history, and with no filter, to keep them", r.lost), false)
+	if r.dropped > 0 {
+		u.report.skipPart(f.source, fmt.Sprintf("%d of its links, to entries that it does not hold; export with --history, and with no filter, to keep them", r.dropped), false)
 	}
-	return r.write(ctx)
+	return r.writeQueue(ctx)
 }
 
-func (r *replanting) plant(ctx context.Context, e blackboard.Entry) error {
+func (r *exportImport) importEntry(ctx context.Context, e blackboard.Entry) error {
 	if len(r.ids) == 0 {
-		there, err := r.client.Entry(ctx, e.ID)
-		r.home = err == nil && there.Board == e.Board && there.Time.Equal(e.Time)
+		original, err := r.client.Entry(ctx, e.ID)
+		r.sameSpace = err == nil && original.Board == e.Board && original.Time.Equal(e.Time)
 	}
-	queued := func(id entryID) bool { now, met := r.ids[id]; return met && now == 0 }
+	// A queued entry has no id to link to until it is written.
+	queued := func(id entryID) bool { newID, seen := r.ids[id]; return seen && newID == 0 }
 	if r.bytes >= batchBytes || slices.ContainsFunc(linksOf(e), queued) {
-		if err := r.write(ctx); err != nil {
+		if err := r.writeQueue(ctx); err != nil {
 			return err
 		}
 	}
 	sameBoard, parent, covers := e.Board == r.options.Board, e.Parent, e.Covers
-	e, lost := relink(e, func(id entryID) entryID {
-		bound := id == parent || e.Kind == blackboard.KindEpisode && slices.Contains(covers, id) // to the entry's own board
-		if now, met := r.ids[id]; met || !r.home || bound && !sameBoard {
-			return now
+	e, dropped := relink(e, func(id entryID) entryID {
+		boardLocal := id == parent || e.Kind == blackboard.KindEpisode && slices.Contains(covers, id) // cannot cross boards
+		if newID, seen := r.ids[id]; seen || !r.sameSpace || boardLocal && !sameBoard {
+			return newID
 		}
 		return id
 	})
-	r.lost += lost
+	r.dropped += dropped
 	if r.match(e) {
 		r.report.Unchanged++
 	} else {
 		r.ids[e.ID] = 0
-		r.queue, r.bytes = append(r.queue, e), r.bytes+weigh(e)
+		r.queue, r.bytes = append(r.queue, e), r.bytes+sizeOf(e)
 	}
 	if e.Retracted {
 		return r.retract(ctx, e.ID)
@@ -106,8 +107,8 @@ func (r *replanting) plant(ctx context.Context, e blackboard.Entry) error {
 	return nil
 }
 
-// match claims the board's copy of e, if there is one.
-func (r *replanting) match(e blackboard.Entry) bool {
+// match pairs e with an unmatched copy on the board, if there is one.
+func (r *exportImport) match(e blackboard.Entry) bool {
 	sum := fingerprintOf(e)
 	copies := r.unmatched[sum]
 	if len(copies) == 0 {
@@ -119,9 +120,9 @@ func (r *replanting) match(e blackboard.Entry) bool {
 	return true
 }
 
-// retract comes before the next line, which may write the same key anew.
-func (r *replanting) retract(ctx context.Context, exported entryID) error {
-	if err := r.write(ctx); err != nil {
+// retract takes effect at once, because the next line may write the same key again.
+func (r *exportImport) retract(ctx context.Context, exported entryID) error {
+	if err := r.writeQueue(ctx); err != nil {
 		return err
 	}
 	e, err := r.client.Entry(ctx, r.ids[exported])
@@ -132,7 +133,7 @@ func (r *replanting) retract(ctx context.Context, exported entryID) error {
 	return err
 }
 
-func (r *replanting) write(ctx context.Context) error {
+func (r *exportImport) writeQueue(ctx context.Context) error {
 	if len(r.queue) == 0 {
 		return nil
 	}
@@ -150,21 +151,21 @@ func (r *replanting) write(ctx context.Context) error {
 	return nil
 }
 
-// readBoard takes in the entries that are new since it last looked.
-func (r *replanting) readBoard(ctx context.Context) error {
-	for e, err := range r.client.Entries(ctx, blackboard.Filter{Board: r.options.Board, History: true, After: uint64(r.read)}) {
+// readBoard fingerprints the entries written since its last call.
+func (r *exportImport) readBoard(ctx context.Context) error {
+	for e, err := range r.client.Entries(ctx, blackboard.Filter{Board: r.options.Board, History: true, After: uint64(r.lastRead)}) {
 		if errors.Is(err, blackboard.ErrNotFound) { // the first write makes the board
 			break
 		} else if err != nil {
 			return err
 		}
 		sum := fingerprintOf(e)
-		r.unmatched[sum], r.read = append(r.unmatched[sum], e.ID), e.ID
+		r.unmatched[sum], r.lastRead = append(r.unmatched[sum], e.ID), e.ID
 	}
 	return nil
 }
 
-// isExport reports whether f starts with an entry as a board gives it out.
+// isExport reports whether f's first line is an exported entry.
 func (f file) isExport() bool {
 	if f.holdsRecords() {
 		for _, err := range f.exported("") {
@@ -176,8 +177,8 @@ func (f file) isExport() bool {
 
 var errNotExported = errors.New(`not an entry with "id", "board" and "time", as export writes them`)
 
-// exported yields the entries of an export, up to its first bad line. It holds
-// one line at a time, so the file may be of any size. A scope, if given, is theirs.
+// exported yields an export's entries, in scope if that is set, up to its first bad
+// line. It holds one line at a time, so the file may be of any size.
 func (f file) exported(scope string) iter.Seq2[blackboard.Entry, error] {
 	return func(yield func(blackboard.Entry, error) bool) {
 		file, err := os.Open(f.path)
@@ -194,7 +195,7 @@ func (f file) exported(scope string) iter.Seq2[blackboard.Entry, error] {
 			}
 			e, err := parseExported(lines.Bytes())
 			if err == nil {
-				e, err = readOptions{scope: scope}.place(e, f.source, number)
+				e, err = readOptions{scope: scope}.complete(e, f.source, number)
 			}
 			if err != nil {
 				err = fmt.Errorf("%s:%d: %w", f.source, number, err)
@@ -222,20 +223,20 @@ func parseExported(line []byte) (e blackboard.Entry, err error) {
 	return e, nil
 }
 
-// lostMark stands in a mark for an entry that did not come along. Its old id
-// would name some other entry here.
-const lostMark = "e?"
+// missingID replaces, in a citation mark, the id of an entry that the export lacks.
+// The old id would name some other entry here.
+const missingID = "e?"
 
 var markedID = regexp.MustCompile(`e\d+`)
 
-// marksOf returns the ids in an entry's marks. A passage that cites nothing is a
-// document's own words, and what looks like a mark there is none.
-func marksOf(e blackboard.Entry) (ids []blackboard.EntryID) {
+// markedIDs returns the ids in e's citation marks, such as [e12]. A passage with no
+// Cites is a document's own text, so it has none.
+func markedIDs(e blackboard.Entry) (ids []entryID) {
 	if e.Kind == blackboard.KindPassage && len(e.Cites) == 0 {
 		return nil
 	}
 	for _, name := range prose.Cited(e.Content()) {
-		if id := blackboard.EntryID(0); id.UnmarshalText([]byte(name)) == nil {
+		if id := entryID(0); id.UnmarshalText([]byte(name)) == nil {
 			ids = append(ids, id)
 		}
 	}
@@ -243,50 +244,49 @@ func marksOf(e blackboard.Entry) (ids []blackboard.EntryID) {
 }
 
 // linksOf returns every entry that e refers to.
-func linksOf(e blackboard.Entry) []blackboard.EntryID {
-	return slices.Concat([]blackboard.EntryID{e.Parent}, e.Cites, e.Covers, marksOf(e))
+func linksOf(e blackboard.Entry) []entryID {
+	return slices.Concat([]entryID{e.Parent}, e.Cites, e.Covers, markedIDs(e))
 }
 
-// relink gives an entry's links the ids that to returns, and counts those that it
-// drops because that is zero.
-func relink(e blackboard.Entry, to func(blackboard.EntryID) blackboard.EntryID) (_ blackboard.Entry, lost int) {
-	if len(marksOf(e)) > 0 {
+// relink maps e's links through to. It drops and counts those that map to zero.
+func relink(e blackboard.Entry, to func(entryID) entryID) (_ blackboard.Entry, dropped int) {
+	if len(markedIDs(e)) > 0 {
 		rename := func(name string) string {
-			var id blackboard.EntryID
+			var id entryID
 			switch {
 			case id.UnmarshalText([]byte(name)) != nil:
 			case to(id) != 0:
 				return to(id).String()
 			case slices.Contains(e.Cites, id) || slices.Contains(e.Covers, id):
-				return lostMark
+				return missingID
 			}
 			return name
 		}
-		remark := func(mark string) string { return markedID.ReplaceAllStringFunc(mark, rename) }
-		e.Text = prose.Mark.ReplaceAllStringFunc(e.Text, remark)
-		e.Data = []byte(prose.Mark.ReplaceAllStringFunc(string(e.Data), remark))
+		rewrite := func(mark string) string { return markedID.ReplaceAllStringFunc(mark, rename) }
+		e.Text = prose.Mark.ReplaceAllStringFunc(e.Text, rewrite)
+		e.Data = []byte(prose.Mark.ReplaceAllStringFunc(string(e.Data), rewrite))
 	}
-	follow := func(ids []blackboard.EntryID) (kept []blackboard.EntryID) {
+	mapIDs := func(ids []entryID) (kept []entryID) {
 		for _, id := range ids {
 			if to(id) == 0 {
-				lost++
+				dropped++
 			} else {
 				kept = append(kept, to(id))
 			}
 		}
 		return kept
 	}
-	e.Cites, e.Covers = follow(e.Cites), follow(e.Covers)
+	e.Cites, e.Covers = mapIDs(e.Cites), mapIDs(e.Covers)
 	if e.Parent != 0 {
 		if e.Parent = to(e.Parent); e.Parent == 0 {
-			lost++
+			dropped++
 		}
 	}
-	return e, lost
+	return e, dropped
 }
 
-// A fingerprint is the same for an entry and for its copy: all that was written,
-// down to the nanosecond, and nothing that a board assigns.
+// A fingerprint is equal for an entry and its copy. It hashes what the writer set,
+// including the exact time, and nothing that a board assigns.
 type fingerprint [16]byte
 
 func fingerprintOf(e blackboard.Entry) fingerprint {
@@ -295,7 +295,7 @@ func fingerprintOf(e blackboard.Entry) fingerprint {
 	if !e.System {
 		e.Covers = nil
 	}
-	var data any                                  // by value, however its escapes were spelled on the way
+	var data any                                  // decoded, so that escapes make no difference
 	_ = jsonDecoder(string(e.Data)).Decode(&data) // none stays nil
 	e.Data = nil
 	content, _ := plainjson.Marshal([]any{e, data}) // the entry is valid

@@ -221,7 +221,7 @@ func TestSyncRepairsAnInterruptedUpload(t *testing.T) {
 	u, err := newUpload(t.Context(), f.client, Options{Board: boardName}, &Report{})
 	must(t, err)
 	must(t, u.replace(t.Context(), document{source: "a.md", digest: "edited", records: Split("a.md", "# A\nnew\n# B\nmore", 0)}))
-	u.seals = nil // the process died before it sent them
+	u.commits = nil // the process died before it sent them
 	must(t, u.flush(t.Context()))
 
 	f.sync()

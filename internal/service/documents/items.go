@@ -12,26 +12,26 @@ import (
 )
 
 const (
-	// StandardInput is the path that stands for it.
+	// StandardInput is the path that means standard input.
 	StandardInput = "-"
 	// MaxInputBytes bounds standard input, as it does a file.
 	MaxInputBytes = maxFileBytes
 
-	// maxItems keeps what a gather collects within one answer.
+	// maxItems keeps what a gather collects within one response of the coordinator.
 	maxItems = 100_000
 )
 
-// Items are the files, rows and lines of one run.
+// Items are the files, rows and lines that --each makes into the items of one run.
 type Items struct {
 	Sources []string // the paths that were given, as entries spell them
-	Count   int      // at most this many: a document is not read until it is posted
+	Count   int      // an upper bound: a document is not read until it is posted
 
 	files  []file
 	input  []byte
 	report Report
 }
 
-// FindItems counts the items at paths. It takes input for [StandardInput].
+// FindItems counts the items at paths. input is the content of [StandardInput].
 func FindItems(ctx context.Context, input []byte, paths ...string) (_ *Items, err error) {
 	s := &Items{input: input}
 	onDisk := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == StandardInput })
@@ -68,10 +68,10 @@ func (s *Items) Report() Report {
 	return s.report
 }
 
-// Post writes the items that the run of goal lacks, and returns how many it then
-// has. It stops early if the run does. It tells progress how many it has been through.
+// Post writes the items that goal's run lacks, and returns how many the run then has.
+// It calls progress with that count as it goes, and stops early if the run ends.
 func (s *Items) Post(ctx context.Context, c *blackboard.Client, goal blackboard.Entry, progress func(done int)) (int, error) {
-	p := posting{client: c, goal: goal, has: map[string]bool{}}
+	p := itemWriter{client: c, goal: goal, has: map[string]bool{}}
 	for e, err := range c.Entries(ctx, blackboard.Filter{Run: goal.ID, Kinds: []string{blackboard.KindItem}, History: true}) {
 		if err != nil {
 			return 0, err
@@ -95,15 +95,15 @@ func (s *Items) Post(ctx context.Context, c *blackboard.Client, goal blackboard.
 	return len(p.has), p.flush(ctx)
 }
 
-// wholeBytes is the longest document that its item holds whole: about 2,000
-// tokens, a quarter of the default budget.
-const wholeBytes = 8 << 10
+// maxInlineBytes is the longest document that goes whole into its item's text: about
+// 2,000 tokens, a quarter of the default budget.
+const maxInlineBytes = 8 << 10
 
-// An item is an entry for a role to work on, keyed by what it stands for.
+// An item is an entry for a role to work on. Its key names its file, row or line.
 type item struct {
 	blackboard.Entry
 	passages []blackboard.Entry
-	long     bool // its text is in its passages alone
+	long     bool // its text is only in its passages
 }
 
 // isOneItem reports whether f can be counted without being read.
@@ -112,12 +112,12 @@ func (f file) isOneItem() bool {
 	return f.path != StandardInput && !format.rows && format.items == nil
 }
 
-// read returns the items of f, and reports those that it cannot.
+// read returns the items of f, and reports those that cannot be read.
 func (s *Items) read(ctx context.Context, f file) []item {
 	entries, rows, err := s.entries(ctx, f)
 	switch {
 	case err != nil:
-		s.report.unread(f, err)
+		s.report.skipFile(f, err)
 		return nil
 	case !rows:
 		return []item{documentItem(f.source, entries)}
@@ -125,7 +125,7 @@ func (s *Items) read(ctx context.Context, f file) []item {
 	var items []item
 	keys := contentKeys{}
 	for _, e := range entries {
-		// By content, so that the rest are still known once a bad row is mended or removed.
+		// Keyed by content, so fixing or removing a bad row leaves the others' keys alone.
 		e.Kind = blackboard.KindItem
 		if e.Key, err = keys.next(e.Source, blackboard.Entry{Text: e.Text, Data: e.Data}); err == nil {
 			err = e.Validate()
@@ -154,10 +154,10 @@ func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry
 	if err != nil {
 		return nil, false, err
 	}
-	if d.lost != nil { // an item is posted once, so mending its file would come too late
-		return nil, false, errors.New(strings.Join(d.lost, "; "))
+	if d.unreadable != nil { // an item is posted once, so it must not be posted incomplete
+		return nil, false, errors.New(strings.Join(d.unreadable, "; "))
 	}
-	s.report.leftOut(d)
+	s.report.skipParts(d)
 	return slices.Collect(d.entries), d.unit == blackboard.UnitRow, nil
 }
 
@@ -190,7 +190,7 @@ func (s *Items) lines(f file, text string, objects bool) (entries []blackboard.E
 	for number, line := range nonBlankLines(text) {
 		e := blackboard.Entry{Text: strings.TrimSpace(line), Source: f.source, Line: number, EndLine: number}
 		if objects {
-			if err := unpack(&e); err != nil {
+			if err := parseItem(&e); err != nil {
 				s.report.fail(e.Place(), err)
 				continue
 			}
@@ -200,21 +200,21 @@ func (s *Items) lines(f file, text string, objects bool) (entries []blackboard.E
 	return entries
 }
 
-// unpack reads an entry's text as a JSON object. Every field but "text" is the
-// person's own, even one called id or scope, and becomes data.
-func unpack(e *blackboard.Entry) error {
+// parseItem reads e's text as a JSON object. Every field but "text" becomes data, even
+// one called id or scope.
+func parseItem(e *blackboard.Entry) error {
 	r, err := decodeRecord(e.Text)
 	if len(r) == 0 {
 		return cmp.Or(err, errors.New("not a JSON object with fields"))
 	}
 	e.Text = ""
-	_ = r.take("text", &e.Text, "") // anything but a string stays behind
+	_ = r.take("text", &e.Text, "") // if it is not a string, it becomes data
 	e.Data, err = r.data()
 	return err
 }
 
-// documentItem holds a short document whole. A long one is searched instead, and
-// its opening, which tends to say what it is, is pinned.
+// documentItem puts a short document into the item's text. A long one is searched
+// instead, and its first passage, which tends to say what it is, is pinned.
 func documentItem(source string, passages []blackboard.Entry) item {
 	it := item{Entry: blackboard.Entry{Key: source, Source: source}, passages: passages}
 	var whole strings.Builder
@@ -224,7 +224,7 @@ func documentItem(source string, passages []blackboard.Entry) item {
 			whole.WriteString(p.Title + "\n\n")
 		}
 		title = p.Title
-		if whole.WriteString(p.Text + "\n\n"); whole.Len() > wholeBytes {
+		if whole.WriteString(p.Text + "\n\n"); whole.Len() > maxInlineBytes {
 			it.long, passages[0].Pinned = true, true
 			return it
 		}
@@ -234,14 +234,14 @@ func documentItem(source string, passages []blackboard.Entry) item {
 }
 
 const (
-	itemsAtOnce = 500
-	// goalInItem is how much of the goal the item of a long document repeats.
-	goalInItem = 1000
+	batchItems = 500
+	// goalPrefixBytes is how much of the goal the item of a long document repeats.
+	goalPrefixBytes = 1000
 )
 
-// A posting writes items beneath a goal. An item wakes its role at once, so its
-// passages land first, and one that is on the board is known to be whole.
-type posting struct {
+// An itemWriter posts items beneath a goal. An item wakes its role at once, so its
+// passages are written first. An item on the board is therefore complete.
+type itemWriter struct {
 	client  *blackboard.Client
 	goal    blackboard.Entry
 	has     map[string]bool // the keys of the run's items, with those that are queued
@@ -251,15 +251,15 @@ type posting struct {
 	bytes           int
 }
 
-func (p *posting) add(ctx context.Context, it item) error {
+func (p *itemWriter) add(ctx context.Context, it item) error {
 	if p.has[it.Key] {
 		return nil
 	}
 	p.has[it.Key] = true
-	// With the run in its name, a scope holds nothing of an earlier run on the board.
+	// The scope includes the run's id, to keep out an earlier run's entries.
 	it.Kind, it.Parent, it.Scope = blackboard.KindItem, p.goal.ID, fmt.Sprintf("%s/%s", p.goal.ID, it.Key)
-	if it.long { // a view is searched for by the entry that woke its task
-		it.Text = p.goal.Text[:cutPoint(p.goal.Text, goalInItem)]
+	if it.long { // the item's text is the search query for its task's view
+		it.Text = p.goal.Text[:cutPoint(p.goal.Text, goalPrefixBytes)]
 	}
 	for _, e := range it.passages {
 		e.Scope = it.Scope
@@ -270,15 +270,15 @@ func (p *posting) add(ctx context.Context, it item) error {
 	return p.queue(ctx, &p.items, it.Entry)
 }
 
-func (p *posting) queue(ctx context.Context, list *[]blackboard.Entry, e blackboard.Entry) error {
+func (p *itemWriter) queue(ctx context.Context, list *[]blackboard.Entry, e blackboard.Entry) error {
 	*list = append(*list, e)
-	if p.bytes += weigh(e); p.bytes < batchBytes && len(p.items) < itemsAtOnce {
+	if p.bytes += sizeOf(e); p.bytes < batchBytes && len(p.items) < batchItems {
 		return nil
 	}
 	return p.flush(ctx)
 }
 
-func (p *posting) flush(ctx context.Context) error {
+func (p *itemWriter) flush(ctx context.Context) error {
 	for _, batch := range []blackboard.Import{{Entries: p.passages}, {Entries: p.items, Wake: true}} {
 		if batch.Board = p.goal.Board; len(batch.Entries) > 0 {
 			if _, err := p.client.Import(ctx, batch); err != nil {

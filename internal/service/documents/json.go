@@ -13,9 +13,9 @@ import (
 	"github.com/chilpan/chilpan/blackboard"
 )
 
-// readJSON makes a row of each element of an array, and passages of any other
-// value. Both are written as "path: value" lines, so that escapes are text
-// again and a passage from deep inside says what it is about.
+// readJSON makes a row of each element of an array, and passages of any other value.
+// Both are "path: value" lines, so that strings are unescaped and a deeply nested
+// value keeps its context.
 func readJSON(_ context.Context, in input) (document, error) {
 	text := string(jsonc.ToJSON([]byte(in.content))) // blanks comments and trailing commas, so every line keeps its number
 	lines := lineCounter{text: text}
@@ -30,12 +30,12 @@ func readJSON(_ context.Context, in input) (document, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
 		return jsonRows(values)
 	}
-	var x extract
+	var x extractedText
 	err := flatten(values, "", func(field string) error {
 		line := lines.at(int(values.InputOffset()))
 		return x.add(field, 0, line, line)
 	})
-	return x.cut(""), err
+	return x.document(""), err
 }
 
 func jsonDecoder(text string) *json.Decoder {
@@ -56,11 +56,11 @@ func jsonRows(values *json.Decoder) (document, error) {
 	return d, err
 }
 
-// jsonRow writes the next value as a table's row is written.
+// jsonRow formats the next value like a table row.
 func jsonRow(values *json.Decoder) (string, error) {
 	var row strings.Builder
 	err := flatten(values, "", func(field string) error {
-		if row.Len() <= blackboard.MaxEntryBytes+1 { // enough for it to be refused
+		if row.Len() <= blackboard.MaxEntryBytes+1 { // past this, addRow rejects it anyway
 			row.WriteString(field + "\n")
 		}
 		return nil

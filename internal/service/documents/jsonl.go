@@ -28,7 +28,7 @@ func ReadEntries(path string) ([]blackboard.Entry, error) {
 	}
 	text, err := readText(path, textFile)
 	if err != nil && !errors.Is(err, errEmpty) {
-		return nil, blackboard.ErrInvalid.With("%s: %v", source, cause(err))
+		return nil, blackboard.ErrInvalid.With("%s: %v", source, withoutPath(err))
 	}
 	return readRecords(input{source: source, content: text})
 }
@@ -60,10 +60,10 @@ func nonBlankLines(text string) iter.Seq2[int, string] {
 	}
 }
 
-// A slot is what a key names on a board.
-type slot struct{ scope, key string }
+// A scopedKey identifies an entry on a board: keys are unique within a scope.
+type scopedKey struct{ scope, key string }
 
-func slotOf(e blackboard.Entry) slot { return slot{e.Scope, e.Key} }
+func keyOf(e blackboard.Entry) scopedKey { return scopedKey{e.Scope, e.Key} }
 
 // readRecords returns an entry for each line that is not blank, all of them keyed. Of
 // lines that share a key it keeps the last: writing them all would make new
@@ -71,33 +71,33 @@ func slotOf(e blackboard.Entry) slot { return slot{e.Scope, e.Key} }
 func readRecords(in input) ([]blackboard.Entry, error) {
 	var entries []blackboard.Entry
 	keys := contentKeys{}
-	last := map[slot]int{}
+	last := map[scopedKey]int{}
 	for number, line := range nonBlankLines(in.content) {
 		e, err := parseRecord(line)
 		if err == nil && e.Key == "" {
 			e.Key, err = keys.next(in.source, e)
 		}
 		if err == nil {
-			e, err = in.place(e, in.source, number)
+			e, err = in.complete(e, in.source, number)
 		}
 		if err != nil {
 			return nil, blackboard.ErrInvalid.With("%s:%d: %v", in.source, number, err)
 		}
-		last[slotOf(e)] = len(entries)
+		last[keyOf(e)] = len(entries)
 		entries = append(entries, e)
 	}
 
 	kept := entries[:0]
 	for i, e := range entries {
-		if last[slotOf(e)] == i {
+		if last[keyOf(e)] == i {
 			kept = append(kept, e)
 		}
 	}
 	return kept, nil
 }
 
-// place gives e its scope and source, and checks that a board would take it.
-func (o readOptions) place(e blackboard.Entry, source string, line int) (blackboard.Entry, error) {
+// complete sets e's scope and source, and checks that a board would accept it.
+func (o readOptions) complete(e blackboard.Entry, source string, line int) (blackboard.Entry, error) {
 	e.Scope = cmp.Or(e.Scope, o.scope)
 	if o.scope != "" && e.Scope != o.scope {
 		return e, fmt.Errorf("the line names scope %q, but the import is into scope %q", e.Scope, o.scope)
@@ -111,8 +111,8 @@ func (o readOptions) place(e blackboard.Entry, source string, line int) (blackbo
 	return e, e.Validate()
 }
 
-// contentKeys names entries by what they hold, so that a key survives lines
-// being added, moved or reformatted. It counts twins to keep them apart.
+// contentKeys derives keys from content, so that a key survives lines being added,
+// moved or reformatted. Duplicates get a counter as a suffix.
 type contentKeys map[string]int
 
 func (seen contentKeys) next(source string, e blackboard.Entry) (string, error) {
@@ -128,7 +128,7 @@ func (seen contentKeys) next(source string, e blackboard.Entry) (string, error) 
 	return key, nil
 }
 
-// readRows writes each line as the row of a table is written.
+// readRows formats each line like a table row.
 func readRows(in input) ([]blackboard.Entry, error) {
 	d := document{source: in.source}
 	for number, line := range nonBlankLines(in.content) {
@@ -152,7 +152,7 @@ func readRows(in input) ([]blackboard.Entry, error) {
 	return entries, nil
 }
 
-// boardFields mean something only on the board that a line was exported from.
+// boardFields are dropped: they mean something only on the board they came from.
 var boardFields = []string{
 	"id", "board", "version", "run", "task", "seq", "parent", "cites", "system", "replaced_by", "retracted",
 }
@@ -200,7 +200,7 @@ func parseRecord(line string) (e blackboard.Entry, _ error) {
 		return e, err
 	}
 	e.Kind, e.Time = cmp.Or(e.Kind, blackboard.KindPassage), time.Time(when)
-	if e.Source != "" { // anything but a place in the source stays behind, as data
+	if e.Source != "" { // a value of the wrong type stays in r, and becomes data
 		_ = r.take("line", &e.Line, "")
 		_ = r.take("end_line", &e.EndLine, "")
 		if e.Line > 0 {
@@ -216,7 +216,8 @@ func parseRecord(line string) (e blackboard.Entry, _ error) {
 	return e, err
 }
 
-// take moves a field, if it is there, into target. Null counts as not there.
+// take moves a field, if present, into target. Null counts as absent. want describes
+// the type for the error.
 func (r record) take(name string, target any, want string) error {
 	if raw, ok := r[name]; ok && json.Unmarshal(raw, target) != nil {
 		return fmt.Errorf("%q must be %s, not %.40s", name, want, raw)
@@ -225,11 +226,11 @@ func (r record) take(name string, target any, want string) error {
 	return nil
 }
 
-// data returns the "data" field with all the other fields added to it. If it is
-// not an object, or would lose a value to one of them, it stands beside them.
+// data merges the remaining fields into the "data" field. If that is not an object, or
+// a name clashes, it is nested as data.data instead.
 //
-// Values are decoded and written again, because data is searched as text, where
-// the escapes that Python writes for "칠판" would match nothing.
+// Values are re-encoded because data is searched as text, where the escapes that
+// Python writes for "칠판" would match nothing.
 func (r record) data() (json.RawMessage, error) {
 	fields := map[string]any{}
 	for name, raw := range r {

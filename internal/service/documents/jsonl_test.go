@@ -78,12 +78,12 @@ func FuzzJSONLinesGiveValidEntriesWithKeysOfTheirOwn(f *testing.F) {
 		if err != nil && (!errors.Is(err, blackboard.ErrInvalid) || !strings.HasPrefix(err.Error(), "a.jsonl:")) {
 			t.Errorf("not a located error: %v", err)
 		}
-		seen := map[slot]bool{}
+		seen := map[scopedKey]bool{}
 		for _, e := range entries {
-			if _, err := plainjson.Marshal(e); err != nil || e.Validate() != nil || e.Key == "" || seen[slotOf(e)] || e.System {
+			if _, err := plainjson.Marshal(e); err != nil || e.Validate() != nil || e.Key == "" || seen[keyOf(e)] || e.System {
 				t.Errorf("%+v: %v", e, err)
 			}
-			seen[slotOf(e)] = true
+			seen[keyOf(e)] = true
 		}
 	})
 }

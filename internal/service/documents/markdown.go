@@ -11,28 +11,28 @@ import (
 )
 
 // blockParser finds CommonMark's blocks and does not look inside them: passages
-// keep their markup, and inline parsing can take quadratic time. A table is a
-// paragraph to it, which keeps it whole just as well.
+// keep their markup, and inline parsing can take quadratic time. It sees a table
+// as a paragraph, which also keeps it whole.
 var blockParser = parser.NewParser(parser.WithBlockParsers(
 	util.Prioritized(parser.NewSetextHeadingParser(), 1),
 	util.Prioritized(parser.NewThematicBreakParser(), 2),
-	util.Prioritized(shallow{parser.NewListParser()}, 3),
+	util.Prioritized(depthLimit{parser.NewListParser()}, 3),
 	util.Prioritized(parser.NewListItemParser(), 4),
 	util.Prioritized(parser.NewCodeBlockParser(), 5),
 	util.Prioritized(parser.NewATXHeadingParser(), 6),
 	util.Prioritized(parser.NewFencedCodeBlockParser(), 7),
-	util.Prioritized(shallow{parser.NewBlockquoteParser()}, 8),
+	util.Prioritized(depthLimit{parser.NewBlockquoteParser()}, 8),
 	util.Prioritized(parser.NewHTMLBlockParser(), 9),
 	util.Prioritized(parser.NewParagraphParser(), 10),
 ))
 
 const maxNesting = 16
 
-// shallow stops a container from nesting past maxNesting. Each level rescans
+// depthLimit stops a container from nesting past maxNesting. Each level rescans
 // its line, so a long line of ">" would otherwise take quadratic time.
-type shallow struct{ parser.BlockParser }
+type depthLimit struct{ parser.BlockParser }
 
-func (s shallow) Open(parent ast.Node, reader marktext.Reader, pc parser.Context) (ast.Node, parser.State) {
+func (s depthLimit) Open(parent ast.Node, reader marktext.Reader, pc parser.Context) (ast.Node, parser.State) {
 	depth := 0
 	for n := parent; n != nil; n = n.Parent() {
 		depth++

@@ -29,13 +29,13 @@ import (
 )
 
 var (
-	errScanned  = errors.New("has no text, as a scanned PDF has none; run OCR on it first")
-	errUnmapped = errors.New("its fonts do not say which characters they draw, so the text would be garbled; export it again or run OCR on it")
-	errArabic   = errors.New("is in Arabic script, which can come out of a PDF backwards; import it as Word, HTML or text")
-	errLocked   = errors.New("is encrypted; save a copy with no password")
+	errScanned   = errors.New("has no text, as a scanned PDF has none; run OCR on it first")
+	errUnmapped  = errors.New("its fonts do not say which characters they draw, so the text would be garbled; export it again or run OCR on it")
+	errArabic    = errors.New("is in Arabic script, which can come out of a PDF backwards; import it as Word, HTML or text")
+	errEncrypted = errors.New("is encrypted; save a copy with no password")
 )
 
-// readPDF cuts each page by itself, so that a passage has one page to cite.
+// readPDF chunks each page separately, so that a passage has one page to cite.
 func readPDF(ctx context.Context, in input) (document, error) {
 	var pages []pageText
 	err := withPDFium(ctx, func(engine pdfium.Pdfium) (err error) {
@@ -47,7 +47,7 @@ func readPDF(ctx context.Context, in input) (document, error) {
 	}
 
 	d := document{unit: blackboard.UnitPage}
-	var blank, arabic, garbled, gapped []int
+	var blank, arabic, garbled, partial []int
 	for i, page := range pages {
 		switch {
 		case page.glyphs == 0:
@@ -60,9 +60,9 @@ func readPDF(ctx context.Context, in input) (document, error) {
 			garbled = append(garbled, i+1)
 			continue
 		case page.unknown > 0:
-			gapped = append(gapped, i+1)
+			partial = append(partial, i+1)
 		}
-		for _, p := range passages(page.text, paragraphs(page.text), defaultSize) {
+		for _, p := range chunkText(page.text, paragraphs(page.text), chunkBytes) {
 			d.chunks = append(d.chunks, chunk{text: p.text, first: i + 1, last: i + 1})
 		}
 	}
@@ -75,11 +75,11 @@ func readPDF(ctx context.Context, in input) (document, error) {
 		return d, errUnmapped
 	}
 	d.leftOut = slices.Concat(
-		aboutPages(blank, "%s: no text, so blank or scanned"),
-		aboutPages(gapped, "symbols on %s that cannot be read for certain, marked "+gap))
-	d.lost = slices.Concat(
-		aboutPages(arabic, "%s: Arabic script, which can come out of a PDF backwards"),
-		aboutPages(garbled, "%s: the fonts do not say which characters they draw"))
+		pageNote(blank, "%s: no text, so blank or scanned"),
+		pageNote(partial, "symbols on %s that cannot be read for certain, marked "+unknownMark))
+	d.unreadable = slices.Concat(
+		pageNote(arabic, "%s: Arabic script, which can come out of a PDF backwards"),
+		pageNote(garbled, "%s: the fonts do not say which characters they draw"))
 	return d, nil
 }
 
@@ -87,7 +87,7 @@ func readPages(engine pdfium.Pdfium, content []byte) ([]pageText, error) {
 	opened, err := engine.OpenDocument(&requests.OpenDocument{File: &content})
 	switch {
 	case errors.Is(err, pdferrors.ErrPassword), errors.Is(err, pdferrors.ErrSecurity):
-		return nil, errLocked
+		return nil, errEncrypted
 	case err != nil:
 		return nil, errors.New("is damaged, or is no PDF")
 	}
@@ -99,7 +99,7 @@ func readPages(engine pdfium.Pdfium, content []byte) ([]pageText, error) {
 	size := 0
 	for i := range count.PageCount {
 		page, err := readPage(engine, requests.Page{ByIndex: &requests.PageByIndex{Document: opened.Document, Index: i}})
-		if err != nil { // the engine's own words are a stack trace
+		if err != nil { // PDFium's message is a stack trace
 			return nil, fmt.Errorf("page %d is damaged, or needs more than %d MiB to read", i+1, maxPDFMemory>>20)
 		}
 		if size += len(page.text); size > maxTextBytes {
@@ -110,15 +110,15 @@ func readPages(engine pdfium.Pdfium, content []byte) ([]pageText, error) {
 	return pages, nil
 }
 
-// aboutPages returns one note on the pages, or none if there are none.
-func aboutPages(pages []int, format string) []string {
-	const named = 8
+// pageNote formats one note that lists the pages, or none if there are none.
+func pageNote(pages []int, format string) []string {
+	const maxListed = 8
 	if len(pages) == 0 {
 		return nil
 	}
-	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(pages[:min(len(pages), named)]), "[]"), " ", ", ")
-	if len(pages) > named {
-		list += fmt.Sprintf(" and %d more", len(pages)-named)
+	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(pages[:min(len(pages), maxListed)]), "[]"), " ", ", ")
+	if len(pages) > maxListed {
+		list += fmt.Sprintf(" and %d more", len(pages)-maxListed)
 	}
 	noun := "page "
 	if len(pages) > 1 {
@@ -127,29 +127,28 @@ func aboutPages(pages []int, format string) []string {
 	return []string{fmt.Sprintf(format, noun+list)}
 }
 
-// gap stands for a run of glyphs whose characters are not known.
-const gap = "[?]"
+// unknownMark replaces a run of glyphs whose characters are not known.
+const unknownMark = "[?]"
 
-// A pageText is the text of one page of a PDF.
 type pageText struct {
 	text            string
 	glyphs, unknown int
-	arabic          bool // it has some, which counts as unknown
+	arabic          bool // it has Arabic letters, which count as unknown
 }
 
-// garbled tells a font with no Unicode map from a few signs in a formula.
+// garbled distinguishes a font with no Unicode map from a few symbols in a formula.
 func (p pageText) garbled() bool { return p.unknown*5 > p.glyphs }
 
-// A pageReader asks the engine about the glyphs of one page. After an error,
-// which it keeps, its answers are zero.
+// A pageReader queries PDFium about one page. It keeps the first error, after which
+// queries return zero values.
 type pageReader struct {
 	engine pdfium.Pdfium
 	page   references.FPDF_TEXTPAGE
 	err    error
 }
 
-// readPage goes glyph by glyph, because the engine's text of a whole page passes
-// off the number of a glyph that it does not know as a character.
+// readPage goes glyph by glyph, because PDFium's whole-page text returns the number of
+// an unknown glyph as if it were a character.
 func readPage(engine pdfium.Pdfium, page requests.Page) (pageText, error) {
 	loaded, err := engine.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
 	if err != nil {
@@ -157,7 +156,7 @@ func readPage(engine pdfium.Pdfium, page requests.Page) (pageText, error) {
 	}
 	r := pageReader{engine: engine, page: loaded.TextPage}
 	defer func() { _, _ = engine.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: r.page}) }()
-	count := ask(&r, engine.FPDFText_CountChars, requests.FPDFText_CountChars{TextPage: r.page}).Count
+	count := query(&r, engine.FPDFText_CountChars, requests.FPDFText_CountChars{TextPage: r.page}).Count
 
 	var p pageText
 	var text strings.Builder
@@ -170,7 +169,7 @@ func readPage(engine pdfium.Pdfium, page requests.Page) (pageText, error) {
 		if !unicode.IsSpace(char) {
 			p.glyphs++
 		}
-		if unicode.Is(unicode.Arabic, char) { // the engine can give its letters backwards, and no sign says when
+		if unicode.Is(unicode.Arabic, char) { // PDFium may reverse it, undetectably
 			char, p.arabic = unicode.ReplacementChar, true
 		}
 		switch mark := accents[char]; {
@@ -178,8 +177,8 @@ func readPage(engine pdfium.Pdfium, page requests.Page) (pageText, error) {
 		case char == symbolBullet:
 			text.WriteRune('•')
 		case char == unicode.ReplacementChar, unicode.In(char, unicode.Cc, unicode.Co) && !unicode.IsSpace(char):
-			if p.unknown++; !strings.HasSuffix(text.String(), gap) {
-				text.WriteString(gap)
+			if p.unknown++; !strings.HasSuffix(text.String(), unknownMark) {
+				text.WriteString(unknownMark)
 			}
 		case mark != 0 && i+1 < count && r.overlaps(i, i+1):
 			i++
@@ -193,53 +192,52 @@ func readPage(engine pdfium.Pdfium, page requests.Page) (pageText, error) {
 }
 
 const (
-	breakHyphen  = '\x02'   // how the engine gives a hyphen that ends a line
+	breakHyphen  = '\x02'   // PDFium's code for a hyphen that ends a line
 	symbolBullet = '\uf0b7' // Word's bullet, from the Symbol font
 )
 
-// accents are those that TeX draws by themselves over the next letter, with the
-// combining mark of each.
+// accents maps those that TeX draws as separate glyphs to their combining marks.
 var accents = map[rune]rune{
 	'`': '\u0300', '´': '\u0301', 'ˆ': '\u0302', '˜': '\u0303', '¯': '\u0304', '˘': '\u0306',
 	'˙': '\u0307', '¨': '\u0308', '˚': '\u030a', '˝': '\u030b', 'ˇ': '\u030c', '¸': '\u0327',
 }
 
-// char returns U+FFFD for a glyph that its font does not name.
+// char returns U+FFFD for a glyph with no Unicode mapping.
 func (r *pageReader) char(i int) rune {
-	if ask(r, r.engine.FPDFText_HasUnicodeMapError, requests.FPDFText_HasUnicodeMapError{TextPage: r.page, Index: i}).HasUnicodeMapError {
+	if query(r, r.engine.FPDFText_HasUnicodeMapError, requests.FPDFText_HasUnicodeMapError{TextPage: r.page, Index: i}).HasUnicodeMapError {
 		return unicode.ReplacementChar
 	}
-	return rune(ask(r, r.engine.FPDFText_GetUnicode, requests.FPDFText_GetUnicode{TextPage: r.page, Index: i}).Unicode)
+	return rune(query(r, r.engine.FPDFText_GetUnicode, requests.FPDFText_GetUnicode{TextPage: r.page, Index: i}).Unicode)
 }
 
 func (r *pageReader) overlaps(accent, letter int) bool {
-	a := ask(r, r.engine.FPDFText_GetCharBox, requests.FPDFText_GetCharBox{TextPage: r.page, Index: accent})
-	b := ask(r, r.engine.FPDFText_GetCharBox, requests.FPDFText_GetCharBox{TextPage: r.page, Index: letter})
+	a := query(r, r.engine.FPDFText_GetCharBox, requests.FPDFText_GetCharBox{TextPage: r.page, Index: accent})
+	b := query(r, r.engine.FPDFText_GetCharBox, requests.FPDFText_GetCharBox{TextPage: r.page, Index: letter})
 	middle := (a.Left + a.Right) / 2
 	return b.Left < middle && middle < b.Right
 }
 
-func ask[Q, A any](r *pageReader, call func(*Q) (*A, error), question Q) (answer A) {
+func query[Req, Resp any](r *pageReader, call func(*Req) (*Resp, error), request Req) (response Resp) {
 	if r.err != nil {
-		return answer
+		return response
 	}
-	var got *A
-	if got, r.err = call(&question); r.err != nil {
-		return answer
+	var got *Resp
+	if got, r.err = call(&request); r.err != nil {
+		return response
 	}
 	return *got
 }
 
-// What one PDF may take.
+// Limits for one PDF.
 const (
 	maxPDFMemory = 512 << 20
 	maxPDFTime   = 5 * time.Minute
 )
 
-// engines runs PDFium, Chromium's PDF engine, as WebAssembly: it needs no cgo,
-// reaches no file, and can be stopped. Compiling it takes seconds, so that waits
-// for the first PDF and is kept in the user's cache.
-var engines = sync.OnceValues(func() (pdfium.Pool, error) {
+// pdfiumPool runs PDFium, Chromium's PDF engine, as WebAssembly: it needs no cgo,
+// reaches no file, and can be stopped. Compiling it takes seconds, so that is done at
+// the first PDF and cached on disk.
+var pdfiumPool = sync.OnceValues(func() (pdfium.Pool, error) {
 	const wasmPage = 64 << 10
 	config := wazero.NewRuntimeConfig().
 		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
@@ -262,9 +260,9 @@ var engines = sync.OnceValues(func() (pdfium.Pool, error) {
 	return start(config) // a cache that is read-only or damaged only costs time
 })
 
-// withPDFium lends use a fresh engine, so no file can spoil it for the next.
+// withPDFium calls use with a fresh engine, so that one file cannot affect the next.
 func withPDFium(ctx context.Context, use func(pdfium.Pdfium) error) error {
-	pool, err := engines()
+	pool, err := pdfiumPool()
 	if err != nil {
 		return fmt.Errorf("cannot start the PDF engine: %w", err)
 	}
@@ -274,9 +272,9 @@ func withPDFium(ctx context.Context, use func(pdfium.Pdfium) error) error {
 	if err != nil {
 		return err
 	}
-	spare := context.AfterFunc(ctx, func() { _ = engine.Kill() })
+	stop := context.AfterFunc(ctx, func() { _ = engine.Kill() })
 	err = use(engine)
-	if !spare() {
+	if !stop() {
 		return context.Cause(ctx)
 	}
 	_ = engine.Close() // it is discarded, whatever state the file left it in

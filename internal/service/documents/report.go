@@ -27,19 +27,18 @@ type Skip struct {
 	Path   string `json:"path"` // spelled like an entry's Source
 	Reason string `json:"reason"`
 	Part   bool   `json:"part,omitempty"` // the rest of the file was read
-	// Failed means that it should have been readable, as opposed to being
-	// hidden, ignored, secret, binary or empty. A command's exit code should say so.
+	// Failed means that it should have been readable, as opposed to being hidden, ignored,
+	// secret, binary or empty. A command's exit code should say so.
 	Failed bool `json:"failed,omitempty"`
 }
 
-// Reasons that nobody needs to hear for each of many files.
+// Reasons for routine skips.
 const (
 	hidden  = "hidden"
 	ignored = "ignored by git"
 )
 
-// Routine reports whether the skip is one that a folder has many of, and that
-// loses nothing a person meant to import.
+// Routine reports whether the skip is too common and harmless to list file by file.
 func (s Skip) Routine() bool {
 	return !s.Failed && slices.Contains([]string{hidden, ignored, errBinary.Error(), errEmpty.Error()}, s.Reason)
 }
@@ -53,21 +52,21 @@ func (r *Report) skipPart(source, reason string, failed bool) {
 }
 
 func (r *Report) fail(source string, err error) {
-	r.Skipped = append(r.Skipped, Skip{Path: source, Reason: cause(err).Error(), Failed: true})
+	r.Skipped = append(r.Skipped, Skip{Path: source, Reason: withoutPath(err).Error(), Failed: true})
 }
 
-// leftOut records the parts of d that are in none of its entries.
-func (r *Report) leftOut(d document) {
+// skipParts records the parts of d that are in none of its entries.
+func (r *Report) skipParts(d document) {
 	for _, part := range d.leftOut {
 		r.skipPart(d.source, part, false)
 	}
-	for _, part := range d.lost {
+	for _, part := range d.unreadable {
 		r.skipPart(d.source, part, true)
 	}
 }
 
-// unread records why f gave no entries.
-func (r *Report) unread(f file, err error) {
+// skipFile records why f gave no entries, and decides whether that is a failure.
+func (r *Report) skipFile(f file, err error) {
 	if errors.Is(err, errEmpty) || !f.named && (errors.Is(err, errBinary) || errors.Is(err, errSecret)) {
 		r.skip(f.source, err.Error())
 	} else {
@@ -89,8 +88,8 @@ func (r Report) sorted() Report {
 	return r
 }
 
-// A meter tells how far an upload has come, by the bytes of its files.
-type meter struct {
+// progress measures an upload by the bytes of its files.
+type progress struct {
 	show        func(done, total int64, text string)
 	sizes       []int64
 	done, total int64 // done leaves out the current file
@@ -98,28 +97,27 @@ type meter struct {
 	text        string
 }
 
-func newMeter(files []file, show func(done, total int64, text string)) meter {
-	m := meter{show: show, sizes: make([]int64, len(files)+1)}
+func newProgress(files []file, show func(done, total int64, text string)) progress {
+	p := progress{show: show, sizes: make([]int64, len(files)+1)}
 	for i, f := range files {
 		if info, err := os.Stat(f.path); err == nil {
-			m.sizes[i+1] = min(info.Size(), maxFileBytes)
-			m.total += m.sizes[i+1]
+			p.sizes[i+1] = min(info.Size(), maxFileBytes)
+			p.total += p.sizes[i+1]
 		}
 	}
-	return m
+	return p
 }
 
-// next moves on to f.
-func (m *meter) next(f file) {
-	m.done += m.sizes[m.current]
-	m.current++
-	m.text = fmt.Sprintf("file %d of %d: %s", m.current, len(m.sizes)-1, f.source)
-	m.within(0, 1)
+func (p *progress) next(f file) {
+	p.done += p.sizes[p.current]
+	p.current++
+	p.text = fmt.Sprintf("file %d of %d: %s", p.current, len(p.sizes)-1, f.source)
+	p.update(0, 1)
 }
 
-// within says that so many of the current file's entries are on their way.
-func (m *meter) within(sent, entries int) {
-	if m.show != nil && m.current > 0 {
-		m.show(m.done+m.sizes[m.current]*int64(sent)/int64(max(entries, 1)), m.total, m.text)
+// update shows progress, given how many of the current file's entries are sent.
+func (p *progress) update(sent, entries int) {
+	if p.show != nil && p.current > 0 {
+		p.show(p.done+p.sizes[p.current]*int64(sent)/int64(max(entries, 1)), p.total, p.text)
 	}
 }

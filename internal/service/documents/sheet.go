@@ -15,10 +15,10 @@ import (
 // maxColumns is as many as a spreadsheet opens.
 const maxColumns = 16_384
 
-var ownColumns = []string{"id", "kind", "source", "text"}
+var fixedColumns = []string{"id", "kind", "source", "text"}
 
-// A Sheet writes entries as CSV, with a column for each field of their data.
-// Every row is surveyed first, and then written.
+// A Sheet writes entries as CSV, with a column for each field of their data. Call
+// Survey for every entry, then Begin, Write for every entry, and End.
 type Sheet struct {
 	// Clean, if set, is applied to every cell.
 	Clean func(string) string
@@ -30,9 +30,9 @@ type Sheet struct {
 }
 
 // NewSheet returns a sheet with no rows.
-func NewSheet() *Sheet { return &Sheet{columns: map[string]int{}, header: slices.Clone(ownColumns)} }
+func NewSheet() *Sheet { return &Sheet{columns: map[string]int{}, header: slices.Clone(fixedColumns)} }
 
-// Survey makes room for a row.
+// Survey adds the columns that e needs.
 func (s *Sheet) Survey(e blackboard.Entry, source string) error {
 	names, cells := fieldsOf(e.Data)
 	for _, name := range names {
@@ -106,7 +106,7 @@ func fieldsOf(data json.RawMessage) (names, cells []string) {
 		token, _ := decoder.Token()
 		_ = decoder.Decode(&value)
 		name, _ := token.(string)
-		if slices.Contains(ownColumns, name) || name == "data" || strings.HasPrefix(name, "data.") {
+		if slices.Contains(fixedColumns, name) || name == "data" || strings.HasPrefix(name, "data.") {
 			name = "data." + name
 		}
 		names, cells = append(names, name), append(cells, cellOf(value))
@@ -118,11 +118,11 @@ var (
 	// A spreadsheet would run a formula, drop leading zeros, round a long number,
 	// and take 1E5 for 100000, 1.10 for 1.1, and 3/4 for a day of this year.
 	misread = regexp.MustCompile(`^([\t\r]|[\s\pZ]*[-=+@＝＋－＠]|\s*(0\d+(\.\d+)?|\d+\.\d*0|\d{1,2}[-/]\d{1,2}|\d{12,}|\d+(\.\d+)?[eE][-+]?\d+)\s*$)`)
-	// It keeps only fifteen digits, even of a number.
+	// A spreadsheet keeps only fifteen digits of a number.
 	tooLong = regexp.MustCompile(`^-?\d{16,}$`)
 )
 
-// cellOf leaves a number a number, null blank, and a list or an object JSON.
+// cellOf writes null as blank, and a number, list or object as its JSON.
 func cellOf(value json.RawMessage) string {
 	var text string
 	switch {

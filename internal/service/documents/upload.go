@@ -15,41 +15,39 @@ import (
 )
 
 const (
-	batchBytes = 2 << 20
-	inFlight   = 64 // requests at once, so that they share a commit
+	batchBytes  = 2 << 20
+	maxKeyBytes = 32 << 20 // of one file
+	inFlight    = 64       // requests at once, so that they share a transaction
 )
 
 // splitterVersion is part of every digest. Raise it whenever the same text
 // would give other entries, or boards will keep the old ones.
 const splitterVersion = 3
 
-// maxKeyBytes bounds the keys of one file, which must fit in one request.
-const maxKeyBytes = 32 << 20
-
 func digestOf(content string) string {
 	return fmt.Sprintf("v%d-%x", splitterVersion, sha256.Sum256([]byte(content)))
 }
 
-// An upload writes files to a board many at a time, since a request for each
-// would wait for the disk each time. A flush has three steps:
+// An upload writes files to a board in batches, since each request waits for the
+// disk. A flush has three steps:
 //
-//  1. Claim: record each file's keys as unfinished, which retracts those it lost.
+//  1. Begin: record each file's keys as unfinished, which retracts its other keys.
 //  2. Write the entries, in order, so that their ids are deterministic.
-//  3. Seal: record each file's digest.
+//  3. Commit: record each file's digest.
 //
-// Wherever it is interrupted, the board knows every key that may have been
-// written and trusts no file that is incomplete.
+// After an interruption, the board thus knows every key that may have been
+// written, and has no digest for an incomplete file.
 type upload struct {
-	client  *blackboard.Client
-	options Options
-	reading readOptions
-	report  *Report
-	meter   meter
-	stamps  map[string]string // by source, as they were at the start
+	client   *blackboard.Client
+	options  Options
+	reading  readOptions
+	report   *Report
+	progress progress
+	states   map[string]string // each source's fileState at the start
 
-	claims, scopedClaims, seals []blackboard.Import
-	entries                     []blackboard.Entry
-	bytes                       int
+	begins, scopedBegins, commits []blackboard.Import
+	entries                       []blackboard.Entry
+	bytes                         int
 }
 
 func newUpload(ctx context.Context, c *blackboard.Client, o Options, report *Report) (*upload, error) {
@@ -59,18 +57,18 @@ func newUpload(ctx context.Context, c *blackboard.Client, o Options, report *Rep
 	if err := (blackboard.Entry{Kind: blackboard.KindPassage, Scope: o.Scope}).Validate(); err != nil {
 		return nil, err
 	}
-	stamps, err := c.Documents(ctx, o.Board, o.Scope)
-	return &upload{client: c, options: o, reading: readOptions{scope: o.Scope}, report: report, stamps: stamps}, err
+	states, err := c.Documents(ctx, o.Board, o.Scope)
+	return &upload{client: c, options: o, reading: readOptions{scope: o.Scope}, report: report, states: states}, err
 }
 
-// load reads f and accounts for it in the report. It returns nil if the board
-// has the file already, and with an error if the file was skipped.
+// load reads f and counts it in the report. It returns no document if the board
+// already has this content, or if the file was skipped, which the error explains.
 func (u *upload) load(ctx context.Context, f file) (*document, error) {
-	u.meter.next(f)
+	u.progress.next(f)
 	var d document
 	content, err := loadContent(f.path, formatOf(f.source).content)
 	digest := digestOf(content)
-	if err == nil && parseStamp(u.stamps[f.source]).digest == digest {
+	if err == nil && parseState(u.states[f.source]).digest == digest {
 		u.report.Files++
 		u.report.UnchangedFiles++
 		return nil, nil
@@ -82,18 +80,18 @@ func (u *upload) load(ctx context.Context, f file) (*document, error) {
 		err = d.checkKeys()
 	}
 	if err != nil {
-		u.report.unread(f, err)
+		u.report.skipFile(f, err)
 		return nil, err
 	}
-	u.report.leftOut(d)
+	u.report.skipParts(d)
 	u.report.Files++
-	if d.digest = digest; d.lost != nil {
-		d.digest = unfinished // so that a repeat fails too
+	if d.digest = digest; d.unreadable != nil {
+		d.digest = unfinished // so that the next import reports it again
 	}
 	return &d, nil
 }
 
-// checkKeys reports whether the board can keep a record of d.
+// checkKeys fails if d's keys would not fit in one request.
 func (d document) checkKeys() error {
 	size := 0
 	for e := range d.entries {
@@ -105,11 +103,11 @@ func (d document) checkKeys() error {
 	return nil
 }
 
-// keysByScope lists the keys of d, with those that name no scope under home.
-func (d document) keysByScope(home string) map[string][]string {
+// keysByScope groups d's keys by scope, which defaults to base.
+func (d document) keysByScope(base string) map[string][]string {
 	keys := map[string][]string{}
 	for e := range d.entries {
-		scope := cmp.Or(e.Scope, home)
+		scope := cmp.Or(e.Scope, base)
 		keys[scope] = append(keys[scope], e.Key)
 	}
 	return keys
@@ -117,54 +115,53 @@ func (d document) keysByScope(home string) map[string][]string {
 
 // replace queues d to take the place of what the board holds for its file.
 func (u *upload) replace(ctx context.Context, d document) error {
-	home := u.options.Scope
-	keys := d.keysByScope(home)
-	homeKeys := keys[home]
-	delete(keys, home)
+	base := u.options.Scope
+	keys := d.keysByScope(base)
+	baseKeys := keys[base]
+	delete(keys, base)
 
 	scopes := slices.Sorted(maps.Keys(keys))
-	touched := slices.Concat(scopes, parseStamp(u.stamps[d.source]).scopes)
+	touched := slices.Concat(scopes, parseState(u.states[d.source]).scopes)
 	slices.Sort(touched)
 	touched = slices.Compact(touched)
 
-	u.claims = append(u.claims, u.record(home, d.source, stamp{unfinished, touched}, homeKeys))
+	u.begins = append(u.begins, u.stateRequest(base, d.source, fileState{unfinished, touched}, baseKeys))
 	for _, scope := range touched {
-		var s stamp // none removes the record
+		var s fileState // an empty digest removes the Document
 		if len(keys[scope]) > 0 {
-			s.digest = unfinished // only the stamp at home is ever trusted
+			s.digest = unfinished // only the base scope's digest is compared
 		}
-		u.scopedClaims = append(u.scopedClaims, u.record(scope, d.source, s, keys[scope]))
+		u.scopedBegins = append(u.scopedBegins, u.stateRequest(scope, d.source, s, keys[scope]))
 	}
 	if err := u.add(ctx, d); err != nil {
 		return err
 	}
-	u.seals = append(u.seals, u.record(home, d.source, stamp{d.digest, scopes}, homeKeys))
+	u.commits = append(u.commits, u.stateRequest(base, d.source, fileState{d.digest, scopes}, baseKeys))
 	return nil
 }
 
 // remove queues the retraction of a file, if the board holds it.
 func (u *upload) remove(ctx context.Context, source string) error {
-	if _, known := u.stamps[source]; !known {
+	if _, known := u.states[source]; !known {
 		return nil
 	}
 	u.report.RemovedFiles++
 	return u.replace(ctx, document{source: source})
 }
 
-// add queues the entries of the current file, and flushes whenever a batch is
-// waiting.
+// add queues d's entries, and flushes each full batch.
 func (u *upload) add(ctx context.Context, d document) error {
 	queued := 0
 	for e := range d.entries {
 		queued++
 		u.entries = append(u.entries, e)
-		if u.bytes += weigh(e); u.bytes < batchBytes {
+		if u.bytes += sizeOf(e); u.bytes < batchBytes {
 			continue
 		}
 		if err := u.flush(ctx); err != nil {
 			return err
 		}
-		u.meter.within(queued, d.count())
+		u.progress.update(queued, d.count())
 	}
 	return nil
 }
@@ -172,20 +169,20 @@ func (u *upload) add(ctx context.Context, d document) error {
 func (u *upload) flush(ctx context.Context) error {
 	for _, step := range []struct {
 		requests []blackboard.Import
-		atOnce   int
-	}{{u.claims, inFlight}, {u.scopedClaims, inFlight}, {u.batch(), 1}, {u.seals, inFlight}} {
-		if err := u.send(ctx, step.requests, step.atOnce); err != nil {
+		limit    int
+	}{{u.begins, inFlight}, {u.scopedBegins, inFlight}, {u.batch(), 1}, {u.commits, inFlight}} {
+		if err := u.send(ctx, step.requests, step.limit); err != nil {
 			return err
 		}
 	}
-	u.claims, u.scopedClaims, u.seals, u.entries, u.bytes = nil, nil, nil, nil, 0
+	u.begins, u.scopedBegins, u.commits, u.entries, u.bytes = nil, nil, nil, nil, 0
 	return nil
 }
 
-func (u *upload) send(ctx context.Context, requests []blackboard.Import, atOnce int) error {
+func (u *upload) send(ctx context.Context, requests []blackboard.Import, limit int) error {
 	counts := make([]blackboard.Imported, len(requests))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
+	group.SetLimit(limit)
 	for i, request := range requests {
 		group.Go(func() (err error) {
 			if err = ctx.Err(); err == nil {
@@ -201,7 +198,7 @@ func (u *upload) send(ctx context.Context, requests []blackboard.Import, atOnce 
 	return err
 }
 
-func (u *upload) record(scope, source string, s stamp, keys []string) blackboard.Import {
+func (u *upload) stateRequest(scope, source string, s fileState, keys []string) blackboard.Import {
 	return blackboard.Import{
 		Board: u.options.Board, Scope: scope, Wake: u.options.Wake,
 		Document: &blackboard.Document{Name: source, Digest: s.String(), Keys: keys},
@@ -216,8 +213,8 @@ func (u *upload) batch() []blackboard.Import {
 	return []blackboard.Import{{Board: u.options.Board, Scope: u.options.Scope, Wake: u.options.Wake, Entries: u.entries}}
 }
 
-// weigh estimates the bytes that e takes in a request.
-func weigh(e blackboard.Entry) int {
+// sizeOf estimates the bytes that e takes in a request.
+func sizeOf(e blackboard.Entry) int {
 	const fieldNames = 150
 	size := fieldNames + len(e.Text) + len(e.Data) + len(e.Title) + len(e.Source) + len(e.Key) + len(e.Author) + len(e.Scope)
 	for _, label := range slices.Concat(e.Tags, e.VisibleTo) {
@@ -226,27 +223,27 @@ func weigh(e blackboard.Entry) int {
 	return size
 }
 
-// unfinished stands in for a digest while a file's entries are being written.
-// It matches no text, so an upload that was interrupted is done again.
+// unfinished replaces the digest while a file's entries are being written. It matches
+// no content, so an interrupted upload is repeated.
 const unfinished = "unfinished"
 
-// A stamp is what a board remembers of a file, kept as its Document's Digest.
+// A fileState is what a board remembers of a file, stored in Document.Digest.
 //
-// A Document covers one scope, while the lines of a .jsonl file may each name
-// another. Such a file has a Document in each, and its stamp says where.
-type stamp struct {
+// A blackboard.Document covers one scope, but each line of a .jsonl file may name
+// another. Such a file has a Document in each, and scopes lists the other ones.
+type fileState struct {
 	digest string
 	scopes []string
 }
 
-// stampSeparator is a control character, which no scope may hold.
-const stampSeparator = "\n"
+// stateSeparator is a control character, which no scope may hold.
+const stateSeparator = "\n"
 
-func parseStamp(text string) stamp {
-	parts := strings.Split(text, stampSeparator)
-	return stamp{digest: parts[0], scopes: parts[1:]}
+func parseState(text string) fileState {
+	parts := strings.Split(text, stateSeparator)
+	return fileState{digest: parts[0], scopes: parts[1:]}
 }
 
-func (s stamp) String() string {
-	return strings.Join(append([]string{s.digest}, s.scopes...), stampSeparator)
+func (s fileState) String() string {
+	return strings.Join(append([]string{s.digest}, s.scopes...), stateSeparator)
 }

@@ -22,7 +22,7 @@ import (
 type file struct {
 	path   string // where to open it
 	source string // what entries and reports call it
-	named  bool   // a person named it outright
+	named  bool   // given as an argument, not found in a folder
 }
 
 func (f file) holdsRecords() bool { return formatOf(f.source).records }
@@ -31,10 +31,10 @@ func (f file) holdsRecords() bool { return formatOf(f.source).records }
 type walk struct {
 	root     string
 	report   *Report
-	ignores  ignores
+	ignores  gitignore
 	files    []file
 	open     map[string]bool // the folders being listed; a link to one is a loop
-	followed map[string]bool // the folders that links led to; once each keeps the walk finite
+	followed map[string]bool // linked folders; each is read once, so the walk ends
 }
 
 // findAll lists each file once, however the paths overlap.
@@ -63,14 +63,14 @@ func findAll(ctx context.Context, paths []string, report *Report) ([]file, error
 		}
 	}
 	report.Skipped = slices.DeleteFunc(report.Skipped, func(s Skip) bool {
-		_, named := index[s.Path] // passed over in its folder, and then named outright
+		_, named := index[s.Path] // skipped in its folder, but also given as an argument
 		return named
 	})
 	return files, nil
 }
 
-// find returns the file at root, or the files beneath it, named from source. It
-// reports what it leaves out.
+// find returns the file at root, or the files beneath it, with source as the start of
+// their names. It reports what it leaves out.
 func find(ctx context.Context, root, source string, report *Report) ([]file, error) {
 	root, err := resolve(root)
 	if err != nil {
@@ -79,7 +79,7 @@ func find(ctx context.Context, root, source string, report *Report) ([]file, err
 	if !isFolder(root) {
 		return []file{{path: root, source: source, named: true}}, nil
 	}
-	w := walk{root: root, report: report, ignores: newIgnores(root), open: map[string]bool{}, followed: map[string]bool{}}
+	w := walk{root: root, report: report, ignores: newGitignore(root), open: map[string]bool{}, followed: map[string]bool{}}
 	w.folder(ctx, root, source)
 	return w.files, ctx.Err()
 }
@@ -110,10 +110,10 @@ func (w *walk) folder(ctx context.Context, dir, source string) {
 	}
 }
 
-// visit also judges where a link leads, so that none brings in what stays out.
+// visit lists or skips f. It also checks link targets, so links bypass no exclusion.
 func (w *walk) visit(ctx context.Context, f file, mode fs.FileMode) {
 	name, secret := filepath.Base(f.path), checkSecretName(f.path)
-	isIgnored, err := w.ignores.cover(f.path, mode.IsDir())
+	isIgnored, err := w.ignores.match(f.path, mode.IsDir())
 	switch {
 	case secret != nil && !mode.IsDir():
 		w.report.skip(f.source, secret.Error())
@@ -149,7 +149,7 @@ func (w *walk) link(ctx context.Context, f file) {
 		w.report.skip(f.source, "link that loops")
 	case !inside:
 		w.report.skip(f.source, "link out of the folder")
-	case w.shutOut(filepath.Dir(target)):
+	case w.excluded(filepath.Dir(target)):
 		w.report.skip(f.source, "link into a hidden or ignored folder")
 	case w.followed[target]:
 		w.report.skip(f.source, "link to a folder that was already read")
@@ -159,10 +159,10 @@ func (w *walk) link(ctx context.Context, f file) {
 	}
 }
 
-// shutOut reports whether the walk stays out of dir, which lies under its root.
-func (w *walk) shutOut(dir string) bool {
+// excluded reports whether dir, or a parent below the root, is hidden or ignored.
+func (w *walk) excluded(dir string) bool {
 	for ; len(dir) > len(w.root); dir = filepath.Dir(dir) {
-		if isIgnored, _ := w.ignores.cover(dir, true); isIgnored || strings.HasPrefix(filepath.Base(dir), ".") {
+		if isIgnored, _ := w.ignores.match(dir, true); isIgnored || strings.HasPrefix(filepath.Base(dir), ".") {
 			return true
 		}
 	}
@@ -177,7 +177,7 @@ func Check(paths ...string) error {
 		case errors.Is(err, fs.ErrNotExist):
 			return blackboard.ErrInvalid.With("there is no file or folder %q", path)
 		case err != nil:
-			return blackboard.ErrInvalid.With("cannot read %q: %v", path, cause(err))
+			return blackboard.ErrInvalid.With("cannot read %q: %v", path, withoutPath(err))
 		case !info.IsDir() && !info.Mode().IsRegular():
 			return blackboard.ErrInvalid.With("%q is not a regular file or a folder", path)
 		}
@@ -210,7 +210,7 @@ func resolve(path string) (string, error) {
 	}
 	wd, err := os.Getwd()
 	if err == nil {
-		wd, err = filepath.EvalSymlinks(wd) // first, so that ".." means what it does to the system
+		wd, err = filepath.EvalSymlinks(wd) // before Join, so that ".." is the real parent
 	}
 	return filepath.Join(wd, path), err
 }
@@ -237,9 +237,9 @@ func beneath(dir, path string) (string, bool) {
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
-// cause strips the operation and path from an error of the file system, for a
-// message that names the file already.
-func cause(err error) error {
+// withoutPath strips the operation and path from a file system error, for a message
+// that names the file already.
+func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
 	}
