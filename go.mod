@@ -14,7 +14,6 @@ require (
 	github.com/chromedp/chromedp v0.24.8
 	github.com/dlclark/regexp2 v1.11.0
 	github.com/expr-lang/expr v1.18.2
-	github.com/goccy/go-yaml v1.19.2
 	github.com/google/go-cmp v0.7.0
 	github.com/google/jsonschema-go v0.4.3
 	github.com/klauspost/compress v1.20.4

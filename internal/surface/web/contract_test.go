@@ -10,9 +10,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v4"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/view"
@@ -24,13 +24,12 @@ type node = map[string]any
 
 // spec is openapi.yaml, with its objects closed so that an undocumented field fails.
 var spec = sync.OnceValue(func() node {
-	text, err := yaml.YAMLToJSON(openAPI)
-	if err != nil {
+	var document node
+	if err := yaml.Unmarshal(openAPI, &document); err != nil {
 		panic(err)
 	}
-	document, _ := jsonschema.UnmarshalJSON(strings.NewReader(string(text)))
 	closeObjects(document, "")
-	return document.(node)
+	return document
 })
 
 func closeObjects(value any, under string) {
