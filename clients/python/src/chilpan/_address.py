@@ -10,7 +10,7 @@ from ._errors import Error
 
 @dataclass(frozen=True)
 class Address:
-    """A server's URL, or else the folder where it leaves that."""
+    """A server's URL, or else the folder in which the server writes its URL and token."""
 
     url: str
     folder: Path
@@ -24,7 +24,7 @@ class Address:
         token = (token or os.environ.get("CHILPAN_TOKEN", "")).strip()
         if url and not url.startswith(("http://", "https://")):
             raise Error("invalid", "the server's URL must start with http:// or https://")
-        if url and not token:  # the folder's token is not for whichever server a URL names
+        if url and not token:  # never send the local folder's token to another server
             raise Error("unauthorized", "a server's URL needs its token too; set CHILPAN_TOKEN")
         return cls(url or "", Path(folder or os.environ.get("CHILPAN_DIR") or ".chilpan").absolute(), token)
 

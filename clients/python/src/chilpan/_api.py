@@ -1,4 +1,4 @@
-"""Requests to the HTTP API, repeated while the coordinator is away."""
+"""Requests to the HTTP API, retried while the coordinator is unavailable."""
 
 import json
 import time
@@ -11,11 +11,11 @@ import httpx
 from httpx_sse import EventSource, ServerSentEvent
 
 from ._address import Address
-from ._errors import Error, passes
+from ._errors import Error, is_transient
 
-# Longer than the server waits for a coordinator, and than an event stream stays silent.
+# The read timeout must exceed both the server's own wait for a coordinator and the longest gap in an event stream.
 TIMEOUT = httpx.Timeout(45, connect=5)
-PAUSE = 0.25
+RETRY_DELAY = 0.25
 
 
 class API:
@@ -24,31 +24,31 @@ class API:
         self._patience = patience
         self._http = httpx.Client(
             timeout=TIMEOUT,
-            limits=httpx.Limits(max_connections=None),  # a renewal must not queue behind streams
-            mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},  # never by proxy
+            limits=httpx.Limits(max_connections=None),  # a lease renewal must not queue behind event streams
+            mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},  # no proxy for these
         )
 
     def close(self) -> None:
         self._http.close()
 
     def get(self, path: str, **query: Any) -> Any:
-        return self._repeat("GET", path, query=query)
+        return self._request("GET", path, query=query)
 
     def post(self, path: str, **body: Any) -> Any:
-        return self._repeat("POST", path, body=body, key=new_key())
+        return self._request("POST", path, body=body, key=new_idempotency_key())
 
-    def _repeat(self, method: str, path: str, **request: Any) -> Any:
+    def _request(self, method: str, path: str, **request: Any) -> Any:
         deadline = time.monotonic() + self._patience
         while True:
             try:
                 return self.once(method, path, **request)
             except Error as error:
-                if not passes(error) or time.monotonic() >= deadline:
+                if not is_transient(error) or time.monotonic() >= deadline:
                     raise
-            time.sleep(PAUSE)
+            time.sleep(RETRY_DELAY)
 
     def once(self, method: str, path: str, **request: Any) -> Any:
-        """Makes one try, and returns the answer's JSON if it has any."""
+        """Sends a request without retrying, and returns the response's JSON if it has any."""
         with self._open(method, path, **request) as response:
             return response.json() if response.read() else None
 
@@ -74,35 +74,35 @@ class API:
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "Idempotency-Key": key}
         try:
             with self._http.stream(
-                method, f"{url}/api/v1{path}", params=given(query), content=content, headers=headers
+                method, f"{url}/api/v1{path}", params=without_none(query), content=content, headers=headers
             ) as response:
                 if not response.is_success:
-                    raise refusal(response)
+                    raise error_of(response)
                 yield response
         except httpx.TransportError as error:
             raise Error("unavailable", f"no answer from {url}: {error}") from error
 
 
-def new_key() -> str:
-    """A write that is sent again with the same key lands once."""
+def new_idempotency_key() -> str:
+    """The server applies a write only once, however often it is sent with the same key."""
     return uuid.uuid4().hex
 
 
-def given(fields: Mapping[str, Any]) -> dict[str, Any]:
+def without_none(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def encode(body: Mapping[str, Any]) -> bytes:
     try:
-        return json.dumps(given(body), ensure_ascii=False, allow_nan=False).encode()
+        return json.dumps(without_none(body), ensure_ascii=False, allow_nan=False).encode()
     except (TypeError, ValueError) as error:
         raise Error("invalid", f"cannot be sent as JSON: {error}") from None
 
 
-def refusal(response: httpx.Response) -> Error:
+def error_of(response: httpx.Response) -> Error:
     try:
         error = json.loads(response.read())["error"]
         return Error(error["code"], error["message"])
-    except (ValueError, KeyError, TypeError):  # a proxy's own answer, or another kind of server's
+    except (ValueError, KeyError, TypeError):  # the response is from a proxy, or some other server
         code = "unavailable" if response.is_server_error else "invalid"
         return Error(code, f"{response.url.netloc.decode()} answered {response.status_code}, not as Chilpan does")

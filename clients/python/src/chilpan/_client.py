@@ -6,10 +6,10 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from ._address import Address
-from ._api import API, PAUSE, given
-from ._errors import Error, passes
+from ._api import API, RETRY_DELAY, without_none
+from ._errors import Error, is_transient
 from ._records import Change, Entry, Hit, Run, View
-from ._team import Team, choice_of
+from ._team import Team, team_fields
 
 Names = list[str] | tuple[str, ...]
 
@@ -98,14 +98,14 @@ class Client:
         view = self._api.post(
             "/view", board=board, query=query, budget=budget, kinds=kinds, scope=scope, tokenizer=tokenizer
         )
-        return View(**given(view))
+        return View(**without_none(view))
 
     def watch(
         self, board: str | None = None, *, run: str | None = None, after: int | None = None
     ) -> Generator[Change, None, None]:
         """Yields each change from this call on, or after the one whose seq is `after`.
 
-        Each comes once and in order. It waits out any disconnection, however long.
+        Each comes once and in order. After a disconnection it keeps reconnecting, with no time limit.
         """
         latest = self._api.get("/status")["seq"]
         return self._follow(board, run, latest if after is None else after)
@@ -119,9 +119,9 @@ class Client:
                         after = fields["seq"]
                         yield Change(**fields | {"entry": fields.get("record") if "entry" in fields else None})
             except Error as error:
-                if not passes(error):
+                if not is_transient(error):
                     raise
-            time.sleep(PAUSE)
+            time.sleep(RETRY_DELAY)
 
     def run(
         self,
@@ -147,23 +147,23 @@ class Client:
         reads: Names | None = None,
         data: Any = None,
     ) -> Run:
-        """Starts a run, which agents and workers then work.
+        """Starts a run and returns at once. Agents and workers do its tasks.
 
         `team` is a team file's path, a built-in team's name, or rules as the HTTP API takes them.
         The default is the team attached to `board`. `reads` are further boards for its views to draw on.
         """
-        choice = choice_of(self._attached(board) if team is None else team)
-        entry = given({"text": goal, "board": board, "scope": scope, "data": data})
+        choice = team_fields(self._attached_rules(board) if team is None else team)
+        entry = without_none({"text": goal, "board": board, "scope": scope, "data": data})
         return self._run(self._api.post("/runs", entry=entry, reads=reads, **choice))
 
     def wait(self, run: str, timeout: float | None = None) -> Run:
-        """Returns a run once it has ended or waits for a person. After a TimeoutError it goes on."""
+        """Returns a run once it has ended or waits for a person. A TimeoutError does not stop the run."""
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         pause = 0.01
         while (fields := self._api.get(path("runs", run)))["state"] == "running":
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"run {run} is still running after {timeout} s; see: coordinator tasks --run {run}")
-            time.sleep(pause := min(2 * pause, PAUSE))
+            time.sleep(pause := min(2 * pause, RETRY_DELAY))
         return self._run(fields)
 
     def cancel(self, run: str) -> Run:
@@ -173,7 +173,7 @@ class Client:
     def _run(self, fields: dict[str, Any]) -> Run:
         return Run.model_validate(fields | {"result": self.entry(fields["result"]) if "result" in fields else None})
 
-    def _attached(self, board: str | None) -> Mapping[str, Any]:
+    def _attached_rules(self, board: str | None) -> Mapping[str, Any]:
         digest = board and self._api.get(path("boards", board)).get("rules")
         if not digest:
             advice = f"coordinator attach --board {board or 'BOARD'} --team FILE"

@@ -18,6 +18,6 @@ class Cannot(Exception):
     """Raised by a role's function, with the reason, to escalate its task to a person."""
 
 
-def passes(error: Error) -> bool:
+def is_transient(error: Error) -> bool:
     """Whether the same request may succeed in a moment."""
     return error.code in ("unavailable", "locked", "busy")

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-CLEAN_UP = 2  # seconds for cancelled coroutines to run their `finally`
+CLEANUP_TIMEOUT = 2  # seconds for cancelled coroutines to run their `finally`
 
 
 def spawn(target: Callable[..., object], *args: object) -> threading.Thread:
@@ -27,7 +27,7 @@ def background_loop() -> Iterator[asyncio.AbstractEventLoop]:
             for task in cancelled:
                 if not task.cancelling():
                     task.cancel()
-            loop.run_until_complete(asyncio.wait(cancelled, timeout=CLEAN_UP))
+            loop.run_until_complete(asyncio.wait(cancelled, timeout=CLEANUP_TIMEOUT))
         loop.close()
 
     thread = spawn(serve)
@@ -35,12 +35,12 @@ def background_loop() -> Iterator[asyncio.AbstractEventLoop]:
         yield loop
     finally:
         loop.call_soon_threadsafe(loop.stop)
-        thread.join(CLEAN_UP)
+        thread.join(CLEANUP_TIMEOUT)
 
 
 @contextmanager
 def on_signals(handler: Callable[[], None]) -> Iterator[None]:
-    """Handles SIGINT and SIGTERM meanwhile, if this is the main thread. No other can."""
+    """Handles SIGINT and SIGTERM within the block. Does nothing off the main thread, where Python forbids it."""
     wanted = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     before = {number: signal.signal(number, lambda *_: handler()) for number in wanted}
     try:

@@ -1,4 +1,7 @@
-"""Names a team to the HTTP API, which takes no team file: one can read its machine's environment."""
+"""Turns a `team` argument into request fields.
+
+The HTTP API accepts no team file, because such a file could read the server's environment.
+"""
 
 import json
 import os
@@ -11,7 +14,7 @@ from ._errors import Error
 Team = str | os.PathLike[str] | Mapping[str, Any]
 
 
-def choice_of(team: Team) -> dict[str, Any]:
+def team_fields(team: Team) -> dict[str, Any]:
     if isinstance(team, Mapping):
         return {"rules": dict(team)}
     if isinstance(team, str) and not {".", "/", os.sep} & set(team):
@@ -20,7 +23,7 @@ def choice_of(team: Team) -> dict[str, Any]:
 
 
 def rules_of(file: str) -> Any:
-    """Has the coordinator program read the file, here, as `coordinator run` would."""
+    """Converts a team file to rules with the local coordinator program, as `coordinator run` would."""
     try:
         done = subprocess.run(["coordinator", "check", "--rules", "--", file], capture_output=True)
     except OSError as error:

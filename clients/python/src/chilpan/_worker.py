@@ -9,17 +9,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, overload
 
-from ._api import PAUSE
+from ._api import RETRY_DELAY
 from ._attempt import Attempt, log
 from ._client import Client
-from ._errors import Error, passes
+from ._errors import Error, is_transient
 from ._job import Function
 from ._process import background_loop, on_signals, spawn
 
 F = TypeVar("F", bound=Function)
 
-TICK = 0.05  # between looks at what a signal handler has set, since it may take no lock
-LAST_WORDS = 3  # seconds to tell the coordinator of unfinished tasks
+POLL_INTERVAL = 0.05  # seconds; the stop deadline is polled, because a signal handler must not take a lock
+RELEASE_TIMEOUT = 3  # seconds to hand unfinished tasks back to the coordinator
 
 
 class Worker:
@@ -37,9 +37,9 @@ class Worker:
         self._id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
         self._functions: dict[str, Function] = {}
         self._attempts: set[Attempt] = set()
-        self._deadline = math.inf  # of the drain
+        self._deadline = math.inf  # when the drain ends
         self._failure: BaseException | None = None
-        self._doubts: set[str] | None = set()  # those logged, or None once every name is known
+        self._warned: set[str] | None = set()  # warnings logged, or None once the team and roles are known
 
     @overload
     def role(self, name: str, /) -> Callable[[F], F]: ...
@@ -71,21 +71,21 @@ class Worker:
             raise ValueError("the worker has no role; decorate a function with @worker.role")
         with on_signals(self.stop), background_loop() as loop:
             leasing = spawn(self._lease_all, loop)
-            self._settle(leasing, lambda: self._deadline)
+            self._wait_idle(leasing, lambda: self._deadline)
             for attempt in self._unfinished():
                 spawn(attempt.hand_back)
-            last = time.monotonic() + LAST_WORDS
-            self._settle(leasing, lambda: last)
+            last = time.monotonic() + RELEASE_TIMEOUT
+            self._wait_idle(leasing, lambda: last)
             for attempt in self._unfinished():
                 log.warning("cannot reach the coordinator; the lease of task %s will run out", attempt.task)
                 attempt.ended.set()
         if self._failure:
             raise self._failure
 
-    def _settle(self, leasing: threading.Thread, deadline: Callable[[], float]) -> None:
-        """Waits until no lease is held or asked for. The deadline may move meanwhile."""
+    def _wait_idle(self, leasing: threading.Thread, deadline: Callable[[], float]) -> None:
+        """Waits until no lease is held or requested, or until the deadline, which a second stop() brings forward."""
         while time.monotonic() < deadline() and (leasing.is_alive() or self._unfinished()):
-            time.sleep(TICK)
+            time.sleep(POLL_INTERVAL)
 
     def _unfinished(self) -> list[Attempt]:
         return [attempt for attempt in self._attempts.copy() if not attempt.ended.is_set()]
@@ -93,27 +93,27 @@ class Worker:
     def _lease_all(self, loop: asyncio.AbstractEventLoop) -> None:
         me = {"id": self._id, "team": self._team, "roles": list(self._functions), "slots": self._slots}
         free = threading.Semaphore(self._slots)
-        away = False
+        failing = False
         while not self._stopping:
             try:
                 if free.acquire(timeout=1):
                     self._lease(me, free, loop)
                 else:
                     self._api.once("POST", "/agents", body=me)
-                away = False
+                failing = False
             except Exception as error:
-                if not isinstance(error, Error) or not (passes(error) or error.code in ("full", "internal")):
+                if not isinstance(error, Error) or not (is_transient(error) or error.code in ("full", "internal")):
                     self._failure = error
                     self.stop()
-                elif not away:
+                elif not failing:
                     log.warning("waiting for the coordinator: %s", error)
-                away = True
-                time.sleep(PAUSE)
+                failing = True
+                time.sleep(RETRY_DELAY)
         with suppress(Error):  # it drops off the list of agents anyway
             self._api.once("POST", "/agents", body=me | {"slots": 0})
 
     def _lease(self, me: dict[str, Any], free: threading.Semaphore, loop: asyncio.AbstractEventLoop) -> None:
-        """Fills the slot that the caller took, or frees it."""
+        """Leases a task into the slot that the caller acquired, or releases the slot if there is no task."""
         lease = None
         try:
             lease = self._api.once("POST", "/leases", query={"wait": 1}, body=me)
@@ -141,14 +141,14 @@ class Worker:
 
     def _check_names(self) -> None:
         """Warns of a name that may be misspelt. It is no error, since the team's first run may be yet to come."""
-        if self._doubts is None or not (queues := self._api.once("GET", "/queues")["items"]):
+        if self._warned is None or not (queues := self._api.once("GET", "/queues")["items"]):
             return
         if roles := sorted(queue["role"] for queue in queues if queue["team"] == self._team):
             unknown = [name for name in self._functions if name not in roles]
-            doubts = {f"team {self._team} has no role {name!r} so far; it has {', '.join(roles)}" for name in unknown}
+            warnings = {f"team {self._team} has no role {name!r} so far; it has {', '.join(roles)}" for name in unknown}
         else:
             teams = ", ".join(sorted({queue["team"] for queue in queues}))
-            doubts = {f"no run or board has team {self._team!r} so far, only {teams}"}
-        for doubt in sorted(doubts - self._doubts):
-            log.warning("waiting: %s", doubt)
-        self._doubts = doubts or None
+            warnings = {f"no run or board has team {self._team!r} so far, only {teams}"}
+        for warning in sorted(warnings - self._warned):
+            log.warning("waiting: %s", warning)
+        self._warned = warnings or None
