@@ -13,6 +13,12 @@ import chilpan
 ROOT = Path(__file__).parents[3]
 
 
+def code_of(call, *args, **options):
+    with pytest.raises(chilpan.Error) as caught:
+        call(*args, **options)
+    return caught.value.code
+
+
 @pytest.fixture(scope="session")
 def binaries(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bin")

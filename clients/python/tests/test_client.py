@@ -6,14 +6,9 @@ from pathlib import Path
 
 import httpx
 import pytest
+from conftest import code_of
 
 import chilpan
-
-
-def code_of(call, *args, **options):
-    with pytest.raises(chilpan.Error) as caught:
-        call(*args, **options)
-    return caught.value.code
 
 
 def token():
@@ -44,6 +39,21 @@ def test_search_and_view(client):
     assert 0 < view.tokens <= 100
     assert "Acme" in client.view("b", "lease", scope="acme").text
     assert client.view("b", "zebra", kinds=["none"]).included == []
+
+
+def test_a_literal_search_leaves_out_related_entries(client):
+    match = client.post("b", "fact", "A lease lasts 15 seconds.")
+    related = client.post("b", "fact", "So renew it in time.", parent=match.id, cites=[match.id])
+    assert [hit.id for hit in client.search("b", "lease", literal=True)] == [match.id]
+    assert [hit.id for hit in client.search("b", "lease", literal=False)] == [match.id, related.id]
+
+
+def test_retract(client):
+    first, second, kept = (client.post("b", "note", f"lease {n}") for n in range(3))
+    assert client.retract(first).retracted and client.retract(second.id).retracted
+    assert list(client.entries("b")) == [kept]
+    assert client.entry(first.id).retracted
+    assert code_of(client.retract, "e99") == "not_found"
 
 
 def test_errors_have_the_servers_codes(site, client):

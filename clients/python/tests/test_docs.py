@@ -30,7 +30,7 @@ def output(process):
     return printed
 
 
-def test_the_manual(site):
+def test_the_manual(site, client):
     follow(site, "Use the board")
     watched, found, view = output(site.python("board.py")).split("\n", 2)
     assert (watched, found) == ("A task has three attempts.", "A lease lasts 15 seconds.")
@@ -38,6 +38,12 @@ def test_the_manual(site):
     assert "15 seconds" in follow(site, "A function as a role")
     follow(site, "Start runs")
     assert re.match(r"done \[e1\].*15 seconds", output(site.python("ask.py")))
+    for note in client.entries("notes"):
+        client.retract(note)
+    assert output(site.python("ask.py")).startswith("escalated")
+    follow(site, "Reply and retry")
+    assert re.fullmatch(r"dismissed t\d+: the notes say nothing of this\n", output(site.python("dismiss.py")))
+    assert client.inbox() == []
 
 
 @pytest.fixture

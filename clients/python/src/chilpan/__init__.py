@@ -1,12 +1,13 @@
 """A client of the Chilpan blackboard, and Python functions as roles of a team."""
 
-from ._client import Client
+from ._client import Client, Limits
 from ._errors import Cannot, Error
 from ._job import Job, Output
-from ._records import Change, Entry, Hit, Placement, Run, Usage, View
+from ._records import Ask, Change, Entry, Hit, Placement, Run, Source, Task, Usage, View
 from ._worker import Worker
 
 __all__ = [
+    "Ask",
     "Cannot",
     "Change",
     "Client",
@@ -14,9 +15,12 @@ __all__ = [
     "Error",
     "Hit",
     "Job",
+    "Limits",
     "Output",
     "Placement",
     "Run",
+    "Source",
+    "Task",
     "Usage",
     "View",
     "Worker",

@@ -2,16 +2,26 @@ import math
 import os
 import time
 from collections.abc import Generator, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 from urllib.parse import quote
 
 from ._address import Address
 from ._api import API, RETRY_DELAY, without_none
 from ._errors import Error, is_transient
-from ._records import Change, Entry, Hit, Run, View
+from ._records import Ask, Change, Entry, Hit, Run, Task, View
 from ._team import Team, team_fields
 
 Names = list[str] | tuple[str, ...]
+
+
+class Limits(TypedDict, total=False):
+    """A run's limits, named as in a team file. `time` is in seconds."""
+
+    tasks: int
+    depth: int
+    time: float
+    tokens: int
+    cost: float
 
 
 class Client:
@@ -77,11 +87,25 @@ class Client:
             yield from (Entry(**item) for item in page["items"])
             cursor = page.get("next")
 
+    def retract(self, entry: str | Entry) -> Entry:
+        """Takes an entry out of views and search, and cancels the open tasks on it. It stays in history."""
+        return Entry(**self._api.post(path("entries", id_of(entry), "retract")))
+
     def search(
-        self, board: str, query: str, *, kinds: Names | None = None, scope: str | None = None, limit: int = 10
+        self,
+        board: str,
+        query: str,
+        *,
+        kinds: Names | None = None,
+        scope: str | None = None,
+        limit: int = 10,
+        literal: bool | None = None,
     ) -> list[Hit]:
-        """Returns the best entries first. With no `scope`, it looks into every scope."""
-        page = self._api.get("/search", board=board, q=query, kind=kinds, scope=scope, limit=limit)
+        """Returns the best entries first. With no `scope`, it looks into every scope.
+
+        By default it finds only entries that hold a word of the query. `literal=False` adds related ones.
+        """
+        page = self._api.get("/search", board=board, q=query, kind=kinds, scope=scope, limit=limit, literal=literal)
         return [Hit(**item) for item in page["items"]]
 
     def view(
@@ -170,7 +194,44 @@ class Client:
         """Stops a run. One that has ended is returned as it is."""
         return self._run(self._api.post(path("runs", run, "cancel")))
 
+    def inbox(self, *, board: str | None = None, run: str | Run | None = None) -> list[Ask]:
+        """Returns what waits for a person, oldest task first."""
+        page = self._api.get("/inbox", board=board, run=None if run is None else id_of(run))
+        return [Ask(**item) for item in page["items"]]
+
+    def reply(
+        self,
+        task: str | Ask,
+        text: str = "",
+        *,
+        data: Any = None,
+        approve: bool | None = None,
+        token: int | None = None,
+        author: str | None = None,
+    ) -> Task:
+        """Answers an item of the inbox, and returns its task. If someone else was first, it is a conflict.
+
+        A tool call needs `approve`; False refuses it, with `text` as the reason. False also dismisses an escalation.
+        With a `token`, the reply is a conflict if the task has since asked something else. An Ask supplies its own.
+        """
+        if token is None and isinstance(task, Ask):
+            token = task.token
+        route = path("tasks", id_of(task), "reply")
+        return Task(**self._api.post(route, text=text, data=data, approve=approve, token=token, author=author))
+
+    def retry(self, target: str | Run | Task | Ask, *, limits: Limits | None = None) -> Run:
+        """Retries a run's failed tasks, or one failed or escalated task. Returns the reopened run without waiting.
+
+        Those of `limits` that are higher than the run's replace them. A run that stopped at a limit needs that.
+        """
+        if limits and "time" in limits:
+            limits = {**limits, "time": round(limits["time"] * 1e9)}  # the API takes nanoseconds
+        id = id_of(target)
+        return self._run(self._api.post(path("tasks" if id.startswith("t") else "runs", id, "retry"), limits=limits))
+
     def _run(self, fields: dict[str, Any]) -> Run:
+        if "result" in fields and "sources" not in fields:  # the response to a write has no sources
+            fields = self._api.get(path("runs", fields["id"]))
         return Run.model_validate(fields | {"result": self.entry(fields["result"]) if "result" in fields else None})
 
     def _attached_rules(self, board: str | None) -> Mapping[str, Any]:
@@ -179,6 +240,10 @@ class Client:
             advice = f"coordinator attach --board {board or 'BOARD'} --team FILE"
             raise Error("invalid", f"a run needs a team, or a board that has one: {advice}")
         return dict(self._api.get(path("rules", digest)))
+
+
+def id_of(record: str | Entry | Run | Task | Ask) -> str:
+    return record if isinstance(record, str) else record.id
 
 
 def path(*parts: str) -> str:

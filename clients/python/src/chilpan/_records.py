@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Entry(BaseModel, frozen=True):
@@ -74,6 +74,22 @@ class Usage(BaseModel, frozen=True):
     cost: float = 0
 
 
+class Source(BaseModel, frozen=True):
+    """An entry that a run's result rests on. `text` is only its start; `Client.entry(id)` reads all of it."""
+
+    cited: str
+    """The entry that the result cites: this one, or one that leads to it."""
+    id: str
+    kind: str
+    source: str = ""
+    line: int | None = None
+    end_line: int | None = None
+    unit: str = ""
+    """What `line` and `end_line` count if not lines: page, row or paragraph."""
+    title: str = ""
+    text: str = ""
+
+
 class Run(BaseModel, frozen=True):
     """A goal and all that descends from it. Only the state `done` is a full success."""
 
@@ -84,6 +100,49 @@ class Run(BaseModel, frozen=True):
     reason: str
     usage: Usage
     result: Entry | None = None
+    sources: list[Source] = []
+
+
+class Task(BaseModel, frozen=True):
+    """One role's work on one entry."""
+
+    id: str
+    board: str
+    run: str
+    team: str
+    role: str
+    entry: str
+    state: Literal["gathering", "ready", "leased", "retrying", "waiting", "done", "failed", "escalated", "cancelled"]
+    attempts: int
+    reason: str = ""
+    outputs: list[str] = []
+    agent: str = ""
+    dismissed: bool = False
+    """It escalated, and a person took it out of the inbox."""
+
+
+class Ask(BaseModel, frozen=True):
+    """One item of the inbox: a task that needs a person. `id` is the task's."""
+
+    id: str
+    board: str
+    run: str
+    role: str
+    reason: Literal["person", "approval", "escalation"]
+    text: str
+    """The role's task, what needs approval, or why the role cannot."""
+    entry: Entry
+    """The entry that woke the role."""
+    since: datetime
+    token: int
+    """Changes when the same task asks something else."""
+    inputs: list[str] = []
+    writes: str = ""
+    """For a person's role, the kind of entry that the reply becomes."""
+    data_schema: Any = Field(default=None, alias="schema")  # BaseModel has a method named schema
+    """For a person's role, the JSON Schema that the reply's data must satisfy."""
+    tool: str = ""
+    arguments: Any = None
 
 
 class Change(BaseModel, frozen=True):
