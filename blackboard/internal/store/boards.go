@@ -16,14 +16,14 @@ func (tx *Tx) Board(name string) (bb.Board, bool) { return load[bb.Board](tx, bo
 func (tx *Tx) PutBoard(b bb.Board) { tx.save(boards, key(b.Name), b) }
 
 // Boards yields every board by name.
-func (tx *Tx) Boards() iter.Seq[bb.Board] { return under[bb.Board](tx, boards, key()) }
+func (tx *Tx) Boards() iter.Seq[bb.Board] { return byPrefix[bb.Board](tx, boards, key()) }
 
 // Document returns the record of an imported file.
 func (tx *Tx) Document(board, scope, name string) (bb.Document, bool) {
 	return load[bb.Document](tx, documents, key(board, scope, name))
 }
 
-// PutDocument stores the record of an imported file, or with no digest removes it.
+// PutDocument stores the record of an imported file, or removes it if the digest is empty.
 func (tx *Tx) PutDocument(board, scope string, d bb.Document) {
 	if d.Digest == "" {
 		tx.put(documents, key(board, scope, d.Name), nil)
@@ -34,7 +34,7 @@ func (tx *Tx) PutDocument(board, scope string, d bb.Document) {
 
 // Documents yields the records of the files imported to one scope.
 func (tx *Tx) Documents(board, scope string) iter.Seq[bb.Document] {
-	return under[bb.Document](tx, documents, key(board, scope))
+	return byPrefix[bb.Document](tx, documents, key(board, scope))
 }
 
 // PutRules stores rules once, however many runs use them, and returns their digest.
@@ -58,15 +58,4 @@ func (tx *Tx) Rules(digest string) bb.Rules {
 		tx.store.rules.Store(digest, r)
 	}
 	return r
-}
-
-// under yields the records whose keys start with prefix.
-func under[T any](tx *Tx, t table, prefix path) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for k := range tx.keys(t, prefix, prefix) {
-			if record, found := load[T](tx, t, k); found && !yield(record) {
-				return
-			}
-		}
-	}
 }

@@ -16,26 +16,26 @@ import (
 func (tx *Tx) AddReceipt(r bb.Receipt) bb.CallID {
 	r.ID = bb.CallID(tx.next("call"))
 	tx.PutCall(r.Call)
-	// The call changes later, so it is kept apart from the large part, which does not.
+	// The call changes later, so it is stored apart from the large, immutable request.
 	id := r.ID
 	r.Call = bb.Call{}
-	tx.pack(receipts, id, r)
+	tx.compress(receipts, id, r)
 	return id
 }
 
 // PutCall stores a call in its new state.
 func (tx *Tx) PutCall(c bb.Call) {
-	tx.record(bb.Change{Board: c.Board, Run: c.Run, Call: c.ID, State: string(c.State)})
-	var was []mark
+	tx.logChange(bb.Change{Board: c.Board, Run: c.Run, Call: c.ID, State: string(c.State)})
+	var was []indexKey
 	if old, found := tx.Call(c.ID); found {
-		was = callMarks(old)
+		was = callKeys(old)
 	}
-	tx.refile(was, callMarks(c))
+	tx.reindex(was, callKeys(c))
 	tx.save(calls, idKey(c.ID), c)
 }
 
 // PutReply completes a call's receipt.
-func (tx *Tx) PutReply(id bb.CallID, r bb.Response) { tx.pack(replies, id, r) }
+func (tx *Tx) PutReply(id bb.CallID, r bb.Response) { tx.compress(replies, id, r) }
 
 // Call returns a call.
 func (tx *Tx) Call(id bb.CallID) (bb.Call, bool) { return load[bb.Call](tx, calls, idKey(id)) }
@@ -45,23 +45,23 @@ func (tx *Tx) Receipt(id bb.CallID) (bb.Receipt, bool) {
 	var r bb.Receipt
 	call, found := tx.Call(id)
 	if found {
-		tx.unpack(receipts, id, &r)
+		tx.decompress(receipts, id, &r)
 		if tx.get(replies, idKey(id)) != nil {
-			tx.unpack(replies, id, &r.Response)
+			tx.decompress(replies, id, &r.Response)
 		}
 		r.Call = call
 	}
 	return r, found
 }
 
-// pack stores a record compressed. A streamed reply repeats its envelope with every token.
-func (tx *Tx) pack(t table, id bb.CallID, record any) {
+// compress stores a record in S2, since a streamed reply repeats its envelope per token.
+func (tx *Tx) compress(t table, id bb.CallID, record any) {
 	data, err := plainjson.Marshal(record)
 	tx.err = cmp.Or(tx.err, err)
 	tx.put(t, idKey(id), s2.EncodeBetter(nil, data))
 }
 
-func (tx *Tx) unpack(t table, id bb.CallID, into any) {
+func (tx *Tx) decompress(t table, id bb.CallID, into any) {
 	data, err := s2.Decode(nil, tx.get(t, idKey(id)))
 	if err = cmp.Or(err, plainjson.Unmarshal(data, into)); err != nil {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %s of %s is damaged: %w", id, t, err))
@@ -73,7 +73,12 @@ func (tx *Tx) Calls(run bb.EntryID, after uint64) iter.Seq[bb.Call] {
 	return ofRun[bb.Call](tx, calls, runCalls, run, after)
 }
 
+// CallsBack is [Tx.Calls] newest first, below before unless that is zero.
+func (tx *Tx) CallsBack(run bb.EntryID, before uint64) iter.Seq[bb.Call] {
+	return ofRunReverse[bb.Call](tx, calls, runCalls, run, before)
+}
+
 // InFlight returns a task's calls that are sent and not settled.
 func (tx *Tx) InFlight(task bb.TaskID) []bb.Call {
-	return slices.Collect(records[bb.Call](tx, calls, ids[bb.CallID](tx, inFlight, idKey(task), 0)))
+	return slices.Collect(list[bb.Call](tx, calls, inFlight, idKey(task), 0))
 }

@@ -2,8 +2,7 @@ package store
 
 import (
 	"iter"
-	"strconv"
-	"time"
+	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
@@ -11,11 +10,11 @@ import (
 // Seq is the number of the latest change.
 func (tx *Tx) Seq() uint64 { return tx.count("seq") }
 
-// record appends a change to the log and returns its number.
-func (tx *Tx) record(c bb.Change) uint64 {
+// logChange appends a change to the log and returns its number.
+func (tx *Tx) logChange(c bb.Change) uint64 {
 	c.Seq = tx.next("seq")
 	tx.save(changes, idKey(c.Seq), c)
-	tx.refile(nil, changeMarks(c))
+	tx.reindex(nil, changeKeys(c))
 	tx.changes = append(tx.changes, c)
 	return c.Seq
 }
@@ -23,23 +22,70 @@ func (tx *Tx) record(c bb.Change) uint64 {
 // Changes yields the changes above after, in order: those to board, or all if it is empty.
 func (tx *Tx) Changes(board string, after uint64) iter.Seq[bb.Change] {
 	if board == "" {
-		return records[bb.Change](tx, changes, ids[uint64](tx, changes, key(), after))
+		return list[bb.Change](tx, changes, changes, key(), after)
 	}
-	return records[bb.Change](tx, changes, ids[uint64](tx, boardChanges, key(board), after))
+	return list[bb.Change](tx, changes, boardChanges, key(board), after)
 }
 
-// Once calls fn unless a request with this id has already written, and returns
-// what fn returned then. The result is stored, so it should be small.
-func Once[T any](tx *Tx, requestID string, now time.Time, fn func() (T, error)) (T, error) {
-	if result, found := load[T](tx, requests, key(requestID)); found {
-		return result, nil
-	}
-	result, err := fn()
-	if err == nil && tx.Dirty() {
-		tx.save(requests, key(requestID), result)
-		if _, _, dated := requestTime(key(requestID)); !dated { // as from an Idempotency-Key; a prune needs its age
-			tx.save(requests, key(strconv.FormatInt(now.UnixMilli(), 36), requestID), true)
+// A snapshot shows entries and runs as they were after change seq. An entry changes
+// only by being replaced or retracted, so the change log is enough to build one.
+type snapshot struct {
+	seq      uint64
+	revived  map[bb.EntryID]bool       // replaced or retracted after seq
+	pinned   []bb.Entry                // revived pinned entries and playbooks
+	episodes map[bb.EntryID]bb.EntryID // entry to the revived episode that covers it
+	results  map[bb.EntryID]bb.EntryID // by run
+}
+
+// Rewind makes the rest of a read transaction see the entries of the boards, and
+// the results of boards[0]'s runs, as they were after change seq. It returns
+// the boards whose entries differ from now.
+func (tx *Tx) Rewind(seq uint64, boards []string) (changed []string) {
+	s := &snapshot{seq: seq, revived: map[bb.EntryID]bool{}, episodes: map[bb.EntryID]bb.EntryID{}, results: map[bb.EntryID]bb.EntryID{}}
+	for _, board := range boards {
+		for c := range tx.Changes(board, seq) {
+			if c.Entry != 0 && !slices.Contains(changed, board) {
+				changed = append(changed, board)
+			}
+			if e, _ := tx.Entry(c.Entry); e.ID != 0 && e.Seq <= seq {
+				s.revive(e)
+			}
 		}
 	}
-	return result, err
+	for c := range tx.Changes(boards[0], 0) {
+		if c.Seq > seq {
+			break
+		}
+		if c.Entry == 0 && c.Task == 0 && c.Call == 0 {
+			s.results[c.Run] = c.Result
+		}
+	}
+	tx.asOf = s
+	return changed
+}
+
+func (s *snapshot) revive(e bb.Entry) {
+	s.revived[e.ID] = true
+	if alwaysInView(e) {
+		s.pinned = append(s.pinned, e)
+	}
+	if e.Kind == bb.KindEpisode {
+		for _, id := range e.Covers {
+			s.episodes[id] = e.ID
+		}
+	}
+}
+
+// rewind resets a record to its state at seq, and reports whether it existed then.
+func (s *snapshot) rewind(record any) bool {
+	switch r := record.(type) {
+	case *bb.Entry:
+		if s.revived[r.ID] {
+			r.ReplacedBy, r.Retracted = 0, false
+		}
+		return r.Seq <= s.seq
+	case *bb.Run:
+		r.Result = s.results[r.ID]
+	}
+	return true
 }

@@ -10,11 +10,11 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// A diff is rows of a table, a key and a value, so two diffs in a row are one.
-// Each field follows its length plus one. Zero stands for no value: a deletion.
+// A diff is a series of rows (table, key, value), so diffs can be concatenated.
+// Each field is prefixed with its length plus one. A prefix of zero means a deletion.
 
 // diff returns what the written keys hold now.
-func (tx *Tx) diff(written []before) (diff []byte) {
+func (tx *Tx) diff(written []undoRecord) (diff []byte) {
 	seen := map[[2]string]bool{}
 	for _, w := range written {
 		if name := [2]string{string(w.table), string(w.key)}; !seen[name] {

@@ -2,22 +2,24 @@ package store
 
 import (
 	"cmp"
+	"encoding/binary"
 	"iter"
 	"math"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// NextEntryID takes the id for a new entry.
+// NextEntryID allocates an entry id.
 func (tx *Tx) NextEntryID() bb.EntryID { return bb.EntryID(tx.next("entry")) }
 
 // AddEntry stores a new entry and sets its Seq.
 func (tx *Tx) AddEntry(e *bb.Entry) {
-	tx.refuseCondemned(*e)
-	e.Seq = tx.record(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: bb.EntryWritten})
+	tx.rejectDeletingRefs(*e)
+	e.Seq = tx.logChange(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: bb.EntryWritten})
 	tx.save(entries, idKey(e.ID), e)
-	tx.refile(nil, entryMarks(*e))
+	tx.reindex(nil, entryKeys(*e))
 }
 
 // EndEntry stores an entry that has just been replaced or retracted.
@@ -26,18 +28,18 @@ func (tx *Tx) EndEntry(e bb.Entry) {
 	if e.Retracted {
 		state = bb.EntryRetracted
 	}
-	tx.record(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: state})
+	tx.logChange(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: state})
 	tx.save(entries, idKey(e.ID), e)
 	was := e
 	was.ReplacedBy, was.Retracted = 0, false
-	tx.refile(entryMarks(was), entryMarks(e))
+	tx.reindex(entryKeys(was), entryKeys(e))
 }
 
 // Episode returns the current episode that covers an entry, or zero.
 func (tx *Tx) Episode(id bb.EntryID) bb.EntryID {
 	episode, _ := First(ids[bb.EntryID](tx, covered, idKey(id), 0))
-	if tx.past != nil {
-		then, _ := tx.Entry(cmp.Or(tx.past.episodes[id], episode))
+	if tx.asOf != nil {
+		then, _ := tx.Entry(cmp.Or(tx.asOf.episodes[id], episode))
 		return then.ID
 	}
 	return episode
@@ -45,7 +47,7 @@ func (tx *Tx) Episode(id bb.EntryID) bb.EntryID {
 
 // Children yields the entries whose parent is id, oldest first.
 func (tx *Tx) Children(id bb.EntryID) iter.Seq[bb.Entry] {
-	return records[bb.Entry](tx, entries, ids[bb.EntryID](tx, children, idKey(id), 0))
+	return list[bb.Entry](tx, entries, children, idKey(id), 0)
 }
 
 // Entry returns an entry, current or not.
@@ -56,41 +58,52 @@ func (tx *Tx) EntryBytes(id bb.EntryID) int { return len(tx.get(entries, idKey(i
 
 // Latest returns the newest version of a key, which may be retracted.
 func (tx *Tx) Latest(board, scope, name string) (bb.Entry, bool) {
-	return First(records[bb.Entry](tx, entries, idsBack[bb.EntryID](tx, versions, key(board, scope, name), math.MaxUint64)))
+	return First(listReverse[bb.Entry](tx, entries, versions, key(board, scope, name), math.MaxUint64))
+}
+
+// lastVersion is the id of the newest entry under e's key.
+func (tx *Tx) lastVersion(e bb.Entry) bb.EntryID {
+	id, _ := First(idsReverse[bb.EntryID](tx, versions, key(e.Board, e.Scope, e.Key), math.MaxUint64))
+	return id
 }
 
 // Entries yields the entries above after, oldest first: those of run if it is
 // set, else those of board if it is set, else all.
 func (tx *Tx) Entries(board string, run bb.EntryID, after uint64) iter.Seq[bb.Entry] {
-	t, prefix := entries, key()
-	if run != 0 {
-		t, prefix = runEntries, idKey(run)
-	} else if board != "" {
-		t, prefix = boardEntries, key(board)
+	if run == 0 && board != "" {
+		return list[bb.Entry](tx, entries, boardEntries, key(board), after)
 	}
-	return records[bb.Entry](tx, entries, ids[bb.EntryID](tx, t, prefix, after))
+	return ofRun[bb.Entry](tx, entries, runEntries, run, after)
+}
+
+// EntriesBack is [Tx.Entries] newest first, below before unless that is zero.
+func (tx *Tx) EntriesBack(board string, run bb.EntryID, before uint64) iter.Seq[bb.Entry] {
+	if run == 0 && board != "" {
+		return listReverse[bb.Entry](tx, entries, boardEntries, key(board), cmp.Or(before, math.MaxUint64))
+	}
+	return ofRunReverse[bb.Entry](tx, entries, runEntries, run, before)
 }
 
 // RunEntriesBack yields a run's entries, newest first.
 func (tx *Tx) RunEntriesBack(run bb.EntryID) iter.Seq[bb.Entry] {
-	return records[bb.Entry](tx, entries, idsBack[bb.EntryID](tx, runEntries, idKey(run), math.MaxUint64))
+	return listReverse[bb.Entry](tx, entries, runEntries, idKey(run), math.MaxUint64)
 }
 
 // Pinned yields the current pinned entries and playbooks of one scope.
 func (tx *Tx) Pinned(board, scope string) iter.Seq[bb.Entry] {
-	standing := slices.Collect(ids[bb.EntryID](tx, pinned, key(board, scope), 0))
-	if tx.past != nil {
-		for _, e := range tx.past.pinned {
+	found := slices.Collect(ids[bb.EntryID](tx, pinned, key(board, scope), 0))
+	if tx.asOf != nil {
+		for _, e := range tx.asOf.pinned {
 			if e.Board == board && e.Scope == scope {
-				standing = append(standing, e.ID)
+				found = append(found, e.ID)
 			}
 		}
-		slices.Sort(standing)
+		slices.Sort(found)
 	}
-	return records[bb.Entry](tx, entries, slices.Values(standing))
+	return records[bb.Entry](tx, entries, slices.Values(found))
 }
 
-// Ancestors returns the entries above e, from the first down to its parent.
+// Ancestors returns the entries above e, from the root down to its parent.
 func (tx *Tx) Ancestors(e bb.Entry) []bb.Entry {
 	var path []bb.Entry
 	for e.Parent != 0 {
@@ -109,4 +122,18 @@ func (tx *Tx) Descendants(id bb.EntryID) iter.Seq[bb.Entry] {
 	}
 	slices.Sort(found)
 	return records[bb.Entry](tx, entries, slices.Values(found[1:]))
+}
+
+// PutVector stores a model's embedding of an entry, which may be empty.
+func (tx *Tx) PutVector(model string, e protocol.Embedding) {
+	data, _ := binary.Append([]byte{}, binary.LittleEndian, e.Vector) // floats have a fixed size
+	tx.put(vectors, key(model).id(uint64(e.Entry)), data)
+}
+
+// Vector returns a model's embedding of an entry, and whether one is stored.
+func (tx *Tx) Vector(model string, id bb.EntryID) ([]float32, bool) {
+	data := tx.get(vectors, key(model).id(uint64(id)))
+	vector := make([]float32, len(data)/4)
+	_, _ = binary.Decode(data, binary.LittleEndian, vector) // it was sized to fit
+	return vector, data != nil
 }

@@ -19,43 +19,46 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// headroom is how far a file can grow before its map must. Growing the map waits
-// for every reader, a backup too. It costs address space and no memory.
-const headroom = 16 << 30
+// mmapHeadroom is how far a file can grow before it must be remapped, which waits
+// for every reader, even a backup. It costs address space, not memory.
+const mmapHeadroom = 16 << 30
 
-var errDamaged = errors.New("damaged")
+var (
+	errDamaged = errors.New("damaged")
+	errNotOurs = errors.New("not a Chilpan board file")
+)
 
-// openFile is a variable so that a test can come between opening and locking.
+// openFile is a variable so that a test can act between opening and locking.
 var openFile = os.OpenFile
 
-// A database is bbolt's, with the very file that it has open.
+// A database is a bbolt database with its open file handle.
 type database struct {
 	*bolt.DB
 	file *os.File
 }
 
-// lock opens the file at path for writing, and makes it if there is none.
-func lock(path string) (*database, error) {
+// openLocked opens and locks the file at path, creating it if needed.
+func openLocked(path string) (*database, error) {
 	// Without NoFreelistSync, merely opening would write to a file that stores no freelist.
 	// The array hands out the lowest free pages, so a commit's writes lie closer together.
 	options := bolt.Options{FreelistType: bolt.FreelistArrayType, NoFreelistSync: true}
 	var size int64
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		// Opening for writing reads pages that a truncated file may not have.
-		db, err := inspect(path)
+		db, err := openReadOnly(path)
 		if err != nil {
 			return nil, err
 		}
 		size, _ = info.Size(), db.Close()
 	}
-	if runtime.GOOS != "windows" { // which would grow the file with the map
-		options.InitialMmapSize = int(min(size+headroom, math.MaxInt/2))
+	if runtime.GOOS != "windows" { // Windows grows a file to the size of its map
+		options.InitialMmapSize = int(min(size+mmapHeadroom, math.MaxInt/2))
 	}
 	return openBolt(path, options)
 }
 
-// inspect opens the file at path for reading, unless it is cut short.
-func inspect(path string) (*database, error) {
+// openReadOnly opens the file at path, and fails if it is truncated.
+func openReadOnly(path string) (*database, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, err
 	} else if info.Size() == 0 || info.IsDir() {
@@ -77,7 +80,7 @@ func inspect(path string) (*database, error) {
 	return db, nil
 }
 
-// openBolt makes one try for the file's lock.
+// openBolt does not wait for the file's lock.
 func openBolt(path string, options bolt.Options) (*database, error) {
 	db := new(database)
 	var opened fs.FileInfo
@@ -86,11 +89,11 @@ func openBolt(path string, options bolt.Options) (*database, error) {
 		file, err := openFile(name, flag, mode)
 		if err == nil {
 			db.file = file
-			opened, _ = file.Stat() // nil is the same file as none
+			opened, _ = file.Stat() // if nil, SameFile below is false
 		}
 		return file, err
 	}
-	err := guard(path, func() (err error) {
+	err := catchFault(path, func() (err error) {
 		db.DB, err = bolt.Open(path, 0o600, &options)
 		return err
 	})
@@ -104,10 +107,10 @@ func openBolt(path string, options bolt.Options) (*database, error) {
 	case errors.Is(err, bolterrors.ErrChecksum), err != nil && strings.Contains(err.Error(), "file size too small"):
 		return nil, damaged(path, err)
 	case err != nil:
-		return nil, failed("open the board file", path, err)
+		return nil, ioError("open the board file", path, err)
 	}
-	// A lock belongs to a file, not to its name. If Compact or Restore gave the name
-	// to a new file meanwhile, whatever we wrote to this one would be lost.
+	// A lock belongs to a file, not to its name. If Compact or Restore has replaced
+	// the file meanwhile, writes to this one would be lost.
 	if named, err := os.Stat(path); err != nil || !os.SameFile(opened, named) {
 		_ = db.Close() // nothing was written
 		return nil, bb.ErrLocked
@@ -115,8 +118,8 @@ func openBolt(path string, options bolt.Options) (*database, error) {
 	return db, nil
 }
 
-// guard calls fn. On a page that makes no sense bbolt panics, or reads outside its map.
-func guard(path string, fn func() error) (err error) {
+// catchFault calls fn, and returns an error if bbolt panics or faults on a corrupt page.
+func catchFault(path string, fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -126,12 +129,14 @@ func guard(path string, fn func() error) (err error) {
 	return fn()
 }
 
+func notOurs(path string) error { return fmt.Errorf("%s is %w", path, errNotOurs) }
+
 func damaged(path string, cause any) error {
 	return fmt.Errorf("%s is %w: %v", path, errDamaged, cause)
 }
 
-// advise adds what to do about a bad file that is in use as the board. It would not suit a backup.
-func advise(err error) error {
+// addAdvice adds the next step to an error about the live board file (not a backup).
+func addAdvice(err error) error {
 	switch {
 	case errors.Is(err, errDamaged):
 		return fmt.Errorf("%w; only a sound backup can take its place, through: coordinator restore", err)
@@ -141,8 +146,8 @@ func advise(err error) error {
 	return err
 }
 
-// failed wraps an error of the disk, and gives it [bb.ErrFull] if it is for lack of room.
-func failed(action, path string, err error) error {
+// ioError wraps an I/O error, as [bb.ErrFull] if the disk is full.
+func ioError(action, path string, err error) error {
 	// bbolt keeps only the text of some causes.
 	for _, full := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, bolterrors.ErrMaxSizeReached} {
 		if strings.Contains(err.Error(), full.Error()) {
@@ -152,13 +157,13 @@ func failed(action, path string, err error) error {
 	return fmt.Errorf("%s %s: %w", action, path, err)
 }
 
-// draft makes an empty file beside path, with mode 0600, to take its name later.
-func draft(path string) (*os.File, error) {
+// tempFile makes an empty file with mode 0600 beside path, to be renamed to it.
+func tempFile(path string) (*os.File, error) {
 	return os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
 }
 
-// alias gives a file a name that no other has, for good. The old name may remain.
-func alias(file, name string) error {
+// linkNew durably gives a file a new name, unless it is taken. The old name may remain.
+func linkNew(file, name string) error {
 	err := os.Link(file, name)
 	if _, taken := os.Lstat(name); err != nil && errors.Is(taken, fs.ErrNotExist) {
 		err = os.Rename(file, name) // the file system has no links
@@ -167,7 +172,7 @@ func alias(file, name string) error {
 	return err
 }
 
-// replace gives a file the name of another in one step, for good.
+// replace renames a file over another, atomically and durably.
 func replace(file, name string) error {
 	defer syncFolder(name)
 	return os.Rename(file, name)

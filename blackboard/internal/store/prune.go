@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"iter"
+	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -14,7 +14,7 @@ import (
 const (
 	// pruneBatch bounds the records of one write, and so how long others wait for it.
 	pruneBatch = 500
-	// keepRequestsFor outlasts any retry, even from a client whose clock is hours slow.
+	// keepRequestsFor outlasts any retry, even if the client's clock is hours slow.
 	keepRequestsFor = 24 * time.Hour
 )
 
@@ -27,7 +27,7 @@ type pruner struct {
 }
 
 // Prune removes what is too old, in small writes between those of others. Only
-// one may run at a time. Wherever it stops, the file is sound.
+// one may run at a time. It can stop after any write and leave a valid file.
 func (s *Store) Prune(ctx context.Context, o bb.Pruning, now time.Time) (bb.Pruned, error) {
 	p := &pruner{Store: s, Pruning: o, ctx: ctx}
 	err := p.prune(now.Add(-o.OlderThan), now.Add(-max(o.OlderThan, keepRequestsFor)))
@@ -35,7 +35,7 @@ func (s *Store) Prune(ctx context.Context, o bb.Pruning, now time.Time) (bb.Prun
 }
 
 func (p *pruner) prune(before, requestsBefore time.Time) error {
-	if err := p.sweep(); err != nil { // what an interrupted prune left
+	if err := p.sweep(); err != nil { // finish an interrupted prune
 		return err
 	}
 	runs, err := p.oldRuns(before)
@@ -43,7 +43,7 @@ func (p *pruner) prune(before, requestsBefore time.Time) error {
 		return err
 	}
 	if !p.Receipts && len(runs) > 0 {
-		condemned, err := p.choose(runs, before)
+		groups, err := p.choose(runs, before)
 		if err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (p *pruner) prune(before, requestsBefore time.Time) error {
 			return err
 		}
 		runs = slices.DeleteFunc(runs, func(id bb.EntryID) bool {
-			_, gone := slices.BinarySearch(condemned, id)
+			_, gone := slices.BinarySearch(groups, id)
 			return gone
 		})
 		p.count.InUse = len(runs)
@@ -73,8 +73,8 @@ func (p *pruner) repeat(in func(func(*Tx) error) error, step func(*Tx) (done boo
 	return err
 }
 
-// change is Write, or in a dry run Read.
-func (p *pruner) change(fn func(*Tx) error) error {
+// update is Write, or in a dry run Read.
+func (p *pruner) update(fn func(*Tx) error) error {
 	if p.DryRun {
 		return p.Read(fn)
 	}
@@ -84,7 +84,7 @@ func (p *pruner) change(fn func(*Tx) error) error {
 func (p *pruner) oldRuns(before time.Time) (found []bb.EntryID, err error) {
 	err = p.Read(func(tx *Tx) error {
 		for r := range tx.Runs(0) {
-			if old(r, before) && (p.Board == "" || p.Board == r.Board) {
+			if r.Ended() && r.Updated.Before(before) && (p.Board == "" || p.Board == r.Board) {
 				found = append(found, r.ID)
 			}
 		}
@@ -93,8 +93,8 @@ func (p *pruner) oldRuns(before time.Time) (found []bb.EntryID, err error) {
 	return found, err
 }
 
-// choose condemns those of the runs that nothing needs, and counts what goes with them.
-func (p *pruner) choose(runs []bb.EntryID, before time.Time) (condemned []bb.EntryID, err error) {
+// choose marks the runs that nothing needs for deletion, and counts their records.
+func (p *pruner) choose(runs []bb.EntryID, before time.Time) (groups []bb.EntryID, err error) {
 	plan := &plan{before: before, groups: map[bb.EntryID]*candidate{}}
 	for _, id := range runs {
 		plan.groups[id] = &candidate{}
@@ -102,20 +102,20 @@ func (p *pruner) choose(runs []bb.EntryID, before time.Time) (condemned []bb.Ent
 	if err := p.repeat(p.Read, plan.advance); err != nil {
 		return nil, err
 	}
-	// The write that condemns has seen every entry, even one posted a moment ago.
-	if err := p.repeat(p.change, func(tx *Tx) bool {
+	// Finish the plan in the write that marks, so that it misses no new entry.
+	if err := p.repeat(p.update, func(tx *Tx) bool {
 		if !plan.advance(tx) {
 			return false
 		}
-		if condemned = plan.verdict(); len(condemned) > 0 && !p.DryRun {
-			tx.condemn(condemned)
+		if groups = plan.deletable(); len(groups) > 0 && !p.DryRun {
+			tx.markDeleting(groups)
 		}
 		return true
 	}); err != nil {
 		return nil, err
 	}
-	return condemned, p.Read(func(tx *Tx) error {
-		for _, id := range condemned {
+	return groups, p.Read(func(tx *Tx) error {
+		for _, id := range groups {
 			if plan.groups[id].episode {
 				p.count.Entries++
 				continue
@@ -129,17 +129,17 @@ func (p *pruner) choose(runs []bb.EntryID, before time.Time) (condemned []bb.Ent
 	})
 }
 
-// dropReceipts empties the receipts of runs that stay.
+// dropReceipts empties the receipts of runs that are kept.
 func (p *pruner) dropReceipts(runs []bb.EntryID) error {
 	var after uint64
-	return p.repeat(p.change, func(tx *Tx) bool {
-		for room := pruneBatch; room > 0 && len(runs) > 0; room-- {
+	return p.repeat(p.update, func(tx *Tx) bool {
+		for n := 0; n < pruneBatch && len(runs) > 0; n++ {
 			id, found := First(ids[bb.CallID](tx, runCalls, idKey(runs[0]), after))
 			if after = uint64(id); !found {
 				runs = runs[1:]
 			} else if r, _ := tx.Receipt(id); !r.Pruned {
 				if p.count.Receipts++; !p.DryRun {
-					tx.pack(receipts, id, bb.Receipt{Pruned: true})
+					tx.compress(receipts, id, bb.Receipt{Pruned: true})
 					tx.put(replies, idKey(id), nil)
 				}
 			}
@@ -148,9 +148,9 @@ func (p *pruner) dropReceipts(runs []bb.EntryID) error {
 	})
 }
 
-// dropRequests forgets the ids of old requests.
+// dropRequests deletes old request ids.
 func (p *pruner) dropRequests(before time.Time) error {
-	return p.repeat(p.change, scan(requests, firstRequest, func(tx *Tx, k path) {
+	return p.repeat(p.update, scan(requests, firstRequest, func(tx *Tx, k dbKey) {
 		if sent, id, ok := requestTime(k); ok && sent.Before(before) {
 			if p.count.Requests++; !p.DryRun {
 				tx.put(requests, k, nil)
@@ -160,28 +160,11 @@ func (p *pruner) dropRequests(before time.Time) error {
 	}))
 }
 
-// requestTime reads the time at the start of a key, and returns the id that it dates.
-// A client puts it ahead of an id's 13 random letters. For an id of any other form,
-// [Once] adds a second key, of the time and that id.
-func requestTime(k path) (sent time.Time, id path, ok bool) {
-	const digits, letters = 8, 13
-	switch {
-	case len(k) > digits+1 && k[digits] == 0:
-		id = k[digits+1:]
-	case len(k) == digits+letters+1:
-		id = k
-	default:
-		return time.Time{}, nil, false
-	}
-	millis, err := strconv.ParseInt(string(k[:digits]), 36, 64)
-	return time.UnixMilli(millis), id, err == nil
-}
-
-// scan returns a step that visits the next batch of a table's keys. Once it is
-// done, it can go on with keys that are added later.
-func scan(t table, from path, visit func(*Tx, path)) func(*Tx) bool {
+// scan returns a step that visits the next batch of a table's keys. Called
+// again after it is done, it visits keys added since.
+func scan(t table, from dbKey, visit func(*Tx, dbKey)) func(*Tx) bool {
 	return func(tx *Tx) bool {
-		batch := take(tx.keys(t, nil, from))
+		batch := takeBatch(tx.keys(t, nil, from))
 		for _, k := range batch {
 			from = append(bytes.Clone(k), 0)
 			visit(tx, bytes.Clone(k))
@@ -190,8 +173,8 @@ func scan(t table, from path, visit func(*Tx, path)) func(*Tx) bool {
 	}
 }
 
-// take returns the first batch of a sequence.
-func take[T any](seq iter.Seq[T]) (batch []T) {
+// takeBatch returns at most pruneBatch values.
+func takeBatch[T any](seq iter.Seq[T]) (batch []T) {
 	for v := range seq {
 		if batch = append(batch, v); len(batch) == pruneBatch {
 			break
@@ -200,9 +183,82 @@ func take[T any](seq iter.Seq[T]) (batch []T) {
 	return batch
 }
 
-func length[T any](seq iter.Seq[T]) (n int) {
-	for range seq {
-		n++
+// A plan works out which groups a prune may remove. It reads entries oldest first,
+// over many transactions, and keeps only a candidate for each old run and episode.
+type plan struct {
+	before time.Time
+	groups map[bb.EntryID]*candidate
+	read   uint64 // the last entry read
+}
+
+type candidate struct {
+	episode bool
+	inUse   bool
+	needs   map[bb.EntryID]bool // other groups
+}
+
+// advance reads a batch of entries, and reports whether those were the last.
+func (p *plan) advance(tx *Tx) (done bool) {
+	batch := takeBatch(ids[bb.EntryID](tx, entries, key(), p.read))
+	for e := range records[bb.Entry](tx, entries, slices.Values(batch)) {
+		p.add(tx, e)
+		p.read = uint64(e.ID)
 	}
-	return n
+	return len(batch) < pruneBatch
+}
+
+func (p *plan) add(tx *Tx, e bb.Entry) {
+	if e.Run == 0 && e.Kind == bb.KindEpisode && len(e.Covers) > 0 {
+		p.groups[e.ID] = &candidate{episode: true}
+	}
+	own := p.groups[group(e.Run, e.ID)]
+	for _, id := range refs(e) {
+		if id == 0 || id == e.Parent && e.Run != 0 { // a parent is in the same run
+			continue
+		}
+		other, _ := tx.Entry(id)
+		switch needed := group(other.Run, id); {
+		case p.groups[needed] == nil || p.groups[needed] == own:
+		case own == nil || own.inUse:
+			p.keep(needed)
+		case own.needs == nil:
+			own.needs = map[bb.EntryID]bool{needed: true}
+		default:
+			own.needs[needed] = true
+		}
+	}
+	if own == nil || own.episode {
+		return
+	}
+	// A key's last version stays even if retracted: the next is numbered from it.
+	if e.Current() && alwaysInView(e) || e.Key != "" && tx.lastVersion(e) == e.ID || !e.Time.Before(p.before) {
+		p.keep(e.Run)
+	}
+}
+
+// keep sets inUse on a group and all that it needs.
+func (p *plan) keep(id bb.EntryID) {
+	for next := []bb.EntryID{id}; len(next) > 0; next = next[1:] {
+		if c := p.groups[next[0]]; !c.inUse {
+			c.inUse = true
+			next = slices.AppendSeq(next, maps.Keys(c.needs))
+		}
+	}
+}
+
+// deletable returns, in order, the old runs that are not in use, and the unused
+// episodes that summarize them.
+func (p *plan) deletable() (groups []bb.EntryID) {
+	for _, id := range slices.Sorted(maps.Keys(p.groups)) {
+		c := p.groups[id]
+		goes := !c.episode
+		for needed := range c.needs { // an episode is newer than all that it needs
+			_, gone := slices.BinarySearch(groups, needed)
+			goes = goes || gone
+		}
+		if goes && !c.inUse {
+			groups = append(groups, id)
+		}
+	}
+	return groups
 }

@@ -49,7 +49,7 @@ func (tx *Tx) Advance() { tx.put(meta, placeKey, tx.get(meta, placeKey)) }
 func (s *Store) WriteThrough(log Log) { s.log.Store(&log) }
 
 // land commits a batch, given the journals of its requests.
-func (s *Store) land(btx *bolt.Tx, written []before) error {
+func (s *Store) land(btx *bolt.Tx, written []undoRecord) error {
 	tx, log := s.begin(btx), s.log.Load()
 	if log == nil {
 		if tx.get(meta, placeKey) != nil {

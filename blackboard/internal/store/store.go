@@ -36,49 +36,48 @@ type Store struct {
 }
 
 // Open locks the file at path, or fails with [bb.ErrLocked]. A new file is
-// given to space; an empty space accepts whichever the file has. The writer
+// assigned to space; an empty space matches any file. The writer
 // calls onCommit after each commit, before it acknowledges the writes.
 func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
-	db, err := lock(path)
+	db, err := openLocked(path)
 	if err != nil {
-		return nil, advise(err)
+		return nil, addAdvice(err)
 	}
 	db.AllocSize, db.NoFreelistSync = growBy, false
 
 	s := &Store{db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
-	if err := guard(path, func() error { return s.prepare(space) }); err != nil {
-		return nil, errors.Join(advise(err), db.Close())
+	if err := catchFault(path, func() error { return s.prepare(space) }); err != nil {
+		return nil, errors.Join(addAdvice(err), db.Close())
 	}
 	go s.writer()
 	return s, nil
 }
 
-var errNotOurs = errors.New("not a Chilpan board file")
-
-func notOurs(path string) error {
-	return fmt.Errorf("%s is %w", path, errNotOurs)
+// checkFormat fails unless this is a board file that this version can read.
+func (tx *Tx) checkFormat() error {
+	path := tx.store.db.Path()
+	if tx.bucket(meta) == nil || tx.get(meta, []byte("format")) == nil {
+		return notOurs(path)
+	}
+	if version := string(tx.get(meta, []byte("format"))); version != strconv.Itoa(format) {
+		return fmt.Errorf("%s has format %s, and this version reads format %d; upgrade Chilpan", path, version, format)
+	}
+	return nil
 }
 
-func otherFormat(path, version string) error {
-	return fmt.Errorf("%s has format %s, and this version reads format %d; upgrade Chilpan", path, version, format)
-}
-
-// prepare checks that the file is ours, and lays out an empty one.
+// prepare checks that the file is ours, and initializes an empty one.
 func (s *Store) prepare(space string) error {
 	empty := false
-	err := s.db.View(func(tx *bolt.Tx) error {
-		if first, _ := tx.Cursor().First(); first == nil {
+	err := s.db.View(func(btx *bolt.Tx) error {
+		if first, _ := btx.Cursor().First(); first == nil {
 			empty = true
 			return nil
 		}
-		bucket := tx.Bucket([]byte(meta))
-		if bucket == nil || bucket.Get([]byte("format")) == nil {
-			return notOurs(s.db.Path())
+		tx := s.begin(btx)
+		if err := tx.checkFormat(); err != nil {
+			return err
 		}
-		if version := string(bucket.Get([]byte("format"))); version != strconv.Itoa(format) {
-			return otherFormat(s.db.Path(), version)
-		}
-		s.space = string(bucket.Get([]byte("space")))
+		s.space = string(tx.get(meta, []byte("space")))
 		if space != "" && space != s.space {
 			return bb.ErrInvalid.With("%s holds space %s, not %s; each space needs a folder of its own", s.db.Path(), s.space, space)
 		}
@@ -104,8 +103,8 @@ func (s *Store) prepare(space string) error {
 // Space is the space that the file belongs to.
 func (s *Store) Space() string { return s.space }
 
-// Read calls fn with one consistent state of the file. A write that needs a
-// larger map waits for it, so fn must not wait for anything.
+// Read calls fn with a consistent view of the file. A write that must remap the
+// file waits for fn, so fn must not block.
 func (s *Store) Read(fn func(*Tx) error) error {
 	return s.db.View(func(btx *bolt.Tx) error { return s.begin(btx).run(fn) })
 }

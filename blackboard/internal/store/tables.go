@@ -1,11 +1,17 @@
 package store
 
-// A table is a bucket of the file. Records are JSON, and indexes are keys alone.
+import (
+	"bytes"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// A table is a bucket of the file. Records are JSON, and index keys have empty values.
 type table string
 
 // Records, by their key.
 const (
-	meta      table = "meta"      // format, space, the id counters, and a replica's place
+	meta      table = "meta"      // format, space, the id counters, and a replica's Place
 	boards    table = "boards"    // name
 	entries   table = "entries"   // id
 	runs      table = "runs"      // id
@@ -17,7 +23,7 @@ const (
 	documents table = "documents" // board, scope, name
 	vectors   table = "vectors"   // model, entry: little-endian float32s
 	changes   table = "changes"   // seq
-	requests  table = "requests"  // request id: what the write answered; and see condemnedKey
+	requests  table = "requests"  // request id: the write's result; also deletingKey
 )
 
 // Indexes, by their key.
@@ -32,7 +38,7 @@ const (
 	versions     table = "versions"      // board, scope, key, entry
 	pinned       table = "pinned"        // board, scope, current pinned entry or playbook
 	covered      table = "covered"       // entry, the current episode that covers it
-	ready        table = "ready"         // team, role, run, task; or forPeople, task
+	ready        table = "ready"         // team, role, run, task
 	gathering    table = "gathering"     // entry, task
 	timers       table = "timers"        // due, task
 	inbox        table = "inbox"         // task that waits for a person
@@ -44,3 +50,81 @@ var tables = []table{
 	boardEntries, boardChanges, runEntries, runTasks, runCalls, scopeRuns, children, versions, pinned,
 	covered, ready, gathering, timers, inbox, inFlight,
 }
+
+// An indexKey is a record's key in an index, and ends in the record's id.
+// Writes, Verify and Prune all get a record's keys from the functions below.
+type indexKey struct {
+	index table
+	key   dbKey
+}
+
+// reindex replaces a record's index keys. It skips those that both lists start with,
+// so keys that never change come first.
+func (tx *Tx) reindex(was, now []indexKey) {
+	for len(was) > 0 && len(now) > 0 && was[0].index == now[0].index && bytes.Equal(was[0].key, now[0].key) {
+		was, now = was[1:], now[1:]
+	}
+	for _, ik := range was {
+		tx.put(ik.index, ik.key, nil)
+	}
+	for _, ik := range now {
+		tx.put(ik.index, ik.key, []byte{})
+	}
+}
+
+func alwaysInView(e bb.Entry) bool { return e.Pinned || e.Kind == bb.KindPlaybook }
+
+func entryKeys(e bb.Entry) []indexKey {
+	id := uint64(e.ID)
+	keys := []indexKey{{boardEntries, key(e.Board).id(id)}}
+	if e.Run != 0 {
+		keys = append(keys, indexKey{runEntries, idKey(e.Run).id(id)})
+	}
+	if e.Parent != 0 {
+		keys = append(keys, indexKey{children, idKey(e.Parent).id(id)})
+	}
+	if e.Key != "" {
+		keys = append(keys, indexKey{versions, key(e.Board, e.Scope, e.Key).id(id)})
+	}
+	if e.Current() && alwaysInView(e) {
+		keys = append(keys, indexKey{pinned, key(e.Board, e.Scope).id(id)})
+	}
+	if e.Current() && e.Kind == bb.KindEpisode {
+		for _, other := range e.Covers {
+			keys = append(keys, indexKey{covered, idKey(other).id(id)})
+		}
+	}
+	return keys
+}
+
+func runKeys(r bb.Run) []indexKey {
+	return []indexKey{{scopeRuns, key(r.Board, r.Scope).id(uint64(r.ID))}}
+}
+
+func taskKeys(t bb.Task) []indexKey {
+	id := uint64(t.ID)
+	keys := []indexKey{{runTasks, idKey(t.Run).id(id)}}
+	switch t.State {
+	case bb.TaskGathering:
+		return append(keys, indexKey{gathering, idKey(t.Entry).id(id)})
+	case bb.TaskReady:
+		return append(keys, indexKey{ready, key(t.Team, t.Role).id(uint64(t.Run)).id(id)})
+	case bb.TaskLeased, bb.TaskRetrying:
+		return append(keys, indexKey{timers, key().id(uint64(t.Due.UnixNano())).id(id)})
+	case bb.TaskWaiting, bb.TaskEscalated:
+		if !t.Dismissed {
+			return append(keys, indexKey{inbox, key().id(id)})
+		}
+	}
+	return keys
+}
+
+func callKeys(c bb.Call) []indexKey {
+	keys := []indexKey{{runCalls, idKey(c.Run).id(uint64(c.ID))}}
+	if c.State == bb.CallSent {
+		return append(keys, indexKey{inFlight, idKey(c.Task).id(uint64(c.ID))})
+	}
+	return keys
+}
+
+func changeKeys(c bb.Change) []indexKey { return []indexKey{{boardChanges, key(c.Board).id(c.Seq)}} }

@@ -6,56 +6,70 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Run returns a run.
 func (tx *Tx) Run(id bb.EntryID) (bb.Run, bool) { return load[bb.Run](tx, runs, idKey(id)) }
 
-// PutRun stores a run. A new state is a change.
+// NoRun is the error for an id that names no run.
+func (tx *Tx) NoRun(id bb.EntryID) error {
+	if _, found := tx.Entry(id); !found && tx.Issued("entry", uint64(id)) {
+		return bb.ErrNotFound.With("%s has been pruned", id)
+	}
+	return bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", id)
+}
+
+// PutRun stores a run. It logs a change if the state is new.
 func (tx *Tx) PutRun(r bb.Run) {
 	old, found := tx.Run(r.ID)
 	if !found {
-		tx.refile(nil, runMarks(r))
+		tx.reindex(nil, runKeys(r))
 	}
 	if old.State != r.State {
-		tx.record(bb.Change{Board: r.Board, Run: r.ID, Result: r.Result, State: string(r.State)})
+		tx.logChange(bb.Change{Board: r.Board, Run: r.ID, Result: r.Result, State: string(r.State)})
 	}
 	tx.save(runs, idKey(r.ID), r)
 }
 
 // Runs yields the runs above after, oldest first.
 func (tx *Tx) Runs(after uint64) iter.Seq[bb.Run] {
-	return records[bb.Run](tx, runs, ids[bb.EntryID](tx, runs, key(), after))
+	return list[bb.Run](tx, runs, runs, key(), after)
+}
+
+// RunsBack is [Tx.Runs] newest first, below before unless that is zero.
+func (tx *Tx) RunsBack(before uint64) iter.Seq[bb.Run] {
+	return ofRunReverse[bb.Run](tx, runs, runs, 0, before)
 }
 
 // RunsBefore yields the runs of one scope that started before id, newest first.
 func (tx *Tx) RunsBefore(board, scope string, id bb.EntryID) iter.Seq[bb.Run] {
-	return records[bb.Run](tx, runs, idsBack[bb.EntryID](tx, scopeRuns, key(board, scope), uint64(id)))
+	return listReverse[bb.Run](tx, runs, scopeRuns, key(board, scope), uint64(id))
 }
 
-// NextTaskID takes the id for a new task.
+// NextTaskID allocates a task id.
 func (tx *Tx) NextTaskID() bb.TaskID { return bb.TaskID(tx.next("task")) }
 
 // Task returns a task.
 func (tx *Tx) Task(id bb.TaskID) (bb.Task, bool) { return load[bb.Task](tx, tasks, idKey(id)) }
 
-// PutTask stores a task and files it by its state. A new state is a change.
+// PutTask stores and indexes a task. It logs a change if the state is new.
 func (tx *Tx) PutTask(t bb.Task) {
-	var was []mark
+	var was []indexKey
 	old, found := tx.Task(t.ID)
 	if found {
-		was = taskMarks(old)
+		was = taskKeys(old)
 	}
-	tx.refile(was, taskMarks(t))
+	tx.reindex(was, taskKeys(t))
 	if old.State != t.State {
-		tx.record(bb.Change{Board: t.Board, Run: t.Run, Task: t.ID, State: string(t.State)})
+		tx.logChange(bb.Change{Board: t.Board, Run: t.Run, Task: t.ID, State: string(t.State)})
 	}
 	tx.save(tasks, idKey(t.ID), t)
 }
 
 // Inbox yields the waiting and escalated tasks above after, oldest first.
 func (tx *Tx) Inbox(after uint64) iter.Seq[bb.Task] {
-	return records[bb.Task](tx, tasks, ids[bb.TaskID](tx, inbox, key(), after))
+	return list[bb.Task](tx, tasks, inbox, key(), after)
 }
 
 // Tasks yields the tasks above after, oldest first: those of run, or all if it is zero.
@@ -63,15 +77,13 @@ func (tx *Tx) Tasks(run bb.EntryID, after uint64) iter.Seq[bb.Task] {
 	return ofRun[bb.Task](tx, tasks, runTasks, run, after)
 }
 
-func ofRun[T any](tx *Tx, t, index table, run bb.EntryID, after uint64) iter.Seq[T] {
-	if run == 0 {
-		return records[T](tx, t, ids[uint64](tx, t, key(), after))
-	}
-	return records[T](tx, t, ids[uint64](tx, index, idKey(run), after))
+// TasksBack is [Tx.Tasks] newest first, below before unless that is zero.
+func (tx *Tx) TasksBack(run bb.EntryID, before uint64) iter.Seq[bb.Task] {
+	return ofRunReverse[bb.Task](tx, tasks, runTasks, run, before)
 }
 
-// FirstReady returns a role's oldest ready task in the first run, from the
-// given one on, that has any.
+// FirstReady returns a role's oldest ready task in the earliest run that has
+// one, ignoring runs below from.
 func (tx *Tx) FirstReady(team, role string, from bb.EntryID) (bb.Task, bool) {
 	prefix := key(team, role)
 	k, found := First(tx.keys(ready, prefix, prefix.id(uint64(from))))
@@ -87,7 +99,7 @@ func (tx *Tx) Gathering(entry bb.EntryID) []bb.TaskID {
 }
 
 // Due returns the leased and retrying tasks that are due by the given time,
-// earliest first. The zero time stands for ever.
+// earliest first. The zero time returns them all.
 func (tx *Tx) Due(by time.Time) []bb.TaskID {
 	var due []bb.TaskID
 	for k := range tx.keys(timers, key(), key()) {
@@ -97,4 +109,28 @@ func (tx *Tx) Due(by time.Time) []bb.TaskID {
 		due = append(due, bb.TaskID(lastID(k)))
 	}
 	return due
+}
+
+// Queues counts the ready and the leased tasks of every role in the stored rules.
+// An idle role is listed too, since an autoscaler needs to see the zero.
+func (tx *Tx) Queues() []protocol.Queue {
+	leased := map[[2]string]int{}
+	for _, id := range tx.Due(time.Time{}) {
+		if t, _ := tx.Task(id); t.State == bb.TaskLeased {
+			leased[[2]string{t.Team, t.Role}]++
+		}
+	}
+	var queues []protocol.Queue
+	listed := map[[2]string]bool{}
+	for team := range byPrefix[bb.Rules](tx, rules, key()) {
+		for _, role := range team.Roles {
+			if name := [2]string{team.Team, role.Name}; !listed[name] {
+				listed[name] = true
+				prefix := key(team.Team, role.Name)
+				n := length(tx.keys(ready, prefix, prefix))
+				queues = append(queues, protocol.Queue{Team: team.Team, Role: role.Name, Ready: n, Leased: leased[name]})
+			}
+		}
+	}
+	return queues
 }

@@ -1,12 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
-	"iter"
 	"slices"
+	"strconv"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -14,21 +13,21 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
-// A Tx is one request's share of a transaction.
+// A Tx is one request's part of a bbolt transaction.
 //
 // Its methods return no storage errors. The first is kept and fails the request
-// as a whole, and until then a record that cannot be read is simply absent.
+// when it ends; until then, an unreadable record looks absent.
 type Tx struct {
 	store   *Store
 	bolt    *bolt.Tx
 	err     error
-	journal []before
+	journal []undoRecord
 	changes []bb.Change
-	past    *past // set by Rewind
+	asOf    *snapshot // set by Rewind
 }
 
-// before is what a key held until this request wrote it; nil means nothing.
-type before struct {
+// An undoRecord is a key's value before this request wrote it, or nil if it had none.
+type undoRecord struct {
 	table      table
 	key, value []byte
 }
@@ -44,7 +43,7 @@ func (tx *Tx) get(t table, key []byte) []byte { return tx.bucket(t).Get(key) }
 
 // put writes a key. A nil value deletes it.
 func (tx *Tx) put(t table, key, value []byte) {
-	tx.journal = append(tx.journal, before{t, key, tx.get(t, key)})
+	tx.journal = append(tx.journal, undoRecord{t, key, tx.get(t, key)})
 	tx.err = cmp.Or(tx.err, tx.set(t, key, value))
 }
 
@@ -57,7 +56,7 @@ func (tx *Tx) set(t table, key, value []byte) error {
 	return bucket.Put(key, value)
 }
 
-// undo takes back the request's writes and leaves the rest of the batch alone.
+// undo rolls back the request's writes and leaves the rest of the batch alone.
 func (tx *Tx) undo() error {
 	for _, b := range slices.Backward(tx.journal) {
 		if err := tx.set(b.table, b.key, b.value); err != nil {
@@ -82,13 +81,13 @@ func load[T any](tx *Tx, t table, key []byte) (record T, found bool) {
 		tx.err = cmp.Or(tx.err, fmt.Errorf("record %x of %s is damaged: %w", key, t, err))
 		return *new(T), false
 	}
-	if tx.past != nil && !tx.past.rewind(&record) {
+	if tx.asOf != nil && !tx.asOf.rewind(&record) {
 		return *new(T), false
 	}
 	return record, true
 }
 
-// next counts one up, from 1.
+// next increments a counter. The first value is 1.
 func (tx *Tx) next(counter string) uint64 {
 	n := tx.count(counter) + 1
 	tx.put(meta, []byte(counter), key().id(n))
@@ -97,94 +96,39 @@ func (tx *Tx) next(counter string) uint64 {
 
 func (tx *Tx) count(counter string) uint64 { return lastID(tx.get(meta, []byte(counter))) }
 
-// A path is a key made of names and ids, which sorts as they do.
-type path []byte
+// Issued reports whether an entry, task or call was ever given the id. Ids leave
+// no gaps, so one that was issued and is absent has been pruned.
+func (tx *Tx) Issued(noun string, id uint64) bool { return id > 0 && id <= tx.count(noun) }
 
-// key starts a path. No name holds a zero byte.
-func key(names ...string) path {
-	var p path
-	for _, name := range names {
-		p = append(append(p, name...), 0)
+// Once calls fn unless a request with this id has already written, and returns
+// what fn returned then. The result is stored, so it should be small.
+func Once[T any](tx *Tx, requestID string, now time.Time, fn func() (T, error)) (T, error) {
+	if result, found := load[T](tx, requests, key(requestID)); found {
+		return result, nil
 	}
-	return p
+	result, err := fn()
+	if err == nil && tx.Dirty() {
+		tx.save(requests, key(requestID), result)
+		if _, _, dated := requestTime(key(requestID)); !dated { // such as an Idempotency-Key; a prune needs its age
+			tx.save(requests, key(strconv.FormatInt(now.UnixMilli(), 36), requestID), true)
+		}
+	}
+	return result, err
 }
 
-func (p path) id(n uint64) path { return binary.BigEndian.AppendUint64(slices.Clip(p), n) }
-
-func idKey[ID ~uint64](id ID) path { return key().id(uint64(id)) }
-
-func lastID(key []byte) uint64 {
-	if len(key) < 8 {
-		return 0
+// requestTime parses a key of the requests table into a time and a request id.
+// A client's id is the time followed by 13 random letters. For any other id,
+// [Once] adds a second key: the time followed by that id.
+func requestTime(k dbKey) (sent time.Time, id dbKey, ok bool) {
+	const digits, letters = 8, 13
+	switch {
+	case len(k) > digits+1 && k[digits] == 0:
+		id = k[digits+1:]
+	case len(k) == digits+letters+1:
+		id = k
+	default:
+		return time.Time{}, nil, false
 	}
-	return binary.BigEndian.Uint64(key[len(key)-8:])
-}
-
-// keys yields the keys under prefix that are not below from. The table must not
-// be written meanwhile.
-func (tx *Tx) keys(t table, prefix, from path) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		cursor := tx.bucket(t).Cursor()
-		for k, _ := cursor.Seek(from); k != nil && bytes.HasPrefix(k, prefix) && yield(k); {
-			k, _ = cursor.Next()
-		}
-	}
-}
-
-// ids yields, in order, the ids that follow prefix and are above after.
-func ids[ID ~uint64](tx *Tx, t table, prefix path, after uint64) iter.Seq[ID] {
-	return func(yield func(ID) bool) {
-		for k := range tx.keys(t, prefix, prefix.id(after+1)) {
-			if !yield(ID(lastID(k))) {
-				return
-			}
-		}
-	}
-}
-
-// idsBack yields, newest first, the ids that follow prefix and are below limit.
-func idsBack[ID ~uint64](tx *Tx, t table, prefix path, limit uint64) iter.Seq[ID] {
-	return func(yield func(ID) bool) {
-		cursor := tx.bucket(t).Cursor()
-		// Until it commits, a transaction keeps the pages that it has emptied. On one
-		// of them Prev gives nil, and if there are no others Last never returns.
-		first, _ := cursor.First()
-		if first == nil {
-			return
-		}
-		before := func(from []byte) (k []byte) {
-			for k == nil && !bytes.Equal(from, first) {
-				k, _ = cursor.Prev()
-			}
-			return k
-		}
-		k, _ := cursor.Seek(prefix.id(limit))
-		if k == nil {
-			k, _ = cursor.Last()
-		} else {
-			k = before(k)
-		}
-		for k != nil && bytes.HasPrefix(k, prefix) && yield(ID(lastID(k))) {
-			k = before(k)
-		}
-	}
-}
-
-// records yields the record of each id.
-func records[T any, ID ~uint64](tx *Tx, t table, ids iter.Seq[ID]) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for id := range ids {
-			if record, found := load[T](tx, t, idKey(id)); found && !yield(record) {
-				return
-			}
-		}
-	}
-}
-
-// First returns the first value of a sequence.
-func First[T any](seq iter.Seq[T]) (T, bool) {
-	for v := range seq {
-		return v, true
-	}
-	return *new(T), false
+	millis, err := strconv.ParseInt(string(k[:digits]), 36, 64)
+	return time.UnixMilli(millis), id, err == nil
 }

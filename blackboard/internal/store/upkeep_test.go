@@ -227,7 +227,7 @@ func TestAPruneMayStopAfterAnyWrite(t *testing.T) {
 		if writes == 1 {
 			err := s.Write(func(tx *Tx) error { tx.AddEntry(&bb.Entry{ID: tx.NextEntryID(), Cites: []bb.EntryID{1}}); return nil })
 			if !errors.Is(err, bb.ErrNotFound) {
-				t.Errorf("citing a condemned entry: %v", err)
+				t.Errorf("citing an entry marked for deletion: %v", err)
 			}
 		}
 		check(t, s.Close())
@@ -243,16 +243,16 @@ func TestReadingBackwardsCrossesEmptiedPages(t *testing.T) {
 	defer s.Close()
 	check(t, s.Write(func(tx *Tx) error {
 		for id := bb.EntryID(2); id < 1000; id++ {
-			tx.shrink(id, nil)
+			tx.removeNext(id, nil)
 		}
 		if runs := slices.Collect(tx.RunsBefore("b", "", 2000)); len(runs) != 2 {
 			t.Errorf("found %d runs of 2", len(runs))
 		}
-		tx.shrink(1000, nil)
+		tx.removeNext(1000, nil)
 		if e, _ := tx.Latest("b", "", "k"); e.ID != 1 {
 			t.Errorf("the last version is %s", e.ID)
 		}
-		tx.shrink(1, nil)
+		tx.removeNext(1, nil)
 		if _, found := tx.Latest("b", "", "k"); found {
 			t.Error("a version is left")
 		}

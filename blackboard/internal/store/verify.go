@@ -2,13 +2,16 @@ package store
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"os"
 	"slices"
-	"strconv"
 
 	bolt "go.etcd.io/bbolt"
+
+	bb "github.com/chilpan/chilpan/blackboard"
 )
 
 // maxProblems bounds a report, since one bad page can break a million links.
@@ -26,7 +29,7 @@ type Report struct {
 	Problems []string `json:"problems"`
 }
 
-func (r Report) unsound(what string) error {
+func (r Report) asError(what string) error {
 	if len(r.Problems) == 0 {
 		return nil
 	}
@@ -35,7 +38,7 @@ func (r Report) unsound(what string) error {
 
 // Verify checks a board file that no coordinator has open, and changes nothing.
 func Verify(path string) (Report, error) {
-	db, err := inspect(path)
+	db, err := openReadOnly(path)
 	if err != nil {
 		return Report{}, err
 	}
@@ -48,120 +51,276 @@ func verify(db *database) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	a := &audit{Report: Report{Bytes: info.Size(), Problems: []string{}}}
-	err = guard(db.Path(), func() error {
+	v := &verifier{Report: Report{Bytes: info.Size(), Problems: []string{}}}
+	err = catchFault(db.Path(), func() error {
 		return db.View(func(btx *bolt.Tx) error {
-			a.tx = (&Store{db: db}).begin(btx)
-			if a.tx.bucket(meta) == nil || a.tx.get(meta, []byte("format")) == nil {
-				return notOurs(db.Path())
+			v.tx = (&Store{db: db}).begin(btx)
+			if err := v.tx.checkFormat(); err != nil {
+				return err
 			}
-			if version := string(a.tx.get(meta, []byte("format"))); version != strconv.Itoa(format) {
-				return otherFormat(db.Path(), version)
-			}
-			if a.pages(); len(a.Problems) == 0 {
-				a.records()
+			if v.pages(); len(v.Problems) == 0 {
+				v.records()
 			}
 			return nil
 		})
 	})
-	return a.Report, err
+	return v.Report, err
 }
 
 // Problems compares every index, link and count with the records it is derived from.
 func (tx *Tx) Problems() []string {
-	a := &audit{tx: tx.store.begin(tx.bolt)}
-	a.records()
-	return a.Problems
+	v := &verifier{tx: tx.store.begin(tx.bolt)}
+	v.records()
+	return v.Problems
 }
 
-// An audit is one pass over a file. It holds the tasks of one run at a time.
-type audit struct {
+// A verifier is one pass over a file. It holds the tasks of one run at a time.
+type verifier struct {
 	Report
 	tx *Tx
 }
 
 // expect notes a problem unless ok.
-func (a *audit) expect(ok bool, format string, args ...any) {
+func (v *verifier) expect(ok bool, format string, args ...any) {
 	switch {
 	case ok:
-	case len(a.Problems) < maxProblems:
-		a.Problems = append(a.Problems, fmt.Sprintf(format, args...))
-	case len(a.Problems) == maxProblems:
-		a.Problems = append(a.Problems, "there are more problems than these")
+	case len(v.Problems) < maxProblems:
+		v.Problems = append(v.Problems, fmt.Sprintf(format, args...))
+	case len(v.Problems) == maxProblems:
+		v.Problems = append(v.Problems, "there are more problems than these")
 	}
 }
 
-// pages runs bbolt's own check. That has a goroutine of its own, where a wild read
-// would end the process, so every byte is first read here.
-func (a *audit) pages() {
+// pages runs bbolt's own check. That runs in another goroutine, where a memory
+// fault would end the process, so every byte is first read here.
+func (v *verifier) pages() {
 	for _, t := range tables {
-		a.readTable(t)
+		v.readTable(t)
 	}
-	if len(a.Problems) == 0 {
-		for err := range a.tx.bolt.Check() {
-			a.expect(false, "bbolt: %v", err)
+	if len(v.Problems) == 0 {
+		for err := range v.tx.bolt.Check() {
+			v.expect(false, "bbolt: %v", err)
 		}
 	}
 }
 
-func (a *audit) readTable(t table) {
+func (v *verifier) readTable(t table) {
 	defer func() {
 		fault := recover()
-		a.expect(fault == nil, "table %s cannot be read: %v", t, fault)
+		v.expect(fault == nil, "table %s cannot be read: %v", t, fault)
 	}()
-	if a.tx.bucket(t) == nil {
-		a.expect(false, "table %s is missing", t)
+	if v.tx.bucket(t) == nil {
+		v.expect(false, "table %s is missing", t)
 		return
 	}
 	var last []byte
-	for k := range a.tx.keys(t, nil, nil) {
-		value := a.tx.get(t, k)
+	for k := range v.tx.keys(t, nil, nil) {
+		value := v.tx.get(t, k)
 		if value == nil || bytes.Compare(last, k) >= 0 {
-			a.expect(false, "table %s is out of order at key %.40x", t, k)
+			v.expect(false, "table %s is out of order at key %.40x", t, k)
 			return
 		}
 		last, _ = k, crc32.ChecksumIEEE(value)
 	}
 }
 
-// each decodes and checks every record of a table, and returns how many there are.
-func each[T any](a *audit, t table, check func(path, T)) (n int) {
-	for k := range a.tx.keys(t, nil, nil) {
+// checkTable decodes and checks every record of a table, and returns how many there are.
+func checkTable[T any](v *verifier, t table, check func(dbKey, T)) (n int) {
+	for k := range v.tx.keys(t, nil, nil) {
 		n++
-		a.tx.err = nil
-		record, _ := load[T](a.tx, t, k)
-		if a.expect(a.tx.err == nil, "%v", a.tx.err); a.tx.err == nil {
+		v.tx.err = nil
+		record, _ := load[T](v.tx, t, k)
+		if v.expect(v.tx.err == nil, "%v", v.tx.err); v.tx.err == nil {
 			check(k, record)
 		}
 	}
 	return n
 }
 
-// indexed is each for numbered records: it also checks their ids against the
-// counter, and that the indexes hold their marks and nothing else.
-func indexed[T any](a *audit, t table, counter string, marks func(T) []mark, check func(T), indexes ...table) int {
-	found, last := map[table]int{}, a.tx.count(counter)
-	n := each(a, t, func(k path, record T) {
-		id, own := lastID(k), marks(record)
-		a.expect(lastID(own[0].key) == id, "record %d of %s has the id %d", id, t, lastID(own[0].key))
-		a.expect(id <= last, "record %d of %s is past its counter, %d", id, t, last)
-		for _, m := range own {
-			present := a.tx.get(m.index, m.key) != nil
-			if a.expect(present, "index %s lacks record %d of %s", m.index, id, t); present {
-				found[m.index]++
+// checkIndexed is checkTable for records with ids. It also checks the ids against
+// the counter, and that the indexes hold exactly the records' keys.
+func checkIndexed[T any](v *verifier, t table, counter string, keys func(T) []indexKey, check func(T), indexes ...table) int {
+	found, last := map[table]int{}, v.tx.count(counter)
+	n := checkTable(v, t, func(k dbKey, record T) {
+		id, own := lastID(k), keys(record)
+		v.expect(lastID(own[0].key) == id, "record %d of %s has the id %d", id, t, lastID(own[0].key))
+		v.expect(id <= last, "record %d of %s is past its counter, %d", id, t, last)
+		for _, ik := range own {
+			present := v.tx.get(ik.index, ik.key) != nil
+			if v.expect(present, "index %s lacks record %d of %s", ik.index, id, t); present {
+				found[ik.index]++
 			}
 		}
 		check(record)
 	})
 	for _, index := range indexes {
-		if length(a.tx.keys(index, nil, nil)) == found[index] {
+		if length(v.tx.keys(index, nil, nil)) == found[index] {
 			continue
 		}
-		for k := range a.tx.keys(index, nil, nil) {
-			record, _ := load[T](a.tx, t, idKey(lastID(k)))
-			wanted := slices.ContainsFunc(marks(record), func(m mark) bool { return m.index == index && bytes.Equal(m.key, k) })
-			a.expect(wanted, "index %s has a stray key for record %d of %s", index, lastID(k), t)
+		for k := range v.tx.keys(index, nil, nil) {
+			record, _ := load[T](v.tx, t, idKey(lastID(k)))
+			wanted := slices.ContainsFunc(keys(record), func(ik indexKey) bool { return ik.index == index && bytes.Equal(ik.key, k) })
+			v.expect(wanted, "index %s has a stray key for record %d of %s", index, lastID(k), t)
 		}
 	}
 	return n
+}
+
+// records checks the invariants between tables. It skips the references and counts
+// of groups that a prune is deleting, since those may be half gone.
+func (v *verifier) records() {
+	tx := v.tx
+	v.Space, v.Seq = string(tx.get(meta, []byte("space"))), tx.Seq()
+
+	counted := map[string]bb.Board{}
+	v.Entries = checkIndexed(v, entries, "entry", entryKeys, func(e bb.Entry) {
+		b := counted[e.Board]
+		if e.Current() {
+			b.Entries++
+		}
+		if e.Run == e.ID {
+			b.Runs++
+		}
+		counted[e.Board] = b
+		v.entry(e)
+	}, boardEntries, runEntries, children, versions, pinned, covered)
+	v.Runs = checkIndexed(v, runs, "entry", runKeys, v.run, scopeRuns)
+	v.Tasks = checkIndexed(v, tasks, "task", taskKeys, v.task, runTasks, gathering, ready, timers, inbox)
+	v.Calls = checkIndexed(v, calls, "call", callKeys, v.call, runCalls, inFlight)
+	checkIndexed(v, changes, "seq", changeKeys, v.change, boardChanges)
+
+	checkTable(v, boards, func(_ dbKey, b bb.Board) {
+		held := counted[b.Name]
+		v.expect(b.Entries == held.Entries && b.Runs == held.Runs,
+			"board %s counts %d entries and %d runs, and holds %d and %d", b.Name, b.Entries, b.Runs, held.Entries, held.Runs)
+		v.expect(b.Rules == "" || tx.get(rules, key(b.Rules)) != nil, "the rules of board %s are missing", b.Name)
+	})
+	checkTable(v, rules, func(dbKey, bb.Rules) {})
+	checkTable(v, documents, func(dbKey, bb.Document) {})
+	for k := range tx.keys(requests, nil, firstRequest) {
+		v.expect(json.Valid(tx.get(requests, k)), "the answer to request %q is damaged", k)
+	}
+	for _, t := range []table{receipts, replies} {
+		for k := range tx.keys(t, nil, nil) {
+			v.expect(tx.get(calls, k) != nil, "%s has a record for %s, which is missing", t, bb.CallID(lastID(k)))
+		}
+	}
+	for k := range tx.keys(vectors, nil, nil) {
+		id := bb.EntryID(lastID(k))
+		checkRefs(v, "a vector", entries, id)
+		v.expect(len(tx.get(vectors, k))%4 == 0, "the vector of %s is cut short", id)
+	}
+}
+
+// checkRefs expects each nonzero id to be in t.
+func checkRefs[ID ~uint64](v *verifier, from any, t table, ids ...ID) {
+	for _, id := range ids {
+		v.expect(id == 0 || v.tx.get(t, idKey(id)) != nil, "%v refers to %v, which is not among the %s", from, id, t)
+	}
+}
+
+func (v *verifier) entry(e bb.Entry) {
+	v.expect(v.tx.get(boards, key(e.Board)) != nil, "%s is on board %s, which is missing", e.ID, e.Board)
+	if v.tx.Condemned(e) {
+		return
+	}
+	checkRefs(v, e.ID, entries, refs(e)...)
+	checkRefs(v, e.ID, runs, e.Run)
+	if e.Run != 0 { // an episode outlasts the task that wrote it
+		checkRefs(v, e.ID, tasks, e.Task)
+	}
+	if t, found := v.tx.Task(e.Task); found && e.System && e.Kind == bb.KindNotice && e.Current() {
+		v.expect(t.State == bb.TaskFailed || t.State == bb.TaskEscalated, "%s is a notice of %s, which is %s", e.ID, t.ID, t.State)
+	}
+	if e.Key != "" {
+		last := v.tx.lastVersion(e)
+		v.expect(e.Retracted || (last == e.ID) == (e.ReplacedBy == 0), "%s is replaced by %s, and the last version of its key is %s", e.ID, e.ReplacedBy, last)
+	}
+}
+
+func (v *verifier) task(t bb.Task) {
+	checkRefs(v, t.ID, runs, t.Run)
+	if !v.tx.deleting(t.Run) {
+		checkRefs(v, t.ID, entries, append(t.Outputs, t.Entry)...)
+		checkRefs(v, t.ID, tasks, t.Holds...)
+	}
+}
+
+func (v *verifier) call(c bb.Call) {
+	checkRefs(v, c.ID, runs, c.Run)
+	checkRefs(v, c.ID, tasks, c.Task)
+	v.tx.err = nil
+	v.tx.Receipt(c.ID)
+	v.expect(v.tx.err == nil, "the receipt of %s cannot be read: %v", c.ID, v.tx.err)
+	if c.State == bb.CallSent {
+		t, _ := v.tx.Task(c.Task)
+		v.expect(t.State == bb.TaskLeased, "%s is in flight, and its task %s is %s", c.ID, c.Task, t.State)
+	}
+}
+
+func (v *verifier) change(c bb.Change) {
+	if !v.tx.deleting(group(c.Run, c.Entry)) {
+		checkRefs(v, "a change", runs, c.Run)
+		checkRefs(v, "a change", entries, c.Entry)
+		checkRefs(v, "a change", tasks, c.Task)
+		checkRefs(v, "a change", calls, c.Call)
+	}
+}
+
+func (v *verifier) run(r bb.Run) {
+	if v.tx.deleting(r.ID) {
+		return
+	}
+	checkRefs(v, "run "+r.ID.String(), entries, r.ID, r.Result)
+	v.expect(v.tx.get(rules, key(r.Rules)) != nil, "the rules of run %s are missing", r.ID)
+
+	all, open, in, holders := 0, 0, map[bb.TaskState]int{}, map[bb.TaskID]int{}
+	for t := range v.tx.Tasks(r.ID, 0) {
+		all++
+		if in[t.State]++; t.State.Open() {
+			open++
+			for _, gather := range t.Holds {
+				holders[gather]++
+			}
+		}
+	}
+	got := [...]int{r.Tasks, r.Open, r.Leased, r.Gathering, r.Waiting, r.Failed, r.Escalated}
+	want := [...]int{all, open, in[bb.TaskLeased], in[bb.TaskGathering], in[bb.TaskWaiting], in[bb.TaskFailed], in[bb.TaskEscalated]}
+	v.expect(got == want, "run %s counts %v tasks, open, leased, gathering, waiting, failed and escalated; its tasks say %v", r.ID, got, want)
+	running := r.State == bb.RunRunning
+	v.expect(r.Ended() == (open == 0) && running == (open > r.Gathering+r.Waiting) && running == (r.Reason == ""),
+		"run %s is %s, with reason %q and %d open tasks", r.ID, r.State, r.Reason, open)
+	v.expect(len(r.Unwoken) == 0 || r.State == bb.RunLimit, "run %s is %s, and has yet to wake anyone for %v", r.ID, r.State, r.Unwoken)
+	for t := range v.tx.Tasks(r.ID, 0) {
+		right := t.WaitsFor == 0
+		if t.State == bb.TaskGathering {
+			right = t.WaitsFor > 0 && t.WaitsFor == holders[t.ID]
+		}
+		v.expect(right, "%s is %s and waits for %d, but %d open tasks hold it", t.ID, t.State, t.WaitsFor, holders[t.ID])
+	}
+	v.spend(r)
+}
+
+func (v *verifier) spend(r bb.Run) {
+	var reserved, used bb.Usage
+	for c := range v.tx.Calls(r.ID, 0) {
+		sum, part := &used, c.Usage
+		if c.State == bb.CallSent {
+			sum, part = &reserved, c.Reserved
+		}
+		sum.Calls++
+		sum.PromptTokens += part.PromptTokens
+		sum.CompletionTokens += part.CompletionTokens
+		sum.Unreported += part.Unreported
+		sum.Cost += part.Cost
+	}
+	v.expect(sameUsage(r.Reserved, reserved) && sameUsage(r.Usage, used),
+		"run %s has %v reserved and %v used; its calls say %v and %v", r.ID, r.Reserved, r.Usage, reserved, used)
+}
+
+// sameUsage allows for costs that were added up in another order.
+func sameUsage(a, b bb.Usage) bool {
+	near := math.Abs(a.Cost-b.Cost) <= 1e-6*max(1, a.Cost)
+	a.Cost = b.Cost
+	return near && a == b
 }

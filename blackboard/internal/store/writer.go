@@ -46,10 +46,10 @@ func (s *Store) writer() {
 		select {
 		case first := <-s.writes:
 			batch := s.gather(first)
-			if err := guard(s.db.Path(), func() error { return s.commit(batch) }); err != nil {
+			if err := catchFault(s.db.Path(), func() error { return s.commit(batch) }); err != nil {
 				// Even a refusal may rest on a write that did not land.
 				for _, w := range batch {
-					w.err = failed("write to", s.db.Path(), advise(err))
+					w.err = ioError("write to", s.db.Path(), addAdvice(err))
 				}
 			}
 			for _, w := range batch {
@@ -82,7 +82,7 @@ func (s *Store) commit(batch []*write) error {
 	defer func() { _ = btx.Rollback() }() // does nothing after a commit
 
 	var changes []bb.Change
-	var written []before
+	var written []undoRecord
 	for _, w := range batch {
 		tx := s.begin(btx)
 		if w.err = tx.run(w.fn); w.err != nil {

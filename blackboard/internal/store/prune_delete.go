@@ -1,0 +1,170 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// Entries are pruned in groups: a whole run, or one episode. A prune first marks
+// all its groups for deletion in one write. Nothing new may then refer to them, so
+// they can be deleted in batches, and after a crash the next prune finishes the job.
+
+// The marked groups are one record of sorted ids. It may be large, so its key sorts
+// before all request ids, on a page that other writes seldom touch.
+var deletingKey, firstRequest = dbKey{0}, dbKey{0, 0}
+
+// group returns the id of an entry's group.
+func group(run, entry bb.EntryID) bb.EntryID { return cmp.Or(run, entry) }
+
+// refs returns the entries that e refers to, with a zero if it has no parent.
+func refs(e bb.Entry) []bb.EntryID { return slices.Concat([]bb.EntryID{e.Parent}, e.Cites, e.Covers) }
+
+// Condemned reports whether a prune is removing the entry.
+func (tx *Tx) Condemned(e bb.Entry) bool { return tx.deleting(group(e.Run, e.ID)) }
+
+func (tx *Tx) deleting(id bb.EntryID) bool {
+	data := tx.get(requests, deletingKey)
+	_, found := sort.Find(len(data)/8, func(i int) int { return cmp.Compare(uint64(id), lastID(data[:8*i+8])) })
+	return found
+}
+
+func (tx *Tx) markDeleting(groups []bb.EntryID) {
+	data := make([]byte, 0, 8*len(groups))
+	for _, id := range groups {
+		data = append(data, idKey(id)...)
+	}
+	tx.put(requests, deletingKey, data)
+	tx.next("prunes")
+}
+
+func (tx *Tx) deletingGroups() (groups []bb.EntryID) {
+	for id := range slices.Chunk(tx.get(requests, deletingKey), 8) {
+		groups = append(groups, bb.EntryID(lastID(id)))
+	}
+	return groups
+}
+
+// rejectDeletingRefs fails the request if e refers to an entry that is being pruned.
+func (tx *Tx) rejectDeletingRefs(e bb.Entry) {
+	if tx.get(requests, deletingKey) == nil {
+		return
+	}
+	for _, id := range refs(e) {
+		if other, found := tx.Entry(id); found && tx.Condemned(other) {
+			tx.err = cmp.Or(tx.err, bb.ErrNotFound.With("%s is being pruned", id))
+		}
+	}
+}
+
+// Prunes counts the prunes that marked entries for deletion. A cache of entries
+// that was built at a lower count is stale.
+func (tx *Tx) Prunes() uint64 { return tx.count("prunes") }
+
+// sweep removes every marked group.
+func (p *pruner) sweep() error {
+	var groups []bb.EntryID
+	if err := p.Read(func(tx *Tx) error { groups = tx.deletingGroups(); return nil }); err != nil || len(groups) == 0 || p.DryRun {
+		return err
+	}
+	// Changes go first, so that no watcher is told of a record that is gone.
+	dropChanges := scan(changes, nil, func(tx *Tx, k dbKey) {
+		if c, _ := load[bb.Change](tx, changes, k); tx.deleting(group(c.Run, c.Entry)) {
+			tx.remove(changes, c.Seq, changeKeys(c))
+		}
+	})
+	if err := p.repeat(p.Write, dropChanges); err != nil {
+		return err
+	}
+	if err := p.repeat(p.Write, func(tx *Tx) bool {
+		models := tx.models()
+		for n := 0; n < pruneBatch && len(groups) > 0; n++ {
+			if tx.removeNext(groups[0], models) {
+				groups = groups[1:]
+			}
+		}
+		return len(groups) == 0
+	}); err != nil {
+		return err
+	}
+	return p.repeat(p.Write, func(tx *Tx) bool {
+		done := dropChanges(tx) // a retraction may have added one meanwhile
+		if done {
+			tx.put(requests, deletingKey, nil)
+		}
+		return done
+	})
+}
+
+// removeNext removes one record of a group, and reports whether it was the last.
+func (tx *Tx) removeNext(id bb.EntryID, models []dbKey) (gone bool) {
+	if c, found := First(tx.Calls(id, 0)); found {
+		tx.remove(calls, uint64(c.ID), callKeys(c))
+		tx.put(receipts, idKey(c.ID), nil)
+		tx.put(replies, idKey(c.ID), nil)
+		return false
+	}
+	if t, found := First(tx.Tasks(id, 0)); found {
+		tx.remove(tasks, uint64(t.ID), taskKeys(t))
+		return false
+	}
+	if e, found := First(tx.Entries("", id, uint64(id))); found {
+		tx.removeEntry(e, models)
+		return false
+	}
+	if e, found := tx.Entry(id); found {
+		tx.removeEntry(e, models)
+	}
+	if r, found := tx.Run(id); found {
+		tx.remove(runs, uint64(id), runKeys(r))
+		tx.removeRunBoard(r)
+	}
+	return true
+}
+
+func (tx *Tx) remove(t table, id uint64, keys []indexKey) {
+	tx.put(t, idKey(id), nil)
+	tx.reindex(keys, nil)
+}
+
+func (tx *Tx) removeEntry(e bb.Entry, models []dbKey) {
+	tx.remove(entries, uint64(e.ID), entryKeys(e))
+	for _, model := range models {
+		tx.put(vectors, model.id(uint64(e.ID)), nil)
+	}
+	b, _ := tx.Board(e.Board)
+	if e.Current() {
+		b.Entries--
+	}
+	if e.Run == e.ID {
+		b.Runs--
+	}
+	tx.PutBoard(b)
+}
+
+// removeRunBoard removes a board made for one run, such as run-17, if it is now unused.
+func (tx *Tx) removeRunBoard(r bb.Run) {
+	b, _ := tx.Board(r.Board)
+	number, named := strings.CutPrefix(b.Name, "run-")
+	_, hasEntries := First(tx.keys(boardEntries, key(b.Name), key(b.Name)))
+	_, hasDocuments := First(tx.keys(documents, key(b.Name), key(b.Name)))
+	if named && strings.Trim(number, "0123456789-") == "" && b.Team == "" && !hasEntries && !hasDocuments {
+		tx.put(boards, key(b.Name), nil)
+	}
+}
+
+// models returns the key prefix of each model that has vectors.
+func (tx *Tx) models() (models []dbKey) {
+	for from := key(); ; {
+		k, found := First(tx.keys(vectors, nil, from))
+		if !found {
+			return models
+		}
+		name, _, _ := bytes.Cut(k, []byte{0})
+		models, from = append(models, key(string(name))), append(slices.Clone(name), 1)
+	}
+}
