@@ -20,11 +20,12 @@ const label = (entry) =>
 
 /** placementTable says what a view did with each entry, and why. */
 export async function placementTable(placements) {
-  const entries = await Promise.all(placements.map(({ id }) => getEntry(id)));
+  const orPruned = (error) => (error.code === "not_found" ? null : Promise.reject(error));
+  const entries = await Promise.all(placements.map(({ id }) => getEntry(id).catch(orPruned)));
   return table(placements.map((p, i) => ({ ...p, entry: entries[i] })), [
     ["Entry", (p) => h("span.id.dim", p.id)],
     ["Fate", (p) => (p.cut || p.fate) && state(p.fate ?? "cut")],
-    ["Text", ({ entry }) => itemLink(itemHref(entry.id), label(entry)), "wide"],
+    ["Text", ({ entry }) => (entry ? itemLink(itemHref(entry.id), label(entry)) : h("span.dim", "(pruned)")), "wide"],
     ["Score", (p) => p.score > 0 && p.score.toFixed(2), "figure"],
     ["Tokens", (p) => p.tokens > 0 && !p.fate && number(p.tokens), "figure"],
     ["Why", (p) => h("span.why", p.reason), "dim"],
