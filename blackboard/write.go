@@ -54,18 +54,6 @@ type Import struct {
 	Scope   string  `json:"scope,omitempty"` // for entries that name none
 	Entries []Entry `json:"entries,omitempty"`
 	Wake    bool    `json:"wake,omitempty"` // the entries wake the attached team
-
-	// Document, if set, is recorded in the same transaction. Entries under keys
-	// that it listed before, and no longer lists, are retracted.
-	Document *Document `json:"document,omitempty"`
-}
-
-// A Document records which keys hold one imported file. With no Digest, the
-// record is removed.
-type Document struct {
-	Name   string   `json:"name"`
-	Digest string   `json:"digest,omitempty"`
-	Keys   []string `json:"keys,omitempty"`
 }
 
 // Imported counts what an import did to the entries of a board.
@@ -84,10 +72,4 @@ func (c *Client) Import(ctx context.Context, batch Import) (Imported, error) {
 		}
 	}
 	return ask[Imported](ctx, c, wire.Import, batch)
-}
-
-// Documents returns the digest of each document imported to a board and scope,
-// by name. A board that does not exist yet has none.
-func (c *Client) Documents(ctx context.Context, board, scope string) (map[string]string, error) {
-	return ask[map[string]string](ctx, c, wire.Documents, wire.With(board, scope))
 }

@@ -182,12 +182,12 @@ func (f *fixture) useEveryTable() {
 	f.post(bb.Entry{Kind: bb.KindPlaybook, Text: "Cite first."})
 	_, err := f.Retract(ctx, f.post(bb.Entry{Text: "A mistake."}).ID)
 	check(t, err)
-	_, err = f.Import(ctx, bb.Import{
-		Board: "docs", Document: &bb.Document{Name: "a.md", Digest: "v1-abc", Keys: []string{"a.md#1", "a.md#2"}},
-		Entries: []bb.Entry{
+	_, err = f.ImportDocument(ctx, protocol.Import{
+		Document: &protocol.Document{Name: "a.md", Digest: "v1-abc", Keys: []string{"a.md#1", "a.md#2"}},
+		Import: bb.Import{Board: "docs", Entries: []bb.Entry{
 			{Kind: bb.KindPassage, Key: "a.md#1", Source: "a.md", Title: "Leases", Line: 1, EndLine: 2, Text: "Leases expire."},
 			{Kind: bb.KindPassage, Key: "a.md#2", Source: "a.md", Line: 4, EndLine: 4, Text: "Gathers wait."},
-		},
+		}},
 	})
 	check(t, err)
 	passages := collect(t, f.Entries(ctx, bb.Filter{Board: "docs"}))

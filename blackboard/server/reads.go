@@ -115,7 +115,7 @@ func (r request) entries(in listing) (wire.Page[bb.Entry], error) {
 				return wire.Page[bb.Entry]{}, err
 			}
 		}
-		records := ordered(f, tx.Entries(f.Board, f.Run, in.With), tx.EntriesBack(f.Board, f.Run, in.With))
+		records := ordered(f, tx.Entries(f.Board, f.Run, in.With), tx.EntriesReverse(f.Board, f.Run, in.With))
 		if v != nil && f.Board != "" && f.Key != "" && in.With == 0 {
 			records = latestOfKey(tx, f, v.reader)
 		}
@@ -169,7 +169,7 @@ func (r request) sources(id bb.EntryID) ([]bb.Source, error) {
 
 func (r request) runs(in listing) (wire.Page[bb.Run], error) {
 	return read(r, func(tx *store.Tx) (wire.Page[bb.Run], error) {
-		v, records := r.viewer(tx), ordered(in.For, tx.Runs(in.With), tx.RunsBack(in.With))
+		v, records := r.viewer(tx), ordered(in.For, tx.Runs(in.With), tx.RunsReverse(in.With))
 		p, err := page(tx, in, records, func(run bb.Run) row {
 			return row{id: uint64(run.ID), board: run.Board, run: run.ID, skip: !v.seesRun(run)}
 		})
@@ -181,12 +181,12 @@ func (r request) runs(in listing) (wire.Page[bb.Run], error) {
 }
 
 func listTasks(tx *store.Tx, in listing) (wire.Page[bb.Task], error) {
-	records := ordered(in.For, tx.Tasks(in.For.Run, in.With), tx.TasksBack(in.For.Run, in.With))
+	records := ordered(in.For, tx.Tasks(in.For.Run, in.With), tx.TasksReverse(in.For.Run, in.With))
 	return page(tx, in, records, func(t bb.Task) row { return row{id: uint64(t.ID), board: t.Board, run: t.Run} })
 }
 
 func listCalls(tx *store.Tx, in listing) (wire.Page[bb.Call], error) {
-	records := ordered(in.For, tx.Calls(in.For.Run, in.With), tx.CallsBack(in.For.Run, in.With))
+	records := ordered(in.For, tx.Calls(in.For.Run, in.With), tx.CallsReverse(in.For.Run, in.With))
 	return page(tx, in, records, func(c bb.Call) row { return row{id: uint64(c.ID), board: c.Board, run: c.Run} })
 }
 
@@ -207,7 +207,7 @@ func page[T any](tx *store.Tx, in listing, records iter.Seq[T], describe func(T)
 		return p, err
 	}
 	if _, found := tx.Run(f.Run); f.Run != 0 && !found {
-		return p, tx.NoRun(f.Run)
+		return p, tx.RunNotFound(f.Run)
 	}
 	limit := pageItems
 	if f.Limit > 0 {

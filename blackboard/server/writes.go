@@ -28,7 +28,7 @@ func (r request) post(w bb.Write) (bb.Entry, error) {
 	return r.entry(id)
 }
 
-func (r request) importBatch(batch bb.Import) (bb.Imported, error) {
+func (r request) importBatch(batch protocol.Import) (bb.Imported, error) {
 	return write(r, func(s schedule.Step) (bb.Imported, error) { return s.Import(batch) })
 }
 

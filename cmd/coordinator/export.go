@@ -72,13 +72,13 @@ func exportLines(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writ
 // exportSheet reads the entries twice, since the header depends on them all. Any
 // that are written meanwhile are left out.
 func exportSheet(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
-	sheet, last := documents.NewSheet(), bb.EntryID(0)
+	sheet, last := documents.NewCSVWriter(), bb.EntryID(0)
 	if cli.Width(os.Stdout) > 0 {
 		sheet.Clean = cli.Safe
 	}
 	err := eachExported(ctx, board, f, func(e exported) error {
 		last = e.ID
-		return sheet.Survey(e.Entry, e.source())
+		return sheet.AddColumns(e.Entry, e.source())
 	})
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ imported, and the exit code is 1.`,
 		Example: "  coordinator import --board handbook docs notes.md",
 		Args:    someArgs("a file or folder to import"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if err := cmp.Or(bb.CheckName("board", o.Board), documents.Check(paths...)); err != nil {
+			if err := cmp.Or(bb.CheckName("board", o.Board), documents.CheckPaths(paths...)); err != nil {
 				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {

@@ -83,7 +83,7 @@ func compare(r replay.Result) comparison {
 	case r.Now == "":
 		return comparison{r, "gone", ""}
 	}
-	if diff := udiff.Unified("recorded", "now", llm.Transcribe(r.Was), llm.Transcribe(r.Now)); diff != "" {
+	if diff := udiff.Unified("recorded", "now", llm.FormatRequest(r.Was), llm.FormatRequest(r.Now)); diff != "" {
 		return comparison{r, "differs", diff}
 	}
 	return comparison{r, "same", ""}

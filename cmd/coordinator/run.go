@@ -112,7 +112,7 @@ func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (e
 		return err
 	}
 	if l.docs != "" {
-		if err := documents.Check(l.docs); err != nil {
+		if err := documents.CheckPaths(l.docs); err != nil {
 			return err
 		}
 	}

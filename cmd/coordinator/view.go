@@ -119,7 +119,7 @@ func (a *app) preview(cmd *cobra.Command, teamName, role string, args []string) 
 		if err != nil {
 			return err
 		}
-		prompt := llm.Transcribe(r.Request)
+		prompt := llm.FormatRequest(r.Request)
 		err = a.print(struct {
 			view.Selection
 			Budget  int            `json:"budget"`

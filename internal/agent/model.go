@@ -106,7 +106,7 @@ func (j *job) taskCall(r *view.Candidates, a *answer) gate.Call {
 		Repairs: gate.MaxRepairs, Condenser: j.summariser,
 	}
 	c.Accept = func(reply llm.Reply, v contextview.View) (err error) {
-		*a = answer{reply: llm.Prose(reply.Text), candidates: r, shown: r.Shown(v)}
+		*a = answer{reply: llm.StripReasoning(reply.Text), candidates: r, shown: r.Shown(v)}
 		if a.Outcome, err = output.Parse(w, reply.Text); err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ func (j *job) runCommand(ctx context.Context) (protocol.Outcome, error) {
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
-	program := tools.Program{Argv: j.role.Command, Dir: j.agent.team.Dir, Pass: j.role.Env, Set: j.variables(), Timeout: j.role.Timeout}
+	program := tools.Program{Argv: j.role.Command, Dir: j.agent.team.Dir, InheritEnv: j.role.Env, Env: j.variables(), Timeout: j.role.Timeout}
 	printed, err := program.Run(ctx, append(input, '\n'))
 	if err != nil {
 		return protocol.Outcome{}, err

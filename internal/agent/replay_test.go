@@ -88,7 +88,7 @@ func TestReplayWithTheSameTeamFindsNoDifference(t *testing.T) {
 	for _, id := range []bb.EntryID{other, run.ID} {
 		for _, r := range collect(w, replay.Run(w.ctx, w.board.Client, w.team, id)) {
 			if replayed++; r.Was != r.Now {
-				t.Fatalf("%s (%s of %s) differs: %s\nwas: %s\nnow: %s", r.Call, r.Purpose, r.Role, r.Reason, llm.Transcribe(r.Was), llm.Transcribe(r.Now))
+				t.Fatalf("%s (%s of %s) differs: %s\nwas: %s\nnow: %s", r.Call, r.Purpose, r.Role, r.Reason, llm.FormatRequest(r.Was), llm.FormatRequest(r.Now))
 			}
 		}
 	}

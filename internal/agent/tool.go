@@ -36,8 +36,8 @@ func newServers(t *team.Team) servers {
 	all := servers{}
 	for name, tool := range t.Tools {
 		if m := tool.MCP; m != nil {
-			program := tools.Program{Argv: m.Command, Dir: t.Dir, Pass: tool.Env}
-			all[name] = tools.NewServer(tools.Address{Program: program, URL: m.URL, KeyEnv: m.KeyEnv, Timeout: tool.Timeout, Version: version.String()})
+			program := tools.Program{Argv: m.Command, Dir: t.Dir, InheritEnv: tool.Env}
+			all[name] = tools.NewServer(tools.ServerConfig{Program: program, URL: m.URL, KeyEnv: m.KeyEnv, Timeout: tool.Timeout, Version: version.String()})
 		}
 	}
 	return all
@@ -118,7 +118,7 @@ func newFunction(t *team.Tool, d tools.Definition) function {
 }
 
 func (j *job) program(t *team.Tool) tools.Program {
-	return tools.Program{Argv: t.Command, Dir: j.agent.team.Dir, Pass: t.Env, Set: j.variables(), Timeout: t.Timeout}
+	return tools.Program{Argv: t.Command, Dir: j.agent.team.Dir, InheritEnv: t.Env, Env: j.variables(), Timeout: t.Timeout}
 }
 
 // ready fails if a function cannot be run now. That fails the attempt and leaves
@@ -151,7 +151,7 @@ func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments,
 		return j.servers[f.tool.Name].Call(ctx, f.own, arguments.JSON(), meta)
 	}
 	program := j.program(f.tool)
-	program.Set = append(program.Set, "CHILPAN_IDEMPOTENCY_KEY="+key)
+	program.Env = append(program.Env, "CHILPAN_IDEMPOTENCY_KEY="+key)
 	output, err := program.Run(ctx, append(arguments.JSON(), '\n'))
 	return program.Redact(string(output)), err
 }

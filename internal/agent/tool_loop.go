@@ -107,7 +107,7 @@ func (c *toolLoop) answerOnly(a *answer) gate.Call {
 	closed.View.System += "\n" + view.Prompt("tool-system", nil)
 	takeAnswer := closed.Accept
 	closed.Accept = func(reply llm.Reply, v contextview.View) error {
-		if len(reply.ToolCalls) > 0 || writtenCall.MatchString(output.CodeSpan.ReplaceAllString(llm.Prose(reply.Text), "")) {
+		if len(reply.ToolCalls) > 0 || writtenCall.MatchString(output.CodeSpan.ReplaceAllString(llm.StripReasoning(reply.Text), "")) {
 			return errors.New("it is no answer, but a tool call that cannot be run")
 		}
 		return takeAnswer(reply, v)
@@ -176,8 +176,8 @@ func (c *toolLoop) lastCall(ctx context.Context, last gate.Call, a *answer) (gat
 
 // takeTurn answers the calls of one reply, in the order that they were made.
 func (c *toolLoop) takeTurn(ctx context.Context, reply llm.Reply) error {
-	c.asked = append(c.asked, askedTurn{llm.Prose(reply.Text), reply.ToolCalls})
-	turn := toolTurn{said: contextview.Defuse(llm.Prose(reply.Text))}
+	c.asked = append(c.asked, askedTurn{llm.StripReasoning(reply.Text), reply.ToolCalls})
+	turn := toolTurn{said: contextview.Defuse(llm.StripReasoning(reply.Text))}
 	for _, call := range reply.ToolCalls {
 		s, err := c.takeStep(ctx, call)
 		if err != nil {
@@ -204,7 +204,7 @@ func (c *toolLoop) takeStep(ctx context.Context, call llm.ToolCall) (s step, err
 		s.remark = view.Prompt("tool-refused", contextview.Quote(view.Clip(err.Error(), gate.MaxProblemBytes)))
 		return s, nil
 	}
-	s.call.Arguments = string(arguments.Edited(contextview.Defuse).JSON())
+	s.call.Arguments = string(arguments.MapStrings(contextview.Defuse).JSON())
 
 	signature := f.signature(arguments)
 	t := c.counts[signature]

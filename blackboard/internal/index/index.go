@@ -117,7 +117,7 @@ func (x *index) catchUp(tx *store.Tx) {
 		x.mu.Unlock()
 		x.addAll(func(yield func(bb.Entry) bool) {
 			for e := range tx.Entries(x.board, 0, 0) {
-				if !tx.Condemned(e) && !yield(e) {
+				if !tx.BeingPruned(e) && !yield(e) {
 					return
 				}
 			}
@@ -146,7 +146,7 @@ func (x *index) addAll(entries iter.Seq[bb.Entry]) {
 		if bytes < batchBytes {
 			continue
 		}
-		full, docs := batch, make(chan []search.Card, 1)
+		full, docs := batch, make(chan []search.Tokenized, 1)
 		go func() { docs <- tokenize(full) }()
 		batch, bytes, pending = nil, 0, append(pending, func() { x.add(full, <-docs) })
 		if len(pending) > 2*runtime.GOMAXPROCS(0) {
@@ -163,18 +163,18 @@ func (x *index) addAll(entries iter.Seq[bb.Entry]) {
 }
 
 // tokenize leaves a blank for an entry that is not current.
-func tokenize(entries []bb.Entry) []search.Card {
-	docs := make([]search.Card, len(entries))
+func tokenize(entries []bb.Entry) []search.Tokenized {
+	docs := make([]search.Tokenized, len(entries))
 	for i, e := range entries {
 		if e.Current() {
-			docs[i] = protocol.SearchDoc(e).Card()
+			docs[i] = protocol.SearchDoc(e).Tokenize()
 		}
 	}
 	return docs
 }
 
 // add indexes the entries that are current, and removes the others.
-func (x *index) add(entries []bb.Entry, docs []search.Card) {
+func (x *index) add(entries []bb.Entry, docs []search.Tokenized) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.added.Add(int64(len(entries)))
@@ -185,7 +185,7 @@ func (x *index) add(entries []bb.Entry, docs []search.Card) {
 			delete(p.unembedded, e.ID)
 			continue
 		}
-		p.docs.File(docs[i])
+		p.docs.AddTokenized(docs[i])
 		if x.model != "" {
 			p.unembedded[e.ID] = true
 		}

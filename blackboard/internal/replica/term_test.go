@@ -14,6 +14,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 func check(t *testing.T, err error) {
@@ -58,7 +59,7 @@ func takeOver(t *testing.T, r *Replica) *Term {
 
 func put(r *Replica, name, digest string) error {
 	return r.Store.Write(func(tx *store.Tx) error {
-		tx.PutDocument("b", "", bb.Document{Name: name, Digest: digest})
+		tx.PutDocument("b", "", protocol.Document{Name: name, Digest: digest})
 		return nil
 	})
 }

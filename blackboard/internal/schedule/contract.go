@@ -14,9 +14,9 @@ import (
 // contractOf is nil for a role whose agent has the team file, and checks its own output.
 func contractOf(role bb.Role) *bb.Contract { return cmp.Or(role.Person, role.External) }
 
-// holdToContract checks what a person or a program wrote, and adds the marks in
+// checkContract checks what a person or a program wrote, and adds the marks in
 // its text to its citations.
-func holdToContract(role bb.Role, e bb.Entry) (_ bb.Entry, err error) {
+func checkContract(role bb.Role, e bb.Entry) (_ bb.Entry, err error) {
 	c := contractOf(role)
 	if c == nil {
 		return e, nil

@@ -104,7 +104,7 @@ func (s Step) Reply(reply bb.Reply) error {
 
 	r := s.run(t.Run)
 	switch {
-	case r == nil || s.Tx.Condemned(bb.Entry{Run: t.Run}):
+	case r == nil || s.Tx.BeingPruned(bb.Entry{Run: t.Run}):
 		return bb.ErrNotFound.With("run %s is being pruned", t.Run)
 	case ask.Reason == bb.AskApproval:
 		err = r.decide(t, said, reply.Approve)
@@ -143,7 +143,7 @@ func (r *run) decide(t bb.Task, said bb.Entry, approve *bool) error {
 
 // answer completes the task of a person's role. The person stands in the task as its agent.
 func (r *run) answer(t bb.Task, said bb.Entry) error {
-	output, err := holdToContract(r.rules.Role(t.Role), bb.Entry{Text: said.Text, Data: said.Data})
+	output, err := checkContract(r.rules.Role(t.Role), bb.Entry{Text: said.Text, Data: said.Data})
 	if err != nil {
 		return err
 	}

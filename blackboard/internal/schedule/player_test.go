@@ -72,12 +72,12 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 	case "attach":
 		err = s.Attach(board, p.rules)
 	case "import":
-		batch := bb.Import{Board: board, Scope: c.set["scope"], Wake: c.has("wake")}
+		batch := protocol.Import{Import: bb.Import{Board: board, Scope: c.set["scope"], Wake: c.has("wake")}}
 		for _, key := range c.list("keys") {
 			batch.Entries = append(batch.Entries, bb.Entry{Kind: c.words[0], Key: key, Text: c.set["text"]})
 		}
 		if name := c.set["document"]; name != "" {
-			batch.Document = &bb.Document{Name: name, Digest: c.set["keys"], Keys: c.list("keys")}
+			batch.Document = &protocol.Document{Name: name, Digest: c.set["keys"], Keys: c.list("keys")}
 		}
 		_, err = s.Import(batch)
 	case "retract":

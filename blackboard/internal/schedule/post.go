@@ -8,6 +8,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Post writes an entry from outside any task, and wakes whom it should.
@@ -123,7 +124,7 @@ func (s Step) adopt(rules bb.Rules, board string) (digest string, err error) {
 }
 
 // Import writes a batch of entries, and retracts what its document no longer holds.
-func (s Step) Import(batch bb.Import) (bb.Imported, error) {
+func (s Step) Import(batch protocol.Import) (bb.Imported, error) {
 	var n bb.Imported
 	for _, e := range batch.Entries {
 		e.Board, e.Scope = batch.Board, cmp.Or(e.Scope, batch.Scope)

@@ -22,9 +22,9 @@ func (s Step) Retry(retry bb.Retry) (bb.EntryID, error) {
 	}
 	r := s.run(retry.Run)
 	if r == nil {
-		return 0, s.Tx.NoRun(retry.Run)
+		return 0, s.Tx.RunNotFound(retry.Run)
 	}
-	if s.Tx.Condemned(bb.Entry{Run: r.ID}) {
+	if s.Tx.BeingPruned(bb.Entry{Run: r.ID}) {
 		return 0, bb.ErrNotFound.With("run %s is being pruned", r.ID)
 	}
 	if first, _ := s.Tx.Entry(r.ID); r.State == bb.RunCancelled || first.Retracted {

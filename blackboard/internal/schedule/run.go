@@ -51,7 +51,7 @@ func (s Step) begin(e *bb.Entry, digest string, woken []waking) (replaced bool) 
 func (s Step) Cancel(id bb.EntryID) error {
 	r := s.run(id)
 	if r == nil {
-		return s.Tx.NoRun(id)
+		return s.Tx.RunNotFound(id)
 	}
 	if !r.Ended() {
 		r.stop(bb.RunCancelled, "cancelled on request")
@@ -99,7 +99,7 @@ func (r *run) result() bb.EntryID {
 	if r.rules.Result == "" {
 		return 0
 	}
-	for e := range r.Tx.RunEntriesBack(r.ID) {
+	for e := range r.Tx.RunEntriesReverse(r.ID) {
 		if e.Kind == r.rules.Result && e.ID != r.ID && !e.System && !e.Retracted {
 			return e.ID
 		}

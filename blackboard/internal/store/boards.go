@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Board returns a board by name.
@@ -19,12 +20,12 @@ func (tx *Tx) PutBoard(b bb.Board) { tx.save(boards, key(b.Name), b) }
 func (tx *Tx) Boards() iter.Seq[bb.Board] { return byPrefix[bb.Board](tx, boards, key()) }
 
 // Document returns the record of an imported file.
-func (tx *Tx) Document(board, scope, name string) (bb.Document, bool) {
-	return load[bb.Document](tx, documents, key(board, scope, name))
+func (tx *Tx) Document(board, scope, name string) (protocol.Document, bool) {
+	return load[protocol.Document](tx, documents, key(board, scope, name))
 }
 
 // PutDocument stores the record of an imported file, or removes it if the digest is empty.
-func (tx *Tx) PutDocument(board, scope string, d bb.Document) {
+func (tx *Tx) PutDocument(board, scope string, d protocol.Document) {
 	if d.Digest == "" {
 		tx.put(documents, key(board, scope, d.Name), nil)
 	} else {
@@ -33,8 +34,8 @@ func (tx *Tx) PutDocument(board, scope string, d bb.Document) {
 }
 
 // Documents yields the records of the files imported to one scope.
-func (tx *Tx) Documents(board, scope string) iter.Seq[bb.Document] {
-	return byPrefix[bb.Document](tx, documents, key(board, scope))
+func (tx *Tx) Documents(board, scope string) iter.Seq[protocol.Document] {
+	return byPrefix[protocol.Document](tx, documents, key(board, scope))
 }
 
 // PutRules stores rules once, however many runs use them, and returns their digest.

@@ -73,8 +73,8 @@ func (tx *Tx) Calls(run bb.EntryID, after uint64) iter.Seq[bb.Call] {
 	return ofRun[bb.Call](tx, calls, runCalls, run, after)
 }
 
-// CallsBack is [Tx.Calls] newest first, below before unless that is zero.
-func (tx *Tx) CallsBack(run bb.EntryID, before uint64) iter.Seq[bb.Call] {
+// CallsReverse is [Tx.Calls] newest first, below before unless that is zero.
+func (tx *Tx) CallsReverse(run bb.EntryID, before uint64) iter.Seq[bb.Call] {
 	return ofRunReverse[bb.Call](tx, calls, runCalls, run, before)
 }
 

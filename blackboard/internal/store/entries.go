@@ -76,16 +76,16 @@ func (tx *Tx) Entries(board string, run bb.EntryID, after uint64) iter.Seq[bb.En
 	return ofRun[bb.Entry](tx, entries, runEntries, run, after)
 }
 
-// EntriesBack is [Tx.Entries] newest first, below before unless that is zero.
-func (tx *Tx) EntriesBack(board string, run bb.EntryID, before uint64) iter.Seq[bb.Entry] {
+// EntriesReverse is [Tx.Entries] newest first, below before unless that is zero.
+func (tx *Tx) EntriesReverse(board string, run bb.EntryID, before uint64) iter.Seq[bb.Entry] {
 	if run == 0 && board != "" {
 		return listReverse[bb.Entry](tx, entries, boardEntries, key(board), cmp.Or(before, math.MaxUint64))
 	}
 	return ofRunReverse[bb.Entry](tx, entries, runEntries, run, before)
 }
 
-// RunEntriesBack yields a run's entries, newest first.
-func (tx *Tx) RunEntriesBack(run bb.EntryID) iter.Seq[bb.Entry] {
+// RunEntriesReverse yields a run's entries, newest first.
+func (tx *Tx) RunEntriesReverse(run bb.EntryID) iter.Seq[bb.Entry] {
 	return listReverse[bb.Entry](tx, entries, runEntries, idKey(run), math.MaxUint64)
 }
 

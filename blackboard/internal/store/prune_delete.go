@@ -24,8 +24,8 @@ func group(run, entry bb.EntryID) bb.EntryID { return cmp.Or(run, entry) }
 // refs returns the entries that e refers to, with a zero if it has no parent.
 func refs(e bb.Entry) []bb.EntryID { return slices.Concat([]bb.EntryID{e.Parent}, e.Cites, e.Covers) }
 
-// Condemned reports whether a prune is removing the entry.
-func (tx *Tx) Condemned(e bb.Entry) bool { return tx.deleting(group(e.Run, e.ID)) }
+// BeingPruned reports whether a prune is removing the entry.
+func (tx *Tx) BeingPruned(e bb.Entry) bool { return tx.deleting(group(e.Run, e.ID)) }
 
 func (tx *Tx) deleting(id bb.EntryID) bool {
 	data := tx.get(requests, deletingKey)
@@ -55,7 +55,7 @@ func (tx *Tx) rejectDeletingRefs(e bb.Entry) {
 		return
 	}
 	for _, id := range refs(e) {
-		if other, found := tx.Entry(id); found && tx.Condemned(other) {
+		if other, found := tx.Entry(id); found && tx.BeingPruned(other) {
 			tx.err = cmp.Or(tx.err, bb.ErrNotFound.With("%s is being pruned", id))
 		}
 	}

@@ -12,8 +12,8 @@ import (
 // Run returns a run.
 func (tx *Tx) Run(id bb.EntryID) (bb.Run, bool) { return load[bb.Run](tx, runs, idKey(id)) }
 
-// NoRun is the error for an id that names no run.
-func (tx *Tx) NoRun(id bb.EntryID) error {
+// RunNotFound is the error for an id that names no run.
+func (tx *Tx) RunNotFound(id bb.EntryID) error {
 	if _, found := tx.Entry(id); !found && tx.Issued("entry", uint64(id)) {
 		return bb.ErrNotFound.With("%s has been pruned", id)
 	}
@@ -37,8 +37,8 @@ func (tx *Tx) Runs(after uint64) iter.Seq[bb.Run] {
 	return list[bb.Run](tx, runs, runs, key(), after)
 }
 
-// RunsBack is [Tx.Runs] newest first, below before unless that is zero.
-func (tx *Tx) RunsBack(before uint64) iter.Seq[bb.Run] {
+// RunsReverse is [Tx.Runs] newest first, below before unless that is zero.
+func (tx *Tx) RunsReverse(before uint64) iter.Seq[bb.Run] {
 	return ofRunReverse[bb.Run](tx, runs, runs, 0, before)
 }
 
@@ -77,8 +77,8 @@ func (tx *Tx) Tasks(run bb.EntryID, after uint64) iter.Seq[bb.Task] {
 	return ofRun[bb.Task](tx, tasks, runTasks, run, after)
 }
 
-// TasksBack is [Tx.Tasks] newest first, below before unless that is zero.
-func (tx *Tx) TasksBack(run bb.EntryID, before uint64) iter.Seq[bb.Task] {
+// TasksReverse is [Tx.Tasks] newest first, below before unless that is zero.
+func (tx *Tx) TasksReverse(run bb.EntryID, before uint64) iter.Seq[bb.Task] {
 	return ofRunReverse[bb.Task](tx, tasks, runTasks, run, before)
 }
 

@@ -12,6 +12,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // maxProblems bounds a report, since one bad page can break a million links.
@@ -196,7 +197,7 @@ func (v *verifier) records() {
 		v.expect(b.Rules == "" || tx.get(rules, key(b.Rules)) != nil, "the rules of board %s are missing", b.Name)
 	})
 	checkTable(v, rules, func(dbKey, bb.Rules) {})
-	checkTable(v, documents, func(dbKey, bb.Document) {})
+	checkTable(v, documents, func(dbKey, protocol.Document) {})
 	for k := range tx.keys(requests, nil, firstRequest) {
 		v.expect(json.Valid(tx.get(requests, k)), "the answer to request %q is damaged", k)
 	}
@@ -221,7 +222,7 @@ func checkRefs[ID ~uint64](v *verifier, from any, t table, ids ...ID) {
 
 func (v *verifier) entry(e bb.Entry) {
 	v.expect(v.tx.get(boards, key(e.Board)) != nil, "%s is on board %s, which is missing", e.ID, e.Board)
-	if v.tx.Condemned(e) {
+	if v.tx.BeingPruned(e) {
 		return
 	}
 	checkRefs(v, e.ID, entries, refs(e)...)

@@ -108,7 +108,7 @@ func (c Call) Judge(f Fitted, reply llm.Reply, err error) error {
 	switch failure, failed := errors.AsType[*llm.Error](err); {
 	case err == nil:
 		if problem := c.Accept(reply, f.View); problem != nil {
-			return &Rejection{Problem: problem.Error(), Reply: llm.Prose(reply.Text)}
+			return &Rejection{Problem: problem.Error(), Reply: llm.StripReasoning(reply.Text)}
 		}
 	case failed && failure.Class == llm.CutOff:
 		return &Rejection{Problem: fmt.Sprintf("it was cut off at the cap of %d tokens, so it must be shorter", f.Request.MaxTokens)}

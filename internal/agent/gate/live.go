@@ -104,7 +104,7 @@ func (c Call) settlement(receipt bb.Receipt, reply llm.Reply, err error) protoco
 	}
 	reserved := receipt.Reserved
 	report.Usage = c.Model.usage(cmp.Or(reply.PromptTokens, reserved.PromptTokens), cmp.Or(reply.CompletionTokens, reserved.CompletionTokens))
-	if reply.Placeholder(receipt.Tokens) { // believed, it would lift the spend cap
+	if reply.UsageIsFake(receipt.Tokens) { // believed, it would lift the spend cap
 		report.Usage.Unreported, report.Usage.Cost = max(reserved.Tokens()-report.Usage.Tokens(), 0), reserved.Cost
 	}
 	return report

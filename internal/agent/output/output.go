@@ -67,7 +67,7 @@ func ObjectSchema(fields ...[2]string) string {
 
 // Parse reads a model's reply. Its errors are for the model to act on.
 func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
-	text := llm.Prose(reply)
+	text := llm.StripReasoning(reply)
 	if reason, escalates := strings.CutPrefix(text, "CANNOT:"); escalates {
 		if reason = strings.TrimSpace(reason); reason == "" {
 			return protocol.Outcome{}, errors.New("CANNOT: must be followed by the reason")
@@ -123,7 +123,7 @@ func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
 
 // DecodeJSON finds the JSON in a reply, and words a wrong type as JSON would.
 func DecodeJSON(reply string, into any) error {
-	data, err := llm.JSON(reply)
+	data, err := llm.ExtractJSON(reply)
 	if err != nil {
 		return err
 	}

@@ -57,5 +57,5 @@ func letters(text string) string {
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, norm.NFKC.String(prose.Mark.ReplaceAllString(text, "")))
+	}, norm.NFKC.String(prose.Citation.ReplaceAllString(text, "")))
 }

@@ -95,7 +95,7 @@ func (s pass) summarise(ctx context.Context, items []contextview.Item, limit int
 
 	c := s.call(items, limit)
 	c.Accept = func(reply llm.Reply, _ contextview.View) error {
-		e.Text = keepMarks(llm.Prose(reply.Text), contract.Set(citable))
+		e.Text = keepMarks(llm.StripReasoning(reply.Text), contract.Set(citable))
 		if n := s.counter().Count(e.Text); n > limit || e.Text == "" {
 			return fmt.Errorf("it has %d tokens, and must have 1 to %d", n, limit)
 		}
@@ -163,7 +163,7 @@ func (q quoted) Count(text string) int { return q.Counter.Count(contextview.Quot
 
 // keepMarks removes the citations that a summary made up.
 func keepMarks(text string, known map[bb.EntryID]bool) string {
-	return strings.TrimSpace(prose.Mark.ReplaceAllStringFunc(text, func(cited string) string {
+	return strings.TrimSpace(prose.Citation.ReplaceAllStringFunc(text, func(cited string) string {
 		kept := ""
 		for _, id := range view.KnownMarks(cited, known) {
 			kept += "[" + id.String() + "]"

@@ -17,7 +17,7 @@ import (
 // Marks returns the ids that a text cites. One too long to be an id is left out,
 // and the error names the first such.
 func Marks(text string) (ids []bb.EntryID, err error) {
-	for _, name := range prose.Cited(text) {
+	for _, name := range prose.CitedIDs(text) {
 		var id bb.EntryID
 		if id.UnmarshalText([]byte(name)) == nil {
 			ids = append(ids, id)

@@ -14,7 +14,7 @@ func FuzzJSONIsFoundAndNeverRepaired(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		value, err := llm.JSON(text)
+		value, err := llm.ExtractJSON(text)
 		if err == nil && (!json.Valid(value) || !strings.Contains(text, string(value))) {
 			t.Errorf("%q gave %q", text, value)
 		}

@@ -13,7 +13,7 @@ import (
 
 // A Reply is what came back from one call.
 type Reply struct {
-	// Text is as the model sent it. [Prose] and [JSON] unwrap it.
+	// Text is as the model sent it. [StripReasoning] and [ExtractJSON] unwrap it.
 	Text string
 	// Reasoning is what the server set apart from Text. It is never the answer.
 	Reasoning string
@@ -29,9 +29,9 @@ type Reply struct {
 	Raw []byte
 }
 
-// Placeholder reports whether the server's usage is made up: too far below counted,
+// UsageIsFake reports whether the server's usage is made up: too far below counted,
 // our own count of the prompt, for any tokenizer to explain.
-func (r Reply) Placeholder(counted int) bool {
+func (r Reply) UsageIsFake(counted int) bool {
 	return r.PromptTokens > 0 && r.PromptTokens < counted/4 && !couldBeWindow(r.PromptTokens)
 }
 
@@ -72,7 +72,7 @@ func (m message) toolCalls(history []Message) []ToolCall {
 // checkChoice returns an error if a well-formed reply must not be used.
 func (c *Client) checkChoice(choice choice, res response) error {
 	m, status := choice.Message, res.status
-	answered := len(m.ToolCalls) > 0 || Prose(string(m.Content)) != ""
+	answered := len(m.ToolCalls) > 0 || StripReasoning(string(m.Content)) != ""
 	onlyReasoned := !answered && strings.TrimSpace(m.reasoning()+string(m.Content)) != ""
 	// Gateways pass on their upstream's own reasons, some with a detail after a colon.
 	reason, _, _ := strings.Cut(strings.ToLower(choice.FinishReason), ":")

@@ -177,9 +177,9 @@ func absent(value json.RawMessage) bool {
 	return len(value) == 0 || string(value) == "null"
 }
 
-// Transcribe lays out for a person all that a request's body puts before the model:
+// FormatRequest lays out for a person all that a request's body puts before the model:
 // its messages, tools, format and cap. It leaves out which model is asked, and how.
-func Transcribe(body string) string {
+func FormatRequest(body string) string {
 	var r struct {
 		Messages []openai.ChatCompletionMessage `json:"messages"`
 		Tools    []json.RawMessage              `json:"tools"`

@@ -13,11 +13,11 @@ const (
 	fence      = "```"
 )
 
-// Prose returns the answer in text, trimmed, without the reasoning that some
+// StripReasoning returns the answer in text, trimmed, without the reasoning that some
 // models put first: a <think> block, or everything up to a lone </think> when
 // the server's template wrote the opening tag. Reasoning that never closes
 // leaves no answer. Tags that an answer only mentions are kept.
-func Prose(text string) string {
+func StripReasoning(text string) string {
 	text = strings.TrimSpace(text)
 	before, after, closed := strings.Cut(text, thinkClose)
 	if strings.HasPrefix(text, thinkOpen) || (closed && !strings.Contains(before, thinkOpen) && !endsInQuote(before)) {
@@ -32,12 +32,12 @@ func endsInQuote(text string) bool {
 	return strings.Count(line, `"`)%2 == 1 || strings.Count(strings.ReplaceAll(line, fence, ""), "`")%2 == 1
 }
 
-// JSON returns the one JSON value in text, in linear time. It tries text as it
+// ExtractJSON returns the one JSON value in text, in linear time. It tries text as it
 // is, then without reasoning, a code fence, or prose around the value. It never
 // repairs a value, nor takes a valid part of a broken one. Its error is worded
 // for the model to act on.
-func JSON(text string) (json.RawMessage, error) {
-	answer := Prose(text)
+func ExtractJSON(text string) (json.RawMessage, error) {
+	answer := StripReasoning(text)
 	for _, candidate := range []string{text, answer, fenced(answer)} {
 		if value := []byte(strings.TrimSpace(candidate)); json.Valid(value) {
 			return value, nil

@@ -7,7 +7,7 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
-func TestProse(t *testing.T) {
+func TestStripReasoning(t *testing.T) {
 	for _, test := range []struct{ text, want string }{
 		{" answer\n", "answer"},
 		{"\n<think>hm</think>\n\nanswer", "answer"},
@@ -16,8 +16,8 @@ func TestProse(t *testing.T) {
 		{"Models write <think>a</think> first.", "Models write <think>a</think> first."},
 		{"It ends at `</think>` always.", "It ends at `</think>` always."},
 	} {
-		if got := llm.Prose(test.text); got != test.want {
-			t.Errorf("Prose(%q) = %q, want %q", test.text, got, test.want)
+		if got := llm.StripReasoning(test.text); got != test.want {
+			t.Errorf("StripReasoning(%q) = %q, want %q", test.text, got, test.want)
 		}
 	}
 }
@@ -35,11 +35,11 @@ func TestJSONUnwraps(t *testing.T) {
 		"A stray { here.\n```json\nVALUE\n```\nDone.",
 	} {
 		text := strings.Replace(wrapping, "VALUE", value, 1)
-		if got, err := llm.JSON(text); err != nil || string(got) != value {
+		if got, err := llm.ExtractJSON(text); err != nil || string(got) != value {
 			t.Errorf("JSON(%q) = %s, %v", text, got, err)
 		}
 	}
-	if got, err := llm.JSON("The list: [1, 2]."); err != nil || string(got) != "[1, 2]" {
+	if got, err := llm.ExtractJSON("The list: [1, 2]."); err != nil || string(got) != "[1, 2]" {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
@@ -55,7 +55,7 @@ func TestJSONDoesNotGuess(t *testing.T) {
 		strings.Repeat("{", 1<<20),
 		strings.Repeat("[x]", 1<<16),
 	} {
-		if got, err := llm.JSON(text); err == nil {
+		if got, err := llm.ExtractJSON(text); err == nil {
 			t.Errorf("JSON(%.60q) = %.60s, want an error", text, got)
 		}
 	}

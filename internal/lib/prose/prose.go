@@ -8,14 +8,14 @@ import (
 	"unicode"
 )
 
-// Mark matches a citation, as in [e12] or [e12, e14].
-var Mark = regexp.MustCompile(`\[e\d+(?:[,;] ?e\d+)*\]`)
+// Citation matches a citation, as in [e12] or [e12, e14].
+var Citation = regexp.MustCompile(`\[e\d+(?:[,;] ?e\d+)*\]`)
 
 var markedID = regexp.MustCompile(`e\d+`)
 
-// Cited returns the ids in a text's marks, in order.
-func Cited(text string) []string {
-	return markedID.FindAllString(strings.Join(Mark.FindAllString(text, -1), ""), -1)
+// CitedIDs returns the ids in a text's marks, in order.
+func CitedIDs(text string) []string {
+	return markedID.FindAllString(strings.Join(Citation.FindAllString(text, -1), ""), -1)
 }
 
 // HasHeading reports whether a line of text is that heading, in any style.
@@ -33,7 +33,7 @@ func HasHeading(text, heading string) bool {
 // no spaces between words, it takes a word to be two characters, or four in Thai.
 func CountWords(text string) int {
 	quarters := 0
-	for field := range strings.FieldsSeq(Mark.ReplaceAllString(text, " ")) {
+	for field := range strings.FieldsSeq(Citation.ReplaceAllString(text, " ")) {
 		spaced := false
 		for _, r := range field {
 			switch {

@@ -16,18 +16,18 @@ type Doc struct {
 	Links                       []uint64 // docs that this one cites or corrects
 }
 
-// A Card is a tokenized doc, ready for [Index.File]. Making it is most of the
+// Tokenized is a doc that is ready for [Index.AddTokenized]. Making it is most of the
 // work of indexing and needs no index, so many can be made in parallel.
-type Card struct {
+type Tokenized struct {
 	record
 	stats docStats
 	terms []term // one for each occurrence
 }
 
-// Card tokenizes the doc.
-func (d Doc) Card() Card {
+// Tokenize tokenizes the doc.
+func (d Doc) Tokenize() Tokenized {
 	lang := languageOf(d.Text)
-	c := Card{
+	c := Tokenized{
 		record: record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: clearNames(d.Text, lang)},
 		terms:  slices.Concat(authorTerms(d.Author), dateTerms(d.Time), titleTerms(d.Title), linkTerms(d.Links)),
 	}
@@ -111,10 +111,10 @@ func (s docStats) live() bool { return s.length != 0 }
 func New() *Index { return &Index{} }
 
 // Add makes d findable, in place of any doc with the same ID.
-func (x *Index) Add(d Doc) { x.File(d.Card()) }
+func (x *Index) Add(d Doc) { x.AddTokenized(d.Tokenize()) }
 
-// File is [Index.Add] for a doc that is already tokenized.
-func (x *Index) File(c Card) {
+// AddTokenized is [Index.Add] for a doc that is already tokenized.
+func (x *Index) AddTokenized(c Tokenized) {
 	x.Remove(c.id)
 	if x.slots == nil {
 		x.slots, x.sources = map[uint64]uint32{}, map[term][]uint32{}

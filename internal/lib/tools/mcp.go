@@ -21,7 +21,7 @@ import (
 // A Server is an MCP server. It is started, or connected to, when it is first
 // needed, and again whenever it has gone. It is safe for concurrent use.
 type Server struct {
-	address Address
+	address ServerConfig
 	lock    chan struct{} // guards session; a channel, so waiting can be cancelled
 	session *session
 	wg      sync.WaitGroup
@@ -34,7 +34,7 @@ type Definition struct {
 }
 
 // NewServer does not start or connect to the server.
-func NewServer(a Address) *Server { return &Server{address: a, lock: make(chan struct{}, 1)} }
+func NewServer(a ServerConfig) *Server { return &Server{address: a, lock: make(chan struct{}, 1)} }
 
 // Tools lists what the server offered when it was last connected to.
 func (s *Server) Tools(ctx context.Context) ([]Definition, error) {
@@ -145,9 +145,9 @@ func textOf(result *mcp.CallToolResult) string {
 	return strings.Join(parts, "\n")
 }
 
-// An Address says how to reach an MCP server: over the standard streams of a
+// An ServerConfig says how to reach an MCP server: over the standard streams of a
 // Program, or by streamable HTTP at a URL.
-type Address struct {
+type ServerConfig struct {
 	Program Program
 	URL     string
 	KeyEnv  string        // names the variable that holds the URL's bearer token
@@ -158,7 +158,7 @@ type Address struct {
 // A session is one connection to a server.
 type session struct {
 	*mcp.ClientSession
-	address Address
+	address ServerConfig
 	tools   []Definition
 	stderr  tailWriter
 
@@ -167,7 +167,7 @@ type session struct {
 }
 
 // open connects and lists the tools. It adds its goroutines to wg.
-func (a Address) open(ctx context.Context, wg *sync.WaitGroup) (*session, error) {
+func (a ServerConfig) open(ctx context.Context, wg *sync.WaitGroup) (*session, error) {
 	s := &session{address: a}
 	s.usable, s.retire = context.WithCancel(context.Background())
 	running, kill := context.WithCancel(context.Background())
@@ -202,7 +202,7 @@ func (a Address) open(ctx context.Context, wg *sync.WaitGroup) (*session, error)
 	return s, nil
 }
 
-func (a Address) transport(ctx context.Context, stderr *tailWriter) (mcp.Transport, error) {
+func (a ServerConfig) transport(ctx context.Context, stderr *tailWriter) (mcp.Transport, error) {
 	if a.URL == "" {
 		cmd := a.Program.command(ctx)
 		cmd.Stderr = stderr
@@ -243,8 +243,8 @@ func (s *session) failure(err error) error {
 	return redactedError{err, u.Host + ": " + a.redact(text)}
 }
 
-func (a Address) redact(text string) string {
-	return Program{Pass: []string{a.KeyEnv}}.Redact(a.Program.Redact(text))
+func (a ServerConfig) redact(text string) string {
+	return Program{InheritEnv: []string{a.KeyEnv}}.Redact(a.Program.Redact(text))
 }
 
 type redactedError struct {

@@ -34,11 +34,11 @@ var baseEnv = []string{
 // A Program is a command line and its environment. It runs with no shell, with
 // only the variables named here, and limits on its time and output.
 type Program struct {
-	Argv    []string
-	Dir     string        // where it runs, and where a relative Argv[0] starts
-	Pass    []string      // names of variables that it inherits, beyond baseEnv
-	Set     []string      // NAME=value
-	Timeout time.Duration // of Run; zero means none
+	Argv       []string
+	Dir        string        // where it runs, and where a relative Argv[0] starts
+	InheritEnv []string      // names of variables that it inherits, beyond baseEnv
+	Env        []string      // NAME=value
+	Timeout    time.Duration // of Run; zero means none
 }
 
 // Find reports whether there is such a program to run.
@@ -55,12 +55,12 @@ func (p Program) Find() error {
 func (p Program) command(ctx context.Context) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
 	cmd.Dir, cmd.Env = p.Dir, []string{}
-	for _, name := range slices.Concat(baseEnv, p.Pass) {
+	for _, name := range slices.Concat(baseEnv, p.InheritEnv) {
 		if value, set := os.LookupEnv(name); set {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
-	cmd.Env = append(cmd.Env, p.Set...)
+	cmd.Env = append(cmd.Env, p.Env...)
 	cmd.WaitDelay = time.Second // for a child that it left behind with its output open
 	setProcessGroup(cmd)
 	return cmd
@@ -118,7 +118,7 @@ var secretName = regexp.MustCompile(`(?i)key|token|secret|password|credential`)
 
 // hide replaces secret values with $NAME, except short ones, which match ordinary text.
 func (p Program) hide(text string, secret func(name string) bool) string {
-	for _, name := range p.Pass {
+	for _, name := range p.InheritEnv {
 		if value := os.Getenv(name); len(value) >= 8 && secret(name) {
 			text = strings.ReplaceAll(text, value, "$"+name)
 		}

@@ -39,7 +39,7 @@ func TestEnvironment(t *testing.T) {
 	t.Setenv("NAMED", "passed")
 	t.Setenv("BOTH", "inherited")
 	p := shell(`echo "${OPENAI_API_KEY-unset} $TZ $NAMED $BOTH ${ABSENT_HERE-unset}"`)
-	p.Pass, p.Set = []string{"NAMED", "BOTH", "ABSENT_HERE"}, []string{"BOTH=set"}
+	p.InheritEnv, p.Env = []string{"NAMED", "BOTH", "ABSENT_HERE"}, []string{"BOTH=set"}
 	got, err := p.Run(t.Context(), nil)
 	if want := "unset basic passed set unset\n"; string(got) != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
@@ -70,7 +70,7 @@ func TestNoPartOfAKeyReachesAnError(t *testing.T) {
 	t.Setenv("KEY", strings.Repeat("Z", 40))
 	for _, padding := range []int{0, stderrTail - 20} {
 		p := shell(`printf %s "$KEY` + strings.Repeat(".", padding) + `" >&2; exit 1`)
-		p.Pass = []string{"KEY"}
+		p.InheritEnv = []string{"KEY"}
 		if _, err := p.Run(t.Context(), nil); err == nil || strings.Contains(err.Error(), "Z") || !strings.Contains(err.Error(), "$KEY") {
 			t.Errorf("with %d bytes after the key: %v", padding, err)
 		}

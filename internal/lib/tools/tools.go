@@ -60,8 +60,8 @@ func (a Arguments) Canonical() string {
 	})))
 }
 
-// Edited returns the arguments with edit applied to each string value.
-func (a Arguments) Edited(edit func(string) string) Arguments {
+// MapStrings returns the arguments with edit applied to each string value.
+func (a Arguments) MapStrings(edit func(string) string) Arguments {
 	return mapLeaves(map[string]any(a), func(leaf any) any {
 		if text, ok := leaf.(string); ok {
 			return edit(text)

@@ -55,6 +55,9 @@ func formatOf(source string) format {
 // returns them.
 func IsProse(path string) bool { return formatOf(path).blocks != nil }
 
+// IsJSONLines reports whether a file is one for [ReadJSONLines].
+func IsJSONLines(path string) bool { return formatOf(path).records }
+
 // An input is what a format's reader is given.
 type input struct {
 	source  string
@@ -69,9 +72,9 @@ type readOptions struct {
 	syncing bool   // for Sync: a record with no source cites its line, and playbooks are refused
 }
 
-// Entries returns what the file at path holds, under the name source. Its error
+// ReadFile returns what the file at path holds, under the name source. Its error
 // is an ErrInvalid that names the file.
-func Entries(ctx context.Context, path, source string) ([]blackboard.Entry, error) {
+func ReadFile(ctx context.Context, path, source string) ([]blackboard.Entry, error) {
 	d, err := file{path: path, source: source}.read(ctx, readOptions{})
 	if err != nil {
 		return nil, blackboard.ErrInvalid.With("cannot read %s: %v", path, withoutPath(err))

@@ -76,7 +76,7 @@ func (u *upload) importDocument(ctx context.Context, f file) error {
 	}
 }
 
-// importRecords stores no blackboard.Document for f, so a deleted line is not
+// importRecords stores no protocol.Document for f, so a deleted line is not
 // retracted. The board recognises unchanged lines by their keys.
 func (u *upload) importRecords(ctx context.Context, f file, owners map[scopedKey]string) error {
 	u.progress.next(f)
@@ -118,7 +118,7 @@ func (u *upload) keyOwners(ctx context.Context, files []file) map[scopedKey]stri
 // folder at once. A file that cannot be read is listed in the report and is no
 // error.
 func Sync(ctx context.Context, c *blackboard.Client, o Options, path string) (Report, error) {
-	if err := Check(path); err != nil {
+	if err := CheckPaths(path); err != nil {
 		return Report{}, err
 	}
 	source := "."

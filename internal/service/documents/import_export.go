@@ -235,7 +235,7 @@ func markedIDs(e blackboard.Entry) (ids []entryID) {
 	if e.Kind == blackboard.KindPassage && len(e.Cites) == 0 {
 		return nil
 	}
-	for _, name := range prose.Cited(e.Content()) {
+	for _, name := range prose.CitedIDs(e.Content()) {
 		if id := entryID(0); id.UnmarshalText([]byte(name)) == nil {
 			ids = append(ids, id)
 		}
@@ -263,8 +263,8 @@ func relink(e blackboard.Entry, to func(entryID) entryID) (_ blackboard.Entry, d
 			return name
 		}
 		rewrite := func(mark string) string { return markedID.ReplaceAllStringFunc(mark, rename) }
-		e.Text = prose.Mark.ReplaceAllStringFunc(e.Text, rewrite)
-		e.Data = []byte(prose.Mark.ReplaceAllStringFunc(string(e.Data), rewrite))
+		e.Text = prose.Citation.ReplaceAllStringFunc(e.Text, rewrite)
+		e.Data = []byte(prose.Citation.ReplaceAllStringFunc(string(e.Data), rewrite))
 	}
 	mapIDs := func(ids []entryID) (kept []entryID) {
 		for _, id := range ids {

@@ -16,10 +16,10 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
-// ReadEntries returns the entries of one .jsonl file, as [Import] would write
+// ReadJSONLines returns the entries of one .jsonl file, as [Import] would write
 // them. A bad line is an ErrInvalid that names the file, the line and the cause.
-func ReadEntries(path string) ([]blackboard.Entry, error) {
-	if err := Check(path); err != nil {
+func ReadJSONLines(path string) ([]blackboard.Entry, error) {
+	if err := CheckPaths(path); err != nil {
 		return nil, err
 	}
 	source, err := importSource(path)

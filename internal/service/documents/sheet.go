@@ -17,9 +17,9 @@ const maxColumns = 16_384
 
 var fixedColumns = []string{"id", "kind", "source", "text"}
 
-// A Sheet writes entries as CSV, with a column for each field of their data. Call
-// Survey for every entry, then Begin, Write for every entry, and End.
-type Sheet struct {
+// A CSVWriter writes entries as CSV, with a column for each field of their data. Call
+// AddColumns for every entry, then Begin, Write for every entry, and End.
+type CSVWriter struct {
 	// Clean, if set, is applied to every cell.
 	Clean func(string) string
 
@@ -29,11 +29,13 @@ type Sheet struct {
 	out     *csv.Writer
 }
 
-// NewSheet returns a sheet with no rows.
-func NewSheet() *Sheet { return &Sheet{columns: map[string]int{}, header: slices.Clone(fixedColumns)} }
+// NewCSVWriter returns a sheet with no rows.
+func NewCSVWriter() *CSVWriter {
+	return &CSVWriter{columns: map[string]int{}, header: slices.Clone(fixedColumns)}
+}
 
-// Survey adds the columns that e needs.
-func (s *Sheet) Survey(e blackboard.Entry, source string) error {
+// AddColumns adds the columns that e needs.
+func (s *CSVWriter) AddColumns(e blackboard.Entry, source string) error {
 	names, cells := fieldsOf(e.Data)
 	for _, name := range names {
 		if _, known := s.columns[name]; !known {
@@ -51,7 +53,7 @@ func (s *Sheet) Survey(e blackboard.Entry, source string) error {
 
 // Begin writes the header. Excel reads UTF-8 only after a byte-order mark, so
 // there is one unless all the text is ASCII.
-func (s *Sheet) Begin(w io.Writer) error {
+func (s *CSVWriter) Begin(w io.Writer) error {
 	if s.unicode {
 		if _, err := io.WriteString(w, "\ufeff"); err != nil {
 			return err
@@ -66,7 +68,7 @@ func (s *Sheet) Begin(w io.Writer) error {
 }
 
 // Write writes a row that was surveyed.
-func (s *Sheet) Write(e blackboard.Entry, source string) error {
+func (s *CSVWriter) Write(e blackboard.Entry, source string) error {
 	row := make([]string, len(s.header))
 	copy(row, []string{e.ID.String(), asText(e.Kind), asText(source), asText(e.Text)})
 	names, cells := fieldsOf(e.Data)
@@ -78,7 +80,7 @@ func (s *Sheet) Write(e blackboard.Entry, source string) error {
 	return s.write(row)
 }
 
-func (s *Sheet) write(row []string) error {
+func (s *CSVWriter) write(row []string) error {
 	for i := 0; i < len(row) && s.Clean != nil; i++ {
 		row[i] = s.Clean(row[i])
 	}
@@ -86,7 +88,7 @@ func (s *Sheet) write(row []string) error {
 }
 
 // End writes what is buffered.
-func (s *Sheet) End() error {
+func (s *CSVWriter) End() error {
 	s.out.Flush()
 	return s.out.Error()
 }

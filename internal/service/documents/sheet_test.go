@@ -27,9 +27,9 @@ func TestSheetHasAColumnForEveryField(t *testing.T) {
 		{ID: 3, Kind: "row", Data: []byte(`[1]`)},
 	}
 	var out strings.Builder
-	sheet := NewSheet()
+	sheet := NewCSVWriter()
 	for _, e := range rows {
-		must(t, sheet.Survey(e, "@a.md"))
+		must(t, sheet.AddColumns(e, "@a.md"))
 	}
 	must(t, sheet.Begin(&out))
 	for _, e := range rows {

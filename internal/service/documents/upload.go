@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
@@ -45,7 +46,7 @@ type upload struct {
 	progress progress
 	states   map[string]string // each source's fileState at the start
 
-	begins, scopedBegins, commits []blackboard.Import
+	begins, scopedBegins, commits []protocol.Import
 	entries                       []blackboard.Entry
 	bytes                         int
 }
@@ -57,7 +58,7 @@ func newUpload(ctx context.Context, c *blackboard.Client, o Options, report *Rep
 	if err := (blackboard.Entry{Kind: blackboard.KindPassage, Scope: o.Scope}).Validate(); err != nil {
 		return nil, err
 	}
-	states, err := c.Documents(ctx, o.Board, o.Scope)
+	states, err := protocol.Of(c).Documents(ctx, o.Board, o.Scope)
 	return &upload{client: c, options: o, reading: readOptions{scope: o.Scope}, report: report, states: states}, err
 }
 
@@ -168,7 +169,7 @@ func (u *upload) add(ctx context.Context, d document) error {
 
 func (u *upload) flush(ctx context.Context) error {
 	for _, step := range []struct {
-		requests []blackboard.Import
+		requests []protocol.Import
 		limit    int
 	}{{u.begins, inFlight}, {u.scopedBegins, inFlight}, {u.batch(), 1}, {u.commits, inFlight}} {
 		if err := u.send(ctx, step.requests, step.limit); err != nil {
@@ -179,14 +180,14 @@ func (u *upload) flush(ctx context.Context) error {
 	return nil
 }
 
-func (u *upload) send(ctx context.Context, requests []blackboard.Import, limit int) error {
+func (u *upload) send(ctx context.Context, requests []protocol.Import, limit int) error {
 	counts := make([]blackboard.Imported, len(requests))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(limit)
 	for i, request := range requests {
 		group.Go(func() (err error) {
 			if err = ctx.Err(); err == nil {
-				counts[i], err = u.client.Import(ctx, request)
+				counts[i], err = protocol.Of(u.client).ImportDocument(ctx, request)
 			}
 			return err
 		})
@@ -198,19 +199,19 @@ func (u *upload) send(ctx context.Context, requests []blackboard.Import, limit i
 	return err
 }
 
-func (u *upload) stateRequest(scope, source string, s fileState, keys []string) blackboard.Import {
-	return blackboard.Import{
-		Board: u.options.Board, Scope: scope, Wake: u.options.Wake,
-		Document: &blackboard.Document{Name: source, Digest: s.String(), Keys: keys},
+func (u *upload) stateRequest(scope, source string, s fileState, keys []string) protocol.Import {
+	return protocol.Import{
+		Import:   blackboard.Import{Board: u.options.Board, Scope: scope, Wake: u.options.Wake},
+		Document: &protocol.Document{Name: source, Digest: s.String(), Keys: keys},
 	}
 }
 
 // batch is the request for the queued entries, if there are any.
-func (u *upload) batch() []blackboard.Import {
+func (u *upload) batch() []protocol.Import {
 	if len(u.entries) == 0 {
 		return nil
 	}
-	return []blackboard.Import{{Board: u.options.Board, Scope: u.options.Scope, Wake: u.options.Wake, Entries: u.entries}}
+	return []protocol.Import{{Import: blackboard.Import{Board: u.options.Board, Scope: u.options.Scope, Wake: u.options.Wake, Entries: u.entries}}}
 }
 
 // sizeOf estimates the bytes that e takes in a request.
@@ -229,7 +230,7 @@ const unfinished = "unfinished"
 
 // A fileState is what a board remembers of a file, stored in Document.Digest.
 //
-// A blackboard.Document covers one scope, but each line of a .jsonl file may name
+// A protocol.Document covers one scope, but each line of a .jsonl file may name
 // another. Such a file has a Document in each, and scopes lists the other ones.
 type fileState struct {
 	digest string

@@ -39,7 +39,7 @@ type walk struct {
 
 // findAll lists each file once, however the paths overlap.
 func findAll(ctx context.Context, paths []string, report *Report) ([]file, error) {
-	if err := Check(paths...); err != nil {
+	if err := CheckPaths(paths...); err != nil {
 		return nil, err
 	}
 	var files []file
@@ -169,9 +169,9 @@ func (w *walk) excluded(dir string) bool {
 	return false
 }
 
-// Check returns an ErrInvalid that names the first path that is not a regular
+// CheckPaths returns an ErrInvalid that names the first path that is not a regular
 // file or a folder. Commands call it before they touch a board.
-func Check(paths ...string) error {
+func CheckPaths(paths ...string) error {
 	for _, path := range paths {
 		switch info, err := os.Stat(path); {
 		case errors.Is(err, fs.ErrNotExist):
@@ -190,7 +190,7 @@ var unsafeInName = regexp.MustCompile(`[^\pL\pN]+`)
 // BoardFor names the one board of a folder or file, such as
 // docs-handbook-3fa85f64b2c1. Every way to spell the path gives the same name.
 func BoardFor(path string) (string, error) {
-	if err := Check(path); err != nil {
+	if err := CheckPaths(path); err != nil {
 		return "", err
 	}
 	resolved, err := resolve(path)

@@ -12,8 +12,8 @@ import (
 
 func TestCheckNamesWhatIsMissing(t *testing.T) {
 	t.Chdir(folder(t, "a.md", "a"))
-	must(t, Check(".", "a.md"))
-	if err := Check("a.md", "nowhere"); !errors.Is(err, blackboard.ErrInvalid) || !strings.Contains(err.Error(), "nowhere") {
+	must(t, CheckPaths(".", "a.md"))
+	if err := CheckPaths("a.md", "nowhere"); !errors.Is(err, blackboard.ErrInvalid) || !strings.Contains(err.Error(), "nowhere") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -43,7 +43,7 @@ func TestWalkSaysWhatItSkips(t *testing.T) {
 	}, report.Skipped); diff != "" {
 		t.Error(diff)
 	}
-	if err := Check("docs/pipe"); !errors.Is(err, blackboard.ErrInvalid) {
+	if err := CheckPaths("docs/pipe"); !errors.Is(err, blackboard.ErrInvalid) {
 		t.Errorf("Check of a pipe gave %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/documents"
 )
 
@@ -86,10 +87,10 @@ func readFile(ctx context.Context, path, source string) (_ []*original, err erro
 	case documents.IsProse(path):
 		text, err := documents.ReadText(path)
 		return []*original{{bb.Entry{Source: source, Text: text}, true}}, err
-	case strings.EqualFold(filepath.Ext(path), ".jsonl"):
-		entries, err = documents.ReadEntries(path)
+	case documents.IsJSONLines(path):
+		entries, err = documents.ReadJSONLines(path)
 	default:
-		entries, err = documents.Entries(ctx, path, source)
+		entries, err = documents.ReadFile(ctx, path, source)
 	}
 	originals := make([]*original, len(entries))
 	for i, e := range entries {
@@ -113,7 +114,7 @@ func listSources(ctx context.Context, dir, questions string) (sources []string, 
 				return bb.ErrInvalid.With("%s:%s", filepath.Join(dir, skip.Path), strings.TrimPrefix(" "+skip.Reason, " "+skip.Path+":"))
 			}
 		}
-		digests, err := client.Documents(ctx, stageBoard, "")
+		digests, err := protocol.Of(client).Documents(ctx, stageBoard, "")
 		sources = slices.DeleteFunc(slices.Sorted(maps.Keys(digests)), isQuestions)
 		return err
 	})

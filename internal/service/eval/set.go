@@ -34,7 +34,7 @@ type board struct {
 // Find reads a folder that holds entries.jsonl and questions.jsonl, or every such
 // folder beneath it.
 func Find(ctx context.Context, root string) (Set, error) {
-	if err := documents.Check(root); err != nil {
+	if err := documents.CheckPaths(root); err != nil {
 		return Set{}, err
 	}
 	if !isFolder(root) {
@@ -69,7 +69,7 @@ func Open(ctx context.Context, entries, questions string) (Set, error) {
 }
 
 func readBoard(ctx context.Context, name, entries, questions string) (*board, error) {
-	if err := documents.Check(entries, questions); err != nil {
+	if err := documents.CheckPaths(entries, questions); err != nil {
 		return nil, err
 	}
 	originals, err := readOriginals(ctx, entries, questions)

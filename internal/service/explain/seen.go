@@ -29,7 +29,7 @@ type Sighting struct {
 // WhyNotSeen says why a call did not see an entry, or that it did. Any entry of
 // the space will do.
 func WhyNotSeen(ctx context.Context, board *bb.Client, call bb.CallID, id bb.EntryID) (Sighting, error) {
-	s := sight{board: board, Sighting: Sighting{Call: call, Entry: id}}
+	s := seenQuery{board: board, Sighting: Sighting{Call: call, Entry: id}}
 	var err error
 	if s.receipt, err = board.Receipt(ctx, call); err != nil {
 		return Sighting{}, err
@@ -48,9 +48,9 @@ func WhyNotSeen(ctx context.Context, board *bb.Client, call bb.CallID, id bb.Ent
 	return s.Sighting, err
 }
 
-// A sight is a Sighting in the making. Each of its steps returns the zero Cause
+// A seenQuery is a Sighting in the making. Each of its steps returns the zero Cause
 // to pass the question on.
-type sight struct {
+type seenQuery struct {
 	Sighting
 	board   *bb.Client
 	receipt bb.Receipt
@@ -65,7 +65,7 @@ func placed(placements []bb.Placement, id bb.EntryID) *bb.Placement {
 }
 
 // budget is the key that sets the call's budget.
-func (s *sight) budget() string {
+func (s *seenQuery) budget() string {
 	switch s.receipt.Purpose {
 	case "check":
 		return "check.budget"
@@ -76,7 +76,7 @@ func (s *sight) budget() string {
 }
 
 // listed answers from the receipt alone.
-func (s *sight) listed(context.Context) (Cause, error) {
+func (s *seenQuery) listed(context.Context) (Cause, error) {
 	r, id := s.receipt, s.Entry
 	if p := placed(r.Included, id); p != nil {
 		s.Seen, s.Placement = true, p
@@ -108,7 +108,7 @@ func noRoom(p *bb.Placement) string {
 }
 
 // walled finds what put the entry beyond the task's reach.
-func (s *sight) walled(ctx context.Context) (Cause, error) {
+func (s *seenQuery) walled(ctx context.Context) (Cause, error) {
 	r, e := s.receipt, s.entry
 	task, err := s.board.Task(ctx, r.Task)
 	if err != nil {
@@ -143,7 +143,7 @@ func (s *sight) walled(ctx context.Context) (Cause, error) {
 }
 
 // ended finds whether the entry had been replaced or retracted by the time of the view.
-func (s *sight) ended(ctx context.Context) (Cause, error) {
+func (s *seenQuery) ended(ctx context.Context) (Cause, error) {
 	r, e := s.receipt, s.entry
 	if e.Current() {
 		return Cause{}, nil
@@ -165,7 +165,7 @@ func (s *sight) ended(ctx context.Context) (Cause, error) {
 
 // remembered finds an episode that stood in for the entry, however often it has
 // been condensed again since.
-func (s *sight) remembered(ctx context.Context) (Cause, error) {
+func (s *seenQuery) remembered(ctx context.Context) (Cause, error) {
 	r, stands := s.receipt, map[bb.EntryID]bool{s.Entry: true}
 	for episode, err := range s.board.Entries(ctx, bb.Filter{Board: s.entry.Board, Kinds: []string{bb.KindEpisode}, History: true}) {
 		if err != nil {
@@ -188,7 +188,7 @@ func (s *sight) remembered(ctx context.Context) (Cause, error) {
 }
 
 // searched explains an entry that only search could have brought in.
-func (s *sight) searched(ctx context.Context) (Cause, error) {
+func (s *seenQuery) searched(ctx context.Context) (Cause, error) {
 	r, e, reach := s.receipt, s.entry, s.receipt.Reach
 	var c Cause
 	switch searched := slices.Contains(reach.Kinds, e.Kind); {
@@ -220,7 +220,7 @@ func isTask(p bb.Placement) bool { return p.Layer == "task" }
 
 // ranked explains an entry that was searched and was no hit. Whether it holds a
 // word of the query does not depend on what else the board has held.
-func (s *sight) ranked() Cause {
+func (s *seenQuery) ranked() Cause {
 	r, e := s.receipt, s.entry
 	alone := search.New()
 	alone.Add(protocol.SearchDoc(e))

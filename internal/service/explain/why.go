@@ -30,7 +30,7 @@ type Waking struct {
 // Why says why a role has not run on an entry, or that it has. It judges by the
 // rules of the entry's run, or else by those attached to its board.
 func Why(ctx context.Context, board *bb.Client, role string, id bb.EntryID) (Waking, error) {
-	q := inquiry{board: board, Waking: Waking{Role: role, Entry: id}}
+	q := whyQuery{board: board, Waking: Waking{Role: role, Entry: id}}
 	if err := q.open(ctx); err != nil {
 		return Waking{}, err
 	}
@@ -39,8 +39,8 @@ func Why(ctx context.Context, board *bb.Client, role string, id bb.EntryID) (Wak
 	return q.Waking, err
 }
 
-// An inquiry is a Waking in the making.
-type inquiry struct {
+// An whyQuery is a Waking in the making.
+type whyQuery struct {
 	Waking
 	board *bb.Client
 	entry bb.Entry
@@ -50,7 +50,7 @@ type inquiry struct {
 	since uint64    // if it has none, when the board's rules were attached
 }
 
-func (q *inquiry) open(ctx context.Context) (err error) {
+func (q *whyQuery) open(ctx context.Context) (err error) {
 	if q.entry, err = q.board.Entry(ctx, q.Entry); err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (q *inquiry) open(ctx context.Context) (err error) {
 	return err
 }
 
-func (q *inquiry) cause(ctx context.Context) (Cause, error) {
+func (q *whyQuery) cause(ctx context.Context) (Cause, error) {
 	e, role := q.entry, q.rules.Role(q.Role)
 	if q.Team = q.rules.Team; q.Team == "" {
 		return because("no_team", "%s is in no run, and board %s has no team attached, so nothing there wakes a role; see: coordinator attach", e.ID, e.Board), nil
@@ -95,7 +95,7 @@ func (q *inquiry) cause(ctx context.Context) (Cause, error) {
 }
 
 // trigger returns the condition of the role that the entry does not meet, if any.
-func (q *inquiry) trigger(ctx context.Context, role bb.Role) (Cause, error) {
+func (q *whyQuery) trigger(ctx context.Context, role bb.Role) (Cause, error) {
 	switch e := q.entry; {
 	case e.System:
 		return because("system", "%s is a system entry (%s), and those wake nobody", e.ID, e.Kind), nil
@@ -143,7 +143,7 @@ func fields(e bb.Entry) (f where.Fields) {
 }
 
 // circumstance explains an entry that meets the role's conditions and has no task.
-func (q *inquiry) circumstance(ctx context.Context) (Cause, error) {
+func (q *whyQuery) circumstance(ctx context.Context) (Cause, error) {
 	e := q.entry
 	imported := because("imported", "%s was imported, and imported entries wake nobody unless --wake is given when they are first written", e.ID)
 	switch {
@@ -181,14 +181,14 @@ func (q *inquiry) circumstance(ctx context.Context) (Cause, error) {
 
 var limitSetting = regexp.MustCompile(`limits\.\w+`)
 
-func (q *inquiry) limit(when string) Cause {
+func (q *whyQuery) limit(when string) Cause {
 	c := because("limit", "run %s %s, %s; raise it, and see: coordinator retry", q.run.ID, q.run.Reason, when)
 	c.Setting = limitSetting.FindString(q.run.Reason)
 	return c
 }
 
 // progress explains an entry that did wake the role.
-func (q *inquiry) progress(ctx context.Context) (Cause, error) {
+func (q *whyQuery) progress(ctx context.Context) (Cause, error) {
 	t := *q.Task
 	switch t.State {
 	case bb.TaskDone:
@@ -217,7 +217,7 @@ func (q *inquiry) progress(ctx context.Context) (Cause, error) {
 const ExternalAdvice = "start its Go or Python worker, or have an assistant lease it over MCP"
 
 // wait explains a task that has not been leased yet.
-func (q *inquiry) wait(ctx context.Context, t bb.Task) (Cause, error) {
+func (q *whyQuery) wait(ctx context.Context, t bb.Task) (Cause, error) {
 	agents, err := q.board.Agents(ctx)
 	if t.State == bb.TaskReady {
 		if protocol.CanLease(agents, t) {
