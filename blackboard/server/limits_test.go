@@ -90,8 +90,10 @@ func TestALongListTakesLittleMemory(t *testing.T) {
 		return int(memory.HeapAlloc)
 	}
 	before, grown, listed, started := liveHeap(), 0, 0, time.Now()
-	for _, err := range f.Entries(t.Context(), bb.Filter{Board: "b"}) {
-		check(t, err)
+	for e, err := range f.Entries(t.Context(), bb.Filter{Board: "b"}) {
+		if check(t, err); !strings.HasPrefix(e.Text, text) { // were it unused, the compiler could free a buffered list
+			t.Fatalf("%s is not whole", e.ID)
+		}
 		if listed++; listed%(*longList/10) == 1 {
 			grown = max(grown, liveHeap()-before)
 		}

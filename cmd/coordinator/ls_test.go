@@ -39,7 +39,7 @@ func TestReadingABoardLoadsNoTokenizer(t *testing.T) {
 // The test checks that order instead of the heap, whose size varies from run to run.
 // It stops reading ls's output after one byte, so that the full pipe blocks ls, and
 // posts one more entry. An ls that had fetched the whole list by then misses that entry.
-func TestALongListTakesLittleMemory(t *testing.T) {
+func TestALongListIsPrintedAsItIsFetched(t *testing.T) {
 	const entries = 4000 // several pages and table blocks, each larger than a pipe's buffer
 	for name, flags := range map[string][]string{"table": nil, "json": {"--json"}} {
 		t.Run(name, func(t *testing.T) {
