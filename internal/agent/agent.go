@@ -29,7 +29,7 @@ import (
 
 // Options configure an agent. The zero value works every role.
 type Options struct {
-	// Roles are the ones to hold. Default: all that it can work.
+	// Roles are the ones to work. Default: all that it can work.
 	Roles []string
 	// Funcs work the roles that have "engine: external", by name.
 	Funcs map[string]Func
@@ -154,7 +154,7 @@ func (a *Agent) announce(ctx context.Context, board patientBoard, self bb.Agent)
 	_ = board.Announce(ctx, self) // or it drops off the list in a few seconds
 }
 
-// chooseRoles returns the roles that an agent with these options holds: those that it
+// chooseRoles returns the roles that an agent with these options works: those that it
 // names, or else all that it can work.
 func chooseRoles(t *team.Team, o Options) ([]string, error) {
 	if err := checkFuncs(t, o); err != nil {
@@ -169,19 +169,19 @@ func chooseRoles(t *team.Team, o Options) ([]string, error) {
 		return o.Roles, nil
 	}
 	var (
-		held  []string
-		first error
+		workable []string
+		first    error
 	)
 	for _, role := range t.Declared.Roles {
 		err := checkWorkable(t, role.Name, o)
 		if first = cmp.Or(first, err); err == nil {
-			held = append(held, role.Name)
+			workable = append(workable, role.Name)
 		}
 	}
-	if held == nil {
+	if workable == nil {
 		return nil, bb.ErrInvalid.With("team %s has no role for this agent: %v", t.Declared.Team, first)
 	}
-	return held, nil
+	return workable, nil
 }
 
 // checkWorkable says why an agent with these options cannot work a role, if it cannot.

@@ -132,7 +132,7 @@ func (j *job) runFunc(ctx context.Context) (protocol.Outcome, error) {
 }
 
 // catchPanic makes a panic in a user's function an error, so that it costs one task
-// and not all that the agent holds.
+// and not all that the agent is working.
 func catchPanic[T any](log *zap.Logger, call func() (T, error)) (result T, err error) {
 	defer func() {
 		if p := recover(); p != nil {

@@ -24,7 +24,7 @@ const (
 )
 
 // quote works the task with no model: it answers with the entries that a gather
-// collected, or else with the best hits of its view. A role that has blanks in
+// collected, or else with the best hits of its view. A role that has placeholders in
 // its task answers with that text instead.
 func (j *job) quote(ctx context.Context) (protocol.Outcome, error) {
 	if len(j.role.Placeholders()) > 0 {
@@ -77,7 +77,7 @@ func (j *job) quotable(r *view.Candidates, shown map[bb.EntryID]bool) []bb.Entry
 	return chosen
 }
 
-// fillPlaceholders answers with the role's task, its blanks filled word for word. The
+// fillPlaceholders answers with the role's task, its placeholders filled word for word. The
 // answer cites what those inputs cite.
 func (j *job) fillPlaceholders(ctx context.Context) (protocol.Outcome, error) {
 	m, err := j.board.Material(ctx, j.lease.Fence, protocol.InputsOnly)

@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -154,4 +157,86 @@ func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments,
 	program.Env = append(program.Env, "CHILPAN_IDEMPOTENCY_KEY="+key)
 	output, err := program.Run(ctx, append(arguments.JSON(), '\n'))
 	return program.Redact(string(output)), err
+}
+
+// Resolve finds the function that a model asked for, and validates the arguments.
+// Its errors are for the model to act on.
+func resolve(call llm.ToolCall, functions []function) (function, tools.Arguments, error) {
+	var names []string
+	for _, f := range functions {
+		if names = append(names, f.Name); f.Name != call.Name {
+			continue
+		}
+		arguments, err := tools.ParseArguments(call.Arguments)
+		if err == nil {
+			value := map[string]any(arguments)
+			err = cmp.Or(checkUnknownKeys("arguments", value, f.input), contract.CheckValue("arguments", value, f.input))
+		}
+		return f, arguments, err
+	}
+	return function{}, nil, fmt.Errorf("there is no tool %.64q; the tools are %s", call.Name, strings.Join(names, ", "))
+}
+
+// checkUnknownKeys refuses a key that is not among those listed for its object.
+// JSON Schema lets it pass, and the tool would then ignore what the model meant.
+// A schema that says anything about further keys is taken at its word.
+func checkUnknownKeys(path string, value any, schemas ...*jsonschema.Schema) error {
+	schemas = withBranches(schemas)
+	switch v := value.(type) {
+	case []any:
+		var items []*jsonschema.Schema
+		for _, s := range schemas {
+			if old, _ := s.Items.(*jsonschema.Schema); s.PrefixItems == nil {
+				items = append(items, s.Items2020, old)
+			}
+		}
+		for i, item := range v {
+			if err := checkUnknownKeys(fmt.Sprint(path, ".", i), item, items...); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		listed, lists, open := map[string][]*jsonschema.Schema{}, false, false
+		for _, s := range schemas {
+			for key, property := range s.Properties {
+				listed[key] = append(listed[key], property)
+			}
+			lists = lists || s.Properties != nil
+			open = open || s.AdditionalProperties != nil && s.AdditionalProperties != false || s.PatternProperties != nil || s.UnevaluatedProperties != nil
+		}
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			if listed[key] == nil && lists && !open {
+				return fmt.Errorf("%s must not have %.64q; it takes %s", path, key, cmp.Or(contract.Values(slices.Sorted(maps.Keys(listed))), "nothing"))
+			}
+			if err := checkUnknownKeys(path+"."+key, v[key], listed[key]...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// withBranches returns the schemas and all that they apply to the same value.
+func withBranches(schemas []*jsonschema.Schema) []*jsonschema.Schema {
+	var all []*jsonschema.Schema
+	for len(schemas) > 0 {
+		s := schemas[0]
+		if schemas = schemas[1:]; s != nil && !slices.Contains(all, s) {
+			all = append(all, s)
+			schemas = slices.Concat(schemas, s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Ref, s.If, s.Then, s.Else},
+				slices.Collect(maps.Values(s.DependentSchemas)))
+		}
+	}
+	return all
+}
+
+// skipForeignPatterns leaves to its server a pattern that Go cannot read, such as
+// the look-ahead in many a JavaScript server's rule for e-mail addresses.
+func skipForeignPatterns(c *jsonschema.Compiler) {
+	c.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) {
+		if re, err := regexp.Compile(pattern); err == nil {
+			return re, nil
+		}
+		return regexp.Compile("")
+	})
 }

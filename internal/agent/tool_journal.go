@@ -54,7 +54,7 @@ func (j *job) idempotencyKey(signature string, run int) string {
 }
 
 // A journal holds the latest note of each of a task's calls, by key: its result,
-// or its intent if it has none.
+// or else the note that it was about to run.
 type journal map[string]bb.Entry
 
 func journalOf(notes []bb.Entry) journal {
@@ -104,7 +104,7 @@ func (c *toolLoop) result(ctx context.Context, f function, arguments tools.Argum
 	}
 	output, err := c.runTool(ctx, f, arguments, key)
 	if err != nil && ctx.Err() != nil {
-		return bb.Entry{}, context.Cause(ctx) // the intent stands alone, for the next attempt to find
+		return bb.Entry{}, context.Cause(ctx) // the journal has the call and no result, so the next attempt knows
 	}
 	ctx, cancel := timing.Outlive(ctx, protocol.ShutdownGrace)
 	defer cancel()

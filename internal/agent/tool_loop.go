@@ -76,22 +76,22 @@ func (j *job) runToolLoop(ctx context.Context, a *answer) (gate.Call, error) {
 		if err != nil {
 			return next, err
 		}
-		next.Transcript = c.transcript.fit
+		next.Transcript = c.fit
 		if spent {
 			return c.lastCall(ctx, next, a)
 		}
-		closed := c.answerOnly(a)
-		closed.Transcript = next.Transcript
-		if err := c.ask(ctx, next, closed); err != nil || len(asked.ToolCalls) == 0 {
-			return closed, err
+		answerOnly := c.answerOnly(a)
+		answerOnly.Transcript = next.Transcript
+		if err := c.ask(ctx, next, answerOnly); err != nil || len(asked.ToolCalls) == 0 {
+			return answerOnly, err
 		}
 		if err := c.takeTurn(ctx, asked); err != nil {
-			return closed, err
+			return answerOnly, err
 		}
 	}
 }
 
-// use makes r the reading that the next view is derived from.
+// use makes r the candidates that the next view is derived from.
 func (c *toolLoop) use(r *view.Candidates) {
 	c.candidates, c.journal = r, journalOf(r.Journal)
 	earlier := r.Items(c.earlierCalls()...)
@@ -103,48 +103,48 @@ func (c *toolLoop) use(r *view.Candidates) {
 
 // answerOnly is the call that takes only an answer.
 func (c *toolLoop) answerOnly(a *answer) gate.Call {
-	closed := c.taskCall(c.candidates, a)
-	closed.View.System += "\n" + view.Prompt("tool-system", nil)
-	takeAnswer := closed.Accept
-	closed.Accept = func(reply llm.Reply, v contextview.View) error {
+	answerOnly := c.taskCall(c.candidates, a)
+	answerOnly.View.System += "\n" + view.Prompt("tool-system", nil)
+	takeAnswer := answerOnly.Accept
+	answerOnly.Accept = func(reply llm.Reply, v contextview.View) error {
 		if len(reply.ToolCalls) > 0 || writtenCall.MatchString(output.CodeSpan.ReplaceAllString(llm.StripReasoning(reply.Text), "")) {
 			return errors.New("it is no answer, but a tool call that cannot be run")
 		}
 		return takeAnswer(reply, v)
 	}
-	return closed
+	return answerOnly
 }
 
 // withTools is the call that takes an answer or tool calls, which it leaves in asked.
 // It has no schema, since many servers never call a tool beside one.
 func (c *toolLoop) withTools(a *answer, asked *llm.Reply) gate.Call {
-	open := c.answerOnly(a)
-	open.Schema, open.View.Output = nil, view.Prompt("tool-output", len(c.turns) > 0)+"\n"+open.View.Output
+	withTools := c.answerOnly(a)
+	withTools.Schema, withTools.View.Output = nil, view.Prompt("tool-output", len(c.turns) > 0)+"\n"+withTools.View.Output
 	for _, f := range c.functions {
-		open.Tools = append(open.Tools, f.Tool)
+		withTools.Tools = append(withTools.Tools, f.Tool)
 	}
-	takeAnswer := open.Accept
-	open.Accept = func(reply llm.Reply, v contextview.View) error {
+	takeAnswer := withTools.Accept
+	withTools.Accept = func(reply llm.Reply, v contextview.View) error {
 		if *asked = reply; len(reply.ToolCalls) > 0 {
 			return nil
 		}
 		return takeAnswer(reply, v)
 	}
-	return open
+	return withTools
 }
 
-// ask sends the open call. If an answer needs a schema and is not valid without
-// one, the closed call asks for it.
-func (c *toolLoop) ask(ctx context.Context, open, closed gate.Call) error {
-	if closed.Schema == nil {
-		return c.gate.SendAndRepair(ctx, open)
+// ask sends the call that offers tools. If an answer needs a schema and is not valid
+// without one, the call that takes only an answer asks for it.
+func (c *toolLoop) ask(ctx context.Context, withTools, answerOnly gate.Call) error {
+	if answerOnly.Schema == nil {
+		return c.gate.SendAndRepair(ctx, withTools)
 	}
-	err := c.gate.Send(ctx, open)
+	err := c.gate.Send(ctx, withTools)
 	if unusable, ok := errors.AsType[*gate.Rejection](err); ok && unusable.Reply == "" { // it may have meant to call a tool
-		err = c.gate.Send(ctx, gate.Repair(open, unusable))
+		err = c.gate.Send(ctx, gate.Repair(withTools, unusable))
 	}
 	if _, ok := errors.AsType[*gate.Rejection](err); ok {
-		return c.gate.SendAndRepair(ctx, closed)
+		return c.gate.SendAndRepair(ctx, answerOnly)
 	}
 	return err
 }
@@ -243,7 +243,7 @@ type needsApproval struct{ call protocol.Approval }
 
 func (p needsApproval) Error() string { return p.call.Tool + " needs a person's approval" }
 
-// orAwaitApproval turns an attempt that is parked into the outcome that says so.
+// orAwaitApproval turns a [needsApproval] error into the outcome that puts the call in the inbox.
 func orAwaitApproval(outcome protocol.Outcome, err error) (protocol.Outcome, error) {
 	if p, ok := errors.AsType[needsApproval](err); ok {
 		return protocol.Outcome{Approval: &p.call}, nil
@@ -252,7 +252,7 @@ func orAwaitApproval(outcome protocol.Outcome, err error) (protocol.Outcome, err
 }
 
 // refusal returns what stands in for the result of a refused call, or the zero Entry
-// if it may run. Until a person has decided, the error is [parked].
+// if it may run. Until a person has decided, the error is [needsApproval].
 func (c *toolLoop) refusal(f function, arguments tools.Arguments, key string) (bb.Entry, error) {
 	for _, e := range c.candidates.Journal {
 		var d protocol.Decision

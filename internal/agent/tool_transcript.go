@@ -41,7 +41,7 @@ type step struct {
 	excerpts []excerpt
 }
 
-// fit is [call.fit] for a call that has turns. They get the room that is left
+// fit is [gate.Call.Fit] for a call that has turns. They get the room that is left
 // beside the instructions, pinned entries and inputs, less up to a quarter of it
 // for history and hits. Only the newest turn may take that too.
 func (t *transcript) fit(c gate.Call) (gate.Fitted, error) {
@@ -102,7 +102,7 @@ func tokensOf(c gate.Call, v contextview.View) (optional, inputs int) {
 	return optional, inputs
 }
 
-// A shownTurns is turns as one request shows them.
+// shownTurns are tool turns as one request shows them.
 type shownTurns struct {
 	messages []llm.Message
 	included []contextview.Placement
@@ -202,7 +202,7 @@ func (turn toolTurn) messages(show func(excerpt) string) []llm.Message {
 	return messages
 }
 
-// fit fits the call with the replay after its view, and counts the replay as part
+// fit fits the call with these turns after its view, and counts them as part
 // of that view: for citations, checks and the receipt alike.
 func (r shownTurns) fit(c gate.Call) (gate.Fitted, error) {
 	c.Turns = slices.Concat(r.messages, c.Turns)

@@ -67,7 +67,7 @@ type Limits struct {
 	Window int     // zero unless it has refused a request as too large
 }
 
-// A ModelLimits is an endpoint with a snapshot of its limits. The snapshot changes only between
+// ModelLimits is an endpoint with a snapshot of its limits. The snapshot changes only between
 // the gate's own requests, so a receipt can record it, and a replay builds the same prompt.
 type ModelLimits struct {
 	*Endpoint

@@ -23,8 +23,8 @@ import (
 
 // A Team is a team file that has been read and checked.
 type Team struct {
-	Declared bb.Rules
-	Dir      string // where relative paths start
+	Declared bb.Rules // as the file sets them, with no defaults filled in
+	Dir      string   // where relative paths start
 	Roles    map[string]*Role
 	Tools    map[string]*Tool
 
@@ -78,6 +78,7 @@ type HelperModel struct {
 	Budget int
 }
 
+// A Check is the second call that judges a role's output.
 type Check struct {
 	HelperModel
 	Grounded, Compliant bool
@@ -96,11 +97,13 @@ func (r *Role) Models() []Model {
 	return []Model{r.Model, r.Condense.Model, r.Check.Model}
 }
 
+// Embeddings is the model that gives entries their vectors.
 type Embeddings struct {
 	Model
 	MaxTokens int
 }
 
+// What can work a role.
 const (
 	EngineModel    = "model"
 	EngineQuote    = "quote"
@@ -109,6 +112,7 @@ const (
 	EngineExternal = "external"
 )
 
+// A Model is a name at an endpoint, and how to call it.
 type Model struct {
 	Name        string
 	BaseURL     string
@@ -125,11 +129,13 @@ type Model struct {
 // A price is per million tokens.
 type price struct{ Input, Output float64 }
 
+// A Rule tells a model what to do in one case.
 type Rule struct{ If, Then string }
 
 // A split is in percent of the budget.
 type split struct{ Output, instructions, context int }
 
+// Writes says what a role must write.
 type Writes struct {
 	Kind       string
 	Many       int             // at most this many entries; zero means exactly one
@@ -153,7 +159,7 @@ type Tool struct {
 	Env                []string
 	Timeout            time.Duration
 
-	engine  string // engineExternal for a Go function
+	engine  string // EngineExternal for a Go function
 	Command []string
 	Input   json.RawMessage
 
@@ -161,8 +167,10 @@ type Tool struct {
 	Only []string   // nil means all that the server has
 }
 
+// IsExternal reports whether the tool exists and is a Go function.
 func (t *Tool) IsExternal() bool { return t != nil && t.engine == EngineExternal }
 
+// An MCPServer is started by a command, or reached at a URL.
 type MCPServer struct {
 	Command     []string
 	URL, KeyEnv string
@@ -171,10 +179,10 @@ type MCPServer struct {
 // BoardTool is the name of the tool that is built in.
 const BoardTool = "board"
 
-// A Placeholder, such as {{draft}}, stands for the text of the inputs of that kind.
+// Placeholder matches the like of {{draft}}, which stands for the text of the inputs of that kind.
 var Placeholder = regexp.MustCompile(`\{\{ *([^{} ]+) *\}\}`)
 
-// Placeholders returns the kinds that a quote role's task leaves blanks for.
+// Placeholders returns the kinds that a quote role's task has placeholders for.
 func (r *Role) Placeholders() []string {
 	if r.Engine != EngineQuote {
 		return nil
@@ -186,7 +194,7 @@ func (r *Role) Placeholders() []string {
 	return kinds
 }
 
-// OnlyEscalates reports whether the role's text starts as a model's does when it cannot.
+// OnlyEscalates reports whether the role is a quote role whose text always escalates.
 func (r *Role) OnlyEscalates() bool {
 	return len(r.Placeholders()) > 0 && strings.HasPrefix(r.Task, "CANNOT:")
 }
@@ -229,7 +237,7 @@ func (r *Role) publish(rule *bb.Role) {
 	}
 }
 
-// Contract are what each entry must satisfy.
+// Contract is what each entry must satisfy.
 func (w Writes) Contract() bb.Contract {
 	return bb.Contract{Schema: w.Schema, Words: w.Words, Headings: w.Headings, Cite: w.Cite, Keyed: w.Keyed, Confidence: w.Confidence}
 }

@@ -28,7 +28,7 @@ func Prompt(name string, data any) string {
 	return strings.TrimSpace(text.String())
 }
 
-// A PromptData is what the templates may say about a role.
+// PromptData fills in the templates of a task.
 type PromptData struct {
 	Name, Is             string
 	DoesNot, Constraints []string
@@ -45,6 +45,7 @@ type PromptData struct {
 	Playbooks []string
 }
 
+// DataOf returns what the templates may say about a role.
 func DataOf(r *team.Role) PromptData {
 	w := r.Writes
 	return PromptData{

@@ -31,7 +31,7 @@ func QueryFor(c bb.Contract) protocol.Query {
 	return q
 }
 
-// Candidates is what one read of the board offers a view, before any budget is applied.
+// Candidates are what one read of the board offers a view, before any budget is applied.
 type Candidates struct {
 	protocol.Material
 	Query   protocol.Query
@@ -90,12 +90,12 @@ func Label(e bb.Entry) string {
 
 // Placements puts a view's placements in the board's terms.
 func (r *Candidates) Placements(placements []contextview.Placement) []bb.Placement {
-	account := make([]bb.Placement, len(placements))
+	placed := make([]bb.Placement, len(placements))
 	for i, p := range placements {
 		e := r.Entries[p.ID]
-		account[i] = bb.Placement{ID: e.ID, Key: e.Key, Layer: string(p.Layer), Score: p.Score, Tokens: p.Tokens, Cut: p.Cut, Reason: p.Reason}
+		placed[i] = bb.Placement{ID: e.ID, Key: e.Key, Layer: string(p.Layer), Score: p.Score, Tokens: p.Tokens, Cut: p.Cut, Reason: p.Reason}
 	}
-	return account
+	return placed
 }
 
 // Shown returns the entries that stand in a view.
@@ -109,13 +109,13 @@ func (r *Candidates) Shown(v contextview.View) []bb.Entry {
 
 // PlaybookPlacements lists the playbooks, which a view knows only as instructions.
 func (r *Candidates) PlaybookPlacements(counter *llm.Counter) []bb.Placement {
-	var account []bb.Placement
+	var placed []bb.Placement
 	for _, e := range r.Playbooks {
-		account = append(account, bb.Placement{
+		placed = append(placed, bb.Placement{
 			ID: e.ID, Key: e.Key, Layer: string(contextview.System), Score: 1, Tokens: counter.Count(e.Content()), Reason: "playbook",
 		})
 	}
-	return account
+	return placed
 }
 
 // KnownMarks returns those of the ids that a text cites which are known.

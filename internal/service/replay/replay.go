@@ -101,7 +101,7 @@ func newReplayer(ctx context.Context, client *bb.Client, t *team.Team) (replayer
 	return replayer{dry, t, client, seq}, err
 }
 
-// attempt works the rehearsal's task for as long as its record lasts.
+// attempt works a recording's task for as long as the recording has replies.
 func (s replayer) attempt(ctx context.Context, r *recording) error {
 	t := s.team
 	role := t.Roles[r.at.Role]
