@@ -73,7 +73,7 @@ type Read struct {
 	Vector []float32 `json:"vector,omitempty"` // of the query
 }
 
-// A Reach is how far a view looked beyond its pinned entries and inputs.
+// A Reach says what a view searched for, beyond its pinned entries and inputs.
 type Reach struct {
 	Kinds     []string `json:"kinds,omitempty"` // those searched; none means all but system entries
 	Limit     int      `json:"limit"`           // the most hits asked for; negative if nothing was searched

@@ -64,7 +64,7 @@ type Entry struct {
 	Parent     EntryID   `json:"parent,omitzero"`
 	Cites      []EntryID `json:"cites,omitempty"`
 	Confidence *float64  `json:"confidence,omitempty"` // from 0 to 1
-	Pinned     bool      `json:"pinned,omitempty"`     // stands in every view that may see it
+	Pinned     bool      `json:"pinned,omitempty"`     // is in every view that may see it
 	VisibleTo  []string  `json:"visible_to,omitempty"` // roles; none means all
 	System     bool      `json:"system,omitempty"`     // wakes nobody and is not gathered
 

@@ -16,7 +16,7 @@ type AskReason string
 const (
 	AskPerson     AskReason = "person"     // a person works the role; the reply is its output
 	AskApproval   AskReason = "approval"   // a tool may run only with approval
-	AskEscalation AskReason = "escalation" // the role said why it cannot; the reply gives it another go
+	AskEscalation AskReason = "escalation" // the role said why it cannot; the reply retries it
 )
 
 // An Ask is one item of the inbox: a task that needs a person.
@@ -54,7 +54,7 @@ type Reply struct {
 	Token uint64 `json:"token,omitempty"`
 }
 
-// A Retry names what gets another go.
+// A Retry names what to run again.
 type Retry struct {
 	Run    EntryID `json:"run,omitzero"`    // all its failed tasks
 	Task   TaskID  `json:"task,omitzero"`   // or this one alone, failed or escalated
@@ -85,7 +85,7 @@ func (c *Client) Reply(ctx context.Context, r Reply) (Task, error) {
 	return ask[Task](ctx, c, wire.Reply, r)
 }
 
-// Retry gives failed tasks another go, with all that a limit cut off. Finished
+// Retry runs failed tasks again, and those that a limit cancelled. Finished
 // work is kept, but the gathers above those tasks run again, and what they had
 // produced is retracted.
 func (c *Client) Retry(ctx context.Context, r Retry) (Run, error) {

@@ -53,7 +53,7 @@ func (r Rules) Role(name string) Role {
 
 // A Contract is what the coordinator knows of a role whose worker has no team
 // file: a person, or a program that leases its own tasks. It says what to ask
-// for, and what the coordinator holds the answer to.
+// for, and what the answer must satisfy.
 type Contract struct {
 	Task string `json:"task,omitempty"`
 
