@@ -44,7 +44,7 @@ def test_search_and_view(client):
 def test_a_literal_search_leaves_out_related_entries(client):
     match = client.post("b", "fact", "A lease lasts 15 seconds.")
     related = client.post("b", "fact", "So renew it in time.", parent=match.id, cites=[match.id])
-    assert [hit.id for hit in client.search("b", "lease", literal=True)] == [match.id]
+    assert [hit.id for hit in client.search("b", "lease")] == [match.id]
     assert [hit.id for hit in client.search("b", "lease", literal=False)] == [match.id, related.id]
 
 
@@ -135,5 +135,6 @@ def test_run_of_a_built_in_team(site, client):
     site.spawn("agent", "--team", "quotes")
     run = client.wait(started.id)
     assert (run.state, run.result.cites) == ("done", [source.id])
+    assert [(s.id, s.kind, s.text) for s in run.sources] == [(source.id, "passage", source.text)]
     changes = client.watch(run=run.id, after=0)
     assert next(change for change in changes if change.state == "done" and not change.task).run == run.id
