@@ -1,15 +1,18 @@
 package server
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // lease answers nil when no task is ready.
@@ -145,4 +148,97 @@ func queueOf(agent bb.Agent) (string, error) {
 // renew is harmless to repeat, so its request id is not kept.
 func (r request) renew(f protocol.Fence) (none, error) {
 	return none{}, r.step(func(s schedule.Step) error { return s.Renew(f) })
+}
+
+// claims keep two agents from paying for the same episode or vectors. They are
+// not stored: the rules refuse a second episode anyway.
+type claims struct {
+	mu      sync.Mutex
+	holders map[string]protocol.Fence
+}
+
+func (r request) claim(in wire.Pair[protocol.Fence, string]) (none, error) {
+	fence, name := in.For, in.With
+	r.claims.mu.Lock()
+	defer r.claims.mu.Unlock()
+	return read(r, func(tx *store.Tx) (none, error) {
+		step := schedule.Step{Tx: tx}
+		maps.DeleteFunc(r.claims.holders, func(_ string, holder protocol.Fence) bool {
+			_, lost := step.Held(holder)
+			return lost != nil || holder == fence
+		})
+		if _, err := step.Held(fence); err != nil || name == "" {
+			return none{}, err
+		}
+		if holder, taken := r.claims.holders[name]; taken {
+			return none{}, bb.ErrBusy.With("task %s is doing that", holder.Task)
+		}
+		if r.claims.holders == nil {
+			r.claims.holders = map[string]protocol.Fence{}
+		}
+		r.claims.holders[name] = fence
+		return none{}, nil
+	})
+}
+
+// forgetAfter is a few of an agent's announcements.
+const forgetAfter = 5 * time.Second
+
+// A roster is who has been heard from lately. It only informs people: leases,
+// not the roster, decide who works on what.
+type roster struct {
+	mu     sync.Mutex
+	agents map[string]bb.Agent
+}
+
+func (r request) announce(agent bb.Agent) (none, error) {
+	r.roster.mu.Lock()
+	defer r.roster.mu.Unlock()
+	if r.roster.agents == nil {
+		r.roster.agents = map[string]bb.Agent{}
+	}
+	agent.Seen = r.now()
+	r.roster.agents[agent.ID] = agent
+	maps.DeleteFunc(r.roster.agents, func(_ string, a bb.Agent) bool { return r.gone(a) })
+	return none{}, nil
+}
+
+func (s *Server) gone(a bb.Agent) bool { return a.Slots == 0 || s.now().Sub(a.Seen) > forgetAfter }
+
+func (s *Server) connectedAgents() []bb.Agent {
+	s.roster.mu.Lock()
+	defer s.roster.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(s.roster.agents)), s.gone)
+}
+
+// rolesWithoutAgent returns the roles that have a task of the run ready, and no agent to lease it.
+func (s *Server) rolesWithoutAgent(tx *store.Tx, run bb.Run) (roles []string) {
+	for _, role := range tx.Rules(run.Rules).Roles {
+		if t, ready := tx.FirstReady(run.Team, role.Name, run.ID); ready && t.Run == run.ID && !protocol.CanLease(s.connectedAgents(), t) {
+			roles = append(roles, role.Name)
+		}
+	}
+	return roles
+}
+
+func (r request) agents(none) ([]bb.Agent, error) {
+	agents := r.connectedAgents()
+	slices.SortFunc(agents, func(a, b bb.Agent) int { return strings.Compare(a.ID, b.ID) })
+
+	return read(r, func(tx *store.Tx) ([]bb.Agent, error) {
+		leased := map[string][]bb.TaskID{}
+		for _, id := range tx.Due(time.Time{}) {
+			if t, _ := tx.Task(id); t.State == bb.TaskLeased {
+				leased[t.Agent] = append(leased[t.Agent], id)
+			}
+		}
+		for i := range agents {
+			a := &agents[i]
+			a.State, a.Tasks = "idle", slices.Sorted(slices.Values(leased[a.ID]))
+			if len(a.Tasks) > 0 {
+				a.State = "busy"
+			}
+		}
+		return agents, nil
+	})
 }

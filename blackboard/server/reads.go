@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
@@ -192,6 +194,29 @@ func listCalls(tx *store.Tx, in listing) (wire.Page[bb.Call], error) {
 
 func listChanges(tx *store.Tx, in listing) (wire.Page[bb.Change], error) {
 	return page(tx, in, tx.Changes(in.For.Board, in.With), func(c bb.Change) row { return row{id: c.Seq, board: c.Board, run: c.Run} })
+}
+
+func listInbox(tx *store.Tx, in listing) (wire.Page[bb.Ask], error) {
+	step := schedule.Step{Tx: tx}
+	asks := func(yield func(bb.Ask) bool) {
+		for t := range tx.Inbox(in.With) {
+			if ask, err := step.Ask(t); err == nil && !yield(ask) {
+				return
+			}
+		}
+	}
+	p, err := page(tx, in, asks, func(a bb.Ask) row {
+		return row{id: uint64(a.ID), board: a.Board, run: a.Run, bytes: tx.EntryBytes(a.Entry.ID) + len(a.Text) + len(a.Arguments)}
+	})
+	for i, ask := range p.Items {
+		if ask.Reason == bb.AskPerson {
+			task, _ := tx.Task(ask.ID)
+			t := contextOf(tx, task)
+			inputs, _ := t.lineage(tx)
+			p.Items[i].Inputs = contract.IDs(append(inputs, t.gathered(tx)...))
+		}
+	}
+	return p, err
 }
 
 func ordered[T any](f bb.Filter, oldestFirst, newestFirst iter.Seq[T]) iter.Seq[T] {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
@@ -62,4 +64,117 @@ func stopFirst(err error) error {
 		return bb.ErrLocked.With("a coordinator or another command has the board file open; stop it first")
 	}
 	return err
+}
+
+const (
+	backupPiece = 512 << 10 // as base64, this fits one NATS message
+	// keepBackupFor bounds how long a client that has gone keeps freed pages from reuse.
+	keepBackupFor = time.Minute
+)
+
+// A backup is one state of the file on its way to a client. It needs no room on
+// the coordinator's disk.
+type backup struct {
+	mu    sync.Mutex
+	file  *io.PipeReader
+	start uint64          // of the last piece
+	last  wire.Page[byte] // kept for a request that is sent again
+}
+
+func (r request) backup(at wire.Cursor) (wire.Page[byte], error) {
+	b, err := r.backups.find("backup", at, keepBackupFor)
+	if err != nil && at.Offset == 0 {
+		file, w := io.Pipe()
+		go func() { w.CloseWithError(r.store.CopyTo(w)) }()
+		b, err = &backup{file: file}, nil
+		r.backups.keep(at.ID, b, keepBackupFor, func() { _ = file.Close() })
+	}
+	if err != nil {
+		return wire.Page[byte]{}, err
+	}
+	return b.piece(at.Offset)
+}
+
+func (b *backup) piece(offset uint64) (wire.Page[byte], error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch offset {
+	case b.last.Last:
+		data := make([]byte, backupPiece)
+		n, err := io.ReadFull(b.file, data)
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return wire.Page[byte]{}, err
+		}
+		b.start, b.last = offset, wire.Page[byte]{Items: data[:n], Last: offset + uint64(n), More: err == nil}
+	case b.start:
+	default:
+		return wire.Page[byte]{}, bb.ErrInvalid.With("the backup is at byte %d, not %d", b.last.Last, offset)
+	}
+	return b.last, nil
+}
+
+// A pruning outlasts any one request, so its client asks until it is done.
+type pruning struct {
+	id     string
+	stop   context.CancelFunc
+	done   chan struct{}
+	pruned bb.Pruned
+	err    error
+}
+
+// prunings let one run at a time.
+type prunings struct {
+	mu   sync.Mutex
+	last *pruning
+}
+
+// prune answers nil while the work goes on.
+func (r request) prune(in wire.Pair[string, bb.Pruning]) (*bb.Pruned, error) {
+	p, err := r.beginPrune(in.For, in.With)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-p.done:
+		return &p.pruned, p.err
+	case <-time.After(time.Second):
+		return nil, nil
+	}
+}
+
+func (r request) beginPrune(id string, o bb.Pruning) (*pruning, error) {
+	r.prunings.mu.Lock()
+	defer r.prunings.mu.Unlock()
+	if last := r.prunings.last; last != nil {
+		if last.id == id {
+			return last, nil
+		}
+		select {
+		case <-last.done:
+		default:
+			return nil, bb.ErrBusy.With("another prune is under way; try again when it is done")
+		}
+	}
+	if o.OlderThan <= 0 {
+		return nil, bb.ErrInvalid.With("a prune needs an age above zero, such as 30d")
+	}
+	if _, err := reading(findBoard)(r, o.Board); o.Board != "" && err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	p := &pruning{id: id, stop: stop, done: make(chan struct{})}
+	r.prunings.last = p
+	go func() {
+		defer close(p.done)
+		p.pruned, p.err = r.store.Prune(ctx, o, r.now())
+	}()
+	return p, nil
+}
+
+// close must come after the last request.
+func (p *prunings) close() {
+	if p.last != nil {
+		p.last.stop()
+		<-p.last.done
+	}
 }
