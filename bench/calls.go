@@ -18,24 +18,24 @@ func (b *bench) modelSteps() {
 		return func() float64 {
 			model := b.spawn("model", "0s", strconv.Itoa(replyWords))
 			defer model.stop()
-			return b.peer(atOnce, n, append(flags, "--model", model.hello)...).rate()
+			return b.peer(concurrency, n, append(flags, "--model", model.readyLine)...).rate()
 		}
 	}
 	rates := b.alternate(func() (rate float64) { rate, receipt = b.conversations(n); return rate },
 		peer(), peer("--async"), peer("--approximate"), peer("--approximate", "--async"))
-	best, guessing := better(rates[1], rates[2]), better(rates[3], rates[4])
+	best, guessing := faster(rates[1], rates[2]), faster(rates[3], rates[4])
 	b.table.add("Whole model steps a second, 64 at once", rates[0].String(), "LangGraph "+best.String(), atLeast(rates[0].median()/best.median(), 1))
 	b.table.add("", "", "estimating tokens from length: "+guessing.String(), fmt.Sprintf("%.2f×", rates[0].median()/guessing.median()))
 	b.table.add("Bytes of receipts for one such step", fmt.Sprintf("%.0f", receipt), "LangGraph keeps none", "")
 }
 
 // conversations has a model answer itself in 64 runs at once. It returns the steps
-// a second, and the bytes of receipts for each. Summaries cost time and are no steps.
+// a second, and the bytes of receipts for each. Summaries are timed, but not counted as steps.
 func (b *bench) conversations(steps int) (rate, receipt float64) {
-	s := b.newSite()
+	s := b.deploy()
 	func() {
 		defer s.stop()
-		rules := s.addAgents(1, atOnce, s.addModel(0, replyWords)+`
+		rules := s.addAgents(1, concurrency, s.addModel(0, replyWords)+`
 name: talk
 roles:
   talker:
@@ -46,12 +46,12 @@ roles:
 		rules.Roles[0].Where = "len(path) < 1"
 		s.run(rules, bb.Entry{Kind: "turn", Text: "Begin."})
 		rules.Roles[0].Where = fmt.Sprint("len(path) < ", steps)
-		rate = float64(atOnce*steps) / s.together(atOnce, func() {
+		rate = float64(concurrency*steps) / s.timeConcurrent(concurrency, func() {
 			expect("tasks", s.run(rules, bb.Entry{Kind: "turn", Text: "Begin."}).Tasks, steps)
 		})
 	}()
 	used, _ := bytesIn(s.dir, "calls", "receipts", "replies")
-	return rate, used / float64(atOnce*steps+1)
+	return rate, used / float64(concurrency*steps+1)
 }
 
 const answerTeam = `
@@ -61,10 +61,10 @@ roles:
   assistant: {when: {kind: goal}, task: Reply to the newest message., budget: 4000, writes: {kind: answer}}`
 
 func (b *bench) scale() {
-	const takes = 200 * time.Millisecond
-	s := b.newSite()
+	const latency = 200 * time.Millisecond
+	s := b.deploy()
 	defer s.stop()
-	teamFile, w := s.addModel(takes, 40)+answerTeam, newWriter(1)
+	teamFile, w := s.addModel(latency, 40)+answerTeam, newGenerator(1)
 
 	// work posts goals to a standing board, a scope each, and sees them all answered.
 	var rules bb.Rules
@@ -82,7 +82,7 @@ func (b *bench) scale() {
 
 	var one float64
 	agents := 0
-	for n := 1; n <= max(b.size(atOnce), 4); n *= 4 {
+	for n := 1; n <= max(b.size(concurrency), 4); n *= 4 {
 		rules, agents = s.addAgents(n-agents, 1, teamFile), n
 		for s.agentsOf(fmt.Sprint("queue", boards)) < n { // until each has loaded its tokenizer
 			work(3 * n)
@@ -104,13 +104,13 @@ func (b *bench) scale() {
 
 // drain waits for a board's runs. It returns the time from the first lease to the last
 // run's end, by the coordinator's clock, and their prompt tokens.
-func (s *site) drain(board string, want int) (seconds float64, promptTokens int) {
+func (s *deployment) drain(board string, want int) (seconds float64, promptTokens int) {
 	var runs []bb.Run
 	for run, err := range s.Runs(s.ctx, bb.Filter{Board: board, Newest: true, Limit: 1}) {
-		s.finish(must(run, err).ID) // the last to be leased, so asking after the others costs the agents little
+		s.await(must(run, err).ID) // wait for the newest first, so that polling the rest barely slows the agents
 	}
 	for run, err := range s.Runs(s.ctx, bb.Filter{Board: board}) {
-		runs = append(runs, s.finish(must(run, err).ID))
+		runs = append(runs, s.await(must(run, err).ID))
 	}
 	expect("runs", len(runs), want)
 	began := time.Now()
@@ -127,7 +127,7 @@ func (s *site) drain(board string, want int) (seconds float64, promptTokens int)
 }
 
 // promptTokens adds up every call of a run, by the receipts' own count.
-func (s *site) promptTokens(run bb.EntryID) (tokens int) {
+func (s *deployment) promptTokens(run bb.EntryID) (tokens int) {
 	for call, err := range s.Calls(s.ctx, bb.Filter{Run: run}) {
 		tokens += must(call, err).Reserved.PromptTokens
 	}
@@ -135,7 +135,7 @@ func (s *site) promptTokens(run bb.EntryID) (tokens int) {
 }
 
 // agentsOf counts the agents that worked a board's tasks.
-func (s *site) agentsOf(board string) int {
+func (s *deployment) agentsOf(board string) int {
 	if board == "queue0" {
 		return 0
 	}
@@ -147,9 +147,9 @@ func (s *site) agentsOf(board string) int {
 }
 
 func (b *bench) tokens() {
-	s := b.newSite()
+	s := b.deploy()
 	defer s.stop()
-	rules, w := s.addAgents(1, 1, s.addModel(0, replyWords)+answerTeam), newWriter(0)
+	rules, w := s.addAgents(1, 1, s.addModel(0, replyWords)+answerTeam), newGenerator(0)
 	var (
 		sent, resent, history int
 		messages              []string // a goal, its answer, the next goal
@@ -162,7 +162,7 @@ func (b *bench) tokens() {
 		expectAtLeast("prompt tokens in a turn", tokens, replyWords)
 		sent, messages = sent+tokens, append(messages, goal.Text, must(s.Entry(s.ctx, run.Result)).Text)
 	}
-	for i, message := range b.count(messages) {
+	for i, message := range b.countTokens(messages) {
 		if history += message.Tokens; i%2 == 0 {
 			resent += history
 		}

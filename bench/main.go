@@ -34,7 +34,7 @@ var rows = []row{
 	{"ls", (*bench).listing},
 }
 
-// A bench is one use of this command.
+// A bench holds the options and results of one invocation.
 type bench struct {
 	ctx     context.Context
 	dir     string // for boards, programs and Python
@@ -86,7 +86,7 @@ func choose(wanted []string) []row {
 	return slices.DeleteFunc(rows, func(r row) bool { return len(wanted) > 0 && !slices.Contains(wanted, r.name) })
 }
 
-// size is how much work a row does.
+// size scales a row's amount of work down for -small.
 func (b *bench) size(full int) int {
 	if b.small {
 		return max(full/50, 2)
@@ -94,8 +94,8 @@ func (b *bench) size(full int) int {
 	return full
 }
 
-// check stops the benchmark, since no figure counts after a fault. It panics so
-// that every process is stopped on the way out.
+// check stops the benchmark, since no figure is valid after an error. It panics so
+// that deferred calls stop every child process.
 func check(err error) {
 	if err != nil {
 		panic(err)
@@ -151,7 +151,7 @@ func verdict(met bool, figures string) string {
 
 func megabytes(n float64) string { return fmt.Sprintf("%.1f MB", n/1e6) }
 
-// A sample is one figure of each round, or of each request.
+// A sample holds one measurement for each round, or for each request.
 type sample []float64
 
 func (s sample) percentile(p int) float64 {
@@ -165,7 +165,8 @@ func (s sample) String() string {
 	return fmt.Sprintf("%.0f (%.0f to %.0f)", s.median(), slices.Min(s), slices.Max(s))
 }
 
-// alternate takes each measure in turn, round after round, so that all meet the same machine.
+// alternate interleaves the measures in each round, so that changes in machine load affect all
+// alike.
 func (b *bench) alternate(measures ...func() float64) []sample {
 	samples := make([]sample, len(measures))
 	for range b.rounds {

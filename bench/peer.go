@@ -31,7 +31,8 @@ type peerResult struct {
 
 func (r peerResult) rate() float64 { return float64(r.Steps) / r.Seconds }
 
-// peer has LangGraph do runs of so many steps at once, in a new process and file.
+// peer measures LangGraph on that many runs at once, each of that many steps, in a new process
+// and file.
 func (b *bench) peer(runs, steps int, flags ...string) (r peerResult) {
 	dir := must(os.MkdirTemp(b.dir, "peer"))
 	defer os.RemoveAll(dir)

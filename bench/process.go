@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -23,12 +24,12 @@ import (
 	"github.com/chilpan/chilpan/roles"
 )
 
-// A process is this program again, as one of its children.
+// A process is a child that runs this same program. See runChild.
 type process struct {
-	cmd   *exec.Cmd
-	in    io.WriteCloser
-	out   *bufio.Reader
-	hello string // what it said once it was ready
+	cmd       *exec.Cmd
+	in        io.WriteCloser
+	out       *bufio.Reader
+	readyLine string // the first line that it printed
 }
 
 func (b *bench) spawn(name string, args ...string) *process {
@@ -37,13 +38,13 @@ func (b *bench) spawn(name string, args ...string) *process {
 	p.cmd.Stderr = os.Stderr
 	p.in, p.out = must(p.cmd.StdinPipe()), bufio.NewReader(must(p.cmd.StdoutPipe()))
 	check(p.cmd.Start())
-	p.hello = p.line()
+	p.readyLine = p.line()
 	return p
 }
 
 func (p *process) line() string { return strings.TrimSpace(must(p.out.ReadString('\n'))) }
 
-// liveHeap is the bytes that outlive a collection.
+// liveHeap returns the child's heap bytes after garbage collection.
 func (p *process) liveHeap() float64 {
 	must(fmt.Fprintln(p.in))
 	return must(strconv.ParseFloat(p.line(), 64))
@@ -54,8 +55,8 @@ func (p *process) stop() {
 	check(p.cmd.Wait())
 }
 
-// A site is a coordinator and its agents, each a process, with this one as their user.
-type site struct {
+// A deployment is a coordinator and its agents, each a child process, with a client of them.
+type deployment struct {
 	*bench
 	*bb.Client
 	dir         string
@@ -63,33 +64,33 @@ type site struct {
 	others      []*process
 }
 
-func (b *bench) newSite() *site { return b.siteIn(must(os.MkdirTemp(b.dir, "site"))) }
+func (b *bench) deploy() *deployment { return b.deployIn(must(os.MkdirTemp(b.dir, "deployment"))) }
 
-func (b *bench) siteIn(dir string) *site {
-	return &site{
+func (b *bench) deployIn(dir string) *deployment {
+	return &deployment{
 		bench: b, dir: dir, coordinator: b.spawn("coordinator", dir),
 		Client: must(bb.NewClient(bb.Options{Dir: dir, Patience: 10 * time.Minute})),
 	}
 }
 
-// addModel starts a model that takes this long to say so many words, and returns
-// the team file's line for it.
-func (s *site) addModel(takes time.Duration, words int) string {
-	model := s.spawn("model", takes.String(), strconv.Itoa(words))
+// addModel starts a mock model with that latency and reply length, and returns the team file's
+// line for it.
+func (s *deployment) addModel(latency time.Duration, words int) string {
+	model := s.spawn("model", latency.String(), strconv.Itoa(words))
 	s.others = append(s.others, model)
-	return fmt.Sprintf("model: {name: instant, base_url: %q, api_key_env: ''}\n", model.hello)
+	return fmt.Sprintf("model: {name: instant, base_url: %q, api_key_env: ''}\n", model.readyLine)
 }
 
 // addAgents starts agents of a team, and returns its rules.
-func (s *site) addAgents(n, slots int, teamFile string) bb.Rules {
+func (s *deployment) addAgents(n, slots int, teamFile string) bb.Rules {
 	for range n {
 		s.others = append(s.others, s.spawn("agent", s.dir, strconv.Itoa(slots), teamFile))
 	}
 	return must(roles.Parse("team.yaml", []byte(teamFile))).Rules()
 }
 
-// finish waits for a run, which must succeed.
-func (s *site) finish(id bb.EntryID) bb.Run {
+// await waits for a run, which must succeed.
+func (s *deployment) await(id bb.EntryID) bb.Run {
 	run := must(s.Wait(s.ctx, id))
 	if run.State != bb.RunDone {
 		panic(fmt.Sprintf("run %s is %s: %s", id, run.State, run.Reason))
@@ -97,15 +98,15 @@ func (s *site) finish(id bb.EntryID) bb.Run {
 	return run
 }
 
-func (s *site) run(rules bb.Rules, first bb.Entry) bb.Run {
-	return s.finish(must(s.Start(s.ctx, rules, first)).ID)
+func (s *deployment) run(rules bb.Rules, first bb.Entry) bb.Run {
+	return s.await(must(s.Start(s.ctx, rules, first)).ID)
 }
 
-// stop leaves the board file where it is.
-func (s *site) stop() {
+// stop ends the processes, and keeps the board file.
+func (s *deployment) stop() {
 	s.Close()
-	for i := len(s.others) - 1; i >= 0; i-- {
-		s.others[i].stop()
+	for _, p := range slices.Backward(s.others) {
+		p.stop()
 	}
 	s.coordinator.stop()
 }
@@ -115,8 +116,8 @@ const (
 	profileVariable = "CHILPAN_BENCH_PROFILE"
 )
 
-// runChild is a coordinator, an agent, a model or a counter. It prints a line when it is
-// ready, answers each line of its input with its live heap, and ends with that input.
+// runChild runs as a coordinator, an agent, a model or a token counter. It prints a line when
+// it is ready, answers each line of input with its live heap, and exits when the input ends.
 func runChild(ctx context.Context, name string, args []string) {
 	if dir := os.Getenv(profileVariable); dir != "" {
 		check(os.MkdirAll(dir, 0o755))
@@ -129,7 +130,7 @@ func runChild(ctx context.Context, name string, args []string) {
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 			var stats runtime.MemStats
 			runtime.GC()
-			runtime.GC() // which empties the pools
+			runtime.GC() // the second collection empties sync.Pools
 			runtime.ReadMemStats(&stats)
 			fmt.Println(stats.HeapAlloc)
 		}
@@ -142,7 +143,7 @@ func runChild(ctx context.Context, name string, args []string) {
 		<-ctx.Done()
 		check(coordinator.Close())
 	case "agent":
-		work(ctx, args[0], must(strconv.Atoi(args[1])), args[2])
+		runAgent(ctx, args[0], must(strconv.Atoi(args[1])), args[2])
 	case "model":
 		serveModel(ctx, must(time.ParseDuration(args[0])), must(strconv.Atoi(args[1])))
 	case "counter":
@@ -150,12 +151,12 @@ func runChild(ctx context.Context, name string, args []string) {
 	}
 }
 
-func work(ctx context.Context, dir string, slots int, teamFile string) {
+func runAgent(ctx context.Context, dir string, slots int, teamFile string) {
 	team := must(roles.Parse("team.yaml", []byte(teamFile)))
 	options := roles.AgentOptions{Slots: slots, Funcs: map[string]roles.Func{}}
 	for _, role := range team.Rules().Roles {
 		if role.External != nil {
-			options.Funcs[role.Name] = funcs[role.Name]
+			options.Funcs[role.Name] = roleFuncs[role.Name]
 		}
 	}
 	agent, board := must(roles.NewAgent(team, options)), must(bb.NewClient(bb.Options{Dir: dir}))
@@ -165,9 +166,9 @@ func work(ctx context.Context, dir string, slots int, teamFile string) {
 	check(agent.Work(ctx, board))
 }
 
-// serveModel stands in for a chat model, on loopback. It reports no usage, and says
-// so many words or as many as the request's cap allows.
-func serveModel(ctx context.Context, takes time.Duration, words int) {
+// serveModel is a mock chat model on loopback. It reports no usage, and replies with that many
+// words, or as many as the request's cap allows.
+func serveModel(ctx context.Context, latency time.Duration, words int) {
 	var calls atomic.Uint64
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() {
@@ -182,12 +183,12 @@ func serveModel(ctx context.Context, takes time.Duration, words int) {
 				http.Error(w, err.Error(), http.StatusBadRequest)
 				return
 			}
-			ready := time.After(takes)
+			ready := time.After(latency)
 			n := words
 			if most := max(request.MaxTokens, request.MaxOutput); most > 0 {
 				n = min(n, most*2/3)
 			}
-			message := fmt.Sprintf(`{"role":"assistant","content":%q}`, newWriter(calls.Add(1)).prose(n))
+			message := fmt.Sprintf(`{"role":"assistant","content":%q}`, newGenerator(calls.Add(1)).prose(n))
 			<-ready
 			if request.Stream {
 				w.Header().Set("Content-Type", "text/event-stream")

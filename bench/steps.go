@@ -20,7 +20,7 @@ import (
 	"github.com/chilpan/chilpan/roles"
 )
 
-const atOnce = 64
+const concurrency = 64
 
 const stepTeam = `
 name: steps
@@ -31,16 +31,16 @@ roles:
 func (b *bench) steps() {
 	n := b.size(100)
 	rates := b.alternate(
-		func() float64 { rate, _ := b.chains(atOnce, n); return rate },
-		func() float64 { return b.peer(atOnce, n).rate() },
-		func() float64 { return b.peer(atOnce, n, "--async").rate() },
+		func() float64 { rate, _ := b.chains(concurrency, n); return rate },
+		func() float64 { return b.peer(concurrency, n).rate() },
+		func() float64 { return b.peer(concurrency, n, "--async").rate() },
 	)
-	peer := better(rates[1], rates[2])
+	peer := faster(rates[1], rates[2])
 	b.table.add("Durable steps a second, 64 runs at once", rates[0].String(), "LangGraph "+peer.String(), atLeast(rates[0].median()/peer.median(), 5))
 }
 
-// better picks LangGraph's faster way: threads, or asyncio.
-func better(a, b sample) sample {
+// faster picks LangGraph's faster way: threads, or asyncio.
+func faster(a, b sample) sample {
 	if a.median() > b.median() {
 		return a
 	}
@@ -73,15 +73,16 @@ func (b *bench) chain() {
 	b.table.add("After four times the steps", megabytes(more), "the figure above", atMost(more/used, 4.2))
 }
 
-// chains runs so many chains at once. It returns their steps a second, and the board's folder.
+// chains runs that many chains at once, each of that many steps. It returns the steps a
+// second, and the board's folder.
 func (b *bench) chains(runs, steps int) (rate float64, dir string) {
-	s := b.newSite()
+	s := b.deploy()
 	defer s.stop()
 	rules := s.addAgents(1, runs, stepTeam)
 	first := func(steps int) bb.Entry { return bb.Entry{Kind: "step", Title: strconv.Itoa(steps), Text: "Begin."} }
 	s.run(rules, first(1))
 	done := make(chan bb.Run, runs)
-	seconds := s.together(runs, func() { done <- s.run(rules, first(steps)) })
+	seconds := s.timeConcurrent(runs, func() { done <- s.run(rules, first(steps)) })
 	for range runs {
 		run, written := <-done, 0
 		expect("tasks", run.Tasks, steps+1) // the last finds nothing to do, and is not counted
@@ -93,8 +94,8 @@ func (b *bench) chains(runs, steps int) (rate float64, dir string) {
 	return float64(runs*steps) / seconds, s.dir
 }
 
-// together returns the seconds that n calls take, all started at once.
-func (b *bench) together(n int, call func()) float64 {
+// timeConcurrent returns the seconds that n calls take, all started at once.
+func (b *bench) timeConcurrent(n int, call func()) float64 {
 	var group errgroup.Group
 	began := time.Now()
 	for range n {
@@ -112,7 +113,7 @@ func (b *bench) together(n int, call func()) float64 {
 	return time.Since(began).Seconds()
 }
 
-// bytesIn returns the size of the pages that a stopped site uses, in the named
+// bytesIn returns the size of the pages that a stopped deployment uses, in the named
 // tables or in all, and that of its file.
 func bytesIn(dir string, tables ...string) (used, file float64) {
 	path := filepath.Join(dir, "board.db")
@@ -143,11 +144,11 @@ roles:
 func (b *bench) gather() {
 	perTask := func(n int) func() float64 {
 		return func() float64 {
-			s := b.newSite()
+			s := b.deploy()
 			defer s.stop()
-			rules := s.addAgents(1, atOnce, gatherTeam)
+			rules := s.addAgents(1, concurrency, gatherTeam)
 			var run bb.Run
-			seconds := s.together(1, func() { run = s.run(rules, bb.Entry{Kind: bb.KindGoal, Title: strconv.Itoa(n), Text: "Split."}) })
+			seconds := s.timeConcurrent(1, func() { run = s.run(rules, bb.Entry{Kind: bb.KindGoal, Title: strconv.Itoa(n), Text: "Split."}) })
 			expect("findings gathered", must(strconv.Atoi(must(s.Entry(s.ctx, run.Result)).Text)), n)
 			return seconds * 1e6 / float64(n)
 		}
@@ -161,34 +162,34 @@ func (b *bench) gather() {
 // finishedRuns watches the coordinator's heap while runs come and go, each on a
 // board of its own that it searches.
 func (b *bench) finishedRuns() {
-	s := b.newSite()
+	s := b.deploy()
 	defer s.stop()
-	rules := s.addAgents(1, atOnce, "name: read\nroles:\n  reader: {when: {kind: goal}, engine: external, writes: {kind: note}}")
-	const parts, atOnce = 5, 50
-	each := b.size(50_000 / parts / atOnce)
+	rules := s.addAgents(1, concurrency, "name: read\nroles:\n  reader: {when: {kind: goal}, engine: external, writes: {kind: note}}")
+	const parts, runsAtOnce = 5, 50
+	each := b.size(50_000 / parts / runsAtOnce)
 	var (
 		heap   []float64
 		boards atomic.Int64
 	)
 	for range parts {
-		s.together(atOnce, func() {
+		s.timeConcurrent(runsAtOnce, func() {
 			for range each {
 				board := fmt.Sprint("board", boards.Add(1))
-				must(s.Import(s.ctx, bb.Import{Board: board, Entries: []bb.Entry{{Kind: bb.KindPassage, Text: planted}}}))
+				must(s.Import(s.ctx, bb.Import{Board: board, Entries: []bb.Entry{{Kind: bb.KindPassage, Text: wantedPassage}}}))
 				s.run(rules, bb.Entry{Board: board, Kind: bb.KindGoal, Text: "What does the board hold?"})
 			}
 		})
 		heap = append(heap, s.coordinator.liveHeap())
 	}
-	b.table.add(fmt.Sprintf("Live heap after %d finished runs", parts*atOnce*each), megabytes(heap[parts-1]),
-		fmt.Sprintf("after %d: %s", atOnce*each, megabytes(heap[0])), verdict(heap[parts-1]-heap[0] < 2e6, "flat, within 2 MB"))
+	b.table.add(fmt.Sprintf("Live heap after %d finished runs", parts*runsAtOnce*each), megabytes(heap[parts-1]),
+		fmt.Sprintf("after %d: %s", runsAtOnce*each, megabytes(heap[0])), verdict(heap[parts-1]-heap[0] < 2e6, "flat, within 2 MB"))
 }
 
-// planted is the passage that a reader must find.
-const planted = "The board holds one passage."
+// wantedPassage is the passage that a reader must find.
+const wantedPassage = "The board holds one passage."
 
-// funcs work the external roles of the same names. An entry's title is a count.
-var funcs = map[string]roles.Func{
+// roleFuncs implement the external roles of the same names. An entry's title is a count.
+var roleFuncs = map[string]roles.Func{
 	// stepper writes 1 KB that wakes it again, as often as the count says.
 	"stepper": func(_ context.Context, w *roles.Work) ([]bb.Entry, error) {
 		left, err := strconv.Atoi(w.Entry.Title)
@@ -212,10 +213,10 @@ var funcs = map[string]roles.Func{
 		inputs, err := w.Inputs(ctx)
 		return []bb.Entry{{Text: strconv.Itoa(len(inputs))}}, err
 	},
-	// reader makes the coordinator index its board.
+	// reader asks for a view, which makes the coordinator index the board.
 	"reader": func(ctx context.Context, w *roles.Work) ([]bb.Entry, error) {
 		view, err := w.View(ctx)
-		if err == nil && !strings.Contains(view, planted) {
+		if err == nil && !strings.Contains(view, wantedPassage) {
 			err = errors.New("search did not find the board's passage")
 		}
 		return []bb.Entry{{Text: kilobyte()}}, err

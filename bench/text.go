@@ -30,22 +30,22 @@ var vocabulary = sync.OnceValue(func() []string {
 	return words
 })
 
-// A writer makes text whose words are as unevenly used as real ones. One seed
-// gives one text.
-type writer struct {
+// A textGenerator makes text whose word frequencies follow Zipf's law, as in real text. The
+// same seed gives the same text.
+type textGenerator struct {
 	*rand.Rand
 	common, rare *rand.Zipf
 }
 
-func newWriter(seed uint64) *writer {
+func newGenerator(seed uint64) *textGenerator {
 	r, n := rand.New(rand.NewPCG(seed, 0)), uint64(len(vocabulary()))
-	return &writer{r, rand.NewZipf(r, 1.05, 3, n-1), rand.NewZipf(r, 1.05, 50, 1_000_000)}
+	return &textGenerator{r, rand.NewZipf(r, 1.05, 3, n-1), rand.NewZipf(r, 1.05, 50, 1_000_000)}
 }
 
-func (w *writer) word() string { return vocabulary()[w.common.Uint64()] }
+func (w *textGenerator) word() string { return vocabulary()[w.common.Uint64()] }
 
 // name is one of a million, so a board's vocabulary grows with it.
-func (w *writer) name() string {
+func (w *textGenerator) name() string {
 	const consonants, vowels = "bdfgklmnprstvz", "aeiou"
 	var name []byte
 	for n := w.rare.Uint64() + 5000; n > 0; n /= 70 {
@@ -55,7 +55,7 @@ func (w *writer) name() string {
 }
 
 // prose is n words in sentences, with a name now and then.
-func (w *writer) prose(n int) string {
+func (w *textGenerator) prose(n int) string {
 	words := make([]string, n)
 	for i := range words {
 		if words[i] = w.word(); w.IntN(30) == 0 {
@@ -68,20 +68,21 @@ func (w *writer) prose(n int) string {
 	return strings.Join(words, " ")
 }
 
-// A count is what tiktoken-go by itself, without Chilpan's cache, makes of a text.
-type count struct {
+// A tokenCount is a text's length and the time to count it, by tiktoken-go alone, without
+// Chilpan's cache.
+type tokenCount struct {
 	Tokens       int
 	Milliseconds float64
 }
 
-// count works in a process of its own. In this one, a second copy of the tables
-// would change what the collector costs the views that are timed.
-func (b *bench) count(texts []string) (counts []count) {
+// countTokens uses a child process. Loading a second copy of the tokenizer here would add
+// garbage collection time to the views being measured.
+func (b *bench) countTokens(texts []string) (counts []tokenCount) {
 	file := filepath.Join(b.dir, "texts.json")
 	check(os.WriteFile(file, must(json.Marshal(texts)), 0o600))
 	counter := b.spawn("counter", file)
 	defer counter.stop()
-	check(json.Unmarshal([]byte(counter.hello), &counts))
+	check(json.Unmarshal([]byte(counter.readyLine), &counts))
 	expect("counts", len(counts), len(texts))
 	return counts
 }
@@ -91,11 +92,11 @@ func printCounts(file string) {
 	check(json.Unmarshal(must(os.ReadFile(file)), &texts))
 	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
 	encoding := must(tiktoken.GetEncoding(tiktoken.MODEL_O200K_BASE))
-	counts := make([]count, len(texts))
+	counts := make([]tokenCount, len(texts))
 	for i, text := range texts {
 		began := time.Now()
 		tokens := len(encoding.EncodeOrdinary(text))
-		counts[i] = count{tokens, time.Since(began).Seconds() * 1000}
+		counts[i] = tokenCount{tokens, time.Since(began).Seconds() * 1000}
 	}
 	check(json.NewEncoder(os.Stdout).Encode(counts))
 }

@@ -17,12 +17,12 @@ const (
 	library    = "library"
 	viewBudget = 4000
 	fullView   = viewBudget * 9 / 10
-	dimensions = 384 // as of a small embedding model
+	dimensions = 384 // like a small embedding model
 )
 
 func (b *bench) views() {
 	small, large := b.size(100_000), b.size(1_000_000)
-	s := b.newSite()
+	s := b.deploy()
 	defer func() { s.stop() }()
 
 	s.fill(0, small)
@@ -47,17 +47,17 @@ func quantiles(ms sample) string {
 	return fmt.Sprintf("p50 %.1f ms, p99 %.1f ms", ms.median(), ms.percentile(99))
 }
 
-func (s *site) restart() *site {
+func (s *deployment) restart() *deployment {
 	s.stop()
-	return s.siteIn(s.dir)
+	return s.deployIn(s.dir)
 }
 
 // passage is entry i of the library. It has all that the signals of search read: a
 // title, a place in a source, an author, a date, names, and now and then a citation.
 func passage(i int) bb.Entry {
-	w := newWriter(uint64(i))
+	w := newGenerator(uint64(i))
 	e := bb.Entry{
-		Kind: bb.KindPassage, Text: w.prose(80), Title: newWriter(uint64(i/10) << 32).name(), Author: fmt.Sprint("role", i%8),
+		Kind: bb.KindPassage, Text: w.prose(80), Title: newGenerator(uint64(i/10) << 32).name(), Author: fmt.Sprint("role", i%8),
 		Source: fmt.Sprint("file", i/50), Line: i%50 + 1, Time: time.Unix(1_700_000_000+int64(i)*60, 0),
 	}
 	if i > 2000 && i%10 == 0 {
@@ -66,7 +66,7 @@ func passage(i int) bb.Entry {
 	return e
 }
 
-func (s *site) fill(from, to int) {
+func (s *deployment) fill(from, to int) {
 	log.Printf("writing %d entries", to-from)
 	for from < to {
 		batch := bb.Import{Board: library}
@@ -79,13 +79,13 @@ func (s *site) fill(from, to int) {
 
 // question is sixteen words of some entry, common ones and all. No two are alike.
 func question(n, entries int) protocol.Query {
-	return protocol.Query{Board: library, Text: newWriter(uint64(n * 7919 % entries)).prose(16), Guide: "Answer the question from the sources."}
+	return protocol.Query{Board: library, Text: newGenerator(uint64(n * 7919 % entries)).prose(16), Guide: "Answer the question from the sources."}
 }
 
 // timeViews asks for views as the view command does: over NATS, from the query to the
 // counted text. It returns the first one's seconds, the others' milliseconds, and the
 // median milliseconds that tiktoken-go alone takes to count one.
-func (s *site) timeViews(entries int) (cold float64, warm sample, counting float64) {
+func (s *deployment) timeViews(entries int) (cold float64, warm sample, counting float64) {
 	var (
 		texts  []string
 		tokens []int
@@ -102,7 +102,7 @@ func (s *site) timeViews(entries int) (cold float64, warm sample, counting float
 		}
 	}
 	var counts sample
-	for i, c := range s.count(texts) {
+	for i, c := range s.countTokens(texts) {
 		expect("tokens in the view", tokens[i], c.Tokens)
 		expectAtLeast("tokens in the view", c.Tokens, fullView)
 		counts = append(counts, c.Milliseconds)
@@ -111,10 +111,10 @@ func (s *site) timeViews(entries int) (cold float64, warm sample, counting float
 }
 
 // timeVectorViews gives every entry a random vector, and every query that of an entry
-// which its words do not lead to. The embedding of a query is not timed.
-func (s *site) timeVectorViews(entries int) (ms sample) {
+// that its words would not find. The embedding of a query is not timed.
+func (s *deployment) timeVectorViews(entries int) (ms sample) {
 	vector := func(entry int) []float32 {
-		w, v := newWriter(uint64(entry)), make([]float32, dimensions)
+		w, v := newGenerator(uint64(entry)), make([]float32, dimensions)
 		for i := range v {
 			v[i] = float32(w.NormFloat64())
 		}
@@ -146,7 +146,7 @@ func (b *bench) listing() {
 	program := filepath.Join(b.dir, "coordinator")
 	must(b.command("go", "build", "-o", program, "github.com/chilpan/chilpan/cmd/coordinator").Output())
 	boardOf := func(entries int) string {
-		s := b.newSite()
+		s := b.deploy()
 		defer s.stop()
 		s.fill(0, entries)
 		return s.dir

@@ -119,12 +119,12 @@ func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 	}
 	coded, ok := errors.AsType[*bb.Error](err)
 	if !ok {
-		if !errors.Is(err, replica.ErrDeposed) { // which is logged once, and never sent
+		if !errors.Is(err, replica.ErrDeposed) { // that is logged once elsewhere, and never sent
 			s.log.Error("request failed", zap.String("op", string(op)), zap.Error(err))
 		}
 		coded = &bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}
 	}
-	answer, _ = plainjson.Marshal(map[string]any{"error": coded}) // two strings
+	answer, _ = plainjson.Marshal(map[string]any{"error": coded}) // two strings always marshal
 	return answer
 }
 
@@ -140,8 +140,8 @@ func write[T any](r request, fn func(schedule.Step) (T, error)) (result T, err e
 	return result, err
 }
 
-// change is write for a rule with no result.
-func change(r request, fn func(schedule.Step) error) (none, error) {
+// exec is write for a function with no result.
+func exec(r request, fn func(schedule.Step) error) (none, error) {
 	return write(r, func(step schedule.Step) (none, error) { return none{}, fn(step) })
 }
 
@@ -153,14 +153,15 @@ func read[T any](r request, fn func(*store.Tx) (T, error)) (result T, err error)
 	return result, err
 }
 
-// reading makes a handler of a function that needs only the file.
+// reading makes a handler of a function that needs only a read transaction.
 func reading[In, Out any](fn func(*store.Tx, In) (Out, error)) func(request, In) (Out, error) {
 	return func(r request, in In) (Out, error) {
 		return read(r, func(tx *store.Tx) (Out, error) { return fn(tx, in) })
 	}
 }
 
-// cursors hold what a client fetches over many requests, until it stops asking.
+// cursors keep long results, such as a backup, that clients fetch over many requests. Each is
+// released once its client has been idle for a while.
 type cursors[T any] struct {
 	mu     sync.Mutex
 	open   map[string]*cursor[T]
@@ -173,7 +174,7 @@ type cursor[T any] struct {
 	idle    *time.Timer
 }
 
-// keep holds value under id. If another has the id, it is released.
+// keep holds value under id. Any value already under that id is released.
 func (c *cursors[T]) keep(id string, value T, idleFor time.Duration, release func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -191,7 +192,7 @@ func (c *cursors[T]) keep(id string, value T, idleFor time.Duration, release fun
 	}
 }
 
-// find returns what is held for a client, and holds it for that much longer.
+// find returns a cursor's value, and restarts its idle timer.
 func (c *cursors[T]) find(what string, at wire.Cursor, idleFor time.Duration) (T, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -69,10 +69,10 @@ func (s *Server) lead(term *replica.Term) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	wire.Proclaim(s.conn, s.address.Space)
+	wire.AnnounceLeader(s.conn, s.address.Space)
 	return func() {
 		stop()
-		s.indexes, s.roster, s.claims, s.scopeRuns = index.Cache{}, roster{}, claims{}, scopeRuns{}
-		clear(s.served)
+		s.indexes, s.registry, s.claims, s.scopeRuns = index.Cache{}, agentRegistry{}, claims{}, scopeRuns{}
+		clear(s.lastServed)
 	}, nil
 }

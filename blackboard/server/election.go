@@ -11,11 +11,12 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// The board file's lock is the election. A coordinator from Start keeps the lock
-// until it is closed. One from Join is temporary, and yields it to the first kind.
+// Whoever holds the board file's lock is the coordinator. One from Start keeps the lock
+// until it is closed. One from Join is temporary: it yields the lock to one from Start,
+// and then waits reelectionDelay before it tries for the lock again.
 const (
-	takeOverWithin = 10 * time.Second
-	standAsideFor  = 500 * time.Millisecond
+	takeoverTimeout = 10 * time.Second
+	reelectionDelay = 500 * time.Millisecond
 )
 
 // Start opens the board file and answers clients until Close. It takes over from
@@ -26,12 +27,12 @@ const (
 // outlives ctx.
 func Start(ctx context.Context, o Options) (*Server, error) {
 	o.Dir = cmp.Or(o.Dir, bb.DefaultDir)
-	for deadline := time.Now().Add(takeOverWithin); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(takeoverTimeout); ; time.Sleep(10 * time.Millisecond) {
 		s, err := open(ctx, o, nil)
 		if !errors.Is(err, bb.ErrLocked) {
 			return s, err
 		}
-		// Until the holder has left its address there is none, or a dead one.
+		// Until the holder has published its address, the file is missing or stale.
 		holder, _ := wire.ReadAddress(o.Dir)
 		if answered := askToYield(holder); answered && !holder.Temporary || time.Now().After(deadline) {
 			return nil, bb.ErrLocked.With("another coordinator (process %d) is running in %s; stop it, or use another folder", holder.PID, o.Dir)
@@ -52,8 +53,8 @@ func askToYield(holder wire.Address) (answered bool) {
 }
 
 func (r request) yield(none) (none, error) {
-	if r.yielded != nil {
-		go r.yielded() // closing waits for this very answer
+	if r.onYield != nil {
+		go r.onYield() // in a goroutine, because Close waits for this request
 	}
 	return none{}, nil
 }
@@ -63,9 +64,9 @@ type Member struct {
 	*bb.Client
 	options Options
 
-	mu      sync.Mutex
-	server  *Server
-	yielded time.Time
+	mu         sync.Mutex
+	server     *Server
+	resignedAt time.Time
 }
 
 // Join returns a client of the coordinator in o.Dir. When it finds none, at first
@@ -82,7 +83,7 @@ func Join(o Options) (*Member, error) {
 func (m *Member) elect() (err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.server != nil || time.Since(m.yielded) < standAsideFor {
+	if m.server != nil || time.Since(m.resignedAt) < reelectionDelay {
 		return nil
 	}
 	if m.server, err = open(context.Background(), m.options, func() { _ = m.resign() }); errors.Is(err, bb.ErrLocked) {
@@ -98,7 +99,7 @@ func (m *Member) resign() error {
 		return nil
 	}
 	err := m.server.Close()
-	m.server, m.yielded = nil, time.Now()
+	m.server, m.resignedAt = nil, time.Now()
 	return err
 }
 

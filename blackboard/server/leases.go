@@ -21,12 +21,12 @@ func (r request) lease(agent bb.Agent) (*protocol.Lease, error) {
 	if r.caller != nil {
 		runs = r.scopeRuns.of(r.store, r.caller.Scope)
 	}
-	return r.describe(write(r, func(s schedule.Step) (protocol.Fence, error) { return r.grant(s, agent, runs) }))
+	return r.leaseDetails(write(r, func(s schedule.Step) (protocol.Fence, error) { return r.grant(s, agent, runs) }))
 }
 
 // finish ends a lease and, if an agent is named, gives it the next in the same commit.
 func (r request) finish(in protocol.FinishRequest) (*protocol.Lease, error) {
-	return r.describe(write(r, func(s schedule.Step) (protocol.Fence, error) {
+	return r.leaseDetails(write(r, func(s schedule.Step) (protocol.Fence, error) {
 		for _, w := range in.With.Entries {
 			if err := r.viewer(s.Tx).checkCites(w.Entry); err != nil {
 				return protocol.Fence{}, err
@@ -39,23 +39,23 @@ func (r request) finish(in protocol.FinishRequest) (*protocol.Lease, error) {
 	}))
 }
 
-// grant leases the task whose turn it is, and to a limited caller only one of the
-// given runs. With none ready, the fence is zero.
+// grant leases the next ready task, taking runs in turn. A limited caller gets a task only
+// from the given runs. If no task is ready, the fence is zero.
 func (r request) grant(s schedule.Step, agent bb.Agent, runs []bb.EntryID) (protocol.Fence, error) {
 	queue, err := queueOf(agent)
 	if err != nil {
 		return protocol.Fence{}, err
 	}
-	takesTurns := agent.Run == 0
+	roundRobin := agent.Run == 0
 	if r.caller != nil {
 		queue += " in " + r.caller.Scope
-		if agent.Run = nextRun(s.Tx, agent, runs, r.served[queue]); agent.Run == 0 {
+		if agent.Run = nextRun(s.Tx, agent, runs, r.lastServed[queue]); agent.Run == 0 {
 			return protocol.Fence{}, nil
 		}
 	}
-	t, found := s.Lease(agent, r.served[queue])
-	if found && takesTurns {
-		r.served[queue] = t.Run
+	t, found := s.Lease(agent, r.lastServed[queue])
+	if found && roundRobin {
+		r.lastServed[queue] = t.Run
 	}
 	return protocol.Fence{Task: t.ID, Token: t.Token}, nil
 }
@@ -70,7 +70,7 @@ func nextRun(tx *store.Tx, agent bb.Agent, runs []bb.EntryID, last bb.EntryID) b
 	}
 	after, _ := slices.BinarySearch(runs, last+1)
 	for _, runs := range [][]bb.EntryID{runs[after:], runs[:after]} {
-		// Each round skips all the runs with nothing ready, and then all those of other scopes.
+		// Each pass jumps to the next run with a ready task, then to the next run of this scope.
 		for len(runs) > 0 {
 			ready := bb.EntryID(math.MaxUint64)
 			for _, role := range agent.Roles {
@@ -102,7 +102,7 @@ func (s *scopeRuns) of(file *store.Store, scope string) []bb.EntryID {
 	if s.ids == nil {
 		s.ids = map[string][]bb.EntryID{}
 	}
-	_ = file.Read(func(tx *store.Tx) error { // the write that follows meets any error too
+	_ = file.Read(func(tx *store.Tx) error { // the write that follows will hit any error too
 		for run := range tx.Runs(uint64(s.last)) {
 			s.last, s.ids[run.Scope] = run.ID, append(s.ids[run.Scope], run.ID)
 		}
@@ -113,15 +113,17 @@ func (s *scopeRuns) of(file *store.Store, scope string) []bb.EntryID {
 
 func (r request) leaseOf(fence protocol.Fence) (*protocol.Lease, error) {
 	_, err := reading(leasedContext)(r, fence)
-	return r.describe(fence, err)
+	return r.leaseDetails(fence, err)
 }
 
-func (r request) describe(fence protocol.Fence, err error) (*protocol.Lease, error) {
+// leaseDetails reads the lease that a fence names. It passes err on, and returns nil for
+// a zero fence.
+func (r request) leaseDetails(fence protocol.Fence, err error) (*protocol.Lease, error) {
 	if err != nil || fence.Task == 0 {
 		return nil, err
 	}
 	return read(r, func(tx *store.Tx) (*protocol.Lease, error) {
-		lease := &protocol.Lease{Fence: fence, Term: r.term}
+		lease := &protocol.Lease{Fence: fence, Term: r.leaseTerm}
 		lease.Task, _ = tx.Task(fence.Task)
 		lease.Entry, _ = tx.Entry(lease.Task.Entry)
 		run, _ := tx.Run(lease.Task.Run)
@@ -131,8 +133,9 @@ func (r request) describe(fence protocol.Fence, err error) (*protocol.Lease, err
 	})
 }
 
-// queueOf names the tasks that an agent draws from. Runs take turns within each
-// queue, or one queue's leases would keep sending another back to the same run.
+// queueOf names an agent's queue: its team and roles. Each queue has its own round robin over
+// runs. With a shared one, leases from one queue could keep sending another back to the same
+// run.
 func queueOf(agent bb.Agent) (string, error) {
 	if len(agent.Roles) == 0 {
 		return "", bb.ErrInvalid.With("an agent needs at least one role")
@@ -150,13 +153,14 @@ func (r request) renew(f protocol.Fence) (none, error) {
 	return none{}, r.step(func(s schedule.Step) error { return s.Renew(f) })
 }
 
-// claims keep two agents from paying for the same episode or vectors. They are
-// not stored: the rules refuse a second episode anyway.
+// claims are locks, held by a lease, that keep two agents from paying for the same episode or
+// embeddings. They are not stored: a second episode is refused anyway.
 type claims struct {
 	mu      sync.Mutex
 	holders map[string]protocol.Fence
 }
 
+// claim releases what the lease had claimed and, unless name is empty, claims that.
 func (r request) claim(in wire.Pair[protocol.Fence, string]) (none, error) {
 	fence, name := in.For, in.With
 	r.claims.mu.Lock()
@@ -181,34 +185,34 @@ func (r request) claim(in wire.Pair[protocol.Fence, string]) (none, error) {
 	})
 }
 
-// forgetAfter is a few of an agent's announcements.
-const forgetAfter = 5 * time.Second
+// agentTTL is how long a silent agent stays listed. It spans a few announcements.
+const agentTTL = 5 * time.Second
 
-// A roster is who has been heard from lately. It only informs people: leases,
-// not the roster, decide who works on what.
-type roster struct {
+// An agentRegistry lists the agents that have announced themselves lately. It is only for
+// display: leases decide who works on what.
+type agentRegistry struct {
 	mu     sync.Mutex
 	agents map[string]bb.Agent
 }
 
 func (r request) announce(agent bb.Agent) (none, error) {
-	r.roster.mu.Lock()
-	defer r.roster.mu.Unlock()
-	if r.roster.agents == nil {
-		r.roster.agents = map[string]bb.Agent{}
+	r.registry.mu.Lock()
+	defer r.registry.mu.Unlock()
+	if r.registry.agents == nil {
+		r.registry.agents = map[string]bb.Agent{}
 	}
 	agent.Seen = r.now()
-	r.roster.agents[agent.ID] = agent
-	maps.DeleteFunc(r.roster.agents, func(_ string, a bb.Agent) bool { return r.gone(a) })
+	r.registry.agents[agent.ID] = agent
+	maps.DeleteFunc(r.registry.agents, func(_ string, a bb.Agent) bool { return r.agentGone(a) })
 	return none{}, nil
 }
 
-func (s *Server) gone(a bb.Agent) bool { return a.Slots == 0 || s.now().Sub(a.Seen) > forgetAfter }
+func (s *Server) agentGone(a bb.Agent) bool { return a.Slots == 0 || s.now().Sub(a.Seen) > agentTTL }
 
 func (s *Server) connectedAgents() []bb.Agent {
-	s.roster.mu.Lock()
-	defer s.roster.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Values(s.roster.agents)), s.gone)
+	s.registry.mu.Lock()
+	defer s.registry.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(s.registry.agents)), s.agentGone)
 }
 
 // rolesWithoutAgent returns the roles that have a task of the run ready, and no agent to lease it.

@@ -36,7 +36,7 @@ func leasedContext(tx *store.Tx, f protocol.Fence) (taskContext, error) {
 	return contextOf(tx, task), nil
 }
 
-// specifiedContext is that of a task which need not exist.
+// specifiedContext builds the context from a spec, for a task that need not exist.
 func specifiedContext(tx *store.Tx, spec protocol.TaskSpec) (taskContext, error) {
 	entry, found := tx.Entry(spec.Entry)
 	if !found {
@@ -103,7 +103,7 @@ func (r request) fetch(in wire.Pair[protocol.Fence, bb.EntryID]) (bb.Entry, erro
 
 func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) protocol.Material {
 	q.As, q.Text = &t.reader, cmp.Or(q.Text, t.entry.Content())
-	if t.entry.Kind == bb.KindItem && q.Guide != "" { // what is wanted of an item is in the task
+	if t.entry.Kind == bb.KindItem && q.Guide != "" { // only the role's task says what to look for in an item
 		q.Text, q.Guide = q.Text+"\n"+q.Guide, ""
 	}
 	inputs, ancestors := t.lineage(tx)
@@ -120,12 +120,12 @@ func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) pro
 	if !q.NoHistory {
 		m.History = without(t.history(tx, ancestors), have)
 	}
-	m.Hits, m.Unembedded = offer(tx, set, q, have)
+	m.Hits, m.Unembedded = searchForView(tx, set, q, have)
 	return m
 }
 
-// lineage splits the ancestors that the role may see into the run's first entry
-// and the nearest of each kind, and the rest.
+// lineage splits the ancestors that the role may see in two. Inputs are the run's first entry
+// and the nearest ancestor of each kind.
 func (t taskContext) lineage(tx *store.Tx) (inputs, rest []bb.Entry) {
 	seen := map[string]bool{}
 	for _, e := range slices.Backward(tx.Ancestors(t.entry)) {
@@ -186,7 +186,7 @@ func without(entries, unwanted []bb.Entry) []bb.Entry {
 }
 
 // recentRuns is how many earlier runs of a scope a view is offered as history.
-// Search still reaches the rest, and so do the episodes that took them in.
+// Search still reaches the rest, and so do the episodes that cover them.
 const recentRuns = 500
 
 // history returns what came before the task, oldest first: earlier runs, then
@@ -197,10 +197,10 @@ func (t taskContext) history(tx *store.Tx, ancestors []bb.Entry) []bb.Entry {
 		ids = append(ids, e.ID)
 	}
 	var history []bb.Entry
-	met := map[bb.EntryID]bool{}
+	seen := map[bb.EntryID]bool{}
 	for _, id := range ids {
-		for !met[id] {
-			met[id] = true
+		for !seen[id] {
+			seen[id] = true
 			if episode := tx.Episode(id); episode != 0 {
 				id = episode
 			} else if e, found := tx.Entry(id); found && e.Current() && access.Sees(t.reader, e) {
@@ -208,10 +208,10 @@ func (t taskContext) history(tx *store.Tx, ancestors []bb.Entry) []bb.Entry {
 			}
 		}
 	}
-	// Keep the end that is small enough to offer.
-	room := offerBytes
+	// Keep the newest entries that fit in maxViewBytes.
+	bytesLeft := maxViewBytes
 	for i, e := range slices.Backward(history) {
-		if room -= tx.EntryBytes(e.ID); room < 0 {
+		if bytesLeft -= tx.EntryBytes(e.ID); bytesLeft < 0 {
 			return history[i+1:]
 		}
 	}

@@ -27,9 +27,9 @@ func (s *Server) connect(o Options) (err error) {
 	if s.address.Credentials, err = wire.Credentials(o.Credentials).Resolve(); err != nil {
 		return bb.ErrInvalid.With("%v", err)
 	}
-	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), s.address.Vigilance}
+	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), s.address.FastFailover}
 	if o.Server == "" {
-		embedded, err := s.embed(o)
+		embedded, err := s.startEmbedded(o)
 		if err != nil {
 			return err
 		}
@@ -45,12 +45,12 @@ func (s *Server) connect(o Options) (err error) {
 	return nil
 }
 
-func (s *Server) embed(o Options) (*natsd.Server, error) {
+func (s *Server) startEmbedded(o Options) (*natsd.Server, error) {
 	listen, err := net.ResolveTCPAddr("tcp", cmp.Or(o.Listen, "127.0.0.1:0"))
 	if err != nil {
 		return nil, bb.ErrInvalid.With("cannot listen on %q: %v; give a host and a port, as in 127.0.0.1:4222", o.Listen, err)
 	}
-	if s.address.Token, err = token(o.Dir); err != nil {
+	if s.address.Token, err = loadOrCreateToken(o.Dir); err != nil {
 		return nil, fmt.Errorf("keep the coordinator's token: %w", err)
 	}
 	options := &natsd.Options{Port: cmp.Or(listen.Port, natsd.RANDOM_PORT), Authorization: s.address.Token, NoSigs: true}
@@ -101,8 +101,9 @@ func (s *Server) ownTLS() (*tls.Config, error) {
 	return config, nil
 }
 
-// token is made once for a folder, so agents elsewhere outlive a restart.
-func token(dir string) (string, error) {
+// loadOrCreateToken keeps one token for a folder, so that remote agents can still connect
+// after a restart.
+func loadOrCreateToken(dir string) (string, error) {
 	path := filepath.Join(dir, wire.TokenFile)
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

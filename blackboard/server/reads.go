@@ -25,18 +25,18 @@ func (r request) entry(id bb.EntryID) (bb.Entry, error) {
 	if r.caller != nil {
 		return read(r, func(tx *store.Tx) (bb.Entry, error) { return r.viewer(tx).entry(id) })
 	}
-	return one(r, "entry", id, (*store.Tx).Entry)
+	return getRecord(r, "entry", id, (*store.Tx).Entry)
 }
 
 func (r request) run(id bb.EntryID) (bb.Run, error) {
-	return one(r, "run", id, func(tx *store.Tx, id bb.EntryID) (bb.Run, bool) {
+	return getRecord(r, "run", id, func(tx *store.Tx, id bb.EntryID) (bb.Run, bool) {
 		run, found := tx.Run(id)
 		return r.withReason(tx, run), found && r.viewer(tx).seesRun(run)
 	})
 }
 
-// withReason gives a run the reason that its caller should read. That of a running run
-// is never stored, since it changes as agents come and go.
+// withReason sets a run's reason to what the caller may read. A running run's reason is
+// computed here and never stored, since it changes as agents come and go.
 func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 	if run.Reason = r.viewer(tx).reason(run); run.State == bb.RunRunning {
 		if roles := r.rolesWithoutAgent(tx, run); len(roles) > 0 {
@@ -45,20 +45,22 @@ func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 	}
 	return run
 }
+
 func (r request) task(id bb.TaskID) (bb.Task, error) {
-	return one(r, "task", id, func(tx *store.Tx, id bb.TaskID) (bb.Task, bool) {
+	return getRecord(r, "task", id, func(tx *store.Tx, id bb.TaskID) (bb.Task, bool) {
 		task, found := tx.Task(id)
 		if r.caller != nil {
-			task.Reason = "" // its notice says as much of that as the caller may see
+			task.Reason = "" // the task's notice has the part that the caller may see
 		}
 		return task, found && r.viewer(tx).checkRun(task.Run) == nil
 	})
 }
+
 func (r request) receipt(id bb.CallID) (bb.Receipt, error) {
-	return one(r, "call", id, (*store.Tx).Receipt)
+	return getRecord(r, "call", id, (*store.Tx).Receipt)
 }
 
-func one[ID ~uint64, T any](r request, noun string, id ID, get func(*store.Tx, ID) (T, bool)) (T, error) {
+func getRecord[ID ~uint64, T any](r request, noun string, id ID, get func(*store.Tx, ID) (T, bool)) (T, error) {
 	return read(r, func(tx *store.Tx) (T, error) {
 		record, found := get(tx, id)
 		if !found && r.caller == nil && tx.Issued(noun, uint64(id)) {
@@ -97,8 +99,8 @@ func listDocuments(tx *store.Tx, in wire.Pair[string, string]) (map[string]strin
 	return digests, nil
 }
 
-// A listing is a filter, and the id after which the page starts.
-type listing = wire.Pair[bb.Filter, uint64]
+// A listRequest is a filter, and the id after which the page starts.
+type listRequest = wire.Pair[bb.Filter, uint64]
 
 // A row is what paging needs to know of a record.
 type row struct {
@@ -109,7 +111,7 @@ type row struct {
 	skip  bool
 }
 
-func (r request) entries(in listing) (wire.Page[bb.Entry], error) {
+func (r request) entries(in listRequest) (wire.Page[bb.Entry], error) {
 	return read(r, func(tx *store.Tx) (wire.Page[bb.Entry], error) {
 		f, v := in.For, r.viewer(tx)
 		if f.Run != 0 {
@@ -149,12 +151,12 @@ func (r request) sources(id bb.EntryID) ([]bb.Source, error) {
 	return read(r, func(tx *store.Tx) ([]bb.Source, error) {
 		v, sources := r.viewer(tx), []bb.Source{}
 		for _, cited := range citing.Cites {
-			met := map[bb.EntryID]bool{}
+			seen := map[bb.EntryID]bool{}
 			for queue := []bb.EntryID{cited}; len(queue) > 0; queue = queue[1:] {
-				if met[queue[0]] {
+				if seen[queue[0]] {
 					continue
 				}
-				met[queue[0]] = true
+				seen[queue[0]] = true
 				if e, found := tx.Entry(queue[0]); len(e.Cites) > 0 && e.Source == "" {
 					queue = append(queue, e.Cites...)
 				} else if found && v.sees(e) {
@@ -169,7 +171,7 @@ func (r request) sources(id bb.EntryID) ([]bb.Source, error) {
 	})
 }
 
-func (r request) runs(in listing) (wire.Page[bb.Run], error) {
+func (r request) runs(in listRequest) (wire.Page[bb.Run], error) {
 	return read(r, func(tx *store.Tx) (wire.Page[bb.Run], error) {
 		v, records := r.viewer(tx), ordered(in.For, tx.Runs(in.With), tx.RunsReverse(in.With))
 		p, err := page(tx, in, records, func(run bb.Run) row {
@@ -182,21 +184,21 @@ func (r request) runs(in listing) (wire.Page[bb.Run], error) {
 	})
 }
 
-func listTasks(tx *store.Tx, in listing) (wire.Page[bb.Task], error) {
+func listTasks(tx *store.Tx, in listRequest) (wire.Page[bb.Task], error) {
 	records := ordered(in.For, tx.Tasks(in.For.Run, in.With), tx.TasksReverse(in.For.Run, in.With))
 	return page(tx, in, records, func(t bb.Task) row { return row{id: uint64(t.ID), board: t.Board, run: t.Run} })
 }
 
-func listCalls(tx *store.Tx, in listing) (wire.Page[bb.Call], error) {
+func listCalls(tx *store.Tx, in listRequest) (wire.Page[bb.Call], error) {
 	records := ordered(in.For, tx.Calls(in.For.Run, in.With), tx.CallsReverse(in.For.Run, in.With))
 	return page(tx, in, records, func(c bb.Call) row { return row{id: uint64(c.ID), board: c.Board, run: c.Run} })
 }
 
-func listChanges(tx *store.Tx, in listing) (wire.Page[bb.Change], error) {
+func listChanges(tx *store.Tx, in listRequest) (wire.Page[bb.Change], error) {
 	return page(tx, in, tx.Changes(in.For.Board, in.With), func(c bb.Change) row { return row{id: c.Seq, board: c.Board, run: c.Run} })
 }
 
-func listInbox(tx *store.Tx, in listing) (wire.Page[bb.Ask], error) {
+func listInbox(tx *store.Tx, in listRequest) (wire.Page[bb.Ask], error) {
 	step := schedule.Step{Tx: tx}
 	asks := func(yield func(bb.Ask) bool) {
 		for t := range tx.Inbox(in.With) {
@@ -226,7 +228,7 @@ func ordered[T any](f bb.Filter, oldestFirst, newestFirst iter.Seq[T]) iter.Seq[
 	return oldestFirst
 }
 
-func page[T any](tx *store.Tx, in listing, records iter.Seq[T], describe func(T) row) (wire.Page[T], error) {
+func page[T any](tx *store.Tx, in listRequest, records iter.Seq[T], rowOf func(T) row) (wire.Page[T], error) {
 	f, p := in.For, wire.Page[T]{Last: in.With}
 	if _, err := findBoard(tx, f.Board); f.Board != "" && err != nil {
 		return p, err
@@ -243,7 +245,7 @@ func page[T any](tx *store.Tx, in listing, records iter.Seq[T], describe func(T)
 		if p.More = len(p.Items) == limit || bytes >= pageBytes || scanned == pageScanned; p.More {
 			break
 		}
-		r := describe(record)
+		r := rowOf(record)
 		p.Last, scanned = r.id, scanned+1
 		if !r.skip && (f.Board == "" || f.Board == r.board) && (f.Run == 0 || f.Run == r.run) {
 			p.Items, bytes = append(p.Items, record), bytes+r.bytes

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// offerBytes bounds the hits, and the history, that one view is offered, so that
+	// maxViewBytes bounds the hits, and the history, that one view is offered, so that
 	// a few huge entries cannot make the answer too large to send.
-	offerBytes = 16 << 20
-	// offerUnembedded is how many entries an agent is asked to embed at a time.
-	offerUnembedded = 256
-	// keepRankingFor is how long the reader of a long search may pause.
-	keepRankingFor = 5 * time.Minute
+	maxViewBytes = 16 << 20
+	// maxUnembedded is how many entries an agent is asked to embed at a time.
+	maxUnembedded = 256
+	// rankingIdleTimeout is how long the reader of a long search may pause.
+	rankingIdleTimeout = 5 * time.Minute
 )
 
 // readIndexed is read for a function that also searches the boards.
@@ -42,7 +42,7 @@ func readIndexed[T any](r request, boards []string, model string, fn func(*store
 func (r request) search(in wire.Pair[bb.Query, wire.Cursor]) (wire.Page[bb.Hit], error) {
 	q, at := in.For, in.With
 	if at.Offset > 0 {
-		ranked, err := r.rankings.find("search", at, keepRankingFor)
+		ranked, err := r.rankings.find("search", at, rankingIdleTimeout)
 		if err != nil {
 			return wire.Page[bb.Hit]{}, err
 		}
@@ -52,7 +52,7 @@ func (r request) search(in wire.Pair[bb.Query, wire.Cursor]) (wire.Page[bb.Hit],
 		ranked, _ := set.Search(tx, r.reader(q.As), q.Kinds, search.Query{Text: q.Text, Literal: !q.Related, Limit: max(q.Limit, 0)})
 		page := r.pageOfHits(tx, ranked, 0)
 		if page.More {
-			r.rankings.keep(at.ID, ranked, keepRankingFor, func() {})
+			r.rankings.keep(at.ID, ranked, rankingIdleTimeout, func() {})
 		}
 		return page
 	})
@@ -76,14 +76,14 @@ func (r request) retrieve(q protocol.Query) (protocol.Material, error) {
 	return readIndexed(r, []string{q.Board}, q.Model, func(tx *store.Tx, set index.Set) protocol.Material {
 		m := protocol.Material{Seq: tx.Seq()}
 		m.Pinned, m.Playbooks = pinnedFor(tx, []string{q.Board}, *q.As)
-		m.Hits, m.Unembedded = offer(tx, set, q, m.Pinned)
+		m.Hits, m.Unembedded = searchForView(tx, set, q, m.Pinned)
 		return m
 	})
 }
 
-// offer searches for entries beyond those that a view already has. It also returns
+// searchForView searches for entries beyond those that a view already has. It also returns
 // the newest of the searched entries that q's model has not embedded yet.
-func offer(tx *store.Tx, set index.Set, q protocol.Query, have []bb.Entry) (hits []bb.Hit, unembedded []bb.Entry) {
+func searchForView(tx *store.Tx, set index.Set, q protocol.Query, have []bb.Entry) (hits []bb.Hit, unembedded []bb.Entry) {
 	if q.Limit < 0 {
 		return nil, nil
 	}
@@ -93,16 +93,16 @@ func offer(tx *store.Tx, set index.Set, q protocol.Query, have []bb.Entry) (hits
 	}
 	ranked, waiting := set.Search(tx, q.As, q.Kinds, query)
 
-	room := offerBytes
+	bytesLeft := maxViewBytes
 	fits := func(id bb.EntryID) bool {
 		size := tx.EntryBytes(id)
-		if size > room {
+		if size > bytesLeft {
 			return false
 		}
-		room -= size
+		bytesLeft -= size
 		return true
 	}
-	for _, id := range waiting[max(len(waiting)-offerUnembedded, 0):] {
+	for _, id := range waiting[max(len(waiting)-maxUnembedded, 0):] {
 		if fits(id) {
 			e, _ := tx.Entry(id)
 			unembedded = append(unembedded, e)

@@ -61,34 +61,34 @@ type Options struct {
 
 // A Server is a running coordinator.
 type Server struct {
-	term    time.Duration
-	now     func() time.Time
-	log     *zap.Logger
-	store   *store.Store
-	conn    *nats.Conn
-	address wire.Address
-	indexes index.Cache
-	roster  roster
-	claims  claims
-	served  map[string]bb.EntryID // the run of each queue's last lease; only the writer touches it
+	leaseTerm  time.Duration
+	now        func() time.Time
+	log        *zap.Logger
+	store      *store.Store
+	conn       *nats.Conn
+	address    wire.Address
+	indexes    index.Cache
+	registry   agentRegistry
+	claims     claims
+	lastServed map[string]bb.EntryID // the run of each queue's last lease; used only in write transactions
 
 	scopeRuns scopeRuns
 	backups   cursors[*backup]
 	rankings  cursors[[]search.Hit]
-	prunings  prunings
+	pruner    pruner
 
-	wasFull     atomic.Bool  // a write has found no room since the last tick
+	wasFull     atomic.Bool  // a write has found the disk full since the last tick
 	faultLogged atomic.Int64 // when, in Unix nanoseconds
 
 	closers []func() error
 	close   func() error
-	yielded func() // nil for a coordinator that is meant to stay
+	onYield func() // closes a temporary coordinator; nil for a permanent one
 
 	failed chan error // nil without replicas
 }
 
-// open makes one try for the file's lock.
-func open(ctx context.Context, o Options, yielded func()) (*Server, error) {
+// open starts a coordinator. It tries for the file's lock only once.
+func open(ctx context.Context, o Options, onYield func()) (*Server, error) {
 	switch {
 	case o.Lease < 0 || o.Lease > 0 && o.Lease < 2*tickEvery:
 		return nil, bb.ErrInvalid.With("a lease of %s is too short; the least is %s", o.Lease, 2*tickEvery)
@@ -105,8 +105,8 @@ func open(ctx context.Context, o Options, yielded func()) (*Server, error) {
 		o.Now = time.Now
 	}
 	s := &Server{
-		term: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop()),
-		served: map[string]bb.EntryID{}, yielded: yielded, now: func() time.Time { return o.Now().UTC() },
+		leaseTerm: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop()),
+		lastServed: map[string]bb.EntryID{}, onYield: onYield, now: func() time.Time { return o.Now().UTC() },
 	}
 	s.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(s.closers) {
@@ -136,7 +136,7 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 	if err := s.connect(o); err != nil {
 		return err
 	}
-	s.onClose(func() error { s.backups.close(); s.rankings.close(); s.prunings.close(); return nil })
+	s.onClose(func() error { s.backups.close(); s.rankings.close(); s.pruner.close(); return nil })
 	var stop func()
 	if o.Replicas > 0 {
 		stop, err = s.replicate(ctx, o)
@@ -148,28 +148,28 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 	}
 	s.onClose(func() error { stop(); return nil })
 
-	s.address.PID, s.address.Temporary = os.Getpid(), s.yielded != nil
+	s.address.PID, s.address.Temporary = os.Getpid(), s.onYield != nil
 	if err := s.address.Publish(o.Dir); err != nil {
 		return fmt.Errorf("leave the coordinator's address: %w", err)
 	}
-	s.onClose(func() error { return wire.Withdraw(o.Dir) })
+	s.onClose(func() error { return wire.RemoveAddress(o.Dir) })
 	s.log.Debug("coordinator started", zap.Stringer("url", s.address), zap.String("space", s.address.Space))
 	return nil
 }
 
-// serve answers requests and keeps time, until it is stopped.
+// serve answers requests and runs the tick loop, until it is stopped.
 func (s *Server) serve(answer wire.Handler) (stop func(), err error) {
 	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil && !errors.Is(err, bb.ErrFull) {
 		return nil, err
 	}
-	hangUp, err := wire.Serve(s.conn, s.address.Space, answer)
+	unsubscribe, err := wire.Serve(s.conn, s.address.Space, answer)
 	if err != nil {
 		return nil, fmt.Errorf("subscribe at %s: %w", s.address, err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var ticker sync.WaitGroup
-	ticker.Go(func() { s.keepTime(ctx) })
-	return func() { cancel(); ticker.Wait(); hangUp() }, nil
+	ticker.Go(func() { s.tickLoop(ctx) })
+	return func() { cancel(); ticker.Wait(); unsubscribe() }, nil
 }
 
 func (s *Server) onClose(closer func() error) { s.closers = append(s.closers, closer) }
@@ -181,10 +181,10 @@ func (s *Server) URL() string { return s.address.String() }
 // they are, for the next coordinator.
 func (s *Server) Close() error { return s.close() }
 
-// step applies rules in a write transaction.
+// step applies scheduling rules in a write transaction.
 func (s *Server) step(fn func(schedule.Step) error) error {
 	err := s.store.Write(func(tx *store.Tx) error {
-		return fn(schedule.Step{Tx: tx, Now: s.now(), Term: s.term})
+		return fn(schedule.Step{Tx: tx, Now: s.now(), Term: s.leaseTerm})
 	})
 	if errors.Is(err, bb.ErrFull) {
 		s.wasFull.Store(true)
@@ -196,7 +196,7 @@ func (s *Server) step(fn func(schedule.Step) error) error {
 // logFaultEvery keeps a fault that lasts, such as a full disk, from flooding the log.
 const logFaultEvery = time.Minute
 
-func (s *Server) keepTime(ctx context.Context) {
+func (s *Server) tickLoop(ctx context.Context) {
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 	for {
@@ -210,8 +210,8 @@ func (s *Server) keepTime(ctx context.Context) {
 	}
 }
 
-// tick ends what is overdue. Nobody could renew while the disk was full, so after
-// that it gives every lease a fresh term instead.
+// tick ends what is overdue. No agent can renew while the disk is full, so the tick after that
+// gives every lease a fresh term instead.
 func (s *Server) tick() {
 	rule := schedule.Step.Tick
 	if s.wasFull.Swap(false) {

@@ -42,24 +42,24 @@ func Verify(file string) (Report, error) {
 }
 
 // Restore verifies a backup and makes a copy of it the board file of dir, for a
-// single node. A board file that is there already is kept under the path aside;
-// with none given it is an error.
+// single node. A board file that is there already is moved to the path aside. If
+// aside is empty, that is an error.
 func Restore(backup, dir, aside string) (Report, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Report{}, err
 	}
 	report, err := store.Restore(backup, filepath.Join(dir, wire.BoardFile), aside)
-	return Report(report), stopFirst(err)
+	return Report(report), explainLocked(err)
 }
 
 // Compact gives the free pages of dir's board file back to the disk, and returns the
 // file's size before and after. It needs room for a second copy of what is in use.
 func Compact(dir string) (before, after int64, err error) {
 	before, after, err = store.Compact(filepath.Join(dir, wire.BoardFile))
-	return before, after, stopFirst(err)
+	return before, after, explainLocked(err)
 }
 
-func stopFirst(err error) error {
+func explainLocked(err error) error {
 	if errors.Is(err, bb.ErrLocked) {
 		return bb.ErrLocked.With("a coordinator or another command has the board file open; stop it first")
 	}
@@ -67,54 +67,54 @@ func stopFirst(err error) error {
 }
 
 const (
-	backupPiece = 512 << 10 // as base64, this fits one NATS message
-	// keepBackupFor bounds how long a client that has gone keeps freed pages from reuse.
-	keepBackupFor = time.Minute
+	backupPageBytes = 512 << 10 // as base64, this fits one NATS message
+	// backupIdleTimeout bounds how long an abandoned backup blocks the reuse of freed pages.
+	backupIdleTimeout = time.Minute
 )
 
-// A backup is one state of the file on its way to a client. It needs no room on
-// the coordinator's disk.
+// A backup streams a snapshot of the board file to a client, page by page. It needs no space
+// on the coordinator's disk.
 type backup struct {
 	mu    sync.Mutex
 	file  *io.PipeReader
-	start uint64          // of the last piece
+	start uint64          // the offset of the last page
 	last  wire.Page[byte] // kept for a request that is sent again
 }
 
 func (r request) backup(at wire.Cursor) (wire.Page[byte], error) {
-	b, err := r.backups.find("backup", at, keepBackupFor)
+	b, err := r.backups.find("backup", at, backupIdleTimeout)
 	if err != nil && at.Offset == 0 {
 		file, w := io.Pipe()
 		go func() { w.CloseWithError(r.store.CopyTo(w)) }()
 		b, err = &backup{file: file}, nil
-		r.backups.keep(at.ID, b, keepBackupFor, func() { _ = file.Close() })
+		r.backups.keep(at.ID, b, backupIdleTimeout, func() { _ = file.Close() })
 	}
 	if err != nil {
 		return wire.Page[byte]{}, err
 	}
-	return b.piece(at.Offset)
+	return b.page(at.Offset)
 }
 
-func (b *backup) piece(offset uint64) (wire.Page[byte], error) {
+func (b *backup) page(offset uint64) (wire.Page[byte], error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch offset {
 	case b.last.Last:
-		data := make([]byte, backupPiece)
+		data := make([]byte, backupPageBytes)
 		n, err := io.ReadFull(b.file, data)
 		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return wire.Page[byte]{}, err
 		}
 		b.start, b.last = offset, wire.Page[byte]{Items: data[:n], Last: offset + uint64(n), More: err == nil}
-	case b.start:
+	case b.start: // a resend
 	default:
 		return wire.Page[byte]{}, bb.ErrInvalid.With("the backup is at byte %d, not %d", b.last.Last, offset)
 	}
 	return b.last, nil
 }
 
-// A pruning outlasts any one request, so its client asks until it is done.
-type pruning struct {
+// A pruneJob can take longer than a request may, so its client polls until it is done.
+type pruneJob struct {
 	id     string
 	stop   context.CancelFunc
 	done   chan struct{}
@@ -122,10 +122,10 @@ type pruning struct {
 	err    error
 }
 
-// prunings let one run at a time.
-type prunings struct {
+// A pruner runs one job at a time.
+type pruner struct {
 	mu   sync.Mutex
-	last *pruning
+	last *pruneJob
 }
 
 // prune answers nil while the work goes on.
@@ -142,10 +142,10 @@ func (r request) prune(in wire.Pair[string, bb.Pruning]) (*bb.Pruned, error) {
 	}
 }
 
-func (r request) beginPrune(id string, o bb.Pruning) (*pruning, error) {
-	r.prunings.mu.Lock()
-	defer r.prunings.mu.Unlock()
-	if last := r.prunings.last; last != nil {
+func (r request) beginPrune(id string, o bb.Pruning) (*pruneJob, error) {
+	r.pruner.mu.Lock()
+	defer r.pruner.mu.Unlock()
+	if last := r.pruner.last; last != nil {
 		if last.id == id {
 			return last, nil
 		}
@@ -162,8 +162,8 @@ func (r request) beginPrune(id string, o bb.Pruning) (*pruning, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	p := &pruning{id: id, stop: stop, done: make(chan struct{})}
-	r.prunings.last = p
+	p := &pruneJob{id: id, stop: stop, done: make(chan struct{})}
+	r.pruner.last = p
 	go func() {
 		defer close(p.done)
 		p.pruned, p.err = r.store.Prune(ctx, o, r.now())
@@ -171,8 +171,8 @@ func (r request) beginPrune(id string, o bb.Pruning) (*pruning, error) {
 	return p, nil
 }
 
-// close must come after the last request.
-func (p *prunings) close() {
+// close stops the job. It takes no lock, so call it only after the last request.
+func (p *pruner) close() {
 	if p.last != nil {
 		p.last.stop()
 		<-p.last.done

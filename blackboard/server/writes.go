@@ -18,8 +18,8 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// What a write stores under its request id is only an id or a count. The record
-// that the client gets is read afterwards.
+// A write's result is stored under its request id, to answer a resend. So the result is
+// only an id or a count, and the record that the client gets is read afterwards.
 
 func (r request) post(w bb.Write) (bb.Entry, error) {
 	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) {
@@ -31,7 +31,7 @@ func (r request) post(w bb.Write) (bb.Entry, error) {
 	if err != nil {
 		return bb.Entry{}, err
 	}
-	r.caller = nil // it may see what it has just written, even if that has been replaced since
+	r.caller = nil // the caller may see what it has just written, even if that has been replaced since
 	return r.entry(id)
 }
 
@@ -54,21 +54,21 @@ func (r request) startRun(in wire.Pair[bb.Rules, bb.Entry]) (bb.Run, error) {
 }
 
 func (r request) attach(in wire.Pair[string, bb.Rules]) (bb.Board, error) {
-	if _, err := change(r, func(s schedule.Step) error { return s.Attach(in.For, in.With) }); err != nil {
+	if _, err := exec(r, func(s schedule.Step) error { return s.Attach(in.For, in.With) }); err != nil {
 		return bb.Board{}, err
 	}
-	return read(r, func(tx *store.Tx) (bb.Board, error) { return findBoard(tx, in.For) })
+	return reading(findBoard)(r, in.For)
 }
 
 func (r request) retract(id bb.EntryID) (bb.Entry, error) {
-	if _, err := change(r, func(s schedule.Step) error { return s.Retract(id) }); err != nil {
+	if _, err := exec(r, func(s schedule.Step) error { return s.Retract(id) }); err != nil {
 		return bb.Entry{}, err
 	}
 	return r.entry(id)
 }
 
 func (r request) cancel(id bb.EntryID) (bb.Run, error) {
-	if _, err := change(r, func(s schedule.Step) error {
+	if _, err := exec(r, func(s schedule.Step) error {
 		if err := r.viewer(s.Tx).checkRun(id); err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (r request) reserve(in wire.Pair[protocol.Fence, bb.Receipt]) (bb.CallID, e
 }
 
 func (r request) settle(report protocol.Settlement) (none, error) {
-	return change(r, func(s schedule.Step) error { return s.Settle(report) })
+	return exec(r, func(s schedule.Step) error { return s.Settle(report) })
 }
 
 func (r request) note(in wire.Pair[protocol.Fence, bb.Entry]) (bb.Entry, error) {
@@ -96,11 +96,11 @@ func (r request) note(in wire.Pair[protocol.Fence, bb.Entry]) (bb.Entry, error) 
 }
 
 func (r request) embedEntries(in wire.Pair[string, []protocol.Embedding]) (none, error) {
-	return change(r, func(s schedule.Step) error { return s.Embed(in.For, in.With) })
+	return exec(r, func(s schedule.Step) error { return s.Embed(in.For, in.With) })
 }
 
 func (r request) reply(reply bb.Reply) (bb.Task, error) {
-	if _, err := change(r, func(s schedule.Step) error { return s.Reply(reply) }); err != nil {
+	if _, err := exec(r, func(s schedule.Step) error { return s.Reply(reply) }); err != nil {
 		return bb.Task{}, err
 	}
 	return r.task(reply.Task)
@@ -136,13 +136,13 @@ func (s *Server) notify(changes []bb.Change) {
 			s.log.Info("run "+c.State, zap.Stringer("run", c.Run), zap.String("board", c.Board))
 			s.traceRun(c.Run)
 		}
-		body, _ := plainjson.Marshal(c) // plain fields
+		body, _ := plainjson.Marshal(c) // plain fields always marshal
 		_ = s.conn.Publish(wire.ChangeSubject(s.address.Space, c.Board, kind), body)
 	}
 }
 
-// traceRun gives a run that has ended its root span. Agents have hung theirs
-// beneath it all along.
+// traceRun emits the root span of a run that has ended. Agents have already used its id as the
+// parent of their spans.
 func (s *Server) traceRun(id bb.EntryID) {
 	var run bb.Run
 	if s.store.Read(func(tx *store.Tx) error { run, _ = tx.Run(id); return nil }) != nil || !run.Ended() {

@@ -80,8 +80,8 @@ func HoldsToken(dir string) bool {
 	return has(BoardFile) && (has(TokenFile) || has(addressFile))
 }
 
-// Withdraw removes the address from dir.
-func Withdraw(dir string) error { return os.Remove(filepath.Join(dir, addressFile)) }
+// RemoveAddress removes the address from dir.
+func RemoveAddress(dir string) error { return os.Remove(filepath.Join(dir, addressFile)) }
 
 var userinfo = regexp.MustCompile(`(^|,)(\s*\w+://)?[^,]*@`)
 
@@ -92,19 +92,19 @@ func (a Address) String() string { return userinfo.ReplaceAllString(a.URL, "$1$2
 func (a Address) Dial(options ...nats.Option) (*nats.Conn, error) {
 	// The default handler writes to standard error, which belongs to the command.
 	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
-	secure, err := a.secure()
+	secure, err := a.authOptions()
 	if err != nil {
 		return nil, err
 	}
 	conn, err := nats.Connect(a.URL, slices.Concat(secure, []nats.Option{nats.Name("chilpan"), quiet}, options)...)
 	if _, malformed := errors.AsType[*url.Error](err); malformed {
-		return nil, badURL{}
+		return nil, errBadURL
 	}
 	return conn, err
 }
 
 // Credentials are the paths of the files that a connection needs. An address holds
-// paths, never what is in them.
+// only the paths, never the secrets.
 type Credentials struct {
 	User string `json:"user,omitempty"`
 	CA   string `json:"ca,omitempty"`
@@ -163,8 +163,8 @@ func (c Credentials) TLS() (*tls.Config, error) {
 	return config, nil
 }
 
-// secure returns the options that present and check the address's credentials.
-func (a Address) secure() ([]nats.Option, error) {
+// authOptions returns the options that present and check the address's credentials.
+func (a Address) authOptions() ([]nats.Option, error) {
 	options := []nats.Option{nats.Token(a.Token)}
 	if a.Credentials.User != "" {
 		options = append(options, nats.UserCredentials(a.Credentials.User))
@@ -177,9 +177,9 @@ func (a Address) secure() ([]nats.Option, error) {
 	return options, err
 }
 
-// refusal explains a failure to connect that waiting would not mend, and returns
-// nil for any other.
-func (a Address) refusal(err error) error {
+// permanentError explains a connection failure that retrying would not fix. It returns nil for
+// any other.
+func (a Address) permanentError(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, misnamed := errors.AsType[x509.HostnameError](err)
 	alert, _ := errors.AsType[*net.OpError](err)
@@ -196,16 +196,11 @@ func (a Address) refusal(err error) error {
 		return fmt.Errorf("NATS at %s does not offer TLS", a)
 	case alert != nil && alert.Op == "remote error":
 		return fmt.Errorf("NATS at %s refused the TLS connection; it may need a client certificate: %w", a, err)
-	}
-	if _, bad := errors.AsType[badURL](err); bad {
+	case errors.Is(err, errBadURL):
 		return err
 	}
 	return nil
 }
 
-// A badURL is not quoted, because a password cannot be found in a malformed one.
-type badURL struct{}
-
-func (badURL) Error() string {
-	return "the NATS URL cannot be read; write it like nats://user:password@host:4222, with special characters percent-encoded"
-}
+// errBadURL does not quote the URL, because a password cannot be redacted from a malformed one.
+var errBadURL = errors.New("the NATS URL cannot be read; write it like nats://user:password@host:4222, with special characters percent-encoded")

@@ -21,12 +21,12 @@ var ErrNoAnswer = errors.New("no coordinator answers")
 
 var errClosed = errors.New("the client is closed")
 
-// A Link is a client's line to whichever coordinator is running now. The public
-// client is defined as one, so it must export no field.
+// A Link is a client's connection to whichever coordinator is running now. The public
+// Client type is defined as a Link, so Link must export no field.
 type Link struct {
-	locate   func() (Address, error)
-	patience time.Duration
-	report   Errors
+	locate       func() (Address, error)
+	retryTimeout time.Duration
+	report       Errors
 
 	mu        sync.Mutex
 	session   *session
@@ -35,20 +35,20 @@ type Link struct {
 }
 
 type listener struct {
-	subject func(space string) string
-	hear    func(body []byte) // must not block
-	hints   chan struct{}
-	sub     *nats.Subscription
+	subject   func(space string) string
+	onMessage func(body []byte) // must not block
+	hints     chan struct{}
+	sub       *nats.Subscription
 }
 
 // NewLink returns a link that calls locate whenever it has no coordinator. An
 // error from locate is final unless it is [ErrNoAnswer].
-func NewLink(locate func() (Address, error), patience time.Duration) *Link {
-	return &Link{locate: locate, patience: patience, listeners: map[*listener]bool{}}
+func NewLink(locate func() (Address, error), retryTimeout time.Duration) *Link {
+	return &Link{locate: locate, retryTimeout: retryTimeout, listeners: map[*listener]bool{}}
 }
 
-// Request sends the request, under one id, until it is answered or the link's
-// patience runs out.
+// Request sends the request until it is answered, or has been failing for longer than
+// retryTimeout. Every try has the same request id.
 func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) {
 	body, err := plainjson.Marshal(request)
 	if err != nil {
@@ -57,7 +57,7 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 	if len(body) > MaxBody {
 		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, len(body), MaxBody)
 	}
-	// Ids that grow with time keep the coordinator's writes on its last page.
+	// The coordinator stores ids in a B-tree. Ids that grow with time touch only its last page.
 	id := strconv.FormatInt(time.Now().UnixMilli(), 36) + rand.Text()[:13]
 	if chosen, ok := ctx.Value(requestIDKey{}).(string); ok {
 		id = chosen
@@ -72,7 +72,7 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 			if answer, err = s.request(ctx, op, id, body, timeout); err == nil {
 				return answer, nil
 			}
-			if errors.Is(err, errSilence) {
+			if errors.Is(err, errTimeout) {
 				timeout *= 2 // the work may simply be long, such as indexing a large board
 			}
 			err = noAnswer(s.address, err)
@@ -82,7 +82,7 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 		}
 		if failingSince.IsZero() {
 			failingSince = time.Now()
-		} else if time.Since(failingSince) > l.patience && ctx.Err() == nil {
+		} else if time.Since(failingSince) > l.retryTimeout && ctx.Err() == nil {
 			return nil, err
 		}
 		select {
@@ -96,7 +96,7 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 
 type requestIDKey struct{}
 
-// WithRequestID makes requests under ctx use id. It must serve one write alone.
+// WithRequestID makes requests under ctx use id. Use each id for only one write.
 func WithRequestID(ctx context.Context, id string) context.Context {
 	return context.WithValue(ctx, requestIDKey{}, id)
 }
@@ -129,7 +129,7 @@ func (l *Link) connect(afterFailure bool) (*session, error) {
 	}
 	s, err := dial(address, l.hintAll)
 	if err != nil {
-		return nil, cmp.Or(address.refusal(err), noAnswer(address, err))
+		return nil, cmp.Or(address.permanentError(err), noAnswer(address, err))
 	}
 	l.session = s
 	for listener := range l.listeners {
@@ -138,13 +138,13 @@ func (l *Link) connect(afterFailure bool) (*session, error) {
 	return s, nil
 }
 
-// Listen returns a channel that holds a value whenever something may have
-// changed on board to kind. Either may be "*".
+// Listen returns a channel that receives a hint whenever something of that kind may have
+// changed on that board. Either may be "*".
 func (l *Link) Listen(board, kind string) (hints <-chan struct{}, stop func()) {
-	ear := &listener{hints: make(chan struct{}, 1)}
-	ear.subject = func(space string) string { return ChangeSubject(space, board, kind) }
-	ear.hear = func([]byte) { ear.hint() }
-	return ear.hints, l.add(ear)
+	ln := &listener{hints: make(chan struct{}, 1)}
+	ln.subject = func(space string) string { return ChangeSubject(space, board, kind) }
+	ln.onMessage = func([]byte) { ln.hint() }
+	return ln.hints, l.add(ln)
 }
 
 // PollEvery bounds the latency that lost notifications can cost.
@@ -159,34 +159,34 @@ func AwaitHint(ctx context.Context, hints <-chan struct{}) {
 	}
 }
 
-func (l *Link) add(ear *listener) (stop func()) {
+func (l *Link) add(ln *listener) (stop func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.listeners[ear] = true
+	l.listeners[ln] = true
 	if l.session != nil {
-		ear.subscribe(l.session)
+		ln.subscribe(l.session)
 	}
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		delete(l.listeners, ear)
-		_ = ear.sub.Unsubscribe() // fails only if it is already gone
+		delete(l.listeners, ln)
+		_ = ln.sub.Unsubscribe() // fails only if it is already gone
 	}
 }
 
-func (ear *listener) subscribe(s *session) {
+func (ln *listener) subscribe(s *session) {
 	// This fails only on a closed connection, and the next session subscribes again.
-	ear.sub, _ = s.conn.Subscribe(ear.subject(s.address.Space), func(msg *nats.Msg) { ear.hear(msg.Data) })
+	ln.sub, _ = s.conn.Subscribe(ln.subject(s.address.Space), func(msg *nats.Msg) { ln.onMessage(msg.Data) })
 }
 
-func (ear *listener) hint() {
+func (ln *listener) hint() {
 	select {
-	case ear.hints <- struct{}{}:
+	case ln.hints <- struct{}{}:
 	default:
 	}
 }
 
-// hintAll makes listeners ask, and so reconnect, as soon as a session ends.
+// hintAll wakes every listener when a session ends, so that their next request reconnects.
 func (l *Link) hintAll() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -219,9 +219,9 @@ func (l *Link) SendText(board string, body []byte) {
 	}
 }
 
-// ListenText gives hear each piece on any board. It must not block.
-func (l *Link) ListenText(hear func(body []byte)) (stop func()) {
-	return l.add(&listener{subject: func(space string) string { return textSubject(space, "*") }, hear: hear})
+// ListenText calls onMessage, which must not block, with each piece on any board.
+func (l *Link) ListenText(onMessage func(body []byte)) (stop func()) {
+	return l.add(&listener{subject: func(space string) string { return textSubject(space, "*") }, onMessage: onMessage})
 }
 
 // Errors say how a link's owner wants failures reported.
@@ -235,8 +235,8 @@ func (l *Link) ReportAs(e Errors) { l.report = e }
 
 type callerKey struct{}
 
-// limitedPrefix starts the op of a request from a limited caller. A coordinator
-// that knows nothing of limits so refuses it, rather than answer in full.
+// limitedPrefix starts the op of a request from a limited caller. An older
+// coordinator that does not know limits then refuses it, instead of answering in full.
 const limitedPrefix = "limited_"
 
 // WithCaller makes [Ask] send each request under ctx as a [Pair] of the caller and the request.
@@ -244,7 +244,7 @@ func WithCaller(ctx context.Context, caller any) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-// Limited returns the op itself, and whether it came from a limited caller.
+// Limited returns the op without its prefix, and whether it came from a limited caller.
 func (op Op) Limited() (Op, bool) {
 	plain, limited := strings.CutPrefix(string(op), limitedPrefix)
 	return Op(plain), limited

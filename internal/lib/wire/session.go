@@ -14,7 +14,7 @@ import (
 var (
 	errDisconnected = errors.New("the connection was lost")
 	errNoResponder  = errors.New("NATS is up, but no coordinator is connected to it")
-	errSilence      = errors.New("the request timed out")
+	errTimeout      = errors.New("the request timed out")
 )
 
 // A session is one NATS connection. It never reconnects: the next coordinator
@@ -29,16 +29,16 @@ type session struct {
 	sent    int
 	waiting map[string]chan []byte // by reply subject; a nil answer means no responder
 
-	proclaimed chan struct{} // see nextLeader
+	leaderChanged chan struct{} // see nextLeader
 }
 
-// inboxRoom is how many answers and their parts may wait to be handed out.
-const inboxRoom = 1 << 14
+// inboxSize is how many answers and their parts may wait for delivery.
+const inboxSize = 1 << 14
 
 func dial(address Address, onClose func()) (*session, error) {
 	s := &session{address: address, inbox: nats.NewInbox() + ".", closed: make(chan struct{}), waiting: map[string]chan []byte{}}
 	ended := make(chan struct{})
-	conn, err := address.Dial(nats.NoReconnect(), nats.PingInterval(10*time.Second), address.Vigilance, nats.ClosedHandler(func(*nats.Conn) {
+	conn, err := address.Dial(nats.NoReconnect(), nats.PingInterval(10*time.Second), address.FastFailover, nats.ClosedHandler(func(*nats.Conn) {
 		close(ended)
 		onClose()
 	}))
@@ -46,18 +46,18 @@ func dial(address Address, onClose func()) (*session, error) {
 		return nil, err
 	}
 	s.conn = conn
-	inbox := make(chan *nats.Msg, inboxRoom)
+	inbox := make(chan *nats.Msg, inboxSize)
 	if _, err := conn.ChanSubscribe(s.inbox+"*", inbox); err != nil {
 		conn.Close()
 		return nil, err
 	}
 	go s.receive(inbox, ended)
-	_, _ = conn.Subscribe(leaderSubject(address.Space), s.onLeader) // only a hint
+	_, _ = conn.Subscribe(leaderSubject(address.Space), s.onLeader) // without it, requests are resent on timeout
 	return s, nil
 }
 
-// receive hands out answers until the connection has ended and none is left, since a
-// coordinator that exits sends its last ones just before it hangs up.
+// receive delivers answers until the connection has ended and the inbox is empty. A
+// coordinator that exits sends its last answers just before it disconnects.
 func (s *session) receive(inbox <-chan *nats.Msg, ended <-chan struct{}) {
 	defer close(s.closed)
 	parts := assembler{}
@@ -86,7 +86,7 @@ func (s *session) deliver(subject string, body []byte) {
 	}
 }
 
-// request makes one try.
+// request sends once, and waits for the answer.
 func (s *session) request(ctx context.Context, op Op, id string, body []byte, timeout time.Duration) ([]byte, error) {
 	answer := make(chan []byte, 1)
 	s.mu.Lock()
@@ -113,19 +113,19 @@ func (s *session) await(ctx context.Context, answer <-chan []byte, newLeader <-c
 		if len(answer) == 0 {
 			return nil, errDisconnected
 		}
-		return answered(<-answer)
+		return checkResponder(<-answer)
 	case body := <-answer:
-		return answered(body)
+		return checkResponder(body)
 	case <-newLeader:
 		return nil, errNewLeader
 	case <-time.After(timeout):
-		return nil, errSilence
+		return nil, errTimeout
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func answered(body []byte) ([]byte, error) {
+func checkResponder(body []byte) ([]byte, error) {
 	if body == nil {
 		return nil, errNoResponder
 	}
@@ -136,37 +136,37 @@ var errNewLeader = errors.New("another coordinator has taken over")
 
 func leaderSubject(space string) string { return "chilpan." + space + ".leader" }
 
-// Proclaim tells clients to resend at once what an earlier leader left
-// unanswered. One that misses it does so when its request times out.
-func Proclaim(conn *nats.Conn, space string) { _ = conn.Publish(leaderSubject(space), nil) }
+// AnnounceLeader tells clients to resend at once what the previous leader left unanswered. A
+// client that misses it resends when its request times out.
+func AnnounceLeader(conn *nats.Conn, space string) { _ = conn.Publish(leaderSubject(space), nil) }
 
 // Clustered reports whether the address names several NATS nodes.
 func (a Address) Clustered() bool { return strings.Contains(a.URL, ",") }
 
-// Vigilance is an option that gives up a silent NATS node within four seconds,
-// if there is another to turn to.
-func (a Address) Vigilance(o *nats.Options) error {
+// FastFailover is a NATS option that drops an unresponsive node within four seconds, if the
+// address names another.
+func (a Address) FastFailover(o *nats.Options) error {
 	if a.Clustered() {
 		o.PingInterval, o.MaxPingsOut, o.FlusherTimeout = time.Second, 3, 4*time.Second
 	}
 	return nil
 }
 
-// nextLeader returns a channel that is closed when a leader is next proclaimed.
+// nextLeader returns a channel that is closed when the next leader is announced.
 func (s *session) nextLeader() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.proclaimed == nil {
-		s.proclaimed = make(chan struct{})
+	if s.leaderChanged == nil {
+		s.leaderChanged = make(chan struct{})
 	}
-	return s.proclaimed
+	return s.leaderChanged
 }
 
 func (s *session) onLeader(*nats.Msg) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.proclaimed != nil {
-		close(s.proclaimed)
-		s.proclaimed = nil
+	if s.leaderChanged != nil {
+		close(s.leaderChanged)
+		s.leaderChanged = nil
 	}
 }

@@ -13,8 +13,8 @@ import (
 // Tracer makes Chilpan's spans. They go nowhere unless the program has set a provider.
 func Tracer() trace.Tracer { return otel.Tracer("github.com/chilpan/chilpan") }
 
-// RunSpan is the root span of a run. Every process derives the same one, so a run
-// is one trace with nothing passed along, across restarts too.
+// RunSpan is the root span of a run. Every process derives the same ids from the run, so a run
+// is one trace without context propagation, even across restarts.
 func RunSpan(run fmt.Stringer, started time.Time) trace.SpanContext {
 	sum := sha256.Sum256(fmt.Append(nil, run, started.UnixNano()))
 	return trace.NewSpanContext(trace.SpanContextConfig{
@@ -24,12 +24,12 @@ func RunSpan(run fmt.Stringer, started time.Time) trace.SpanContext {
 
 type wantedSpan struct{}
 
-// WantSpan asks that the root span started under the context be this one.
+// WantSpan asks that a root span started under the returned context get this span's ids.
 func WantSpan(ctx context.Context, span trace.SpanContext) context.Context {
 	return context.WithValue(ctx, wantedSpan{}, span)
 }
 
-// WantedSpan is for the program's generator of ids.
+// WantedSpan returns what [WantSpan] asked for. The program's id generator calls it.
 func WantedSpan(ctx context.Context) (trace.SpanContext, bool) {
 	span, wanted := ctx.Value(wantedSpan{}).(trace.SpanContext)
 	return span, wanted

@@ -69,7 +69,7 @@ func Taken(conn *nats.Conn, space string) bool {
 const (
 	partHeader    = "Chilpan-Part" // "2/5"
 	requestHeader = "Chilpan-Request"
-	headerRoom    = 512
+	headerBytes   = 512
 
 	// MaxBody bounds one request or answer.
 	MaxBody = 64 << 20
@@ -79,7 +79,7 @@ const (
 var ErrTooLarge = errors.New("the message is too large")
 
 func send(conn *nats.Conn, subject, reply, requestID string, body []byte) error {
-	size := max(int(conn.MaxPayload())-headerRoom, headerRoom)
+	size := max(int(conn.MaxPayload())-headerBytes, headerBytes)
 	total := max((len(body)+size-1)/size, 1)
 	for i := range total {
 		msg := &nats.Msg{Subject: subject, Reply: reply, Header: nats.Header{}, Data: body[i*size : min((i+1)*size, len(body))]}
@@ -105,9 +105,9 @@ type partial struct {
 	last  time.Time
 }
 
-// add returns the body of the conversation once msg completes it. A body that
+// add returns the body for a reply subject once msg completes it. A body that
 // lost a part is dropped, and its sender's retry starts it afresh.
-func (a assembler) add(conversation string, msg *nats.Msg) ([]byte, bool) {
+func (a assembler) add(replySubject string, msg *nats.Msg) ([]byte, bool) {
 	if msg.Header.Get(partHeader) == "" {
 		return msg.Data, true
 	}
@@ -121,17 +121,17 @@ func (a assembler) add(conversation string, msg *nats.Msg) ([]byte, bool) {
 				delete(a, key)
 			}
 		}
-		a[conversation] = &partial{}
+		a[replySubject] = &partial{}
 	}
-	p := a[conversation]
+	p := a[replySubject]
 	if p == nil || p.parts+1 != part || len(p.body)+len(msg.Data) > MaxBody {
-		delete(a, conversation)
+		delete(a, replySubject)
 		return nil, false
 	}
 	p.body, p.parts, p.last = append(p.body, msg.Data...), part, time.Now()
 	if part < total {
 		return nil, false
 	}
-	delete(a, conversation)
+	delete(a, replySubject)
 	return p.body, true
 }

@@ -8,7 +8,7 @@ const DefaultSpace = "main"
 // An Op is the last token of a request's subject.
 type Op string
 
-// Requests that write, and so carry an id.
+// Requests that write. Each carries an id, so that a resend is applied only once.
 const (
 	Post    Op = "post"
 	Import  Op = "import"
@@ -93,8 +93,8 @@ type Page[T any] struct {
 	More  bool   `json:"more"`
 }
 
-// A Cursor is a place in something long that the coordinator holds for one client,
-// which picks the ID.
+// A Cursor is a position in a long result, such as a backup, that the coordinator keeps for
+// one client. The client picks the ID.
 type Cursor struct {
 	ID     string `json:"id"`
 	Offset uint64 `json:"offset"`

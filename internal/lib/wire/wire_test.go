@@ -46,7 +46,7 @@ func TestBodiesOfAnySizeTravelSideBySide(t *testing.T) {
 	address, _ := serve(t, func(_ Op, _ string, body []byte) []byte { return body })
 	link := NewLink(func() (Address, error) { return address, nil }, time.Minute)
 	defer link.Close()
-	const part = 2048 - headerRoom
+	const part = 2048 - headerBytes
 	ctx := bounded(t)
 	var all sync.WaitGroup
 	for i, size := range []int{2, part - 1, part, part + 1, 2 * part, 50*part + 1} {

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"context"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,21 +20,21 @@ type answer struct {
 	run       bb.Run
 	match, f1 float64
 
-	cites             bool    // any of the entries
+	cites             bool    // whether the result cites any of the board's entries
 	precision, recall float64 // of its citations, against the evidence
 }
 
-func (e *evaluation) measureAnswers(ctx context.Context, s *stage, b *board, t trial, outcomes []outcome) error {
-	tried := e.Team
-	if !t.measuresRecall() {
-		tried = tried.WithLayout(t.layout)
+func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board, v variant, outcomes []outcome) error {
+	team := e.Team
+	if !v.measuresRecall() {
+		team = team.WithLayout(v.layout)
 	}
-	worker, err := agent.New(tried, agent.Options{Slots: e.Slots, Logger: e.Logger})
+	worker, err := agent.New(team, agent.Options{Slots: e.Slots, Logger: e.Logger})
 	if err != nil {
 		return err
 	}
 	rules := e.Team.Rules()
-	rules.Reads = []string{stageBoard}
+	rules.Reads = []string{entriesBoard}
 
 	group, ctx := errgroup.WithContext(ctx)
 	working, finished := context.WithCancel(ctx)
@@ -48,7 +47,7 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *stage, b *board, t t
 				return err
 			}
 			outcomes[i].answer, err = s.grade(ctx, run, q)
-			e.step(b.name + ": answers")
+			e.reportStep(b.name + ": answers")
 			return err
 		})
 	})
@@ -56,7 +55,7 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *stage, b *board, t t
 }
 
 // run asks on a new board, so that no question sees the history or the outputs of another.
-func (s *stage) run(ctx context.Context, rules bb.Rules, q *question) (bb.Run, error) {
+func (s *tempBoard) run(ctx context.Context, rules bb.Rules, q *question) (bb.Run, error) {
 	run, err := s.client.Start(ctx, rules, q.goal())
 	if err != nil {
 		return run, err
@@ -64,7 +63,7 @@ func (s *stage) run(ctx context.Context, rules bb.Rules, q *question) (bb.Run, e
 	return s.client.Wait(ctx, run.ID)
 }
 
-func (s *stage) grade(ctx context.Context, run bb.Run, q *question) (answer, error) {
+func (s *tempBoard) grade(ctx context.Context, run bb.Run, q *question) (answer, error) {
 	a := answer{run: run}
 	if run.Result == 0 {
 		return a, nil
@@ -73,7 +72,7 @@ func (s *stage) grade(ctx context.Context, run bb.Run, q *question) (answer, err
 	if err != nil {
 		return a, err
 	}
-	a.match, a.f1 = compare(result.Content(), q.answers)
+	a.match, a.f1 = scoreReply(result.Content(), q.answers)
 
 	cited, err := s.citedBy(ctx, result)
 	a.cites = len(cited) > 0
@@ -84,23 +83,29 @@ func (s *stage) grade(ctx context.Context, run bb.Run, q *question) (answer, err
 	return a, err
 }
 
-// citedBy follows citations through what the team wrote, down to the chunks.
-func (s *stage) citedBy(ctx context.Context, result bb.Entry) ([]chunk, error) {
-	cited, met := map[bb.EntryID]chunk{}, map[bb.EntryID]bool{}
+// citedBy follows citations through what the team wrote, down to the chunks. Unlike
+// Client.Sources it always stops at a chunk, and never at an entry of the team that names a
+// source.
+func (s *tempBoard) citedBy(ctx context.Context, result bb.Entry) ([]chunk, error) {
+	var cited []chunk
+	seen := map[bb.EntryID]bool{}
 	for ids := slices.Clone(result.Cites); len(ids) > 0; ids = ids[1:] {
 		id := ids[0]
-		if c, ok := s.byID[id]; ok {
-			cited[id] = c
-		} else if !met[id] {
-			met[id] = true
-			e, err := s.client.Entry(ctx, id)
-			if err != nil {
-				return nil, err
-			}
-			ids = append(ids, e.Cites...)
+		if seen[id] {
+			continue
 		}
+		seen[id] = true
+		if c, ok := s.byID[id]; ok {
+			cited = append(cited, c)
+			continue
+		}
+		e, err := s.client.Entry(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, e.Cites...)
 	}
-	return slices.Collect(maps.Values(cited)), nil
+	return cited, nil
 }
 
 var (
@@ -108,9 +113,9 @@ var (
 	thousands    = regexp.MustCompile(`,(\d{3})\b`)
 )
 
-// compare scores a reply against the best of the right answers. Match is 1 if it
-// holds all the tokens of one in a row, and f1 is how far their tokens overlap.
-func compare(reply string, answers []string) (match, f1 float64) {
+// scoreReply scores a reply against the closest right answer. Match is 1 if the reply contains
+// all the tokens of an answer in a row, and f1 measures their token overlap.
+func scoreReply(reply string, answers []string) (match, f1 float64) {
 	got := tokens(citationMark.ReplaceAllString(reply, " "))
 	for _, answer := range answers {
 		want := tokens(answer)
@@ -129,8 +134,8 @@ func compare(reply string, answers []string) (match, f1 float64) {
 	return match, f1
 }
 
-// tokens are words with no case or punctuation, and single characters where
-// spaces do not end words.
+// tokens splits text into words, without case or punctuation. In scripts that do not put
+// spaces between words, each character is a token.
 func tokens(text string) []string {
 	var spaced strings.Builder
 	for _, r := range thousands.ReplaceAllString(cases.Fold().String(norm.NFKC.String(text)), "$1") {
@@ -143,7 +148,8 @@ func tokens(text string) []string {
 	return plainWords(spaced.String())
 }
 
-// unspaced includes Hangul, whose particles are written onto the word before.
+// unspaced reports whether r is of such a script. Hangul counts, because its particles are
+// attached to the word before.
 func unspaced(r rune) bool {
 	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul,
 		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)

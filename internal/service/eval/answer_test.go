@@ -23,7 +23,7 @@ func TestCompare(t *testing.T) {
 		{"มีสี่คน", []string{"สี่"}, 1, 0.6},
 		{"", []string{"?"}, 0, 0},
 	} {
-		if match, f1 := compare(c.reply, c.answers); match != c.match || math.Abs(f1-c.f1) > 1e-9 {
+		if match, f1 := scoreReply(c.reply, c.answers); match != c.match || math.Abs(f1-c.f1) > 1e-9 {
 			t.Errorf("%q against %q: match %v and F1 %v, want %v and %v", c.reply, c.answers, match, f1, c.match, c.f1)
 		}
 	}

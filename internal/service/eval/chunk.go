@@ -14,7 +14,7 @@ import (
 	"github.com/chilpan/chilpan/internal/service/documents"
 )
 
-// A chunk is an entry, and the parts of the originals that it holds.
+// A chunk is an entry, with the spans of source text that it contains.
 type chunk struct {
 	bb.Entry
 	spans []span
@@ -24,16 +24,16 @@ type chunk struct {
 func (c chunk) holds(s span) bool { return slices.ContainsFunc(c.spans, s.overlaps) }
 
 // chunks makes entries of about size bytes: a longer record is split, and shorter
-// ones that follow each other in one source are joined. With no size, it makes
-// what import would.
-func chunks(originals []*original, size int) []chunk {
+// ones that follow each other in one source are joined. With size zero, it makes
+// the entries that import would.
+func chunks(texts []*sourceText, size int) []chunk {
 	var all []chunk
-	for _, o := range originals {
+	for _, o := range texts {
 		last := len(all) - 1
 		switch {
 		case o.document, size > 0 && len(o.Text) > size && len(o.Data) == 0:
 			all = append(all, split(o, size)...)
-		case last >= 0 && all[last].leadsTo(o) && len(all[last].Text)+len(o.Text) < size:
+		case last >= 0 && all[last].canJoin(o) && len(all[last].Text)+len(o.Text) < size:
 			all[last].join(o)
 		default:
 			all = append(all, chunk{o.Entry, []span{o.whole()}})
@@ -42,7 +42,7 @@ func chunks(originals []*original, size int) []chunk {
 	return all
 }
 
-func split(o *original, size int) []chunk {
+func split(o *sourceText, size int) []chunk {
 	source := o.Source
 	if !o.document {
 		source = "" // a record is plain text, whatever it came from
@@ -62,15 +62,15 @@ func split(o *original, size int) []chunk {
 	return pieces
 }
 
-// leadsTo reports whether a record goes on from the chunk, and differs in nothing
-// that joining them would lose.
-func (c chunk) leadsTo(o *original) bool {
+// canJoin reports whether a record continues the chunk, and differs in no field that joining
+// would lose.
+func (c chunk) canJoin(o *sourceText) bool {
 	return !c.spans[0].of.document && c.Source != "" && c.Source == o.Source && c.Kind == o.Kind && c.Title == o.Title &&
 		access.SameWalls(c.Entry, o.Entry) && c.Pinned == o.Pinned && slices.Equal(c.Tags, o.Tags) && len(c.Data)+len(o.Data) == 0
 }
 
 // join appends a record. The chunk keeps its first author, and names each change of speaker.
-func (c *chunk) join(o *original) {
+func (c *chunk) join(o *sourceText) {
 	c.Text += "\n"
 	if speaker := c.spans[len(c.spans)-1].of.Author; o.Author != speaker && o.Author != "" {
 		c.Text += o.Author + ": "
@@ -80,22 +80,22 @@ func (c *chunk) join(o *original) {
 }
 
 const (
-	stageBoard  = "entries"
-	importBatch = 1000
+	entriesBoard = "entries"
+	importBatch  = 1000
 )
 
-// A stage is a coordinator that holds one board's chunks. Each board and trial
-// has its own: ids cost tokens, so a figure would otherwise depend on what was
-// measured before it.
-type stage struct {
+// A tempBoard is one board's chunks on a temporary coordinator. Each board and variant gets a
+// new one: longer ids cost more tokens, so on a shared coordinator a figure would depend on
+// what was measured before it.
+type tempBoard struct {
 	client *bb.Client
 	chunks []chunk // with their ids, in order
 	byID   map[bb.EntryID]chunk
-	cutOf  map[*original][]chunk
+	byText map[*sourceText][]chunk
 }
 
-// onCoordinator calls fn with the client of a coordinator in a temporary folder.
-func onCoordinator(fn func(*bb.Client) error) (err error) {
+// withTempCoordinator calls fn with the client of a coordinator in a temporary folder.
+func withTempCoordinator(fn func(*bb.Client) error) (err error) {
 	dir, err := os.MkdirTemp("", "chilpan-eval-")
 	if err != nil {
 		return fmt.Errorf("make a temporary board: %w", err)
@@ -108,43 +108,43 @@ func onCoordinator(fn func(*bb.Client) error) (err error) {
 	return errors.Join(fn(member.Client), member.Close())
 }
 
-func onStage(ctx context.Context, chunks []chunk, fn func(*stage) error) error {
-	return onCoordinator(func(client *bb.Client) error {
-		s := &stage{client: client, byID: map[bb.EntryID]chunk{}, cutOf: map[*original][]chunk{}}
-		if err := s.set(ctx, chunks); err != nil {
+func withTempBoard(ctx context.Context, chunks []chunk, fn func(*tempBoard) error) error {
+	return withTempCoordinator(func(client *bb.Client) error {
+		s := &tempBoard{client: client, byID: map[bb.EntryID]chunk{}, byText: map[*sourceText][]chunk{}}
+		if err := s.load(ctx, chunks); err != nil {
 			return fmt.Errorf("import the entries: %w", err)
 		}
 		return fn(s)
 	})
 }
 
-func (s *stage) set(ctx context.Context, chunks []chunk) error {
-	entries, spans := make([]bb.Entry, len(chunks)), map[slot][]span{}
+func (s *tempBoard) load(ctx context.Context, chunks []chunk) error {
+	entries, spans := make([]bb.Entry, len(chunks)), map[scopedKey][]span{}
 	for i, c := range chunks {
-		entries[i], spans[slotOf(c.Entry)] = c.Entry, c.spans
+		entries[i], spans[keyOf(c.Entry)] = c.Entry, c.spans
 	}
 	for batch := range slices.Chunk(entries, importBatch) {
-		if _, err := s.client.Import(ctx, bb.Import{Board: stageBoard, Entries: batch}); err != nil {
+		if _, err := s.client.Import(ctx, bb.Import{Board: entriesBoard, Entries: batch}); err != nil {
 			return err
 		}
 	}
-	for e, err := range s.client.Entries(ctx, bb.Filter{Board: stageBoard}) {
+	for e, err := range s.client.Entries(ctx, bb.Filter{Board: entriesBoard}) {
 		if err != nil {
 			return err
 		}
-		c := chunk{e, spans[slotOf(e)]}
+		c := chunk{e, spans[keyOf(e)]}
 		s.chunks, s.byID[e.ID] = append(s.chunks, c), c
 		for _, part := range c.spans {
-			s.cutOf[part.of] = append(s.cutOf[part.of], c)
+			s.byText[part.of] = append(s.byText[part.of], c)
 		}
 	}
 	return nil
 }
 
-// holders returns the entries that hold any of a piece of evidence.
-func (s *stage) holders(evidence span) []bb.EntryID {
+// entriesHolding returns the entries that hold any of a piece of evidence.
+func (s *tempBoard) entriesHolding(evidence span) []bb.EntryID {
 	var ids []bb.EntryID
-	for _, c := range s.cutOf[evidence.of] {
+	for _, c := range s.byText[evidence.of] {
 		if c.holds(evidence) {
 			ids = append(ids, c.ID)
 		}

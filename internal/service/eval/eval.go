@@ -1,9 +1,9 @@
 // Package eval measures how much labelled evidence reaches a view, and how well a
 // team answers from it.
 //
-// A [Set] is read and checked whole before any work. [Run] then cuts each of its
-// boards into chunks (chunk.go), puts those on a coordinator that is thrown away
-// (stage.go), and asks the questions of search (recall.go) and of a team (team.go).
+// A [Set] is read and validated before any work starts. [Run] then cuts each board into
+// chunks and loads them into a temporary coordinator (chunk.go), and puts the questions
+// to search (recall.go) and to a team (answer.go).
 package eval
 
 import (
@@ -30,21 +30,22 @@ type Options struct {
 	// every question.
 	Team       *team.Team
 	RecallOnly bool
-	Slots      int // the team's tasks at once, and so its questions
+	Slots      int // how many tasks, and so questions, the team works on at once
 
 	Vary       bool // also try other chunk sizes, formats and positions
 	ByCategory bool // also report each category of question
 
 	Logger *zap.Logger
-	// Progress is told of each step, one at a time. A step is one question, asked
+	// Progress is called after each step, never concurrently. A step is one question, asked
 	// of search or of the team under one setting.
 	Progress func(doing string, done, total int)
 }
 
-// An evaluation is one Run under way.
+// An evaluation is the state of one Run.
 type evaluation struct {
 	Options
-	trials []trial
+	variants []variant
+	outcomes map[outcomeKey]outcome
 
 	mu          sync.Mutex
 	done, total int
@@ -55,33 +56,35 @@ func Run(ctx context.Context, sets []Set, o Options) (Report, error) {
 	if _, err := llm.NewCounter(o.Tokenizer); err != nil {
 		return Report{}, bb.ErrInvalid.With("%v", err)
 	}
-	e := &evaluation{Options: o}
+	e := &evaluation{Options: o, outcomes: map[outcomeKey]outcome{}}
 	if err := e.checkTeam(); err != nil {
 		return Report{}, err
 	}
-	e.trials = e.plan(sets)
+	e.variants = e.planVariants(sets)
 	for _, set := range sets {
-		for _, t := range e.trials {
-			e.total += e.steps(t) * len(set.questions())
+		for _, v := range e.variants {
+			e.total += e.steps(v) * len(set.questions())
 		}
 	}
 
-	results := map[*question]result{}
 	for _, set := range sets {
 		for _, b := range set.boards {
-			for _, t := range e.trials {
-				if err := e.try(ctx, b, t, results); err != nil {
+			for _, v := range e.variants {
+				if err := e.measureBoard(ctx, b, v); err != nil {
 					return Report{}, err
 				}
 			}
 		}
 	}
-	return e.report(sets, results), nil
+	return e.report(sets), nil
 }
 
-// A result is all that was measured of one question, by trial.
-type result map[trial]outcome
+type outcomeKey struct {
+	question *question
+	variant  variant
+}
 
+// An outcome is what was measured of one question under one variant.
 type outcome struct {
 	recalls []recall // by budget
 	answer  answer
@@ -89,22 +92,22 @@ type outcome struct {
 
 func (e *evaluation) runsTeam() bool { return e.Team != nil && !e.RecallOnly }
 
-// steps is how many a question takes in a trial.
-func (e *evaluation) steps(t trial) int {
-	if t.measuresRecall() && e.runsTeam() {
+// steps is how many progress steps one question takes under a variant.
+func (e *evaluation) steps(v variant) int {
+	if v.measuresRecall() && e.runsTeam() {
 		return 2
 	}
 	return 1
 }
 
-func (e *evaluation) step(doing string) {
+func (e *evaluation) reportStep(doing string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.done++
 	e.Progress(doing, e.done, e.total)
 }
 
-// checkTeam finds what would stop the team, before the time is spent on recall.
+// checkTeam fails early if the team could not answer, before time is spent on recall.
 func (e *evaluation) checkTeam() error {
 	if !e.runsTeam() {
 		return nil
@@ -120,14 +123,14 @@ func (e *evaluation) checkTeam() error {
 	return err
 }
 
-// try asks a board's questions under one trial, and adds to their results.
-func (e *evaluation) try(ctx context.Context, b *board, t trial, results map[*question]result) error {
+// measureBoard asks a board's questions under one variant, and records their outcomes.
+func (e *evaluation) measureBoard(ctx context.Context, b *board, v variant) error {
 	if len(b.questions) == 0 {
 		return nil
 	}
 	outcomes := make([]outcome, len(b.questions))
-	err := onStage(ctx, chunks(b.originals, t.size), func(s *stage) error {
-		if t.measuresRecall() {
+	err := withTempBoard(ctx, chunks(b.texts, v.size), func(s *tempBoard) error {
+		if v.measuresRecall() {
 			if err := e.measureRecall(ctx, s, b, outcomes); err != nil {
 				return err
 			}
@@ -135,66 +138,63 @@ func (e *evaluation) try(ctx context.Context, b *board, t trial, results map[*qu
 		if !e.runsTeam() {
 			return nil
 		}
-		return e.measureAnswers(ctx, s, b, t, outcomes)
+		return e.measureAnswers(ctx, s, b, v, outcomes)
 	})
 	for i, q := range b.questions {
-		if results[q] == nil {
-			results[q] = result{}
-		}
-		results[q][t] = outcomes[i]
+		e.outcomes[outcomeKey{q, v}] = outcomes[i]
 	}
 	return err
 }
 
-// A trial changes one setting from those given. The zero trial changes none.
-type trial struct {
+// A variant changes one of the given settings. The zero variant changes none.
+type variant struct {
 	name   string
 	size   int // of a chunk, in bytes
 	layout contextview.Layout
 }
 
-// measuresRecall is false for a layout, which changes how sources are shown and
-// not which are found.
-func (t trial) measuresRecall() bool { return t.layout == contextview.Layout{} }
+// measuresRecall is false for a layout variant: layout affects how sources are shown, not
+// which are found.
+func (v variant) measuresRecall() bool { return v.layout == contextview.Layout{} }
 
-func (e *evaluation) plan(sets []Set) []trial {
-	trials := []trial{{}}
+func (e *evaluation) planVariants(sets []Set) []variant {
+	variants := []variant{{}}
 	if !e.Vary {
-		return trials
+		return variants
 	}
-	sizes := []int{300, 2700} // a third of what import makes of a document, and three times
+	sizes := []int{300, 2700} // a third of import's default size for documents, and three times it
 	if slices.ContainsFunc(sets, Set.hasRecords) {
 		sizes = []int{300, 900, 2700}
 	}
 	for _, size := range sizes {
-		trials = append(trials, trial{name: fmt.Sprintf("chunk %d", size), size: size})
+		variants = append(variants, variant{name: fmt.Sprintf("chunk %d", size), size: size})
 	}
 	if e.runsTeam() {
-		trials = append(trials, layoutTrials(e.Team.Layouts())...)
+		variants = append(variants, layoutVariants(e.Team.Layouts())...)
 	}
-	return trials
+	return variants
 }
 
-// layoutTrials vary the first of a team's layouts. An agent takes one layout for
-// all roles, so where they differ the first is tried too, to compare the rest with.
-func layoutTrials(own []contextview.Layout) []trial {
+// layoutVariants vary the first of a team's layouts. A variant applies to every role, so if
+// the roles' layouts differ, the first is also tried unchanged, as the baseline.
+func layoutVariants(own []contextview.Layout) []variant {
 	if len(own) == 0 {
 		return nil
 	}
-	var trials []trial
+	var variants []variant
 	base := own[0]
 	if len(own) > 1 {
-		trials = append(trials, trial{name: fmt.Sprintf("all %s, %s", base.Format, base.Position), layout: base})
+		variants = append(variants, variant{name: fmt.Sprintf("all %s, %s", base.Format, base.Position), layout: base})
 	}
 	for _, f := range []contextview.Format{contextview.Line, contextview.XML, contextview.JSON} {
 		if f != base.Format {
-			trials = append(trials, trial{name: "format " + string(f), layout: contextview.Layout{Format: f, Position: base.Position}})
+			variants = append(variants, variant{name: "format " + string(f), layout: contextview.Layout{Format: f, Position: base.Position}})
 		}
 	}
 	for _, p := range []contextview.Position{contextview.First, contextview.Middle, contextview.Last} {
 		if p != base.Position {
-			trials = append(trials, trial{name: "position " + string(p), layout: contextview.Layout{Format: base.Format, Position: p}})
+			variants = append(variants, variant{name: "position " + string(p), layout: contextview.Layout{Format: base.Format, Position: p}})
 		}
 	}
-	return trials
+	return variants
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/chilpan/chilpan/internal/service/documents"
 )
 
-// A question is one line of a questions file, with its evidence found.
+// A question is one line of a questions file, with its evidence labels resolved.
 type question struct {
 	id       string // as given, or else its file and line
 	text     string
@@ -31,7 +31,7 @@ func (q *question) reader() bb.Reader { return bb.Reader{Scope: q.scope} }
 
 func (q *question) goal() bb.Entry { return bb.Entry{Kind: bb.KindGoal, Text: q.text, Scope: q.scope} }
 
-func readQuestions(path string, c catalogue) ([]*question, error) {
+func readQuestions(path string, c labelIndex) ([]*question, error) {
 	text, err := documents.ReadText(path)
 	if err != nil {
 		return nil, fmt.Errorf("no questions: %w", err)
@@ -52,7 +52,7 @@ func readQuestions(path string, c catalogue) ([]*question, error) {
 	return questions, nil
 }
 
-func parseQuestion(line string, c catalogue) (*question, error) {
+func parseQuestion(line string, c labelIndex) (*question, error) {
 	var f fields
 	err := json.Unmarshal([]byte(line), &f)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -87,8 +87,8 @@ func parseQuestion(line string, c catalogue) (*question, error) {
 	return q, q.goal().Validate()
 }
 
-// fields are those of one JSON object. A number counts as its digits, since ids
-// and answers often are numbers, and null as not there.
+// fields are the fields of one JSON object. A number is read as a string, since ids and
+// answers are often numbers. A null counts as a missing field.
 type fields map[string]json.RawMessage
 
 func (f fields) one(name string, into *string) error {
@@ -124,22 +124,22 @@ func scalar(raw json.RawMessage) (text string, ok bool) {
 	return string(raw), raw[0] != '[' && raw[0] != '{'
 }
 
-// A catalogue finds what the labels of evidence point to.
-type catalogue struct {
+// A labelIndex resolves evidence labels to spans of text.
+type labelIndex struct {
 	path      string // of the entries, as the user named it
-	originals []*original
-	records   map[slot]*original
-	documents map[string]*original // by source
-	passages  map[*original][]chunk
+	texts     []*sourceText
+	records   map[scopedKey]*sourceText
+	documents map[string]*sourceText // by source
+	passages  map[*sourceText][]chunk
 }
 
-func newCatalogue(path string, originals []*original) catalogue {
-	c := catalogue{path, originals, map[slot]*original{}, map[string]*original{}, map[*original][]chunk{}}
-	for _, o := range originals {
+func newLabelIndex(path string, texts []*sourceText) labelIndex {
+	c := labelIndex{path, texts, map[scopedKey]*sourceText{}, map[string]*sourceText{}, map[*sourceText][]chunk{}}
+	for _, o := range texts {
 		if o.document {
 			c.documents[o.Source], c.passages[o] = o, split(o, 0)
 		} else {
-			c.records[slotOf(o.Entry)] = o
+			c.records[keyOf(o.Entry)] = o
 		}
 	}
 	return c
@@ -147,10 +147,10 @@ func newCatalogue(path string, originals []*original) catalogue {
 
 var lineRange = regexp.MustCompile(`^(.+):(\d+)(?:-(\d+))?$`)
 
-// find reads a label as a key, or else as lines of a document, or else as a
-// quotation. Its error goes on from the label.
-func (c catalogue) find(label string, reader bb.Reader) (span, error) {
-	if o := cmp.Or(c.records[slot{reader.Scope, label}], c.records[slot{"", label}]); o != nil {
+// find reads a label as a key, or else as lines of a document, or else as a quotation. Its
+// error is worded to follow the label in a sentence.
+func (c labelIndex) find(label string, reader bb.Reader) (span, error) {
+	if o := cmp.Or(c.records[scopedKey{reader.Scope, label}], c.records[scopedKey{"", label}]); o != nil {
 		if !access.Sees(reader, o.Entry) {
 			return span{}, errors.New("is visible only to some roles, and recall is measured for none; remove its visible_to")
 		}
@@ -161,7 +161,7 @@ func (c catalogue) find(label string, reader bb.Reader) (span, error) {
 		err error
 	)
 	if m := lineRange.FindStringSubmatch(label); m != nil && c.document(m[1]) != nil {
-		s, err = lines(c.document(m[1]), m[2], cmp.Or(m[3], m[2]))
+		s, err = lineSpan(c.document(m[1]), m[2], cmp.Or(m[3], m[2]))
 	} else {
 		s, err = c.quotation(label, reader)
 	}
@@ -171,8 +171,8 @@ func (c catalogue) find(label string, reader bb.Reader) (span, error) {
 	return s, err
 }
 
-// document takes a path within the folder of entries, or one through it.
-func (c catalogue) document(name string) *original {
+// document looks a file up by its path, with or without the entries folder in front.
+func (c labelIndex) document(name string) *sourceText {
 	name = path.Clean(strings.ReplaceAll(name, `\`, "/"))
 	within, _ := filepath.Rel(c.path, name)
 	if within == "." {
@@ -181,7 +181,7 @@ func (c catalogue) document(name string) *original {
 	return cmp.Or(c.documents[name], c.documents[filepath.ToSlash(within)])
 }
 
-func lines(o *original, from, to string) (span, error) {
+func lineSpan(o *sourceText, from, to string) (span, error) {
 	first, _ := strconv.Atoi(from) // too many digits give the largest int
 	last, _ := strconv.Atoi(to)
 	starts := o.lineStarts()
@@ -191,9 +191,9 @@ func lines(o *original, from, to string) (span, error) {
 	return span{o, starts[first-1], starts[last]}, nil
 }
 
-// quotation finds the one place that has these words, however its lines are wrapped.
-// Within records one word is no quotation, or a mistyped key could pass for one.
-func (c catalogue) quotation(text string, reader bb.Reader) (span, error) {
+// quotation finds the one place that has these words, however its lines are wrapped. A single
+// word is not looked for in records, or a mistyped key could pass for a quotation.
+func (c labelIndex) quotation(text string, reader bb.Reader) (span, error) {
 	words := strings.Fields(regexp.QuoteMeta(text))
 	pattern, err := regexp.Compile(strings.Join(words, `[\s\pZ]+`))
 	if err != nil {
@@ -201,7 +201,7 @@ func (c catalogue) quotation(text string, reader bb.Reader) (span, error) {
 	}
 	likeKey := len(words) == 1 && !strings.ContainsFunc(text, unspaced)
 	var found []span
-	for _, o := range c.originals {
+	for _, o := range c.texts {
 		if access.Sees(reader, o.Entry) && (o.document || !likeKey) {
 			for _, at := range pattern.FindAllStringIndex(o.Text, 2) {
 				found = append(found, span{o, at[0], at[1]})
@@ -212,19 +212,19 @@ func (c catalogue) quotation(text string, reader bb.Reader) (span, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return span{}, fmt.Errorf("is in both %s and %s; quote more of it", found[0].place(), found[1].place())
+		return span{}, fmt.Errorf("is in both %s and %s; quote more of it", found[0].location(), found[1].location())
 	case len(c.documents) > 0:
 		return span{}, fmt.Errorf("is not a key, and no file:line range or quotation of %s", c.path)
 	}
-	for slot := range c.records {
-		if slot.key == text {
+	for id := range c.records {
+		if id.key == text {
 			return span{}, errors.New(`is in another scope; give the question a "scope" that sees it`)
 		}
 	}
 	return span{}, fmt.Errorf("is not a key in %s, nor a quotation of it", c.path)
 }
 
-func (s span) place() string {
+func (s span) location() string {
 	if !s.of.document {
 		return s.of.Key
 	}

@@ -7,7 +7,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-var shop = newCatalogue("docs", []*original{
+var shop = newLabelIndex("docs", []*sourceText{
 	{bb.Entry{Source: "guide.md", Text: "# Refunds\n\nThey take\nfive days.\n\nParcels take two days.\n"}, true},
 	{Entry: bb.Entry{Key: "p12", Text: "Unlike p13, this one is open."}},
 	{Entry: bb.Entry{Key: "p12", Scope: "acme", Text: "For Acme."}},

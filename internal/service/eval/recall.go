@@ -22,7 +22,7 @@ import (
 // A recall is the share of one question's evidence that each method puts in a view.
 type recall struct{ newest, bm25, words, embeddings float64 }
 
-func (e *evaluation) measureRecall(ctx context.Context, s *stage, b *board, outcomes []outcome) error {
+func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, outcomes []outcome) error {
 	plain := map[bb.Reader]*baselines{}
 	for _, q := range b.questions {
 		if plain[q.reader()] == nil {
@@ -30,7 +30,7 @@ func (e *evaluation) measureRecall(ctx context.Context, s *stage, b *board, outc
 		}
 	}
 	if e.Team.Embeds() {
-		// A first search embeds the entries. Side by side, each would embed them all.
+		// The first search embeds the entries. Do it now, or each parallel search would.
 		e.Progress(b.name+": embedding the entries", e.done, e.total)
 		for reader := range plain {
 			if _, err := e.search(ctx, s, b.questions[0].text, reader, e.Budgets[0], e.Team); err != nil {
@@ -46,12 +46,12 @@ func (e *evaluation) measureRecall(ctx context.Context, s *stage, b *board, outc
 			}
 			outcomes[i].recalls = append(outcomes[i].recalls, r)
 		}
-		e.step(b.name + ": recall")
+		e.reportStep(b.name + ": recall")
 		return nil
 	})
 }
 
-func (e *evaluation) recall(ctx context.Context, s *stage, plain *baselines, q *question, budget int) (r recall, err error) {
+func (e *evaluation) recall(ctx context.Context, s *tempBoard, plain *baselines, q *question, budget int) (r recall, err error) {
 	score := func(view view.Selection, failure error) float64 {
 		if err == nil {
 			err = failure
@@ -68,24 +68,24 @@ func (e *evaluation) recall(ctx context.Context, s *stage, plain *baselines, q *
 	return r, err
 }
 
-func (e *evaluation) search(ctx context.Context, s *stage, text string, as bb.Reader, budget int, t *team.Team) (view.Selection, error) {
+func (e *evaluation) search(ctx context.Context, s *tempBoard, text string, as bb.Reader, budget int, t *team.Team) (view.Selection, error) {
 	o := view.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer, Team: t}
-	return view.Select(ctx, s.client, protocol.Query{Board: stageBoard, Text: text, As: &as}, o)
+	return view.Select(ctx, s.client, protocol.Query{Board: entriesBoard, Text: text, As: &as}, o)
 }
 
-// shareShown counts a piece of evidence if every entry that holds part of it
-// stands uncut in the view.
-func (s *stage) shareShown(evidence []span, view view.Selection) float64 {
+// shareShown returns the share of the evidence that a view shows. A piece counts only if every
+// entry that holds part of it is in the view, uncut.
+func (s *tempBoard) shareShown(evidence []span, view view.Selection) float64 {
 	missing := func(id bb.EntryID) bool {
 		return !slices.ContainsFunc(view.Included, func(p bb.Placement) bool { return p.ID == id && !p.Cut })
 	}
 	return share(evidence, func(piece span) bool {
-		holders := s.holders(piece)
+		holders := s.entriesHolding(piece)
 		return len(holders) > 0 && !slices.ContainsFunc(holders, missing)
 	})
 }
 
-// share is the part of items that pass, or zero if there are none.
+// share is the fraction of items that pass, or zero if there are none.
 func share[T any](items []T, passes func(T) bool) float64 {
 	n := 0
 	for _, item := range items {
@@ -114,16 +114,17 @@ func inParallel(ctx context.Context, questions []*question, n int, ask func(cont
 	return group.Wait()
 }
 
-// The textbook parameters of BM25.
+// The textbook parameters of BM25: term saturation, and length normalization.
 const (
-	saturation   = 1.2  // k1
-	lengthEffect = 0.75 // b
+	bm25K1 = 1.2
+	bm25B  = 0.75
 )
 
-// baselines rank what one reader sees in the two ways that search has to beat.
+// baselines are the two rankings that search has to beat: newest first, and plain BM25. They
+// cover the entries that one reader may see.
 type baselines struct {
 	pinned []bb.Entry
-	newest []bb.Hit // as message passing keeps them
+	newest []bb.Hit // what a system that passes messages would keep
 
 	postings   map[string][]posting
 	lengths    []int // in words, in the order of newest
@@ -163,14 +164,14 @@ func (x *baselines) bm25(query string) []bb.Hit {
 	scores := make([]float64, len(x.newest))
 	var matches []int
 	for _, word := range plainWords(query) {
-		holders := float64(len(x.postings[word]))
-		rarity := math.Log(1 + (float64(len(x.newest))-holders+0.5)/(holders+0.5))
+		df := float64(len(x.postings[word]))
+		idf := math.Log(1 + (float64(len(x.newest))-df+0.5)/(df+0.5))
 		for _, p := range x.postings[word] {
 			if scores[p.entry] == 0 {
 				matches = append(matches, p.entry)
 			}
 			count := float64(p.count)
-			scores[p.entry] += rarity * count / (count + saturation*(1-lengthEffect+lengthEffect*float64(x.lengths[p.entry])/x.meanLength))
+			scores[p.entry] += idf * count / (count + bm25K1*(1-bm25B+bm25B*float64(x.lengths[p.entry])/x.meanLength))
 		}
 	}
 	slices.SortFunc(matches, func(i, j int) int { return cmp.Or(cmp.Compare(scores[j], scores[i]), i-j) })

@@ -9,7 +9,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// A Report is means over questions, in percent.
+// A Report holds means over questions, in percent.
 type Report struct {
 	Recall  []RecallRow
 	Answers []AnswerRow
@@ -22,11 +22,11 @@ type Heading struct {
 	Category  string `json:"category,omitempty"`
 	Varied    string `json:"varied,omitempty"` // the one setting that was changed
 	Questions int    `json:"questions"`
-	// Headline marks a row of all of a set, with nothing varied.
+	// Headline marks the row for a whole set, with no setting varied.
 	Headline bool `json:"headline"`
 }
 
-// A RecallRow is how much of the evidence stood whole in views of one budget.
+// A RecallRow is how much of the evidence was shown uncut in views of one budget.
 type RecallRow struct {
 	Heading
 	Budget     int      `json:"budget"`
@@ -37,20 +37,20 @@ type RecallRow struct {
 
 	// Recall is what the user gets: Embeddings if there are any, or else Words.
 	Recall float64  `json:"recall"`
-	Missed []string `json:"missed"` // the questions for which that is not all
+	Missed []string `json:"missed"` // the questions whose Recall is below 100
 }
 
 // An AnswerRow is how the team did. A mean over no questions is nil.
 type AnswerRow struct {
 	Heading
-	Match             *float64 `json:"match"` // with F1, of the questions that have answers
+	Match             *float64 `json:"match"` // Match and F1 cover only questions with answers
 	F1                *float64 `json:"f1"`
 	CitationPrecision *float64 `json:"citation_precision"` // of the results that cite anything
 	CitationRecall    *float64 `json:"citation_recall"`
 
 	Usage   bb.Usage               `json:"usage"`
 	States  map[bb.RunState]int    `json:"states"`
-	Reasons map[bb.RunState]string `json:"reasons,omitempty"` // the first of each state but done
+	Reasons map[bb.RunState]string `json:"reasons,omitempty"` // the first reason for each state other than done
 }
 
 // A group is the questions that a row is the mean of.
@@ -59,20 +59,19 @@ type group struct {
 	members []*question
 }
 
-func (e *evaluation) report(sets []Set, results map[*question]result) Report {
+func (e *evaluation) report(sets []Set) Report {
 	var r Report
 	for _, set := range sets {
 		for _, g := range set.groups(e.ByCategory) {
 			g.Questions = len(g.members)
-			for _, t := range e.trials {
+			for _, v := range e.variants {
 				g := g
-				g.Varied, g.Headline = t.name, g.Headline && t == trial{}
-				of := func(q *question) outcome { return results[q][t] }
-				if t.measuresRecall() {
-					r.Recall = append(r.Recall, e.recallRows(g, of)...)
+				g.Varied, g.Headline = v.name, g.Headline && v == variant{}
+				if v.measuresRecall() {
+					r.Recall = append(r.Recall, e.recallRows(g, v)...)
 				}
 				if e.runsTeam() {
-					r.Answers = append(r.Answers, answerRow(g, of))
+					r.Answers = append(r.Answers, e.answerRow(g, v))
 				}
 			}
 		}
@@ -107,14 +106,14 @@ func (s Set) groups(byCategory bool) []group {
 	return groups
 }
 
-func (e *evaluation) recallRows(g group, of func(*question) outcome) []RecallRow {
+func (e *evaluation) recallRows(g group, v variant) []RecallRow {
 	g.Measure = "recall"
 	var rows []RecallRow
 	for i, budget := range e.Budgets {
 		var newest, bm25, words, embeddings, got mean
 		missed := []string{}
 		for _, q := range g.members {
-			r := of(q).recalls[i]
+			r := e.outcomes[outcomeKey{q, v}].recalls[i]
 			newest.add(r.newest)
 			bm25.add(r.bm25)
 			words.add(r.words)
@@ -135,12 +134,12 @@ func (e *evaluation) recallRows(g group, of func(*question) outcome) []RecallRow
 	return rows
 }
 
-func answerRow(g group, of func(*question) outcome) AnswerRow {
+func (e *evaluation) answerRow(g group, v variant) AnswerRow {
 	g.Measure = "answers"
 	row := AnswerRow{Heading: g.Heading, States: map[bb.RunState]int{}, Reasons: map[bb.RunState]string{}}
 	var match, f1, precision, recall mean
 	for _, q := range g.members {
-		a := of(q).answer
+		a := e.outcomes[outcomeKey{q, v}].answer
 		if len(q.answers) > 0 {
 			match.add(a.match)
 			f1.add(a.f1)
@@ -163,7 +162,7 @@ func answerRow(g group, of func(*question) outcome) AnswerRow {
 	return row
 }
 
-// A mean is that of shares from 0 to 1.
+// A mean averages shares from 0 to 1.
 type mean struct {
 	sum float64
 	n   int
@@ -171,7 +170,7 @@ type mean struct {
 
 func (m *mean) add(share float64) { m.sum, m.n = m.sum+share, m.n+1 }
 
-// percent has one decimal, so that a threshold is held against the figure shown.
+// percent rounds to one decimal, so that a threshold is compared with the figure shown.
 func (m mean) percent() *float64 {
 	if m.n == 0 {
 		return nil

@@ -3,6 +3,7 @@ package eval
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -26,10 +27,10 @@ type Set struct {
 	boards []*board
 }
 
-// A board is entries, and the questions that are asked of them alone.
+// A board is a group of entries, with the questions that are asked of that group only.
 type board struct {
-	name      string // the set's, then the folders that lead to it
-	originals []*original
+	name      string // the set's name, then the path within the set
+	texts     []*sourceText
 	questions []*question
 }
 
@@ -74,27 +75,24 @@ func readBoard(ctx context.Context, name, entries, questions string) (*board, er
 	if err := documents.CheckPaths(entries, questions); err != nil {
 		return nil, err
 	}
-	originals, err := readOriginals(ctx, entries, questions)
+	texts, err := readTexts(ctx, entries, questions)
 	if err != nil {
 		return nil, err
 	}
-	b := &board{name: name, originals: originals}
-	b.questions, err = readQuestions(questions, newCatalogue(entries, originals))
+	b := &board{name: name, texts: texts}
+	b.questions, err = readQuestions(questions, newLabelIndex(entries, texts))
 	return b, err
 }
 
-// Sample keeps n of the set's questions. It goes by a hash of their text, so it
-// keeps the same ones every time, and a larger sample holds a smaller.
+// Sample keeps n of the set's questions. It picks by a hash of their text, so it keeps the
+// same ones every time, and a larger sample includes a smaller one.
 func (s Set) Sample(n int) {
 	all := s.questions()
-	lots := map[*question][sha256.Size]byte{}
+	hashes := map[*question]string{}
 	for _, q := range all {
-		lots[q] = sha256.Sum256([]byte(q.text))
+		hashes[q] = fmt.Sprintf("%x", sha256.Sum256([]byte(q.text)))
 	}
-	slices.SortStableFunc(all, func(a, b *question) int {
-		x, y := lots[a], lots[b]
-		return slices.Compare(x[:], y[:])
-	})
+	slices.SortStableFunc(all, func(a, b *question) int { return strings.Compare(hashes[a], hashes[b]) })
 	kept := all[:min(n, len(all))]
 	for _, b := range s.boards {
 		b.questions = slices.DeleteFunc(b.questions, func(q *question) bool { return !slices.Contains(kept, q) })
@@ -111,7 +109,7 @@ func (s Set) questions() []*question {
 
 func (s Set) hasRecords() bool {
 	return slices.ContainsFunc(s.boards, func(b *board) bool {
-		return slices.ContainsFunc(b.originals, func(o *original) bool { return !o.document })
+		return slices.ContainsFunc(b.texts, func(o *sourceText) bool { return !o.document })
 	})
 }
 
@@ -125,26 +123,26 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// An original is a text as the user gave it: a record, which is a line of JSON
-// Lines or an entry of a file that is not prose, or a whole document. Labels
-// point into originals, and so hold for chunks of any size.
-type original struct {
-	bb.Entry // of a document, only Source and Text
+// A sourceText is a text as the user gave it, before chunking: a whole document, or a record
+// (a line of JSON Lines, or an entry of a file that is not prose). Evidence labels point into
+// these, so they stay valid for chunks of any size.
+type sourceText struct {
+	bb.Entry // a document has only Source and Text
 	document bool
 }
 
-// A span is a range of bytes in the text of an original.
+// A span is a range of bytes in a sourceText.
 type span struct {
-	of         *original
+	of         *sourceText
 	start, end int
 }
 
-func (o *original) whole() span { return span{o, 0, max(len(o.Text), 1)} } // a record may be all data
+func (o *sourceText) whole() span { return span{o, 0, max(len(o.Text), 1)} } // a record may have no text
 
 func (s span) overlaps(t span) bool { return s.of == t.of && s.start < t.end && t.start < s.end }
 
 // lineStarts returns where each line starts, and then where the last ends.
-func (o *original) lineStarts() []int {
+func (o *sourceText) lineStarts() []int {
 	starts := []int{0}
 	for line := range strings.Lines(o.Text) {
 		starts = append(starts, starts[len(starts)-1]+len(line))
@@ -152,13 +150,13 @@ func (o *original) lineStarts() []int {
 	return starts
 }
 
-// A slot is what a key names on a board.
-type slot struct{ scope, key string }
+// A scopedKey identifies an entry on a board. Keys are unique only within a scope.
+type scopedKey struct{ scope, key string }
 
-func slotOf(e bb.Entry) slot { return slot{e.Scope, e.Key} }
+func keyOf(e bb.Entry) scopedKey { return scopedKey{e.Scope, e.Key} }
 
-// readOriginals reads a file, or the files of a folder other than the questions.
-func readOriginals(ctx context.Context, path, questions string) ([]*original, error) {
+// readTexts reads a file, or the files of a folder other than the questions.
+func readTexts(ctx context.Context, path, questions string) ([]*sourceText, error) {
 	dir, sources := filepath.Dir(path), []string{filepath.Base(path)}
 	if isFolder(path) {
 		var err error
@@ -167,21 +165,21 @@ func readOriginals(ctx context.Context, path, questions string) ([]*original, er
 		}
 		dir = path
 	}
-	var all []*original
-	files := map[slot]string{}
+	var all []*sourceText
+	files := map[scopedKey]string{}
 	for _, source := range sources {
 		file := filepath.Join(dir, source)
-		originals, err := readFile(ctx, file, source)
+		texts, err := readFile(ctx, file, source)
 		if err != nil {
 			return nil, err
 		}
-		for _, o := range originals {
-			if other := files[slotOf(o.Entry)]; other != "" && !o.document {
+		for _, o := range texts {
+			if other := files[keyOf(o.Entry)]; other != "" && !o.document {
 				return nil, bb.ErrInvalid.With("%s and %s both have the key %q; give each entry its own", other, file, o.Key)
 			}
-			files[slotOf(o.Entry)] = file
+			files[keyOf(o.Entry)] = file
 		}
-		all = append(all, originals...)
+		all = append(all, texts...)
 	}
 	if len(all) == 0 {
 		return nil, bb.ErrInvalid.With("%s holds no entries", path)
@@ -189,34 +187,34 @@ func readOriginals(ctx context.Context, path, questions string) ([]*original, er
 	return all, nil
 }
 
-// asSplit changes a record's text as documents.Split would, so that its pieces
-// can be found in it.
-var asSplit = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// normalizeNewlines does to a record what documents.Split would, so that the pieces from Split
+// can be found in the record's text.
+var normalizeNewlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func readFile(ctx context.Context, path, source string) (_ []*original, err error) {
+func readFile(ctx context.Context, path, source string) (_ []*sourceText, err error) {
 	var entries []bb.Entry
 	switch {
 	case documents.IsProse(path):
 		text, err := documents.ReadText(path)
-		return []*original{{bb.Entry{Source: source, Text: text}, true}}, err
+		return []*sourceText{{bb.Entry{Source: source, Text: text}, true}}, err
 	case documents.IsJSONLines(path):
 		entries, err = documents.ReadJSONLines(path)
 	default:
 		entries, err = documents.ReadFile(ctx, path, source)
 	}
-	originals := make([]*original, len(entries))
+	texts := make([]*sourceText, len(entries))
 	for i, e := range entries {
-		e.Text = asSplit.Replace(e.Text)
-		originals[i] = &original{Entry: e}
+		e.Text = normalizeNewlines.Replace(e.Text)
+		texts[i] = &sourceText{Entry: e}
 	}
-	return originals, err
+	return texts, err
 }
 
-// listSources has the folder imported to learn which of its files count, so that
-// they are the very ones that run --docs would read.
+// listSources returns the files of a folder that run --docs would read. To get exactly those,
+// it imports the folder into a temporary coordinator.
 func listSources(ctx context.Context, dir, questions string) (sources []string, err error) {
-	err = onCoordinator(func(client *bb.Client) error {
-		report, err := documents.Sync(ctx, client, documents.Options{Board: stageBoard}, dir)
+	err = withTempCoordinator(func(client *bb.Client) error {
+		report, err := documents.Sync(ctx, client, documents.Options{Board: entriesBoard}, dir)
 		if err != nil {
 			return err
 		}
@@ -226,7 +224,7 @@ func listSources(ctx context.Context, dir, questions string) (sources []string, 
 				return bb.ErrInvalid.With("%s:%s", filepath.Join(dir, skip.Path), strings.TrimPrefix(" "+skip.Reason, " "+skip.Path+":"))
 			}
 		}
-		digests, err := protocol.Of(client).Documents(ctx, stageBoard, "")
+		digests, err := protocol.Of(client).Documents(ctx, entriesBoard, "")
 		sources = slices.DeleteFunc(slices.Sorted(maps.Keys(digests)), isQuestions)
 		return err
 	})
@@ -234,7 +232,7 @@ func listSources(ctx context.Context, dir, questions string) (sources []string, 
 }
 
 func sameFile(a, b string) bool {
-	x, _ := os.Stat(a) // nil is the same as no file
+	x, _ := os.Stat(a) // SameFile is false for nil
 	y, _ := os.Stat(b)
 	return os.SameFile(x, y)
 }

@@ -16,11 +16,11 @@ const (
 	// EnoughTasks is how many finished tasks a role needs before its recent ones
 	// are compared with its earlier ones. Half as many will do for a fault that
 	// needs no comparison.
-	EnoughTasks = 2 * fewest
+	EnoughTasks = 2 * minSamples
 
-	fewest      = 20
-	mostRecent  = 50
-	mostEarlier = 150
+	minSamples = 20
+	maxRecent  = 50
+	maxEarlier = 150
 )
 
 // A Checkup is the health of one role.
@@ -33,8 +33,8 @@ type Checkup struct {
 	Findings []Finding `json:"findings"`
 }
 
-// Doctor looks for quiet decay in every role that has finished a task. A board or
-// a team, unless it is empty, narrows that.
+// Doctor looks for declining quality in every role that has finished a task. A board
+// name or a team, if given, limits it to those.
 func Doctor(ctx context.Context, board *bb.Client, name, team string) ([]Checkup, error) {
 	f := bb.Filter{Board: name}
 	byRole := map[[2]string][]bb.Task{}
@@ -70,23 +70,23 @@ func Doctor(ctx context.Context, board *bb.Client, name, team string) ([]Checkup
 // that a slow decline shows too.
 func windows(tasks []bb.Task) (earlier, recent []bb.Task) {
 	switch {
-	case len(tasks) < fewest:
+	case len(tasks) < minSamples:
 		return nil, nil
 	case len(tasks) < EnoughTasks:
-		return nil, tasks[len(tasks)-fewest:]
+		return nil, tasks[len(tasks)-minSamples:]
 	}
-	before := len(tasks) - min(len(tasks)/2, mostRecent)
-	for i := range min(before, mostEarlier) {
-		earlier = append(earlier, tasks[i*before/min(before, mostEarlier)])
+	before := len(tasks) - min(len(tasks)/2, maxRecent)
+	for i := range min(before, maxEarlier) {
+		earlier = append(earlier, tasks[i*before/min(before, maxEarlier)])
 	}
 	return earlier, tasks[before:]
 }
 
 // A history is the calls and the verdicts of tasks.
 type history struct {
-	board  *bb.Client
-	calls  map[bb.TaskID][]bb.Call
-	faults map[bb.TaskID]bool // of each checked task: whether any check failed
+	board       *bb.Client
+	calls       map[bb.TaskID][]bb.Call
+	checkFailed map[bb.TaskID]bool // has only the tasks that were checked
 }
 
 func readHistory(ctx context.Context, board *bb.Client, f bb.Filter) (history, error) {
@@ -104,7 +104,7 @@ func readHistory(ctx context.Context, board *bb.Client, f bb.Filter) (history, e
 		}
 		var verdict struct{ Pass bool }
 		if e.System && json.Unmarshal(e.Data, &verdict) == nil {
-			h.faults[e.Task] = h.faults[e.Task] || !verdict.Pass
+			h.checkFailed[e.Task] = h.checkFailed[e.Task] || !verdict.Pass
 		}
 	}
 	return h, nil
@@ -116,7 +116,7 @@ type samples map[string][]float64
 
 func (s samples) add(measure string, value float64) { s[measure] = append(s[measure], value) }
 
-func (s samples) count(measure string, happened bool) {
+func (s samples) addBool(measure string, happened bool) {
 	if happened {
 		s.add(measure, 1)
 	} else {
@@ -127,10 +127,10 @@ func (s samples) count(measure string, happened bool) {
 func (h history) measure(ctx context.Context, tasks []bb.Task) (samples, error) {
 	s := samples{}
 	for _, t := range tasks {
-		s.count(escalations, t.State == bb.TaskEscalated)
-		s.count(failures, t.State == bb.TaskFailed)
-		if failed, checked := h.faults[t.ID]; checked {
-			s.count(failedChecks, failed)
+		s.addBool(escalations, t.State == bb.TaskEscalated)
+		s.addBool(failures, t.State == bb.TaskFailed)
+		if failed, checked := h.checkFailed[t.ID]; checked {
+			s.addBool(failedChecks, failed)
 		}
 		cited, err := h.measureOutputs(ctx, s, t)
 		if err != nil {
@@ -143,7 +143,7 @@ func (h history) measure(ctx context.Context, tasks []bb.Task) (samples, error) 
 		if own < 0 {
 			continue
 		}
-		s.count(repairs, slices.ContainsFunc(calls, func(c bb.Call) bool { return c.Purpose == "repair" }))
+		s.addBool(repairs, slices.ContainsFunc(calls, func(c bb.Call) bool { return c.Purpose == "repair" }))
 		r, err := h.board.Receipt(ctx, calls[own].ID)
 		if err != nil {
 			return nil, err
@@ -153,7 +153,7 @@ func (h history) measure(ctx context.Context, tasks []bb.Task) (samples, error) 
 	return s, nil
 }
 
-// measureOutputs also returns what they cite.
+// measureOutputs samples the confidence of a task's outputs, and returns what they cite.
 func (h history) measureOutputs(ctx context.Context, s samples, t bb.Task) (cited []bb.EntryID, err error) {
 	var stated []float64
 	for _, id := range t.Outputs {
@@ -190,7 +190,7 @@ func (s samples) measureView(r bb.Receipt, cited []bb.EntryID) {
 	}
 	for _, p := range r.Omitted {
 		if p.Layer == "sources" {
-			lost += cmp.Or(p.Score, 1) // an input that was condensed has none
+			lost += cmp.Or(p.Score, 1) // a condensed input has no score
 		}
 	}
 	if kept+lost > 0 {
@@ -221,15 +221,15 @@ const (
 	tokenDrift   = "token_drift"
 )
 
-// A symptom is a change in a measure that is worth a person's time.
-type symptom struct {
-	measure string
-	change  float64 // the least that matters, in the direction that is worse
-	format  string  // takes the recent and the earlier mean, in percent
-	setting string
+// A threshold is how far a measure must move to be reported.
+type threshold struct {
+	measure   string
+	minChange float64 // its sign is the direction that is worse
+	format    string  // takes the recent and the earlier mean, in percent
+	setting   string
 }
 
-var symptoms = []symptom{
+var thresholds = []threshold{
 	{leftOut, +0.10, "views leave out %.0f%% of the evidence, by score, up from %.0f%%", "budget"},
 	{repairs, +0.15, "%.0f%% of tasks need a repair, up from %.0f%%", "writes"},
 	{failedChecks, +0.15, "%.0f%% of tasks fail a check, up from %.0f%%", "check"},
@@ -242,34 +242,34 @@ var symptoms = []symptom{
 }
 
 const (
-	// beyondChance is how many standard errors a change must span. With nine
-	// symptoms for every role, the usual two would often cry wolf.
-	beyondChance = 3
-	// tolerableDrift is what a chat template and a kindred tokenizer can account for.
-	tolerableDrift = 0.2
+	// minStandardErrors is how many standard errors a change must span. With nine
+	// thresholds for every role, the usual two would raise many false alarms.
+	minStandardErrors = 3
+	// maxTokenDrift is the drift that a chat template and a similar tokenizer can explain.
+	maxTokenDrift = 0.2
 )
 
 func diagnose(role string, earlier, recent samples) []Finding {
 	findings, changed := []Finding{}, map[string]bool{}
-	for _, s := range symptoms {
+	for _, s := range thresholds {
 		before, after := earlier[s.measure], recent[s.measure]
-		if len(before) < fewest || len(after) < fewest {
+		if len(before) < minSamples || len(after) < minSamples {
 			continue
 		}
 		was, is := mean(before), mean(after)
-		if (is-was)/s.change < 1 || math.Abs(is-was) < beyondChance*math.Hypot(standardError(before), standardError(after)) {
+		if (is-was)/s.minChange < 1 || math.Abs(is-was) < minStandardErrors*math.Hypot(standardError(before), standardError(after)) {
 			continue
 		}
 		changed[s.measure] = true
-		findings = append(findings, Finding{Cause{Reason: s.measure, Text: fmt.Sprintf(s.format, 100*is, 100*was)}.see(role, s.setting), is, &was})
+		findings = append(findings, Finding{Cause{Reason: s.measure, Text: fmt.Sprintf(s.format, 100*is, 100*was)}.withSetting(role, s.setting), is, &was})
 	}
-	if values := recent[uncited]; !changed[uncited] && len(values) >= fewest && mean(values) == 1 {
+	if values := recent[uncited]; !changed[uncited] && len(values) >= minSamples && mean(values) == 1 {
 		c := because(uncited, "in %d tasks it cited nothing that search brought in", len(values))
-		findings = append(findings, Finding{Cause: c.see(role, "sees.kinds"), Recent: 1})
+		findings = append(findings, Finding{Cause: c.withSetting(role, "sees.kinds"), Recent: 1})
 	}
-	if values := recent[tokenDrift]; !changed[tokenDrift] && len(values) >= fewest && math.Abs(mean(values)-1) > tolerableDrift {
+	if values := recent[tokenDrift]; !changed[tokenDrift] && len(values) >= minSamples && math.Abs(mean(values)-1) > maxTokenDrift {
 		c := because(tokenDrift, "the server counts %.0f%% of the tokens that we do", 100*mean(values))
-		findings = append(findings, Finding{Cause: c.see(role, "model.tokenizer"), Recent: mean(values)})
+		findings = append(findings, Finding{Cause: c.withSetting(role, "model.tokenizer"), Recent: mean(values)})
 	}
 	return findings
 }
@@ -281,7 +281,7 @@ func mean(values []float64) (sum float64) {
 	return sum / float64(len(values))
 }
 
-// standardError is that of the mean.
+// standardError returns the standard error of the mean.
 func standardError(values []float64) float64 {
 	m, n, squares := mean(values), float64(len(values)), 0.0
 	for _, v := range values {

@@ -66,7 +66,7 @@ func TestDoctorFindsDecay(t *testing.T) {
 }
 
 func TestSomeFaultsNeedNoComparison(t *testing.T) {
-	recent := samples{tokenDrift: slices.Repeat([]float64{1.4}, fewest), uncited: slices.Repeat([]float64{1}, fewest)}
+	recent := samples{tokenDrift: slices.Repeat([]float64{1.4}, minSamples), uncited: slices.Repeat([]float64{1}, minSamples)}
 	if got := reasons(diagnose("r", nil, recent)); !slices.Equal(got, []string{uncited, tokenDrift}) {
 		t.Errorf("found %v", got)
 	}
@@ -78,9 +78,9 @@ func TestChanceSeldomPassesForDecay(t *testing.T) {
 	random, alarms := rand.New(rand.NewPCG(1, 2)), 0
 	draw := func() samples {
 		s := samples{}
-		for range fewest {
+		for range minSamples {
 			for _, event := range []string{repairs, failedChecks, escalations, failures} {
-				s.count(event, random.Float64() < 0.25)
+				s.addBool(event, random.Float64() < 0.25)
 			}
 			for _, share := range []string{leftOut, confidence, uncited} {
 				s.add(share, random.Float64())

@@ -13,7 +13,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// A Cause is an answer to a why.
+// A Cause explains why something did or did not happen.
 type Cause struct {
 	Reason  string `json:"reason"`            // a stable code
 	Text    string `json:"text"`              // the same for a person
@@ -24,9 +24,18 @@ func because(reason, format string, args ...any) Cause {
 	return Cause{Reason: reason, Text: fmt.Sprintf(format, args...)}
 }
 
-// see names a key of a role.
-func (c Cause) see(role, key string) Cause {
+// withSetting points the cause at one of a role's keys in the team file.
+func (c Cause) withSetting(role, key string) Cause {
 	c.Setting = "roles." + role + "." + key
+	return c
+}
+
+// notVisible explains that e is hidden from a role, with suffix ending the sentence.
+func notVisible(e bb.Entry, suffix string) Cause {
+	c := because("not_visible", "%s is visible only to %s%s", e.ID, listFew(e.VisibleTo), suffix)
+	if e.Task != 0 {
+		return c.withSetting(e.Author, "writes.visible_to")
+	}
 	return c
 }
 
@@ -62,15 +71,15 @@ func collect[T any](records iter.Seq2[T, error]) (all []T, err error) {
 	return all, nil
 }
 
-// some lists the first few of many things.
-func some[T any](things []T) string {
+// listFew joins the first few items with commas, and says how many more there are.
+func listFew[T any](items []T) string {
 	const few = 8
 	var words []string
-	for _, thing := range things[:min(len(things), few)] {
-		words = append(words, fmt.Sprint(thing))
+	for _, item := range items[:min(len(items), few)] {
+		words = append(words, fmt.Sprint(item))
 	}
-	if len(things) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), len(things)-few)
+	if len(items) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), len(items)-few)
 	}
 	return strings.Join(words, ", ")
 }

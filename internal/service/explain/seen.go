@@ -40,7 +40,7 @@ func WhyNotSeen(ctx context.Context, board *bb.Client, call bb.CallID, id bb.Ent
 	if s.entry, err = board.Entry(ctx, id); err != nil {
 		return Sighting{}, err
 	}
-	for _, step := range []func(context.Context) (Cause, error){s.listed, s.walled, s.ended, s.remembered, s.searched} {
+	for _, step := range []func(context.Context) (Cause, error){s.inReceipt, s.outOfReach, s.superseded, s.inEpisode, s.missedBySearch} {
 		if s.Cause, err = step(ctx); s.Reason != "" || err != nil {
 			break
 		}
@@ -48,8 +48,8 @@ func WhyNotSeen(ctx context.Context, board *bb.Client, call bb.CallID, id bb.Ent
 	return s.Sighting, err
 }
 
-// A seenQuery is a Sighting in the making. Each of its steps returns the zero Cause
-// to pass the question on.
+// A seenQuery holds what WhyNotSeen has read, and the Sighting that it is filling in. A step
+// that has no answer returns the zero Cause, and the next step is tried.
 type seenQuery struct {
 	Sighting
 	board   *bb.Client
@@ -57,15 +57,15 @@ type seenQuery struct {
 	entry   bb.Entry
 }
 
-func placed(placements []bb.Placement, id bb.EntryID) *bb.Placement {
+func findPlacement(placements []bb.Placement, id bb.EntryID) *bb.Placement {
 	if i := slices.IndexFunc(placements, func(p bb.Placement) bool { return p.ID == id }); i >= 0 {
 		return &placements[i]
 	}
 	return nil
 }
 
-// budget is the key that sets the call's budget.
-func (s *seenQuery) budget() string {
+// budgetKey is the role's key that sets the call's budget.
+func (s *seenQuery) budgetKey() string {
 	switch s.receipt.Purpose {
 	case "check":
 		return "check.budget"
@@ -75,17 +75,17 @@ func (s *seenQuery) budget() string {
 	return "budget"
 }
 
-// listed answers from the receipt alone.
-func (s *seenQuery) listed(context.Context) (Cause, error) {
+// inReceipt answers from the receipt alone.
+func (s *seenQuery) inReceipt(context.Context) (Cause, error) {
 	r, id := s.receipt, s.Entry
-	if p := placed(r.Included, id); p != nil {
+	if p := findPlacement(r.Included, id); p != nil {
 		s.Seen, s.Placement = true, p
 		if p.Cut {
-			return because("cut", "%s saw only part of %s: %d tokens in the %s layer (%s)", r.ID, id, p.Tokens, p.Layer, p.Reason).see(r.Role, s.budget()), nil
+			return because("cut", "%s saw only part of %s: %d tokens in the %s layer (%s)", r.ID, id, p.Tokens, p.Layer, p.Reason).withSetting(r.Role, s.budgetKey()), nil
 		}
 		return because("kept", "%s did see %s, whole: %d tokens in the %s layer (%s, score %.2f)", r.ID, id, p.Tokens, p.Layer, p.Reason, p.Score), nil
 	}
-	p := placed(r.Omitted, id)
+	p := findPlacement(r.Omitted, id)
 	if s.Placement = p; p == nil {
 		return Cause{}, nil
 	}
@@ -97,7 +97,7 @@ func (s *seenQuery) listed(context.Context) (Cause, error) {
 	} else {
 		c = because("no_room", "%s was offered to the %s layer, but a budget of %d had %s", id, p.Layer, r.Budget, noRoom(p))
 	}
-	return c.see(r.Role, s.budget()), nil
+	return c.withSetting(r.Role, s.budgetKey()), nil
 }
 
 func noRoom(p *bb.Placement) string {
@@ -107,8 +107,9 @@ func noRoom(p *bb.Placement) string {
 	return "no room (" + p.Reason + ")"
 }
 
-// walled finds what put the entry beyond the task's reach.
-func (s *seenQuery) walled(ctx context.Context) (Cause, error) {
+// outOfReach finds whether the entry was written too late, or was hidden from the task by its
+// board, scope or visible_to.
+func (s *seenQuery) outOfReach(ctx context.Context) (Cause, error) {
 	r, e := s.receipt, s.entry
 	task, err := s.board.Task(ctx, r.Task)
 	if err != nil {
@@ -125,7 +126,7 @@ func (s *seenQuery) walled(ctx context.Context) (Cause, error) {
 	case e.Seq > r.Seq:
 		return because("later", "%s was written at seq %d, after the view read the board at seq %d", e.ID, e.Seq, r.Seq), nil
 	case !slices.Contains(boards, e.Board):
-		c := because("board", "%s is on board %s, and the view drew only on %s", e.ID, e.Board, some(slices.Compact(boards)))
+		c := because("board", "%s is on board %s, and the view drew only on %s", e.ID, e.Board, listFew(slices.Compact(boards)))
 		c.Setting = "reads"
 		return c, nil
 	case e.Scope != "" && woke.Scope == "":
@@ -133,17 +134,13 @@ func (s *seenQuery) walled(ctx context.Context) (Cause, error) {
 	case e.Scope != "" && e.Scope != woke.Scope:
 		return because("scope", "%s is in scope %q, and %s worked in scope %q", e.ID, e.Scope, r.Task, woke.Scope), nil
 	case !access.OpenTo(e, r.Role):
-		c := because("not_visible", "%s is visible only to %s, not to %s", e.ID, some(e.VisibleTo), r.Role)
-		if e.Task != 0 {
-			c = c.see(e.Author, "writes.visible_to")
-		}
-		return c, nil
+		return notVisible(e, ", not to "+r.Role), nil
 	}
 	return Cause{}, nil
 }
 
-// ended finds whether the entry had been replaced or retracted by the time of the view.
-func (s *seenQuery) ended(ctx context.Context) (Cause, error) {
+// superseded finds whether the entry had been replaced or retracted by the time of the view.
+func (s *seenQuery) superseded(ctx context.Context) (Cause, error) {
 	r, e := s.receipt, s.entry
 	if e.Current() {
 		return Cause{}, nil
@@ -163,22 +160,22 @@ func (s *seenQuery) ended(ctx context.Context) (Cause, error) {
 	return Cause{}, nil
 }
 
-// remembered finds an episode that stood in for the entry, however often it has
-// been condensed again since.
-func (s *seenQuery) remembered(ctx context.Context) (Cause, error) {
-	r, stands := s.receipt, map[bb.EntryID]bool{s.Entry: true}
+// inEpisode finds an episode that replaced the entry in the view, either directly or by
+// covering an earlier episode that did.
+func (s *seenQuery) inEpisode(ctx context.Context) (Cause, error) {
+	r, covers := s.receipt, map[bb.EntryID]bool{s.Entry: true}
 	for episode, err := range s.board.Entries(ctx, bb.Filter{Board: s.entry.Board, Kinds: []string{bb.KindEpisode}, History: true}) {
 		if err != nil {
 			return Cause{}, err
 		}
-		stands[episode.ID] = stands[episode.ID] || slices.ContainsFunc(episode.Covers, func(id bb.EntryID) bool { return stands[id] })
-		if !stands[episode.ID] {
+		covers[episode.ID] = covers[episode.ID] || slices.ContainsFunc(episode.Covers, func(id bb.EntryID) bool { return covers[id] })
+		if !covers[episode.ID] {
 			continue
 		}
-		c := because("condensed", "%s is older history, which had been condensed into episode %s", s.Entry, episode.ID).see(r.Role, s.budget())
-		if placed(r.Omitted, episode.ID) != nil {
+		c := because("condensed", "%s is older history, which had been condensed into episode %s", s.Entry, episode.ID).withSetting(r.Role, s.budgetKey())
+		if findPlacement(r.Omitted, episode.ID) != nil {
 			c.Text += ", and there was no room for that either"
-		} else if placed(r.Included, episode.ID) == nil {
+		} else if findPlacement(r.Included, episode.ID) == nil {
 			continue
 		}
 		s.Instead = episode.ID
@@ -187,8 +184,8 @@ func (s *seenQuery) remembered(ctx context.Context) (Cause, error) {
 	return Cause{}, nil
 }
 
-// searched explains an entry that only search could have brought in.
-func (s *seenQuery) searched(ctx context.Context) (Cause, error) {
+// missedBySearch explains an entry that only search could have brought in.
+func (s *seenQuery) missedBySearch(ctx context.Context) (Cause, error) {
 	r, e, reach := s.receipt, s.entry, s.receipt.Reach
 	var c Cause
 	switch searched := slices.Contains(reach.Kinds, e.Kind); {
@@ -197,13 +194,13 @@ func (s *seenQuery) searched(ctx context.Context) (Cause, error) {
 	case e.System && e.Kind == bb.KindDigest:
 		return because("system", "%s is a digest, which is shown only to the task that made it, in place of its inputs", e.ID), nil
 	case e.System && !searched:
-		c = because("system", "%s is a system entry (%s), which search passes over unless the role names that kind", e.ID, e.Kind).see(r.Role, "sees.kinds")
+		c = because("system", "%s is a system entry (%s), which search passes over unless the role names that kind", e.ID, e.Kind).withSetting(r.Role, "sees.kinds")
 	case reach.Limit < 0:
-		c = because("no_search", "%s is neither pinned nor an input, and %s searches nothing", e.ID, r.Role).see(r.Role, "sees.kinds")
+		c = because("no_search", "%s is neither pinned nor an input, and %s searches nothing", e.ID, r.Role).withSetting(r.Role, "sees.kinds")
 	case len(reach.Kinds) > 0 && !searched:
-		c = because("kind", "%s is of kind %s, and %s searches only %s", e.ID, e.Kind, r.Role, some(reach.Kinds)).see(r.Role, "sees.kinds")
+		c = because("kind", "%s is of kind %s, and %s searches only %s", e.ID, e.Kind, r.Role, listFew(reach.Kinds)).withSetting(r.Role, "sees.kinds")
 	default:
-		c = s.ranked()
+		c = s.whyNoHit()
 	}
 	if !reach.NoHistory || e.Run == 0 || e.Board != r.Board {
 		return c, nil
@@ -215,12 +212,13 @@ func (s *seenQuery) searched(ctx context.Context) (Cause, error) {
 	return c, err
 }
 
-// isTask reports whether a placement is the entry of the task, which only the role's own calls are shown as such.
+// isTask reports whether a placement is in the task layer. Only the role's own calls have one;
+// calls that check or condense do not.
 func isTask(p bb.Placement) bool { return p.Layer == "task" }
 
-// ranked explains an entry that was searched and was no hit. Whether it holds a
-// word of the query does not depend on what else the board has held.
-func (s *seenQuery) ranked() Cause {
+// whyNoHit explains an entry that search covered but did not return. It indexes the entry
+// alone, since sharing a word with the query does not depend on the rest of the board.
+func (s *seenQuery) whyNoHit() Cause {
 	r, e := s.receipt, s.entry
 	alone := search.New()
 	alone.Add(protocol.SearchDoc(e))
@@ -230,7 +228,7 @@ func (s *seenQuery) ranked() Cause {
 		c.Setting = "embeddings"
 		return c
 	case r.Reach.Hits == r.Reach.Limit && r.Reach.Limit > 0:
-		return because("rank", "%s shares words with the query, but ranked below the %d hits that a budget of %d asks for", e.ID, r.Reach.Limit, r.Budget).see(r.Role, "budget")
+		return because("rank", "%s shares words with the query, but ranked below the %d hits that a budget of %d asks for", e.ID, r.Reach.Limit, r.Budget).withSetting(r.Role, "budget")
 	}
 	return because("rank", "%s shares words with the query %q, but scored so far below the best hit that it counts as padding", e.ID, excerpt(r.Query))
 }

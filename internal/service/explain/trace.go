@@ -53,9 +53,9 @@ func Trace(ctx context.Context, board *bb.Client, id string) (Lineage, error) {
 	}
 	l := Lineage{ID: s.id}
 	if s.run == 0 {
-		l.Tree, err = outsideRuns(ctx, board, s.entry)
+		l.Tree, err = ancestorTree(ctx, board, s.entry)
 	} else {
-		err = l.grow(ctx, board, s.run)
+		err = l.buildTree(ctx, board, s.run)
 	}
 	if err != nil {
 		return Lineage{}, err
@@ -74,7 +74,7 @@ func Trace(ctx context.Context, board *bb.Client, id string) (Lineage, error) {
 type subject struct {
 	id      string
 	run     bb.EntryID
-	entry   bb.Entry     // if it is one
+	entry   bb.Entry     // zero for a task or a call
 	outputs []bb.EntryID // the entries whose sources to follow
 }
 
@@ -103,13 +103,13 @@ func locate(ctx context.Context, board *bb.Client, id string) (subject, error) {
 	return subject{id: id, run: t.Run, outputs: t.Outputs}, err
 }
 
-// grow builds the tree of a run, and prunes it to the subject.
-func (l *Lineage) grow(ctx context.Context, board *bb.Client, id bb.EntryID) error {
+// buildTree builds the tree of a run, and prunes it to the subject.
+func (l *Lineage) buildTree(ctx context.Context, board *bb.Client, id bb.EntryID) error {
 	run, err := board.Run(ctx, id)
 	if err != nil {
 		return err
 	}
-	// In this order, whatever a record refers to is there, even while the run goes on.
+	// Read tasks last, so that every task a call or an entry names is there, even mid-run.
 	f := bb.Filter{Run: id, History: true}
 	calls, err := collect(board.Calls(ctx, f))
 	if err != nil {
@@ -124,15 +124,15 @@ func (l *Lineage) grow(ctx context.Context, board *bb.Client, id bb.EntryID) err
 		return err
 	}
 
-	nodes, above := map[string]*Node{}, map[string]string{}
+	nodes, parentOf := map[string]*Node{}, map[string]string{}
 	var order []*Node
-	add := func(n *Node, parent string) { nodes[n.ID], above[n.ID], order = n, parent, append(order, n) }
+	add := func(n *Node, parent string) { nodes[n.ID], parentOf[n.ID], order = n, parent, append(order, n) }
 	for _, t := range tasks {
 		add(&Node{ID: t.ID.String(), Type: "task", Role: t.Role, State: string(t.State), Text: t.Reason, Started: t.Started, Finished: t.Finished}, t.Entry.String())
 	}
 	for _, c := range calls {
 		add(&Node{ID: c.ID.String(), Type: "call", Kind: c.Purpose, Role: c.Role, State: string(c.State), Text: c.Reason, Usage: c.Usage, Started: c.Started, Finished: c.Finished}, c.Task.String())
-		spend(&nodes[c.Task.String()].Usage, c.Usage)
+		addUsage(&nodes[c.Task.String()].Usage, c.Usage)
 	}
 	for _, e := range entries {
 		n, parent := entryNode(e), e.Parent.String()
@@ -142,32 +142,32 @@ func (l *Lineage) grow(ctx context.Context, board *bb.Client, id bb.EntryID) err
 		add(n, parent)
 	}
 	for _, n := range order {
-		if parent := nodes[above[n.ID]]; parent != nil {
+		if parent := nodes[parentOf[n.ID]]; parent != nil {
 			parent.Children = append(parent.Children, n)
 		}
 	}
 
 	focus := l.ID
-	if n := nodes[focus]; n != nil && n.Type == "call" { // what came of a call is its task's
-		focus = above[focus]
+	if n := nodes[focus]; n != nil && n.Type == "call" { // a call's outputs hang under its task
+		focus = parentOf[focus]
 	}
-	for child := nodes[focus]; child != nil && nodes[above[child.ID]] != nil; child = nodes[above[child.ID]] {
-		parent := nodes[above[child.ID]]
+	for child := nodes[focus]; child != nil && nodes[parentOf[child.ID]] != nil; child = nodes[parentOf[child.ID]] {
+		parent := nodes[parentOf[child.ID]]
 		parent.Children = slices.DeleteFunc(parent.Children, func(n *Node) bool { return n != child && n.Type != "call" })
 	}
 	l.Run, l.Tree = &run, nodes[id.String()]
 	return nil
 }
 
-func spend(total *bb.Usage, more bb.Usage) {
+func addUsage(total *bb.Usage, more bb.Usage) {
 	total.Calls += more.Calls
 	total.PromptTokens += more.PromptTokens
 	total.CompletionTokens += more.CompletionTokens
 	total.Cost += more.Cost
 }
 
-// outsideRuns is the tree of an entry that is in no run: only its ancestors.
-func outsideRuns(ctx context.Context, board *bb.Client, e bb.Entry) (*Node, error) {
+// ancestorTree is the tree of an entry that is in no run: only its ancestors.
+func ancestorTree(ctx context.Context, board *bb.Client, e bb.Entry) (*Node, error) {
 	path, err := ancestors(ctx, board, e)
 	tree := entryNode(e)
 	for _, ancestor := range slices.Backward(path) {
@@ -192,10 +192,10 @@ func entryNode(e bb.Entry) *Node {
 
 // sources returns a tree of citations for each of the entries that cites anything.
 func sources(ctx context.Context, board *bb.Client, ids []bb.EntryID) ([]*Node, error) {
-	trees, err := follow(ids, map[bb.EntryID]*Node{}, func(id bb.EntryID) (bb.Entry, []bb.EntryID, error) {
+	trees, err := citationTrees(ids, map[bb.EntryID]*Node{}, func(id bb.EntryID) (bb.Entry, []bb.EntryID, error) {
 		e, err := board.Entry(ctx, id)
 		if len(e.Cites) == 0 {
-			return e, e.Covers, err // a summary rests on what it stands for
+			return e, e.Covers, err // a summary's sources are the entries it covers
 		}
 		return e, e.Cites, err
 	})
@@ -203,7 +203,7 @@ func sources(ctx context.Context, board *bb.Client, ids []bb.EntryID) ([]*Node, 
 }
 
 // citers returns the entries that cite e, each with those that cite it in turn.
-// Only a later entry can, but on any board.
+// Only a later entry can cite it, but that may be on any board.
 func citers(ctx context.Context, board *bb.Client, e bb.Entry) ([]*Node, error) {
 	entries, citedBy := map[bb.EntryID]bb.Entry{}, map[bb.EntryID][]bb.EntryID{}
 	for later, err := range board.Entries(ctx, bb.Filter{After: uint64(e.ID), History: true}) {
@@ -216,17 +216,17 @@ func citers(ctx context.Context, board *bb.Client, e bb.Entry) ([]*Node, error) 
 			}
 		}
 	}
-	return follow(citedBy[e.ID], map[bb.EntryID]*Node{}, func(id bb.EntryID) (bb.Entry, []bb.EntryID, error) {
+	return citationTrees(citedBy[e.ID], map[bb.EntryID]*Node{}, func(id bb.EntryID) (bb.Entry, []bb.EntryID, error) {
 		return entries[id], citedBy[id], nil
 	})
 }
 
-// follow makes a tree of each entry. One that is met again is not expanded again,
-// or the trees could grow exponentially.
-func follow(ids []bb.EntryID, met map[bb.EntryID]*Node, next func(bb.EntryID) (bb.Entry, []bb.EntryID, error)) ([]*Node, error) {
+// citationTrees builds a tree from each entry, with next giving its children. An entry is
+// expanded only the first time it is seen, or the trees could grow exponentially.
+func citationTrees(ids []bb.EntryID, seen map[bb.EntryID]*Node, next func(bb.EntryID) (bb.Entry, []bb.EntryID, error)) ([]*Node, error) {
 	var trees []*Node
 	for _, id := range ids {
-		if first := met[id]; first != nil {
+		if first := seen[id]; first != nil {
 			again := *first
 			again.Again, again.Children = len(first.Children) > 0, nil
 			trees = append(trees, &again)
@@ -237,8 +237,8 @@ func follow(ids []bb.EntryID, met map[bb.EntryID]*Node, next func(bb.EntryID) (b
 			return nil, err
 		}
 		n := entryNode(e)
-		met[id], trees = n, append(trees, n)
-		if n.Children, err = follow(further, met, next); err != nil {
+		seen[id], trees = n, append(trees, n)
+		if n.Children, err = citationTrees(further, seen, next); err != nil {
 			return nil, err
 		}
 	}

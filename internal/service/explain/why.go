@@ -13,7 +13,7 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/where"
 )
 
-// A Waking says what became of one role on one entry.
+// A Waking says whether an entry woke a role, and what came of it.
 //
 // With no task, its reason is no_team, system, kind, not_visible, own_entry,
 // where, late, limit, no_run, before_team or imported. With one, it is ran,
@@ -24,14 +24,14 @@ type Waking struct {
 	Team  string     `json:"team,omitempty"`
 	Cause
 	Task     *bb.Task  `json:"task,omitempty"`
-	WaitsFor []bb.Task `json:"waits_for,omitempty"` // the open tasks that hold a gather
+	WaitsFor []bb.Task `json:"waits_for,omitempty"` // the open tasks that block a gather
 }
 
 // Why says why a role has not run on an entry, or that it has. It judges by the
 // rules of the entry's run, or else by those attached to its board.
 func Why(ctx context.Context, board *bb.Client, role string, id bb.EntryID) (Waking, error) {
 	q := whyQuery{board: board, Waking: Waking{Role: role, Entry: id}}
-	if err := q.open(ctx); err != nil {
+	if err := q.load(ctx); err != nil {
 		return Waking{}, err
 	}
 	var err error
@@ -39,7 +39,7 @@ func Why(ctx context.Context, board *bb.Client, role string, id bb.EntryID) (Wak
 	return q.Waking, err
 }
 
-// An whyQuery is a Waking in the making.
+// A whyQuery holds what Why has read, and the Waking that it is filling in.
 type whyQuery struct {
 	Waking
 	board *bb.Client
@@ -47,10 +47,10 @@ type whyQuery struct {
 	rules bb.Rules
 	run   bb.Run    // of the entry, if it has one
 	tasks []bb.Task // of that run
-	since uint64    // if it has none, when the board's rules were attached
+	since uint64    // with no run: the seq at which the board's rules were attached
 }
 
-func (q *whyQuery) open(ctx context.Context) (err error) {
+func (q *whyQuery) load(ctx context.Context) (err error) {
 	if q.entry, err = q.board.Entry(ctx, q.Entry); err != nil {
 		return err
 	}
@@ -80,39 +80,35 @@ func (q *whyQuery) cause(ctx context.Context) (Cause, error) {
 		for _, role := range q.rules.Roles {
 			names = append(names, role.Name)
 		}
-		return Cause{}, bb.ErrNotFound.With("team %s has no role %.80q; it has %s", q.Team, q.Role, some(names))
+		return Cause{}, bb.ErrNotFound.With("team %s has no role %.80q; it has %s", q.Team, q.Role, listFew(names))
 	}
 	for _, t := range slices.Backward(q.tasks) {
 		if t.Entry == e.ID && t.Role == role.Name {
 			q.Task = &t
-			return q.progress(ctx)
+			return q.taskStatus(ctx)
 		}
 	}
-	if c, err := q.trigger(ctx, role); c.Reason != "" || err != nil {
+	if c, err := q.unmetCondition(ctx, role); c.Reason != "" || err != nil {
 		return c, err
 	}
-	return q.circumstance(ctx)
+	return q.whyNoTask(ctx)
 }
 
-// trigger returns the condition of the role that the entry does not meet, if any.
-func (q *whyQuery) trigger(ctx context.Context, role bb.Role) (Cause, error) {
+// unmetCondition returns the condition of the role that the entry does not meet, if any.
+func (q *whyQuery) unmetCondition(ctx context.Context, role bb.Role) (Cause, error) {
 	switch e := q.entry; {
 	case e.System:
 		return because("system", "%s is a system entry (%s), and those wake nobody", e.ID, e.Kind), nil
 	case !slices.Contains(role.When, e.Kind):
-		c := because("kind", "%s is of kind %s, and %s is woken by %s", e.ID, e.Kind, role.Name, some(role.When))
+		c := because("kind", "%s is of kind %s, and %s is woken by %s", e.ID, e.Kind, role.Name, listFew(role.When))
 		if slices.Contains(role.Gather, e.Kind) {
 			c.Text += fmt.Sprintf("; it gathers each %s beneath that, so ask about the entry above", e.Kind)
 		}
-		return c.see(role.Name, "when.kind"), nil
+		return c.withSetting(role.Name, "when.kind"), nil
 	case !access.OpenTo(e, role.Name):
-		c := because("not_visible", "%s is visible only to %s", e.ID, some(e.VisibleTo))
-		if e.Task != 0 {
-			c = c.see(e.Author, "writes.visible_to")
-		}
-		return c, nil
+		return notVisible(e, ""), nil
 	case e.Task != 0 && e.Author == role.Name && !role.Self:
-		return because("own_entry", "%s wrote %s, and a role's own entries wake it only with self: true", role.Name, e.ID).see(role.Name, "when.self"), nil
+		return because("own_entry", "%s wrote %s, and a role's own entries wake it only with self: true", role.Name, e.ID).withSetting(role.Name, "when.self"), nil
 	case role.Where == "":
 		return Cause{}, nil
 	}
@@ -125,7 +121,7 @@ func (q *whyQuery) trigger(ctx context.Context, role bb.Role) (Cause, error) {
 	for _, e := range above {
 		path = append(path, fields(e))
 	}
-	// An expression that fails would have made a task, so something else is the cause.
+	// An expression that fails to evaluate still makes a task, so something else is the cause.
 	if match, failure := expr.Match(fields(q.entry), path); match || failure != nil || err != nil {
 		return Cause{}, err
 	}
@@ -133,7 +129,7 @@ func (q *whyQuery) trigger(ctx context.Context, role bb.Role) (Cause, error) {
 	if len(q.entry.Data) > 0 {
 		c.Text += ", whose data is " + excerpt(string(q.entry.Data))
 	}
-	return c.see(role.Name, "when.where"), nil
+	return c.withSetting(role.Name, "when.where"), nil
 }
 
 func fields(e bb.Entry) (f where.Fields) {
@@ -142,8 +138,8 @@ func fields(e bb.Entry) (f where.Fields) {
 	return f
 }
 
-// circumstance explains an entry that meets the role's conditions and has no task.
-func (q *whyQuery) circumstance(ctx context.Context) (Cause, error) {
+// whyNoTask explains an entry that meets the role's conditions and has no task.
+func (q *whyQuery) whyNoTask(ctx context.Context) (Cause, error) {
 	e := q.entry
 	imported := because("imported", "%s was imported, and imported entries wake nobody unless --wake is given when they are first written", e.ID)
 	switch {
@@ -154,13 +150,13 @@ func (q *whyQuery) circumstance(ctx context.Context) (Cause, error) {
 	case e.Run == 0:
 		return imported, nil
 	case slices.Contains(q.run.Unwoken, e.ID):
-		return q.limit(fmt.Sprintf("before %s could wake %s", e.ID, q.Role)), nil
+		return q.limitReached(fmt.Sprintf("before %s could wake %s", e.ID, q.Role)), nil
 	}
 	first, err := q.board.Entry(ctx, e.Run)
 	if err != nil {
 		return Cause{}, err
 	}
-	// A retry may have reopened the run since, so only its changes tell how it stood.
+	// A retry may have reopened the run since, so replay its changes to get its state then.
 	then := bb.Run{State: bb.RunRunning}
 	for change, err := range q.board.Changes(ctx, bb.Filter{Board: e.Board, Run: e.Run}, first.Seq) {
 		if err != nil {
@@ -181,21 +177,21 @@ func (q *whyQuery) circumstance(ctx context.Context) (Cause, error) {
 
 var limitSetting = regexp.MustCompile(`limits\.\w+`)
 
-func (q *whyQuery) limit(when string) Cause {
+func (q *whyQuery) limitReached(when string) Cause {
 	c := because("limit", "run %s %s, %s; raise it, and see: coordinator retry", q.run.ID, q.run.Reason, when)
 	c.Setting = limitSetting.FindString(q.run.Reason)
 	return c
 }
 
-// progress explains an entry that did wake the role.
-func (q *whyQuery) progress(ctx context.Context) (Cause, error) {
+// taskStatus explains an entry that did wake the role.
+func (q *whyQuery) taskStatus(ctx context.Context) (Cause, error) {
 	t := *q.Task
 	switch t.State {
 	case bb.TaskDone:
 		if len(t.Outputs) == 0 {
 			return because("ran", "it did run: %s finished and wrote nothing", t.ID), nil
 		}
-		return because("ran", "it did run: %s wrote %s", t.ID, some(t.Outputs)), nil
+		return because("ran", "it did run: %s wrote %s", t.ID, listFew(t.Outputs)), nil
 	case bb.TaskFailed, bb.TaskEscalated:
 		return because(string(t.State), "it did run: %s %s: %s", t.ID, t.State, t.Reason), nil
 	case bb.TaskLeased:
@@ -204,20 +200,20 @@ func (q *whyQuery) progress(ctx context.Context) (Cause, error) {
 		return because("retrying", "%s will be tried again, after attempt %d failed: %s", t.ID, t.Attempts, t.Reason), nil
 	case bb.TaskCancelled:
 		if q.run.State == bb.RunLimit && t.Reason == q.run.Reason {
-			return q.limit("which cancelled " + t.ID.String()), nil
+			return q.limitReached("which cancelled " + t.ID.String()), nil
 		}
 		return because("cancelled", "%s was cancelled: %s", t.ID, t.Reason), nil
 	case bb.TaskWaiting:
 		return because("waiting", "%s waits for a person; see: coordinator inbox", t.ID), nil
 	}
-	return q.wait(ctx, t)
+	return q.whyNotLeased(ctx, t)
 }
 
-// ExternalAdvice says how to get an external role worked, which the program agent cannot do.
+// ExternalAdvice says how to run an external role, which the agent command cannot do.
 const ExternalAdvice = "start its Go or Python worker, or have an assistant lease it over MCP"
 
-// wait explains a task that has not been leased yet.
-func (q *whyQuery) wait(ctx context.Context, t bb.Task) (Cause, error) {
+// whyNotLeased explains a task that has not been leased yet.
+func (q *whyQuery) whyNotLeased(ctx context.Context, t bb.Task) (Cause, error) {
 	agents, err := q.board.Agents(ctx)
 	if t.State == bb.TaskReady {
 		if protocol.CanLease(agents, t) {
@@ -240,5 +236,5 @@ func (q *whyQuery) wait(ctx context.Context, t bb.Task) (Cause, error) {
 		q.WaitsFor = append(q.WaitsFor, other)
 		names = append(names, fmt.Sprintf("%s (%s on %s: %s)", other.ID, other.Role, other.Entry, state))
 	}
-	return because("gathering", "%s is a gather, and waits for %s", t.ID, some(names)), err
+	return because("gathering", "%s is a gather, and waits for %s", t.ID, listFew(names)), err
 }
