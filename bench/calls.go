@@ -84,7 +84,7 @@ func (b *bench) scale() {
 	agents := 0
 	for n := 1; n <= max(b.size(concurrency), 4); n *= 4 {
 		rules, agents = s.addAgents(n-agents, 1, teamFile), n
-		for s.agentsOf(fmt.Sprint("queue", boards)) < n { // until each has loaded its tokenizer
+		for boards == 0 || s.agentsOf(fmt.Sprint("queue", boards)) < n { // until each has loaded its tokenizer
 			work(3 * n)
 		}
 		goals, tokens := n*b.size(50), 0
@@ -136,9 +136,6 @@ func (s *deployment) promptTokens(run bb.EntryID) (tokens int) {
 
 // agentsOf counts the agents that worked a board's tasks.
 func (s *deployment) agentsOf(board string) int {
-	if board == "queue0" {
-		return 0
-	}
 	agents := map[string]bool{}
 	for task, err := range s.Tasks(s.ctx, bb.Filter{Board: board}) {
 		agents[must(task, err).Agent] = true

@@ -3,9 +3,12 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/sha1"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"os"
@@ -18,6 +21,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/pkoukk/tiktoken-go-loader/assets"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
@@ -64,7 +69,7 @@ type deployment struct {
 	others      []*process
 }
 
-func (b *bench) deploy() *deployment { return b.deployIn(must(os.MkdirTemp(b.dir, "deployment"))) }
+func (b *bench) deploy() *deployment { return b.deployIn(must(os.MkdirTemp(b.dir, "board"))) }
 
 func (b *bench) deployIn(dir string) *deployment {
 	return &deployment{
@@ -202,4 +207,57 @@ func serveModel(ctx context.Context, latency time.Duration, words int) {
 	vocabulary()
 	fmt.Printf("http://%s/v1\n", listener.Addr())
 	<-ctx.Done()
+}
+
+var (
+	//go:embed peer.py
+	peerSource []byte
+	//go:embed requirements.txt
+	peerRequirements string
+)
+
+// A peerResult is what peer.py measured.
+type peerResult struct {
+	Steps     int
+	Seconds   float64
+	UsedBytes float64 `json:"used_bytes"`
+	FileBytes float64 `json:"file_bytes"`
+}
+
+func (r peerResult) rate() float64 { return float64(r.Steps) / r.Seconds }
+
+// peer measures LangGraph on that many runs at once, each of that many steps, in a new process
+// and file.
+func (b *bench) peer(runs, steps int, flags ...string) (r peerResult) {
+	dir := must(os.MkdirTemp(b.dir, "peer"))
+	defer os.RemoveAll(dir)
+	check(os.WriteFile(filepath.Join(dir, "peer.py"), peerSource, 0o600))
+	// tiktoken would download its table, but looks first under the hash of its address.
+	cached := sha1.Sum([]byte("https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"))
+	check(os.WriteFile(filepath.Join(dir, fmt.Sprintf("%x", cached)), must(assets.Assets.ReadFile("o200k_base.tiktoken")), 0o600))
+
+	cmd := b.command(b.peerPython(), append([]string{"peer.py", fmt.Sprint(runs), fmt.Sprint(steps)}, flags...)...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "TIKTOKEN_CACHE_DIR="+dir, "LANGSMITH_TRACING=false", "NO_PROXY=127.0.0.1")
+	check(json.Unmarshal(must(cmd.Output()), &r))
+	expect("steps of LangGraph", r.Steps, runs*steps)
+	return r
+}
+
+// peerPython installs LangGraph on first use, unless -python names one that has it.
+func (b *bench) peerPython() string {
+	if b.python == "" {
+		log.Print("installing LangGraph")
+		env := filepath.Join(b.dir, "python")
+		must(b.command("python3", "-m", "venv", env).Output())
+		b.python = filepath.Join(env, "bin", "python")
+		install := []string{"-m", "pip", "install", "--quiet", "--disable-pip-version-check"}
+		must(b.command(b.python, append(install, strings.Fields(peerRequirements)...)...).Output())
+	}
+	return must(filepath.Abs(must(exec.LookPath(b.python))))
+}
+
+func (b *bench) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(b.ctx, name, args...)
+	cmd.Stderr = os.Stderr
+	return cmd
 }

@@ -63,13 +63,13 @@ func (r request) receipt(id bb.CallID) (bb.Receipt, error) {
 func getRecord[ID ~uint64, T any](r request, noun string, id ID, get func(*store.Tx, ID) (T, bool)) (T, error) {
 	return read(r, func(tx *store.Tx) (T, error) {
 		record, found := get(tx, id)
-		if !found && r.caller == nil && tx.Issued(noun, uint64(id)) {
+		if found {
+			return record, nil
+		}
+		if r.caller == nil && tx.Issued(noun, uint64(id)) {
 			return record, bb.ErrNotFound.With("%s %v has been pruned", noun, id)
 		}
-		if !found {
-			return record, bb.ErrNotFound.With("there is no %s %v", noun, id)
-		}
-		return record, nil
+		return record, bb.ErrNotFound.With("there is no %s %v", noun, id)
 	})
 }
 

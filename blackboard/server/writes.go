@@ -18,21 +18,24 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// A write's result is stored under its request id, to answer a resend. So the result is
-// only an id or a count, and the record that the client gets is read afterwards.
+// writeAndGet writes, and then reads the record to return. A write's result is stored
+// under its request id to answer a resend, so it is only ever an id or a count.
+func writeAndGet[ID, T any](r request, get func(ID) (T, error), fn func(schedule.Step) (ID, error)) (T, error) {
+	id, err := write(r, fn)
+	if err != nil {
+		return *new(T), err
+	}
+	return get(id)
+}
 
 func (r request) post(w bb.Write) (bb.Entry, error) {
-	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) {
+	unlimited := request{Server: r.Server} // a caller may see its write, even if already replaced
+	return writeAndGet(r, unlimited.entry, func(s schedule.Step) (bb.EntryID, error) {
 		if err := cmp.Or(contract.CheckPost(w.Entry), r.viewer(s.Tx).admit(&w.Entry)); err != nil {
 			return 0, err
 		}
 		return s.Post(w)
 	})
-	if err != nil {
-		return bb.Entry{}, err
-	}
-	r.caller = nil // the caller may see what it has just written, even if that has been replaced since
-	return r.entry(id)
 }
 
 func (r request) importBatch(batch protocol.Import) (bb.Imported, error) {
@@ -41,16 +44,12 @@ func (r request) importBatch(batch protocol.Import) (bb.Imported, error) {
 
 func (r request) startRun(in wire.Pair[bb.Rules, bb.Entry]) (bb.Run, error) {
 	rules, first := in.For, in.With
-	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) {
+	return writeAndGet(r, r.run, func(s schedule.Step) (bb.EntryID, error) {
 		if err := cmp.Or(contract.CheckStart(rules, first), r.viewer(s.Tx).admit(&first)); err != nil {
 			return 0, err
 		}
 		return s.Start(rules, first)
 	})
-	if err != nil {
-		return bb.Run{}, err
-	}
-	return r.run(id)
 }
 
 func (r request) attach(in wire.Pair[string, bb.Rules]) (bb.Board, error) {
@@ -88,11 +87,7 @@ func (r request) settle(report protocol.Settlement) (none, error) {
 }
 
 func (r request) note(in wire.Pair[protocol.Fence, bb.Entry]) (bb.Entry, error) {
-	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) { return s.Note(in.For, in.With) })
-	if err != nil {
-		return bb.Entry{}, err
-	}
-	return r.entry(id)
+	return writeAndGet(r, r.entry, func(s schedule.Step) (bb.EntryID, error) { return s.Note(in.For, in.With) })
 }
 
 func (r request) embedEntries(in wire.Pair[string, []protocol.Embedding]) (none, error) {
@@ -107,11 +102,7 @@ func (r request) reply(reply bb.Reply) (bb.Task, error) {
 }
 
 func (r request) retry(retry bb.Retry) (bb.Run, error) {
-	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) { return s.Retry(retry) })
-	if err != nil {
-		return bb.Run{}, err
-	}
-	return r.run(id)
+	return writeAndGet(r, r.run, func(s schedule.Step) (bb.EntryID, error) { return s.Retry(retry) })
 }
 
 // notify announces committed changes. They are only hints, so a failure costs

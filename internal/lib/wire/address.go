@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
@@ -92,11 +91,19 @@ func (a Address) String() string { return userinfo.ReplaceAllString(a.URL, "$1$2
 func (a Address) Dial(options ...nats.Option) (*nats.Conn, error) {
 	// The default handler writes to standard error, which belongs to the command.
 	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
-	secure, err := a.authOptions()
+	common := []nats.Option{nats.Name("chilpan"), nats.Token(a.Token), quiet}
+	if a.Credentials.User != "" {
+		common = append(common, nats.UserCredentials(a.Credentials.User))
+	}
+	config, err := a.Credentials.TLS()
 	if err != nil {
 		return nil, err
 	}
-	conn, err := nats.Connect(a.URL, slices.Concat(secure, []nats.Option{nats.Name("chilpan"), quiet}, options)...)
+	if config != nil {
+		config.ServerName = a.ServerName
+		common = append(common, nats.Secure(config))
+	}
+	conn, err := nats.Connect(a.URL, append(common, options...)...)
 	if _, malformed := errors.AsType[*url.Error](err); malformed {
 		return nil, errBadURL
 	}
@@ -161,20 +168,6 @@ func (c Credentials) TLS() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
-}
-
-// authOptions returns the options that present and check the address's credentials.
-func (a Address) authOptions() ([]nats.Option, error) {
-	options := []nats.Option{nats.Token(a.Token)}
-	if a.Credentials.User != "" {
-		options = append(options, nats.UserCredentials(a.Credentials.User))
-	}
-	config, err := a.Credentials.TLS()
-	if config != nil {
-		config.ServerName = a.ServerName
-		options = append(options, nats.Secure(config))
-	}
-	return options, err
 }
 
 // permanentError explains a connection failure that retrying would not fix. It returns nil for

@@ -15,6 +15,7 @@ var (
 	errDisconnected = errors.New("the connection was lost")
 	errNoResponder  = errors.New("NATS is up, but no coordinator is connected to it")
 	errTimeout      = errors.New("the request timed out")
+	errNewLeader    = errors.New("another coordinator has taken over")
 )
 
 // A session is one NATS connection. It never reconnects: the next coordinator
@@ -29,7 +30,7 @@ type session struct {
 	sent    int
 	waiting map[string]chan []byte // by reply subject; a nil answer means no responder
 
-	leaderChanged chan struct{} // see nextLeader
+	leaderChanged chan struct{} // closed and replaced whenever a leader is announced
 }
 
 // inboxSize is how many answers and their parts may wait for delivery.
@@ -37,6 +38,7 @@ const inboxSize = 1 << 14
 
 func dial(address Address, onClose func()) (*session, error) {
 	s := &session{address: address, inbox: nats.NewInbox() + ".", closed: make(chan struct{}), waiting: map[string]chan []byte{}}
+	s.leaderChanged = make(chan struct{})
 	ended := make(chan struct{})
 	conn, err := address.Dial(nats.NoReconnect(), nats.PingInterval(10*time.Second), address.FastFailover, nats.ClosedHandler(func(*nats.Conn) {
 		close(ended)
@@ -93,6 +95,7 @@ func (s *session) request(ctx context.Context, op Op, id string, body []byte, ti
 	s.sent++
 	reply := s.inbox + strconv.Itoa(s.sent)
 	s.waiting[reply] = answer
+	newLeader := s.leaderChanged
 	s.mu.Unlock()
 	defer func() {
 		s.mu.Lock()
@@ -100,22 +103,20 @@ func (s *session) request(ctx context.Context, op Op, id string, body []byte, ti
 		delete(s.waiting, reply)
 	}()
 
-	newLeader := s.nextLeader()
 	if err := send(s.conn, requestSubject(s.address.Space, op), reply, id, body); err != nil {
 		return nil, err
 	}
 	return s.await(ctx, answer, newLeader, timeout)
 }
 
-func (s *session) await(ctx context.Context, answer <-chan []byte, newLeader <-chan struct{}, timeout time.Duration) ([]byte, error) {
+func (s *session) await(ctx context.Context, answer <-chan []byte, newLeader <-chan struct{}, timeout time.Duration) (body []byte, err error) {
 	select {
 	case <-s.closed:
 		if len(answer) == 0 {
 			return nil, errDisconnected
 		}
-		return checkResponder(<-answer)
-	case body := <-answer:
-		return checkResponder(body)
+		body = <-answer
+	case body = <-answer:
 	case <-newLeader:
 		return nil, errNewLeader
 	case <-time.After(timeout):
@@ -123,16 +124,11 @@ func (s *session) await(ctx context.Context, answer <-chan []byte, newLeader <-c
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-}
-
-func checkResponder(body []byte) ([]byte, error) {
 	if body == nil {
 		return nil, errNoResponder
 	}
 	return body, nil
 }
-
-var errNewLeader = errors.New("another coordinator has taken over")
 
 func leaderSubject(space string) string { return "chilpan." + space + ".leader" }
 
@@ -152,21 +148,9 @@ func (a Address) FastFailover(o *nats.Options) error {
 	return nil
 }
 
-// nextLeader returns a channel that is closed when the next leader is announced.
-func (s *session) nextLeader() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.leaderChanged == nil {
-		s.leaderChanged = make(chan struct{})
-	}
-	return s.leaderChanged
-}
-
 func (s *session) onLeader(*nats.Msg) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.leaderChanged != nil {
-		close(s.leaderChanged)
-		s.leaderChanged = nil
-	}
+	close(s.leaderChanged)
+	s.leaderChanged = make(chan struct{})
 }

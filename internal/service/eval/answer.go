@@ -24,7 +24,7 @@ type answer struct {
 	precision, recall float64 // of its citations, against the evidence
 }
 
-func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board, v variant, outcomes []outcome) error {
+func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board, v variant) error {
 	team := e.Team
 	if !v.measuresRecall() {
 		team = team.WithLayout(v.layout)
@@ -41,26 +41,21 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board,
 	group.Go(func() error { return worker.Work(working, s.client, 0) })
 	group.Go(func() error {
 		defer finished()
-		return inParallel(ctx, b.questions, e.Slots, func(ctx context.Context, i int, q *question) error {
-			run, err := s.run(ctx, rules, q)
+		return inParallel(ctx, b.questions, e.Slots, func(ctx context.Context, q *question) error {
+			// Start makes a new board, so no question sees the history or the outputs of another.
+			run, err := s.client.Start(ctx, rules, q.goal())
+			if err == nil {
+				run, err = s.client.Wait(ctx, run.ID)
+			}
 			if err != nil {
 				return err
 			}
-			outcomes[i].answer, err = s.grade(ctx, run, q)
+			e.outcomes[outcomeKey{q, v}].answer, err = s.grade(ctx, run, q)
 			e.reportStep(b.name + ": answers")
 			return err
 		})
 	})
 	return group.Wait()
-}
-
-// run asks on a new board, so that no question sees the history or the outputs of another.
-func (s *tempBoard) run(ctx context.Context, rules bb.Rules, q *question) (bb.Run, error) {
-	run, err := s.client.Start(ctx, rules, q.goal())
-	if err != nil {
-		return run, err
-	}
-	return s.client.Wait(ctx, run.ID)
 }
 
 func (s *tempBoard) grade(ctx context.Context, run bb.Run, q *question) (answer, error) {

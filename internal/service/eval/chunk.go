@@ -108,29 +108,20 @@ func withTempCoordinator(fn func(*bb.Client) error) (err error) {
 	return errors.Join(fn(member.Client), member.Close())
 }
 
-func withTempBoard(ctx context.Context, chunks []chunk, fn func(*tempBoard) error) error {
-	return withTempCoordinator(func(client *bb.Client) error {
-		s := &tempBoard{client: client, byID: map[bb.EntryID]chunk{}, byText: map[*sourceText][]chunk{}}
-		if err := s.load(ctx, chunks); err != nil {
-			return fmt.Errorf("import the entries: %w", err)
-		}
-		return fn(s)
-	})
-}
-
-func (s *tempBoard) load(ctx context.Context, chunks []chunk) error {
+func loadBoard(ctx context.Context, client *bb.Client, chunks []chunk) (*tempBoard, error) {
+	s := &tempBoard{client: client, byID: map[bb.EntryID]chunk{}, byText: map[*sourceText][]chunk{}}
 	entries, spans := make([]bb.Entry, len(chunks)), map[scopedKey][]span{}
 	for i, c := range chunks {
 		entries[i], spans[keyOf(c.Entry)] = c.Entry, c.spans
 	}
 	for batch := range slices.Chunk(entries, importBatch) {
-		if _, err := s.client.Import(ctx, bb.Import{Board: entriesBoard, Entries: batch}); err != nil {
-			return err
+		if _, err := client.Import(ctx, bb.Import{Board: entriesBoard, Entries: batch}); err != nil {
+			return nil, err
 		}
 	}
-	for e, err := range s.client.Entries(ctx, bb.Filter{Board: entriesBoard}) {
+	for e, err := range client.Entries(ctx, bb.Filter{Board: entriesBoard}) {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		c := chunk{e, spans[keyOf(e)]}
 		s.chunks, s.byID[e.ID] = append(s.chunks, c), c
@@ -138,7 +129,7 @@ func (s *tempBoard) load(ctx context.Context, chunks []chunk) error {
 			s.byText[part.of] = append(s.byText[part.of], c)
 		}
 	}
-	return nil
+	return s, nil
 }
 
 // entriesHolding returns the entries that hold any of a piece of evidence.

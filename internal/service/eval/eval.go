@@ -45,7 +45,7 @@ type Options struct {
 type evaluation struct {
 	Options
 	variants []variant
-	outcomes map[outcomeKey]outcome
+	outcomes map[outcomeKey]*outcome
 
 	mu          sync.Mutex
 	done, total int
@@ -56,14 +56,20 @@ func Run(ctx context.Context, sets []Set, o Options) (Report, error) {
 	if _, err := llm.NewCounter(o.Tokenizer); err != nil {
 		return Report{}, bb.ErrInvalid.With("%v", err)
 	}
-	e := &evaluation{Options: o, outcomes: map[outcomeKey]outcome{}}
+	e := &evaluation{Options: o, outcomes: map[outcomeKey]*outcome{}}
 	if err := e.checkTeam(); err != nil {
 		return Report{}, err
 	}
 	e.variants = e.planVariants(sets)
 	for _, set := range sets {
 		for _, v := range e.variants {
-			e.total += e.steps(v) * len(set.questions())
+			for _, q := range set.questions() {
+				e.outcomes[outcomeKey{q, v}] = &outcome{}
+				e.total++
+				if v.measuresRecall() && e.runsTeam() {
+					e.total++ // a step for recall, and one for the answer
+				}
+			}
 		}
 	}
 
@@ -92,14 +98,6 @@ type outcome struct {
 
 func (e *evaluation) runsTeam() bool { return e.Team != nil && !e.RecallOnly }
 
-// steps is how many progress steps one question takes under a variant.
-func (e *evaluation) steps(v variant) int {
-	if v.measuresRecall() && e.runsTeam() {
-		return 2
-	}
-	return 1
-}
-
 func (e *evaluation) reportStep(doing string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -123,27 +121,24 @@ func (e *evaluation) checkTeam() error {
 	return err
 }
 
-// measureBoard asks a board's questions under one variant, and records their outcomes.
+// measureBoard asks a board's questions under one variant.
 func (e *evaluation) measureBoard(ctx context.Context, b *board, v variant) error {
 	if len(b.questions) == 0 {
 		return nil
 	}
-	outcomes := make([]outcome, len(b.questions))
-	err := withTempBoard(ctx, chunks(b.texts, v.size), func(s *tempBoard) error {
+	return withTempCoordinator(func(client *bb.Client) error {
+		s, err := loadBoard(ctx, client, chunks(b.texts, v.size))
+		if err != nil {
+			return fmt.Errorf("import the entries: %w", err)
+		}
 		if v.measuresRecall() {
-			if err := e.measureRecall(ctx, s, b, outcomes); err != nil {
-				return err
-			}
+			err = e.measureRecall(ctx, s, b, v)
 		}
-		if !e.runsTeam() {
-			return nil
+		if err != nil || !e.runsTeam() {
+			return err
 		}
-		return e.measureAnswers(ctx, s, b, v, outcomes)
+		return e.measureAnswers(ctx, s, b, v)
 	})
-	for i, q := range b.questions {
-		e.outcomes[outcomeKey{q, v}] = outcomes[i]
-	}
-	return err
 }
 
 // A variant changes one of the given settings. The zero variant changes none.

@@ -149,17 +149,13 @@ var lineRange = regexp.MustCompile(`^(.+):(\d+)(?:-(\d+))?$`)
 
 // find reads a label as a key, or else as lines of a document, or else as a quotation. Its
 // error is worded to follow the label in a sentence.
-func (c labelIndex) find(label string, reader bb.Reader) (span, error) {
+func (c labelIndex) find(label string, reader bb.Reader) (s span, err error) {
 	if o := cmp.Or(c.records[scopedKey{reader.Scope, label}], c.records[scopedKey{"", label}]); o != nil {
 		if !access.Sees(reader, o.Entry) {
 			return span{}, errors.New("is visible only to some roles, and recall is measured for none; remove its visible_to")
 		}
 		return o.whole(), nil
 	}
-	var (
-		s   span
-		err error
-	)
 	if m := lineRange.FindStringSubmatch(label); m != nil && c.document(m[1]) != nil {
 		s, err = lineSpan(c.document(m[1]), m[2], cmp.Or(m[3], m[2]))
 	} else {

@@ -22,7 +22,7 @@ import (
 // A recall is the share of one question's evidence that each method puts in a view.
 type recall struct{ newest, bm25, words, embeddings float64 }
 
-func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, outcomes []outcome) error {
+func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, v variant) error {
 	plain := map[bb.Reader]*baselines{}
 	for _, q := range b.questions {
 		if plain[q.reader()] == nil {
@@ -38,13 +38,14 @@ func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, 
 			}
 		}
 	}
-	return inParallel(ctx, b.questions, 2*runtime.GOMAXPROCS(0), func(ctx context.Context, i int, q *question) error {
+	return inParallel(ctx, b.questions, 2*runtime.GOMAXPROCS(0), func(ctx context.Context, q *question) error {
+		o := e.outcomes[outcomeKey{q, v}]
 		for _, budget := range e.Budgets {
 			r, err := e.recall(ctx, s, plain[q.reader()], q, budget)
 			if err != nil {
 				return fmt.Errorf("at budget %d: %w", budget, err)
 			}
-			outcomes[i].recalls = append(outcomes[i].recalls, r)
+			o.recalls = append(o.recalls, r)
 		}
 		e.reportStep(b.name + ": recall")
 		return nil
@@ -97,15 +98,15 @@ func share[T any](items []T, passes func(T) bool) float64 {
 }
 
 // inParallel asks each question, at most n at once, and stops at the first error.
-func inParallel(ctx context.Context, questions []*question, n int, ask func(context.Context, int, *question) error) error {
+func inParallel(ctx context.Context, questions []*question, n int, ask func(context.Context, *question) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(n)
-	for i, q := range questions {
+	for _, q := range questions {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := ask(ctx, i, q); err != nil {
+			if err := ask(ctx, q); err != nil {
 				return fmt.Errorf("question %s: %w", q.id, err)
 			}
 			return nil

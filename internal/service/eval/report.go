@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"path/filepath"
@@ -110,7 +111,7 @@ func (e *evaluation) recallRows(g group, v variant) []RecallRow {
 	g.Measure = "recall"
 	var rows []RecallRow
 	for i, budget := range e.Budgets {
-		var newest, bm25, words, embeddings, got mean
+		var newest, bm25, words, embeddings mean
 		missed := []string{}
 		for _, q := range g.members {
 			r := e.outcomes[outcomeKey{q, v}].recalls[i]
@@ -122,13 +123,13 @@ func (e *evaluation) recallRows(g group, v variant) []RecallRow {
 				embeddings.add(r.embeddings)
 				found = r.embeddings
 			}
-			if got.add(found); found < 1 {
+			if found < 1 {
 				missed = append(missed, q.id)
 			}
 		}
 		rows = append(rows, RecallRow{
 			Heading: g.Heading, Budget: budget, Newest: *newest.percent(), BM25: *bm25.percent(), Words: *words.percent(),
-			Embeddings: embeddings.percent(), Recall: *got.percent(), Missed: missed,
+			Embeddings: embeddings.percent(), Recall: *cmp.Or(embeddings.percent(), words.percent()), Missed: missed,
 		})
 	}
 	return rows

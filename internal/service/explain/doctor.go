@@ -257,7 +257,7 @@ func diagnose(role string, earlier, recent samples) []Finding {
 			continue
 		}
 		was, is := mean(before), mean(after)
-		if (is-was)/s.minChange < 1 || math.Abs(is-was) < minStandardErrors*math.Hypot(standardError(before), standardError(after)) {
+		if (is-was)/s.minChange < 1 || math.Abs(is-was) < minStandardErrors*math.Hypot(stdErrOfMean(before), stdErrOfMean(after)) {
 			continue
 		}
 		changed[s.measure] = true
@@ -281,8 +281,7 @@ func mean(values []float64) (sum float64) {
 	return sum / float64(len(values))
 }
 
-// standardError returns the standard error of the mean.
-func standardError(values []float64) float64 {
+func stdErrOfMean(values []float64) float64 {
 	m, n, squares := mean(values), float64(len(values)), 0.0
 	for _, v := range values {
 		squares += (v - m) * (v - m)

@@ -151,9 +151,9 @@ func (l *Lineage) buildTree(ctx context.Context, board *bb.Client, id bb.EntryID
 	if n := nodes[focus]; n != nil && n.Type == "call" { // a call's outputs hang under its task
 		focus = parentOf[focus]
 	}
-	for child := nodes[focus]; child != nil && nodes[parentOf[child.ID]] != nil; child = nodes[parentOf[child.ID]] {
-		parent := nodes[parentOf[child.ID]]
-		parent.Children = slices.DeleteFunc(parent.Children, func(n *Node) bool { return n != child && n.Type != "call" })
+	for ; nodes[parentOf[focus]] != nil; focus = parentOf[focus] {
+		parent := nodes[parentOf[focus]]
+		parent.Children = slices.DeleteFunc(parent.Children, func(n *Node) bool { return n.ID != focus && n.Type != "call" })
 	}
 	l.Run, l.Tree = &run, nodes[id.String()]
 	return nil
