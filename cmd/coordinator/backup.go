@@ -1,16 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -59,6 +64,124 @@ file appears only once it is whole and verified, and never in place of another.`
 				}
 				return a.print(r, "%s holds %s", r.File, r)
 			})
+		},
+	}
+}
+
+func (a *app) restore() *cobra.Command {
+	var setAside bool
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Make a backup the board file",
+		Long: `Verify a backup and make a copy of it the board file of --dir, for a single node.
+No coordinator may be running there, and a board file that exists is never destroyed.`,
+		Example: "  coordinator restore monday.db\n  coordinator restore --set-aside monday.db",
+		Args:    cobra.MatchAll(someArgs("the backup to restore"), cobra.MaximumNArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := cmp.Or(a.onlyHere(cmd), backupExists(args)); err != nil {
+				return err
+			}
+			r := fileReport{File: a.boardFile()}
+			if _, err := os.Lstat(r.File); err == nil && setAside {
+				r.SetAside = r.File + time.Now().UTC().Format(".before-20060102-150405.000")
+			}
+			if r.Report, err = server.Restore(args[0], a.Dir, r.SetAside); err != nil {
+				return err
+			}
+			if r.SetAside != "" {
+				return a.print(r, "%s holds %s\nthe file that was there is now %s", r.File, r, r.SetAside)
+			}
+			return a.print(r, "%s holds %s", r.File, r)
+		},
+	}
+	cmd.Flags().BoolVar(&setAside, "set-aside", false, "keep an existing board file beside the new one, under a dated name")
+	return cmd
+}
+
+func (a *app) boardFile() string { return filepath.Join(a.Dir, wire.BoardFile) }
+
+// onlyHere refuses --server. It lets NATS_URL pass, which a coordinator's own machine may set.
+func (a *app) onlyHere(cmd *cobra.Command) error {
+	if a.Server != "" {
+		return bb.ErrInvalid.With("%s works on the file in --dir, so it takes no --server", cmd.Name())
+	}
+	return nil
+}
+
+func (a *app) verify() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify [FILE]",
+		Short: "Check the board file or a backup for damage",
+		Long: `Check every page, record, index, link and count of the board file, or of FILE.
+It names each problem and exits 1 if there is any. While a coordinator runs, it
+checks a copy in the folder for temporary files.`,
+		Example: "  coordinator verify\n  coordinator verify monday.db",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := backupExists(args); err != nil {
+				return err
+			}
+			if len(args) == 0 && a.empty() {
+				return a.noBoard()
+			}
+			r := fileReport{File: cmp.Or(strings.Join(args, ""), a.boardFile())}
+			live := len(args) == 0 && a.ServerURL() != ""
+			if !live {
+				r.Report, err = server.Verify(r.File)
+				live = errors.Is(err, bb.ErrLocked) && r.File == a.boardFile()
+			}
+			if live {
+				r.File = "the live board"
+				err = a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
+					r.Report, err = verifyCopy(ctx, board)
+					return err
+				})
+			}
+			switch {
+			case err != nil:
+				return err
+			case len(r.Problems) > 0:
+				return cmp.Or(a.print(r, "%s is damaged:\n%s", r.File, strings.Join(r.Problems, "\n")), error(cli.Failed))
+			}
+			return a.print(r, "%s is sound: %s", r.File, r)
+		},
+	}
+}
+
+// verifyCopy checks a live board. bbolt's own check is not safe beside a writer.
+func verifyCopy(ctx context.Context, board *bb.Client) (server.Report, error) {
+	file, err := os.CreateTemp("", "chilpan-verify-*.db")
+	if err != nil {
+		return server.Report{}, err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(board.Backup(ctx, file), file.Close()); err != nil {
+		return server.Report{}, err
+	}
+	return server.Verify(file.Name())
+}
+
+func (a *app) compact() *cobra.Command {
+	return &cobra.Command{
+		Use:   "compact",
+		Short: "Give the board file's free space back to the disk",
+		Long: `Give the board file's free space back to the disk. No coordinator may be running,
+and the disk needs room for a second copy of what is in use.`,
+		Example: "  coordinator prune --older-than 30d && coordinator compact",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := a.onlyHere(cmd); err != nil {
+				return err
+			}
+			if a.lacksFile() {
+				return a.noBoard()
+			}
+			before, after, err := server.Compact(a.Dir)
+			if err != nil {
+				return err
+			}
+			sizes := map[string]any{"file": a.boardFile(), "before": before, "after": after, "saved": before - after}
+			return a.print(sizes, "saved %s: %s went from %s to %s", byteSize(before-after), a.boardFile(), byteSize(before), byteSize(after))
 		},
 	}
 }

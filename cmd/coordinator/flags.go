@@ -1,6 +1,13 @@
 package main
 
 import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -31,5 +38,68 @@ func entryFilterFlags(cmd *cobra.Command, f *bb.Filter) {
 func require(cmd *cobra.Command, flags ...string) {
 	for _, name := range flags {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+}
+
+// oneText takes at most one argument, for textArg.
+func oneText(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 {
+			return fmt.Errorf("put %s in quotes; it came as %d arguments", what, len(args))
+		}
+		return nil
+	}
+}
+
+func someArgs(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("give %s", what)
+		}
+		return nil
+	}
+}
+
+func oneID(of string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("give the id of %s, and nothing else", of)
+		}
+		return nil
+	}
+}
+
+// entryArg takes one argument, the id of an entry.
+func entryArg(of string, id *bb.EntryID) cobra.PositionalArgs {
+	return cobra.MatchAll(oneID(of), func(_ *cobra.Command, args []string) error { return id.UnmarshalText([]byte(args[0])) })
+}
+
+// textArg returns the argument, if there is one, or standard input if it is "-".
+func textArg(ctx context.Context, args []string) (string, error) {
+	if arg := strings.Join(args, ""); arg != "-" {
+		return arg, nil
+	}
+	text, err := readInput(ctx, bb.MaxEntryBytes+1)
+	if len(text) > bb.MaxEntryBytes {
+		return "", bb.ErrInvalid.With("standard input holds more than an entry's limit of %d bytes; import it as a document instead", bb.MaxEntryBytes)
+	}
+	return string(bytes.TrimRight(text, "\r\n")), err
+}
+
+// readInput returns up to limit bytes of standard input. Nothing can end such a
+// read, so an interrupt leaves it behind.
+func readInput(ctx context.Context, limit int64) ([]byte, error) {
+	var text []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = io.ReadAll(io.LimitReader(os.Stdin, limit))
+		read <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-read:
+		return text, err
 	}
 }

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -76,4 +79,163 @@ func listCommand[T any](a *app, name, short string, c columns[T], records source
 	}
 	filterFlags(cmd, &f)
 	return cmd
+}
+
+var boardColumns = columns[bb.Board]{
+	[]string{"BOARD", "ENTRIES", "RUNS", "UPDATED", "TEAM"},
+	func(b bb.Board) []any { return []any{b.Name, b.Entries, b.Runs, clock(b.Updated), b.Team} },
+}
+
+func (a *app) boards() *cobra.Command {
+	return &cobra.Command{
+		Use:     "boards",
+		Short:   "List boards",
+		Example: "  coordinator boards",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return list(a, cmd, bb.Filter{}, boardColumns, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[bb.Board, error] {
+				return each(board.Boards(ctx))
+			})
+		},
+	}
+}
+
+var runColumns = columns[bb.Run]{
+	[]string{"RUN", "BOARD", "TEAM", "STATE", "TASKS", "TOKENS", "REASON"},
+	func(r bb.Run) []any {
+		return []any{r.ID, r.Board, r.Team, r.State, r.Tasks, r.Usage.Tokens(), r.Reason}
+	},
+}
+
+func (a *app) runs() *cobra.Command {
+	return listCommand(a, "runs", "List runs and how they ended", runColumns, (*bb.Client).Runs)
+}
+
+var taskColumns = columns[bb.Task]{
+	[]string{"TASK", "RUN", "ROLE", "ON", "STATE", "TRIES", "TOOK", "OUTCOME"},
+	func(t bb.Task) []any {
+		return []any{t.ID, t.Run, t.Role, t.Entry, t.State, t.Attempts, took(t.Started, t.Finished), t.Reason + joined(t.Outputs)}
+	},
+}
+
+func (a *app) tasks() *cobra.Command {
+	return listCommand(a, "tasks", "List tasks", taskColumns, (*bb.Client).Tasks)
+}
+
+var callColumns = columns[bb.Call]{
+	[]string{"CALL", "TASK", "ROLE", "PURPOSE", "STATE", "PROMPT", "REPLY", "BUDGET", "TOOK", "REASON"},
+	func(c bb.Call) []any {
+		return []any{c.ID, c.Task, c.Role, c.Purpose, c.State, c.Usage.PromptTokens, c.Usage.CompletionTokens, c.Budget, took(c.Started, c.Finished), c.Reason}
+	},
+}
+
+func (a *app) calls() *cobra.Command {
+	return listCommand(a, "calls", "List model calls", callColumns, (*bb.Client).Calls)
+}
+
+var agentColumns = columns[bb.Agent]{
+	[]string{"AGENT", "TEAM", "ROLES", "SLOTS", "STATE", "TASKS"},
+	func(a bb.Agent) []any { return []any{a.ID, a.Team, joined(a.Roles), a.Slots, a.State, joined(a.Tasks)} },
+}
+
+func (a *app) agents() *cobra.Command {
+	return &cobra.Command{
+		Use:     "agents",
+		Short:   "List the agents that are connected",
+		Example: "  coordinator agents",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return list(a, cmd, bb.Filter{}, agentColumns, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[bb.Agent, error] {
+				return each(board.Agents(ctx))
+			})
+		},
+	}
+}
+
+var entryColumns = columns[bb.Entry]{
+	[]string{"ID", "KIND", "FROM", "TEXT"},
+	func(e bb.Entry) []any {
+		text := e.Content()
+		if e.Key != "" && e.Source == "" {
+			text = e.Key + ": " + text
+		}
+		if len(e.VisibleTo) > 0 {
+			text = "(only for " + strings.Join(e.VisibleTo, ", ") + ") " + text
+		}
+		if e.Scope != "" {
+			text = "(" + e.Scope + ") " + text
+		}
+		if ending := ending(e); ending != "" {
+			text = "(" + ending + ") " + text
+		}
+		return []any{e.ID, e.Kind, cmp.Or(e.Author, e.Place()), text}
+	},
+}
+
+// ending says why an entry is no longer current, if it is not.
+func ending(e bb.Entry) string {
+	switch {
+	case e.Retracted:
+		return "retracted"
+	case e.ReplacedBy != 0:
+		return "replaced by " + e.ReplacedBy.String()
+	}
+	return ""
+}
+
+func (a *app) ls() *cobra.Command {
+	var f bb.Filter
+	cmd := &cobra.Command{
+		Use:     "ls",
+		Short:   "List entries, oldest first",
+		Example: "  coordinator ls --board notes --kind fact\n  coordinator ls --board notes --key owner --history",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return list(a, cmd, f, entryColumns, (*bb.Client).Entries)
+		},
+	}
+	entryFilterFlags(cmd, &f)
+	cmd.Flags().BoolVar(&f.History, "history", false, "replaced and retracted entries too")
+	return cmd
+}
+
+var hitColumns = columns[bb.Hit]{
+	slices.Insert(slices.Clone(entryColumns.header), 1, "SCORE"),
+	func(h bb.Hit) []any {
+		return slices.Insert(entryColumns.cells(h.Entry), 1, any(fmt.Sprintf("%.2f", h.Score)))
+	},
+}
+
+func (a *app) search() *cobra.Command {
+	var (
+		q      bb.Query
+		reader bb.Reader
+	)
+	cmd := &cobra.Command{
+		Use:     "search --board B QUERY",
+		Short:   "Find the entries that hold a query's words, best first",
+		Long:    "Find the entries that hold a query's words, best first. It looks in every scope\nunless --scope or --role puts it where a task would stand.",
+		Example: `  coordinator search --board handbook --limit 5 "lease renewal"`,
+		Args:    someArgs("the words to search for"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			q.Text = strings.Join(args, " ")
+			if cmd.Flags().Changed("scope") || cmd.Flags().Changed("role") {
+				q.As = &reader
+			}
+			return list(a, cmd, bb.Filter{Board: q.Board, Limit: q.Limit}, hitColumns, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[bb.Hit, error] {
+				return board.Hits(ctx, q)
+			})
+		},
+	}
+	queryFlags(cmd, &q.Board, &q.Kinds, &reader)
+	cmd.Flags().IntVar(&q.Limit, "limit", 0, "stop after this many")
+	require(cmd, "board")
+	return cmd
+}
+
+func queryFlags(cmd *cobra.Command, board *string, kinds *[]string, reader *bb.Reader) {
+	cmd.Flags().StringVar(board, "board", "", "the board to read")
+	cmd.Flags().StringSliceVar(kinds, "kind", nil, "only this kind; may be repeated")
+	cmd.Flags().StringVar(&reader.Scope, "scope", "", "read as a task in this scope")
+	cmd.Flags().StringVar(&reader.Role, "role", "", "read as this role")
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/surface/cli"
@@ -28,4 +30,72 @@ func (a *app) print(value any, format string, args ...any) error {
 		return printJSON(value)
 	}
 	return printText(format, args...)
+}
+
+func blankIfZero[T comparable](value T) string {
+	if value == *new(T) {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+func joined[T any](values []T) string { return strings.Trim(fmt.Sprint(values), "[]") }
+
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
+
+func took(from, to time.Time) string {
+	if from.IsZero() || to.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("%.1fs", to.Sub(from).Seconds())
+}
+
+// fields lays out names and values, one pair a line, leaving out the empty ones.
+func fields(pairs ...string) string {
+	var b strings.Builder
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			b.WriteString(cli.Wrap(fmt.Sprintf("%-11s ", pairs[i]), pairs[i+1]) + "\n")
+		}
+	}
+	return b.String()
+}
+
+// A screen is standard error during a run. On a terminal it keeps a status line
+// beneath the lines written to it; elsewhere it only passes them on.
+type screen struct {
+	mu     sync.Mutex
+	status string
+}
+
+const clearLine = "\r\x1b[K"
+
+// Write takes whole lines.
+func (s *screen) Write(lines []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	text := string(lines)
+	if s.status != "" {
+		text = clearLine + text + s.status
+	}
+	_, err := os.Stderr.WriteString(text)
+	return len(lines), err
+}
+
+func (s *screen) setStatus(text string) {
+	width := cli.Width(os.Stderr)
+	if width == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.status = ""; text != "" {
+		s.status = cli.Dim.Paint(os.Stderr, cli.OneLine(text, width-1))
+	}
+	_, _ = os.Stderr.WriteString(clearLine + s.status) // progress is not worth failing a run for
 }

@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"net"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +15,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 	"github.com/chilpan/chilpan/internal/surface/mcpserver"
 	"github.com/chilpan/chilpan/internal/surface/observe"
 	"github.com/chilpan/chilpan/internal/surface/web"
@@ -94,4 +98,111 @@ func (a *app) serveBeside(ctx context.Context, s *server.Server, site web.Option
 		}
 	})
 	return group.Wait()
+}
+
+// usualHTTP stays the same from one use of ui to the next, so that links keep working.
+const usualHTTP = "127.0.0.1:7420"
+
+// httpPatience is how long an HTTP request waits for a coordinator.
+const httpPatience = 10 * time.Second
+
+func (a *app) ui() *cobra.Command {
+	var o web.Options
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Serve the web inspector and the HTTP API until interrupted",
+		Long: `Serve the web inspector and the HTTP API until interrupted. It prints a link that
+signs a browser in. Programs send the token: CHILPAN_TOKEN if that is set, or
+else the file "token" in --dir. With --tls-cert and --tls-key it speaks HTTPS.`,
+		Example: "  coordinator ui\n  coordinator ui --http 0.0.0.0:8443 --allow-host board.example.com --tls-cert cert.pem --tls-key key.pem",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.Logger, err = a.Logger(os.Stderr, zap.WarnLevel); err != nil {
+				return err
+			}
+			if o.Addr == "" && free(usualHTTP) {
+				o.Addr = usualHTTP
+			}
+			return a.connect(cmd.Context(), o.Logger, httpPatience, func(ctx context.Context, board *bb.Client) error {
+				return a.serveHTTP(ctx, board, o)
+			})
+		},
+	}
+	httpFlags(cmd, &o, "`address` to serve on (default "+usualHTTP+", or a free port if that is taken)")
+	return cmd
+}
+
+func httpFlags(cmd *cobra.Command, o *web.Options, usage string) {
+	cmd.Flags().StringVar(&o.Addr, "http", "", usage)
+	cmd.Flags().StringSliceVar(&o.Hosts, "allow-host", nil, "a further `name` that HTTP clients reach this machine by")
+}
+
+func free(address string) bool {
+	listener, err := net.Listen("tcp", address)
+	return err == nil && listener.Close() == nil
+}
+
+// serveHTTP prints the link that signs a browser in, and serves until ctx ends.
+func (a *app) serveHTTP(ctx context.Context, board *bb.Client, o web.Options) error {
+	_, err := board.Seq(ctx) // finds a coordinator or becomes one, which makes the token
+	if err != nil {
+		return err
+	}
+	if o.Token, err = a.HTTPToken(); err != nil {
+		return err
+	}
+	o.Dir, o.Cert, o.Key = a.Dir, a.Credentials.Cert, a.Credentials.Key
+	s, err := web.Listen(board, o)
+	if err != nil {
+		return err
+	}
+	if o.Token == "" {
+		cli.Note("There is no token here, so only this link gets in. For programs, set CHILPAN_TOKEN.")
+	}
+	link := s.SignInURL()
+	if err := a.print(map[string]string{"url": s.URL(), "sign_in": link}, "%s", link); err != nil {
+		return err
+	}
+	return s.Serve(ctx)
+}
+
+func (a *app) mcp() *cobra.Command {
+	var o mcpserver.Options
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Offer the board to a coding assistant, over MCP",
+		Long: `Offer the board to a coding assistant, over MCP on standard input and output.
+The assistant's editor starts it. All that share a --dir share one memory and
+one queue. For streamable HTTP, see serve --http.`,
+		Example: "  coordinator mcp --dir /home/me/project/.chilpan\n  coordinator mcp --board billing --team team.yaml --budget 2000",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.Logger, err = a.Logger(os.Stderr, zap.WarnLevel); err != nil {
+				return err
+			}
+			// Or a reply to an editor that has crashed would kill us, with its tasks still leased.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			o.Version = cmd.Root().Version
+			return a.connect(cmd.Context(), o.Logger, httpPatience, func(ctx context.Context, board *bb.Client) error {
+				s, err := mcpserver.New(ctx, board, o)
+				if err != nil {
+					return err
+				}
+				defer s.Close()
+				return s.ServeStdio()
+			})
+		},
+	}
+	mcpFlags(cmd, &o, "", defaultSlots)
+	return cmd
+}
+
+func mcpFlags(cmd *cobra.Command, o *mcpserver.Options, prefix string, slots int) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.Board, prefix+"board", "shared", "the board of tool calls that name none")
+	flags.StringVar(&o.Scope, prefix+"scope", "", "tools write in this scope, and see no other")
+	flags.StringArrayVar(&o.Teams, prefix+"team", nil, "a team `file` that tools may run and lease from; may be repeated")
+	flags.IntVar(&o.Budget, prefix+"budget", 4000, "the most tokens in a tool's reply")
+	flags.DurationVar(&o.Hold, prefix+"hold", time.Hour, "how long a silent assistant keeps a task")
+	flags.IntVar(&o.Slots, prefix+"slots", slots, "tasks of a tool's run to work at once; 0 leaves them to agents")
 }

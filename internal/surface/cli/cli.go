@@ -9,12 +9,17 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/version"
 	"github.com/chilpan/chilpan/internal/surface/observe"
 )
 
@@ -70,4 +75,38 @@ func Main(root *cobra.Command) int {
 		return int(WrongUsage)
 	}
 	return int(Failed)
+}
+
+// fitHelp wraps the descriptions of a command and its flags to the window.
+func fitHelp(root *cobra.Command) {
+	cobra.AddTemplateFunc("fitFlags", func(flags *pflag.FlagSet) string { return flags.FlagUsagesWrapped(Width(os.Stdout)) })
+	cobra.AddTemplateFunc("fitProse", func(text string) string { return reflow(text, Width(os.Stdout)) })
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", " | fitFlags |"))
+	root.SetHelpTemplate(strings.Replace(root.HelpTemplate(), "{{. |", "{{. | fitProse |", 1))
+}
+
+// reflow wraps again each paragraph that is too wide, unless it has a layout of its own.
+func reflow(text string, window int) string {
+	paragraphs := strings.Split(text, "\n\n")
+	for i, p := range paragraphs {
+		tooWide := slices.ContainsFunc(strings.Split(p, "\n"), func(line string) bool { return len(line) > window })
+		if window > 0 && tooWide && !strings.Contains(p, "  ") {
+			paragraphs[i] = wrap("", p, window)
+		}
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+// addVersion gives a command --version, which heeds its --json.
+func addVersion(root *cobra.Command) {
+	root.Version = version.String()
+	root.Flags().Bool("version", false, "print the version") // cobra's own would also take -v
+	cobra.AddTemplateFunc("versionLine", func(cmd *cobra.Command) string {
+		layout := "%s %s %s %s"
+		if json, _ := cmd.Flags().GetBool("json"); json {
+			layout = `{"name":%q,"version":%q,"go":%q,"platform":%q}`
+		}
+		return fmt.Sprintf(layout, cmd.Name(), cmd.Version, runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
+	})
+	root.SetVersionTemplate("{{versionLine .}}\n")
 }

@@ -2,19 +2,27 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/configs"
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/lib/wire"
+	"github.com/chilpan/chilpan/internal/surface/observe"
 )
 
 // Flags are those that every command takes.
@@ -91,4 +99,65 @@ func (f *Flags) Logger(w io.Writer, usual zapcore.Level) (*zap.Logger, error) {
 	config := zap.NewDevelopmentEncoderConfig()
 	config.EncodeTime, config.ConsoleSeparator = zapcore.TimeEncoderOfLayout("15:04:05.000"), " "
 	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.Lock(zapcore.AddSync(safeWriter{w})), level)), nil
+}
+
+// HTTPToken opens the API and the metrics. It is empty if there is none, as only
+// a coordinator with an embedded NATS server writes the file.
+func (f *Flags) HTTPToken() (string, error) {
+	if token := strings.TrimSpace(os.Getenv("CHILPAN_TOKEN")); token != "" {
+		return token, nil
+	}
+	token, err := os.ReadFile(filepath.Join(f.Dir, wire.TokenFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("read the coordinator's token: %w", err)
+	}
+	return strings.TrimSpace(string(token)), nil
+}
+
+// BindMetrics adds --metrics to a command that runs for long.
+func (f *Flags) BindMetrics(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.metrics, "metrics", "", "`address` for /metrics, /healthz and /readyz, such as :9464")
+}
+
+// ServeMetrics does what --metrics asks, if anything, until it is stopped.
+func (f *Flags) ServeMetrics(registry prometheus.Gatherer, board *bb.Client, log *zap.Logger) (stop func(), err error) {
+	if f.metrics == "" {
+		return func() {}, nil
+	}
+	if token, _ := f.HTTPToken(); token == "" && f.ServerURL() != "" {
+		return nil, bb.ErrInvalid.With("--metrics needs a token for its scrapers; set CHILPAN_TOKEN")
+	}
+	url, stop, err := observe.Serve(f.metrics, registry, board, f.HTTPToken)
+	if err == nil {
+		log.Info("metrics are at " + url + "/metrics")
+	}
+	return stop, err
+}
+
+// CompleteFiles leaves a word to the shell.
+func CompleteFiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveDefault
+}
+
+// CompleteTeams offers team files and built-in teams. Where none fits, the shell
+// goes on with any file or folder.
+func CompleteTeams(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	files, _ := filepath.Glob(typed + "*.y*ml") // a malformed pattern matches nothing
+	return startingWith(typed, append(files, configs.Teams()...)), cobra.ShellCompDirectiveDefault
+}
+
+// CompleteRoles offers the roles of the command's --team.
+func CompleteRoles(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []string
+	name, _ := cmd.Flags().GetString("team")
+	if t, err := team.Load(name); err == nil {
+		for _, role := range t.Rules().Roles {
+			names = append(names, role.Name)
+		}
+	}
+	return startingWith(typed, names), cobra.ShellCompDirectiveNoFileComp
+}
+
+func startingWith(typed string, words []string) []string {
+	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) })
 }

@@ -1,16 +1,24 @@
 package mcpserver
 
 import (
+	"cmp"
+	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
+	"maps"
 	"reflect"
 	"strings"
 	"text/template"
+	"time"
+	"unicode"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 //go:embed tools.tmpl
@@ -83,4 +91,87 @@ func fill(name string, data any) string {
 		panic(err) // the templates are ours
 	}
 	return strings.TrimSpace(text.String())
+}
+
+// maxWait keeps a call within the minute after which many clients give up.
+const maxWait = 50
+
+// A count is an argument that is not negative.
+type count int
+
+func seconds(wait count) time.Duration { return time.Duration(min(wait, maxWait)) * time.Second }
+
+// A call is one use of a tool.
+type call struct {
+	*Server
+	ctx     context.Context // limits every request to what the assistant may see and do
+	request *mcp.CallToolRequest
+	budget  int
+}
+
+// dropBlanks takes an argument that is null or an empty string as left out. Some
+// models fill in every one.
+func dropBlanks(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		var given map[string]json.RawMessage
+		if asked, ok := request.(*mcp.CallToolRequest); ok && asked.Params != nil && json.Unmarshal(asked.Params.Arguments, &given) == nil {
+			maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" || string(value) == `""` })
+			asked.Params.Arguments, _ = plainjson.Marshal(given) // it was read from JSON
+		}
+		return next(ctx, method, request)
+	}
+}
+
+// handle decodes the arguments itself, from the bytes that were sent. The SDK
+// validates a copy in which numbers have become floats and keys have lost their order.
+func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolHandlerFor[any, any] {
+	return func(ctx context.Context, request *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+		var in In
+		if raw := request.Params.Arguments; len(raw) > 0 {
+			if err := json.Unmarshal(raw, &in); err != nil {
+				return nil, nil, err
+			}
+		}
+		if asked := askedBudget(request); asked != 0 && asked < minBudget {
+			return nil, nil, bb.ErrInvalid.With("budget must be at least %d tokens", minBudget)
+		}
+		if !s.enter() {
+			return nil, nil, errors.New("the server is stopping")
+		}
+		defer s.busy.Done()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.life, cancel)()
+
+		text, err := answer(&call{s, protocol.As(ctx, s.caller()), request, s.budgetOf(request)}, in)
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSpace(text)}}}, nil, err
+	}
+}
+
+// caller is who the coordinator takes every assistant of this server to be.
+func (s *Server) caller() protocol.Caller {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	caller := protocol.Caller{Scope: s.options.Scope}
+	for _, a := range s.assignments {
+		caller.Leases = append(caller.Leases, a.Fence)
+	}
+	return caller
+}
+
+// author is the name that the client gives itself, as far as an entry can hold it.
+func (c *call) author() string {
+	name := cmp.Or(c.request.ClientInfo(), &mcp.Implementation{}).Name
+	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if name = strings.Join(words, "-"); bb.CheckName("author", name) != nil {
+		return "assistant"
+	}
+	return name
+}
+
+func (c *call) boardOr(name string) string { return cmp.Or(name, c.options.Board) }
+
+// unwritten reports whether err only says that the default board has had no write yet.
+func (c *call) unwritten(board string, err error) bool {
+	return errors.Is(err, bb.ErrNotFound) && c.boardOr(board) == c.options.Board
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
+	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/surface/cli"
@@ -97,4 +99,83 @@ func create(path string, content []byte) error {
 	}
 	_, err = file.Write(content)
 	return errors.Join(err, file.Close())
+}
+
+func (a *app) check() *cobra.Command {
+	var rules bool
+	cmd := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Find the mistakes in a team file",
+		Long: `Find kinds that nobody writes, roles that nothing wakes, a result that cannot be
+reached, instructions over their share of the budget, and tools with no never_when.
+FILE may be the name of a built-in team. No key, model or board is needed.
+
+Name the kinds that you post yourself in the team file, as in posted: [ticket, policy]
+
+Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
+		Example: "  coordinator check team.yaml",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("give one team file, or the name of a built-in team")
+			}
+			return nil
+		},
+		ValidArgsFunction: cli.CompleteTeams,
+		RunE: func(_ *cobra.Command, args []string) error {
+			t, err := team.Load(args[0])
+			if err != nil {
+				return err
+			}
+			if rules {
+				return printJSON(t.Rules())
+			}
+			findings, err := agent.Lint(t)
+			if err != nil {
+				return err
+			}
+			for _, f := range findings {
+				if err := a.print(f, "%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message); err != nil {
+					return err
+				}
+			}
+			cli.Note("%s: %s", args[0], cli.Count(len(findings), "finding"))
+			if len(findings) > 0 {
+				return cli.Failed
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&rules, "rules", false, "print the team's rules instead, as the JSON that the HTTP API takes")
+	return cmd
+}
+
+func (a *app) attach() *cobra.Command {
+	var name, teamName string
+	cmd := &cobra.Command{
+		Use:     "attach --board B --team T",
+		Short:   "Make entries posted to a board start runs of a team",
+		Long:    "From now on, an entry posted to the board that wakes one of the team's roles\nstarts a run. Agents work it: start them with agent --team T.",
+		Example: "  coordinator attach --board support --team triage.yaml",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := bb.CheckName("board", name); err != nil {
+				return err
+			}
+			t, err := team.Load(teamName)
+			if err != nil {
+				return err
+			}
+			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
+				b, err := board.Attach(ctx, name, t.Rules())
+				if err != nil {
+					return err
+				}
+				return a.print(b, "team %s is attached to board %s", b.Team, b.Name)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&name, "board", "", "the board, which is made if it is new")
+	cmd.Flags().StringVar(&teamName, "team", "", "a team file, or the name of a built-in team")
+	require(cmd, "board", "team")
+	return cmd
 }

@@ -1,14 +1,61 @@
 package mcpserver
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
+
+const usualKind = "note"
+
+// An output is the fields of an entry that an assistant can give.
+type output struct {
+	Text       string          `json:"text,omitempty"`
+	Data       json.RawMessage `json:"data,omitempty" jsonschema:"fields to go with the text"`
+	Key        string          `json:"key,omitempty" jsonschema:"a short name; writing it again replaces the entry"`
+	Cites      []bb.EntryID    `json:"cites,omitempty" jsonschema:"ids of the entries that it rests on"`
+	Confidence *float64        `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
+}
+
+func (o output) write() bb.Write {
+	return bb.Write{Entry: bb.Entry{Text: o.Text, Data: o.Data, Key: o.Key, Cites: o.Cites, Confidence: o.Confidence}}
+}
+
+type postArgs struct {
+	output
+	Kind      string   `json:"kind,omitempty" jsonschema:"one word, such as fact or decision; default note"`
+	Title     string   `json:"title,omitempty"`
+	Source    string   `json:"source,omitempty" jsonschema:"the file or page that it is about"`
+	Tags      []string `json:"tags,omitempty"`
+	IfVersion *count   `json:"if_version,omitempty" jsonschema:"write only if the key is at this version; 0 means only if it is new"`
+	Board     string   `json:"board,omitempty" jsonschema:"leave out for the shared board"`
+}
+
+func (c *call) post(in postArgs) (string, error) {
+	w := in.write()
+	w.Board, w.Author, w.Kind = c.boardOr(in.Board), c.author(), cmp.Or(in.Kind, usualKind)
+	w.Title, w.Source, w.Tags, w.IfVersion = in.Title, in.Source, in.Tags, (*int)(in.IfVersion)
+	e, err := c.board.Post(c.ctx, w)
+	if err != nil {
+		return "", err
+	}
+	text := fmt.Sprintf("Posted %s to board %s", e.ID, e.Board)
+	if e.Key != "" {
+		text += fmt.Sprintf(", as version %d of its key", e.Version)
+	}
+	if e.Run == e.ID {
+		text += ". It started a run, which follow can wait for"
+	}
+	return text + ".", nil
+}
 
 type readArgs struct {
 	ID     bb.EntryID `json:"id,omitempty" jsonschema:"an entry's id, such as e17"`
@@ -111,4 +158,58 @@ func fields(e bb.Entry) string {
 // quoted is [contextview.Quote] for a block, which keeps its indentation.
 func quoted(text string) string {
 	return "> " + strings.ReplaceAll(contextview.Defuse(text), "\n", "\n> ")
+}
+
+const nothingFound = "Nothing on the board matches."
+
+type queryArgs struct {
+	Query string   `json:"query" jsonschema:"what to look for"`
+	Kinds []string `json:"kinds,omitempty" jsonschema:"only these kinds of entry"`
+	Board string   `json:"board,omitempty" jsonschema:"leave out for the shared board"`
+}
+
+func (c *call) query(in queryArgs) (bb.Query, error) {
+	if strings.TrimSpace(in.Query) == "" {
+		return bb.Query{}, bb.ErrInvalid.With("the query is empty; read lists entries without one")
+	}
+	return bb.Query{Board: c.boardOr(in.Board), Text: in.Query, Kinds: in.Kinds}, nil
+}
+
+type searchArgs struct {
+	queryArgs
+	Skip count `json:"skip,omitempty" jsonschema:"hits to pass over, as the last reply gave it"`
+}
+
+func (c *call) search(in searchArgs) (string, error) {
+	q, err := c.query(in.queryArgs)
+	if err != nil {
+		return "", err
+	}
+	q.Limit = int(in.Skip) + c.budget // no row is as short as one token
+	var rank count
+	text, err := c.page(rowsOf(c.board.Hits(c.ctx, q), func(hit bb.Hit) (row, bool) {
+		if rank++; rank <= in.Skip {
+			return row{}, false
+		}
+		return row{excerpt(hit), fmt.Sprint("skip ", rank)}, true
+	}), nothingFound)
+	if c.unwritten(in.Board, err) {
+		return nothingFound, nil
+	}
+	return text, err
+}
+
+func (c *call) view(in queryArgs) (string, error) {
+	q, err := c.query(in)
+	if err != nil {
+		return "", err
+	}
+	m, err := view.Retrieve(c.ctx, c.board.Client, protocol.Query{Board: q.Board, Text: q.Text, Kinds: q.Kinds}, view.SelectOptions{Budget: c.budget})
+	switch {
+	case err != nil && !c.unwritten(in.Board, err):
+		return "", err
+	case len(m.Pinned)+len(m.Hits) == 0:
+		return nothingFound, nil
+	}
+	return sources(m.Pinned, m.Hits, c.room(""))
 }
