@@ -38,8 +38,8 @@ func byteSize(n int64) string {
 	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
 }
 
-// backupExists holds that a backup which is named and missing is wrong usage, as any other path is.
-func backupExists(args []string) error {
+// checkFilesExist holds that a backup which is named and missing is wrong usage, as any other path is.
+func checkFilesExist(args []string) error {
 	for _, file := range args {
 		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
 			return bb.ErrInvalid.With("there is no file %s", file)
@@ -78,7 +78,7 @@ No coordinator may be running there, and a board file that exists is never destr
 		Example: "  coordinator restore monday.db\n  coordinator restore --set-aside monday.db",
 		Args:    cobra.MatchAll(someArgs("the backup to restore"), cobra.MaximumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := cmp.Or(a.onlyHere(cmd), backupExists(args)); err != nil {
+			if err := cmp.Or(a.rejectServerFlag(cmd), checkFilesExist(args)); err != nil {
 				return err
 			}
 			r := fileReport{File: a.boardFile()}
@@ -100,8 +100,8 @@ No coordinator may be running there, and a board file that exists is never destr
 
 func (a *app) boardFile() string { return filepath.Join(a.Dir, wire.BoardFile) }
 
-// onlyHere refuses --server. It lets NATS_URL pass, which a coordinator's own machine may set.
-func (a *app) onlyHere(cmd *cobra.Command) error {
+// rejectServerFlag refuses --server. It lets NATS_URL pass, which a coordinator's own machine may set.
+func (a *app) rejectServerFlag(cmd *cobra.Command) error {
 	if a.Server != "" {
 		return bb.ErrInvalid.With("%s works on the file in --dir, so it takes no --server", cmd.Name())
 	}
@@ -118,11 +118,11 @@ checks a copy in the folder for temporary files.`,
 		Example: "  coordinator verify\n  coordinator verify monday.db",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := backupExists(args); err != nil {
+			if err := checkFilesExist(args); err != nil {
 				return err
 			}
-			if len(args) == 0 && a.empty() {
-				return a.noBoard()
+			if len(args) == 0 && a.lacksBoard() {
+				return a.errNoBoard()
 			}
 			r := fileReport{File: cmp.Or(strings.Join(args, ""), a.boardFile())}
 			live := len(args) == 0 && a.ServerURL() != ""
@@ -170,11 +170,11 @@ and the disk needs room for a second copy of what is in use.`,
 		Example: "  coordinator prune --older-than 30d && coordinator compact",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.onlyHere(cmd); err != nil {
+			if err := a.rejectServerFlag(cmd); err != nil {
 				return err
 			}
 			if a.lacksFile() {
-				return a.noBoard()
+				return a.errNoBoard()
 			}
 			before, after, err := server.Compact(a.Dir)
 			if err != nil {

@@ -17,29 +17,29 @@ import (
 
 const (
 	// A shell is frozen while it waits, so whatever is known by then has to do.
-	completeWithin = 2 * time.Second
-	mostOffered    = 50
+	completionTimeout = 2 * time.Second
+	maxCompletions    = 50
 )
 
-// newest is as far back as completion looks.
-var newest = bb.Filter{Newest: true, Limit: 2000}
+// recentRecords is as far back as completion looks.
+var recentRecords = bb.Filter{Newest: true, Limit: 2000}
 
-// An offer lists the candidates for a word, newest first, by calling add.
-type offer func(ctx context.Context, board *bb.Client, typed string, add func(word, about string))
+// An candidateFunc lists the candidates for a word, newest first, by calling add.
+type candidateFunc func(ctx context.Context, board *bb.Client, typed string, add func(word, about string))
 
-// complete gives shell completion to every command, going by the names of its
+// addCompletion gives shell completion to every command, going by the names of its
 // flags and by the last word of its usage line.
-func (a *app) complete(root *cobra.Command) {
+func (a *app) addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
-	boards, runs, ids := a.fromBoard(offerBoards), a.fromBoard(offerRuns), a.fromBoard(offerIDs)
+	boards, runs, ids := a.fromBoard(boardCandidates), a.fromBoard(runCandidates), a.fromBoard(idCandidates)
 	flags := map[string]cobra.CompletionFunc{
-		"board": boards, "run": runs, "resume": runs, "entry": ids, "parent": ids, "cite": ids, "task": a.fromBoard(offerTasks),
+		"board": boards, "run": runs, "resume": runs, "entry": ids, "parent": ids, "cite": ids, "task": a.fromBoard(taskCandidates),
 		"team": cli.CompleteTeams, "from": cli.CompleteTeams, "role": a.completeRoles, "visible-to": a.completeRoles,
 		"mcp-board": boards, "mcp-team": cli.CompleteTeams,
 		"tokenizer": cobra.FixedCompletions([]string{"o200k_base", "cl100k_base"}, cobra.ShellCompDirectiveNoFileComp),
 	}
-	args := map[string]cobra.CompletionFunc{"RUN": runs, "ID": ids, "RUN|TASK": ids, "TASK": a.fromBoard(offerTasks), "FILE": cli.CompleteFiles, "PATH": cli.CompleteFiles}
+	args := map[string]cobra.CompletionFunc{"RUN": runs, "ID": ids, "RUN|TASK": ids, "TASK": a.fromBoard(taskCandidates), "FILE": cli.CompleteFiles, "PATH": cli.CompleteFiles}
 
 	for _, cmd := range root.Commands() {
 		switch cmd.Name() {
@@ -73,12 +73,12 @@ func (a *app) complete(root *cobra.Command) {
 
 // fromBoard completes a word from the board, if there is one. It says nothing of
 // errors, which would land in the middle of a command line.
-func (a *app) fromBoard(candidates offer) cobra.CompletionFunc {
+func (a *app) fromBoard(candidates candidateFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completeWithin)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		if !a.empty() {
-			_ = a.connect(ctx, zap.NewNop(), completeWithin, func(ctx context.Context, board *bb.Client) error {
+		if !a.lacksBoard() {
+			_ = a.connect(ctx, zap.NewNop(), completionTimeout, func(ctx context.Context, board *bb.Client) error {
 				candidates(ctx, board, typed, func(word, about string) {
 					if strings.HasPrefix(word, typed) {
 						words = append(words, cobra.CompletionWithDesc(word, cli.OneLine(about, 60)))
@@ -87,12 +87,12 @@ func (a *app) fromBoard(candidates offer) cobra.CompletionFunc {
 				return nil
 			})
 		}
-		return words[:min(len(words), mostOffered)], cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+		return words[:min(len(words), maxCompletions)], cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
 }
 
-// until yields records up to the first error.
-func until[T any](records iter.Seq2[T, error]) iter.Seq[T] {
+// untilError yields records up to the first error.
+func untilError[T any](records iter.Seq2[T, error]) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for record, err := range records {
 			if err != nil || !yield(record) {
@@ -102,7 +102,7 @@ func until[T any](records iter.Seq2[T, error]) iter.Seq[T] {
 	}
 }
 
-func offerBoards(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
+func boardCandidates(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
 	boards, _ := board.Boards(ctx)
 	slices.SortStableFunc(boards, func(a, b bb.Board) int { return b.Updated.Compare(a.Updated) })
 	for _, b := range boards {
@@ -110,31 +110,31 @@ func offerBoards(ctx context.Context, board *bb.Client, _ string, add func(word,
 	}
 }
 
-func offerRuns(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
-	for run := range until(board.Runs(ctx, newest)) {
+func runCandidates(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
+	for run := range untilError(board.Runs(ctx, recentRecords)) {
 		add(run.ID.String(), "run of "+run.Team+", "+string(run.State))
 	}
 }
 
-func offerTasks(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
-	for t := range until(board.Tasks(ctx, newest)) {
+func taskCandidates(ctx context.Context, board *bb.Client, _ string, add func(word, about string)) {
+	for t := range untilError(board.Tasks(ctx, recentRecords)) {
 		add(t.ID.String(), t.Role+", "+string(t.State))
 	}
 }
 
-// offerIDs offers runs until a letter says what else is wanted.
-func offerIDs(ctx context.Context, board *bb.Client, typed string, add func(word, about string)) {
+// idCandidates offers runs until a letter says what else is wanted.
+func idCandidates(ctx context.Context, board *bb.Client, typed string, add func(word, about string)) {
 	switch {
 	case typed == "":
-		offerRuns(ctx, board, typed, add)
+		runCandidates(ctx, board, typed, add)
 	case typed[0] == 't':
-		offerTasks(ctx, board, typed, add)
+		taskCandidates(ctx, board, typed, add)
 	case typed[0] == 'c':
-		for c := range until(board.Calls(ctx, newest)) {
+		for c := range untilError(board.Calls(ctx, recentRecords)) {
 			add(c.ID.String(), c.Role+", "+c.Purpose)
 		}
 	case typed[0] == 'e':
-		for e := range until(board.Entries(ctx, newest)) {
+		for e := range untilError(board.Entries(ctx, recentRecords)) {
 			add(e.ID.String(), e.Kind+": "+e.Text[:min(len(e.Text), 256)])
 		}
 	}
@@ -151,7 +151,7 @@ func (a *app) completeRoles(cmd *cobra.Command, args []string, typed string) ([]
 		for _, b := range boards {
 			digests = append(digests, b.Rules)
 		}
-		for run := range until(board.Runs(ctx, newest)) {
+		for run := range untilError(board.Runs(ctx, recentRecords)) {
 			digests = append(digests, run.Rules)
 		}
 		slices.Sort(digests)

@@ -46,7 +46,7 @@ Exit codes: 0 no findings; 1 findings.`, explain.EnoughTasks),
 				}
 				d.Endpoints, only = gate.ProbeTeam(cmd.Context(), t), t.Rules().Team
 			}
-			if !a.empty() || boardName != "" {
+			if !a.lacksBoard() || boardName != "" {
 				if err := a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
 					d.Roles, err = explain.Doctor(ctx, board, boardName, only)
 					return err

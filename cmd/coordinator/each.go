@@ -13,9 +13,9 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// takePaths gives --each the arguments before the goal, which is what a shell
+// splitEachPaths gives --each the arguments before the goal, which is what a shell
 // makes of --each *.pdf, and returns the rest.
-func (l *launch) takePaths(args []string) ([]string, error) {
+func (l *runCommand) splitEachPaths(args []string) ([]string, error) {
 	if l.each == nil {
 		return args, nil
 	}
@@ -40,7 +40,7 @@ func (l *launch) takePaths(args []string) ([]string, error) {
 
 // prepareItems checks that the team and --each suit each other, and finds the
 // items of a new run.
-func (l *launch) prepareItems(ctx context.Context) error {
+func (l *runCommand) prepareItems(ctx context.Context) error {
 	switch rules := l.team.Rules(); {
 	case l.resume != 0:
 		return nil
@@ -52,7 +52,7 @@ func (l *launch) prepareItems(ctx context.Context) error {
 	return l.findItems(ctx)
 }
 
-func (l *launch) findItems(ctx context.Context) (err error) {
+func (l *runCommand) findItems(ctx context.Context) (err error) {
 	var input []byte
 	if slices.Contains(l.each, documents.StandardInput) {
 		if input, err = readInput(ctx, documents.MaxInputBytes+1); err != nil {
@@ -71,13 +71,13 @@ func (l *launch) findItems(ctx context.Context) (err error) {
 
 // postItems posts the items that a run still lacks, and reports whether it is a
 // run over items at all.
-func (l *launch) postItems(ctx context.Context, board *bb.Client, run bb.Run) (batch bool, err error) {
+func (l *runCommand) postItems(ctx context.Context, board *bb.Client, run bb.Run) (batch bool, err error) {
 	task, err := runs.PostingTask(ctx, board, run)
 	if err != nil || task.ID == 0 {
 		return false, err
 	}
 	if task.State.Open() {
-		if err := l.post(ctx, board, run, task); err != nil {
+		if err := l.postRemaining(ctx, board, run, task); err != nil {
 			return true, err
 		}
 	}
@@ -87,7 +87,7 @@ func (l *launch) postItems(ctx context.Context, board *bb.Client, run bb.Run) (b
 	return true, err
 }
 
-func (l *launch) post(ctx context.Context, board *bb.Client, run bb.Run, task bb.Task) error {
+func (l *runCommand) postRemaining(ctx context.Context, board *bb.Client, run bb.Run, task bb.Task) error {
 	goal, err := board.Entry(ctx, run.ID)
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (l *launch) post(ctx context.Context, board *bb.Client, run bb.Run, task bb
 
 // findItemsAgain reads only paths that the person gave, never those on the board.
 // They must be the run's, since an item is known by its path.
-func (l *launch) findItemsAgain(ctx context.Context, goal bb.Entry) error {
+func (l *runCommand) findItemsAgain(ctx context.Context, goal bb.Entry) error {
 	if l.each != nil {
 		if err := l.findItems(ctx); err != nil || slices.Equal(l.items.Sources, goal.Tags) {
 			return err

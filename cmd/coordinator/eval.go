@@ -20,11 +20,11 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// gateBudget is the one that --min-recall is held at, unless others are given.
-const gateBudget = 2000
+// minRecallBudget is the one that --min-recall is held at, unless others are given.
+const minRecallBudget = 2000
 
-// An evaluation is one use of the eval command.
-type evaluation struct {
+// An evalCommand is one use of the eval command.
+type evalCommand struct {
 	*app
 	options                      eval.Options
 	entries, questions, teamName string
@@ -33,7 +33,7 @@ type evaluation struct {
 }
 
 func (a *app) eval() *cobra.Command {
-	e := &evaluation{app: a}
+	e := &evalCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "eval PATH...",
 		Short: "Measure how much evidence reaches a view, and how well a team answers",
@@ -50,7 +50,7 @@ It works on a temporary board and never touches yours.`,
   coordinator eval --entries docs --questions questions.jsonl --team research --limit 20 --vary`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if cmd.Flags().Changed("min-recall") && !cmd.Flags().Changed("budget") {
-				e.options.Budgets = []int{gateBudget}
+				e.options.Budgets = []int{minRecallBudget}
 			}
 			sets, err := e.prepare(cmd.Context(), paths)
 			if err != nil {
@@ -63,13 +63,13 @@ It works on a temporary board and never touches yours.`,
 			if err := e.printReport(report); err != nil {
 				return err
 			}
-			return e.judge(report)
+			return e.checkReport(report)
 		},
 	}
 	flags, o := cmd.Flags(), &e.options
 	flags.StringVar(&e.entries, "entries", "", "a .jsonl file, a document or a folder of them, in place of PATH")
 	flags.StringVar(&e.questions, "questions", "", "the `file` of questions about --entries")
-	flags.IntSliceVar(&o.Budgets, "budget", []int{500, 1000, gateBudget, 4000}, "`tokens` that the sources may take; a list with commas")
+	flags.IntSliceVar(&o.Budgets, "budget", []int{500, 1000, minRecallBudget, 4000}, "`tokens` that the sources may take; a list with commas")
 	flags.StringVar(&o.Tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
 	flags.Float64Var(&e.minRecall, "min-recall", 0, "exit 1 if a PATH is under this `percent` at any budget, by default 2000")
 	flags.IntVar(&e.limit, "limit", 0, "ask this many questions of each PATH, the same ones every time")
@@ -83,7 +83,7 @@ It works on a temporary board and never touches yours.`,
 }
 
 // prepare reads and checks all the input.
-func (e *evaluation) prepare(ctx context.Context, paths []string) (sets []eval.Set, err error) {
+func (e *evalCommand) prepare(ctx context.Context, paths []string) (sets []eval.Set, err error) {
 	o := &e.options
 	o.Budgets = slices.Compact(slices.Sorted(slices.Values(o.Budgets)))
 	switch {
@@ -114,7 +114,7 @@ func (e *evaluation) prepare(ctx context.Context, paths []string) (sets []eval.S
 	return sets, nil
 }
 
-func (e *evaluation) measure(ctx context.Context, sets []eval.Set) (_ eval.Report, err error) {
+func (e *evalCommand) measure(ctx context.Context, sets []eval.Set) (_ eval.Report, err error) {
 	for _, set := range sets {
 		if e.limit > 0 {
 			set.Sample(e.limit)
@@ -142,7 +142,7 @@ func showSteps(screen *screen) func(doing string, done, total int) {
 	return func(doing string, done, total int) {
 		line := fmt.Sprintf("%d of %d · %s", done, total, cli.OneLine(doing, 0))
 		if cli.Width(os.Stderr) > 0 {
-			if doing != was || time.Since(drawn) >= frameEvery {
+			if doing != was || time.Since(drawn) >= frameInterval {
 				drawn, was = time.Now(), doing
 				screen.setStatus(line)
 			}
@@ -153,7 +153,7 @@ func showSteps(screen *screen) func(doing string, done, total int) {
 	}
 }
 
-func (e *evaluation) printReport(r eval.Report) error {
+func (e *evalCommand) printReport(r eval.Report) error {
 	if !e.json {
 		return printEvalTables(r)
 	}
@@ -170,9 +170,9 @@ func (e *evaluation) printReport(r eval.Report) error {
 	return nil
 }
 
-// judge says what went wrong. It fails the command for low recall, and for a team
+// checkReport says what went wrong. It fails the command for low recall, and for a team
 // whose every run failed, since its zeros measure nothing.
-func (e *evaluation) judge(r eval.Report) (err error) {
+func (e *evalCommand) checkReport(r eval.Report) (err error) {
 	for _, row := range r.Recall {
 		if row.Headline && row.Recall < e.minRecall {
 			cli.Note("%s: recall at %d tokens is %.1f, under --min-recall %v. --json lists the questions missed.", row.Set, row.Budget, row.Recall, e.minRecall)
@@ -198,8 +198,8 @@ func printEvalTables(r eval.Report) error {
 	var recall, answers []row
 	for _, x := range r.Recall {
 		recall = append(recall, evalRow(x.Heading,
-			cell{"BUDGET", fmt.Sprint(x.Budget)}, figure("NEWEST", &x.Newest), figure("BM25", &x.BM25),
-			figure("CHILPAN", &x.Words), figure("+EMBEDDINGS", x.Embeddings),
+			cell{"BUDGET", fmt.Sprint(x.Budget)}, percentCell("NEWEST", &x.Newest), percentCell("BM25", &x.BM25),
+			percentCell("CHILPAN", &x.Words), percentCell("+EMBEDDINGS", x.Embeddings),
 		))
 	}
 	for _, x := range r.Answers {
@@ -208,8 +208,8 @@ func printEvalTables(r eval.Report) error {
 			states = append(states, fmt.Sprintf("%d %s", x.States[state], state))
 		}
 		answers = append(answers, evalRow(x.Heading,
-			figure("MATCH", x.Match), figure("F1", x.F1),
-			figure("CITE PRECISION", x.CitationPrecision), figure("CITE RECALL", x.CitationRecall),
+			percentCell("MATCH", x.Match), percentCell("F1", x.F1),
+			percentCell("CITE PRECISION", x.CitationPrecision), percentCell("CITE RECALL", x.CitationRecall),
 			cell{"TOKENS", fmt.Sprint(x.Usage.Tokens())}, cell{"STATES", strings.Join(states, ", ")},
 		))
 	}
@@ -230,7 +230,7 @@ func evalRow(h eval.Heading, figures ...cell) row {
 	return append(row{{"SET", string(set)}, {"CATEGORY", h.Category}, {"VARIED", h.Varied}, {"QUESTIONS", fmt.Sprint(h.Questions)}}, figures...)
 }
 
-func figure(column string, percent *float64) cell {
+func percentCell(column string, percent *float64) cell {
 	if percent == nil {
 		return cell{column, ""}
 	}

@@ -15,14 +15,14 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// An exported is an entry and, if it is beneath an item, where that came from.
-type exported struct {
+// An exportedEntry is an entry and, if it is beneath an item, where that came from.
+type exportedEntry struct {
 	bb.Entry
 	ItemSource string `json:"item_source,omitempty"`
 }
 
 // source is what a sheet says that the entry is about.
-func (e exported) source() string { return cmp.Or(e.Place(), e.ItemSource) }
+func (e exportedEntry) source() string { return cmp.Or(e.Place(), e.ItemSource) }
 
 func (a *app) export() *cobra.Command {
 	var (
@@ -37,7 +37,7 @@ CSV has a column for each field of the entries' data, and is safe to open in a s
 		Example: "  coordinator export --board notes > notes.jsonl\n  coordinator export --run e7 --kind row --format csv > rows.csv",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			write := map[string]func(context.Context, *bb.Client, bb.Filter, io.Writer) error{"jsonl": exportLines, "csv": exportSheet}[format]
+			write := map[string]func(context.Context, *bb.Client, bb.Filter, io.Writer) error{"jsonl": exportJSONL, "csv": exportCSV}[format]
 			switch {
 			case write == nil:
 				return bb.ErrInvalid.With("--format is jsonl or csv, not %.40q", format)
@@ -59,8 +59,8 @@ CSV has a column for each field of the entries' data, and is safe to open in a s
 	return cmd
 }
 
-func exportLines(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
-	return eachExported(ctx, board, f, func(e exported) error {
+func exportJSONL(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
+	return eachExported(ctx, board, f, func(e exportedEntry) error {
 		line, err := plainjson.Marshal(e)
 		if err == nil {
 			_, err = out.Write(append(cli.SafeJSON(line), '\n'))
@@ -69,14 +69,14 @@ func exportLines(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writ
 	})
 }
 
-// exportSheet reads the entries twice, since the header depends on them all. Any
+// exportCSV reads the entries twice, since the header depends on them all. Any
 // that are written meanwhile are left out.
-func exportSheet(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
+func exportCSV(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
 	sheet, last := documents.NewCSVWriter(), bb.EntryID(0)
 	if cli.Width(os.Stdout) > 0 {
 		sheet.Clean = cli.Safe
 	}
-	err := eachExported(ctx, board, f, func(e exported) error {
+	err := eachExported(ctx, board, f, func(e exportedEntry) error {
 		last = e.ID
 		return sheet.AddColumns(e.Entry, e.source())
 	})
@@ -86,7 +86,7 @@ func exportSheet(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writ
 	if err := sheet.Begin(out); err != nil {
 		return err
 	}
-	err = eachExported(ctx, board, f, func(e exported) error {
+	err = eachExported(ctx, board, f, func(e exportedEntry) error {
 		if e.ID > last {
 			return nil
 		}
@@ -95,7 +95,7 @@ func exportSheet(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writ
 	return cmp.Or(err, sheet.End())
 }
 
-func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func(exported) error) error {
+func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func(exportedEntry) error) error {
 	for e, err := range board.Entries(ctx, f) {
 		item := e
 		for err == nil && item.Kind != bb.KindItem && item.Scope != "" && item.Parent != 0 { // an item has a scope
@@ -104,7 +104,7 @@ func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func
 		if err != nil {
 			return err
 		}
-		row := exported{Entry: e}
+		row := exportedEntry{Entry: e}
 		if item.Kind == bb.KindItem {
 			row.ItemSource = item.Place()
 		}

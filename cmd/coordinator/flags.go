@@ -35,7 +35,7 @@ func entryFilterFlags(cmd *cobra.Command, f *bb.Filter) {
 	cmd.Flags().StringVar(&f.Key, "key", "", "only this key")
 }
 
-func require(cmd *cobra.Command, flags ...string) {
+func requireFlags(cmd *cobra.Command, flags ...string) {
 	for _, name := range flags {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
 	}

@@ -16,9 +16,9 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// namedSkips is how many files that were never meant to be read are named. Every
+// maxRoutineSkips is how many files that were never meant to be read are named. Every
 // other skip is.
-const namedSkips = 20
+const maxRoutineSkips = 20
 
 func (a *app) importFiles() *cobra.Command {
 	var o documents.Options
@@ -38,14 +38,14 @@ imported, and the exit code is 1.`,
 				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
-				report, err := withBar(o, func(o documents.Options) (documents.Report, error) {
+				report, err := withProgressBar(o, func(o documents.Options) (documents.Report, error) {
 					return documents.Import(ctx, board, o, paths...)
 				})
 				if err != nil {
 					return err
 				}
 				noteSkips(report)
-				if err := a.print(report, "%s", summary(report)); err != nil {
+				if err := a.print(report, "%s", importSummary(report)); err != nil {
 					return err
 				}
 				if slices.ContainsFunc(report.Skipped, func(s documents.Skip) bool { return s.Failed }) {
@@ -58,13 +58,13 @@ imported, and the exit code is 1.`,
 	cmd.Flags().StringVar(&o.Board, "board", "", "the board, which is made if it is new")
 	cmd.Flags().StringVar(&o.Scope, "scope", "", "keep the entries from tasks in other scopes")
 	cmd.Flags().BoolVar(&o.Wake, "wake", false, "let new or changed entries start runs of the board's team")
-	require(cmd, "board")
+	requireFlags(cmd, "board")
 	return cmd
 }
 
-// withBar shows the progress of work. It looks at intervals, since one long PDF
+// withProgressBar shows the progress of work. It looks at intervals, since one long PDF
 // has nothing to tell for many seconds.
-func withBar(o documents.Options, work func(documents.Options) (documents.Report, error)) (documents.Report, error) {
+func withProgressBar(o documents.Options, work func(documents.Options) (documents.Report, error)) (documents.Report, error) {
 	bar := cli.NewBar()
 	defer bar.Clear()
 
@@ -87,7 +87,7 @@ func withBar(o documents.Options, work func(documents.Options) (documents.Report
 	return work(o)
 }
 
-func summary(r documents.Report) string {
+func importSummary(r documents.Report) string {
 	if r.Added+r.Replaced+r.Retracted == 0 {
 		return cli.Count(r.Files, "file") + ", nothing new"
 	}
@@ -98,7 +98,7 @@ func noteSkips(r documents.Report) {
 	passed := 0
 	for _, skip := range r.Skipped {
 		if skip.Routine() {
-			if passed++; passed > namedSkips {
+			if passed++; passed > maxRoutineSkips {
 				continue
 			}
 		}
@@ -110,7 +110,7 @@ func noteSkips(r documents.Report) {
 		}
 		cli.Note("skipped %s", cli.OneLine(skip.Reason, 0))
 	}
-	if passed > namedSkips {
-		cli.Note("skipped %d more that are hidden, ignored by git, binary or empty", passed-namedSkips)
+	if passed > maxRoutineSkips {
+		cli.Note("skipped %d more that are hidden, ignored by git, binary or empty", passed-maxRoutineSkips)
 	}
 }

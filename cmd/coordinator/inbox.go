@@ -22,7 +22,7 @@ const shownInputs = 20
 
 var askColumns = columns[bb.Ask]{
 	[]string{"TASK", "RUN", "ROLE", "REASON", "SINCE", "ASKS"},
-	func(a bb.Ask) []any { return []any{a.ID, a.Run, a.Role, a.Reason, clock(a.Since), gist(a)} },
+	func(a bb.Ask) []any { return []any{a.ID, a.Run, a.Role, a.Reason, formatTime(a.Since), askSummary(a)} },
 }
 
 func (a *app) inbox() *cobra.Command {
@@ -35,7 +35,7 @@ func (a *app) inbox() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return list(a, cmd, f, askColumns, func(board *bb.Client, ctx context.Context, f bb.Filter) iter.Seq2[bb.Ask, error] {
-					return each(board.Inbox(ctx, f))
+					return sliceSeq(board.Inbox(ctx, f))
 				})
 			}
 			var id bb.TaskID
@@ -74,8 +74,8 @@ func findAsk(ctx context.Context, board *bb.Client, id bb.TaskID) (bb.Ask, error
 	return bb.Ask{}, bb.ErrNotFound.With("task %s is not in the inbox; it is %s", id, t.State)
 }
 
-// gist is an ask in a line. Arguments are escaped, not stripped: a person must see all that they approve.
-func gist(a bb.Ask) string {
+// askSummary is an ask in a line. Arguments are escaped, not stripped: a person must see all that they approve.
+func askSummary(a bb.Ask) string {
 	switch a.Reason {
 	case bb.AskApproval:
 		return a.Tool + " " + string(cli.SafeJSON(a.Arguments))
@@ -104,7 +104,7 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 	quote(a.Entry)
 	switch a.Reason {
 	case bb.AskApproval:
-		fmt.Fprintf(&b, "%s %s wants to call: %s", a.ID, a.Role, gist(a))
+		fmt.Fprintf(&b, "%s %s wants to call: %s", a.ID, a.Role, askSummary(a))
 	case bb.AskEscalation:
 		fmt.Fprintf(&b, "%s %s cannot go on: %s", a.ID, a.Role, cli.OneLine(a.Text, 0))
 	default:
@@ -168,7 +168,7 @@ gets another go with the reply among its inputs. A tool call needs --approve or 
 				if err := a.print(t, "task %s is %s", t.ID, state); err != nil {
 					return err
 				}
-				return a.sayHowToGoOn(ctx, board, t.Run, "FILE")
+				return a.printNextStep(ctx, board, t.Run, "FILE")
 			})
 		},
 	}
@@ -182,8 +182,8 @@ gets another go with the reply among its inputs. A tool call needs --approve or 
 	return cmd
 }
 
-// sayHowToGoOn tells where a reply or a retry has left a run, unless an agent is there to carry it on.
-func (a *app) sayHowToGoOn(ctx context.Context, board *bb.Client, id bb.EntryID, teamFile string) error {
+// printNextStep tells where a reply or a retry has left a run, unless an agent is there to carry it on.
+func (a *app) printNextStep(ctx context.Context, board *bb.Client, id bb.EntryID, teamFile string) error {
 	run, err := board.Run(ctx, id)
 	if err != nil {
 		return err

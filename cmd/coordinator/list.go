@@ -20,15 +20,15 @@ type columns[T any] struct {
 	cells  func(T) []any
 }
 
-// A source fetches the records of a list.
-type source[T any] func(*bb.Client, context.Context, bb.Filter) iter.Seq2[T, error]
+// A fetchFunc fetches the records of a list.
+type fetchFunc[T any] func(*bb.Client, context.Context, bb.Filter) iter.Seq2[T, error]
 
 // list prints records, as a table or one object a line.
-func list[T any](a *app, cmd *cobra.Command, f bb.Filter, c columns[T], records source[T]) error {
+func list[T any](a *app, cmd *cobra.Command, f bb.Filter, c columns[T], records fetchFunc[T]) error {
 	switch {
 	case f.Limit < 0:
 		return bb.ErrInvalid.With("--limit must not be negative")
-	case a.empty() && f.Board == "" && f.Run == 0:
+	case a.lacksBoard() && f.Board == "" && f.Run == 0:
 		cli.Note("There is no board in %s yet.", a.Dir)
 		return nil
 	}
@@ -52,8 +52,8 @@ func list[T any](a *app, cmd *cobra.Command, f bb.Filter, c columns[T], records 
 	})
 }
 
-// each is a list that came in one answer.
-func each[T any](records []T, err error) iter.Seq2[T, error] {
+// sliceSeq is a list that came in one answer.
+func sliceSeq[T any](records []T, err error) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		if err != nil {
 			yield(*new(T), err)
@@ -68,7 +68,7 @@ func each[T any](records []T, err error) iter.Seq2[T, error] {
 }
 
 // listCommand is a command that only lists records by board and run.
-func listCommand[T any](a *app, name, short string, c columns[T], records source[T]) *cobra.Command {
+func listCommand[T any](a *app, name, short string, c columns[T], records fetchFunc[T]) *cobra.Command {
 	var f bb.Filter
 	cmd := &cobra.Command{
 		Use:     name,
@@ -83,7 +83,7 @@ func listCommand[T any](a *app, name, short string, c columns[T], records source
 
 var boardColumns = columns[bb.Board]{
 	[]string{"BOARD", "ENTRIES", "RUNS", "UPDATED", "TEAM"},
-	func(b bb.Board) []any { return []any{b.Name, b.Entries, b.Runs, clock(b.Updated), b.Team} },
+	func(b bb.Board) []any { return []any{b.Name, b.Entries, b.Runs, formatTime(b.Updated), b.Team} },
 }
 
 func (a *app) boards() *cobra.Command {
@@ -94,7 +94,7 @@ func (a *app) boards() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return list(a, cmd, bb.Filter{}, boardColumns, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[bb.Board, error] {
-				return each(board.Boards(ctx))
+				return sliceSeq(board.Boards(ctx))
 			})
 		},
 	}
@@ -114,7 +114,7 @@ func (a *app) runs() *cobra.Command {
 var taskColumns = columns[bb.Task]{
 	[]string{"TASK", "RUN", "ROLE", "ON", "STATE", "TRIES", "TOOK", "OUTCOME"},
 	func(t bb.Task) []any {
-		return []any{t.ID, t.Run, t.Role, t.Entry, t.State, t.Attempts, took(t.Started, t.Finished), t.Reason + joined(t.Outputs)}
+		return []any{t.ID, t.Run, t.Role, t.Entry, t.State, t.Attempts, elapsed(t.Started, t.Finished), t.Reason + joined(t.Outputs)}
 	},
 }
 
@@ -125,7 +125,7 @@ func (a *app) tasks() *cobra.Command {
 var callColumns = columns[bb.Call]{
 	[]string{"CALL", "TASK", "ROLE", "PURPOSE", "STATE", "PROMPT", "REPLY", "BUDGET", "TOOK", "REASON"},
 	func(c bb.Call) []any {
-		return []any{c.ID, c.Task, c.Role, c.Purpose, c.State, c.Usage.PromptTokens, c.Usage.CompletionTokens, c.Budget, took(c.Started, c.Finished), c.Reason}
+		return []any{c.ID, c.Task, c.Role, c.Purpose, c.State, c.Usage.PromptTokens, c.Usage.CompletionTokens, c.Budget, elapsed(c.Started, c.Finished), c.Reason}
 	},
 }
 
@@ -146,7 +146,7 @@ func (a *app) agents() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return list(a, cmd, bb.Filter{}, agentColumns, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[bb.Agent, error] {
-				return each(board.Agents(ctx))
+				return sliceSeq(board.Agents(ctx))
 			})
 		},
 	}
@@ -165,15 +165,15 @@ var entryColumns = columns[bb.Entry]{
 		if e.Scope != "" {
 			text = "(" + e.Scope + ") " + text
 		}
-		if ending := ending(e); ending != "" {
+		if ending := entryStatus(e); ending != "" {
 			text = "(" + ending + ") " + text
 		}
 		return []any{e.ID, e.Kind, cmp.Or(e.Author, e.Place()), text}
 	},
 }
 
-// ending says why an entry is no longer current, if it is not.
-func ending(e bb.Entry) string {
+// entryStatus says why an entry is no longer current, if it is not.
+func entryStatus(e bb.Entry) string {
 	switch {
 	case e.Retracted:
 		return "retracted"
@@ -229,7 +229,7 @@ func (a *app) search() *cobra.Command {
 	}
 	queryFlags(cmd, &q.Board, &q.Kinds, &reader)
 	cmd.Flags().IntVar(&q.Limit, "limit", 0, "stop after this many")
-	require(cmd, "board")
+	requireFlags(cmd, "board")
 	return cmd
 }
 

@@ -50,7 +50,7 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("Explain", a.trace(), a.why(), a.doctor(), a.replay())
 	group("List", a.boards(), a.runs(), a.tasks(), a.calls(), a.agents())
 	group("Upkeep", a.backup(), a.restore(), a.verify(), a.prune(), a.compact())
-	a.complete(root)
+	a.addCompletion(root)
 	return root
 }
 
@@ -60,14 +60,14 @@ type app struct {
 	json bool
 }
 
-// A use is what a command does with the board.
-type use func(ctx context.Context, board *bb.Client) error
+// A boardFunc is what a command does with the board.
+type boardFunc func(ctx context.Context, board *bb.Client) error
 
 // connect calls fn with a client, and makes the board file if there is none.
 //
 // With --server it never becomes the coordinator: the file is on another machine,
 // and a second coordinator with a file of its own would split the space.
-func (a *app) connect(ctx context.Context, log *zap.Logger, patience time.Duration, fn use) error {
+func (a *app) connect(ctx context.Context, log *zap.Logger, patience time.Duration, fn boardFunc) error {
 	if url := a.ServerURL(); url != "" {
 		if (wire.Address{URL: url}).Clustered() {
 			patience = max(patience, 30*time.Second) // outlasts a failover
@@ -87,7 +87,7 @@ func (a *app) connect(ctx context.Context, log *zap.Logger, patience time.Durati
 }
 
 // write is connect for a command that is soon done.
-func (a *app) write(cmd *cobra.Command, fn use) error {
+func (a *app) write(cmd *cobra.Command, fn boardFunc) error {
 	log, err := a.Logger(os.Stderr, zap.WarnLevel)
 	if err != nil {
 		return err
@@ -96,18 +96,18 @@ func (a *app) write(cmd *cobra.Command, fn use) error {
 }
 
 // read is write for a command that has no reason to make a board file.
-func (a *app) read(cmd *cobra.Command, fn use) error {
-	if a.empty() {
-		return a.noBoard()
+func (a *app) read(cmd *cobra.Command, fn boardFunc) error {
+	if a.lacksBoard() {
+		return a.errNoBoard()
 	}
 	return a.write(cmd, fn)
 }
 
-func (a *app) noBoard() error {
+func (a *app) errNoBoard() error {
 	return bb.ErrNotFound.With("there is no board in %s yet; run, post or import makes one, and --dir names another folder", a.Dir)
 }
 
-func (a *app) empty() bool { return a.ServerURL() == "" && a.lacksFile() }
+func (a *app) lacksBoard() bool { return a.ServerURL() == "" && a.lacksFile() }
 
 func (a *app) lacksFile() bool {
 	_, err := os.Stat(filepath.Join(a.Dir, wire.BoardFile))

@@ -73,7 +73,7 @@ func (a *app) post() *cobra.Command {
 	flags.StringVar(&w.Title, "title", "", "a title")
 	flags.StringVar(&w.Source, "source", "", "where it came from")
 	flags.StringSliceVar(&w.Tags, "tag", nil, "a tag; may be repeated")
-	require(cmd, "board", "kind")
+	requireFlags(cmd, "board", "kind")
 	return cmd
 }
 

@@ -41,22 +41,22 @@ func blankIfZero[T comparable](value T) string {
 
 func joined[T any](values []T) string { return strings.Trim(fmt.Sprint(values), "[]") }
 
-func clock(t time.Time) string {
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
 	return t.Local().Format(time.DateTime)
 }
 
-func took(from, to time.Time) string {
+func elapsed(from, to time.Time) string {
 	if from.IsZero() || to.IsZero() {
 		return ""
 	}
 	return fmt.Sprintf("%.1fs", to.Sub(from).Seconds())
 }
 
-// fields lays out names and values, one pair a line, leaving out the empty ones.
-func fields(pairs ...string) string {
+// formatFields lays out names and values, one pair a line, leaving out the empty ones.
+func formatFields(pairs ...string) string {
 	var b strings.Builder
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {

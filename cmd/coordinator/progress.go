@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	frameEvery = 100 * time.Millisecond
-	// lookForAgents is how many frames pass between looks at who holds the roles.
-	lookForAgents = 30
+	frameInterval = 100 * time.Millisecond
+	// agentCheckFrames is how many frames pass between looks at who holds the roles.
+	agentCheckFrames = 30
 )
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -34,7 +34,7 @@ type progress struct {
 	screen       *screen
 	agentCommand string // starts an agent for this run
 	batch        bool   // it has too many tasks to tell of any but those in trouble
-	seen         uint64 // the last change that was told of
+	lastSeq      uint64 // the last change that was told of
 
 	mu       sync.Mutex
 	open     map[bb.TaskID]bb.Task
@@ -53,10 +53,10 @@ func newProgress(board *bb.Client, run bb.Run, screen *screen, agentCommand stri
 func (p *progress) start(ctx context.Context, resumed bool) (err error) {
 	if !resumed && !p.batch {
 		first, err := p.board.Entry(ctx, p.run.ID)
-		p.seen = first.Seq
+		p.lastSeq = first.Seq
 		return err
 	}
-	if p.seen, err = p.board.Seq(ctx); err != nil || p.batch {
+	if p.lastSeq, err = p.board.Seq(ctx); err != nil || p.batch {
 		return err
 	}
 	for t, err := range p.board.Tasks(ctx, bb.Filter{Run: p.run.ID}) {
@@ -68,16 +68,16 @@ func (p *progress) start(ctx context.Context, resumed bool) (err error) {
 	return nil
 }
 
-// untilRest shows progress until the run has ended or is waiting, and returns it.
-func (p *progress) untilRest(ctx context.Context) (bb.Run, error) {
+// waitForRun shows progress until the run has ended or is waiting, and returns it.
+func (p *progress) waitForRun(ctx context.Context) (bb.Run, error) {
 	defer p.screen.setStatus("")
 	var showing sync.WaitGroup
 	defer showing.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	show := p.keepShowing
+	show := p.showStatus
 	if p.batch {
-		show = p.keepShowingBatch
+		show = p.showBatchStatus
 	}
 	showing.Go(func() { show(ctx) })
 
@@ -90,14 +90,14 @@ func (p *progress) untilRest(ctx context.Context) (bb.Run, error) {
 		if running {
 			changes = p.board.Watch
 		}
-		for change, err := range changes(ctx, bb.Filter{Board: run.Board, Run: run.ID}, p.seen) {
+		for change, err := range changes(ctx, bb.Filter{Board: run.Board, Run: run.ID}, p.lastSeq) {
 			if err == nil && change.Task != 0 {
 				err = p.taskChanged(ctx, change)
 			}
 			if err != nil {
 				return run, err
 			}
-			if p.seen = change.Seq; running && rests(change) {
+			if p.lastSeq = change.Seq; running && stopsRun(change) {
 				break
 			}
 		}
@@ -107,14 +107,14 @@ func (p *progress) untilRest(ctx context.Context) (bb.Run, error) {
 	}
 }
 
-// rests reports whether a change leaves its run ended or waiting.
-func rests(c bb.Change) bool {
+// stopsRun reports whether a change leaves its run ended or waiting.
+func stopsRun(c bb.Change) bool {
 	return c.Entry == 0 && c.Task == 0 && c.Call == 0 && c.State != string(bb.RunRunning)
 }
 
 func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
 	if p.batch {
-		return p.sayTrouble(ctx, change)
+		return p.printProblem(ctx, change)
 	}
 	t, err := p.board.Task(ctx, change.Task)
 	if err != nil {
@@ -125,17 +125,17 @@ func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
 	switch t.State {
 	case bb.TaskLeased:
 		e, err := p.board.Entry(ctx, t.Entry)
-		p.say(t, cli.Dim, "started", fmt.Sprintf("%s %s: %s", e.Kind, e.ID, cli.OneLine(e.Content(), 100)))
+		p.printEvent(t, cli.Dim, "started", fmt.Sprintf("%s %s: %s", e.Kind, e.ID, cli.OneLine(e.Content(), 100)))
 		return err
 	case bb.TaskDone:
-		p.say(t, cli.Green, "done", fmt.Sprintf("%s in %s", cli.Count(len(t.Outputs), "entry"), took(t.Started, t.Finished)))
+		p.printEvent(t, cli.Green, "done", fmt.Sprintf("%s in %s", cli.Count(len(t.Outputs), "entry"), elapsed(t.Started, t.Finished)))
 	case bb.TaskFailed:
-		p.say(t, cli.Red, "failed", t.Reason)
+		p.printEvent(t, cli.Red, "failed", t.Reason)
 	case bb.TaskRetrying, bb.TaskEscalated, bb.TaskWaiting:
-		p.say(t, cli.Yellow, string(t.State), t.Reason)
+		p.printEvent(t, cli.Yellow, string(t.State), t.Reason)
 	case bb.TaskReady:
 		if was == bb.TaskLeased {
-			p.say(t, cli.Yellow, "returned", t.Reason)
+			p.printEvent(t, cli.Yellow, "returned", t.Reason)
 		}
 	}
 	return nil
@@ -156,7 +156,7 @@ func (p *progress) track(t bb.Task) bb.TaskState {
 	return was
 }
 
-func (p *progress) say(t bb.Task, style cli.Style, event, detail string) {
+func (p *progress) printEvent(t bb.Task, style cli.Style, event, detail string) {
 	line := fmt.Sprintf("%5s %-12s %s %s", t.ID, t.Role, style.Paint(os.Stderr, fmt.Sprintf("%-9s", event)), cli.OneLine(detail, 0))
 	if width := cli.Width(os.Stderr); width > 0 {
 		line = ansi.Truncate(line, width-1, "…")
@@ -164,10 +164,10 @@ func (p *progress) say(t bb.Task, style cli.Style, event, detail string) {
 	fmt.Fprintln(p.screen, line)
 }
 
-// keepShowing redraws the status line, and says when the run waits for a role
+// showStatus redraws the status line, and says when the run waits for a role
 // that nobody holds.
-func (p *progress) keepShowing(ctx context.Context) {
-	ticker := time.NewTicker(frameEvery)
+func (p *progress) showStatus(ctx context.Context) {
+	ticker := time.NewTicker(frameInterval)
 	defer ticker.Stop()
 	start, said := time.Now(), map[string]bool{}
 	for frame := 1; ; frame++ {
@@ -182,13 +182,13 @@ func (p *progress) keepShowing(ctx context.Context) {
 		p.screen.setStatus(fmt.Sprintf("%c %s · %d of %s finished · %s", spinner[frame%len(spinner)],
 			time.Since(start).Truncate(time.Second), finished, cli.Count(finished+len(open), "task"),
 			cmp.Or(strings.Join(rolesIn(open, bb.TaskLeased), ", "), "waiting")))
-		if frame%lookForAgents == 0 {
-			p.sayWhoIsMissing(ctx, rolesIn(open, bb.TaskReady), said)
+		if frame%agentCheckFrames == 0 {
+			p.warnMissingAgents(ctx, rolesIn(open, bb.TaskReady), said)
 		}
 	}
 }
 
-func (p *progress) sayWhoIsMissing(ctx context.Context, wanted []string, said map[string]bool) {
+func (p *progress) warnMissingAgents(ctx context.Context, wanted []string, said map[string]bool) {
 	agents, err := p.board.Agents(ctx)
 	rules, rulesErr := p.board.Rules(ctx, p.run.Rules)
 	if cmp.Or(err, rulesErr) != nil {
@@ -218,9 +218,9 @@ func rolesIn(tasks []bb.Task, state bb.TaskState) []string {
 	return roles
 }
 
-// keepShowingBatch shows a batch as one bar, from the run's own counts.
-func (p *progress) keepShowingBatch(ctx context.Context) {
-	ticker := time.NewTicker(2 * frameEvery)
+// showBatchStatus shows a batch as one bar, from the run's own counts.
+func (p *progress) showBatchStatus(ctx context.Context) {
+	ticker := time.NewTicker(2 * frameInterval)
 	defer ticker.Stop()
 	bar := cli.NewBar()
 	start, said := time.Now(), map[string]bool{}
@@ -245,8 +245,8 @@ func (p *progress) keepShowingBatch(ctx context.Context) {
 		} else {
 			bar.Set(int64(finished), int64(tasks), text)
 		}
-		if frame%(lookForAgents/2) == 0 && run.State == bb.RunRunning && run.Reason != "" {
-			p.sayWhoIsMissing(ctx, p.queuedRoles(ctx), said)
+		if frame%(agentCheckFrames/2) == 0 && run.State == bb.RunRunning && run.Reason != "" {
+			p.warnMissingAgents(ctx, p.queuedRoles(ctx), said)
 		}
 	}
 }
@@ -262,8 +262,8 @@ func (p *progress) queuedRoles(ctx context.Context) (roles []string) {
 	return roles
 }
 
-// sayTrouble tells of a task that did not go well, and of the file that it is on.
-func (p *progress) sayTrouble(ctx context.Context, change bb.Change) error {
+// printProblem tells of a task that did not go well, and of the file that it is on.
+func (p *progress) printProblem(ctx context.Context, change bb.Change) error {
 	style, troubled := map[bb.TaskState]cli.Style{
 		bb.TaskFailed: cli.Red, bb.TaskRetrying: cli.Yellow, bb.TaskEscalated: cli.Yellow, bb.TaskWaiting: cli.Yellow,
 	}[bb.TaskState(change.State)]
@@ -278,6 +278,6 @@ func (p *progress) sayTrouble(ctx context.Context, change bb.Change) error {
 	if e.Source != "" {
 		t.Reason = e.Place() + ": " + t.Reason
 	}
-	p.say(t, style, change.State, t.Reason)
+	p.printEvent(t, style, change.State, t.Reason)
 	return err
 }

@@ -19,10 +19,10 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// lookForReplies is how often a prompt checks that nobody else has answered it.
-const lookForReplies = 500 * time.Millisecond
+// inboxPollInterval is how often a prompt checks that nobody else has answered it.
+const inboxPollInterval = 500 * time.Millisecond
 
-var errMovedOn = errors.New("the ask has left the inbox")
+var errAskGone = errors.New("the ask has left the inbox")
 
 // A prompter puts a run's asks to the person at the terminal.
 type prompter struct {
@@ -40,8 +40,8 @@ func newPrompter(board *bb.Client) *prompter {
 	return &prompter{board: board, input: bufio.NewReader(os.Stdin), skipped: map[protocol.Fence]bool{}}
 }
 
-// which tells an ask from the same task's next one.
-func which(a bb.Ask) protocol.Fence { return protocol.Fence{Task: a.ID, Token: a.Token} }
+// askKey tells an ask from the same task's next one.
+func askKey(a bb.Ask) protocol.Fence { return protocol.Fence{Task: a.ID, Token: a.Token} }
 
 // unblock asks until something is answered, here or elsewhere, and reports whether it was.
 func (p *prompter) unblock(ctx context.Context, run bb.Run) (bool, error) {
@@ -53,20 +53,20 @@ func (p *prompter) unblock(ctx context.Context, run bb.Run) (bool, error) {
 		return false, err
 	}
 	for _, ask := range asks {
-		if p.skipped[which(ask)] {
+		if p.skipped[askKey(ask)] {
 			continue
 		}
 		switch answered, err := p.ask(ctx, ask); {
 		case errors.Is(err, io.EOF):
 			cli.Note("")
 			return false, nil
-		case errors.Is(err, errMovedOn):
+		case errors.Is(err, errAskGone):
 			cli.Note("\n%s has been dealt with elsewhere.", ask.ID)
 			return true, nil
 		case err != nil || answered:
 			return true, err
 		}
-		p.skipped[which(ask)] = true
+		p.skipped[askKey(ask)] = true
 	}
 	return false, nil
 }
@@ -92,7 +92,7 @@ func (p *prompter) ask(ctx context.Context, ask bb.Ask) (answered bool, err erro
 		if err != nil || line == "" {
 			return false, err
 		}
-		_, err = p.board.Reply(ctx, replyOf(ask, line))
+		_, err = p.board.Reply(ctx, parseReply(ask, line))
 		switch {
 		case errors.Is(err, bb.ErrInvalid), errors.Is(err, bb.ErrNotFound), errors.Is(err, bb.ErrConflict):
 			cli.Note("%v", err) // if someone else was first, the next read finds that
@@ -102,8 +102,8 @@ func (p *prompter) ask(ctx context.Context, ask bb.Ask) (answered bool, err erro
 	}
 }
 
-// replyOf reads a typed line. Where data is needed, the line starts with it.
-func replyOf(ask bb.Ask, line string) bb.Reply {
+// parseReply reads a typed line. Where data is needed, the line starts with it.
+func parseReply(ask bb.Ask, line string) bb.Reply {
 	r := bb.Reply{Task: ask.ID, Token: ask.Token, Text: line}
 	if ask.Reason == bb.AskApproval {
 		word, reason, _ := strings.Cut(line, " ")
@@ -142,14 +142,14 @@ func (p *prompter) read(ctx context.Context, ask bb.Ask, label string) (string, 
 				return "", io.EOF
 			}
 			return line, nil
-		case <-time.After(lookForReplies):
+		case <-time.After(inboxPollInterval):
 		}
 		asks, err := p.board.Inbox(ctx, bb.Filter{Run: ask.Run})
 		if err != nil {
 			return "", err
 		}
-		if !slices.ContainsFunc(asks, func(a bb.Ask) bool { return which(a) == which(ask) }) {
-			return "", errMovedOn
+		if !slices.ContainsFunc(asks, func(a bb.Ask) bool { return askKey(a) == askKey(ask) }) {
+			return "", errAskGone
 		}
 	}
 }

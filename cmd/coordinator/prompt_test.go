@@ -16,7 +16,7 @@ import (
 func TestOnlyAPlainYesApproves(t *testing.T) {
 	for line, want := range map[string]string{"y": "true", "Yes.": "true", "no, too much": "false too much", "yes but half": "", "ok": ""} {
 		got := ""
-		switch r := replyOf(bb.Ask{Reason: bb.AskApproval}, line); {
+		switch r := parseReply(bb.Ask{Reason: bb.AskApproval}, line); {
 		case r.Approve == nil:
 		case *r.Approve:
 			got = "true"

@@ -60,7 +60,7 @@ entry, a playbook or the last version of a key, or if an entry that stays cites 
 	cmd.Flags().StringVar(&p.Board, "board", "", "only this board")
 	cmd.Flags().BoolVar(&p.Receipts, "receipts", false, "remove only receipts, and keep runs, entries and calls")
 	cmd.Flags().BoolVar(&p.DryRun, "dry-run", false, "count, and remove nothing")
-	require(cmd, "older-than")
+	requireFlags(cmd, "older-than")
 	return cmd
 }
 

@@ -16,9 +16,9 @@ import (
 const (
 	// shownOmissions is how many of the entries left out are listed without --all.
 	shownOmissions = 10
-	longestBar     = 50
+	maxBarWidth    = 50
 	// In a window narrower than this, a receipt has no room for what entries say.
-	roomForText = 90
+	minWidthForText = 90
 )
 
 // layers are the parts of a budget, in the order of the request.
@@ -36,14 +36,14 @@ func (a *app) showReceipt(ctx context.Context, board *bb.Client, r bb.Receipt, a
 	}
 	pairs := []string{
 		"call", fmt.Sprintf("%s (%s), %s", r.ID, r.Purpose, r.State), "reason", r.Reason,
-		"task", fmt.Sprintf("%s (%s) of run %s", r.Task, r.Role, r.Run), "model", r.Model, "took", took(r.Started, r.Finished),
-		"query", cli.OneLine(r.Query, 200), "searched", searched(r.Reach), "read at", fmt.Sprint("seq ", r.Seq),
-		"prompt", promptCounts(r), "reply", fmt.Sprintf("%d of %d tokens", r.Usage.CompletionTokens, r.Layers["reply"]), "cost", cost(r.Usage),
+		"task", fmt.Sprintf("%s (%s) of run %s", r.Task, r.Role, r.Run), "model", r.Model, "took", elapsed(r.Started, r.Finished),
+		"query", cli.OneLine(r.Query, 200), "searched", describeSearch(r.Reach), "read at", fmt.Sprint("seq ", r.Seq),
+		"prompt", promptCounts(r), "reply", fmt.Sprintf("%d of %d tokens", r.Usage.CompletionTokens, r.Layers["reply"]), "cost", formatCost(r.Usage),
 	}
 	for _, note := range r.Notes {
 		pairs = append(pairs, "note", note)
 	}
-	fmt.Println(fields(pairs...))
+	fmt.Println(formatFields(pairs...))
 	if err := showBudget(r); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (a *app) showReceipt(ctx context.Context, board *bb.Client, r bb.Receipt, a
 	return printText("and %d more left out; --all lists them", len(r.Omitted)-listed)
 }
 
-func searched(reach bb.Reach) string {
+func describeSearch(reach bb.Reach) string {
 	switch {
 	case reach.Limit == 0: // the receipt does not say
 		return ""
@@ -85,7 +85,7 @@ func promptCounts(r bb.Receipt) string {
 // showBudget draws the budget as one bar with a row for each layer, so that it
 // reads without colour too.
 func showBudget(r bb.Receipt) error {
-	width := longestBar
+	width := maxBarWidth
 	if window := cli.Width(os.Stdout); window > 0 {
 		width = max(min(width, window-len("framing  TOKENS  ")), 1)
 	}
@@ -115,7 +115,7 @@ func showBudget(r bb.Receipt) error {
 
 func showPlacements(ctx context.Context, board *bb.Client, included, omitted []bb.Placement) error {
 	header := []string{"ENTRY", "FATE", "LAYER", "SCORE", "TOKENS", "WHY", "TEXT"}
-	if window := cli.Width(os.Stdout); window > 0 && window < roomForText {
+	if window := cli.Width(os.Stdout); window > 0 && window < minWidthForText {
 		header = header[:len(header)-1]
 	}
 	table := cli.NewTable(header...)
@@ -140,7 +140,7 @@ func showPlacements(ctx context.Context, board *bb.Client, included, omitted []b
 	return table.Flush()
 }
 
-func cost(u bb.Usage) string {
+func formatCost(u bb.Usage) string {
 	if u.Cost == 0 {
 		return ""
 	}

@@ -45,7 +45,7 @@ The exit code is 1 if anything differs.`,
 		},
 	}
 	cmd.Flags().StringVar(&teamName, "team", "", "a team file, or the name of a built-in team")
-	require(cmd, "team")
+	requireFlags(cmd, "team")
 	return cmd
 }
 

@@ -23,7 +23,7 @@ type result struct {
 var exitCodes = map[bb.RunState]cli.Exit{bb.RunWaiting: 3, bb.RunEscalated: 3, bb.RunPartial: 4}
 
 // report prints how the run ended or what it waits for, and returns its exit code.
-func (l *launch) report(ctx context.Context, board *bb.Client, run bb.Run) error {
+func (l *runCommand) report(ctx context.Context, board *bb.Client, run bb.Run) error {
 	asks, err := board.Inbox(ctx, bb.Filter{Run: run.ID})
 	if err != nil {
 		return err
@@ -36,7 +36,7 @@ func (l *launch) report(ctx context.Context, board *bb.Client, run bb.Run) error
 		r.Sources[i].Source = l.pathOf(source)
 	}
 
-	cli.Note("%s", l.verdict(run))
+	cli.Note("%s", l.outcomeText(run))
 	if len(asks) > 0 && run.State != bb.RunLimit {
 		cli.Note("%s", l.howToReply(run, asks))
 	}
@@ -55,7 +55,7 @@ func (l *launch) report(ctx context.Context, board *bb.Client, run bb.Run) error
 }
 
 // pathOf spells a source from --docs so that it opens from the working directory.
-func (l *launch) pathOf(e bb.Source) string {
+func (l *runCommand) pathOf(e bb.Source) string {
 	if name, err := documents.BoardFor(l.docs); l.docs == "" || err != nil || name != e.Board {
 		return e.Source
 	}
@@ -81,7 +81,7 @@ func (r result) String() string {
 	return b.String()
 }
 
-func (l *launch) verdict(run bb.Run) string {
+func (l *runCommand) outcomeText(run bb.Run) string {
 	spent := cli.Count(run.Tasks, "task")
 	if u := run.Usage; u.Calls > 0 {
 		spent += fmt.Sprintf(", %s, %d tokens", cli.Count(u.Calls, "call"), u.Tokens())
@@ -89,7 +89,7 @@ func (l *launch) verdict(run bb.Run) string {
 	if run.Usage.Cost > 0 {
 		spent += fmt.Sprintf(", cost %.4f", run.Usage.Cost)
 	}
-	text := fmt.Sprintf("run %s %s (%s, %s)", run.ID, run.State, spent, took(run.Started, run.Updated))
+	text := fmt.Sprintf("run %s %s (%s, %s)", run.ID, run.State, spent, elapsed(run.Started, run.Updated))
 	tasks := l.CommandLine("coordinator", "tasks", "--run", run.ID.String())
 	switch run.State {
 	case bb.RunDone, bb.RunCancelled:
@@ -107,11 +107,11 @@ func (l *launch) verdict(run bb.Run) string {
 }
 
 // howToReply lists the first few asks of a run, each with the command that answers it.
-func (l *launch) howToReply(run bb.Run, asks []bb.Ask) string {
+func (l *runCommand) howToReply(run bb.Run, asks []bb.Ask) string {
 	const shown = 5
 	var b strings.Builder
 	for _, ask := range asks[:min(len(asks), shown)] {
-		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(gist(ask), 200), l.replyCommand(ask))
+		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(askSummary(ask), 200), l.replyCommand(ask))
 	}
 	fmt.Fprintf(&b, "All that waits: %s\n", l.CommandLine("coordinator", "inbox", "--run", run.ID.String()))
 	return b.String() + "After replying, finish the run with:\n  " + l.resumeCommand(run.ID)

@@ -45,7 +45,7 @@ For a run that stopped at a limit, raise the limit in the team file and give --t
 				if err := a.print(run, "run %s is reopened", run.ID); err != nil {
 					return err
 				}
-				return a.sayHowToGoOn(ctx, board, run.ID, cmp.Or(teamName, "FILE"))
+				return a.printNextStep(ctx, board, run.ID, cmp.Or(teamName, "FILE"))
 			})
 		},
 	}

@@ -22,8 +22,8 @@ import (
 
 const defaultSlots = 8
 
-// A launch is one use of the run command.
-type launch struct {
+// A runCommand is one use of the run command.
+type runCommand struct {
 	*app
 	teamName string
 	docs     string
@@ -38,7 +38,7 @@ type launch struct {
 }
 
 func (a *app) run() *cobra.Command {
-	l := &launch{app: a, goal: bb.Entry{Kind: bb.KindGoal}}
+	l := &runCommand{app: a, goal: bb.Entry{Kind: bb.KindGoal}}
 	cmd := &cobra.Command{
 		Use:   "run GOAL",
 		Short: "Give a team a goal, and print the result",
@@ -93,8 +93,8 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 }
 
 // prepare checks all that can be checked before a board is touched.
-func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (err error) {
-	if args, err = l.takePaths(args); err != nil {
+func (l *runCommand) prepare(ctx context.Context, args []string, log *zap.Logger) (err error) {
+	if args, err = l.splitEachPaths(args); err != nil {
 		return err
 	}
 	if l.goal.Text, err = textArg(ctx, args); err != nil {
@@ -105,7 +105,7 @@ func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (e
 		return bb.ErrInvalid.With("give either a goal, in quotes, or --resume RUN")
 	case l.slots < 0:
 		return bb.ErrInvalid.With("--slots must not be negative")
-	case l.resume != 0 && l.empty():
+	case l.resume != 0 && l.lacksBoard():
 		return bb.ErrNotFound.With("there is no run %s in %s", l.resume, l.Dir)
 	}
 	if err := cmp.Or(l.goal.Validate(), bb.CheckName("board", cmp.Or(l.goal.Board, "new"))); err != nil {
@@ -128,7 +128,7 @@ func (l *launch) prepare(ctx context.Context, args []string, log *zap.Logger) (e
 	return l.prepareItems(ctx)
 }
 
-func (l *launch) defaultTeam() string {
+func (l *runCommand) defaultTeam() string {
 	if l.each != nil {
 		return "extract"
 	}
@@ -142,7 +142,7 @@ func (l *launch) defaultTeam() string {
 }
 
 // start posts the goal, or finds the run to resume.
-func (l *launch) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
+func (l *runCommand) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
 	if l.resume != 0 {
 		return runs.Resume(ctx, board, l.team, l.resume)
 	}
@@ -161,12 +161,12 @@ func (l *launch) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
 }
 
 // syncDocs brings the board of --docs in step with it, and returns its name.
-func (l *launch) syncDocs(ctx context.Context, board *bb.Client) (string, error) {
+func (l *runCommand) syncDocs(ctx context.Context, board *bb.Client) (string, error) {
 	name, err := documents.BoardFor(l.docs)
 	if err != nil {
 		return "", err
 	}
-	report, err := withBar(documents.Options{Board: name}, func(o documents.Options) (documents.Report, error) {
+	report, err := withProgressBar(documents.Options{Board: name}, func(o documents.Options) (documents.Report, error) {
 		return documents.Sync(ctx, board, o, l.docs)
 	})
 	if err != nil {
@@ -176,13 +176,13 @@ func (l *launch) syncDocs(ctx context.Context, board *bb.Client) (string, error)
 	if report.Files == 0 {
 		return "", bb.ErrInvalid.With("%s holds no text that can be read", l.docs)
 	}
-	cli.Note("%s: %s (board %s)", l.docs, summary(report), name)
+	cli.Note("%s: %s (board %s)", l.docs, importSummary(report), name)
 	return name, nil
 }
 
 // follow works the run and shows its progress, until it ends or needs a person who
 // is not at the terminal. Then it reports it.
-func (l *launch) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
+func (l *runCommand) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
 	cli.Note("run %s on board %s, team %s", run.ID, run.Board, run.Team)
 	if l.resume != 0 && run.Leased > 0 {
 		cli.Note("%s still leased. One whose agent is gone starts again when its lease runs out.", cli.Count(run.Leased, "task"))
@@ -201,7 +201,7 @@ func (l *launch) follow(ctx context.Context, board *bb.Client, run bb.Run, scree
 	return l.report(ctx, board, rested)
 }
 
-func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {
+func (l *runCommand) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {
 	batch, err := l.postItems(ctx, board, run)
 	if err != nil {
 		return run, err
@@ -213,7 +213,7 @@ func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen
 	return runs.Work(ctx, board, l.agent, run, func(ctx context.Context, _ bb.EntryID) (run bb.Run, err error) {
 		person := newPrompter(board)
 		for more := true; more && err == nil; {
-			if run, err = p.untilRest(ctx); err == nil {
+			if run, err = p.waitForRun(ctx); err == nil {
 				more, err = person.unblock(ctx, run)
 			}
 		}
@@ -221,7 +221,7 @@ func (l *launch) await(ctx context.Context, board *bb.Client, run bb.Run, screen
 	})
 }
 
-func (l *launch) resumeCommand(run bb.EntryID) string {
+func (l *runCommand) resumeCommand(run bb.EntryID) string {
 	words := []string{"coordinator", "run", "--team", l.teamName, "--resume", run.String()}
 	for _, path := range l.each {
 		words = append(words, "--each", path)

@@ -51,7 +51,7 @@ what mcp does at the path /mcp.`,
 			}
 			o.Logger.Info("serving", zap.String("url", s.URL()), zap.String("dir", o.Dir))
 			site.Logger, tools.Logger, tools.Version = o.Logger, o.Logger, cmd.Root().Version
-			return errors.Join(a.serveBeside(cmd.Context(), s, site, tools), s.Close())
+			return errors.Join(a.serveEndpoints(cmd.Context(), s, site, tools), s.Close())
 		},
 	}
 	cmd.Flags().StringVar(&o.Listen, "listen", "", "`address` of the embedded NATS server (default a free port on loopback)")
@@ -63,16 +63,16 @@ what mcp does at the path /mcp.`,
 	return cmd
 }
 
-// serveBeside offers what the flags ask for beside the coordinator, until ctx ends
+// serveEndpoints offers what the flags ask for beside the coordinator, until ctx ends
 // or something fails.
-func (a *app) serveBeside(ctx context.Context, s *server.Server, site web.Options, tools mcpserver.Options) error {
+func (a *app) serveEndpoints(ctx context.Context, s *server.Server, site web.Options, tools mcpserver.Options) error {
 	board, err := bb.NewClient(a.Client(httpPatience))
 	if err != nil {
 		return err
 	}
 	defer board.Close()
 	registry := observe.NewRegistry()
-	registry.MustRegister(observe.Space{Board: board})
+	registry.MustRegister(observe.SpaceCollector{Board: board})
 	stop, err := a.ServeMetrics(registry, board, site.Logger)
 	if err != nil {
 		return err
@@ -100,8 +100,8 @@ func (a *app) serveBeside(ctx context.Context, s *server.Server, site web.Option
 	return group.Wait()
 }
 
-// usualHTTP stays the same from one use of ui to the next, so that links keep working.
-const usualHTTP = "127.0.0.1:7420"
+// defaultHTTPAddr stays the same from one use of ui to the next, so that links keep working.
+const defaultHTTPAddr = "127.0.0.1:7420"
 
 // httpPatience is how long an HTTP request waits for a coordinator.
 const httpPatience = 10 * time.Second
@@ -120,15 +120,15 @@ else the file "token" in --dir. With --tls-cert and --tls-key it speaks HTTPS.`,
 			if o.Logger, err = a.Logger(os.Stderr, zap.WarnLevel); err != nil {
 				return err
 			}
-			if o.Addr == "" && free(usualHTTP) {
-				o.Addr = usualHTTP
+			if o.Addr == "" && canListen(defaultHTTPAddr) {
+				o.Addr = defaultHTTPAddr
 			}
 			return a.connect(cmd.Context(), o.Logger, httpPatience, func(ctx context.Context, board *bb.Client) error {
 				return a.serveHTTP(ctx, board, o)
 			})
 		},
 	}
-	httpFlags(cmd, &o, "`address` to serve on (default "+usualHTTP+", or a free port if that is taken)")
+	httpFlags(cmd, &o, "`address` to serve on (default "+defaultHTTPAddr+", or a free port if that is taken)")
 	return cmd
 }
 
@@ -137,7 +137,7 @@ func httpFlags(cmd *cobra.Command, o *web.Options, usage string) {
 	cmd.Flags().StringSliceVar(&o.Hosts, "allow-host", nil, "a further `name` that HTTP clients reach this machine by")
 }
 
-func free(address string) bool {
+func canListen(address string) bool {
 	listener, err := net.Listen("tcp", address)
 	return err == nil && listener.Close() == nil
 }

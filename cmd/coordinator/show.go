@@ -97,9 +97,9 @@ func (a *app) showEntry(ctx context.Context, board *bb.Client, id bb.EntryID) er
 	if e.Confidence != nil {
 		confidence = fmt.Sprint(*e.Confidence)
 	}
-	return a.print(e, "%s\n%s", fields(
-		"entry", e.ID.String(), "state", ending(e), "kind", e.Kind, "board", e.Board, "scope", e.Scope,
-		"key", e.Key, "version", blankIfZero(e.Version), "author", e.Author, "time", clock(e.Time),
+	return a.print(e, "%s\n%s", formatFields(
+		"entry", e.ID.String(), "state", entryStatus(e), "kind", e.Kind, "board", e.Board, "scope", e.Scope,
+		"key", e.Key, "version", blankIfZero(e.Version), "author", e.Author, "time", formatTime(e.Time),
 		"run", blankIfZero(e.Run), "task", blankIfZero(e.Task), "parent", blankIfZero(e.Parent), "cites", joined(e.Cites),
 		"source", e.Place(), "title", e.Title, "tags", joined(e.Tags), "confidence", confidence,
 		"pinned", blankIfZero(e.Pinned), "visible to", joined(e.VisibleTo), "system", blankIfZero(e.System), "data", string(e.Data),
@@ -111,10 +111,10 @@ func (a *app) showTask(ctx context.Context, board *bb.Client, id bb.TaskID) erro
 	if err != nil {
 		return err
 	}
-	return a.print(t, "%s", fields(
+	return a.print(t, "%s", formatFields(
 		"task", t.ID.String(), "state", string(t.State), "reason", t.Reason, "role", t.Role, "on", t.Entry.String(),
 		"run", t.Run.String(), "board", t.Board, "waits for", blankIfZero(t.WaitsFor), "attempts", fmt.Sprint(t.Attempts),
-		"agent", t.Agent, "started", clock(t.Started), "took", took(t.Started, t.Finished), "outputs", joined(t.Outputs),
+		"agent", t.Agent, "started", formatTime(t.Started), "took", elapsed(t.Started, t.Finished), "outputs", joined(t.Outputs),
 	))
 }
 
@@ -141,7 +141,7 @@ the entry's run started with, or else those of the team attached to its board.`,
 		},
 	}
 	cmd.Flags().StringVar(&role, "role", "", "the role that you expected to run")
-	require(cmd, "role")
+	requireFlags(cmd, "role")
 	return cmd
 }
 

@@ -40,13 +40,13 @@ func (a *app) initTeam() *cobra.Command {
 				return bb.ErrInvalid.With("--from takes a built-in team (%s), not %q", builtIn, from)
 			}
 			file := cmp.Or(strings.Join(args, ""), "team.yaml")
-			if err := create(file, ownCopy(source, file)); errors.Is(err, fs.ErrExist) {
+			if err := createNew(file, renameTeam(source, file)); errors.Is(err, fs.ErrExist) {
 				return bb.ErrInvalid.With("%s already exists; give another name, as in: coordinator init other.yaml", file)
 			} else if err != nil {
 				return bb.ErrInvalid.With("cannot write the team file: %v", err)
 			}
 			schema := filepath.Join(filepath.Dir(file), schemaFile)
-			if err := placeSchema(schema); err != nil {
+			if err := writeSchema(schema); err != nil {
 				return err
 			}
 			if err := a.print(map[string]string{"file": file, "schema": schema}, "wrote %s", file); err != nil {
@@ -68,9 +68,9 @@ func (a *app) initTeam() *cobra.Command {
 
 var nameLine = regexp.MustCompile(`(?m)^name: .*`)
 
-// ownCopy points a built-in team at the schema, and names it after its file, so
+// renameTeam points a built-in team at the schema, and names it after its file, so
 // that agents of the original do not take its tasks.
-func ownCopy(source []byte, file string) []byte {
+func renameTeam(source []byte, file string) []byte {
 	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 	if bb.CheckName("team", name) != nil || strings.EqualFold(name, "null") { // which YAML reads as no name
 		name = "team"
@@ -79,9 +79,9 @@ func ownCopy(source []byte, file string) []byte {
 	return fmt.Appendf(nil, "# yaml-language-server: $schema=./%s\n%s", schemaFile, source)
 }
 
-// placeSchema leaves a schema that is already there, since other teams may use it.
-func placeSchema(path string) error {
-	err := create(path, configs.Schema())
+// writeSchema leaves a schema that is already there, since other teams may use it.
+func writeSchema(path string) error {
+	err := createNew(path, configs.Schema())
 	if !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -91,8 +91,8 @@ func placeSchema(path string) error {
 	return nil
 }
 
-// create writes a file that must not exist yet.
-func create(path string, content []byte) error {
+// createNew writes a file that must not exist yet.
+func createNew(path string, content []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
@@ -176,6 +176,6 @@ func (a *app) attach() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&name, "board", "", "the board, which is made if it is new")
 	cmd.Flags().StringVar(&teamName, "team", "", "a team file, or the name of a built-in team")
-	require(cmd, "board", "team")
+	requireFlags(cmd, "board", "team")
 	return cmd
 }

@@ -44,9 +44,9 @@ func showLineage(l explain.Lineage) error {
 		header = []string{"TOOK", "TOKENS", "RUN"}
 		spend := fmt.Sprintf("%s, %s, %d tokens", cli.Count(run.Tasks, "task"), cli.Count(run.Usage.Calls, "call"), run.Usage.Tokens())
 		if run.Usage.Cost > 0 {
-			header, spend = slices.Insert(header, 2, "COST"), spend+", cost "+cost(run.Usage)
+			header, spend = slices.Insert(header, 2, "COST"), spend+", cost "+formatCost(run.Usage)
 		}
-		fmt.Println(fields(
+		fmt.Println(formatFields(
 			"run", fmt.Sprintf("%s of team %s, %s", run.ID, run.Team, run.State), "reason", run.Reason,
 			"spent", fmt.Sprintf("%.1fs, %s", run.Worked.Seconds(), spend),
 		))
@@ -72,12 +72,12 @@ func showTrees(header []string, subject string, trees ...*explain.Node) error {
 	table := cli.NewTable(header...)
 	var draw func(n *explain.Node, branch, trunk string) error
 	draw = func(n *explain.Node, branch, trunk string) error {
-		line, children := cli.Painted(branch)+describe(n, subject), n.Children
+		line, children := cli.Painted(branch)+describeNode(n, subject), n.Children
 		// Most tasks make one call, which needs no line of its own.
 		if len(children) > 0 && children[0].Type == "call" && children[0].State == string(bb.CallDone) && (len(children) == 1 || children[1].Type != "call") {
-			line, children = line+", call "+name(children[0], subject), children[1:]
+			line, children = line+", call "+nodeID(children[0], subject), children[1:]
 		}
-		cells := []any{took(n.Started, n.Finished), blankIfZero(n.Usage.Tokens()), cost(n.Usage)}
+		cells := []any{elapsed(n.Started, n.Finished), blankIfZero(n.Usage.Tokens()), formatCost(n.Usage)}
 		if err := table.Row(append(cells[:len(header)-1], line)...); err != nil {
 			return err
 		}
@@ -102,15 +102,15 @@ func showTrees(header []string, subject string, trees ...*explain.Node) error {
 
 var stateStyles = map[string]cli.Style{"done": cli.Green, "failed": cli.Red, "lost": cli.Red, "cancelled": cli.Dim}
 
-func name(n *explain.Node, subject string) cli.Painted {
+func nodeID(n *explain.Node, subject string) cli.Painted {
 	if n.ID == subject {
 		return cli.Bold.Cell(n.ID)
 	}
 	return cli.Plain.Cell(n.ID)
 }
 
-// describe is a node on one line, with what matters most first, since a window cuts the end.
-func describe(n *explain.Node, subject string) cli.Painted {
+// describeNode is a node on one line, with what matters most first, since a window cuts the end.
+func describeNode(n *explain.Node, subject string) cli.Painted {
 	const mostText = 72
 	what := cli.Plain.Cell(n.Kind)
 	if n.Type == "task" {
@@ -120,7 +120,7 @@ func describe(n *explain.Node, subject string) cli.Painted {
 	if !known {
 		style = cli.Yellow
 	}
-	words := []cli.Painted{name(n, subject), what, cli.Blue.Cell(bb.Entry{Source: n.Source, Line: n.Line, EndLine: n.EndLine, Unit: n.Unit}.Place()), style.Cell(n.State)}
+	words := []cli.Painted{nodeID(n, subject), what, cli.Blue.Cell(bb.Entry{Source: n.Source, Line: n.Line, EndLine: n.EndLine, Unit: n.Unit}.Place()), style.Cell(n.State)}
 	if n.Result {
 		words = append(words, cli.Green.Cell("(result)"))
 	}

@@ -43,7 +43,7 @@ func (b *Bar) Set(done, total int64, text string) {
 	case b.width > 0 && since >= redrawEvery:
 		b.draw(OneLine(BarText(done, total)+" "+text, b.width-1))
 	case since >= lineEvery:
-		_, _ = fmt.Fprintf(b.out, "%d%% %s\n", share(done, total, 100), OneLine(text, 0))
+		_, _ = fmt.Fprintf(b.out, "%d%% %s\n", scaled(done, total, 100), OneLine(text, 0))
 	default:
 		return
 	}
@@ -66,10 +66,10 @@ func (b *Bar) draw(line string) {
 
 // BarText is a bar as text, for a status line: █████░░░░░░░░░░░░░░░ 25%.
 func BarText(done, total int64) string {
-	full := share(done, total, barCells)
-	return fmt.Sprintf("%s%s %d%%", strings.Repeat("█", full), strings.Repeat("░", barCells-full), share(done, total, 100))
+	full := scaled(done, total, barCells)
+	return fmt.Sprintf("%s%s %d%%", strings.Repeat("█", full), strings.Repeat("░", barCells-full), scaled(done, total, 100))
 }
 
-func share(done, total, whole int64) int {
+func scaled(done, total, whole int64) int {
 	return int(min(max(done, 0), total) * whole / max(total, 1))
 }

@@ -57,7 +57,7 @@ func TestLogger(t *testing.T) {
 	}
 	log.Info("quiet")
 	log.Warn("loud\x1b[2J", zap.String("reason", "\u009b2J"))
-	if got := out.String(); strings.Contains(got, "quiet") || !strings.Contains(got, "loud") || strings.ContainsFunc(got, steers) {
+	if got := out.String(); strings.Contains(got, "quiet") || !strings.Contains(got, "loud") || strings.ContainsFunc(got, isUnsafe) {
 		t.Errorf("logged %q", got)
 	}
 	if _, err := (&Flags{level: "loud"}).Logger(&out, zap.InfoLevel); !errors.Is(err, bb.ErrInvalid) {

@@ -15,8 +15,8 @@ const (
 	maxCellWidth = 64
 	// In a narrow window no column is cut below narrowest, and the others give way
 	// until the last has lastRoom.
-	narrowest = 12
-	lastRoom  = 16
+	minColumnWidth = 12
+	minLastWidth   = 16
 )
 
 // A Table writes aligned rows to standard output. On a terminal, the last column
@@ -64,7 +64,7 @@ func (t *Table) Flush() error {
 	}
 	var out strings.Builder
 	window := Width(os.Stdout)
-	t.squeeze(window)
+	t.shrinkToFit(window)
 	if t.header != nil {
 		out.WriteString(Dim.Paint(os.Stdout, t.line(t.header, window)) + "\n")
 	}
@@ -76,14 +76,14 @@ func (t *Table) Flush() error {
 	return err
 }
 
-// squeeze narrows the widest columns until the last has some room in the window.
-func (t *Table) squeeze(window int) {
+// shrinkToFit narrows the widest columns until the last has some room in the window.
+func (t *Table) shrinkToFit(window int) {
 	others := t.widths[:len(t.widths)-1]
-	over := min(t.widths[len(others)], lastRoom) - window
+	over := min(t.widths[len(others)], minLastWidth) - window
 	for _, width := range others {
 		over += width + 2
 	}
-	for ; window > 0 && over > 0 && len(others) > 0 && slices.Max(others) > narrowest; over-- {
+	for ; window > 0 && over > 0 && len(others) > 0 && slices.Max(others) > minColumnWidth; over-- {
 		others[slices.Index(others, slices.Max(others))]--
 	}
 }

@@ -44,7 +44,7 @@ func TestOnlyATerminalCutsTheLastColumn(t *testing.T) {
 func TestANarrowWindowCutsTheWidestColumn(t *testing.T) {
 	row := []string{"e1", "handbook/returns/laptops.md:3", "Within 14 days, with its charger."}
 	table := &Table{widths: []int{2, len(row[1]), len(row[2])}}
-	table.squeeze(40)
+	table.shrinkToFit(40)
 	if got, want := table.line(row, 40), "e1  handbook/returns/…  Within 14 days,…"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -22,7 +22,7 @@ var controlSequence = regexp.MustCompile(`\x1b\[[0-9;:?]*[A-Za-z]`)
 // nothing that moves the cursor but line breaks and tabs.
 func Safe(text string) string {
 	return strings.Map(func(r rune) rune {
-		if steers(r) {
+		if isUnsafe(r) {
 			return -1
 		}
 		return r
@@ -32,12 +32,12 @@ func Safe(text string) string {
 // SafeJSON escapes the characters that JSON allows in a string and a terminal
 // would obey. The value stays the same.
 func SafeJSON(line []byte) []byte {
-	if !bytes.ContainsFunc(line, steers) {
+	if !bytes.ContainsFunc(line, isUnsafe) {
 		return line
 	}
 	var safe []byte
 	for _, r := range string(line) {
-		if r >= ' ' && steers(r) {
+		if r >= ' ' && isUnsafe(r) {
 			safe = fmt.Appendf(safe, `\u%04x`, r)
 		} else {
 			safe = utf8.AppendRune(safe, r)
@@ -46,8 +46,8 @@ func SafeJSON(line []byte) []byte {
 	return safe
 }
 
-// steers reports whether r controls a terminal, or overrides the direction of text.
-func steers(r rune) bool {
+// isUnsafe reports whether r controls a terminal, or overrides the direction of text.
+func isUnsafe(r rune) bool {
 	return r != '\n' && r != '\t' && unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
 }
 

@@ -31,7 +31,7 @@ func FuzzSafeJSONKeepsTheValue(f *testing.F) {
 		line, _ := json.Marshal(text)
 		line = SafeJSON(line)
 		var back string
-		if err := json.Unmarshal(line, &back); err != nil || utf8.ValidString(text) && back != text || strings.ContainsFunc(string(line), steers) {
+		if err := json.Unmarshal(line, &back); err != nil || utf8.ValidString(text) && back != text || strings.ContainsFunc(string(line), isUnsafe) {
 			t.Errorf("%q became %q, which reads as %q, %v", text, line, back, err)
 		}
 	})

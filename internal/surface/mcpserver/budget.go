@@ -28,8 +28,8 @@ const (
 
 var counter, _ = llm.NewCounter("o200k_base") // the name is valid
 
-// askedBudget is zero if the call gives none.
-func askedBudget(request *mcp.CallToolRequest) float64 {
+// requestedBudget is zero if the call gives none.
+func requestedBudget(request *mcp.CallToolRequest) float64 {
 	var asked struct{ Budget float64 }
 	if request.Params != nil {
 		_ = json.Unmarshal(request.Params.Arguments, &asked) // the schema refuses what is no number
@@ -39,12 +39,12 @@ func askedBudget(request *mcp.CallToolRequest) float64 {
 
 func (s *Server) budgetOf(request *mcp.CallToolRequest) int {
 	most := float64(s.options.Budget)
-	return int(min(max(cmp.Or(askedBudget(request), most), minBudget), most))
+	return int(min(max(cmp.Or(requestedBudget(request), most), minBudget), most))
 }
 
-// bound holds every reply to its budget. Tools fit their own, and say how to get
+// enforceBudget holds every reply to its budget. Tools fit their own, and say how to get
 // the rest. Errors do not: they repeat what was sent, and the SDK makes some.
-func (s *Server) bound(next mcp.MethodHandler) mcp.MethodHandler {
+func (s *Server) enforceBudget(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		result, err := next(ctx, method, request)
 		asked, isCall := request.(*mcp.CallToolRequest)
@@ -52,12 +52,12 @@ func (s *Server) bound(next mcp.MethodHandler) mcp.MethodHandler {
 			return result, err
 		}
 		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
-			return nil, &jsonrpc.Error{Code: refusal.Code, Message: brief(refusal.Message, s.budgetOf(asked))}
+			return nil, &jsonrpc.Error{Code: refusal.Code, Message: clipLine(refusal.Message, s.budgetOf(asked))}
 		}
 		if reply, ok := result.(*mcp.CallToolResult); ok && reply != nil {
 			for _, content := range reply.Content {
 				if text, ok := content.(*mcp.TextContent); ok && reply.IsError {
-					text.Text = brief(text.Text, s.budgetOf(asked))
+					text.Text = clipLine(text.Text, s.budgetOf(asked))
 				} else if ok {
 					text.Text = clip(text.Text, s.budgetOf(asked))
 				}
@@ -76,8 +76,8 @@ func clip(text string, limit int) string {
 	return start + cutMark
 }
 
-// brief makes text that others wrote safe within a line, in at most limit tokens.
-func brief(text string, limit int) string {
+// clipLine makes text that others wrote safe within a line, in at most limit tokens.
+func clipLine(text string, limit int) string {
 	return clip(strings.Join(strings.Fields(contextview.Defuse(text)), " "), limit)
 }
 
@@ -86,8 +86,8 @@ type countAs func(string) string
 
 func (show countAs) Count(text string) int { return counter.Count(show(text)) }
 
-// room is what is left of the budget after a reply's start, and before its note.
-func (c *call) room(start string) int { return c.budget - counter.Count(start) - noteTokens }
+// tokensLeft is what is left of the budget after a reply's start, and before its note.
+func (c *call) tokensLeft(start string) int { return c.budget - counter.Count(start) - noteTokens }
 
 // A row is one item of a list.
 type row struct {
@@ -100,7 +100,7 @@ func (c *call) page(rows iter.Seq2[row, error], none string) (string, error) {
 	var (
 		text strings.Builder
 		more string
-		room = c.room("")
+		room = c.tokensLeft("")
 	)
 	for r, err := range rows {
 		if err != nil {
@@ -143,18 +143,18 @@ func rowsOf[T any](records iter.Seq2[T, error], show func(T) (row, bool)) iter.S
 
 const (
 	excerptTokens = 120
-	mostNamed     = 8 // ids in a note
+	maxNamedIDs   = 8 // ids in a note
 )
 
-// sources shows what fits room, as a role would be shown it, and names the rest.
-func sources(required []bb.Entry, hits []bb.Hit, room int) (string, error) {
+// packSources shows what fits room, as a role would be shown it, and names the rest.
+func packSources(required []bb.Entry, hits []bb.Hit, room int) (string, error) {
 	text, rest, err := view.PackOrCut(required, hits, room)
 	if len(rest) == 0 {
 		return text, err
 	}
-	named := strings.ReplaceAll(strings.Trim(fmt.Sprint(rest[:min(len(rest), mostNamed)]), "[]"), " ", ", ")
-	if len(rest) > mostNamed {
-		named += fmt.Sprintf(", and %d more, which search or read can list", len(rest)-mostNamed)
+	named := strings.ReplaceAll(strings.Trim(fmt.Sprint(rest[:min(len(rest), maxNamedIDs)]), "[]"), " ", ", ")
+	if len(rest) > maxNamedIDs {
+		named += fmt.Sprintf(", and %d more, which search or read can list", len(rest)-maxNamedIDs)
 	}
 	return fmt.Sprintf("%sCut or left out for room: %s. Call read with an id for all of an entry.", text, named), err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
-const usualKind = "note"
+const defaultKind = "note"
 
 // An output is the fields of an entry that an assistant can give.
 type output struct {
@@ -41,7 +41,7 @@ type postArgs struct {
 
 func (c *call) post(in postArgs) (string, error) {
 	w := in.write()
-	w.Board, w.Author, w.Kind = c.boardOr(in.Board), c.author(), cmp.Or(in.Kind, usualKind)
+	w.Board, w.Author, w.Kind = c.boardOr(in.Board), c.author(), cmp.Or(in.Kind, defaultKind)
 	w.Title, w.Source, w.Tags, w.IfVersion = in.Title, in.Source, in.Tags, (*int)(in.IfVersion)
 	e, err := c.board.Post(c.ctx, w)
 	if err != nil {
@@ -76,24 +76,24 @@ func (c *call) read(in readArgs) (string, error) {
 	case in.ID != 0:
 		e, err = c.board.Entry(c.ctx, in.ID)
 	case in.Key != "":
-		if e, err = c.keyed(in.Board, in.Key); err == nil && e.ID == 0 {
+		if e, err = c.entryByKey(in.Board, in.Key); err == nil && e.ID == 0 {
 			err = bb.ErrNotFound.With("no entry on board %s has the key %q", c.boardOr(in.Board), in.Key)
 		}
 	default:
-		return c.list(in)
+		return c.listEntries(in)
 	}
 	if err != nil {
 		return "", err
 	}
-	return c.whole("", e, int(in.From)), nil
+	return c.appendEntry("", e, int(in.From)), nil
 }
 
-// keyed returns what a key names in the server's scope, or else in none, or else the zero Entry.
-func (c *call) keyed(board, key string) (bb.Entry, error) {
+// entryByKey returns what a key names in the server's scope, or else in none, or else the zero Entry.
+func (c *call) entryByKey(board, key string) (bb.Entry, error) {
 	var unscoped bb.Entry
 	for e, err := range c.board.Entries(c.ctx, bb.Filter{Board: c.boardOr(board), Key: key}) {
 		switch {
-		case c.unwritten(board, err):
+		case c.defaultBoardMissing(board, err):
 		case err != nil, e.Scope == c.options.Scope:
 			return e, err
 		case e.Scope == "":
@@ -103,7 +103,7 @@ func (c *call) keyed(board, key string) (bb.Entry, error) {
 	return unscoped, nil
 }
 
-func (c *call) list(in readArgs) (string, error) {
+func (c *call) listEntries(in readArgs) (string, error) {
 	const none = "There are no such entries."
 	f := bb.Filter{Board: in.Board, Run: in.Run, Kinds: in.Kinds, Newest: true, After: uint64(in.Before)}
 	if in.Run == 0 {
@@ -115,22 +115,22 @@ func (c *call) list(in readArgs) (string, error) {
 		}
 		return row{excerpt(bb.Hit{Entry: e, Score: 1}), "before " + e.ID.String()}, true
 	}), none)
-	if in.Run == 0 && c.unwritten(in.Board, err) {
+	if in.Run == 0 && c.defaultBoardMissing(in.Board, err) {
 		return none, nil
 	}
 	return text, err
 }
 
-// whole ends a reply with an entry's fields and as much of its content as fits,
+// appendEntry ends a reply with an entry's fields and as much of its content as fits,
 // from the given byte on.
-func (c *call) whole(start string, e bb.Entry, from int) string {
+func (c *call) appendEntry(start string, e bb.Entry, from int) string {
 	content := e.Content()
 	from = min(from, len(content))
 	for from < len(content) && !utf8.RuneStart(content[from]) {
 		from--
 	}
-	start += fmt.Sprintf("ENTRY: [%s] %s\n", e.ID, brief(fields(e), c.room(start)/2))
-	piece, rest := contextview.Cut(content[from:], c.room(start), countAs(quoted))
+	start += fmt.Sprintf("ENTRY: [%s] %s\n", e.ID, clipLine(entryMetadata(e), c.tokensLeft(start)/2))
+	piece, rest := contextview.Cut(content[from:], c.tokensLeft(start), countAs(quoted))
 	if rest == "" {
 		return start + quoted(piece)
 	}
@@ -138,8 +138,8 @@ func (c *call) whole(start string, e bb.Entry, from int) string {
 	return fmt.Sprintf("%s%s\nCut at byte %d of %d. For the rest, call read with id %s and from %[3]d.", start, quoted(piece), next, len(content), e.ID)
 }
 
-// fields are all of an entry but its content. What a writer must know comes first, in case of a cut.
-func fields(e bb.Entry) string {
+// entryMetadata are all of an entry but its content. What a writer must know comes first, in case of a cut.
+func entryMetadata(e bb.Entry) string {
 	state := "current"
 	if e.ReplacedBy != 0 {
 		state = "replaced by " + e.ReplacedBy.String()
@@ -193,7 +193,7 @@ func (c *call) search(in searchArgs) (string, error) {
 		}
 		return row{excerpt(hit), fmt.Sprint("skip ", rank)}, true
 	}), nothingFound)
-	if c.unwritten(in.Board, err) {
+	if c.defaultBoardMissing(in.Board, err) {
 		return nothingFound, nil
 	}
 	return text, err
@@ -206,10 +206,10 @@ func (c *call) view(in queryArgs) (string, error) {
 	}
 	m, err := view.Retrieve(c.ctx, c.board.Client, protocol.Query{Board: q.Board, Text: q.Text, Kinds: q.Kinds}, view.SelectOptions{Budget: c.budget})
 	switch {
-	case err != nil && !c.unwritten(in.Board, err):
+	case err != nil && !c.defaultBoardMissing(in.Board, err):
 		return "", err
 	case len(m.Pinned)+len(m.Hits) == 0:
 		return nothingFound, nil
 	}
-	return sources(m.Pinned, m.Hits, c.room(""))
+	return packSources(m.Pinned, m.Hits, c.tokensLeft(""))
 }

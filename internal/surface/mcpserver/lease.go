@@ -32,11 +32,11 @@ func (c *call) lease(in leaseArgs) (string, error) {
 			return "", err
 		}
 		a.deadline.Reset(c.options.Hold)
-		return c.describe(a)
+		return c.describeTask(a)
 	}
 	var agents []bb.Agent
 	for _, name := range c.teamNames() {
-		roles := slices.DeleteFunc(external(c.teams[name]), func(role string) bool { return role != cmp.Or(in.Role, role) })
+		roles := slices.DeleteFunc(externalRoles(c.teams[name]), func(role string) bool { return role != cmp.Or(in.Role, role) })
 		if len(roles) > 0 && name == cmp.Or(string(in.Team), name) {
 			id := fmt.Sprintf("%s-%d-%s", c.author(), os.Getpid(), name)
 			agents = append(agents, bb.Agent{ID: id, Team: name, Roles: roles, Run: in.Run, Slots: 1})
@@ -50,9 +50,9 @@ func (c *call) lease(in leaseArgs) (string, error) {
 		return "No task is ready.", err
 	}
 	a := c.assign(agents[slices.IndexFunc(agents, func(a bb.Agent) bool { return a.Team == lease.Task.Team })], *lease)
-	text, err := c.describe(a)
+	text, err := c.describeTask(a)
 	if err = cmp.Or(err, c.ctx.Err()); err != nil { // the assistant will never hear of it
-		a.drop()
+		a.release()
 	}
 	return text, err
 }
@@ -63,15 +63,15 @@ type assignment struct {
 	protocol.Lease
 	name     string      // has the fence, so that a late assistant cannot end its successor's lease
 	deadline *time.Timer // calls drop
-	drop     func()      // hands the task back, if it has not ended
+	release  func()      // hands the task back, if it has not ended
 }
 
 // assign keeps a lease until its time is up, its session ends or the server stops.
 func (c *call) assign(agent bb.Agent, lease protocol.Lease) *assignment {
-	ctx, drop := c.board.KeepAlive(c.life, lease)
+	ctx, drop := c.board.KeepAlive(c.lifetime, lease)
 	a := &assignment{
 		Lease: lease, name: fmt.Sprintf("%s.%d", lease.Fence.Task, lease.Fence.Token),
-		deadline: time.AfterFunc(c.options.Hold, drop), drop: drop,
+		deadline: time.AfterFunc(c.options.Hold, drop), release: drop,
 	}
 	c.mu.Lock()
 	c.assignments[a.name] = a
@@ -82,7 +82,7 @@ func (c *call) assign(agent bb.Agent, lease protocol.Lease) *assignment {
 			drop()
 		}()
 	}
-	c.busy.Go(func() {
+	c.active.Go(func() {
 		defer a.deadline.Stop()
 		c.board.KeepListed(ctx, agent, nil)
 		c.mu.Lock()
@@ -114,9 +114,9 @@ func (c *call) runOf(a *assignment) (bb.Run, bb.Rules, error) {
 	return run, rules, err
 }
 
-// describe shows an assistant its task: what the role asks for, then the entry that
+// describeTask shows an assistant its task: what the role asks for, then the entry that
 // woke it and whatever else the role would see.
-func (c *call) describe(a *assignment) (string, error) {
+func (c *call) describeTask(a *assignment) (string, error) {
 	t, contract := a.Task, *cmp.Or(a.Contract, &bb.Contract{})
 	contract.Budget = c.budget
 	m, err := c.board.Material(c.ctx, a.Fence, view.QueryFor(contract))
@@ -131,16 +131,16 @@ func (c *call) describe(a *assignment) (string, error) {
 
 	left := min(c.options.Hold, rules.Limits.Time-run.Worked).Round(time.Second)
 	text := fmt.Sprintf("Lease %s is yours for %s: role %s in run %s, on entry %s. End it with complete.\n",
-		a.name, left, brief(t.Role, 20), t.Run, t.Entry)
+		a.name, left, clipLine(t.Role, 20), t.Run, t.Entry)
 	if t.Reason != "" {
-		text += "An earlier attempt ended with: " + brief(t.Reason, c.budget/12) + "\n"
+		text += "An earlier attempt ended with: " + clipLine(t.Reason, c.budget/12) + "\n"
 	}
-	asked := contextview.Defuse(fill("contract", struct {
+	asked := contextview.Defuse(render("contract", struct {
 		bb.Contract
 		Writes string
 		Many   int
 	}{contract, role.Writes, role.Many}))
-	if shown := clip(asked, c.room(text)/2); shown != asked {
+	if shown := clip(asked, c.tokensLeft(text)/2); shown != asked {
 		asked = shown + "\nThe instructions were cut. For all of them, call lease with this lease and a larger budget."
 	}
 	text += asked + "\n"
@@ -148,12 +148,12 @@ func (c *call) describe(a *assignment) (string, error) {
 	for _, e := range slices.Backward(m.History) {
 		m.Hits = append(m.Hits, bb.Hit{Entry: e})
 	}
-	shown, err := sources(slices.Concat([]bb.Entry{a.Entry}, m.Playbooks, m.Pinned, m.Inputs), m.Hits, c.room(text))
+	shown, err := packSources(slices.Concat([]bb.Entry{a.Entry}, m.Playbooks, m.Pinned, m.Inputs), m.Hits, c.tokensLeft(text))
 	return text + shown, err
 }
 
-// An ending is how an assistant says that its task went.
-type ending string
+// An outcomeName is how an assistant says that its task went.
+type outcomeName string
 
 const (
 	done      = "done"
@@ -163,8 +163,8 @@ const (
 )
 
 type completeArgs struct {
-	Lease   string `json:"lease" jsonschema:"as lease gave it, such as t9.1"`
-	Outcome ending `json:"outcome,omitempty" jsonschema:"default done"`
+	Lease   string      `json:"lease" jsonschema:"as lease gave it, such as t9.1"`
+	Outcome outcomeName `json:"outcome,omitempty" jsonschema:"default done"`
 	output
 	Entries []output `json:"entries,omitempty" jsonschema:"in place of text, for a task that asks for several results"`
 }
@@ -188,16 +188,16 @@ func (c *call) complete(in completeArgs) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("the lease is still yours, so call complete again: %w", err)
 	}
-	a.drop()
+	a.release()
 
 	t, err := c.board.Task(c.ctx, a.Task.ID)
 	run, runErr := c.board.Run(c.ctx, a.Task.Run)
 	if err = cmp.Or(err, runErr, c.workLocally(run)); err != nil {
 		return "", fmt.Errorf("the outcome is stored, but its run cannot be read: %w", err)
 	}
-	text := fmt.Sprintf("Task %s is %s. Run %s is %s.", t.ID, t.State, run.ID, standing(run))
+	text := fmt.Sprintf("Task %s is %s. Run %s is %s.", t.ID, t.State, run.ID, runStatus(run))
 	if len(t.Outputs) > 0 {
-		text += fmt.Sprintf(" Stored: %s.", brief(strings.Trim(fmt.Sprint(t.Outputs), "[]"), c.room(text)))
+		text += fmt.Sprintf(" Stored: %s.", clipLine(strings.Trim(fmt.Sprint(t.Outputs), "[]"), c.tokensLeft(text)))
 	}
 	return text, nil
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
-const usualWait = 20 // seconds
+const defaultWait = 20 // seconds
 
 type runArgs struct {
 	Team  teamName `json:"team"`
@@ -39,7 +39,7 @@ func (c *call) run(in runArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if in.Wait == nil && external(t) != nil {
+	if in.Wait == nil && externalRoles(t) != nil {
 		in.Wait = new(count)
 	}
 	text, err := c.follow(followArgs{Run: run.ID, Wait: in.Wait})
@@ -60,7 +60,7 @@ func (c *call) follow(in followArgs) (string, error) {
 	if in.Run == 0 && in.Cancel {
 		return "", bb.ErrInvalid.With("give the run to cancel")
 	} else if in.Run == 0 {
-		return c.runs(in.Before)
+		return c.listRuns(in.Before)
 	}
 	run, err := c.board.Run(c.ctx, in.Run)
 	if err == nil && in.Cancel {
@@ -72,7 +72,7 @@ func (c *call) follow(in followArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	wait := usualWait * time.Second
+	wait := defaultWait * time.Second
 	if in.Wait != nil {
 		wait = seconds(*in.Wait)
 	}
@@ -89,13 +89,13 @@ func (c *call) follow(in followArgs) (string, error) {
 
 // report says where a run stands, what to do next, and what its result is.
 func (c *call) report(run bb.Run) (string, error) {
-	text := fmt.Sprintf("Run %s of team %s is %s.\n", run.ID, brief(run.Team, 20), standing(run))
+	text := fmt.Sprintf("Run %s of team %s is %s.\n", run.ID, clipLine(run.Team, 20), runStatus(run))
 	if run.Reason != "" && run.State != bb.RunRunning && run.State != bb.RunDone {
-		text += quoted(brief(run.Reason, c.budget/6)) + "\n"
+		text += quoted(clipLine(run.Reason, c.budget/6)) + "\n"
 	}
 	switch run.State {
 	case bb.RunRunning:
-		return text + c.outlook(run) + fmt.Sprintf("For its result, call follow with run %s.", run.ID), nil
+		return text + c.idleAdvice(run) + fmt.Sprintf("For its result, call follow with run %s.", run.ID), nil
 	case bb.RunWaiting, bb.RunEscalated:
 		text += "It needs a person, who can answer with: coordinator inbox\n"
 	}
@@ -110,44 +110,44 @@ func (c *call) report(run bb.Run) (string, error) {
 	}
 	var sources strings.Builder
 	for _, source := range r.Sources {
-		sources.WriteString("\n" + brief(runs.Describe(source), excerptTokens))
+		sources.WriteString("\n" + clipLine(runs.Describe(source), excerptTokens))
 	}
 	if sources.Len() > 0 {
 		text += clip("Its result rests on:"+sources.String(), c.budget/4) + "\n"
 	}
-	return c.whole(text, *r.Result, 0), nil
+	return c.appendEntry(text, *r.Result, 0), nil
 }
 
-func standing(run bb.Run) string {
+func runStatus(run bb.Run) string {
 	if run.State != bb.RunRunning {
 		return string(run.State)
 	}
 	return fmt.Sprintf("running, with %d of %d tasks finished and %d leased", run.Tasks-run.Open, run.Tasks, run.Leased)
 }
 
-// outlook says who is to work a running run, if nobody does.
-func (c *call) outlook(run bb.Run) string {
+// idleAdvice says who is to work a running run, if nobody does.
+func (c *call) idleAdvice(run bb.Run) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch t := c.teams[run.Team]; {
 	case run.Leased > 0 || run.Reason == "":
 		return ""
-	case t != nil && external(t) != nil:
+	case t != nil && externalRoles(t) != nil:
 		return "Its work is queued until an assistant calls lease.\n"
 	case c.working[run.ID]:
 		return ""
 	}
-	return fmt.Sprintf("Nobody is working on it. A person can start: agent --team %s, or with that team's file.\n", brief(run.Team, 20))
+	return fmt.Sprintf("Nobody is working on it. A person can start: agent --team %s, or with that team's file.\n", clipLine(run.Team, 20))
 }
 
-// runs lists those of every board, as the queue spans them all.
-func (c *call) runs(before bb.EntryID) (string, error) {
+// listRuns lists those of every board, as the queue spans them all.
+func (c *call) listRuns(before bb.EntryID) (string, error) {
 	return c.page(rowsOf(c.board.Runs(c.ctx, bb.Filter{Newest: true, After: uint64(before)}), func(run bb.Run) (row, bool) {
 		goal, err := c.board.Entry(c.ctx, run.ID)
 		if err != nil {
 			goal.Text = "(its goal cannot be read)"
 		}
-		text := fmt.Sprintf("Run %s of team %s is %s | %s\n", run.ID, brief(run.Team, 20), standing(run), brief(goal.Content(), 50))
+		text := fmt.Sprintf("Run %s of team %s is %s | %s\n", run.ID, clipLine(run.Team, 20), runStatus(run), clipLine(goal.Content(), 50))
 		return row{text, "before " + run.ID.String()}, true
 	}), "There are no runs.")
 }
@@ -181,8 +181,8 @@ func loadTeams(named []string) (map[string]*team.Team, error) {
 
 func (s *Server) teamNames() []string { return slices.Sorted(maps.Keys(s.teams)) }
 
-// external returns the roles of a team that assistants may work.
-func external(t *team.Team) (names []string) {
+// externalRoles returns the roles of a team that assistants may work.
+func externalRoles(t *team.Team) (names []string) {
 	for _, role := range t.Rules().Roles {
 		if role.External != nil {
 			names = append(names, role.Name)
@@ -211,8 +211,8 @@ func (c *call) workLocally(run bb.Run) error {
 	defer c.mu.Unlock()
 	if !c.working[run.ID] {
 		c.working[run.ID] = true
-		c.busy.Go(func() {
-			if err := runs.WorkToEnd(c.life, c.board.Client, agent, run); err != nil && c.life.Err() == nil {
+		c.active.Go(func() {
+			if err := runs.WorkToEnd(c.lifetime, c.board.Client, agent, run); err != nil && c.lifetime.Err() == nil {
 				c.options.Logger.Warn("cannot work the run", zap.Stringer("run", run.ID), zap.Error(err))
 			}
 			c.mu.Lock()

@@ -46,7 +46,7 @@ func (o Options) Validate() error {
 	case o.Slots < 0:
 		return bb.ErrInvalid.With("the number of slots must not be negative")
 	}
-	return cmp.Or(bb.CheckName("board", o.Board), bb.Entry{Kind: usualKind, Scope: o.Scope}.Validate())
+	return cmp.Or(bb.CheckName("board", o.Board), bb.Entry{Kind: defaultKind, Scope: o.Scope}.Validate())
 }
 
 // A Server answers any number of assistants.
@@ -56,9 +56,9 @@ type Server struct {
 	teams   map[string]*team.Team
 	mcp     *mcp.Server
 
-	life context.Context // of calls, and of the leases and runs that outlast them
-	end  context.CancelFunc
-	busy sync.WaitGroup
+	lifetime context.Context // of calls, and of the leases and runs that outlast them
+	stop     context.CancelFunc
+	active   sync.WaitGroup
 
 	mu          sync.Mutex
 	assignments map[string]*assignment // by name
@@ -73,13 +73,13 @@ func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
 	}
 	o.Logger = cmp.Or(o.Logger, zap.NewNop())
 	s := &Server{board: protocol.Of(board), options: o, teams: teams, assignments: map[string]*assignment{}, working: map[bb.EntryID]bool{}}
-	s.life, s.end = context.WithCancel(ctx)
+	s.lifetime, s.stop = context.WithCancel(ctx)
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "chilpan", Version: cmp.Or(o.Version, "devel")}, &mcp.ServerOptions{
 		Instructions: s.wording("instructions"),
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	s.mcp.AddReceivingMiddleware(s.bound, dropBlanks)
-	s.offerTools()
+	s.mcp.AddReceivingMiddleware(s.enforceBudget, dropBlanks)
+	s.addTools()
 	return s, nil
 }
 
@@ -87,22 +87,22 @@ func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
 // it before the client of the board is closed.
 func (s *Server) Close() {
 	s.mu.Lock()
-	s.end()
+	s.stop()
 	s.mu.Unlock()
 	for session := range s.mcp.Sessions() {
 		_ = session.Close() // its client may have gone
 	}
-	s.busy.Wait()
+	s.active.Wait()
 }
 
-// enter counts work that Close must wait for, unless it is too late to start any.
+// beginCall counts work that Close must wait for, unless it is too late to start any.
 // The work ends with s.busy.Done.
-func (s *Server) enter() bool {
+func (s *Server) beginCall() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.life.Err() != nil {
+	if s.lifetime.Err() != nil {
 		return false
 	}
-	s.busy.Add(1)
+	s.active.Add(1)
 	return true
 }

@@ -22,27 +22,27 @@ import (
 )
 
 //go:embed tools.tmpl
-var wordingFile string
+var templateFile string
 
-var wordings = template.Must(template.New("").Funcs(template.FuncMap{"join": strings.Join}).Parse(wordingFile))
+var templates = template.Must(template.New("").Funcs(template.FuncMap{"join": strings.Join}).Parse(templateFile))
 
-func (s *Server) offerTools() {
+func (s *Server) addTools() {
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 	adds := &mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
 	works := &mcp.ToolAnnotations{} // a team may call models and run commands
 
-	offer(s, "post", adds, (*call).post)
-	offer(s, "read", reads, (*call).read)
-	offer(s, "search", reads, (*call).search)
-	offer(s, "view", reads, (*call).view)
-	offer(s, "run", works, (*call).run)
-	offer(s, "follow", works, (*call).follow)
-	offer(s, "lease", adds, (*call).lease)
-	offer(s, "complete", works, (*call).complete)
+	addTool(s, "post", adds, (*call).post)
+	addTool(s, "read", reads, (*call).read)
+	addTool(s, "search", reads, (*call).search)
+	addTool(s, "view", reads, (*call).view)
+	addTool(s, "run", works, (*call).run)
+	addTool(s, "follow", works, (*call).follow)
+	addTool(s, "lease", adds, (*call).lease)
+	addTool(s, "complete", works, (*call).complete)
 }
 
-// offer adds a tool whose arguments are the fields of In, and a budget.
-func offer[In any](s *Server, name string, hints *mcp.ToolAnnotations, answer func(*call, In) (string, error)) {
+// addTool adds a tool whose arguments are the fields of In, and a budget.
+func addTool[In any](s *Server, name string, hints *mcp.ToolAnnotations, answer func(*call, In) (string, error)) {
 	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: s.typeSchemas()})
 	if err != nil {
 		panic(err) // the types are ours
@@ -62,7 +62,7 @@ func (s *Server) typeSchemas() map[reflect.Type]*jsonschema.Schema {
 		reflect.TypeFor[json.RawMessage](): {Type: "object"},
 		reflect.TypeFor[count]():           {Type: "integer", Minimum: new(0.0)},
 		reflect.TypeFor[teamName]():        {Type: "string", Enum: teams},
-		reflect.TypeFor[ending]():          {Type: "string", Enum: []any{done, failed, escalated, released}},
+		reflect.TypeFor[outcomeName]():     {Type: "string", Enum: []any{done, failed, escalated, released}},
 	}
 }
 
@@ -82,12 +82,12 @@ func dropNull(schema *jsonschema.Schema) {
 
 // wording fills in one part of tools.tmpl, for this server.
 func (s *Server) wording(name string) string {
-	return fill(name, s.options)
+	return render(name, s.options)
 }
 
-func fill(name string, data any) string {
+func render(name string, data any) string {
 	var text strings.Builder
-	if err := wordings.ExecuteTemplate(&text, name, data); err != nil {
+	if err := templates.ExecuteTemplate(&text, name, data); err != nil {
 		panic(err) // the templates are ours
 	}
 	return strings.TrimSpace(text.String())
@@ -132,16 +132,16 @@ func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolH
 				return nil, nil, err
 			}
 		}
-		if asked := askedBudget(request); asked != 0 && asked < minBudget {
+		if asked := requestedBudget(request); asked != 0 && asked < minBudget {
 			return nil, nil, bb.ErrInvalid.With("budget must be at least %d tokens", minBudget)
 		}
-		if !s.enter() {
+		if !s.beginCall() {
 			return nil, nil, errors.New("the server is stopping")
 		}
-		defer s.busy.Done()
+		defer s.active.Done()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(s.life, cancel)()
+		defer context.AfterFunc(s.lifetime, cancel)()
 
 		text, err := answer(&call{s, protocol.As(ctx, s.caller()), request, s.budgetOf(request)}, in)
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSpace(text)}}}, nil, err
@@ -171,7 +171,7 @@ func (c *call) author() string {
 
 func (c *call) boardOr(name string) string { return cmp.Or(name, c.options.Board) }
 
-// unwritten reports whether err only says that the default board has had no write yet.
-func (c *call) unwritten(board string, err error) bool {
+// defaultBoardMissing reports whether err only says that the default board has had no write yet.
+func (c *call) defaultBoardMissing(board string, err error) bool {
 	return errors.Is(err, bb.ErrNotFound) && c.boardOr(board) == c.options.Board
 }

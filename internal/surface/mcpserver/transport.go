@@ -22,10 +22,10 @@ import (
 const (
 	// maxMessageBytes leaves room for the largest entry, escaped.
 	maxMessageBytes = 8 * bb.MaxEntryBytes
-	// sessionless is the first version of the protocol that has no sessions over HTTP.
-	sessionless = "2026-07-28"
-	// forgetAfter frees the sessions of clients that left without a word.
-	forgetAfter = 24 * time.Hour
+	// firstStatelessVersion is the first version of the protocol that has no sessions over HTTP.
+	firstStatelessVersion = "2026-07-28"
+	// sessionTimeout frees the sessions of clients that left without a word.
+	sessionTimeout = 24 * time.Hour
 )
 
 // ServeStdio answers one assistant on the standard streams, until it closes its
@@ -36,17 +36,17 @@ func (s *Server) ServeStdio() error {
 
 func (s *Server) serveStreams(in io.Reader, out io.WriteCloser) error {
 	messages, sink := io.Pipe()
-	go func() { sink.CloseWithError(s.sift(sink, in)) }()
-	err := s.mcp.Run(s.life, &mcp.IOTransport{Reader: messages, Writer: out, MaxLineLength: -1}) // sift has the limit
-	if s.life.Err() != nil {
+	go func() { sink.CloseWithError(s.copyMessages(sink, in)) }()
+	err := s.mcp.Run(s.lifetime, &mcp.IOTransport{Reader: messages, Writer: out, MaxLineLength: -1}) // sift has the limit
+	if s.lifetime.Err() != nil {
 		return nil
 	}
 	return err
 }
 
-// sift copies the lines that are messages. At any other the SDK would end the
+// copyMessages copies the lines that are messages. At any other the SDK would end the
 // session, and the assistant would lose its tasks.
-func (s *Server) sift(messages io.Writer, in io.Reader) error {
+func (s *Server) copyMessages(messages io.Writer, in io.Reader) error {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxMessageBytes)
 	for lines.Scan() {
@@ -83,14 +83,14 @@ func isMessage(line []byte) bool {
 func (s *Server) Handler() http.Handler {
 	handler := func(stateless bool) http.Handler {
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
-			Stateless: stateless, SessionTimeout: forgetAfter, MaxRequestBodyBytes: maxMessageBytes,
+			Stateless: stateless, SessionTimeout: sessionTimeout, MaxRequestBodyBytes: maxMessageBytes,
 			PropagateRequestCancellation: true,
 			DisableLocalhostProtection:   true, // it would refuse the names that --allow-host admits
 		})
 	}
 	sessions, requests := handler(false), handler(true)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Mcp-Protocol-Version") >= sessionless {
+		if r.Header.Get("Mcp-Protocol-Version") >= firstStatelessVersion {
 			requests.ServeHTTP(w, r)
 		} else {
 			sessions.ServeHTTP(w, r)

@@ -16,8 +16,8 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// answerWithin is how long a probe or a scrape waits for the coordinator.
-const answerWithin = 3 * time.Second
+// probeTimeout is how long a probe or a scrape waits for the coordinator.
+const probeTimeout = 3 * time.Second
 
 // NewRegistry returns one that holds the metrics of the process and of Go.
 func NewRegistry() *prometheus.Registry {
@@ -49,7 +49,7 @@ func Serve(addr string, registry prometheus.Gatherer, board *bb.Client, token fu
 	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), answerWithin)
+		ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 		defer cancel()
 		if _, err := board.Seq(ctx); err != nil {
 			http.Error(w, "no coordinator answers", http.StatusServiceUnavailable)
@@ -71,22 +71,22 @@ var (
 	holders = prometheus.NewDesc("chilpan_agents", "Connected agents that hold the role.", byRole, nil)
 )
 
-// A Space collects the metrics of a coordinator's boards, by asking it at each scrape.
-type Space struct{ Board *bb.Client }
+// A SpaceCollector collects the metrics of a coordinator's boards, by asking it at each scrape.
+type SpaceCollector struct{ Board *bb.Client }
 
 // Describe is part of [prometheus.Collector].
-func (Space) Describe(out chan<- *prometheus.Desc) {
+func (SpaceCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{up, changes, ready, leased, holders} {
 		out <- desc
 	}
 }
 
 // Collect is part of [prometheus.Collector].
-func (s Space) Collect(out chan<- prometheus.Metric) {
+func (s SpaceCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	seq, noSeq := s.Board.Seq(ctx)
 	queues, noQueues := protocol.Of(s.Board).Queues(ctx)

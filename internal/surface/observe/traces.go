@@ -21,8 +21,8 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// flushWithin bounds how long a collector that is down can hold up a command's exit.
-const flushWithin = 3 * time.Second
+// flushTimeout bounds how long a collector that is down can hold up a command's exit.
+const flushTimeout = 3 * time.Second
 
 // Traces exports spans if the standard variables name an endpoint. The function it
 // returns sends what is left. Trouble goes to warn, and never stops the work.
@@ -49,10 +49,10 @@ func Traces(service string, warn func(error)) (flush func()) {
 	if err != nil {
 		warn(err) // the rest of the resource is still good
 	}
-	provider := sdk.NewTracerProvider(sdk.WithBatcher(otlp), sdk.WithResource(named), sdk.WithIDGenerator(ids{}))
+	provider := sdk.NewTracerProvider(sdk.WithBatcher(otlp), sdk.WithResource(named), sdk.WithIDGenerator(idGenerator{}))
 	otel.SetTracerProvider(provider)
 	return func() {
-		ctx, cancel := context.WithTimeout(ctx, flushWithin)
+		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 		defer cancel()
 		if err := provider.Shutdown(ctx); err != nil {
 			warn(err)
@@ -60,10 +60,10 @@ func Traces(service string, warn func(error)) (flush func()) {
 	}
 }
 
-// ids are random, except for the root span of a run, whose id its children already hold.
-type ids struct{}
+// idGenerator are random, except for the root span of a run, whose id its children already hold.
+type idGenerator struct{}
 
-func (g ids) NewIDs(ctx context.Context) (id trace.TraceID, _ trace.SpanID) {
+func (g idGenerator) NewIDs(ctx context.Context) (id trace.TraceID, _ trace.SpanID) {
 	if span, wanted := wire.WantedSpan(ctx); wanted {
 		return span.TraceID(), span.SpanID()
 	}
@@ -71,7 +71,7 @@ func (g ids) NewIDs(ctx context.Context) (id trace.TraceID, _ trace.SpanID) {
 	return id, g.NewSpanID(ctx, id)
 }
 
-func (ids) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
+func (idGenerator) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
 	_, _ = rand.Read(id[:]) // it never fails
 	return id
 }

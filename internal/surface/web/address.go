@@ -31,7 +31,7 @@ func (s *Server) advertise(ctx context.Context) {
 	for {
 		select {
 		case <-time.After(advertiseEvery):
-			if named := s.advertised(); named != s.URL() && !listens(named) {
+			if named := s.advertised(); named != s.URL() && !isListening(named) {
 				s.publish()
 			}
 		case <-ctx.Done():
@@ -61,7 +61,7 @@ func (s *Server) advertised() string {
 	return a.URL
 }
 
-func listens(link string) bool {
+func isListening(link string) bool {
 	u, err := url.Parse(link)
 	if err != nil {
 		return false

@@ -27,37 +27,37 @@ var statuses = map[string]int{
 	bb.ErrUnavailable.Code: http.StatusServiceUnavailable,
 }
 
-// A misfit is an invalid request for which HTTP has a status of its own.
-type misfit struct {
+// A statusError is an invalid request for which HTTP has a status of its own.
+type statusError struct {
 	status  int
 	message string
 }
 
-func (m misfit) Error() string { return m.message }
+func (m statusError) Error() string { return m.message }
 
-// A failure is an error as clients read it.
-type failure struct {
+// A errorBody is an error as clients read it.
+type errorBody struct {
 	Error bb.Error `json:"error"`
 }
 
-func classify(err error) (status int, f failure) {
-	if m, ok := errors.AsType[misfit](err); ok {
-		return m.status, failure{bb.Error{Code: bb.ErrInvalid.Code, Message: m.message}}
+func classify(err error) (status int, f errorBody) {
+	if m, ok := errors.AsType[statusError](err); ok {
+		return m.status, errorBody{bb.Error{Code: bb.ErrInvalid.Code, Message: m.message}}
 	}
 	if errors.Is(err, context.Canceled) { // or the client has gone, and nobody reads this
 		err = bb.ErrUnavailable.With("the server is stopping")
 	}
-	status, f = http.StatusInternalServerError, failure{bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}}
+	status, f = http.StatusInternalServerError, errorBody{bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}}
 	if coded, ok := errors.AsType[*bb.Error](err); ok && statuses[coded.Code] != 0 {
 		status, f.Error.Code = statuses[coded.Code], coded.Code
 	}
 	return status, f
 }
 
-func refuse(w http.ResponseWriter, err error) {
+func writeError(w http.ResponseWriter, err error) {
 	status, f := classify(err)
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	send(w, status, f)
+	writeJSON(w, status, f)
 }

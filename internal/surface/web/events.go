@@ -17,14 +17,14 @@ import (
 const (
 	// keepAliveEvery is well within the time that proxies allow a silent connection.
 	keepAliveEvery = 15 * time.Second
-	// stuckAfter is how long a client may leave an event unread. It can resume later.
-	stuckAfter = time.Minute
+	// writeTimeout is how long a client may leave an event unread. It can resume later.
+	writeTimeout = time.Minute
 )
 
 // A stream is a client that follows the board by server-sent events.
 type stream struct {
 	*request
-	of            bb.Filter
+	selection     bb.Filter
 	after         uint64
 	records, text bool
 	characters    int
@@ -38,16 +38,16 @@ type event struct {
 
 // events checks all that it can while a failure can still have a status.
 func (r *request) events() (any, error) {
-	s := &stream{request: r, of: r.filter(), records: r.flag("records", false), text: r.flag("text", true), characters: r.clipAt()}
+	s := &stream{request: r, selection: r.filter(), records: r.boolParam("records", false), text: r.boolParam("text", true), characters: r.clipParam()}
 	if r.err != nil {
 		return nil, r.err
 	}
 	latest, err := r.board.Seq(r.ctx)
-	if err == nil && s.of.Board != "" {
-		_, err = r.findBoard(s.of.Board)
+	if err == nil && s.selection.Board != "" {
+		_, err = r.findBoard(s.selection.Board)
 	}
-	if err == nil && s.of.Run != 0 {
-		_, err = r.board.Run(r.ctx, s.of.Run)
+	if err == nil && s.selection.Run != 0 {
+		_, err = r.board.Run(r.ctx, s.selection.Run)
 	}
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (s *stream) serve() {
 	var pieces <-chan protocol.Text
 	if s.text {
 		var stop func()
-		pieces, stop = s.board.ListenText(s.of)
+		pieces, stop = s.board.ListenText(s.selection)
 		defer stop()
 	}
 	changes := make(chan event, 64)
@@ -78,7 +78,7 @@ func (s *stream) serve() {
 	out := http.NewResponseController(s.w)
 	next := event{"ready", strconv.FormatUint(s.after, 10), map[string]uint64{"seq": s.after}}.bytes()
 	for {
-		_ = out.SetWriteDeadline(time.Now().Add(stuckAfter)) // every real connection can
+		_ = out.SetWriteDeadline(time.Now().Add(writeTimeout)) // every real connection can
 		if _, err := s.w.Write(next); err != nil || out.Flush() != nil {
 			return
 		}
@@ -103,7 +103,7 @@ func (s *stream) serve() {
 // watch sends each change until ctx ends or the board fails, and closes the channel.
 func (s *stream) watch(ctx context.Context, changes chan<- event) {
 	defer close(changes)
-	for change, err := range s.board.Watch(ctx, s.of, s.after) {
+	for change, err := range s.board.Watch(ctx, s.selection, s.after) {
 		data := struct {
 			bb.Change
 			Record any `json:"record,omitempty"`

@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// headers go with every answer. The policy allows no inline script or style and
+// securityHeaders go with every answer. The policy allows no inline script or style and
 // no other origin, so that text from the board can never run.
-var headers = map[string]string{
+var securityHeaders = map[string]string{
 	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
 		"connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
 	"Cross-Origin-Opener-Policy":   "same-origin",
@@ -28,14 +28,14 @@ var headers = map[string]string{
 // guard keeps other sites from using a visitor's browser to reach the server.
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for name, value := range headers {
+		for name, value := range securityHeaders {
 			w.Header().Set(name, value)
 		}
 		switch host := hostname(r.Host); {
-		case !s.answersTo(host, r):
-			refuse(w, errForbidden.With("this server does not answer to the host %.80q; if that is its name, start it with --allow-host", host))
-		case foreign(r):
-			refuse(w, errForbidden.With("requests from other origins are refused"))
+		case !s.allowsHost(host, r):
+			writeError(w, errForbidden.With("this server does not answer to the host %.80q; if that is its name, start it with --allow-host", host))
+		case crossOrigin(r):
+			writeError(w, errForbidden.With("requests from other origins are refused"))
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -44,8 +44,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 
 func hostname(hostAndPort string) string { return (&url.URL{Host: hostAndPort}).Hostname() }
 
-// answersTo admits loopback, the address that was dialled, and the names that the server was given.
-func (s *Server) answersTo(host string, r *http.Request) bool {
+// allowsHost admits loopback, the address that was dialled, and the names that the server was given.
+func (s *Server) allowsHost(host string, r *http.Request) bool {
 	ip := net.ParseIP(host)
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ip.IsLoopback() || ok && local.IP.Equal(ip) {
 		return true
@@ -55,9 +55,9 @@ func (s *Server) answersTo(host string, r *http.Request) bool {
 	})
 }
 
-// foreign reports whether a page of another origin made the request. Another port
+// crossOrigin reports whether a page of another origin made the request. Another port
 // of the same host is one, though cookies do not think so. Following a link is allowed.
-func foreign(r *http.Request) bool {
+func crossOrigin(r *http.Request) bool {
 	if origin := r.Header.Get("Origin"); origin != "" {
 		from, err := url.Parse(origin)
 		return err != nil || !strings.EqualFold(from.Host, r.Host)
@@ -66,13 +66,13 @@ func foreign(r *http.Request) bool {
 	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Mode") != "navigate"
 }
 
-// codeLife bounds the worth of a sign-in link that ends up in a log or a history.
-const codeLife = time.Hour
+// signInCodeTTL bounds the worth of a sign-in link that ends up in a log or a history.
+const signInCodeTTL = time.Hour
 
 // SignInURL returns a link that signs a browser in. It holds a passing code, never
 // the token, and holds it in the fragment, which browsers do not send.
 func (s *Server) SignInURL() string {
-	return s.URL() + "/#token=" + s.code(time.Now().Add(codeLife))
+	return s.URL() + "/#token=" + s.code(time.Now().Add(signInCodeTTL))
 }
 
 func (s *Server) code(expires time.Time) string {
@@ -84,7 +84,7 @@ func (s *Server) validCode(code string) bool {
 	stamp, _, _ := strings.Cut(code, ".")
 	seconds, _ := strconv.ParseInt(stamp, 36, 64) // zero has long expired
 	expires := time.Unix(seconds, 0)
-	return same(code, s.code(expires)) && time.Now().Before(expires)
+	return secretsEqual(code, s.code(expires)) && time.Now().Before(expires)
 }
 
 // cookie is named for the port, because browsers share cookies among a host's
@@ -103,8 +103,8 @@ func (s *Server) sign(purpose string) string {
 }
 
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
-	if given := bearer(r); !same(given, s.options.Token) && !s.validCode(given) {
-		refuse(w, errUnauthorized.With("that token is wrong, or the link is over an hour old; coordinator ui prints a new one"))
+	if given := bearer(r); !secretsEqual(given, s.options.Token) && !s.validCode(given) {
+		writeError(w, errUnauthorized.With("that token is wrong, or the link is over an hour old; coordinator ui prints a new one"))
 		return
 	}
 	http.SetCookie(w, s.cookie())
@@ -118,13 +118,13 @@ func (s *Server) signOut(w http.ResponseWriter, _ *http.Request) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-// private admits only the token or the cookie.
-func (s *Server) private(next http.Handler) http.Handler {
+// requireAuth admits only the token or the cookie.
+func (s *Server) requireAuth(next http.Handler) http.Handler {
 	session := s.cookie()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		cookie, err := r.Cookie(session.Name)
-		if !same(bearer(r), s.options.Token) && (err != nil || !same(cookie.Value, session.Value)) {
-			refuse(w, errUnauthorized.With(`send "Authorization: Bearer TOKEN", with CHILPAN_TOKEN or else the file "token" in the coordinator's folder`))
+		if !secretsEqual(bearer(r), s.options.Token) && (err != nil || !secretsEqual(cookie.Value, session.Value)) {
+			writeError(w, errUnauthorized.With(`send "Authorization: Bearer TOKEN", with CHILPAN_TOKEN or else the file "token" in the coordinator's folder`))
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -139,5 +139,5 @@ func bearer(r *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// same compares secrets in constant time.
-func same(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
+// secretsEqual compares secrets in constant time.
+func secretsEqual(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	usualWait, maxWait = 25, 300 // seconds
-	usualHits          = 20
+	defaultWait, maxWait = 25, 300 // seconds
+	defaultHits          = 20
 )
 
 // agent reads the body as an agent.
@@ -35,7 +35,7 @@ func (r *request) announce() (any, error) {
 }
 
 func (r *request) lease() (any, error) {
-	wait := time.Duration(r.number("wait", usualWait, 0, maxWait)) * time.Second
+	wait := time.Duration(r.intParam("wait", defaultWait, 0, maxWait)) * time.Second
 	agent, err := r.agent()
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (r *request) input() (any, error) {
 		return nil, err
 	}
 	input, _, err := view.NewCandidates(q, m).ForProgram(lease, asked, "")
-	return input, blameBudget(err)
+	return input, overflowAsInvalid(err)
 }
 
 func (r *request) material() (any, error) {
@@ -99,7 +99,7 @@ func (r *request) material() (any, error) {
 		leaseToken
 		searchFields
 		Limit int
-	}{Limit: usualHits}
+	}{Limit: defaultHits}
 	fence, err := r.fence(&in, &in.leaseToken)
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (r *request) finish() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.board.Finish(r.once(), fence, in.Outcome)
+	return nil, r.board.Finish(r.idempotentCtx(), fence, in.Outcome)
 }
 
 // searchFields is what a view or a task's material is searched by.
@@ -177,10 +177,10 @@ func (r *request) leaseView() (any, error) {
 	return selected(view.Pack(append(m.Playbooks, m.Pinned...), m.Hits, o))
 }
 
-func selected(s view.Selection, err error) (any, error) { return s, blameBudget(err) }
+func selected(s view.Selection, err error) (any, error) { return s, overflowAsInvalid(err) }
 
-// blameBudget makes pinned entries that do not fit a mistake of the client's.
-func blameBudget(err error) error {
+// overflowAsInvalid makes pinned entries that do not fit a mistake of the client's.
+func overflowAsInvalid(err error) error {
 	if _, overflow := errors.AsType[*contextview.Overflow](err); overflow {
 		return bb.ErrInvalid.With("%v", err)
 	}

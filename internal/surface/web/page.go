@@ -12,9 +12,9 @@ import (
 
 // A page ends at its limit, or once its entries hold pageBytes.
 const (
-	usualLimit = 100
-	maxLimit   = 10_000
-	pageBytes  = 8 << 20
+	defaultLimit = 100
+	maxLimit     = 10_000
+	pageBytes    = 8 << 20
 )
 
 // A page is part of a list.
@@ -23,8 +23,8 @@ type page[T any] struct {
 	Next  string `json:"next,omitempty"`
 }
 
-// whole is a list that fits one page.
-func whole[T any](items []T, err error) (page[T], error) {
+// singlePage is a list that fits one page.
+func singlePage[T any](items []T, err error) (page[T], error) {
 	return page[T]{Items: append([]T{}, items...)}, err
 }
 
@@ -32,7 +32,7 @@ func whole[T any](items []T, err error) (page[T], error) {
 func (r *request) filter() bb.Filter {
 	f := bb.Filter{
 		Board: r.query.Get("board"), Run: readID[bb.EntryID](r, r.query.Get("run")),
-		Kinds: r.query["kind"], Key: r.query.Get("key"), Scope: r.query.Get("scope"), History: r.flag("history", false),
+		Kinds: r.query["kind"], Key: r.query.Get("key"), Scope: r.query.Get("scope"), History: r.boolParam("history", false),
 		Newest: r.query.Get("order") == "newest",
 	}
 	if order := r.query.Get("order"); order != "" && order != "oldest" && !f.Newest {
@@ -56,7 +56,7 @@ type row[T any] struct {
 
 // paged reads the page of a list that the request asks for.
 func paged[R, T any](r *request, list func(context.Context, bb.Filter) iter.Seq2[R, error], show func(R) row[T]) (page[T], error) {
-	f, limit := r.filter(), r.number("limit", usualLimit, 1, maxLimit)
+	f, limit := r.filter(), r.intParam("limit", defaultLimit, 1, maxLimit)
 	p := page[T]{Items: []T{}}
 	if r.err != nil {
 		return p, r.err
@@ -83,8 +83,8 @@ type excerpt struct {
 	Clipped bool `json:"clipped,omitempty"`
 }
 
-// clipAt is how many characters of each entry the request wants.
-func (r *request) clipAt() int { return r.number("clip", math.MaxInt32, 1, math.MaxInt32) }
+// clipParam is how many characters of each entry the request wants.
+func (r *request) clipParam() int { return r.intParam("clip", math.MaxInt32, 1, math.MaxInt32) }
 
 // clip cuts an entry's text after so many characters, and drops data that is longer.
 func clip(e bb.Entry, characters int) excerpt {

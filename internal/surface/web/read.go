@@ -21,9 +21,9 @@ func (r *request) status() (any, error) {
 func (r *request) entry() (any, error)   { return withID(r.ctx, r, r.board.Entry) }
 func (r *request) task() (any, error)    { return withID(r.ctx, r, r.board.Task) }
 func (r *request) receipt() (any, error) { return withID(r.ctx, r, r.board.Receipt) }
-func (r *request) agents() (any, error)  { return whole(r.board.Agents(r.ctx)) }
-func (r *request) queues() (any, error)  { return whole(r.board.Queues(r.ctx)) }
-func (r *request) boards() (any, error)  { return whole(r.board.Boards(r.ctx)) }
+func (r *request) agents() (any, error)  { return singlePage(r.board.Agents(r.ctx)) }
+func (r *request) queues() (any, error)  { return singlePage(r.board.Queues(r.ctx)) }
+func (r *request) boards() (any, error)  { return singlePage(r.board.Boards(r.ctx)) }
 
 func (r *request) run() (any, error) {
 	return withID(r.ctx, r, func(ctx context.Context, id bb.EntryID) (any, error) {
@@ -55,7 +55,7 @@ func (r *request) findBoard(name string) (bb.Board, error) {
 }
 
 func (r *request) entries() (any, error) {
-	characters := r.clipAt()
+	characters := r.clipParam()
 	return paged(r, r.board.Entries, func(e bb.Entry) row[excerpt] {
 		x := clip(e, characters)
 		return row[excerpt]{x, uint64(e.ID), len(x.Text) + len(x.Data)}
@@ -92,7 +92,7 @@ func (r *request) runs() (any, error) {
 func (r *request) search() (any, error) {
 	q := bb.Query{
 		Board: r.query.Get("board"), Text: r.query.Get("q"), Kinds: r.query["kind"],
-		Related: !r.flag("literal", true), Limit: r.number("limit", usualLimit, 1, maxLimit),
+		Related: !r.boolParam("literal", true), Limit: r.intParam("limit", defaultLimit, 1, maxLimit),
 	}
 	if reader := (bb.Reader{Scope: r.query.Get("scope"), Role: r.query.Get("role")}); r.query.Has("scope") || r.query.Has("role") {
 		q.As = &reader
@@ -100,7 +100,7 @@ func (r *request) search() (any, error) {
 	if q.Board == "" || q.Text == "" {
 		r.invalid("a search needs the parameters board and q")
 	}
-	characters := r.clipAt()
+	characters := r.clipParam()
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -114,7 +114,7 @@ func (r *request) search() (any, error) {
 	for i, hit := range hits {
 		items[i] = found{clip(hit.Entry, characters), hit.Score, hit.Signal}
 	}
-	return whole(items, err)
+	return singlePage(items, err)
 }
 
 // A graph is a whole run. It is read in several steps, so it may hold changes
@@ -128,7 +128,7 @@ type graph struct {
 }
 
 func (r *request) graph() (any, error) {
-	characters := r.number("clip", labelLength, 1, 1000)
+	characters := r.intParam("clip", labelLength, 1, 1000)
 	return withID(r.ctx, r, func(ctx context.Context, id bb.EntryID) (g graph, err error) {
 		if g.Seq, err = r.board.Seq(ctx); err != nil {
 			return g, err
@@ -138,10 +138,10 @@ func (r *request) graph() (any, error) {
 		}
 		// In this order, the task of every call and the entries of every task are there.
 		f := bb.Filter{Run: id, History: true}
-		if g.Calls, err = collect(r.board.Calls(ctx, f), itself); err != nil {
+		if g.Calls, err = collect(r.board.Calls(ctx, f), identity); err != nil {
 			return g, err
 		}
-		if g.Tasks, err = collect(r.board.Tasks(ctx, f), itself); err != nil {
+		if g.Tasks, err = collect(r.board.Tasks(ctx, f), identity); err != nil {
 			return g, err
 		}
 		g.Entries, err = collect(r.board.Entries(ctx, f), func(e bb.Entry) excerpt { return clip(e, characters) })
@@ -163,7 +163,7 @@ func collect[R, T any](records iter.Seq2[R, error], show func(R) T) ([]T, error)
 	return items, nil
 }
 
-func itself[T any](v T) T { return v }
+func identity[T any](v T) T { return v }
 
 func (r *request) trace() (any, error) {
 	return explain.Trace(r.ctx, r.board.Client, r.http.PathValue("id"))

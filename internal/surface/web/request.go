@@ -44,10 +44,10 @@ func (s *Server) serve(rt route) http.HandlerFunc {
 		var answer any
 		err := cmp.Or(r.readQuery(strings.Fields(rt.params)), r.readBody())
 		if err == nil {
-			answer, err = rt.answer(r)
+			answer, err = rt.handle(r)
 		}
 		if err != nil {
-			refuse(w, err)
+			writeError(w, err)
 			return
 		}
 		switch answer := answer.(type) {
@@ -56,12 +56,12 @@ func (s *Server) serve(rt route) http.HandlerFunc {
 		case *stream:
 			answer.serve()
 		default:
-			send(w, http.StatusOK, answer)
+			writeJSON(w, http.StatusOK, answer)
 		}
 	}
 }
 
-func send(w http.ResponseWriter, status int, answer any) {
+func writeJSON(w http.ResponseWriter, status int, answer any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	body, _ := plainjson.Marshal(answer) // it came from JSON
@@ -84,7 +84,7 @@ func (r *request) readQuery(known []string) (err error) {
 func (r *request) readBody() (err error) {
 	r.body, err = io.ReadAll(http.MaxBytesReader(r.w, r.http.Body, maxBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return misfit{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d MiB; send it in smaller batches", maxBody>>20)}
+		return statusError{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d MiB; send it in smaller batches", maxBody>>20)}
 	}
 	if err != nil {
 		return bb.ErrInvalid.With("cannot read the body: %v", err)
@@ -92,9 +92,9 @@ func (r *request) readBody() (err error) {
 	return nil
 }
 
-// once is the context of a write. The same request under the same Idempotency-Key
+// idempotentCtx is the context of a write. The same request under the same Idempotency-Key
 // gets the same request id, so the coordinator applies it once.
-func (r *request) once() context.Context {
+func (r *request) idempotentCtx() context.Context {
 	key := r.http.Header.Get("Idempotency-Key")
 	if key == "" {
 		return r.ctx
@@ -130,7 +130,7 @@ func (r *request) decode(into any) error {
 	return r.err
 }
 
-func (r *request) number(name string, usual, least, most int) int {
+func (r *request) intParam(name string, usual, least, most int) int {
 	text := r.query.Get(name)
 	if text == "" {
 		return usual
@@ -142,7 +142,7 @@ func (r *request) number(name string, usual, least, most int) int {
 	return n
 }
 
-func (r *request) flag(name string, usual bool) bool {
+func (r *request) boolParam(name string, usual bool) bool {
 	on, err := strconv.ParseBool(cmp.Or(r.query.Get(name), strconv.FormatBool(usual)))
 	if err != nil {
 		r.invalid("%s must be true or false, not %.40q", name, r.query.Get(name))

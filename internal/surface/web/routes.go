@@ -19,8 +19,8 @@ const apiRoot = "/api/v1"
 type route struct {
 	method, path string
 	params       string // the query parameters that it takes
-	// answer returns what to send as JSON, or nil for no content.
-	answer func(*request) (any, error)
+	// handle returns what to send as JSON, or nil for no content.
+	handle func(*request) (any, error)
 }
 
 const paging = " order cursor limit"
@@ -82,12 +82,12 @@ func (s *Server) handler() http.Handler {
 	api.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { noRoute(api, w, r) })
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("/", servePage)
-	mux.Handle("/api/", s.private(api))
-	mux.HandleFunc("GET "+apiRoot+"/openapi.yaml", serveContract)
+	mux.HandleFunc("/", serveStatic)
+	mux.Handle("/api/", s.requireAuth(api))
+	mux.HandleFunc("GET "+apiRoot+"/openapi.yaml", serveOpenAPI)
 	mux.HandleFunc("POST "+apiRoot+"/session", s.signIn)
 	if s.options.MCP != nil {
-		mux.Handle("/mcp", s.private(s.options.MCP))
+		mux.Handle("/mcp", s.requireAuth(s.options.MCP))
 	}
 	return s.guard(mux)
 }
@@ -101,11 +101,11 @@ func noRoute(api *http.ServeMux, w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if allowed == nil {
-		refuse(w, bb.ErrNotFound.With("there is no route %.80q; see %s/openapi.yaml", r.URL.Path, apiRoot))
+		writeError(w, bb.ErrNotFound.With("there is no route %.80q; see %s/openapi.yaml", r.URL.Path, apiRoot))
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	refuse(w, misfit{http.StatusMethodNotAllowed, "this route takes " + strings.Join(allowed, " or ") + ", not " + r.Method})
+	writeError(w, statusError{http.StatusMethodNotAllowed, "this route takes " + strings.Join(allowed, " or ") + ", not " + r.Method})
 }
 
 //go:embed static
@@ -122,9 +122,9 @@ var mediaTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// servePage serves the inspector's files. They hold nothing of the board, so they
+// serveStatic serves the inspector's files. They hold nothing of the board, so they
 // need no token. Its routes are fragments, which never reach the server.
-func servePage(w http.ResponseWriter, r *http.Request) {
+func serveStatic(w http.ResponseWriter, r *http.Request) {
 	name := r.URL.Path
 	if name == "/" {
 		name = "/index.html"
@@ -142,7 +142,7 @@ func servePage(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(file))
 }
 
-func serveContract(w http.ResponseWriter, _ *http.Request) {
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/yaml")
 	_, _ = w.Write(openAPI) // the client has gone
 }

@@ -20,8 +20,8 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// closeWithin is how long requests under way may take once the server stops.
-const closeWithin = 5 * time.Second
+// shutdownTimeout is how long requests under way may take once the server stops.
+const shutdownTimeout = 5 * time.Second
 
 // Options say where a server listens and whom it lets in.
 type Options struct {
@@ -129,7 +129,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		return errors.Join(fmt.Errorf("serve HTTP: %w", err), server.Close())
 	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeWithin)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	if server.Shutdown(grace) != nil {
 		_ = server.Close() // its listener is closed already

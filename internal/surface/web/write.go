@@ -12,8 +12,8 @@ import (
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
-func (r *request) retract() (any, error) { return withID(r.once(), r, r.board.Retract) }
-func (r *request) cancel() (any, error)  { return withID(r.once(), r, r.board.Cancel) }
+func (r *request) retract() (any, error) { return withID(r.idempotentCtx(), r, r.board.Retract) }
+func (r *request) cancel() (any, error)  { return withID(r.idempotentCtx(), r, r.board.Cancel) }
 
 func (r *request) post() (any, error) {
 	var w bb.Write
@@ -21,7 +21,7 @@ func (r *request) post() (any, error) {
 		return nil, err
 	}
 	w.Author = cmp.Or(w.Author, protocol.DefaultAuthor)
-	return r.board.Post(r.once(), w)
+	return r.board.Post(r.idempotentCtx(), w)
 }
 
 func (r *request) importBatch() (any, error) {
@@ -40,7 +40,7 @@ func (r *request) importBatch() (any, error) {
 			return nil, bb.ErrInvalid.With("entries[%d]: %v", i, err)
 		}
 	}
-	return r.board.Import(r.once(), bb.Import{Board: in.Board, Scope: in.Scope, Entries: in.Entries, Wake: in.Wake})
+	return r.board.Import(r.idempotentCtx(), bb.Import{Board: in.Board, Scope: in.Scope, Entries: in.Entries, Wake: in.Wake})
 }
 
 func (r *request) start() (any, error) {
@@ -55,7 +55,7 @@ func (r *request) start() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return runs.Start(r.once(), r.board.Client, rules, in.Entry)
+	return runs.Start(r.idempotentCtx(), r.board.Client, rules, in.Entry)
 }
 
 func (r *request) attach() (any, error) {
@@ -67,7 +67,7 @@ func (r *request) attach() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.board.Attach(r.once(), r.http.PathValue("board"), rules)
+	return r.board.Attach(r.idempotentCtx(), r.http.PathValue("board"), rules)
 }
 
 // A teamChoice is a built-in team or a team's rules. It is never a path or a team
@@ -99,7 +99,7 @@ func (r *request) inbox() (any, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	return whole(r.board.Inbox(r.ctx, f))
+	return singlePage(r.board.Inbox(r.ctx, f))
 }
 
 func (r *request) reply() (any, error) {
@@ -111,7 +111,7 @@ func (r *request) reply() (any, error) {
 	if reply.Task = cmp.Or(reply.Task, task); reply.Task != task {
 		return nil, bb.ErrInvalid.With("the path names task %s, and the body %s", task, reply.Task)
 	}
-	return r.board.Reply(r.once(), reply)
+	return r.board.Reply(r.idempotentCtx(), reply)
 }
 
 func (r *request) retryRun() (any, error) {
@@ -131,5 +131,5 @@ func (r *request) retry(what bb.Retry) (any, error) {
 		return nil, r.err
 	}
 	what.Limits = in.Limits
-	return r.board.Retry(r.once(), what)
+	return r.board.Retry(r.idempotentCtx(), what)
 }
