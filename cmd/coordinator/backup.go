@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
-	"github.com/chilpan/chilpan/internal/lib/wire"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -97,8 +95,6 @@ No coordinator may be running there, and a board file that exists is never destr
 	cmd.Flags().BoolVar(&setAside, "set-aside", false, "keep an existing board file beside the new one, under a dated name")
 	return cmd
 }
-
-func (a *app) boardFile() string { return filepath.Join(a.Dir, wire.BoardFile) }
 
 // rejectServerFlag refuses --server. It lets NATS_URL pass, which a coordinator's own machine may set.
 func (a *app) rejectServerFlag(cmd *cobra.Command) error {

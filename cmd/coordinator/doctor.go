@@ -65,7 +65,7 @@ Exit codes: 0 no findings; 1 findings.`, explain.EnoughTasks),
 func (a *app) showDiagnosis(d diagnosis, probed bool) (err error) {
 	var text strings.Builder
 	findings := 0
-	say := func(style cli.Style, verdict, what, setting string) {
+	addLine := func(style cli.Style, verdict, what, setting string) {
 		head := style.Paint(os.Stdout, fmt.Sprintf("%-9s", verdict))
 		fmt.Fprintln(&text, cli.Wrap(head, what))
 		if setting != "" {
@@ -76,21 +76,21 @@ func (a *app) showDiagnosis(d diagnosis, probed bool) (err error) {
 	for _, c := range d.Roles {
 		role := c.Team + "/" + c.Role
 		for _, f := range c.Findings {
-			say(cli.Red, "warning", role+": "+f.Text, f.Setting)
+			addLine(cli.Red, "warning", role+": "+f.Text, f.Setting)
 		}
 		switch {
 		case c.Earlier == 0:
-			say(cli.Dim, "too new", fmt.Sprintf("%s: %s, and a comparison needs %d", role, cli.Count(c.Tasks, "task"), explain.EnoughTasks), "")
+			addLine(cli.Dim, "too new", fmt.Sprintf("%s: %s, and a comparison needs %d", role, cli.Count(c.Tasks, "task"), explain.EnoughTasks), "")
 		case len(c.Findings) == 0:
-			say(cli.Green, "steady", fmt.Sprintf("%s: the last %d tasks against %d earlier ones", role, c.Recent, c.Earlier), "")
+			addLine(cli.Green, "steady", fmt.Sprintf("%s: the last %d tasks against %d earlier ones", role, c.Recent, c.Earlier), "")
 		}
 	}
 	for _, p := range d.Endpoints {
 		model := fmt.Sprintf("model %s (%s)", p.Model, cmp.Or(strings.Join(p.Roles, ", "), "embeddings"))
 		if p.Problem == "" {
-			say(cli.Green, "answers", model, "")
+			addLine(cli.Green, "answers", model, "")
 		} else {
-			say(cli.Red, "fails", model+": "+p.Problem, p.Setting)
+			addLine(cli.Red, "fails", model+": "+p.Problem, p.Setting)
 		}
 	}
 

@@ -15,20 +15,20 @@ import (
 
 // splitEachPaths gives --each the arguments before the goal, which is what a shell
 // makes of --each *.pdf, and returns the rest.
-func (l *runCommand) splitEachPaths(args []string) ([]string, error) {
-	if l.each == nil {
+func (c *runCommand) splitEachPaths(args []string) ([]string, error) {
+	if c.each == nil {
 		return args, nil
 	}
 	paths := len(args)
-	if l.resume == 0 {
+	if c.resume == 0 {
 		paths = max(paths-1, 0)
 	}
-	l.each, args = append(l.each, args[:paths]...), args[paths:]
-	if l.goal.Scope != "" {
+	c.each, args = append(c.each, args[:paths]...), args[paths:]
+	if c.goal.Scope != "" {
 		return nil, bb.ErrInvalid.With("--each gives every item a scope of its own, so it cannot go with --scope; use a --board to keep runs apart")
 	}
 	for _, goal := range args {
-		if goal == documents.StandardInput && slices.Contains(l.each, goal) {
+		if goal == documents.StandardInput && slices.Contains(c.each, goal) {
 			return nil, bb.ErrInvalid.With("standard input can hold the goal or the items, not both")
 		}
 		if _, err := os.Stat(goal); err == nil && paths > 0 {
@@ -40,30 +40,30 @@ func (l *runCommand) splitEachPaths(args []string) ([]string, error) {
 
 // prepareItems checks that the team and --each suit each other, and finds the
 // items of a new run.
-func (l *runCommand) prepareItems(ctx context.Context) error {
-	switch rules := l.team.Rules(); {
-	case l.resume != 0:
+func (c *runCommand) prepareItems(ctx context.Context) error {
+	switch rules := c.team.Rules(); {
+	case c.resume != 0:
 		return nil
-	case l.each == nil:
-		return contract.CheckStart(rules, l.goal)
+	case c.each == nil:
+		return contract.CheckStart(rules, c.goal)
 	case !contract.TakesItems(rules):
 		return bb.ErrInvalid.With("no role of team %s is woken by an item; one needs when: {kind: item}, as in: coordinator init --from extract", rules.Team)
 	}
-	return l.findItems(ctx)
+	return c.findItems(ctx)
 }
 
-func (l *runCommand) findItems(ctx context.Context) (err error) {
+func (c *runCommand) findItems(ctx context.Context) (err error) {
 	var input []byte
-	if slices.Contains(l.each, documents.StandardInput) {
+	if slices.Contains(c.each, documents.StandardInput) {
 		if input, err = readInput(ctx, documents.MaxInputBytes+1); err != nil {
 			return err
 		}
 	}
-	if l.items, err = documents.FindItems(ctx, input, l.each...); err != nil {
+	if c.items, err = documents.FindItems(ctx, input, c.each...); err != nil {
 		return err
 	}
-	if l.items.Count == 0 {
-		noteSkips(l.items.Report())
+	if c.items.Count == 0 {
+		noteSkips(c.items.Report())
 		return bb.ErrInvalid.With("--each found no item to work on")
 	}
 	return nil
@@ -71,44 +71,44 @@ func (l *runCommand) findItems(ctx context.Context) (err error) {
 
 // postItems posts the items that a run still lacks, and reports whether it is a
 // run over items at all.
-func (l *runCommand) postItems(ctx context.Context, board *bb.Client, run bb.Run) (batch bool, err error) {
+func (c *runCommand) postItems(ctx context.Context, board *bb.Client, run bb.Run) (batch bool, err error) {
 	task, err := runs.PostingTask(ctx, board, run)
 	if err != nil || task.ID == 0 {
 		return false, err
 	}
 	if task.State.Open() {
-		if err := l.postRemaining(ctx, board, run, task); err != nil {
+		if err := c.postRemaining(ctx, board, run, task); err != nil {
 			return true, err
 		}
 	}
 	if task, err = board.Task(ctx, task.ID); task.State == bb.TaskDone {
-		l.each = nil // no later command needs the files
+		c.each = nil // no later command needs the files
 	}
 	return true, err
 }
 
-func (l *runCommand) postRemaining(ctx context.Context, board *bb.Client, run bb.Run, task bb.Task) error {
+func (c *runCommand) postRemaining(ctx context.Context, board *bb.Client, run bb.Run, task bb.Task) error {
 	goal, err := board.Entry(ctx, run.ID)
 	if err != nil {
 		return err
 	}
-	if l.items == nil {
-		if err := l.findItemsAgain(ctx, goal); err != nil {
+	if c.items == nil {
+		if err := c.findItemsAgain(ctx, goal); err != nil {
 			return err
 		}
 	}
-	cli.Note("Posting %s. If this is interrupted, go on with:\n  %s", cli.Count(l.items.Count, "item"), l.resumeCommand(run.ID))
+	cli.Note("Posting %s. If this is interrupted, go on with:\n  %s", cli.Count(c.items.Count, "item"), c.resumeCommand(run.ID))
 	bar := cli.NewBar()
-	has, err := l.items.Post(ctx, board, goal, func(done int) {
-		bar.Set(int64(done), int64(l.items.Count), fmt.Sprintf("%d of %s posted", done, cli.Count(l.items.Count, "item")))
+	total, err := c.items.Post(ctx, board, goal, func(done int) {
+		bar.Set(int64(done), int64(c.items.Count), fmt.Sprintf("%d of %s posted", done, cli.Count(c.items.Count, "item")))
 	})
 	bar.Clear()
 	if err != nil {
 		return err
 	}
-	report := l.items.Report()
+	report := c.items.Report()
 	noteSkips(report)
-	if has == 0 {
+	if total == 0 {
 		if _, err := board.Cancel(ctx, run.ID); err != nil {
 			return err
 		}
@@ -125,12 +125,12 @@ func (l *runCommand) postRemaining(ctx context.Context, board *bb.Client, run bb
 
 // findItemsAgain reads only paths that the person gave, never those on the board.
 // They must be the run's, since an item is known by its path.
-func (l *runCommand) findItemsAgain(ctx context.Context, goal bb.Entry) error {
-	if l.each != nil {
-		if err := l.findItems(ctx); err != nil || slices.Equal(l.items.Sources, goal.Tags) {
+func (c *runCommand) findItemsAgain(ctx context.Context, goal bb.Entry) error {
+	if c.each != nil {
+		if err := c.findItems(ctx); err != nil || slices.Equal(c.items.Sources, goal.Tags) {
 			return err
 		}
 	}
-	l.each = goal.Tags
-	return bb.ErrInvalid.With("run %s has items still to post. From the folder where it started, and with the same input, run:\n  %s", goal.ID, l.resumeCommand(goal.ID))
+	c.each = goal.Tags
+	return bb.ErrInvalid.With("run %s has items still to post. From the folder where it started, and with the same input, run:\n  %s", goal.ID, c.resumeCommand(goal.ID))
 }

@@ -92,7 +92,7 @@ func (e *evalCommand) prepare(ctx context.Context, paths []string) (sets []eval.
 	case len(o.Budgets) == 0 || o.Budgets[0] < 1 || o.Slots < 1:
 		return nil, bb.ErrInvalid.With("--budget and --slots must be at least 1")
 	case e.limit < 0:
-		return nil, bb.ErrInvalid.With("--limit must not be negative")
+		return nil, errNegativeLimit
 	case e.minRecall != 0 && !(e.minRecall >= 1 && e.minRecall <= 100):
 		return nil, bb.ErrInvalid.With("--min-recall is a percentage from 1 to 100, such as 85, not %v", e.minRecall)
 	case e.teamName != "":
@@ -133,17 +133,17 @@ func (e *evalCommand) measure(ctx context.Context, sets []eval.Set) (_ eval.Repo
 }
 
 // showSteps redraws a line on a terminal, and elsewhere writes one for each quarter.
-func showSteps(screen *screen) func(doing string, done, total int) {
+func showSteps(screen *screen) func(step string, done, total int) {
 	var (
 		drawn    time.Time
-		was      string
+		lastStep string
 		quarters = -1
 	)
-	return func(doing string, done, total int) {
-		line := fmt.Sprintf("%d of %d · %s", done, total, cli.OneLine(doing, 0))
+	return func(step string, done, total int) {
+		line := fmt.Sprintf("%d of %d · %s", done, total, cli.OneLine(step, 0))
 		if cli.Width(os.Stderr) > 0 {
-			if doing != was || time.Since(drawn) >= frameInterval {
-				drawn, was = time.Now(), doing
+			if step != lastStep || time.Since(drawn) >= frameInterval {
+				drawn, lastStep = time.Now(), step
 				screen.setStatus(line)
 			}
 		} else if now := 4 * done / total; now > quarters {

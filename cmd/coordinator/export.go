@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/service/documents"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
@@ -44,7 +43,7 @@ CSV has a column for each field of the entries' data, and is safe to open in a s
 			case a.json && format != "jsonl":
 				return bb.ErrInvalid.With("give --json or --format %s, not both", format)
 			case f.Limit < 0:
-				return bb.ErrInvalid.With("--limit must not be negative")
+				return errNegativeLimit
 			}
 			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 				out := bufio.NewWriter(os.Stdout)
@@ -60,13 +59,7 @@ CSV has a column for each field of the entries' data, and is safe to open in a s
 }
 
 func exportJSONL(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
-	return eachExported(ctx, board, f, func(e exportedEntry) error {
-		line, err := plainjson.Marshal(e)
-		if err == nil {
-			_, err = out.Write(append(cli.SafeJSON(line), '\n'))
-		}
-		return err
-	})
+	return eachExported(ctx, board, f, func(e exportedEntry) error { return writeJSON(out, e) })
 }
 
 // exportCSV reads the entries twice, since the header depends on them all. Any

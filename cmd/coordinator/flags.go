@@ -13,6 +13,8 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
+var errNegativeLimit = bb.ErrInvalid.With("--limit must not be negative")
+
 // entryFlag is a flag that holds an entry's id.
 type entryFlag struct{ id *bb.EntryID }
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +38,7 @@ imported, and the exit code is 1.`,
 				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
-				report, err := withProgressBar(o, func(o documents.Options) (documents.Report, error) {
+				report, err := withProgressBar(ctx, o, func(o documents.Options) (documents.Report, error) {
 					return documents.Import(ctx, board, o, paths...)
 				})
 				if err != nil {
@@ -62,28 +62,25 @@ imported, and the exit code is 1.`,
 	return cmd
 }
 
-// withProgressBar shows the progress of work. It looks at intervals, since one long PDF
-// has nothing to tell for many seconds.
-func withProgressBar(o documents.Options, work func(documents.Options) (documents.Report, error)) (documents.Report, error) {
+// withProgressBar runs an import and draws its progress. It redraws on a timer,
+// because one long PDF reports nothing for many seconds.
+func withProgressBar(ctx context.Context, o documents.Options, work func(documents.Options) (documents.Report, error)) (documents.Report, error) {
 	bar := cli.NewBar()
 	defer bar.Clear()
+	var drawing sync.WaitGroup
+	defer drawing.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 
-	var show atomic.Pointer[func()]
-	o.Progress = func(done, total int64, text string) { show.Store(new(func() { bar.Set(done, total, text) })) }
-	ticker, over := time.NewTicker(100*time.Millisecond), make(chan struct{})
-	defer func() { over <- struct{}{} }()
-	go func() {
-		for {
-			select {
-			case <-over:
-				return
-			case <-ticker.C:
-				if latest := show.Load(); latest != nil {
-					(*latest)()
-				}
+	var draw atomic.Pointer[func()]
+	o.Progress = func(done, total int64, text string) { draw.Store(new(func() { bar.Set(done, total, text) })) }
+	drawing.Go(func() {
+		everyTick(ctx, frameInterval, func(int) {
+			if latest := draw.Load(); latest != nil {
+				(*latest)()
 			}
-		}
-	}()
+		})
+	})
 	return work(o)
 }
 
@@ -95,10 +92,10 @@ func importSummary(r documents.Report) string {
 }
 
 func noteSkips(r documents.Report) {
-	passed := 0
+	routine := 0
 	for _, skip := range r.Skipped {
 		if skip.Routine() {
-			if passed++; passed > maxRoutineSkips {
+			if routine++; routine > maxRoutineSkips {
 				continue
 			}
 		}
@@ -110,7 +107,7 @@ func noteSkips(r documents.Report) {
 		}
 		cli.Note("skipped %s", cli.OneLine(skip.Reason, 0))
 	}
-	if passed > maxRoutineSkips {
-		cli.Note("skipped %d more that are hidden, ignored by git, binary or empty", passed-maxRoutineSkips)
+	if routine > maxRoutineSkips {
+		cli.Note("skipped %d more that are hidden, ignored by git, binary or empty", routine-maxRoutineSkips)
 	}
 }

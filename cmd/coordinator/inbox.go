@@ -192,21 +192,18 @@ func (a *app) printNextStep(ctx context.Context, board *bb.Client, id bb.EntryID
 		cli.Note("run %s is %s: %s", run.ID, run.State, run.Reason)
 		return nil
 	}
-	resume := []string{"coordinator", "run", "--team", teamFile, "--resume", id.String()}
 	paths, err := runs.PathsToPost(ctx, board, run)
 	if err != nil {
 		return err
 	}
-	if paths != nil { // no agent posts items
-		for _, path := range paths {
-			resume = append(resume, "--each", path)
-		}
-		cli.Note("It has items still to post. From the folder where it started, and with the same input, run:\n  %s", a.CommandLine(resume...))
+	resume := (&runCommand{app: a, teamName: teamFile, each: paths, slots: defaultSlots}).resumeCommand(id)
+	if paths != nil { // only the run command posts items, never an agent
+		cli.Note("It has items still to post. From the folder where it started, and with the same input, run:\n  %s", resume)
 		return nil
 	}
 	agents, err := board.Agents(ctx)
 	if err == nil && !protocol.CanLease(agents, bb.Task{Team: run.Team, Run: id}) {
-		cli.Note("No agent of team %s is running. Finish the run with:\n  %s", run.Team, a.CommandLine(resume...))
+		cli.Note("No agent of team %s is running. Finish the run with:\n  %s", run.Team, resume)
 	}
 	return err
 }

@@ -24,17 +24,17 @@ type columns[T any] struct {
 type fetchFunc[T any] func(*bb.Client, context.Context, bb.Filter) iter.Seq2[T, error]
 
 // list prints records, as a table or one object a line.
-func list[T any](a *app, cmd *cobra.Command, f bb.Filter, c columns[T], records fetchFunc[T]) error {
+func list[T any](a *app, cmd *cobra.Command, f bb.Filter, c columns[T], fetch fetchFunc[T]) error {
 	switch {
 	case f.Limit < 0:
-		return bb.ErrInvalid.With("--limit must not be negative")
+		return errNegativeLimit
 	case a.lacksBoard() && f.Board == "" && f.Run == 0:
 		cli.Note("There is no board in %s yet.", a.Dir)
 		return nil
 	}
 	return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 		table, found := cli.NewTable(c.header...), false
-		for record, err := range records(board, ctx, f) {
+		for record, err := range fetch(board, ctx, f) {
 			found = true
 			if err == nil && a.json {
 				err = printJSON(record)
@@ -67,37 +67,48 @@ func sliceSeq[T any](records []T, err error) iter.Seq2[T, error] {
 	}
 }
 
-// listCommand is a command that only lists records by board and run.
-func listCommand[T any](a *app, name, short string, c columns[T], records fetchFunc[T]) *cobra.Command {
+func (a *app) listCommands() []*cobra.Command {
+	return []*cobra.Command{
+		unfilteredList(a, "boards", "List boards", boardColumns, (*bb.Client).Boards),
+		filteredList(a, "runs", "List runs and how they ended", runColumns, (*bb.Client).Runs),
+		filteredList(a, "tasks", "List tasks", taskColumns, (*bb.Client).Tasks),
+		filteredList(a, "calls", "List model calls", callColumns, (*bb.Client).Calls),
+		unfilteredList(a, "agents", "List the agents that are connected", agentColumns, (*bb.Client).Agents),
+	}
+}
+
+// filteredList returns a list command that takes --board, --run and --limit.
+func filteredList[T any](a *app, name, short string, c columns[T], fetch fetchFunc[T]) *cobra.Command {
 	var f bb.Filter
 	cmd := &cobra.Command{
 		Use:     name,
 		Short:   short,
 		Example: fmt.Sprintf("  coordinator %s\n  coordinator %[1]s --run e7 --json", name),
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return list(a, cmd, f, c, records) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return list(a, cmd, f, c, fetch) },
 	}
 	filterFlags(cmd, &f)
 	return cmd
 }
 
-var boardColumns = columns[bb.Board]{
-	[]string{"BOARD", "ENTRIES", "RUNS", "UPDATED", "TEAM"},
-	func(b bb.Board) []any { return []any{b.Name, b.Entries, b.Runs, formatTime(b.Updated), b.Team} },
-}
-
-func (a *app) boards() *cobra.Command {
+// unfilteredList returns a list command with no flags of its own.
+func unfilteredList[T any](a *app, name, short string, c columns[T], fetch func(*bb.Client, context.Context) ([]T, error)) *cobra.Command {
 	return &cobra.Command{
-		Use:     "boards",
-		Short:   "List boards",
-		Example: "  coordinator boards",
+		Use:     name,
+		Short:   short,
+		Example: "  coordinator " + name,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return list(a, cmd, bb.Filter{}, boardColumns, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[bb.Board, error] {
-				return sliceSeq(board.Boards(ctx))
+			return list(a, cmd, bb.Filter{}, c, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[T, error] {
+				return sliceSeq(fetch(board, ctx))
 			})
 		},
 	}
+}
+
+var boardColumns = columns[bb.Board]{
+	[]string{"BOARD", "ENTRIES", "RUNS", "UPDATED", "TEAM"},
+	func(b bb.Board) []any { return []any{b.Name, b.Entries, b.Runs, formatTime(b.Updated), b.Team} },
 }
 
 var runColumns = columns[bb.Run]{
@@ -107,19 +118,11 @@ var runColumns = columns[bb.Run]{
 	},
 }
 
-func (a *app) runs() *cobra.Command {
-	return listCommand(a, "runs", "List runs and how they ended", runColumns, (*bb.Client).Runs)
-}
-
 var taskColumns = columns[bb.Task]{
 	[]string{"TASK", "RUN", "ROLE", "ON", "STATE", "TRIES", "TOOK", "OUTCOME"},
 	func(t bb.Task) []any {
 		return []any{t.ID, t.Run, t.Role, t.Entry, t.State, t.Attempts, elapsed(t.Started, t.Finished), t.Reason + joined(t.Outputs)}
 	},
-}
-
-func (a *app) tasks() *cobra.Command {
-	return listCommand(a, "tasks", "List tasks", taskColumns, (*bb.Client).Tasks)
 }
 
 var callColumns = columns[bb.Call]{
@@ -129,27 +132,9 @@ var callColumns = columns[bb.Call]{
 	},
 }
 
-func (a *app) calls() *cobra.Command {
-	return listCommand(a, "calls", "List model calls", callColumns, (*bb.Client).Calls)
-}
-
 var agentColumns = columns[bb.Agent]{
 	[]string{"AGENT", "TEAM", "ROLES", "SLOTS", "STATE", "TASKS"},
 	func(a bb.Agent) []any { return []any{a.ID, a.Team, joined(a.Roles), a.Slots, a.State, joined(a.Tasks)} },
-}
-
-func (a *app) agents() *cobra.Command {
-	return &cobra.Command{
-		Use:     "agents",
-		Short:   "List the agents that are connected",
-		Example: "  coordinator agents",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return list(a, cmd, bb.Filter{}, agentColumns, func(board *bb.Client, ctx context.Context, _ bb.Filter) iter.Seq2[bb.Agent, error] {
-				return sliceSeq(board.Agents(ctx))
-			})
-		},
-	}
 }
 
 var entryColumns = columns[bb.Entry]{
@@ -165,8 +150,8 @@ var entryColumns = columns[bb.Entry]{
 		if e.Scope != "" {
 			text = "(" + e.Scope + ") " + text
 		}
-		if ending := entryStatus(e); ending != "" {
-			text = "(" + ending + ") " + text
+		if status := entryStatus(e); status != "" {
+			text = "(" + status + ") " + text
 		}
 		return []any{e.ID, e.Kind, cmp.Or(e.Author, e.Place()), text}
 	},

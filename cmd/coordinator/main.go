@@ -48,7 +48,7 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.export(), a.search(), a.watch(), a.view(), a.eval())
 	group("Explain", a.trace(), a.why(), a.doctor(), a.replay())
-	group("List", a.boards(), a.runs(), a.tasks(), a.calls(), a.agents())
+	group("List", a.listCommands()...)
 	group("Upkeep", a.backup(), a.restore(), a.verify(), a.prune(), a.compact())
 	a.addCompletion(root)
 	return root
@@ -103,13 +103,20 @@ func (a *app) read(cmd *cobra.Command, fn boardFunc) error {
 	return a.write(cmd, fn)
 }
 
+// reading returns the RunE of a command that only calls read.
+func (a *app) reading(fn boardFunc) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error { return a.read(cmd, fn) }
+}
+
 func (a *app) errNoBoard() error {
 	return bb.ErrNotFound.With("there is no board in %s yet; run, post or import makes one, and --dir names another folder", a.Dir)
 }
 
 func (a *app) lacksBoard() bool { return a.ServerURL() == "" && a.lacksFile() }
 
+func (a *app) boardFile() string { return filepath.Join(a.Dir, wire.BoardFile) }
+
 func (a *app) lacksFile() bool {
-	_, err := os.Stat(filepath.Join(a.Dir, wire.BoardFile))
+	_, err := os.Stat(a.boardFile())
 	return errors.Is(err, fs.ErrNotExist)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -11,10 +12,13 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-func printJSON(value any) error {
+func printJSON(value any) error { return writeJSON(os.Stdout, value) }
+
+// writeJSON writes value as one line that is safe on a terminal.
+func writeJSON(w io.Writer, value any) error {
 	line, err := plainjson.Marshal(value)
 	if err == nil {
-		_, err = os.Stdout.Write(append(cli.SafeJSON(line), '\n'))
+		_, err = w.Write(append(cli.SafeJSON(line), '\n'))
 	}
 	return err
 }

@@ -41,13 +41,6 @@ type progress struct {
 	finished map[bb.TaskID]bool
 }
 
-func newProgress(board *bb.Client, run bb.Run, screen *screen, agentCommand string, batch bool) *progress {
-	return &progress{
-		board: board, run: run, screen: screen, agentCommand: agentCommand, batch: batch,
-		open: map[bb.TaskID]bb.Task{}, finished: map[bb.TaskID]bool{},
-	}
-}
-
 // start finds where to tell from: the run's beginning or, if it is resumed or a
 // batch, now.
 func (p *progress) start(ctx context.Context, resumed bool) (err error) {
@@ -164,18 +157,25 @@ func (p *progress) printEvent(t bb.Task, style cli.Style, event, detail string) 
 	fmt.Fprintln(p.screen, line)
 }
 
-// showStatus redraws the status line, and says when the run waits for a role
-// that nobody holds.
-func (p *progress) showStatus(ctx context.Context) {
-	ticker := time.NewTicker(frameInterval)
+// everyTick calls fn at each interval until ctx ends, counting ticks from 1.
+func everyTick(ctx context.Context, interval time.Duration, fn func(tick int)) {
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	start, said := time.Now(), map[string]bool{}
-	for frame := 1; ; frame++ {
+	for tick := 1; ; tick++ {
 		select {
 		case <-ticker.C:
+			fn(tick)
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// showStatus redraws the status line until ctx ends, and warns when the run waits
+// for a role that no agent holds.
+func (p *progress) showStatus(ctx context.Context) {
+	start, warned := time.Now(), map[string]bool{}
+	everyTick(ctx, frameInterval, func(frame int) {
 		p.mu.Lock()
 		open, finished := slices.Collect(maps.Values(p.open)), len(p.finished)
 		p.mu.Unlock()
@@ -183,22 +183,22 @@ func (p *progress) showStatus(ctx context.Context) {
 			time.Since(start).Truncate(time.Second), finished, cli.Count(finished+len(open), "task"),
 			cmp.Or(strings.Join(rolesIn(open, bb.TaskLeased), ", "), "waiting")))
 		if frame%agentCheckFrames == 0 {
-			p.warnMissingAgents(ctx, rolesIn(open, bb.TaskReady), said)
+			p.warnMissingAgents(ctx, rolesIn(open, bb.TaskReady), warned)
 		}
-	}
+	})
 }
 
-func (p *progress) warnMissingAgents(ctx context.Context, wanted []string, said map[string]bool) {
+func (p *progress) warnMissingAgents(ctx context.Context, roles []string, warned map[string]bool) {
 	agents, err := p.board.Agents(ctx)
 	rules, rulesErr := p.board.Rules(ctx, p.run.Rules)
 	if cmp.Or(err, rulesErr) != nil {
-		return // untilRest meets it too
+		return // waitForRun reports the error
 	}
-	for _, role := range wanted {
-		if protocol.CanLease(agents, bb.Task{Team: p.run.Team, Role: role, Run: p.run.ID}) || said[role] {
+	for _, role := range roles {
+		if protocol.CanLease(agents, bb.Task{Team: p.run.Team, Role: role, Run: p.run.ID}) || warned[role] {
 			continue
 		}
-		said[role] = true
+		warned[role] = true
 		if rules.Role(role).External != nil {
 			fmt.Fprintf(p.screen, "No worker holds role %s of team %s. It is external, so %s.\n", role, p.run.Team, explain.ExternalAdvice)
 		} else {
@@ -220,19 +220,12 @@ func rolesIn(tasks []bb.Task, state bb.TaskState) []string {
 
 // showBatchStatus shows a batch as one bar, from the run's own counts.
 func (p *progress) showBatchStatus(ctx context.Context) {
-	ticker := time.NewTicker(2 * frameInterval)
-	defer ticker.Stop()
 	bar := cli.NewBar()
-	start, said := time.Now(), map[string]bool{}
-	for frame := 1; ; frame++ {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	start, warned := time.Now(), map[string]bool{}
+	everyTick(ctx, 2*frameInterval, func(frame int) {
 		run, err := p.board.Run(ctx, p.run.ID)
 		if err != nil {
-			continue // untilRest meets it too
+			return // waitForRun reports the error
 		}
 		finished, tasks := run.Tasks-run.Open, run.Tasks
 		text := fmt.Sprintf("%d of %s finished · %s · %d tokens · %s", finished, cli.Count(tasks, "task"),
@@ -246,9 +239,9 @@ func (p *progress) showBatchStatus(ctx context.Context) {
 			bar.Set(int64(finished), int64(tasks), text)
 		}
 		if frame%(agentCheckFrames/2) == 0 && run.State == bb.RunRunning && run.Reason != "" {
-			p.warnMissingAgents(ctx, p.queuedRoles(ctx), said)
+			p.warnMissingAgents(ctx, p.queuedRoles(ctx), warned)
 		}
-	}
+	})
 }
 
 // queuedRoles are those of the run's team that have a task ready.

@@ -43,18 +43,16 @@ receipts, while work goes on. A run loses only its receipts if it holds a pinned
 entry, a playbook or the last version of a key, or if an entry that stays cites it.`,
 		Example: "  coordinator prune --older-than 30d --dry-run\n  coordinator prune --older-than 7d --receipts",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
-				n, err := board.Prune(ctx, p)
-				if err != nil {
-					return err
-				}
-				return a.print(struct {
-					bb.Pruned
-					DryRun bool `json:"dry_run"`
-				}{n, p.DryRun}, "%s", describePruned(p, n))
-			})
-		},
+		RunE: a.reading(func(ctx context.Context, board *bb.Client) error {
+			n, err := board.Prune(ctx, p)
+			if err != nil {
+				return err
+			}
+			return a.print(struct {
+				bb.Pruned
+				DryRun bool `json:"dry_run"`
+			}{n, p.DryRun}, "%s", describePruned(p, n))
+		}),
 	}
 	cmd.Flags().Var(ageFlag{&p.OlderThan}, "older-than", "how long ago a run must have ended, as in 30d or 12h")
 	cmd.Flags().StringVar(&p.Board, "board", "", "only this board")

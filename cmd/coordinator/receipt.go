@@ -93,12 +93,12 @@ func showBudget(r bb.Receipt) error {
 	for _, layer := range layers {
 		total += r.Layers[layer.name]
 	}
-	free, spent := max(r.Budget-total, 0), 0
+	free, used := max(r.Budget-total, 0), 0
 	cell := func(tokens int) int { return (tokens*width + (total+free)/2) / max(total+free, 1) }
 	table := cli.NewTable("LAYER", "TOKENS", fmt.Sprint("BUDGET OF ", r.Budget))
 	row := func(name string, tokens int, style cli.Style, block string) error {
-		from, to := cell(spent), cell(spent+tokens)
-		if spent += tokens; tokens > 0 && from == to { // too small for a cell of its own
+		from, to := cell(used), cell(used+tokens)
+		if used += tokens; tokens > 0 && from == to { // too small for a cell of its own
 			from, block = min(from, width-1), "▏"
 			to = from + 1
 		}
@@ -120,11 +120,11 @@ func showPlacements(ctx context.Context, board *bb.Client, included, omitted []b
 	}
 	table := cli.NewTable(header...)
 	for i, p := range slices.Concat(included, omitted) {
-		fate := cli.Green.Cell("kept")
+		outcome := cli.Green.Cell("kept")
 		if i >= len(included) {
-			fate = cli.Red.Cell("left out")
+			outcome = cli.Red.Cell("left out")
 		} else if p.Cut {
-			fate = cli.Yellow.Cell("cut")
+			outcome = cli.Yellow.Cell("cut")
 		}
 		e, err := board.Entry(ctx, p.ID)
 		if errors.Is(err, bb.ErrNotFound) {
@@ -132,7 +132,7 @@ func showPlacements(ctx context.Context, board *bb.Client, included, omitted []b
 		} else if err != nil {
 			return err
 		}
-		cells := []any{p.ID, fate, p.Layer, fmt.Sprintf("%.2f", p.Score), blankIfZero(p.Tokens), p.Reason, cli.OneLine(e.Content(), 48)}
+		cells := []any{p.ID, outcome, p.Layer, fmt.Sprintf("%.2f", p.Score), blankIfZero(p.Tokens), p.Reason, cli.OneLine(e.Content(), 48)}
 		if err := table.Row(cells[:len(header)]...); err != nil {
 			return err
 		}

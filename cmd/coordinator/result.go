@@ -23,7 +23,7 @@ type result struct {
 var exitCodes = map[bb.RunState]cli.Exit{bb.RunWaiting: 3, bb.RunEscalated: 3, bb.RunPartial: 4}
 
 // report prints how the run ended or what it waits for, and returns its exit code.
-func (l *runCommand) report(ctx context.Context, board *bb.Client, run bb.Run) error {
+func (c *runCommand) report(ctx context.Context, board *bb.Client, run bb.Run) error {
 	asks, err := board.Inbox(ctx, bb.Filter{Run: run.ID})
 	if err != nil {
 		return err
@@ -33,18 +33,18 @@ func (l *runCommand) report(ctx context.Context, board *bb.Client, run bb.Run) e
 		return err
 	}
 	for i, source := range r.Sources {
-		r.Sources[i].Source = l.pathOf(source)
+		r.Sources[i].Source = c.pathOf(source)
 	}
 
-	cli.Note("%s", l.outcomeText(run))
+	cli.Note("%s", c.outcomeText(run))
 	if len(asks) > 0 && run.State != bb.RunLimit {
-		cli.Note("%s", l.howToReply(run, asks))
+		cli.Note("%s", c.howToReply(run, asks))
 	}
-	if r.Result != nil && !l.json && cli.Width(os.Stdout) > 0 {
+	if r.Result != nil && !c.json && cli.Width(os.Stdout) > 0 {
 		cli.Note("")
 	}
-	if r.Result != nil || l.json {
-		if err := l.print(r, "%s", r); err != nil {
+	if r.Result != nil || c.json {
+		if err := c.print(r, "%s", r); err != nil {
 			return err
 		}
 	}
@@ -55,13 +55,13 @@ func (l *runCommand) report(ctx context.Context, board *bb.Client, run bb.Run) e
 }
 
 // pathOf spells a source from --docs so that it opens from the working directory.
-func (l *runCommand) pathOf(e bb.Source) string {
-	if name, err := documents.BoardFor(l.docs); l.docs == "" || err != nil || name != e.Board {
+func (c *runCommand) pathOf(e bb.Source) string {
+	if name, err := documents.BoardFor(c.docs); c.docs == "" || err != nil || name != e.Board {
 		return e.Source
 	}
-	path := filepath.Join(l.docs, e.Source)
-	if info, err := os.Stat(l.docs); err == nil && !info.IsDir() && e.Source == info.Name() {
-		path = l.docs
+	path := filepath.Join(c.docs, e.Source)
+	if info, err := os.Stat(c.docs); err == nil && !info.IsDir() && e.Source == info.Name() {
+		path = c.docs
 	}
 	if _, err := os.Stat(path); err != nil {
 		return e.Source // a .jsonl line may name a source that is no file
@@ -81,7 +81,7 @@ func (r result) String() string {
 	return b.String()
 }
 
-func (l *runCommand) outcomeText(run bb.Run) string {
+func (c *runCommand) outcomeText(run bb.Run) string {
 	spent := cli.Count(run.Tasks, "task")
 	if u := run.Usage; u.Calls > 0 {
 		spent += fmt.Sprintf(", %s, %d tokens", cli.Count(u.Calls, "call"), u.Tokens())
@@ -90,29 +90,29 @@ func (l *runCommand) outcomeText(run bb.Run) string {
 		spent += fmt.Sprintf(", cost %.4f", run.Usage.Cost)
 	}
 	text := fmt.Sprintf("run %s %s (%s, %s)", run.ID, run.State, spent, elapsed(run.Started, run.Updated))
-	tasks := l.CommandLine("coordinator", "tasks", "--run", run.ID.String())
+	tasks := c.CommandLine("coordinator", "tasks", "--run", run.ID.String())
 	switch run.State {
 	case bb.RunDone, bb.RunCancelled:
 		return text
 	case bb.RunLimit:
 		return fmt.Sprintf("%s: %s\nRaise the limit in the team file, or see: %s\nOnce it is raised: %s", text, run.Reason, tasks,
-			l.CommandLine("coordinator", "retry", run.ID.String(), "--team", l.teamName))
+			c.CommandLine("coordinator", "retry", run.ID.String(), "--team", c.teamName))
 	case bb.RunWaiting:
 		return text + ": " + run.Reason
 	}
 	if run.Failed > 0 {
-		tasks += "\nFor another go: " + l.CommandLine("coordinator", "retry", run.ID.String())
+		tasks += "\nFor another go: " + c.CommandLine("coordinator", "retry", run.ID.String())
 	}
 	return fmt.Sprintf("%s: %s\nSee: %s", text, run.Reason, tasks)
 }
 
 // howToReply lists the first few asks of a run, each with the command that answers it.
-func (l *runCommand) howToReply(run bb.Run, asks []bb.Ask) string {
+func (c *runCommand) howToReply(run bb.Run, asks []bb.Ask) string {
 	const shown = 5
 	var b strings.Builder
 	for _, ask := range asks[:min(len(asks), shown)] {
-		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(askSummary(ask), 200), l.replyCommand(ask))
+		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(askSummary(ask), 200), c.replyCommand(ask))
 	}
-	fmt.Fprintf(&b, "All that waits: %s\n", l.CommandLine("coordinator", "inbox", "--run", run.ID.String()))
-	return b.String() + "After replying, finish the run with:\n  " + l.resumeCommand(run.ID)
+	fmt.Fprintf(&b, "All that waits: %s\n", c.CommandLine("coordinator", "inbox", "--run", run.ID.String()))
+	return b.String() + "After replying, finish the run with:\n  " + c.resumeCommand(run.ID)
 }

@@ -31,23 +31,21 @@ For a run that stopped at a limit, raise the limit in the team file and give --t
 			}
 			return nil
 		}),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
-				if teamName != "" {
-					if r.Limits, err = limitsFor(ctx, board, r, teamName); err != nil {
-						return err
-					}
-				}
-				run, err := board.Retry(ctx, r)
-				if err != nil {
+		RunE: a.reading(func(ctx context.Context, board *bb.Client) (err error) {
+			if teamName != "" {
+				if r.Limits, err = limitsFor(ctx, board, r, teamName); err != nil {
 					return err
 				}
-				if err := a.print(run, "run %s is reopened", run.ID); err != nil {
-					return err
-				}
-				return a.printNextStep(ctx, board, run.ID, cmp.Or(teamName, "FILE"))
-			})
-		},
+			}
+			run, err := board.Retry(ctx, r)
+			if err != nil {
+				return err
+			}
+			if err := a.print(run, "run %s is reopened", run.ID); err != nil {
+				return err
+			}
+			return a.printNextStep(ctx, board, run.ID, cmp.Or(teamName, "FILE"))
+		}),
 	}
 	cmd.Flags().StringVar(&teamName, "team", "", "the run's team file, whose limits apply where they are now higher")
 	return cmd
@@ -55,7 +53,7 @@ For a run that stopped at a limit, raise the limit in the team file and give --t
 
 // limitsFor returns a team's limits, if it is the team of what is retried.
 func limitsFor(ctx context.Context, board *bb.Client, r bb.Retry, teamName string) (bb.Limits, error) {
-	t, err := team.Load(teamName)
+	runTeam, err := team.Load(teamName)
 	if err != nil {
 		return bb.Limits{}, err
 	}
@@ -66,8 +64,8 @@ func limitsFor(ctx context.Context, board *bb.Client, r bb.Retry, teamName strin
 		}
 		r.Run = task.Run
 	}
-	_, err = runs.Resume(ctx, board, t, r.Run)
-	return t.Rules().Limits, err
+	_, err = runs.Resume(ctx, board, runTeam, r.Run)
+	return runTeam.Rules().Limits, err
 }
 
 func (a *app) cancel() *cobra.Command {
@@ -77,17 +75,15 @@ func (a *app) cancel() *cobra.Command {
 		Short:   "Stop a run",
 		Example: "  coordinator cancel e7",
 		Args:    entryArg("a run, such as e7", &id),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
-				run, err := board.Cancel(ctx, id)
-				switch {
-				case err != nil:
-					return err
-				case run.State != bb.RunCancelled:
-					return a.print(run, "run %s had already ended: %s", run.ID, run.State)
-				}
-				return a.print(run, "run %s is cancelled", run.ID)
-			})
-		},
+		RunE: a.reading(func(ctx context.Context, board *bb.Client) error {
+			run, err := board.Cancel(ctx, id)
+			switch {
+			case err != nil:
+				return err
+			case run.State != bb.RunCancelled:
+				return a.print(run, "run %s had already ended: %s", run.ID, run.State)
+			}
+			return a.print(run, "run %s is cancelled", run.ID)
+		}),
 	}
 }

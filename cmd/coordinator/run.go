@@ -38,7 +38,7 @@ type runCommand struct {
 }
 
 func (a *app) run() *cobra.Command {
-	l := &runCommand{app: a, goal: bb.Entry{Kind: bb.KindGoal}}
+	c := &runCommand{app: a, goal: bb.Entry{Kind: bb.KindGoal}}
 	cmd := &cobra.Command{
 		Use:   "run GOAL",
 		Short: "Give a team a goal, and print the result",
@@ -56,7 +56,7 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
   git diff | coordinator run --team diff-review --each - "Review this change."
   coordinator run --team team.yaml --resume e7`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if l.each != nil {
+			if c.each != nil {
 				return nil // those before the goal are paths
 			}
 			return oneText("the goal")(cmd, args)
@@ -67,130 +67,130 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 			if err != nil {
 				return err
 			}
-			if err := l.prepare(cmd.Context(), args, log); err != nil {
+			if err := c.prepare(cmd.Context(), args, log); err != nil {
 				return err
 			}
 			return a.connect(cmd.Context(), log, 30*time.Second, func(ctx context.Context, board *bb.Client) error {
-				run, err := l.start(ctx, board)
+				run, err := c.start(ctx, board)
 				if err != nil {
 					return err
 				}
-				return l.follow(ctx, board, run, screen)
+				return c.follow(ctx, board, run, screen)
 			})
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&l.teamName, "team", "", "a team file or built-in team (default research, quotes if no model is set, or extract with --each)")
-	flags.StringVar(&l.goal.Board, "board", "", "the board to run on (default a new one)")
-	flags.StringVar(&l.goal.Scope, "scope", "", "the scope of the goal and all beneath it")
-	flags.StringVar(&l.docs, "docs", "", "a folder or file of documents to draw on")
-	flags.StringArrayVar(&l.each, "each", nil, "make an item of each file, row or line at this `path`")
-	flags.IntVar(&l.slots, "slots", defaultSlots, "tasks to work at once; 0 leaves them to agents")
-	flags.Var(entryFlag{&l.resume}, "resume", "follow and finish this run, in place of a new goal")
+	flags.StringVar(&c.teamName, "team", "", "a team file or built-in team (default research, quotes if no model is set, or extract with --each)")
+	flags.StringVar(&c.goal.Board, "board", "", "the board to run on (default a new one)")
+	flags.StringVar(&c.goal.Scope, "scope", "", "the scope of the goal and all beneath it")
+	flags.StringVar(&c.docs, "docs", "", "a folder or file of documents to draw on")
+	flags.StringArrayVar(&c.each, "each", nil, "make an item of each file, row or line at this `path`")
+	flags.IntVar(&c.slots, "slots", defaultSlots, "tasks to work at once; 0 leaves them to agents")
+	flags.Var(entryFlag{&c.resume}, "resume", "follow and finish this run, in place of a new goal")
 	cmd.MarkFlagsMutuallyExclusive("resume", "board")
 	cmd.MarkFlagsMutuallyExclusive("resume", "scope")
 	return cmd
 }
 
 // prepare checks all that can be checked before a board is touched.
-func (l *runCommand) prepare(ctx context.Context, args []string, log *zap.Logger) (err error) {
-	if args, err = l.splitEachPaths(args); err != nil {
+func (c *runCommand) prepare(ctx context.Context, args []string, log *zap.Logger) (err error) {
+	if args, err = c.splitEachPaths(args); err != nil {
 		return err
 	}
-	if l.goal.Text, err = textArg(ctx, args); err != nil {
+	if c.goal.Text, err = textArg(ctx, args); err != nil {
 		return err
 	}
-	switch hasGoal := strings.TrimSpace(l.goal.Text) != ""; {
-	case hasGoal == (l.resume != 0):
+	switch hasGoal := strings.TrimSpace(c.goal.Text) != ""; {
+	case hasGoal == (c.resume != 0):
 		return bb.ErrInvalid.With("give either a goal, in quotes, or --resume RUN")
-	case l.slots < 0:
+	case c.slots < 0:
 		return bb.ErrInvalid.With("--slots must not be negative")
-	case l.resume != 0 && l.lacksBoard():
-		return bb.ErrNotFound.With("there is no run %s in %s", l.resume, l.Dir)
+	case c.resume != 0 && c.lacksBoard():
+		return bb.ErrNotFound.With("there is no run %s in %s", c.resume, c.Dir)
 	}
-	if err := cmp.Or(l.goal.Validate(), bb.CheckName("board", cmp.Or(l.goal.Board, "new"))); err != nil {
+	if err := cmp.Or(c.goal.Validate(), bb.CheckName("board", cmp.Or(c.goal.Board, "new"))); err != nil {
 		return err
 	}
-	if l.docs != "" {
-		if err := documents.CheckPaths(l.docs); err != nil {
+	if c.docs != "" {
+		if err := documents.CheckPaths(c.docs); err != nil {
 			return err
 		}
 	}
-	if l.teamName == "" {
-		l.teamName = l.defaultTeam()
+	if c.teamName == "" {
+		c.teamName = c.defaultTeam()
 	}
-	if l.team, err = team.Load(l.teamName); err != nil {
+	if c.team, err = team.Load(c.teamName); err != nil {
 		return err
 	}
-	if l.agent, err = runs.LocalAgent(l.team, l.slots, log); err != nil {
+	if c.agent, err = runs.LocalAgent(c.team, c.slots, log); err != nil {
 		return err
 	}
-	return l.prepareItems(ctx)
+	return c.prepareItems(ctx)
 }
 
-func (l *runCommand) defaultTeam() string {
-	if l.each != nil {
+func (c *runCommand) defaultTeam() string {
+	if c.each != nil {
 		return "extract"
 	}
 	if os.Getenv("OPENAI_API_KEY")+os.Getenv("OPENAI_BASE_URL") != "" {
 		return "research"
 	}
-	if l.resume == 0 {
+	if c.resume == 0 {
 		cli.Note("No model is set, so team quotes answers in quoted passages. To add one, set OPENAI_API_KEY or OPENAI_BASE_URL.")
 	}
 	return "quotes"
 }
 
 // start posts the goal, or finds the run to resume.
-func (l *runCommand) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
-	if l.resume != 0 {
-		return runs.Resume(ctx, board, l.team, l.resume)
+func (c *runCommand) start(ctx context.Context, board *bb.Client) (bb.Run, error) {
+	if c.resume != 0 {
+		return runs.Resume(ctx, board, c.team, c.resume)
 	}
-	rules := l.team.Rules()
-	if l.items != nil {
-		rules, l.goal.Tags = runs.RulesForItems(l.team, l.items.Count), l.items.Sources
+	rules := c.team.Rules()
+	if c.items != nil {
+		rules, c.goal.Tags = runs.RulesForItems(c.team, c.items.Count), c.items.Sources
 	}
-	if l.docs == "" {
-		return runs.Start(ctx, board, rules, l.goal)
+	if c.docs == "" {
+		return runs.Start(ctx, board, rules, c.goal)
 	}
-	docs, err := l.syncDocs(ctx, board)
+	docs, err := c.syncDocs(ctx, board)
 	if err != nil {
 		return bb.Run{}, err
 	}
-	return runs.Start(ctx, board, rules, l.goal, docs)
+	return runs.Start(ctx, board, rules, c.goal, docs)
 }
 
 // syncDocs brings the board of --docs in step with it, and returns its name.
-func (l *runCommand) syncDocs(ctx context.Context, board *bb.Client) (string, error) {
-	name, err := documents.BoardFor(l.docs)
+func (c *runCommand) syncDocs(ctx context.Context, board *bb.Client) (string, error) {
+	name, err := documents.BoardFor(c.docs)
 	if err != nil {
 		return "", err
 	}
-	report, err := withProgressBar(documents.Options{Board: name}, func(o documents.Options) (documents.Report, error) {
-		return documents.Sync(ctx, board, o, l.docs)
+	report, err := withProgressBar(ctx, documents.Options{Board: name}, func(o documents.Options) (documents.Report, error) {
+		return documents.Sync(ctx, board, o, c.docs)
 	})
 	if err != nil {
 		return "", err
 	}
 	noteSkips(report)
 	if report.Files == 0 {
-		return "", bb.ErrInvalid.With("%s holds no text that can be read", l.docs)
+		return "", bb.ErrInvalid.With("%s holds no text that can be read", c.docs)
 	}
-	cli.Note("%s: %s (board %s)", l.docs, importSummary(report), name)
+	cli.Note("%s: %s (board %s)", c.docs, importSummary(report), name)
 	return name, nil
 }
 
 // follow works the run and shows its progress, until it ends or needs a person who
 // is not at the terminal. Then it reports it.
-func (l *runCommand) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
+func (c *runCommand) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
 	cli.Note("run %s on board %s, team %s", run.ID, run.Board, run.Team)
-	if l.resume != 0 && run.Leased > 0 {
+	if c.resume != 0 && run.Leased > 0 {
 		cli.Note("%s still leased. One whose agent is gone starts again when its lease runs out.", cli.Count(run.Leased, "task"))
 	}
-	rested, err := l.await(ctx, board, run, screen)
+	latest, err := c.await(ctx, board, run, screen)
 	if ctx.Err() != nil {
-		cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", l.resumeCommand(run.ID))
-		if slices.Contains(l.each, documents.StandardInput) {
+		cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", c.resumeCommand(run.ID))
+		if slices.Contains(c.each, documents.StandardInput) {
 			cli.Note("Give it the same standard input.")
 		}
 		return cli.Interrupted
@@ -198,19 +198,22 @@ func (l *runCommand) follow(ctx context.Context, board *bb.Client, run bb.Run, s
 	if err != nil {
 		return err
 	}
-	return l.report(ctx, board, rested)
+	return c.report(ctx, board, latest)
 }
 
-func (l *runCommand) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {
-	batch, err := l.postItems(ctx, board, run)
+func (c *runCommand) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {
+	batch, err := c.postItems(ctx, board, run)
 	if err != nil {
 		return run, err
 	}
-	p := newProgress(board, run, screen, l.CommandLine("agent", "--team", l.teamName), batch)
-	if err := p.start(ctx, l.resume != 0); err != nil {
+	p := &progress{
+		board: board, run: run, screen: screen, agentCommand: c.CommandLine("agent", "--team", c.teamName), batch: batch,
+		open: map[bb.TaskID]bb.Task{}, finished: map[bb.TaskID]bool{},
+	}
+	if err := p.start(ctx, c.resume != 0); err != nil {
 		return run, err
 	}
-	return runs.Work(ctx, board, l.agent, run, func(ctx context.Context, _ bb.EntryID) (run bb.Run, err error) {
+	return runs.Work(ctx, board, c.agent, run, func(ctx context.Context, _ bb.EntryID) (run bb.Run, err error) {
 		person := newPrompter(board)
 		for more := true; more && err == nil; {
 			if run, err = p.waitForRun(ctx); err == nil {
@@ -221,16 +224,16 @@ func (l *runCommand) await(ctx context.Context, board *bb.Client, run bb.Run, sc
 	})
 }
 
-func (l *runCommand) resumeCommand(run bb.EntryID) string {
-	words := []string{"coordinator", "run", "--team", l.teamName, "--resume", run.String()}
-	for _, path := range l.each {
+func (c *runCommand) resumeCommand(run bb.EntryID) string {
+	words := []string{"coordinator", "run", "--team", c.teamName, "--resume", run.String()}
+	for _, path := range c.each {
 		words = append(words, "--each", path)
 	}
-	if l.docs != "" {
-		words = append(words, "--docs", l.docs)
+	if c.docs != "" {
+		words = append(words, "--docs", c.docs)
 	}
-	if l.slots != defaultSlots {
-		words = append(words, "--slots", strconv.Itoa(l.slots))
+	if c.slots != defaultSlots {
+		words = append(words, "--slots", strconv.Itoa(c.slots))
 	}
-	return l.CommandLine(words...)
+	return c.CommandLine(words...)
 }

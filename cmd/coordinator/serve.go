@@ -81,12 +81,12 @@ func (a *app) serveEndpoints(ctx context.Context, s *server.Server, site web.Opt
 
 	group, ctx := errgroup.WithContext(ctx)
 	if site.Addr != "" {
-		assistants, err := mcpserver.New(ctx, board, tools)
+		mcpServer, err := mcpserver.New(ctx, board, tools)
 		if err != nil {
 			return err
 		}
-		defer assistants.Close()
-		site.MCP = assistants.Handler()
+		defer mcpServer.Close()
+		site.MCP = mcpServer.Handler()
 		group.Go(func() error { return a.serveHTTP(ctx, board, site) })
 	}
 	group.Go(func() error {

@@ -130,15 +130,13 @@ func (a *app) why() *cobra.Command {
 the entry's run started with, or else those of the team attached to its board.`,
 		Example: "  coordinator why --role writer e7",
 		Args:    entryArg("an entry", &id),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
-				w, err := explain.Why(ctx, board, role, id)
-				if err != nil {
-					return err
-				}
-				return a.printCause(w, w.Cause)
-			})
-		},
+		RunE: a.reading(func(ctx context.Context, board *bb.Client) error {
+			w, err := explain.Why(ctx, board, role, id)
+			if err != nil {
+				return err
+			}
+			return a.printCause(w, w.Cause)
+		}),
 	}
 	cmd.Flags().StringVar(&role, "role", "", "the role that you expected to run")
 	requireFlags(cmd, "role")

@@ -70,9 +70,9 @@ func showLineage(l explain.Lineage) error {
 // and spent in the columns before it.
 func showTrees(header []string, subject string, trees ...*explain.Node) error {
 	table := cli.NewTable(header...)
-	var draw func(n *explain.Node, branch, trunk string) error
-	draw = func(n *explain.Node, branch, trunk string) error {
-		line, children := cli.Painted(branch)+describeNode(n, subject), n.Children
+	var draw func(n *explain.Node, prefix, indent string) error
+	draw = func(n *explain.Node, prefix, indent string) error {
+		line, children := cli.Painted(prefix)+describeNode(n, subject), n.Children
 		// Most tasks make one call, which needs no line of its own.
 		if len(children) > 0 && children[0].Type == "call" && children[0].State == string(bb.CallDone) && (len(children) == 1 || children[1].Type != "call") {
 			line, children = line+", call "+nodeID(children[0], subject), children[1:]
@@ -86,7 +86,7 @@ func showTrees(header []string, subject string, trees ...*explain.Node) error {
 			if i == len(children)-1 {
 				fork, below = "└ ", "  "
 			}
-			if err := draw(child, trunk+fork, trunk+below); err != nil {
+			if err := draw(child, indent+fork, indent+below); err != nil {
 				return err
 			}
 		}
@@ -111,7 +111,7 @@ func nodeID(n *explain.Node, subject string) cli.Painted {
 
 // describeNode is a node on one line, with what matters most first, since a window cuts the end.
 func describeNode(n *explain.Node, subject string) cli.Painted {
-	const mostText = 72
+	const maxTextWidth = 72
 	what := cli.Plain.Cell(n.Kind)
 	if n.Type == "task" {
 		what = cli.Cyan.Cell(n.Role)
@@ -131,7 +131,7 @@ func describeNode(n *explain.Node, subject string) cli.Painted {
 	if n.Again {
 		line.WriteString(", as above")
 	} else if n.Text != "" {
-		line.WriteString(": " + cli.OneLine(n.Text, mostText))
+		line.WriteString(": " + cli.OneLine(n.Text, maxTextWidth))
 	}
 	return cli.Painted(line.String()[1:])
 }

@@ -23,7 +23,7 @@ func (a *app) watch() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.Limit < 0 {
-				return bb.ErrInvalid.With("--limit must not be negative")
+				return errNegativeLimit
 			}
 			err := a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
 				if onlyNew {

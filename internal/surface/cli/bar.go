@@ -70,6 +70,6 @@ func BarText(done, total int64) string {
 	return fmt.Sprintf("%s%s %d%%", strings.Repeat("█", full), strings.Repeat("░", barCells-full), scaled(done, total, 100))
 }
 
-func scaled(done, total, whole int64) int {
-	return int(min(max(done, 0), total) * whole / max(total, 1))
+func scaled(done, total, scale int64) int {
+	return int(min(max(done, 0), total) * scale / max(total, 1))
 }

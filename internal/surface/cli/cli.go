@@ -45,8 +45,8 @@ func Main(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
 	// timeout(1) signals the process and then its group, which is still one interrupt.
-	const echo = 200 * time.Millisecond
-	context.AfterFunc(ctx, func() { time.AfterFunc(echo, stop) })
+	const duplicateWindow = 200 * time.Millisecond
+	context.AfterFunc(ctx, func() { time.AfterFunc(duplicateWindow, stop) })
 
 	defer observe.Traces("chilpan-"+root.Name(), func(err error) { Note("traces: %v", err) })()
 
@@ -60,7 +60,7 @@ func Main(root *cobra.Command) int {
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
-	if exit, said := errors.AsType[Exit](err); said || err == nil {
+	if exit, reported := errors.AsType[Exit](err); reported || err == nil {
 		return int(exit)
 	}
 	if ctx.Err() != nil {

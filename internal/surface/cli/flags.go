@@ -86,19 +86,20 @@ func (f *Flags) CommandLine(words ...string) string {
 var plainWord = regexp.MustCompile(`^[\pL\pN_./:-]+$`)
 
 // Logger logs to w from the level that --log names, or else from the usual one.
-func (f *Flags) Logger(w io.Writer, usual zapcore.Level) (*zap.Logger, error) {
-	level, err := zapcore.ParseLevel(cmp.Or(f.level, usual.String()))
+func (f *Flags) Logger(w io.Writer, fallback zapcore.Level) (*zap.Logger, error) {
+	level, err := zapcore.ParseLevel(cmp.Or(f.level, fallback.String()))
 	if err != nil {
 		return nil, bb.ErrInvalid.With("--log takes debug, info, warn or error, not %q", f.level)
 	}
+	out := zapcore.Lock(zapcore.AddSync(safeWriter{w}))
 	if f.JSONLogs {
 		config := zap.NewProductionEncoderConfig()
 		config.EncodeTime = zapcore.RFC3339NanoTimeEncoder
-		return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), zapcore.Lock(zapcore.AddSync(safeWriter{w})), level)), nil
+		return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), out, level)), nil
 	}
 	config := zap.NewDevelopmentEncoderConfig()
 	config.EncodeTime, config.ConsoleSeparator = zapcore.TimeEncoderOfLayout("15:04:05.000"), " "
-	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.Lock(zapcore.AddSync(safeWriter{w})), level)), nil
+	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), out, level)), nil
 }
 
 // HTTPToken opens the API and the metrics. It is empty if there is none, as only

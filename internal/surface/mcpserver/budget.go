@@ -47,19 +47,19 @@ func (s *Server) budgetOf(request *mcp.CallToolRequest) int {
 func (s *Server) enforceBudget(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		result, err := next(ctx, method, request)
-		asked, isCall := request.(*mcp.CallToolRequest)
+		toolCall, isCall := request.(*mcp.CallToolRequest)
 		if !isCall {
 			return result, err
 		}
-		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
-			return nil, &jsonrpc.Error{Code: refusal.Code, Message: clipLine(refusal.Message, s.budgetOf(asked))}
+		if rpcErr, ok := errors.AsType[*jsonrpc.Error](err); ok {
+			return nil, &jsonrpc.Error{Code: rpcErr.Code, Message: clipLine(rpcErr.Message, s.budgetOf(toolCall))}
 		}
 		if reply, ok := result.(*mcp.CallToolResult); ok && reply != nil {
 			for _, content := range reply.Content {
 				if text, ok := content.(*mcp.TextContent); ok && reply.IsError {
-					text.Text = clipLine(text.Text, s.budgetOf(asked))
+					text.Text = clipLine(text.Text, s.budgetOf(toolCall))
 				} else if ok {
-					text.Text = clip(text.Text, s.budgetOf(asked))
+					text.Text = clip(text.Text, s.budgetOf(toolCall))
 				}
 			}
 		}
@@ -95,28 +95,23 @@ type row struct {
 	next string // the argument that goes on after it
 }
 
-// page shows rows in their order until the budget is spent, and says how to go on.
-func (c *call) page(rows iter.Seq2[row, error], none string) (string, error) {
-	var (
-		text strings.Builder
-		more string
-		room = c.tokensLeft("")
-	)
-	for r, err := range rows {
+// page lists records in order until the budget is spent, and then says how to get the
+// rest. format returns the zero row to skip a record. An empty list reads as none.
+func page[T any](c *call, records iter.Seq2[T, error], none string, format func(T) row) (string, error) {
+	var text strings.Builder
+	left, next := c.tokensLeft(""), ""
+	for record, err := range records {
 		if err != nil {
 			return "", err
 		}
-		if room -= counter.Count(r.text); room < 0 {
-			more = "There are more: call again with " + more + ". "
-			return text.String() + more + cutNote(text.String()), nil
+		r := format(record)
+		if left -= counter.Count(r.text); left < 0 {
+			return text.String() + "There are more: call again with " + next + ". " + cutNote(text.String()), nil
 		}
 		text.WriteString(r.text)
-		more = r.next
+		next = cmp.Or(r.next, next)
 	}
-	if text.Len() == 0 {
-		return none, nil
-	}
-	return text.String() + cutNote(text.String()), nil
+	return cmp.Or(text.String()+cutNote(text.String()), none), nil
 }
 
 func cutNote(text string) string {
@@ -124,21 +119,6 @@ func cutNote(text string) string {
 		return ""
 	}
 	return "[…] marks a cut; call read with an id for all of an entry."
-}
-
-// rowsOf makes a row of each record that show admits.
-func rowsOf[T any](records iter.Seq2[T, error], show func(T) (row, bool)) iter.Seq2[row, error] {
-	return func(yield func(row, error) bool) {
-		for record, err := range records {
-			if err != nil {
-				yield(row{}, err)
-				return
-			}
-			if r, ok := show(record); ok && !yield(r, nil) {
-				return
-			}
-		}
-	}
 }
 
 const (
@@ -159,13 +139,14 @@ func packSources(required []bb.Entry, hits []bb.Hit, room int) (string, error) {
 	return fmt.Sprintf("%sCut or left out for room: %s. Call read with an id for all of an entry.", text, named), err
 }
 
-// excerpt is the start of an entry, as a source.
+// excerpt formats the start of an entry as a source. If the entry's labels alone
+// are too long, it drops them.
 func excerpt(hit bb.Hit) string {
-	bare := hit // for one whose labels alone are too long
-	bare.Entry = bb.Entry{ID: hit.ID, Kind: bb.KindPassage, Text: hit.Text, Data: hit.Data}
-	var shown view.Selection
-	for forms := []bb.Hit{hit, bare}; shown.Text == "" && len(forms) > 0; forms = forms[1:] {
-		shown, _ = view.Pack(nil, forms[:1], view.SelectOptions{Budget: excerptTokens}) // only pinned entries overflow
+	o := view.SelectOptions{Budget: excerptTokens}
+	shown, _ := view.Pack(nil, []bb.Hit{hit}, o) // only pinned entries can overflow
+	if shown.Text == "" {
+		hit.Entry = bb.Entry{ID: hit.ID, Kind: bb.KindPassage, Text: hit.Text, Data: hit.Data}
+		shown, _ = view.Pack(nil, []bb.Hit{hit}, o)
 	}
 	return shown.Text
 }

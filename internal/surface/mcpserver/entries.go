@@ -109,12 +109,12 @@ func (c *call) listEntries(in readArgs) (string, error) {
 	if in.Run == 0 {
 		f.Board = c.boardOr(in.Board)
 	}
-	text, err := c.page(rowsOf(c.board.Entries(c.ctx, f), func(e bb.Entry) (row, bool) {
+	text, err := page(c, c.board.Entries(c.ctx, f), none, func(e bb.Entry) row {
 		if e.System && len(in.Kinds) == 0 {
-			return row{}, false
+			return row{}
 		}
-		return row{excerpt(bb.Hit{Entry: e, Score: 1}), "before " + e.ID.String()}, true
-	}), none)
+		return row{excerpt(bb.Hit{Entry: e, Score: 1}), "before " + e.ID.String()}
+	})
 	if in.Run == 0 && c.defaultBoardMissing(in.Board, err) {
 		return none, nil
 	}
@@ -187,12 +187,12 @@ func (c *call) search(in searchArgs) (string, error) {
 	}
 	q.Limit = int(in.Skip) + c.budget // no row is as short as one token
 	var rank count
-	text, err := c.page(rowsOf(c.board.Hits(c.ctx, q), func(hit bb.Hit) (row, bool) {
+	text, err := page(c, c.board.Hits(c.ctx, q), nothingFound, func(hit bb.Hit) row {
 		if rank++; rank <= in.Skip {
-			return row{}, false
+			return row{}
 		}
-		return row{excerpt(hit), fmt.Sprint("skip ", rank)}, true
-	}), nothingFound)
+		return row{excerpt(hit), fmt.Sprint("skip ", rank)}
+	})
 	if c.defaultBoardMissing(in.Board, err) {
 		return nothingFound, nil
 	}

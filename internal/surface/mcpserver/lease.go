@@ -135,15 +135,15 @@ func (c *call) describeTask(a *assignment) (string, error) {
 	if t.Reason != "" {
 		text += "An earlier attempt ended with: " + clipLine(t.Reason, c.budget/12) + "\n"
 	}
-	asked := contextview.Defuse(render("contract", struct {
+	instructions := contextview.Defuse(render("contract", struct {
 		bb.Contract
 		Writes string
 		Many   int
 	}{contract, role.Writes, role.Many}))
-	if shown := clip(asked, c.tokensLeft(text)/2); shown != asked {
-		asked = shown + "\nThe instructions were cut. For all of them, call lease with this lease and a larger budget."
+	if shown := clip(instructions, c.tokensLeft(text)/2); shown != instructions {
+		instructions = shown + "\nThe instructions were cut. For all of them, call lease with this lease and a larger budget."
 	}
-	text += asked + "\n"
+	text += instructions + "\n"
 
 	for _, e := range slices.Backward(m.History) {
 		m.Hits = append(m.Hits, bb.Hit{Entry: e})

@@ -31,8 +31,8 @@ type runArgs struct {
 func (c *call) run(in runArgs) (string, error) {
 	t := c.teams[string(in.Team)]
 	goal := bb.Entry{Board: c.boardOr(in.Board), Kind: bb.KindGoal, Author: c.author(), Text: in.Goal}
-	_, unworkable := runs.LocalAgent(t, c.options.Slots, nil) // found before a run is left that nobody can work
-	if err := cmp.Or(contract.CheckStart(t.Rules(), goal), unworkable); err != nil {
+	_, agentErr := runs.LocalAgent(t, c.options.Slots, nil) // found before a run is left that nobody can work
+	if err := cmp.Or(contract.CheckStart(t.Rules(), goal), agentErr); err != nil {
 		return "", err
 	}
 	run, err := runs.Start(c.ctx, c.board.Client, t.Rules(), goal)
@@ -142,14 +142,14 @@ func (c *call) idleAdvice(run bb.Run) string {
 
 // listRuns lists those of every board, as the queue spans them all.
 func (c *call) listRuns(before bb.EntryID) (string, error) {
-	return c.page(rowsOf(c.board.Runs(c.ctx, bb.Filter{Newest: true, After: uint64(before)}), func(run bb.Run) (row, bool) {
+	return page(c, c.board.Runs(c.ctx, bb.Filter{Newest: true, After: uint64(before)}), "There are no runs.", func(run bb.Run) row {
 		goal, err := c.board.Entry(c.ctx, run.ID)
 		if err != nil {
 			goal.Text = "(its goal cannot be read)"
 		}
 		text := fmt.Sprintf("Run %s of team %s is %s | %s\n", run.ID, clipLine(run.Team, 20), runStatus(run), clipLine(goal.Content(), 50))
-		return row{text, "before " + run.ID.String()}, true
-	}), "There are no runs.")
+		return row{text, "before " + run.ID.String()}
+	})
 }
 
 // A teamName is an argument that its schema holds to the teams on offer.
@@ -194,15 +194,15 @@ func externalRoles(t *team.Team) (names []string) {
 // workLocally has this process work a run to its end, if the run's team file is one that
 // it was started with. So a run does not depend on the process that started it.
 func (c *call) workLocally(run bb.Run) error {
-	t := c.teams[run.Team]
-	if t == nil || run.Ended() {
+	runTeam := c.teams[run.Team]
+	if runTeam == nil || run.Ended() {
 		return nil
 	}
 	rules, err := c.board.Rules(c.ctx, run.Rules)
-	if err != nil || rules.File != t.Rules().File {
+	if err != nil || rules.File != runTeam.Rules().File {
 		return err
 	}
-	agent, err := runs.LocalAgent(t, c.options.Slots, c.options.Logger)
+	agent, err := runs.LocalAgent(runTeam, c.options.Slots, c.options.Logger)
 	if agent == nil {
 		c.options.Logger.Debug("the run is left to others", zap.Stringer("run", run.ID), zap.Error(err))
 		return nil

@@ -75,7 +75,7 @@ func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
 	s := &Server{board: protocol.Of(board), options: o, teams: teams, assignments: map[string]*assignment{}, working: map[bb.EntryID]bool{}}
 	s.lifetime, s.stop = context.WithCancel(ctx)
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "chilpan", Version: cmp.Or(o.Version, "devel")}, &mcp.ServerOptions{
-		Instructions: s.wording("instructions"),
+		Instructions: render("instructions", o),
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	s.mcp.AddReceivingMiddleware(s.enforceBudget, dropBlanks)

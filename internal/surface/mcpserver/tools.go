@@ -47,9 +47,9 @@ func addTool[In any](s *Server, name string, hints *mcp.ToolAnnotations, answer 
 	if err != nil {
 		panic(err) // the types are ours
 	}
-	schema.Properties["budget"] = &jsonschema.Schema{Type: "integer", Description: s.wording("budget")}
+	schema.Properties["budget"] = &jsonschema.Schema{Type: "integer", Description: render("budget", s.options)}
 	dropNull(schema)
-	mcp.AddTool(s.mcp, &mcp.Tool{Name: name, Description: s.wording(name), InputSchema: schema, Annotations: hints}, handle(s, answer))
+	mcp.AddTool(s.mcp, &mcp.Tool{Name: name, Description: render(name, s.options), InputSchema: schema, Annotations: hints}, handle(s, answer))
 }
 
 func (s *Server) typeSchemas() map[reflect.Type]*jsonschema.Schema {
@@ -78,11 +78,6 @@ func dropNull(schema *jsonschema.Schema) {
 		dropNull(property)
 	}
 	dropNull(schema.Items)
-}
-
-// wording fills in one part of tools.tmpl, for this server.
-func (s *Server) wording(name string) string {
-	return render(name, s.options)
 }
 
 func render(name string, data any) string {
@@ -114,9 +109,9 @@ type call struct {
 func dropBlanks(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		var given map[string]json.RawMessage
-		if asked, ok := request.(*mcp.CallToolRequest); ok && asked.Params != nil && json.Unmarshal(asked.Params.Arguments, &given) == nil {
+		if toolCall, ok := request.(*mcp.CallToolRequest); ok && toolCall.Params != nil && json.Unmarshal(toolCall.Params.Arguments, &given) == nil {
 			maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" || string(value) == `""` })
-			asked.Params.Arguments, _ = plainjson.Marshal(given) // it was read from JSON
+			toolCall.Params.Arguments, _ = plainjson.Marshal(given) // it was read from JSON
 		}
 		return next(ctx, method, request)
 	}

@@ -88,12 +88,12 @@ func (s *Server) Handler() http.Handler {
 			DisableLocalhostProtection:   true, // it would refuse the names that --allow-host admits
 		})
 	}
-	sessions, requests := handler(false), handler(true)
+	stateful, stateless := handler(false), handler(true)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Protocol-Version") >= firstStatelessVersion {
-			requests.ServeHTTP(w, r)
+			stateless.ServeHTTP(w, r)
 		} else {
-			sessions.ServeHTTP(w, r)
+			stateful.ServeHTTP(w, r)
 		}
 	})
 }

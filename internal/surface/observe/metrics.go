@@ -88,10 +88,10 @@ func (s SpaceCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
-	seq, noSeq := s.Board.Seq(ctx)
-	queues, noQueues := protocol.Of(s.Board).Queues(ctx)
-	agents, noAgents := s.Board.Agents(ctx)
-	if noSeq != nil || noQueues != nil || noAgents != nil {
+	seq, seqErr := s.Board.Seq(ctx)
+	queues, queuesErr := protocol.Of(s.Board).Queues(ctx)
+	agents, agentsErr := s.Board.Agents(ctx)
+	if seqErr != nil || queuesErr != nil || agentsErr != nil {
 		gauge(up, 0)
 		return
 	}

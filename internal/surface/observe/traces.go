@@ -45,11 +45,11 @@ func Traces(service string, warn func(error)) (flush func()) {
 		warn(err)
 		return func() {}
 	}
-	named, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", service)), resource.WithFromEnv(), resource.WithTelemetrySDK())
+	res, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", service)), resource.WithFromEnv(), resource.WithTelemetrySDK())
 	if err != nil {
 		warn(err) // the rest of the resource is still good
 	}
-	provider := sdk.NewTracerProvider(sdk.WithBatcher(otlp), sdk.WithResource(named), sdk.WithIDGenerator(idGenerator{}))
+	provider := sdk.NewTracerProvider(sdk.WithBatcher(otlp), sdk.WithResource(res), sdk.WithIDGenerator(idGenerator{}))
 	otel.SetTracerProvider(provider)
 	return func() {
 		ctx, cancel := context.WithTimeout(ctx, flushTimeout)

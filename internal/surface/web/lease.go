@@ -17,30 +17,27 @@ const (
 	defaultHits          = 20
 )
 
-// agent reads the body as an agent.
-func (r *request) agent() (bb.Agent, error) {
+// announce reads the body as an agent, and puts it on the list of agents.
+func (r *request) announce() (bb.Agent, error) {
 	agent := bb.Agent{Slots: 1}
-	if r.decode(&agent) == nil && (agent.ID == "" || len(agent.ID) > 256 || agent.Team == "" || len(agent.Roles) == 0) {
-		r.invalid(`an agent needs an "id" of at most 256 bytes, a "team" and "roles"`)
+	if err := r.decode(&agent); err != nil {
+		return agent, err
 	}
-	return agent, r.err
+	if agent.ID == "" || len(agent.ID) > 256 || agent.Team == "" || len(agent.Roles) == 0 {
+		return agent, bb.ErrInvalid.With(`an agent needs an "id" of at most 256 bytes, a "team" and "roles"`)
+	}
+	return agent, r.board.Announce(r.ctx, agent)
 }
 
-func (r *request) announce() (any, error) {
-	agent, err := r.agent()
-	if err != nil {
-		return nil, err
-	}
-	return nil, r.board.Announce(r.ctx, agent)
+func (r *request) postAgent() (any, error) {
+	_, err := r.announce()
+	return nil, err
 }
 
 func (r *request) lease() (any, error) {
 	wait := time.Duration(r.intParam("wait", defaultWait, 0, maxWait)) * time.Second
-	agent, err := r.agent()
+	agent, err := r.announce()
 	if err != nil {
-		return nil, err
-	}
-	if err := r.board.Announce(r.ctx, agent); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(r.ctx)
@@ -53,45 +50,45 @@ func (r *request) lease() (any, error) {
 	return lease, err
 }
 
-// leaseToken is the part of a body that proves a lease on the task in the path.
+// A leaseBody is a request body that embeds leaseToken.
+type leaseBody interface{ token() uint64 }
+
+// leaseToken proves that the client holds the lease on the task in the path.
 type leaseToken struct{ Token uint64 }
 
-// fence reads a body, of which proof is a part.
-func (r *request) fence(body any, proof *leaseToken) (protocol.Fence, error) {
+func (t leaseToken) token() uint64 { return t.Token }
+
+// withLease decodes the request into body, and calls fn with the fence that it names.
+func (r *request) withLease(body leaseBody, fn func(protocol.Fence) (any, error)) (any, error) {
 	task := readID[bb.TaskID](r, r.http.PathValue("id"))
-	if r.decode(body) == nil && proof.Token == 0 {
-		r.invalid(`the body needs "token", the number in the lease's fence`)
+	if err := r.decode(body); err != nil {
+		return nil, err
 	}
-	return protocol.Fence{Task: task, Token: proof.Token}, r.err
+	if body.token() == 0 {
+		return nil, bb.ErrInvalid.With(`the body needs "token", the number in the lease's fence`)
+	}
+	return fn(protocol.Fence{Task: task, Token: body.token()})
 }
 
 func (r *request) renew() (any, error) {
-	var in leaseToken
-	fence, err := r.fence(&in, &in)
-	if err != nil {
-		return nil, err
-	}
-	return nil, r.board.Renew(r.ctx, fence)
+	return r.withLease(&leaseToken{}, func(fence protocol.Fence) (any, error) { return nil, r.board.Renew(r.ctx, fence) })
 }
 
 func (r *request) input() (any, error) {
-	var in leaseToken
-	fence, err := r.fence(&in, &in)
-	if err != nil {
-		return nil, err
-	}
-	lease, err := r.board.LeaseOf(r.ctx, fence)
-	if err != nil {
-		return nil, err
-	}
-	asked := *cmp.Or(lease.Contract, &bb.Contract{})
-	q := view.QueryFor(asked)
-	m, err := r.board.Material(r.ctx, fence, q)
-	if err != nil {
-		return nil, err
-	}
-	input, _, err := view.NewCandidates(q, m).ForProgram(lease, asked, "")
-	return input, overflowAsInvalid(err)
+	return r.withLease(&leaseToken{}, func(fence protocol.Fence) (any, error) {
+		lease, err := r.board.LeaseOf(r.ctx, fence)
+		if err != nil {
+			return nil, err
+		}
+		contract := *cmp.Or(lease.Contract, &bb.Contract{})
+		q := view.QueryFor(contract)
+		m, err := r.board.Material(r.ctx, fence, q)
+		if err != nil {
+			return nil, err
+		}
+		input, _, err := view.NewCandidates(q, m).ForProgram(lease, contract, "")
+		return input, overflowAsInvalid(err)
+	})
 }
 
 func (r *request) material() (any, error) {
@@ -100,11 +97,9 @@ func (r *request) material() (any, error) {
 		searchFields
 		Limit int
 	}{Limit: defaultHits}
-	fence, err := r.fence(&in, &in.leaseToken)
-	if err != nil {
-		return nil, err
-	}
-	return r.board.Material(r.ctx, fence, protocol.Query{Text: in.Query, Kinds: in.Kinds, Limit: cmp.Or(in.Limit, -1)})
+	return r.withLease(&in, func(fence protocol.Fence) (any, error) {
+		return r.board.Material(r.ctx, fence, protocol.Query{Text: in.Query, Kinds: in.Kinds, Limit: cmp.Or(in.Limit, -1)})
+	})
 }
 
 func (r *request) finish() (any, error) {
@@ -112,11 +107,9 @@ func (r *request) finish() (any, error) {
 		leaseToken
 		protocol.Outcome
 	}
-	fence, err := r.fence(&in, &in.leaseToken)
-	if err != nil {
-		return nil, err
-	}
-	return nil, r.board.Finish(r.idempotentCtx(), fence, in.Outcome)
+	return r.withLease(&in, func(fence protocol.Fence) (any, error) {
+		return nil, r.board.Finish(r.idempotentCtx(), fence, in.Outcome)
+	})
 }
 
 // searchFields is what a view or a task's material is searched by.
@@ -133,11 +126,11 @@ type budgetFields struct {
 
 var defaultBudget = budgetFields{Budget: 4000}
 
-func (r *request) selectOptions(in budgetFields) (view.SelectOptions, error) {
-	if in.Budget < 1 {
-		r.invalid("budget must be at least 1")
+func (b budgetFields) options() (view.SelectOptions, error) {
+	if b.Budget < 1 {
+		return view.SelectOptions{}, bb.ErrInvalid.With("budget must be at least 1")
 	}
-	return view.SelectOptions{Budget: in.Budget, Tokenizer: in.Tokenizer}, r.err
+	return view.SelectOptions{Budget: b.Budget, Tokenizer: b.Tokenizer}, nil
 }
 
 func (r *request) view() (any, error) {
@@ -150,11 +143,12 @@ func (r *request) view() (any, error) {
 	if r.decode(&in) == nil && (in.Board == "" || in.Query == "") {
 		r.invalid(`a view needs "board" and "query"`)
 	}
-	o, err := r.selectOptions(in.budgetFields)
-	if err != nil {
+	o, err := in.options()
+	if err = cmp.Or(r.err, err); err != nil {
 		return nil, err
 	}
-	return selected(view.Select(r.ctx, r.board.Client, protocol.Query{Board: in.Board, Text: in.Query, Kinds: in.Kinds, As: &in.Reader}, o))
+	s, err := view.Select(r.ctx, r.board.Client, protocol.Query{Board: in.Board, Text: in.Query, Kinds: in.Kinds, As: &in.Reader}, o)
+	return s, overflowAsInvalid(err)
 }
 
 func (r *request) leaseView() (any, error) {
@@ -163,21 +157,21 @@ func (r *request) leaseView() (any, error) {
 		searchFields
 		budgetFields
 	}{budgetFields: defaultBudget}
-	fence, _ := r.fence(&in, &in.leaseToken) // selectOptions returns any mistake
-	o, err := r.selectOptions(in.budgetFields)
-	if err != nil {
-		return nil, err
-	}
-	q := view.QueryFor(bb.Contract{Budget: in.Budget, Sees: in.Kinds, NoHistory: true})
-	q.Text = in.Query
-	m, err := r.board.Material(r.ctx, fence, q)
-	if err != nil {
-		return nil, err
-	}
-	return selected(view.Pack(append(m.Playbooks, m.Pinned...), m.Hits, o))
+	return r.withLease(&in, func(fence protocol.Fence) (any, error) {
+		o, err := in.options()
+		if err != nil {
+			return nil, err
+		}
+		q := view.QueryFor(bb.Contract{Budget: in.Budget, Sees: in.Kinds, NoHistory: true})
+		q.Text = in.Query
+		m, err := r.board.Material(r.ctx, fence, q)
+		if err != nil {
+			return nil, err
+		}
+		s, err := view.Pack(append(m.Playbooks, m.Pinned...), m.Hits, o)
+		return s, overflowAsInvalid(err)
+	})
 }
-
-func selected(s view.Selection, err error) (any, error) { return s, overflowAsInvalid(err) }
 
 // overflowAsInvalid makes pinned entries that do not fit a mistake of the client's.
 func overflowAsInvalid(err error) error {

@@ -47,15 +47,8 @@ func (r *request) filter() bb.Filter {
 	return f
 }
 
-// A row is a record as a page shows it.
-type row[T any] struct {
-	item  T
-	id    uint64
-	bytes int
-}
-
 // paged reads the page of a list that the request asks for.
-func paged[R, T any](r *request, list func(context.Context, bb.Filter) iter.Seq2[R, error], show func(R) row[T]) (page[T], error) {
+func paged[R, T any](r *request, list func(context.Context, bb.Filter) iter.Seq2[R, error], convert func(R) (item T, id uint64, size int)) (page[T], error) {
 	f, limit := r.filter(), r.intParam("limit", defaultLimit, 1, maxLimit)
 	p := page[T]{Items: []T{}}
 	if r.err != nil {
@@ -71,8 +64,8 @@ func paged[R, T any](r *request, list func(context.Context, bb.Filter) iter.Seq2
 			p.Next = strconv.FormatUint(last, 10)
 			break
 		}
-		shown := show(record)
-		p.Items, last, bytes = append(p.Items, shown.item), shown.id, bytes+shown.bytes
+		item, id, size := convert(record)
+		p.Items, last, bytes = append(p.Items, item), id, bytes+size
 	}
 	return p, nil
 }

@@ -56,18 +56,18 @@ func (r *request) findBoard(name string) (bb.Board, error) {
 
 func (r *request) entries() (any, error) {
 	characters := r.clipParam()
-	return paged(r, r.board.Entries, func(e bb.Entry) row[excerpt] {
+	return paged(r, r.board.Entries, func(e bb.Entry) (excerpt, uint64, int) {
 		x := clip(e, characters)
-		return row[excerpt]{x, uint64(e.ID), len(x.Text) + len(x.Data)}
+		return x, uint64(e.ID), len(x.Text) + len(x.Data)
 	})
 }
 
 func (r *request) tasks() (any, error) {
-	return paged(r, r.board.Tasks, func(t bb.Task) row[bb.Task] { return row[bb.Task]{item: t, id: uint64(t.ID)} })
+	return paged(r, r.board.Tasks, func(t bb.Task) (bb.Task, uint64, int) { return t, uint64(t.ID), 0 })
 }
 
 func (r *request) calls() (any, error) {
-	return paged(r, r.board.Calls, func(c bb.Call) row[bb.Call] { return row[bb.Call]{item: c, id: uint64(c.ID)} })
+	return paged(r, r.board.Calls, func(c bb.Call) (bb.Call, uint64, int) { return c, uint64(c.ID), 0 })
 }
 
 func (r *request) runs() (any, error) {
@@ -75,7 +75,7 @@ func (r *request) runs() (any, error) {
 		bb.Run
 		Goal string `json:"goal"`
 	}
-	p, err := paged(r, r.board.Runs, func(run bb.Run) row[listed] { return row[listed]{item: listed{Run: run}, id: uint64(run.ID)} })
+	p, err := paged(r, r.board.Runs, func(run bb.Run) (listed, uint64, int) { return listed{Run: run}, uint64(run.ID), 0 })
 	if err != nil {
 		return nil, err
 	}
@@ -152,13 +152,13 @@ func (r *request) graph() (any, error) {
 // rules are what a run or a board names by digest: its limits, and which roles gather.
 func (r *request) rules() (any, error) { return r.board.Rules(r.ctx, r.http.PathValue("digest")) }
 
-func collect[R, T any](records iter.Seq2[R, error], show func(R) T) ([]T, error) {
+func collect[R, T any](records iter.Seq2[R, error], convert func(R) T) ([]T, error) {
 	items := []T{}
 	for record, err := range records {
 		if err != nil {
 			return nil, err
 		}
-		items = append(items, show(record))
+		items = append(items, convert(record))
 	}
 	return items, nil
 }

@@ -130,10 +130,10 @@ func (r *request) decode(into any) error {
 	return r.err
 }
 
-func (r *request) intParam(name string, usual, least, most int) int {
+func (r *request) intParam(name string, fallback, least, most int) int {
 	text := r.query.Get(name)
 	if text == "" {
-		return usual
+		return fallback
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < least || n > most {
@@ -142,8 +142,8 @@ func (r *request) intParam(name string, usual, least, most int) int {
 	return n
 }
 
-func (r *request) boolParam(name string, usual bool) bool {
-	on, err := strconv.ParseBool(cmp.Or(r.query.Get(name), strconv.FormatBool(usual)))
+func (r *request) boolParam(name string, fallback bool) bool {
+	on, err := strconv.ParseBool(cmp.Or(r.query.Get(name), strconv.FormatBool(fallback)))
 	if err != nil {
 		r.invalid("%s must be true or false, not %.40q", name, r.query.Get(name))
 	}

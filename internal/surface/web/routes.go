@@ -64,7 +64,7 @@ var routes = []route{
 
 	{"GET", "/queues", "", (*request).queues},
 	{"GET", "/agents", "", (*request).agents},
-	{"POST", "/agents", "", (*request).announce},
+	{"POST", "/agents", "", (*request).postAgent},
 	{"POST", "/leases", "wait", (*request).lease},
 	{"POST", "/leases/{id}/renew", "", (*request).renew},
 	{"POST", "/leases/{id}/input", "", (*request).input},
