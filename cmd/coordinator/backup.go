@@ -17,7 +17,7 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// A fileReport is what the commands that check a whole file print.
+// A fileReport is what backup, restore and verify print.
 type fileReport struct {
 	File string `json:"file"`
 	server.Report
@@ -36,7 +36,7 @@ func byteSize(n int64) string {
 	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
 }
 
-// checkFilesExist holds that a backup which is named and missing is wrong usage, as any other path is.
+// checkFilesExist reports a missing file as wrong usage, as other commands do.
 func checkFilesExist(args []string) error {
 	for _, file := range args {
 		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
@@ -96,7 +96,8 @@ No coordinator may be running there, and a board file that exists is never destr
 	return cmd
 }
 
-// rejectServerFlag refuses --server. It lets NATS_URL pass, which a coordinator's own machine may set.
+// rejectServerFlag is for commands that work on the local file. It ignores NATS_URL,
+// which may well be set on the coordinator's own machine.
 func (a *app) rejectServerFlag(cmd *cobra.Command) error {
 	if a.Server != "" {
 		return bb.ErrInvalid.With("%s works on the file in --dir, so it takes no --server", cmd.Name())
@@ -144,7 +145,8 @@ checks a copy in the folder for temporary files.`,
 	}
 }
 
-// verifyCopy checks a live board. bbolt's own check is not safe beside a writer.
+// verifyCopy checks a copy of a live board, because bbolt's check is not safe
+// during writes.
 func verifyCopy(ctx context.Context, board *bb.Client) (server.Report, error) {
 	file, err := os.CreateTemp("", "chilpan-verify-*.db")
 	if err != nil {

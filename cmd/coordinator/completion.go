@@ -16,19 +16,19 @@ import (
 )
 
 const (
-	// A shell is frozen while it waits, so whatever is known by then has to do.
+	// The shell is frozen during completion, so we return what we have by this time.
 	completionTimeout = 2 * time.Second
 	maxCompletions    = 50
 )
 
-// recentRecords is as far back as completion looks.
+// recentRecords limits completion to the newest records.
 var recentRecords = bb.Filter{Newest: true, Limit: 2000}
 
-// An candidateFunc lists the candidates for a word, newest first, by calling add.
+// A candidateFunc calls add for each possible completion, newest first.
 type candidateFunc func(ctx context.Context, board *bb.Client, typed string, add func(word, about string))
 
-// addCompletion gives shell completion to every command, going by the names of its
-// flags and by the last word of its usage line.
+// addCompletion gives every command shell completion, chosen by the names of its flags
+// and by the placeholders in its usage line.
 func (a *app) addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
@@ -55,7 +55,7 @@ func (a *app) addCompletion(root *cobra.Command) {
 		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if complete := flags[f.Name]; complete != nil {
-				_ = cmd.RegisterFlagCompletionFunc(f.Name, complete) // it may have one of its own
+				_ = cmd.RegisterFlagCompletionFunc(f.Name, complete) // fails if the flag already has one
 			}
 		})
 		if cmd.ValidArgsFunction != nil {
@@ -71,8 +71,8 @@ func (a *app) addCompletion(root *cobra.Command) {
 	}
 }
 
-// fromBoard completes a word from the board, if there is one. It says nothing of
-// errors, which would land in the middle of a command line.
+// fromBoard completes a word from the board, if there is one. It hides errors, which
+// would be printed in the middle of the command line.
 func (a *app) fromBoard(candidates candidateFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
@@ -122,7 +122,7 @@ func taskCandidates(ctx context.Context, board *bb.Client, _ string, add func(wo
 	}
 }
 
-// idCandidates offers runs until a letter says what else is wanted.
+// idCandidates lists runs until the first letter typed selects tasks, calls or entries.
 func idCandidates(ctx context.Context, board *bb.Client, typed string, add func(word, about string)) {
 	switch {
 	case typed == "":

@@ -13,8 +13,8 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// splitEachPaths gives --each the arguments before the goal, which is what a shell
-// makes of --each *.pdf, and returns the rest.
+// splitEachPaths moves the arguments before the goal to --each, and returns the rest.
+// A shell expands --each *.pdf to one flag value followed by such arguments.
 func (c *runCommand) splitEachPaths(args []string) ([]string, error) {
 	if c.each == nil {
 		return args, nil
@@ -69,8 +69,8 @@ func (c *runCommand) findItems(ctx context.Context) (err error) {
 	return nil
 }
 
-// postItems posts the items that a run still lacks, and reports whether it is a
-// run over items at all.
+// postItems posts the items that a run still lacks. batch reports whether the run
+// was started with --each.
 func (c *runCommand) postItems(ctx context.Context, board *bb.Client, run bb.Run) (batch bool, err error) {
 	task, err := runs.PostingTask(ctx, board, run)
 	if err != nil || task.ID == 0 {
@@ -123,8 +123,8 @@ func (c *runCommand) postRemaining(ctx context.Context, board *bb.Client, run bb
 	return runs.EndPosting(ctx, board, task, unread)
 }
 
-// findItemsAgain reads only paths that the person gave, never those on the board.
-// They must be the run's, since an item is known by its path.
+// findItemsAgain finds the items of a resumed run. It reads only paths from the command
+// line, never paths stored on the board. The two must match, since a path identifies an item.
 func (c *runCommand) findItemsAgain(ctx context.Context, goal bb.Entry) error {
 	if c.each != nil {
 		if err := c.findItems(ctx); err != nil || slices.Equal(c.items.Sources, goal.Tags) {

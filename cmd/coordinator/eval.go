@@ -20,10 +20,10 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// minRecallBudget is the one that --min-recall is held at, unless others are given.
+// minRecallBudget is the budget at which --min-recall applies, unless --budget is given.
 const minRecallBudget = 2000
 
-// An evalCommand is one use of the eval command.
+// An evalCommand holds the flags of "coordinator eval".
 type evalCommand struct {
 	*app
 	options                      eval.Options
@@ -132,7 +132,8 @@ func (e *evalCommand) measure(ctx context.Context, sets []eval.Set) (_ eval.Repo
 	return eval.Run(ctx, sets, e.options)
 }
 
-// showSteps redraws a line on a terminal, and elsewhere writes one for each quarter.
+// showSteps returns a progress callback. It redraws one line on a terminal, and
+// elsewhere prints a line at each quarter of the work.
 func showSteps(screen *screen) func(step string, done, total int) {
 	var (
 		drawn    time.Time
@@ -170,8 +171,8 @@ func (e *evalCommand) printReport(r eval.Report) error {
 	return nil
 }
 
-// checkReport says what went wrong. It fails the command for low recall, and for a team
-// whose every run failed, since its zeros measure nothing.
+// checkReport prints what went wrong. It fails the command if recall is too low, or
+// if all of a team's runs failed, since their scores then measure nothing.
 func (e *evalCommand) checkReport(r eval.Report) (err error) {
 	for _, row := range r.Recall {
 		if row.Headline && row.Recall < e.minRecall {
@@ -222,7 +223,7 @@ type (
 )
 
 func evalRow(h eval.Heading, figures ...cell) row {
-	const longest = 48 // of a path, whose end says the most
+	const longest = 48 // a longer path keeps its end, which says the most
 	set := []rune(h.Set)
 	if len(set) > longest {
 		set = append([]rune("…"), set[len(set)-longest:]...)

@@ -14,13 +14,13 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// An exportedEntry is an entry and, if it is beneath an item, where that came from.
+// An exportedEntry adds the source of the item, if any, that an entry is beneath.
 type exportedEntry struct {
 	bb.Entry
 	ItemSource string `json:"item_source,omitempty"`
 }
 
-// source is what a sheet says that the entry is about.
+// source is the value of the CSV's source column.
 func (e exportedEntry) source() string { return cmp.Or(e.Place(), e.ItemSource) }
 
 func (a *app) export() *cobra.Command {

@@ -22,14 +22,14 @@ func (f entryFlag) Set(text string) error { return f.id.UnmarshalText([]byte(tex
 func (f entryFlag) Type() string          { return "ID" }
 func (f entryFlag) String() string        { return blankIfZero(*f.id) }
 
-// filterFlags are those of every list.
+// filterFlags adds the flags that lists share.
 func filterFlags(cmd *cobra.Command, f *bb.Filter) {
 	cmd.Flags().StringVar(&f.Board, "board", "", "only this board")
 	cmd.Flags().Var(entryFlag{&f.Run}, "run", "only this run")
 	cmd.Flags().IntVar(&f.Limit, "limit", 0, "stop after this many")
 }
 
-// entryFilterFlags are those of every list of entries.
+// entryFilterFlags adds the flags that lists of entries share.
 func entryFilterFlags(cmd *cobra.Command, f *bb.Filter) {
 	filterFlags(cmd, f)
 	cmd.Flags().StringSliceVar(&f.Kinds, "kind", nil, "only this kind; may be repeated")
@@ -43,7 +43,7 @@ func requireFlags(cmd *cobra.Command, flags ...string) {
 	}
 }
 
-// oneText takes at most one argument, for textArg.
+// oneText accepts at most one argument, which textArg then reads.
 func oneText(what string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) > 1 {
@@ -88,8 +88,8 @@ func textArg(ctx context.Context, args []string) (string, error) {
 	return string(bytes.TrimRight(text, "\r\n")), err
 }
 
-// readInput returns up to limit bytes of standard input. Nothing can end such a
-// read, so an interrupt leaves it behind.
+// readInput returns up to limit bytes of standard input. Such a read cannot be
+// cancelled, so an interrupt abandons its goroutine.
 func readInput(ctx context.Context, limit int64) ([]byte, error) {
 	var text []byte
 	read := make(chan error, 1)

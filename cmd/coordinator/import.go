@@ -16,8 +16,8 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// maxRoutineSkips is how many files that were never meant to be read are named. Every
-// other skip is.
+// maxRoutineSkips limits how many hidden, ignored, binary or empty files are named.
+// Files skipped for any other reason are always named.
 const maxRoutineSkips = 20
 
 func (a *app) importFiles() *cobra.Command {

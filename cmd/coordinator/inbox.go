@@ -74,7 +74,8 @@ func findAsk(ctx context.Context, board *bb.Client, id bb.TaskID) (bb.Ask, error
 	return bb.Ask{}, bb.ErrNotFound.With("task %s is not in the inbox; it is %s", id, t.State)
 }
 
-// askSummary is an ask in a line. Arguments are escaped, not stripped: a person must see all that they approve.
+// askSummary puts an ask on one line. Control characters in a tool's arguments are
+// escaped, not stripped, because a person must see all that they approve.
 func askSummary(a bb.Ask) string {
 	switch a.Reason {
 	case bb.AskApproval:
@@ -85,7 +86,7 @@ func askSummary(a bb.Ask) string {
 	return a.Text
 }
 
-// describeAsk is all that a person needs in order to reply.
+// describeAsk returns all that a person needs in order to reply.
 func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error) {
 	var b strings.Builder
 	quote := func(e bb.Entry) {
@@ -182,7 +183,8 @@ gets another go with the reply among its inputs. A tool call needs --approve or 
 	return cmd
 }
 
-// printNextStep tells where a reply or a retry has left a run, unless an agent is there to carry it on.
+// printNextStep says how a run stands after a reply or a retry, and how to resume it.
+// It prints nothing if an agent will carry the run on.
 func (a *app) printNextStep(ctx context.Context, board *bb.Client, id bb.EntryID, teamFile string) error {
 	run, err := board.Run(ctx, id)
 	if err != nil {

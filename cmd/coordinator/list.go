@@ -14,7 +14,7 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// columns say how records of one type read in a table.
+// columns describes the table for one type of record.
 type columns[T any] struct {
 	header []string
 	cells  func(T) []any
@@ -52,7 +52,7 @@ func list[T any](a *app, cmd *cobra.Command, f bb.Filter, c columns[T], fetch fe
 	})
 }
 
-// sliceSeq is a list that came in one answer.
+// sliceSeq adapts a call that returns a slice to the iterator that list takes.
 func sliceSeq[T any](records []T, err error) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		if err != nil {

@@ -86,7 +86,7 @@ func (a *app) connect(ctx context.Context, log *zap.Logger, patience time.Durati
 	return errors.Join(fn(ctx, member.Client), member.Close())
 }
 
-// write is connect for a command that is soon done.
+// write calls connect for a short command, with its log on standard error.
 func (a *app) write(cmd *cobra.Command, fn boardFunc) error {
 	log, err := a.Logger(os.Stderr, zap.WarnLevel)
 	if err != nil {
@@ -95,7 +95,7 @@ func (a *app) write(cmd *cobra.Command, fn boardFunc) error {
 	return a.connect(cmd.Context(), log, 5*time.Second, fn)
 }
 
-// read is write for a command that has no reason to make a board file.
+// read is like write, but fails if there is no board file instead of creating one.
 func (a *app) read(cmd *cobra.Command, fn boardFunc) error {
 	if a.lacksBoard() {
 		return a.errNoBoard()

@@ -79,7 +79,7 @@ type screen struct {
 
 const clearLine = "\r\x1b[K"
 
-// Write takes whole lines.
+// Write must be given whole lines.
 func (s *screen) Write(lines []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

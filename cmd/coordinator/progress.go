@@ -21,28 +21,28 @@ import (
 
 const (
 	frameInterval = 100 * time.Millisecond
-	// agentCheckFrames is how many frames pass between looks at who holds the roles.
+	// agentCheckFrames is the number of frames between checks for roles with no agent.
 	agentCheckFrames = 30
 )
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// progress tells of a run's tasks as they start and finish, whoever works them.
+// progress prints a run's tasks as they start and finish, whichever agent works them.
 type progress struct {
 	board        *bb.Client
 	run          bb.Run
 	screen       *screen
 	agentCommand string // starts an agent for this run
-	batch        bool   // it has too many tasks to tell of any but those in trouble
-	lastSeq      uint64 // the last change that was told of
+	batch        bool   // a run over items, which has so many tasks that only problems are printed
+	lastSeq      uint64 // the last change that was handled
 
 	mu       sync.Mutex
 	open     map[bb.TaskID]bb.Task
 	finished map[bb.TaskID]bool
 }
 
-// start finds where to tell from: the run's beginning or, if it is resumed or a
-// batch, now.
+// start picks the first change to show: the run's first, or the next one if the run
+// is resumed or a batch.
 func (p *progress) start(ctx context.Context, resumed bool) (err error) {
 	if !resumed && !p.batch {
 		first, err := p.board.Entry(ctx, p.run.ID)
@@ -134,7 +134,7 @@ func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
 	return nil
 }
 
-// track counts a task as open or finished, and returns the open state that it was in.
+// track records a task as open or finished. It returns its previous state, if that was open.
 func (p *progress) track(t bb.Task) bb.TaskState {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -244,9 +244,9 @@ func (p *progress) showBatchStatus(ctx context.Context) {
 	})
 }
 
-// queuedRoles are those of the run's team that have a task ready.
+// queuedRoles returns the roles of the run's team that have a task ready.
 func (p *progress) queuedRoles(ctx context.Context) (roles []string) {
-	queues, _ := protocol.Of(p.board).Queues(ctx) // the next look may have better luck
+	queues, _ := protocol.Of(p.board).Queues(ctx) // the next check tries again
 	for _, q := range queues {
 		if q.Team == p.run.Team && q.Ready > 0 {
 			roles = append(roles, q.Role)
@@ -255,7 +255,7 @@ func (p *progress) queuedRoles(ctx context.Context) (roles []string) {
 	return roles
 }
 
-// printProblem tells of a task that did not go well, and of the file that it is on.
+// printProblem prints a task that failed, is retrying or needs a person, with its item's source.
 func (p *progress) printProblem(ctx context.Context, change bb.Change) error {
 	style, troubled := map[bb.TaskState]cli.Style{
 		bb.TaskFailed: cli.Red, bb.TaskRetrying: cli.Yellow, bb.TaskEscalated: cli.Yellow, bb.TaskWaiting: cli.Yellow,

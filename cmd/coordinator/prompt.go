@@ -19,7 +19,7 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
-// inboxPollInterval is how often a prompt checks that nobody else has answered it.
+// inboxPollInterval is how often a prompt checks whether someone else has answered it.
 const inboxPollInterval = 500 * time.Millisecond
 
 var errAskGone = errors.New("the ask has left the inbox")
@@ -28,7 +28,7 @@ var errAskGone = errors.New("the ask has left the inbox")
 type prompter struct {
 	board   *bb.Client
 	input   *bufio.Reader
-	pending chan string // a read that nothing can end; closed at the end of input
+	pending chan string // the read in progress, which cannot be cancelled; closed at the end of input
 	skipped map[protocol.Fence]bool
 }
 
@@ -40,10 +40,11 @@ func newPrompter(board *bb.Client) *prompter {
 	return &prompter{board: board, input: bufio.NewReader(os.Stdin), skipped: map[protocol.Fence]bool{}}
 }
 
-// askKey tells an ask from the same task's next one.
+// askKey identifies an ask. The token distinguishes successive asks of one task.
 func askKey(a bb.Ask) protocol.Fence { return protocol.Fence{Task: a.ID, Token: a.Token} }
 
-// unblock asks until something is answered, here or elsewhere, and reports whether it was.
+// unblock prompts for each ask until one is answered, here or elsewhere, and reports
+// whether one was.
 func (p *prompter) unblock(ctx context.Context, run bb.Run) (bool, error) {
 	if p == nil || run.State == bb.RunLimit {
 		return false, nil
@@ -102,7 +103,7 @@ func (p *prompter) ask(ctx context.Context, ask bb.Ask) (answered bool, err erro
 	}
 }
 
-// parseReply reads a typed line. Where data is needed, the line starts with it.
+// parseReply turns a typed line into a reply. If the ask has a schema, the line starts with JSON.
 func parseReply(ask bb.Ask, line string) bb.Reply {
 	r := bb.Reply{Task: ask.ID, Token: ask.Token, Text: line}
 	if ask.Reason == bb.AskApproval {

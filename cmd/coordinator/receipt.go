@@ -17,7 +17,7 @@ const (
 	// shownOmissions is how many of the entries left out are listed without --all.
 	shownOmissions = 10
 	maxBarWidth    = 50
-	// In a window narrower than this, a receipt has no room for what entries say.
+	// In a narrower window, a receipt drops its column of entry text.
 	minWidthForText = 90
 )
 
@@ -69,8 +69,8 @@ func describeSearch(reach bb.Reach) string {
 	return fmt.Sprintf("%s: %s", cmp.Or(strings.Join(reach.Kinds, ", "), "all kinds"), cli.Count(reach.Hits, "hit"))
 }
 
-// promptCounts puts our count beside the server's. A call whose server reported
-// none is charged what it reserved, which must not pass for a count.
+// promptCounts compares our token count with the model server's. If the server gave
+// none, the call was charged its reservation, which must not be shown as a count.
 func promptCounts(r bb.Receipt) string {
 	ours, theirs := fmt.Sprintf("%d tokens by our count", r.Tokens), r.Usage.PromptTokens
 	switch {

@@ -54,7 +54,7 @@ func (c *runCommand) report(ctx context.Context, board *bb.Client, run bb.Run) e
 	return cmp.Or(exitCodes[run.State], cli.Failed)
 }
 
-// pathOf spells a source from --docs so that it opens from the working directory.
+// pathOf turns a source under --docs into a path that opens from the working directory.
 func (c *runCommand) pathOf(e bb.Source) string {
 	if name, err := documents.BoardFor(c.docs); c.docs == "" || err != nil || name != e.Board {
 		return e.Source

@@ -51,7 +51,7 @@ For a run that stopped at a limit, raise the limit in the team file and give --t
 	return cmd
 }
 
-// limitsFor returns a team's limits, if it is the team of what is retried.
+// limitsFor returns the named team's limits. It fails if the run belongs to another team.
 func limitsFor(ctx context.Context, board *bb.Client, r bb.Retry, teamName string) (bb.Limits, error) {
 	runTeam, err := team.Load(teamName)
 	if err != nil {

@@ -22,7 +22,7 @@ import (
 
 const defaultSlots = 8
 
-// A runCommand is one use of the run command.
+// A runCommand holds the flags and state of "coordinator run".
 type runCommand struct {
 	*app
 	teamName string
@@ -57,7 +57,7 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
   coordinator run --team team.yaml --resume e7`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if c.each != nil {
-				return nil // those before the goal are paths
+				return nil // the arguments before the goal are paths
 			}
 			return oneText("the goal")(cmd, args)
 		},
@@ -160,7 +160,7 @@ func (c *runCommand) start(ctx context.Context, board *bb.Client) (bb.Run, error
 	return runs.Start(ctx, board, rules, c.goal, docs)
 }
 
-// syncDocs brings the board of --docs in step with it, and returns its name.
+// syncDocs updates the board that mirrors --docs, and returns the board's name.
 func (c *runCommand) syncDocs(ctx context.Context, board *bb.Client) (string, error) {
 	name, err := documents.BoardFor(c.docs)
 	if err != nil {
@@ -181,7 +181,7 @@ func (c *runCommand) syncDocs(ctx context.Context, board *bb.Client) (string, er
 }
 
 // follow works the run and shows its progress, until it ends or needs a person who
-// is not at the terminal. Then it reports it.
+// is not at the terminal. Then it prints the outcome.
 func (c *runCommand) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
 	cli.Note("run %s on board %s, team %s", run.ID, run.Board, run.Team)
 	if c.resume != 0 && run.Leased > 0 {

@@ -63,8 +63,8 @@ what mcp does at the path /mcp.`,
 	return cmd
 }
 
-// serveEndpoints offers what the flags ask for beside the coordinator, until ctx ends
-// or something fails.
+// serveEndpoints serves the metrics, HTTP and MCP that the flags ask for, until ctx
+// ends or one of them or the coordinator fails.
 func (a *app) serveEndpoints(ctx context.Context, s *server.Server, site web.Options, tools mcpserver.Options) error {
 	board, err := bb.NewClient(a.Client(httpPatience))
 	if err != nil {
@@ -100,7 +100,7 @@ func (a *app) serveEndpoints(ctx context.Context, s *server.Server, site web.Opt
 	return group.Wait()
 }
 
-// defaultHTTPAddr stays the same from one use of ui to the next, so that links keep working.
+// defaultHTTPAddr has a fixed port, so that links keep working when ui restarts.
 const defaultHTTPAddr = "127.0.0.1:7420"
 
 // httpPatience is how long an HTTP request waits for a coordinator.
@@ -180,7 +180,7 @@ one queue. For streamable HTTP, see serve --http.`,
 			if o.Logger, err = a.Logger(os.Stderr, zap.WarnLevel); err != nil {
 				return err
 			}
-			// Or a reply to an editor that has crashed would kill us, with its tasks still leased.
+			// Without this, replying to a crashed editor would kill us before we release its tasks.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			o.Version = cmd.Root().Version
 			return a.connect(cmd.Context(), o.Logger, httpPatience, func(ctx context.Context, board *bb.Client) error {

@@ -79,7 +79,7 @@ With --entry it says why the call did not see that entry, wherever it is.`,
 	return cmd
 }
 
-// printBody is exact, unless it is bound for a terminal.
+// printBody writes body byte for byte, except that it is made safe for a terminal.
 func printBody(body string) error {
 	if cli.Width(os.Stdout) > 0 {
 		return printText("%s", body)
@@ -143,7 +143,7 @@ the entry's run started with, or else those of the team attached to its board.`,
 	return cmd
 }
 
-// printCause prints an answer to a why.
+// printCause prints the answer of "why" or "show --entry".
 func (a *app) printCause(answer any, c explain.Cause) error {
 	text := cli.Wrap("", c.Text)
 	if c.Setting != "" {

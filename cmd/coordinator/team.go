@@ -68,18 +68,18 @@ func (a *app) initTeam() *cobra.Command {
 
 var nameLine = regexp.MustCompile(`(?m)^name: .*`)
 
-// renameTeam points a built-in team at the schema, and names it after its file, so
-// that agents of the original do not take its tasks.
+// renameTeam names a copy of a built-in team after its file, so that agents of the
+// original do not take its tasks. It also adds the line that points editors at the schema.
 func renameTeam(source []byte, file string) []byte {
 	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	if bb.CheckName("team", name) != nil || strings.EqualFold(name, "null") { // which YAML reads as no name
+	if bb.CheckName("team", name) != nil || strings.EqualFold(name, "null") { // YAML reads null as no name
 		name = "team"
 	}
 	source = nameLine.ReplaceAllLiteral(source, []byte("name: "+name))
 	return fmt.Appendf(nil, "# yaml-language-server: $schema=./%s\n%s", schemaFile, source)
 }
 
-// writeSchema leaves a schema that is already there, since other teams may use it.
+// writeSchema keeps an existing file, since other teams may use it.
 func writeSchema(path string) error {
 	err := createNew(path, configs.Schema())
 	if !errors.Is(err, fs.ErrExist) {

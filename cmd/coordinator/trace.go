@@ -109,7 +109,7 @@ func nodeID(n *explain.Node, subject string) cli.Painted {
 	return cli.Plain.Cell(n.ID)
 }
 
-// describeNode is a node on one line, with what matters most first, since a window cuts the end.
+// describeNode puts a node on one line, most important part first, since a narrow window cuts the end.
 func describeNode(n *explain.Node, subject string) cli.Painted {
 	const maxTextWidth = 72
 	what := cli.Plain.Cell(n.Kind)

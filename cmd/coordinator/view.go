@@ -101,7 +101,7 @@ func (a *app) printView(s view.Selection, query string, budget int, oneOfMany bo
 	return err
 }
 
-// preview is view --team T --role R ID.
+// preview implements "view --team T --role R ID".
 func (a *app) preview(cmd *cobra.Command, teamName, role string, args []string) error {
 	var entry bb.EntryID
 	if teamName == "" || role == "" || len(args) != 1 {

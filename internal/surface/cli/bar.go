@@ -34,8 +34,8 @@ func NewBar() *Bar {
 	return &Bar{out: os.Stderr, width: Width(os.Stderr), now: time.Now, last: time.Now()}
 }
 
-// Set says that done of total are done, with text such as "12 of 40 files". It
-// may be called as often as that changes.
+// Set reports progress, with text such as "12 of 40 files". Redraws are rate-limited,
+// so it may be called on every change.
 func (b *Bar) Set(done, total int64, text string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

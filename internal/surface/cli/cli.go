@@ -23,7 +23,7 @@ import (
 	"github.com/chilpan/chilpan/internal/surface/observe"
 )
 
-// An Exit ends the command with that code. Whatever there was to say has been said.
+// An Exit is an error that ends the command with that code and prints nothing more.
 type Exit int
 
 func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
@@ -77,7 +77,7 @@ func Main(root *cobra.Command) int {
 	return int(Failed)
 }
 
-// fitHelp wraps the descriptions of a command and its flags to the window.
+// fitHelp wraps the help of commands and flags to the terminal's width.
 func fitHelp(root *cobra.Command) {
 	cobra.AddTemplateFunc("fitFlags", func(flags *pflag.FlagSet) string { return flags.FlagUsagesWrapped(Width(os.Stdout)) })
 	cobra.AddTemplateFunc("fitProse", func(text string) string { return reflow(text, Width(os.Stdout)) })
@@ -85,7 +85,7 @@ func fitHelp(root *cobra.Command) {
 	root.SetHelpTemplate(strings.Replace(root.HelpTemplate(), "{{. |", "{{. | fitProse |", 1))
 }
 
-// reflow wraps again each paragraph that is too wide, unless it has a layout of its own.
+// reflow rewraps each paragraph that is too wide, unless it is indented or aligned.
 func reflow(text string, window int) string {
 	paragraphs := strings.Split(text, "\n\n")
 	for i, p := range paragraphs {
@@ -97,7 +97,7 @@ func reflow(text string, window int) string {
 	return strings.Join(paragraphs, "\n\n")
 }
 
-// addVersion gives a command --version, which heeds its --json.
+// addVersion adds --version, which prints JSON if --json is given too.
 func addVersion(root *cobra.Command) {
 	root.Version = version.String()
 	root.Flags().Bool("version", false, "print the version") // cobra's own would also take -v

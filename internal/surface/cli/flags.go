@@ -49,16 +49,17 @@ func (f *Flags) Bind(root *cobra.Command) {
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("log", cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// ServerURL is not the flag's default, because help would then print a password.
+// ServerURL returns --server, or else NATS_URL. The variable is not the flag's
+// default, because help would then print its password.
 func (f *Flags) ServerURL() string { return cmp.Or(f.Server, os.Getenv("NATS_URL")) }
 
-// Client is where the flags say that the coordinator is.
+// Client returns the options for connecting to the coordinator that the flags name.
 func (f *Flags) Client(patience time.Duration) bb.Options {
 	return bb.Options{Dir: f.Dir, Server: f.ServerURL(), Space: f.Space, Credentials: f.Credentials, Patience: patience}
 }
 
-// CommandLine spells a command for a person to paste, with the flags that lead it
-// to the same coordinator. It leaves out any token or password.
+// CommandLine formats a command for a person to paste, with the flags that reach the
+// same coordinator. It leaves out any token or password.
 func (f *Flags) CommandLine(words ...string) string {
 	words = slices.Clone(words)
 	if f.Server != "" {
@@ -85,7 +86,7 @@ func (f *Flags) CommandLine(words ...string) string {
 
 var plainWord = regexp.MustCompile(`^[\pL\pN_./:-]+$`)
 
-// Logger logs to w from the level that --log names, or else from the usual one.
+// Logger logs to w at the level that --log names, or else at fallback.
 func (f *Flags) Logger(w io.Writer, fallback zapcore.Level) (*zap.Logger, error) {
 	level, err := zapcore.ParseLevel(cmp.Or(f.level, fallback.String()))
 	if err != nil {
@@ -102,8 +103,8 @@ func (f *Flags) Logger(w io.Writer, fallback zapcore.Level) (*zap.Logger, error)
 	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), out, level)), nil
 }
 
-// HTTPToken opens the API and the metrics. It is empty if there is none, as only
-// a coordinator with an embedded NATS server writes the file.
+// HTTPToken returns the token for the API and the metrics. It may be empty, since
+// only a coordinator with an embedded NATS server writes the token file.
 func (f *Flags) HTTPToken() (string, error) {
 	if token := strings.TrimSpace(os.Getenv("CHILPAN_TOKEN")); token != "" {
 		return token, nil
@@ -115,12 +116,12 @@ func (f *Flags) HTTPToken() (string, error) {
 	return strings.TrimSpace(string(token)), nil
 }
 
-// BindMetrics adds --metrics to a command that runs for long.
+// BindMetrics adds --metrics to a long-running command.
 func (f *Flags) BindMetrics(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.metrics, "metrics", "", "`address` for /metrics, /healthz and /readyz, such as :9464")
 }
 
-// ServeMetrics does what --metrics asks, if anything, until it is stopped.
+// ServeMetrics serves metrics until stop is called, if --metrics was given.
 func (f *Flags) ServeMetrics(registry prometheus.Gatherer, board *bb.Client, log *zap.Logger) (stop func(), err error) {
 	if f.metrics == "" {
 		return func() {}, nil
@@ -135,13 +136,13 @@ func (f *Flags) ServeMetrics(registry prometheus.Gatherer, board *bb.Client, log
 	return stop, err
 }
 
-// CompleteFiles leaves a word to the shell.
+// CompleteFiles lets the shell complete file names.
 func CompleteFiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return nil, cobra.ShellCompDirectiveDefault
 }
 
-// CompleteTeams offers team files and built-in teams. Where none fits, the shell
-// goes on with any file or folder.
+// CompleteTeams offers team files and built-in teams. If none matches, the shell
+// falls back to file names.
 func CompleteTeams(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	files, _ := filepath.Glob(typed + "*.y*ml") // a malformed pattern matches nothing
 	return startingWith(typed, append(files, configs.Teams()...)), cobra.ShellCompDirectiveDefault

@@ -13,8 +13,8 @@ const (
 	// A table is aligned a block of rows at a time, so a long one needs no more memory.
 	blockRows    = 1000
 	maxCellWidth = 64
-	// In a narrow window no column is cut below narrowest, and the others give way
-	// until the last has lastRoom.
+	// In a narrow window the other columns shrink, each to minColumnWidth at least,
+	// until the last column has minLastWidth.
 	minColumnWidth = 12
 	minLastWidth   = 16
 )

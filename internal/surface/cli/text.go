@@ -14,12 +14,12 @@ import (
 	"golang.org/x/term"
 )
 
-// controlSequence is a colour, a cursor movement or the like. The text within any
-// other escape stays, or an entry could show a model words that no person sees.
+// controlSequence matches a colour, a cursor movement or the like. Other escapes keep
+// their text, because otherwise an entry could show a model words that no person sees.
 var controlSequence = regexp.MustCompile(`\x1b\[[0-9;:?]*[A-Za-z]`)
 
-// Safe leaves text that a terminal can only show: no control sequence, and
-// nothing that moves the cursor but line breaks and tabs.
+// Safe removes control sequences, and every control character but line breaks and
+// tabs, so that the text cannot control a terminal.
 func Safe(text string) string {
 	return strings.Map(func(r rune) rune {
 		if isUnsafe(r) {
@@ -68,8 +68,8 @@ func OneLine(text string, width int) string {
 	return text
 }
 
-// Wrap puts Safe text after a head. On a terminal it is folded to the window, with
-// its further lines indented to where it began.
+// Wrap returns head followed by Safe text. On a terminal it wraps the text to the
+// window, and indents later lines by the width of head.
 func Wrap(head, text string) string { return wrap(head, OneLine(text, 0), Width(os.Stdout)) }
 
 func wrap(head, text string, window int) string {
@@ -89,10 +89,11 @@ func wrap(head, text string, window int) string {
 	return head + strings.Join(lines, "\n"+strings.Repeat(" ", indent))
 }
 
-// Note says something to the person on standard error.
+// Note prints a message for the person on standard error.
 func Note(format string, args ...any) { fmt.Fprintln(os.Stderr, Safe(fmt.Sprintf(format, args...))) }
 
-// Width is that of the terminal at f, or zero if f is no terminal that can redraw a line.
+// Width returns the width of the terminal at f, or zero if f is not a terminal or
+// cannot redraw a line.
 func Width(f *os.File) int {
 	width, _, err := term.GetSize(int(f.Fd()))
 	if err != nil || os.Getenv("TERM") == "dumb" {
@@ -134,7 +135,7 @@ func (s Style) Cell(value any) Painted {
 	return Painted(s.Paint(os.Stdout, OneLine(fmt.Sprint(value), 0)))
 }
 
-// Count words a number of things, as in "1 file" and "2 files".
+// Count formats a number with its noun, as in "1 file" and "2 files".
 func Count(n int, noun string) string {
 	switch {
 	case n == 1:

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// minBudget is room for a reply's own words and a piece of one entry.
+	// minBudget fits a reply's fixed text and part of one entry.
 	minBudget = 300
 	// noteTokens are kept free for the line that says what was cut.
 	noteTokens = 70
@@ -32,7 +32,7 @@ var counter, _ = llm.NewCounter("o200k_base") // the name is valid
 func requestedBudget(request *mcp.CallToolRequest) float64 {
 	var asked struct{ Budget float64 }
 	if request.Params != nil {
-		_ = json.Unmarshal(request.Params.Arguments, &asked) // the schema refuses what is no number
+		_ = json.Unmarshal(request.Params.Arguments, &asked) // the schema rejects a non-number
 	}
 	return asked.Budget
 }
@@ -42,8 +42,8 @@ func (s *Server) budgetOf(request *mcp.CallToolRequest) int {
 	return int(min(max(cmp.Or(requestedBudget(request), most), minBudget), most))
 }
 
-// enforceBudget holds every reply to its budget. Tools fit their own, and say how to get
-// the rest. Errors do not: they repeat what was sent, and the SDK makes some.
+// enforceBudget cuts every reply to its budget. It matters mostly for errors, which may
+// quote the input or come from the SDK. Tools fit their own replies, and say how to get the rest.
 func (s *Server) enforceBudget(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		result, err := next(ctx, method, request)
@@ -76,23 +76,23 @@ func clip(text string, limit int) string {
 	return start + cutMark
 }
 
-// clipLine makes text that others wrote safe within a line, in at most limit tokens.
+// clipLine puts untrusted text safely on one line of at most limit tokens.
 func clipLine(text string, limit int) string {
 	return clip(strings.Join(strings.Fields(contextview.Defuse(text)), " "), limit)
 }
 
-// countAs counts a text as it will be shown.
+// countAs counts the tokens of a text after formatting it with the function.
 type countAs func(string) string
 
 func (show countAs) Count(text string) int { return counter.Count(show(text)) }
 
-// tokensLeft is what is left of the budget after a reply's start, and before its note.
+// tokensLeft returns the budget that remains after start and the closing note.
 func (c *call) tokensLeft(start string) int { return c.budget - counter.Count(start) - noteTokens }
 
 // A row is one item of a list.
 type row struct {
 	text string
-	next string // the argument that goes on after it
+	next string // the argument that continues the list after this row
 }
 
 // page lists records in order until the budget is spent, and then says how to get the
@@ -126,7 +126,8 @@ const (
 	maxNamedIDs   = 8 // ids in a note
 )
 
-// packSources shows what fits room, as a role would be shown it, and names the rest.
+// packSources formats the entries that fit in room tokens, as a role would see them,
+// and lists the ids of the rest.
 func packSources(required []bb.Entry, hits []bb.Hit, room int) (string, error) {
 	text, rest, err := view.PackOrCut(required, hits, room)
 	if len(rest) == 0 {

@@ -88,7 +88,8 @@ func (c *call) read(in readArgs) (string, error) {
 	return c.appendEntry("", e, int(in.From)), nil
 }
 
-// entryByKey returns what a key names in the server's scope, or else in none, or else the zero Entry.
+// entryByKey looks for a key in the server's scope, and then among unscoped entries.
+// It returns the zero Entry if there is none.
 func (c *call) entryByKey(board, key string) (bb.Entry, error) {
 	var unscoped bb.Entry
 	for e, err := range c.board.Entries(c.ctx, bb.Filter{Board: c.boardOr(board), Key: key}) {
@@ -121,8 +122,8 @@ func (c *call) listEntries(in readArgs) (string, error) {
 	return text, err
 }
 
-// appendEntry ends a reply with an entry's fields and as much of its content as fits,
-// from the given byte on.
+// appendEntry adds an entry's metadata to a reply, and as much of its content as fits,
+// starting at byte from.
 func (c *call) appendEntry(start string, e bb.Entry, from int) string {
 	content := e.Content()
 	from = min(from, len(content))
@@ -138,7 +139,8 @@ func (c *call) appendEntry(start string, e bb.Entry, from int) string {
 	return fmt.Sprintf("%s%s\nCut at byte %d of %d. For the rest, call read with id %s and from %[3]d.", start, quoted(piece), next, len(content), e.ID)
 }
 
-// entryMetadata are all of an entry but its content. What a writer must know comes first, in case of a cut.
+// entryMetadata formats all of an entry but its content. State and version come
+// first, since a writer needs them and the end may be cut.
 func entryMetadata(e bb.Entry) string {
 	state := "current"
 	if e.ReplacedBy != 0 {
@@ -148,7 +150,7 @@ func entryMetadata(e bb.Entry) string {
 		state = fmt.Sprintf("%s, version %d", state, e.Version)
 	}
 	e.ID, e.Text, e.Data, e.Seq, e.Version, e.ReplacedBy = 0, "", nil, 0, 0, 0
-	rest, _ := plainjson.Marshal(struct { // it was read from JSON
+	rest, _ := plainjson.Marshal(struct { // cannot fail: it was decoded from JSON
 		bb.Entry
 		Text string `json:"text,omitempty"`
 	}{Entry: e})
@@ -185,7 +187,7 @@ func (c *call) search(in searchArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	q.Limit = int(in.Skip) + c.budget // no row is as short as one token
+	q.Limit = int(in.Skip) + c.budget // enough, since every row takes more than one token
 	var rank count
 	text, err := page(c, c.board.Hits(c.ctx, q), nothingFound, func(hit bb.Hit) row {
 		if rank++; rank <= in.Skip {

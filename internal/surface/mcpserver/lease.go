@@ -51,35 +51,35 @@ func (c *call) lease(in leaseArgs) (string, error) {
 	}
 	a := c.assign(agents[slices.IndexFunc(agents, func(a bb.Agent) bool { return a.Team == lease.Task.Team })], *lease)
 	text, err := c.describeTask(a)
-	if err = cmp.Or(err, c.ctx.Err()); err != nil { // the assistant will never hear of it
+	if err = cmp.Or(err, c.ctx.Err()); err != nil { // the assistant will not receive this lease
 		a.release()
 	}
 	return text, err
 }
 
-// An assignment is a lease that the server renews for an assistant, which only acts
-// when it is spoken to.
+// An assignment is a lease that the server renews on behalf of an assistant, which
+// cannot act between its turns.
 type assignment struct {
 	protocol.Lease
-	name     string      // has the fence, so that a late assistant cannot end its successor's lease
-	deadline *time.Timer // calls drop
+	name     string      // includes the token, so that a late assistant cannot end its successor's lease
+	deadline *time.Timer // calls release
 	release  func()      // hands the task back, if it has not ended
 }
 
-// assign keeps a lease until its time is up, its session ends or the server stops.
+// assign renews a lease until Options.Hold passes, the session ends or the server stops.
 func (c *call) assign(agent bb.Agent, lease protocol.Lease) *assignment {
-	ctx, drop := c.board.KeepAlive(c.lifetime, lease)
+	ctx, release := c.board.KeepAlive(c.lifetime, lease)
 	a := &assignment{
 		Lease: lease, name: fmt.Sprintf("%s.%d", lease.Fence.Task, lease.Fence.Token),
-		deadline: time.AfterFunc(c.options.Hold, drop), release: drop,
+		deadline: time.AfterFunc(c.options.Hold, release), release: release,
 	}
 	c.mu.Lock()
 	c.assignments[a.name] = a
 	c.mu.Unlock()
-	if session := c.request.Session; session.ID() != "" { // others end with the process, or with this request
+	if session := c.request.Session; session.ID() != "" { // a session with no id ends with the process, or with this request
 		go func() {
 			_ = session.Wait() // however it ends
-			drop()
+			release()
 		}()
 	}
 	c.active.Go(func() {

@@ -31,7 +31,7 @@ type runArgs struct {
 func (c *call) run(in runArgs) (string, error) {
 	t := c.teams[string(in.Team)]
 	goal := bb.Entry{Board: c.boardOr(in.Board), Kind: bb.KindGoal, Author: c.author(), Text: in.Goal}
-	_, agentErr := runs.LocalAgent(t, c.options.Slots, nil) // found before a run is left that nobody can work
+	_, agentErr := runs.LocalAgent(t, c.options.Slots, nil) // checked first, so as not to start a run that nobody can work
 	if err := cmp.Or(contract.CheckStart(t.Rules(), goal), agentErr); err != nil {
 		return "", err
 	}
@@ -125,7 +125,7 @@ func runStatus(run bb.Run) string {
 	return fmt.Sprintf("running, with %d of %d tasks finished and %d leased", run.Tasks-run.Open, run.Tasks, run.Leased)
 }
 
-// idleAdvice says who is to work a running run, if nobody does.
+// idleAdvice says how to get a run worked, if nobody is working on it.
 func (c *call) idleAdvice(run bb.Run) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -140,7 +140,7 @@ func (c *call) idleAdvice(run bb.Run) string {
 	return fmt.Sprintf("Nobody is working on it. A person can start: agent --team %s, or with that team's file.\n", clipLine(run.Team, 20))
 }
 
-// listRuns lists those of every board, as the queue spans them all.
+// listRuns lists the runs of every board, since the queue spans them all.
 func (c *call) listRuns(before bb.EntryID) (string, error) {
 	return page(c, c.board.Runs(c.ctx, bb.Filter{Newest: true, After: uint64(before)}), "There are no runs.", func(run bb.Run) row {
 		goal, err := c.board.Entry(c.ctx, run.ID)
@@ -152,10 +152,10 @@ func (c *call) listRuns(before bb.EntryID) (string, error) {
 	})
 }
 
-// A teamName is an argument that its schema holds to the teams on offer.
+// A teamName is an argument whose schema allows only the server's teams.
 type teamName string
 
-// loadTeams returns the built-in teams and the named ones, which replace any of their name.
+// loadTeams returns the named teams, and each built-in team whose name is not taken.
 func loadTeams(named []string) (map[string]*team.Team, error) {
 	teams := map[string]*team.Team{}
 	for _, path := range named {
@@ -191,8 +191,8 @@ func externalRoles(t *team.Team) (names []string) {
 	return names
 }
 
-// workLocally has this process work a run to its end, if the run's team file is one that
-// it was started with. So a run does not depend on the process that started it.
+// workLocally works a run to its end in the background, if this server has the run's
+// team file. That way a run does not depend on the process that started it.
 func (c *call) workLocally(run bb.Run) error {
 	runTeam := c.teams[run.Team]
 	if runTeam == nil || run.Ended() {

@@ -1,5 +1,6 @@
 // Package mcpserver offers the board to coding assistants as MCP tools. It is a
-// client of the board, and the coordinator limits what it sees. tools.tmpl is what the assistants are told.
+// client of the board, and the coordinator limits what it sees. tools.tmpl holds
+// the instructions and tool descriptions.
 package mcpserver
 
 import (
@@ -20,14 +21,14 @@ import (
 type Options struct {
 	// Board is used by calls that name none.
 	Board string
-	// Scope is what everything is written in. No call sees into another.
+	// Scope is the scope of every write. No call sees into another scope.
 	Scope string
 	// Teams are files or built-in names, offered beside the built-in teams. A call
 	// can only pick among them, since a team file can run commands.
 	Teams []string
 	// Budget is the most tokens of any reply. A call may ask for fewer.
 	Budget int
-	// Hold is how long a lease is renewed for an assistant that says nothing.
+	// Hold is how long a lease is kept after the assistant last took or renewed it.
 	Hold time.Duration
 	// Slots is how many tasks of each run are worked here at once. Zero leaves them to agents.
 	Slots int
@@ -36,7 +37,7 @@ type Options struct {
 	Logger  *zap.Logger
 }
 
-// Validate reports the first option, short of the teams, that [New] would refuse.
+// Validate reports the first option that [New] would refuse. It does not load Teams.
 func (o Options) Validate() error {
 	switch {
 	case o.Budget < minBudget:
@@ -56,7 +57,7 @@ type Server struct {
 	teams   map[string]*team.Team
 	mcp     *mcp.Server
 
-	lifetime context.Context // of calls, and of the leases and runs that outlast them
+	lifetime context.Context // bounds calls, and the leases and runs that outlast them
 	stop     context.CancelFunc
 	active   sync.WaitGroup
 
@@ -95,8 +96,8 @@ func (s *Server) Close() {
 	s.active.Wait()
 }
 
-// beginCall counts work that Close must wait for, unless it is too late to start any.
-// The work ends with s.busy.Done.
+// beginCall registers a call that Close must wait for, or returns false if the server
+// is stopping. The caller ends the call with s.active.Done.
 func (s *Server) beginCall() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -66,7 +66,8 @@ func (s *Server) typeSchemas() map[reflect.Type]*jsonschema.Schema {
 	}
 }
 
-// dropNull gives each pointer and slice one type, since some providers refuse a list of them.
+// dropNull removes "null" from the types of pointers and slices, since some providers
+// refuse a schema with a list of types.
 func dropNull(schema *jsonschema.Schema) {
 	if schema == nil {
 		return
@@ -104,21 +105,20 @@ type call struct {
 	budget  int
 }
 
-// dropBlanks takes an argument that is null or an empty string as left out. Some
-// models fill in every one.
+// dropBlanks removes arguments that are null or "". Some models fill in every argument.
 func dropBlanks(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		var given map[string]json.RawMessage
 		if toolCall, ok := request.(*mcp.CallToolRequest); ok && toolCall.Params != nil && json.Unmarshal(toolCall.Params.Arguments, &given) == nil {
 			maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" || string(value) == `""` })
-			toolCall.Params.Arguments, _ = plainjson.Marshal(given) // it was read from JSON
+			toolCall.Params.Arguments, _ = plainjson.Marshal(given) // cannot fail: it was decoded from JSON
 		}
 		return next(ctx, method, request)
 	}
 }
 
-// handle decodes the arguments itself, from the bytes that were sent. The SDK
-// validates a copy in which numbers have become floats and keys have lost their order.
+// handle adapts answer to the SDK. It decodes the arguments from the raw bytes, because
+// in the copy that the SDK validates, numbers have become floats and keys have lost their order.
 func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolHandlerFor[any, any] {
 	return func(ctx context.Context, request *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
 		var in In
@@ -143,7 +143,8 @@ func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolH
 	}
 }
 
-// caller is who the coordinator takes every assistant of this server to be.
+// caller is the identity under which every assistant of this server makes requests:
+// the server's scope, and all the leases that it holds.
 func (s *Server) caller() protocol.Caller {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -154,7 +155,7 @@ func (s *Server) caller() protocol.Caller {
 	return caller
 }
 
-// author is the name that the client gives itself, as far as an entry can hold it.
+// author returns the client's own name, reduced to a valid author name.
 func (c *call) author() string {
 	name := cmp.Or(c.request.ClientInfo(), &mcp.Implementation{}).Name
 	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })

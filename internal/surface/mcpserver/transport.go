@@ -24,7 +24,7 @@ const (
 	maxMessageBytes = 8 * bb.MaxEntryBytes
 	// firstStatelessVersion is the first version of the protocol that has no sessions over HTTP.
 	firstStatelessVersion = "2026-07-28"
-	// sessionTimeout frees the sessions of clients that left without a word.
+	// sessionTimeout frees the sessions of clients that never closed them.
 	sessionTimeout = 24 * time.Hour
 )
 
@@ -37,15 +37,15 @@ func (s *Server) ServeStdio() error {
 func (s *Server) serveStreams(in io.Reader, out io.WriteCloser) error {
 	messages, sink := io.Pipe()
 	go func() { sink.CloseWithError(s.copyMessages(sink, in)) }()
-	err := s.mcp.Run(s.lifetime, &mcp.IOTransport{Reader: messages, Writer: out, MaxLineLength: -1}) // sift has the limit
+	err := s.mcp.Run(s.lifetime, &mcp.IOTransport{Reader: messages, Writer: out, MaxLineLength: -1}) // copyMessages enforces the limit
 	if s.lifetime.Err() != nil {
 		return nil
 	}
 	return err
 }
 
-// copyMessages copies the lines that are messages. At any other the SDK would end the
-// session, and the assistant would lose its tasks.
+// copyMessages copies only the lines that are JSON-RPC messages. On any other line the
+// SDK would end the session, and the assistant would lose its tasks.
 func (s *Server) copyMessages(messages io.Writer, in io.Reader) error {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxMessageBytes)
@@ -66,7 +66,7 @@ func (s *Server) copyMessages(messages io.Writer, in io.Reader) error {
 	return lines.Err()
 }
 
-// isMessage also admits a batch of them, which older versions of the protocol have.
+// isMessage also accepts a batch of messages, which older versions of the protocol allow.
 func isMessage(line []byte) bool {
 	var batch []json.RawMessage
 	if json.Unmarshal(line, &batch) != nil || len(batch) == 0 {

@@ -19,16 +19,16 @@ import (
 // probeTimeout is how long a probe or a scrape waits for the coordinator.
 const probeTimeout = 3 * time.Second
 
-// NewRegistry returns one that holds the metrics of the process and of Go.
+// NewRegistry returns a registry with the process and Go runtime metrics.
 func NewRegistry() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry
 }
 
-// Serve answers /metrics, /healthz and /readyz on addr until it is stopped. An
-// address with no host is on loopback. Only the metrics tell anything, so only they
-// need the token, which is asked for each time since an agent may start before it exists.
+// Serve answers /metrics, /healthz and /readyz on addr until stop is called. An address
+// with no host means loopback. Only /metrics reveals anything, so only it needs the token.
+// token is called for each scrape, since an agent may start before the token exists.
 func Serve(addr string, registry prometheus.Gatherer, board *bb.Client, token func() (string, error)) (url string, stop func(), err error) {
 	if host, port, err := net.SplitHostPort(addr); err == nil && host == "" {
 		addr = net.JoinHostPort("127.0.0.1", port)
@@ -40,7 +40,7 @@ func Serve(addr string, registry prometheus.Gatherer, board *bb.Client, token fu
 	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		want, _ := token() // with none, nobody gets in
+		want, _ := token() // with no token, every scrape is refused
 		if want == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+want)) != 1 {
 			http.Error(w, `send "Authorization: Bearer TOKEN", with CHILPAN_TOKEN or else the file "token" in the coordinator's folder`, http.StatusUnauthorized)
 			return

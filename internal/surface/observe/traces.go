@@ -24,8 +24,8 @@ import (
 // flushTimeout bounds how long a collector that is down can hold up a command's exit.
 const flushTimeout = 3 * time.Second
 
-// Traces exports spans if the standard variables name an endpoint. The function it
-// returns sends what is left. Trouble goes to warn, and never stops the work.
+// Traces exports spans if the standard OTEL_ variables name an endpoint. flush sends
+// the remaining spans. Errors go to warn, and never stop the work.
 func Traces(service string, warn func(error)) (flush func()) {
 	setting := func(name string) string {
 		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
@@ -60,7 +60,8 @@ func Traces(service string, warn func(error)) (flush func()) {
 	}
 }
 
-// idGenerator are random, except for the root span of a run, whose id its children already hold.
+// idGenerator makes random ids, except for a run's root span. That must get the id
+// which its children already name as their parent.
 type idGenerator struct{}
 
 func (g idGenerator) NewIDs(ctx context.Context) (id trace.TraceID, _ trace.SpanID) {

@@ -22,8 +22,8 @@ type address struct {
 	URL string `json:"url"`
 }
 
-// advertise keeps a server's URL in the folder until ctx ends. Several servers may
-// share a folder, so this one steps in whenever the one named there has gone.
+// advertise keeps a live URL in the address file until ctx ends. Several servers may
+// share a folder, so this one writes its own whenever the one named there has gone.
 func (s *Server) advertise(ctx context.Context) {
 	if s.options.Dir == "" {
 		return
@@ -45,7 +45,8 @@ func (s *Server) advertise(ctx context.Context) {
 
 func (s *Server) addressPath() string { return filepath.Join(s.options.Dir, addressFile) }
 
-// publish does nothing without the folder, which a server with --server need not have.
+// publish writes the address file. The folder may be missing if --server was given,
+// so a failure is only logged.
 func (s *Server) publish() {
 	data, _ := json.Marshal(address{s.URL()})
 	if err := os.WriteFile(s.addressPath(), append(data, '\n'), 0o600); err != nil {
@@ -53,7 +54,7 @@ func (s *Server) publish() {
 	}
 }
 
-// advertised is empty if the file is missing or half written.
+// advertised returns the URL in the address file, or "" if it is missing or half written.
 func (s *Server) advertised() string {
 	var a address
 	data, _ := os.ReadFile(s.addressPath())

@@ -27,7 +27,7 @@ var statuses = map[string]int{
 	bb.ErrUnavailable.Code: http.StatusServiceUnavailable,
 }
 
-// A statusError is an invalid request for which HTTP has a status of its own.
+// A statusError is an invalid request with a more specific HTTP status than 400.
 type statusError struct {
 	status  int
 	message string
@@ -35,7 +35,7 @@ type statusError struct {
 
 func (m statusError) Error() string { return m.message }
 
-// A errorBody is an error as clients read it.
+// An errorBody is the JSON of an error response.
 type errorBody struct {
 	Error bb.Error `json:"error"`
 }
@@ -44,7 +44,7 @@ func classify(err error) (status int, f errorBody) {
 	if m, ok := errors.AsType[statusError](err); ok {
 		return m.status, errorBody{bb.Error{Code: bb.ErrInvalid.Code, Message: m.message}}
 	}
-	if errors.Is(err, context.Canceled) { // or the client has gone, and nobody reads this
+	if errors.Is(err, context.Canceled) { // the other cause is a client that has gone, and will not read this
 		err = bb.ErrUnavailable.With("the server is stopping")
 	}
 	status, f = http.StatusInternalServerError, errorBody{bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}}

@@ -30,13 +30,13 @@ type stream struct {
 	characters    int
 }
 
-// An event with an id is one that a client can resume after.
+// An event is one server-sent event. A client can resume after any that has an id.
 type event struct {
 	name, id string
 	data     any
 }
 
-// events checks all that it can while a failure can still have a status.
+// events validates the request first, because a started stream cannot change its status.
 func (r *request) events() (any, error) {
 	s := &stream{request: r, selection: r.filter(), records: r.boolParam("records", false), text: r.boolParam("text", true), characters: r.clipParam()}
 	if r.err != nil {
@@ -78,7 +78,7 @@ func (s *stream) serve() {
 	out := http.NewResponseController(s.w)
 	next := event{"ready", strconv.FormatUint(s.after, 10), map[string]uint64{"seq": s.after}}.bytes()
 	for {
-		_ = out.SetWriteDeadline(time.Now().Add(writeTimeout)) // every real connection can
+		_ = out.SetWriteDeadline(time.Now().Add(writeTimeout)) // every real connection supports deadlines
 		if _, err := s.w.Write(next); err != nil || out.Flush() != nil {
 			return
 		}
@@ -88,7 +88,7 @@ func (s *stream) serve() {
 				return
 			}
 			next = nil
-			for range len(pieces) { // a reply's last words go before the end of its call
+			for range len(pieces) { // send a reply's remaining text before the change that ends its call
 				next = append(next, textEvent(<-pieces).bytes()...)
 			}
 			next = append(next, change.bytes()...)
@@ -126,7 +126,7 @@ func (s *stream) watch(ctx context.Context, changes chan<- event) {
 	}
 }
 
-// record returns what a change was made to, as it is now, or nil if it is gone.
+// record returns the current state of the record that changed, or nil if it is gone.
 func (s *stream) record(ctx context.Context, c bb.Change) (record any, err error) {
 	switch {
 	case c.Entry != 0:
@@ -146,7 +146,7 @@ func (s *stream) record(ctx context.Context, c bb.Change) (record any, err error
 	return record, err
 }
 
-// call reads a call from the list, which spares the weight of its receipt.
+// call reads a call through the list, which avoids loading its large receipt.
 func (s *stream) call(ctx context.Context, id bb.CallID) (bb.Call, error) {
 	for call, err := range s.board.Calls(ctx, bb.Filter{After: uint64(id) - 1, Limit: 1}) {
 		if err != nil || call.ID == id {
@@ -156,7 +156,7 @@ func (s *stream) call(ctx context.Context, id bb.CallID) (bb.Call, error) {
 	return bb.Call{}, bb.ErrNotFound
 }
 
-// textEvent adds where the piece ends, since few languages count a string in bytes.
+// textEvent adds the byte offset of the piece's end, since few languages count strings in bytes.
 func textEvent(piece protocol.Text) event {
 	return event{name: "text", data: struct {
 		protocol.Text
@@ -169,6 +169,6 @@ func (e event) bytes() []byte {
 	if e.id != "" {
 		out = fmt.Appendf(out, "id: %s\n", e.id)
 	}
-	data, _ := plainjson.Marshal(e.data) // it came from JSON, and has no line breaks as JSON
+	data, _ := plainjson.Marshal(e.data) // cannot fail, and gives one line
 	return fmt.Appendf(out, "event: %s\ndata: %s\n\n", e.name, data)
 }

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// securityHeaders go with every answer. The policy allows no inline script or style and
-// no other origin, so that text from the board can never run.
+// securityHeaders go with every response. The policy allows no inline script or style
+// and no other origin, so that text from the board can never run as code.
 var securityHeaders = map[string]string{
 	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
 		"connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -55,8 +55,8 @@ func (s *Server) allowsHost(host string, r *http.Request) bool {
 	})
 }
 
-// crossOrigin reports whether a page of another origin made the request. Another port
-// of the same host is one, though cookies do not think so. Following a link is allowed.
+// crossOrigin reports whether a page of another origin made the request. Another port of
+// the same host counts, although it shares our cookies. Following a link is allowed.
 func crossOrigin(r *http.Request) bool {
 	if origin := r.Header.Get("Origin"); origin != "" {
 		from, err := url.Parse(origin)
@@ -66,10 +66,10 @@ func crossOrigin(r *http.Request) bool {
 	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Mode") != "navigate"
 }
 
-// signInCodeTTL bounds the worth of a sign-in link that ends up in a log or a history.
+// signInCodeTTL limits the harm of a sign-in link that leaks to a log or browser history.
 const signInCodeTTL = time.Hour
 
-// SignInURL returns a link that signs a browser in. It holds a passing code, never
+// SignInURL returns a link that signs a browser in. It holds a short-lived code, never
 // the token, and holds it in the fragment, which browsers do not send.
 func (s *Server) SignInURL() string {
 	return s.URL() + "/#token=" + s.code(time.Now().Add(signInCodeTTL))
@@ -87,8 +87,8 @@ func (s *Server) validCode(code string) bool {
 	return secretsEqual(code, s.code(expires)) && time.Now().Before(expires)
 }
 
-// cookie is named for the port, because browsers share cookies among a host's
-// ports. For the same reason it is not the token, which opens NATS as well.
+// cookie returns the session cookie. Browsers share cookies among a host's ports, so its
+// name has the port, and its value is not the token, which also grants access to NATS.
 func (s *Server) cookie() *http.Cookie {
 	return &http.Cookie{
 		Name: "chilpan_" + s.port, Value: s.sign("session " + s.port), Path: apiRoot,

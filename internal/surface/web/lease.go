@@ -112,13 +112,13 @@ func (r *request) finish() (any, error) {
 	})
 }
 
-// searchFields is what a view or a task's material is searched by.
+// searchFields holds the query of a view or material request.
 type searchFields struct {
 	Query string
 	Kinds []string
 }
 
-// budgetFields is what a view must fit.
+// budgetFields holds the token budget of a view request.
 type budgetFields struct {
 	Budget    int
 	Tokenizer string
@@ -173,7 +173,7 @@ func (r *request) leaseView() (any, error) {
 	})
 }
 
-// overflowAsInvalid makes pinned entries that do not fit a mistake of the client's.
+// overflowAsInvalid reports a budget too small for the pinned entries as the client's error.
 func overflowAsInvalid(err error) error {
 	if _, overflow := errors.AsType[*contextview.Overflow](err); overflow {
 		return bb.ErrInvalid.With("%v", err)

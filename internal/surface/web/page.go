@@ -23,7 +23,7 @@ type page[T any] struct {
 	Next  string `json:"next,omitempty"`
 }
 
-// singlePage is a list that fits one page.
+// singlePage wraps a list that is never paged.
 func singlePage[T any](items []T, err error) (page[T], error) {
 	return page[T]{Items: append([]T{}, items...)}, err
 }
@@ -47,14 +47,15 @@ func (r *request) filter() bb.Filter {
 	return f
 }
 
-// paged reads the page of a list that the request asks for.
+// paged reads the requested page of a list. convert gives each record's JSON form,
+// its id for the cursor, and its size towards pageBytes.
 func paged[R, T any](r *request, list func(context.Context, bb.Filter) iter.Seq2[R, error], convert func(R) (item T, id uint64, size int)) (page[T], error) {
 	f, limit := r.filter(), r.intParam("limit", defaultLimit, 1, maxLimit)
 	p := page[T]{Items: []T{}}
 	if r.err != nil {
 		return p, r.err
 	}
-	f.Limit = limit + 1 // the one beyond shows that there is a next page
+	f.Limit = limit + 1 // the extra record shows that there is a next page
 	last, bytes := f.After, 0
 	for record, err := range list(r.ctx, f) {
 		if err != nil {
@@ -76,7 +77,7 @@ type excerpt struct {
 	Clipped bool `json:"clipped,omitempty"`
 }
 
-// clipParam is how many characters of each entry the request wants.
+// clipParam returns how many characters of each entry the client wants.
 func (r *request) clipParam() int { return r.intParam("clip", math.MaxInt32, 1, math.MaxInt32) }
 
 // clip cuts an entry's text after so many characters, and drops data that is longer.

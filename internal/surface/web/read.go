@@ -10,7 +10,7 @@ import (
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
-// labelLength is the characters of an entry that stand for it in a list or a graph.
+// labelLength is how many characters of an entry label it in a list or a graph.
 const labelLength = 160
 
 func (r *request) status() (any, error) {
@@ -117,8 +117,8 @@ func (r *request) search() (any, error) {
 	return singlePage(items, err)
 }
 
-// A graph is a whole run. It is read in several steps, so it may hold changes
-// beyond Seq, but it lacks none before.
+// A graph is a whole run. It is read in several requests, so it holds every change
+// up to Seq and possibly some later ones.
 type graph struct {
 	Seq     uint64    `json:"seq"`
 	Run     bb.Run    `json:"run"`
@@ -136,7 +136,7 @@ func (r *request) graph() (any, error) {
 		if g.Run, err = r.board.Run(ctx, id); err != nil {
 			return g, err
 		}
-		// In this order, the task of every call and the entries of every task are there.
+		// Reading in this order ensures that each call's task, and each task's entries, are included.
 		f := bb.Filter{Run: id, History: true}
 		if g.Calls, err = collect(r.board.Calls(ctx, f), identity); err != nil {
 			return g, err
@@ -149,7 +149,7 @@ func (r *request) graph() (any, error) {
 	})
 }
 
-// rules are what a run or a board names by digest: its limits, and which roles gather.
+// rules returns the rules that a run or a board refers to by digest.
 func (r *request) rules() (any, error) { return r.board.Rules(r.ctx, r.http.PathValue("digest")) }
 
 func collect[R, T any](records iter.Seq2[R, error], convert func(R) T) ([]T, error) {

@@ -26,8 +26,8 @@ import (
 // maxBody has room for several of the largest entries.
 const maxBody = 32 << 20
 
-// A request is one use of a route. Its readers return a zero value for what they
-// cannot read, and keep the first such mistake in err.
+// A request is one call of a route. The methods that parse it keep the first error
+// in err, so a handler can read several parameters and check once.
 type request struct {
 	ctx   context.Context
 	board protocol.Client
@@ -64,8 +64,8 @@ func (s *Server) serve(rt route) http.HandlerFunc {
 func writeJSON(w http.ResponseWriter, status int, answer any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	body, _ := plainjson.Marshal(answer) // it came from JSON
-	_, _ = w.Write(append(body, '\n'))   // the client has gone
+	body, _ := plainjson.Marshal(answer) // cannot fail: it was decoded from JSON
+	_, _ = w.Write(append(body, '\n'))   // fails only if the client has gone
 }
 
 // readQuery refuses unknown parameters, since a misspelt filter would match everything.
@@ -92,8 +92,8 @@ func (r *request) readBody() (err error) {
 	return nil
 }
 
-// idempotentCtx is the context of a write. The same request under the same Idempotency-Key
-// gets the same request id, so the coordinator applies it once.
+// idempotentCtx returns the context for a write. The same request with the same
+// Idempotency-Key gets the same request id, so the coordinator applies it once.
 func (r *request) idempotentCtx() context.Context {
 	key := r.http.Header.Get("Idempotency-Key")
 	if key == "" {
@@ -109,7 +109,7 @@ func (r *request) invalid(format string, args ...any) {
 	r.err = cmp.Or(r.err, bb.ErrInvalid.With(format, args...))
 }
 
-// decode reads the body, and returns the request's first mistake.
+// decode parses the body as JSON, and returns r.err.
 func (r *request) decode(into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(r.body))
 	decoder.DisallowUnknownFields()
@@ -156,7 +156,7 @@ type idPointer[ID any] interface {
 	encoding.TextUnmarshaler
 }
 
-// readID returns zero for no text.
+// readID parses an id. Empty text gives zero.
 func readID[ID any, P idPointer[ID]](r *request, text string) (id ID) {
 	if text != "" {
 		r.err = cmp.Or(r.err, P(&id).UnmarshalText([]byte(text)))

@@ -114,7 +114,7 @@ var static embed.FS
 //go:embed openapi.yaml
 var openAPI []byte
 
-// mediaTypes do not come from the system, whose table may call a script plain text.
+// mediaTypes replaces the system's table, which may list scripts as plain text.
 var mediaTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".js":   "text/javascript; charset=utf-8",
@@ -122,8 +122,8 @@ var mediaTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// serveStatic serves the inspector's files. They hold nothing of the board, so they
-// need no token. Its routes are fragments, which never reach the server.
+// serveStatic serves the inspector's files. They hold no board data, so they need no
+// token. The inspector's own routes are URL fragments, which never reach the server.
 func serveStatic(w http.ResponseWriter, r *http.Request) {
 	name := r.URL.Path
 	if name == "/" {
@@ -144,5 +144,5 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 
 func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/yaml")
-	_, _ = w.Write(openAPI) // the client has gone
+	_, _ = w.Write(openAPI) // fails only if the client has gone
 }

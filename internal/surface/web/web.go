@@ -1,4 +1,4 @@
-// Package web serves the HTTP API and the inspector that stands on it. It is a
+// Package web serves the HTTP API and the inspector that uses it. It is a
 // client of the board like any other. openapi.yaml is its contract.
 package web
 
@@ -52,7 +52,7 @@ type Server struct {
 	port     string
 }
 
-// Listen takes the address. Requests wait for [Server.Serve].
+// Listen binds the address. Requests wait until [Server.Serve] is called.
 func Listen(board *bb.Client, o Options) (*Server, error) {
 	o.Token, o.Logger = cmp.Or(o.Token, rand.Text()), cmp.Or(o.Logger, zap.NewNop())
 	host, port, err := net.SplitHostPort(cmp.Or(o.Addr, ":0"))
@@ -106,7 +106,7 @@ func (s *Server) URL() string {
 	return scheme + "://" + net.JoinHostPort(host, s.port)
 }
 
-// Serve answers requests until ctx ends, which also ends streams and waits for a lease.
+// Serve answers requests until ctx ends. That also ends event streams and long polls for a lease.
 func (s *Server) Serve(ctx context.Context) error {
 	var advertising sync.WaitGroup
 	defer advertising.Wait()
