@@ -140,7 +140,7 @@ func (a *app) reply() *cobra.Command {
 		Long: `Answer an item of the inbox. With "-" as TEXT, the text is standard input.
 
 For a person's role, the reply is that role's output. For an escalation, the task
-gets another go with the reply among its inputs. A tool call needs --approve or --refuse.`,
+is retried with the reply among its inputs. A tool call needs --approve or --refuse.`,
 		Example: `  coordinator reply t9 "Use the 2025 price list."
   coordinator reply t4 --approve
   coordinator reply t4 --refuse "Refunds above 100 need a manager."`,

@@ -101,7 +101,7 @@ func (c *runCommand) outcomeText(run bb.Run) string {
 		return text + ": " + run.Reason
 	}
 	if run.Failed > 0 {
-		tasks += "\nFor another go: " + c.CommandLine("coordinator", "retry", run.ID.String())
+		tasks += "\nTo retry: " + c.CommandLine("coordinator", "retry", run.ID.String())
 	}
 	return fmt.Sprintf("%s: %s\nSee: %s", text, run.Reason, tasks)
 }

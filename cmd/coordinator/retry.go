@@ -19,8 +19,8 @@ func (a *app) retry() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "retry RUN|TASK",
-		Short: "Give failed tasks, or a run that met a limit, another go",
-		Long: `Give a run's failed tasks, or one task, another go. Finished work is kept, but the
+		Short: "Retry failed tasks, or a run that met a limit",
+		Long: `Retry a run's failed tasks, or one task. Finished work is kept, but the
 gathers above those tasks run again, and what they had produced is retracted.
 
 For a run that stopped at a limit, raise the limit in the team file and give --team.`,
