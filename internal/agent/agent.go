@@ -27,23 +27,15 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/timing"
 )
 
-// Options configure an agent. The zero value works every role.
+// Options configure an agent. Package roles documents them, as AgentOptions.
 type Options struct {
-	// Roles are the ones to work. Default: all that it can work.
-	Roles []string
-	// Funcs work the roles that have "engine: external", by name.
-	Funcs map[string]Func
-	// Tools are the tools that have "engine: external", by name.
-	Tools map[string]ToolFunc
-	// Slots is how many tasks it works at once. Default: 8.
-	Slots int
-	// Drain is how long tasks may go on once the agent is told to stop. What is
-	// unfinished then is handed back, and another agent starts it afresh.
-	Drain time.Duration
-	// Metrics, if set, is given the agent's metrics.
+	Roles   []string
+	Funcs   map[string]Func
+	Tools   map[string]ToolFunc
+	Slots   int
+	Drain   time.Duration
 	Metrics prometheus.Registerer
-	// Logger defaults to none.
-	Logger *zap.Logger
+	Logger  *zap.Logger
 }
 
 // An Agent works a team's tasks. All that it does is kept on the board.

@@ -323,7 +323,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: retryTask
-      summary: Give a failed or escalated task another go
+      summary: Retry a failed or escalated task
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Retry"}}}}
       responses:
@@ -333,7 +333,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     post:
       operationId: retryRun
-      summary: Give a run's failed tasks, and all that a limit cut off, another go
+      summary: Retry a run's failed tasks, and all that a limit cancelled
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Retry"}}}}
       responses:
