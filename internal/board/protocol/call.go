@@ -35,6 +35,15 @@ func (c Client) Settle(ctx context.Context, s Settlement) error {
 	return c.do(ctx, wire.Settle, s)
 }
 
+// AddUsage adds what more calls have spent to a total.
+func AddUsage(total *bb.Usage, more bb.Usage) {
+	total.Calls += more.Calls
+	total.PromptTokens += more.PromptTokens
+	total.CompletionTokens += more.CompletionTokens
+	total.Unreported += more.Unreported
+	total.Cost += more.Cost
+}
+
 // A Text is the next piece of a reply that a model is still writing. It is only a
 // hint: it is not validated or stored, and may be lost.
 type Text struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // A Report holds means over questions, in percent.
@@ -150,10 +151,7 @@ func (e *evaluation) answerRow(g group, v variant) AnswerRow {
 		}
 		recall.add(a.recall)
 
-		row.Usage.Calls += a.run.Usage.Calls
-		row.Usage.PromptTokens += a.run.Usage.PromptTokens
-		row.Usage.CompletionTokens += a.run.Usage.CompletionTokens
-		row.Usage.Cost += a.run.Usage.Cost
+		protocol.AddUsage(&row.Usage, a.run.Usage)
 		state := a.run.State
 		if row.States[state]++; row.States[state] == 1 && state != bb.RunDone {
 			row.Reasons[state] = "question " + q.id + ": " + a.run.Reason

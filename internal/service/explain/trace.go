@@ -6,6 +6,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // A Lineage is what led to something, and what came of it.
@@ -132,7 +133,7 @@ func (l *Lineage) buildTree(ctx context.Context, board *bb.Client, id bb.EntryID
 	}
 	for _, c := range calls {
 		add(&Node{ID: c.ID.String(), Type: "call", Kind: c.Purpose, Role: c.Role, State: string(c.State), Text: c.Reason, Usage: c.Usage, Started: c.Started, Finished: c.Finished}, c.Task.String())
-		addUsage(&nodes[c.Task.String()].Usage, c.Usage)
+		protocol.AddUsage(&nodes[c.Task.String()].Usage, c.Usage)
 	}
 	for _, e := range entries {
 		n, parent := entryNode(e), e.Parent.String()
@@ -157,13 +158,6 @@ func (l *Lineage) buildTree(ctx context.Context, board *bb.Client, id bb.EntryID
 	}
 	l.Run, l.Tree = &run, nodes[id.String()]
 	return nil
-}
-
-func addUsage(total *bb.Usage, more bb.Usage) {
-	total.Calls += more.Calls
-	total.PromptTokens += more.PromptTokens
-	total.CompletionTokens += more.CompletionTokens
-	total.Cost += more.Cost
 }
 
 // ancestorTree is the tree of an entry that is in no run: only its ancestors.
