@@ -3,6 +3,7 @@ package server_test
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -157,4 +158,45 @@ func TestSearchFollowsEveryWrite(t *testing.T) {
 	want("after a retraction", "otter three")
 	f.restart()
 	want("after a restart", "otter three")
+}
+
+func TestAGatherHearsOfAFailureButNotAReasonThatIsHiddenFromIt(t *testing.T) {
+	f := newFixture(t)
+	f.post(bb.Entry{Text: "The salary is 90.", Pinned: true, VisibleTo: []string{"hr"}})
+	f.begin(team(role("hr", "goal", "finding"), role("writer", "goal", "answer", "finding")), bb.Entry{})
+	hr := f.lease("hr")
+	f.material(hr, protocol.InputsOnly)
+	f.restart() // what the task was shown is not forgotten
+	check(t, f.Finish(f.ctx, hr.Fence, protocol.Outcome{Cannot: "90 is too much"}))
+
+	wantTexts(t, "inputs", f.material(f.lease("writer"), protocol.InputsOnly).Inputs,
+		"task t1 (hr, on e2) escalated: the reason is private, since the task saw entries that not everyone may")
+	if inbox, err := f.Inbox(f.ctx, bb.Filter{}); err != nil || len(inbox) != 1 || inbox[0].Text != "90 is too much" {
+		t.Errorf("the inbox has %+v: %v", inbox, err)
+	}
+}
+
+func TestALimitedCallerLeasesTheRunsOfItsScopeInTurn(t *testing.T) {
+	f := newFixture(t)
+	rules := team(role("first", "goal", "note"), role("second", "goal", "note"))
+	for _, scope := range []string{"zenith", "acme", "", "acme", "zenith"} {
+		f.begin(rules, bb.Entry{Scope: scope})
+	}
+	acme := protocol.As(f.ctx, protocol.Caller{Scope: "acme"})
+	agent := bb.Agent{ID: "a", Team: "team", Roles: []string{"first", "second"}}
+	leased := func() (runs []bb.EntryID) {
+		for {
+			lease, err := f.LeaseWithin(acme, 0, agent)
+			if check(t, err); lease == nil {
+				return runs
+			}
+			runs = append(runs, lease.Task.Run)
+		}
+	}
+	if runs := leased(); !slices.Equal(runs, []bb.EntryID{2, 4, 2, 4}) {
+		t.Errorf("it leased from %v", runs)
+	}
+	if agent.Run = 5; leased() != nil {
+		t.Error("it leased from another scope's run by naming it")
+	}
 }

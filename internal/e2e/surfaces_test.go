@@ -223,6 +223,7 @@ func TestEveryKindOfWorkerGetsTheSameView(t *testing.T) {
 func TestACallCanBeReadAfterATurnThatItSawIsPruned(t *testing.T) {
 	s := newSurfaces(t)
 	s.run("run", "--team", "chat", "--board", "b", "My name is Kim.")
+	got(s.board.Seq(t.Context())) // connects now, so that the prune arrives as soon as it is sent
 	cutOff := time.Now()
 	s.run("run", "--team", "chat", "--board", "b", "What is my name?")
 	if pruned := got(s.board.Prune(t.Context(), bb.Pruning{OlderThan: time.Since(cutOff)})); pruned.Runs != 1 {

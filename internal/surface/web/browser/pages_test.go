@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -181,4 +182,21 @@ func TestEmptyAndErrorStates(t *testing.T) {
 		tab.visit(route)
 		tab.sees(".empty", want)
 	}
+}
+
+func TestACallOpensAfterATurnThatItSawIsPruned(t *testing.T) {
+	s := newSite(t)
+	model := llmtest.New(t, func(llmtest.Request) llmtest.Reply { return llmtest.Reply{Text: "Noted."} })
+	rules := s.hire("name: chat\nresult: answer\nroles: {helper: {when: {kind: goal}, task: Answer., writes: {kind: answer}}}", model.URL, agent.Options{})
+	s.await(s.start(rules, "b", "My name is Kim."), bb.RunDone)
+	s.ahead.Store(int64(2 * time.Hour))
+	s.await(s.start(rules, "b", "What is my name?"), bb.RunDone)
+	_, err := s.board.Prune(t.Context(), bb.Pruning{OlderThan: time.Hour})
+	s.must(err)
+
+	tab := s.open("")
+	tab.excuse("status of 404")
+	tab.visit("calls/c2")
+	tab.sees("tr[data-key=e1]", "(pruned)")
+	tab.sees("tr[data-key=e3]", "What is my name?")
 }

@@ -7,7 +7,9 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
@@ -23,11 +25,13 @@ type site struct {
 	board   *bb.Client
 	web     *web.Server
 	stopWeb func()
+	ahead   atomic.Int64 // how far the coordinator's clock has been moved on
 }
 
 func newSite(t testing.TB) *site {
 	s := &site{TB: t}
-	member, err := server.Join(server.Options{Dir: t.TempDir()})
+	now := func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
+	member, err := server.Join(server.Options{Dir: t.TempDir(), Now: now})
 	s.must(err)
 	t.Cleanup(func() { s.must(member.Close()) })
 	s.board = member.Client
