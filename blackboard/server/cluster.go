@@ -72,7 +72,7 @@ func (s *Server) lead(term *replica.Term) (func(), error) {
 	wire.AnnounceLeader(s.conn, s.address.Space)
 	return func() {
 		stop()
-		s.indexes, s.registry, s.claims, s.scopeRuns = index.Cache{}, agentRegistry{}, claims{}, scopeRuns{}
+		s.indexes, s.registry, s.claims, s.ready = index.Cache{}, agentRegistry{}, claims{}, index.Ready{}
 		clear(s.lastServed)
 	}, nil
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -17,11 +16,20 @@ import (
 
 // lease answers nil when no task is ready.
 func (r request) lease(agent bb.Agent) (*protocol.Lease, error) {
-	var runs []bb.EntryID
-	if r.caller != nil {
-		runs = r.scopeRuns.of(r.store, r.caller.Scope)
+	picksRun := r.caller != nil && agent.Run == 0
+	for {
+		var err error
+		if picksRun {
+			if agent.Run, err = r.ready.Next(r.store, r.caller.Scope, agent); err != nil {
+				return nil, err
+			}
+		}
+		// Even with no run picked it writes, since a request that is sent again must get its first answer.
+		fence, err := write(r, func(s schedule.Step) (protocol.Fence, error) { return r.grant(s, agent) })
+		if taken := picksRun && agent.Run != 0 && fence.Task == 0; err != nil || !taken {
+			return r.leaseDetails(fence, err)
+		}
 	}
-	return r.leaseDetails(write(r, func(s schedule.Step) (protocol.Fence, error) { return r.grant(s, agent, runs) }))
 }
 
 // finish ends a lease and, if an agent is named, gives it the next in the same commit.
@@ -35,80 +43,27 @@ func (r request) finish(in protocol.FinishRequest) (*protocol.Lease, error) {
 		if err := s.Finish(in.For, in.With); err != nil || in.Next == nil {
 			return protocol.Fence{}, err
 		}
-		return r.grant(s, *in.Next, nil)
+		return r.grant(s, *in.Next)
 	}))
 }
 
-// grant leases the next ready task, taking runs in turn. A limited caller gets a task only
-// from the given runs. If no task is ready, the fence is zero.
-func (r request) grant(s schedule.Step, agent bb.Agent, runs []bb.EntryID) (protocol.Fence, error) {
+// grant leases the next ready task, taking runs in turn. A limited caller's agent must name
+// a run of its scope. If no task is ready, the fence is zero.
+func (r request) grant(s schedule.Step, agent bb.Agent) (protocol.Fence, error) {
 	queue, err := queueOf(agent)
 	if err != nil {
 		return protocol.Fence{}, err
 	}
-	roundRobin := agent.Run == 0
 	if r.caller != nil {
-		queue += " in " + r.caller.Scope
-		if agent.Run = nextRun(s.Tx, agent, runs, r.lastServed[queue]); agent.Run == 0 {
+		if run, found := s.Tx.Run(agent.Run); !found || run.Scope != r.caller.Scope {
 			return protocol.Fence{}, nil
 		}
 	}
 	t, found := s.Lease(agent, r.lastServed[queue])
-	if found && roundRobin {
+	if found && agent.Run == 0 {
 		r.lastServed[queue] = t.Run
 	}
 	return protocol.Fence{Task: t.ID, Token: t.Token}, nil
-}
-
-// nextRun picks among runs, which are sorted: the agent's own if it has one, or else the
-// first with a task ready, starting after the last one served. It returns zero for none.
-func nextRun(tx *store.Tx, agent bb.Agent, runs []bb.EntryID, last bb.EntryID) bb.EntryID {
-	if _, among := slices.BinarySearch(runs, agent.Run); among {
-		return agent.Run
-	} else if agent.Run != 0 {
-		return 0
-	}
-	after, _ := slices.BinarySearch(runs, last+1)
-	for _, runs := range [][]bb.EntryID{runs[after:], runs[:after]} {
-		// Each pass jumps to the next run with a ready task, then to the next run of this scope.
-		for len(runs) > 0 {
-			ready := bb.EntryID(math.MaxUint64)
-			for _, role := range agent.Roles {
-				if t, found := tx.FirstReady(agent.Team, role, runs[0]); found {
-					ready = min(ready, t.Run)
-				}
-			}
-			i, among := slices.BinarySearch(runs, ready)
-			if among {
-				return ready
-			}
-			runs = runs[i:]
-		}
-	}
-	return 0
-}
-
-// scopeRuns lists the runs of each scope, across boards. It is derived data, built when
-// a limited caller first asks for a lease.
-type scopeRuns struct {
-	mu   sync.Mutex
-	last bb.EntryID
-	ids  map[string][]bb.EntryID
-}
-
-func (s *scopeRuns) of(file *store.Store, scope string) []bb.EntryID {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.ids == nil {
-		s.ids = map[string][]bb.EntryID{}
-	}
-	_ = file.Read(func(tx *store.Tx) error { // the write that follows will hit any error too
-		for run := range tx.Runs(uint64(s.last)) {
-			s.last, s.ids[run.Scope] = run.ID, append(s.ids[run.Scope], run.ID)
-		}
-		return nil
-	})
-	return s.ids[scope]
 }
 
 func (r request) leaseOf(fence protocol.Fence) (*protocol.Lease, error) {

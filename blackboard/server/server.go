@@ -72,10 +72,10 @@ type Server struct {
 	claims     claims
 	lastServed map[string]bb.EntryID // the run of each queue's last lease; used only in write transactions
 
-	scopeRuns scopeRuns
-	backups   cursors[*backup]
-	rankings  cursors[[]search.Hit]
-	pruner    pruner
+	ready    index.Ready
+	backups  cursors[*backup]
+	rankings cursors[[]search.Hit]
+	pruner   pruner
 
 	wasFull     atomic.Bool  // a write has found the disk full since the last tick
 	faultLogged atomic.Int64 // when, in Unix nanoseconds

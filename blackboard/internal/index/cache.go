@@ -46,7 +46,9 @@ func (c *Cache) Read(file *store.Store, boards []string, model string, fn func(*
 	defer updated()
 	return file.Read(func(tx *store.Tx) error {
 		for _, x := range set {
-			x.catchUp(tx)
+			if _, exists := tx.Board(x.board); exists {
+				x.catchUp(tx)
+			}
 			x.mu.RLock()
 			defer x.mu.RUnlock()
 		}

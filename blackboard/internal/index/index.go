@@ -1,6 +1,6 @@
-// Package index keeps the search indexes of the boards in use. They are derived data:
-// built on first use, brought up to date from the change log before each search, and
-// dropped when idle.
+// Package index keeps the indexes that live in memory: those for searching boards, and
+// one of the runs that have a task ready. They are derived data, built on first use and
+// brought up to date from the change log before each later one.
 package index
 
 import (

@@ -245,7 +245,8 @@ func TestAReasonThatRestsOnNothingHiddenIsShown(t *testing.T) {
 }
 
 // BenchmarkManyScopes shows that a keyed post, a read by key and a task of the queue cost the
-// same however many other scopes there are. Each of those has a key and a run that is ready.
+// same however many other scopes there are. Each of those has a key and a run that is ready,
+// and between their runs stand ended ones of our own.
 func BenchmarkManyScopes(b *testing.B) {
 	for _, scopes := range []int{2000, 20_000} {
 		member := must(server.Join(server.Options{Dir: b.TempDir()}))
@@ -254,8 +255,16 @@ func BenchmarkManyScopes(b *testing.B) {
 		batch := bb.Import{Board: "shared", Wake: true}
 		for i := range scopes {
 			batch.Entries = append(batch.Entries, bb.Entry{Kind: bb.KindGoal, Scope: fmt.Sprint("customer-", i), Key: "plan", Text: "Wait."})
+			if i%2 == 0 {
+				batch.Entries = append(batch.Entries, bb.Entry{Kind: bb.KindGoal, Scope: "ours", Key: fmt.Sprint(i), Text: "Old."})
+			}
 		}
 		must(member.Import(b.Context(), batch))
+		for run := range member.Runs(b.Context(), bb.Filter{}) {
+			if run.Scope == "ours" {
+				must(member.Cancel(b.Context(), run.ID))
+			}
+		}
 		s := must(New(b.Context(), member.Client, Options{Board: "shared", Scope: "ours", Budget: 4000, Hold: time.Hour}))
 		defer s.Close()
 		near, far := mcp.NewInMemoryTransports()
@@ -275,6 +284,7 @@ func BenchmarkManyScopes(b *testing.B) {
 		}{
 			{"post", func() { call("post", args{"key": "plan", "text": fmt.Sprint("Plan ", n)}) }},
 			{"read", func() { call("read", args{"key": "plan"}) }},
+			{"nothing ready", func() { call("lease", nil) }},
 			{"queue", func() {
 				call("run", args{"team": "queue", "goal": fmt.Sprint("Job", n)})
 				call("complete", args{"lease": strings.Fields(call("lease", nil))[1], "text": "Done."})
