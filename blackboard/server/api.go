@@ -3,7 +3,6 @@ package server
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +22,7 @@ type request struct {
 	*Server
 	id     string
 	caller *protocol.Caller // nil if it has no limits
+	shown  *[]bb.Entry      // with a caller; see viewer
 }
 
 type handler func(r request, body []byte) (any, error)
@@ -94,12 +94,9 @@ func (r request) dispatch(op wire.Op, body []byte) (any, error) {
 		return nil, bb.ErrInvalid.With("this coordinator does not know the request %q; it may be older than its client", op)
 	case !limited:
 		return api[op](r, body)
-	case !slices.Contains(limitedOps, op):
-		return nil, bb.ErrInvalid.With("the request %q is not open to you", op)
 	default:
 		return handle(func(r request, in wire.Pair[protocol.Caller, json.RawMessage]) (any, error) {
-			r.caller = &in.For
-			return api[op](r, in.With)
+			return r.answerLimited(op, in)
 		})(r, body)
 	}
 }

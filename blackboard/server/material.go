@@ -62,7 +62,7 @@ func (r request) material(in wire.Pair[protocol.Fence, protocol.Query]) (protoco
 		searched = t.boards()
 	}
 	m, err := readIndexed(r, searched, in.With.Model, func(tx *store.Tx, set index.Set) protocol.Material { return t.material(tx, set, in.With) })
-	shown := slices.Concat(m.Playbooks, m.Pinned, m.Inputs, m.History)
+	shown := slices.Concat(m.Playbooks, m.Pinned, m.Inputs, m.History, m.Journal)
 	for _, hit := range m.Hits {
 		if len(hit.VisibleTo) > 0 { // no hit is from another scope
 			shown = append(shown, hit.Entry)

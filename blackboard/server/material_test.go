@@ -170,7 +170,7 @@ func TestAGatherHearsOfAFailureButNotAReasonThatIsHiddenFromIt(t *testing.T) {
 	check(t, f.Finish(f.ctx, hr.Fence, protocol.Outcome{Cannot: "90 is too much"}))
 
 	wantTexts(t, "inputs", f.material(f.lease("writer"), protocol.InputsOnly).Inputs,
-		"task t1 (hr, on e2) escalated: the reason is private, since the task saw entries that not everyone may")
+		"task t1 (hr, on e2) escalated: the reason may quote hidden entries, so only coordinator tasks shows it")
 	if inbox, err := f.Inbox(f.ctx, bb.Filter{}); err != nil || len(inbox) != 1 || inbox[0].Text != "90 is too much" {
 		t.Errorf("the inbox has %+v: %v", inbox, err)
 	}

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +24,29 @@ var limitedOps = []wire.Op{
 	wire.Post, wire.Start, wire.Cancel, wire.Lease, wire.Renew, wire.Material, wire.Finish, wire.Announce,
 }
 
+// answerLimited serves a request of a limited caller. What it reads by way of one lease it
+// could quote under any, so each of its tasks counts as having been shown that.
+func (r request) answerLimited(op wire.Op, in wire.Pair[protocol.Caller, json.RawMessage]) (any, error) {
+	if !slices.Contains(limitedOps, op) {
+		return nil, bb.ErrInvalid.With("the request %q is not open to you", op)
+	}
+	r.caller, r.shown = &in.For, new([]bb.Entry)
+	answer, err := api[op](r, in.With)
+	if err != nil || len(*r.shown) == 0 {
+		return answer, err
+	}
+	for _, fence := range r.caller.Leases {
+		t, err := reading(leasedContext)(r, fence)
+		if err == nil {
+			err = r.recordShown(t, *r.shown...)
+		}
+		if err != nil && !errors.Is(err, bb.ErrLeaseLost) {
+			return nil, err
+		}
+	}
+	return answer, nil
+}
+
 // A viewer applies the one rule for what a limited caller may see: current entries
 // that are open to everyone in its scope, or to a task that it has leased. The nil
 // viewer is that of a caller with no limits.
@@ -29,6 +54,7 @@ type viewer struct {
 	tx     *store.Tx
 	reader bb.Reader
 	tasks  func() []taskContext // read only when they are needed
+	shown  *[]bb.Entry          // gets each entry that the caller sees only by way of a lease
 }
 
 func (r request) viewer(tx *store.Tx) *viewer {
@@ -42,7 +68,7 @@ func (r request) viewer(tx *store.Tx) *viewer {
 			}
 		}
 		return tasks
-	})}
+	}), r.shown}
 }
 
 // reader returns the one that a search asks for, unless the caller is limited to its own.
@@ -53,7 +79,16 @@ func (r request) reader(asked *bb.Reader) *bb.Reader {
 	return &bb.Reader{Scope: r.caller.Scope}
 }
 
-func (v *viewer) sees(e bb.Entry) bool { return v == nil || e.Current() && v.withinWalls(e) }
+func (v *viewer) sees(e bb.Entry) bool {
+	if v == nil {
+		return true
+	}
+	seen := e.Current() && v.withinWalls(e)
+	if seen && !access.Sees(v.reader, e) {
+		*v.shown = append(*v.shown, e)
+	}
+	return seen
+}
 
 func (v *viewer) withinWalls(e bb.Entry) bool {
 	return e.ID != 0 && (access.Sees(v.reader, e) || slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx, e) }))
@@ -63,10 +98,8 @@ func (v *viewer) withinWalls(e bb.Entry) bool {
 func (t taskContext) sees(tx *store.Tx, e bb.Entry) bool {
 	isOurs := func(ancestor bb.Entry) bool { return ancestor.ID == t.entry.ID }
 	return slices.Contains(t.boards(), e.Board) &&
-		(t.wrote(e) || access.Sees(t.reader, e) || t.gathers(e) && slices.ContainsFunc(tx.Ancestors(e), isOurs))
+		(e.System && e.Task == t.task.ID || access.Sees(t.reader, e) || t.gathers(e) && slices.ContainsFunc(tx.Ancestors(e), isOurs))
 }
-
-func (t taskContext) wrote(note bb.Entry) bool { return note.System && note.Task == t.task.ID }
 
 // noEntry is the answer for a hidden entry as for a missing one, so that ids cannot be probed.
 func noEntry(id bb.EntryID) error { return bb.ErrNotFound.With("there is no entry %s", id) }
@@ -153,7 +186,13 @@ func (v *viewer) admit(e *bb.Entry) error {
 // reader of its notice may not see.
 func (r request) recordShown(t taskContext, shown ...bb.Entry) error {
 	audience := schedule.Audience(t.rules.Role(t.task.Role), t.entry)
-	if t.task.Restricted || !slices.ContainsFunc(shown, func(e bb.Entry) bool { return !t.wrote(e) && !access.MayQuote(audience, e) }) {
+	hidden := func(e bb.Entry) bool {
+		if access.PrivateNote(e) {
+			return e.Kind != bb.KindDigest // which holds only what the task was shown before
+		}
+		return !access.MayQuote(audience, e)
+	}
+	if t.task.Restricted || !slices.ContainsFunc(shown, hidden) {
 		return nil
 	}
 	return r.step(func(s schedule.Step) error { return s.Restrict(protocol.Fence{Task: t.task.ID, Token: t.task.Token}) })

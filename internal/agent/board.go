@@ -27,6 +27,7 @@ type TaskBoard interface {
 
 // A patientBoard is the client with its writes repeated while the coordinator is busy
 // or its disk is full. So neither costs an attempt, or a reply that has been paid for.
+// Reads are among them, since one that shows a task a hidden entry records that.
 type patientBoard struct {
 	protocol.Client
 	agent *Agent
@@ -50,6 +51,10 @@ func patiently[T any](ctx context.Context, a *Agent, write func() (T, error)) (T
 
 func (b patientBoard) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
 	return patiently(ctx, b.agent, func() (protocol.Material, error) { return b.Client.Material(ctx, f, q) })
+}
+
+func (b patientBoard) Fetch(ctx context.Context, f protocol.Fence, id bb.EntryID) (bb.Entry, error) {
+	return patiently(ctx, b.agent, func() (bb.Entry, error) { return b.Client.Fetch(ctx, f, id) })
 }
 
 func (b patientBoard) Note(ctx context.Context, f protocol.Fence, e bb.Entry) (bb.Entry, error) {

@@ -86,7 +86,7 @@ func (r *run) giveUp(t bb.Task, state bb.TaskState, reason string) {
 	r.move(&t, state, reason)
 	readers, restricted := r.readersOf(t)
 	if restricted {
-		t.Reason = "the reason is private, since the task saw entries that not everyone may"
+		t.Reason = "the reason may quote hidden entries, so only coordinator tasks shows it"
 	}
 	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", VisibleTo: readers})
 	r.release(t)

@@ -106,6 +106,7 @@ func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
 	for i, w := range woken {
 		if w.err != nil {
 			t, _ := r.Tx.Task(tasks[i].ID)
+			t.Restricted = slices.ContainsFunc(r.Tx.Ancestors(e), func(a bb.Entry) bool { return len(a.VisibleTo) > 0 }) // the error may quote its path
 			r.giveUp(t, bb.TaskFailed, fmt.Sprintf("where %q: %v", w.role.Where, w.err))
 		}
 	}

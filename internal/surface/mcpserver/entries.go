@@ -131,6 +131,9 @@ func (c *call) appendEntry(start string, e bb.Entry, from int) string {
 		from--
 	}
 	start += fmt.Sprintf("ENTRY: [%s] %s\n", e.ID, clipLine(entryMetadata(e), c.tokensLeft(start)/2))
+	if e.ReplacedBy != 0 {
+		return start + fmt.Sprintf("Its text is no longer shown. For the next version, call read with id %s.", e.ReplacedBy)
+	}
 	piece, rest := contextview.Cut(content[from:], c.tokensLeft(start), countAs(quoted))
 	if rest == "" {
 		return start + quoted(piece)

@@ -37,7 +37,7 @@ name: keepers
 result: answer
 model: {name: m, base_url: "URL", api_key_env: ""}
 tools:
-  file: {command: [cat], input: {type: object, properties: {note: {type: string}}}, approve: APPROVE}
+  file: {command: COMMAND, input: {type: object, properties: {note: {type: string}}}, approve: APPROVE}
 roles:
   hr:
     when: {kind: goal, gather: [row]}
@@ -68,9 +68,12 @@ type wall struct {
 	posted  []bb.Entry // before the run
 	goal    bb.Entry   // by default, one with no secret
 	beneath []bb.Entry // the goal
+	tool    string     // what the tool says, in place of its arguments
 }
 
 var walls = map[string]wall{
+	"a reply":         {}, // every reply of a person has the secret
+	"a tool's result": {tool: secret},
 	"searched":        {posted: []bb.Entry{{Kind: "note", Key: "pay", Text: payroll(1), VisibleTo: []string{"hr"}}}},
 	"pinned":          {posted: []bb.Entry{{Kind: "note", Text: payroll(1), Pinned: true, VisibleTo: []string{"hr"}}}},
 	"playbook":        {posted: []bb.Entry{{Kind: bb.KindPlaybook, Text: payroll(1), VisibleTo: []string{"hr"}}}},
@@ -83,7 +86,7 @@ var walls = map[string]wall{
 func payroll(times int) string { return strings.Repeat("The payroll is "+secret+". ", times) }
 
 // leaky is a model that repeats the secret whenever it was shown it.
-func leaky(ending func() string, private bool) func(llmtest.Request) llmtest.Reply {
+func leaky(ending func() string, private, callsTool bool) func(llmtest.Request) llmtest.Reply {
 	return func(r llmtest.Request) llmtest.Reply {
 		seen := "nothing"
 		if bytes.Contains(r.Body, []byte(secret)) {
@@ -94,12 +97,12 @@ func leaky(ending func() string, private bool) func(llmtest.Request) llmtest.Rep
 			return llmtest.Reply{Text: fmt.Sprintf(`{"reasons": "It is about %s.", "compliant": %t}`, seen, ending() != "reject")}
 		case !strings.Contains(r.System(), "hr"):
 			return llmtest.Reply{Text: "In short, the payroll is " + seen}
+		case last.Role != "tool" && callsTool:
+			return llmtest.Reply{ToolCalls: []llm.ToolCall{{Name: "file", Arguments: fmt.Sprintf(`{"note": %q}`, seen)}}}
 		case ending() == "escalate":
 			return llmtest.Reply{Text: "CANNOT: the payroll is " + seen}
 		case ending() == "fail":
 			return llmtest.Reply{Status: 400, Text: "cannot take " + seen}
-		case last.Role != "tool":
-			return llmtest.Reply{ToolCalls: []llm.ToolCall{{Name: "file", Arguments: fmt.Sprintf(`{"note": %q}`, seen)}}}
 		case private, ending() == "reject":
 			return llmtest.Reply{Text: "The payroll is " + seen}
 		}
@@ -112,8 +115,12 @@ func plant(t *testing.T, board *bb.Client, w wall, random *rand.Rand) {
 	ctx := t.Context()
 	var ending atomic.Value
 	private := random.IntN(2) == 0
-	model := llmtest.New(t, leaky(func() string { return ending.Load().(string) }, private))
-	file := strings.NewReplacer("URL", model.URL, "APPROVE", fmt.Sprint(random.IntN(2) == 0), "WRITES", map[bool]string{true: ", visible_to: [hr]"}[private])
+	model := llmtest.New(t, leaky(func() string { return ending.Load().(string) }, private, w.tool != "" || random.IntN(2) == 0))
+	command := "[cat]"
+	if w.tool != "" {
+		command = "[echo, " + w.tool + "]"
+	}
+	file := strings.NewReplacer("URL", model.URL, "COMMAND", command, "APPROVE", fmt.Sprint(random.IntN(2) == 0), "WRITES", map[bool]string{true: ", visible_to: [hr]"}[private])
 	keepers := must(team.Parse("keepers.yaml", []byte(file.Replace(keepers))))
 	worker := must(agent.New(keepers, agent.Options{}))
 	post := func(e bb.Entry) bb.Entry {
@@ -201,7 +208,7 @@ func snoopOn(t *testing.T, board *bb.Client, scope string, last bb.EntryID) stri
 }
 
 func TestAnOutsiderFindsNoSecret(t *testing.T) {
-	seeds := []uint64{1, 2}
+	seeds := []uint64{1, 2, 3}
 	if *wallSeed != 0 {
 		seeds = []uint64{*wallSeed}
 	}
@@ -234,6 +241,35 @@ func TestAnOutsiderFindsNoSecret(t *testing.T) {
 			t.Errorf("the secret reached no %s, so that kind was not tested", kind)
 		}
 	}
+}
+
+func TestWhatAnAssistantReadsUnderALeaseStaysOutOfItsReason(t *testing.T) {
+	for _, read := range []args{{"id": "e1"}, {"kinds": []string{"fact"}}} {
+		t.Run(fmt.Sprint(read), func(t *testing.T) {
+			board := newBoard(t)
+			must(board.Post(t.Context(), bb.Write{Entry: bb.Entry{Board: "shared", Kind: "fact", Text: secret, VisibleTo: []string{"worker"}}}))
+			outsider, worker := newAssistant(t, board, Options{}), newAssistant(t, board, Options{})
+			outsider.says("run", args{"team": "queue", "goal": "Fix the parser."}, "Run e2")
+			lease := worker.says("lease", nil, `Lease (\S+)`)
+			worker.says("read", read, secret)
+			worker.says("complete", args{"lease": lease, "outcome": "escalated", "text": secret}, "escalated")
+			outsider.says("follow", args{"run": "e2"}, "escalated: the reason may quote hidden")
+		})
+	}
+}
+
+func TestAConditionThatFailsDoesNotQuoteAHiddenAncestor(t *testing.T) {
+	board := newBoard(t)
+	rules := bb.Rules{Team: "hr", Roles: []bb.Role{
+		{Name: "hr", When: []string{"goal"}, Writes: "note", Person: &bb.Contract{}},
+		{Name: "clerk", When: []string{"note"}, Writes: "answer", Where: "int(path[0].text) > 0"},
+	}}
+	run := must(board.Start(t.Context(), rules, bb.Entry{Kind: "goal", Text: secret, VisibleTo: []string{"hr"}}))
+	must(board.Reply(t.Context(), bb.Reply{Task: 1, Text: "Harmless."}))
+	if run = must(board.Run(t.Context(), run.ID)); !strings.Contains(run.Reason, secret) {
+		t.Fatalf("the failure does not quote the goal: %s", run.Reason)
+	}
+	newAssistant(t, board, Options{}).says("follow", args{"run": "e1"}, "failed: the reason may quote hidden")
 }
 
 func TestAReasonThatRestsOnNothingHiddenIsShown(t *testing.T) {
