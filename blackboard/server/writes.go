@@ -31,11 +31,22 @@ func writeAndGet[ID, T any](r request, get func(ID) (T, error), fn func(schedule
 func (r request) post(w bb.Write) (bb.Entry, error) {
 	unlimited := request{Server: r.Server} // a caller may see its write, even if already replaced
 	return writeAndGet(r, unlimited.entry, func(s schedule.Step) (bb.EntryID, error) {
-		if err := cmp.Or(contract.CheckPost(w.Entry), r.viewer(s.Tx).admit(&w.Entry)); err != nil {
+		if err := cmp.Or(checkPost(s.Tx, w.Entry), r.viewer(s.Tx).admit(&w.Entry)); err != nil {
 			return 0, err
 		}
 		return s.Post(w)
 	})
+}
+
+// checkPost checks an entry that would start a run of its board's team as any other first entry.
+func checkPost(tx *store.Tx, e bb.Entry) error {
+	board, _ := tx.Board(e.Board)
+	if e.Parent == 0 && board.Rules != "" {
+		if rules := tx.Rules(board.Rules); contract.WokenBy(rules, e.Kind) {
+			return contract.CheckStart(rules, e)
+		}
+	}
+	return contract.CheckPost(e)
 }
 
 func (r request) importBatch(batch protocol.Import) (bb.Imported, error) {

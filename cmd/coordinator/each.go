@@ -46,7 +46,7 @@ func (c *runCommand) prepareItems(ctx context.Context) error {
 		return nil
 	case c.each == nil:
 		return contract.CheckStart(rules, c.goal)
-	case !contract.TakesItems(rules):
+	case !contract.WokenBy(rules, bb.KindItem):
 		return bb.ErrInvalid.With("no role of team %s is woken by an item; one needs when: {kind: item}, as in: coordinator init --from extract", rules.Team)
 	}
 	return c.findItems(ctx)

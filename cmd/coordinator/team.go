@@ -53,7 +53,7 @@ func (a *app) initTeam() *cobra.Command {
 				return err
 			}
 			flag, path := "--docs", "FOLDER"
-			if t, err := team.Parse(file, source); err == nil && contract.TakesItems(t.Rules()) {
+			if t, err := team.Parse(file, source); err == nil && contract.WokenBy(t.Rules(), bb.KindItem) {
 				flag, path = "--each", "PATH"
 			}
 			cli.Note("Edit it, set OPENAI_API_KEY or OPENAI_BASE_URL, and then:\n  %s\n  %s",

@@ -119,6 +119,9 @@ func TestEverySurfaceRefusesAlike(t *testing.T) {
 	if boards := got(s.board.Boards(ctx)); len(boards) > 0 {
 		t.Errorf("a refused request made %v", boards)
 	}
+	s.run("attach", "--board", "b", "--team", "extract")
+	match(t, s.mcpRefusal("post", arguments{"kind": "goal", "text": "Who signed?"}), "works on items")
+	s.run("post", "--board", "b", "--kind", "item", "Signed, Kim.")
 }
 
 // twoSteps answers through a finding, so its result is two citations away from a passage.

@@ -120,16 +120,16 @@ func gatherCycle(r bb.Rules, kind string, path []bb.Role, reach map[string]map[s
 	return nil
 }
 
-// TakesItems reports whether items wake any role.
-func TakesItems(r bb.Rules) bool {
-	return slices.ContainsFunc(r.Roles, func(role bb.Role) bool { return slices.Contains(role.When, bb.KindItem) })
+// WokenBy reports whether entries of a kind wake any role.
+func WokenBy(r bb.Rules, kind string) bool {
+	return slices.ContainsFunc(r.Roles, func(role bb.Role) bool { return slices.Contains(role.When, kind) })
 }
 
 // CheckStart refuses a run of a team that works on items when nothing would write
 // any. Its gathers would fire at once, and report on nothing.
 func CheckStart(r bb.Rules, first bb.Entry) error {
 	works := func(role bb.Role) bool { return slices.Contains(role.When, first.Kind) && len(role.Gather) == 0 }
-	if TakesItems(r) && !slices.ContainsFunc(r.Roles, works) {
+	if WokenBy(r, bb.KindItem) && !slices.ContainsFunc(r.Roles, works) {
 		return bb.ErrInvalid.With("team %s works on items; name them with --each PATH in coordinator run", r.Team)
 	}
 	return CheckPost(first)

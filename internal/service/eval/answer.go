@@ -13,6 +13,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
 // An answer is how the team did on one question. With no result, it scores zero.
@@ -43,7 +44,7 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board,
 		defer finished()
 		return inParallel(ctx, b.questions, e.Slots, func(ctx context.Context, q *question) error {
 			// Start makes a new board, so no question sees the history or the outputs of another.
-			run, err := s.client.Start(ctx, rules, q.goal())
+			run, err := runs.Start(ctx, s.client, rules, q.goal())
 			if err == nil {
 				run, err = s.client.Wait(ctx, run.ID)
 			}
