@@ -111,10 +111,10 @@ func leaky(ending func() string, private, callsTool bool) func(llmtest.Request) 
 }
 
 // plant runs the keepers a few times on a secret behind one wall, with endings that the seed picks.
-func plant(t *testing.T, board *bb.Client, w wall, random *rand.Rand) {
+// If private, what hr writes is visible to hr alone.
+func plant(t *testing.T, board *bb.Client, w wall, private bool, random *rand.Rand) {
 	ctx := t.Context()
 	var ending atomic.Value
-	private := random.IntN(2) == 0
 	model := llmtest.New(t, leaky(func() string { return ending.Load().(string) }, private, w.tool != "" || random.IntN(2) == 0))
 	command := "[cat]"
 	if w.tool != "" {
@@ -218,7 +218,7 @@ func TestAnOutsiderFindsNoSecret(t *testing.T) {
 			for i, name := range slices.Sorted(maps.Keys(walls)) {
 				t.Run(fmt.Sprintf("%s, seed %d", name, seed), func(t *testing.T) {
 					board, random := newBoard(t), rand.New(rand.NewPCG(seed, uint64(i)))
-					plant(t, board, walls[name], random)
+					plant(t, board, walls[name], seed%2 == 0, random)
 					var last bb.EntryID
 					for e := range board.Entries(t.Context(), bb.Filter{History: true}) {
 						if last = e.ID; strings.Contains(e.Content(), secret) && (!e.System || e.Task != 0) {
