@@ -40,9 +40,9 @@ type Task struct {
 	WaitsFor int      `json:"waits_for,omitempty"` // open tasks that block this gather
 
 	Dismissed bool `json:"dismissed,omitempty"` // it escalated, and a person took it out of the inbox
-	// Restricted says that it has seen entries which not all readers of its output may.
-	// Its notes are then for its role alone, and its notice leaves out the reason.
-	Restricted bool `json:"restricted,omitempty"`
+	// Quotable says that it has seen only what all readers of its output may. If not, its
+	// notes are for its role alone, and its notice leaves out why it failed.
+	Quotable bool `json:"quotable,omitempty"`
 
 	Attempts int       `json:"attempts"`
 	Agent    string    `json:"agent,omitempty"`

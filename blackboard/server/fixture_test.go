@@ -61,6 +61,25 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	f.wantSound()
 }
 
+// Format 1 does not record what a task saw, so its notice might quote anything.
+func TestStoredNoticesAreClosedToALimitedCaller(t *testing.T) {
+	f := openFixture(t)
+	notices := collect(t, f.Entries(f.ctx, bb.Filter{Kinds: []string{bb.KindNotice}}))
+	wantTexts(t, "notices", notices, "task t1 (solo, on e9) failed: it broke", "task t2 (solo, on e11) escalated: which year?")
+
+	ctx := protocol.As(f.ctx, protocol.Caller{})
+	byID, _ := f.Entry(ctx, notices[0].ID)
+	view, err := f.Retrieve(ctx, protocol.Query{Board: "queue", Text: "broke year", Kinds: []string{bb.KindNotice}, Limit: 5})
+	check(t, err)
+	answers, err := json.Marshal([]any{
+		byID, view, collect(t, f.Entries(ctx, bb.Filter{})), collect(t, f.Runs(ctx, bb.Filter{})),
+	})
+	check(t, err)
+	if bytes.Contains(answers, []byte("it broke")) || bytes.Contains(answers, []byte("which year?")) {
+		t.Errorf("a limited caller read %s", answers)
+	}
+}
+
 func openFixture(t *testing.T) *fixture {
 	packed, err := os.ReadFile(formatOne)
 	check(t, err)

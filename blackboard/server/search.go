@@ -77,6 +77,9 @@ func (r request) retrieve(q protocol.Query) (protocol.Material, error) {
 		m := protocol.Material{Seq: tx.Seq()}
 		m.Pinned, m.Playbooks = pinnedFor(tx, []string{q.Board}, *q.As)
 		m.Hits, m.Unembedded = searchForView(tx, set, q, m.Pinned)
+		v := r.viewer(tx)
+		m.Hits = slices.DeleteFunc(m.Hits, func(hit bb.Hit) bool { return !v.sees(hit.Entry) })
+		m.Unembedded = slices.DeleteFunc(m.Unembedded, func(e bb.Entry) bool { return !v.sees(e) })
 		return m
 	})
 }

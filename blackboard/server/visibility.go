@@ -3,7 +3,6 @@ package server
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -84,14 +83,24 @@ func (v *viewer) sees(e bb.Entry) bool {
 		return true
 	}
 	seen := e.Current() && v.withinWalls(e)
-	if seen && !access.Sees(v.reader, e) {
+	if seen && !v.seesWithoutLease(e) {
 		*v.shown = append(*v.shown, e)
 	}
 	return seen
 }
 
 func (v *viewer) withinWalls(e bb.Entry) bool {
-	return e.ID != 0 && (access.Sees(v.reader, e) || slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx, e) }))
+	return e.ID != 0 && (v.seesWithoutLease(e) || slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx, e) }))
+}
+
+// seesWithoutLease admits a notice or a verdict only if its task is known to be quotable.
+func (v *viewer) seesWithoutLease(e bb.Entry) bool {
+	if e.System && (e.Kind == bb.KindNotice || e.Kind == bb.KindVerdict) {
+		if t, _ := v.tx.Task(e.Task); !t.Quotable {
+			return false
+		}
+	}
+	return access.Sees(v.reader, e)
 }
 
 // sees reports whether e is one of the task's own notes, is open to its reader, or is among what it gathers.
@@ -134,18 +143,14 @@ func (v *viewer) checkRun(id bb.EntryID) error {
 }
 
 // reason returns a run's reason. That of a run in which a task failed or escalated
-// quotes the task, so a limited caller gets only what the task's notice tells it.
+// quotes the task, so a limited caller gets it only if it sees that task's notice.
 func (v *viewer) reason(run bb.Run) string {
 	if v == nil || run.State != bb.RunPartial && run.State != bb.RunFailed && run.State != bb.RunEscalated {
 		return run.Reason
 	}
 	for e := range v.tx.Entries("", run.ID, 0) {
-		switch named := strings.HasPrefix(run.Reason, fmt.Sprintf("task %s ", e.Task)); {
-		case !named || !e.System || e.Kind != bb.KindNotice || !v.sees(e):
-		case strings.HasPrefix(run.Reason, e.Text):
+		if e.System && e.Kind == bb.KindNotice && strings.HasPrefix(run.Reason, e.Text) && v.sees(e) {
 			return run.Reason
-		default:
-			return e.Text
 		}
 	}
 	return "a task failed or escalated, and its reason is not open to you"
@@ -182,7 +187,7 @@ func (v *viewer) admit(e *bb.Entry) error {
 	return v.checkCites(*e)
 }
 
-// recordShown marks a task as restricted before it is given an entry that some
+// recordShown marks a task as not quotable before it is given an entry that some
 // reader of its notice may not see.
 func (r request) recordShown(t taskContext, shown ...bb.Entry) error {
 	audience := schedule.Audience(t.rules.Role(t.task.Role), t.entry)
@@ -192,7 +197,7 @@ func (r request) recordShown(t taskContext, shown ...bb.Entry) error {
 		}
 		return !access.MayQuote(audience, e)
 	}
-	if t.task.Restricted || !slices.ContainsFunc(shown, hidden) {
+	if !t.task.Quotable || !slices.ContainsFunc(shown, hidden) {
 		return nil
 	}
 	return r.step(func(s schedule.Step) error { return s.Restrict(protocol.Fence{Task: t.task.ID, Token: t.task.Token}) })

@@ -24,10 +24,10 @@ func (s Step) Note(f protocol.Fence, e bb.Entry) (bb.EntryID, error) {
 	covers := e.Covers
 	e.Board, e.Scope, e.Parent, e.Author = t.Board, "", t.Entry, t.Role
 	e.System, e.Pinned, e.Key, e.Time = true, false, "", time.Time{}
-	if readers, restricted := s.run(t.Run).readersOf(t); restricted || access.PrivateNote(e) {
+	if !t.Quotable || access.PrivateNote(e) {
 		e.VisibleTo = []string{t.Role}
 	} else if e.VisibleTo == nil {
-		e.VisibleTo = readers
+		e.VisibleTo = s.run(t.Run).readersOf(t)
 	}
 	if e.Kind == bb.KindEpisode {
 		if err := s.placeEpisode(&e, t); err != nil {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
@@ -84,11 +83,10 @@ func (r *run) failAttempt(t bb.Task, state bb.TaskState, reason string) {
 // giveUp ends a task with no result, and leaves a notice for the gathers above it.
 func (r *run) giveUp(t bb.Task, state bb.TaskState, reason string) {
 	r.move(&t, state, reason)
-	readers, restricted := r.readersOf(t)
-	if restricted {
+	if !t.Quotable {
 		t.Reason = "the reason may quote hidden entries, so only coordinator tasks shows it"
 	}
-	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", VisibleTo: readers})
+	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", VisibleTo: r.readersOf(t)})
 	r.release(t)
 }
 
@@ -100,18 +98,17 @@ func Audience(role bb.Role, on bb.Entry) bb.Entry {
 	return bb.Entry{Scope: on.Scope, VisibleTo: on.VisibleTo}
 }
 
-// readersOf returns the roles of a task's [Audience], and whether the task has seen more than they may.
-func (r *run) readersOf(t bb.Task) (roles []string, restricted bool) {
+// readersOf returns the roles of a task's [Audience].
+func (r *run) readersOf(t bb.Task) []string {
 	on, _ := r.Tx.Entry(t.Entry)
-	audience := Audience(r.rules.Role(t.Role), on)
-	return audience.VisibleTo, t.Restricted || !access.MayQuote(audience, on)
+	return Audience(r.rules.Role(t.Role), on).VisibleTo
 }
 
 // Restrict records that a leased task has seen more than its [Audience] may.
 func (s Step) Restrict(f protocol.Fence) error {
 	t, err := s.Held(f)
 	if err == nil {
-		t.Restricted = true
+		t.Quotable = false
 		s.Tx.PutTask(t)
 	}
 	return err

@@ -85,6 +85,7 @@ func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
 		tasks[i] = bb.Task{
 			ID: r.Tx.NextTaskID(), Board: r.Board, Run: r.ID, Team: r.Team, Role: w.role.Name,
 			Entry: e.ID, Depth: writer.Depth + 1, Holds: slices.Clone(writer.Holds),
+			Quotable: access.MayQuote(Audience(w.role, e), e),
 		}
 	}
 	for i, from := range woken {
@@ -106,7 +107,8 @@ func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
 	for i, w := range woken {
 		if w.err != nil {
 			t, _ := r.Tx.Task(tasks[i].ID)
-			t.Restricted = slices.ContainsFunc(r.Tx.Ancestors(e), func(a bb.Entry) bool { return len(a.VisibleTo) > 0 }) // the error may quote its path
+			hidden := func(a bb.Entry) bool { return len(a.VisibleTo) > 0 }
+			t.Quotable = t.Quotable && !slices.ContainsFunc(r.Tx.Ancestors(e), hidden) // the error may quote its path
 			r.giveUp(t, bb.TaskFailed, fmt.Sprintf("where %q: %v", w.role.Where, w.err))
 		}
 	}

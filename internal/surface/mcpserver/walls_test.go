@@ -253,7 +253,7 @@ func TestWhatAnAssistantReadsUnderALeaseStaysOutOfItsReason(t *testing.T) {
 			lease := worker.says("lease", nil, `Lease (\S+)`)
 			worker.says("read", read, secret)
 			worker.says("complete", args{"lease": lease, "outcome": "escalated", "text": secret}, "escalated")
-			outsider.says("follow", args{"run": "e2"}, "escalated: the reason may quote hidden")
+			outsider.says("follow", args{"run": "e2"}, "its reason is not open to you")
 		})
 	}
 }
@@ -269,7 +269,7 @@ func TestAConditionThatFailsDoesNotQuoteAHiddenAncestor(t *testing.T) {
 	if run = must(board.Run(t.Context(), run.ID)); !strings.Contains(run.Reason, secret) {
 		t.Fatalf("the failure does not quote the goal: %s", run.Reason)
 	}
-	newAssistant(t, board, Options{}).says("follow", args{"run": "e1"}, "failed: the reason may quote hidden")
+	newAssistant(t, board, Options{}).says("follow", args{"run": "e1"}, "its reason is not open to you")
 }
 
 func TestAReasonThatRestsOnNothingHiddenIsShown(t *testing.T) {

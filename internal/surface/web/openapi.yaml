@@ -686,7 +686,7 @@ components:
         waits_for: {type: integer, description: Open tasks that hold this gather.}
         attempts: {type: integer}
         dismissed: {type: boolean, description: "It escalated, and a person took it out of the inbox."}
-        restricted: {type: boolean, description: "It saw entries that not all readers of its output may, so its notice leaves out the reason."}
+        quotable: {type: boolean, description: "It saw only what all readers of its output may, so its notice may say why it failed."}
         agent: {type: string}
         token: {type: integer, description: The fencing counter.}
         due: {$ref: "#/components/schemas/Time"}
