@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
@@ -37,12 +36,8 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board,
 	rules := e.Team.Rules()
 	rules.Reads = []string{entriesBoard}
 
-	group, ctx := errgroup.WithContext(ctx)
-	working, finished := context.WithCancel(ctx)
-	group.Go(func() error { return worker.Work(working, s.client, 0) })
-	group.Go(func() error {
-		defer finished()
-		return inParallel(ctx, b.questions, e.Slots, func(ctx context.Context, q *question) error {
+	_, err = runs.Work(ctx, s.client, worker, bb.Run{}, func(ctx context.Context, _ bb.EntryID) (bb.Run, error) {
+		return bb.Run{}, inParallel(ctx, b.questions, e.Slots, func(ctx context.Context, q *question) error {
 			// Start makes a new board, so no question sees the history or the outputs of another.
 			run, err := runs.Start(ctx, s.client, rules, q.goal())
 			if err == nil {
@@ -56,7 +51,7 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board,
 			return err
 		})
 	})
-	return group.Wait()
+	return err
 }
 
 func (s *tempBoard) grade(ctx context.Context, run bb.Run, q *question) (answer, error) {

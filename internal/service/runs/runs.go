@@ -47,8 +47,9 @@ func LocalAgent(t *team.Team, slots int, log *zap.Logger) (*agent.Agent, error) 
 	return agent.New(t, agent.Options{Slots: slots, Logger: log})
 }
 
-// Work has the agent, if there is one, work a run for as long as await takes. It returns the run
-// that await does, or after an error the one it was given. [bb.Client.Wait] is the usual await.
+// Work has the agent, if there is one, work a run for as long as await takes; for the zero
+// Run it works all. It returns the run that await does, or after an error the one it was
+// given. [bb.Client.Wait] is the usual await.
 func Work(ctx context.Context, board *bb.Client, a *agent.Agent, run bb.Run, await func(context.Context, bb.EntryID) (bb.Run, error)) (bb.Run, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	working, stop := context.WithCancel(ctx)
