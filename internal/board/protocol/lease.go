@@ -18,7 +18,8 @@ const (
 	// ShutdownGrace is how long a process that is stopping keeps trying to tell the
 	// coordinator how a call or a task ended.
 	ShutdownGrace = 3 * time.Second
-	announceEvery = time.Second
+	// AnnounceEvery is how often an agent says that it is still connected.
+	AnnounceEvery = time.Second
 )
 
 // A Fence proves a lease. Once the task has another holder, every request that
@@ -166,12 +167,12 @@ func (c Client) Announce(ctx context.Context, agent bb.Agent) error {
 // coordinator answered each time. The list only informs people, so no error stops it.
 func (c Client) KeepListed(ctx context.Context, agent bb.Agent, report func(answered bool)) {
 	for ctx.Err() == nil {
-		asking, cancel := context.WithTimeout(ctx, 2*announceEvery)
+		asking, cancel := context.WithTimeout(ctx, 2*AnnounceEvery)
 		if err := c.Announce(asking, agent); report != nil && ctx.Err() == nil {
 			report(err == nil)
 		}
 		cancel()
-		_ = timing.Sleep(ctx, announceEvery)
+		_ = timing.Sleep(ctx, AnnounceEvery)
 	}
 }
 

@@ -42,7 +42,8 @@ func (r *request) lease() (any, error) {
 	}
 	ctx, stop := context.WithCancel(r.ctx)
 	defer stop()
-	go r.board.KeepListed(ctx, agent, nil)
+	later := time.AfterFunc(protocol.AnnounceEvery, func() { r.board.KeepListed(ctx, agent, nil) })
+	defer later.Stop()
 	lease, err := r.board.LeaseWithin(ctx, wait, agent)
 	if lease == nil {
 		return nil, err
