@@ -1,5 +1,6 @@
 // Package prose finds citations, headings and word counts in an entry's text, so
-// that agents and the coordinator check a role's writes rules the same way.
+// that agents and the coordinator check a role's writes rules the same way. It also
+// writes the lists in messages.
 package prose
 
 import (

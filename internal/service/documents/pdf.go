@@ -26,6 +26,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
 var (
@@ -112,19 +113,14 @@ func readPages(engine pdfium.Pdfium, content []byte) ([]pageText, error) {
 
 // pageNote formats one note that lists the pages, or none if there are none.
 func pageNote(pages []int, format string) []string {
-	const maxListed = 8
 	if len(pages) == 0 {
 		return nil
-	}
-	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(pages[:min(len(pages), maxListed)]), "[]"), " ", ", ")
-	if len(pages) > maxListed {
-		list += fmt.Sprintf(" and %d more", len(pages)-maxListed)
 	}
 	noun := "page "
 	if len(pages) > 1 {
 		noun = "pages "
 	}
-	return []string{fmt.Sprintf(format, noun+list)}
+	return []string{fmt.Sprintf(format, noun+prose.ListFew(pages))}
 }
 
 // unknownMark replaces a run of glyphs whose characters are not known.

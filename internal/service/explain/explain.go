@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
 // A Cause explains why something did or did not happen.
@@ -32,7 +33,7 @@ func (c Cause) withSetting(role, key string) Cause {
 
 // notVisible explains that e is hidden from a role, with suffix ending the sentence.
 func notVisible(e bb.Entry, suffix string) Cause {
-	c := because("not_visible", "%s is visible only to %s%s", e.ID, listFew(e.VisibleTo), suffix)
+	c := because("not_visible", "%s is visible only to %s%s", e.ID, prose.ListFew(e.VisibleTo), suffix)
 	if e.Task != 0 {
 		return c.withSetting(e.Author, "writes.visible_to")
 	}
@@ -69,19 +70,6 @@ func collect[T any](records iter.Seq2[T, error]) (all []T, err error) {
 		all = append(all, record)
 	}
 	return all, nil
-}
-
-// listFew joins the first few items with commas, and says how many more there are.
-func listFew[T any](items []T) string {
-	const few = 8
-	var words []string
-	for _, item := range items[:min(len(items), few)] {
-		words = append(words, fmt.Sprint(item))
-	}
-	if len(items) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), len(items)-few)
-	}
-	return strings.Join(words, ", ")
 }
 
 // excerpt is the start of a text, so that a large tree stays small.

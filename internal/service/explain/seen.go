@@ -9,6 +9,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/lib/search"
 )
 
@@ -126,7 +127,7 @@ func (s *seenQuery) outOfReach(ctx context.Context) (Cause, error) {
 	case e.Seq > r.Seq:
 		return because("later", "%s was written at seq %d, after the view read the board at seq %d", e.ID, e.Seq, r.Seq), nil
 	case !slices.Contains(boards, e.Board):
-		c := because("board", "%s is on board %s, and the view drew only on %s", e.ID, e.Board, listFew(slices.Compact(boards)))
+		c := because("board", "%s is on board %s, and the view drew only on %s", e.ID, e.Board, prose.ListFew(slices.Compact(boards)))
 		c.Setting = "reads"
 		return c, nil
 	case e.Scope != "" && woke.Scope == "":
@@ -198,7 +199,7 @@ func (s *seenQuery) missedBySearch(ctx context.Context) (Cause, error) {
 	case reach.Limit < 0:
 		c = because("no_search", "%s is neither pinned nor an input, and %s searches nothing", e.ID, r.Role).withSetting(r.Role, "sees.kinds")
 	case len(reach.Kinds) > 0 && !searched:
-		c = because("kind", "%s is of kind %s, and %s searches only %s", e.ID, e.Kind, r.Role, listFew(reach.Kinds)).withSetting(r.Role, "sees.kinds")
+		c = because("kind", "%s is of kind %s, and %s searches only %s", e.ID, e.Kind, r.Role, prose.ListFew(reach.Kinds)).withSetting(r.Role, "sees.kinds")
 	default:
 		c = s.whyNoHit()
 	}

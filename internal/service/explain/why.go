@@ -10,6 +10,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/lib/where"
 )
 
@@ -80,7 +81,7 @@ func (q *whyQuery) cause(ctx context.Context) (Cause, error) {
 		for _, role := range q.rules.Roles {
 			names = append(names, role.Name)
 		}
-		return Cause{}, bb.ErrNotFound.With("team %s has no role %.80q; it has %s", q.Team, q.Role, listFew(names))
+		return Cause{}, bb.ErrNotFound.With("team %s has no role %.80q; it has %s", q.Team, q.Role, prose.ListFew(names))
 	}
 	for _, t := range slices.Backward(q.tasks) {
 		if t.Entry == e.ID && t.Role == role.Name {
@@ -100,7 +101,7 @@ func (q *whyQuery) unmetCondition(ctx context.Context, role bb.Role) (Cause, err
 	case e.System:
 		return because("system", "%s is a system entry (%s), and those wake nobody", e.ID, e.Kind), nil
 	case !slices.Contains(role.When, e.Kind):
-		c := because("kind", "%s is of kind %s, and %s is woken by %s", e.ID, e.Kind, role.Name, listFew(role.When))
+		c := because("kind", "%s is of kind %s, and %s is woken by %s", e.ID, e.Kind, role.Name, prose.ListFew(role.When))
 		if slices.Contains(role.Gather, e.Kind) {
 			c.Text += fmt.Sprintf("; it gathers each %s beneath that, so ask about the entry above", e.Kind)
 		}
@@ -191,7 +192,7 @@ func (q *whyQuery) taskStatus(ctx context.Context) (Cause, error) {
 		if len(t.Outputs) == 0 {
 			return because("ran", "it did run: %s finished and wrote nothing", t.ID), nil
 		}
-		return because("ran", "it did run: %s wrote %s", t.ID, listFew(t.Outputs)), nil
+		return because("ran", "it did run: %s wrote %s", t.ID, prose.ListFew(t.Outputs)), nil
 	case bb.TaskFailed, bb.TaskEscalated:
 		return because(string(t.State), "it did run: %s %s: %s", t.ID, t.State, t.Reason), nil
 	case bb.TaskLeased:
@@ -236,5 +237,5 @@ func (q *whyQuery) whyNotLeased(ctx context.Context, t bb.Task) (Cause, error) {
 		q.WaitsFor = append(q.WaitsFor, other)
 		names = append(names, fmt.Sprintf("%s (%s on %s: %s)", other.ID, other.Role, other.Entry, state))
 	}
-	return because("gathering", "%s is a gather, and waits for %s", t.ID, listFew(names)), err
+	return because("gathering", "%s is a gather, and waits for %s", t.ID, prose.ListFew(names)), err
 }
