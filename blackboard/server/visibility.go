@@ -79,18 +79,26 @@ func (r request) reader(asked *bb.Reader) *bb.Reader {
 }
 
 func (v *viewer) sees(e bb.Entry) bool {
-	if v == nil {
+	switch {
+	case v == nil:
+		return true
+	case e.ID == 0 || !e.Current():
+		return false
+	case v.seesWithoutLease(e):
+		return true
+	case v.seesByLease(e):
+		*v.shown = append(*v.shown, e)
 		return true
 	}
-	seen := e.Current() && v.withinWalls(e)
-	if seen && !v.seesWithoutLease(e) {
-		*v.shown = append(*v.shown, e)
-	}
-	return seen
+	return false
 }
 
 func (v *viewer) withinWalls(e bb.Entry) bool {
-	return e.ID != 0 && (v.seesWithoutLease(e) || slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx, e) }))
+	return e.ID != 0 && (v.seesWithoutLease(e) || v.seesByLease(e))
+}
+
+func (v *viewer) seesByLease(e bb.Entry) bool {
+	return slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx, e) })
 }
 
 // seesWithoutLease admits a notice or a verdict only if its task is known to be quotable.

@@ -72,8 +72,8 @@ func New(t *team.Team, o Options) (*Agent, error) {
 	}
 	for _, name := range o.Roles {
 		for _, m := range t.Roles[name].Models() {
-			if err := a.endpoints.Open(m); err != nil || m.CheckKey() != nil {
-				return nil, bb.ErrInvalid.With("role %s: %v", name, cmp.Or(err, m.CheckKey()))
+			if err := cmp.Or(a.endpoints.Open(m), m.CheckKey()); err != nil {
+				return nil, bb.ErrInvalid.With("role %s: %v", name, err)
 			}
 		}
 	}
