@@ -61,7 +61,7 @@ func (s *scorer) add(q queryTerm, bit uint16, sp span) {
 	perToken, maxLength := float32(bm25K1*bm25B/s.meanLength), uint32(maxRatio*s.meanLength)
 	for _, p := range sp.postings {
 		if doc := stats[p.slot()]; doc.live() {
-			// This is q.score(t.tf(doc, count)), with one division in place of three.
+			// This is q.score(s.tf(doc, count)), with one division in place of three.
 			cell, count := &cells[p.slot()], float32(p.count())
 			cell.score += weight * count / (count + bm25K1*(1-bm25B) + perToken*float32(min(doc.length, maxLength)))
 			cell.votes = min(cell.votes+votes, match)

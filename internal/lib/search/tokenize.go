@@ -34,11 +34,11 @@ const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
 
 // term hashes s with FNV-1a, which is the same in every process.
 func (f field) term(s string) term {
-	list := (fnvOffset ^ term(f)) * fnvPrime
+	hash := (fnvOffset ^ term(f)) * fnvPrime
 	for i := range len(s) {
-		list = (list ^ term(s[i])) * fnvPrime
+		hash = (hash ^ term(s[i])) * fnvPrime
 	}
-	return list
+	return hash
 }
 
 // in returns the counterpart of t in another field.
