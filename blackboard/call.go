@@ -31,7 +31,7 @@ type Call struct {
 	Reason  string    `json:"reason,omitempty"`
 
 	Budget   int   `json:"budget"`
-	Reserved Usage `json:"reserved"` // the prompt as the server should count it, and the cap on the reply
+	Reserved Usage `json:"reserved"` // the prompt as the server should count it, and the cap on the reply with its allowance for reasoning
 	Usage    Usage `json:"usage"`    // as the server reported it, or as reserved
 
 	Started  time.Time `json:"started"`
@@ -52,9 +52,14 @@ type Receipt struct {
 	Layers   map[string]int `json:"layers"`           // tokens
 	Included []Placement    `json:"included"`
 	Omitted  []Placement    `json:"omitted"`
-	Notes    []string       `json:"notes,omitempty"` // what went less than well in making the view
+	Notes    []string       `json:"notes,omitempty"` // what went less than well in making the request
 	Request  string         `json:"request"`         // the exact body sent
 	Response
+
+	// Fallback is the place in model.fallback, from 1, of the model that was asked. It is 0 for the role's own.
+	Fallback int `json:"fallback,omitempty"`
+	// Adaptations has the form of each parameter that was changed to suit the server. Notes says the same in words.
+	Adaptations map[string]string `json:"adaptations,omitempty"`
 
 	Pruned bool `json:"pruned,omitempty"` // only the Call is left
 }

@@ -43,6 +43,8 @@ type Task struct {
 	// Quotable says that it has seen only what all readers of its output may. If not, its
 	// notes are for its role alone, and its notice leaves out why it failed.
 	Quotable bool `json:"quotable,omitempty"`
+	// Delay says what a leased task is waiting for, while its model's provider is down or limits requests.
+	Delay string `json:"delay,omitempty"`
 
 	Attempts int       `json:"attempts"`
 	Agent    string    `json:"agent,omitempty"`
@@ -63,6 +65,7 @@ type Agent struct {
 	// The coordinator fills these in when it lists agents.
 	State string    `json:"state,omitempty"` // idle or busy
 	Tasks []TaskID  `json:"tasks,omitempty"`
+	Delay string    `json:"delay,omitempty"` // of the first of its tasks that has one
 	Seen  time.Time `json:"seen,omitzero"`
 }
 
@@ -96,6 +99,7 @@ type Run struct {
 	Tasks     int `json:"tasks"`
 	Open      int `json:"open"` // tasks not yet finished
 	Leased    int `json:"leased"`
+	Delayed   int `json:"delayed,omitempty"` // leased, and waiting for a model's provider
 	Gathering int `json:"gathering"`
 	Waiting   int `json:"waiting"` // for a person
 	Failed    int `json:"failed"`
@@ -108,7 +112,7 @@ type Run struct {
 
 	Started time.Time     `json:"started"`
 	Updated time.Time     `json:"updated"`
-	Worked  time.Duration `json:"worked"` // with at least one task leased, up to Updated
+	Worked  time.Duration `json:"worked"` // with at least one task leased and not delayed, up to Updated
 }
 
 // Ended reports whether the run has no task open. Only a retry or a reply reopens it.
@@ -120,6 +124,11 @@ type Usage struct {
 	Calls            int `json:"calls"`
 	PromptTokens     int `json:"prompt_tokens"`
 	CompletionTokens int `json:"completion_tokens"`
+	// Cached and CacheWritten are the parts of PromptTokens that the provider read from its
+	// cache and wrote to it. Reasoning is the part of CompletionTokens that is not the reply.
+	Cached       int `json:"cached_tokens,omitempty"`
+	CacheWritten int `json:"cache_write_tokens,omitempty"`
+	Reasoning    int `json:"reasoning_tokens,omitempty"`
 	// Unreported are tokens charged beyond a server's count that was plainly made up.
 	Unreported int     `json:"unreported_tokens,omitempty"`
 	Cost       float64 `json:"cost,omitempty"`

@@ -42,6 +42,7 @@ var api = map[wire.Op]handler{
 	wire.Embed:   handle(request.embedEntries),
 
 	wire.Lease:    handle(request.lease),
+	wire.Delay:    handle(request.delay),
 	wire.Renew:    handle(request.renew),
 	wire.Material: handle(request.material),
 	wire.Reserve:  handle(request.reserve),

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -108,6 +109,21 @@ func (r request) renew(f protocol.Fence) (none, error) {
 	return none{}, r.step(func(s schedule.Step) error { return s.Renew(f) })
 }
 
+// delay is harmless to repeat too.
+func (r request) delay(in wire.Pair[protocol.Fence, string]) (none, error) {
+	return none{}, r.step(func(s schedule.Step) error { return s.Delay(in.For, in.With) })
+}
+
+// leasedTasks returns the tasks that agents hold, oldest first.
+func leasedTasks(tx *store.Tx) (leased []bb.Task) {
+	for _, id := range slices.Sorted(slices.Values(tx.Due(time.Time{}))) {
+		if t, _ := tx.Task(id); t.State == bb.TaskLeased {
+			leased = append(leased, t)
+		}
+	}
+	return leased
+}
+
 // claims are locks, held by a lease, that keep two agents from paying for the same episode or
 // embeddings. They are not stored: a second episode is refused anyway.
 type claims struct {
@@ -185,17 +201,15 @@ func (r request) agents(none) ([]bb.Agent, error) {
 	slices.SortFunc(agents, func(a, b bb.Agent) int { return strings.Compare(a.ID, b.ID) })
 
 	return read(r, func(tx *store.Tx) ([]bb.Agent, error) {
-		leased := map[string][]bb.TaskID{}
-		for _, id := range tx.Due(time.Time{}) {
-			if t, _ := tx.Task(id); t.State == bb.TaskLeased {
-				leased[t.Agent] = append(leased[t.Agent], id)
-			}
+		leased := map[string][]bb.Task{}
+		for _, t := range leasedTasks(tx) {
+			leased[t.Agent] = append(leased[t.Agent], t)
 		}
 		for i := range agents {
 			a := &agents[i]
-			a.State, a.Tasks = "idle", slices.Sorted(slices.Values(leased[a.ID]))
-			if len(a.Tasks) > 0 {
-				a.State = "busy"
+			a.State, a.Tasks, a.Delay = "idle", nil, ""
+			for _, t := range leased[a.ID] {
+				a.State, a.Tasks, a.Delay = "busy", append(a.Tasks, t.ID), cmp.Or(a.Delay, t.Delay)
 			}
 		}
 		return agents, nil

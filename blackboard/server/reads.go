@@ -36,12 +36,21 @@ func (r request) run(id bb.EntryID) (bb.Run, error) {
 }
 
 // withReason sets a run's reason to what the caller may read. A running run's reason is
-// computed here and never stored, since it changes as agents come and go.
+// computed here and never stored, since it changes as agents and providers come and go.
 func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
-	if run.Reason = r.viewer(tx).reason(run); run.State == bb.RunRunning {
-		if roles := r.rolesWithoutAgent(tx, run); len(roles) > 0 {
-			run.Reason = "no agent holds role " + strings.Join(roles, " or ")
+	if run.Reason = r.viewer(tx).reason(run); run.State != bb.RunRunning {
+		return run
+	}
+	if run.Delayed > 0 {
+		run.Reason = "waiting for a model's provider"
+		for _, t := range leasedTasks(tx) {
+			if t.Run == run.ID && t.Delay != "" && r.caller == nil { // it has the provider's address
+				run.Reason = t.Delay
+				break
+			}
 		}
+	} else if roles := r.rolesWithoutAgent(tx, run); len(roles) > 0 {
+		run.Reason = "no agent holds role " + strings.Join(roles, " or ")
 	}
 	return run
 }
@@ -50,7 +59,7 @@ func (r request) task(id bb.TaskID) (bb.Task, error) {
 	return getRecord(r, "task", id, func(tx *store.Tx, id bb.TaskID) (bb.Task, bool) {
 		task, found := tx.Task(id)
 		if r.caller != nil {
-			task.Reason = "" // the task's notice has the part that the caller may see
+			task.Reason, task.Delay = "", "" // the task's notice has the part that the caller may see
 		}
 		return task, found && r.viewer(tx).checkRun(task.Run) == nil
 	})

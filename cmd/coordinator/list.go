@@ -121,7 +121,7 @@ var runColumns = columns[bb.Run]{
 var taskColumns = columns[bb.Task]{
 	[]string{"TASK", "RUN", "ROLE", "ON", "STATE", "TRIES", "TOOK", "OUTCOME"},
 	func(t bb.Task) []any {
-		return []any{t.ID, t.Run, t.Role, t.Entry, t.State, t.Attempts, elapsed(t.Started, t.Finished), t.Reason + joined(t.Outputs)}
+		return []any{t.ID, t.Run, t.Role, t.Entry, t.State, t.Attempts, elapsed(t.Started, t.Finished), cmp.Or(t.Delay, t.Reason) + joined(t.Outputs)}
 	},
 }
 
@@ -133,8 +133,10 @@ var callColumns = columns[bb.Call]{
 }
 
 var agentColumns = columns[bb.Agent]{
-	[]string{"AGENT", "TEAM", "ROLES", "SLOTS", "STATE", "TASKS"},
-	func(a bb.Agent) []any { return []any{a.ID, a.Team, joined(a.Roles), a.Slots, a.State, joined(a.Tasks)} },
+	[]string{"AGENT", "TEAM", "ROLES", "SLOTS", "STATE", "TASKS", "DELAY"},
+	func(a bb.Agent) []any {
+		return []any{a.ID, a.Team, joined(a.Roles), a.Slots, a.State, joined(a.Tasks), a.Delay}
+	},
 }
 
 var entryColumns = columns[bb.Entry]{

@@ -23,6 +23,8 @@ const (
 	frameInterval = 100 * time.Millisecond
 	// agentCheckFrames is the number of frames between checks for roles with no agent.
 	agentCheckFrames = 30
+	// delayCheckInterval is long enough for most single faults to pass unmentioned.
+	delayCheckInterval = time.Second
 )
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -73,6 +75,7 @@ func (p *progress) waitForRun(ctx context.Context) (bb.Run, error) {
 		show = p.showBatchStatus
 	}
 	showing.Go(func() { show(ctx) })
+	showing.Go(func() { p.showDelays(ctx) })
 
 	for {
 		run, err := p.board.Run(ctx, p.run.ID)
@@ -184,6 +187,21 @@ func (p *progress) showStatus(ctx context.Context) {
 			cmp.Or(strings.Join(rolesIn(open, bb.TaskLeased), ", "), "waiting")))
 		if frame%agentCheckFrames == 0 {
 			p.warnMissingAgents(ctx, rolesIn(open, bb.TaskReady), warned)
+		}
+	})
+}
+
+// showDelays says when the run waits for a model's provider, and again each minute that it still does.
+func (p *progress) showDelays(ctx context.Context) {
+	var (
+		said   string
+		saidAt time.Time
+	)
+	everyTick(ctx, delayCheckInterval, func(int) {
+		run, err := p.board.Run(ctx, p.run.ID) // waitForRun reports any error
+		if err == nil && run.Delayed > 0 && (run.Reason != said || time.Since(saidAt) > time.Minute) {
+			said, saidAt = run.Reason, time.Now()
+			fmt.Fprintf(p.screen, "Run %s is %s.\n", run.ID, cli.OneLine(run.Reason, 0))
 		}
 	})
 }

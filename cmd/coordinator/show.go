@@ -112,7 +112,7 @@ func (a *app) showTask(ctx context.Context, board *bb.Client, id bb.TaskID) erro
 		return err
 	}
 	return a.print(t, "%s", formatFields(
-		"task", t.ID.String(), "state", string(t.State), "reason", t.Reason, "role", t.Role, "on", t.Entry.String(),
+		"task", t.ID.String(), "state", string(t.State), "reason", t.Reason, "delay", t.Delay, "role", t.Role, "on", t.Entry.String(),
 		"run", t.Run.String(), "board", t.Board, "waits for", blankIfZero(t.WaitsFor), "attempts", fmt.Sprint(t.Attempts),
 		"agent", t.Agent, "started", formatTime(t.Started), "took", elapsed(t.Started, t.Finished), "outputs", joined(t.Outputs),
 	))

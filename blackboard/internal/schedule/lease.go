@@ -65,8 +65,20 @@ func (s Step) Renew(f protocol.Fence) error {
 	return err
 }
 
+// Delay records what a leased task is waiting for or, given "", that it is at work again.
+// While all of a run's leased tasks are delayed, its time does not count against limits.time.
+func (s Step) Delay(f protocol.Fence, delay string) error {
+	t, err := s.Held(f)
+	if err == nil {
+		r := s.run(t.Run)
+		r.setDelay(&t, delay)
+		r.renew(t)
+	}
+	return err
+}
+
 func (r *run) renew(t bb.Task) {
-	t.Due = r.leaseEnd()
+	t.Due = r.leaseEnd(t)
 	r.Tx.PutTask(t)
 	r.save()
 }

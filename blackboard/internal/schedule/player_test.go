@@ -106,6 +106,8 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 		answer = fmt.Sprintf("%s token=%d", t.ID, t.Token)
 	case "renew":
 		err = s.Renew(p.fence(c))
+	case "delay":
+		err = s.Delay(p.fence(c), c.set["for"])
 	case "finish":
 		o := protocol.Outcome{Cannot: c.set["cannot"], Error: c.set["error"], Final: c.has("final"), Release: c.has("release")}
 		for _, kind := range slices.DeleteFunc(slices.Clone(c.words[1:]), func(word string) bool { return slices.Contains(flags, word) }) {

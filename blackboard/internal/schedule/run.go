@@ -23,7 +23,7 @@ func (s Step) run(id bb.EntryID) *run {
 	if !found {
 		return nil
 	}
-	if stored.Leased > 0 {
+	if stored.Leased > stored.Delayed {
 		// No lease outlasts a term unrenewed, however long the machine slept.
 		stored.Worked += min(max(s.Now.Sub(stored.Updated), 0), s.Term)
 	}

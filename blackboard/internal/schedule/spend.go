@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -25,10 +26,11 @@ func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 		r.save()
 		return 0, nil
 	}
-	if r.over(add(r.Usage, r.Reserved, 1), need) != "" {
+	committed := r.Usage
+	if protocol.AddUsage(&committed, r.Reserved); r.over(committed, need) != "" {
 		return 0, bb.ErrBusy
 	}
-	r.Reserved = add(r.Reserved, need, 1)
+	protocol.AddUsage(&r.Reserved, need)
 	r.save()
 	receipt.Call = bb.Call{
 		Board: t.Board, Run: t.Run, Task: t.ID, Token: t.Token, Role: t.Role, Purpose: receipt.Purpose, Model: receipt.Model,
@@ -80,31 +82,22 @@ func (r *run) loseCalls(task bb.TaskID) {
 
 func (r *run) charge(c bb.Call, report protocol.Settlement) {
 	if c.State == bb.CallSent {
-		if r.Reserved = add(r.Reserved, c.Reserved, -1); r.Reserved.Calls == 0 {
+		if protocol.SubtractUsage(&r.Reserved, c.Reserved); r.Reserved.Calls == 0 {
 			r.Reserved = bb.Usage{} // or rounding would leave a cost behind
 		}
 	}
 	report.Usage.Calls = 1
-	r.Usage = add(add(r.Usage, c.Usage, -1), report.Usage, 1)
+	protocol.SubtractUsage(&r.Usage, c.Usage)
+	protocol.AddUsage(&r.Usage, report.Usage)
 	c.State, c.Reason, c.Usage, c.Finished = report.State, report.Reason, report.Usage, r.Now
 	r.Tx.PutCall(c)
 }
 
 func checkUsage(u bb.Usage) error {
 	const absurd = 1 << 30
-	if min(u.PromptTokens, u.CompletionTokens, u.Unreported) < 0 || max(u.PromptTokens, u.CompletionTokens, u.Unreported) > absurd || u.Cost < 0 || u.Cost > absurd {
+	counts := []int{u.PromptTokens, u.CompletionTokens, u.Cached, u.CacheWritten, u.Reasoning, u.Unreported}
+	if slices.Min(counts) < 0 || slices.Max(counts) > absurd || u.Cost < 0 || u.Cost > absurd {
 		return bb.ErrInvalid.With("%d prompt and %d completion tokens at a cost of %g is no usage", u.PromptTokens, u.CompletionTokens, u.Cost)
 	}
 	return nil
-}
-
-// add returns a + sign*b.
-func add(a, b bb.Usage, sign int) bb.Usage {
-	return bb.Usage{
-		Calls:            a.Calls + sign*b.Calls,
-		PromptTokens:     a.PromptTokens + sign*b.PromptTokens,
-		CompletionTokens: a.CompletionTokens + sign*b.CompletionTokens,
-		Unreported:       a.Unreported + sign*b.Unreported,
-		Cost:             a.Cost + float64(sign)*b.Cost,
-	}
 }

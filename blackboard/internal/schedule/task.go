@@ -15,25 +15,39 @@ const maxReasonBytes = 2000
 func (r *run) move(t *bb.Task, to bb.TaskState, reason string) {
 	if t.State == bb.TaskLeased {
 		r.loseCalls(t.ID)
+		r.setDelay(t, "")
 	}
 	if t.State == "" {
 		r.Tasks++
 	}
 	r.count(t.State, -1)
 	r.count(to, 1)
-	if len(reason) > maxReasonBytes {
-		reason = strings.ToValidUTF8(reason[:maxReasonBytes], "") + "…"
-	}
-	t.State, t.Reason, t.Due = to, reason, time.Time{}
+	t.State, t.Reason, t.Due = to, clipReason(reason), time.Time{}
 	switch {
 	case to == bb.TaskLeased:
-		t.Due = r.leaseEnd()
+		t.Due = r.leaseEnd(*t)
 	case to == bb.TaskRetrying:
 		t.Due = r.Now.Add(backOff(t.Attempts))
 	case !to.Open():
 		t.Finished, t.WaitsFor = r.Now, 0
 	}
 	r.Tx.PutTask(*t)
+}
+
+func clipReason(reason string) string {
+	if len(reason) > maxReasonBytes {
+		return strings.ToValidUTF8(reason[:maxReasonBytes], "") + "…"
+	}
+	return reason
+}
+
+func (r *run) setDelay(t *bb.Task, delay string) {
+	if t.Delay != "" {
+		r.Delayed--
+	}
+	if t.Delay = clipReason(delay); delay != "" {
+		r.Delayed++
+	}
 }
 
 func (r *run) count(state bb.TaskState, by int) {
@@ -66,7 +80,13 @@ func (r *run) offer(t *bb.Task) {
 }
 
 // leaseEnd is a term from now, or when the run's time is up if that comes first.
-func (r *run) leaseEnd() time.Time { return r.Now.Add(min(r.Term, r.rules.Limits.Time-r.Worked)) }
+// A delayed task uses none of that time.
+func (r *run) leaseEnd(t bb.Task) time.Time {
+	if t.Delay != "" {
+		return r.Now.Add(r.Term)
+	}
+	return r.Now.Add(min(r.Term, r.rules.Limits.Time-r.Worked))
+}
 
 // backOff is half a second after the first attempt, doubling up to 32 seconds.
 func backOff(attempts int) time.Duration { return 250 * time.Millisecond << min(attempts, 7) }

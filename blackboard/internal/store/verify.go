@@ -275,9 +275,11 @@ func (v *verifier) run(r bb.Run) {
 	checkRefs(v, "run "+r.ID.String(), entries, r.ID, r.Result)
 	v.expect(v.tx.get(rules, key(r.Rules)) != nil, "the rules of run %s are missing", r.ID)
 
-	all, open, in, holders := 0, 0, map[bb.TaskState]int{}, map[bb.TaskID]int{}
+	all, open, delayed, in, holders := 0, 0, 0, map[bb.TaskState]int{}, map[bb.TaskID]int{}
 	for t := range v.tx.Tasks(r.ID, 0) {
-		all++
+		if all++; t.Delay != "" {
+			delayed++
+		}
 		if in[t.State]++; t.State.Open() {
 			open++
 			for _, gather := range t.Holds {
@@ -285,9 +287,9 @@ func (v *verifier) run(r bb.Run) {
 			}
 		}
 	}
-	got := [...]int{r.Tasks, r.Open, r.Leased, r.Gathering, r.Waiting, r.Failed, r.Escalated}
-	want := [...]int{all, open, in[bb.TaskLeased], in[bb.TaskGathering], in[bb.TaskWaiting], in[bb.TaskFailed], in[bb.TaskEscalated]}
-	v.expect(got == want, "run %s counts %v tasks, open, leased, gathering, waiting, failed and escalated; its tasks say %v", r.ID, got, want)
+	got := [...]int{r.Tasks, r.Open, r.Leased, r.Delayed, r.Gathering, r.Waiting, r.Failed, r.Escalated}
+	want := [...]int{all, open, in[bb.TaskLeased], delayed, in[bb.TaskGathering], in[bb.TaskWaiting], in[bb.TaskFailed], in[bb.TaskEscalated]}
+	v.expect(got == want, "run %s counts %v tasks, open, leased, delayed, gathering, waiting, failed and escalated; its tasks say %v", r.ID, got, want)
 	running := r.State == bb.RunRunning
 	v.expect(r.Ended() == (open == 0) && running == (open > r.Gathering+r.Waiting) && running == (r.Reason == ""),
 		"run %s is %s, with reason %q and %d open tasks", r.ID, r.State, r.Reason, open)
@@ -309,11 +311,8 @@ func (v *verifier) spend(r bb.Run) {
 		if c.State == bb.CallSent {
 			sum, part = &reserved, c.Reserved
 		}
-		sum.Calls++
-		sum.PromptTokens += part.PromptTokens
-		sum.CompletionTokens += part.CompletionTokens
-		sum.Unreported += part.Unreported
-		sum.Cost += part.Cost
+		part.Calls = 1
+		protocol.AddUsage(sum, part)
 	}
 	v.expect(sameUsage(r.Reserved, reserved) && sameUsage(r.Usage, used),
 		"run %s has %v reserved and %v used; its calls say %v and %v", r.ID, r.Reserved, r.Usage, reserved, used)

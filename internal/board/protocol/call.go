@@ -36,12 +36,20 @@ func (c Client) Settle(ctx context.Context, s Settlement) error {
 }
 
 // AddUsage adds what more calls have spent to a total.
-func AddUsage(total *bb.Usage, more bb.Usage) {
-	total.Calls += more.Calls
-	total.PromptTokens += more.PromptTokens
-	total.CompletionTokens += more.CompletionTokens
-	total.Unreported += more.Unreported
-	total.Cost += more.Cost
+func AddUsage(total *bb.Usage, more bb.Usage) { addUsage(total, more, 1) }
+
+// SubtractUsage undoes [AddUsage].
+func SubtractUsage(total *bb.Usage, less bb.Usage) { addUsage(total, less, -1) }
+
+func addUsage(total *bb.Usage, more bb.Usage, sign int) {
+	total.Calls += sign * more.Calls
+	total.PromptTokens += sign * more.PromptTokens
+	total.CompletionTokens += sign * more.CompletionTokens
+	total.Cached += sign * more.Cached
+	total.CacheWritten += sign * more.CacheWritten
+	total.Reasoning += sign * more.Reasoning
+	total.Unreported += sign * more.Unreported
+	total.Cost += float64(sign) * more.Cost
 }
 
 // A Text is the next piece of a reply that a model is still writing. It is only a

@@ -111,6 +111,11 @@ func (c Client) LeaseOf(ctx context.Context, f Fence) (Lease, error) {
 // Renew starts a lease's term afresh.
 func (c Client) Renew(ctx context.Context, f Fence) error { return c.do(ctx, wire.Renew, f) }
 
+// Delay says what a leased task is waiting for or, given "", that it is at work again.
+func (c Client) Delay(ctx context.Context, f Fence, delay string) error {
+	return c.do(ctx, wire.Delay, wire.With(f, delay))
+}
+
 // KeepAlive renews a lease until ctx ends or stop is called. The context that it
 // returns also ends if the lease is lost, as it is when the run is cancelled.
 func (c Client) KeepAlive(ctx context.Context, lease Lease) (leased context.Context, stop func()) {

@@ -18,6 +18,7 @@ const (
 	Cancel  Op = "cancel"
 	Lease   Op = "lease"
 	Renew   Op = "renew"
+	Delay   Op = "delay"
 	Finish  Op = "finish"
 	Reserve Op = "reserve"
 	Settle  Op = "settle"

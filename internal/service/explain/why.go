@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 //
 // With no task, its reason is no_team, system, kind, not_visible, own_entry,
 // where, late, limit, no_run, before_team or imported. With one, it is ran,
-// gathering, no_agent, limit, or else the task's state.
+// gathering, no_agent, provider, limit, or else the task's state.
 type Waking struct {
 	Role  string     `json:"role"`
 	Entry bb.EntryID `json:"entry"`
@@ -196,6 +197,9 @@ func (q *whyQuery) taskStatus(ctx context.Context) (Cause, error) {
 	case bb.TaskFailed, bb.TaskEscalated:
 		return because(string(t.State), "it did run: %s %s: %s", t.ID, t.State, t.Reason), nil
 	case bb.TaskLeased:
+		if t.Delay != "" {
+			return because("provider", "agent %s holds %s, and is %s", t.Agent, t.ID, t.Delay).withSetting(t.Role, "model.patience"), nil
+		}
 		return because("leased", "it is running now: agent %s holds %s", t.Agent, t.ID), nil
 	case bb.TaskRetrying:
 		return because("retrying", "%s will be tried again, after attempt %d failed: %s", t.ID, t.Attempts, t.Reason), nil
@@ -217,6 +221,9 @@ const ExternalAdvice = "start its Go or Python worker, or have an assistant leas
 func (q *whyQuery) whyNotLeased(ctx context.Context, t bb.Task) (Cause, error) {
 	agents, err := q.board.Agents(ctx)
 	if t.State == bb.TaskReady {
+		if i := slices.IndexFunc(agents, func(a bb.Agent) bool { return a.Delay != "" && protocol.CanLease([]bb.Agent{a}, t) }); i >= 0 {
+			return because("ready", "%s is ready, and waits for a free slot; agent %s is %s", t.ID, agents[i].ID, agents[i].Delay), err
+		}
 		if protocol.CanLease(agents, t) {
 			return because("ready", "%s is ready, and waits for a free slot of an agent", t.ID), err
 		}
@@ -234,6 +241,7 @@ func (q *whyQuery) whyNotLeased(ctx context.Context, t bb.Task) (Cause, error) {
 		if other.State == bb.TaskReady && !protocol.CanLease(agents, other) {
 			state += ", with no agent"
 		}
+		state = cmp.Or(other.Delay, state)
 		q.WaitsFor = append(q.WaitsFor, other)
 		names = append(names, fmt.Sprintf("%s (%s on %s: %s)", other.ID, other.Role, other.Entry, state))
 	}

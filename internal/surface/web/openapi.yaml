@@ -624,6 +624,9 @@ components:
         calls: {type: integer}
         prompt_tokens: {type: integer}
         completion_tokens: {type: integer}
+        cached_tokens: {type: integer, description: The part of `prompt_tokens` that was read from the provider's cache.}
+        cache_write_tokens: {type: integer, description: The part that was written to it.}
+        reasoning_tokens: {type: integer, description: The part of `completion_tokens` that went on reasoning.}
         unreported_tokens: {type: integer, description: Charged beyond a server's count that was plainly made up.}
         cost: {type: number}
     Run:
@@ -643,6 +646,7 @@ components:
         tasks: {type: integer}
         open: {type: integer}
         leased: {type: integer}
+        delayed: {type: integer, description: "Leased, and waiting for a model's provider."}
         failed: {type: integer}
         escalated: {type: integer}
         gathering: {type: integer}
@@ -687,6 +691,7 @@ components:
         attempts: {type: integer}
         dismissed: {type: boolean, description: "It escalated, and a person took it out of the inbox."}
         quotable: {type: boolean, description: "It saw only what all readers of its output may, so its notice may say why it failed."}
+        delay: {type: string, description: "What a leased task is waiting for, while its model's provider is down or limits requests."}
         agent: {type: string}
         token: {type: integer, description: The fencing counter.}
         due: {$ref: "#/components/schemas/Time"}
@@ -717,7 +722,7 @@ components:
         state: {enum: [sent, done, rejected, failed, lost]}
         reason: {type: string}
         budget: {type: integer}
-        reserved: {$ref: "#/components/schemas/Usage", description: Its `completion_tokens` are the cap on the reply.}
+        reserved: {$ref: "#/components/schemas/Usage", description: "Its `completion_tokens` are the cap that was sent, of which `reasoning_tokens` are the allowance for reasoning."}
         usage: {$ref: "#/components/schemas/Usage"}
         started: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
@@ -747,6 +752,8 @@ components:
             hits: {type: integer}
             no_history: {type: boolean}
         notes: {$ref: "#/components/schemas/Strings"}
+        fallback: {type: integer, description: "The place in `model.fallback`, from 1, of the model that was asked."}
+        adaptations: {type: object, additionalProperties: {type: string}, description: The form of each parameter that was changed to suit the server.}
         request: {type: string, description: The exact body sent.}
         reply: {type: string, description: The exact body received.}
         text: {type: string, description: The answer in it.}
@@ -888,6 +895,7 @@ components:
         slots: {type: integer}
         state: {enum: [idle, busy], readOnly: true}
         tasks: {$ref: "#/components/schemas/TaskIDs", readOnly: true}
+        delay: {type: string, readOnly: true, description: Of the first of its tasks that has one.}
         seen: {$ref: "#/components/schemas/Time", readOnly: true}
     Queue:
       type: object

@@ -71,6 +71,9 @@ class Usage(BaseModel, frozen=True):
     calls: int
     prompt_tokens: int
     completion_tokens: int
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
     cost: float = 0
 
 
