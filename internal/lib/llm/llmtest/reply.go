@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"strings"
-
-	"github.com/sashabaranov/go-openai"
 
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
@@ -19,7 +16,9 @@ type Reply struct {
 	// Text is the model's answer or, with a failing Status, the error's message.
 	Text      string
 	ToolCalls []llm.ToolCall
-	// Finish defaults to "stop", or to "tool_calls" when there are some.
+	// Finish defaults to "stop", or to "tool_calls" when there are some. Those,
+	// "length" and "content_filter" are sent in each API's own words. Any other is
+	// sent as it is: on Responses, as the reason why the response is incomplete.
 	Finish string
 
 	// Status defaults to 200.
@@ -31,104 +30,109 @@ type Reply struct {
 	// PromptTokens defaults to what an o200k_base client counts for the request,
 	// and CompletionTokens to its count of Text and ToolCalls.
 	PromptTokens, CompletionTokens int
+	// ReasoningTokens, unless zero, replaces what the model spends at the effort in
+	// force, on top of CompletionTokens. A negative number means none. Under
+	// Simulate it has no effect while reasoning is off.
+	ReasoningTokens int
 	// NoUsage leaves usage out, which also saves loading the tokenizer.
 	NoUsage bool
 }
 
-func (s *Server) answer(w http.ResponseWriter, request Request, reply Reply) {
+// Usage is what a server billed, in tokens.
+type Usage struct {
+	// Prompt includes Cached and Written, which were read from the cache and written to it.
+	Prompt, Cached, Written int
+	// Completion includes Reasoning.
+	Completion, Reasoning int
+}
+
+// An output is a Reply as the model delivers it: cut at the cap, with Finish set.
+type output struct {
+	Reply
+	Usage
+	// state stands for the reasoning, and is empty if there was none.
+	state string
+}
+
+// created is the time of every reply, so that equal replies have equal bodies.
+const created = 1_798_000_000
+
+func (x *exchange) answer(w http.ResponseWriter, reply Reply) {
 	maps.Copy(w.Header(), reply.Header)
 	switch status := cmp.Or(reply.Status, http.StatusOK); {
 	case reply.Body != nil:
 		w.WriteHeader(status)
 		_, _ = w.Write(reply.Body)
 	case status >= http.StatusMultipleChoices:
-		write(w, status, errorBody(cmp.Or(reply.Text, http.StatusText(status))))
-	case request.Stream:
-		s.stream(w, request, reply)
+		write(w, status, x.api.errorBody(x, apiError{status: status, message: cmp.Or(reply.Text, http.StatusText(status))}))
+	case x.Stream:
+		out := x.generate(reply) // before any event: the tokenizer may have to load, and a client soon stops waiting
+		w.Header().Set("Content-Type", "text/event-stream")
+		x.api.stream(x, out, func(event string, data any) { x.send(w, event, data) })
 	default:
-		body := object{"object": "chat.completion", "model": request.Model, "choices": []object{reply.choice()}}
-		if !reply.NoUsage {
-			body["usage"] = s.usage(request, reply)
+		write(w, status, x.api.body(x, x.generate(reply)))
+	}
+}
+
+// send writes one event, with data as JSON unless it is a string. Like write, it
+// ignores a client that leaves.
+func (x *exchange) send(w http.ResponseWriter, event string, data any) {
+	if _, literal := data.(string); !literal {
+		var err error
+		if data, err = json.Marshal(data); err != nil {
+			x.server.t.Errorf("llmtest: encode the reply: %v", err)
 		}
-		write(w, status, body)
 	}
-}
-
-func (r Reply) choice() object {
-	message := object{"role": openai.ChatMessageRoleAssistant, "content": r.Text}
-	var calls []toolCall
-	for _, call := range r.ToolCalls {
-		calls = append(calls, wire(call))
-		message["tool_calls"] = calls
+	if event != "" {
+		_, _ = fmt.Fprintf(w, "event: %s\n", event)
 	}
-	return object{"index": 0, "message": message, "finish_reason": r.finish()}
+	_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
+	_ = http.NewResponseController(w).Flush()
 }
 
-func (r Reply) finish() string {
-	if len(r.ToolCalls) > 0 {
-		return cmp.Or(r.Finish, "tool_calls")
+// generate has the model reason and write reply within the cap, and bills for it.
+func (x *exchange) generate(reply Reply) output {
+	s, out := x.server, output{Reply: reply}
+	if len(reply.ToolCalls) > 0 {
+		out.Finish = cmp.Or(out.Finish, "tool_calls")
 	}
-	return cmp.Or(r.Finish, "stop")
-}
-
-type toolCall struct {
-	openai.ToolCall
-	Extra json.RawMessage `json:"extra_content,omitempty"`
-}
-
-func wire(call llm.ToolCall) toolCall {
-	function := openai.FunctionCall{Name: call.Name, Arguments: call.Arguments}
-	return toolCall{openai.ToolCall{ID: call.ID, Type: openai.ToolTypeFunction, Function: function}, json.RawMessage(call.Extra)}
-}
-
-func (s *Server) usage(request Request, reply Reply) object {
-	prompt, completion := reply.PromptTokens, reply.CompletionTokens
-	if prompt == 0 {
-		prompt = s.counter.Count(llm.Request{Messages: request.Messages, Schema: request.Schema, Tools: request.Tools})
+	out.Finish = cmp.Or(out.Finish, "stop")
+	if reply.NoUsage && !s.simulated {
+		return out
 	}
-	if completion == 0 {
+
+	out.Prompt, out.Completion = reply.PromptTokens, reply.CompletionTokens
+	if out.Prompt == 0 {
+		out.Prompt = s.counter.Count(llm.Request{Messages: x.Messages, Schema: x.Schema, Tools: x.Tools})
+	}
+	if out.Completion == 0 {
 		count := s.counter.Counter().Count
-		completion = count(reply.Text)
+		out.Completion = count(reply.Text)
 		for _, call := range reply.ToolCalls {
-			completion += count(call.Name) + count(call.Arguments)
+			out.Completion += count(call.Name) + count(call.Arguments)
 		}
 	}
-	return object{"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
-}
-
-// stream sends reply as OpenAI does. Like write, it ignores a client that leaves.
-func (s *Server) stream(w http.ResponseWriter, request Request, reply Reply) {
-	var usage object // counted first: a client soon stops waiting for it, and the tokenizer may have to load
-	if request.streamUsage && !reply.NoUsage {
-		usage = s.usage(request, reply)
+	if x.Effort != "none" || !s.simulated {
+		out.Reasoning = max(0, cmp.Or(reply.ReasoningTokens, s.model.Reasoning[x.Effort]))
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(chunk object) {
-		chunk["object"], chunk["model"] = "chat.completion.chunk", request.Model
-		data, err := json.Marshal(chunk)
-		if err != nil {
-			s.t.Errorf("llmtest: encode the reply: %v", err)
-		}
-		_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
-		_ = http.NewResponseController(w).Flush()
+	if s.simulated && x.MaxTokens > 0 && out.Reasoning+out.Completion > x.MaxTokens {
+		out.Reasoning = min(out.Reasoning, x.MaxTokens)
+		left, text := x.MaxTokens-out.Reasoning, []rune(reply.Text)
+		out.Text = string(text[:len(text)*left/max(out.Completion, 1)])
+		out.ToolCalls, out.Finish, out.Completion = nil, "length", left
 	}
-	delta := func(delta object, finish any) {
-		send(object{"choices": []object{{"index": 0, "delta": delta, "finish_reason": finish}}})
+	out.Completion += out.Reasoning
+	if out.Reasoning > 0 {
+		out.state = stateOf(out.ToolCalls)
 	}
 
-	delta(object{"role": "assistant"}, nil)
-	for line := range strings.Lines(reply.Text) {
-		delta(object{"content": line}, nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(out.ToolCalls) > 0 {
+		s.issued[x.issueKey(out.ToolCalls, x.transcript.Len())] = out.Reasoning > 0
 	}
-	for i, call := range reply.ToolCalls {
-		head := wire(call)
-		head.Index, head.Function.Arguments = &i, ""
-		delta(object{"tool_calls": []toolCall{head}}, nil)
-		delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": call.Arguments}}}}, nil)
-	}
-	delta(object{}, reply.finish())
-	if usage != nil {
-		send(object{"choices": []object{}, "usage": usage})
-	}
-	_, _ = fmt.Fprint(w, "data: [DONE]\n\n")
+	out.Cached, out.Written = x.useCache(out.Prompt)
+	b := s.billed
+	s.billed = Usage{b.Prompt + out.Prompt, b.Cached + out.Cached, b.Written + out.Written, b.Completion + out.Completion, b.Reasoning + out.Reasoning}
+	return out
 }

@@ -1,9 +1,9 @@
-// Package llmtest is a scripted OpenAI-compatible server on loopback. Only
-// tests import it.
+// Package llmtest is a scripted model server on loopback. It speaks chat
+// completions, OpenAI's Responses and Anthropic's Messages, and can hold a
+// client to the rules of one kind of model. Only tests import it.
 package llmtest
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -20,7 +20,7 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
-// A Server answers chat requests from a script, and records them.
+// A Server answers requests on any of its APIs from one script, and records them.
 type Server struct {
 	// URL is the base URL to give a client. It ends in /v1.
 	URL string
@@ -28,22 +28,42 @@ type Server struct {
 	// from it fails the whole request with a 500.
 	Embed func(text string) ([]float32, error)
 
-	t       testing.TB
-	script  func(Request) Reply
-	counter *llm.Client
+	t         testing.TB
+	script    func(Request) Reply
+	counter   *llm.Client
+	model     Model
+	simulated bool
 
 	mu       sync.Mutex
 	requests []Request
+	billed   Usage
+	cache    map[string][]string // the prefixes written, by model and schema
+	issued   map[string]bool     // by issueKey, whether tool calls came with reasoning
 }
 
 // New starts a server that stops when the test ends. Concurrent requests call
 // script concurrently, and not on the test's goroutine: use t.Error in it, not
-// t.Fatal.
+// t.Fatal. On chat completions it accepts any request. On the other APIs it
+// refuses what the API itself would, whatever the model.
 func New(t testing.TB, script func(Request) Reply) *Server {
 	t.Helper()
-	s := &Server{t: t, script: script}
+	return start(t, &Server{script: script})
+}
+
+// Simulate is New with the rules of m, which apply whatever model is named, as
+// behind a gateway. It also cuts replies at the cap, and keeps a prefix cache.
+func Simulate(t testing.TB, m Model, script func(Request) Reply) *Server {
+	t.Helper()
+	return start(t, &Server{script: script, model: m, simulated: true})
+}
+
+func start(t testing.TB, s *Server) *Server {
+	t.Helper()
+	s.t, s.cache, s.issued = t, map[string][]string{}, map[string]bool{}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", s.chat)
+	mux.HandleFunc("POST /v1/chat/completions", s.handle(&chatAPI))
+	mux.HandleFunc("POST /v1/responses", s.handle(&responsesAPI))
+	mux.HandleFunc("POST /v1/messages", s.handle(&messagesAPI))
 	mux.HandleFunc("POST /v1/embeddings", s.embeddings)
 	server := httptest.NewUnstartedServer(mux)
 	t.Cleanup(func() {
@@ -60,31 +80,52 @@ func New(t testing.TB, script func(Request) Reply) *Server {
 	return s
 }
 
-// Requests returns the chat requests so far, answered or not, in order of arrival.
+// Requests returns the requests so far, answered, refused or neither, in order
+// of arrival. It leaves out those for embeddings.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
 }
 
-func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return // The client has left.
-	}
-	request, err := readRequest(r, body)
-	if err != nil {
-		s.t.Errorf("llmtest: malformed chat request: %v", err)
-		write(w, http.StatusBadRequest, errorBody(err.Error()))
-		return
-	}
+// Usage returns the totals billed so far. Errors, replies with a Body and
+// requests whose client left cost nothing; so does NoUsage, except under Simulate.
+func (s *Server) Usage() Usage {
 	s.mu.Lock()
-	s.requests = append(s.requests, request)
-	s.mu.Unlock()
+	defer s.mu.Unlock()
+	return s.billed
+}
 
-	reply := s.script(request)
-	if r.Context().Err() == nil {
-		s.answer(w, request, reply)
+func (s *Server) handle(a *api) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // The client has left.
+		}
+		x := &exchange{server: s, api: a, Request: Request{Context: r.Context(), Body: body, Header: r.Header, API: a.name}}
+		if s.simulated && !s.model.serves(a.name) {
+			x.refuseWith(apiError{status: http.StatusNotFound, message: "Invalid URL (POST " + r.URL.Path + ")"})
+		}
+		if err := a.read(x); err != nil {
+			if !s.simulated {
+				s.t.Errorf("llmtest: malformed %s request: %v", a.name, err)
+			}
+			x.Refused = "We could not parse the JSON body of your request: " + err.Error()
+			x.refusal = apiError{status: http.StatusBadRequest, message: x.Refused}
+		}
+		x.checkAnswered()
+		s.mu.Lock()
+		s.requests = append(s.requests, x.Request)
+		s.mu.Unlock()
+
+		if x.Refused != "" {
+			write(w, x.refusal.status, a.errorBody(x, x.refusal))
+			return
+		}
+		reply := s.script(x.Request)
+		if r.Context().Err() == nil {
+			x.answer(w, reply)
+		}
 	}
 }
 
@@ -123,23 +164,30 @@ func errorBody(message string) object {
 	return object{"error": object{"message": message}}
 }
 
-// A Request is a chat request as the server received it.
+// A Request is a request as the server received it, in the same terms for every API.
 type Request struct {
 	// Context ends when the client leaves, so a script can hang until then.
 	Context context.Context
 	Body    []byte
 	Header  http.Header
 
-	Model    string
+	// API is "chat", "responses" or "messages".
+	API   string
+	Model string
+	// Messages starts with the system prompt, wherever the API carries it. Content
+	// that came in parts is joined with nothing between them.
 	Messages []llm.Message
 	Schema   json.RawMessage
 	Tools    []llm.Tool
-	// MaxTokens is the output cap, under either of its names.
+	// MaxTokens is the output cap, under any of its names.
 	MaxTokens int
 	// Stream is whether the client asked for one.
 	Stream bool
-
-	streamUsage bool
+	// Effort is the reasoning level in force, asked for or not: "none", "low" and so on.
+	Effort string
+	// Refused is the error's message if the request broke a rule, and so never
+	// reached the script.
+	Refused string
 }
 
 // System returns the first system message, or "".
@@ -175,54 +223,4 @@ func (r Request) first(role string) string {
 		}
 	}
 	return ""
-}
-
-func readRequest(r *http.Request, body []byte) (Request, error) {
-	// The outer fields keep schemas and extra content as they were sent.
-	var chat struct {
-		openai.ChatCompletionRequest
-		Messages []struct {
-			Role, Content string
-			ToolCalls     []toolCall `json:"tool_calls"`
-			ToolCallID    string     `json:"tool_call_id"`
-		} `json:"messages"`
-		MaxTokens      int `json:"max_tokens"`
-		ResponseFormat struct {
-			JSONSchema struct{ Schema json.RawMessage } `json:"json_schema"`
-		} `json:"response_format"`
-		Tools []struct {
-			Function struct {
-				Name, Description string
-				Parameters        json.RawMessage
-			}
-		} `json:"tools"`
-	}
-	if err := json.Unmarshal(body, &chat); err != nil {
-		return Request{}, err
-	}
-	request := Request{
-		Context:   r.Context(),
-		Body:      body,
-		Header:    r.Header,
-		Model:     chat.Model,
-		Schema:    chat.ResponseFormat.JSONSchema.Schema,
-		MaxTokens: cmp.Or(chat.MaxCompletionTokens, chat.MaxTokens),
-		Stream:    chat.Stream,
-
-		streamUsage: chat.StreamOptions != nil && chat.StreamOptions.IncludeUsage,
-	}
-	for _, m := range chat.Messages {
-		message := llm.Message{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID}
-		for _, call := range m.ToolCalls {
-			message.ToolCalls = append(message.ToolCalls, llm.ToolCall{
-				ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments, Extra: string(call.Extra),
-			})
-		}
-		request.Messages = append(request.Messages, message)
-	}
-	for _, tool := range chat.Tools {
-		f := tool.Function
-		request.Tools = append(request.Tools, llm.Tool{Name: f.Name, Description: f.Description, Schema: f.Parameters})
-	}
-	return request, nil
 }
