@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, realmodel]
+  build-tags: [browser, realmodel, sdk]
   allow-parallel-runners: true
 
 linters:
