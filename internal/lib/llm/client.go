@@ -1,17 +1,18 @@
-// Package llm counts tokens and calls models behind OpenAI-compatible endpoints.
+// Package llm counts tokens and calls models, by chat completions, OpenAI's Responses
+// API or Anthropic's Messages API.
 //
 // A [Client] makes one HTTP request a call and classifies any failure once, as
 // an [Error]. Retrying is left to the caller, because each try needs a receipt
 // of its own.
 //
-// Calls go through go-openai, and exchange adds what that lacks. The differences
-// between servers are in one table, in provider.go.
+// Chat completions and embeddings go through go-openai, and exchange adds what that lacks.
+// The known differences between servers are in one table, in provider.go. The rest are
+// learned from their replies, in adapt.go.
 package llm
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -33,7 +34,9 @@ type Config struct {
 	// Provider is one of [Providers]. The default is inferred from a well-known
 	// host, and is otherwise "compatible".
 	Provider string
-	// BaseURL is what precedes /chat/completions, or an Azure resource. The
+	// API is chat, responses or messages. The default follows the provider and the model.
+	API string
+	// BaseURL is what precedes the API's own path, or an Azure resource. The
 	// default is OpenAI's.
 	BaseURL string
 	// APIVersion is sent as api-version. Azure needs one, and has a default.
@@ -51,6 +54,8 @@ type Config struct {
 	Timeout time.Duration
 	// Temperature is left to the server when nil.
 	Temperature *float64
+	// Reasoning is none, low, medium or high. The default is the least that the model allows.
+	Reasoning string
 	// Format is how a Request's Schema is asked for: "schema" sends it, "json"
 	// asks only for an object, and "prompt" leaves it to the messages. The
 	// default is the provider's.
@@ -64,11 +69,13 @@ type Client struct {
 	config   Config
 	provider provider
 	base     *url.URL
-	api      openai.ClientConfig
+	openAI   openai.ClientConfig
 	counter  *Counter
 	redactor redactor
 	// countRoute caches the route that worked for Measure.
-	countRoute atomic.Pointer[countRoute]
+	countRoute *atomic.Pointer[countRoute]
+	// form has the form of each parameter, and adapted those of them that are not the first guess.
+	form, adapted Adaptations
 }
 
 // New checks config and returns its client. It makes no request.
@@ -82,6 +89,8 @@ func New(config Config) (*Client, error) {
 		return nil, fmt.Errorf("model.timeout is %s; make it positive, such as 2m", config.Timeout)
 	case !slices.Contains([]string{"", formatSchema, formatJSON, formatPrompt}, config.Format):
 		return nil, fmt.Errorf("unknown model.format %q; use schema, json or prompt", config.Format)
+	case config.Tokenizer == serverTokenizer && cmp.Or(config.API, apiChat) != apiChat:
+		return nil, errors.New("model.tokenizer is server, which counts only for model.api: chat; use o200k_base")
 	case strings.ContainsFunc(config.APIKey, unicode.IsControl):
 		return nil, fmt.Errorf("%s holds a line break or control character; copy it again", config.keyName())
 	}
@@ -95,7 +104,6 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Format = cmp.Or(config.Format, provider.format)
 	if config.Tokenizer == serverTokenizer && provider.counts == nil {
 		return nil, fmt.Errorf("model.tokenizer is server, but %s cannot count tokens as llama.cpp and vLLM do; use o200k_base", provider.name)
 	}
@@ -103,21 +111,24 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{
-		config:   config,
-		provider: provider,
-		base:     base,
-		api:      provider.address(config, url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: base.Path, RawPath: base.RawPath}),
-		counter:  counter,
-		redactor: newRedactor(config.APIKey, base.User),
-	}, nil
+	c := &Client{
+		config:     config,
+		provider:   provider,
+		base:       base,
+		openAI:     provider.address(config, url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: base.Path, RawPath: base.RawPath}),
+		counter:    counter,
+		redactor:   newRedactor(config.APIKey, base.User),
+		countRoute: new(atomic.Pointer[countRoute]),
+	}
+	c.adapt(nil)
+	return c, nil
 }
 
 // Counter returns the local counter for the configured tokenizer.
 func (c *Client) Counter() *Counter { return c.counter }
 
-// endpoint is the base URL for messages: without the parts that hold secrets.
-func (c *Client) endpoint() string {
+// Endpoint is the base URL for messages: without the parts that hold secrets.
+func (c *Client) Endpoint() string {
 	return c.base.Scheme + "://" + c.base.Host + c.base.EscapedPath()
 }
 
@@ -128,8 +139,13 @@ func (c Config) keyName() string {
 	return "the key in " + c.KeyEnv
 }
 
-// Provider names the kind of server, as given or inferred.
-func (c *Client) Provider() string { return c.provider.name }
+// Provider names the kind of server, as given or inferred, in OpenTelemetry's words.
+func (c *Client) Provider() string { return cmp.Or(c.provider.telemetryName, c.provider.name) }
+
+// origin tells apart the models that cannot read each other's reasoning.
+func (c *Client) origin() string {
+	return c.provider.name + " " + c.form[paramAPI] + " " + c.config.Model
+}
 
 // maxChunkBytes allows for the JSON around each token of a stream.
 const maxChunkBytes = 512
@@ -137,53 +153,51 @@ const maxChunkBytes = 512
 // Send makes exactly one HTTP request. Its error is ctx's own if ctx ended, and
 // otherwise an [*Error]. The Reply holds whatever arrived, even on an error.
 func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
-	chat := c.chatRequest(r)
-	body, err := chat.encode()
+	api, p := c.api(), c.prepare(r)
+	body, err := c.encode(p)
 	if err != nil {
-		return Reply{}, c.fail(Fatal, 0, "%v", err)
+		return Reply{Unsent: true}, c.fail(Fatal, 0, "%v", err)
 	}
-	x := &exchange{request: body, stream: chat.Stream, limit: maxReplyBytes + r.MaxTokens*maxChunkBytes}
-	sink := &textSink{redactor: c.redactor, onText: r.OnText}
-	streamed := &stream{sink: sink}
-	res, err := c.perform(ctx, x, func(ctx context.Context, api *openai.Client) error {
-		if !chat.Stream {
-			_, err := api.CreateChatCompletion(ctx, chat.ChatCompletionRequest)
-			return err
-		}
-		chunks, err := api.CreateChatCompletionStream(ctx, chat.ChatCompletionRequest)
-		if err == nil {
-			streamed.read(chunks, x, c.maxPause())
+	x := &exchange{request: body, stream: c.streams(), limit: maxReplyBytes + r.cap()*maxChunkBytes}
+	streamed := &stream{decoder: api.newDecoder(), sink: &textSink{redactor: c.redactor, onText: r.OnText}}
+	res, err := c.perform(ctx, x, func(ctx context.Context) error {
+		next, err := api.send(ctx, c, x)
+		if next != nil {
+			streamed.read(next, x, c.maxPause())
 		}
 		return err
 	})
 
-	var answer chatResponse
+	var a answer
 	switch {
 	case streamed.began:
-		answer = streamed.response()
-		if err == nil {
+		if a = streamed.decoder.answer(); err == nil {
 			err = c.checkStream(streamed, res)
 		}
-		if answer.redact(c.redactor) { // The raw chunks still hold it, in pieces.
-			res.body, _ = json.Marshal(answer) // It was decoded, so it encodes.
+		if a.redact(c.redactor) { // The raw events still hold it, in pieces.
+			res.body = []byte(encodeJSON(a))
 		}
 	case err != nil:
-	case json.Unmarshal(res.body, &answer) != nil, len(answer.Choices) == 0:
-		err = c.malformed(res, "a chat completion")
+	case !streamed.decoder.whole(res.body):
+		err = c.malformed(res, api.reply)
 	default: // Some servers answer a request for a stream this way too.
-		sink.write(string(answer.Choices[0].Message.Content))
+		a = streamed.decoder.answer()
+		streamed.sink.write(a.Text)
 	}
-	sink.flush()
+	streamed.sink.flush()
 
-	reply := answer.reply(r.Messages)
+	reply := c.reply(a, r.Messages)
 	if err == nil {
-		err = c.checkTruncation(r.Messages, answer.Usage, res.status)
+		err = c.checkTruncation(r.Messages, a.Usage, res.status)
 	}
 	if err == nil {
-		err = c.checkChoice(answer.Choices[0], res)
+		err = c.checkAnswer(a, reply, r, res)
 	}
-	if reply.Raw = res.body; err != nil {
+	if reply.Raw, reply.Unsent = res.body, !res.connected; err != nil {
 		reply.Raw = c.redactor.failure(res.body)
+	}
+	if failure, ok := errors.AsType[*Error](err); ok {
+		c.reclassify(failure, p)
 	}
 	return reply, err
 }

@@ -74,6 +74,14 @@ func wantFailure(t *testing.T, err error, class llm.Class, words string) llm.Err
 	return *failure
 }
 
+// everyAPI has a config for each API, streamed and not.
+func everyAPI() (all []llm.Config) {
+	for _, api := range []string{"chat", "responses", "messages"} {
+		all = append(all, llm.Config{API: api, APIKey: key}, llm.Config{API: api, APIKey: key, NoStream: true})
+	}
+	return all
+}
+
 func TestNewNamesTheBadSetting(t *testing.T) {
 	url := serve(t, llmtest.Reply{}).URL
 	for _, test := range []struct {
@@ -88,6 +96,7 @@ func TestNewNamesTheBadSetting(t *testing.T) {
 		{llm.Config{Model: "m", Provider: "anthropic"}, "api.anthropic.com"},
 		{llm.Config{Model: "m", BaseURL: url, Format: "xml"}, "model.format"},
 		{llm.Config{Model: "m", BaseURL: url, Provider: "ollama", Tokenizer: "server"}, "model.tokenizer"},
+		{llm.Config{Model: "m", BaseURL: url, API: "messages", Tokenizer: "server"}, "model.api"},
 		{llm.Config{Model: "m", BaseURL: url, Timeout: -1}, "model.timeout"},
 		{llm.Config{Model: "m", BaseURL: url, APIKey: "hunter2\nmore", KeyEnv: "MY_KEY"}, "MY_KEY"},
 	} {

@@ -25,8 +25,8 @@ func (c *Client) Embed(ctx context.Context, texts []string) ([][]float32, error)
 	var list openai.EmbeddingResponse
 	var undecoded error
 	x := &exchange{limit: maxReplyBytes + len(texts)*maxVectorBytes}
-	res, err := c.perform(ctx, x, func(ctx context.Context, api *openai.Client) error {
-		list, undecoded = api.CreateEmbeddings(ctx, openai.EmbeddingRequest{Model: openai.EmbeddingModel(c.config.Model), Input: input})
+	res, err := c.perform(ctx, x, func(ctx context.Context) error {
+		list, undecoded = x.openAI().CreateEmbeddings(ctx, openai.EmbeddingRequest{Model: openai.EmbeddingModel(c.config.Model), Input: input})
 		return undecoded
 	})
 	if err != nil {
@@ -39,7 +39,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) ([][]float32, error)
 	if !ok || len(vectors) != len(texts) {
 		return nil, c.fail(Transient, res.status,
 			"%s sent %d vectors for %d texts, not one each and all of one length; check that %s is an embedding model",
-			c.endpoint(), len(list.Data), len(texts), c.config.Model)
+			c.Endpoint(), len(list.Data), len(texts), c.config.Model)
 	}
 	return vectors, nil
 }

@@ -2,11 +2,9 @@ package llm
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +14,7 @@ import (
 // A Class says what a caller can do about a failure.
 type Class string
 
-// With CutOff, Empty and Refused, and with an Overflow that the server did not
+// With either CutOff, Empty and Refused, and with an Overflow that the server did not
 // report, Send also returns the Reply and its usage.
 const (
 	// Transient may pass on another try: a 5xx, a broken or empty body, a stream
@@ -32,11 +30,18 @@ const (
 	// Overflow means that the request must shrink before it is sent again. The
 	// server either said so, or answered from a part of the prompt.
 	Overflow Class = "overflow"
-	// Fatal needs a person: a refused key, an unknown model, no quota, or a
-	// request that the server rejects.
+	// Unsupported is a parameter that the server refused. The request may pass with Error.Adapt.
+	Unsupported Class = "unsupported"
+	// UnknownModel is a name that the server does not have, or has retired.
+	UnknownModel Class = "unknown_model"
+	// OverQuota is a limit of the account's that waiting will not lift.
+	OverQuota Class = "over_quota"
+	// Fatal needs a person: a refused key, or a request that the server rejects.
 	Fatal Class = "fatal"
 	// CutOff is a reply that ran into its cap. Do not use its text or tool calls.
 	CutOff Class = "cut_off"
+	// CutOffByReasoning is one whose reasoning took the room of its text.
+	CutOffByReasoning Class = "cut_off_by_reasoning"
 	// Empty is a reply with neither an answer nor a tool call.
 	Empty Class = "empty"
 	// Refused is the model's refusal, or a content filter's.
@@ -56,6 +61,10 @@ type Error struct {
 	Window int
 	// Message names the cause and the next step, in one line with no secrets.
 	Message string
+	// Adapt is, for Unsupported, what to change.
+	Adapt Adaptations
+
+	said string // the server's own words, and the parameter that it named
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -73,10 +82,10 @@ func (c *Client) fail(class Class, status int, format string, args ...any) *Erro
 // malformed reports a successful response whose body is not what was wanted.
 func (c *Client) malformed(res response, wanted string) *Error {
 	if len(res.body) == 0 {
-		return c.fail(Transient, res.status, "%s sent an empty body; try again", c.endpoint())
+		return c.fail(Transient, res.status, "%s sent an empty body; try again", c.Endpoint())
 	}
 	return c.fail(Transient, res.status, "%s did not send %s; try again, or check model.base_url%s",
-		c.endpoint(), wanted, c.quote(string(res.body)))
+		c.Endpoint(), wanted, c.quote(string(res.body)))
 }
 
 // quote formats a server's text to end a message. It redacts before it truncates,
@@ -98,94 +107,6 @@ func oneLine(text string, limit int) string {
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), blank), " ")
 }
 
-// An apiError is an error as a server sends it: an object, or a bare string.
-type apiError struct {
-	Message string `json:"message"`
-	Type    any    `json:"type"`
-	Code    any    `json:"code"`
-
-	Window int `json:"n_ctx"` // llama.cpp
-	Inner  struct {
-		Filters filters `json:"content_filter_result"`
-	} `json:"innererror"` // Azure
-	Metadata struct {
-		Flagged []string `json:"reasons"` // by moderation
-		Raw     string   `json:"raw"`     // the upstream provider's own error
-	} `json:"metadata"` // OpenRouter
-}
-
-// UnmarshalJSON never fails, so an odd error field cannot hide a good reply.
-func (e *apiError) UnmarshalJSON(data []byte) error {
-	type fields apiError
-	if json.Unmarshal(data, &e.Message) != nil {
-		_ = json.Unmarshal(data, (*fields)(e))
-	}
-	return nil
-}
-
-func (e apiError) found() bool { return e.Message != "" || e.Type != nil || e.Code != nil }
-
-func (e apiError) is(name string) bool { return e.Code == name || e.Type == name }
-
-func (e apiError) text() string { return strings.TrimSpace(e.Message + " " + e.Metadata.Raw) }
-
-func (e apiError) has(phrase string) bool { return strings.Contains(e.text(), phrase) }
-
-// status is the HTTP status, unless that claims success. A stream has sent its
-// 200 before it can fail, and puts the status it meant in the code.
-func (e apiError) status(sent int) int {
-	if code, _ := e.Code.(float64); sent < http.StatusMultipleChoices && code >= 400 && code < 600 {
-		return int(code)
-	}
-	return sent
-}
-
-// parseAPIError finds the error in a body. Failing that, the message is the
-// whole body, such as a proxy's page.
-func parseAPIError(body []byte) (e apiError, found bool) {
-	var list []json.RawMessage
-	if json.Unmarshal(body, &list) == nil && len(list) > 0 { // Gemini
-		body = list[0]
-	}
-	var envelope struct {
-		Error  apiError `json:"error"`
-		Object any      `json:"object"`
-	}
-	if json.Unmarshal(body, &envelope) == nil {
-		e = envelope.Error
-		if envelope.Object == "error" { // older vLLM
-			_ = json.Unmarshal(body, &e)
-		}
-	}
-	found = e.found()
-	e.Message = cmp.Or(e.Message, string(body))
-	return e, found
-}
-
-// filters are Azure's verdicts, by category.
-type filters map[string]struct {
-	Filtered bool `json:"filtered"`
-}
-
-// UnmarshalJSON skips what is not a verdict, such as a list of blocklists.
-func (f *filters) UnmarshalJSON(data []byte) error {
-	type verdicts filters
-	_ = json.Unmarshal(data, (*verdicts)(f))
-	return nil
-}
-
-// tripped names the categories that stopped a text, like " (hate, violence)".
-func (f filters) tripped() string {
-	return inParens(slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool { return !f[name].Filtered }))
-}
-
-func inParens(names []string) string {
-	if len(names) == 0 {
-		return ""
-	}
-	return " (" + strings.Join(names, ", ") + ")"
-}
-
 // classify returns the failure that res reports, or nil if it reports none.
 func (c *Client) classify(res response) error {
 	e, found := parseAPIError(res.body)
@@ -200,6 +121,7 @@ func (c *Client) toError(res response, e apiError) error {
 	status := e.status(res.status)
 	class, advice := c.diagnose(status, e)
 	err := c.fail(class, res.status, "%s (HTTP %d)%s", advice, status, c.quote(e.text()))
+	err.said = strings.TrimSpace(string(e.Param) + " " + e.text())
 	switch class {
 	case RateLimited, Transient:
 		err.RetryAfter = retryAfter(res.header, time.Now())
@@ -209,12 +131,47 @@ func (c *Client) toError(res response, e apiError) error {
 	return err
 }
 
+// reclassify corrects a failure's class with what only its request can tell.
+func (c *Client) reclassify(failure *Error, p prepared) {
+	switch failure.Status {
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusUnprocessableEntity, http.StatusNotImplemented:
+		if failure.Class != Fatal && failure.Class != UnknownModel {
+			return
+		}
+		said := strings.ToLower(strings.ReplaceAll(failure.said, " "+c.config.Model+" ", " "))
+		if failure.Adapt = c.adaptTo(refusal{failure.Status, said, failure.Class == UnknownModel}, p); failure.Adapt != nil {
+			failure.Class = Unsupported
+			failure.Message = c.fail(Unsupported, 0, "%s refused a parameter, so the request is changed and sent again%s", c.Endpoint(), c.quote(failure.said)).Message
+		}
+	case http.StatusTooManyRequests:
+		if limit := minuteLimit.FindStringSubmatch(failure.said); limit != nil {
+			tokens, _ := strconv.Atoi(strings.ReplaceAll(limit[1], ",", ""))
+			if requested, _ := strconv.Atoi(limit[2]); cmp.Or(requested, c.Count(p.Request)) > tokens {
+				*failure = *c.fail(OverQuota, failure.Status, "%s%s", c.tooLargeForAMinute(), c.quote(failure.said))
+			}
+		}
+	}
+}
+
+var (
+	// minuteLimit captures the tokens that a minute allows, and those requested if the server counted them.
+	minuteLimit = regexp.MustCompile(`(?i)(?:limit|of):? (\d[\d,]*)(?:,(?: used:? \d+,)? requested:? ~?(\d+)| input tokens per minute)`)
+	spendLimit  = regexp.MustCompile(`(?i)spend(ing)? (limit|cap)|usage limits|billing hard limit|credit balance|insufficient balance|budget has been exceeded|limit: 0\b`)
+	noSuchModel = regexp.MustCompile(`(?i)\bmodel\b.{0,100}(not exist|not found|decommissioned|been deprecated|retired|no longer available)|(invalid|not a valid|unknown) model`)
+)
+
+func (c *Client) tooLargeForAMinute() string {
+	return "this one request is over the limit that " + c.Endpoint() + " sets for a minute, so waiting cannot help; lower the role's budget, or have the limit raised"
+}
+
 // diagnose tries rate limits before overflow, as some also speak of tokens.
 func (c *Client) diagnose(status int, e apiError) (class Class, advice string) {
-	endpoint := c.endpoint()
+	endpoint := c.Endpoint()
 	switch {
-	case status == http.StatusPaymentRequired, e.is("insufficient_quota"):
-		return Fatal, "the account at " + endpoint + " is out of quota; add credit or use another key"
+	case status == http.StatusPaymentRequired, e.is("insufficient_quota"), status >= http.StatusBadRequest && spendLimit.MatchString(e.text()):
+		return OverQuota, "the account at " + endpoint + " is out of quota; add credit, raise its limit or use another key"
+	case (status == http.StatusTooManyRequests || e.is("rate_limit_exceeded")) && e.has("Request too large"):
+		return OverQuota, c.tooLargeForAMinute()
 	case status == http.StatusTooManyRequests, e.is("rate_limit_exceeded"), e.is("rate_limit_error"):
 		return RateLimited, endpoint + " is limiting requests; wait, or use fewer --slots"
 	case e.has("Context size has been exceeded"): // llama.cpp; the same request may fit later
@@ -228,8 +185,8 @@ func (c *Client) diagnose(status int, e apiError) (class Class, advice string) {
 		return Fatal, c.keyAdvice()
 	case e.isOverflow(status):
 		return Overflow, c.overflowAdvice(e.window())
-	case status == http.StatusNotFound, e.is("model_not_found"):
-		return Fatal, fmt.Sprintf("%s does not serve model %q; check model.name and model.base_url, which looks like %s", endpoint, c.config.Model, c.provider.example)
+	case status == http.StatusNotFound, status == http.StatusGone, e.is("model_not_found"), status == http.StatusBadRequest && noSuchModel.MatchString(e.text()):
+		return UnknownModel, fmt.Sprintf("%s does not serve model %q; check model.name and model.base_url, which looks like %s", endpoint, c.config.Model, c.provider.example)
 	case status == http.StatusNotImplemented, e.has("requires --jinja"), e.has("Failed to parse messages"): // llama.cpp; a retry cannot help
 		return Fatal, endpoint + " cannot serve the request; check how the server was started"
 	case status < http.StatusMultipleChoices, status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
@@ -245,14 +202,12 @@ func settingAdvice(e apiError) string {
 	switch {
 	case e.has("api version"), e.has("api-version"):
 		return "set model.api_version to a later one"
-	case e.has("response_format"), e.has("json_schema"):
-		return "set model.format to another of schema, json and prompt"
-	case e.has("stream_options"), e.has("'stream'"):
-		return "set model.stream to false"
-	case e.has("temperature"):
-		return "leave model.temperature out"
-	case e.has("max_completion_tokens"):
-		return "check model.provider"
+	case e.has("/responses"):
+		return "set model.api to responses"
+	case e.has("max_tokens"), e.has("max_completion_tokens"), e.has("max_output_tokens"), e.has("budget_tokens"):
+		return "change the role's budget or model.reasoning_tokens, which make up the cap"
+	case e.has("reasoning"), e.has("thinking"), e.has("effort"):
+		return "set model.reasoning to a level that this model has, or leave it out"
 	}
 	return "check the model's settings in the team file"
 }
@@ -260,34 +215,9 @@ func settingAdvice(e apiError) string {
 func (c *Client) keyAdvice() string {
 	switch {
 	case c.config.APIKey != "":
-		return c.endpoint() + " refused " + c.config.keyName() + "; check that it is current and may use this model"
+		return c.Endpoint() + " refused " + c.config.keyName() + "; check that it is current and may use this model"
 	case c.config.KeyEnv != "":
-		return c.endpoint() + " needs a key, and " + c.config.KeyEnv + " is unset; set it"
+		return c.Endpoint() + " needs a key, and " + c.config.KeyEnv + " is unset; set it"
 	}
-	return c.endpoint() + " needs a key; name its variable in model.api_key_env"
-}
-
-// maxRetryAfter keeps an absurd header from overflowing a Duration.
-const maxRetryAfter = 24 * time.Hour
-
-// retryAfter reads the pause that a response asks for. A date is compared with
-// the server's own clock where it sent one, since ours may differ.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	pause := func(amount float64, unit time.Duration) time.Duration {
-		return time.Duration(min(amount*float64(unit), float64(maxRetryAfter)))
-	}
-	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && ms > 0 {
-		return pause(ms, time.Millisecond)
-	}
-	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds > 0 {
-		return pause(seconds, time.Second)
-	}
-	until, err := http.ParseTime(header.Get("Retry-After"))
-	if err != nil {
-		return 0
-	}
-	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = sent
-	}
-	return min(max(until.Sub(now), 0), maxRetryAfter)
+	return c.Endpoint() + " needs a key; name its variable in model.api_key_env"
 }

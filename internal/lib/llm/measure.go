@@ -7,8 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-
-	"github.com/sashabaranov/go-openai"
 )
 
 // serverTokenizer is the Config.Tokenizer that has the endpoint count.
@@ -33,7 +31,7 @@ func (c *Client) Measure(ctx context.Context, r Request) (tokens int, err error)
 	if known := c.countRoute.Load(); known != nil {
 		routes = []countRoute{*known}
 	}
-	chat := c.chatRequest(r)
+	chat := c.chat(c.prepare(r))
 	chat.Stream, chat.StreamOptions = false, nil
 	for _, route := range routes {
 		if tokens, err = route(ctx, c.post, chat); err != nil {
@@ -45,7 +43,7 @@ func (c *Client) Measure(ctx context.Context, r Request) (tokens int, err error)
 		}
 	}
 	return 0, c.fail(Fatal, 0, "%s does not count tokens for model %q as llama.cpp or vLLM would; check model.name, or set model.tokenizer to o200k_base",
-		c.endpoint(), c.config.Model)
+		c.Endpoint(), c.config.Model)
 }
 
 func countOnLlamaCpp(ctx context.Context, post poster, chat chatRequest) (int, error) {
@@ -63,13 +61,15 @@ func countOnVLLM(ctx context.Context, post poster, chat chatRequest) (int, error
 	if len(chat.Tools) > 0 {
 		request["tools"] = chat.Tools
 	}
+	if options := chat.extra["chat_template_kwargs"]; options != nil {
+		request["chat_template_kwargs"] = options
+	}
 	var reply struct{ Count int }
 	err := post(ctx, "tokenize", request, &reply)
 	return reply.Count, err
 }
 
-// post is the poster. go-openai knows none of these routes, so it uses the
-// exchange directly.
+// post is the poster.
 func (c *Client) post(ctx context.Context, route string, request, reply any) error {
 	body, err := json.Marshal(request)
 	if err != nil {
@@ -78,17 +78,9 @@ func (c *Client) post(ctx context.Context, route string, request, reply any) err
 	root := *c.base
 	root.Path = strings.TrimSuffix(strings.TrimRight(root.Path, "/"), "/v1")
 
-	x := &exchange{limit: maxReplyBytes + 8*len(body)} // a token a byte, at worst
-	res, err := c.perform(ctx, x, func(ctx context.Context, _ *openai.Client) error {
-		req, err := http.NewRequestWithContext(ctx, http.MethodPost, root.JoinPath(route).String(), bytes.NewReader(body))
-		if err != nil {
-			return err
-		}
-		req.Header.Set("Content-Type", "application/json")
-		if c.config.APIKey != "" {
-			req.Header.Set("Authorization", "Bearer "+c.config.APIKey)
-		}
-		_, err = x.Do(req)
+	x := &exchange{request: body, limit: maxReplyBytes + 8*len(body)} // a token a byte, at worst
+	res, err := c.perform(ctx, x, func(ctx context.Context) error {
+		_, err := x.post(ctx, root.JoinPath(route), c.bearerHeader())
 		return err
 	})
 	if failure, ok := errors.AsType[*Error](err); ok {
@@ -114,32 +106,29 @@ const (
 	schemaFraming   = 16
 )
 
-// Count returns the size of r's whole prompt as it is sent: messages, tool
-// calls, tools, schema and framing, but not MaxTokens. Text is counted exactly.
+// Count returns the size of r's whole prompt as it is sent: messages, tool calls and
+// their reasoning, tools, schema and framing, but not the cap. Text is counted exactly.
 // The rest depends on the server, and errs on the high side.
 func (c *Client) Count(r Request) int {
-	count := c.counter.Count
+	count, p := c.counter.Count, c.prepare(r)
 	n := requestFraming
-	messages, format := c.applyFormat(r)
-	for _, message := range messages {
-		m := message.wire()
+	for _, m := range p.Messages {
 		n += messageFraming + count(m.Role) + count(m.Content)
 		if m.ToolCallID != "" {
 			n += toolCallFraming + count(m.ToolCallID)
 		}
 		for _, call := range m.ToolCalls {
-			n += toolCallFraming + count(call.ID) + count(call.Function.Name) + c.countJSON([]byte(call.Function.Arguments)) + count(string(call.Extra))
+			n += toolCallFraming + count(call.ID) + count(call.Name) + c.countJSON([]byte(call.Arguments)) + count(call.Extra) + call.ReasoningTokens
 		}
 	}
 	if len(r.Tools) > 0 {
 		n += toolsFraming
 	}
-	for _, t := range r.Tools {
-		n += toolFraming + count(t.Name) + count(t.Description) + c.countJSON(t.parameters())
+	for _, t := range p.Tools {
+		n += toolFraming + count(t.Name) + count(t.Description) + c.countJSON(t.Schema)
 	}
-	if format != nil && format.JSONSchema != nil {
-		schema, _ := format.JSONSchema.Schema.(json.RawMessage)
-		n += schemaFraming + c.countJSON(schema)
+	if p.format == formatSchema {
+		n += schemaFraming + c.countJSON(p.Schema)
 	}
 	return n
 }

@@ -82,13 +82,13 @@ func (c *Client) checkTruncation(messages []Message, u usage, status int) error 
 	}
 	size := measureText(text)
 	// Some servers count only the tokens that were not cached.
-	farBelow := int(u.Prompt+u.cached()) < size.minTokens()
+	farBelow := int(u.Prompt)+u.cached()+u.cacheWritten() < size.minTokens()
 	atWindow := nearPowerOfTwo(read) && read < size.lowTokens()
 	if size.tokens < minChecked || (!farBelow && !atWindow) {
 		return nil
 	}
 	err := c.fail(Overflow, status, "%s silently truncated the prompt: it read %d tokens of about %d; lower the role's budget, or %s",
-		c.endpoint(), read, size.tokens, c.provider.window)
+		c.Endpoint(), read, size.tokens, c.provider.window)
 	// What is left after whole turns were dropped says little about the window.
 	if couldBeWindow(read) && (turns == 1 || atWindow) {
 		err.Window = read

@@ -21,16 +21,21 @@ type provider struct {
 	// address sets the form of the URL and the header that carries the key.
 	address func(Config, url.URL) openai.ClientConfig
 
-	cap capField
+	// telemetryName is what OpenTelemetry calls it, if not name.
+	telemetryName string
+
+	// api is the provider's own, if it has one beside chat completions.
+	api string
+	// cap names the output cap of a chat completion. OpenAI's reasoning models refuse
+	// max_tokens, while Ollama silently ignores its successor.
+	cap string
+	// reasoning asks a chat completion for an effort, if not by reasoning_effort.
+	reasoning reasoningControl
 	// extra fields go into every chat request.
 	extra map[string]any
 
 	// format is how a schema is asked for, unless Config.Format says otherwise.
 	format string
-	// strictOnly servers refuse a schema that is not strict.
-	strictOnly bool
-	// refuses lists the schema keywords that fail a request.
-	refuses []string
 	// formatWithTools servers still call tools when given a response format.
 	formatWithTools bool
 
@@ -43,14 +48,10 @@ type provider struct {
 	dropsTurns bool
 }
 
-// A capField names the output cap. OpenAI's reasoning models refuse max_tokens,
-// while Ollama silently ignores its successor.
-type capField int
-
+// The forms of paramCap.
 const (
-	maxTokens capField = iota
-	maxCompletionTokens
-	capByModelName
+	maxTokens           = "max_tokens"
+	maxCompletionTokens = "max_completion_tokens"
 )
 
 // The values of Config.Format.
@@ -64,6 +65,7 @@ const (
 	openAIHost    = "api.openai.com"
 	openAIURL     = "https://" + openAIHost + "/v1"
 	compatible    = "compatible"
+	azure         = "azure"
 	anotherModel  = "choose a model.name with a larger window"
 	azureVersion  = "2024-10-21" // the first stable one with schemas and streamed usage
 	azureAPIRoot  = "/openai"
@@ -73,31 +75,34 @@ const (
 var providers = []provider{
 	{
 		name: "openai", hosts: domain(`api\.openai\.com`), example: openAIURL,
-		address: bearer, cap: maxCompletionTokens, format: formatSchema, formatWithTools: true,
+		address: bearer, api: apiResponses, cap: maxCompletionTokens, format: formatSchema, formatWithTools: true,
 		window: anotherModel,
 	},
 	{
-		name: "azure", hosts: domain(`(openai|cognitiveservices)\.azure\.(com|us|cn)`), example: "https://RESOURCE.openai.azure.com",
-		address: deployment, cap: maxCompletionTokens, format: formatSchema, formatWithTools: true,
+		name: azure, hosts: domain(`(openai|cognitiveservices)\.azure\.(com|us|cn)`), example: "https://RESOURCE.openai.azure.com",
+		telemetryName: "azure.ai.openai",
+		address:       azureAddress, api: apiResponses, cap: maxCompletionTokens, format: formatSchema, formatWithTools: true,
 		window: "set model.name to a deployment with a larger window",
 	},
 	{
 		name: "anthropic", hosts: domain(`api\.anthropic\.com`), example: "https://api.anthropic.com/v1",
-		address: bearer, cap: maxTokens, format: formatSchema, formatWithTools: true, strictOnly: true,
-		refuses: []string{
-			"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength",
-			"minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties",
-		},
+		address: bearer, api: apiMessages, cap: maxTokens, format: formatSchema, formatWithTools: true,
 		window: anotherModel,
 	},
 	{
 		name: "gemini", hosts: domain(`generativelanguage\.googleapis\.com`), example: "https://generativelanguage.googleapis.com/v1beta/openai",
-		address: bearer, cap: maxTokens, format: formatSchema,
+		telemetryName: "gcp.gemini",
+		address:       bearer, cap: maxTokens, format: formatSchema,
+		window: anotherModel,
+	},
+	{
+		name: "deepseek", hosts: domain(`api\.deepseek\.com`), example: "https://api.deepseek.com/v1",
+		address: bearer, cap: maxTokens, reasoning: thinkingSwitch, format: formatJSON,
 		window: anotherModel,
 	},
 	{
 		name: "openrouter", hosts: domain(`openrouter\.ai`), example: "https://openrouter.ai/api/v1",
-		address: bearer, cap: maxTokens, format: formatSchema,
+		address: bearer, cap: maxTokens, reasoning: reasoningObject, format: formatSchema,
 		// Otherwise a small endpoint silently drops the middle of a long prompt.
 		extra:  map[string]any{"plugins": []map[string]any{{"id": "context-compression", "enabled": false}}},
 		window: anotherModel,
@@ -109,17 +114,17 @@ var providers = []provider{
 	},
 	{
 		name: "vllm", example: "http://localhost:8000/v1",
-		address: bearer, cap: maxTokens, format: formatSchema, counts: []countRoute{countOnVLLM},
+		address: bearer, cap: maxTokens, reasoning: templateSwitch, format: formatSchema, counts: []countRoute{countOnVLLM},
 		window: "raise vLLM's --max-model-len",
 	},
 	{
 		name: "llamacpp", example: "http://localhost:8080/v1",
-		address: bearer, cap: maxTokens, format: formatSchema, counts: []countRoute{countOnLlamaCpp},
+		address: bearer, cap: maxTokens, reasoning: templateSwitch, format: formatSchema, counts: []countRoute{countOnLlamaCpp},
 		window: "raise llama-server's --ctx-size, which --parallel divides",
 	},
 	{
 		name: compatible, example: "http://localhost:8080/v1",
-		address: bearer, cap: capByModelName, format: formatSchema, counts: []countRoute{countOnLlamaCpp, countOnVLLM},
+		address: bearer, cap: maxTokens, format: formatSchema, counts: []countRoute{countOnLlamaCpp, countOnVLLM},
 		window: "raise the server's context size (OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp, --max-model-len for vLLM)",
 	},
 }
@@ -166,18 +171,28 @@ func bearer(config Config, base url.URL) openai.ClientConfig {
 	return api
 }
 
-// deployment addresses Azure. The base may be the resource, one deployment in
-// it, or the v1 API, which is addressed as OpenAI is.
-func deployment(config Config, base url.URL) openai.ClientConfig {
-	path := strings.TrimRight(base.Path, "/")
-	if strings.HasSuffix(path, azureV1Suffix) {
+// azureAddress takes a base that is the resource, one deployment in it, or the v1 API,
+// which is addressed as OpenAI is.
+func azureAddress(config Config, base url.URL) openai.ClientConfig {
+	if strings.HasSuffix(strings.TrimRight(base.Path, "/"), azureV1Suffix) {
 		return bearer(config, base)
 	}
-	root, name, _ := strings.Cut(path, azureAPIRoot+"/deployments/")
-	base.Path = strings.TrimSuffix(root, azureAPIRoot)
-
-	api := openai.DefaultAzureConfig(config.APIKey, base.String())
+	root, name := splitAzurePath(base)
+	api := openai.DefaultAzureConfig(config.APIKey, root.String())
 	api.APIVersion = cmp.Or(config.APIVersion, azureVersion)
 	api.AzureModelMapperFunc = func(model string) string { return url.PathEscape(cmp.Or(name, model)) }
 	return api
+}
+
+// splitAzurePath returns the address of a base's resource, and the deployment that it names, if any.
+func splitAzurePath(base url.URL) (resource *url.URL, deployment string) {
+	root, deployment, _ := strings.Cut(strings.TrimRight(base.Path, "/"), azureAPIRoot+"/deployments/")
+	base.Path = strings.TrimSuffix(strings.TrimSuffix(root, azureV1Suffix), azureAPIRoot)
+	return &base, deployment
+}
+
+// deployment is the model's name, unless the base URL names a deployment on Azure.
+func (c *Client) deployment() string {
+	_, name := splitAzurePath(*c.base)
+	return cmp.Or(name, c.config.Model)
 }

@@ -20,12 +20,12 @@ func withSchema(schema string) llm.Request {
 	return llm.Request{Messages: hello.Messages, Schema: json.RawMessage(schema), MaxTokens: 50}
 }
 
-func TestEveryProvider(t *testing.T) {
+func TestEveryProvidersChatCompletions(t *testing.T) {
 	for _, name := range llm.Providers() {
 		t.Run(name, func(t *testing.T) {
 			simulator := simulators[name]
 			url := simulator.start(t)
-			client := connect(t, url, llm.Config{Provider: name, APIKey: key})
+			client := connect(t, url, llm.Config{Provider: name, API: "chat", APIKey: key})
 			wantOK := func(request llm.Request) {
 				t.Helper()
 				if reply, err := client.Send(t.Context(), request); err != nil || reply.Text != "ok" || reply.PromptTokens == 0 {
@@ -59,7 +59,7 @@ func TestEveryProvider(t *testing.T) {
 				t.Errorf("Window = %d, want %d", got, window)
 			}
 
-			_, err = connect(t, url, llm.Config{Provider: name, APIKey: "wrong"}).Send(t.Context(), withSchema(""))
+			_, err = connect(t, url, llm.Config{Provider: name, API: "chat", APIKey: "wrong"}).Send(t.Context(), withSchema(""))
 			wantFailure(t, err, llm.Fatal, "refused the API key")
 		})
 	}
@@ -73,6 +73,7 @@ func TestProviderIsInferredFromTheHost(t *testing.T) {
 		"https://api.anthropic.com/v1":      "anthropic",
 		"https://generativelanguage.googleapis.com/v1beta/openai": "gemini",
 		"https://openrouter.ai/api/v1":                            "openrouter",
+		"https://api.deepseek.com":                                "deepseek",
 		"http://localhost:11434/v1":                               "ollama",
 		"https://openrouter.ai.example/v1":                        "",
 	} {
@@ -106,7 +107,9 @@ func TestAzureAddresses(t *testing.T) {
 
 	old := connect(t, simulators["azure"].start(t), llm.Config{Provider: "azure", APIKey: key, APIVersion: "2023-05-15"})
 	_, err := old.Send(t.Context(), withSchema(strictSchema))
-	wantFailure(t, err, llm.Fatal, "model.api_version")
+	if _, err := old.With(wantFailure(t, err, llm.Unsupported, "api versions").Adapt).Send(t.Context(), withSchema(strictSchema)); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestFormatChoosesHowASchemaIsAskedFor(t *testing.T) {
@@ -127,7 +130,7 @@ func TestFormatChoosesHowASchemaIsAskedFor(t *testing.T) {
 }
 
 func TestRefusedKeywordsGoAndTheRestStaysInOrder(t *testing.T) {
-	client := connect(t, serve(t, llmtest.Reply{}).URL, llm.Config{Provider: "anthropic"})
+	client := connect(t, serve(t, llmtest.Reply{}).URL, llm.Config{Provider: "anthropic", API: "chat"})
 	want := strings.NewReplacer(`"maxItems":3,`, "", `,"minimum":0`, "").Replace(strictSchema)
 	if sent := body(t, client, withSchema(strictSchema)); !strings.Contains(sent, want+`,"strict":true`) {
 		t.Errorf("sent %s\nwant %s", sent, want)
@@ -139,15 +142,15 @@ func TestModelsNamedLikeOpenAIsReasoningOnes(t *testing.T) {
 	if _, err := local.Send(t.Context(), withSchema("")); err != nil {
 		t.Error(err)
 	}
+}
 
-	server := serve(t, llmtest.Reply{Text: "ok"})
-	request := llm.Request{Messages: hello.Messages, Tools: []llm.Tool{{Name: "f"}}, MaxTokens: 50}
-	if _, err := connect(t, server.URL, llm.Config{Model: "gpt-6-sol"}).Send(t.Context(), request); err != nil {
-		t.Error(err)
-	}
-	_, err := connect(t, server.URL, llm.Config{Model: "gpt-6-astra"}).Send(t.Context(), request)
-	wantFailure(t, err, llm.Fatal, "model.name")
-	if sent := server.Requests(); len(sent) != 1 || !strings.Contains(string(sent[0].Body), `"reasoning_effort":"none"`) {
-		t.Errorf("the server saw %+v", sent)
+func TestPatternsThatNoGrammarCanExpressAreNotSent(t *testing.T) {
+	client := connect(t, serve(t, llmtest.Reply{}).URL, llm.Config{})
+	for pattern, sent := range map[string]bool{`^(?:a|b)+\\d$`: true, `^(?!-)a$`: false, `(?<=a)b`: false, `^(?=.*\\d)`: false, `(a)\\1`: false} {
+		schema := json.RawMessage(`{"type":"object","properties":{"pattern":{"anyOf":[{"type":"string","pattern":"` + pattern + `"}]}}}`)
+		got := body(t, client, llm.Request{Schema: schema}) + body(t, client, llm.Request{Tools: []llm.Tool{{Name: "f", Schema: schema}}})
+		if strings.Count(got, `"pattern":{`) != 2 || strings.Count(got, `"pattern":"`) != map[bool]int{true: 2}[sent] {
+			t.Errorf("%s: sent %s", pattern, got)
+		}
 	}
 }

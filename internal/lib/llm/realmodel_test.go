@@ -25,8 +25,8 @@ func realModel(t *testing.T, config llm.Config) *llm.Client {
 func wantReply(t *testing.T, client *llm.Client, request llm.Request) llm.Reply {
 	t.Helper()
 	reply, err := client.Send(t.Context(), request)
-	if err != nil {
-		wantFailure(t, err, llm.CutOff, "")
+	if err != nil && !strings.Contains(err.Error(), "was cut off at") {
+		t.Fatal(err)
 	}
 	return reply
 }

@@ -2,12 +2,9 @@ package llm
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/sashabaranov/go-openai"
 )
 
 // A Request is what one call asks of the model.
@@ -19,12 +16,26 @@ type Request struct {
 	// request or keep the model from calling Tools.
 	Schema json.RawMessage
 	Tools  []Tool
-	// MaxTokens caps the reply, reasoning included. Zero leaves it uncapped.
-	MaxTokens int
+	// MaxTokens is the room for the reply, and Allowance for the reasoning before it.
+	// Servers have one cap for both, so their sum is sent. Zero leaves it uncapped.
+	MaxTokens, Allowance int
+	// Repeats says how much of the prompt is worth caching.
+	Repeats Prefix
 	// OnText, if set, receives Reply.Text piece by piece, on Send's goroutine. The
 	// call may still fail afterwards.
 	OnText func(delta string) `json:"-"`
 }
+
+// A Prefix is the part of a prompt that a later request is likely to start with.
+// Some providers cache only what is marked, and charge more for writing it.
+type Prefix int
+
+// From the least to the most.
+const (
+	NoPrefix     Prefix = iota
+	Instructions        // the tools and the system message
+	WholePrompt
+)
 
 // A Message is one turn of a conversation.
 type Message struct {
@@ -36,13 +47,20 @@ type Message struct {
 	ToolCallID string
 }
 
-// A ToolCall is the model's request to run a tool.
+// A ToolCall is the model's request to run a tool. It holds all that must go back to the
+// model with it, so whoever stores the call can carry on from it in another process.
 type ToolCall struct {
 	ID, Name string
 	// Arguments should be a JSON object, but is whatever the model wrote.
 	Arguments string
-	// Extra is opaque JSON that must go back with the call: Gemini's thought signature.
+	// Reasoning is opaque JSON: what the model thought before this call, in its API's own
+	// form. ReasoningTokens is its size, which encrypted text does not show.
+	Reasoning       string `json:",omitempty"`
+	ReasoningTokens int    `json:",omitempty"`
+	// Extra is opaque JSON too: Gemini's thought signature.
 	Extra string `json:",omitempty"`
+	// Origin names the model that Reasoning and Extra are for. Another would refuse them.
+	Origin string `json:",omitempty"`
 }
 
 // A Tool is a function that the model may call.
@@ -59,150 +77,115 @@ const (
 	noParameters = `{"type":"object","properties":{}}`
 )
 
-// chatRequest is go-openai's request, with the fields that it cannot send as
-// they must be: a zero temperature, a tool call's extra content, and max_tokens
-// for a local model that is named like one of OpenAI's.
-type chatRequest struct {
-	openai.ChatCompletionRequest
-	Messages    []chatMessage `json:"messages"`
-	MaxTokens   int           `json:"max_tokens,omitempty"`
-	Temperature *float64      `json:"temperature,omitempty"`
-	extra       map[string]any
+// A prepared request is one with only what will be sent, in forms that servers accept.
+// It is what each API encodes, and what Count counts.
+type prepared struct {
+	Request
+	format  string // formatSchema, formatJSON, or "" for none
+	strict  bool   // of Schema
+	noCalls bool   // Tools are only declared, and may not be called
 }
 
-type chatMessage struct {
-	Role       string         `json:"role"`
-	Content    string         `json:"content,omitempty"`
-	ToolCalls  []chatToolCall `json:"tool_calls,omitempty"`
-	ToolCallID string         `json:"tool_call_id,omitempty"`
+func (c *Client) prepare(r Request) prepared {
+	p := prepared{Request: r}
+	p.Messages, p.Tools = make([]Message, len(r.Messages)), nil
+	for i, m := range r.Messages {
+		if strings.TrimSpace(m.Content) == "" {
+			if m.Content = ""; len(m.ToolCalls) == 0 {
+				m.Content = noContent
+			}
+		}
+		m.ToolCalls = slices.Clone(m.ToolCalls)
+		for j, call := range m.ToolCalls {
+			m.ToolCalls[j] = c.prepareCall(call)
+		}
+		p.Messages[i] = m
+	}
+	for _, t := range r.Tools {
+		if t.Schema = withoutKeywords(nil, t.Schema); absent(t.Schema) {
+			t.Schema = json.RawMessage(noParameters)
+		}
+		p.Tools = append(p.Tools, t)
+	}
+	c.applyFormat(&p)
+	if c.form[paramAPI] == apiMessages && len(p.Tools) == 0 {
+		p.declareCalledTools()
+	}
+	return p
 }
 
-type chatToolCall struct {
-	openai.ToolCall
-	Extra json.RawMessage `json:"extra_content,omitempty"`
+func (c *Client) prepareCall(call ToolCall) ToolCall {
+	// Malformed arguments would fail every later request.
+	if !strings.HasPrefix(strings.TrimSpace(call.Arguments), "{") || !json.Valid([]byte(call.Arguments)) {
+		call.Arguments = noArguments
+	}
+	foreign := call.Origin != "" && call.Origin != c.origin()
+	if foreign {
+		call.Extra = ""
+	}
+	if foreign || c.form[paramReturnedReasoning] == omitted {
+		call.Reasoning, call.ReasoningTokens = "", 0
+	}
+	return call
+}
+
+// declareCalledTools is for servers that refuse a call of a tool which the request lacks.
+func (p *prepared) declareCalledTools() {
+	for _, m := range p.Messages {
+		for _, call := range m.ToolCalls {
+			if !slices.ContainsFunc(p.Tools, func(t Tool) bool { return t.Name == call.Name }) {
+				p.Tools, p.noCalls = append(p.Tools, Tool{Name: call.Name, Schema: json.RawMessage(noParameters)}), true
+			}
+		}
+	}
+}
+
+func (r Request) cap() int {
+	if r.MaxTokens == 0 {
+		return 0
+	}
+	return r.MaxTokens + r.Allowance
+}
+
+func (r Request) hasReasoning() bool {
+	return slices.ContainsFunc(r.Messages, func(m Message) bool {
+		return slices.ContainsFunc(m.ToolCalls, func(call ToolCall) bool { return call.Reasoning != "" })
+	})
 }
 
 // Body returns, byte for byte, what Send sends for r. It holds no key.
-func (c *Client) Body(r Request) ([]byte, error) { return c.chatRequest(r).encode() }
+func (c *Client) Body(r Request) ([]byte, error) { return c.encode(c.prepare(r)) }
 
-func (c *Client) chatRequest(r Request) chatRequest {
-	chat := chatRequest{Temperature: c.config.Temperature, extra: c.provider.extra}
-	chat.Model = c.config.Model
-	messages, format := c.applyFormat(r)
-	chat.ResponseFormat = format
-	for _, m := range messages {
-		chat.Messages = append(chat.Messages, m.wire())
+func (c *Client) encode(p prepared) ([]byte, error) {
+	if p.MaxTokens < 0 { // llama.cpp would read it as no cap at all.
+		return nil, fmt.Errorf("the reply is capped at %d tokens; raise the role's budget", p.MaxTokens)
 	}
-	for _, t := range r.Tools {
-		chat.Tools = append(chat.Tools, t.wire())
-	}
-	if c.wantsMaxCompletionTokens() {
-		chat.MaxCompletionTokens = r.MaxTokens
-	} else {
-		chat.MaxTokens = r.MaxTokens
-	}
-	if !c.config.NoStream {
-		chat.Stream, chat.StreamOptions = true, &openai.StreamOptions{IncludeUsage: true}
-	}
-	// Some of OpenAI's models call tools on this API only with reasoning off.
-	if errors.Is(openai.NewReasoningValidator().Validate(chat.ChatCompletionRequest), openai.ErrReasoningToolsRequireResponses) {
-		chat.ReasoningEffort = openai.ReasoningEffortNone
-	}
-	return chat
-}
-
-func (chat chatRequest) encode() ([]byte, error) {
-	if limit := min(chat.MaxTokens, chat.MaxCompletionTokens); limit < 0 { // llama.cpp would read it as no cap at all.
-		return nil, fmt.Errorf("the reply is capped at %d tokens; raise the role's budget", limit)
-	}
-	body, err := json.Marshal(chat)
+	body, err := json.Marshal(c.api().request(c, p))
 	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
-	}
-	if len(chat.extra) > 0 {
-		extra, _ := json.Marshal(chat.extra) // The table's values all encode.
-		body = slices.Concat(body[:len(body)-1], []byte(","), extra[1:])
 	}
 	return body, nil
 }
 
-func (c *Client) wantsMaxCompletionTokens() bool {
-	if c.provider.cap != capByModelName {
-		return c.provider.cap == maxCompletionTokens
-	}
-	probe := openai.ChatCompletionRequest{Model: c.config.Model, MaxTokens: 1}
-	return errors.Is(openai.NewReasoningValidator().Validate(probe), openai.ErrReasoningModelMaxTokensDeprecated)
-}
-
-func (m Message) wire() chatMessage {
-	out := chatMessage{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID}
-	if m.Content == "" && len(m.ToolCalls) == 0 {
-		out.Content = noContent
-	}
-	for _, call := range m.ToolCalls {
-		out.ToolCalls = append(out.ToolCalls, call.wire())
-	}
-	return out
-}
-
-// wire drops malformed arguments, which would fail every later request.
-func (t ToolCall) wire() chatToolCall {
-	arguments := t.Arguments
-	if !strings.HasPrefix(strings.TrimSpace(arguments), "{") || !json.Valid([]byte(arguments)) {
-		arguments = noArguments
-	}
-	call := openai.ToolCall{
-		ID:       t.ID,
-		Type:     openai.ToolTypeFunction,
-		Function: openai.FunctionCall{Name: t.Name, Arguments: arguments},
-	}
-	return chatToolCall{ToolCall: call, Extra: json.RawMessage(t.Extra)}
-}
-
-func (t Tool) wire() openai.Tool {
-	return openai.Tool{
-		Type:     openai.ToolTypeFunction,
-		Function: &openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.parameters()},
-	}
-}
-
-func (t Tool) parameters() json.RawMessage {
-	if absent(t.Schema) {
-		return json.RawMessage(noParameters)
-	}
-	return t.Schema
-}
+// An object is JSON that is only written.
+type object = map[string]any
 
 func absent(value json.RawMessage) bool {
 	return len(value) == 0 || string(value) == "null"
 }
 
-// FormatRequest lays out for a person all that a request's body puts before the model:
-// its messages, tools, format and cap. It leaves out which model is asked, and how.
-func FormatRequest(body string) string {
-	var r struct {
-		Messages []openai.ChatCompletionMessage `json:"messages"`
-		Tools    []json.RawMessage              `json:"tools"`
-		Format   json.RawMessage                `json:"response_format"`
-		Cap      int                            `json:"max_tokens"`
-		OtherCap int                            `json:"max_completion_tokens"`
+// decodeList returns the members of a list that this package encoded.
+func decodeList(list string) (members []any) {
+	var raw []json.RawMessage
+	_ = json.Unmarshal([]byte(list), &raw) // an empty string has none
+	for _, member := range raw {
+		members = append(members, member)
 	}
-	if json.Unmarshal([]byte(body), &r) != nil {
-		return body
-	}
-	var b strings.Builder
-	for _, m := range r.Messages {
-		fmt.Fprintf(&b, "=== %s\n%s\n", m.Role, strings.TrimRight(m.Content, "\n"))
-		for _, call := range m.ToolCalls {
-			fmt.Fprintf(&b, "=== calls %s %s\n", call.Function.Name, call.Function.Arguments)
-		}
-	}
-	for _, tool := range r.Tools {
-		fmt.Fprintf(&b, "=== offered tool\n%s\n", tool)
-	}
-	if r.Format != nil {
-		fmt.Fprintf(&b, "=== format\n%s\n", r.Format)
-	}
-	fmt.Fprintf(&b, "=== a reply of at most %d tokens\n", max(r.Cap, r.OtherCap))
-	return b.String()
+	return members
+}
+
+// encodeJSON is for values that were decoded, and so can be encoded.
+func encodeJSON(value any) string {
+	data, _ := json.Marshal(value)
+	return string(data)
 }

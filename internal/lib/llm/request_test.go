@@ -61,8 +61,10 @@ func TestSendSendsBodyInFormsThatServersAccept(t *testing.T) {
 func TestUnsendableRequestsAreNotSent(t *testing.T) {
 	server := serve(t, llmtest.Reply{})
 	for _, request := range []llm.Request{{Schema: json.RawMessage(`{"type":`)}, {MaxTokens: -1}} {
-		_, err := connect(t, server.URL, llm.Config{}).Send(t.Context(), request)
-		wantFailure(t, err, llm.Fatal, "")
+		reply, err := connect(t, server.URL, llm.Config{}).Send(t.Context(), request)
+		if wantFailure(t, err, llm.Fatal, ""); !reply.Unsent {
+			t.Error("the reply does not say that nothing was sent")
+		}
 	}
 	if n := len(server.Requests()); n != 0 {
 		t.Errorf("the server saw %d requests", n)

@@ -4,36 +4,42 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/sashabaranov/go-openai"
 )
 
 // askForJSON is added to a prompt without the word "JSON", which JSON mode requires.
 const askForJSON = "\n\nReply in JSON."
 
-// applyFormat returns the messages and response format to send for r. The caller
-// validates the reply whether or not the server enforces the schema.
-func (c *Client) applyFormat(r Request) ([]Message, *openai.ChatCompletionResponseFormat) {
+// schemaName is for the APIs that want one.
+const schemaName = "reply"
+
+// applyFormat settles how p asks for its schema. The caller validates the reply
+// whether or not the server enforces it.
+func (c *Client) applyFormat(p *prepared) {
+	format, refuses, strictOnly := c.form[paramFormat], []string(nil), false
+	if c.form[paramAPI] == apiMessages || c.provider.api == apiMessages {
+		refuses, strictOnly = anthropicRefuses, true
+	}
 	switch {
-	case absent(r.Schema), c.config.Format == formatPrompt, len(r.Tools) > 0 && !c.provider.formatWithTools:
-		return r.Messages, nil
-	case c.config.Format == formatJSON:
-		return mentionJSON(r.Messages), &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONObject}
+	case absent(p.Schema), format == formatPrompt, len(p.Tools) > 0 && !c.provider.formatWithTools:
+	case format == formatJSON:
+		if p.Messages = mentionJSON(p.Messages); c.form[paramAPI] != apiMessages { // which has no such mode
+			p.format = formatJSON
+		}
+	default:
+		p.Schema = withoutKeywords(refuses, p.Schema)
+		if p.strict = isStrict(p.Schema); p.strict || !strictOnly {
+			p.format = formatSchema
+		}
 	}
-	schema := r.Schema
-	if len(c.provider.refuses) > 0 && json.Valid(schema) {
-		schema = dropKeywords(c.provider.refuses, schema)
-	}
-	strict := isStrict(schema)
-	if c.provider.strictOnly && !strict {
-		return r.Messages, nil
-	}
-	return r.Messages, &openai.ChatCompletionResponseFormat{
-		Type:       openai.ChatCompletionResponseFormatTypeJSONSchema,
-		JSONSchema: &openai.ChatCompletionResponseFormatJSONSchema{Name: "reply", Schema: schema, Strict: strict},
-	}
+}
+
+// anthropicRefuses are the schema keywords that fail a request to Anthropic.
+var anthropicRefuses = []string{
+	"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength",
+	"minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties",
 }
 
 func mentionJSON(messages []Message) []Message {
@@ -46,22 +52,29 @@ func mentionJSON(messages []Message) []Message {
 	return messages
 }
 
-// dropKeywords removes keywords from a schema, keeping its order. It descends only
-// into a strict schema's subschemas, so a property named "minimum" stays.
-func dropKeywords(keywords []string, schema json.RawMessage) json.RawMessage {
-	inner := func(_ string, schema json.RawMessage) json.RawMessage { return dropKeywords(keywords, schema) }
+// withoutKeywords removes keywords from a schema, keeping its order. It also removes a pattern
+// with lookaround or a backreference, which no server's grammar can express.
+func withoutKeywords(keywords []string, schema json.RawMessage) json.RawMessage {
+	if len(keywords) == 0 && !bytes.Contains(schema, []byte(`"pattern"`)) || !json.Valid(schema) {
+		return schema
+	}
+	inner := func(_ string, schema json.RawMessage) json.RawMessage { return withoutKeywords(keywords, schema) }
 	return rewrite(schema, func(keyword string, value json.RawMessage) json.RawMessage {
-		switch {
-		case slices.Contains(keywords, keyword):
+		switch keyword {
+		case "items", "additionalProperties", "propertyNames":
+			return withoutKeywords(keywords, value)
+		case "properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems":
+			return rewrite(value, inner) // so a property named "minimum" stays
+		}
+		if slices.Contains(keywords, keyword) || keyword == "pattern" && irregular.Match(value) {
 			return nil
-		case keyword == "items":
-			return dropKeywords(keywords, value)
-		case keyword == "properties", keyword == "$defs", keyword == "anyOf":
-			return rewrite(value, inner)
 		}
 		return value
 	})
 }
+
+// irregular matches lookaround and backreferences, in a pattern that is written as JSON.
+var irregular = regexp.MustCompile(`\(\?(<|\\u003c)?[=!]|\\\\[1-9k]`)
 
 // rewrite replaces each member of a valid object or array, in order, by what
 // edit returns for it. Nil drops the member.

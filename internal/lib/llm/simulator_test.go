@@ -116,6 +116,12 @@ var simulators = map[string]simulator{
 			return when(len(s.Tools) > 0 && s.has("response_format"), "Function calling with a response mime type is unsupported")
 		},
 	},
+	"deepseek": {
+		base: "/v1", setting: "model.name", overflow: openAIOverflow,
+		rejects: func(s received) string {
+			return cmp.Or(needsMaxTokens(s), when(s.has("json_schema"), "This response_format type is unavailable now"))
+		},
+	},
 	"openrouter": {
 		base: "/api/v1", setting: "model.name", opening: strings.Repeat(": OPENROUTER PROCESSING\n\n", 200),
 		overflow: `{"error":{"code":400,"message":"This endpoint's maximum context length is 2048 tokens. However, you requested about 5000 tokens"}}`,

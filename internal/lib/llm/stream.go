@@ -1,13 +1,12 @@
 package llm
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
-	"encoding/json"
-	"slices"
-	"strings"
+	"errors"
+	"io"
 	"time"
-
-	"github.com/sashabaranov/go-openai"
 )
 
 // How long a stream may linger once its answer is in. Neither wait can fail a call.
@@ -21,46 +20,36 @@ const (
 // another request's prompt.
 func (c *Client) maxPause() time.Duration { return c.config.Timeout / 2 }
 
-// A stream is a reply being put together from its chunks.
+// A stream is a reply that arrives in events.
 type stream struct {
-	sink *textSink
+	decoder decoder
+	sink    *textSink
 
-	began bool
-	// badEvent ended the stream: it is an error, or is not a chunk.
+	began, finished bool
+	// badEvent ended the stream: it is an error, or is not an event of the API.
 	badEvent []byte
-
-	text, reasoning, refusal strings.Builder
-	calls                    []*partialCall
-	finish                   finish
-	usage                    usage
-}
-
-type partialCall struct {
-	toolCall
-	arguments []byte
 }
 
 // read consumes the stream. The idle timer starts with the first token, because a
 // local server is silent while it queues and reads the prompt. Only tokens reset
 // it: keep-alives are not progress.
-func (s *stream) read(chunks *openai.ChatCompletionStream, x *exchange, maxPause time.Duration) {
+func (s *stream) read(next func() ([]byte, error), x *exchange, maxPause time.Duration) {
 	for {
-		event, err := chunks.RecvRaw()
+		event, err := next()
 		if err != nil { // x knows whether the stream ended or broke.
 			break
 		}
-		s.began = true
-		var chunk chatResponse
-		if json.Unmarshal(event, &chunk) != nil || chunk.failed() {
-			s.usage, s.badEvent = cmp.Or(chunk.Usage, s.usage), event
+		p := s.decoder.event(event)
+		if s.began = true; p.bad {
+			s.badEvent = event
 			break
 		}
-		progress := s.add(chunk)
-		switch finished := s.finish.FinishReason != ""; {
-		case finished && (progress || !x.complete):
+		s.sink.write(p.text)
+		switch s.finished = p.finished; {
+		case p.finished && (p.tokens || !x.complete):
 			x.complete = true
 			x.setDeadline(min(usageWait, maxPause))
-		case progress:
+		case p.tokens:
 			x.setDeadline(maxPause)
 		}
 	}
@@ -71,66 +60,6 @@ func (s *stream) read(chunks *openai.ChatCompletionStream, x *exchange, maxPause
 	}
 }
 
-// add takes in one chunk, and reports whether it held any of the reply.
-func (s *stream) add(chunk chatResponse) bool {
-	s.usage = cmp.Or(chunk.Usage, s.usage)
-	if len(chunk.Choices) == 0 { // usage, or Azure's verdict on the prompt
-		return false
-	}
-	choice := chunk.Choices[0]
-	if choice.FinishReason != "" && (s.finish.FinishReason == "" || choice.FinishReason != "stop") {
-		s.finish = choice.finish // A closing "stop" does not undo "length".
-	}
-	delta := choice.Delta
-	s.text.WriteString(string(delta.Content))
-	s.reasoning.WriteString(delta.reasoning())
-	s.refusal.WriteString(delta.Refusal)
-	s.sink.write(string(delta.Content))
-	for _, fragment := range delta.ToolCalls {
-		call := s.callOf(fragment)
-		call.ID = cmp.Or(call.ID, fragment.ID)
-		call.Function.Name = cmp.Or(call.Function.Name, fragment.Function.Name)
-		call.arguments = append(call.arguments, fragment.Function.Arguments...)
-		if !absent(fragment.Extra) {
-			call.Extra = fragment.Extra
-		}
-	}
-	return delta.Content != "" || delta.reasoning() != "" || delta.Refusal != "" || len(delta.ToolCalls) > 0
-}
-
-// callOf returns the call that a fragment continues, or else a new one. The
-// index should tell, but Gemini may omit both that and the id.
-func (s *stream) callOf(fragment toolCall) *partialCall {
-	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
-	for _, call := range slices.Backward(s.calls) {
-		if fragment.Index != nil && call.Index != nil {
-			if *fragment.Index != *call.Index {
-				continue
-			}
-		} else if differ(fragment.ID, call.ID) {
-			continue
-		}
-		f := fragment.Function
-		if f.Name != "" && (differ(fragment.ID, call.ID) || differ(f.Name, call.Function.Name) || (f.Arguments != "" && json.Valid(call.arguments))) {
-			break
-		}
-		return call
-	}
-	call := &partialCall{toolCall: toolCall{Index: fragment.Index}}
-	s.calls = append(s.calls, call)
-	return call
-}
-
-// response returns what has arrived, as if it had come in one piece.
-func (s *stream) response() chatResponse {
-	m := message{Content: content(s.text.String()), Reasoning: lenientString(s.reasoning.String()), Refusal: s.refusal.String()}
-	for _, call := range s.calls {
-		call.Function.Arguments = arguments(call.arguments)
-		m.ToolCalls = append(m.ToolCalls, call.toolCall)
-	}
-	return chatResponse{Choices: []choice{{Message: m, finish: s.finish}}, Usage: s.usage}
-}
-
 // checkStream returns an error unless the stream was a whole reply. A connection
 // that closes early looks like one that is done, so only a finish reason counts.
 func (c *Client) checkStream(s *stream, res response) error {
@@ -138,8 +67,8 @@ func (c *Client) checkStream(s *stream, res response) error {
 		res.body = s.badEvent
 		return cmp.Or(c.classify(res), error(c.malformed(res, "a whole stream")))
 	}
-	if s.finish.FinishReason == "" {
-		return c.fail(Transient, res.status, "the stream from %s was cut off before the reply finished; try again, or set model.stream to false", c.endpoint())
+	if !s.finished {
+		return c.fail(Transient, res.status, "the stream from %s was cut off before the reply finished; try again, or set model.stream to false", c.Endpoint())
 	}
 	return nil
 }
@@ -168,3 +97,47 @@ func (s *textSink) flush() {
 		s.onText(s.held)
 	}
 }
+
+// dataLines passes on only the data lines of an event stream. go-openai gives
+// up after 300 others, and a single comment makes it lose a later error.
+type dataLines struct {
+	source  *bufio.Reader
+	pending bytes.Buffer
+}
+
+// next returns the data of the next event.
+func (d *dataLines) next() ([]byte, error) {
+	for {
+		line, err := d.source.ReadBytes('\n')
+		if len(line) == 0 || (err != nil && !errors.Is(err, io.EOF)) {
+			return nil, err
+		}
+		field, data, _ := bytes.Cut(bytes.TrimPrefix(line, []byte("\ufeff")), []byte(":"))
+		switch data = bytes.TrimSpace(data); {
+		case string(field) != "data", len(data) == 0:
+		case string(data) == "[DONE]":
+			return nil, io.EOF
+		default:
+			return data, nil
+		}
+	}
+}
+
+func (d *dataLines) Read(p []byte) (int, error) {
+	if d.pending.Len() == 0 {
+		data, err := d.next()
+		if err != nil {
+			return 0, err
+		}
+		// go-openai intercepts a line that starts {"error": and drops most of its
+		// fields. The added space lets it through.
+		if rest, found := bytes.CutPrefix(data, []byte(`{"error":`)); found {
+			data = append([]byte(`{ "error":`), rest...)
+		}
+		d.pending.WriteString("data: " + string(data) + "\n")
+	}
+	return d.pending.Read(p)
+}
+
+// Close leaves the connection to its exchange.
+func (*dataLines) Close() error { return nil }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +28,7 @@ const (
 // so no distinctive secret reaches what is decoded from it.
 //
 // request's own error counts only if nothing was sent. After that, x knows more.
-func (c *Client) perform(ctx context.Context, x *exchange, request func(context.Context, *openai.Client) error) (response, error) {
+func (c *Client) perform(ctx context.Context, x *exchange, request func(context.Context) error) (response, error) {
 	call, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	var connected atomic.Bool
@@ -37,9 +38,8 @@ func (c *Client) perform(ctx context.Context, x *exchange, request func(context.
 	call, x.cancel = context.WithCancelCause(call)
 	defer x.close()
 
-	api := c.api
-	api.HTTPClient, x.client = x, c
-	err := request(call, openai.NewClientWithConfig(api))
+	x.client = c
+	err := request(call)
 	switch {
 	case !x.sent:
 		err = c.fail(Fatal, 0, "cannot send this request to %s; choose another model.name%s", c.config.Model, c.quote(err.Error()))
@@ -48,13 +48,13 @@ func (c *Client) perform(ctx context.Context, x *exchange, request func(context.
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case !connected.Load():
-		err = c.fail(Unreachable, 0, "cannot reach %s: %s; start the server or correct model.base_url", c.endpoint(), connectFailure(x.err))
+		err = c.fail(Unreachable, 0, "cannot reach %s: %s; start the server or correct model.base_url", c.Endpoint(), connectFailure(x.err))
 	default:
 		err = c.interrupted(x, context.Cause(call))
 	}
 
 	res := x.response
-	res.body = c.redactor.reply(res.body)
+	res.body, res.connected = c.redactor.reply(res.body), connected.Load()
 	if errors.Is(x.err, errOversized) {
 		res.body = bytes.Clone(res.body[:min(len(res.body), oversizedKept)])
 	}
@@ -68,13 +68,13 @@ func (c *Client) interrupted(x *exchange, deadline error) error {
 	case x.status >= http.StatusMultipleChoices: // A failure's status stands.
 		return c.classify(x.response)
 	case errors.Is(deadline, errStalled):
-		return c.fail(TimedOut, x.status, "%s stopped in mid-reply for %s, half of model.timeout; try again or raise it", c.endpoint(), c.maxPause())
+		return c.fail(TimedOut, x.status, "%s stopped in mid-reply for %s, half of model.timeout; try again or raise it", c.Endpoint(), c.maxPause())
 	case deadline != nil:
-		return c.fail(TimedOut, x.status, "no whole reply from %s within model.timeout (%s); try again or raise it", c.endpoint(), c.config.Timeout)
+		return c.fail(TimedOut, x.status, "no whole reply from %s within model.timeout (%s); try again or raise it", c.Endpoint(), c.config.Timeout)
 	case errors.Is(x.err, errOversized):
-		return c.fail(Transient, x.status, "the reply from %s is over %d MiB; check the server", c.endpoint(), x.limit>>20)
+		return c.fail(Transient, x.status, "the reply from %s is over %d MiB; check the server", c.Endpoint(), x.limit>>20)
 	}
-	return c.fail(Transient, x.status, "the connection to %s broke; try again%s", c.endpoint(), c.quote(rootCause(x.err).Error()))
+	return c.fail(Transient, x.status, "the connection to %s broke; try again%s", c.Endpoint(), c.quote(rootCause(x.err).Error()))
 }
 
 func connectFailure(err error) string {
@@ -111,9 +111,10 @@ var (
 )
 
 type response struct {
-	status int
-	header http.Header
-	body   []byte
+	status    int
+	header    http.Header
+	body      []byte
+	connected bool // if not, the request never left
 }
 
 // An exchange is the openai.HTTPDoer of one request. It adds what go-openai lacks:
@@ -140,6 +141,43 @@ type exchange struct {
 	complete bool
 }
 
+// openAI returns a go-openai client whose request goes through x.
+func (x *exchange) openAI() *openai.Client {
+	config := x.client.openAI
+	config.HTTPClient = x
+	return openai.NewClientWithConfig(config)
+}
+
+// post sends x.request to a route that go-openai does not know, with those headers that
+// have a value. If the reply is a stream, it returns what reads the next event's data.
+func (x *exchange) post(ctx context.Context, to *url.URL, header map[string]string) (next func() ([]byte, error), err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, to.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	for name, value := range header {
+		if value != "" {
+			req.Header.Set(name, value)
+		}
+	}
+	res, err := x.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if lines, ok := res.Body.(*dataLines); ok {
+		return lines.next, nil
+	}
+	return nil, nil
+}
+
+func (c *Client) bearerHeader() map[string]string {
+	if c.config.APIKey == "" {
+		return nil
+	}
+	return map[string]string{"Authorization": "Bearer " + c.config.APIKey}
+}
+
 // Do implements openai.HTTPDoer.
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	x.prepare(req)
@@ -151,7 +189,7 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	}
 	x.status, x.header, x.source = res.StatusCode, res.Header, res.Body
 	if x.stream && x.status < http.StatusMultipleChoices {
-		res.Body = io.NopCloser(&dataLines{source: bufio.NewReader(x)})
+		res.Body = &dataLines{source: bufio.NewReader(x)}
 		return res, nil
 	}
 	x.drain()
@@ -212,31 +250,4 @@ func (x *exchange) close() {
 		_ = x.source.Close()
 	}
 	x.cancel(nil)
-}
-
-// dataLines passes on only the data lines of an event stream. go-openai gives
-// up after 300 others, and a single comment makes it lose a later error.
-type dataLines struct {
-	source  *bufio.Reader
-	pending bytes.Buffer
-}
-
-func (d *dataLines) Read(p []byte) (int, error) {
-	for d.pending.Len() == 0 {
-		line, err := d.source.ReadBytes('\n')
-		if len(line) == 0 || (err != nil && !errors.Is(err, io.EOF)) {
-			return 0, err
-		}
-		field, data, _ := bytes.Cut(bytes.TrimPrefix(line, []byte("\ufeff")), []byte(":"))
-		if data = bytes.TrimSpace(data); string(field) != "data" || len(data) == 0 {
-			continue
-		}
-		// go-openai intercepts a line that starts {"error": and drops most of its
-		// fields. The added space lets it through.
-		if rest, found := bytes.CutPrefix(data, []byte(`{"error":`)); found {
-			data = append([]byte(`{ "error":`), rest...)
-		}
-		d.pending.WriteString("data: " + string(data) + "\n")
-	}
-	return d.pending.Read(p)
 }
