@@ -38,7 +38,8 @@ func (a *app) showReceipt(ctx context.Context, board *bb.Client, r bb.Receipt, a
 		"call", fmt.Sprintf("%s (%s), %s", r.ID, r.Purpose, r.State), "reason", r.Reason,
 		"task", fmt.Sprintf("%s (%s) of run %s", r.Task, r.Role, r.Run), "model", r.Model, "took", elapsed(r.Started, r.Finished),
 		"query", cli.OneLine(r.Query, 200), "searched", describeSearch(r.Reach), "read at", fmt.Sprint("seq ", r.Seq),
-		"prompt", promptCounts(r), "reply", fmt.Sprintf("%d of %d tokens", r.Usage.CompletionTokens, r.Layers["reply"]), "cost", formatCost(r.Usage),
+		"prompt", promptCounts(r), "cache", cacheCounts(r.Usage),
+		"reply", fmt.Sprintf("%d of %d tokens", r.Usage.CompletionTokens-r.Usage.Reasoning, r.Layers["reply"]), "reasoning", reasoningCounts(r.Call), "cost", formatCost(r.Usage),
 	}
 	for _, note := range r.Notes {
 		pairs = append(pairs, "note", note)
@@ -76,10 +77,24 @@ func promptCounts(r bb.Receipt) string {
 	switch {
 	case theirs == 0:
 		return ours + ", and none by the server's"
-	case r.Usage == r.Reserved && !strings.Contains(r.Reply, `"prompt_tokens"`):
+	case r.Usage == r.Reserved && !strings.Contains(r.Reply, `"prompt_tokens"`) && !strings.Contains(r.Reply, `"input_tokens"`):
 		return fmt.Sprintf("%s; the server gave none, so %d were charged", ours, theirs)
 	}
 	return fmt.Sprintf("%s, %d by the server's (%+.0f%%)", ours, theirs, 100*float64(theirs-r.Tokens)/float64(max(r.Tokens, 1)))
+}
+
+func cacheCounts(u bb.Usage) string {
+	if u.Cached+u.CacheWritten == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d prompt tokens read from the provider's cache, and %d written to it", u.Cached, u.CacheWritten)
+}
+
+func reasoningCounts(c bb.Call) string {
+	if c.Usage.Reasoning+c.Reserved.Reasoning == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d tokens, with an allowance of %d beside the budget", c.Usage.Reasoning, c.Reserved.Reasoning)
 }
 
 // showBudget draws the budget as one bar with a row for each layer, so that it

@@ -41,14 +41,14 @@ call (c5).`,
 func showLineage(l explain.Lineage) error {
 	header := []string{"ENTRY"}
 	if run := l.Run; run != nil {
-		header = []string{"TOOK", "TOKENS", "RUN"}
+		header = append(spendColumns(run.Usage), "RUN")
 		spend := fmt.Sprintf("%s, %s, %d tokens", cli.Count(run.Tasks, "task"), cli.Count(run.Usage.Calls, "call"), run.Usage.Tokens())
 		if run.Usage.Cost > 0 {
-			header, spend = slices.Insert(header, 2, "COST"), spend+", cost "+formatCost(run.Usage)
+			spend += ", cost " + formatCost(run.Usage)
 		}
 		fmt.Println(formatFields(
 			"run", fmt.Sprintf("%s of team %s, %s", run.ID, run.Team, run.State), "reason", run.Reason,
-			"spent", fmt.Sprintf("%.1fs, %s", run.Worked.Seconds(), spend),
+			"spent", fmt.Sprintf("%.1fs, %s", run.Worked.Seconds(), spend), "cache", cacheCounts(run.Usage), "reasoning", tokensIfAny(run.Usage.Reasoning),
 		))
 	}
 	if err := showTrees(header, l.ID, l.Tree); err != nil {
@@ -66,6 +66,31 @@ func showLineage(l explain.Lineage) error {
 	return showTrees([]string{"CITED BY"}, l.ID, l.CitedBy...)
 }
 
+// spendColumns leaves out the columns that would be empty for a whole run.
+func spendColumns(total bb.Usage) []string {
+	optional := slices.DeleteFunc([]string{"CACHED", "WRITTEN", "REASONING", "COST"}, func(column string) bool {
+		return spendCell(column, &explain.Node{Usage: total}) == ""
+	})
+	return append([]string{"TOOK", "TOKENS"}, optional...)
+}
+
+func spendCell(column string, n *explain.Node) string {
+	switch column {
+	case "TOOK":
+		return elapsed(n.Started, n.Finished)
+	case "COST":
+		return formatCost(n.Usage)
+	}
+	return blankIfZero(map[string]int{"TOKENS": n.Usage.Tokens(), "CACHED": n.Usage.Cached, "WRITTEN": n.Usage.CacheWritten, "REASONING": n.Usage.Reasoning}[column])
+}
+
+func tokensIfAny(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return cli.Count(n, "token")
+}
+
 // showTrees draws trees in the last column of a table, with what each node took
 // and spent in the columns before it.
 func showTrees(header []string, subject string, trees ...*explain.Node) error {
@@ -77,8 +102,11 @@ func showTrees(header []string, subject string, trees ...*explain.Node) error {
 		if len(children) > 0 && children[0].Type == "call" && children[0].State == string(bb.CallDone) && (len(children) == 1 || children[1].Type != "call") {
 			line, children = line+", call "+nodeID(children[0], subject), children[1:]
 		}
-		cells := []any{elapsed(n.Started, n.Finished), blankIfZero(n.Usage.Tokens()), formatCost(n.Usage)}
-		if err := table.Row(append(cells[:len(header)-1], line)...); err != nil {
+		var cells []any
+		for _, column := range header[:len(header)-1] {
+			cells = append(cells, spendCell(column, n))
+		}
+		if err := table.Row(append(cells, line)...); err != nil {
 			return err
 		}
 		for i, child := range children {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -45,6 +46,10 @@ func (a *Agent) newJob(lease protocol.Lease, board TaskBoard, answerer gate.Answ
 func (a *Agent) attempt(ctx context.Context, board patientBoard, lease protocol.Lease, self bb.Agent, servers servers) *protocol.Lease {
 	j := a.newJob(lease, board, gate.Live{Board: board, Lease: lease, Observe: a.metrics.observeCall}, servers)
 	j.client = board.Client.Client
+	j.gate.Delay = func(ctx context.Context, delay string) {
+		j.log.Info(cmp.Or(delay, "the wait for the provider is over"))
+		_ = board.Delay(ctx, lease.Fence, delay) // If the lease is lost, its renewal finds out.
+	}
 	if lease.File != a.team.Declared.File {
 		if _, again := a.warned.LoadOrStore(lease.File, true); !again {
 			j.log.Warn("this agent's team file differs from the one that the run started with; the run keeps its own triggers and limits")

@@ -93,7 +93,7 @@ func TestReplayWithTheSameTeamFindsNoDifference(t *testing.T) {
 		}
 	}
 	w.wantIn("the calls", w.calls(), "episode:done", "digest:done", "repair:done", "check:done", "revision:", "task:failed")
-	if replayed != len(w.model.Requests()) || state() != before {
+	if replayed+strings.Count(w.calls(), "probe:") != len(w.model.Requests()) || state() != before {
 		t.Errorf("%d calls were replayed; seq, tool runs and requests went from %s to %s", replayed, before, state())
 	}
 }

@@ -93,13 +93,15 @@ func (m metrics) observeCall(ctx context.Context, role string, c gate.Call, f ga
 	start := time.Now()
 	_, span := startSpan(ctx, trace.SpanKindClient, "chat", c.Model.Name,
 		attribute.String("gen_ai.provider.name", c.Model.Client.Provider()), attribute.String("gen_ai.request.model", c.Model.Name),
-		attribute.Int("gen_ai.request.max_tokens", f.Request.MaxTokens), attribute.String("chilpan.purpose", c.Purpose))
+		attribute.Int("gen_ai.request.max_tokens", f.Request.MaxTokens+f.Request.Allowance), attribute.String("chilpan.purpose", c.Purpose))
 	return func(s protocol.Settlement) {
 		m.calls.WithLabelValues(role, c.Purpose, string(s.State)).Observe(time.Since(start).Seconds())
 		m.tokens.WithLabelValues(role, c.Model.Name, "input").Add(float64(max(s.Usage.PromptTokens, 0)))
 		m.tokens.WithLabelValues(role, c.Model.Name, "output").Add(float64(max(s.Usage.CompletionTokens, 0)))
 		span.SetAttributes(attribute.Stringer("chilpan.call", s.Call),
-			attribute.Int("gen_ai.usage.input_tokens", s.Usage.PromptTokens), attribute.Int("gen_ai.usage.output_tokens", s.Usage.CompletionTokens))
+			attribute.Int("gen_ai.usage.input_tokens", s.Usage.PromptTokens), attribute.Int("gen_ai.usage.output_tokens", s.Usage.CompletionTokens),
+			attribute.Int("gen_ai.usage.cache_read.input_tokens", s.Usage.Cached), attribute.Int("gen_ai.usage.cache_creation.input_tokens", s.Usage.CacheWritten),
+			attribute.Int("gen_ai.usage.reasoning.output_tokens", s.Usage.Reasoning))
 		if s.State != bb.CallDone {
 			s.Failure = cmp.Or(s.Failure, string(s.State))
 		}
@@ -108,8 +110,8 @@ func (m metrics) observeCall(ctx context.Context, role string, c gate.Call, f ga
 }
 
 // observeTool returns what to call with the error of a tool that is about to run.
-func observeTool(ctx context.Context, name string) func(error) {
-	_, span := startSpan(ctx, trace.SpanKindInternal, "execute_tool", name, attribute.String("gen_ai.tool.name", name))
+func observeTool(ctx context.Context, name, callID string) func(error) {
+	_, span := startSpan(ctx, trace.SpanKindInternal, "execute_tool", name, attribute.String("gen_ai.tool.name", name), attribute.String("gen_ai.tool.call.id", callID))
 	return func(err error) {
 		failure := ""
 		if err != nil {

@@ -135,9 +135,7 @@ func (j *job) ready(ctx context.Context, f function) error {
 }
 
 // invoke runs a command, a Go function, or a tool of a server.
-func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments, key string) (_ string, err error) {
-	ended := observeTool(ctx, f.Name)
-	defer func() { ended(err) }()
+func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments, key string) (string, error) {
 	if f.tool.IsExternal() {
 		ctx, cancel := context.WithTimeout(ctx, f.tool.Timeout)
 		defer cancel()

@@ -74,7 +74,7 @@ func unknown(note bb.Entry) bool {
 
 // result returns the result of a call, and runs it only if the journal allows:
 // when it is new, or when its outcome is unknown and it is safe to repeat.
-func (c *toolLoop) result(ctx context.Context, f function, arguments tools.Arguments, key string) (bb.Entry, error) {
+func (c *toolLoop) result(ctx context.Context, f function, arguments tools.Arguments, key, callID string) (bb.Entry, error) {
 	title := strings.Map(printable, view.Clip(f.Name+" "+string(arguments.JSON()), maxTitleBytes))
 	note := func(ctx context.Context, e bb.Entry) (bb.Entry, error) {
 		e.Title, e.Tags, e.VisibleTo = title, append([]string{key}, e.Tags...), []string{c.role.Name}
@@ -102,8 +102,9 @@ func (c *toolLoop) result(ctx context.Context, f function, arguments tools.Argum
 	if _, err := note(ctx, bb.Entry{Kind: bb.KindToolCall, Text: f.Name, Data: arguments.JSON()}); err != nil {
 		return bb.Entry{}, err
 	}
+	ended := observeTool(ctx, f.Name, callID)
 	output, err := c.runTool(ctx, f, arguments, key)
-	if err != nil && ctx.Err() != nil {
+	if ended(err); err != nil && ctx.Err() != nil {
 		return bb.Entry{}, context.Cause(ctx) // the journal has the call and no result, so the next attempt knows
 	}
 	ctx, cancel := timing.Outlive(ctx, protocol.ShutdownGrace)

@@ -119,7 +119,7 @@ func (c *toolLoop) answerOnly(a *answer) gate.Call {
 // It has no schema, since many servers never call a tool beside one.
 func (c *toolLoop) withTools(a *answer, asked *llm.Reply) gate.Call {
 	withTools := c.answerOnly(a)
-	withTools.Schema, withTools.View.Output = nil, view.Prompt("tool-output", len(c.turns) > 0)+"\n"+withTools.View.Output
+	withTools.Schema, withTools.View.Output = nil, view.Prompt("tool-output", nil)+"\n"+withTools.View.Output
 	for _, f := range c.functions {
 		withTools.Tools = append(withTools.Tools, f.Tool)
 	}
@@ -224,7 +224,7 @@ func (c *toolLoop) takeStep(ctx context.Context, call llm.ToolCall) (s step, err
 	if c.made[key] && !f.tool.Repeatable {
 		s.remark = view.Prompt("tool-repeated", nil)
 	}
-	result, err := c.result(ctx, f, arguments, key)
+	result, err := c.result(ctx, f, arguments, key, call.ID)
 	if c.made[key] = true; f.tool.Repeatable && !unknown(result) {
 		t.runs++
 	}

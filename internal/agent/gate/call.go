@@ -31,6 +31,9 @@ type Call struct {
 	Schema func(contextview.View) json.RawMessage
 	// Accept validates the reply. Its error becomes a Rejection.
 	Accept func(llm.Reply, contextview.View) error
+
+	fallback int    // the place of Model among the fallbacks of the role's own, from 1
+	standsIn string // why that is asked
 }
 
 // A Condenser replaces a task's inputs with digests when they do not fit.
@@ -50,6 +53,7 @@ type Fitted struct {
 	tokens  int     // of the prompt, by the configured counter
 	scale   float64 // how much more the server is expected to count
 	slack   int     // tokens given up after the server counted a larger view
+	spare   int     // tokens of the budget that are left
 	exact   bool    // the server itself counted tokens
 }
 
@@ -72,7 +76,7 @@ func (c Call) Fit() (Fitted, error) {
 	room := int(float64(budget-reply)/scale) - c.View.Overhead
 	request := func(v contextview.View) llm.Request {
 		messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User}}
-		r := llm.Request{Messages: append(messages, c.Turns...), Tools: c.Tools, MaxTokens: reply}
+		r := llm.Request{Messages: append(messages, c.Turns...), Tools: c.Tools, MaxTokens: reply, Allowance: c.Model.allowanceBeside(c.View.Budget)}
 		if c.Schema != nil {
 			r.Schema = c.Schema(v)
 		}
@@ -87,10 +91,18 @@ func (c Call) Fit() (Fitted, error) {
 		}
 		f := Fitted{View: v, Request: request(v), scale: scale, slack: c.View.Overhead}
 		if f.tokens = client.Count(f.Request); f.tokens <= room {
+			f.spare = room - f.tokens
 			return f, nil
 		}
 		wanted.Overhead = max(f.tokens-v.Tokens, wanted.Overhead+1)
 	}
+}
+
+func (c Call) fitWithDigests(ctx context.Context) (Fitted, error) {
+	if c.Condenser != nil {
+		return c.Condenser.Fit(ctx, c)
+	}
+	return c.Fit()
 }
 
 // A Rejection is a reply that will not do, and what to tell the model about it.
@@ -106,6 +118,8 @@ func (r *Rejection) Error() string { return r.Problem }
 // could do better, and otherwise the error that it came with.
 func (c Call) Judge(f Fitted, reply llm.Reply, err error) error {
 	switch failure, failed := errors.AsType[*llm.Error](err); {
+	case err == nil && f.Request.Allowance > 0 && c.Model.Client.CountReply(reply) > f.Request.MaxTokens: // it took what was meant for reasoning
+		return &Rejection{Problem: fmt.Sprintf("it is over the cap of %d tokens, so it must be shorter", f.Request.MaxTokens)}
 	case err == nil:
 		if problem := c.Accept(reply, f.View); problem != nil {
 			return &Rejection{Problem: problem.Error(), Reply: llm.StripReasoning(reply.Text)}

@@ -2,12 +2,10 @@ package gate
 
 import (
 	"cmp"
-	"context"
-	"errors"
+	"hash/maphash"
+	"maps"
 	"math"
-	"net/http"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,14 +22,18 @@ const keepWindowFor = time.Hour
 // same settings share one.
 type Endpoint struct {
 	team.Model
-	Client *llm.Client
+	client *llm.Client // with no adaptations
+	health *health
+	warned sync.Map // notes that have been logged
 
-	mu        sync.Mutex
-	ratio     float64 // of the server's token counts to ours; at least 1
-	last      [2]int  // our count and the server's, of the last prompt
-	maxTokens int     // tokens that the server has proved to take; zero if it has refused none
-	lowered   time.Time
-	resume    time.Time // when a rate limit ends
+	mu          sync.Mutex
+	ratio       float64 // of the server's token counts to ours; at least 1
+	last        [2]int  // our count and the server's, of the last prompt
+	maxTokens   int     // tokens that the server has proved to take; zero if it has refused none
+	lowered     time.Time
+	allowance   int                  // for reasoning
+	adaptations llm.Adaptations      // replaced, and never changed in place
+	prefixes    map[uint64]prefixUse // by a hash of the instructions
 }
 
 // Endpoints are those of one agent.
@@ -52,15 +54,17 @@ func (all *Endpoints) Open(m team.Model) error {
 		return nil
 	}
 	client, err := m.NewClient()
-	if err == nil {
-		*all = append(*all, &Endpoint{Model: m, Client: client, ratio: 1})
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (e *Endpoint) usage(prompt, completion int) bb.Usage {
-	cost := (float64(prompt)*e.Price.Input + float64(completion)*e.Price.Output) / 1e6
-	return bb.Usage{Calls: 1, PromptTokens: prompt, CompletionTokens: completion, Cost: cost}
+	e := &Endpoint{Model: m, client: client, health: new(health), ratio: 1, prefixes: map[uint64]prefixUse{}}
+	for _, other := range *all { // A model is up or down whatever the settings.
+		if other.Name == m.Name && other.BaseURL == m.BaseURL && other.APIKeyEnv == m.APIKeyEnv {
+			e.health = other.health
+		}
+	}
+	*all = append(*all, e)
+	return nil
 }
 
 // learned returns the limits as they are known now. The scale moves in steps, so
@@ -71,7 +75,32 @@ func (e *Endpoint) learned() Limits {
 	if time.Since(e.lowered) > keepWindowFor {
 		e.maxTokens = 0
 	}
-	return Limits{math.Ceil(e.ratio*20-0.01) / 20, e.maxTokens}
+	return Limits{math.Ceil(e.ratio*20-0.01) / 20, e.maxTokens, e.allowance, e.adaptations}
+}
+
+// remember keeps for later calls the allowance and adaptations with which the model has answered.
+func (e *Endpoint) remember(allowance int, adaptations llm.Adaptations) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.allowance, e.adaptations = max(e.allowance, allowance), merged(e.adaptations, adaptations)
+}
+
+// suggest is remember for adaptations that no request has tried, so they replace none.
+func (e *Endpoint) suggest(adaptations llm.Adaptations) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.adaptations = merged(adaptations, e.adaptations)
+}
+
+// merged returns the adaptations of both, and b's where they differ.
+func merged(a, b llm.Adaptations) llm.Adaptations {
+	if len(b) == 0 {
+		return a
+	}
+	both := llm.Adaptations{}
+	maps.Copy(both, a)
+	maps.Copy(both, b)
+	return both
 }
 
 // observe learns from the server's count of a prompt. The ratio rises at once
@@ -105,89 +134,36 @@ func (e *Endpoint) lowerWindow(size, named int) {
 	e.maxTokens, e.lowered = min(cmp.Or(e.maxTokens, named), named), time.Now()
 }
 
-// delay makes all of the agent's calls to this endpoint wait at least d.
-func (e *Endpoint) delay(d time.Duration) {
+// cacheLife is the least time for which providers keep a prefix.
+const cacheLife = 5 * time.Minute
+
+// A prefixUse is the last task that sent some instructions, and when.
+type prefixUse struct {
+	task   bb.TaskID
+	time   time.Time
+	shared bool // another task had sent them before
+}
+
+var prefixSeed = maphash.MakeSeed()
+
+// repeats guesses how much of a task's request will be sent again. The next turn of a tool loop
+// starts with all of it, if the view need not shrink to make room. Instructions that two tasks
+// have sent lately are likely to come a third time. Providers count a schema among them.
+func (e *Endpoint) repeats(task bb.TaskID, f Fitted) llm.Prefix {
+	const smallTurn = 200 // tokens
+	if len(f.Request.Tools) > 0 && f.spare >= smallTurn {
+		return llm.WholePrompt
+	}
+	key := maphash.String(prefixSeed, f.View.System+string(f.Request.Schema))
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if until := time.Now().Add(d); until.After(e.resume) {
-		e.resume = until
+	last := e.prefixes[key]
+	shared := time.Since(last.time) < cacheLife && (last.shared || last.task != task)
+	if len(e.prefixes) >= 1024 { // Schemas that list ids are all different.
+		clear(e.prefixes)
 	}
-}
-
-func (e *Endpoint) pause() time.Duration {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return time.Until(e.resume)
-}
-
-// A Probe is the outcome of one minimal request to one of a team's models.
-type Probe struct {
-	Model   string   `json:"model"`
-	Roles   []string `json:"roles,omitempty"`   // those that call it; none for the embeddings
-	Problem string   `json:"problem,omitempty"` // empty if it answered
-	Setting string   `json:"setting,omitempty"` // the key to look at
-}
-
-// ProbeTeam tests each of the team's endpoints and keys with one request of a few
-// tokens. It belongs to no run, so it leaves no receipt.
-func ProbeTeam(ctx context.Context, t *team.Team) []Probe {
-	var (
-		models []team.Model
-		probes []Probe
-	)
-	for _, r := range t.Declared.Roles {
-		for _, m := range t.Roles[r.Name].Models() {
-			i := slices.IndexFunc(models, func(other team.Model) bool { return sameEndpoint(m, other) })
-			if i < 0 {
-				i, models, probes = len(models), append(models, m), append(probes, probeModel(ctx, m, "model", greet))
-			}
-			probes[i].Roles = slices.Compact(append(probes[i].Roles, r.Name))
-		}
+	if e.prefixes[key] = (prefixUse{task, time.Now(), shared}); shared || len(f.Request.Tools) > 0 {
+		return llm.Instructions
 	}
-	if t.Embeddings != nil {
-		probes = append(probes, probeModel(ctx, t.Embeddings.Model, "embeddings", func(ctx context.Context, c *llm.Client) error {
-			_, err := c.Embed(ctx, []string{"OK"})
-			return err
-		}))
-	}
-	return probes
-}
-
-// sameEndpoint overlooks the settings that a server does not refuse a request for.
-func sameEndpoint(m, other team.Model) bool {
-	m.Price, m.Timeout, m.Tokenizer = other.Price, other.Timeout, other.Tokenizer
-	return reflect.DeepEqual(m, other)
-}
-
-func greet(ctx context.Context, c *llm.Client) error {
-	const leastCap = 16 // that every provider takes
-	_, err := c.Send(ctx, llm.Request{Messages: []llm.Message{{Role: "user", Content: "Say OK."}}, MaxTokens: leastCap})
-	// A model that thinks first runs into the cap, and has answered all the same.
-	if failure, ok := errors.AsType[*llm.Error](err); ok && slices.Contains([]llm.Class{llm.CutOff, llm.Empty, llm.Refused}, failure.Class) {
-		return nil
-	}
-	return err
-}
-
-// probeModel names the setting at fault within a section of the team file.
-func probeModel(ctx context.Context, m team.Model, section string, request func(context.Context, *llm.Client) error) Probe {
-	client, err := m.NewClient()
-	if err != nil {
-		return Probe{Model: m.Name, Problem: err.Error(), Setting: section}
-	}
-	if err = request(ctx, client); err == nil {
-		return Probe{Model: m.Name}
-	}
-	key := "base_url"
-	if failure, ok := errors.AsType[*llm.Error](err); ok {
-		switch {
-		case failure.Status == http.StatusUnauthorized, failure.Status == http.StatusForbidden, failure.Status == http.StatusTooManyRequests:
-			key = "api_key_env"
-		case failure.Class == llm.TimedOut:
-			key = "timeout"
-		case failure.Class == llm.Fatal:
-			key = "name"
-		}
-	}
-	return Probe{Model: m.Name, Problem: err.Error(), Setting: section + "." + key}
+	return llm.NoPrefix
 }

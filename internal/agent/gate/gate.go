@@ -1,9 +1,9 @@
 // Package gate is the one way to a model. It fits every call to its budget, gives it
-// a receipt, and sends it again when it fails or its reply is rejected.
+// a receipt, and sends it again when it fails or its reply is rejected. It waits for a
+// provider that is down, or turns to a fallback.
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +13,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/lib/llm"
-	"github.com/chilpan/chilpan/internal/lib/timing"
 )
 
 const (
@@ -27,7 +25,6 @@ const (
 	// MaxProblemBytes bounds an error that is shown to a model.
 	MaxProblemBytes = 400
 
-	maxTries      = 3    // sends of one call when the server has a passing fault
 	maxQueryBytes = 2000 // of a long query that a receipt repeats
 )
 
@@ -37,6 +34,8 @@ type Gate struct {
 	Endpoints Endpoints
 	Answerer  Answerer
 	Log       *zap.Logger
+	// Delay is told what the task is waiting for, and then "" once it is at work again.
+	Delay func(context.Context, string)
 
 	reads  []bb.Read // since the last call
 	models map[*Endpoint]*ModelLimits
@@ -46,6 +45,9 @@ type Gate struct {
 type Answerer interface {
 	// Limits returns what the next calls to an endpoint must be fitted to.
 	Limits(*Endpoint) Limits
+	// Choose returns which of a call's models must be asked next, counting from 0 for the
+	// role's own. If it returns false, the gate asks the first that is up.
+	Choose(purpose string) (fallback int, chosen bool)
 	// Fit returns the request to make. It calls fit, which counts tokens as we do, and
 	// may call it again with less room.
 	Fit(ctx context.Context, c Call, fit func(Call) (Fitted, error)) (Fitted, error)
@@ -60,41 +62,6 @@ var (
 	// ErrSendAgain has the call fitted and sent again at once.
 	ErrSendAgain = errors.New("the call failed, and was sent again")
 )
-
-// Limits are what is known of how a model's server counts tokens, and how many it takes.
-type Limits struct {
-	Scale  float64 // how much more it is expected to count than we do
-	Window int     // zero unless it has refused a request as too large
-}
-
-// ModelLimits is an endpoint with a snapshot of its limits. The snapshot changes only between
-// the gate's own requests, so a receipt can record it, and a replay builds the same prompt.
-type ModelLimits struct {
-	*Endpoint
-	Limits
-}
-
-// Model returns one of those that the gate's Endpoints were opened for.
-func (g *Gate) Model(m team.Model) *ModelLimits {
-	e := g.Endpoints.find(m)
-	if g.models == nil {
-		g.models = map[*Endpoint]*ModelLimits{}
-	}
-	if g.models[e] == nil {
-		g.models[e] = &ModelLimits{e, g.Answerer.Limits(e)}
-	}
-	return g.models[e]
-}
-
-func (g *Gate) refresh(m *ModelLimits) { m.Limits = g.Answerer.Limits(m.Endpoint) }
-
-// Within returns a budget and a reply cap, shrunk alike to the server's window.
-func (l Limits) Within(budget, reply int) (int, int) {
-	if l.Window == 0 || l.Window >= budget {
-		return budget, reply
-	}
-	return l.Window, max(reply*l.Window/budget, 1)
-}
 
 // RecordRead notes a read of the board for the next receipt, so that a replay can repeat it.
 func (g *Gate) RecordRead(r *view.Candidates) {
@@ -139,75 +106,6 @@ func Repair(c Call, r *Rejection) Call {
 	return c
 }
 
-// Send makes the call, and makes it again after a rate limit, a passing fault or
-// an overflow. It returns nil once a reply is accepted.
-func (g *Gate) Send(ctx context.Context, c Call) error {
-	for faults, limited, refits := 0, 0, 0; ; {
-		if err := timing.Sleep(ctx, c.Model.pause()); err != nil {
-			return err
-		}
-		f, err := g.Answerer.Fit(ctx, c, func(c Call) (Fitted, error) { return fitWithDigests(ctx, c) })
-		if err == nil {
-			err = g.answer(ctx, c, f)
-		}
-		if errors.Is(err, ErrSendAgain) {
-			continue
-		}
-		if _, overflow := errors.AsType[*contextview.Overflow](err); overflow {
-			if window, _ := c.Model.Within(c.View.Budget, 0); window < c.View.Budget {
-				return Final{fmt.Errorf("%w: %s", err, windowAdvice(g.Role, window))}
-			}
-		}
-		failure, ok := errors.AsType[*llm.Error](err)
-		if _, decided := errors.AsType[Final](err); decided || !ok {
-			return err
-		}
-		switch failure.Class {
-		case llm.Fatal:
-			return Final{err}
-		case llm.Overflow:
-			if refits++; refits > MaxRefits || f.tokens == 0 {
-				return Final{err}
-			}
-			c.Model.lowerWindow(f.size()+f.Request.MaxTokens, failure.Window)
-			g.refresh(c.Model)
-			g.Log.Warn(windowAdvice(g.Role, c.Model.Window), zap.Error(err))
-		case llm.RateLimited:
-			limited++
-			wait := cmp.Or(failure.RetryAfter, timing.BackOff(limited))
-			g.Log.Warn("rate limited", zap.Duration("wait", wait))
-			c.Model.delay(wait)
-		case llm.Unreachable, llm.Transient:
-			if faults++; faults == maxTries {
-				return err
-			}
-			c.Model.delay(cmp.Or(failure.RetryAfter, timing.BackOff(faults)))
-		default:
-			return err // a refusal, or a time-out, which is too slow to repeat within an attempt
-		}
-	}
-}
-
-func fitWithDigests(ctx context.Context, c Call) (Fitted, error) {
-	if c.Condenser != nil {
-		return c.Condenser.Fit(ctx, c)
-	}
-	return c.Fit()
-}
-
-func (g *Gate) answer(ctx context.Context, c Call, f Fitted) error {
-	receipt, err := g.receipt(c, f)
-	if err != nil {
-		return Final{err}
-	}
-	defer g.refresh(c.Model)
-	return g.Answerer.Answer(ctx, c, f, receipt)
-}
-
-func windowAdvice(role string, window int) string {
-	return fmt.Sprintf("the server takes only about %d tokens, so views are fitted to that; enlarge its window, or lower roles.%s.budget", window, role)
-}
-
 // receipt is all that is known of a call before it is sent.
 func (g *Gate) receipt(c Call, f Fitted) (bb.Receipt, error) {
 	body, err := c.Model.Client.Body(f.Request)
@@ -217,15 +115,22 @@ func (g *Gate) receipt(c Call, f Fitted) (bb.Receipt, error) {
 	}
 	q := c.Candidates.Query
 	r := bb.Receipt{
-		Call: bb.Call{Purpose: c.Purpose, Model: c.Model.Name, Budget: c.View.Budget, Reserved: c.Model.usage(f.size(), f.Request.MaxTokens)},
+		Call: bb.Call{Purpose: c.Purpose, Model: c.Model.Name, Budget: c.View.Budget, Reserved: c.Model.reservation(f)},
 		Seq:  c.Candidates.Seq, Query: view.Clip(q.Text, maxQueryBytes), Tokens: f.tokens, Layers: layers,
-		Scale: f.scale, Window: c.Model.Window, Slack: f.slack, Reads: g.reads,
+		Scale: f.scale, Window: c.Model.Window, Slack: f.slack, Fallback: c.fallback, Adaptations: c.Model.Adaptations,
 		Included: c.Candidates.Placements(f.View.Included), Omitted: c.Candidates.Placements(f.View.Omitted),
 		Reach: bb.Reach{Kinds: q.Kinds, Limit: q.Limit, Hits: len(c.Candidates.Hits), NoHistory: q.NoHistory}, Notes: slices.Clone(c.Candidates.Notes), Request: string(body),
 	}
-	g.reads = nil
-	if window, _ := c.Model.Within(c.View.Budget, 0); window < c.View.Budget {
-		r.Notes = append(r.Notes, windowAdvice(g.Role, window))
+	if c.Purpose != PurposeProbe { // which a replay leaves out
+		r.Reads, g.reads = g.reads, nil
+	}
+	adapted, _ := c.Model.Client.Notes()
+	r.Notes = append(r.Notes, adapted...)
+	if c.fallback > 0 {
+		r.Notes = append(r.Notes, c.standsIn)
+	}
+	if c.Model.squeezed(c.View.Budget) {
+		r.Notes = append(r.Notes, c.Model.windowAdvice(g.Role))
 	}
 	if c.Condenser != nil {
 		r.Included = slices.Concat(c.Candidates.PlaybookPlacements(c.Model.Client.Counter()), r.Included)

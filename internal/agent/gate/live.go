@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,10 +32,17 @@ type Live struct {
 // Limits returns what the agent has learned from the endpoint's replies.
 func (Live) Limits(e *Endpoint) Limits { return e.learned() }
 
-// Fit gives the server the last word on the size of a request, if it is the configured tokenizer.
-func (Live) Fit(ctx context.Context, c Call, fit func(Call) (Fitted, error)) (Fitted, error) {
+// Choose leaves the choice to the gate.
+func (Live) Choose(string) (int, bool) { return 0, false }
+
+// Fit gives the server the last word on the size of a request, if it is the configured
+// tokenizer. It also decides how much of the request is worth caching.
+func (l Live) Fit(ctx context.Context, c Call, fit func(Call) (Fitted, error)) (Fitted, error) {
 	for {
 		f, err := fit(c)
+		if err == nil && c.Model.Client.ChargesForCacheWrites() {
+			f.Request.Repeats = c.Model.repeats(l.Lease.Task.ID, f)
+		}
 		if err != nil || c.Model.Tokenizer != "server" {
 			return f, err
 		}
@@ -51,7 +57,7 @@ func (Live) Fit(ctx context.Context, c Call, fit func(Call) (Fitted, error)) (Fi
 			f.tokens, f.exact = exact, true
 			return f, nil
 		}
-		if c.Model.Limits = c.Model.learned(); c.Model.Scale == f.scale { // otherwise the new scale makes the next view smaller
+		if c.Model.Scale = c.Model.learned().Scale; c.Model.Scale == f.scale { // otherwise the new scale makes the next view smaller
 			c.View.Overhead += max(over, c.View.Overhead)
 		}
 	}
@@ -65,13 +71,14 @@ func (l Live) Answer(ctx context.Context, c Call, f Fitted, receipt bb.Receipt) 
 	}
 	t, settled := l.Lease.Task, l.Observe(ctx, l.Lease.Task.Role, c, f)
 	watchers := &relay{board: l.Board, piece: protocol.Text{Board: t.Board, Run: t.Run, Task: t.ID, Call: id, Role: t.Role}}
-	f.Request.OnText = watchers.hear
+	watchers.also, f.Request.OnText = f.Request.OnText, watchers.hear
 	reply, err := c.Model.Client.Send(ctx, f.Request)
 	watchers.flush()
 	report := c.settlement(receipt, reply, err)
 	if c.Model.Tokenizer != "server" && report.Failure != string(llm.Overflow) {
 		c.Model.observe(f.tokens, reply.PromptTokens)
 	}
+	c.Model.suggest(c.Model.Client.Learn(reply))
 	err = c.Judge(f, reply, err)
 	if _, rejected := errors.AsType[*Rejection](err); rejected {
 		report.State, report.Reason = bb.CallRejected, err.Error()
@@ -89,23 +96,14 @@ func (l Live) Answer(ctx context.Context, c Call, f Fitted, receipt bb.Receipt) 
 	return err
 }
 
-// settlement is what came back, and what it is charged: what the server reports,
-// or else all that was reserved.
+// settlement is what came back, and what it is charged.
 func (c Call) settlement(receipt bb.Receipt, reply llm.Reply, err error) protocol.Settlement {
-	report := protocol.Settlement{State: bb.CallDone, Response: bb.Response{Reply: string(reply.Raw), Text: reply.Text}}
+	report := protocol.Settlement{State: bb.CallDone, Usage: c.Model.charge(receipt, reply, err), Response: bb.Response{Reply: string(reply.Raw), Text: reply.Text}}
 	if len(reply.ToolCalls) > 0 {
-		report.ToolCalls, _ = json.Marshal(reply.ToolCalls) // strings alone
+		report.ToolCalls, _ = json.Marshal(reply.ToolCalls) // strings and numbers alone
 	}
 	if failure, failed := errors.AsType[*llm.Error](err); failed {
 		report.Failure = string(failure.Class)
-		if turnedAway := failure.Class == llm.Unreachable || failure.Status >= 400; turnedAway {
-			return report
-		}
-	}
-	reserved := receipt.Reserved
-	report.Usage = c.Model.usage(cmp.Or(reply.PromptTokens, reserved.PromptTokens), cmp.Or(reply.CompletionTokens, reserved.CompletionTokens))
-	if reply.UsageIsFake(receipt.Tokens) { // believed, it would lift the spend cap
-		report.Usage.Unreported, report.Usage.Cost = max(reserved.Tokens()-report.Usage.Tokens(), 0), reserved.Cost
 	}
 	return report
 }
@@ -117,6 +115,7 @@ const relayEvery = 50 * time.Millisecond
 // by [llm.Request.OnText] alone, which has already removed any secret.
 type relay struct {
 	board Ledger
+	also  func(string) // whoever else wants to hear, if anyone
 
 	mu      sync.Mutex
 	piece   protocol.Text
@@ -124,6 +123,9 @@ type relay struct {
 }
 
 func (r *relay) hear(delta string) {
+	if r.also != nil {
+		r.also(delta)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.pending) == 0 {

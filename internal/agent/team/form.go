@@ -132,6 +132,14 @@ func asOneOrMore[T any](into *[]T, item func(*T) form) form {
 	}}
 }
 
+// asPointer is for a value whose absence is not the same as zero.
+func asPointer[T any](into **T, value func(*T) form) form {
+	return form{value(new(T)).schema, func(n *node) error {
+		*into = new(T)
+		return value(*into).read(n)
+	}}
+}
+
 // asVerbatim takes any scalar as written, so the 5 in [sleep, 5] needs no quotes.
 func asVerbatim(into *string) form {
 	return form{keywords{"type": []string{"string", "number", "boolean"}}, func(n *node) error {

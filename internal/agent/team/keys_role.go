@@ -32,7 +32,7 @@ func asRole(r *Role, trigger *bb.Role) form {
 		optionalKey("task", asText(&r.Task), "What to do with the entry that woke the role. A model role needs it."),
 
 		optionalKey("sees", asSees(r), "What search may bring into the view."),
-		optionalKey("budget", asCount(&r.Budget, 1), "Tokens of one whole request and its reply. Default 8000."),
+		optionalKey("budget", asCount(&r.Budget, 1), "Tokens of one whole request and its reply, apart from reasoning. Default 8000."),
 		optionalKey("split", asSplit(&r.Split), "How the budget is shared, in percent. Overrides the team's split."),
 		requiredKey("writes", asWrites(&r.Writes), "What the role puts on the board."),
 

@@ -115,12 +115,16 @@ func (f *teamFile) addRole(n *node) error {
 // price of zero is a price.
 func (f *teamFile) checkPrices(root *node) error {
 	limit := root.find("limits", "cost")
-	if limit == nil || root.has("model", "price") {
+	if limit == nil {
 		return nil
 	}
 	for _, n := range root.find("roles").children {
-		if f.Roles[n.key].Engine == EngineModel && !n.has("model", "price") {
+		r := f.Roles[n.key]
+		switch i := slices.IndexFunc(r.Models(), func(m Model) bool { return !m.Price.known }); {
+		case i == 0:
 			return limit.keyAt.errorf("%s needs a price for the model of %s; set model.price", limit, n)
+		case i > 0:
+			return limit.keyAt.errorf("%s needs a price for %s, a fallback of %s; write it as {name: ..., price: ...}", limit, r.Models()[i].Name, n)
 		}
 	}
 	return nil

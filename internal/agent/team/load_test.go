@@ -128,7 +128,7 @@ func TestParseReadsEveryKey(t *testing.T) {
 
 	small := Model{
 		Name: "small", BaseURL: "http://localhost:8080/v1", APIKeyEnv: "MY_KEY", Tokenizer: "cl100k_base",
-		Timeout: 30 * time.Second, stream: true, temperature: new(0.7), Price: price{0.4, 1.6},
+		Timeout: 30 * time.Second, Patience: 10 * time.Minute, stream: true, temperature: new(0.7), Price: price{Input: 0.4, Output: 1.6, known: true},
 	}
 	big := small
 	big.Name, big.temperature, big.APIKeyEnv = "big", new(0.0), ""
@@ -157,7 +157,7 @@ func TestParseFillsInDefaults(t *testing.T) {
 	clearModelEnv(t)
 	usual := Model{
 		Name: "gpt-5.4-mini", BaseURL: "https://api.openai.com/v1", APIKeyEnv: "OPENAI_API_KEY",
-		Tokenizer: "o200k_base", Timeout: 2 * time.Minute, stream: true,
+		Tokenizer: "o200k_base", Timeout: 2 * time.Minute, Patience: 10 * time.Minute, stream: true,
 	}
 	wantSame(t, &Role{
 		Name: "writer", Engine: EngineModel, Model: usual, Timeout: 5 * time.Minute, Task: "Answer.",

@@ -4,10 +4,7 @@ package team
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +15,6 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/board/contract"
-	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 // A Team is a team file that has been read and checked.
@@ -88,13 +84,14 @@ type Check struct {
 
 // Models are all that the role may call.
 func (r *Role) Models() []Model {
-	switch {
-	case r.Engine != EngineModel:
+	if r.Engine != EngineModel {
 		return nil
-	case r.Check == nil:
-		return []Model{r.Model, r.Condense.Model}
 	}
-	return []Model{r.Model, r.Condense.Model, r.Check.Model}
+	models := slices.Concat(r.Model.WithFallback(), r.Condense.Model.WithFallback())
+	if r.Check != nil {
+		models = append(models, r.Check.Model.WithFallback()...)
+	}
+	return models
 }
 
 // Embeddings is the model that gives entries their vectors.
@@ -111,23 +108,6 @@ const (
 	EnginePerson   = "person"
 	EngineExternal = "external"
 )
-
-// A Model is a name at an endpoint, and how to call it.
-type Model struct {
-	Name        string
-	BaseURL     string
-	APIKeyEnv   string
-	Tokenizer   string
-	Timeout     time.Duration
-	temperature *float64
-	Price       price
-
-	provider, format, apiVersion string
-	stream                       bool
-}
-
-// A price is per million tokens.
-type price struct{ Input, Output float64 }
 
 // A Rule tells a model what to do in one case.
 type Rule struct{ If, Then string }
@@ -201,23 +181,6 @@ func (r *Role) OnlyEscalates() bool {
 
 // Structured reports whether the role needs more from a reply than one text.
 func (w Writes) Structured() bool { return w.Many > 0 || w.Schema != nil || w.Confidence || w.Keyed }
-
-// CheckKey refuses the default endpoint when it has no key, before anything is sent there.
-func (m Model) CheckKey() error {
-	if u, err := url.Parse(m.BaseURL); err == nil && u.Hostname() == "api.openai.com" && os.Getenv(m.APIKeyEnv) == "" {
-		return fmt.Errorf("no model is configured: set %s, or point OPENAI_BASE_URL at a server that needs no key", m.APIKeyEnv)
-	}
-	return nil
-}
-
-// NewClient returns a client of the model's endpoint. It makes no request.
-func (m Model) NewClient() (*llm.Client, error) {
-	return llm.New(llm.Config{
-		Model: m.Name, BaseURL: m.BaseURL, APIKey: os.Getenv(m.APIKeyEnv), KeyEnv: m.APIKeyEnv,
-		Tokenizer: m.Tokenizer, Timeout: m.Timeout, Temperature: m.temperature,
-		Provider: m.provider, Format: m.format, APIVersion: m.apiVersion, NoStream: !m.stream,
-	})
-}
 
 // Contract is what the role is asked to do, may see and must write.
 func (r *Role) Contract() bb.Contract {

@@ -48,7 +48,13 @@ func (r *recording) next(purpose string) (bb.Receipt, int) {
 // Limits are those that the next recorded call to the model was fitted to.
 func (r *recording) Limits(e *gate.Endpoint) gate.Limits {
 	next, _ := r.find(func(c bb.Receipt) bool { return c.Model == e.Name })
-	return gate.Limits{Scale: max(next.Scale, 1), Window: next.Window}
+	return gate.Limits{Scale: max(next.Scale, 1), Window: next.Window, Allowance: next.Reserved.Reasoning, Adaptations: next.Adaptations}
+}
+
+// Choose picks the model that the recorded call went to.
+func (r *recording) Choose(purpose string) (int, bool) {
+	recorded, _ := r.next(purpose)
+	return recorded.Fallback, true
 }
 
 // Fit gives up as many tokens as the recorded call did to the server's own count.

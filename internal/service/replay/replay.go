@@ -198,6 +198,9 @@ func recordOf(ctx context.Context, board *bb.Client, run bb.EntryID) (attempts [
 		if err != nil {
 			return nil, nil, err
 		}
+		if call.Purpose == gate.PurposeProbe { // which no team file has a say in
+			continue
+		}
 		lease := protocol.Fence{Task: call.Task, Token: call.Token}
 		if _, known := place[lease]; !known {
 			place[lease], attempts = len(attempts), append(attempts, nil)

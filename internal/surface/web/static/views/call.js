@@ -14,7 +14,8 @@ export async function callPage(route) {
   const receipt = await getReceipt(route.id);
   const { layer } = route.query;
   const { usage } = receipt;
-  const counts = `${number(receipt.tokens)} prompt tokens by our count` + (usage.prompt_tokens ? `, ${number(usage.prompt_tokens)} charged` : "");
+  const counts = `${number(receipt.tokens)} prompt tokens by our count` + (usage.prompt_tokens ? `, ${number(usage.prompt_tokens)} charged` : "") +
+    (usage.cached_tokens ? `, ${number(usage.cached_tokens)} from the cache` : "") + (usage.cache_write_tokens ? `, ${number(usage.cache_write_tokens)} written to the cache` : "");
   const [kept, leftOut] = await Promise.all([placements(route, receipt.included, "kept"), placements(route, receipt.omitted, "omitted")]);
   return [
     heading([boardLink(receipt.board), runLink(receipt.run), receipt.task && h("a", { href: itemHref(receipt.task) }, `${receipt.role} ${receipt.task}`)],
@@ -71,11 +72,18 @@ function markers(text) {
   return pieces.length > mostPieces ? text : pieces.map((piece, i) => (i % 2 ? h("mark", piece) : piece));
 }
 
-/** sections splits a request's messages into layers. Entry text cannot start a line, so it cannot forge a heading. */
+/** plain is a message's content or one part of it: text as it is, and anything else as JSON. */
+const plain = (content) => (Array.isArray(content) ? content.map(plain).join("
+") : typeof content === "string" ? content : content?.text ?? (content && JSON.stringify(content, null, 2)));
+
+/** sections splits the messages of a request to any API into layers. Entry text cannot start a line, so it cannot forge a heading. */
 function sections(request) {
-  const messages = parse(request)?.messages ?? [];
-  return messages.flatMap(({ role, content, tool_calls: tools }, i) => {
-    const text = [typeof content === "string" ? content : content && JSON.stringify(content), tools && JSON.stringify(tools, null, 2)].filter(Boolean).join("\n");
+  const { system, messages, input } = parse(request) ?? {};
+  const all = [system && { role: "system", content: system }, ...(messages ?? input ?? [])].filter(Boolean);
+  return all.flatMap((message, i) => {
+    const role = message.role ?? message.type;
+    const text = (message.role ? [message.content, message.tool_calls] : [message]).map(plain).filter(Boolean).join("
+");
     if (i !== 1) return { layer: i ? "framing" : "system", title: `${role} message`, text };
     return text.split(/^(?=## (?:Memory|Sources|Task|Output)$)/m).map((part) => {
       const layer = part.match(/^## (\w+)/)?.[1].toLowerCase() ?? "task";
@@ -84,22 +92,14 @@ function sections(request) {
   });
 }
 
-function reply({ id, state: fate, reply: body, usage }) {
+function reply({ id, state: fate, reply: body, text: said, tool_calls: calls, usage, reserved }) {
   if (fate === "sent") return card("Reply", h("div.stack", h("p.text.streaming", replySoFar(id))));
-  const text = spoken(body);
-  return card(["Reply", h("span.push.dim", `${number(usage.completion_tokens)} tokens`)],
+  const text = [said, ...(calls ?? []).map((call) => `${call.Name} ${call.Arguments}`)].filter(Boolean).join("
+").trim();
+  const [reasoning, allowance] = [usage, reserved].map((spend) => spend.reasoning_tokens ?? 0);
+  const counts = `${number(usage.completion_tokens - reasoning)} tokens` + (reasoning + allowance ? `, and ${number(reasoning)} of reasoning with an allowance of ${number(allowance)}` : "");
+  return card(["Reply", h("span.push.dim", counts)],
     body ? h("div.stack", h("pre", text || body), text && h("details", h("summary.dim", "The body as received"), h("pre.block", body))) : empty("None arrived"));
-}
-
-/** spoken is the text and the tool calls in a response body, streamed or not. */
-function spoken(body) {
-  const chunks = parse(body) ? [body] : body.split("\n").map((line) => line.replace(/^data:/, ""));
-  return chunks.map((chunk) => {
-    const choice = parse(chunk)?.choices?.[0];
-    const { content, tool_calls: tools } = choice?.delta ?? choice?.message ?? {};
-    const called = Array.isArray(tools) ? tools.map((tool) => (tool?.function?.name ? `\n${tool.function.name} ` : "") + (tool?.function?.arguments ?? "")) : [];
-    return (typeof content === "string" ? content : "") + called.join("");
-  }).join("").trim();
 }
 
 function parse(json) {
@@ -117,8 +117,8 @@ export const callTable = (calls) =>
     ["Role", (call) => call.role],
     ["Purpose", (call) => call.purpose],
     ["Reason", (call) => call.reason && h("span.line.short", { title: call.reason }, call.reason), "dim"],
-    ["Of its budget", (call) => bar([[call.usage.prompt_tokens], [call.usage.completion_tokens, "faint"]], call.budget), "wide"],
-    ["Tokens", (call) => [number(tokens(call.usage)), h("span.dim", ` of ${number(call.budget)}`)], "figure"],
+    ["Of its budget", (call) => bar([[call.usage.prompt_tokens], [call.usage.completion_tokens - (call.usage.reasoning_tokens ?? 0), "faint"]], call.budget), "wide"],
+    ["Tokens", (call) => [number(tokens(call.usage) - (call.usage.reasoning_tokens ?? 0)), h("span.dim", ` of ${number(call.budget)}`)], "figure"],
     ["Cost", (call) => cost(call.usage.cost), "figure"],
     ["Took", took, "figure"],
   ]);

@@ -1,0 +1,113 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+)
+
+// A givenUp error is that of a call which has been tried as often as it will be.
+// It tells the failure of a digest from that of the call which needed the digest.
+type givenUp struct{ error }
+
+func (g givenUp) Unwrap() error { return g.error }
+
+// ownFailure returns the model's failure, if err is that of the request in hand.
+func ownFailure(err error) (*llm.Error, bool) {
+	failure, failed := errors.AsType[*llm.Error](err)
+	_, nested := errors.AsType[givenUp](err)
+	return failure, failed && !nested
+}
+
+// handle decides what follows from a request's error: a changed request, a later one, or
+// another model. It reports false for an error that is none of the model's doing.
+func (d *delivery) handle(m *candidate, f Fitted, err error) bool {
+	_, tooSmall := errors.AsType[*contextview.Overflow](err)
+	if budget, _ := m.Within(d.call.View.Budget, 0); tooSmall && budget < d.call.View.Budget {
+		d.ruleOut(m, fmt.Errorf("%w: %s", err, m.windowAdvice(d.Role)))
+		return true
+	}
+	failure, failed := ownFailure(err)
+	if !failed {
+		return errors.Is(err, ErrSendAgain)
+	}
+	switch m.err = failure; failure.Class {
+	case llm.Unsupported:
+		m.trialAdaptations = merged(m.trialAdaptations, failure.Adapt)
+	case llm.CutOffByReasoning:
+		if advice := m.raiseAllowance(f.Request.Allowance); advice != nil {
+			d.ruleOut(m, fmt.Errorf("%w; %w", failure, advice))
+		}
+	case llm.Overflow:
+		if m.refits++; m.refits > MaxRefits || f.tokens == 0 {
+			d.ruleOut(m, failure)
+			break
+		}
+		m.lowerWindow(f.size()+f.Request.MaxTokens+f.Request.Allowance, failure.Window)
+		d.refresh(m.ModelLimits)
+		d.Log.Warn(m.windowAdvice(d.Role), zap.Error(failure))
+	case llm.Fatal:
+		d.ruleOut(m, failure)
+	case llm.UnknownModel, llm.OverQuota:
+		m.out, m.final = true, true
+	case llm.Refused:
+		m.out = true
+	default:
+		d.strike(m, failure)
+	}
+	d.refresh(m.ModelLimits)
+	return true
+}
+
+// ruleOut is for a mistake in a model's settings. That of the role's own model ends the call,
+// since a fallback would hide it. That of a fallback must not cost a task that could wait.
+func (d *delivery) ruleOut(m *candidate, err error) {
+	if m.out, m.final, m.err = true, true, err; m == d.candidates[0] {
+		d.candidates = d.candidates[:1]
+	} else {
+		m.warnOnce(d.Log, "the fallback "+m.Name+" could not be used; coordinator calls says why")
+	}
+}
+
+// strike counts a fault or a rate limit against a model.
+func (d *delivery) strike(m *candidate, failure *llm.Error) {
+	s := m.health.now()
+	switch {
+	case s.worthWaiting() && d.outOfPatience(m, s):
+		m.out, m.final = true, true
+		m.err = fmt.Errorf("%s was waited for as long as model.patience allows (%s): %w", m.Name, m.Patience, failure)
+	case failure.Class == llm.TimedOut: // which is too slow to repeat within an attempt
+		m.faults = maxFaults
+	case failure.Class != llm.RateLimited:
+		m.faults++
+	}
+	// The last model that is left gets a probe first, which may show that the call was not at fault.
+	others := slices.ContainsFunc(d.candidates, func(other *candidate) bool { return other != m && !other.out && other.health.now().open() })
+	m.out = m.out || m.faults >= maxFaults && (!s.worked || others)
+}
+
+// failure is the error of a call that goes no further. It is final only if that of each model that was ruled out is.
+func (d *delivery) failure() error {
+	err, final := d.candidates[0].err, d.candidates[0].final
+	for _, m := range d.candidates[1:] {
+		if m.out {
+			err, final = fmt.Errorf("%w; the fallback %s failed too: %w", err, m.Name, m.err), final && m.final
+		}
+	}
+	if final {
+		err = Final{err}
+	}
+	return givenUp{err}
+}
+
+// warnOnce keeps a batch from logging the same thing for each of its items.
+func (e *Endpoint) warnOnce(log *zap.Logger, warning string) {
+	if _, again := e.warned.LoadOrStore(warning, true); !again {
+		log.Warn(warning)
+	}
+}
