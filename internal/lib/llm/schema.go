@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // askForJSON is added to a prompt without the word "JSON", which JSON mode requires.
@@ -59,12 +61,12 @@ func withoutKeywords(keywords []string, schema json.RawMessage) json.RawMessage 
 		return schema
 	}
 	inner := func(_ string, schema json.RawMessage) json.RawMessage { return withoutKeywords(keywords, schema) }
-	return rewrite(schema, func(keyword string, value json.RawMessage) json.RawMessage {
+	return plainjson.Rewrite(schema, func(keyword string, value json.RawMessage) json.RawMessage {
 		switch keyword {
 		case "items", "additionalProperties", "propertyNames":
 			return withoutKeywords(keywords, value)
 		case "properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems":
-			return rewrite(value, inner) // so a property named "minimum" stays
+			return plainjson.Rewrite(value, inner) // so a property named "minimum" stays
 		}
 		if slices.Contains(keywords, keyword) || keyword == "pattern" && irregular.Match(value) {
 			return nil
@@ -75,38 +77,6 @@ func withoutKeywords(keywords []string, schema json.RawMessage) json.RawMessage 
 
 // irregular matches lookaround and backreferences, in a pattern that is written as JSON.
 var irregular = regexp.MustCompile(`\(\?(<|\\u003c)?[=!]|\\\\[1-9k]`)
-
-// rewrite replaces each member of a valid object or array, in order, by what
-// edit returns for it. Nil drops the member.
-func rewrite(value json.RawMessage, edit func(key string, member json.RawMessage) json.RawMessage) json.RawMessage {
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	open, _ := decoder.Token()
-	object := open == json.Delim('{')
-	if !object && open != json.Delim('[') {
-		return value
-	}
-	var members []string
-	for decoder.More() {
-		var key, label string
-		if object {
-			token, _ := decoder.Token()
-			key, _ = token.(string)
-			quoted, _ := json.Marshal(key)
-			label = string(quoted) + ":"
-		}
-		var member json.RawMessage
-		if decoder.Decode(&member) != nil {
-			return value
-		}
-		if member = edit(key, member); member != nil {
-			members = append(members, label+string(member))
-		}
-	}
-	if object {
-		return json.RawMessage("{" + strings.Join(members, ",") + "}")
-	}
-	return json.RawMessage("[" + strings.Join(members, ",") + "]")
-}
 
 // OpenAI's limits on a strict schema.
 const (

@@ -4,6 +4,7 @@ package plainjson
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
 	fastjson "github.com/segmentio/encoding/json"
 )
@@ -23,3 +24,35 @@ func Marshal(v any) ([]byte, error) {
 // be given a request. Nor is it for reading an entry's data into an any: it is slow on
 // nested values, and stops at a number that is too large.
 func Unmarshal(data []byte, into any) error { return fastjson.Unmarshal(data, into) }
+
+// Rewrite replaces each member of a valid object or array, in order, by what
+// edit returns for it. Nil drops the member.
+func Rewrite(value json.RawMessage, edit func(key string, member json.RawMessage) json.RawMessage) json.RawMessage {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	open, _ := decoder.Token()
+	object := open == json.Delim('{')
+	if !object && open != json.Delim('[') {
+		return value
+	}
+	var members []string
+	for decoder.More() {
+		var key, label string
+		if object {
+			token, _ := decoder.Token()
+			key, _ = token.(string)
+			quoted, _ := json.Marshal(key)
+			label = string(quoted) + ":"
+		}
+		var member json.RawMessage
+		if decoder.Decode(&member) != nil {
+			return value
+		}
+		if member = edit(key, member); member != nil {
+			members = append(members, label+string(member))
+		}
+	}
+	if object {
+		return json.RawMessage("{" + strings.Join(members, ",") + "}")
+	}
+	return json.RawMessage("[" + strings.Join(members, ",") + "]")
+}
