@@ -100,3 +100,10 @@ func TestTheSchemaAsksOnlyForWhatTheRoleNeeds(t *testing.T) {
 	w.run("Do leases expire?", bb.RunDone)
 	w.wantIn("the schema", string(w.model.Requests()[0].Schema), `"enum":["e1"]`, `"required":["text","cites"]`, `"maxItems":2`)
 }
+
+func TestARawLineBreakInAStringNeedsNoRepair(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer, schema: {type: object}}"), says("{\"entries\":[{\"text\":\"One.\n\tTwo.\",\"data\":{\"a\":\"b\nc\"}}]}"))
+	answer := w.entry(w.run("Go.", bb.RunDone).Result)
+	w.wantCalls("task:done")
+	w.wantIn("the answer", answer.Content(), "One.\n\tTwo.", `{"a":"b\nc"}`)
+}

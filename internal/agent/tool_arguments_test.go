@@ -11,6 +11,7 @@ func TestInventedArguments(t *testing.T) {
 	const nested = `{"properties":{"a":{"items":{"anyOf":[{"$ref":"#/$defs/x"},{"type":"null"}]}}},"$defs":{"x":{"properties":{"b":{}}}}}`
 	for _, c := range []struct{ schema, arguments, want string }{
 		{`{"properties":{}}`, `{"a":1}`, `arguments must not have "a"; it takes nothing`},
+		{`{"properties":{"a":{"const":"b\nc"}}}`, "{\"a\":\"b\nc\"}", ""},
 		{`{"type":"object"}`, `{"a":1}`, ""},
 		{`{"properties":{},"additionalProperties":true}`, `{"a":1}`, ""},
 		{`{"allOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`, `{"a":1,"b":2}`, ""},

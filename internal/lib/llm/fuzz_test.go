@@ -3,19 +3,21 @@ package llm_test
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
-func FuzzJSONIsFoundAndNeverRepaired(f *testing.F) {
-	for _, text := range []string{`{"a":"</think>"}`, "```json\n[1]\n```", `<think>{}</think> See [e1]: {"a":["}"]}.`, `{"a":{"b":1}`} {
+func FuzzJSONIsFoundAndNeverCompleted(f *testing.F) {
+	for _, text := range []string{`{"a":"</think>"}`, "```json\n[1]\n```", `<think>{}</think> See [e1]: {"a":["}"]}.`, `{"a":{"b":1}`, "[\"a\n\tb\"]", "[\"a\n"} {
 		f.Add(text)
 	}
+	controls := regexp.MustCompile(`[\x00-\x1f]|\\n|\\u00[01][0-9a-f]`)
 	f.Fuzz(func(t *testing.T, text string) {
 		value, err := llm.ExtractJSON(text)
-		if err == nil && (!json.Valid(value) || !strings.Contains(text, string(value))) {
+		if err == nil && (!json.Valid(value) || !strings.Contains(controls.ReplaceAllString(text, "?"), controls.ReplaceAllString(string(value), "?"))) {
 			t.Errorf("%q gave %q", text, value)
 		}
 		if json.Valid([]byte(text)) && string(value) != strings.TrimSpace(text) {

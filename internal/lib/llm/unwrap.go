@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 const (
@@ -33,13 +35,13 @@ func endsInQuote(text string) bool {
 }
 
 // ExtractJSON returns the one JSON value in text, in linear time. It tries text as it
-// is, then without reasoning, a code fence, or prose around the value. It never
-// repairs a value, nor takes a valid part of a broken one. Its error is worded
-// for the model to act on.
+// is, then without reasoning, a code fence, or prose around the value. It escapes
+// raw control characters in strings and mends nothing else, nor does it take a valid
+// part of a broken value. Its error is worded for the model to act on.
 func ExtractJSON(text string) (json.RawMessage, error) {
 	answer := StripReasoning(text)
 	for _, candidate := range []string{text, answer, fenced(answer)} {
-		if value := []byte(strings.TrimSpace(candidate)); json.Valid(value) {
+		if value := plainjson.EscapeControls(strings.TrimSpace(candidate)); json.Valid(value) {
 			return value, nil
 		}
 	}
@@ -67,7 +69,7 @@ func findInProse(text string) (json.RawMessage, error) {
 		text = text[start+len(span):]
 
 		var value json.RawMessage
-		switch err := json.Unmarshal([]byte(span), &value); {
+		switch err := json.Unmarshal(plainjson.EscapeControls(span), &value); {
 		case err != nil && strings.Contains(span, `":`):
 			return nil, fmt.Errorf("the reply is not valid JSON: %w", err)
 		case err != nil:

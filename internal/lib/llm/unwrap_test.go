@@ -44,11 +44,27 @@ func TestJSONUnwraps(t *testing.T) {
 	}
 }
 
+func TestRawControlCharactersInStringsAreEscaped(t *testing.T) {
+	const raw, want = "{\n\t\"a\": \"one\r\n\\\"two\\\\\",\n\t\"b\": \"\t\x01\n```\n<think>é\"\n}", "{\n\t" + `"a": "one\u000d\n\"two\\",` + "\n\t" + `"b": "\u0009\u0001\n` + "```" + `\n<think>é"` + "\n}"
+	for _, wrapping := range []string{"VALUE", "```json\nVALUE\n```", "<think>a \" mark</think>VALUE", "A 5\" nail: VALUE. Done."} {
+		text := strings.Replace(wrapping, "VALUE", raw, 1)
+		if got, err := llm.ExtractJSON(text); err != nil || string(got) != want {
+			t.Errorf("JSON(%q) = %q, %v", text, got, err)
+		}
+	}
+	for cut := range len(raw) {
+		if got, err := llm.ExtractJSON(raw[:cut]); err == nil {
+			t.Errorf("%q was completed to %q", raw[:cut], got)
+		}
+	}
+}
+
 func TestJSONDoesNotGuess(t *testing.T) {
 	for _, text := range []string{
 		"",
 		"Only prose [e12].",
 		`{"entries": [{"text": "whole"}, {"text": "cut o`,
+		"```json\n{\"text\": \"cut\no\n```",
 		`See [1]: {"entries": [{"text": "a"},]}`,
 		`{"a": 1} or {"a": 2}`,
 		`<think>{"draft": 1}`,

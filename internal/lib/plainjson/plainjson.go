@@ -4,6 +4,7 @@ package plainjson
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	fastjson "github.com/segmentio/encoding/json"
@@ -55,4 +56,30 @@ func Rewrite(value json.RawMessage, edit func(key string, member json.RawMessage
 		return json.RawMessage("{" + strings.Join(members, ",") + "}")
 	}
 	return json.RawMessage("[" + strings.Join(members, ",") + "]")
+}
+
+// EscapeControls escapes the line breaks, tabs and other control characters that a
+// model leaves raw inside JSON strings. It changes nothing else, so JSON that is
+// valid stays as it is, and JSON that was cut off stays invalid.
+func EscapeControls(text string) []byte {
+	mended := make([]byte, 0, len(text))
+	inString, escaped := false, false
+	for _, b := range []byte(text) {
+		switch {
+		case escaped:
+			escaped = false
+		case b == '"':
+			inString = !inString
+		case inString && b == '\\':
+			escaped = true
+		case inString && b == '\n':
+			mended = append(mended, `\n`...)
+			continue
+		case inString && b < ' ':
+			mended = fmt.Appendf(mended, `\u%04x`, b)
+			continue
+		}
+		mended = append(mended, b)
+	}
+	return mended
 }

@@ -3,6 +3,7 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -31,12 +32,12 @@ type Arguments map[string]any
 
 // ParseArguments reads what a model wrote. Its errors are for the model to act on.
 func ParseArguments(text string) (Arguments, error) {
-	text = cmp.Or(strings.TrimSpace(text), "{}")
-	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+	data := plainjson.EscapeControls(cmp.Or(strings.TrimSpace(text), "{}"))
+	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		return nil, fmt.Errorf("the arguments are not valid JSON: %w", err)
 	}
 	arguments := Arguments{}
-	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	if decoder.Decode((*map[string]any)(&arguments)) != nil || arguments == nil {
 		return nil, errors.New("the arguments must be a JSON object")

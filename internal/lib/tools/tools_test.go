@@ -12,6 +12,7 @@ func TestCanonicalArguments(t *testing.T) {
 	}{
 		{``, ` {} `, true},
 		{`{"a":[{"x":1,"y":"é"}]}`, `{"a": [{"y": "\u00e9", "x": 1.0}]}`, true},
+		{"{\n\t\"a\": \"one\r\n\ttwo\"\n}", `{"a":"one\r\n\ttwo"}`, true},
 		{`{"a":1,"a":2}`, `{"a":2}`, true},
 		{`{"a":[1,2]}`, `{"a":[2,1]}`, false},
 		{`{"a":1}`, `{"a":"1"}`, false},
@@ -23,7 +24,7 @@ func TestCanonicalArguments(t *testing.T) {
 			t.Errorf("%s is %s (%v), and %s is %s (%v)", c.a, a.Canonical(), errA, c.b, b.Canonical(), errB)
 		}
 	}
-	for _, text := range []string{`{"q":"ab`, `{}{}`, `null`, `[]`, `"{}"`} {
+	for _, text := range []string{`{"q":"ab`, "{\"q\":\"a\nb", "{\"q\":\"a\nb\"", `{}{}`, `null`, `[]`, `"{}"`} {
 		if _, err := ParseArguments(text); err == nil {
 			t.Errorf("%s was accepted", text)
 		}
