@@ -18,6 +18,7 @@ func TestWrappedRepliesAreUnwrapped(t *testing.T) {
 	for name, reply := range map[string]string{
 		"fenced":      "```json\n" + goodScored + "\n```",
 		"think":       "<think>Is it {good}?</think>\n" + goodScored,
+		"thinking":    "<thinking>Perhaps {\"entries\":[]}.</thinking>" + goodScored,
 		"closing tag": "hmm</think>" + goodScored,
 		"chatty":      "Sure! " + goodScored + " Hope that helps.",
 	} {
@@ -106,4 +107,10 @@ func TestARawLineBreakInAStringNeedsNoRepair(t *testing.T) {
 	answer := w.entry(w.run("Go.", bb.RunDone).Result)
 	w.wantCalls("task:done")
 	w.wantIn("the answer", answer.Content(), "One.\n\tTwo.", `{"a":"b\nc"}`)
+}
+
+func TestReasoningIsNotStored(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer}"), says("<thinking>Perhaps [e99].</thinking>\n<reasoning>No.</reasoning>\nThey do."))
+	w.wantResult(w.run("Do leases expire?", bb.RunDone), "They do.")
+	w.wantCalls("task:done")
 }

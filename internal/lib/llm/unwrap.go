@@ -1,37 +1,108 @@
 package llm
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
+const fence = "```"
+
+// The tags that models put around their reasoning. In the harmony format it is the
+// analysis channel, and the answer is the final one.
 const (
-	thinkOpen  = "<think>"
-	thinkClose = "</think>"
-	fence      = "```"
+	reasoningName = `(?:\w+:)?(?:think|thinking|thoughts?|reasoning|scratchpad|inner_monologue)`
+	harmonyHeader = `(?:<\|start\|>assistant\s*)?<\|channel\|>`
+	openingTag    = `(?i:<` + reasoningName + `(?: \w+="[^"<>\n]*")*>|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>)|\[THINK(?:ING)?\]|` +
+		`<\|channel>thought|` + harmonyHeader + `analysis`
+	closingTag = `(?i:</` + reasoningName + `>|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>)|\[/THINK(?:ING)?\]|` +
+		`<channel\|>|` + harmonyHeader + `final[^\n]{0,40}?<\|message\|>|assistantfinal`
+	// A string or code span that is left open ends with its line, except for a JSON value.
+	quotedText = "(?s:\n```.*?\n```)|```|`[^`\n]*`?|" + `: ?"(?:[^"\\]|\\.)*"\s*[,}]|"(?:[^"\\\n]|\\.)*"?`
 )
 
-// StripReasoning returns the answer in text, trimmed, without the reasoning that some
-// models put first: a <think> block, or everything up to a lone </think> when
-// the server's template wrote the opening tag. Reasoning that never closes
-// leaves no answer. Tags that an answer only mentions are kept.
+var (
+	tagOrQuote   = regexp.MustCompile(`(` + openingTag + `)|(` + closingTag + `)|` + quotedText)
+	reasoningEnd = regexp.MustCompile(closingTag + `|<\|end\|>`)
+	// Special tokens that some formats put around the answer itself.
+	answerTokens = []string{"<|begin_of_solution|>", "<|end_of_solution|>", "<|START_RESPONSE|>", "<|END_RESPONSE|>", "<|return|>", "<|end|>"}
+
+	// These tell a tag that a sentence speaks of from one that is in use.
+	namesTag       = regexp.MustCompile(`^ (?:(?:tags?|blocks?|elements?|tokens?|is (?:an?|the|used))\b|and [<\[◁])`)
+	sentenceGoesOn = regexp.MustCompile(`^(?:[.,;:)]| [\p{Ll}\p{Pd}(])`)
+)
+
+// StripReasoning returns the answer in text, trimmed, in linear time. It drops each
+// block of reasoning that stands before, between or after the answer's sentences, and
+// everything up to a lone closing tag, since a server's template may have written the
+// opening one. Reasoning that never closes takes the rest of the text with it. Tags
+// that an answer only mentions are kept: in code, in quotes or within a sentence.
 func StripReasoning(text string) string {
-	text = strings.TrimSpace(text)
-	before, after, closed := strings.Cut(text, thinkClose)
-	if strings.HasPrefix(text, thinkOpen) || (closed && !strings.Contains(before, thinkOpen) && !endsInQuote(before)) {
-		return strings.TrimSpace(after)
+	var (
+		answer      []byte // never starts with a space
+		beforeBlock int    // how much of the answer came before the last block
+		mentioned   bool   // an opening tag was kept, so the next closing one is too
+	)
+	keep := func(part string) {
+		if len(answer) == 0 {
+			part = strings.TrimLeftFunc(part, unicode.IsSpace)
+		}
+		answer = append(answer, part...)
+	}
+	rest := "\n" + text // so that a fence on the first line follows a line break too
+	for at := tagOrQuote.FindStringSubmatchIndex(rest); at != nil; at = tagOrQuote.FindStringSubmatchIndex(rest) {
+		keep(rest[:at[0]])
+		found, opens, closes := rest[at[0]:at[1]], at[2] >= 0, at[4] >= 0
+		switch rest = rest[at[1]:]; {
+		case opens && opensBlock(answer, rest):
+			beforeBlock, rest = len(answer), afterBlock(rest)
+		case closes && !mentioned && !withinSentence(answer, rest):
+			answer = answer[:beforeBlock]
+		default:
+			keep(found)
+			mentioned = opens || mentioned && !closes
+		}
+	}
+	text = strings.TrimSpace(string(answer) + rest)
+	for _, token := range answerTokens {
+		text = strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(text, token), token))
 	}
 	return text
 }
 
-// endsInQuote reports whether text's last line leaves a string or code span open.
-func endsInQuote(text string) bool {
-	line := strings.ReplaceAll(text[strings.LastIndexByte(text, '\n')+1:], `\"`, "")
-	return strings.Count(line, `"`)%2 == 1 || strings.Count(strings.ReplaceAll(line, fence, ""), "`")%2 == 1
+// opensBlock reports whether an opening tag between these texts starts reasoning.
+// Within an answer that is markup or JSON, it is part of that answer.
+func opensBlock(before []byte, after string) bool {
+	if namesTag.MatchString(after) {
+		return false
+	}
+	return len(before) == 0 || endsSentence(before) && !sentenceGoesOn.MatchString(after) && before[0] != '<' && before[0] != '{'
+}
+
+// afterBlock returns what follows the reasoning that text starts in. Any closing
+// tag ends it, since models do not always match them.
+func afterBlock(text string) string {
+	if end := reasoningEnd.FindStringIndex(text); end != nil {
+		return text[end[1]:]
+	}
+	return ""
+}
+
+// withinSentence reports whether a tag between these texts is one of a sentence's words.
+func withinSentence(before []byte, after string) bool {
+	return bytes.HasSuffix(before, []byte(" ")) && !endsSentence(before) && sentenceGoesOn.MatchString(after)
+}
+
+func endsSentence(text []byte) bool {
+	last, _ := utf8.DecodeLastRune(bytes.TrimSuffix(text, []byte(" ")))
+	return strings.ContainsRune("\n.!?。！？]】", last)
 }
 
 // ExtractJSON returns the one JSON value in text, in linear time. It tries text as it

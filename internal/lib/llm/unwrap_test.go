@@ -8,16 +8,66 @@ import (
 )
 
 func TestStripReasoning(t *testing.T) {
-	for _, test := range []struct{ text, want string }{
-		{" answer\n", "answer"},
-		{"\n<think>hm</think>\n\nanswer", "answer"},
-		{"hm, \"so\"\n</think>\nanswer", "answer"},
-		{"<think>never closed", ""},
-		{"Models write <think>a</think> first.", "Models write <think>a</think> first."},
-		{"It ends at `</think>` always.", "It ends at `</think>` always."},
+	for text, want := range map[string]string{
+		" answer\n":                                    "answer",
+		"\n<think>hm</think>\n\nanswer":                "answer",
+		"hm, \"so\"\n</think>\nanswer":                 "answer",
+		"<think>never closed":                          "",
+		"<thinking> never closed":                      "",
+		"<thinking>a \" and a `</thinking>answer":      "answer",
+		"<REASONING>hm</REASONING> answer":             "answer",
+		`<thought type="plan">hm</thought>answer`:      "answer",
+		"<seed:think>hm</seed:think>answer":            "answer",
+		"<thinking>hm</think>answer":                   "answer",
+		"[THINK]hm[/THINK]answer":                      "answer",
+		"◁think▷hm◁/think▷answer":                      "answer",
+		"hm. </thinking> answer":                       "answer",
+		"hm[/THINK]answer":                             "answer",
+		"<think>a</think>\n<thought>b</thought>answer": "answer",
+		"<think>a<thought>b</thought>c</think>answer":  "answer",
+		"One.\n<thinking>hm</thinking>Two.":            "One.\nTwo.",
+		"One [e1] <thinking>hm</thinking>":             "One [e1]",
+		"One.\n<thinking>\nnever closed":               "One.",
+		"<|channel>thought\nhm<channel|>answer":        "answer",
+		"analysisWe must answer.assistantfinalYes.":    "Yes.",
+		"<|channel|>analysis<|message|>never closed":   "",
+		"<|channel|>final<|message|>answer<|end|>":     "answer",
+
+		"<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>final<|message|>answer<|return|>": "answer",
+		"<|begin_of_thought|>hm<|end_of_thought|>\n<|begin_of_solution|>\nanswer\n<|end_of_solution|>":         "answer",
+		"<|START_THINKING|>hm<|END_THINKING|><|START_RESPONSE|>answer<|END_RESPONSE|>":                         "answer",
 	} {
-		if got := llm.StripReasoning(test.text); got != test.want {
-			t.Errorf("StripReasoning(%q) = %q, want %q", test.text, got, test.want)
+		if got := llm.StripReasoning(text); got != want {
+			t.Errorf("StripReasoning(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestTagsThatAnAnswerMentionsStay(t *testing.T) {
+	for _, text := range []string{
+		"Models write <think>a</think> first.",
+		"It ends at `</think>` always.",
+		"It ends at </thinking> and never before.",
+		`Look for "[/THINK]" in the log.`,
+		"<thinking> tags hold the reasoning.",
+		"<think> and </think> go around it.",
+		"There are two. <think> opens it.",
+		"```xml\n<thinking>\na\n</thinking>\n```",
+		"Like so:\n```\n</think>\n```\nThat is all.",
+		"<review>\n<reasoning>Sound.</reasoning>\n</review>",
+		"{\"text\": \"a\n<think>b</think>\"}",
+	} {
+		if got := llm.StripReasoning(text); got != text {
+			t.Errorf("StripReasoning(%q) = %q", text, got)
+		}
+	}
+}
+
+// At this size, quadratic time would outlast the test's timeout.
+func TestManyTagsTakeLinearTime(t *testing.T) {
+	for _, piece := range []string{"a <think>", "<think></think> ", "a </think> b", `""` + "```", "\n```"} {
+		if got := llm.StripReasoning(strings.Repeat(piece, 1<<16) + " end"); !strings.HasSuffix(got, "end") {
+			t.Errorf("many of %q gave %.40q", piece, got)
 		}
 	}
 }
@@ -45,7 +95,7 @@ func TestJSONUnwraps(t *testing.T) {
 }
 
 func TestRawControlCharactersInStringsAreEscaped(t *testing.T) {
-	const raw, want = "{\n\t\"a\": \"one\r\n\\\"two\\\\\",\n\t\"b\": \"\t\x01\n```\n<think>é\"\n}", "{\n\t" + `"a": "one\u000d\n\"two\\",` + "\n\t" + `"b": "\u0009\u0001\n` + "```" + `\n<think>é"` + "\n}"
+	const raw, want = "{\n\t\"a\": \"one\r\n\\\"two\\\\\",\n\t\"b\": \"\t\x01\n</think>\n```é\"\n}", "{\n\t" + `"a": "one\u000d\n\"two\\",` + "\n\t" + `"b": "\u0009\u0001\n</think>\n` + "```" + `é"` + "\n}"
 	for _, wrapping := range []string{"VALUE", "```json\nVALUE\n```", "<think>a \" mark</think>VALUE", "A 5\" nail: VALUE. Done."} {
 		text := strings.Replace(wrapping, "VALUE", raw, 1)
 		if got, err := llm.ExtractJSON(text); err != nil || string(got) != want {
