@@ -57,6 +57,7 @@ func TestABadReplyIsRepairedAndNeverStored(t *testing.T) {
 		"3 to 9 words, and has 2":        {"writes: {kind: answer, words: [3, 9]}", llmtest.Reply{Text: "Two words [e1] - "}, llmtest.Reply{Text: "租约会到期的"}},
 		`the heading "Risks" is missing`: {"writes: {kind: answer, headings: [Risks]}", llmtest.Reply{Text: "No Risks here."}, llmtest.Reply{Text: "## Risks\nNone."}},
 		"may have at most 1":             {"writes: {kind: answer, many: 1}", entry(`"text":"a"},{"text":"b"`), entry(`"text":"a"`)},
+		"data must match the pattern":    {"writes: {kind: answer, schema: {pattern: '^(?!x)'}}", entry(`"text":"a","data":"x"`), entry(`"text":"a","data":"y"`)},
 		"not between 0 and 1":            {"writes: {kind: answer, confidence: true}", entry(`"text":"a","confidence":90`), entry(`"text":"a","confidence":0.9`)},
 	} {
 		t.Run(problem, func(t *testing.T) {

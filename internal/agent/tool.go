@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -75,7 +74,7 @@ func (j *job) functions(ctx context.Context) ([]function, error) {
 		taken[f.Name] = true
 
 		var err error
-		if f.input, err = contract.Compile(f.Schema, skipForeignPatterns); err != nil {
+		if f.input, err = contract.CompileRemote(f.Schema); err != nil { // a team file's own were checked when it was read
 			return nil, gate.Final{Err: fmt.Errorf("tool %s: the input schema of %s is not valid, so leave it out with only: %w", f.tool.Name, f.own, err)}
 		}
 	}
@@ -226,15 +225,4 @@ func withBranches(schemas []*jsonschema.Schema) []*jsonschema.Schema {
 		}
 	}
 	return all
-}
-
-// skipForeignPatterns leaves to its server a pattern that Go cannot read, such as
-// the look-ahead in many a JavaScript server's rule for e-mail addresses.
-func skipForeignPatterns(c *jsonschema.Compiler) {
-	c.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) {
-		if re, err := regexp.Compile(pattern); err == nil {
-			return re, nil
-		}
-		return regexp.Compile("")
-	})
 }

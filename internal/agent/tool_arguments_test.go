@@ -18,8 +18,9 @@ func TestInventedArguments(t *testing.T) {
 		{nested, `{"a":[{"b":{"free":1}}]}`, ""},
 		{nested, `{"a":[null,{"c":1}]}`, `arguments.a.1 must not have "c"; it takes "b"`},
 		{`{"properties":{"a":{"pattern":"^(?!x)"}}}`, `{"a":"y"}`, ""},
+		{`{"properties":{"a":{"pattern":"^(?!x)"}}}`, `{"a":"x"}`, "arguments.a must match the pattern ^(?!x)"},
 	} {
-		input, err := contract.Compile([]byte(c.schema), skipForeignPatterns)
+		input, err := contract.CompileRemote([]byte(c.schema))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -27,8 +27,40 @@ func Local(text string) string {
 	return strings.NewReplacer(schemaURL, "", schemaBase, "").Replace(text)
 }
 
-// Compile reads a JSON Schema, which can refer to no file or URL.
-func Compile(source json.RawMessage, options ...func(*jsonschema.Compiler)) (*jsonschema.Schema, error) {
+// Compile reads a JSON Schema, which can refer to no file or URL. Validate against
+// it with [CheckData] or [CheckValue], which bound the time that its patterns take.
+func Compile(source json.RawMessage) (*jsonschema.Schema, error) {
+	p := new(patterns)
+	return compile(source, p, p.compile)
+}
+
+// CompileRemote is [Compile] for a schema that its server enforces too. A pattern
+// that cannot be read here is left to that server, so that its tool can still be used.
+func CompileRemote(source json.RawMessage) (*jsonschema.Schema, error) {
+	p := new(patterns)
+	return compile(source, p, func(pattern string) (jsonschema.Regexp, error) {
+		if re, err := p.compile(pattern); err == nil {
+			return re, nil
+		}
+		return p.compile("")
+	})
+}
+
+func compile(source json.RawMessage, p *patterns, engine jsonschema.RegexpEngine) (*jsonschema.Schema, error) {
+	compiler, err := newCompiler(source, engine)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := compiler.Compile(schemaURL)
+	if err != nil {
+		return nil, err
+	}
+	schema.Extensions = append(schema.Extensions, p)
+	return schema, nil
+}
+
+// newCompiler returns a compiler that has source at schemaURL.
+func newCompiler(source json.RawMessage, engine jsonschema.RegexpEngine) (*jsonschema.Compiler, error) {
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
 	if err != nil {
 		return nil, err
@@ -36,13 +68,8 @@ func Compile(source json.RawMessage, options ...func(*jsonschema.Compiler)) (*js
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // of no scheme; the default reads files
 	compiler.AssertFormat()
-	for _, option := range options {
-		option(compiler)
-	}
-	if err := compiler.AddResource(schemaURL, document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(schemaURL)
+	compiler.UseRegexpEngine(engine)
+	return compiler, compiler.AddResource(schemaURL, document)
 }
 
 // CheckData says in one line how data must change to satisfy schema.
@@ -56,7 +83,7 @@ func CheckData(schema *jsonschema.Schema, data json.RawMessage) error {
 
 // CheckValue is CheckData for a decoded value, which its complaints call name.
 func CheckValue(name string, value any, schema *jsonschema.Schema) error {
-	err := schema.Validate(value)
+	err := validate(name, value, schema)
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
 		return err

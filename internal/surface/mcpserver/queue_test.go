@@ -55,7 +55,7 @@ roles:
   finder:
     when: {kind: goal}
     engine: external
-    writes: {kind: finding, many: 2, schema: {type: object, required: [line]}}
+    writes: {kind: finding, many: 2, schema: {type: object, required: [line], properties: {file: {pattern: "^(?!/)"}}}}
   joiner:
     when: {kind: goal, gather: finding}
     engine: quote
@@ -66,6 +66,7 @@ roles:
 	a.refuses("lease", args{"role": "joiner"}, "engine: external")
 	lease := a.says("lease", args{"team": "audit"}, leaseName+`.*at most 2.*"required":\["line"\]`)
 	a.refuses("complete", args{"lease": lease, "text": "A leak.", "data": args{}}, "still yours.*line")
+	a.refuses("complete", args{"lease": lease, "text": "A leak.", "data": args{"line": 1, "file": "/a"}}, "still yours.*file must match")
 	found := []args{{"text": "A leak.", "data": args{"line": 1}}, {"text": "A race.", "data": args{"line": 2}}}
 	a.says("complete", args{"lease": lease, "entries": found}, "Stored: e2 e3")
 	a.says("follow", args{"run": "e1", "wait": maxWait}, "is done.*A leak.*A race")
