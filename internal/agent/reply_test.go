@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
@@ -114,4 +115,19 @@ func TestReasoningIsNotStored(t *testing.T) {
 	w := newWorld(t, solo("writes: {kind: answer}"), says("<thinking>Perhaps [e99].</thinking>\n<reasoning>No.</reasoning>\nThey do."))
 	w.wantResult(w.run("Do leases expire?", bb.RunDone), "They do.")
 	w.wantCalls("task:done")
+}
+
+func TestASchemaThatRefersToItselfKeepsItsMeaningAndStaysStrict(t *testing.T) {
+	const (
+		tree  = `{type: object, properties: {parts: {type: array, items: {$ref: "#"}}}, required: [parts], additionalProperties: false}`
+		reply = `{"entries":[{"text":"A tree.","data":{"parts":[{"parts":[]}]}}],"cannot":null}`
+	)
+	w := newWorld(t, solo("writes: {kind: answer, schema: "+tree+"}"), says(reply))
+	w.run("Go.", bb.RunDone)
+	w.wantCalls("task:done")
+	request := w.model.Requests()[0]
+	sent, err := contract.Compile(request.Schema)
+	w.must(err)
+	w.must(contract.CheckData(sent, []byte(reply)))
+	w.wantIn("the request", string(request.Body), `"strict":true`)
 }

@@ -27,12 +27,19 @@ const maxListedIDs = 250
 // together as text, since a model writes the keys in the order that they stand.
 // Listing the ids keeps a server that enforces schemas from inventing one.
 func Schema(w team.Writes, citable []bb.EntryID) json.RawMessage {
+	if w.Schema == nil {
+		return json.RawMessage(replySchema(w, citable, ""))
+	}
+	return contract.Embed(w.Schema, func(data string) string { return replySchema(w, citable, data) })
+}
+
+func replySchema(w team.Writes, citable []bb.EntryID, data string) string {
 	fields := [][2]string{{"text", `{"type":"string"}`}}
 	if w.Keyed {
 		fields = append(fields, [2]string{"key", `{"type":"string"}`})
 	}
-	if w.Schema != nil {
-		fields = append(fields, [2]string{"data", string(w.Schema)})
+	if data != "" {
+		fields = append(fields, [2]string{"data", data})
 	}
 	if w.Cite {
 		id := `{"type":"string"}`
@@ -44,19 +51,10 @@ func Schema(w team.Writes, citable []bb.EntryID) json.RawMessage {
 	if w.Confidence {
 		fields = append(fields, [2]string{"confidence", `{"type":"number"}`})
 	}
-	schema := ObjectSchema(
+	return ObjectSchema(
 		[2]string{"entries", fmt.Sprintf(`{"type":"array","items":%s,"maxItems":%d}`, ObjectSchema(fields...), max(w.Many, 1))},
 		[2]string{"cannot", `{"type":["string","null"]}`},
 	)
-	// References in the role's schema start at the root, which is now ours.
-	var own map[string]json.RawMessage
-	_ = json.Unmarshal(w.Schema, &own) // none, or true, has no definitions
-	for _, key := range []string{"$defs", "definitions"} {
-		if defs := own[key]; defs != nil {
-			schema = fmt.Sprintf(`%s,%q:%s}`, strings.TrimSuffix(schema, "}"), key, defs)
-		}
-	}
-	return json.RawMessage(schema)
 }
 
 // ObjectSchema is the schema of an object with exactly these fields.
