@@ -87,6 +87,8 @@ func TestARoleSaysWhenItCannot(t *testing.T) {
 	}{
 		"text":     {"writes: {kind: answer, cite: true}", "CANNOT: no source says", bb.RunEscalated, "no source says"},
 		"JSON":     {scored, `{"entries":[],"cannot":"no source says"}`, bb.RunEscalated, "no source says"},
+		"markup":   {"writes: {kind: answer}", "<thinking>Hm.</thinking>**CANNOT:** no source says", bb.RunEscalated, "no source says"},
+		"entry":    {scored, `{"entries":[{"text":"CANNOT: no source says"}],"cannot":null}`, bb.RunEscalated, "no source says"},
 		"declines": {"writes: {kind: answer, many: 2}", `{"entries":[],"cannot":null}`, bb.RunStalled, `"answer"`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@
 package output
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,11 +72,8 @@ func ObjectSchema(fields ...[2]string) string {
 // Parse reads a model's reply. Its errors are for the model to act on.
 func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
 	text := llm.StripReasoning(reply)
-	if reason, escalates := strings.CutPrefix(text, "CANNOT:"); escalates {
-		if reason = strings.TrimSpace(reason); reason == "" {
-			return protocol.Outcome{}, errors.New("CANNOT: must be followed by the reason")
-		}
-		return protocol.Outcome{Cannot: reason}, nil
+	if reason, escalates := cutCannot(text); escalates {
+		return escalate(reason)
 	}
 	if !w.Structured() {
 		return protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: text}}}}, nil
@@ -94,7 +92,7 @@ func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
 	if err := DecodeJSON(reply, &parsed); err != nil {
 		return protocol.Outcome{}, err
 	}
-	cannot := strings.TrimSpace(parsed.Cannot)
+	cannot, _ := cutCannot(strings.TrimSpace(parsed.Cannot))
 	switch n := len(parsed.Entries); {
 	case n == 0 && cannot != "":
 		return protocol.Outcome{Cannot: cannot}, nil
@@ -104,8 +102,13 @@ func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
 		return protocol.Outcome{}, fmt.Errorf("it has %d entries, and must have exactly one", n)
 	}
 	var outcome protocol.Outcome
-	for _, p := range parsed.Entries {
-		e := bb.Entry{Text: strings.TrimSpace(p.Text), Confidence: p.Confidence}
+	for i, p := range parsed.Entries {
+		e := bb.Entry{Text: llm.StripReasoning(p.Text), Confidence: p.Confidence}
+		if reason, escalates := cutCannot(e.Text); escalates && len(parsed.Entries) == 1 {
+			return escalate(cmp.Or(reason, cannot))
+		} else if escalates {
+			return protocol.Outcome{}, fmt.Errorf(`entry %d says CANNOT; leave it out, or give no entries and put the reason in "cannot"`, i+1)
+		}
 		if w.Schema != nil {
 			e.Data = p.Data
 		}
@@ -122,6 +125,13 @@ func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
 		outcome.Entries = append(outcome.Entries, bb.Write{Entry: e})
 	}
 	return outcome, nil
+}
+
+func escalate(reason string) (protocol.Outcome, error) {
+	if reason == "" {
+		return protocol.Outcome{}, errors.New("CANNOT: must be followed by the reason")
+	}
+	return protocol.Outcome{Cannot: reason}, nil
 }
 
 // DecodeJSON finds the JSON in a reply, and words a wrong type as JSON would.
