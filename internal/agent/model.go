@@ -107,7 +107,7 @@ func (j *job) taskCall(r *view.Candidates, a *answer) gate.Call {
 	}
 	c.Accept = func(reply llm.Reply, v contextview.View) (err error) {
 		*a = answer{reply: llm.StripReasoning(reply.Text), candidates: r, shown: r.Shown(v)}
-		if a.Outcome, err = output.Parse(w, reply.Text); err != nil {
+		if a.Outcome, err = output.Parse(w, reply.Text, a.shown...); err != nil {
 			return err
 		}
 		if err := output.Validate(w, a.Entries, view.Citable(a.shown)); err != nil {

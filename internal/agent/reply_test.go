@@ -51,6 +51,9 @@ func TestABadReplyIsRepairedAndNeverStored(t *testing.T) {
 		"cites no source":                {bad: entry(`"text":"x","data":{"score":4}`)},
 		"e2, which is not one":           {bad: entry(`"text":"x","data":{"score":4},"cites":["e2"]`)},
 		"e77, which is not one":          {bad: entry(`"text":"x [e1, e77]","data":{"score":4},"cites":["e1"]`)},
+		"e78, which is not one":          {"writes: {kind: answer}", llmtest.Reply{Text: "Yes [e1] 【e78】."}, llmtest.Reply{Text: "Yes."}},
+		"e79, which is not one":          {bad: entry(`"text":"x [Source: e79]","data":{"score":4},"cites":["e1"]`)},
+		"e80, which is not one":          {bad: entry(`"text":"x","data":{"score":4},"cites":["(e1 and E80)"]`)},
 		"not the id of a source":         {bad: entry(`"text":"x","data":{"score":4},"cites":["the docs"]`)},
 		"e99999999999999999999, which":   {bad: entry(`"text":"x [e99999999999999999999]","data":{"score":4},"cites":["e1"]`)},
 		"cut off":                        {bad: llmtest.Reply{Text: goodScored, Finish: "length"}},
@@ -132,4 +135,29 @@ func TestASchemaThatRefersToItselfKeepsItsMeaningAndStaysStrict(t *testing.T) {
 	w.must(err)
 	w.must(contract.CheckData(sent, []byte(reply)))
 	w.wantIn("the request", string(request.Body), `"strict":true`)
+}
+
+func TestCitationsInOtherFormsAreStoredInTheUsualOne(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer, cite: true}"), says("They expire【e1†L3】, unlike vitamin (E1) (source: e2)."))
+	w.post(bb.Entry{Text: "Leases expire."})
+	w.post(bb.Entry{Text: "Vitamins outlast leases."})
+	answer := w.entry(w.run("Do leases expire?", bb.RunDone).Result)
+	w.wantCalls("task:done")
+	w.wantIn("the answer", fmt.Sprint(answer.Text, answer.Cites), "They expire[e1], unlike vitamin (E1) [e2].[e1 e2]")
+}
+
+func TestASummarysCitationsAreReadTheSameWay(t *testing.T) {
+	w := newWorld(t, fmt.Sprintf(manyFindings, 4000), func(r llmtest.Request) llmtest.Reply {
+		reply := passOn(r)
+		reply.Text = strings.NewReplacer("[", "【", "]", "】").Replace(reply.Text)
+		if !strings.Contains(r.User(), "Reply with your answer") {
+			reply.Text += "(source: e9999)"
+		}
+		return reply
+	})
+	w.post(bb.Entry{Text: "The pumps leak."})
+	w.run("What of the pumps?", bb.RunDone)
+	if digest := w.entries(bb.KindDigest)[0]; len(digest.Cites) != 1 || !strings.HasSuffix(digest.Text, fmt.Sprint(digest.Cites)) {
+		t.Errorf("the digest cites %v, and is: %s", digest.Cites, digest.Text)
+	}
 }

@@ -69,14 +69,15 @@ func ObjectSchema(fields ...[2]string) string {
 		strings.Join(properties, ","), strings.Join(names, ","))
 }
 
-// Parse reads a model's reply. Its errors are for the model to act on.
-func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
+// Parse reads the reply of a model that was shown these entries. Its errors are for
+// the model to act on.
+func Parse(w team.Writes, reply string, shown ...bb.Entry) (protocol.Outcome, error) {
 	text := llm.StripReasoning(reply)
 	if reason, escalates := cutCannot(text); escalates {
 		return escalate(reason)
 	}
 	if !w.Structured() {
-		return protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: text}}}}, nil
+		return protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: RewriteCitations(text, shown, w.Cite)}}}}, nil
 	}
 
 	var parsed struct {
@@ -103,7 +104,7 @@ func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
 	}
 	var outcome protocol.Outcome
 	for i, p := range parsed.Entries {
-		e := bb.Entry{Text: llm.StripReasoning(p.Text), Confidence: p.Confidence}
+		e := bb.Entry{Text: RewriteCitations(llm.StripReasoning(p.Text), shown, w.Cite), Confidence: p.Confidence}
 		if reason, escalates := cutCannot(e.Text); escalates && len(parsed.Entries) == 1 {
 			return escalate(cmp.Or(reason, cannot))
 		} else if escalates {
@@ -116,11 +117,11 @@ func Parse(w team.Writes, reply string) (protocol.Outcome, error) {
 			e.Key = strings.TrimSpace(p.Key)
 		}
 		for _, cite := range p.Cites {
-			var id bb.EntryID
-			if id.UnmarshalText([]byte(strings.Trim(cite, "[] "))) != nil {
+			ids, ok := listedIDs(cite, shown)
+			if !ok {
 				return protocol.Outcome{}, fmt.Errorf(`%.40q in "cites" is not the id of a source`, cite)
 			}
-			e.Cites = append(e.Cites, id)
+			e.Cites = append(e.Cites, ids...)
 		}
 		outcome.Entries = append(outcome.Entries, bb.Write{Entry: e})
 	}

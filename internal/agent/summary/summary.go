@@ -13,6 +13,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/agent/gate"
+	"github.com/chilpan/chilpan/internal/agent/output"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/contract"
@@ -87,15 +88,16 @@ func (s pass) room() (int, error) {
 func (s pass) summarise(ctx context.Context, items []contextview.Item, limit int) (bb.Entry, error) {
 	limit = max(min(limit, s.longest(), s.size(items...)/2), minSummary)
 	e := bb.Entry{Kind: s.purpose}
-	var citable []bb.EntryID
+	var covered []bb.Entry
 	for _, item := range items {
-		covered := s.candidates.Entries[item.ID]
-		e.Covers, citable = append(e.Covers, covered.ID), append(citable, view.ShownIDs(covered)...)
+		covered = append(covered, s.candidates.Entries[item.ID])
 	}
+	e.Covers = contract.IDs(covered)
+	citable := contract.Set(view.Citable(covered))
 
 	c := s.call(items, limit)
 	c.Accept = func(reply llm.Reply, _ contextview.View) error {
-		e.Text = keepMarks(llm.StripReasoning(reply.Text), contract.Set(citable))
+		e.Text = keepMarks(output.RewriteCitations(llm.StripReasoning(reply.Text), covered, true), citable)
 		if n := s.counter().Count(e.Text); n > limit || e.Text == "" {
 			return fmt.Errorf("it has %d tokens, and must have 1 to %d", n, limit)
 		}
@@ -106,7 +108,7 @@ func (s pass) summarise(ctx context.Context, items []contextview.Item, limit int
 		s.Gate.Log.Warn("the model gave no short enough summary, so the text is cut without it")
 		e.Text, e.Data, err = s.excerpt(items, limit), json.RawMessage(`{"cut":true}`), nil
 	}
-	e.Cites = contract.Unique(view.KnownMarks(e.Text, contract.Set(citable)))
+	e.Cites = contract.Unique(view.KnownMarks(e.Text, citable))
 	return e, err
 }
 

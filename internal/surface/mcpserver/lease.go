@@ -13,6 +13,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
+	reply "github.com/chilpan/chilpan/internal/agent/output"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
@@ -221,6 +222,7 @@ func (in completeArgs) outcome(many bool) (o protocol.Outcome, _ error) {
 		in.Entries = []output{in.output}
 	}
 	for _, entry := range in.Entries {
+		entry.Text = reply.RewriteCitations(entry.Text, nil, false) // what else it has read is unknown, so only clear ones
 		o.Entries = append(o.Entries, entry.write())
 	}
 	return o, nil

@@ -28,8 +28,8 @@ func TestWorkPassesThroughTheQueue(t *testing.T) {
 	b.refuses("complete", args{"lease": lease}, "still yours.*text is empty")
 	b.refuses("complete", args{"lease": lease, "entries": []args{}}, "still yours.*text is empty")
 	b.refuses("complete", args{"lease": lease, "entries": []args{{"text": "One."}, {"text": "Two."}}}, "still yours.*one result")
-	b.says("complete", args{"lease": lease, "text": "Fixed [e1].", "entries": []args{}}, "t1 is done. Run e2 is done. Stored: e3")
-	a.says("follow", args{"run": "e2"}, `is done.*"cites":\["e1"\].*^> Fixed`)
+	b.says("complete", args{"lease": lease, "text": "Fixed 【e1】.", "entries": []args{}}, "t1 is done. Run e2 is done. Stored: e3")
+	a.says("follow", args{"run": "e2"}, `is done.*"cites":\["e1"\].*^> Fixed \[e1\]`)
 }
 
 func TestASilentAssistantLosesItsTask(t *testing.T) {
