@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/service/replay"
 )
 
 // A world is a real coordinator and agent around a scripted model. All of it
@@ -37,17 +39,29 @@ type script = func(llmtest.Request) llmtest.Reply
 // MODEL_URL in it stands for the scripted model's address.
 func newWorld(t *testing.T, file string, s script) *world {
 	t.Helper()
+	return newWorldOn(t, llmtest.New(t, s), "name: scripted, api_key_env: ''", file)
+}
+
+// testKey is the model setting that sends a key.
+var testKey = func() string {
+	_ = os.Setenv("CHILPAN_TEST_KEY", "sk-test-0123456789") // parallel tests cannot use t.Setenv
+	return "api_key_env: CHILPAN_TEST_KEY"
+}()
+
+// newWorldOn is newWorld with a given server, and the team's model settings other than its address.
+func newWorldOn(t *testing.T, model *llmtest.Server, settings, file string) *world {
+	t.Helper()
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
-	w := &world{T: t, ctx: ctx, model: llmtest.New(t, s), stop: func() {}}
+	w := &world{T: t, ctx: ctx, model: model, stop: func() {}}
 
 	member, err := server.Join(server.Options{Dir: t.TempDir()})
 	w.must(err)
 	t.Cleanup(func() { w.stop(); w.must(member.Close()) })
 	w.board = protocol.Of(member.Client)
 
-	source := "name: test\nmodel: {name: scripted, base_url: MODEL_URL, api_key_env: ''}\n" + file
+	source := "name: test\nmodel: {base_url: MODEL_URL, " + settings + "}\n" + file
 	w.file = strings.ReplaceAll(source, "MODEL_URL", `"`+w.model.URL+`"`)
 	w.team, err = team.Parse(t.TempDir()+"/team.yaml", []byte(w.file))
 	w.must(err)
@@ -171,6 +185,20 @@ func (w *world) wantCalls(want string) {
 	w.Helper()
 	if got := w.calls(); got != want {
 		w.Errorf("calls: %s\nwant:  %s", got, want)
+	}
+}
+
+// wantSameReplay checks that a replay derives each of a run's requests as it was.
+func (w *world) wantSameReplay(run bb.Run) {
+	w.Helper()
+	results := collect(w, replay.Run(w.ctx, w.board.Client, w.team, run.ID))
+	for _, r := range results {
+		if was, now := llm.FormatRequest(r.Was), llm.FormatRequest(r.Now); was != now {
+			w.Errorf("%s differs: %s\nwas: %s\nnow: %s", r.Call, r.Reason, was, now)
+		}
+	}
+	if len(results) == 0 {
+		w.Error("no call was replayed")
 	}
 }
 

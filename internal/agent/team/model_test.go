@@ -1,6 +1,7 @@
 package team
 
 import (
+	"fmt"
 	"testing"
 	"time"
 )
@@ -56,4 +57,31 @@ func TestACostLimitNeedsPricesOfModelRolesOnly(t *testing.T) {
 	clearModelEnv(t)
 	parseTeam(t, writerWith("engine: quote")+"limits: {cost: 1}")
 	parseTeam(t, writerWith("model: {price: {input: 0, output: 0}}")+"limits: {cost: 1}")
+}
+
+func TestAFallbackHasItsModelsSettingsOnlyOnTheSameServer(t *testing.T) {
+	clearModelEnv(t)
+	team := parseTeam(t, teamWith(`model: {name: a, base_url: "http://one/v1", api_key_env: ONE, api: messages, timeout: 9s, price: {input: 1, output: 1},
+  fallback: [b, {name: c, base_url: "http://one/v2"}, {base_url: "http://two/v1"}, {name: d, base_url: "https://api.openai.com/v1"}]}`))
+	var got []string
+	for _, m := range team.Roles["writer"].Model.Fallback {
+		got = append(got, fmt.Sprintf("%s %s %q %q %s %v", m.Name, m.BaseURL, m.APIKeyEnv, m.api, m.Timeout, m.Price.known))
+	}
+	wantSame(t, []string{
+		`b http://one/v1 "ONE" "messages" 9s false`, `c http://one/v2 "ONE" "messages" 9s false`,
+		`a http://two/v1 "" "" 9s false`, `d https://api.openai.com/v1 "OPENAI_API_KEY" "" 9s false`,
+	}, got)
+}
+
+func TestARoleOnAnotherServerHasNoFallbackOfTheTeams(t *testing.T) {
+	clearModelEnv(t)
+	for keys, want := range map[string]int{"name: c": 1, "base_url: http://localhost/v1": 0, "fallback: []": 0, "fallback: [c, d]": 2} {
+		wantSame(t, want, len(parseTeam(t, writerWith("model: {"+keys+"}")+"model: {fallback: [b]}").Roles["writer"].Model.Fallback))
+	}
+}
+
+func TestACostLimitNeedsThePriceOfAFallback(t *testing.T) {
+	clearModelEnv(t)
+	_, err := Parse("team.yaml", []byte(teamWith("model: {price: {input: 1, output: 1}, fallback: [b]}\nlimits: {cost: 1}")))
+	wantInvalid(t, err, "team.yaml:8:10: limits.cost needs a price for b, a fallback of role writer; write it as {name: ..., price: ...}")
 }

@@ -45,6 +45,9 @@ var (
 // opening one. Reasoning that never closes takes the rest of the text with it. Tags
 // that an answer only mentions are kept: in code, in quotes or within a sentence.
 func StripReasoning(text string) string {
+	if !strings.ContainsAny(text, "<◁") && !strings.Contains(text, "THINK") && !strings.Contains(text, "assistantfinal") {
+		return strings.TrimSpace(text) // Most replies end here, without the slow search.
+	}
 	var (
 		answer      []byte // never starts with a space
 		beforeBlock int    // how much of the answer came before the last block
