@@ -19,16 +19,17 @@ const (
 
 // A Call is one model request.
 type Call struct {
-	ID      CallID    `json:"id,omitzero"`
-	Board   string    `json:"board"`
-	Run     EntryID   `json:"run,omitzero"`
-	Task    TaskID    `json:"task,omitzero"`
-	Token   uint64    `json:"token,omitempty"` // of the lease that it was made under
-	Role    string    `json:"role"`
-	Purpose string    `json:"purpose"` // such as task or repair
-	Model   string    `json:"model"`
-	State   CallState `json:"state"`
-	Reason  string    `json:"reason,omitempty"`
+	ID       CallID    `json:"id,omitzero"`
+	Board    string    `json:"board"`
+	Run      EntryID   `json:"run,omitzero"`
+	Task     TaskID    `json:"task,omitzero"`
+	Token    uint64    `json:"token,omitempty"` // of the lease that it was made under
+	Role     string    `json:"role"`
+	Purpose  string    `json:"purpose"` // such as task or repair
+	Model    string    `json:"model"`
+	Endpoint string    `json:"endpoint,omitempty"` // a digest of the model's base URL
+	State    CallState `json:"state"`
+	Reason   string    `json:"reason,omitempty"`
 
 	Budget   int   `json:"budget"`
 	Reserved Usage `json:"reserved"` // the prompt as the server should count it, and the cap on the reply with its allowance for reasoning

@@ -133,3 +133,21 @@ func (j *job) unclaim(ctx context.Context, claimed *string) {
 func (j *job) writeNote(ctx context.Context, e bb.Entry) (bb.Entry, error) {
 	return j.board.Note(ctx, j.lease.Fence, e)
 }
+
+// A leasedTask is a job as its gate knows it.
+type leasedTask struct{ *job }
+
+func (t leasedTask) Delay(ctx context.Context, delay string) {
+	t.log.Info(cmp.Or(delay, "the wait for the provider is over"))
+	_ = protocol.Of(t.client).Delay(ctx, t.lease.Fence, delay) // If the lease is lost, its renewal finds out.
+}
+
+func (t leasedTask) WasAnswered(ctx context.Context, model, endpoint string) bool {
+	const recent = 500 // calls, which is far more than fail in one outage
+	for c, err := range t.client.Calls(ctx, bb.Filter{Run: t.lease.Task.Run, Newest: true, Limit: recent}) {
+		if err == nil && c.Model == model && c.Endpoint == endpoint && (c.State == bb.CallDone || c.State == bb.CallRejected) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -19,7 +18,7 @@ import (
 // A job is one attempt at one task.
 type job struct {
 	agent  *Agent
-	client *bb.Client // for storing embeddings; nil in a dry run, which makes none
+	client *bb.Client // nil in a dry run, which stores no embeddings and meets no outage
 	board  TaskBoard
 	lease  protocol.Lease
 	role   *team.Role
@@ -45,11 +44,7 @@ func (a *Agent) newJob(lease protocol.Lease, board TaskBoard, answerer gate.Answ
 // slot's next lease, if a task was ready. The agent is stopping once ctx ends.
 func (a *Agent) attempt(ctx context.Context, board patientBoard, lease protocol.Lease, self bb.Agent, servers servers) *protocol.Lease {
 	j := a.newJob(lease, board, gate.Live{Board: board, Lease: lease, Observe: a.metrics.observeCall}, servers)
-	j.client = board.Client.Client
-	j.gate.Delay = func(ctx context.Context, delay string) {
-		j.log.Info(cmp.Or(delay, "the wait for the provider is over"))
-		_ = board.Delay(ctx, lease.Fence, delay) // If the lease is lost, its renewal finds out.
-	}
+	j.client, j.gate.Task = board.Client.Client, leasedTask{j}
 	if lease.File != a.team.Declared.File {
 		if _, again := a.warned.LoadOrStore(lease.File, true); !again {
 			j.log.Warn("this agent's team file differs from the one that the run started with; the run keeps its own triggers and limits")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 	"github.com/chilpan/chilpan/internal/lib/timing"
 	"github.com/chilpan/chilpan/internal/service/explain"
@@ -88,6 +89,27 @@ func TestABatchRidesOutAnOutage(t *testing.T) {
 			w.wantSameReplay(run)
 		})
 	}
+}
+
+func TestAnAgentThatStartsDuringAnOutageWaitsToo(t *testing.T) {
+	o := &outage{after: 12, failure: unavailable}
+	w := newWorld(t, batch, o.script)
+	id := w.start(bb.Entry{Text: "Go."})
+	w.eventually("a probe", func() bool { return o.probes.Load() > 0 })
+	w.stop()
+	before := o.probes.Load()
+	w.addAgent(agent.Options{})
+	w.eventually("the new agent's probes", func() bool { return o.probes.Load() > before+1 || !w.running(id) })
+	o.over.Store(true)
+	if run := w.wait(id); run.State != bb.RunDone {
+		t.Errorf("the run is %s (%s)", run.State, run.Reason)
+	}
+}
+
+func (w *world) running(id bb.EntryID) bool {
+	run, err := w.board.Run(w.ctx, id)
+	w.must(err)
+	return run.State == bb.RunRunning
 }
 
 func TestARequestThatAlwaysFailsFailsAlone(t *testing.T) {

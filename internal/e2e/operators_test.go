@@ -31,9 +31,10 @@ roles:
 func pairSite(t *testing.T) site {
 	s := newSite(t).withModel(func(r llmtest.Request) llmtest.Reply {
 		if len(r.Tools) > 0 && len(r.Messages) == 2 {
-			return llmtest.Reply{ToolCalls: []llm.ToolCall{{Name: "clock", Arguments: "{}"}}}
+			return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "call_7", Name: "clock", Arguments: "{}"}}}
 		}
-		return llmtest.Reply{Text: "PRIVATE words.", PromptTokens: 70, CompletionTokens: 3}
+		return llmtest.Reply{Body: []byte(`{"choices":[{"message":{"content":"PRIVATE words."}}],"usage":{"prompt_tokens":70,"completion_tokens":3,
+			"prompt_tokens_details":{"cached_tokens":40,"cache_write_tokens":20},"completion_tokens_details":{"reasoning_tokens":1}}}`)}
 	})
 	s.write("team.yaml", pair)
 	return s
@@ -129,7 +130,12 @@ invoke_workflow pair > invoke_agent second`
 		t.Errorf("the trace holds text, or is not the run's:\n%s", tree)
 	}
 	match(t, all, `chilpan-coordinator`)
-	match(t, all, `"gen_ai.usage.input_tokens"\s+value:\s*\{int_value:\s*70\}`)
+	for attribute, value := range map[string]string{
+		"usage.input_tokens": "70", "usage.cache_read.input_tokens": "40", "usage.cache_creation.input_tokens": "20",
+		"usage.reasoning.output_tokens": "1", "tool.call.id": `"call_7"`,
+	} {
+		match(t, all, `"gen_ai.`+attribute+`"\s+value:\s*\{\w+_value:\s*`+value+`\}`)
+	}
 }
 
 func TestReplayAndPreview(t *testing.T) {

@@ -34,7 +34,7 @@ func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	r.save()
 	receipt.Call = bb.Call{
 		Board: t.Board, Run: t.Run, Task: t.ID, Token: t.Token, Role: t.Role, Purpose: receipt.Purpose, Model: receipt.Model,
-		State: bb.CallSent, Budget: receipt.Budget, Reserved: need, Started: s.Now,
+		Endpoint: receipt.Endpoint, State: bb.CallSent, Budget: receipt.Budget, Reserved: need, Started: s.Now,
 	}
 	return s.Tx.AddReceipt(receipt), nil
 }

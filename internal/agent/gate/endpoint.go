@@ -2,6 +2,8 @@ package gate
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"hash/maphash"
 	"maps"
 	"math"
@@ -23,6 +25,7 @@ const keepWindowFor = time.Hour
 type Endpoint struct {
 	team.Model
 	client *llm.Client // with no adaptations
+	digest string      // of the base URL, which is kept off the board
 	health *health
 	warned sync.Map // notes that have been logged
 
@@ -57,7 +60,8 @@ func (all *Endpoints) Open(m team.Model) error {
 	if err != nil {
 		return err
 	}
-	e := &Endpoint{Model: m, client: client, health: new(health), ratio: 1, prefixes: map[uint64]prefixUse{}}
+	sum := sha256.Sum256([]byte(client.Endpoint()))
+	e := &Endpoint{Model: m, client: client, digest: hex.EncodeToString(sum[:4]), health: new(health), ratio: 1, prefixes: map[uint64]prefixUse{}}
 	for _, other := range *all { // A model is up or down whatever the settings.
 		if other.Name == m.Name && other.BaseURL == m.BaseURL && other.APIKeyEnv == m.APIKeyEnv {
 			e.health = other.health

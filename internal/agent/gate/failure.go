@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,7 @@ func ownFailure(err error) (*llm.Error, bool) {
 
 // handle decides what follows from a request's error: a changed request, a later one, or
 // another model. It reports false for an error that is none of the model's doing.
-func (d *delivery) handle(m *candidate, f Fitted, err error) bool {
+func (d *delivery) handle(ctx context.Context, m *candidate, f Fitted, err error) bool {
 	_, tooSmall := errors.AsType[*contextview.Overflow](err)
 	if budget, _ := m.Within(d.call.View.Budget, 0); tooSmall && budget < d.call.View.Budget {
 		d.ruleOut(m, fmt.Errorf("%w: %s", err, m.windowAdvice(d.Role)))
@@ -58,7 +59,7 @@ func (d *delivery) handle(m *candidate, f Fitted, err error) bool {
 	case llm.Refused:
 		m.out = true
 	default:
-		d.strike(m, failure)
+		d.strike(ctx, m, failure)
 	}
 	d.refresh(m.ModelLimits)
 	return true
@@ -75,7 +76,11 @@ func (d *delivery) ruleOut(m *candidate, err error) {
 }
 
 // strike counts a fault or a rate limit against a model.
-func (d *delivery) strike(m *candidate, failure *llm.Error) {
+func (d *delivery) strike(ctx context.Context, m *candidate, failure *llm.Error) {
+	// An agent that has just started, or whose role had nothing to do, does not know that the model was working.
+	if m.faults == 0 && !m.health.now().worked && d.Task.WasAnswered(ctx, m.Name, m.digest) {
+		m.health.hasWorked()
+	}
 	s := m.health.now()
 	switch {
 	case s.worthWaiting() && d.outOfPatience(m, s):

@@ -34,11 +34,18 @@ type Gate struct {
 	Endpoints Endpoints
 	Answerer  Answerer
 	Log       *zap.Logger
-	// Delay is told what the task is waiting for, and then "" once it is at work again.
-	Delay func(context.Context, string)
+	Task      Task // nil if the Answerer is a stand-in, which has no outages
 
 	reads  []bb.Read // since the last call
 	models map[*Endpoint]*ModelLimits
+}
+
+// A Task is what a gate needs of the task that it works for, when a model fails.
+type Task interface {
+	// Delay is told what the task is waiting for, and then "" once it is at work again.
+	Delay(ctx context.Context, delay string)
+	// WasAnswered reports whether a model has answered a call of the task's run, on any agent.
+	WasAnswered(ctx context.Context, model, endpoint string) bool
 }
 
 // An Answerer is where a gate's calls go: to the model, as with [Live], or to a stand-in for it.
@@ -115,7 +122,7 @@ func (g *Gate) receipt(c Call, f Fitted) (bb.Receipt, error) {
 	}
 	q := c.Candidates.Query
 	r := bb.Receipt{
-		Call: bb.Call{Purpose: c.Purpose, Model: c.Model.Name, Budget: c.View.Budget, Reserved: c.Model.reservation(f)},
+		Call: bb.Call{Purpose: c.Purpose, Model: c.Model.Name, Endpoint: c.Model.digest, Budget: c.View.Budget, Reserved: c.Model.reservation(f)},
 		Seq:  c.Candidates.Seq, Query: view.Clip(q.Text, maxQueryBytes), Tokens: f.tokens, Layers: layers,
 		Scale: f.scale, Window: c.Model.Window, Slack: f.slack, Fallback: c.fallback, Adaptations: c.Model.Adaptations,
 		Included: c.Candidates.Placements(f.View.Included), Omitted: c.Candidates.Placements(f.View.Omitted),

@@ -33,7 +33,7 @@ type health struct {
 
 // A status is a health at one moment.
 type status struct {
-	worked    bool       // the model has answered this agent
+	worked    bool       // the model has answered this agent, or a run that it works on
 	cause     *llm.Error // why it is down, or nil
 	since     time.Time
 	nextProbe time.Time
@@ -151,6 +151,12 @@ func (h *health) end(t ticket, err error, patience time.Duration) {
 		}
 		h.cause, h.nextProbe = failure, time.Now().Add(pauseAfter(failure, h.probes+1, patience))
 	}
+}
+
+func (h *health) hasWorked() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.worked = true
 }
 
 func (h *health) comeBack() {

@@ -57,7 +57,7 @@ func (g *Gate) Send(ctx context.Context, c Call) error {
 			return err
 		}
 		d.report(ctx, "")
-		if f, err := d.try(ctx, m, d.callTo(m)); !d.handle(m, f, err) {
+		if f, err := d.try(ctx, m, d.callTo(m)); !d.handle(ctx, m, f, err) {
 			return err
 		}
 	}
@@ -132,7 +132,7 @@ func (d *delivery) await(ctx context.Context, m *candidate, s status) {
 func (d *delivery) report(ctx context.Context, delay string) {
 	if delay != d.delay {
 		d.delay = delay
-		d.Delay(ctx, delay)
+		d.Task.Delay(ctx, delay)
 	}
 }
 

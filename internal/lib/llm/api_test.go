@@ -184,6 +184,12 @@ func TestAStreamThatBreaksOrFailsIsNoReplyOnAnyAPI(t *testing.T) {
 	}
 }
 
+func TestAResponseThatFilledItsCapIsCutOffWhateverItsStatus(t *testing.T) {
+	client := connect(t, serve(t, llmtest.Reply{Text: strings.Repeat("word ", 16), CompletionTokens: 16}).URL, llm.Config{API: "responses", APIKey: key})
+	_, err := client.Send(t.Context(), llm.Request{Messages: hello.Messages, MaxTokens: 16})
+	wantFailure(t, err, llm.CutOff, "cut off")
+}
+
 func TestAKeyIsRemovedFromAReplyOnEveryAPI(t *testing.T) {
 	for _, config := range everyAPI() {
 		reply, err := send(t, config, llmtest.Reply{Text: "Your key is " + key})

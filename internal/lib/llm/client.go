@@ -186,6 +186,9 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 	}
 	streamed.sink.flush()
 
+	if a.FinishReason == "completed" && r.cap() > 0 && a.Usage.completion() >= r.cap() {
+		a.FinishReason = "max_output_tokens" // which llama.cpp's Responses API does not say
+	}
 	reply := c.reply(a, r.Messages)
 	if err == nil {
 		err = c.checkTruncation(r.Messages, a.Usage, res.status)

@@ -154,3 +154,12 @@ func TestPatternsThatNoGrammarCanExpressAreNotSent(t *testing.T) {
 		}
 	}
 }
+
+func TestProvidersHaveOpenTelemetrysNames(t *testing.T) {
+	url := serve(t, llmtest.Reply{}).URL
+	for provider, want := range map[string]string{"azure": "azure.ai.openai", "gemini": "gcp.gemini", "anthropic": "anthropic"} {
+		if got := connect(t, url, llm.Config{Provider: provider}).Provider(); got != want {
+			t.Errorf("%s is called %s", provider, got)
+		}
+	}
+}

@@ -70,3 +70,24 @@ func TestRealModelOverflows(t *testing.T) {
 		t.Errorf("no window in %q", failure.Message)
 	}
 }
+
+// llama.cpp serves all three, so here they meet a server that was written by others.
+func TestRealModelAnswersOnEveryAPI(t *testing.T) {
+	turn := []llm.Message{
+		hello.Messages[0], {Role: "assistant", ToolCalls: []llm.ToolCall{call("call_1", "{}")}}, {Role: "tool", ToolCallID: "call_1", Content: "rain"},
+	}
+	for _, config := range everyAPI() {
+		config.Timeout, config.Temperature = 10*time.Minute, new(0.0)
+		client := connect(t, realModel(t, llm.Config{}).Endpoint(), config)
+		for _, request := range []llm.Request{ask("Name one colour."), {Messages: turn, Tools: []llm.Tool{{Name: "f"}}}} {
+			request.MaxTokens = 16
+			if reply := wantReply(t, client, request); reply.Text == "" && reply.ToolCalls == nil || reply.PromptTokens == 0 || reply.CompletionTokens == 0 {
+				t.Errorf("%s: got %s", config.API, reply.Raw)
+			}
+		}
+		long := ask("Write a long story.")
+		long.MaxTokens = 4
+		_, err := client.Send(t.Context(), long)
+		wantFailure(t, err, llm.CutOff, "")
+	}
+}

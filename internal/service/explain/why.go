@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -232,7 +231,10 @@ func (q *whyQuery) whyNotLeased(ctx context.Context, t bb.Task) (Cause, error) {
 		}
 		return because("no_agent", "%s is ready, and no agent holds role %s of team %s; start one with: agent --team FILE", t.ID, t.Role, t.Team), err
 	}
-	var names []string
+	var (
+		names []string
+		delay string
+	)
 	for _, other := range q.tasks {
 		if !other.State.Open() || !slices.Contains(other.Holds, t.ID) {
 			continue
@@ -241,9 +243,11 @@ func (q *whyQuery) whyNotLeased(ctx context.Context, t bb.Task) (Cause, error) {
 		if other.State == bb.TaskReady && !protocol.CanLease(agents, other) {
 			state += ", with no agent"
 		}
-		state = cmp.Or(other.Delay, state)
+		if other.Delay != "" {
+			delay = "; agent " + other.Agent + " is " + other.Delay
+		}
 		q.WaitsFor = append(q.WaitsFor, other)
 		names = append(names, fmt.Sprintf("%s (%s on %s: %s)", other.ID, other.Role, other.Entry, state))
 	}
-	return because("gathering", "%s is a gather, and waits for %s", t.ID, prose.ListFew(names)), err
+	return because("gathering", "%s is a gather, and waits for %s%s", t.ID, prose.ListFew(names), delay), err
 }

@@ -719,6 +719,7 @@ components:
         token: {type: integer, description: Of the lease that it was made under.}
         purpose: {type: string}
         model: {type: string}
+        endpoint: {type: string, description: A digest of the model's base URL.}
         state: {enum: [sent, done, rejected, failed, lost]}
         reason: {type: string}
         budget: {type: integer}
