@@ -27,7 +27,7 @@ roles:
     task: Answer the goal.
 
     sees: {kinds: [passage, note]}  # what search may bring in; --docs makes passages
-    budget: 4000                    # tokens of one whole request and its reply
+    budget: 4000                    # tokens of one whole request and its reply, apart from reasoning
 
     writes:                         # a reply that breaks these goes back for repair
       kind: answer
