@@ -51,7 +51,7 @@ var unavailable = inTurn(llmtest.Reply{Status: 503, Text: "overloaded"})
 
 func hangs(r llmtest.Request) llmtest.Reply {
 	<-r.Context.Done()
-	return llmtest.Reply{}
+	return llmtest.Reply{Text: "Too late."}
 }
 
 func (w *world) eventually(what string, holds func() bool) {

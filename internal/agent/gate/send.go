@@ -30,8 +30,8 @@ type delivery struct {
 	*Gate
 	call       Call
 	candidates []*candidate // the role's own model first
-	waiting    time.Time    // since when
-	delay      string       // as last reported
+	delay      string       // what it is waiting for, as last reported
+	waited     time.Duration
 }
 
 // A candidate is a model that may answer a call, and how it has fared with that call.
@@ -69,17 +69,18 @@ func (d *delivery) choose(ctx context.Context) (*candidate, error) {
 		return d.candidates[i], nil
 	}
 	for ctx.Err() == nil {
+		start := time.Now()
 		m, s, wait := d.best()
 		switch {
 		case m == nil:
 			return nil, d.failure()
 		case wait:
-			d.await(ctx, m, s)
+			d.report(ctx, s.describe(m.ModelLimits))
 			_ = timing.Sleep(ctx, pollEvery)
 		case s.cause == nil && m.faults >= maxFaults: // The model is up, so the request is at fault.
 			m.out = true
 		case s.worthWaiting() && isFault(s.cause) && !d.outOfPatience(m, s) && (s.probes > 0 || m.faults > 1):
-			d.await(ctx, m, s)
+			d.report(ctx, s.describe(m.ModelLimits))
 			if err := d.probe(ctx, m); err != nil {
 				return nil, err
 			}
@@ -88,6 +89,7 @@ func (d *delivery) choose(ctx context.Context) (*candidate, error) {
 		default:
 			return m, nil
 		}
+		d.waited += time.Since(start)
 	}
 	return nil, context.Cause(ctx)
 }
@@ -119,14 +121,7 @@ func (d *delivery) best() (best *candidate, its status, wait bool) {
 // outOfPatience reports whether the model has been down, or this call has waited, for too long.
 // The second ends a call that is turned away while others get through.
 func (d *delivery) outOfPatience(m *candidate, s status) bool {
-	return s.cause != nil && time.Since(s.since) > m.Patience || !d.waiting.IsZero() && time.Since(d.waiting) > m.Patience
-}
-
-func (d *delivery) await(ctx context.Context, m *candidate, s status) {
-	if d.waiting.IsZero() {
-		d.waiting = time.Now()
-	}
-	d.report(ctx, s.describe(m.ModelLimits))
+	return s.cause != nil && time.Since(s.since) > m.Patience || d.waited > m.Patience
 }
 
 func (d *delivery) report(ctx context.Context, delay string) {

@@ -11,10 +11,11 @@ import (
 
 // chatRequest is go-openai's request, with the fields that it cannot send as
 // they must be: a zero temperature, a tool call's extra content, cache marks, and
-// each provider's own additions.
+// each provider's own additions. It has deprecated max_tokens, which many servers need.
 type chatRequest struct {
 	openai.ChatCompletionRequest
 	Messages     []chatMessage `json:"messages"`
+	MaxTokens    int           `json:"max_tokens,omitempty"`
 	CacheOptions object        `json:"prompt_cache_options,omitempty"`
 	Temperature  *float64      `json:"temperature,omitempty"`
 	extra        object

@@ -203,7 +203,7 @@ func settingAdvice(e apiError) string {
 	case e.has("api version"), e.has("api-version"):
 		return "set model.api_version to a later one"
 	case e.has("/responses"):
-		return "set model.api to responses"
+		return "set model.api to responses, or model.reasoning to none if the model has that"
 	case e.has("max_tokens"), e.has("max_completion_tokens"), e.has("max_output_tokens"), e.has("budget_tokens"):
 		return "change the role's budget or model.reasoning_tokens, which make up the cap"
 	case e.has("reasoning"), e.has("thinking"), e.has("effort"):
