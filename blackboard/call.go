@@ -57,6 +57,9 @@ type Receipt struct {
 	Request  string         `json:"request"`         // the exact body sent
 	Response
 
+	// ReturnedReasoning is the tokens of the model's own reasoning that went back with its tool calls.
+	// They are in the prompt beyond Tokens, and no part of the budget.
+	ReturnedReasoning int `json:"returned_reasoning,omitempty"`
 	// Fallback is the place in model.fallback, from 1, of the model that was asked. It is 0 for the role's own.
 	Fallback int `json:"fallback,omitempty"`
 	// Adaptations has the form of each parameter that was changed to suit the server. Notes says the same in words.

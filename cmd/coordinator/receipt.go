@@ -73,14 +73,18 @@ func describeSearch(reach bb.Reach) string {
 // promptCounts compares our token count with the model server's. If the server gave
 // none, the call was charged its reservation, which must not be shown as a count.
 func promptCounts(r bb.Receipt) string {
-	ours, theirs := fmt.Sprintf("%d tokens by our count", r.Tokens), r.Usage.PromptTokens
+	counted, theirs := r.Tokens+r.ReturnedReasoning, r.Usage.PromptTokens
+	ours := fmt.Sprintf("%d tokens by our count", counted)
+	if r.ReturnedReasoning > 0 {
+		ours += fmt.Sprintf(" (%d are earlier reasoning, beside the budget)", r.ReturnedReasoning)
+	}
 	switch {
 	case theirs == 0:
 		return ours + ", and none by the server's"
 	case r.Usage == r.Reserved && !strings.Contains(r.Reply, `"prompt_tokens"`) && !strings.Contains(r.Reply, `"input_tokens"`):
 		return fmt.Sprintf("%s; the server gave none, so %d were charged", ours, theirs)
 	}
-	return fmt.Sprintf("%s, %d by the server's (%+.0f%%)", ours, theirs, 100*float64(theirs-r.Tokens)/float64(max(r.Tokens, 1)))
+	return fmt.Sprintf("%s, %d by the server's (%+.0f%%)", ours, theirs, 100*float64(theirs-counted)/float64(max(counted, 1)))
 }
 
 func cacheCounts(u bb.Usage) string {

@@ -28,8 +28,8 @@ type outage struct {
 	after   int64
 	failure script
 
-	requests, failed, probes, inFlight, mostProbesAtOnce atomic.Int64
-	over                                                 atomic.Bool
+	requests, failed atomic.Int64
+	over             atomic.Bool
 }
 
 func (o *outage) script(r llmtest.Request) llmtest.Reply {
@@ -37,11 +37,6 @@ func (o *outage) script(r llmtest.Request) llmtest.Reply {
 		return llmtest.Reply{Text: "Done."}
 	}
 	defer o.failed.Add(1)
-	if isProbe(r) {
-		defer o.probes.Add(1)
-		defer o.inFlight.Add(-1)
-		o.mostProbesAtOnce.Store(max(o.mostProbesAtOnce.Load(), o.inFlight.Add(1)))
-	}
 	return o.failure(r)
 }
 
@@ -63,9 +58,29 @@ func (w *world) eventually(what string, holds func() bool) {
 	}
 }
 
+// waitOutFailures returns a run once all of an agent's slots wait, and n more requests have failed.
+func (w *world) waitOutFailures(id bb.EntryID, o *outage, n int64) (run bb.Run) {
+	w.Helper()
+	allWait := func() bool {
+		run, _ = w.board.Run(w.ctx, id)
+		return run.Delayed >= 7 || run.Ended()
+	}
+	w.eventually("the wait", allWait)
+	before := o.failed.Load()
+	w.eventually("further requests", func() bool { return allWait() && (o.failed.Load() >= before+n || run.Ended()) })
+	return run
+}
+
 func TestABatchRidesOutAnOutage(t *testing.T) {
 	for name, failure := range map[string]script{
-		"503":       unavailable,
+		"503":           unavailable,
+		"a proxy's 404": inTurn(llmtest.Reply{Status: 404, Body: []byte("404 page not found")}),
+		"only probes pass": func(r llmtest.Request) llmtest.Reply {
+			if isProbe(r) {
+				return llmtest.Reply{Text: "OK."}
+			}
+			return unavailable(r)
+		},
 		"500":       inTurn(llmtest.Reply{Status: 500, Text: "oops"}),
 		"broke off": inTurn(llmtest.Reply{Text: "It costs fi", Finish: "insufficient_system_resource"}),
 		"silence":   hangs,
@@ -74,17 +89,15 @@ func TestABatchRidesOutAnOutage(t *testing.T) {
 			o := &outage{after: 12, failure: failure}
 			w := newWorldOn(t, llmtest.New(t, o.script), "name: m, timeout: 3s", batch)
 			id := w.start(bb.Entry{Text: "Go."})
-			w.eventually("a second probe", func() bool { return o.probes.Load() >= 2 })
-			run, err := w.board.Run(w.ctx, id)
-			w.must(err)
+			run := w.waitOutFailures(id, o, 2)
 			w.wantIn("the run's reason", run.Reason, "waiting for the provider", w.model.URL)
 
 			o.over.Store(true)
 			if run = w.wait(id); run.State != bb.RunDone || len(w.entries("note")) != 40 || run.Delayed != 0 {
 				t.Fatalf("the run is %s (%s)", run.State, run.Reason)
 			}
-			if o.failed.Load() > 2*8+o.probes.Load() || o.mostProbesAtOnce.Load() != 1 || len(w.receipts()) != int(o.requests.Load()) {
-				t.Errorf("%d requests failed, %d of them probes, and up to %d of those at once", o.failed.Load(), o.probes.Load(), o.mostProbesAtOnce.Load())
+			if o.failed.Load() > 8+6 || len(w.receipts()) != int(o.requests.Load()) {
+				t.Errorf("%d requests failed, and %d of %d have receipts", o.failed.Load(), len(w.receipts()), o.requests.Load())
 			}
 			w.wantSameReplay(run)
 		})
@@ -95,21 +108,14 @@ func TestAnAgentThatStartsDuringAnOutageWaitsToo(t *testing.T) {
 	o := &outage{after: 12, failure: unavailable}
 	w := newWorld(t, batch, o.script)
 	id := w.start(bb.Entry{Text: "Go."})
-	w.eventually("a probe", func() bool { return o.probes.Load() > 0 })
+	w.waitOutFailures(id, o, 0)
 	w.stop()
-	before := o.probes.Load()
 	w.addAgent(agent.Options{})
-	w.eventually("the new agent's probes", func() bool { return o.probes.Load() > before+1 || !w.running(id) })
+	w.waitOutFailures(id, o, 2)
 	o.over.Store(true)
 	if run := w.wait(id); run.State != bb.RunDone {
 		t.Errorf("the run is %s (%s)", run.State, run.Reason)
 	}
-}
-
-func (w *world) running(id bb.EntryID) bool {
-	run, err := w.board.Run(w.ctx, id)
-	w.must(err)
-	return run.State == bb.RunRunning
 }
 
 func TestARequestThatAlwaysFailsFailsAlone(t *testing.T) {
@@ -126,6 +132,17 @@ func TestARequestThatAlwaysFailsFailsAlone(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAHangThatEndsBeforeTheTimeoutUsesNoAttempt(t *testing.T) {
+	var requests atomic.Int64
+	w := newWorldOn(t, llmtest.New(t, func(r llmtest.Request) llmtest.Reply {
+		if n := requests.Add(1); 12 < n && n <= 20 {
+			return hangs(r)
+		}
+		return llmtest.Reply{Text: "Done."}
+	}), "name: m, timeout: 3s", batch)
+	w.run("Go.", bb.RunDone)
 }
 
 func TestPatienceRunsOutForAllAtOnce(t *testing.T) {

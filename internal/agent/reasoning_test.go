@@ -141,6 +141,34 @@ func TestAChangeThatDidNotHelpIsForgotten(t *testing.T) {
 	}
 }
 
+func TestLongReasoningPushesNoToolTurnOutOfTheView(t *testing.T) {
+	w := newWorldOn(t, thinker(t, 7000, func(r llmtest.Request) llmtest.Reply {
+		if n := len(resultsIn(r)); n < 3 {
+			return asks("look", fmt.Sprintf(`{"page":%d}`, n))
+		}
+		return llmtest.Reply{Text: "Done."}
+	}), "name: m, reasoning_tokens: 8000", "tools: {look: {command: [echo, seen], input: {type: object}}}\n"+solo("budget: 2000, tools: [look], writes: {kind: answer}"))
+	run := w.run("Go.", bb.RunDone)
+	w.wantCalls("task:done task:done task:done task:done")
+	if r := w.lastReceipt(); r.ReturnedReasoning < 20_900 || r.Reserved.PromptTokens < r.Tokens+r.ReturnedReasoning || r.Tokens+r.Layers["reply"] > 2000 {
+		t.Errorf("a prompt of %d, with %d of reasoning, reserved %+v", r.Tokens, r.ReturnedReasoning, r.Reserved)
+	}
+	w.wantSameReplay(run)
+}
+
+func TestOneRefusedSchemaDoesNotChangeAnothersFormat(t *testing.T) {
+	w := newWorld(t, solo("sees: {kinds: [], history: false}, writes: {kind: answer, many: 1}"), func(r llmtest.Request) llmtest.Reply {
+		if strings.Contains(r.User(), "Odd") && r.Schema != nil {
+			return llmtest.Reply{Status: 400, Text: "Invalid schema for response_format 'reply'"}
+		}
+		return llmtest.Reply{Text: oneEntry("Yes.", "null")}
+	})
+	w.wantSameReplay(w.run("Odd.", bb.RunDone))
+	if w.run("Go.", bb.RunDone); w.lastRequest().Schema == nil {
+		t.Errorf("the schema is no longer sent: %v", w.lastReceipt().Notes)
+	}
+}
+
 // The simulators refuse a tool turn that lacks its reasoning.
 func TestReasoningGoesBackAfterAnApprovalOnAnotherAgent(t *testing.T) {
 	for settings, model := range map[string]llmtest.Model{

@@ -48,16 +48,17 @@ type Condenser interface {
 
 // A Fitted call is known to be within its budget.
 type Fitted struct {
-	View    contextview.View
-	Request llm.Request
-	tokens  int     // of the prompt, by the configured counter
-	scale   float64 // how much more the server is expected to count
-	slack   int     // tokens given up after the server counted a larger view
-	spare   int     // tokens of the budget that are left
-	exact   bool    // the server itself counted tokens
+	View     contextview.View
+	Request  llm.Request
+	tokens   int     // of the prompt, by the configured counter
+	scale    float64 // how much more the server is expected to count
+	slack    int     // tokens given up after the server counted a larger view
+	returned int     // tokens of reasoning that go back with tool calls, beside the budget
+	spare    int     // tokens of the budget that are left
+	exact    bool    // the server itself counted tokens
 }
 
-// size is the prompt as the server is expected to count it.
+// size is the prompt, without returned reasoning, as the server is expected to count it.
 func (f Fitted) size() int {
 	if f.exact {
 		return f.tokens
@@ -73,10 +74,14 @@ func (c Call) Fit() (Fitted, error) {
 	}
 	client, scale := c.Model.Client, c.Model.Scale
 	budget, reply := c.Model.Within(c.View.Budget, c.View.Reply)
+	allowance, returned := c.Model.allowanceBeside(c.View.Budget), client.CountReasoning(c.Turns)
+	if c.Model.Window > 0 { // Reasoning is no part of the budget, but the window must hold it.
+		budget = min(budget, c.Model.Window-allowance-returned)
+	}
 	room := int(float64(budget-reply)/scale) - c.View.Overhead
 	request := func(v contextview.View) llm.Request {
 		messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User}}
-		r := llm.Request{Messages: append(messages, c.Turns...), Tools: c.Tools, MaxTokens: reply, Allowance: c.Model.allowanceBeside(c.View.Budget)}
+		r := llm.Request{Messages: append(messages, c.Turns...), Tools: c.Tools, MaxTokens: reply, Allowance: allowance}
 		if c.Schema != nil {
 			r.Schema = c.Schema(v)
 		}
@@ -89,7 +94,7 @@ func (c Call) Fit() (Fitted, error) {
 		if err != nil {
 			return Fitted{}, err
 		}
-		f := Fitted{View: v, Request: request(v), scale: scale, slack: c.View.Overhead}
+		f := Fitted{View: v, Request: request(v), returned: returned, scale: scale, slack: c.View.Overhead}
 		if f.tokens = client.Count(f.Request); f.tokens <= room {
 			f.spare = room - f.tokens
 			return f, nil

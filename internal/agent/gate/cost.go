@@ -24,7 +24,7 @@ func (m *ModelLimits) cachePrices() (read, write float64) {
 // reservation is the most that a request can take: its whole cap, and its prompt at the dearest price.
 func (m *ModelLimits) reservation(f Fitted) bb.Usage {
 	read, write := m.cachePrices()
-	u := bb.Usage{Calls: 1, PromptTokens: f.size(), CompletionTokens: f.Request.MaxTokens + f.Request.Allowance, Reasoning: f.Request.Allowance}
+	u := bb.Usage{Calls: 1, PromptTokens: f.size() + f.returned, CompletionTokens: f.Request.MaxTokens + f.Request.Allowance, Reasoning: f.Request.Allowance}
 	u.Cost = (float64(u.PromptTokens)*max(m.Price.Input, read, write) + float64(u.CompletionTokens)*m.Price.Output) / 1e6
 	return u
 }

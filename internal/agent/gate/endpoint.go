@@ -25,7 +25,7 @@ const keepWindowFor = time.Hour
 type Endpoint struct {
 	team.Model
 	client *llm.Client // with no adaptations
-	digest string      // of the base URL, which is kept off the board
+	digest string      // of the base URL, which each call records
 	health *health
 	warned sync.Map // notes that have been logged
 
@@ -166,7 +166,8 @@ func (e *Endpoint) repeats(task bb.TaskID, f Fitted) llm.Prefix {
 	if len(e.prefixes) >= 1024 { // Schemas that list ids are all different.
 		clear(e.prefixes)
 	}
-	if e.prefixes[key] = (prefixUse{task, time.Now(), shared}); shared || len(f.Request.Tools) > 0 {
+	e.prefixes[key] = prefixUse{task, time.Now(), shared}
+	if shared || len(f.Request.Tools) > 0 {
 		return llm.Instructions
 	}
 	return llm.NoPrefix

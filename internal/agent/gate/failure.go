@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/timing"
 )
 
 // A givenUp error is that of a call which has been tried as often as it will be.
@@ -37,7 +39,8 @@ func (d *delivery) handle(ctx context.Context, m *candidate, f Fitted, err error
 	if !failed {
 		return errors.Is(err, ErrSendAgain)
 	}
-	switch m.err = failure; failure.Class {
+	m.err = failure
+	switch failure.Class {
 	case llm.Unsupported:
 		m.trialAdaptations = merged(m.trialAdaptations, failure.Adapt)
 	case llm.CutOffByReasoning:
@@ -49,7 +52,7 @@ func (d *delivery) handle(ctx context.Context, m *candidate, f Fitted, err error
 			d.ruleOut(m, failure)
 			break
 		}
-		m.lowerWindow(f.size()+f.Request.MaxTokens+f.Request.Allowance, failure.Window)
+		m.lowerWindow(f.size()+f.returned+f.Request.MaxTokens+f.Request.Allowance, failure.Window)
 		d.refresh(m.ModelLimits)
 		d.Log.Warn(m.windowAdvice(d.Role), zap.Error(failure))
 	case llm.Fatal:
@@ -68,32 +71,45 @@ func (d *delivery) handle(ctx context.Context, m *candidate, f Fitted, err error
 // ruleOut is for a mistake in a model's settings. That of the role's own model ends the call,
 // since a fallback would hide it. That of a fallback must not cost a task that could wait.
 func (d *delivery) ruleOut(m *candidate, err error) {
-	if m.out, m.final, m.err = true, true, err; m == d.candidates[0] {
+	m.out, m.final, m.err = true, true, err
+	if m == d.candidates[0] {
 		d.candidates = d.candidates[:1]
 	} else {
 		m.warnOnce(d.Log, "the fallback "+m.Name+" could not be used; coordinator calls says why")
 	}
 }
 
-// strike counts a fault or a rate limit against a model.
+// strike counts a fault or a rate limit against a model, and pauses before it is asked again.
 func (d *delivery) strike(ctx context.Context, m *candidate, failure *llm.Error) {
 	// An agent that has just started, or whose role had nothing to do, does not know that the model was working.
-	if m.faults == 0 && !m.health.now().worked && d.Task.WasAnswered(ctx, m.Name, m.digest) {
+	if m.faults == 0 && !m.health.at(time.Now()).worked && d.Task.WasAnswered(ctx, m.Name, m.digest) {
 		m.health.hasWorked()
 	}
-	s := m.health.now()
+	now := time.Now()
+	s := m.health.at(now)
 	switch {
-	case s.worthWaiting() && d.outOfPatience(m, s):
+	case s.expectedBack() && !d.worthWaiting(m, s, now):
 		m.out, m.final = true, true
 		m.err = fmt.Errorf("%s was waited for as long as model.patience allows (%s): %w", m.Name, m.Patience, failure)
-	case failure.Class == llm.TimedOut: // which is too slow to repeat within an attempt
+		return
+	case failure.Class == llm.RateLimited:
+		return
+	case failure.Class == llm.TimedOut && !s.worked:
 		m.faults = maxFaults
-	case failure.Class != llm.RateLimited:
+	case failure.Class == llm.TimedOut: // which is slow to repeat, and charged in full
+		m.faults += 2
+	default:
 		m.faults++
 	}
-	// The last model that is left gets a probe first, which may show that the call was not at fault.
-	others := slices.ContainsFunc(d.candidates, func(other *candidate) bool { return other != m && !other.out && other.health.now().open() })
-	m.out = m.out || m.faults >= maxFaults && (!s.worked || others)
+	switch {
+	case m.faults >= maxFaults:
+		// Otherwise choose decides, since a probe may yet show that the call was not at fault.
+		m.out = !s.worked || slices.ContainsFunc(d.candidates, func(other *candidate) bool {
+			return other != m && !other.out && other.health.at(now).open(now)
+		})
+	case !s.worked || s.open(now): // or else the model's own pause holds the call
+		_ = timing.Sleep(ctx, pauseAfter(failure, m.faults, m.Patience))
+	}
 }
 
 // failure is the error of a call that goes no further. It is final only if that of each model that was ruled out is.

@@ -14,18 +14,20 @@ import (
 )
 
 const (
-	// maxProbePause and maxRetryAfter bound the time from one probe to the next, by our own
-	// back-off and at the server's request.
-	maxProbePause = 8 * time.Second
+	// maxBackOff and maxRetryAfter bound a pause between requests to a model that is
+	// failing: one of our own choosing, and one that the server asks for.
+	maxBackOff    = 8 * time.Second
 	maxRetryAfter = 30 * time.Second
+	// downAfter is how many failures in a row show that a model is down.
+	downAfter = 2
 	// briefOutage is how long a model is waited for before a fallback is asked.
 	briefOutage = 2 * time.Second
-	// forgetOutage is how long after its probe was due an outage that nobody has looked at still counts.
+	// forgetOutage is how long an outage still counts after the model could have been tried again.
 	forgetOutage = time.Minute
 )
 
-// health is whether a model is up, as all of an agent's tasks have found. While it is
-// down they hold their requests back, and one at a time is let through as a probe.
+// health is whether a model is up, as all of an agent's tasks have found. While it is down
+// they hold their requests back, and one at a time is let through. Time is passed in.
 type health struct {
 	mu sync.Mutex
 	status
@@ -33,19 +35,28 @@ type health struct {
 
 // A status is a health at one moment.
 type status struct {
-	worked    bool       // the model has answered this agent, or a run that it works on
-	cause     *llm.Error // why it is down, or nil
-	since     time.Time
-	nextProbe time.Time
-	probing   bool
-	probes    int // that have failed since it went down
+	worked   bool      // the model has answered this agent, or a run that it works on
+	lastGood time.Time // when the newest request that the server took was sent
 
-	// period goes up when the model goes down and when it comes back. A request from an
-	// earlier period was already in flight, and says nothing new.
-	period int
-	// outages counts the minimal probes that have failed. Each shows that the requests
-	// which failed before it were not at fault.
+	failures int        // since then; requests that met one rate limit together count once
+	cause    *llm.Error // the last of them
+	since    time.Time  // when the first came
+	first    *delivery  // whose that was
+	several  bool       // they were of more than one call
+
+	resume time.Time // no request goes before
+	alone  *ticket   // the one request that has been let through while the model is down
+
+	// outages goes up with each failure that no one request can have caused. It clears the
+	// calls that failed before it of blame.
 	outages int
+}
+
+// A ticket lets one request go.
+type ticket struct {
+	call  *delivery
+	sent  time.Time
+	probe bool // the request is so small and plain that it cannot be at fault
 }
 
 // takesDown reports whether a failure is one that other requests are likely to meet too.
@@ -75,82 +86,61 @@ func pauseAfter(failure *llm.Error, failures int, patience time.Duration) time.D
 	case failure.RetryAfter > 0:
 		return min(failure.RetryAfter, maxRetryAfter, patience/2)
 	}
-	return min(timing.BackOff(failures), maxProbePause)
+	return min(timing.BackOff(max(failures, 1)), maxBackOff)
 }
 
-func (h *health) now() status {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.cause != nil && !h.probing && time.Since(h.nextProbe) > forgetOutage {
-		h.comeBack()
-	}
-	return h.status
+func (s status) down() bool { return s.failures >= downAfter }
+
+// open reports whether a request may go.
+func (s status) open(now time.Time) bool { return !now.Before(s.resume) && s.alone == nil }
+
+// overloaded reports whether the server has told several calls that it is unavailable.
+// It may well answer a probe then, so only a real request shows that it is back.
+func (s status) overloaded() bool {
+	const statusOverloaded = 529 // Anthropic's
+	return s.several && slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, statusOverloaded}, s.cause.Status)
 }
 
-// open reports whether a request may go: the model is up, or a probe is due.
-func (s status) open() bool { return s.cause == nil || !s.probing && !time.Now().Before(s.nextProbe) }
+// needsProbe reports whether the next request should be one that tells an outage from a bad request.
+func (s status) needsProbe() bool { return s.down() && isFault(s.cause) && !s.overloaded() }
 
 // brief reports whether the model may be back before a fallback is worth asking.
-func (s status) brief() bool {
-	return max(time.Since(s.since), s.nextProbe.Sub(s.since)) < briefOutage
+func (s status) brief(now time.Time) bool {
+	return max(now.Sub(s.since), s.resume.Sub(s.since)) < briefOutage
 }
 
-// worthWaiting reports whether the model can be expected back: it was working or only
-// limits requests. An address that has never answered is more likely wrong than down.
-func (s status) worthWaiting() bool {
+// expectedBack reports whether the model was working or only limits requests. An address
+// that has never answered is more likely wrong than down.
+func (s status) expectedBack() bool {
 	return s.cause != nil && (s.cause.Class == llm.RateLimited || s.worked && isFault(s.cause))
 }
 
-// A ticket lets one request go.
-type ticket struct {
-	period  int
-	probe   bool
-	minimal bool // the request is so small and plain that it cannot be at fault
+// failingFor is how long no request has been taken.
+func (s status) failingFor(now time.Time) time.Duration {
+	if s.failures == 0 {
+		return 0
+	}
+	return now.Sub(s.since)
 }
 
-// begin reports whether the model is open to a request. If so, end must follow.
-func (h *health) begin() (t ticket, open bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	open = h.open()
-	t = ticket{period: h.period, probe: open && h.cause != nil}
-	h.probing = h.probing || t.probe
-	return t, open
+// describe says what a task is waiting for. It has none of the server's own words, which may quote a prompt.
+func (s status) describe(m *ModelLimits) string {
+	trouble := cmp.Or(map[llm.Class]string{
+		llm.RateLimited: "is limiting requests", llm.Unreachable: "cannot be reached", llm.TimedOut: "does not answer",
+	}[s.cause.Class], "is failing")
+	if s.cause.Status >= http.StatusBadRequest {
+		trouble += fmt.Sprintf(" (HTTP %d)", s.cause.Status)
+	}
+	return fmt.Sprintf("waiting for the provider: %s at %s %s; model.patience is %s", m.Name, m.Client.Endpoint(), trouble, m.Patience)
 }
 
-// admitted ends a rate limit as soon as a probe's reply starts, so that others need not wait for all of it.
-func (h *health) admitted(t ticket) {
+func (h *health) at(now time.Time) status {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if t.period == h.period && h.cause != nil && h.cause.Class == llm.RateLimited {
-		h.comeBack()
+	if h.down() && h.alone == nil && now.Sub(h.resume) > forgetOutage {
+		h.failures = 0
 	}
-}
-
-// end learns from how a request ended.
-func (h *health) end(t ticket, err error, patience time.Duration) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	current := t.period == h.period
-	if t.probe && current {
-		h.probing = false
-	}
-	h.worked = h.worked || answered(err)
-	switch failure, failed := errors.AsType[*llm.Error](err); {
-	case !failed && !answered(err): // The task was stopped.
-	case !failed || !takesDown(failure):
-		if current && h.cause != nil {
-			h.comeBack()
-		}
-	case h.cause == nil:
-		h.period, h.since = h.period+1, time.Now()
-		h.cause, h.nextProbe = failure, h.since.Add(pauseAfter(failure, 1, patience))
-	case current:
-		if h.probes++; t.minimal {
-			h.outages++
-		}
-		h.cause, h.nextProbe = failure, time.Now().Add(pauseAfter(failure, h.probes+1, patience))
-	}
+	return h.status
 }
 
 func (h *health) hasWorked() {
@@ -159,17 +149,84 @@ func (h *health) hasWorked() {
 	h.worked = true
 }
 
-func (h *health) comeBack() {
-	h.status = status{worked: h.worked, period: h.period + 1, outages: h.outages}
+// begin reports whether the model is open to a request. If the request goes, end must follow.
+func (h *health) begin(t *ticket) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	open := h.open(t.sent)
+	if open && h.down() {
+		h.alone = t
+	}
+	return open
 }
 
-// describe says what a task is waiting for. It has none of the server's own words, which may quote a prompt.
-func (s status) describe(m *ModelLimits) string {
-	trouble := map[llm.Class]string{
-		llm.RateLimited: "is limiting requests", llm.Unreachable: "cannot be reached", llm.TimedOut: "does not answer",
-	}[s.cause.Class]
-	if trouble = cmp.Or(trouble, "is failing"); s.cause.Status >= http.StatusBadRequest {
-		trouble += fmt.Sprintf(" (HTTP %d)", s.cause.Status)
+// accepted says that a reply has begun. If requests were being turned away at once, that
+// shows that the model is back, and others need not wait for the whole reply.
+func (h *health) accepted(t *ticket) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.failures > 0 && h.cause.Status >= http.StatusBadRequest {
+		h.succeed(t)
 	}
-	return fmt.Sprintf("waiting for the provider: %s at %s %s; model.patience is %s", m.Name, m.Client.Endpoint(), trouble, m.Patience)
+}
+
+// end learns from how a request ended.
+func (h *health) end(t *ticket, err error, now time.Time, patience time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.worked = h.worked || answered(err)
+	switch failure, failed := errors.AsType[*llm.Error](err); {
+	case failed && takesDown(failure):
+		h.fail(t, failure, now, patience)
+	case failed || answered(err): // Otherwise the task was stopped, which says nothing.
+		h.succeed(t)
+	}
+	if h.alone == t {
+		h.alone = nil
+	}
+}
+
+// succeed passes over a request that was already in flight when the failures began.
+func (h *health) succeed(t *ticket) {
+	if h.failures > 0 && t.sent.Before(h.since) {
+		return
+	}
+	if h.failures > 0 && h.cause.Class != llm.RateLimited { // A limit's pause stands, since some requests pass while it holds.
+		h.resume = time.Time{}
+	}
+	h.failures, h.alone, h.lastGood = 0, nil, later(h.lastGood, t.sent)
+}
+
+func (h *health) fail(t *ticket, failure *llm.Error, now time.Time, patience time.Duration) {
+	limited := failure.Class == llm.RateLimited
+	if !limited && t.sent.Before(h.lastGood) { // A later request has been taken.
+		return
+	}
+	if h.failures == 0 {
+		h.since, h.first, h.several = now, t.call, false
+	}
+	h.cause, h.several = failure, h.several || t.call != h.first
+	if t.probe || h.overloaded() {
+		h.outages++
+	}
+	if h.down() && h.alone != t { // It was in flight already.
+		return
+	}
+	if !limited || !t.sent.Before(h.resume) {
+		h.failures++
+	}
+	pause := pauseAfter(failure, h.failures, patience)
+	if failure.Class == llm.UnknownModel || pause < failure.RetryAfter { // The next request is likely to fail too.
+		h.failures = max(h.failures, downAfter)
+	}
+	if h.down() || limited || failure.RetryAfter > 0 {
+		h.resume = later(h.resume, now.Add(pause))
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

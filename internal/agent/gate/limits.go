@@ -57,7 +57,7 @@ func (g *Gate) refresh(m *ModelLimits) {
 
 // endTrial hands what was on trial to the endpoint.
 func (m *ModelLimits) endTrial() {
-	m.remember(m.trialAllowance, m.trialAdaptations)
+	m.remember(m.trialAllowance, m.trialAdaptations.Lasting())
 	m.trialAllowance, m.trialAdaptations = 0, nil
 }
 

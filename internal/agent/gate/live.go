@@ -50,6 +50,7 @@ func (l Live) Fit(ctx context.Context, c Call, fit func(Call) (Fitted, error)) (
 		if err != nil {
 			return f, err
 		}
+		exact = max(exact-f.returned, 1) // that stands beside the budget
 		c.Model.observe(f.tokens, exact)
 		budget, _ := c.Model.Within(c.View.Budget, c.View.Reply)
 		over := exact + f.Request.MaxTokens - budget
@@ -71,12 +72,12 @@ func (l Live) Answer(ctx context.Context, c Call, f Fitted, receipt bb.Receipt) 
 	}
 	t, settled := l.Lease.Task, l.Observe(ctx, l.Lease.Task.Role, c, f)
 	watchers := &relay{board: l.Board, piece: protocol.Text{Board: t.Board, Run: t.Run, Task: t.ID, Call: id, Role: t.Role}}
-	watchers.also, f.Request.OnText = f.Request.OnText, watchers.hear
+	f.Request.OnText = watchers.hear
 	reply, err := c.Model.Client.Send(ctx, f.Request)
 	watchers.flush()
 	report := c.settlement(receipt, reply, err)
 	if c.Model.Tokenizer != "server" && report.Failure != string(llm.Overflow) {
-		c.Model.observe(f.tokens, reply.PromptTokens)
+		c.Model.observe(f.tokens+f.returned, reply.PromptTokens)
 	}
 	c.Model.suggest(c.Model.Client.Learn(reply))
 	err = c.Judge(f, reply, err)
@@ -115,7 +116,6 @@ const relayEvery = 50 * time.Millisecond
 // by [llm.Request.OnText] alone, which has already removed any secret.
 type relay struct {
 	board Ledger
-	also  func(string) // whoever else wants to hear, if anyone
 
 	mu      sync.Mutex
 	piece   protocol.Text
@@ -123,9 +123,6 @@ type relay struct {
 }
 
 func (r *relay) hear(delta string) {
-	if r.also != nil {
-		r.also(delta)
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.pending) == 0 {

@@ -16,6 +16,8 @@ import (
 const (
 	// maxFaults is how often one call may fail on a model that is not known to be down.
 	maxFaults = 3
+	// starvation is how many times model.patience one call may wait while others get through.
+	starvation = 10
 	// probeReply is the least cap that every provider takes.
 	probeReply = 16
 	// pollEvery is how often a waiting call looks at its models' health.
@@ -57,7 +59,8 @@ func (g *Gate) Send(ctx context.Context, c Call) error {
 			return err
 		}
 		d.report(ctx, "")
-		if f, err := d.try(ctx, m, d.callTo(m)); !d.handle(ctx, m, f, err) {
+		f, err := d.try(ctx, m, d.callTo(m))
+		if !d.handle(ctx, m, f, err) {
 			return err
 		}
 	}
@@ -69,59 +72,52 @@ func (d *delivery) choose(ctx context.Context) (*candidate, error) {
 		return d.candidates[i], nil
 	}
 	for ctx.Err() == nil {
-		start := time.Now()
-		m, s, wait := d.best()
+		now := time.Now()
+		m, s := d.best(now)
 		switch {
 		case m == nil:
 			return nil, d.failure()
-		case wait:
-			d.report(ctx, s.describe(m.ModelLimits))
-			_ = timing.Sleep(ctx, pollEvery)
-		case s.cause == nil && m.faults >= maxFaults: // The model is up, so the request is at fault.
+		case m.faults >= maxFaults && !s.down(): // so the request is at fault
 			m.out = true
-		case s.worthWaiting() && isFault(s.cause) && !d.outOfPatience(m, s) && (s.probes > 0 || m.faults > 1):
+		case !d.worthWaiting(m, s, now), s.open(now) && !s.needsProbe():
+			return m, nil
+		case s.open(now):
 			d.report(ctx, s.describe(m.ModelLimits))
 			if err := d.probe(ctx, m); err != nil {
 				return nil, err
 			}
-		case !s.open() && m.faults > 0:
-			return m, timing.Sleep(ctx, pauseAfter(s.cause, m.faults, m.Patience))
 		default:
-			return m, nil
+			d.report(ctx, s.describe(m.ModelLimits))
+			_ = timing.Sleep(ctx, pollEvery)
 		}
-		d.waited += time.Since(start)
+		d.waited += time.Since(now)
 	}
 	return nil, context.Cause(ctx)
 }
 
 // best returns the first model that is open or will soon be. Failing that it returns the first
 // that is worth waiting for, and failing that the first that is left, to be asked regardless.
-func (d *delivery) best() (best *candidate, its status, wait bool) {
+func (d *delivery) best(now time.Time) (best *candidate, its status) {
 	for _, m := range d.candidates {
 		if m.out {
 			continue
 		}
-		s := m.health.now()
+		s := m.health.at(now)
 		if s.outages != m.outages {
 			m.outages, m.faults = s.outages, 0
 		}
-		worthWaiting := s.worthWaiting() && !d.outOfPatience(m, s)
-		switch {
-		case s.open():
-			return m, s, false
-		case s.brief() && worthWaiting:
-			return m, s, true
-		case best == nil, worthWaiting && !wait:
-			best, its, wait = m, s, worthWaiting
+		switch awaited := d.worthWaiting(m, s, now); {
+		case s.open(now), awaited && s.brief(now):
+			return m, s
+		case best == nil, awaited && !d.worthWaiting(best, its, now):
+			best, its = m, s
 		}
 	}
-	return best, its, wait
+	return best, its
 }
 
-// outOfPatience reports whether the model has been down, or this call has waited, for too long.
-// The second ends a call that is turned away while others get through.
-func (d *delivery) outOfPatience(m *candidate, s status) bool {
-	return s.cause != nil && time.Since(s.since) > m.Patience || d.waited > m.Patience
+func (d *delivery) worthWaiting(m *candidate, s status, now time.Time) bool {
+	return s.expectedBack() && s.failingFor(now) <= m.Patience && d.waited <= starvation*m.Patience
 }
 
 func (d *delivery) report(ctx context.Context, delay string) {
@@ -148,15 +144,16 @@ func (d *delivery) probe(ctx context.Context, m *candidate) error {
 // callTo returns the call as it goes to one of its models.
 func (d *delivery) callTo(m *candidate) Call {
 	c, own := d.call, d.candidates[0]
-	if c.Model, c.fallback = m.ModelLimits, slices.Index(d.candidates, m); m == own {
+	c.Model, c.fallback = m.ModelLimits, slices.Index(d.candidates, m)
+	if m == own {
 		return c
 	}
 	c.standsIn = fmt.Sprintf("the fallback %s at %s is asked in place of %s", m.Name, m.Client.Endpoint(), own.Name)
 	m.warnOnce(d.Log, c.standsIn)
-	if down := own.health.now().cause; own.err != nil {
+	if cause := own.health.at(time.Now()).cause; own.err != nil {
 		c.standsIn += ": " + own.err.Error()
-	} else if down != nil { // Another task met that, and its words may quote that task's prompt.
-		c.standsIn += ", which was last found " + string(down.Class)
+	} else if cause != nil { // Another task met that, and its words may quote that task's prompt.
+		c.standsIn += ", whose last failure was " + string(cause.Class)
 	}
 	return c
 }
@@ -168,17 +165,16 @@ func (d *delivery) try(ctx context.Context, m *candidate, c Call) (Fitted, error
 	if _, own := ownFailure(err); err != nil && !own {
 		return f, err
 	}
-	t, open := m.health.begin()
-	if s := m.health.now(); !open && (s.cause == nil || s.worthWaiting() && !d.outOfPatience(m, s)) {
+	t := &ticket{call: d, sent: time.Now(), probe: c.Purpose == PurposeProbe}
+	if !m.health.begin(t) && d.worthWaiting(m, m.health.at(t.sent), t.sent) {
 		return f, ErrSendAgain
 	}
-	if t.minimal = c.Purpose == PurposeProbe; t.probe {
-		f.Request.OnText = func(string) { m.health.admitted(t) }
-	}
 	if err == nil {
+		f.Request.OnStart = func() { m.health.accepted(t) }
 		err = d.answer(ctx, c, f)
 	}
-	if m.health.end(t, err, m.Patience); answered(err) && !t.minimal {
+	m.health.end(t, err, time.Now(), m.Patience)
+	if answered(err) && !t.probe {
 		m.endTrial()
 		_, overrides := m.Client.Notes()
 		for _, note := range overrides {

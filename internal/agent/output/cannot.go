@@ -10,8 +10,8 @@ var (
 	// colon must follow, unless the word is in capitals and set off in some other way.
 	cannotStart = regexp.MustCompile(`^((?:` + "```" + `\w*\n|</?\w+>|(?i:answer|reply)\**:|[^\pL\pN{])*)` +
 		`(?:(?i:cannot)` + closingMarkup + `[ \t]*[:：]|CANNOT` + closingMarkup + `[ \t]*(?:[-.]+\s|[–—\r\n]|\.?$))`)
-	// cannotMentioned matches a sentence about that word.
-	cannotMentioned = regexp.MustCompile("^[`\"“']CANNOT(?:: ?[^`\"”'\n]+[`\"”'] \\pL|:?[`\"”'] (?:is|means)\\b)")
+	// cannotMentioned matches a sentence about that word, or an ordinary list that starts with it.
+	cannotMentioned = regexp.MustCompile("^[-*+•] +\\**[Cc]annot|^[`\"“']CANNOT(?:: ?[^`\"”'\n]+[`\"”'] \\pL|:?[`\"”'] (?:is|means)\\b)")
 	closed          = regexp.MustCompile(`^` + closingMarkup + `(?:\s|$)`)
 	closingTag      = regexp.MustCompile(`\s*</\w+>$`)
 	closerOf        = strings.NewReplacer("[", "]", "(", ")", "“", "”", "【", "】")

@@ -29,6 +29,7 @@ func TestCannotEscalatesInAnyMarkup(t *testing.T) {
 
 func TestOtherUsesOfCannotAreAnswers(t *testing.T) {
 	for _, reply := range []string{
+		"- Cannot: fly\n- Can: swim",
 		"Cannot find module x is an error that npm gives.",
 		"CANNOT FIND MODULE: npm says so.",
 		"**Cannot** is one word.",

@@ -24,7 +24,7 @@ var (
 	// place matches code, and each place where a citation may stand, with its inside as the one group that is set.
 	place = regexp.MustCompile(CodeSpan.String() + `|(?-s:` + strings.Join([]string{
 		`\[\[([^\[\]\n]*)\]\]`, `\\\[([^\[\]\n]*)\\\]`, `\[([^\[\]\n]*)\]`,
-		`[【［〔〖⟦]([^\[\]【［〔〖⟦】］〕〗⟧\n]*)[】］〕〗⟧]`, `\x{e200}([^\x{e200}\x{e201}]*)\x{e201}`, `\\cite[pt]?\{([^{}\n]*)\}`,
+		`[【［〔〖⟦《]([^\[\]【［〔〖⟦《】］〕〗⟧》\n]*)[】］〕〗⟧》]`, `\x{e200}([^\x{e200}\x{e201}]*)\x{e201}`, `\\cite[pt]?\{([^{}\n]*)\}`,
 		`<` + tagName + `>([^<\[【［\n]*)</` + tagName + `>`,
 		`[(（{<⟨〈]([^\[\]【［()（）{}<>⟨⟩〈〉\n]*)[)）}>⟩〉]`,
 		`(` + label + `\**[:：][* ]*e\d+\b(?:(?:[,;、] ?|,? and )e\d+\b)*)`,
@@ -95,7 +95,8 @@ func RewriteCitations(text string, shown []bb.Entry, asked bool) string {
 	var rewritten strings.Builder
 	done := 0
 	for _, m := range marks {
-		if m.certainty == certain || m.certainty == likely && (asked || namesSources(m)) || m.certainty == possible && citesSo {
+		code := m.ids[0][0] == 'E' && len(m.ids[0]) >= len("E501") // as linters and compilers number their errors
+		if m.certainty == certain || m.certainty == likely && (asked && !code || namesSources(m)) || m.certainty == possible && citesSo {
 			rewritten.WriteString(text[done:m.start] + m.usual)
 			done = m.end
 		}

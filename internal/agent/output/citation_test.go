@@ -23,7 +23,7 @@ func TestEachFormOfCitationIsRewritten(t *testing.T) {
 		"[e1, e2]":                  {"(source: e1, e2)", "[e1 and e2]", "[Sources: e1; e2]", "【e1、e2】", "[e1 e2]", "(e1, e2)", "[e1/e2]", "[e1,  e2]"},
 		"[e1, e2, e3]":              {"[e1-e3]", "[e1–3]", "[e1 to e3]"},
 		"[e3, e5, e12, e99]":        {"[e3-e99]"},
-		"[e99]":                     {"(e99)", "[E99]", "【e99】"},
+		"[e99]":                     {"(e99)", "[E99]", "【e99】", "《e99》"},
 		"[e7]":                      {"(source: e7)", "[^e7]"},
 		"[e1] and [e7]":             {"(e1) and (e7)"},
 		"[e1], so [e2]":             {"[e1], so (e2)"},
@@ -50,7 +50,7 @@ func TestOrdinaryTextIsNoCitation(t *testing.T) {
 	for _, text := range []string{
 		"`【e1】` and `(e99)`", "```\nx = [E1]\ny = (e12)\n```", "f(e1) and g(e12, e99)", "f(source=e99)", "a[e1] and m[e7 - e9] and b[E7]", "vitamin (E1).",
 		"citric acid (E330).", "(see E330)", "(a source of E330)", "the king's pawn (e4).", "(e2-e4).", "(1e5) or [1e5] or (2.5e10) or [1.e10]",
-		"the vector (e1) is short [e2]", "[e1 + e2]", `["e1", "e99"]`, "error[E0308]", "(e12.txt) or (logs/e12)", "[the e99 road](https://example.com)",
+		"the vector (e1) is short [e2]", "[e1 + e2]", `["e1", "e99"]`, "error[E0308]", "too long [E999]", "(e12.txt) or (logs/e12)", "[the e99 road](https://example.com)",
 		"then (e5).", "[E501] and (e621)", "[e1;e2]", "(as [e1] says)",
 	} {
 		if got := RewriteCitations(text, sources, true); got != text {

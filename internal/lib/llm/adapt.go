@@ -3,7 +3,6 @@ package llm
 import (
 	"cmp"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 )
@@ -12,12 +11,21 @@ import (
 // to use in place of the first guess.
 type Adaptations map[string]string
 
+// Lasting leaves out those that hold only for the request that met them.
+func (a Adaptations) Lasting() Adaptations {
+	lasting := maps.Clone(a)
+	delete(lasting, paramSchema)
+	return lasting
+}
+
 // The parameters that have more than one form.
 const (
 	paramAPI               = "api"
 	paramCap               = "cap"
 	paramTemperature       = "temperature"
 	paramFormat            = "format"
+	paramSchema            = "schema" // the format for one schema that the server refused
+	paramLargestCap        = "largest_cap"
 	paramReasoning         = "reasoning"
 	paramThinking          = "thinking"
 	paramBlockBinding      = "block_binding"
@@ -102,88 +110,6 @@ func (c *Client) temperature() *float64 {
 	return c.config.Temperature
 }
 
-// A refusal is a server's reason for not taking a request.
-type refusal struct {
-	status  int
-	said    string // in lower case, and without the model's name
-	noModel bool   // it seems to say that there is no such model
-}
-
-func (r refusal) names(pattern string) bool {
-	found, _ := regexp.MatchString(pattern, r.said) // the patterns are constants
-	return found
-}
-
-// adaptTo returns the change that may get a refused request accepted, or nil. Each parameter's
-// forms are tried in one direction only, so changes come to an end. Words that name a
-// parameter by chance cost one more refusal, which is free.
-func (c *Client) adaptTo(r refusal, p prepared) Adaptations {
-	form, api := c.form, c.form[paramAPI]
-	mayChangeAPI := c.config.API == "" && c.provider.api != "" && c.adapted[paramAPI] == ""
-	mayChangeEffort := c.config.Reasoning == "" && form[paramReasoning] != omitted
-	marksCache := form[paramCache] != "" && form[paramCache] != omitted
-	switch {
-	case mayChangeAPI && api == apiChat && c.provider.api == apiResponses && r.names(`/responses|responses api`):
-		return Adaptations{paramAPI: apiResponses}
-	case r.status == http.StatusNotFound, r.status == http.StatusMethodNotAllowed:
-		if mayChangeAPI && api != apiChat && !r.names(`model`) { // a proxy that has only chat completions
-			return Adaptations{paramAPI: apiChat}
-		}
-		return nil
-	// A cap that is only too large keeps its name: the other may be ignored, and leave no cap at all.
-	case api == apiChat && c.adapted[paramCap] == "" && r.names(form[paramCap]) && !r.names(`too (large|high|big|small|low)|at (most|least)|range|maximum|exceed|than|[<>]`):
-		return Adaptations{paramCap: map[string]string{maxTokens: maxCompletionTokens, maxCompletionTokens: maxTokens}[form[paramCap]]}
-	case c.temperature() != nil && r.names(`temperature`):
-		if mayChangeEffort && c.effort() == "" { // Some models take one with their reasoning off.
-			return Adaptations{paramReasoning: effortNone}
-		}
-		return Adaptations{paramTemperature: omitted}
-	case p.format != "" && r.names(`response.?format|json.(schema|object|mode)|\.format|structured.output|grammar|schema`) && !r.names(`schema for function|input_schema`):
-		if p.format == formatSchema && api != apiMessages {
-			return Adaptations{paramFormat: formatJSON}
-		}
-		return Adaptations{paramFormat: formatPrompt}
-	case marksCache && r.names(`cache`):
-		return Adaptations{paramCache: omitted}
-	case c.streams() && r.names(`\bstream`):
-		return Adaptations{paramStream: omitted}
-	case api == apiResponses && form[paramInclude] == "" && r.names(`^include|encrypted content is not`):
-		return Adaptations{paramInclude: omitted}
-	case api == apiMessages && form[paramBlockBinding] == "" && r.names(`block_binding|different conversation`):
-		return Adaptations{paramBlockBinding: "drop_block"}
-	case api == apiChat && form[paramReturnedReasoning] == "" && r.names(`reasoning_content.*(passed back|missing|required)|missing.*reasoning_content`):
-		return Adaptations{paramReturnedReasoning: required}
-	case p.hasReasoning() && r.names(`reasoning_(content|details)|signature|encrypted.content`):
-		return Adaptations{paramReturnedReasoning: omitted}
-	case api == apiMessages && c.Reasons() && form[paramThinking] == "" && r.names(`adaptive|effort`):
-		return Adaptations{paramThinking: "budget_tokens"}
-	case mayChangeEffort && r.names(`reasoning|thinking|effort`):
-		return Adaptations{paramReasoning: nextEffort(c.effort(), r)}
-
-	case r.noModel:
-		return nil
-	// A server of no known kind may refuse what we added by a guess, and not say which field it was.
-	case c.provider.name == compatible && marksCache && api != apiMessages && !r.names(`reasoning|thinking|effort`):
-		return Adaptations{paramCache: omitted}
-	case c.provider.name == compatible && mayChangeEffort && c.effort() != "":
-		return Adaptations{paramReasoning: omitted}
-	}
-	return nil
-}
-
-// nextEffort is the least that has not been refused yet.
-func nextEffort(refused string, r refusal) string {
-	switch {
-	case refused == "":
-		return effortNone
-	case refused == effortNone && r.names(effortMinimal):
-		return effortMinimal
-	case refused != effortLow:
-		return effortLow
-	}
-	return omitted
-}
-
 // Learn returns what a reply shows that later requests should change: a model that reasoned
 // unasked is asked not to, and a server that charged for a cache write is told when to write.
 func (c *Client) Learn(reply Reply) Adaptations {
@@ -207,6 +133,8 @@ func (c *Client) Notes() (all, overrides []string) {
 			paramCap:               "the cap is sent as " + form + ", since the server refused the other of max_tokens and max_completion_tokens",
 			paramTemperature:       "model.temperature is not sent, since the server refused it; take it out of the team file",
 			paramFormat:            "model.format is taken to be " + form + ", since the server refused the response_format; replies are still validated",
+			paramSchema:            "model.format is taken to be " + form + " for this call, since the server refused its schema; the reply is still validated",
+			paramLargestCap:        "the cap is at most " + form + ", the most that the server takes, whatever model.reasoning_tokens says",
 			paramReasoning:         "reasoning_effort, or the provider's own control, is " + form + ": the least that the server has not refused; model.reasoning sets another",
 			paramThinking:          "thinking is asked for by budget_tokens, since the server refused an effort",
 			paramBlockBinding:      "the server may drop thinking blocks that were made before the view changed, since it refused them otherwise",
@@ -218,7 +146,8 @@ func (c *Client) Notes() (all, overrides []string) {
 		if name == paramCache && form == omitted {
 			note = "cache marks are not sent, since the server refused them"
 		}
-		if all = append(all, note); name == paramTemperature || name == paramStream || name == paramFormat && c.config.Format != "" {
+		all = append(all, note)
+		if slices.Contains([]string{paramTemperature, paramStream, paramLargestCap}, name) || c.config.Format != "" && (name == paramFormat || name == paramSchema) {
 			overrides = append(overrides, note)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chilpan/chilpan/internal/lib/llm"
@@ -68,12 +69,14 @@ func TestARefusedParameterIsAdapted(t *testing.T) {
 }
 
 func TestRefusalsInOtherServersWords(t *testing.T) {
-	request := llm.Request{Messages: hello.Messages, Schema: json.RawMessage(strictSchema), MaxTokens: 50}
+	request := llm.Request{Messages: hello.Messages, Schema: json.RawMessage(strictSchema), MaxTokens: 50, Allowance: 9000}
 	for _, test := range []struct{ model, field, body, want string }{
 		{"m", `"max_tokens"`, `{"error":{"message":"Not with this model.","param":"max_tokens"}}`, "map[cap:max_completion_tokens]"},
 		{"o3-local", "max_completion_tokens", `{"detail":[{"loc":["body","max_completion_tokens"],"msg":"Extra inputs are not permitted"}]}`, "map[cap:max_tokens]"},
 		{"m", "response_format", `{"error":"'response_format' is not supported"}`, "map[format:prompt]"},
 		{"m", "json_schema", `{"error":{"message":"This model does not support structured outputs."}}`, "map[format:json]"},
+		{"m", "json_schema", `{"error":{"message":"Invalid schema for response_format 'reply': too deep"}}`, "map[schema:json]"},
+		{"m", "9050", `{"error":{"message":"max_tokens is too large: 9050. This model supports at most 8192 completion tokens."}}`, "map[largest_cap:8192]"},
 		{"m", "stream_options", `{"error":{"message":"Unknown field: stream_options"}}`, "map[stream:omitted]"},
 		{"gpt-5", `"none"`, `{"error":{"message":"'reasoning_effort' does not support 'none'. Supported values are: 'minimal', 'low'."}}`, "map[reasoning:minimal]"},
 		{"gpt-5", "reasoning_effort", `{"error":{"message":"Unrecognized request argument supplied: reasoning_effort"}}`, "map[reasoning:omitted]"},
@@ -120,4 +123,26 @@ func TestThinkingBlocksMayBeDroppedOnlyAfterARefusal(t *testing.T) {
 	if adapted, err := sendAdapting(t, client, request); err != nil || fmt.Sprint(adapted) != "map[block_binding:drop_block]" {
 		t.Errorf("got %v, %v", adapted, err)
 	}
+}
+
+func TestAFormatThatIsRefusedWithA500IsAdaptedToo(t *testing.T) {
+	server := serve(t, llmtest.Reply{Status: 500, Text: "response_format json_schema is not supported"})
+	_, err := connect(t, server.URL, llm.Config{}).Send(t.Context(), withSchema(strictSchema))
+	wantFailure(t, err, llm.Unsupported, "json_schema")
+}
+
+func TestAnAPIThatHasAnsweredIsNotLeftFor404(t *testing.T) {
+	var gone atomic.Bool
+	server := llmtest.New(t, func(llmtest.Request) llmtest.Reply {
+		if gone.Swap(true) {
+			return raw(404, "404 page not found")
+		}
+		return llmtest.Reply{Text: "hi"}
+	})
+	client := connect(t, server.URL, llm.Config{Provider: "anthropic", APIKey: key})
+	if _, err := client.Send(t.Context(), hello); err != nil {
+		t.Fatal(err)
+	}
+	_, err := client.Send(t.Context(), hello)
+	wantFailure(t, err, llm.Transient, "404")
 }

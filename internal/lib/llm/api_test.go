@@ -73,8 +73,8 @@ func TestReasoningGoesBackWithAToolTurnOnEveryAPI(t *testing.T) {
 				if got := server.Requests()[1]; got.API != test.api || got.MaxTokens != 1100 || string(got.Body) != body(t, client, next) {
 					t.Errorf("the server saw %s on %s", got.Body, got.API)
 				}
-				if grew := client.Count(next) - client.Count(request); grew < 600 || grew > 800 {
-					t.Errorf("a turn with 600 tokens of reasoning counts as %d", grew)
+				if grew, returned := client.Count(next)-client.Count(request), client.CountReasoning(next.Messages); grew > 200 || returned != 600 {
+					t.Errorf("the turn counts as %d tokens, and %d of reasoning", grew, returned)
 				}
 				const turn = "=== user\nWeather?\n=== assistant\nLooking.\n=== calls weather {\"city\":\"Oslo\"}\n" +
 					"=== calls weather {\"city\":\"Seoul\"}\n=== tool\nwet\n=== tool\nwet\n=== offered tool\n"
@@ -84,7 +84,7 @@ func TestReasoningGoesBackWithAToolTurnOnEveryAPI(t *testing.T) {
 
 				config := test.config
 				config.Model, config.API = "another", test.api
-				if other := connect(t, server.URL, config); reasoningState.MatchString(body(t, other, next)) || !reasoningState.MatchString(body(t, client, next)) || other.Count(next) > client.Count(next)-600 {
+				if other := connect(t, server.URL, config); reasoningState.MatchString(body(t, other, next)) || !reasoningState.MatchString(body(t, client, next)) || other.CountReasoning(next.Messages) != 0 {
 					t.Errorf("another model is sent %s", body(t, other, next))
 				}
 			})

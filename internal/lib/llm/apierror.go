@@ -100,14 +100,14 @@ func inParens(names []string) string {
 	return " (" + strings.Join(names, ", ") + ")"
 }
 
-// maxRetryAfter keeps an absurd header from overflowing a Duration.
-const maxRetryAfter = 24 * time.Hour
+// absurdPause keeps an absurd header from overflowing a Duration.
+const absurdPause = 24 * time.Hour
 
 // retryAfter reads the pause that a response asks for. A date is compared with
 // the server's own clock where it sent one, since ours may differ.
 func retryAfter(header http.Header, now time.Time) time.Duration {
 	pause := func(amount float64, unit time.Duration) time.Duration {
-		return time.Duration(min(amount*float64(unit), float64(maxRetryAfter)))
+		return time.Duration(min(amount*float64(unit), float64(absurdPause)))
 	}
 	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && ms > 0 {
 		return pause(ms, time.Millisecond)
@@ -122,5 +122,5 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
 		now = sent
 	}
-	return min(max(until.Sub(now), 0), maxRetryAfter)
+	return min(max(until.Sub(now), 0), absurdPause)
 }

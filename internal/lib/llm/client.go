@@ -18,6 +18,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
@@ -74,6 +75,8 @@ type Client struct {
 	redactor redactor
 	// countRoute caches the route that worked for Measure.
 	countRoute *atomic.Pointer[countRoute]
+	// served has the APIs on which the server has given a reply.
+	served *sync.Map
 	// form has the form of each parameter, and adapted those of them that are not the first guess.
 	form, adapted Adaptations
 }
@@ -119,6 +122,7 @@ func New(config Config) (*Client, error) {
 		counter:    counter,
 		redactor:   newRedactor(config.APIKey, base.User),
 		countRoute: new(atomic.Pointer[countRoute]),
+		served:     new(sync.Map),
 	}
 	c.adapt(nil)
 	return c, nil
@@ -159,7 +163,7 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 		return Reply{Unsent: true}, c.fail(Fatal, 0, "%v", err)
 	}
 	x := &exchange{request: body, stream: c.streams(), limit: maxReplyBytes + r.cap()*maxChunkBytes}
-	streamed := &stream{decoder: api.newDecoder(), sink: &textSink{redactor: c.redactor, onText: r.OnText}}
+	streamed := &stream{decoder: api.newDecoder(), sink: &textSink{redactor: c.redactor, onText: r.OnText}, onStart: r.OnStart}
 	res, err := c.perform(ctx, x, func(ctx context.Context) error {
 		next, err := api.send(ctx, c, x)
 		if next != nil {
@@ -171,7 +175,8 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 	var a answer
 	switch {
 	case streamed.began:
-		if a = streamed.decoder.answer(); err == nil {
+		a = streamed.decoder.answer()
+		if err == nil {
 			err = c.checkStream(streamed, res)
 		}
 		if a.redact(c.redactor) { // The raw events still hold it, in pieces.
@@ -186,7 +191,7 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 	}
 	streamed.sink.flush()
 
-	if a.FinishReason == "completed" && r.cap() > 0 && a.Usage.completion() >= r.cap() {
+	if a.FinishReason == "completed" && p.cap() > 0 && a.Usage.completion() >= p.cap() {
 		a.FinishReason = "max_output_tokens" // which llama.cpp's Responses API does not say
 	}
 	reply := c.reply(a, r.Messages)
@@ -194,10 +199,14 @@ func (c *Client) Send(ctx context.Context, r Request) (Reply, error) {
 		err = c.checkTruncation(r.Messages, a.Usage, res.status)
 	}
 	if err == nil {
-		err = c.checkAnswer(a, reply, r, res)
+		err = c.checkAnswer(a, reply, p.Request, res)
 	}
-	if reply.Raw, reply.Unsent = res.body, !res.connected; err != nil {
+	reply.Raw, reply.Unsent = res.body, !res.connected
+	if err != nil {
 		reply.Raw = c.redactor.failure(res.body)
+	}
+	if a.FinishReason != "" || err == nil {
+		c.served.Store(c.form[paramAPI], true)
 	}
 	if failure, ok := errors.AsType[*Error](err); ok {
 		c.reclassify(failure, p)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -133,17 +134,18 @@ func (c *Client) toError(res response, e apiError) error {
 
 // reclassify corrects a failure's class with what only its request can tell.
 func (c *Client) reclassify(failure *Error, p prepared) {
-	switch failure.Status {
-	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusUnprocessableEntity, http.StatusNotImplemented:
-		if failure.Class != Fatal && failure.Class != UnknownModel {
-			return
-		}
-		said := strings.ToLower(strings.ReplaceAll(failure.said, " "+c.config.Model+" ", " "))
-		if failure.Adapt = c.adaptTo(refusal{failure.Status, said, failure.Class == UnknownModel}, p); failure.Adapt != nil {
+	r := refusal{failure.Status, strings.ToLower(strings.ReplaceAll(failure.said, " "+c.config.Model+" ", " ")), failure.Class == UnknownModel}
+	_, served := c.served.Load(c.form[paramAPI])
+	switch {
+	case served && r.lacksRoute(): // as a proxy says while the server behind it restarts
+		*failure = *c.fail(Transient, r.status, "%s no longer has its API; try again, or check the server (HTTP %d)%s", c.Endpoint(), r.status, c.quote(failure.said))
+	case slices.Contains(refusalStatuses, r.status) && (failure.Class == Fatal || failure.Class == UnknownModel),
+		r.status == http.StatusInternalServerError && r.says(unsupportedFormat):
+		if failure.Adapt = c.adaptTo(r, p); failure.Adapt != nil {
 			failure.Class = Unsupported
 			failure.Message = c.fail(Unsupported, 0, "%s refused a parameter, so the request is changed and sent again%s", c.Endpoint(), c.quote(failure.said)).Message
 		}
-	case http.StatusTooManyRequests:
+	case r.status == http.StatusTooManyRequests:
 		if limit := minuteLimit.FindStringSubmatch(failure.said); limit != nil {
 			tokens, _ := strconv.Atoi(strings.ReplaceAll(limit[1], ",", ""))
 			if requested, _ := strconv.Atoi(limit[2]); cmp.Or(requested, c.Count(p.Request)) > tokens {
@@ -153,10 +155,14 @@ func (c *Client) reclassify(failure *Error, p prepared) {
 	}
 }
 
+var refusalStatuses = []int{
+	http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusUnprocessableEntity, http.StatusNotImplemented,
+}
+
 var (
 	// minuteLimit captures the tokens that a minute allows, and those requested if the server counted them.
 	minuteLimit = regexp.MustCompile(`(?i)(?:limit|of):? (\d[\d,]*)(?:,(?: used:? \d+,)? requested:? ~?(\d+)| input tokens per minute)`)
-	spendLimit  = regexp.MustCompile(`(?i)spend(ing)? (limit|cap)|usage limits|billing hard limit|credit balance|insufficient balance|budget has been exceeded|limit: 0\b`)
+	spendLimit  = regexp.MustCompile(`(?i)spend(ing)? (limit|cap)|specified .*usage limits|billing hard limit|credit balance|insufficient balance|budget has been exceeded|limit: 0\b`)
 	noSuchModel = regexp.MustCompile(`(?i)\bmodel\b.{0,100}(not exist|not found|decommissioned|been deprecated|retired|no longer available)|(invalid|not a valid|unknown) model`)
 )
 

@@ -42,6 +42,8 @@ func TestFailuresAreClassified(t *testing.T) {
 		{410, `{}`, llm.UnknownModel, `model "small"`},
 		{400, `{"error":{"message":"The model small has been decommissioned and is no longer supported."}}`, llm.UnknownModel, "decommissioned"},
 		{400, `{"error":{"message":"Model Not Exist"}}`, llm.UnknownModel, "Not Exist"},
+		{429, `{"error":{"message":"Try again in 1s, or see our usage limits."}}`, llm.RateLimited, "limiting"},
+		{400, `{"error":{"message":"You have reached your specified API usage limits."}}`, llm.OverQuota, "out of quota"},
 		{529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, llm.Transient, "Overloaded"},
 		{429, `{"error":{"message":"Request too large for m on tokens per min (TPM): Limit 30000, Requested 35000.","code":"rate_limit_exceeded"}}`, llm.OverQuota, "It said: Request too large"},
 		{413, `{"error":{"message":"Request too large for model m on tokens per minute (TPM): Limit 6000, Requested 9000","code":"rate_limit_exceeded"}}`, llm.OverQuota, "waiting cannot help"},

@@ -106,8 +106,8 @@ const (
 	schemaFraming   = 16
 )
 
-// Count returns the size of r's whole prompt as it is sent: messages, tool calls and
-// their reasoning, tools, schema and framing, but not the cap. Text is counted exactly.
+// Count returns the size of r's whole prompt as it is sent: messages, tool calls,
+// tools, schema and framing, but not the cap or returned reasoning. Text is counted exactly.
 // The rest depends on the server, and errs on the high side.
 func (c *Client) Count(r Request) int {
 	count, p := c.counter.Count, c.prepare(r)
@@ -118,7 +118,7 @@ func (c *Client) Count(r Request) int {
 			n += toolCallFraming + count(m.ToolCallID)
 		}
 		for _, call := range m.ToolCalls {
-			n += toolCallFraming + count(call.ID) + count(call.Name) + c.countJSON([]byte(call.Arguments)) + count(call.Extra) + call.ReasoningTokens
+			n += toolCallFraming + count(call.ID) + count(call.Name) + c.countJSON([]byte(call.Arguments)) + count(call.Extra)
 		}
 	}
 	if len(r.Tools) > 0 {
@@ -129,6 +129,16 @@ func (c *Client) Count(r Request) int {
 	}
 	if p.format == formatSchema {
 		n += schemaFraming + c.countJSON(p.Schema)
+	}
+	return n
+}
+
+// CountReasoning returns the size of the reasoning that goes back with these messages' tool calls.
+func (c *Client) CountReasoning(messages []Message) (n int) {
+	for _, m := range messages {
+		for _, call := range m.ToolCalls {
+			n += c.prepareCall(call).ReasoningTokens
+		}
 	}
 	return n
 }

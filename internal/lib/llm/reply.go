@@ -46,7 +46,9 @@ func (c *Client) reply(a answer, history []Message) Reply {
 		Text: a.Text, Reasoning: a.Reasoning, ToolCalls: a.ToolCalls, Finish: a.FinishReason,
 		PromptTokens: u.prompt(), CompletionTokens: u.completion(), CachedTokens: u.cached(), CacheWriteTokens: u.cacheWritten(),
 	}
-	reply.ReasoningTokens = cmp.Or(u.reasoning(), c.estimateReasoning(a, reply))
+	if reply.ReasoningTokens = u.reasoning(); reply.ReasoningTokens == 0 {
+		reply.ReasoningTokens = c.estimateReasoning(a, reply)
+	}
 
 	used := map[string]bool{"": true}
 	for _, earlier := range history {
@@ -80,20 +82,20 @@ func (c *Client) CountReply(r Reply) int {
 	return n
 }
 
-// estimateReasoning is for servers that do not count it. Some do not even show it, and then
-// the only sign is a reply that reached its cap with less text than any tokenizer explains.
+// estimateReasoning is for servers that do not count it. Some do not even show it, and then the
+// only sign is a reply that reached its cap with more tokens than it has bytes.
 func (c *Client) estimateReasoning(a answer, reply Reply) int {
-	const mostTokensForOne = 3 // of another tokenizer's, for one of ours
 	thought, _ := strings.CutSuffix(strings.TrimSpace(a.Text), StripReasoning(a.Text))
 	reasoned := a.reasoned || strings.ContainsFunc(emptyTags.ReplaceAllString(thought, ""), unicode.IsLetter)
-	if a.Usage.reasoning() > 0 || !reasoned && a.outcome() != CutOff {
-		return 0
+	size := len(a.Text)
+	for _, call := range a.ToolCalls {
+		size += len(call.Name) + len(call.Arguments)
 	}
-	switch visible := c.CountReply(reply); {
-	case reply.CompletionTokens == 0:
+	switch {
+	case reasoned && reply.CompletionTokens == 0:
 		return c.counter.Count(a.Reasoning + thought)
-	case reasoned, reply.CompletionTokens > mostTokensForOne*visible:
-		return max(reply.CompletionTokens-visible, 0)
+	case reasoned, a.outcome() == CutOff && reply.CompletionTokens > size:
+		return max(reply.CompletionTokens-c.CountReply(reply), 0)
 	}
 	return 0
 }
@@ -131,7 +133,7 @@ func (c *Client) checkAnswer(a answer, reply Reply, r Request, res response) err
 		return c.fail(Refused, res.status, "the model refused; reword the task%s", c.quote(a.Refusal))
 	case outcome == Refused:
 		return c.fail(Refused, res.status, "the endpoint's content filter stopped the reply%s; reword the task or its sources", a.Filters.tripped())
-	case outcome == CutOff && (reply.ReasoningTokens > 0 || !answered) && c.CountReply(reply) < r.MaxTokens*9/10:
+	case outcome == CutOff && (reply.ReasoningTokens > 0 || a.Text == "" && !answered) && c.CountReply(reply) < r.MaxTokens*9/10:
 		return c.fail(CutOffByReasoning, res.status, "the reply was cut off at its cap of %d tokens, which went on reasoning", r.cap())
 	case outcome == CutOff:
 		return c.fail(CutOff, res.status, "the reply was cut off at its token limit; raise the role's budget or ask for less")

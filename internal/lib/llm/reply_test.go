@@ -119,15 +119,16 @@ func TestACapThatWentOnReasoningIsToldFromALongReply(t *testing.T) {
 		message, usage string
 		want           llm.Class
 	}{
-		"counted":            {`"content":"It costs fi"`, counted, llm.CutOffByReasoning},
-		"shown":              {`"content":"It costs fi","reasoning_content":"hm"`, uncounted, llm.CutOffByReasoning},
-		"shown, no usage":    {`"reasoning":"hm"`, "", llm.CutOffByReasoning},
-		"in tags":            {`"content":"<think>hm, so"`, uncounted, llm.CutOffByReasoning},
-		"only in the total":  {`"content":"It"`, `"completion_tokens":1,"total_tokens":109`, llm.CutOffByReasoning},
-		"hidden":             {`"content":"It costs fi"`, uncounted, llm.CutOffByReasoning},
-		"a long reply":       {`"content":"` + long + `"`, uncounted, llm.CutOff},
-		"a poorer tokenizer": {`"content":"` + long[:250] + `"`, uncounted, llm.CutOff},
-		"both":               {`"content":"` + long + `"`, `"completion_tokens":190,"completion_tokens_details":{"reasoning_tokens":90}`, llm.CutOff},
+		"counted":             {`"content":"It costs fi"`, counted, llm.CutOffByReasoning},
+		"shown":               {`"content":"It costs fi","reasoning_content":"hm"`, uncounted, llm.CutOffByReasoning},
+		"shown, no usage":     {`"reasoning":"hm"`, "", llm.CutOffByReasoning},
+		"in tags":             {`"content":"<think>hm, so"`, uncounted, llm.CutOffByReasoning},
+		"only in the total":   {`"content":"It"`, `"completion_tokens":1,"total_tokens":109`, llm.CutOffByReasoning},
+		"hidden":              {`"content":"It costs fi"`, uncounted, llm.CutOffByReasoning},
+		"a long reply":        {`"content":"` + long + `"`, uncounted, llm.CutOff},
+		"endless white space": {`"content":"{` + strings.Repeat(" ", 99) + `"`, uncounted, llm.CutOff},
+		"a poorer tokenizer":  {`"content":"` + long[:250] + `"`, uncounted, llm.CutOff},
+		"both":                {`"content":"` + long + `"`, `"completion_tokens":190,"completion_tokens_details":{"reasoning_tokens":90}`, llm.CutOff},
 	} {
 		t.Run(name, func(t *testing.T) {
 			body := `{"choices":[{"message":{` + test.message + `},"finish_reason":"length"}],"usage":{` + strings.TrimPrefix(test.usage+`,"prompt_tokens":9`, ",") + `}}`

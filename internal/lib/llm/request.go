@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -24,6 +25,8 @@ type Request struct {
 	// OnText, if set, receives Reply.Text piece by piece, on Send's goroutine. The
 	// call may still fail afterwards.
 	OnText func(delta string) `json:"-"`
+	// OnStart, if set, is called when a stream begins, which may be long before its first text.
+	OnStart func() `json:"-"`
 }
 
 // A Prefix is the part of a prompt that a later request is likely to start with.
@@ -106,6 +109,9 @@ func (c *Client) prepare(r Request) prepared {
 			t.Schema = json.RawMessage(noParameters)
 		}
 		p.Tools = append(p.Tools, t)
+	}
+	if largest, _ := strconv.Atoi(c.form[paramLargestCap]); largest > 0 {
+		p.Allowance = min(p.Allowance, max(largest-p.MaxTokens, 0))
 	}
 	c.applyFormat(&p)
 	if c.form[paramAPI] == apiMessages && len(p.Tools) == 0 {

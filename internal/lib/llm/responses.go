@@ -52,6 +52,8 @@ func responsesItems(m Message, mark object) []any {
 	switch {
 	case m.Role == "tool":
 		return []any{object{"type": "function_call_output", "call_id": m.ToolCallID, "output": m.Content}}
+	case len(m.ToolCalls) > 0 && m.ToolCalls[0].Reasoning != "": // A reasoning model does worse if this reads as an answer.
+		said["phase"] = "commentary"
 	case mark != nil:
 		said["content"] = []any{textPart("input_text", m.Content, mark)}
 	}

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -21,6 +22,9 @@ const schemaName = "reply"
 // whether or not the server enforces it.
 func (c *Client) applyFormat(p *prepared) {
 	format, refuses, strictOnly := c.form[paramFormat], []string(nil), false
+	if format == formatSchema {
+		format = cmp.Or(c.form[paramSchema], format)
+	}
 	if c.form[paramAPI] == apiMessages || c.provider.api == apiMessages {
 		refuses, strictOnly = anthropicRefuses, true
 	}

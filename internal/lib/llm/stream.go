@@ -24,6 +24,7 @@ func (c *Client) maxPause() time.Duration { return c.config.Timeout / 2 }
 type stream struct {
 	decoder decoder
 	sink    *textSink
+	onStart func()
 
 	began, finished bool
 	// badEvent ended the stream: it is an error, or is not an event of the API.
@@ -40,12 +41,16 @@ func (s *stream) read(next func() ([]byte, error), x *exchange, maxPause time.Du
 			break
 		}
 		p := s.decoder.event(event)
-		if s.began = true; p.bad {
+		if !s.began && !p.bad && s.onStart != nil {
+			s.onStart()
+		}
+		s.began, s.finished = true, p.finished
+		if p.bad {
 			s.badEvent = event
 			break
 		}
 		s.sink.write(p.text)
-		switch s.finished = p.finished; {
+		switch {
 		case p.finished && (p.tokens || !x.complete):
 			x.complete = true
 			x.setDeadline(min(usageWait, maxPause))

@@ -81,9 +81,9 @@ func StripReasoning(text string) string {
 }
 
 // opensBlock reports whether an opening tag between these texts starts reasoning.
-// Within an answer that is markup or JSON, it is part of that answer.
+// After a colon, or within an answer that is markup or JSON, it is part of that answer.
 func opensBlock(before []byte, after string) bool {
-	if namesTag.MatchString(after) {
+	if namesTag.MatchString(after) || bytes.HasSuffix(bytes.TrimRightFunc(before, unicode.IsSpace), []byte(":")) {
 		return false
 	}
 	return len(before) == 0 || endsSentence(before) && !sentenceGoesOn.MatchString(after) && before[0] != '<' && before[0] != '{'

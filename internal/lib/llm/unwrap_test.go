@@ -45,6 +45,7 @@ func TestStripReasoning(t *testing.T) {
 
 func TestTagsThatAnAnswerMentionsStay(t *testing.T) {
 	for _, text := range []string{
+		"Use this prompt:\n<reasoning>Explain each step.</reasoning>\nThen run it.",
 		"Models write <think>a</think> first.",
 		"It ends at `</think>` always.",
 		"It ends at </thinking> and never before.",

@@ -174,7 +174,7 @@ func (h history) measureOutputs(ctx context.Context, s samples, t bb.Task) (cite
 func (s samples) measureView(r bb.Receipt, cited []bb.EntryID) {
 	// A short prompt says more about the chat template than about the tokenizer.
 	if r.Tokens >= 200 && r.Usage.PromptTokens > 0 {
-		s.add(tokenDrift, float64(r.Usage.PromptTokens)/float64(r.Tokens))
+		s.add(tokenDrift, float64(r.Usage.PromptTokens)/float64(r.Tokens+r.ReturnedReasoning))
 	}
 	// Evidence is weighed by its score, so that a long tail of weak hits counts for little.
 	var kept, lost, hits, unused float64

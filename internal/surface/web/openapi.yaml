@@ -753,6 +753,7 @@ components:
             hits: {type: integer}
             no_history: {type: boolean}
         notes: {$ref: "#/components/schemas/Strings"}
+        returned_reasoning: {type: integer, description: "Tokens of reasoning that went back with tool calls, beyond `tokens` and beside the budget."}
         fallback: {type: integer, description: "The place in `model.fallback`, from 1, of the model that was asked."}
         adaptations: {type: object, additionalProperties: {type: string}, description: The form of each parameter that was changed to suit the server.}
         request: {type: string, description: The exact body sent.}
