@@ -104,6 +104,17 @@ func TestABatchRidesOutAnOutage(t *testing.T) {
 	}
 }
 
+func TestABatchFailsSoonOnAServerThatHasOnlyEverFailed(t *testing.T) {
+	for _, status := range []int{500, 502, 503} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			w := newWorld(t, batch, inTurn(llmtest.Reply{Status: status, Text: "no upstream"}))
+			if run := w.run("Go.", bb.RunFailed, "no upstream"); run.Usage.Calls != 3*40 {
+				t.Errorf("%d requests were sent", run.Usage.Calls)
+			}
+		})
+	}
+}
+
 func TestAnAgentThatStartsDuringAnOutageWaitsToo(t *testing.T) {
 	o := &outage{after: 12, failure: unavailable}
 	w := newWorld(t, batch, o.script)

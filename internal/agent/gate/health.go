@@ -94,11 +94,11 @@ func (s status) down() bool { return s.failures >= downAfter }
 // open reports whether a request may go.
 func (s status) open(now time.Time) bool { return !now.Before(s.resume) && s.alone == nil }
 
-// overloaded reports whether the server has told several calls that it is unavailable.
+// overloaded reports whether a server that was working has told several calls that it is unavailable.
 // It may well answer a probe then, so only a real request shows that it is back.
 func (s status) overloaded() bool {
 	const statusOverloaded = 529 // Anthropic's
-	return s.several && slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, statusOverloaded}, s.cause.Status)
+	return s.worked && s.several && slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, statusOverloaded}, s.cause.Status)
 }
 
 // needsProbe reports whether the next request should be one that tells an outage from a bad request.

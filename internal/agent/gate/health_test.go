@@ -25,9 +25,9 @@ var healthScenarios = map[string]string{
 	"nor does a failure that was in flight start one": `
 		0 send a; 0 send b; 1 send c; 2 ok c; 3 500 a; 3 500 b -> up`,
 	"a server that turns several calls away is tried with a real one": `
-		0 send a; 0 send b; 1 503 a; 1 503 b -> down; 2 send a; 2 hold b; 2 begins a -> up; 2 send b`,
+		0 send c; 0 ok c; 0 send a; 0 send b; 1 503 a; 1 503 b -> down; 2 send a; 2 hold b; 2 begins a -> up; 2 send b`,
 	"one call that is turned away may be at fault": `
-		0 send a; 1 503 a; 2 send a; 3 503 a -> probe`,
+		0 send c; 0 ok c; 0 send a; 1 503 a; 2 send a; 3 503 a -> probe`,
 	"a reply that begins does not end an outage of replies that break off": `
 		0 send a; 0 send b; 1 aborted a; 1 aborted b; 2 send probe; 2 begins probe -> probe`,
 	"after a rate limit all go at once, and one at a time if that gets nowhere": `
