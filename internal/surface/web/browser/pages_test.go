@@ -200,3 +200,29 @@ func TestACallOpensAfterATurnThatItSawIsPruned(t *testing.T) {
 	tab.sees("tr[data-key=e1]", "(pruned)")
 	tab.sees("tr[data-key=e3]", "What is my name?")
 }
+
+func TestACallShowsItsPromptAndReasoningOnEveryAPI(t *testing.T) {
+	t.Setenv("TEST_KEY", "a key for tests")
+	for api, model := range map[string]llmtest.Model{"chat": llmtest.AlwaysThinks, "responses": llmtest.Astra, "messages": llmtest.Claude} {
+		t.Run(api, func(t *testing.T) {
+			s := newSite(t)
+			server := llmtest.Simulate(t, model, func(r llmtest.Request) llmtest.Reply {
+				reply := clerk(r)
+				reply.ReasoningTokens = 120
+				return reply
+			})
+			team := strings.Replace(shopTeam, "approve: true", "approve: false", 1) + "\n    model: {reasoning: low, reasoning_tokens: 900, api_key_env: TEST_KEY, api: " + api + "}"
+			s.await(s.start(s.hire(team, server.URL, agent.Options{}), "b", "Refund order A-7."), bb.RunDone)
+
+			tab := s.open("calls/c1")
+			tab.sees("pre", `refund {"order":"A-7"`)
+			tab.sees("span", "120 of reasoning with an allowance of 900")
+			tab.visit("calls/c2")
+			tab.sees(".layer-system pre", "You")
+			tab.sees(".layer-task pre", "Refund order A-7.")
+			tab.sees(".layer-framing pre", "42.5")
+			tab.sees("pre", "The tool said")
+			tab.look("call-"+api, "calls/c2")
+		})
+	}
+}

@@ -73,8 +73,7 @@ function markers(text) {
 }
 
 /** plain is a message's content or one part of it: text as it is, and anything else as JSON. */
-const plain = (content) => (Array.isArray(content) ? content.map(plain).join("
-") : typeof content === "string" ? content : content?.text ?? (content && JSON.stringify(content, null, 2)));
+const plain = (content) => (Array.isArray(content) ? content.map(plain).join("\n") : typeof content === "string" ? content : content?.text ?? (content && JSON.stringify(content, null, 2)));
 
 /** sections splits the messages of a request to any API into layers. Entry text cannot start a line, so it cannot forge a heading. */
 function sections(request) {
@@ -82,8 +81,7 @@ function sections(request) {
   const all = [system && { role: "system", content: system }, ...(messages ?? input ?? [])].filter(Boolean);
   return all.flatMap((message, i) => {
     const role = message.role ?? message.type;
-    const text = (message.role ? [message.content, message.tool_calls] : [message]).map(plain).filter(Boolean).join("
-");
+    const text = (message.role ? [message.content, message.tool_calls] : [message]).map(plain).filter(Boolean).join("\n");
     if (i !== 1) return { layer: i ? "framing" : "system", title: `${role} message`, text };
     return text.split(/^(?=## (?:Memory|Sources|Task|Output)$)/m).map((part) => {
       const layer = part.match(/^## (\w+)/)?.[1].toLowerCase() ?? "task";
@@ -94,8 +92,7 @@ function sections(request) {
 
 function reply({ id, state: fate, reply: body, text: said, tool_calls: calls, usage, reserved }) {
   if (fate === "sent") return card("Reply", h("div.stack", h("p.text.streaming", replySoFar(id))));
-  const text = [said, ...(calls ?? []).map((call) => `${call.Name} ${call.Arguments}`)].filter(Boolean).join("
-").trim();
+  const text = [said, ...(calls ?? []).map((call) => `${call.Name} ${call.Arguments}`)].filter(Boolean).join("\n").trim();
   const [reasoning, allowance] = [usage, reserved].map((spend) => spend.reasoning_tokens ?? 0);
   const counts = `${number(usage.completion_tokens - reasoning)} tokens` + (reasoning + allowance ? `, and ${number(reasoning)} of reasoning with an allowance of ${number(allowance)}` : "");
   return card(["Reply", h("span.push.dim", counts)],
