@@ -145,6 +145,42 @@ func TestARequestThatAlwaysFailsFailsAlone(t *testing.T) {
 	}
 }
 
+func TestTheAttemptsOfOneTaskDoNotLookLikeAnOutage(t *testing.T) {
+	w := newWorld(t, small, func(r llmtest.Request) llmtest.Reply {
+		if strings.Contains(r.User(), "Odd.") {
+			return llmtest.Reply{Status: 502, Text: "bad gateway"}
+		}
+		return llmtest.Reply{Text: "Done."}
+	})
+	w.run("Go.", bb.RunDone)
+	w.run("Odd.", bb.RunFailed, "bad gateway")
+	w.wantCalls("task:done" + strings.Repeat(" task:failed task:failed probe:done task:failed", 3))
+}
+
+func TestAProbeReservesOnlyTheReasoningThatItsAPIRequires(t *testing.T) {
+	for name, c := range map[string]struct {
+		model     llmtest.Model
+		provider  string
+		allowance int
+	}{
+		"gpt-6-astra":      {llmtest.Astra, "openai", 0},
+		"claude-opus-5-5":  {llmtest.Claude, "anthropic", 0},
+		"claude-haiku-4-5": {llmtest.OldClaude, "anthropic", 1024},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ok, fault := llmtest.Reply{Text: "Yes."}, llmtest.Reply{Status: 500}
+			w := newWorldOn(t, llmtest.Simulate(t, c.model, inTurn(ok, fault, fault, ok)),
+				fmt.Sprintf("name: %s, provider: %s, reasoning: low, reasoning_tokens: 16000, %s", name, c.provider, testKey), small)
+			w.run("Go.", bb.RunDone)
+			w.wantSameReplay(w.run("Again.", bb.RunDone))
+			receipts := w.receipts()
+			if probe := receipts[len(receipts)-2]; probe.Purpose != "probe" || probe.Reserved.CompletionTokens != 16+c.allowance || probe.Usage.CompletionTokens == 0 {
+				t.Errorf("the probe is %+v", probe.Call)
+			}
+		})
+	}
+}
+
 func TestAHangThatEndsBeforeTheTimeoutUsesNoAttempt(t *testing.T) {
 	var requests atomic.Int64
 	w := newWorldOn(t, llmtest.New(t, func(r llmtest.Request) llmtest.Reply {

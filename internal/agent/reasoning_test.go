@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"go.uber.org/zap"
@@ -70,6 +71,35 @@ func TestReasoningPastItsAllowanceFailsByTheSetting(t *testing.T) {
 			w.wantCaps(caps...)
 		})
 	}
+}
+
+func TestAnAllowanceThatAnotherTaskRaisedMeanwhileIsUsed(t *testing.T) {
+	arrived, raised := make(chan struct{}), make(chan struct{})
+	arrive := sync.OnceFunc(func() { close(arrived) })
+	w := newWorldOn(t, thinker(t, 1000, func(r llmtest.Request) llmtest.Reply {
+		if strings.Contains(r.User(), "Slow.") {
+			arrive()
+			<-raised
+		}
+		return llmtest.Reply{Text: "Yes."}
+	}), "name: m", small)
+	slow := w.start(bb.Entry{Text: "Slow."})
+	<-arrived
+	w.run("Quick.", bb.RunDone)
+	close(raised)
+	w.wantResult(w.wait(slow), "Yes.")
+	w.wantCaps(400, 400, 2400, 2400)
+}
+
+func TestTheAllowanceStopsAtTheServersLargestCap(t *testing.T) {
+	w := newWorldOn(t, thinker(t, 20_000, func(r llmtest.Request) llmtest.Reply {
+		if r.MaxTokens > 8192 {
+			return llmtest.Reply{Status: 400, Text: "max_tokens is too large. This model supports at most 8192 completion tokens."}
+		}
+		return llmtest.Reply{Text: "Yes."}
+	}), "name: m", small)
+	w.run("Go.", bb.RunFailed, "went on reasoning", "no cap above 8192")
+	w.wantCaps(400, 2400, 8400, 8192)
 }
 
 func TestTheAllowanceIsReserved(t *testing.T) {

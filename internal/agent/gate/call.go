@@ -54,6 +54,7 @@ type Fitted struct {
 	scale    float64 // how much more the server is expected to count
 	slack    int     // tokens given up after the server counted a larger view
 	returned int     // tokens of reasoning that go back with tool calls, beside the budget
+	wanted   int     // the allowance for reasoning, had the window held it
 	spare    int     // tokens of the budget that are left
 	exact    bool    // the server itself counted tokens
 }
@@ -74,7 +75,11 @@ func (c Call) Fit() (Fitted, error) {
 	}
 	client, scale := c.Model.Client, c.Model.Scale
 	budget, reply := c.Model.Within(c.View.Budget, c.View.Reply)
-	allowance, returned := c.Model.allowanceBeside(c.View.Budget), client.CountReasoning(c.Turns)
+	allowance, wantedAllowance := c.Model.allowanceBeside(c.View.Budget), c.Model.wantedAllowance()
+	if c.Purpose == PurposeProbe { // It may be charged in full, and a reply that is cut off is proof enough.
+		allowance, wantedAllowance = client.LeastAllowance(), 0
+	}
+	returned := client.CountReasoning(c.Turns)
 	if c.Model.Window > 0 { // Reasoning is no part of the budget, but the window must hold it.
 		budget = min(budget, c.Model.Window-allowance-returned)
 	}
@@ -94,7 +99,7 @@ func (c Call) Fit() (Fitted, error) {
 		if err != nil {
 			return Fitted{}, err
 		}
-		f := Fitted{View: v, Request: request(v), returned: returned, scale: scale, slack: c.View.Overhead}
+		f := Fitted{View: v, Request: request(v), returned: returned, wanted: wantedAllowance, scale: scale, slack: c.View.Overhead}
 		if f.tokens = client.Count(f.Request); f.tokens <= room {
 			f.spare = room - f.tokens
 			return f, nil

@@ -44,7 +44,7 @@ func (d *delivery) handle(ctx context.Context, m *candidate, f Fitted, err error
 	case llm.Unsupported:
 		m.trialAdaptations = merged(m.trialAdaptations, failure.Adapt)
 	case llm.CutOffByReasoning:
-		if advice := m.raiseAllowance(f.Request.Allowance); advice != nil {
+		if advice := m.raiseAllowance(f); advice != nil {
 			d.ruleOut(m, fmt.Errorf("%w; %w", failure, advice))
 		}
 	case llm.Overflow:

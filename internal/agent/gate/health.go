@@ -22,7 +22,7 @@ const (
 	downAfter = 2
 	// briefOutage is how long a model is waited for before a fallback is asked.
 	briefOutage = 2 * time.Second
-	// forgetOutage is how long an outage still counts after the model could have been tried again.
+	// forgetOutage is how long failures still count after the model could have been tried again.
 	forgetOutage = time.Minute
 )
 
@@ -149,6 +149,15 @@ func (h *health) hasWorked() {
 	h.worked = true
 }
 
+// blame forgets failures that have proved to be one call's own doing.
+func (h *health) blame(call *delivery) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.first == call && !h.several {
+		h.failures = 0
+	}
+}
+
 // begin reports whether the model is open to a request. If the request goes, end must follow.
 func (h *health) begin(t *ticket) bool {
 	h.mu.Lock()
@@ -202,8 +211,8 @@ func (h *health) fail(t *ticket, failure *llm.Error, now time.Time, patience tim
 	if !limited && t.sent.Before(h.lastGood) { // A later request has been taken.
 		return
 	}
-	if h.failures == 0 {
-		h.since, h.first, h.several = now, t.call, false
+	if stale := !h.down() && t.sent.Sub(later(h.since, h.resume)) > min(forgetOutage, patience); stale || h.failures == 0 {
+		h.failures, h.since, h.first, h.several = 0, now, t.call, false
 	}
 	h.cause, h.several = failure, h.several || t.call != h.first
 	if t.probe || h.overloaded() {

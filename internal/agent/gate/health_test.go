@@ -17,6 +17,10 @@ import (
 var healthScenarios = map[string]string{
 	"one fault holds nobody up": `
 		0 send a; 1 500 a -> up; 1 send b; 2 ok b -> up`,
+	"nor does one from long ago count towards an outage": `
+		0 send a; 1 503 a; 700 send b; 701 503 b -> up; 702 send b; 703 503 b -> probe`,
+	"but two hangs in a row do, however long each took": `
+		0 send a; 120 500 a; 121 send a; 241 500 a -> probe`,
 	"two in a row let one request through at a time": `
 		0 send a; 0 send b; 1 500 a; 1 500 b -> probe; 1 hold c; 2 send probe; 2 hold c; 3 500 probe -> probe
 		3 hold c; 4 send probe; 5 ok probe -> up; 5 send a; 5 send b`,

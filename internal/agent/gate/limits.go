@@ -100,15 +100,18 @@ func (m *ModelLimits) windowAdvice(role string) string {
 
 // raiseAllowance puts a larger allowance on trial, after a reply's cap went on reasoning.
 // Its error says why there can be none.
-func (m *ModelLimits) raiseAllowance(had int) error {
-	switch {
-	case had < m.wantedAllowance():
+func (m *ModelLimits) raiseAllowance(f Fitted) error {
+	switch had, largest := f.Request.Allowance, m.Client.LargestCap(); {
+	case largest > 0 && f.Request.MaxTokens+had >= largest:
+		return fmt.Errorf("the server takes no cap above %d, whatever model.reasoning_tokens says; lower model.reasoning", largest)
+	case had < f.wanted:
 		return fmt.Errorf("the server's window of about %d tokens leaves only %d for it; enlarge the window, or lower model.reasoning", m.Window, had)
 	case m.ReasoningTokens != nil:
 		return fmt.Errorf("raise model.reasoning_tokens from %d, or lower model.reasoning", had)
 	case had >= maxAllowance:
 		return fmt.Errorf("%d is the most that it gets unasked; set model.reasoning_tokens higher, or lower model.reasoning", had)
+	default:
+		m.trialAllowance = min(max(had*allowanceFactor, firstAllowance), maxAllowance)
+		return nil
 	}
-	m.trialAllowance = min(max(had*allowanceFactor, firstAllowance), maxAllowance)
-	return nil
 }

@@ -79,6 +79,7 @@ func (d *delivery) choose(ctx context.Context) (*candidate, error) {
 			return nil, d.failure()
 		case m.faults >= maxFaults && !s.down(): // so the request is at fault
 			m.out = true
+			m.health.blame(d)
 		case !d.worthWaiting(m, s, now), s.open(now) && !s.needsProbe():
 			return m, nil
 		case s.open(now):

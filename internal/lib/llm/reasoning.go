@@ -1,5 +1,7 @@
 package llm
 
+import "strconv"
+
 // The forms of paramReasoning, beside Config.Reasoning's medium and high.
 const (
 	effortNone    = "none"
@@ -17,6 +19,20 @@ func (c *Client) effort() string {
 
 // Reasons reports whether requests ask the model to reason, and so need an allowance for it.
 func (c *Client) Reasons() bool { return c.effort() != "" && c.effort() != effortNone }
+
+// LeastAllowance is the smallest Request.Allowance that the server takes.
+func (c *Client) LeastAllowance() int {
+	if c.Reasons() && c.form[paramThinking] == "budget_tokens" {
+		return leastThinkingBudget
+	}
+	return 0
+}
+
+// LargestCap is the most that the server takes for a reply and its reasoning, or zero if it has not said.
+func (c *Client) LargestCap() int {
+	largest, _ := strconv.Atoi(c.form[paramLargestCap])
+	return largest
+}
 
 // A reasoningControl returns the fields of a chat completion that ask for an effort.
 type reasoningControl func(effort string) object

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -110,7 +109,7 @@ func (c *Client) prepare(r Request) prepared {
 		}
 		p.Tools = append(p.Tools, t)
 	}
-	if largest, _ := strconv.Atoi(c.form[paramLargestCap]); largest > 0 {
+	if largest := c.LargestCap(); largest > 0 {
 		p.Allowance = min(p.Allowance, max(largest-p.MaxTokens, 0))
 	}
 	c.applyFormat(&p)
