@@ -54,9 +54,10 @@ type Fitted struct {
 	scale    float64 // how much more the server is expected to count
 	slack    int     // tokens given up after the server counted a larger view
 	returned int     // tokens of reasoning that go back with tool calls, beside the budget
-	wanted   int     // the allowance for reasoning, had the window held it
 	spare    int     // tokens of the budget that are left
 	exact    bool    // the server itself counted tokens
+
+	wantedAllowance int // what reasoning would have had, had the window held it
 }
 
 // size is the prompt, without returned reasoning, as the server is expected to count it.
@@ -99,7 +100,7 @@ func (c Call) Fit() (Fitted, error) {
 		if err != nil {
 			return Fitted{}, err
 		}
-		f := Fitted{View: v, Request: request(v), returned: returned, wanted: wantedAllowance, scale: scale, slack: c.View.Overhead}
+		f := Fitted{View: v, Request: request(v), returned: returned, wantedAllowance: wantedAllowance, scale: scale, slack: c.View.Overhead}
 		if f.tokens = client.Count(f.Request); f.tokens <= room {
 			f.spare = room - f.tokens
 			return f, nil

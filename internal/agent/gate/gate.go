@@ -139,8 +139,8 @@ func (g *Gate) receipt(c Call, f Fitted) (bb.Receipt, error) {
 	if c.Model.squeezed(c.View.Budget) {
 		r.Notes = append(r.Notes, c.Model.windowAdvice(g.Role))
 	}
-	if f.Request.Allowance < f.wanted {
-		r.Notes = append(r.Notes, fmt.Sprintf("the window leaves reasoning %d of its %d tokens, whatever model.reasoning_tokens says", f.Request.Allowance, f.wanted))
+	if f.Request.Allowance < f.wantedAllowance {
+		r.Notes = append(r.Notes, fmt.Sprintf("the window leaves reasoning %d of its %d tokens, whatever model.reasoning_tokens says", f.Request.Allowance, f.wantedAllowance))
 	}
 	if c.Condenser != nil {
 		r.Included = slices.Concat(c.Candidates.PlaybookPlacements(c.Model.Client.Counter()), r.Included)

@@ -104,7 +104,7 @@ func (m *ModelLimits) raiseAllowance(f Fitted) error {
 	switch had, largest := f.Request.Allowance, m.Client.LargestCap(); {
 	case largest > 0 && f.Request.MaxTokens+had >= largest:
 		return fmt.Errorf("the server takes no cap above %d, whatever model.reasoning_tokens says; lower model.reasoning", largest)
-	case had < f.wanted:
+	case had < f.wantedAllowance:
 		return fmt.Errorf("the server's window of about %d tokens leaves only %d for it; enlarge the window, or lower model.reasoning", m.Window, had)
 	case m.ReasoningTokens != nil:
 		return fmt.Errorf("raise model.reasoning_tokens from %d, or lower model.reasoning", had)

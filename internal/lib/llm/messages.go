@@ -64,7 +64,7 @@ func (c *Client) messagesRequest(p prepared) any {
 	case effort == effortNone:
 		r.Thinking = object{"type": "disabled"}
 		return r
-	case effort != "" && c.form[paramThinking] == "budget_tokens":
+	case c.thinksByBudget():
 		r.Thinking = object{"type": "enabled", "budget_tokens": max(p.Allowance, leastThinkingBudget)}
 	case effort != "":
 		r.Thinking, r.Output["effort"] = object{"type": "adaptive"}, effort

@@ -20,9 +20,14 @@ func (c *Client) effort() string {
 // Reasons reports whether requests ask the model to reason, and so need an allowance for it.
 func (c *Client) Reasons() bool { return c.effort() != "" && c.effort() != effortNone }
 
+// thinksByBudget reports whether requests ask for reasoning by a number of tokens, and not by an effort.
+func (c *Client) thinksByBudget() bool {
+	return c.Reasons() && c.form[paramThinking] == "budget_tokens"
+}
+
 // LeastAllowance is the smallest Request.Allowance that the server takes.
 func (c *Client) LeastAllowance() int {
-	if c.Reasons() && c.form[paramThinking] == "budget_tokens" {
+	if c.thinksByBudget() {
 		return leastThinkingBudget
 	}
 	return 0
