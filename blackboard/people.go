@@ -17,6 +17,7 @@ const (
 	AskPerson     AskReason = "person"     // a person works the role; the reply is its output
 	AskApproval   AskReason = "approval"   // a tool may run only with approval
 	AskEscalation AskReason = "escalation" // the role said why it cannot; the reply retries it
+	AskUnknown    AskReason = "unknown"    // a tool call may have taken effect, and only a person can find out
 )
 
 // An Ask is one item of the inbox: a task that needs a person.
@@ -36,12 +37,19 @@ type Ask struct {
 	Writes string          `json:"writes,omitempty"` // the kind that the reply becomes
 	Schema json.RawMessage `json:"schema,omitempty"` // what the reply's data must satisfy
 
-	// For an approval.
+	// For an approval, and for a call whose outcome is unknown.
 	Tool      string          `json:"tool,omitempty"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Key       string          `json:"key,omitempty"` // the call's idempotency key
+	// MayHaveRun says why the call may have taken effect already. An approval has it
+	// only if the board has since been restored from a backup.
+	MayHaveRun string `json:"may_have_run,omitempty"`
+	// Stopped says that the task was cancelled during the call, so the call cannot be approved.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
-// A Reply answers an [Ask].
+// A Reply answers an [Ask]. To a call that may have run, a text with no Approve is its
+// real outcome, and approving runs it again with the same key.
 type Reply struct {
 	Task    TaskID          `json:"task"`
 	Text    string          `json:"text,omitempty"` // with a refusal, the reason that the model is given

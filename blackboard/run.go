@@ -45,6 +45,9 @@ type Task struct {
 	Quotable bool `json:"quotable,omitempty"`
 	// Delay says what a leased task is waiting for, while its model's provider is down or limits requests.
 	Delay string `json:"delay,omitempty"`
+	// Action is the tool_call entry of a call that is not repeatable, from its start until
+	// its outcome is known. A lease that ends meanwhile puts the task in the inbox.
+	Action EntryID `json:"action,omitzero"`
 
 	Attempts int       `json:"attempts"`
 	Agent    string    `json:"agent,omitempty"`

@@ -61,7 +61,15 @@ func (r request) material(in wire.Pair[protocol.Fence, protocol.Query]) (protoco
 	if in.With.Limit >= 0 {
 		searched = t.boards()
 	}
-	m, err := readIndexed(r, searched, in.With.Model, func(tx *store.Tx, set index.Set) protocol.Material { return t.material(tx, set, in.With) })
+	m, err := readIndexed(r, searched, in.With.Model, func(tx *store.Tx, set index.Set) protocol.Material {
+		m, restored := t.material(tx, set, in.With), tx.Restored()
+		// A yes that came from a backup may have been acted on since, so it must be asked for again.
+		m.Journal = slices.DeleteFunc(m.Journal, func(e bb.Entry) bool {
+			d, _ := protocol.DecisionIn(e)
+			return d.Approved && e.ID <= restored
+		})
+		return m
+	})
 	shown := slices.Concat(m.Playbooks, m.Pinned, m.Inputs, m.History, m.Journal)
 	for _, hit := range m.Hits {
 		if len(hit.VisibleTo) > 0 { // no hit is from another scope
@@ -107,7 +115,8 @@ func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) pro
 		q.Text, q.Guide = q.Text+"\n"+q.Guide, ""
 	}
 	inputs, ancestors := t.lineage(tx)
-	m := protocol.Material{Seq: tx.Seq(), Inputs: append(inputs, t.gathered(tx)...), Journal: t.journal(tx)}
+	m := protocol.Material{Seq: tx.Seq(), Inputs: append(inputs, t.gathered(tx)...)}
+	m.Journal, m.Retried = t.journal(tx)
 	for _, note := range m.Journal {
 		if note.Kind == bb.KindGuidance {
 			m.Inputs = append(m.Inputs, note)
@@ -167,14 +176,18 @@ func (t taskContext) gathers(e bb.Entry) bool {
 	return wanted && access.OpenTo(e, t.task.Role)
 }
 
-// journal is what the task has noted so far.
-func (t taskContext) journal(tx *store.Tx) (notes []bb.Entry) {
+// journal is what the task has noted so far, and the last of its notices that a retry retracted.
+func (t taskContext) journal(tx *store.Tx) (notes []bb.Entry, retried bb.EntryID) {
 	for e := range tx.Children(t.entry.ID) { // a goal may have a great many
-		if e.Task == t.task.ID && e.System && e.Current() {
+		switch {
+		case e.Task != t.task.ID || !e.System:
+		case e.Current():
 			notes = append(notes, e)
+		case e.Kind == bb.KindNotice:
+			retried = e.ID
 		}
 	}
-	return notes
+	return notes, retried
 }
 
 func without(entries, unwanted []bb.Entry) []bb.Entry {

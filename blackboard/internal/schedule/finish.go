@@ -17,6 +17,8 @@ func (s Step) Finish(f protocol.Fence, o protocol.Outcome) error {
 	}
 	r := s.run(t.Run)
 	switch {
+	case t.Action != 0 && o.Approval == nil:
+		r.parkAction(t, cmp.Or(o.Error, "its agent stopped during the call"))
 	case o.Release:
 		t.Attempts--
 		r.move(&t, bb.TaskReady, t.Reason)

@@ -107,6 +107,8 @@ func (s Step) Tick() {
 		case t.State != bb.TaskLeased: // an earlier one stopped its run
 		case r.outOfTime():
 			r.stopForTime()
+		case t.Action != 0:
+			r.parkAction(t, fmt.Sprintf("agent %s stopped renewing its lease during the call", t.Agent))
 		default:
 			r.failAttempt(t, bb.TaskReady, fmt.Sprintf("agent %s stopped renewing its lease", t.Agent))
 		}

@@ -40,6 +40,12 @@ func (s Step) Note(f protocol.Fence, e bb.Entry) (bb.EntryID, error) {
 	e.Task, e.Covers = t.ID, covers
 	s.stamp(&e)
 	s.add(&e)
+	if e.Kind == bb.KindToolCall || e.Kind == bb.KindToolResult {
+		trackAction(&t, e)
+		on, _ := s.Tx.Entry(t.Entry)
+		t.Quotable = t.Quotable && access.MayQuote(Audience(s.run(t.Run).rules.Role(t.Role), on), e)
+		s.Tx.PutTask(t)
+	}
 	return e.ID, nil
 }
 

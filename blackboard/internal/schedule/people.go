@@ -2,51 +2,22 @@ package schedule
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
-	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // maxQuestionRunes is how much of an escalation the title of its guidance repeats.
 const maxQuestionRunes = 200
-
-// park makes a leased task wait for a decision on a tool call.
-func (r *run) park(t bb.Task, call protocol.Approval) error {
-	if call.Key == "" || call.Tool == "" {
-		return bb.ErrInvalid.With("an approval needs a key and the name of its tool")
-	}
-	data, _ := plainjson.Marshal(call) // it came from JSON
-	e := bb.Entry{Kind: bb.KindApproval, Title: call.Tool, Data: data, Author: t.Role, VisibleTo: []string{t.Role}}
-	if err := e.Validate(); err != nil {
-		return err
-	}
-	r.remark(t, e)
-	t.Attempts--
-	r.move(&t, bb.TaskWaiting, "needs approval to call "+call.Tool)
-	return nil
-}
 
 // notes returns the current system entries of a task, oldest first.
 func (s Step) notes(t bb.Task) []bb.Entry {
 	return slices.DeleteFunc(slices.Collect(s.Tx.Children(t.Entry)), func(e bb.Entry) bool {
 		return e.Task != t.ID || !e.System || !e.Current()
 	})
-}
-
-// approval returns the call that a parked task waits on, and its note.
-func (s Step) approval(t bb.Task) (call protocol.Approval, note bb.Entry) {
-	for _, e := range s.notes(t) {
-		if e.Kind == bb.KindApproval {
-			note = e
-		}
-	}
-	_ = json.Unmarshal(note.Data, &call) // park wrote it
-	return call, note
 }
 
 // Ask returns what a task needs of a person, short of its inputs, or else says why it needs nothing.
@@ -61,9 +32,8 @@ func (s Step) Ask(t bb.Task) (bb.Ask, error) {
 	case t.State == bb.TaskWaiting && role.Person != nil:
 		ask.Reason, ask.Since, ask.Writes, ask.Schema = bb.AskPerson, t.Started, role.Writes, role.Person.Schema
 		ask.Text = cmp.Or(role.Person.Task, "Write the "+role.Writes+".")
-	case t.State == bb.TaskWaiting:
-		call, note := s.approval(t)
-		ask.Reason, ask.Since, ask.Tool, ask.Arguments = bb.AskApproval, note.Time, call.Tool, call.Arguments
+	case t.State == bb.TaskWaiting, t.State == bb.TaskCancelled && t.Action != 0:
+		s.describeCall(&ask, t)
 	case t.State != bb.TaskEscalated:
 		why = "it is " + string(t.State)
 	case t.Dismissed:
@@ -106,8 +76,8 @@ func (s Step) Reply(reply bb.Reply) error {
 	switch {
 	case r == nil || s.Tx.BeingPruned(bb.Entry{Run: t.Run}):
 		return bb.ErrNotFound.With("run %s is being pruned", t.Run)
-	case ask.Reason == bb.AskApproval:
-		err = r.decide(t, said, reply.Approve)
+	case ask.Tool != "":
+		err = r.decide(t, ask, said, reply.Approve)
 	case ask.Reason == bb.AskEscalation && reply.Approve != nil && !*reply.Approve:
 		t.Dismissed = true
 		r.Tx.PutTask(t)
@@ -123,22 +93,6 @@ func (s Step) Reply(reply bb.Reply) error {
 	}
 	r.save()
 	return err
-}
-
-// decide puts a decision in a parked task's journal, and offers the task again.
-func (r *run) decide(t bb.Task, said bb.Entry, approve *bool) error {
-	call, note := r.approval(t)
-	switch {
-	case approve == nil:
-		return bb.ErrInvalid.With("task %s asks whether it may call %s; approve or refuse that", t.ID, call.Tool)
-	case len(said.Data) > 0:
-		return bb.ErrInvalid.With("a decision takes no data; to have other arguments, refuse the call and say which")
-	}
-	said.Kind, said.Title, said.Cites, said.VisibleTo = bb.KindDecision, call.Tool, []bb.EntryID{note.ID}, note.VisibleTo
-	said.Data, _ = plainjson.Marshal(protocol.Decision{Key: call.Key, Approved: *approve}) // a string and a boolean
-	r.remark(t, said)
-	r.offer(&t)
-	return nil
 }
 
 // answer completes the task of a person's role. The person stands in the task as its agent.

@@ -94,8 +94,8 @@ func (r *run) withdraw(e bb.Entry) {
 	}
 }
 
-// revive starts a task afresh. Its tool calls stay in its journal, so none is made
-// twice. A refusal is not for ever, though: only a task that was cut off carries on
+// revive starts a task afresh. Its tool calls stay in its journal, so no completed
+// action is repeated. A refusal is not for ever, though: only a task that was cut off carries on
 // from its approvals.
 func (r *run) revive(t bb.Task) {
 	for _, e := range r.notes(t) {

@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
+
+	bb "github.com/chilpan/chilpan/blackboard"
 )
 
 // CopyTo writes a snapshot of the file, without blocking writes.
@@ -71,7 +73,7 @@ func Restore(backup, path, aside string) (Report, error) {
 		return report, ioError("write", path, err)
 	}
 	defer os.Remove(file.Name())
-	if err := cmp.Or(copyFile(file, backup), file.Sync(), file.Close(), unreplicate(file.Name())); err != nil {
+	if err := cmp.Or(copyFile(file, backup), file.Sync(), file.Close(), markRestored(file.Name())); err != nil {
 		return report, ioError("write", path, err)
 	}
 	if !occupied {
@@ -91,8 +93,11 @@ func copyFile(w io.Writer, path string) error {
 	return errors.Join(copyTo(w, db), db.Close())
 }
 
-// unreplicate makes a replicated file an ordinary one.
-func unreplicate(path string) error {
+// Restored returns the last entry of the backup that the file was restored from, or zero.
+func (tx *Tx) Restored() bb.EntryID { return bb.EntryID(tx.count("restored")) }
+
+// markRestored records where the backup ends, and makes a replicated file an ordinary one.
+func markRestored(path string) error {
 	db, err := bolt.Open(path, 0o600, nil)
 	if err != nil {
 		return err
@@ -103,6 +108,7 @@ func unreplicate(path string) error {
 		for _, k := range slices.Collect(tx.keys(meta, prefix, prefix)) {
 			tx.put(meta, k, nil)
 		}
+		tx.put(meta, []byte("restored"), key().id(tx.count("entry")))
 		return tx.err
 	}), db.Close())
 }

@@ -11,7 +11,7 @@ type table string
 
 // Records, by their key.
 const (
-	meta      table = "meta"      // format, space, the id counters, and a replica's Place
+	meta      table = "meta"      // format, space, the id counters, where a restored backup ended, and a replica's Place
 	boards    table = "boards"    // name
 	entries   table = "entries"   // id
 	runs      table = "runs"      // id
@@ -111,10 +111,9 @@ func taskKeys(t bb.Task) []indexKey {
 		return append(keys, indexKey{ready, key(t.Team, t.Role).id(uint64(t.Run)).id(id)})
 	case bb.TaskLeased, bb.TaskRetrying:
 		return append(keys, indexKey{timers, key().id(uint64(t.Due.UnixNano())).id(id)})
-	case bb.TaskWaiting, bb.TaskEscalated:
-		if !t.Dismissed {
-			return append(keys, indexKey{inbox, key().id(id)})
-		}
+	}
+	if t.State == bb.TaskWaiting || t.State == bb.TaskEscalated && !t.Dismissed || t.State == bb.TaskCancelled && t.Action != 0 {
+		return append(keys, indexKey{inbox, key().id(id)})
 	}
 	return keys
 }

@@ -67,7 +67,7 @@ func (tx *Tx) PutTask(t bb.Task) {
 	tx.save(tasks, idKey(t.ID), t)
 }
 
-// Inbox yields the waiting and escalated tasks above after, oldest first.
+// Inbox yields the tasks that need a person above after, oldest first.
 func (tx *Tx) Inbox(after uint64) iter.Seq[bb.Task] {
 	return list[bb.Task](tx, tasks, inbox, key(), after)
 }

@@ -3,7 +3,6 @@ package protocol
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -39,6 +38,8 @@ type Lease struct {
 
 	RunStarted time.Time    `json:"run_started"`
 	Contract   *bb.Contract `json:"contract,omitempty"` // of an external role
+	// Restored says that the run came from a backup. Whatever it has yet to do, it may have done since.
+	Restored bool `json:"restored,omitempty"`
 }
 
 // An Outcome ends a lease. With none of Cannot, Error, Release and Approval it is a
@@ -51,21 +52,6 @@ type Outcome struct {
 	Release bool       `json:"release,omitempty"` // hands the task back without using an attempt
 
 	Approval *Approval `json:"approval,omitempty"` // the task waits for a person's decision, and uses no attempt
-}
-
-// An Approval is a tool call that waits for a person. It and the [Decision] on it
-// are in the Journal of the task's later attempts.
-type Approval struct {
-	Key       string          `json:"key"` // names the call among those of its task
-	Tool      string          `json:"tool"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Resume    json.RawMessage `json:"resume,omitempty"` // whatever the next attempt needs to carry on from here
-}
-
-// A Decision answers the [Approval] with the same key.
-type Decision struct {
-	Key      string `json:"key"`
-	Approved bool   `json:"approved"`
 }
 
 // Lease waits until a task of the agent's team and roles is ready, and leases it.

@@ -38,6 +38,8 @@ type Material struct {
 	History   []bb.Entry `json:"history,omitempty"` // oldest first: earlier runs' first entries and results, then the other ancestors; or episodes in their place
 	Hits      []bb.Hit   `json:"hits,omitempty"`    // best first
 	Journal   []bb.Entry `json:"journal,omitempty"` // the task's own notes, from every attempt
+	// Retried is set once a person has retried the task. Notes with lower ids are from before the last time.
+	Retried bb.EntryID `json:"retried,omitzero"`
 
 	// Unembedded are some of the entries that the query searched and that its
 	// model has not been asked about.

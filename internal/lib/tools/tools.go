@@ -20,6 +20,9 @@ import (
 // answered. It may have had its effect, or part of it, or none.
 var ErrUnknownOutcome = errors.New("the outcome is unknown")
 
+// ErrNotStarted matches the error of a call that was turned away before it began, and so had no effect.
+var ErrNotStarted = errors.New("the call was not started")
+
 type unknownOutcome struct{ error }
 
 func (u unknownOutcome) Unwrap() error      { return u.error }

@@ -1,0 +1,117 @@
+package schedule
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
+)
+
+// trackAction follows a leased task's journal, so that the task knows of an action that is under way.
+// Actions run one at a time, with no other call beside them.
+func trackAction(t *bb.Task, note bb.Entry) {
+	switch {
+	case note.Kind == bb.KindToolResult:
+		t.Action = 0
+	case note.Kind == bb.KindToolCall && len(note.Tags) > 0 && !slices.Contains(note.Tags, protocol.TagRepeatable):
+		t.Action = note.ID
+	}
+}
+
+// park makes a leased task wait for a decision on a tool call.
+func (r *run) park(t bb.Task, call protocol.Approval) error {
+	if call.Key == "" || call.Tool == "" {
+		return bb.ErrInvalid.With("an approval needs a key and the name of its tool")
+	}
+	data, _ := plainjson.Marshal(call) // it came from JSON
+	e := bb.Entry{Kind: bb.KindApproval, Title: call.Tool, Data: data, Author: t.Role, VisibleTo: []string{t.Role}}
+	if err := e.Validate(); err != nil {
+		return err
+	}
+	r.remark(t, e)
+	t.Attempts--
+	r.move(&t, bb.TaskWaiting, waitsFor(call))
+	return nil
+}
+
+// parkAction makes a task wait for a person because its lease has ended during an action.
+func (r *run) parkAction(t bb.Task, cause string) {
+	call, _ := r.pendingCall(t)
+	call.MayHaveRun = cause
+	t.Attempts--
+	r.move(&t, bb.TaskWaiting, waitsFor(call))
+}
+
+func waitsFor(call protocol.Approval) string {
+	if call.MayHaveRun == "" {
+		return "needs approval to call " + call.Tool
+	}
+	return unknownOutcome(call.Tool) + call.MayHaveRun
+}
+
+func unknownOutcome(tool string) string {
+	return fmt.Sprintf("the outcome of its call of %s is unknown: ", tool)
+}
+
+// pendingCall returns the call that a task asks a person about, and the note that has it.
+func (s Step) pendingCall(t bb.Task) (call protocol.Approval, note bb.Entry) {
+	if note, found := s.Tx.Entry(t.Action); found {
+		cause := strings.TrimPrefix(t.Reason, unknownOutcome(note.Text))
+		return protocol.Approval{Key: note.Tags[0], Tool: note.Text, Arguments: note.Data, MayHaveRun: cause}, note
+	}
+	for _, e := range s.notes(t) {
+		if e.Kind == bb.KindApproval {
+			note = e
+		}
+	}
+	_ = json.Unmarshal(note.Data, &call) // park wrote it
+	return call, note
+}
+
+// describeCall fills in the ask of a task that has a pending call.
+func (s Step) describeCall(ask *bb.Ask, t bb.Task) {
+	call, note := s.pendingCall(t)
+	ask.Reason, ask.Since, ask.Text, ask.Stopped = bb.AskApproval, note.Time, waitsFor(call), t.State == bb.TaskCancelled
+	ask.Tool, ask.Arguments, ask.Key, ask.MayHaveRun = call.Tool, call.Arguments, call.Key, call.MayHaveRun
+	if call.MayHaveRun != "" {
+		ask.Reason = bb.AskUnknown
+	} else if note.ID <= s.Tx.Restored() {
+		ask.MayHaveRun = protocol.AfterRestore
+	}
+}
+
+// decide puts a person's decision on a call, or the outcome that they give, in the task's
+// journal. A task that was waiting is offered again.
+func (r *run) decide(t bb.Task, ask bb.Ask, said bb.Entry, approve *bool) error {
+	_, note := r.pendingCall(t)
+	said.Cites, said.VisibleTo = []bb.EntryID{note.ID}, []string{t.Role}
+	switch {
+	case approve == nil && ask.MayHaveRun == "":
+		return bb.ErrInvalid.With("task %s asks whether it may call %s; approve or refuse that", t.ID, ask.Tool)
+	case approve == nil && said.Content() == "":
+		return bb.ErrInvalid.With("task %s asks what came of its call of %s; give the outcome as text, approve running it again, or refuse that", t.ID, ask.Tool)
+	case approve == nil:
+		said.Kind, said.Title, said.Tags = bb.KindToolResult, protocol.CallTitle(ask.Tool, ask.Arguments), []string{ask.Key, protocol.TagReported}
+	case len(said.Data) > 0:
+		return bb.ErrInvalid.With("a decision takes no data; to have other arguments, refuse the call and say which")
+	case *approve && ask.Stopped:
+		return bb.ErrInvalid.With("task %s was cancelled, so it runs nothing again; give the call's outcome as text, or refuse", t.ID)
+	default:
+		said.Kind, said.Title = bb.KindDecision, ask.Tool
+		said.Data, _ = plainjson.Marshal(protocol.Decision{Key: ask.Key, Approved: *approve}) // a string and a boolean
+	}
+	if err := said.Validate(); err != nil {
+		return err
+	}
+	r.remark(t, said)
+	if t.Action = 0; ask.Stopped {
+		r.Tx.PutTask(t)
+	} else {
+		r.offer(&t)
+	}
+	return nil
+}

@@ -1,0 +1,61 @@
+package protocol
+
+import (
+	"encoding/json"
+	"strings"
+	"unicode"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// The first tag of a tool_call or tool_result entry is the call's idempotency key. These may follow it.
+const (
+	// TagRepeatable marks a call that is safe to make again. Any other is an action.
+	TagRepeatable = "repeatable"
+	// TagReported marks a result that a person gave, since the tool's own was lost.
+	TagReported = "reported"
+)
+
+// AfterRestore is why any action of a restored run may have run.
+const AfterRestore = "the board was restored from a backup, and has no record of what was done after that"
+
+const maxTitleBytes = 120
+
+// An Approval is a tool call that waits for a person. It and the [Decision] on it
+// are in the Journal of the task's later attempts.
+type Approval struct {
+	Key       string          `json:"key"` // names the call among those of its task
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Resume    json.RawMessage `json:"resume,omitempty"` // whatever the next attempt needs to carry on from here
+
+	// MayHaveRun, if set, says why the call may have taken effect already. The person may then
+	// give its outcome, which comes back as a tool_result in place of a Decision.
+	MayHaveRun string `json:"may_have_run,omitempty"`
+}
+
+// A Decision answers the [Approval] with the same key.
+type Decision struct {
+	Key      string `json:"key"`
+	Approved bool   `json:"approved"`
+}
+
+// DecisionIn returns the decision that an entry records, if it is one.
+func DecisionIn(e bb.Entry) (d Decision, found bool) {
+	found = e.Kind == bb.KindDecision && json.Unmarshal(e.Data, &d) == nil
+	return d, found
+}
+
+// CallTitle is the title of a call's entries: the tool and the start of its arguments, on one line.
+func CallTitle(tool string, arguments json.RawMessage) string {
+	title := tool + " " + string(arguments)
+	if len(title) > maxTitleBytes {
+		title = strings.ToValidUTF8(title[:maxTitleBytes], "") + "…"
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, title)
+}
