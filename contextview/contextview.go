@@ -43,6 +43,9 @@ type Item struct {
 	Text  string
 	Score float64 // from 0 to 1, for retrieved items
 	Why   string  // what brought a retrieved item in, for the account
+	// Verbatim keeps all the white space of Text, as code needs. Unless the text is one
+	// trimmed line, it then stands between fences, and its lines are not quoted.
+	Verbatim bool
 }
 
 // A Request is all that a view could hold. An item that appears twice is shown once.

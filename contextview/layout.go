@@ -58,7 +58,7 @@ var (
 
 func renderXML(item Item) string {
 	return fmt.Sprintf("<source id=\"%s\" score=\"%.2f\" label=\"%s\">%s</source>\n",
-		xmlAttribute.Replace(oneLine(item.ID)), item.Score, xmlAttribute.Replace(oneLine(item.Label)), xmlText.Replace(Quote(item.Text)))
+		xmlAttribute.Replace(oneLine(item.ID)), item.Score, xmlAttribute.Replace(oneLine(item.Label)), xmlText.Replace(item.body()))
 }
 
 func renderJSON(item Item) string {
@@ -70,6 +70,6 @@ func renderJSON(item Item) string {
 		Score json.Number `json:"score"`
 		Label string      `json:"label,omitempty"`
 		Text  string      `json:"text"`
-	}{oneLine(item.ID), json.Number(fmt.Sprintf("%.2f", item.Score)), oneLine(item.Label), Defuse(item.Text)})
+	}{oneLine(item.ID), json.Number(fmt.Sprintf("%.2f", item.Score)), oneLine(item.Label), item.defused()})
 	return b.String()
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // render gives an item one line that starts with its marker. Further lines of its
-// text are quoted, so only the view itself ever starts a line.
+// text are quoted or fenced, so that none can pass for the view's own.
 func render(item Item, layer Layer, format Format) string {
 	switch {
 	case layer == Sources && format == XML:
@@ -28,7 +28,32 @@ func render(item Item, layer Layer, format Format) string {
 	if label := oneLine(item.Label); label != "" {
 		head += " | " + label
 	}
-	return head + " | " + Quote(item.Text) + "\n"
+	return head + " | " + item.body() + "\n"
+}
+
+// String is the item as a source in the [Line] format, for a message of its own.
+func (item Item) String() string { return strings.TrimSuffix(render(item, Sources, Line), "\n") }
+
+// body is the text as it follows a marker.
+func (item Item) body() string {
+	if !item.Verbatim || item.Text == strings.TrimSpace(item.Text) && !strings.ContainsAny(item.Text, lineBreaks) {
+		return Quote(item.Text)
+	}
+	text := heading.ReplaceAllString(item.defused(), `$1\$2`)
+	longest := 2
+	for _, run := range backticks.FindAllString(text, -1) {
+		longest = max(longest, len(run))
+	}
+	fence := strings.Repeat("`", longest+1)
+	return "\n" + fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}
+
+// defused is [Defuse] of the text, except that a verbatim one keeps its own line breaks.
+func (item Item) defused() string {
+	if item.Verbatim {
+		return breakMarkers(item.Text)
+	}
+	return Defuse(item.Text)
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(Defuse(text)), " ") }
@@ -39,7 +64,11 @@ func Quote(text string) string {
 	return strings.ReplaceAll(strings.TrimSpace(Defuse(text)), "\n", "\n> ")
 }
 
+const lineBreaks = "\n\r\v\f\u0085\u2028\u2029"
+
 var (
+	heading   = regexp.MustCompile(`(?m)(^|[` + lineBreaks + `])(## (?:Memory|Sources|Task|Output)\b)`)
+	backticks = regexp.MustCompile("`{3,}")
 	// Local servers turn these into real control tokens wherever they stand.
 	controlToken = regexp.MustCompile(`<[|｜]|<</?SYS>>|` +
 		`</?(?:s|bos|eos|think|tools?|tool_call|tool_response|start_of_turn|end_of_turn)>|` +
@@ -54,15 +83,22 @@ func Defuse(text string) string {
 	if isHarmless(text) {
 		return text
 	}
-	text = strings.Map(func(r rune) rune {
-		switch {
-		case strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r):
+	return breakMarkers(strings.Map(func(r rune) rune {
+		if strings.ContainsRune(lineBreaks, r) {
 			return '\n'
-		case r != '\t' && unicode.IsControl(r):
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n")))
+}
+
+// breakMarkers is Defuse with white space left as it is.
+func breakMarkers(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && !unicode.IsSpace(r) {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	}, text)
 	if strings.ContainsAny(text, "<[") {
 		text = controlToken.ReplaceAllStringFunc(text, func(token string) string { return token[:1] + `\` + token[1:] })
 	}

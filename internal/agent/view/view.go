@@ -57,10 +57,15 @@ func NewCandidates(q protocol.Query, m protocol.Material) *Candidates {
 func (r *Candidates) Items(entries ...bb.Entry) []contextview.Item {
 	items := make([]contextview.Item, len(entries))
 	for i, e := range entries {
-		items[i] = contextview.Item{ID: e.ID.String(), Label: Label(e), Text: e.Content()}
+		items[i] = ItemOf(e)
 		r.Entries[items[i].ID] = e
 	}
 	return items
+}
+
+// ItemOf returns an entry as a view shows it.
+func ItemOf(e bb.Entry) contextview.Item {
+	return contextview.Item{ID: e.ID.String(), Label: Label(e), Text: e.Content(), Verbatim: e.Kind == bb.KindToolResult}
 }
 
 // Label is what a reader needs ahead of an entry's text. Each word is paid for
