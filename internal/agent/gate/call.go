@@ -19,10 +19,15 @@ type Call struct {
 	Model      *ModelLimits
 	Candidates *view.Candidates
 	View       contextview.Request
+	Recap      string        // ends the view's user message
 	Turns      []llm.Message // follow the view
 	Tools      []llm.Tool
 	Repairs    int // how often a rejected reply is sent back
 
+	// Spare is how many tokens the view leaves unused, for turns to come.
+	Spare int
+	// Derived, if set, is the view of an earlier request. It is sent again as it is, or the call overflows.
+	Derived *contextview.View
 	// Condenser is set if the view holds the task's own entry and inputs.
 	Condenser Condenser
 	// Transcript, if set, fits the call with its tool turns, which stand between the view and Turns.
@@ -86,26 +91,38 @@ func (c Call) Fit() (Fitted, error) {
 	}
 	room := int(float64(budget-reply)/scale) - c.View.Overhead
 	request := func(v contextview.View) llm.Request {
-		messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User}}
+		messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User + c.Recap}}
 		r := llm.Request{Messages: append(messages, c.Turns...), Tools: c.Tools, MaxTokens: reply, Allowance: allowance}
 		if c.Schema != nil {
 			r.Schema = c.Schema(v)
 		}
 		return r
 	}
+	counted := func(v contextview.View) Fitted {
+		f := Fitted{View: v, Request: request(v), returned: returned, wantedAllowance: wantedAllowance, scale: scale, slack: c.View.Overhead}
+		f.tokens = client.Count(f.Request)
+		f.spare = room - f.tokens
+		return f
+	}
+	if c.Derived != nil {
+		f := counted(*c.Derived)
+		if f.spare < 0 {
+			return Fitted{}, &contextview.Overflow{Part: contextview.Instructions, Need: f.tokens, Room: room}
+		}
+		return f, nil
+	}
 	wanted := c.View
-	wanted.Budget, wanted.Reply, wanted.Overhead = room, 0, client.Count(request(contextview.View{}))
+	wanted.Budget, wanted.Reply, wanted.Overhead = room, 0, client.Count(request(contextview.View{}))+c.Spare
 	for {
 		v, err := contextview.Build(wanted, client.Counter())
 		if err != nil {
 			return Fitted{}, err
 		}
-		f := Fitted{View: v, Request: request(v), returned: returned, wantedAllowance: wantedAllowance, scale: scale, slack: c.View.Overhead}
-		if f.tokens = client.Count(f.Request); f.tokens <= room {
-			f.spare = room - f.tokens
+		f := counted(v)
+		if f.spare >= 0 {
 			return f, nil
 		}
-		wanted.Overhead = max(f.tokens-v.Tokens, wanted.Overhead+1)
+		wanted.Overhead = max(f.tokens-v.Tokens+c.Spare, wanted.Overhead+1)
 	}
 }
 

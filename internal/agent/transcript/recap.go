@@ -1,0 +1,138 @@
+package transcript
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/agent/journal"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+)
+
+// The tokens of one line of a recap.
+const (
+	leastLine   = 20  // still names the call
+	retiredLine = 60  // the model has seen the rest
+	earlierLine = 250 // the model has not
+)
+
+// A line is one call in a recap, with the start of its result.
+type line struct {
+	text     string
+	tokens   int
+	excerpts []Excerpt
+}
+
+func newLine(text string, limit int, counter *llm.Counter, excerpts ...Excerpt) line {
+	start, rest := contextview.Cut(text, limit, counter)
+	if start = strings.Join(strings.Fields(contextview.Defuse(start)), " "); rest != "" {
+		start += "…"
+	}
+	return line{start, counter.Count("- " + start + "\n"), excerpts}
+}
+
+// callLine puts first what must survive a cut: the ids, and whether the call failed.
+func callLine(title, remark string, limit int, counter *llm.Counter, excerpts ...Excerpt) line {
+	var marks []string
+	for _, x := range excerpts {
+		if marks = append(marks, "["+x.Entry.ID.String()+"]"); slices.Contains(x.Entry.Tags, journal.TagFailed) {
+			marks = append(marks, "(failed)")
+		}
+	}
+	if len(excerpts) > 0 {
+		start, _ := contextview.Cut(excerpts[0].text(), 2*limit, counter)
+		remark += " " + start
+	}
+	return newLine(strings.Join(marks, " ")+" "+title+" → "+remark, limit, counter, excerpts...)
+}
+
+func earlierLines(notes []bb.Entry, counter *llm.Counter) (lines []line) {
+	for _, e := range notes {
+		lines = append(lines, callLine(e.Title, "", earlierLine, counter, Excerpt{Entry: e, Score: 1}))
+	}
+	return lines
+}
+
+func (turn Turn) lines(counter *llm.Counter) (lines []line) {
+	if strings.TrimSpace(turn.Said) != "" {
+		lines = append(lines, newLine(view.Prompt("tool-recap-said", turn.Said), retiredLine, counter))
+	}
+	for _, s := range turn.Steps {
+		lines = append(lines, callLine(protocol.CallTitle(s.Call.Name, []byte(s.Call.Arguments)), s.Remark, retiredLine, counter, s.Excerpts...))
+	}
+	return lines
+}
+
+// recap lists calls in at most room tokens. It shortens the longest lines first. If that is
+// not enough it leaves out the middle of the list, and says which results those were.
+// The first of the lines, as many as earlier says, are from earlier attempts.
+func (p printer) recap(lines []line, earlier, room int) part {
+	sizes := make([]int, len(lines))
+	for i, l := range lines {
+		sizes[i] = l.tokens
+	}
+	for forLines := room; ; {
+		shown := p.recapWith(lines, earlier, max(view.FairShare(append(sizes, 0), forLines), leastLine), forLines)
+		if shown.tokens <= room {
+			return shown
+		}
+		forLines -= max(shown.tokens-room, room/50)
+	}
+}
+
+// recapWith cuts each line to share tokens, and keeps from both ends as many as fit in room.
+func (p printer) recapWith(lines []line, earlier, share, room int) (shown part) {
+	counter := p.client.Counter()
+	texts := make([]string, len(lines)) // empty for those left out
+	for n := range lines {
+		i := n / 2
+		if n%2 == 1 {
+			i = len(lines) - 1 - i
+		}
+		l := lines[i]
+		if l.tokens > share {
+			l = newLine(l.text, share-3, counter)
+		}
+		if room -= l.tokens; room < 0 {
+			break
+		}
+		texts[i] = l.text
+	}
+
+	var (
+		lists [2][]string // of earlier attempts, and of this one
+		gap   struct {
+			Lines       int
+			First, Last bb.EntryID
+		}
+	)
+	for i, l := range lines {
+		list := &lists[min(max(i+1-earlier, 0), 1)]
+		if texts[i] == "" {
+			gap.Lines++
+		} else {
+			*list = append(*list, texts[i])
+		}
+		for _, x := range l.excerpts {
+			if texts[i] != "" {
+				placed := x.placement("listed in the recap of calls")
+				placed.Cut, placed.Tokens = true, min(l.tokens, share)
+				shown.included = append(shown.included, placed)
+			} else if shown.omitted = append(shown.omitted, x.placement("no room in the recap of calls")); x.Entry.Kind == bb.KindToolResult {
+				gap.First, gap.Last = cmp.Or(gap.First, x.Entry.ID), x.Entry.ID
+			}
+		}
+		if texts[i] == "" && (i+1 == len(lines) || texts[i+1] != "") {
+			*list = append(*list, view.Prompt("tool-recap-gap", gap))
+		}
+	}
+	if gap.Lines < len(lines) {
+		shown.text = "\n" + view.Prompt("tool-recap", map[string]any{"Earlier": lists[0], "Retired": lists[1], "Reader": p.reader})
+		shown.tokens = counter.Count(shown.text)
+	}
+	return shown
+}
