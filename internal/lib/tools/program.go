@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +22,11 @@ const (
 	maxOutput = 16 << 20
 	// stderrTail is how much of a failed program's stderr its error quotes.
 	stderrTail = 600
-	// stderrKept is more, so that a key is still whole when it is redacted.
+	// stderrKept is how much of it a failed call returns.
 	stderrKept = 64 << 10
 )
+
+var errOutputLimit = fmt.Errorf("it printed more than the limit of %d bytes", maxOutput)
 
 // baseEnv names the variables that programs need in order to run at all.
 var baseEnv = []string{
@@ -38,7 +41,7 @@ type Program struct {
 	Dir        string        // where it runs, and where a relative Argv[0] starts
 	InheritEnv []string      // names of variables that it inherits, beyond baseEnv
 	Env        []string      // NAME=value
-	Timeout    time.Duration // of Run; zero means none
+	Timeout    time.Duration // of Run and Call; zero means none
 }
 
 // Find reports whether there is such a program to run.
@@ -70,43 +73,129 @@ func (p Program) command(ctx context.Context) *exec.Cmd {
 // exit but zero is an error that ends with the tail of its stderr.
 // If the program did not end by itself, the error matches [ErrUnknownOutcome].
 func (p Program) Run(ctx context.Context, input []byte) ([]byte, error) {
+	e := p.execute(ctx, input)
+	switch {
+	case e.err != nil:
+		return nil, p.failure(e.err, &e.stderr)
+	case !utf8.Valid(e.stdout.data):
+		return nil, fmt.Errorf("%s printed bytes that are not UTF-8", p.Argv[0])
+	}
+	return []byte(p.hide(string(e.stdout.data), secretName.MatchString)), nil
+}
+
+// Call runs the program as a tool. Its output is redacted and made valid UTF-8.
+//
+// Exit status 0 within the output limit is always a success, since a call that
+// failed may be run again. The output is then stdout. After a failure it is both
+// streams, and the error says only how the program ended. The error may match
+// [ErrNotStarted] or [ErrUnknownOutcome].
+func (p Program) Call(ctx context.Context, input []byte) (output string, err error) {
+	e := p.execute(ctx, input)
+	stdout := p.Redact(string(e.stdout.data))
+	if e.stdout.full {
+		stdout = p.trimCutValue(stdout, false)
+	} else if e.exitedZero {
+		return strings.ToValidUTF8(stdout, "\uFFFD"), nil
+	}
+	stderr, dropped := p.redactTail(&e.stderr)
+	if dropped {
+		stderr = "(the start of standard error was dropped)\n" + stderr
+	}
+	return strings.ToValidUTF8(joinStreams(stdout, stderr), "\uFFFD"), fmt.Errorf("%s: %w", p.Argv[0], e.err)
+}
+
+// joinStreams puts the shorter stream first, so that an excerpt of the start shows both.
+func joinStreams(stdout, stderr string) string {
+	if stdout == "" || stderr == "" {
+		return stdout + stderr
+	}
+	first, second := "standard output:\n"+stdout, "standard error:\n"+stderr
+	if len(stderr) < len(stdout) {
+		first, second = second, first
+	}
+	return strings.TrimSuffix(first, "\n") + "\n" + second
+}
+
+// An execution is what a program printed, and how it ended.
+type execution struct {
+	stdout     limitWriter
+	stderr     tailWriter
+	err        error
+	exitedZero bool // err may still be set: for a child left behind, or a context that ended too
+}
+
+func (p Program) execute(ctx context.Context, input []byte) *execution {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if p.Timeout > 0 {
 		timer := time.AfterFunc(p.Timeout, func() { stop(timedOut(p.Timeout)) })
 		defer timer.Stop()
 	}
-	stdout := &limitWriter{onLimit: func() { stop(fmt.Errorf("it printed more than the limit of %d bytes", maxOutput)) }}
-	var stderr tailWriter
+	e := &execution{stdout: limitWriter{onLimit: func() { stop(errOutputLimit) }}}
 	cmd := p.command(ctx)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &e.stdout, &e.stderr
 
-	err := cmd.Run()
-	if errors.Is(err, exec.ErrWaitDelay) {
+	if err := cmd.Start(); err != nil {
+		e.err = notStarted{cmp.Or(context.Cause(ctx), err)}
+		return e
+	}
+	if e.err = cmd.Wait(); errors.Is(e.err, exec.ErrWaitDelay) {
 		_ = cmd.Cancel() // the child may have ended by now
-		err = errors.New("it left a child running that holds its output open")
+		e.err = errors.New("it left a child running that holds its output open")
 	}
+	status := cmd.ProcessState.ExitCode()
+	e.exitedZero = status == 0
 	if cause := context.Cause(ctx); cause != nil {
-		err = unknownOutcome{cause}
-	} else if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() {
-		err = unknownOutcome{err}
+		e.err = unknownOutcome{cause}
+	} else if killed(status) {
+		e.err = unknownOutcome{e.err}
 	}
-	switch {
-	case err != nil:
-		return nil, p.failure(err, &stderr)
-	case !utf8.Valid(stdout.data):
-		return nil, fmt.Errorf("%s printed bytes that are not UTF-8", p.Argv[0])
-	}
-	return []byte(p.hide(string(stdout.data), secretName.MatchString)), nil
+	return e
 }
+
+// killed reports whether a signal ended a program, or the child of a shell, which then
+// exits with 128 plus the signal. 129 is left out: git exits with it for a wrong flag.
+func killed(status int) bool { return status < 0 || 130 <= status && status <= 128+31 }
 
 // failure names the program, and adds the tail of its stderr.
 func (p Program) failure(err error, stderr *tailWriter) error {
-	said := strings.TrimSpace(p.Redact(stderr.String()))
-	if said = strings.ToValidUTF8(said[max(len(said)-stderrTail, 0):], ""); said != "" {
+	if said := p.lastWords(stderr); said != "" {
 		return fmt.Errorf("%s: %w: %s", p.Argv[0], err, said)
 	}
 	return fmt.Errorf("%s: %w", p.Argv[0], err)
+}
+
+// lastWords returns as much of a stream's end as an error quotes.
+func (p Program) lastWords(stream *tailWriter) string {
+	said, _ := p.redactTail(stream)
+	said = strings.TrimSpace(said)
+	return strings.ToValidUTF8(said[max(len(said)-stderrTail, 0):], "")
+}
+
+func (p Program) redactTail(stream *tailWriter) (text string, dropped bool) {
+	text, dropped = stream.tail()
+	if text = p.Redact(text); dropped {
+		text = p.trimCutValue(text, true)
+	}
+	return text, dropped
+}
+
+// trimCutValue removes the part of a variable's value that is left where text was
+// cut, at its start or else its end. Redact finds only whole values.
+func (p Program) trimCutValue(text string, atStart bool) string {
+	longest := 0
+	for _, name := range p.InheritEnv {
+		value := os.Getenv(name)
+		for n := longest + 1; n < len(value); n++ {
+			if atStart && strings.HasPrefix(text, value[len(value)-n:]) || !atStart && strings.HasSuffix(text, value[:n]) {
+				longest = n
+			}
+		}
+	}
+	if atStart {
+		return text[longest:]
+	}
+	return text[:len(text)-longest]
 }
 
 // Redact hides the values of the variables that the program was passed, which are
@@ -126,36 +215,40 @@ func (p Program) hide(text string, secret func(name string) bool) string {
 	return text
 }
 
+// A limitWriter keeps the start of a stream.
 type limitWriter struct {
 	data    []byte
+	full    bool // there was more
 	onLimit func()
 }
 
 func (c *limitWriter) Write(p []byte) (int, error) {
-	if len(c.data)+len(p) > maxOutput {
+	fits := min(len(p), maxOutput-len(c.data))
+	if c.data = append(c.data, p[:fits]...); fits < len(p) {
+		c.full = true
 		c.onLimit()
-	} else {
-		c.data = append(c.data, p...)
 	}
 	return len(p), nil
 }
 
 // A tailWriter keeps the end of a stream, and can be read while it is written.
 type tailWriter struct {
-	mu   sync.Mutex
-	data []byte
+	mu      sync.Mutex
+	data    []byte
+	dropped bool
 }
 
 func (t *tailWriter) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.data = append(t.data, p...)
-	t.data = t.data[max(len(t.data)-stderrKept, 0):]
+	if t.data = append(t.data, p...); len(t.data) > stderrKept {
+		t.data, t.dropped = t.data[len(t.data)-stderrKept:], true
+	}
 	return len(p), nil
 }
 
-func (t *tailWriter) String() string {
+func (t *tailWriter) tail() (text string, dropped bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return string(t.data)
+	return string(t.data), t.dropped
 }

@@ -5,6 +5,7 @@ package tools
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -142,4 +143,101 @@ func TestChildThatHoldsTheOutputIsKilled(t *testing.T) {
 		t.Errorf("got %v, want it to name the child", err)
 	}
 	awaitDeath(t, dead)
+}
+
+// kindOf names the class of a call's error.
+func kindOf(err error) string {
+	switch unknown, unstarted := errors.Is(err, ErrUnknownOutcome), errors.Is(err, ErrNotStarted); {
+	case err == nil:
+		return "ok"
+	case unknown && unstarted:
+		return "both"
+	case unknown:
+		return "unknown"
+	case unstarted:
+		return "not started"
+	}
+	return "failed"
+}
+
+func TestCall(t *testing.T) {
+	t.Setenv("PLACE", "a-long-value")
+	for script, want := range map[string]struct{ output, kind, err string }{
+		`printf '  a\n\n'; echo noise >&2`:           {"  a\n\n", "ok", "<nil>"},
+		`printf 'a\377b'`:                            {"a\uFFFDb", "ok", "<nil>"},
+		`echo $PLACE`:                                {"$PLACE\n", "ok", "<nil>"},
+		`printf '\tFAIL\377\n'; exit 1`:              {"\tFAIL\uFFFD\n", "failed", "sh: exit status 1"},
+		`echo " $PLACE" >&2; exit 2`:                 {" $PLACE\n", "failed", "sh: exit status 2"},
+		`echo $PLACE; printf no >&2; exit 1`:         {"standard error:\nno\nstandard output:\n$PLACE\n", "failed", "sh: exit status 1"},
+		`echo a; echo longer >&2; exit 1`:            {"standard output:\na\nstandard error:\nlonger\n", "failed", "sh: exit status 1"},
+		`echo half; kill -9 $$`:                      {"half\n", "unknown", "sh: signal: killed"},
+		`exec 2>/dev/null; sh -c 'kill $$'; exit $?`: {"", "unknown", "sh: exit status 143"},
+		`exit 137`: {"", "unknown", "sh: exit status 137"},
+		`exit 129`: {"", "failed", "sh: exit status 129"},
+		`exit 255`: {"", "failed", "sh: exit status 255"},
+	} {
+		p := shell(script)
+		p.InheritEnv = []string{"PLACE"}
+		if output, err := p.Call(t.Context(), nil); output != want.output || kindOf(err) != want.kind || fmt.Sprint(err) != want.err {
+			t.Errorf("%s: got %q, %s, %v; want %q", script, output, kindOf(err), err, want)
+		}
+	}
+}
+
+func TestCallThatCannotStart(t *testing.T) {
+	if _, err := (Program{Argv: []string{"no-such-program"}}).Call(t.Context(), nil); kindOf(err) != "not started" {
+		t.Errorf("a missing program: %s, %v", kindOf(err), err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := shell("true").Call(ctx, nil); kindOf(err) != "not started" {
+		t.Errorf("a context that has ended: %s, %v", kindOf(err), err)
+	}
+}
+
+func TestCallCutsLongStreamsWithoutShowingPartOfAKey(t *testing.T) {
+	t.Setenv("KEY", strings.Repeat("Z", 40))
+	p := shell(fmt.Sprintf(`{ printf $KEY; yes | head -c %d; } >&2; exit 1`, stderrKept-20))
+	p.InheritEnv = []string{"KEY"}
+	output, _ := p.Call(t.Context(), nil)
+	if output != "(the start of standard error was dropped)\n"+strings.Repeat("y\n", stderrKept/2-10) {
+		t.Errorf("got %d bytes of stderr: %.80q", len(output), output)
+	}
+	p.Argv[2] = fmt.Sprintf(`yes | head -c %d; printf $KEY`, maxOutput-20)
+	output, err := p.Call(t.Context(), nil)
+	if len(output) != maxOutput-20 || kindOf(err) != "unknown" || !errors.Is(err, errOutputLimit) {
+		t.Errorf("got %d bytes of stdout, and %v", len(output), err)
+	}
+}
+
+func TestInterruptedCallKeepsItsOutput(t *testing.T) {
+	t.Parallel()
+	p, born, _ := withChild(t, "wait")
+	p.Argv[2] = "echo half; " + p.Argv[2]
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { <-born; cancel() }()
+	if output, err := p.Call(ctx, nil); output != "half\n" || kindOf(err) != "unknown" {
+		t.Errorf("got %q, %v", output, err)
+	}
+}
+
+func TestCallThatLeavesAChildSucceeds(t *testing.T) {
+	t.Parallel()
+	p, _, dead := withChild(t, "echo done")
+	if output, err := p.Call(t.Context(), nil); output != "done\n" || err != nil {
+		t.Errorf("got %q, %v", output, err)
+	}
+	awaitDeath(t, dead)
+}
+
+func TestCallThatExitsAsItsContextEndsSucceeds(t *testing.T) {
+	t.Parallel()
+	// The pipe closes when the shell exits, and the child keeps the call waiting.
+	p, _, exited := withChild(t, "")
+	p.Argv[2] = "sleep 600 & exec 3>pipe; echo done"
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { <-exited; cancel() }()
+	if output, err := p.Call(ctx, nil); output != "done\n" || err != nil {
+		t.Errorf("got %q, %v", output, err)
+	}
 }

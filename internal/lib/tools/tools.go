@@ -28,6 +28,11 @@ type unknownOutcome struct{ error }
 func (u unknownOutcome) Unwrap() error      { return u.error }
 func (unknownOutcome) Is(target error) bool { return target == ErrUnknownOutcome }
 
+type notStarted struct{ error }
+
+func (n notStarted) Unwrap() error      { return n.error }
+func (notStarted) Is(target error) bool { return target == ErrNotStarted }
+
 func timedOut(after time.Duration) error { return fmt.Errorf("it ran past its timeout of %s", after) }
 
 // Arguments are those of one call. Numbers are [json.Number], and so stay exact.
@@ -53,8 +58,10 @@ func (a Arguments) JSON() json.RawMessage { return encode(a) }
 
 // Canonical is the same for all ways of writing the same arguments: whatever the
 // order of keys, the spacing, the escapes and the notation of numbers.
-func (a Arguments) Canonical() string {
-	return string(encode(mapLeaves(map[string]any(a), func(leaf any) any {
+func (a Arguments) Canonical() string { return canonical(map[string]any(a)) }
+
+func canonical(value any) string {
+	return string(encode(mapLeaves(value, func(leaf any) any {
 		if n, ok := leaf.(json.Number); ok && strings.ContainsAny(string(n), ".eE") {
 			if f, err := n.Float64(); err == nil {
 				return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
