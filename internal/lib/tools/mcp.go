@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -45,39 +45,96 @@ func (s *Server) Tools(ctx context.Context) ([]Definition, error) {
 	return sess.tools, nil
 }
 
-// Call runs a tool, and returns its result as text. An error is the tool's own
-// or the server's, unless it matches [ErrUnknownOutcome].
-func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage, meta map[string]any) (string, error) {
-	text, err := s.call(ctx, name, arguments, meta)
-	if errors.Is(err, mcp.ErrSessionMissing) { // the server restarted, and did not run the call
-		return s.call(ctx, name, arguments, meta)
+// Call runs a tool, and returns its result as text, also when the tool reports an
+// error. An error is the tool's own or the server's, unless it matches
+// [ErrNotStarted] or [ErrUnknownOutcome].
+func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage, meta map[string]any) (output string, err error) {
+	for range 2 {
+		sess, unreachable := s.connect(ctx)
+		if unreachable != nil {
+			return "", notStarted{unreachable}
+		}
+		output, err = sess.call(ctx, &mcp.CallToolParams{Name: name, Arguments: arguments, Meta: meta})
+		if _, again := errors.AsType[sessionGone](err); !again {
+			break
+		}
 	}
-	return text, err
+	return output, err
 }
 
-func (s *Server) call(ctx context.Context, name string, arguments json.RawMessage, meta map[string]any) (string, error) {
-	sess, err := s.connect(ctx)
-	if err != nil {
-		return "", err
+// sessionGone is the error of a call that was not started because its session had
+// ended. A new session may take it.
+type sessionGone struct{ error }
+
+func (g sessionGone) Unwrap() error { return g.error }
+
+// A delivery is how a transport reports on one call. It travels in the call's context.
+// The SDK's errors cannot say whether a call was sent, and may be those of another call.
+type delivery struct {
+	began atomic.Bool // the server may have begun the call
+	abort context.CancelCauseFunc
+}
+
+type deliveryKey struct{}
+
+// deliveryOf returns nil for a message that is part of no call.
+func deliveryOf(ctx context.Context) *delivery {
+	d, _ := ctx.Value(deliveryKey{}).(*delivery)
+	return d
+}
+
+// isToolCall tells a call from what else is sent in its context, such as its cancellation.
+func isToolCall(message jsonrpc.Message) bool {
+	request, ok := message.(*jsonrpc.Request)
+	return ok && request.Method == "tools/call"
+}
+
+func (s *session) call(ctx context.Context, params *mcp.CallToolParams) (string, error) {
+	if !s.inUse.TryRLock() {
+		return "", sessionGone{notStarted{s.failure(mcp.ErrConnectionClosed)}}
 	}
+	defer s.inUse.RUnlock()
 	ctx, cancel := context.WithTimeoutCause(ctx, s.address.Timeout, timedOut(s.address.Timeout))
 	defer cancel()
-	result, err := sess.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: arguments, Meta: meta})
-	switch {
-	case err == nil && result.IsError:
-		return "", errors.New(s.address.redact(textOf(result)))
-	case err == nil:
-		return s.address.redact(textOf(result)), nil
-	case ctx.Err() != nil:
-		return "", unknownOutcome{context.Cause(ctx)}
-	case isServerError(err):
-		return "", sess.failure(err)
+	var d delivery
+	ctx, d.abort = context.WithCancelCause(context.WithValue(ctx, deliveryKey{}, &d))
+	defer d.abort(nil)
+
+	result, err := s.CallTool(ctx, params)
+	if err != nil {
+		return "", s.classify(ctx, err, d.began.Load())
 	}
-	sess.retire()
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" || errors.Is(err, mcp.ErrSessionMissing) {
-		return "", sess.failure(err)
+	if result.IsError {
+		err = errors.New("the server reported an error")
 	}
-	return "", unknownOutcome{sess.failure(err)}
+	return s.address.redact(textOf(result)), err
+}
+
+// classify says what became of a call that has no result, and retires the session if it is broken.
+func (s *session) classify(ctx context.Context, err error, began bool) error {
+	var answered, gone bool
+	err = cmp.Or(context.Cause(ctx), err)
+	if status, ok := errors.AsType[*statusError](err); ok {
+		err, answered = status, status.isAnswer()
+		gone = status.code == http.StatusNotFound && s.ID() != ""
+		if gone || status.code == http.StatusBadRequest { // which some servers give for a session that they forgot
+			s.retire()
+		}
+	} else if ctx.Err() == nil {
+		answered = began && isServerError(err)
+		if gone = !answered; gone {
+			s.retire()
+		}
+	}
+	switch err = s.failure(err); {
+	case !began && gone:
+		return sessionGone{notStarted{err}}
+	case !began:
+		return notStarted{err}
+	case answered:
+		return err
+	}
+	return unknownOutcome{err}
 }
 
 // isServerError reports whether the server sent err. The SDK uses the same type,
@@ -85,7 +142,7 @@ func (s *Server) call(ctx context.Context, name string, arguments json.RawMessag
 func isServerError(err error) bool {
 	const closing, rejectedByTransport = -32004, -32005
 	answer, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && answer.Code != closing && answer.Code != rejectedByTransport && !errors.Is(err, mcp.ErrSessionMissing)
+	return ok && answer.Code != closing && answer.Code != rejectedByTransport
 }
 
 func (s *Server) connect(ctx context.Context) (*session, error) {
@@ -118,34 +175,7 @@ func (s *Server) Close() {
 	s.wg.Wait()
 }
 
-// textOf returns a result's text, with a note in place of other content.
-func textOf(result *mcp.CallToolResult) string {
-	var parts []string
-	for _, content := range result.Content {
-		switch c := content.(type) {
-		case *mcp.TextContent:
-			parts = append(parts, c.Text)
-		case *mcp.ResourceLink:
-			parts = append(parts, c.URI)
-		case *mcp.ImageContent:
-			parts = append(parts, "(an image, not shown)")
-		case *mcp.EmbeddedResource:
-			if c.Resource != nil && c.Resource.Text != "" {
-				parts = append(parts, c.Resource.Text)
-			} else {
-				parts = append(parts, "(a binary file, not shown)")
-			}
-		default:
-			parts = append(parts, "(content that is not text, not shown)")
-		}
-	}
-	if len(parts) == 0 && result.StructuredContent != nil {
-		return string(encode(result.StructuredContent))
-	}
-	return strings.Join(parts, "\n")
-}
-
-// An ServerConfig says how to reach an MCP server: over the standard streams of a
+// A ServerConfig says how to reach an MCP server: over the standard streams of a
 // Program, or by streamable HTTP at a URL.
 type ServerConfig struct {
 	Program Program
@@ -161,9 +191,11 @@ type session struct {
 	address ServerConfig
 	tools   []Definition
 	stderr  tailWriter
+	skipped tailWriter // the lines on stdout that were no messages
 
 	usable context.Context // ends once no new call should use it
 	retire func()
+	inUse  sync.RWMutex // each call holds it for reading, so that closing waits for them
 }
 
 // open connects and lists the tools. It adds its goroutines to wg.
@@ -171,7 +203,7 @@ func (a ServerConfig) open(ctx context.Context, wg *sync.WaitGroup) (*session, e
 	s := &session{address: a}
 	s.usable, s.retire = context.WithCancel(context.Background())
 	running, kill := context.WithCancel(context.Background())
-	transport, err := a.transport(running, &s.stderr)
+	transport, err := s.transport(running)
 	if err == nil {
 		client := mcp.NewClient(&mcp.Implementation{Name: "chilpan", Version: a.Version}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 		s.ClientSession, err = client.Connect(ctx, transport, nil)
@@ -187,10 +219,9 @@ func (a ServerConfig) open(ctx context.Context, wg *sync.WaitGroup) (*session, e
 	wg.Go(func() {
 		defer kill()
 		<-s.usable.Done()
+		s.inUse.Lock()
+		defer s.inUse.Unlock()
 		_ = s.Close() // it is of no more use, however it ends
-		if started, ok := transport.(*mcp.CommandTransport); ok {
-			_ = started.Command.Cancel() // for any children that it left
-		}
 	})
 	for tool, err := range s.Tools(ctx, nil) {
 		if err != nil {
@@ -202,36 +233,31 @@ func (a ServerConfig) open(ctx context.Context, wg *sync.WaitGroup) (*session, e
 	return s, nil
 }
 
-func (a ServerConfig) transport(ctx context.Context, stderr *tailWriter) (mcp.Transport, error) {
+// transport returns the way to the server. A server that it starts is killed when ctx ends.
+func (s *session) transport(ctx context.Context) (mcp.Transport, error) {
+	a := s.address
 	if a.URL == "" {
 		cmd := a.Program.command(ctx)
-		cmd.Stderr = stderr
-		return &mcp.CommandTransport{Command: cmd, TerminateDuration: time.Second, MaxLineLength: maxOutput}, nil
+		cmd.Stderr = &s.stderr
+		return &stdioTransport{cmd: cmd, skipped: &s.skipped}, nil
 	}
-	client := &http.Client{}
-	if a.KeyEnv != "" {
-		key := os.Getenv(a.KeyEnv)
-		if key == "" {
-			return nil, fmt.Errorf("its key is missing; set %s", a.KeyEnv)
-		}
-		client.Transport = bearer(key) // the SDK follows no redirect to another origin
+	key := os.Getenv(a.KeyEnv)
+	if a.KeyEnv != "" && key == "" {
+		return nil, fmt.Errorf("its key is missing; set %s", a.KeyEnv)
 	}
+	client := &http.Client{Transport: httpTransport{key}}
 	return &mcp.StreamableClientTransport{Endpoint: a.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxEventSize: maxOutput}, nil
-}
-
-type bearer string
-
-func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+string(key))
-	return http.DefaultTransport.RoundTrip(r)
 }
 
 // failure names the server. Of a URL it shows only the host, as the rest may hold a key.
 func (s *session) failure(err error) error {
 	a, text := s.address, err.Error()
 	if a.URL == "" {
-		return a.Program.failure(redactedError{err, a.redact(text)}, &s.stderr)
+		err = a.Program.failure(redactedError{err, a.redact(text)}, &s.stderr)
+		if said := a.Program.lastWords(&s.skipped); said != "" {
+			return fmt.Errorf("%w; on standard output: %s", err, said)
+		}
+		return err
 	}
 	u, invalid := url.Parse(a.URL)
 	if invalid != nil {
