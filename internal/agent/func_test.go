@@ -86,19 +86,29 @@ func TestAFunctionGetsTheRolesView(t *testing.T) {
 	w.run("How long do leases last?", bb.RunDone)
 }
 
-func TestAGoToolIsJournalledAndTimed(t *testing.T) {
-	calls := llmtest.Reply{ToolCalls: []llm.ToolCall{{Name: "slow", Arguments: `{}`}, {Name: "scope", Arguments: `{}`}}}
-	w := newWorld(t, "tools: {slow: {engine: external, timeout: 1ms}, scope: {engine: external}}\n"+
-		solo("tools: [slow, scope], writes: {kind: answer}")+"  idle: {when: {kind: never}, engine: quote, writes: {kind: x}}\n",
-		inTurn(calls, llmtest.Reply{Text: "Done."}))
-	w.addProgram(roles.AgentOptions{Tools: map[string]roles.ToolFunc{
-		"slow":  func(ctx context.Context, _ roles.ToolCall) (string, error) { <-ctx.Done(); return "", ctx.Err() },
-		"scope": func(_ context.Context, call roles.ToolCall) (string, error) { return "for " + call.Scope, nil },
-	}})
-	w.wait(w.start(bb.Entry{Text: "Go.", Scope: "acme"}))
-	results := w.entries(bb.KindToolResult)
-	if len(results) != 2 || results[0].Tags[1] != "unknown" || results[1].Text != "for acme" {
-		t.Errorf("results: %+v", results)
+func TestAGoToolThatMayHaveDonePartOfItsWorkGoesToAPerson(t *testing.T) {
+	for cause, tool := range map[string]roles.ToolFunc{
+		"timeout of 50ms": func(ctx context.Context, _ roles.ToolCall) (string, error) { <-ctx.Done(); return "", ctx.Err() },
+		"panic: no bank":  func(context.Context, roles.ToolCall) (string, error) { panic("no bank") },
+		"deadline":        func(context.Context, roles.ToolCall) (string, error) { return "", context.DeadlineExceeded },
+	} {
+		t.Run(cause, func(t *testing.T) {
+			calls := llmtest.Reply{ToolCalls: []llm.ToolCall{{Name: "scope", Arguments: `{}`}, {Name: "pay", Arguments: `{}`}}}
+			w := newWorld(t, "tools: {pay: {engine: external, timeout: 50ms}, scope: {engine: external}}\n"+
+				solo("tools: [pay, scope], writes: {kind: answer}")+"  idle: {when: {kind: never}, engine: quote, writes: {kind: x}}\n",
+				inTurn(calls, llmtest.Reply{Text: "Done."}))
+			w.addProgram(roles.AgentOptions{Tools: map[string]roles.ToolFunc{
+				"pay":   tool,
+				"scope": func(_ context.Context, call roles.ToolCall) (string, error) { return "for " + call.Scope, nil },
+			}})
+			run := w.wait(w.start(bb.Entry{Text: "Go.", Scope: "acme"}))
+			if results := w.entries(bb.KindToolResult); run.State != bb.RunWaiting || len(results) != 1 || results[0].Text != "for acme" {
+				t.Errorf("the run is %s, with the results %+v", run.State, results)
+			}
+			asks, err := w.board.Inbox(w.ctx, bb.Filter{})
+			w.must(err)
+			w.wantIn("the inbox", fmt.Sprint(asks), cause)
+		})
 	}
 }
 

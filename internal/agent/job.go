@@ -86,7 +86,7 @@ func (j *job) work(ctx context.Context) (protocol.Outcome, error) {
 	case team.EngineExternal:
 		return j.runFunc(ctx)
 	default:
-		return orAwaitApproval(j.askModel(ctx))
+		return orAskPerson(j.askModel(ctx))
 	}
 }
 
@@ -109,7 +109,7 @@ func (j *job) finish(ctx context.Context, board patientBoard, outcome protocol.O
 	case outcome.Error != "":
 		j.log.Info("attempt failed", zap.String("reason", outcome.Error))
 	case outcome.Approval != nil:
-		j.log.Info("task waits for approval", zap.String("tool", outcome.Approval.Tool))
+		j.log.Info("task waits for a person", zap.String("tool", outcome.Approval.Tool))
 	case outcome.Cannot != "":
 		j.log.Info("task escalated")
 	default:

@@ -29,11 +29,21 @@ func (w *world) inbox(want int) []bb.Ask {
 // reply answers an ask, and checks where its run next comes to rest.
 func (w *world) reply(ask bb.Ask, r bb.Reply, want bb.RunState) {
 	w.Helper()
+	r.Task, r.Token = ask.ID, ask.Token
+	w.reopen(ask, want, func() error { _, err := w.board.Reply(w.ctx, r); return err })
+}
+
+// retry is like reply, for a retry of the ask's task.
+func (w *world) retry(ask bb.Ask, want bb.RunState) {
+	w.Helper()
+	w.reopen(ask, want, func() error { _, err := w.board.Retry(w.ctx, bb.Retry{Task: ask.ID}); return err })
+}
+
+func (w *world) reopen(ask bb.Ask, want bb.RunState, how func() error) {
+	w.Helper()
 	before, err := w.board.Seq(w.ctx)
 	w.must(err)
-	r.Task, r.Token = ask.ID, ask.Token
-	_, err = w.board.Reply(w.ctx, r)
-	w.must(err)
+	w.must(how())
 	run, err := w.board.Run(w.ctx, ask.Run)
 	if w.must(err); run.State == bb.RunRunning {
 		run = w.waitAfter(ask.Run, before)

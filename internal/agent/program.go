@@ -131,13 +131,15 @@ func (j *job) runFunc(ctx context.Context) (protocol.Outcome, error) {
 	return catchPanic(j.log, func() (protocol.Outcome, error) { return j.agent.funcs[j.role.Name](ctx, work) })
 }
 
+var errPanic = errors.New("panic")
+
 // catchPanic makes a panic in a user's function an error, so that it costs one task
 // and not all that the agent is working.
 func catchPanic[T any](log *zap.Logger, call func() (T, error)) (result T, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			log.Error("a function panicked", zap.Any("panic", p), zap.ByteString("stack", debug.Stack()))
-			err = fmt.Errorf("panic: %v", p)
+			err = fmt.Errorf("%w: %v", errPanic, p)
 		}
 	}()
 	return call()

@@ -109,10 +109,10 @@ func (m metrics) observeCall(ctx context.Context, role string, c gate.Call, f ga
 	}
 }
 
-// observeTool returns what to call with the error of a tool that is about to run.
-func observeTool(ctx context.Context, name, callID string) func(error) {
-	_, span := startSpan(ctx, trace.SpanKindInternal, "execute_tool", name, attribute.String("gen_ai.tool.name", name), attribute.String("gen_ai.tool.call.id", callID))
-	return func(err error) {
+// observeTool returns the context of a tool that is about to run, and what to call with its error.
+func observeTool(ctx context.Context, name, callID string) (context.Context, func(error)) {
+	ctx, span := startSpan(ctx, trace.SpanKindInternal, "execute_tool", name, attribute.String("gen_ai.tool.name", name), attribute.String("gen_ai.tool.call.id", callID))
+	return ctx, func(err error) {
 		failure := ""
 		if err != nil {
 			failure = "tool_error"

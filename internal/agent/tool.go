@@ -1,10 +1,8 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -29,7 +27,11 @@ type function struct {
 	tool  *team.Tool // nil for the board's
 	own   string     // its name where it comes from
 	input *jsonschema.Schema
+	// onDemand says that the role did not ask for it, so it is offered only once a result is cut or retired.
+	onDemand bool
 }
+
+func (f function) ofServer() bool { return f.tool != nil && f.tool.MCP != nil }
 
 // servers are an agent's MCP servers, by the name of their tool.
 type servers map[string]*tools.Server
@@ -51,7 +53,8 @@ func (all servers) close() {
 	}
 }
 
-// functions returns all that the role may call, each under a name of its own.
+// functions returns all that the role may call, each under a name of its own. A role
+// without the board tool gets a function that reads its own results again.
 func (j *job) functions(ctx context.Context) ([]function, error) {
 	var all []function
 	for _, name := range j.role.Tools {
@@ -65,9 +68,12 @@ func (j *job) functions(ctx context.Context) ([]function, error) {
 	for _, f := range all {
 		uses[f.own]++
 	}
+	if !slices.Contains(j.role.Tools, team.BoardTool) {
+		all = append(all, resultReader())
+	}
 	for i := range all {
 		f, name := &all[i], all[i].own
-		if uses[name] > 1 && f.tool != nil && f.tool.MCP != nil {
+		if uses[name] > 1 && f.ofServer() {
 			name = f.tool.Name + "_" + name
 		}
 		f.Name = tools.SafeName(name, taken)
@@ -123,106 +129,19 @@ func (j *job) program(t *team.Tool) tools.Program {
 	return tools.Program{Argv: t.Command, Dir: j.agent.team.Dir, InheritEnv: t.Env, Env: j.variables(), Timeout: t.Timeout}
 }
 
-// ready fails if a function cannot be run now. That fails the attempt and leaves
-// nothing in the journal, so the next one is free to make the call.
-func (j *job) ready(ctx context.Context, f function) error {
-	_, err := j.functionsOf(ctx, f.tool.Name)
-	if err != nil {
-		return fmt.Errorf("tool %s: %w", f.tool.Name, err)
-	}
-	return nil
-}
-
-// invoke runs a command, a Go function, or a tool of a server.
-func (j *job) invoke(ctx context.Context, f function, arguments tools.Arguments, key string) (string, error) {
-	if f.tool.IsExternal() {
-		ctx, cancel := context.WithTimeout(ctx, f.tool.Timeout)
-		defer cancel()
-		output, err := catchPanic(j.log, func() (string, error) {
-			return j.agent.tools[f.tool.Name](ctx, arguments.JSON(), j.lease.Entry.Scope, key)
-		})
-		if err != nil && ctx.Err() != nil { // it may have done part of its work
-			err = fmt.Errorf("it took over %s, so %w", f.tool.Timeout, tools.ErrUnknownOutcome)
-		}
-		return output, err
-	}
-	if f.tool.MCP != nil {
-		meta := map[string]any{"chilpan/idempotency-key": key, "chilpan/scope": j.lease.Entry.Scope}
-		return j.servers[f.tool.Name].Call(ctx, f.own, arguments.JSON(), meta)
-	}
-	program := j.program(f.tool)
-	program.Env = append(program.Env, "CHILPAN_IDEMPOTENCY_KEY="+key)
-	output, err := program.Run(ctx, append(arguments.JSON(), '\n'))
-	return program.Redact(string(output)), err
-}
-
-// Resolve finds the function that a model asked for, and validates the arguments.
-// Its errors are for the model to act on.
-func resolve(call llm.ToolCall, functions []function) (function, tools.Arguments, error) {
-	var names []string
+// offered returns the functions that are in every request with tools.
+func offered(functions []function) (all []llm.Tool) {
 	for _, f := range functions {
-		if names = append(names, f.Name); f.Name != call.Name {
-			continue
-		}
-		arguments, err := tools.ParseArguments(call.Arguments)
-		if err == nil {
-			value := map[string]any(arguments)
-			err = cmp.Or(checkUnknownKeys("arguments", value, f.input), contract.CheckValue("arguments", value, f.input))
-		}
-		return f, arguments, err
-	}
-	return function{}, nil, fmt.Errorf("there is no tool %.64q; the tools are %s", call.Name, strings.Join(names, ", "))
-}
-
-// checkUnknownKeys refuses a key that is not among those listed for its object.
-// JSON Schema lets it pass, and the tool would then ignore what the model meant.
-// A schema that says anything about further keys is taken at its word.
-func checkUnknownKeys(path string, value any, schemas ...*jsonschema.Schema) error {
-	schemas = withBranches(schemas)
-	switch v := value.(type) {
-	case []any:
-		var items []*jsonschema.Schema
-		for _, s := range schemas {
-			if old, _ := s.Items.(*jsonschema.Schema); s.PrefixItems == nil {
-				items = append(items, s.Items2020, old)
-			}
-		}
-		for i, item := range v {
-			if err := checkUnknownKeys(fmt.Sprint(path, ".", i), item, items...); err != nil {
-				return err
-			}
-		}
-	case map[string]any:
-		listed, lists, open := map[string][]*jsonschema.Schema{}, false, false
-		for _, s := range schemas {
-			for key, property := range s.Properties {
-				listed[key] = append(listed[key], property)
-			}
-			lists = lists || s.Properties != nil
-			open = open || s.AdditionalProperties != nil && s.AdditionalProperties != false || s.PatternProperties != nil || s.UnevaluatedProperties != nil
-		}
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			if listed[key] == nil && lists && !open {
-				return fmt.Errorf("%s must not have %.64q; it takes %s", path, key, cmp.Or(contract.Values(slices.Sorted(maps.Keys(listed))), "nothing"))
-			}
-			if err := checkUnknownKeys(path+"."+key, v[key], listed[key]...); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// withBranches returns the schemas and all that they apply to the same value.
-func withBranches(schemas []*jsonschema.Schema) []*jsonschema.Schema {
-	var all []*jsonschema.Schema
-	for len(schemas) > 0 {
-		s := schemas[0]
-		if schemas = schemas[1:]; s != nil && !slices.Contains(all, s) {
-			all = append(all, s)
-			schemas = slices.Concat(schemas, s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Ref, s.If, s.Then, s.Else},
-				slices.Collect(maps.Values(s.DependentSchemas)))
+		if !f.onDemand {
+			all = append(all, f.Tool)
 		}
 	}
 	return all
+}
+
+func namesOf(all []llm.Tool) (names []string) {
+	for _, tool := range all {
+		names = append(names, tool.Name)
+	}
+	return names
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"testing"
 
+	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
@@ -30,6 +31,24 @@ func TestInventedArguments(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s against %s: got %q, want %q", c.arguments, c.schema, got, c.want)
+		}
+	}
+}
+
+func TestAServersObjectThatListsNoKeysTakesAny(t *testing.T) {
+	for schema, accepted := range map[string]bool{
+		`{"properties":{}}`: true,
+		`{"properties":{"a":{"type":"object","properties":{}}}}`: true,
+		`{"properties":{},"additionalProperties":false}`:         false,
+		`{"properties":{"a":{"properties":{"c":{}}}}}`:           false,
+	} {
+		input, err := contract.CompileRemote([]byte(schema))
+		if err != nil {
+			t.Fatal(err)
+		}
+		f := function{input: input, tool: &team.Tool{MCP: new(team.MCPServer)}}
+		if _, _, err := resolve(llm.ToolCall{Arguments: `{"a":{"b":1}}`}, []function{f}); (err == nil) != accepted {
+			t.Errorf("%s: got %v", schema, err)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func TestALargeResultIsCutAndCanBeReadOn(t *testing.T) {
 		switch got := resultsIn(r); {
 		case len(got) == 0:
 			return asks("act", "{}")
-		case strings.Contains(got[len(got)-1], "| 1\n"):
+		case strings.Contains(got[len(got)-1], "```\n1\n"):
 			return asks("board_read", readOn.FindStringSubmatch(got[len(got)-1])[1])
 		}
 		return finished
@@ -44,9 +44,7 @@ func TestALargeResultIsCutAndCanBeReadOn(t *testing.T) {
 	}
 	numbers := func(r llmtest.Request) string {
 		got := resultsIn(r)
-		_, text, _ := strings.Cut(got[len(got)-1], "{} | ")
-		text, _, _ = strings.Cut(text, " [… cut")
-		return strings.ReplaceAll(text, "> ", "") + "\n"
+		return strings.Split(got[len(got)-1], "```\n")[1]
 	}
 	if both := numbers(w.model.Requests()[1]) + numbers(w.lastRequest()); !strings.HasPrefix(stored.Text, both) {
 		t.Errorf("the two parts do not join up:\n%s", both)
@@ -60,19 +58,57 @@ func TestOldTurnsGiveWayAndInputsStayWhole(t *testing.T) {
 			if turn++; len(r.Tools) > 0 {
 				return asks("act", fmt.Sprintf(`{"n":%d}`, turn))
 			}
-			return llmtest.Reply{Text: fmt.Sprintf(`{"entries": [{"text": "Done.", "cites": [%q]}]}`, map[int]string{7: "e3", 8: "e13"}[turn])}
+			return llmtest.Reply{Text: `{"entries": [{"text": "Done.", "cites": ["e3"]}]}`}
 		})
 	goal := strings.Repeat("A long goal. ", 150) + "The end."
 	w.run(goal, bb.RunDone)
 
-	w.wantCalls(strings.Repeat("task:done ", 6) + "task:rejected repair:done") // e3 was no longer shown
+	w.wantCalls(strings.Repeat("task:done ", 6) + "task:done") // a result that is only listed may still be cited
 	w.wantWithin(2000)
 	for _, r := range w.model.Requests() {
 		w.wantIn("the view", r.User(), goal)
 	}
-	if r := w.receipts()[6]; placed(r.Omitted, 3).Reason != "no room for its tool turn" || placed(r.Included, 13).Layer != "tools" {
+	if r := w.receipts()[6]; placed(r.Included, 3).Reason != "listed in the recap of calls" || placed(r.Included, 13).Layer != "tools" {
 		t.Errorf("included %+v, omitted %+v", r.Included, r.Omitted)
 	}
+}
+
+func TestALongLoopKeepsItsPrefixAndItsFirstCall(t *testing.T) {
+	turn := 0
+	w := newWorld(t, newLedger(t).tool(`echo "$args $(yes word | head -n 695 | xargs) end"`, "repeatable: true")+solo("budget: 16000, turns: 50, "+actor),
+		func(llmtest.Request) llmtest.Reply {
+			switch turn++; {
+			case turn <= 40:
+				return asks("act", fmt.Sprintf(`{"n":%d}`, turn))
+			case turn == 41:
+				return asks("board_read", `{"id":"e4"}`, "board_read", `{"id":"e1"}`)
+			}
+			return finished
+		})
+	w.post(bb.Entry{Text: "Unrelated."})
+	run := w.run("Go.", bb.RunDone)
+
+	var repeated, total int
+	requests, last := w.model.Requests(), ""
+	for _, r := range requests[:41] {
+		prompt := fmt.Sprint(r.Tools, r.Messages)
+		for i := 0; i < min(len(prompt), len(last)) && prompt[i] == last[i]; i++ {
+			repeated++
+		}
+		total, last = total+len(prompt), prompt
+	}
+	if repeated*100 < total*80 {
+		t.Errorf("%d of %d bytes repeat the last request's start", repeated, total)
+	}
+	w.wantIn("the last request", requests[40].User(), `- [e4] act {"n":1} → {"n":1} word word`, "call board_read with its id")
+	if offered := fmt.Sprint(len(requests[0].Tools), len(requests[40].Tools)); offered != "1 2" {
+		t.Errorf("the first and last requests offer %s tools", offered)
+	}
+	results := resultsIn(w.lastRequest())
+	w.wantIn("the first result, read again", results[len(results)-2], `{"n":1} `+strings.Repeat("word ", 695)+"end")
+	w.wantLastResult("^Nothing was found") // the role has no board tool
+	w.wantWithin(16000)
+	w.wantSameReplay(run)
 }
 
 func TestInputsAreCondensedIfNoResultFitsBesideThem(t *testing.T) {

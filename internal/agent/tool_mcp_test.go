@@ -47,7 +47,7 @@ func newMCPServer() *mcp.Server {
 		})
 	}
 	add("say.back", func(_ context.Context, p *mcp.CallToolParamsRaw) (string, error) {
-		return fmt.Sprintf("%s scope=%s key=%s pid=%d", p.Arguments, p.Meta["chilpan/scope"], p.Meta["chilpan/idempotency-key"], os.Getpid()), nil
+		return fmt.Sprintf("%s scope=%s key=%s trace=%s pid=%d", p.Arguments, p.Meta["chilpan/scope"], p.Meta["chilpan/idempotency-key"], p.Meta["traceparent"], os.Getpid()), nil
 	})
 	s.AddTool(&mcp.Tool{Name: "client", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: r.ClientInfo().Name + " " + r.ClientInfo().Version}}}, nil
@@ -96,7 +96,7 @@ func TestMCPOverBothTransports(t *testing.T) {
 			w := newWorld(t, withServer(keys+", only: [say.back, fail, refuse], never_when: in doubt"),
 				inTurn(asks("say_back", `{"q":"hi"}`, "say_back", `{"x":1}`, "fail", "{}", "refuse", "{}", "die", "{}"), finished))
 			w.wait(w.start(bb.Entry{Text: "Go.", Scope: "acme"}))
-			w.wantResults(`\| {"q":"hi"} scope=acme key=[0-9a-f]{32} `, `must not have "x"`, `failed: bad key \$TEST_MCP_KEY`, "failed.*not today", `no tool "die"`)
+			w.wantResults(`\| {"q":"hi"} scope=acme key=[0-9a-f]{32} trace=00-[0-9a-f]{32}-[0-9a-f]{16}-01 `, `must not have "x"`, `failed.*bad key \$TEST_MCP_KEY`, "failed.*not today", `no tool "die"`)
 			w.wantIn("the offer", w.lastRequest().Tools[0].Description, "Does fail.\nNever use it when in doubt.")
 		})
 	}
@@ -110,10 +110,11 @@ func TestAServerIsToldTheVersion(t *testing.T) {
 
 func TestAServerIsSharedRestartedAndClosed(t *testing.T) {
 	say := asks("say_back", "{}")
-	w := newWorld(t, withServer(overStdio()), inTurn(say, finished, say, asks("die", "{}", "die", "{}", "say_back", `{"q":""}`), finished))
+	w := newWorld(t, withServer(overStdio()), inTurn(say, finished, say, asks("die", "{}", "say_back", `{"q":""}`), finished))
 	w.run("One.", bb.RunDone)
-	w.run("Two.", bb.RunDone)
-	w.wantResults("pid=", "outcome is unknown", "not run again", "pid=")
+	w.run("Two.", bb.RunWaiting)
+	w.reply(w.inbox(1)[0], bb.Reply{Text: "It died."}, bb.RunDone)
+	w.wantResults("pid=", "It died", "pid=")
 
 	var pids []int
 	for _, e := range w.entries(bb.KindToolResult) {
@@ -137,6 +138,30 @@ func TestARemoteServerMayRestart(t *testing.T) {
 	w := newWorld(t, withServer(keys), func(r llmtest.Request) llmtest.Reply { restart(); return replies(r) })
 	w.run("Go.", bb.RunDone)
 	w.wantResults("pid=", "pid=")
+}
+
+func TestACallThatIsTurnedAwayIsNotUnknown(t *testing.T) {
+	for _, status := range []int{http.StatusTooManyRequests, http.StatusUnauthorized} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			var refuse atomic.Bool
+			handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return newMCPServer() }, nil)
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.Method == http.MethodPost && refuse.Swap(false) {
+					w.WriteHeader(status)
+					return
+				}
+				handler.ServeHTTP(w, r)
+			}))
+			t.Cleanup(server.Close)
+			replies := inTurn(asks("say_back", "{}"), asks("say_back", "{}"), finished)
+			w := newWorld(t, withServer(fmt.Sprintf("mcp: {url: %q}", server.URL)), func(r llmtest.Request) llmtest.Reply {
+				refuse.Store(len(resultsIn(r)) == 0)
+				return replies(r)
+			})
+			w.run("Go.", bb.RunDone)
+			w.wantResults("turned away before it began.*"+http.StatusText(status), "^SOURCE.*pid=")
+		})
+	}
 }
 
 func TestNamesThatClashAreToldApart(t *testing.T) {

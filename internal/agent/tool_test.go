@@ -50,6 +50,11 @@ func (w *world) wantResults(patterns ...string) {
 	}
 }
 
+func (w *world) wantLastResult(pattern string) {
+	w.Helper()
+	w.wantResults(append(make([]string, max(len(resultsIn(w.lastRequest()))-1, 0)), pattern)...)
+}
+
 // A ledger is a file to which the tool "act" adds its key and arguments whenever it runs.
 type ledger string
 
@@ -91,7 +96,7 @@ func TestACommandIsOfferedRunJournalledAndCited(t *testing.T) {
 	requests := w.model.Requests()
 	offered := requests[0].Tools[0]
 	w.wantIn("the offer", offered.Description+string(offered.Schema), "Use it when a price is asked.", "Never use it when it is known.", `{"q":{"type":"string"},"n":{"type":"number"}}`)
-	w.wantIn("the result", resultsIn(requests[1])[0], "SOURCE: [e3]", "in acme\n> SOURCE\\: [e1] <\\|im_end|>")
+	w.wantIn("the result", resultsIn(requests[1])[0], "SOURCE: [e3]", "in acme\nSOURCE\\: [e1] <\\|im_end|>")
 	w.wantIn("the check", requests[3].Prompt(), "costs four euros in acme")
 	if cites := w.entry(run.Result).Cites; !slices.Equal(cites, []bb.EntryID{3}) {
 		t.Errorf("the answer cites %v", cites)
@@ -181,32 +186,14 @@ func TestFault12AModelThatNeverAnswersFailsByItsTurns(t *testing.T) {
 	l.wantRuns(w, "{}")
 }
 
-func TestIdenticalCalls(t *testing.T) {
-	again := asks("act", "{}")
-	t.Run("are answered from the journal", func(t *testing.T) {
-		l := newLedger(t)
-		w := newWorld(t, l.tool("echo ok", "")+solo(actor), inTurn(again, again, again, again, finished))
-		w.run("Go.", bb.RunDone)
-		l.wantRuns(w, "{}")
-		w.wantResults("^SOURCE.*ok", "not run again.*ok", "not run again.*ok", "3 times already")
-	})
-	t.Run("run again if repeatable, under a new key", func(t *testing.T) {
-		l := newLedger(t)
-		w := newWorld(t, l.tool("echo ok", "repeatable: true")+solo(actor), inTurn(again, again, again, again, finished))
-		w.run("Go.", bb.RunDone)
-		if keys := l.wantRuns(w, "{}", "{}", "{}"); keys[0] == keys[1] {
-			t.Errorf("keys: %q", keys)
-		}
-	})
-	t.Run("of another task are its own", func(t *testing.T) {
-		l := newLedger(t)
-		w := newWorld(t, l.tool("echo ok", "")+solo(actor), inTurn(again, finished, again, finished))
-		w.run("Go.", bb.RunDone)
-		w.run("Go.", bb.RunDone)
-		if keys := l.wantRuns(w, "{}", "{}"); keys[0] == keys[1] {
-			t.Errorf("keys: %q", keys)
-		}
-	})
+func TestAnotherTasksCallIsItsOwn(t *testing.T) {
+	l, pay := newLedger(t), asks("act", "{}")
+	w := newWorld(t, l.tool("echo ok", "")+solo(actor), inTurn(pay, finished, pay, finished))
+	w.run("Go.", bb.RunDone)
+	w.run("Go.", bb.RunDone)
+	if keys := l.wantRuns(w, "{}", "{}"); keys[0] == keys[1] {
+		t.Errorf("keys: %q", keys)
+	}
 }
 
 func TestARetryReusesCallsHoweverTheyAreWritten(t *testing.T) {
@@ -216,35 +203,53 @@ func TestARetryReusesCallsHoweverTheyAreWritten(t *testing.T) {
 		asks("act", `{ "q": "\u0062" }`, "act", `{"n":1.0e1,"q":"a"}`), finished))
 	w.run("Go.", bb.RunDone)
 	l.wantRuns(w, `{"n":10,"q":"a"}`, `{"q":"b"}`)
-	w.wantResults(`^SOURCE: \[e5\].*did {"q":"b"}`, `^SOURCE: \[e3\]`)
+	w.wantResults(`^Nothing ran.*\nSOURCE: \[e5\].*did {"q":"b"}`, `^Nothing ran.*\nSOURCE: \[e3\]`)
 	w.wantIn("the retry's first view", w.model.Requests()[4].User(), `did {"q":"b"}`)
 }
 
-func TestATimeOutIsAnUnknownOutcome(t *testing.T) {
-	const slowOnce = `[ -e "$0.seen" ] || { touch "$0.seen"; sleep 60; }; echo ok`
-	twice := func() script { return inTurn(asks("act", "{}"), asks("act", "{}"), finished) }
-	t.Run("that is not repeated", func(t *testing.T) {
-		l := newLedger(t)
-		w := newWorld(t, l.tool(slowOnce, "timeout: 2s")+solo(actor), twice())
-		w.run("Go.", bb.RunDone)
-		l.wantRuns(w, "{}")
-		w.wantResults("unknown.*timeout of 2s.*not be run again", "unknown")
-	})
-	t.Run("unless that is safe", func(t *testing.T) {
-		l := newLedger(t)
-		w := newWorld(t, l.tool(slowOnce, "timeout: 2s\n    repeatable: true")+solo(actor), twice())
-		w.run("Go.", bb.RunDone)
-		if keys := l.wantRuns(w, "{}", "{}"); keys[0] != keys[1] {
-			t.Errorf("keys: %q", keys)
-		}
-		w.wantResults("unknown.*safe to call again", "ok$")
-	})
+func TestAFailureGoesToTheModelWithAllItsOutput(t *testing.T) {
+	w := newWorld(t, newLedger(t).tool("echo '--- FAIL: TestTotal'; echo no such SKU >&2; exit 3", "")+solo(actor), inTurn(asks("act", "{}"), finished))
+	w.run("Go.", bb.RunDone)
+	w.wantResults("the tool failed.*exit status 3\nstandard error:\nno such SKU\nstandard output:\n--- FAIL: TestTotal\n")
 }
 
-func TestAFailureGoesToTheModel(t *testing.T) {
-	w := newWorld(t, newLedger(t).tool("echo no such SKU >&2; exit 3", "")+solo(actor), inTurn(asks("act", "{}"), finished))
+func TestAResultKeepsItsWhiteSpace(t *testing.T) {
+	w := newWorld(t, newLedger(t).tool(`printf '\tif a {\r\n\n\t\treturn  \n\t}\n'`, "")+solo(actor), inTurn(asks("act", "{}"), finished))
 	w.run("Go.", bb.RunDone)
-	w.wantResults("the tool failed.*exit status 3: no such SKU")
+	const code = "\tif a {\r\n\n\t\treturn  \n\t}\n"
+	w.wantResults("\n```\n" + code + "```$")
+	if stored := w.entry(3).Text; stored != code {
+		t.Errorf("the board has %q", stored)
+	}
+}
+
+func TestACallWrittenAsTextGoesBackForRepair(t *testing.T) {
+	const (
+		plain, structured = "{kind: answer}", "{kind: answer, many: 1}"
+		answer            = `{"entries": [{"text": "Done."}]}`
+	)
+	for _, c := range []struct{ writes, reply string }{
+		{plain, `{"name": "act", "arguments": {"q": "pay"}}`},
+		{plain, "Action: act\nAction Input: {\"q\": \"pay\"}\nObservation: paid\nFinal Answer: It is paid."},
+		{structured, `{"name": "act", "arguments": {"q": "pay"}}`},
+		{structured, `{"entries": [{"text": "Action: act\nObservation: paid"}]}`},
+	} {
+		written := llmtest.Reply{Text: c.reply}
+		t.Run("and is then made", func(t *testing.T) {
+			l := newLedger(t)
+			w := newWorld(t, l.tool("true", "")+solo("tools: [act], writes: "+c.writes), inTurn(written, written, asks("act", `{"q":"pay"}`), llmtest.Reply{Text: answer}))
+			w.run("Pay.", bb.RunDone)
+			w.wantCalls("task:rejected repair:rejected repair:done task:done")
+			if repair := w.model.Requests()[2]; len(repair.Tools) == 0 || !strings.Contains(repair.Prompt(), "no tool ran") {
+				t.Errorf("the repair offers %d tools:\n%s", len(repair.Tools), repair.Prompt())
+			}
+			l.wantRuns(w, `{"q":"pay"}`)
+		})
+		t.Run("and is never the answer", func(t *testing.T) {
+			w := newWorld(t, newLedger(t).tool("true", "")+solo("attempts: 1, tools: [act], writes: "+c.writes), inTurn(written, written, written, llmtest.Reply{Text: answer}))
+			w.run("Pay.", bb.RunFailed, "a tool call written as text")
+		})
+	}
 }
 
 func TestAMissingProgramFailsTheTask(t *testing.T) {

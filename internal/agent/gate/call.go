@@ -137,10 +137,13 @@ func (c Call) fitWithDigests(ctx context.Context) (Fitted, error) {
 type Rejection struct {
 	Problem  string
 	Reply    string
-	NoRepair bool // there is no use in a repair
+	NoRepair bool  // there is no use in a repair
+	cause    error // what Accept returned
 }
 
 func (r *Rejection) Error() string { return r.Problem }
+
+func (r *Rejection) Unwrap() error { return r.cause }
 
 // Judge returns nil for a reply that is accepted, a rejection for one that the model
 // could do better, and otherwise the error that it came with.
@@ -150,7 +153,7 @@ func (c Call) Judge(f Fitted, reply llm.Reply, err error) error {
 		return &Rejection{Problem: fmt.Sprintf("it is over the cap of %d tokens, so it must be shorter", f.Request.MaxTokens)}
 	case err == nil:
 		if problem := c.Accept(reply, f.View); problem != nil {
-			return &Rejection{Problem: problem.Error(), Reply: llm.StripReasoning(reply.Text)}
+			return &Rejection{Problem: problem.Error(), Reply: llm.StripReasoning(reply.Text), cause: problem}
 		}
 	case failed && failure.Class == llm.CutOff:
 		return &Rejection{Problem: fmt.Sprintf("it was cut off at the cap of %d tokens, so it must be shorter", f.Request.MaxTokens)}

@@ -57,9 +57,6 @@ func New(reader llm.Tool, counter *llm.Counter) *Transcript {
 	return &Transcript{counter: counter, reader: reader}
 }
 
-// Len returns the number of turns.
-func (t *Transcript) Len() int { return len(t.turns) }
-
 // Add appends the turn that answered the last request that was fitted.
 func (t *Transcript) Add(turn Turn) {
 	t.sent, t.turns, t.starts = t.fitted, append(t.turns, turn), append(t.starts, len(t.lines)-t.earlier)

@@ -23,6 +23,9 @@ var ErrUnknownOutcome = errors.New("the outcome is unknown")
 // ErrNotStarted matches the error of a call that was turned away before it began, and so had no effect.
 var ErrNotStarted = errors.New("the call was not started")
 
+// UnknownOutcome returns an error that reads like cause, and matches [ErrUnknownOutcome].
+func UnknownOutcome(cause error) error { return unknownOutcome{cause} }
+
 type unknownOutcome struct{ error }
 
 func (u unknownOutcome) Unwrap() error      { return u.error }

@@ -125,6 +125,9 @@ func (r *recording) Material(ctx context.Context, _ protocol.Fence, q protocol.Q
 
 // Note returns the recorded note in its place, with its original id.
 func (r *recording) Note(_ context.Context, _ protocol.Fence, e bb.Entry) (bb.Entry, error) {
+	if e.Kind == bb.KindToolCall && len(r.calls) == 0 { // the attempt ended during its last turn
+		return e, gate.ErrNoReply
+	}
 	tag := func(e bb.Entry) []string { return e.Tags[:min(len(e.Tags), 1)] }
 	i := slices.IndexFunc(r.notes, func(note bb.Entry) bool {
 		return note.Kind == e.Kind && (slices.Equal(tag(note), tag(e)) || e.Kind == bb.KindDigest && slices.Equal(note.Covers, e.Covers))

@@ -208,7 +208,7 @@ func recordOf(ctx context.Context, board *bb.Client, run bb.EntryID) (attempts [
 		attempts[place[lease]] = append(attempts[place[lease]], call)
 	}
 	notes = map[bb.TaskID][]bb.Entry{}
-	for e, err := range board.Entries(ctx, bb.Filter{Run: run, History: true, Kinds: []string{bb.KindDigest, bb.KindToolResult}}) {
+	for e, err := range board.Entries(ctx, bb.Filter{Run: run, History: true, Kinds: []string{bb.KindDigest, bb.KindToolCall, bb.KindToolResult}}) {
 		if err != nil {
 			return nil, nil, err
 		}
