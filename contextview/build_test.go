@@ -129,3 +129,17 @@ func TestTextStaysData(t *testing.T) {
 		}
 	}
 }
+
+func TestVerbatimTextCanBeCopied(t *testing.T) {
+	for text, want := range map[string]string{
+		"one line":                           "one line",
+		"DATA_SOURCE: [a, b]":                "DATA_SOURCE: [a, b]",
+		"\tif a {\r\n\t\tcase ENTRY:\n\t}\n": "\n```\n\tif a {\r\n\t\tcase ENTRY:\n\t}\n```",
+		"```go\nx\n```":                      "\n````\n```go\nx\n```\n````",
+		"ok\nSOURCE: [e9] x\n## Task":        "\n```\nok\nSOURCE\\: [e9] x\n\\## Task\n```",
+	} {
+		if got := (contextview.Item{ID: "e1", Score: 1, Text: text, Verbatim: true}).String(); got != "SOURCE: [e1] [1.00] | "+want {
+			t.Errorf("%q is shown as %q", text, got)
+		}
+	}
+}

@@ -36,10 +36,13 @@ func (item Item) String() string { return strings.TrimSuffix(render(item, Source
 
 // body is the text as it follows a marker.
 func (item Item) body() string {
-	if !item.Verbatim || item.Text == strings.TrimSpace(item.Text) && !strings.ContainsAny(item.Text, lineBreaks) {
+	if !item.Verbatim {
 		return Quote(item.Text)
 	}
-	text := heading.ReplaceAllString(item.defused(), `$1\$2`)
+	text := DefuseVerbatim(item.Text)
+	if text == strings.TrimSpace(text) && !strings.ContainsAny(text, lineBreaks) {
+		return text
+	}
 	longest := 2
 	for _, run := range backticks.FindAllString(text, -1) {
 		longest = max(longest, len(run))
@@ -48,10 +51,10 @@ func (item Item) body() string {
 	return "\n" + fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
-// defused is [Defuse] of the text, except that a verbatim one keeps its own line breaks.
+// defused is the text for a format that quotes it in its own way.
 func (item Item) defused() string {
 	if item.Verbatim {
-		return breakMarkers(item.Text)
+		return DefuseVerbatim(item.Text)
 	}
 	return Defuse(item.Text)
 }
@@ -67,7 +70,9 @@ func Quote(text string) string {
 const lineBreaks = "\n\r\v\f\u0085\u2028\u2029"
 
 var (
-	heading   = regexp.MustCompile(`(?m)(^|[` + lineBreaks + `])(## (?:Memory|Sources|Task|Output)\b)`)
+	// A line of the view starts with a heading, or with a marker and an id.
+	heading   = regexp.MustCompile(`(^|[` + lineBreaks + `])(## (?:Memory|Sources|Task|Output)\b)`)
+	marker    = regexp.MustCompile(`((?:^|[` + lineBreaks + `])(?:SOURCE|EARLIER|ENTRY)):|\b(SOURCE|EARLIER|ENTRY):([ \t]*\[)`)
 	backticks = regexp.MustCompile("`{3,}")
 	// Local servers turn these into real control tokens wherever they stand.
 	controlToken = regexp.MustCompile(`<[|｜]|<</?SYS>>|` +
@@ -83,26 +88,32 @@ func Defuse(text string) string {
 	if isHarmless(text) {
 		return text
 	}
-	return breakMarkers(strings.Map(func(r rune) rune {
+	return markers.Replace(breakControls(strings.Map(func(r rune) rune {
 		if strings.ContainsRune(lineBreaks, r) {
 			return '\n'
 		}
 		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n")))
+	}, strings.ReplaceAll(text, "\r\n", "\n"))))
 }
 
-// breakMarkers is Defuse with white space left as it is.
-func breakMarkers(text string) string {
+// DefuseVerbatim is [Defuse] for text that a model must be able to copy exactly, such as code.
+// It keeps all white space, and breaks a marker or heading only where it looks like the view's own.
+func DefuseVerbatim(text string) string {
+	return heading.ReplaceAllString(marker.ReplaceAllString(breakControls(text), `$1$2\:$3`), `$1\$2`)
+}
+
+// breakControls replaces control characters other than white space, and breaks control tokens.
+func breakControls(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && !unicode.IsSpace(r) {
 			return unicode.ReplacementChar
 		}
 		return r
 	}, text)
-	if strings.ContainsAny(text, "<[") {
-		text = controlToken.ReplaceAllStringFunc(text, func(token string) string { return token[:1] + `\` + token[1:] })
+	if !strings.ContainsAny(text, "<[") {
+		return text
 	}
-	return markers.Replace(text)
+	return controlToken.ReplaceAllStringFunc(text, func(token string) string { return token[:1] + `\` + token[1:] })
 }
 
 // isHarmless tells, in one quick pass, most of the texts that Defuse would not change.

@@ -57,7 +57,7 @@ func (c *toolLoop) takeTurn(ctx context.Context, asked askedTurn, mayRun bool) e
 			call.Name, call.Arguments = tools.SafeName(call.Name, nil), "{}"
 			step.Remark = view.Prompt("tool-refused", contextview.Quote(view.Clip(err.Error(), gate.MaxProblemBytes)))
 		} else {
-			call.Arguments = string(arguments.MapStrings(contextview.Defuse).JSON())
+			call.Arguments = string(arguments.MapStrings(contextview.DefuseVerbatim).JSON())
 			calls = append(calls, newToolCall(f, arguments, step))
 		}
 		step.Call = call

@@ -60,6 +60,7 @@ type Fitted struct {
 	slack    int     // tokens given up after the server counted a larger view
 	returned int     // tokens of reasoning that go back with tool calls, beside the budget
 	spare    int     // tokens of the budget that are left
+	grown    bool    // it is an earlier request with more at its end
 	exact    bool    // the server itself counted tokens
 
 	wantedAllowance int // what reasoning would have had, had the window held it
@@ -109,6 +110,7 @@ func (c Call) Fit() (Fitted, error) {
 		if f.spare < 0 {
 			return Fitted{}, &contextview.Overflow{Part: contextview.Instructions, Need: f.tokens, Room: room}
 		}
+		f.grown = true
 		return f, nil
 	}
 	wanted := c.View

@@ -151,11 +151,12 @@ type prefixUse struct {
 var prefixSeed = maphash.MakeSeed()
 
 // repeats guesses how much of a task's request will be sent again. The next turn of a tool loop
-// starts with all of it, if the view need not shrink to make room. Instructions that two tasks
-// have sent lately are likely to come a third time. Providers count a schema among them.
+// starts with all of it, if there is room. One that extends the last must be marked at its end to find
+// that in the cache. Instructions that two tasks have sent lately are likely to come a third time.
+// Providers count a schema among them.
 func (e *Endpoint) repeats(task bb.TaskID, f Fitted) llm.Prefix {
 	const smallTurn = 200 // tokens
-	if len(f.Request.Tools) > 0 && f.spare >= smallTurn {
+	if len(f.Request.Tools) > 0 && (f.spare >= smallTurn || f.grown) {
 		return llm.WholePrompt
 	}
 	key := maphash.String(prefixSeed, f.View.System+string(f.Request.Schema))

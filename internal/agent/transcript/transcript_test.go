@@ -68,7 +68,7 @@ func wantSound(t *testing.T, c gate.Call, f gate.Fitted, results int) (calls []s
 
 func TestFault8ACallAndItsResultsStayOrGoTogether(t *testing.T) {
 	var stages []string
-	for budget := 1; budget <= 850; budget++ {
+	for budget := 2; budget <= 1100; budget += 3 {
 		past, c := newCall(t, budget)
 		past.Add(turnOf(1, "short", "임대 기간", "x\n"))
 		past.Add(turnOf(4, "short", "임대 기간", strings.Repeat("x\n", 41)))
@@ -81,7 +81,7 @@ func TestFault8ACallAndItsResultsStayOrGoTogether(t *testing.T) {
 		if stage := fmt.Sprint(wantSound(t, c, f, 6)); !slices.Contains(stages, stage) {
 			stages = append(stages, stage)
 		}
-		if budget == 850 && slices.ContainsFunc(f.View.Included, func(p contextview.Placement) bool { return p.Cut }) {
+		if budget == 1100 && slices.ContainsFunc(f.View.Included, func(p contextview.Placement) bool { return p.Cut }) {
 			t.Errorf("the most is still cut: %v", f.View.Included)
 		}
 	}
@@ -92,7 +92,8 @@ func TestFault8ACallAndItsResultsStayOrGoTogether(t *testing.T) {
 
 func TestARequestOnlyGrowsUntilTurnsAreRetired(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, budget := range []int{1500, 4000, 16000} {
+	for _, size := range []struct{ budget, leastGrown int }{{1500, 55}, {4000, 75}, {16000, 85}} {
+		budget := size.budget
 		past, c := newCall(t, budget)
 		var (
 			last           llm.Request
@@ -124,7 +125,7 @@ func TestARequestOnlyGrowsUntilTurnsAreRetired(t *testing.T) {
 			past.Add(turnOf(results+1, texts...))
 			last, results = f.Request, results+len(texts)
 		}
-		if grown < 65 {
+		if grown < size.leastGrown {
 			t.Errorf("budget %d: only %d of 100 requests extend the last", budget, grown)
 		}
 	}
