@@ -94,8 +94,11 @@ func (p Program) Call(ctx context.Context, input []byte) (output string, err err
 	stdout := p.Redact(string(e.stdout.data))
 	if e.stdout.full {
 		stdout = p.trimCutValue(stdout, false)
-	} else if e.exitedZero {
+	} else if e.status == 0 {
 		return strings.ToValidUTF8(stdout, "\uFFFD"), nil
+	}
+	if reportsSignal(e.status) {
+		e.err = unknownOutcome{e.err}
 	}
 	stderr, dropped := p.redactTail(&e.stderr)
 	if dropped {
@@ -118,10 +121,10 @@ func joinStreams(stdout, stderr string) string {
 
 // An execution is what a program printed, and how it ended.
 type execution struct {
-	stdout     limitWriter
-	stderr     tailWriter
-	err        error
-	exitedZero bool // err may still be set: for a child left behind, or a context that ended too
+	stdout limitWriter
+	stderr tailWriter
+	status int   // -1 if it did not start, or a signal ended it
+	err    error // may be set at status 0: for a child left behind, or a context that ended too
 }
 
 func (p Program) execute(ctx context.Context, input []byte) *execution {
@@ -131,7 +134,7 @@ func (p Program) execute(ctx context.Context, input []byte) *execution {
 		timer := time.AfterFunc(p.Timeout, func() { stop(timedOut(p.Timeout)) })
 		defer timer.Stop()
 	}
-	e := &execution{stdout: limitWriter{onLimit: func() { stop(errOutputLimit) }}}
+	e := &execution{status: -1, stdout: limitWriter{onLimit: func() { stop(errOutputLimit) }}}
 	cmd := p.command(ctx)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &e.stdout, &e.stderr
 
@@ -143,19 +146,18 @@ func (p Program) execute(ctx context.Context, input []byte) *execution {
 		_ = cmd.Cancel() // the child may have ended by now
 		e.err = errors.New("it left a child running that holds its output open")
 	}
-	status := cmd.ProcessState.ExitCode()
-	e.exitedZero = status == 0
+	e.status = cmd.ProcessState.ExitCode()
 	if cause := context.Cause(ctx); cause != nil {
 		e.err = unknownOutcome{cause}
-	} else if killed(status) {
+	} else if e.status < 0 {
 		e.err = unknownOutcome{e.err}
 	}
 	return e
 }
 
-// killed reports whether a signal ended a program, or the child of a shell, which then
-// exits with 128 plus the signal. 129 is left out: git exits with it for a wrong flag.
-func killed(status int) bool { return status < 0 || 130 <= status && status <= 128+31 }
+// reportsSignal reports whether status is 128 plus a signal, with which a shell exits
+// when its child is killed. 129 is left out: git exits with it for a wrong flag.
+func reportsSignal(status int) bool { return 130 <= status && status <= 128+31 }
 
 // failure names the program, and adds the tail of its stderr.
 func (p Program) failure(err error, stderr *tailWriter) error {

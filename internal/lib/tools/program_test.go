@@ -184,6 +184,12 @@ func TestCall(t *testing.T) {
 	}
 }
 
+func TestRunTakesAnyExitStatusForAFailure(t *testing.T) {
+	if _, err := shell("exit 137").Run(t.Context(), nil); kindOf(err) != "failed" {
+		t.Errorf("got %s: %v", kindOf(err), err)
+	}
+}
+
 func TestCallThatCannotStart(t *testing.T) {
 	if _, err := (Program{Argv: []string{"no-such-program"}}).Call(t.Context(), nil); kindOf(err) != "not started" {
 		t.Errorf("a missing program: %s, %v", kindOf(err), err)
