@@ -48,6 +48,9 @@ func (s *Server) Tools(ctx context.Context) ([]Definition, error) {
 // Call runs a tool, and returns its result as text, also when the tool reports an
 // error. An error is the tool's own or the server's, unless it matches
 // [ErrNotStarted] or [ErrUnknownOutcome].
+//
+// A call that may have begun is never sent again. One that did not begin because its
+// session had ended, as after a server's restart, is tried once in a new session.
 func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage, meta map[string]any) (output string, err error) {
 	for range 2 {
 		sess, unreachable := s.connect(ctx)
@@ -115,7 +118,7 @@ func (s *session) classify(ctx context.Context, err error, began bool) error {
 	var answered, gone bool
 	err = cmp.Or(context.Cause(ctx), err)
 	if status, ok := errors.AsType[*statusError](err); ok {
-		err, answered = status, status.isAnswer()
+		err = status
 		gone = status.code == http.StatusNotFound && s.ID() != ""
 		if gone || status.code == http.StatusBadRequest { // which some servers give for a session that they forgot
 			s.retire()

@@ -94,12 +94,6 @@ func readStatus(response *http.Response) *statusError {
 	return &statusError{code: response.StatusCode, answer: body.Error}
 }
 
-// isAnswer reports whether the server itself says that the call failed. A gateway's
-// 502 or 504 says nothing of the call, whatever its body.
-func (e *statusError) isAnswer() bool {
-	return e.code == http.StatusInternalServerError && e.answer != nil && !e.resuming
-}
-
 func (e *statusError) Error() string {
 	text := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code)))
 	if e.resuming {

@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -90,7 +91,7 @@ func newRemote(t *testing.T, script func(http.ResponseWriter, *http.Request, req
 			s.calls.Add(1)
 		}
 		scripted := message.Method == "tools/call" || message.Method == "notifications/cancelled" || r.Method == http.MethodGet
-		if !(scripted && script(w, r, message)) && message.ID != nil {
+		if handled := scripted && script(w, r, message); !handled && message.ID != nil {
 			fmt.Fprint(w, message.reply())
 		}
 	}))
@@ -134,20 +135,20 @@ func (s *remote) wantCalls(t *testing.T, want int32) {
 
 func TestStatusOfACall(t *testing.T) {
 	for _, c := range []struct {
-		status         int
-		bare, withBody string
-		sent           int32
+		status int
+		want   string
+		sent   int32
 	}{
-		{400, "not started", "not started", 1},
-		{401, "not started", "not started", 1},
-		{404, "not started", "not started", 2}, // once more, in a new session
-		{429, "not started", "not started", 1},
-		{501, "not started", "not started", 1},
-		{503, "not started", "not started", 1},
-		{500, "unknown", "failed", 1},
-		{502, "unknown", "unknown", 1},
-		{504, "unknown", "unknown", 1},
-		{524, "unknown", "unknown", 1},
+		{400, "not started", 1},
+		{401, "not started", 1},
+		{404, "not started", 2}, // once more, in a new session
+		{429, "not started", 1},
+		{501, "not started", 1},
+		{503, "not started", 1},
+		{500, "unknown", 1},
+		{502, "unknown", 1},
+		{504, "unknown", 1},
+		{524, "unknown", 1},
 	} {
 		t.Run(fmt.Sprint(c.status), func(t *testing.T) {
 			s := holdCall(t, func(w http.ResponseWriter, _ *http.Request, message request) bool {
@@ -160,11 +161,39 @@ func TestStatusOfACall(t *testing.T) {
 				return true
 			})
 			status := fmt.Sprint("HTTP ", c.status)
-			wantCall(t, s.client, "bare", c.bare, status)
-			wantCall(t, s.client, "with body", c.withBody, status, "not today")
+			wantCall(t, s.client, "bare", c.want, status)
+			wantCall(t, s.client, "with body", c.want, status, "not today")
 			s.wantCalls(t, 2*c.sent)
 			wantCall(t, s.client, "plain", "ok", "done")
 		})
+	}
+}
+
+func TestErrorThatTheServerAnswersWithIsAFailure(t *testing.T) {
+	s := holdCall(t, func(w http.ResponseWriter, _ *http.Request, message request) bool {
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32602,"message":"no such tool"}}`, message.ID)
+		return true
+	})
+	wantCall(t, s.client, "act", "failed", "no such tool")
+	s.wantCalls(t, 1)
+}
+
+func TestConcurrentCallsGetTheirOwnResults(t *testing.T) {
+	for name, s := range map[string]*Server{
+		"stdio": newLocal(t),
+		"HTTP":  newRemote(t, func(http.ResponseWriter, *http.Request, request) bool { return false }).client,
+	} {
+		var wg sync.WaitGroup
+		for i := range 16 {
+			wg.Go(func() {
+				want := strings.Repeat(fmt.Sprintf("\t%d\n", i), 20_000) // more than a pipe holds
+				result := fmt.Sprintf(`{"content":[{"type":"text","text":%s}]}`, encode(want))
+				if got, err := s.Call(t.Context(), "echo", json.RawMessage(result), nil); got != want || err != nil {
+					t.Errorf("%s, call %d: got %.20q, %v", name, i, got, err)
+				}
+			})
+		}
+		wg.Wait()
 	}
 }
 
@@ -281,7 +310,9 @@ func init() {
 		return
 	}
 	fmt.Print("Test server 1.0\n\n[info] ready\n")
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+	lines := bufio.NewScanner(os.Stdin)
+	lines.Buffer(nil, maxOutput)
+	for lines.Scan() {
 		var message request
 		if json.Unmarshal(lines.Bytes(), &message) != nil || message.ID == nil {
 			continue
