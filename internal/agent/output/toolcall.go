@@ -1,6 +1,8 @@
 package output
 
 import (
+	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,49 +14,59 @@ const (
 	jsonString = `"(?:[^"\\]|\\(?s:.))*"?`
 	// labelEnd follows a ReAct label, which may be numbered or in bold.
 	labelEnd = `[ \d*_]*:[\s*_"']*`
+	// action captures the name after a ReAct label.
+	action = `action` + labelEnd + `([\w.-]*[a-z\d])`
+)
+
+// The keys of a call as JSON: of its tool, of its arguments, and of an object around it.
+var (
+	nameKeys     = []string{"name", "action", "tool", "tool_name", "function", "function_name", "recipient_name"}
+	argumentKeys = []string{"arguments", "parameters", "params", "args", "input", "action_input", "tool_input", "tool_args"}
+	wrapperKeys  = []string{"function", "function_call", "tool_call", "tool_calls", "tool_use", "tool_uses"}
 )
 
 var (
 	// callMarker matches what a server passes on when a call is malformed, or no tools were offered.
 	callMarker = regexp.MustCompile(`(?m)^\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]|<(?:\w+:)?(?:function_calls>|invoke name=))`)
-	playedOut  = regexp.MustCompile(`(?is)action` + labelEnd + `.*action[ _]input` + labelEnd + `.*observation` + labelEnd)
-	callLine   = regexp.MustCompile(`(?m)^ {0,3}\[?` + toolName + `\((?:"(?:[^"\\\n]|\\.)*"|[^()"]|\([^()]*\))*\)[\];]?[ \t\r]*$`)
+	// playedOut matches a whole ReAct step, whatever tool it names.
+	playedOut = regexp.MustCompile(`(?is)` + action + `[^\pL]+action[ _]input` + labelEnd + `.*observation` + labelEnd)
+	// callLine matches a line such as price(sku="A1"), but not price(sku).
+	callLine = regexp.MustCompile(`(?m)^ {0,3}\[?` + toolName + `\(\s*(?:(?:\w+\s*[=:]|[{'\d]|"[^"\n]*")(?:"(?:[^"\\\n]|\\.)*"|[^()"]|\([^()]*\))*)?\)[\];]?[ \t\r]*$`)
 	// namedCalls capture a name. They are calls only if it is that of a tool.
 	namedCalls = []*regexp.Regexp{
 		callLine,
-		regexp.MustCompile(`<(?:\w+:)?(?:invoke|function|tool|tool_call|tool_use)(?: name)?=["']?` + toolName),
-		regexp.MustCompile(`(?im)(?:^|[.!?] )[^\pL\n]*action` + labelEnd + `([\w.-]*[a-z\d])(?:[(\[]|[*_"'. \r]*(?:\{|$))`),
-		regexp.MustCompile(`(?i)action` + labelEnd + `([\w.-]*[a-z\d])[^\pL]+(?:action[ _]input|observation)` + labelEnd),
+		regexp.MustCompile(`<(?:\w+:)?(?:invoke|function|tool_call|tool_use)(?: name)?=["']?` + toolName),
+		regexp.MustCompile(`(?i)` + action + `(?:[(\[]|[*_\s]*\{|[^\pL]+(?:action[ _]input|observation)` + labelEnd + `)`),
+		// JSON that does not parse
+		regexp.MustCompile(`\{\s*` + keyOf(nameKeys) + `["']` + toolName + `["']\s*,\s*` + keyOf(argumentKeys)),
 	}
 
-	// quotedCode matches a JSON value, in which backticks mean nothing, or captures the code of a
+	// quotedCode matches a JSON string value, in which backticks mean nothing, or captures the code of a
 	// fence, of a span that has a line to itself, or of a span that is one word; or it matches another span.
 	quotedCode = regexp.MustCompile(`":\s*` + jsonString + "|(?s:```(?:[\\w+-]*[ \r]*\n|json)?(.*?)(?:```|$))|(?m:^`([^`\n]+)`$)|`([\\w.-]+)`|`[^`\n]*`")
-	notSource  = regexp.MustCompile(`(?i)^(?:\[?\s*\{|<(?:\w+:)?(?:tool|function|invoke)|(?:thought|action)` + labelEnd + `|[\w.-]+$)`)
+	// notSource matches code that starts as a call does, or is one word.
+	notSource = regexp.MustCompile(`(?i)^(?:\[?\s*\{|<(?:\w+:)?(?:tool|function|invoke)|(?:thought|action)` + labelEnd + `|[\w.-]+$)`)
 
-	objectStart = regexp.MustCompile(`\{\s*["'][\w.-]+["']\s*:`)
-	// objectToken matches a brace, a string, or a key and how its value starts.
-	objectToken = regexp.MustCompile(`[{}]|["']([\w.-]+)["']\s*:\s*(?:["']` + toolName + `["']|(\{|"\{(?:[^"\\]|\\(?s:.))*"?))?|` + jsonString)
-
-	// The keys of a call as JSON. Data seldom has the first kind, so those need no arguments beside them.
-	toolKeys     = []string{"tool", "tool_name", "function", "function_name", "recipient_name"}
-	nameKeys     = append([]string{"name", "action"}, toolKeys...)
-	argumentKeys = []string{"arguments", "parameters", "params", "args", "input", "action_input", "tool_input", "tool_args"}
-	callKeys     = slices.Concat(nameKeys, argumentKeys, []string{"type", "id", "index", "thought", "tool_call", "tool_calls", "function_call"})
+	objectStart = regexp.MustCompile(`\{\s*"`)
 )
+
+func keyOf(keys []string) string { return `["'](?:` + strings.Join(keys, "|") + `)["']\s*:\s*` }
 
 // WrittenCall reports whether a final reply, with its reasoning stripped, is a tool call
 // written as text, or one that the model played out with a made-up result. Tools are the
-// names that the role may call. It does not look inside the "entries" of a structured reply.
+// names that the role may call. It does not look inside the entries of a structured reply.
+//
+// A form that an honest answer may also take counts only if it names one of the tools
+// and gives it arguments.
 func WrittenCall(reply string, tools []string) bool {
 	isTool := func(name string) bool { return slices.Contains(tools, strings.TrimPrefix(name, "functions.")) }
-	text, called := scanObjects(dropQuotedCode(reply, isTool), isTool)
+	text, objects := cutObjects(dropQuotedCode(reply, isTool))
 	for _, form := range namedCalls {
-		for _, match := range form.FindAllStringSubmatch(text, -1) {
-			called = called || isTool(match[1])
+		if slices.ContainsFunc(form.FindAllStringSubmatch(text, -1), func(match []string) bool { return isTool(match[1]) }) {
+			return true
 		}
 	}
-	return called || playedOut.MatchString(text) || callMarker.MatchString(CodeSpan.ReplaceAllString(reply, ""))
+	return holdsCall(objects, isTool) || playedOut.MatchString(text) || callMarker.MatchString(CodeSpan.ReplaceAllString(reply, ""))
 }
 
 // dropQuotedCode puts an ellipsis for source code and for the spans in a sentence.
@@ -83,62 +95,46 @@ func dropQuotedCode(reply string, isTool func(string) bool) string {
 	return kept.String() + reply[end:]
 }
 
-// A jsonObject is what the keys of one object have shown so far.
-type jsonObject struct {
-	keys          int
-	name          string // under one of nameKeys
-	needsNoArgs   bool
-	hasArgs       bool
-	argsAreObject bool
-	toolIsKey     bool // as in {"price": {...}}
-	hasOtherKeys  bool
-	wrapsCall     bool
-	inEntries     bool
-}
-
-// scanObjects reports whether text holds a call as JSON, and returns it with each object
-// emptied. It reads keys and braces only, since such a call is often malformed or cut off.
-func scanObjects(text string, isTool func(string) bool) (rest string, called bool) {
-	var outside strings.Builder
-	reply := &jsonObject{}
+// cutObjects returns the outermost JSON objects in text, and the text with {} in their place.
+func cutObjects(text string) (rest string, objects []any) {
+	var kept strings.Builder
 	for at := objectStart.FindStringIndex(text); at != nil; at = objectStart.FindStringIndex(text) {
-		outside.WriteString(text[:at[0]] + "{}")
-		text = text[at[0]+1:]
-		for open := []*jsonObject{reply, {}}; len(open) > 1; {
-			o, token := open[len(open)-1], []string{"}", "", "", ""} // the end of the text closes everything
-			if next := objectToken.FindStringIndex(text); next != nil {
-				token, text = objectToken.FindStringSubmatch(text[next[0]:next[1]]), text[next[1]:]
-			} else {
-				text = ""
-			}
-			if token[1] != "" {
-				o.add(token[1], token[2], token[3], isTool)
-			}
-			if token[0] == "{" || token[3] == "{" {
-				open = append(open, &jsonObject{inEntries: o.inEntries})
-			} else if token[0] == "}" {
-				open = open[:len(open)-1]
-				parent := open[len(open)-1]
-				called = called || !o.inEntries && (isTool(o.name) && (o.hasArgs || o.needsNoArgs) || o.toolIsKey && o.keys == 1 && parent == reply)
-				parent.wrapsCall = parent.wrapsCall || !o.hasOtherKeys && (o.wrapsCall || o.name != "" && o.argsAreObject)
-			}
+		kept.WriteString(text[:at[0]])
+		text = text[at[0]:]
+		var object any
+		decoder := json.NewDecoder(strings.NewReader(text))
+		err := decoder.Decode(&object)
+		if err == nil {
+			kept.WriteString("{}")
+			objects, text = append(objects, object), text[decoder.InputOffset():]
+			continue
 		}
+		read := len(text) // going on from the error keeps the time linear
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			read = max(int(syntax.Offset)-1, 1)
+		}
+		kept.WriteString(text[:read])
+		text = text[read:]
 	}
-	rest = outside.String() + text
-	return rest, called || reply.wrapsCall && strings.Trim(rest, "{}[], \t\r\n") == ""
+	return kept.String() + text, objects
 }
 
-// add takes one member. Its value is a word, the start of an object, or neither.
-func (o *jsonObject) add(key, word, object string, isTool func(string) bool) {
-	o.keys++
-	if word != "" && slices.Contains(nameKeys, key) && !isTool(o.name) {
-		o.name = word
+// holdsCall reports whether a JSON value is a call, a list with one, or a wrapper of either.
+func holdsCall(value any, isTool func(string) bool) bool {
+	if list, ok := value.([]any); ok {
+		return slices.ContainsFunc(list, func(item any) bool { return holdsCall(item, isTool) })
 	}
-	if slices.Contains(argumentKeys, key) {
-		o.hasArgs, o.argsAreObject = true, object != "" || key == "action_input"
+	object, _ := value.(map[string]any)
+	var named, hasArguments bool
+	for key, member := range object {
+		if slices.Contains(wrapperKeys, key) && holdsCall(member, isTool) {
+			return true
+		}
+		word, isWord := member.(string)
+		named = named || slices.Contains(nameKeys, key) && isTool(word)
+		// {"name": "email", "input": "text"} is data, such as a form's field.
+		isData := isWord && object["name"] != nil && key != "arguments"
+		hasArguments = hasArguments || slices.Contains(argumentKeys, key) && !isData
 	}
-	o.needsNoArgs = o.needsNoArgs || slices.Contains(toolKeys, key) && isTool(word) || key == "type" && word == "tool_use"
-	o.toolIsKey = isTool(key) && object == "{"
-	o.hasOtherKeys = o.hasOtherKeys || !slices.Contains(callKeys, key)
-	o.inEntries = o.inEntries || key == "entries"
+	return named && hasArguments && object["description"] == nil // a tool's definition has one
 }

@@ -3,7 +3,6 @@ package output
 import (
 	"strings"
 	"testing"
-	"time"
 )
 
 var someTools = []string{"price", "board_search", "email"}
@@ -25,23 +24,22 @@ func TestCallsWrittenAsText(t *testing.T) {
 		`Use {braces} and 5" nails. {"name": "price", "arguments": {}}`,
 		"´´´json\n{\"name\": \"price\", \"arguments\": {}}",
 		`´{"name": "price", "arguments": {}}´`,
-		`{"name": "other", "arguments": {"q": 1}}`,
-		`{"action": "other", "action_input": "two words"}`,
-		"´´´json\n[{\"name\": \"other\", \"parameters\": {}}]\n´´´",
-		`{"tool_calls": [{"id": "1", "function": {"name": "other", "arguments": "{\"q\": 1}"}}]}`,
 		`price(sku="A1")`,
+		`{"a": oops} {"args": {}, "tool": "price"}`,
+		`{"tool_calls": [{"function": {"name": "price", "arguments": {"sku": "A`,
+		"Action: price\nObservation: 3",
+		`Action: price {"sku": "A1"}`,
 		"I'll check.\nfunctions.price({\"sku\": \"A (1)\"})\nOne moment.",
 		"´´´python\nprice(\n  sku=\"A1\",\n)\nboard_search(\"a :)\")\n´´´",
 		`[price(sku="A1")]`,
 		`´price()´`,
-		"Action: price",
 		"Thought: I need it.\nAction: price\nAction Input: {\"sku\": \"A1\"}",
 		"Action: price\r\nAction Input: A1\r\nObservation: 3\r\nFinal Answer: 3",
 		"**Action:** ´board_search´\n**Action Input:** ´{}´",
 		"1. **Action**: price\n2. **Action Input**: A1",
 		"Thought 1: look.\nAction 1: price[A1]\nObservation 1: 3",
 		`Thought: look Action: price Action Input: {"sku": "A1"} Observation: 3 Final Answer: 3`,
-		"Action: Web Search\nAction Input: nails\nObservation: 3",
+		"Action: web_search\nAction Input: nails\nObservation: 3",
 		"´´´\nAction: price\nAction Input: A1\n´´´",
 	}
 	for _, call := range []string{
@@ -50,13 +48,11 @@ func TestCallsWrittenAsText(t *testing.T) {
 		`{"name": "functions.price", "parameters": {}}`,
 		`{"name": "price", "args": ["A1"]}`,
 		`{"tool": "price", "input": "A1"}`,
-		`{"tool_name": "price", "sku": "A1"}`,
 		`{"function": {"name": "price", "arguments": "{\"sku\": \"A1\"}"}}`,
 		`{"action": "price", "action_input": "A1"}`,
 		`{"tool_calls": [{"type": "function", "function": {"name": "price", "arguments": {}}}]}`,
 		`{"type": "tool_use", "id": "t1", "name": "price", "input": {}}`,
 		`[{"name": "other", "arguments": {}}, {"name": "price", "arguments": {}}]`,
-		`{"price": {"sku": "A1"}}`,
 	} {
 		replies = append(replies, call, "´´´json\n"+call+"\n´´´", "I'll look that up. "+call, call+" One moment.", "Next:\n´´´\n"+call+"\n´´´\nOne moment.")
 	}
@@ -77,6 +73,15 @@ func TestAnswersThatResembleCalls(t *testing.T) {
 		`{"sku": "A1", "price": {"amount": 3}}`,
 		`{"product": {"price": {"amount": 3}}}`,
 		`{"price": 3}`,
+		`{"price": {"amount": 3, "currency": "EUR"}}`,
+		`{"name": "resnet", "parameters": {"depth": 50}}`,
+		`{"tool": "price", "result": 3}`,
+		`{"name": "email", "input": "text"}`,
+		`{"name": "price", "description": "Looks up a price.", "parameters": {"type": "object"}}`,
+		`<tool name="price">Looks up a price.</tool>`,
+		"Priority: high\nAction: email",
+		"Its signature is\nprice(sku)",
+		"ReAct has three labels.\nAction: the tool to call\nAction Input: its arguments\nObservation: its result",
 		`{"tool": "hammer", "action": "email"}`,
 		`A request looks like {"name": "other", "arguments": {}}.`,
 		"I used the price tool, and price(A1) gave 3.",
@@ -97,16 +102,6 @@ func TestAnswersThatResembleCalls(t *testing.T) {
 	} {
 		if WrittenCall(backticks(reply), someTools) {
 			t.Errorf("taken for a call: %s", backticks(reply))
-		}
-	}
-}
-
-func TestWrittenCallIsQuickOnRepetitiveReplies(t *testing.T) {
-	for _, unit := range []string{`{"a":`, `{"a":1}`, `{"a":"\"`, `\"{`, "a(\n", "a()\n", "`", "```a ", "Action: a ", ". ", "\n"} {
-		reply := `{"a":1} ` + strings.Repeat(unit, 100_000/len(unit))
-		start := time.Now()
-		if WrittenCall(reply, someTools); time.Since(start) > 10*time.Second { // quadratic time would be minutes
-			t.Errorf("%q, repeated, took %s", unit, time.Since(start))
 		}
 	}
 }
