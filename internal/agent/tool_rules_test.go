@@ -94,6 +94,17 @@ func TestWhichCallsRun(t *testing.T) {
 	}
 }
 
+func TestALaterAttemptNeedsAPersonToDoAgainWhatMayHaveBeenUndone(t *testing.T) {
+	l := newLedger(t)
+	w := newWorld(t, l.shop()+solo(shopper), oneByOne("lamp1 lamp0 | lamp1 lamp1"))
+	run := w.run("Go.", bb.RunWaiting)
+	l.wantRuns(w, "lamp1", "lamp0")
+	w.reply(w.inbox(1)[0], yes, bb.RunDone)
+	l.wantRuns(w, "lamp1", "lamp0", "lamp1")
+	w.wantResults("^Nothing ran.*make it once more: a person will be asked", "^SOURCE")
+	w.wantSameReplay(run)
+}
+
 func TestAnotherGoRunsWhatFailedAndNotWhatSucceeded(t *testing.T) {
 	for name, again := range map[string]func(*world, bb.Ask){
 		"reply": func(w *world, ask bb.Ask) { w.reply(ask, bb.Reply{Text: "It is mended."}, bb.RunDone) },

@@ -93,7 +93,7 @@ func (c *toolLoop) answerNext(ctx context.Context, calls []toolCall, earlier bb.
 	case ruling.Do == journal.Reuse, ruling.Do == journal.Refuse:
 		c.answerWith(call, ruling.Note)
 		if ruling.Do == journal.Reuse && ruling.Note.ID <= earlier {
-			call.step.Remark = view.Prompt("tool-reused", nil)
+			call.step.Remark = view.Prompt("tool-reused", c.journal.MayBeUndone(ruling.Note, earlier))
 		}
 	case !mayRun:
 		call.step.Remark = view.Prompt("tool-skipped", nil)

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -56,19 +57,25 @@ func (j *Journal) Rule(c Call, earlier bb.EntryID) Ruling {
 	if j.Stuck(c) {
 		return Ruling{Do: Stop}
 	}
-	var last bb.Entry
+	var seen bb.EntryID // results up to here are not this run's
 	for i, a := range slices.Backward(j.asked) {
-		if a.Call == c && a.result.Kind == bb.KindToolResult {
-			if last = a.result; !mayRunAgain(a, j.asked[i+1:]) {
-				return Ruling{Do: Repeat, Note: last}
-			}
-			break
+		if a.Call != c || a.result.Kind != bb.KindToolResult {
+			continue
 		}
+		switch {
+		case mayRunAgain(a, j.asked[i+1:]):
+			seen = a.result.ID
+		case j.MayBeUndone(a.result, earlier): // only a person can tell that from a second payment
+			seen, c.Approve = earlier, true
+		default:
+			return Ruling{Do: Repeat, Note: a.result}
+		}
+		break
 	}
 	results, key := j.resultsOf(c)
 	for i, e := range results {
 		switch superseded := i+1 < len(results) && results[i+1].ID <= earlier; {
-		case e.ID <= last.ID, !c.Repeatable && has(e, TagUnknown):
+		case e.ID <= seen, !c.Repeatable && has(e, TagUnknown):
 		case e.ID > earlier, !c.Repeatable && succeeded(e), !superseded && j.stillHolds(e, earlier):
 			return Ruling{Do: Reuse, Note: e}
 		}
@@ -86,6 +93,18 @@ func mayRunAgain(last asked, since []asked) bool {
 		ranSince := a.result.Kind == bb.KindToolResult && a.result.ID > last.result.ID && !has(a.result, TagNotStarted)
 		return a.Call != last.Call && (has(last.result, TagFailed) || a.Tool == last.Tool && ranSince)
 	})
+}
+
+// MayBeUndone reports whether a result is that of an action which an earlier attempt completed,
+// and whose tool those attempts last ran with other arguments.
+func (j *Journal) MayBeUndone(result bb.Entry, earlier bb.EntryID) bool {
+	own := j.run(result.Tags[0])
+	for _, e := range slices.Backward(j.results) {
+		if other := j.run(e.Tags[0]).started; e.ID <= earlier && other.Text == own.started.Text && !has(e, TagNotStarted) {
+			return e.ID > result.ID && own.isAction() && succeeded(result) && !bytes.Equal(other.Data, own.started.Data)
+		}
+	}
+	return false
 }
 
 // stillHolds reports whether an earlier attempt's failure, or result of a repeatable call, may stand in
