@@ -98,7 +98,8 @@ func (r *run) open() bool {
 // protect against a second effect, or has never reached the tool.
 func (r *run) closed() bool {
 	last := r.lastResult()
-	return last.ID != 0 && !r.open() && !has(last, TagNotStarted) && !(r.doubted && has(last, TagFailed))
+	stillInDoubt := r.open() || r.doubted && has(last, TagFailed)
+	return last.ID != 0 && !stillInDoubt && !has(last, TagNotStarted)
 }
 
 func (r *run) isAction() bool { return !has(r.started, protocol.TagRepeatable) }
