@@ -30,6 +30,7 @@ var rows = []row{
 	{"gather", (*bench).gather},
 	{"runs", (*bench).finishedRuns},
 	{"tokens", (*bench).tokens},
+	{"loop", (*bench).loop},
 	{"view", (*bench).views},
 	{"ls", (*bench).listing},
 }

@@ -83,7 +83,11 @@ func (b *bench) deployIn(dir string) *deployment {
 func (s *deployment) addModel(latency time.Duration, words int) string {
 	model := s.spawn("model", latency.String(), strconv.Itoa(words))
 	s.others = append(s.others, model)
-	return fmt.Sprintf("model: {name: instant, base_url: %q, api_key_env: ''}\n", model.readyLine)
+	return modelLine(model.readyLine)
+}
+
+func modelLine(url string) string {
+	return fmt.Sprintf("model: {name: instant, base_url: %q, api_key_env: ''}\n", url)
 }
 
 // addAgents starts agents of a team, and returns its rules.
@@ -178,11 +182,7 @@ func serveModel(ctx context.Context, latency time.Duration, words int) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() {
 		check(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			var request struct {
-				Stream    bool
-				MaxTokens int `json:"max_tokens"`
-				MaxOutput int `json:"max_completion_tokens"`
-			}
+			var request replyOptions
 			body, _ := io.ReadAll(r.Body)
 			if err := json.Unmarshal(body, &request); err != nil {
 				http.Error(w, err.Error(), http.StatusBadRequest)
@@ -190,18 +190,12 @@ func serveModel(ctx context.Context, latency time.Duration, words int) {
 			}
 			ready := time.After(latency)
 			n := words
-			if most := max(request.MaxTokens, request.MaxOutput); most > 0 {
+			if most := request.replyCap(); most > 0 {
 				n = min(n, most*2/3)
 			}
 			message := fmt.Sprintf(`{"role":"assistant","content":%q}`, newGenerator(calls.Add(1)).prose(n))
 			<-ready
-			if request.Stream {
-				w.Header().Set("Content-Type", "text/event-stream")
-				fmt.Fprintf(w, "data: {\"choices\":[{\"index\":0,\"delta\":%s,\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n", message)
-				return
-			}
-			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprintf(w, `{"model":"instant","choices":[{"index":0,"message":%s,"finish_reason":"stop"}]}`, message)
+			request.reply(w, message, "stop")
 		})))
 	}()
 	vocabulary()
@@ -229,18 +223,23 @@ func (r peerResult) rate() float64 { return float64(r.Steps) / r.Seconds }
 // peer measures LangGraph on that many runs at once, each of that many steps, in a new process
 // and file.
 func (b *bench) peer(runs, steps int, flags ...string) (r peerResult) {
+	check(json.Unmarshal(b.runPython(peerSource, append([]string{fmt.Sprint(runs), fmt.Sprint(steps)}, flags...)...), &r))
+	expect("steps of LangGraph", r.Steps, runs*steps)
+	return r
+}
+
+// runPython runs a LangGraph program in a new folder, and returns what it printed.
+func (b *bench) runPython(source []byte, args ...string) []byte {
 	dir := must(os.MkdirTemp(b.dir, "peer"))
 	defer os.RemoveAll(dir)
-	check(os.WriteFile(filepath.Join(dir, "peer.py"), peerSource, 0o600))
+	check(os.WriteFile(filepath.Join(dir, "peer.py"), source, 0o600))
 	// tiktoken would download its table, but looks first under the hash of its address.
 	cached := sha1.Sum([]byte("https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"))
 	check(os.WriteFile(filepath.Join(dir, fmt.Sprintf("%x", cached)), must(assets.Assets.ReadFile("o200k_base.tiktoken")), 0o600))
 
-	cmd := b.command(b.peerPython(), append([]string{"peer.py", fmt.Sprint(runs), fmt.Sprint(steps)}, flags...)...)
+	cmd := b.command(b.peerPython(), append([]string{"peer.py"}, args...)...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "TIKTOKEN_CACHE_DIR="+dir, "LANGSMITH_TRACING=false", "NO_PROXY=127.0.0.1")
-	check(json.Unmarshal(must(cmd.Output()), &r))
-	expect("steps of LangGraph", r.Steps, runs*steps)
-	return r
+	return must(cmd.Output())
 }
 
 // peerPython installs LangGraph on first use, unless -python names one that has it.
