@@ -31,12 +31,12 @@ tools:
         old: {type: string, minLength: 1, description: "The text to replace, with its exact tabs and line breaks. It must occur once in the file."}
         new: {type: string, description: The text to put in its place}
       required: [path, old, new]
-    use_when: you know what to change in a .go file
+    use_when: you want to replace one exact piece of text in a .go file
     never_when: you have not read the file, or it is a _test.go file or go.mod
 
   test:
     command: [./tools, test]
-    use_when: you need to know which tests fail and why, at the start and after a change
+    use_when: you need the output of go test ./..., at the start and after a change
     never_when: you have run it and made no edit since
     repeatable: true
     env: &go-env [GOCACHE, GOPATH, GOPROXY]

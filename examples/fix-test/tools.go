@@ -101,10 +101,13 @@ func edit(module *os.Root) error {
 	return nil
 }
 
-// test prints what go test does. Failing tests are its result, and not a failure of the tool.
+// test fails if the tests do. Of a failure that is too long, the model is shown both ends.
 func test(module *os.Root) error {
-	output, _, err := goTest(module)
+	output, passed, err := goTest(module)
 	fmt.Print(output)
+	if err == nil && !passed {
+		return errors.New("go test failed")
+	}
 	return err
 }
 
@@ -147,7 +150,7 @@ func replaceFile(module *os.Root, path, text string) error {
 	if err != nil {
 		return err
 	}
-	defer module.Remove(temporary)
+	defer func() { _ = module.Remove(temporary) }() // it is gone if the rename succeeds
 	_, err = file.WriteString(text)
 	if err := errors.Join(err, file.Chmod(old.Mode()), file.Sync(), file.Close()); err != nil {
 		return err
