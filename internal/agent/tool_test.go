@@ -210,7 +210,7 @@ func TestARetryReusesCallsHoweverTheyAreWritten(t *testing.T) {
 func TestAFailureGoesToTheModelWithAllItsOutput(t *testing.T) {
 	w := newWorld(t, newLedger(t).tool("echo '--- FAIL: TestTotal'; echo no such SKU >&2; exit 3", "")+solo(actor), inTurn(asks("act", "{}"), finished))
 	w.run("Go.", bb.RunDone)
-	w.wantResults("the tool failed.*exit status 3\nstandard error:\nno such SKU\nstandard output:\n--- FAIL: TestTotal\n")
+	w.wantResults("the call failed.*exit status 3\nstandard error:\nno such SKU\nstandard output:\n--- FAIL: TestTotal\n")
 }
 
 func TestAResultKeepsItsWhiteSpace(t *testing.T) {

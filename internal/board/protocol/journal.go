@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -46,16 +47,28 @@ func DecisionIn(e bb.Entry) (d Decision, found bool) {
 	return d, found
 }
 
-// CallTitle is the title of a call's entries: the tool and the start of its arguments, on one line.
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// CallTitle is the title of a call's entries: the tool and its arguments, on one line. The
+// longest strings are cut first, so that a short one such as a path is not lost behind them.
 func CallTitle(tool string, arguments json.RawMessage) string {
 	title := tool + " " + string(arguments)
-	if len(title) > maxTitleBytes {
-		title = strings.ToValidUTF8(title[:maxTitleBytes], "") + "…"
+	for limit := maxTitleBytes; len(title) > maxTitleBytes && limit >= 16; limit -= 8 {
+		title = clip(jsonString.ReplaceAllStringFunc(title, func(s string) string { return clip(s, limit, `…"`) }), 20*maxTitleBytes, "…")
 	}
+	title = clip(title, maxTitleBytes, "…")
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
 	}, title)
+}
+
+// clip cuts JSON text to at most limit bytes, with end as the last of them, and leaves no escape open.
+func clip(text string, limit int, end string) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.TrimRight(strings.ToValidUTF8(text[:limit-len(end)], ""), `\`) + end
 }
