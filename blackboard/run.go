@@ -57,6 +57,9 @@ type Task struct {
 	Finished time.Time `json:"finished,omitzero"`
 }
 
+// OutcomeUnknown reports whether the task's lease ended during an action, and no person has replied since.
+func (t Task) OutcomeUnknown() bool { return t.Action != 0 && t.State != TaskLeased }
+
 // An Agent is a process that leases tasks.
 type Agent struct {
 	ID    string   `json:"id"`

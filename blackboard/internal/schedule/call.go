@@ -11,6 +11,9 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
+// choiceWords are what a person types when they mean to approve or refuse. Alone, none is taken as an outcome.
+var choiceWords = []string{"y", "yes", "n", "no", "approve", "refuse", "run again"}
+
 // trackAction follows a leased task's journal, so that the task knows of an action that is under way.
 // Actions run one at a time, with no other call beside them.
 func trackAction(t *bb.Task, note bb.Entry) {
@@ -40,10 +43,27 @@ func (r *run) park(t bb.Task, call protocol.Approval) error {
 
 // parkAction makes a task wait for a person because its lease has ended during an action.
 func (r *run) parkAction(t bb.Task, cause string) {
-	call, _ := r.pendingCall(t)
-	call.MayHaveRun = cause
 	t.Attempts--
-	r.move(&t, bb.TaskWaiting, waitsFor(call))
+	r.move(&t, bb.TaskWaiting, r.actionReason(t, cause))
+}
+
+// actionReason is the reason of a task whose action has no outcome. The cause is kept nowhere else.
+func (s Step) actionReason(t bb.Task, cause string) string {
+	call, _ := s.pendingCall(t)
+	call.MayHaveRun = cause
+	return waitsFor(call)
+}
+
+// revivedReason is the reason of a task that is started afresh: none, unless its action has no outcome.
+func (s Step) revivedReason(t bb.Task) string {
+	switch {
+	case t.Action == 0:
+		return ""
+	case t.State == bb.TaskLeased:
+		return s.actionReason(t, "a retry started the task again during the call")
+	}
+	call, _ := s.pendingCall(t)
+	return waitsFor(call)
 }
 
 func waitsFor(call protocol.Approval) string {
@@ -61,6 +81,9 @@ func unknownOutcome(tool string) string {
 func (s Step) pendingCall(t bb.Task) (call protocol.Approval, note bb.Entry) {
 	if note, found := s.Tx.Entry(t.Action); found {
 		cause := strings.TrimPrefix(t.Reason, unknownOutcome(note.Text))
+		if t.State == bb.TaskCancelled {
+			cause = "no answer had come when the task ended: " + t.Reason
+		}
 		return protocol.Approval{Key: note.Tags[0], Tool: note.Text, Arguments: note.Data, MayHaveRun: cause}, note
 	}
 	for _, e := range s.notes(t) {
@@ -94,6 +117,8 @@ func (r *run) decide(t bb.Task, ask bb.Ask, said bb.Entry, approve *bool) error 
 		return bb.ErrInvalid.With("task %s asks whether it may call %s; approve or refuse that", t.ID, ask.Tool)
 	case approve == nil && said.Content() == "":
 		return bb.ErrInvalid.With("task %s asks what came of its call of %s; give the outcome as text, approve running it again, or refuse that", t.ID, ask.Tool)
+	case approve == nil && len(said.Data) == 0 && slices.Contains(choiceWords, strings.ToLower(strings.TrimRight(said.Text, ".!"))):
+		return bb.ErrInvalid.With("%q would be recorded as what the call of %s returned; say what happened in a sentence, or approve or refuse running it again", said.Text, ask.Tool)
 	case approve == nil:
 		said.Kind, said.Title, said.Tags = bb.KindToolResult, protocol.CallTitle(ask.Tool, ask.Arguments), []string{ask.Key, protocol.TagReported}
 	case len(said.Data) > 0:
@@ -108,10 +133,13 @@ func (r *run) decide(t bb.Task, ask bb.Ask, said bb.Entry, approve *bool) error 
 		return err
 	}
 	r.remark(t, said)
-	if t.Action = 0; ask.Stopped {
-		r.Tx.PutTask(t)
-	} else {
+	if t.Action = 0; t.State == bb.TaskWaiting {
 		r.offer(&t)
+		return nil
 	}
+	if !ask.Stopped {
+		t.Reason = "" // it is a gather, and waits again
+	}
+	r.Tx.PutTask(t)
 	return nil
 }

@@ -17,7 +17,7 @@ func (s Step) Finish(f protocol.Fence, o protocol.Outcome) error {
 	}
 	r := s.run(t.Run)
 	switch {
-	case t.Action != 0 && o.Approval == nil:
+	case t.Action != 0 && (o.Approval == nil || o.Release || o.Error != ""):
 		r.parkAction(t, cmp.Or(o.Error, "its agent stopped during the call"))
 	case o.Release:
 		t.Attempts--

@@ -32,7 +32,7 @@ func (s Step) Ask(t bb.Task) (bb.Ask, error) {
 	case t.State == bb.TaskWaiting && role.Person != nil:
 		ask.Reason, ask.Since, ask.Writes, ask.Schema = bb.AskPerson, t.Started, role.Writes, role.Person.Schema
 		ask.Text = cmp.Or(role.Person.Task, "Write the "+role.Writes+".")
-	case t.State == bb.TaskWaiting, t.State == bb.TaskCancelled && t.Action != 0:
+	case t.State == bb.TaskWaiting, t.OutcomeUnknown():
 		s.describeCall(&ask, t)
 	case t.State != bb.TaskEscalated:
 		why = "it is " + string(t.State)

@@ -108,13 +108,15 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 		err = s.Renew(p.fence(c))
 	case "delay":
 		err = s.Delay(p.fence(c), c.set["for"])
+	case "note":
+		_, err = s.Note(p.fence(c), c.write(c.words[1]).Entry)
 	case "finish":
 		o := protocol.Outcome{Cannot: c.set["cannot"], Error: c.set["error"], Final: c.has("final"), Release: c.has("release")}
 		for _, kind := range slices.DeleteFunc(slices.Clone(c.words[1:]), func(word string) bool { return slices.Contains(flags, word) }) {
 			o.Entries = append(o.Entries, c.write(kind))
 		}
 		if tool := c.set["approval"]; tool != "" {
-			o.Approval = &protocol.Approval{Key: tool, Tool: tool}
+			o.Approval = &protocol.Approval{Key: tool, Tool: tool, MayHaveRun: c.set["may_have_run"]}
 		}
 		err = s.Finish(p.fence(c), o)
 	case "reserve":
@@ -147,7 +149,7 @@ func (c command) write(kind string) bb.Write {
 	w := bb.Write{Entry: bb.Entry{
 		Board: c.set["board"], Kind: kind, Text: c.set["text"], Data: []byte(c.set["data"]), Key: c.set["key"],
 		Scope: c.set["scope"], Parent: id[bb.EntryID](c.set["parent"]), Author: c.set["author"],
-		VisibleTo: c.list("visible_to"), Pinned: c.has("pinned"), System: c.has("system"),
+		Tags: c.list("tags"), VisibleTo: c.list("visible_to"), Pinned: c.has("pinned"), System: c.has("system"),
 	}}
 	for _, cited := range c.list("cites") {
 		w.Cites = append(w.Cites, id[bb.EntryID](cited))

@@ -103,9 +103,10 @@ func (r *run) revive(t bb.Task) {
 			r.withdraw(e)
 		}
 	}
+	t.Reason = r.revivedReason(t)
 	t.Attempts, t.Outputs, t.Dismissed, t.Started, t.Finished = 0, nil, false, time.Time{}, time.Time{}
 	if len(r.rules.Role(t.Role).Gather) > 0 {
-		r.move(&t, bb.TaskGathering, "")
+		r.move(&t, bb.TaskGathering, t.Reason)
 	} else {
 		r.offer(&t)
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 // However replies, retries and limits interleave, the counts hold, no finished plain
-// task is redone, and no gather's work stands while a task that holds it is open.
+// task is redone, and no gather's work stands while a task that holds it is open. An
+// action that outlasts its lease is in the inbox until a person replies.
 func TestReopeningKeepsTheRules(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -46,7 +47,7 @@ func TestReopeningKeepsTheRules(t *testing.T) {
 func randomMove(s schedule.Step, rules bb.Rules, random *rand.Rand) error {
 	run, _ := s.Tx.Run(1)
 	tasks := slices.DeleteFunc(slices.Collect(s.Tx.Tasks(1, 0)), func(t bb.Task) bool {
-		return t.State == bb.TaskDone || t.State == bb.TaskGathering || t.State == bb.TaskCancelled
+		return t.Action == 0 && (t.State == bb.TaskDone || t.State == bb.TaskGathering || t.State == bb.TaskCancelled)
 	})
 	if run.State == bb.RunLimit || len(tasks) == 0 {
 		_, err := s.Retry(bb.Retry{Run: 1, Limits: bb.Limits{Tasks: run.Tasks + random.IntN(20)}})
@@ -56,14 +57,24 @@ func randomMove(s schedule.Step, rules bb.Rules, random *rand.Rand) error {
 	case t.State == bb.TaskReady:
 		s.Lease(bb.Agent{Team: rules.Team, Roles: []string{t.Role}}, 0)
 		return nil
+	case t.State == bb.TaskLeased && random.IntN(3) == 0:
+		note := bb.Entry{Kind: bb.KindToolCall, Text: "pay", Tags: []string{"k"}}
+		if t.Action != 0 {
+			note.Kind = bb.KindToolResult
+		}
+		_, err := s.Note(protocol.Fence{Task: t.ID, Token: t.Token}, note)
+		return err
 	case t.State == bb.TaskLeased && random.IntN(4) == 0:
-		outcomes := []protocol.Outcome{{Approval: &protocol.Approval{Key: "k", Tool: "pay"}}, {Cannot: "unclear"}, {Error: "down", Final: true}}
+		outcomes := []protocol.Outcome{{Approval: &protocol.Approval{Key: "k", Tool: "pay"}}, {Cannot: "unclear"}, {Error: "down", Final: true}, {Release: true}}
 		return s.Finish(protocol.Fence{Task: t.ID, Token: t.Token}, outcomes[random.IntN(len(outcomes))])
 	case t.State == bb.TaskLeased:
 		return s.Finish(protocol.Fence{Task: t.ID, Token: t.Token}, randomOutcome(random))
 	case t.State == bb.TaskFailed:
 		_, err := s.Retry(bb.Retry{Task: t.ID})
 		return err
+	case t.Action != 0:
+		replies := []bb.Reply{{Task: t.ID, Text: "paid"}, {Task: t.ID, Approve: new(t.State != bb.TaskCancelled)}, {Task: t.ID, Approve: new(false)}}
+		return s.Reply(replies[random.IntN(len(replies))])
 	case t.State == bb.TaskWaiting && rules.Role(t.Role).Person == nil:
 		return s.Reply(bb.Reply{Task: t.ID, Approve: new(true)})
 	default:
@@ -72,7 +83,14 @@ func randomMove(s schedule.Step, rules bb.Rules, random *rand.Rand) error {
 }
 
 func checkReopened(t *testing.T, tx *store.Tx, rules bb.Rules, done map[bb.TaskID]bool) {
+	inbox := slices.Collect(tx.Inbox(0))
 	for task := range tx.Tasks(1, 0) {
+		if task.OutcomeUnknown() {
+			ask, _ := schedule.Step{Tx: tx}.Ask(task)
+			if ask.Reason != bb.AskUnknown || !slices.ContainsFunc(inbox, func(asking bb.Task) bool { return asking.ID == task.ID }) {
+				t.Errorf("%s is %s, and nobody is asked about its action %s", task.ID, task.State, task.Action)
+			}
+		}
 		if done[task.ID] && task.State != bb.TaskDone {
 			t.Errorf("%s was done, and is %s", task.ID, task.State)
 		}
@@ -90,7 +108,7 @@ func checkReopened(t *testing.T, tx *store.Tx, rules bb.Rules, done map[bb.TaskI
 	for e := range tx.Entries("", 1, 1) {
 		parent, _ := tx.Entry(e.Parent)
 		writer, _ := tx.Task(e.Task)
-		if e.Current() && (parent.Retracted || !e.System && !slices.Contains(writer.Outputs, e.ID)) {
+		if e.Current() && (parent.Retracted && e.Author != protocol.DefaultAuthor || !e.System && !slices.Contains(writer.Outputs, e.ID)) { // a person may still reply
 			t.Errorf("%s still stands, though its parent is retracted or its task %s has begun again", e.ID, writer.ID)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 )
 
@@ -119,6 +120,9 @@ func (p *player) show(name string, fields []string) string {
 			record, _ = tx.Entry(id[bb.EntryID](name))
 		case 't':
 			record, _ = tx.Task(id[bb.TaskID](name))
+		case 'a':
+			t, _ := tx.Task(id[bb.TaskID](strings.TrimPrefix(name, "ask:")))
+			record, _ = schedule.Step{Tx: tx}.Ask(t)
 		case 'c':
 			record, _ = tx.Receipt(id[bb.CallID](name))
 		default:

@@ -68,15 +68,19 @@ func (r *run) count(state bb.TaskState, by int) {
 	}
 }
 
-// offer hands a task that nothing holds up to whoever works its role.
+// offer hands a task that nothing holds up to whoever works its role. No agent gets
+// one whose action has no outcome, since its next call would take that out of the inbox.
 func (r *run) offer(t *bb.Task) {
-	if r.rules.Role(t.Role).Person == nil {
+	switch {
+	case t.Action != 0:
+		r.move(t, bb.TaskWaiting, t.Reason)
+	case r.rules.Role(t.Role).Person == nil:
 		r.move(t, bb.TaskReady, "")
-		return
+	default:
+		t.Token++
+		t.Started = r.Now
+		r.move(t, bb.TaskWaiting, "needs a person's answer")
 	}
-	t.Token++
-	t.Started = r.Now
-	r.move(t, bb.TaskWaiting, "needs a person's answer")
 }
 
 // leaseEnd is a term from now, or when the run's time is up if that comes first.

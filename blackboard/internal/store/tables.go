@@ -104,6 +104,9 @@ func runKeys(r bb.Run) []indexKey {
 func taskKeys(t bb.Task) []indexKey {
 	id := uint64(t.ID)
 	keys := []indexKey{{runTasks, idKey(t.Run).id(id)}}
+	if t.State == bb.TaskWaiting || t.State == bb.TaskEscalated && !t.Dismissed || t.OutcomeUnknown() {
+		keys = append(keys, indexKey{inbox, key().id(id)})
+	}
 	switch t.State {
 	case bb.TaskGathering:
 		return append(keys, indexKey{gathering, idKey(t.Entry).id(id)})
@@ -111,9 +114,6 @@ func taskKeys(t bb.Task) []indexKey {
 		return append(keys, indexKey{ready, key(t.Team, t.Role).id(uint64(t.Run)).id(id)})
 	case bb.TaskLeased, bb.TaskRetrying:
 		return append(keys, indexKey{timers, key().id(uint64(t.Due.UnixNano())).id(id)})
-	}
-	if t.State == bb.TaskWaiting || t.State == bb.TaskEscalated && !t.Dismissed || t.State == bb.TaskCancelled && t.Action != 0 {
-		return append(keys, indexKey{inbox, key().id(id)})
 	}
 	return keys
 }

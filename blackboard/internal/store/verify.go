@@ -242,7 +242,7 @@ func (v *verifier) entry(e bb.Entry) {
 func (v *verifier) task(t bb.Task) {
 	checkRefs(v, t.ID, runs, t.Run)
 	if !v.tx.deleting(t.Run) {
-		checkRefs(v, t.ID, entries, append(t.Outputs, t.Entry)...)
+		checkRefs(v, t.ID, entries, append(t.Outputs, t.Entry, t.Action)...)
 		checkRefs(v, t.ID, tasks, t.Holds...)
 	}
 }
