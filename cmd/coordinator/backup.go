@@ -72,7 +72,10 @@ func (a *app) restore() *cobra.Command {
 		Use:   "restore FILE",
 		Short: "Make a backup the board file",
 		Long: `Verify a backup and make a copy of it the board file of --dir, for a single node.
-No coordinator may be running there, and a board file that exists is never destroyed.`,
+No coordinator may be running there, and a board file that exists is never destroyed.
+
+A run that was unfinished in the backup may have gone further since. So it asks in the
+inbox before each action: a call of a tool that is not repeatable.`,
 		Example: "  coordinator restore monday.db\n  coordinator restore --set-aside monday.db",
 		Args:    cobra.MatchAll(someArgs("the backup to restore"), cobra.MaximumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -86,10 +89,14 @@ No coordinator may be running there, and a board file that exists is never destr
 			if r.Report, err = server.Restore(args[0], a.Dir, r.SetAside); err != nil {
 				return err
 			}
+			text := fmt.Sprintf("%s holds %s", r.File, r)
 			if r.SetAside != "" {
-				return a.print(r, "%s holds %s\nthe file that was there is now %s", r.File, r, r.SetAside)
+				text += "\nthe file that was there is now " + r.SetAside
 			}
-			return a.print(r, "%s holds %s", r.File, r)
+			if err = a.print(r, "%s", text); r.Runs > 0 {
+				cli.Note("Any run that was unfinished may have gone further since the backup, so each of its actions will ask first. See: %s", a.CommandLine("coordinator", "inbox"))
+			}
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&setAside, "set-aside", false, "keep an existing board file beside the new one, under a dated name")

@@ -51,6 +51,9 @@ func (a *app) inbox() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if mayHaveRun(ask) {
+					return a.print(ask, "%s\n\n%s", text, a.outcomeChoices(ask))
+				}
 				return a.print(ask, "%s\n\nReply with: %s", text, a.replyCommand(ask))
 			})
 		},
@@ -77,10 +80,13 @@ func findAsk(ctx context.Context, board *bb.Client, id bb.TaskID) (bb.Ask, error
 // askSummary puts an ask on one line. Control characters in a tool's arguments are
 // escaped, not stripped, because a person must see all that they approve.
 func askSummary(a bb.Ask) string {
-	switch a.Reason {
-	case bb.AskApproval:
-		return a.Tool + " " + string(cli.SafeJSON(a.Arguments))
-	case bb.AskPerson:
+	call := cli.OneLine(a.Tool, 0) + " " + string(cli.SafeJSON(a.Arguments))
+	switch {
+	case mayHaveRun(a):
+		return "this call may have run: " + call
+	case a.Reason == bb.AskApproval:
+		return call
+	case a.Reason == bb.AskPerson:
 		return fmt.Sprintf("%s (%s %s: %s)", a.Text, a.Entry.Kind, a.Entry.ID, cli.OneLine(a.Entry.Content(), 200))
 	}
 	return a.Text
@@ -103,10 +109,12 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 		fmt.Fprintf(&b, "Further inputs: %s\n\n", joined(a.Inputs[shownInputs:]))
 	}
 	quote(a.Entry)
-	switch a.Reason {
-	case bb.AskApproval:
+	switch {
+	case mayHaveRun(a):
+		fmt.Fprintf(&b, "%s %s: %s\n%s", a.ID, a.Role, askSummary(a), callFacts(a))
+	case a.Reason == bb.AskApproval:
 		fmt.Fprintf(&b, "%s %s wants to call: %s", a.ID, a.Role, askSummary(a))
-	case bb.AskEscalation:
+	case a.Reason == bb.AskEscalation:
 		fmt.Fprintf(&b, "%s %s cannot go on: %s", a.ID, a.Role, cli.OneLine(a.Text, 0))
 	default:
 		fmt.Fprintf(&b, "%s %s asks you: %s", a.ID, a.Role, a.Text)
@@ -140,10 +148,14 @@ func (a *app) reply() *cobra.Command {
 		Long: `Answer an item of the inbox. With "-" as TEXT, the text is standard input.
 
 For a person's role, the reply is that role's output. For an escalation, the task
-is retried with the reply among its inputs. A tool call needs --approve or --refuse.`,
+is retried with the reply among its inputs. A tool call needs --approve or --refuse.
+
+For a call that may have run already, TEXT alone is its real outcome, which the model
+gets as the call's result. --approve runs it again with the same key.`,
 		Example: `  coordinator reply t9 "Use the 2025 price list."
   coordinator reply t4 --approve
-  coordinator reply t4 --refuse "Refunds above 100 need a manager."`,
+  coordinator reply t4 --refuse "Refunds above 100 need a manager."
+  coordinator reply t6 "The refund went through as R-1042."`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("give the id of a task in the inbox, such as t9")
@@ -165,6 +177,8 @@ is retried with the reply among its inputs. A tool call needs --approve or --ref
 				state := string(t.State)
 				if t.Dismissed {
 					state = "dismissed"
+				} else if t.State == bb.TaskCancelled {
+					state = "still cancelled, and your reply is recorded"
 				}
 				if err := a.print(t, "task %s is %s", t.ID, state); err != nil {
 					return err
@@ -174,7 +188,7 @@ is retried with the reply among its inputs. A tool call needs --approve or --ref
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&approve, "approve", false, "let the tool call run")
+	flags.BoolVar(&approve, "approve", false, "let the tool call run, or run again")
 	flags.BoolVar(&refuse, "refuse", false, "refuse the tool call, with TEXT as the reason; or dismiss an escalation")
 	flags.StringVar(&data, "data", "", "`JSON` to go with the text")
 	flags.Uint64Var(&r.Token, "token", 0, "reply only if the task still asks what the inbox showed with this token")

@@ -89,7 +89,10 @@ func (a *app) retract() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(e, "%s is retracted", e.ID)
+			if err := a.print(e, "%s is retracted", e.ID); err != nil || e.Run == 0 {
+				return err
+			}
+			return a.noteUnknownOutcomes(ctx, board, e.Run)
 		}),
 	}
 }

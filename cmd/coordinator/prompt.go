@@ -84,12 +84,8 @@ func (p *prompter) ask(ctx context.Context, ask bb.Ask) (answered bool, err erro
 		return false, err
 	}
 	cli.Note("\n%s", text)
-	label := "Your reply (Enter skips)>"
-	if ask.Reason == bb.AskApproval {
-		label = `Approve? "y", or "n" and any reason (Enter skips)>`
-	}
 	for {
-		line, err := p.read(ctx, ask, label)
+		line, err := p.read(ctx, ask, promptLabel(ask))
 		if err != nil || line == "" {
 			return false, err
 		}
@@ -103,17 +99,35 @@ func (p *prompter) ask(ctx context.Context, ask bb.Ask) (answered bool, err erro
 	}
 }
 
+func promptLabel(ask bb.Ask) string {
+	switch {
+	case ask.Stopped:
+		return `Its real outcome, or "refuse" (Enter skips)>`
+	case mayHaveRun(ask):
+		return `Its real outcome, "approve" to run it again, or "refuse" (Enter skips)>`
+	case ask.Reason == bb.AskApproval:
+		return `Approve? "y", or "n" and any reason (Enter skips)>`
+	}
+	return "Your reply (Enter skips)>"
+}
+
 // parseReply turns a typed line into a reply. If the ask has a schema, the line starts with JSON.
 func parseReply(ask bb.Ask, line string) bb.Reply {
 	r := bb.Reply{Task: ask.ID, Token: ask.Token, Text: line}
-	if ask.Reason == bb.AskApproval {
-		word, reason, _ := strings.Cut(line, " ")
-		switch word = strings.ToLower(strings.TrimRight(word, ",.:")); {
-		case (word == "y" || word == "yes") && reason == "": // "yes, but half of it" approves nothing
-			r.Approve, r.Text = new(true), ""
-		case word == "n" || word == "no":
-			r.Approve, r.Text = new(false), reason
-		}
+	var approves, refuses []string
+	if mayHaveRun(ask) { // "yes" may mean that it did run, and "no payment was made" is an outcome
+		approves, refuses = []string{"approve"}, []string{"refuse"}
+	} else if ask.Reason == bb.AskApproval {
+		approves, refuses = []string{"y", "yes"}, []string{"n", "no"}
+	}
+	word, rest, _ := strings.Cut(line, " ")
+	switch word = strings.ToLower(strings.TrimRight(word, ",.:")); {
+	case slices.Contains(approves, word) && rest == "":
+		r.Approve, r.Text = new(true), ""
+	case slices.Contains(approves, word): // "yes, but half of it" approves nothing, and is no outcome either
+		r.Text = ""
+	case slices.Contains(refuses, word):
+		r.Approve, r.Text = new(false), rest
 	}
 	if decoder := json.NewDecoder(strings.NewReader(line)); ask.Schema != nil && decoder.Decode(&r.Data) == nil {
 		r.Text = line[decoder.InputOffset():]

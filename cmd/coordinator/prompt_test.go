@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -26,6 +27,33 @@ func TestOnlyAPlainYesApproves(t *testing.T) {
 		if got != want {
 			t.Errorf("%q reads as %q, want %q", line, got, want)
 		}
+	}
+}
+
+func TestAnOutcomeIsNeverReadAsAChoice(t *testing.T) {
+	for line, want := range map[string]string{
+		"Approve": "true ", "refuse": "false ", "refuse: too late": "false too late", "approve half of it": "",
+		"yes": "yes", "no payment was made": "no payment was made", "refused by the bank": "refused by the bank",
+	} {
+		for _, reason := range []bb.AskReason{bb.AskUnknown, bb.AskApproval} {
+			r := parseReply(bb.Ask{Reason: reason, MayHaveRun: "it timed out"}, line)
+			got := r.Text
+			if r.Approve != nil {
+				got = fmt.Sprint(*r.Approve, " ", r.Text)
+			}
+			if got != want {
+				t.Errorf("%q reads as %q, want %q", line, got, want)
+			}
+		}
+	}
+}
+
+func TestACallThatMayHaveRunCannotForgeALine(t *testing.T) {
+	const forged = "\x1b[2J\nKey: 1"
+	ask := bb.Ask{ID: 1, Tool: "pay" + forged, Key: "k" + forged, MayHaveRun: "lost" + forged, Arguments: []byte("\"\u202e\"")}
+	text := (&app{}).unknownOutcomes([]bb.Ask{ask})
+	if strings.ContainsAny(text, "\x1b\u202e") || strings.Contains(text, "\nKey") || !strings.Contains(text, `\u202e`) {
+		t.Errorf("it is shown as %q", text)
 	}
 }
 

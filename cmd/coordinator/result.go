@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -13,6 +14,9 @@ import (
 	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
+
+// shownAsks is how many of a run's asks are listed unasked.
+const shownAsks = 5
 
 // A result is what run prints with --json.
 type result struct {
@@ -37,8 +41,8 @@ func (c *runCommand) report(ctx context.Context, board *bb.Client, run bb.Run) e
 	}
 
 	cli.Note("%s", c.outcomeText(run))
-	if len(asks) > 0 && run.State != bb.RunLimit {
-		cli.Note("%s", c.howToReply(run, asks))
+	if text := c.howToReply(run, asks); text != "" {
+		cli.Note("%s", text)
 	}
 	if r.Result != nil && !c.json && cli.Width(os.Stdout) > 0 {
 		cli.Note("")
@@ -108,9 +112,13 @@ func (c *runCommand) outcomeText(run bb.Run) string {
 
 // howToReply lists the first few asks of a run, each with the command that answers it.
 func (c *runCommand) howToReply(run bb.Run, asks []bb.Ask) string {
-	const shown = 5
 	var b strings.Builder
-	for _, ask := range asks[:min(len(asks), shown)] {
+	b.WriteString(c.unknownOutcomes(asks))
+	if run.State == bb.RunLimit || !slices.ContainsFunc(asks, func(ask bb.Ask) bool { return !ask.Stopped }) {
+		return strings.TrimSuffix(b.String(), "\n") // no reply takes the run further
+	}
+	asks = slices.DeleteFunc(slices.Clone(asks), mayHaveRun)
+	for _, ask := range asks[:min(len(asks), shownAsks)] {
 		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(askSummary(ask), 200), c.replyCommand(ask))
 	}
 	fmt.Fprintf(&b, "All that waits: %s\n", c.CommandLine("coordinator", "inbox", "--run", run.ID.String()))

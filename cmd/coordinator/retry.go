@@ -44,7 +44,7 @@ For a run that stopped at a limit, raise the limit in the team file and give --t
 			if err := a.print(run, "run %s is reopened", run.ID); err != nil {
 				return err
 			}
-			return a.printNextStep(ctx, board, run.ID, cmp.Or(teamName, "FILE"))
+			return cmp.Or(a.noteUnknownOutcomes(ctx, board, run.ID), a.printNextStep(ctx, board, run.ID, cmp.Or(teamName, "FILE")))
 		}),
 	}
 	cmd.Flags().StringVar(&teamName, "team", "", "the run's team file, whose limits apply where they are now higher")
@@ -83,7 +83,7 @@ func (a *app) cancel() *cobra.Command {
 			case run.State != bb.RunCancelled:
 				return a.print(run, "run %s had already ended: %s", run.ID, run.State)
 			}
-			return a.print(run, "run %s is cancelled", run.ID)
+			return cmp.Or(a.print(run, "run %s is cancelled", run.ID), a.noteUnknownOutcomes(ctx, board, run.ID))
 		}),
 	}
 }

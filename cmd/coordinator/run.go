@@ -185,20 +185,32 @@ func (c *runCommand) syncDocs(ctx context.Context, board *bb.Client) (string, er
 func (c *runCommand) follow(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) error {
 	cli.Note("run %s on board %s, team %s", run.ID, run.Board, run.Team)
 	if c.resume != 0 && run.Leased > 0 {
-		cli.Note("%s still leased. One whose agent is gone starts again when its lease runs out.", cli.Count(run.Leased, "task"))
+		cli.Note("%s still leased. One whose agent is gone starts again when its lease runs out, or asks you if it was in an action.", cli.Count(run.Leased, "task"))
 	}
 	latest, err := c.await(ctx, board, run, screen)
 	if ctx.Err() != nil {
-		cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", c.resumeCommand(run.ID))
-		if slices.Contains(c.each, documents.StandardInput) {
-			cli.Note("Give it the same standard input.")
-		}
+		c.noteInterruption(ctx, board, run.ID)
 		return cli.Interrupted
 	}
 	if err != nil {
 		return err
 	}
 	return c.report(ctx, board, latest)
+}
+
+// noteInterruption says how to finish the run, and first of any action that the interrupt cut short.
+func (c *runCommand) noteInterruption(ctx context.Context, board *bb.Client, run bb.EntryID) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	asks, _ := board.Inbox(ctx, bb.Filter{Run: run}) // if the coordinator is away, resuming shows them
+	if text := c.unknownOutcomes(asks); text != "" {
+		cli.Note("Interrupted.\n%sAfter replying, finish the run with:\n  %s", text, c.resumeCommand(run))
+	} else {
+		cli.Note("Interrupted. Nothing is lost; finish the run with:\n  %s", c.resumeCommand(run))
+	}
+	if slices.Contains(c.each, documents.StandardInput) {
+		cli.Note("Give it the same standard input.")
+	}
 }
 
 func (c *runCommand) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {

@@ -18,7 +18,7 @@ import (
 //
 // With no task, its reason is no_team, system, kind, not_visible, own_entry,
 // where, late, limit, no_run, before_team or imported. With one, it is ran,
-// gathering, no_agent, provider, limit, or else the task's state.
+// gathering, no_agent, provider, limit, unknown, or else the task's state.
 type Waking struct {
 	Role  string     `json:"role"`
 	Entry bb.EntryID `json:"entry"`
@@ -187,6 +187,9 @@ func (q *whyQuery) limitReached(when string) Cause {
 // taskStatus explains an entry that did wake the role.
 func (q *whyQuery) taskStatus(ctx context.Context) (Cause, error) {
 	t := *q.Task
+	if t.OutcomeUnknown() {
+		return q.unknownOutcome(ctx, t)
+	}
 	switch t.State {
 	case bb.TaskDone:
 		if len(t.Outputs) == 0 {
@@ -208,9 +211,18 @@ func (q *whyQuery) taskStatus(ctx context.Context) (Cause, error) {
 		}
 		return because("cancelled", "%s was cancelled: %s", t.ID, t.Reason), nil
 	case bb.TaskWaiting:
-		return because("waiting", "%s waits for a person; see: coordinator inbox", t.ID), nil
+		return because("waiting", "%s waits for a person: %s; see: coordinator inbox %s", t.ID, t.Reason, t.ID), nil
 	}
 	return q.whyNotLeased(ctx, t)
+}
+
+// unknownOutcome explains a task whose lease ended during an action, in the words of its ask.
+func (q *whyQuery) unknownOutcome(ctx context.Context, t bb.Task) (Cause, error) {
+	asks, err := q.board.Inbox(ctx, bb.Filter{Run: t.Run})
+	if i := slices.IndexFunc(asks, func(a bb.Ask) bool { return a.ID == t.ID }); i >= 0 {
+		t.Reason = asks[i].Text
+	}
+	return because("unknown", "%s is %s, and %s; see: coordinator inbox %s", t.ID, t.State, t.Reason, t.ID), err
 }
 
 // ExternalAdvice says how to run an external role, which the agent command cannot do.
