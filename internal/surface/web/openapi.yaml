@@ -692,6 +692,7 @@ components:
         dismissed: {type: boolean, description: "It escalated, and a person took it out of the inbox."}
         quotable: {type: boolean, description: "It saw only what all readers of its output may, so its notice may say why it failed."}
         delay: {type: string, description: "What a leased task is waiting for, while its model's provider is down or limits requests."}
+        action: {$ref: "#/components/schemas/EntryID", description: "The `tool_call` entry of a call that is not repeatable, until its outcome is known."}
         agent: {type: string}
         token: {type: integer, description: The fencing counter.}
         due: {$ref: "#/components/schemas/Time"}
@@ -839,8 +840,8 @@ components:
         board: {type: string}
         run: {$ref: "#/components/schemas/EntryID"}
         role: {type: string}
-        reason: {enum: [person, approval, escalation]}
-        text: {type: string, description: "The role's task, what needs approval, or why the role cannot."}
+        reason: {enum: [person, approval, unknown, escalation], description: "`unknown` is a tool call that may have taken effect."}
+        text: {type: string, description: "The role's task, what needs approval, whose outcome is unknown, or why the role cannot."}
         entry: {$ref: "#/components/schemas/Entry"}
         since: {$ref: "#/components/schemas/Time"}
         token: {type: integer, description: Tells this ask from the same task's next one.}
@@ -849,7 +850,11 @@ components:
         schema: {description: The JSON Schema of the reply's data.}
         tool: {type: string}
         arguments: {description: The tool's.}
+        key: {type: string, description: The call's idempotency key.}
+        may_have_run: {type: string, description: "Why the call may have taken effect already. An `approval` has it only after a restore."}
+        stopped: {type: boolean, description: "The task was cancelled, so the call cannot be approved."}
     Reply:
+      description: To an ask with `may_have_run`, a `text` with no `approve` is the call's real outcome, and `approve` runs it again with the same key.
       type: object
       properties:
         text: {type: string}
@@ -921,6 +926,7 @@ components:
         file: {type: string, description: The digest of the run's team file.}
         run_started: {$ref: "#/components/schemas/Time"}
         contract: {$ref: "#/components/schemas/Contract", description: Of an external role.}
+        restored: {type: boolean, description: "The run came from a backup. Whatever it has yet to do, it may have done since."}
     Held:
       type: object
       required: [token]
@@ -951,6 +957,7 @@ components:
         history: {$ref: "#/components/schemas/Entries"}
         hits: {type: array, items: {$ref: "#/components/schemas/Hit"}}
         journal: {$ref: "#/components/schemas/Entries"}
+        retried: {$ref: "#/components/schemas/EntryID", description: "Set once a person has retried the task. Notes with lower ids are from before the last time."}
     Outcome:
       description: With none of `cannot`, `error`, `release` and `approval` it is a success, even with no entries.
       allOf: [{$ref: "#/components/schemas/Held"}]
@@ -969,6 +976,7 @@ components:
             tool: {type: string}
             arguments: {description: Any JSON.}
             resume: {description: Whatever the next attempt needs to carry on.}
+            may_have_run: {type: string, description: "Why the call may have taken effect already. A person may then give its outcome, which comes back as a `tool_result` whose first tag is `key`."}
 
     Change:
       description: At most one of `entry`, `task` and `call` is set. With none, the change is to the run.

@@ -12,6 +12,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
@@ -98,6 +99,74 @@ func TestAPersonAnswersApprovesAndRefuses(t *testing.T) {
 	tab.click("button", "Reply")
 	result(run, "Publish it.")
 	tab.sees(".empty", "Nothing waits for you")
+}
+
+// paying starts a run of the shop, and returns the lease of its task in the middle of a refund.
+func (s *site) paying() protocol.Lease {
+	s.Helper()
+	shop := s.hire(strings.Replace(shopTeam, "name: shop", "name: till", 1), "http://127.0.0.1:1")
+	s.start(shop, "till", "Refund order A-7.")
+	lease := s.lease(shop, "clerk")
+	call := bb.Entry{Kind: bb.KindToolCall, Text: "refund", Data: []byte(`{"order":"A-7","amount":42.5}`), Tags: []string{strings.Repeat("5f0c", 8)}}
+	_, err := protocol.Of(s.board).Note(s.Context(), lease.Fence, call)
+	s.must(err)
+	return lease
+}
+
+func TestAPersonSettlesACallThatMayHaveRun(t *testing.T) {
+	s := newSite(t)
+	tab := s.open("inbox")
+	tab.excuse("status of 400")
+	answered := func(lease protocol.Lease, want string) {
+		t.Helper()
+		tab.sees(".empty", "Nothing waits for you")
+		var last bb.Entry
+		for e, err := range s.board.Entries(t.Context(), bb.Filter{Run: lease.Task.Run}) {
+			s.must(err)
+			last = e
+		}
+		if got := last.Kind + " " + last.Content(); !strings.HasPrefix(got, want) {
+			t.Errorf("the reply is %q, want %q", got, want)
+		}
+		_, err := s.board.Cancel(t.Context(), lease.Task.Run)
+		s.must(err)
+	}
+	interrupted := func() protocol.Lease {
+		t.Helper()
+		lease := s.paying()
+		s.must(protocol.Of(s.board).Release(t.Context(), lease.Fence))
+		for _, fact := range []string{"may have run", `"order": "A-7"`, "5f0c5f0c", "its agent stopped during the call"} {
+			tab.sees("form", fact)
+		}
+		return lease
+	}
+
+	lease := interrupted()
+	tab.click("textarea", "")
+	tab.press("No")
+	tab.click("button", "Give its real outcome")
+	tab.sees("form [role=alert]", "say what happened")
+	tab.click("textarea", "")
+	evaluate[string](tab, "document.querySelector('textarea').value = 'No refund was made.'")
+	tab.click("button", "Give its real outcome")
+	answered(lease, "tool_result No refund was made.")
+
+	lease = interrupted()
+	tab.click("button", "Run it again")
+	answered(lease, `decision {"key":"`+strings.Repeat("5f0c", 8)+`","approved":true}`)
+
+	// A cancelled run still leads to its ask, which cannot be approved.
+	lease = s.paying()
+	_, err := s.board.Cancel(t.Context(), lease.Task.Run)
+	s.must(err)
+	tab.visit("runs/", lease.Task.Run)
+	tab.sees(".note", "1 tool call may have run")
+	tab.sees("a.button", "Answer in the inbox")
+	tab.click(".note a", "Answer in the inbox")
+	tab.sees("form", "cancelled, so your reply is only recorded")
+	tab.lacks("button", "Run it again")
+	tab.click("button", "Do not run it again")
+	answered(lease, `decision {"key":"`+strings.Repeat("5f0c", 8)+`","approved":false}`)
 }
 
 func TestARefusedReplySaysWhy(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
@@ -46,6 +47,8 @@ func TestEveryViewFits(t *testing.T) {
 	refund := s.await(s.start(shop, "support", "The kettle of order A-1042 leaks. Can I have my money back?"), bb.RunWaiting)
 	s.await(s.start(shop, "returns", "It arrived broken."), bb.RunEscalated)
 	s.await(s.start(s.hire(editorTeam, "http://127.0.0.1:1"), "news", "Draft: version 2 ships on Monday."), bb.RunWaiting)
+	paying := s.paying()
+	s.must(protocol.Of(s.board).Release(t.Context(), paying.Fence))
 	survey, wide := s.fanOut(1000)
 	s.read(survey, 900)
 
@@ -57,6 +60,8 @@ func TestEveryViewFits(t *testing.T) {
 	tab.look("call", "calls/", call.ID, "?entry=", answer.ID)
 	tab.look("inbox", "inbox")
 	tab.look("waiting", "runs/", refund.ID)
+	tab.look("unknown", "inbox/", paying.Task.ID)
+	tab.look("unknown-run", "runs/", paying.Task.Run)
 	tab.look("wide", "runs/", wide)
 	tab.look("wide-timeline", "runs/", wide, "/timeline")
 	for _, view := range []string{"timeline", "tasks", "calls", "entries", "spend"} {

@@ -46,7 +46,9 @@ function hear({ call, offset, end, text }) {
 function apply(change) {
   api.forget(change);
   const ofRun = !change.entry && !change.task && !change.call;
-  if (ofRun || asking.has(change.task) || ["waiting", "escalated"].includes(change.state)) api.forgetInbox();
+  // A task that is cancelled during an action asks too, and a reply to it changes no state: it only writes an entry.
+  const asks = ["waiting", "escalated"].includes(change.state) || (change.record?.action && change.state !== "leased");
+  if (ofRun || asks || asking.has(change.task ?? change.record?.task)) api.forgetInbox();
   // A run that has left the screen would pile up changes, so it is dropped and read again if need be.
   if (followed && change.run === followed.id && followed.changes.push(change) > 20_000) followed = null;
 }

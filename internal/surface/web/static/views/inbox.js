@@ -4,10 +4,10 @@ import { getEntry, post } from "../api.js";
 import { h } from "../dom.js";
 import { clip, gist, json, parseExactly } from "../format.js";
 import { inbox } from "../live.js";
-import { card, empty, heading, idLink, paged, runLink, time } from "../parts.js";
+import { card, empty, facts, heading, idLink, paged, runLink, time } from "../parts.js";
 import { href } from "../route.js";
 
-const titles = { person: "needs your answer", approval: "asks to call a tool", escalation: "cannot go on" };
+const titles = { person: "needs your answer", approval: "asks to call a tool", escalation: "cannot go on", unknown: "has a call that may have run" };
 const mostInputs = 10;
 
 export async function inboxPage(route) {
@@ -16,7 +16,7 @@ export async function inboxPage(route) {
   const [asks, pager] = paged(route, wanted, { size: 10 });
   const none = route.id
     ? empty(`Task ${route.id} asks nothing now`, ["If it did, it has had its answer. See ", h("a", { href: href(["tasks", route.id]) }, "the task"), "."])
-    : empty("Nothing waits for you", "Questions for a person, tools that need approval and escalations arrive here.");
+    : empty("Nothing waits for you", "Questions for a person, tools that need approval, calls whose outcome is unknown and escalations arrive here.");
   return [
     heading(route.id || route.query.run ? [h("a", { href: href(["inbox"]) }, "Inbox")] : [], route.id || (route.query.run ? `Run ${route.query.run}` : "Inbox")),
     h("div.stack.inbox", asks.length ? await Promise.all(asks.map(askForm)) : card("", none), pager),
@@ -27,31 +27,48 @@ export async function inboxPage(route) {
 const sending = new Set();
 const problems = new Map();
 
+/** formOf gives the label of an ask's text box, and its buttons. A button with no value sends the text as the answer. */
+function formOf(ask) {
+  const button = (label, value) => h("button", { value, formnovalidate: true, "data-key": value }, label);
+  if (ask.may_have_run) {
+    return ["Find out what happened. Its real outcome becomes the call's result; with a refusal, this is the reason.",
+      [h("button.primary", "Give its real outcome"), !ask.stopped && button("Run it again with the same key", "approve"), button("Do not run it again", "refuse")]];
+  }
+  if (ask.tool) {
+    return ["If you refuse, the reason that the model is given", [h("button.primary", { value: "approve" }, "Approve"), button("Refuse", "refuse")]];
+  }
+  return [ask.writes ? `Your ${ask.writes}` : "Your answer, with which the role tries again", h("button.primary", "Reply")];
+}
+
 async function askForm(ask) {
   const key = `${ask.id}.${ask.token}`;
-  const approval = ask.reason === "approval";
+  const onlyChoice = ask.tool && !ask.may_have_run;
   const inputs = await Promise.all((ask.inputs ?? []).filter((id) => id !== ask.entry.id).slice(0, mostInputs).map(getEntry));
-  const label = approval ? "If you refuse, the reason that the model is given" : ask.writes ? `Your ${ask.writes}` : "Your answer, with which the role tries again";
+  const [label, buttons] = formOf(ask);
   const onsubmit = (event) => {
     event.preventDefault();
     send(ask, key, event.target, event.submitter.value);
   };
   return h("form", { "data-key": key, onsubmit, "aria-label": `Reply to ${ask.id}` }, card(
-    [h("span.state", { class: ask.reason === "escalation" ? "escalated" : "waiting" }, `${ask.role} ${titles[ask.reason]}`),
+    [h("span.state", { class: ask.reason === "escalation" ? "escalated" : "waiting" }, `${ask.role} ${titles[ask.may_have_run ? "unknown" : ask.reason]}`),
       h("a.id", { href: href(["inbox", ask.id]), "data-item": true }, ask.id), h("span.push", runLink(ask.run)), h("span.dim", time(ask.since))],
     h("div.stack",
-      approval ? h("pre.block", h("b", ask.tool), " ", json(ask.arguments ?? {})) : h("p.text.large", ask.text),
+      ask.tool ? h("pre.block", h("b", ask.tool), " ", json(ask.arguments ?? {})) : h("p.text.large", ask.text),
+      ask.may_have_run && facts({
+        Why: ask.may_have_run,
+        Key: h("code", ask.key),
+        Task: ask.stopped && "cancelled, so your reply is only recorded",
+      }),
       h("div.source.stack.tight",
         h("p.dim", `${ask.entry.kind} `, idLink(ask.entry.id), ask.entry.author && ` by ${ask.entry.author}`),
         h("p.text", clip(ask.entry.text, 5000)),
         ask.entry.data !== undefined && h("pre", clip(json(ask.entry.data), 5000)),
         inputs.map((entry) => h("p.line.dim", `${entry.kind} `, idLink(entry.id), " ", gist(entry)))),
-      h("label.stack.tight", h("span.dim", label), h("textarea", { name: "text", rows: approval ? 1 : 3, required: !approval && !ask.schema })),
+      h("label.stack.tight", h("span.dim", label), h("textarea", { name: "text", rows: onlyChoice ? 1 : 3, required: !onlyChoice && !ask.schema })),
       ask.schema && h("label.stack.tight", h("span.dim", "Its data, as JSON that fits ", h("code", JSON.stringify(ask.schema))),
         h("textarea.id", { name: "data", rows: 3, required: true, spellcheck: "false" })),
       h("p.note.failed", { role: "alert" }, problems.get(key)),
-      h("div.row", { onclick: singleClicks },
-        approval ? [h("button.primary", { value: "approve" }, "Approve"), h("button", { value: "refuse" }, "Refuse")] : h("button.primary", "Reply")))));
+      h("div.row", { onclick: singleClicks }, buttons))));
 }
 
 /** singleClicks drops the second half of a double click, by when the next ask may have moved under the pointer. */

@@ -3,7 +3,7 @@
 import { getEntry } from "../api.js";
 import { h } from "../dom.js";
 import { clip, cost, duration, gist, milliseconds, plural, tokens } from "../format.js";
-import { runState } from "../live.js";
+import { inbox, runState } from "../live.js";
 import { boardLink, card, empty, filtered, heading, idLink, paged, state, tabs, time } from "../parts.js";
 import { href } from "../route.js";
 import { callTable } from "./call.js";
@@ -33,13 +33,16 @@ export async function runPage(route) {
   const live = await runState(route.id);
   const { run } = live;
   const [, current, view] = views.find(([, tab]) => tab === route.tab) ?? views[0];
-  const needsPerson = run.waiting + run.escalated > 0 && !["cancelled", "limit"].includes(run.state);
+  const asks = (await inbox()).filter((ask) => ask.run === run.id);
+  const unknown = asks.filter((ask) => ask.may_have_run).length;
+  const needsPerson = unknown > 0 || (asks.length > 0 && run.state !== "limit");
   return [
     heading([h("a", { href: "#/" }, "Runs"), boardLink(run.board), h("span", run.id)], clip(gist(live.entries.get(run.id)), 160),
       state(run.state), `team ${run.team}`, plural(run.tasks, "task"),
       run.usage.calls && plural(run.usage.calls, "call"), run.usage.calls && plural(tokens(run.usage), "token"),
       run.usage.cost && `cost ${cost(run.usage.cost)}`, duration(milliseconds(run.worked)), ["started ", time(run.started)]),
-    (run.reason || needsPerson) && run.state !== "done" && h("p.note.row", { class: run.state, "data-key": "reason" }, h("span", run.reason),
+    (needsPerson || (run.reason && run.state !== "done")) && h("p.note.row", { class: unknown ? "waiting" : run.state, "data-key": "reason" },
+      h("span", run.reason), unknown > 0 && h("b", `${plural(unknown, "tool call")} may have run`),
       needsPerson && h("a.push", { href: href(["inbox"], { run: run.id }) }, "Answer in the inbox")),
     tabs(views.map(([label, tab]) => [label, href(["runs", run.id, tab]), tab === current, live[tab]?.size])),
     h("div.stack", { "data-key": current }, await view(route, live)),

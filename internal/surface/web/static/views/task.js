@@ -3,7 +3,7 @@
 import { get, getReceipt } from "../api.js";
 import { h } from "../dom.js";
 import { gist, number, plural, took } from "../format.js";
-import { replySoFar, runState } from "../live.js";
+import { inbox, replySoFar, runState } from "../live.js";
 import { boardLink, card, facts, heading, idLink, itemLink, paged, runLink, state, table, time } from "../parts.js";
 import { href, itemHref } from "../route.js";
 import { callTable } from "./call.js";
@@ -35,6 +35,7 @@ export async function taskCard(live, task, { title = task.role, reveal }) {
   const calls = callsOf(live, task);
   const last = calls.findLast((call) => call.state === "sent" || call.purpose === "task") ?? calls.at(-1);
   const receipt = last && (await getReceipt(last.id));
+  const asks = (await inbox()).some((ask) => ask.id === task.id);
   const holders = task.state === "gathering" ? [...live.tasks.values()].filter((other) => !other.finished && other.holds?.includes(task.id)) : [];
   return card([title, state(task.state), h("span.dim", took(task)), h("span.push", { "data-reveal": reveal }, idLink(task.id))],
     h("div.stack",
@@ -46,7 +47,7 @@ export async function taskCard(live, task, { title = task.role, reveal }) {
         Attempts: task.attempts > 1 && task.attempts,
         Calls: calls.length > 1 && some(calls, (call) => h("span.line", idLink(call.id), ` ${call.purpose} `, state(call.state), " ", h("span.dim", call.reason))),
       }),
-      ["waiting", "escalated"].includes(task.state) && h("p", h("a.button", { href: href(["inbox", task.id]) }, "Answer in the inbox")),
+      asks && h("p", h("a.button", { href: href(["inbox", task.id]) }, "Answer in the inbox")),
       receipt && h("div.stack.tight", { "data-key": "context" },
         h("div.row", h("h3", "Context of ", idLink(receipt.id)), h("a.push", { href: itemHref(receipt.id) }, fates(receipt))),
         contextBar(receipt)),
