@@ -98,6 +98,13 @@ func (c *call) report(run bb.Run) (string, error) {
 		return text + c.idleAdvice(run) + fmt.Sprintf("For its result, call follow with run %s.", run.ID), nil
 	case bb.RunWaiting, bb.RunEscalated:
 		text += "It needs a person, who can answer with: coordinator inbox\n"
+		if run.State == bb.RunWaiting && c.mayCallTools(run) {
+			text += "Do not start it again or do its work yourself, since a tool call may have taken effect.\n"
+		}
+	case bb.RunCancelled, bb.RunLimit:
+		if c.mayCallTools(run) { // the inbox is closed to an assistant, so it cannot know more
+			text += "If a tool call was under way, it may have taken effect. A person can check with: coordinator inbox\n"
+		}
 	}
 	if run.Result == 0 {
 		return text, nil
@@ -116,6 +123,12 @@ func (c *call) report(run bb.Run) (string, error) {
 		text += clip("Its result rests on:"+sources.String(), c.budget/4) + "\n"
 	}
 	return c.appendEntry(text, *r.Result, 0), nil
+}
+
+// mayCallTools reports whether a run's team has tools, or is not one that this server knows.
+func (c *call) mayCallTools(run bb.Run) bool {
+	t := c.teams[run.Team]
+	return t == nil || len(t.Tools) > 0
 }
 
 func runStatus(run bb.Run) string {

@@ -14,6 +14,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 type args = map[string]any
@@ -123,6 +124,24 @@ func TestSharedMemory(t *testing.T) {
 	a.refuses("read", args{"id": "17"}, "such as e17")
 	a.refuses("read", args{"id": "e1", "from": -1}, "from")
 	a.refuses("run", args{"team": "../../configs/teams/quotes.yaml", "goal": "x"}, "team")
+}
+
+func TestOnlyAPersonSettlesAnAction(t *testing.T) {
+	ctx, board := t.Context(), newBoard(t)
+	a, agent := newAssistant(t, board, Options{}), protocol.Of(board)
+	rules := bb.Rules{Team: "shop", Roles: []bb.Role{{Name: "clerk", When: []string{"goal"}, Writes: "answer"}}}
+	run := must(board.Start(ctx, rules, bb.Entry{Board: "shared", Kind: "goal", Text: "Pay."})).ID
+	lease := must(agent.Lease(ctx, bb.Agent{ID: "a", Team: "shop", Roles: []string{"clerk"}}))
+	must(agent.Note(ctx, lease.Fence, bb.Entry{Kind: bb.KindToolCall, Text: "pay", Tags: []string{"k"}}))
+	if err := agent.Release(ctx, lease.Fence); err != nil {
+		t.Fatal(err)
+	}
+	a.says("follow", args{"run": run}, "is waiting.*coordinator inbox.*Do not start it again")
+	a.says("post", args{"kind": bb.KindToolResult, "text": "Paid."}, "Posted")
+	a.says("follow", args{"run": run, "cancel": true}, "is cancelled.*may have taken effect")
+	if asks := must(board.Inbox(ctx, bb.Filter{})); len(asks) != 1 || asks[0].Reason != bb.AskUnknown {
+		t.Errorf("the inbox has %+v", asks)
+	}
 }
 
 func TestWalls(t *testing.T) {
