@@ -57,6 +57,17 @@ def test_a_late_approval_does_not_approve_the_next_call(client):
     assert [(entry.data["approved"], entry.text) for entry in decisions] == [(True, ""), (False, "Too much.")]
 
 
+def test_a_call_that_may_have_run_takes_its_outcome(client):
+    run = client.start("Refund it.", team=team())
+    finish(client, approval={"key": "k", "tool": "refund", "may_have_run": "it timed out"})
+    (ask,) = client.inbox()
+    assert (ask.reason, ask.key, ask.may_have_run, ask.stopped) == ("unknown", "k", "it timed out", False)
+    assert code_of(client.reply, ask, "yes") == "invalid"
+    assert client.reply(ask, "Refunded as R-1.").state == "ready"
+    (result,) = client.entries(run.board, kinds=["tool_result"])
+    assert (result.text, result.tags) == ("Refunded as R-1.", ["k", "reported"])
+
+
 def test_a_reply_to_an_escalation_reaches_the_function(site, client):
     def answer(job):
         if guidance := [entry.text for entry in job.inputs if entry.kind == "guidance"]:

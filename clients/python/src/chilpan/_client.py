@@ -212,6 +212,7 @@ class Client:
         """Answers an item of the inbox, and returns its task. If someone else was first, it is a conflict.
 
         A tool call needs `approve`; False refuses it, with `text` as the reason. False also dismisses an escalation.
+        For a call that `may_have_run`, `text` alone is its real outcome, and approving runs it again with the same key.
         With a `token`, the reply is a conflict if the task has since asked something else. An Ask supplies its own.
         """
         if token is None and isinstance(task, Ask):

@@ -122,6 +122,8 @@ class Task(BaseModel, frozen=True):
     agent: str = ""
     dismissed: bool = False
     """It escalated, and a person took it out of the inbox."""
+    action: str | None = None
+    """The `tool_call` entry of a call that is not repeatable, until its outcome is known."""
 
 
 class Ask(BaseModel, frozen=True):
@@ -131,9 +133,9 @@ class Ask(BaseModel, frozen=True):
     board: str
     run: str
     role: str
-    reason: Literal["person", "approval", "escalation"]
+    reason: Literal["person", "approval", "unknown", "escalation"]
     text: str
-    """The role's task, what needs approval, or why the role cannot."""
+    """The role's task, what needs approval, whose outcome is unknown, or why the role cannot."""
     entry: Entry
     """The entry that woke the role."""
     since: datetime
@@ -146,6 +148,12 @@ class Ask(BaseModel, frozen=True):
     """For a person's role, the JSON Schema that the reply's data must satisfy."""
     tool: str = ""
     arguments: Any = None
+    key: str = ""
+    """The call's idempotency key."""
+    may_have_run: str = ""
+    """Why the call may have taken effect already. An approval has it only after a restore."""
+    stopped: bool = False
+    """The task was cancelled, so the call cannot be approved."""
 
 
 class Change(BaseModel, frozen=True):
