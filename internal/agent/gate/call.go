@@ -19,10 +19,15 @@ type Call struct {
 	Model      *ModelLimits
 	Candidates *view.Candidates
 	View       contextview.Request
+	Recap      string        // ends the view's user message
 	Turns      []llm.Message // follow the view
 	Tools      []llm.Tool
 	Repairs    int // how often a rejected reply is sent back
 
+	// Spare is how many tokens the view leaves unused, for turns to come.
+	Spare int
+	// Derived, if set, is the view of an earlier request. It is sent again as it is, or the call overflows.
+	Derived *contextview.View
 	// Condenser is set if the view holds the task's own entry and inputs.
 	Condenser Condenser
 	// Transcript, if set, fits the call with its tool turns, which stand between the view and Turns.
@@ -55,6 +60,7 @@ type Fitted struct {
 	slack    int     // tokens given up after the server counted a larger view
 	returned int     // tokens of reasoning that go back with tool calls, beside the budget
 	spare    int     // tokens of the budget that are left
+	grown    bool    // it is an earlier request with more at its end
 	exact    bool    // the server itself counted tokens
 
 	wantedAllowance int // what reasoning would have had, had the window held it
@@ -86,26 +92,39 @@ func (c Call) Fit() (Fitted, error) {
 	}
 	room := int(float64(budget-reply)/scale) - c.View.Overhead
 	request := func(v contextview.View) llm.Request {
-		messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User}}
+		messages := []llm.Message{{Role: "system", Content: v.System}, {Role: "user", Content: v.User + c.Recap}}
 		r := llm.Request{Messages: append(messages, c.Turns...), Tools: c.Tools, MaxTokens: reply, Allowance: allowance}
 		if c.Schema != nil {
 			r.Schema = c.Schema(v)
 		}
 		return r
 	}
+	counted := func(v contextview.View) Fitted {
+		f := Fitted{View: v, Request: request(v), returned: returned, wantedAllowance: wantedAllowance, scale: scale, slack: c.View.Overhead}
+		f.tokens = client.Count(f.Request)
+		f.spare = room - f.tokens
+		return f
+	}
+	if c.Derived != nil {
+		f := counted(*c.Derived)
+		if f.spare < 0 {
+			return Fitted{}, &contextview.Overflow{Part: contextview.Instructions, Need: f.tokens, Room: room}
+		}
+		f.grown = true
+		return f, nil
+	}
 	wanted := c.View
-	wanted.Budget, wanted.Reply, wanted.Overhead = room, 0, client.Count(request(contextview.View{}))
+	wanted.Budget, wanted.Reply, wanted.Overhead = room, 0, client.Count(request(contextview.View{}))+c.Spare
 	for {
 		v, err := contextview.Build(wanted, client.Counter())
 		if err != nil {
 			return Fitted{}, err
 		}
-		f := Fitted{View: v, Request: request(v), returned: returned, wantedAllowance: wantedAllowance, scale: scale, slack: c.View.Overhead}
-		if f.tokens = client.Count(f.Request); f.tokens <= room {
-			f.spare = room - f.tokens
+		f := counted(v)
+		if f.spare >= 0 {
 			return f, nil
 		}
-		wanted.Overhead = max(f.tokens-v.Tokens, wanted.Overhead+1)
+		wanted.Overhead = max(f.tokens-v.Tokens+c.Spare, wanted.Overhead+1)
 	}
 }
 
@@ -120,10 +139,13 @@ func (c Call) fitWithDigests(ctx context.Context) (Fitted, error) {
 type Rejection struct {
 	Problem  string
 	Reply    string
-	NoRepair bool // there is no use in a repair
+	NoRepair bool  // there is no use in a repair
+	cause    error // what Accept returned
 }
 
 func (r *Rejection) Error() string { return r.Problem }
+
+func (r *Rejection) Unwrap() error { return r.cause }
 
 // Judge returns nil for a reply that is accepted, a rejection for one that the model
 // could do better, and otherwise the error that it came with.
@@ -133,7 +155,7 @@ func (c Call) Judge(f Fitted, reply llm.Reply, err error) error {
 		return &Rejection{Problem: fmt.Sprintf("it is over the cap of %d tokens, so it must be shorter", f.Request.MaxTokens)}
 	case err == nil:
 		if problem := c.Accept(reply, f.View); problem != nil {
-			return &Rejection{Problem: problem.Error(), Reply: llm.StripReasoning(reply.Text)}
+			return &Rejection{Problem: problem.Error(), Reply: llm.StripReasoning(reply.Text), cause: problem}
 		}
 	case failed && failure.Class == llm.CutOff:
 		return &Rejection{Problem: fmt.Sprintf("it was cut off at the cap of %d tokens, so it must be shorter", f.Request.MaxTokens)}

@@ -23,10 +23,18 @@ var ErrUnknownOutcome = errors.New("the outcome is unknown")
 // ErrNotStarted matches the error of a call that was turned away before it began, and so had no effect.
 var ErrNotStarted = errors.New("the call was not started")
 
+// UnknownOutcome returns an error that reads like cause, and matches [ErrUnknownOutcome].
+func UnknownOutcome(cause error) error { return unknownOutcome{cause} }
+
 type unknownOutcome struct{ error }
 
 func (u unknownOutcome) Unwrap() error      { return u.error }
 func (unknownOutcome) Is(target error) bool { return target == ErrUnknownOutcome }
+
+type notStarted struct{ error }
+
+func (n notStarted) Unwrap() error      { return n.error }
+func (notStarted) Is(target error) bool { return target == ErrNotStarted }
 
 func timedOut(after time.Duration) error { return fmt.Errorf("it ran past its timeout of %s", after) }
 
@@ -53,8 +61,10 @@ func (a Arguments) JSON() json.RawMessage { return encode(a) }
 
 // Canonical is the same for all ways of writing the same arguments: whatever the
 // order of keys, the spacing, the escapes and the notation of numbers.
-func (a Arguments) Canonical() string {
-	return string(encode(mapLeaves(map[string]any(a), func(leaf any) any {
+func (a Arguments) Canonical() string { return canonical(map[string]any(a)) }
+
+func canonical(value any) string {
+	return string(encode(mapLeaves(value, func(leaf any) any {
 		if n, ok := leaf.(json.Number); ok && strings.ContainsAny(string(n), ".eE") {
 			if f, err := n.Float64(); err == nil {
 				return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
