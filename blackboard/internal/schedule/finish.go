@@ -17,7 +17,9 @@ func (s Step) Finish(f protocol.Fence, o protocol.Outcome) error {
 	}
 	r := s.run(t.Run)
 	switch {
-	case t.Action != 0 && (o.Approval == nil || o.Release || o.Error != ""):
+	case t.Action != 0 && o.Release: // any error is only that of being stopped
+		r.parkAction(t, "its agent was stopped during the call")
+	case t.Action != 0 && (o.Approval == nil || o.Error != ""):
 		r.parkAction(t, cmp.Or(o.Error, "its agent stopped during the call"))
 	case o.Release:
 		t.Attempts--

@@ -135,7 +135,7 @@ func TestAPersonSettlesACallThatMayHaveRun(t *testing.T) {
 		t.Helper()
 		lease := s.paying()
 		s.must(protocol.Of(s.board).Release(t.Context(), lease.Fence))
-		for _, fact := range []string{"may have run", `"order": "A-7"`, "5f0c5f0c", "its agent stopped during the call"} {
+		for _, fact := range []string{"may have run", `"order": "A-7"`, "5f0c5f0c", "its agent was stopped during the call"} {
 			tab.sees("form", fact)
 		}
 		return lease

@@ -31,7 +31,7 @@ const problems = new Map();
 function formOf(ask) {
   const button = (label, value) => h("button", { value, formnovalidate: true, "data-key": value }, label);
   if (ask.may_have_run) {
-    return ["Find out what happened. Its real outcome becomes the call's result; with a refusal, this is the reason.",
+    return ["Find out what happened, and write the call's real outcome, or your reason not to run it again",
       [h("button.primary", "Give its real outcome"), !ask.stopped && button("Run it again with the same key", "approve"), button("Do not run it again", "refuse")]];
   }
   if (ask.tool) {
