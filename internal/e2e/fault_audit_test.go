@@ -107,7 +107,7 @@ func (a *audit) resultsLandedOnce() {
 			a.t.Errorf("task %s is %s with outputs %v, but completed %d times and wrote %v", task.ID, task.State, task.Outputs, completions[task.ID], got)
 		}
 	}
-	wakes := map[string]string{"goal": "joiner splitter", "part": "asker summer", "question": "worker"}
+	wakes := map[string]string{"goal": "joiner splitter", "part": "asker summer", "question": "worker", kindOrder: "payer"}
 	for id, e := range a.entries {
 		got := strings.Join(slices.Sorted(slices.Values(woken[id])), " ")
 		if got != wakes[e.Kind] && (e.Kind != bb.KindGoal || got != "holder") {

@@ -22,11 +22,15 @@ import (
 
 // nested fans out twice and gathers twice. A worker has one attempt, so that
 // faults make some tasks fail. Gathers see their inputs and no search hits.
+// A run that starts from an order has one task, which acts on the world.
 const nested = `
 name: nested
 result: answer
 model: {tokenizer: cl100k_base}
+tools:
+  pay: {command: [sh, pay.sh], input: {type: object}}
 roles:
+  payer: {when: {kind: order}, sees: {kinds: [passage]}, task: Pay it., tools: [pay], writes: {kind: answer}, attempts: 100}
   splitter: {when: {kind: goal}, task: Split it., writes: {kind: part, many: 3}, attempts: 100}
   asker: {when: {kind: part}, task: Split it., writes: {kind: question, many: 3}, attempts: 100}
   worker: {when: {kind: question}, task: Answer it., writes: {kind: finding}, attempts: 1}
@@ -37,16 +41,21 @@ roles:
 // What the model reports for every call.
 var nestedUsage = bb.Usage{Calls: 1, PromptTokens: 400, CompletionTokens: 10}
 
-// playNested splits into one to three, and otherwise answers with the ids of its sources.
+// playNested splits into one to three, pays, and otherwise answers with the ids of its sources.
 func playNested(r llmtest.Request) llmtest.Reply {
 	dice := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE(r.Body)), 0))
 	dawdle(r.Context, dice, 300*time.Millisecond)
-	text := "saw " + strings.Join(r.SourceIDs(), " ")
-	if strings.Contains(r.User(), "Split it.") {
+	reply := llmtest.Reply{PromptTokens: nestedUsage.PromptTokens, CompletionTokens: nestedUsage.CompletionTokens}
+	switch {
+	case strings.Contains(r.User(), "Pay it."):
+		reply.Text, reply.ToolCalls = playPayer(r, dice)
+	case strings.Contains(r.User(), "Split it."):
 		pieces := []string{`{"text": "one"}`, `{"text": "two"}`, `{"text": "three"}`}[:1+dice.IntN(3)]
-		text = `{"entries": [` + strings.Join(pieces, ", ") + `], "cannot": null}`
+		reply.Text = `{"entries": [` + strings.Join(pieces, ", ") + `], "cannot": null}`
+	default:
+		reply.Text = "saw " + strings.Join(r.SourceIDs(), " ")
 	}
-	return llmtest.Reply{Text: text, PromptTokens: nestedUsage.PromptTokens, CompletionTokens: nestedUsage.CompletionTokens}
+	return reply
 }
 
 // A load is the test's own clients, and all that they were told.
@@ -85,8 +94,9 @@ func startLoad(r *rig, dice *rand.Rand) *load {
 			})
 		}
 	}
-	start(4, 100*time.Millisecond, l.runner(team.Rules()))
-	start(2, 100*time.Millisecond, l.runner(heldRules))
+	start(4, 100*time.Millisecond, l.runner(team.Rules(), bb.KindGoal))
+	start(3, 100*time.Millisecond, l.runner(team.Rules(), kindOrder))
+	start(2, 100*time.Millisecond, l.runner(heldRules, bb.KindGoal))
 	start(3, 100*time.Millisecond, l.holdLease)
 	start(2, 200*time.Millisecond, l.post)
 	start(3, 150*time.Millisecond, l.compareAndSet)
@@ -169,9 +179,9 @@ func (l *load) post(board *bb.Client, dice *rand.Rand) {
 }
 
 // runner starts a run and waits for its end, so that work never piles up.
-func (l *load) runner(rules bb.Rules) client {
+func (l *load) runner(rules bb.Rules, kind string) client {
 	return func(board *bb.Client, dice *rand.Rand) {
-		goal := bb.Entry{Kind: bb.KindGoal, Text: l.unique()}
+		goal := bb.Entry{Kind: kind, Text: l.unique()}
 		run, err := board.Start(l.t.Context(), rules, goal)
 		if err != nil {
 			l.unexpected(err)

@@ -5,7 +5,11 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +35,9 @@ type rig struct {
 	board  *bb.Client
 	agents chan *process // those that no fault is busy with
 
+	gone      sync.Map // the marks of agents that have ended, along with every tool that they started
+	toolKills int      // how often killAgentInTool took effect
+
 	mu          sync.Mutex // a coordinator cannot start while NATS is down
 	nats        *natsd.Server
 	coordinator *process
@@ -40,6 +47,7 @@ func newRig(s site) *rig {
 	r := &rig{model: llmtest.New(s.t, playNested), proxy: newProxy(s.t), agents: make(chan *process, faultAgents)}
 	r.site = s.with("NATS_URL="+r.proxy.url, "OPENAI_BASE_URL="+r.model.URL)
 	r.write("team.yaml", nested)
+	r.write("pay.sh", payScript)
 	r.startNATS()
 	r.t.Cleanup(r.stopNATS)
 	r.startCoordinator()
@@ -77,7 +85,38 @@ func (r *rig) stopNATS() {
 }
 
 func (r *rig) startCoordinator() { r.coordinator = r.serve("--lease", faultLease.String()) }
-func (r *rig) startAgent()       { r.agents <- r.agent("--slots", "2") }
+
+// startAgent gives an agent one end of a pipe as descriptor 3, which its tools inherit.
+// The other end reads to its end only when the last of those processes has ended.
+func (r *rig) startAgent() {
+	ours, theirs, err := os.Pipe()
+	must(r.t, err)
+	defer theirs.Close()
+	cmd := exec.Command(filepath.Join(binDir, "agent"), "--team", "team.yaml", "--slots", "2")
+	cmd.ExtraFiles = []*os.File{theirs}
+	agent := r.launch(cmd)
+	r.gone.Delete(mark(agent)) // process ids are used again
+	go func() {
+		defer ours.Close()
+		if _, err := io.Copy(io.Discard, ours); err == nil {
+			r.gone.Store(mark(agent), true)
+		}
+	}()
+	r.agents <- agent
+}
+
+// mark returns the part of an agent's id that names its process.
+func mark(agent *process) string { return fmt.Sprintf("-%d-", agent.cmd.Process.Pid) }
+
+// isGone reports whether the agent with an id, and any tool of its, can never act again.
+func (r *rig) isGone(id string) bool {
+	for mark := range r.gone.Range {
+		if strings.Contains(id, mark.(string)) {
+			return true
+		}
+	}
+	return false
+}
 
 func (r *rig) killAgent(*rand.Rand) bool {
 	agent, held := r.freezeBusyAgent()
@@ -99,8 +138,7 @@ func (r *rig) freezeBusyAgent() (agent *process, held bb.Task) {
 		must(r.t, err)
 		for range faultAgents {
 			agent = <-r.agents
-			pid := fmt.Sprintf("-%d-", agent.cmd.Process.Pid)
-			if i := slices.IndexFunc(listed, func(a bb.Agent) bool { return strings.Contains(a.ID, pid) && len(a.Tasks) > 0 }); i >= 0 {
+			if i := slices.IndexFunc(listed, func(a bb.Agent) bool { return strings.Contains(a.ID, mark(agent)) && len(a.Tasks) > 0 }); i >= 0 {
 				agent.pause()
 				if held = r.task(slices.Max(listed[i].Tasks)); held.State == bb.TaskLeased && held.Agent == listed[i].ID {
 					return true
@@ -168,7 +206,7 @@ func (r *rig) repeatNotifications(dice *rand.Rand) bool {
 
 // loseReply drops an answer that says that a write has landed.
 func (r *rig) loseReply(dice *rand.Rand) bool {
-	ops := []wire.Op{wire.Post, wire.Post, wire.Start, wire.Lease, wire.Renew, wire.Reserve, wire.Settle, wire.Finish}
+	ops := []wire.Op{wire.Post, wire.Post, wire.Start, wire.Lease, wire.Renew, wire.Reserve, wire.Settle, wire.Note, wire.Finish}
 	op := ops[dice.IntN(len(ops))]
 	return r.proxy.tamper(1, 0, func(m message) bool {
 		_, value, succeeded := bytes.Cut(m.body, []byte(`{"value":`))

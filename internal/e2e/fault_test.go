@@ -13,7 +13,7 @@ import (
 
 var (
 	faultSeed  = flag.Uint64("seed", 0, "the seed of TestFaults (default: a random one)")
-	faultCount = flag.Int("faults", 28, "how many faults must take effect in TestFaults, in equal shares of each kind")
+	faultCount = flag.Int("faults", 32, "how many faults must take effect in TestFaults, in equal shares of each kind")
 )
 
 // A fault harms a rig once and mends what would not mend itself. It reports
@@ -25,6 +25,7 @@ type fault struct {
 
 var faults = []fault{
 	{"agent killed", (*rig).killAgent},
+	{"agent killed inside a tool", (*rig).killAgentInTool},
 	{"agent paused past its lease", (*rig).pauseAgent},
 	{"coordinator killed", (*rig).killCoordinator},
 	{"NATS restarted", (*rig).restartNATS},
@@ -45,14 +46,18 @@ func TestFaults(t *testing.T) {
 
 	r := newRig(newSite(t))
 	l := startLoad(r, dice)
+	p := startPerson(r, l, fork(dice))
 	r.storm(dice, max((*faultCount+len(faults)-1)/len(faults), 1))
 	l.finish()
+	p.stop()
 
 	a := newAudit(t, r.client())
 	a.writesLandedOnce(l)
 	a.resultsLandedOnce()
 	a.gathersFiredOnce()
 	a.runsEnded()
+	a.actionsHappenedOnce(r.ledger(), p.questions)
+	a.everyReplyWasUsed(p.questions, r.toolKills)
 	a.spendAddsUp(len(r.model.Requests()))
 	a.watchersSawTheLog(l.watchers)
 	a.keysAreLinearizable(&l.keys)
