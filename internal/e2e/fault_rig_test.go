@@ -24,7 +24,7 @@ import (
 
 const (
 	faultLease  = time.Second
-	faultAgents = 3
+	faultAgents = 4 // three faults take one each, and work must go on meanwhile
 )
 
 // A rig is a whole installation, and the means to harm each part of it.
