@@ -79,7 +79,7 @@ func (a *audit) actionsHappenedOnce(l ledger, questions []question) {
 				len(act.noted), len(act.started), len(act.paid), len(act.questions))
 		}
 	}
-	a.t.Logf("%d actions, of which %d took effect; %d items reached the inbox", len(actions), paid, len(questions))
+	a.t.Logf("%d actions had %d effects, and %d items reached the inbox", len(actions), paid, len(questions))
 }
 
 func (act *action) problems() (found []string) {

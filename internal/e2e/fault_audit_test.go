@@ -12,6 +12,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
 // An audit is all that a board holds once it is quiet.
@@ -185,12 +186,52 @@ func (a *audit) runsEnded() {
 	a.t.Logf("runs ended as %v", states)
 }
 
+// unsentUsage is the charge for a call whose lease ended before its request had left the agent.
+var unsentUsage = bb.Usage{Calls: 1}
+
+// freeCallsWereUnsent requires that the model never got a request that was charged nothing.
+// Another attempt of the task may have sent the same bytes, so it compares counts.
+func (a *audit) freeCallsWereUnsent(board *bb.Client, requests []llmtest.Request) {
+	received, tasks, free := map[string]int{}, map[bb.TaskID]bool{}, 0
+	for _, r := range requests {
+		received[string(r.Body)]++
+	}
+	for _, c := range a.calls {
+		if c.Usage == unsentUsage {
+			tasks[c.Task] = true
+			free++
+		}
+	}
+	charged, bodies := map[string]int{}, map[bb.CallID]string{}
+	for _, c := range a.calls {
+		if !tasks[c.Task] {
+			continue
+		}
+		receipt, err := board.Receipt(a.t.Context(), c.ID)
+		must(a.t, err)
+		if c.State == bb.CallDone && received[receipt.Request] == 0 {
+			a.t.Errorf("call %s is done, but the model never got the request of its receipt", c.ID)
+		}
+		if c.Usage == unsentUsage {
+			bodies[c.ID] = receipt.Request
+		} else {
+			charged[receipt.Request]++
+		}
+	}
+	for id, body := range bodies {
+		if received[body] > charged[body] {
+			a.t.Errorf("call %s was charged nothing, but the model got its request %d times, and %d were charged", id, received[body], charged[body])
+		}
+	}
+	a.t.Logf("%d calls were never sent", free)
+}
+
 func (a *audit) spendAddsUp(received int) {
 	spent, states := map[bb.EntryID]bb.Usage{}, map[bb.CallState]int{}
 	for _, c := range a.calls {
 		states[c.State]++
 		reported, inFull := c.Usage == nestedUsage, c.Usage == c.Reserved
-		if fair := c.State == bb.CallDone && reported || c.State == bb.CallLost && (reported || inFull); !fair {
+		if fair := c.State == bb.CallDone && reported || c.State == bb.CallLost && (reported || inFull || c.Usage == unsentUsage); !fair {
 			a.t.Errorf("call %s is %s (%s) and was charged %+v", c.ID, c.State, c.Reason, c.Usage)
 		}
 		sum := spent[c.Run]

@@ -59,6 +59,7 @@ func TestFaults(t *testing.T) {
 	a.actionsHappenedOnce(r.ledger(), p.questions)
 	a.everyReplyWasUsed(p.questions, r.toolKills)
 	a.spendAddsUp(len(r.model.Requests()))
+	a.freeCallsWereUnsent(r.board, r.model.Requests())
 	a.watchersSawTheLog(l.watchers)
 	a.keysAreLinearizable(&l.keys)
 	a.leasesAreLinearizable(&l.leases)
