@@ -153,7 +153,7 @@ func TestFixTestExampleSurvivesAReversalAndAKill(t *testing.T) {
 	if ask.Reason != bb.AskUnknown || ask.Tool != "edit" || string(ask.Arguments) != fix {
 		t.Fatalf("the inbox has %+v, want the edit %s", ask, fix)
 	}
-	s.shell(match(t, s.exampleFile("README.md"), `^(coordinator inbox .*)$`)).exits(0).prints("edit is unknown")
+	s.shell(match(t, s.exampleFile("README.md"), `^(coordinator inbox .*)$`)).exits(0).prints("may have run: edit").prints(ask.Key)
 	server.interrupt().exits(0)
 	s.serve("--lease", "2m")
 	s.shell(match(t, s.exampleFile("README.md"), `^(coordinator reply .*)$`)).exits(0)

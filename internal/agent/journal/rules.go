@@ -121,20 +121,24 @@ func (j *Journal) stillHolds(e bb.Entry, earlier bb.EntryID) bool {
 // RuleOnKey decides on a run that has no result to reuse. Its ruling is Run, Refuse or Ask.
 func (j *Journal) RuleOnKey(c Call, key string) Ruling {
 	r := j.run(key)
-	unknown := !c.Repeatable && r.open()
+	doubt := "" // why it may have run
 	switch {
-	case unknown && r.decision.ID < r.started.ID:
-		return Ruling{Do: Ask, Key: key, MayHaveRun: "it was started, and no result was saved"}
+	case c.Repeatable:
+	case j.lease.Restored:
+		doubt = protocol.AfterRestore
+	case r.open():
+		doubt = "it was started, and no result was saved"
+	}
+	switch {
+	case doubt != "" && (r.decision.ID == 0 || r.open() && r.decision.ID < r.started.ID):
+		return Ruling{Do: Ask, Key: key, MayHaveRun: doubt}
 	case r.decision.ID != 0 && !r.approved:
 		refusal := r.decision
-		if unknown || !c.Repeatable && j.lease.Restored {
+		if doubt != "" {
 			refusal.Tags = []string{TagUnknown}
 		}
 		return Ruling{Do: Refuse, Note: refusal}
-	case r.approved:
-	case !c.Repeatable && j.lease.Restored:
-		return Ruling{Do: Ask, Key: key, MayHaveRun: protocol.AfterRestore}
-	case c.Approve:
+	case c.Approve && !r.approved:
 		return Ruling{Do: Ask, Key: key}
 	}
 	return Ruling{Do: Run, Key: key}
