@@ -113,10 +113,14 @@ func (s *session) call(ctx context.Context, params *mcp.CallToolParams) (string,
 	return s.address.redact(textOf(result)), err
 }
 
+// codeTimedOut is the error of a proxy that stopped waiting for the server behind it.
+const codeTimedOut = -32001
+
 // classify says what became of a call that has no result, and retires the session if it is broken.
 func (s *session) classify(ctx context.Context, err error, began bool) error {
 	var answered, gone bool
 	err = cmp.Or(context.Cause(ctx), err)
+	gaveUp := errors.Is(err, &jsonrpc.Error{Code: codeTimedOut})
 	if status, ok := errors.AsType[*statusError](err); ok {
 		err = status
 		gone = status.code == http.StatusNotFound && s.ID() != ""
@@ -134,7 +138,7 @@ func (s *session) classify(ctx context.Context, err error, began bool) error {
 		return sessionGone{notStarted{err}}
 	case !began:
 		return notStarted{err}
-	case answered:
+	case answered && !gaveUp:
 		return err
 	}
 	return unknownOutcome{err}

@@ -178,6 +178,14 @@ func TestErrorThatTheServerAnswersWithIsAFailure(t *testing.T) {
 	s.wantCalls(t, 1)
 }
 
+func TestTimeOutThatAProxyAnswersWithIsUnknown(t *testing.T) {
+	s := holdCall(t, func(w http.ResponseWriter, _ *http.Request, message request) bool {
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32001,"message":"Request timed out"}}`, message.ID)
+		return true
+	})
+	wantCall(t, s.client, "act", "unknown", "Request timed out")
+}
+
 func TestConcurrentCallsGetTheirOwnResults(t *testing.T) {
 	for name, s := range map[string]*Server{
 		"stdio": newLocal(t),
