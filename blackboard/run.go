@@ -48,6 +48,9 @@ type Task struct {
 	// Action is the tool_call entry of a call that is not repeatable, from its start until
 	// its outcome is known. A lease that ends meanwhile puts the task in the inbox.
 	Action EntryID `json:"action,omitzero"`
+	// Redo has the last action of each tool in work that a retry retracted, and that this task or
+	// those beneath it do again. A person is asked before they call such a tool.
+	Redo map[string]EntryID `json:"redo,omitempty"`
 
 	Attempts int       `json:"attempts"`
 	Agent    string    `json:"agent,omitempty"`

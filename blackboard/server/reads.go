@@ -59,7 +59,7 @@ func (r request) task(id bb.TaskID) (bb.Task, error) {
 	return getRecord(r, "task", id, func(tx *store.Tx, id bb.TaskID) (bb.Task, bool) {
 		task, found := tx.Task(id)
 		if r.caller != nil {
-			task.Reason, task.Delay, task.Action = "", "", 0 // the task's notice has the part that the caller may see
+			task.Reason, task.Delay, task.Action, task.Redo = "", "", 0, nil // the task's notice has the part that the caller may see
 		}
 		return task, found && r.viewer(tx).checkRun(task.Run) == nil
 	})

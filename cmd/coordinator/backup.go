@@ -94,7 +94,7 @@ inbox before each action: a call of a tool that is not repeatable.`,
 				text += "\nthe file that was there is now " + r.SetAside
 			}
 			if err = a.print(r, "%s", text); r.Runs > 0 {
-				cli.Note("Any run that was unfinished may have gone further since the backup, so each of its actions will ask first. See: %s", a.CommandLine("coordinator", "inbox"))
+				cli.Note("Any run that was unfinished may have gone further since the backup, so once it goes on, each of its actions will ask first.")
 			}
 			return err
 		},

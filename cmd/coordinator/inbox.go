@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,7 +36,8 @@ func (a *app) inbox() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return list(a, cmd, f, askColumns, func(board *bb.Client, ctx context.Context, f bb.Filter) iter.Seq2[bb.Ask, error] {
-					return sliceSeq(board.Inbox(ctx, f))
+					asks, err := board.Inbox(ctx, f)
+					return sliceSeq(asks, cmp.Or(err, a.noteAbandonedActions(ctx, board, f)))
 				})
 			}
 			var id bb.TaskID

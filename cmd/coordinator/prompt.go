@@ -104,7 +104,7 @@ func promptLabel(ask bb.Ask) string {
 	case ask.Stopped:
 		return `Its real outcome, or "refuse" (Enter skips)>`
 	case mayHaveRun(ask):
-		return `Its real outcome, "approve" to run it again, or "refuse" (Enter skips)>`
+		return `Its outcome if it happened, "approve" to run it now, or "refuse" (Enter skips)>`
 	case ask.Reason == bb.AskApproval:
 		return `Approve? "y", or "n" and any reason (Enter skips)>`
 	}

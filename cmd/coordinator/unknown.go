@@ -22,13 +22,13 @@ func callFacts(ask bb.Ask) string {
 func (a *app) outcomeChoices(ask bb.Ask) string {
 	var b strings.Builder
 	choice := func(meaning, words string) {
-		fmt.Fprintf(&b, "\n  %-31s %s --token %d %s", meaning, a.CommandLine("coordinator", "reply", ask.ID.String()), ask.Token, words)
+		fmt.Fprintf(&b, "\n  %-30s %s --token %d %s", meaning, a.CommandLine("coordinator", "reply", ask.ID.String()), ask.Token, words)
 	}
-	choice("Give its real outcome:", "TEXT")
+	choice("It happened; give its outcome:", "TEXT")
 	if !ask.Stopped {
-		choice("Run it again with the same key:", "--approve")
+		choice("Run it now, with this key:", "--approve")
 	}
-	choice("Do not run it again:", "--refuse")
+	choice("Do not run it:", "--refuse")
 	return "Find out what happened, then choose one." + b.String()
 }
 
@@ -52,4 +52,30 @@ func (a *app) noteUnknownOutcomes(ctx context.Context, board *bb.Client, run bb.
 		cli.Note("%s", strings.TrimSuffix(text, "\n"))
 	}
 	return err
+}
+
+// noteAbandonedActions tells of actions in the newest runs that have not reached the inbox yet.
+// After kill -9 of run, no coordinator stays up for long enough to see their leases run out.
+func (a *app) noteAbandonedActions(ctx context.Context, board *bb.Client, f bb.Filter) error {
+	if agents, err := board.Agents(ctx); err != nil || len(agents) > 0 {
+		return err
+	}
+	for run, err := range board.Runs(ctx, bb.Filter{Board: f.Board, Newest: true, Limit: 100}) {
+		if err != nil {
+			return err
+		}
+		if run.Leased == 0 || f.Run != 0 && f.Run != run.ID {
+			continue
+		}
+		for t, err := range board.Tasks(ctx, bb.Filter{Run: run.ID}) {
+			if err != nil {
+				return err
+			}
+			if t.State == bb.TaskLeased && t.Action != 0 {
+				cli.Note("%s %s was in the tool call %s, which may have run, and no agent is connected. It comes here when its lease runs out. To wait for that:\n  %s",
+					t.ID, t.Role, t.Action, (&runCommand{app: a, teamName: "FILE", slots: defaultSlots}).resumeCommand(run.ID))
+			}
+		}
+	}
+	return nil
 }

@@ -19,8 +19,11 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
-// tagTurnLimit marks an output that its model had to give without the tools it wanted.
-const tagTurnLimit = "turn_limit"
+// The tags of an output that may claim more than was done.
+const (
+	tagTurnLimit    = "turn_limit"    // its model had to give it without the tools that it wanted
+	tagActionFailed = "action_failed" // an action is unconfirmed, or a tool's last one failed
+)
 
 // Why a reply that tries to call a tool is rejected.
 var (
@@ -50,9 +53,18 @@ func (j *job) runToolLoop(ctx context.Context, a *answer) (gate.Call, error) {
 	if err := c.resume(ctx); err != nil {
 		return gate.Call{}, err
 	}
+	call, err := c.converse(ctx, a)
+	if failed := c.journal.Failures(); err == nil && len(a.Entries) > 0 && len(failed) > 0 {
+		c.log.Warn("the model answered after an action that failed or is unconfirmed", zap.Strings("tools", failed))
+	}
+	return call, err
+}
+
+// converse takes turns until the model answers.
+func (c *toolLoop) converse(ctx context.Context, a *answer) (gate.Call, error) {
 	for earlier := c.journal.Newest(); ; {
 		var reply llm.Reply
-		if len(c.asked) >= j.role.Turns {
+		if len(c.asked) >= c.role.Turns {
 			last, err := c.nextCall(ctx, func() gate.Call { return c.answerOnly(a) })
 			if err != nil {
 				return last, err
@@ -86,7 +98,7 @@ func (c *toolLoop) nextCall(ctx context.Context, call func() gate.Call) (gate.Ca
 		c.candidates = r
 		return call()
 	}
-	if len(c.asked) == 0 { // Later on, history that the turns crowd out needs no episodes.
+	if len(c.asked) == 0 { // Only the first call pays to condense history that does not fit.
 		return c.prepare(ctx, callOn)
 	}
 	if next := call(); c.transcript.Grows(next) {
@@ -107,16 +119,17 @@ func (c *toolLoop) answerCall(a *answer, ifCall error) gate.Call {
 	call := c.taskCall(c.candidates, a)
 	call.Transcript = c.transcript.Fit
 	call.View.System += "\n" + view.Prompt("tool-system", nil)
-	var names []string
-	for _, f := range c.functions {
-		names = append(names, f.Name)
-	}
+	names := append(namesOf(offered(c.functions)), boardRead)
 	takeAnswer := call.Accept
 	call.Accept = func(reply llm.Reply, v contextview.View) error {
 		err := takeAnswer(reply, v)
-		if len(reply.ToolCalls) > 0 || output.WrittenCall(a.reply, names) ||
+		escalates := err == nil && a.Cannot != "" // and may quote the call that it could not make
+		if len(reply.ToolCalls) > 0 || !escalates && output.WrittenCall(a.reply, names) ||
 			slices.ContainsFunc(a.Entries, func(e bb.Write) bool { return output.WrittenCall(e.Text, names) }) {
 			return ifCall
+		}
+		if err == nil && len(c.journal.Failures()) > 0 {
+			a.tag(tagActionFailed)
 		}
 		return err
 	}
@@ -157,6 +170,12 @@ func (c *toolLoop) ask(ctx context.Context, withTools, answerOnly gate.Call) err
 	}
 }
 
+func (a *answer) tag(tag string) {
+	for i := range a.Entries {
+		a.Entries[i].Tags = append(a.Entries[i].Tags, tag)
+	}
+}
+
 // lastCall asks for an answer once the turns are used up, and has whatever comes of it say so.
 func (c *toolLoop) lastCall(ctx context.Context, last gate.Call, a *answer) (gate.Call, error) {
 	limit := fmt.Sprintf("it used all %d tool turns of roles.%s.turns", c.role.Turns, c.role.Name)
@@ -167,9 +186,7 @@ func (c *toolLoop) lastCall(ctx context.Context, last gate.Call, a *answer) (gat
 		if err := takeAnswer(reply, v); err != nil {
 			return err
 		}
-		for i := range a.Entries {
-			a.Entries[i].Tags = append(a.Entries[i].Tags, tagTurnLimit)
-		}
+		a.tag(tagTurnLimit)
 		if a.Cannot != "" {
 			a.Cannot += " (" + limit + ")"
 		}

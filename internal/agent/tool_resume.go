@@ -81,7 +81,7 @@ func (c *toolLoop) settle(ctx context.Context, started bb.Entry) error {
 		return nil
 	}
 	call.key = started.Tags[0]
-	switch ruling := c.journal.RuleOnKey(journal.Call{}, call.key); {
+	switch ruling := c.journal.RuleOnOpen(started); {
 	case ruling.Do == journal.Refuse:
 		return nil
 	case ruling.Do == journal.Ask:

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -20,6 +22,7 @@ func (l ledger) shop() string {
 	for name, tool := range map[string][2]string{
 		"lamp":    {"echo switched"},
 		"pay":     {"echo paid"},
+		"card":    {`[ "$(tail -n 1 "$0" | cut -d' ' -f2)" = card1 ] || { echo declined; exit 1; }; echo charged`},
 		"address": {`touch "$0.address"`},
 		"ship":    {`[ -e "$0.address" ] || { echo no address; exit 1; }; echo shipped`},
 		"look":    {"echo same", ", repeatable: true"},
@@ -31,7 +34,7 @@ func (l ledger) shop() string {
 	return declared
 }
 
-const shopper = "tools: [lamp, pay, address, ship, look, count], turns: 20, writes: {kind: answer}"
+const shopper = "tools: [lamp, pay, card, address, ship, look, count], turns: 20, writes: {kind: answer}"
 
 // oneByOne makes each word a turn with one call: "lamp1" calls lamp with {"n":1}.
 // "|" fails the attempt, and "?" escalates.
@@ -61,6 +64,7 @@ func TestWhichCallsRun(t *testing.T) {
 		{"ship ship", "ship", "^Nothing ran.*once you have made another call.*no address"},
 		{"pay1 look pay1", "pay1 look", "^Nothing ran, and nothing happened a second time.*paid"},
 		{"pay1 lamp1 pay1", "pay1 lamp1", "^Nothing ran"},
+		{"card1 card2 card1", "card1 card2", "^Nothing ran.*a person will be asked.*charged"},
 		{"pay1 pay1 pay1 pay1", "pay1", "3 times and nothing has changed"},
 
 		{"look look look look", "look look look", "3 times and nothing has changed"},
@@ -74,7 +78,9 @@ func TestWhichCallsRun(t *testing.T) {
 		{"lamp1 lamp0 lamp1 | lamp1 lamp0 lamp1 lamp0", "lamp1 lamp0 lamp1 lamp0", "^SOURCE"},
 		{"ship address ship | ship", "ship address ship", "^Nothing ran.*shipped"},
 		{"ship address | ship", "ship address ship", "^SOURCE.*shipped"},
-		{"count | count", "count", "^Nothing ran"},
+		{"ship | ship", "ship", "^Nothing ran.*make it once more and it will run.*no address"},
+		{"ship | ship ship", "ship ship", "^SOURCE.*no address"},
+		{"count | count", "count", "^Nothing ran.*make it once more and it will run"},
 		{"count lamp1 | count", "count lamp1 count", "^SOURCE.*3$"},
 	} {
 		t.Run(c.asked, func(t *testing.T) {
@@ -94,14 +100,84 @@ func TestWhichCallsRun(t *testing.T) {
 	}
 }
 
-func TestALaterAttemptNeedsAPersonToDoAgainWhatMayHaveBeenUndone(t *testing.T) {
+func TestDoingAgainWhatMayHaveBeenUndoneNeedsAPerson(t *testing.T) {
+	for asked, before := range map[string]string{
+		"lamp1 lamp0 | lamp1 lamp1":                   "lamp1 lamp0",
+		"lamp1 | lamp0 lamp1 lamp1":                   "lamp1 lamp0",
+		"lamp1 lamp0 lamp1 | lamp1 lamp2 lamp1 lamp1": "lamp1 lamp0 lamp1 lamp2",
+	} {
+		t.Run(asked, func(t *testing.T) {
+			l := newLedger(t)
+			w := newWorld(t, l.shop()+solo(shopper), oneByOne(asked))
+			run := w.run("Go.", bb.RunWaiting)
+			l.wantRuns(w, strings.Fields(before)...)
+			w.wantLastResult("^Nothing ran.*make it once more: a person will be asked")
+			ask := w.inbox(1)[0]
+			w.wantIn("the ask", ask.MayHaveRun, "records this same call as completed")
+			w.reply(ask, yes, bb.RunDone)
+			l.wantRuns(w, strings.Fields(before+" lamp1")...)
+			w.wantLastResult("^SOURCE")
+			w.wantSameReplay(run)
+		})
+	}
+}
+
+func TestAnAnswerAfterAFailedActionIsTagged(t *testing.T) {
+	for asked, want := range map[string]bool{"ship pay1": true, "ship | look": true, "ship address ship": false, "card2 card1": false} {
+		t.Run(asked, func(t *testing.T) {
+			w := newWorld(t, newLedger(t).shop()+solo(shopper), oneByOne(asked))
+			if tags := w.entry(w.run("Go.", bb.RunDone).Result).Tags; slices.Contains(tags, "action_failed") != want {
+				t.Errorf("the answer's tags are %q", tags)
+			}
+		})
+	}
+}
+
+// firstEscalates has the role with no tools escalate once. The others make the call that their task names.
+func firstEscalates() script {
+	var escalated atomic.Bool
+	return func(r llmtest.Request) llmtest.Reply {
+		switch {
+		case len(r.Tools) == 0 && !escalated.Swap(true):
+			return llmtest.Reply{Text: "CANNOT: It is unclear."}
+		case len(r.Tools) == 0 || len(resultsIn(r)) > 0:
+			return finished
+		case strings.Contains(r.User(), "Ship it."):
+			return asks("ship", "{}")
+		}
+		return asks("pay", `{"n":1}`)
+	}
+}
+
+func TestWorkThatARetryDoesAgainPaysNothingTwiceUnasked(t *testing.T) {
 	l := newLedger(t)
-	w := newWorld(t, l.shop()+solo(shopper), oneByOne("lamp1 lamp0 | lamp1 lamp1"))
-	run := w.run("Go.", bb.RunWaiting)
-	l.wantRuns(w, "lamp1", "lamp0")
-	w.reply(w.inbox(1)[0], yes, bb.RunDone)
-	l.wantRuns(w, "lamp1", "lamp0", "lamp1")
-	w.wantResults("^Nothing ran.*make it once more: a person will be asked", "^SOURCE")
+	w := newWorld(t, l.shop()+`
+roles:
+  worker: {when: {kind: goal}, task: Find it., writes: {kind: finding}}
+  planner: {when: {kind: goal, gather: [finding]}, task: Plan it., writes: {kind: plan}}
+  clerk: {when: {kind: plan}, task: Order it., writes: {kind: order}}
+  payer: {when: {kind: order}, task: Pay it., tools: [pay], writes: {kind: answer}}
+`, firstEscalates())
+	run := w.run("Go.", bb.RunEscalated)
+	w.reply(w.inbox(1)[0], bb.Reply{Text: "Use the default."}, bb.RunWaiting)
+	ask := w.inbox(1)[0]
+	w.wantIn("the ask", ask.MayHaveRun, "that work had called pay, last in e")
+	w.reply(ask, bb.Reply{Text: "It is paid."}, bb.RunDone)
+	l.wantRuns(w, "pay1")
+	w.wantSameReplay(run)
+}
+
+func TestAGatherThatIsRetriedRunsWhatFailed(t *testing.T) {
+	l := newLedger(t)
+	w := newWorld(t, l.shop()+`
+roles:
+  worker: {when: {kind: goal}, task: Find it., writes: {kind: finding}}
+  clerk: {when: {kind: goal, gather: [finding]}, task: Ship it., tools: [ship], writes: {kind: answer}}
+`, firstEscalates())
+	run := w.run("Go.", bb.RunEscalated)
+	w.must(os.WriteFile(string(l)+".address", nil, 0o600))
+	w.reply(w.inbox(1)[0], bb.Reply{Text: "It is mended."}, bb.RunDone)
+	w.wantResults("^SOURCE.*shipped")
 	w.wantSameReplay(run)
 }
 

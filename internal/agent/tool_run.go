@@ -55,13 +55,16 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 		err, action := errs[i], !call.identity.Repeatable
 		switch cutOff := stopped != nil && err != nil && !errors.Is(err, tools.ErrNotStarted); {
 		case cutOff && action:
-			return nil, c.askPerson(call, "its agent was stopped during the call")
+			return nil, c.askPerson(call, protocol.AgentStopped)
 		case cutOff:
 			return nil, stopped
 		case action && errors.Is(err, tools.ErrUnknownOutcome):
 			return nil, c.askPerson(call, view.Clip(err.Error(), gate.MaxProblemBytes))
 		case err != nil:
 			c.log.Info("a tool failed", zap.String("tool", call.Name), zap.String("reason", view.Clip(err.Error(), gate.MaxProblemBytes)))
+		}
+		if err != nil && action && c.journal.IsRerun(call.key) {
+			results[i].Text = view.Prompt("tool-rerun-failed", nil) + " " + results[i].Text
 		}
 		if results[i], err = c.noteCall(ctx, call, results[i]); err != nil {
 			return nil, err

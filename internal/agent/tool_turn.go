@@ -41,7 +41,7 @@ func newToolCall(f function, arguments tools.Arguments, step *transcript.Step) t
 		t = &team.Tool{Name: team.BoardTool, Repeatable: true}
 	}
 	// Idempotency keys are made from these, so their form is part of a stored board.
-	identity := journal.Call{Tool: fmt.Sprintf("%s %q", t.Name, f.own), Arguments: arguments.Canonical(), Repeatable: t.Repeatable, Approve: t.Approve}
+	identity := journal.Call{Tool: fmt.Sprintf("%s %q", t.Name, f.own), Name: f.Name, Arguments: arguments.Canonical(), Repeatable: t.Repeatable, Approve: t.Approve}
 	return toolCall{function: f, arguments: arguments, identity: identity, step: step}
 }
 
@@ -88,13 +88,11 @@ func (c *toolLoop) answerNext(ctx context.Context, calls []toolCall, earlier bb.
 	case call.tool == nil:
 		return 1, c.answerFromBoard(ctx, call)
 	case ruling.Do == journal.Repeat:
-		call.show(view.Prompt("tool-repeated", slices.Contains(ruling.Note.Tags, journal.TagFailed)), ruling.Note)
-		c.journal.Record(call.identity, bb.Entry{}, ruling.Note.Text)
+		c.answerWith(call, ruling, "tool-repeated")
+	case ruling.Do == journal.Reuse && ruling.Note.ID <= earlier:
+		c.answerWith(call, ruling, "tool-reused")
 	case ruling.Do == journal.Reuse, ruling.Do == journal.Refuse:
-		c.answerWith(call, ruling.Note)
-		if ruling.Do == journal.Reuse && ruling.Note.ID <= earlier {
-			call.step.Remark = view.Prompt("tool-reused", c.journal.MayBeUndone(ruling.Note, earlier))
-		}
+		c.answerWith(call, ruling, "")
 	case !mayRun:
 		call.step.Remark = view.Prompt("tool-skipped", nil)
 	case ruling.Do == journal.Ask:
@@ -104,7 +102,7 @@ func (c *toolLoop) answerNext(ctx context.Context, calls []toolCall, earlier bb.
 		batch := c.batch(calls, earlier)
 		results, err := c.run(ctx, batch...)
 		for i, result := range results {
-			c.answerWith(batch[i], result)
+			c.answerWith(batch[i], journal.Ruling{Note: result}, "")
 		}
 		return len(batch), err
 	}
@@ -126,14 +124,15 @@ func (c *toolLoop) batch(calls []toolCall, earlier bb.EntryID) (batch []toolCall
 	return batch
 }
 
-// answerWith makes a note of the journal the call's own result.
-func (c *toolLoop) answerWith(call toolCall, note bb.Entry) {
-	call.show("", note)
-	c.journal.Record(call.identity, note, note.Text)
-}
-
-func (call toolCall) show(remark string, note bb.Entry) {
-	call.step.Remark, call.step.Excerpts = remark, []transcript.Excerpt{{Entry: asResult(note), Score: 1, Why: "tool result"}}
+// answerWith shows the ruling's note as the call's result, after the named remark, if there is one.
+func (c *toolLoop) answerWith(call toolCall, ruling journal.Ruling, remark string) {
+	if remark != "" {
+		call.step.Remark = view.Prompt(remark, map[string]bool{
+			"Failed": slices.Contains(ruling.Note.Tags, journal.TagFailed), "Repeatable": call.identity.Repeatable, "MayInsist": ruling.MayInsist,
+		})
+	}
+	call.step.Excerpts = []transcript.Excerpt{{Entry: asResult(ruling.Note), Score: 1, Why: "tool result"}}
+	c.journal.Record(call.identity, ruling, ruling.Note.Text)
 }
 
 // asResult words what a person said of a call so that it reads as the call's result.
@@ -156,6 +155,6 @@ func (c *toolLoop) answerFromBoard(ctx context.Context, call toolCall) (err erro
 	for _, x := range call.step.Excerpts {
 		found = append(found, x.Entry.ID)
 	}
-	c.journal.Record(call.identity, bb.Entry{}, fmt.Sprint(found))
+	c.journal.Record(call.identity, journal.Ruling{}, fmt.Sprint(found))
 	return err
 }

@@ -116,3 +116,21 @@ func TestARetryAsksAgainAboutARefusedAction(t *testing.T) {
 	w.wantIn("the view", w.lastRequest().User(), "act {} → The tool's answer was lost. A person reports this outcome: It was paid.")
 	w.wantCalls("task:done task:done task:done")
 }
+
+func TestAReportThatAnActionNeverHappenedLeavesAWayToRunIt(t *testing.T) {
+	l := newLedger(t)
+	act := asks("act", "{}")
+	w := newWorld(t, l.tool(diesOnce, "")+solo(actor), inTurn(act, act, act, finished))
+	w.run("Pay.", bb.RunWaiting)
+	w.reply(w.inbox(1)[0], bb.Reply{Text: "It did not go through. Try again."}, bb.RunWaiting)
+	w.reply(w.inbox(1)[0], yes, bb.RunDone)
+	l.wantRuns(w, "{}", "{}")
+	w.wantResults("did not go through", "^Nothing ran.*a person will be asked", "^SOURCE.*ok$")
+}
+
+func TestARerunThatFailsLeavesTheFirstRunUnconfirmed(t *testing.T) {
+	w := newWorld(t, newLedger(t).tool(diesOnce+"; exit 1", "")+solo(actor), inTurn(asks("act", "{}"), finished))
+	w.run("Pay.", bb.RunWaiting)
+	w.reply(w.inbox(1)[0], yes, bb.RunDone)
+	w.wantResults("first run of this call gave no answer and may have taken effect.*the call failed")
+}

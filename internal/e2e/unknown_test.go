@@ -58,9 +58,9 @@ func TestEachPrintedChoiceAnswersAnInterruptedAction(t *testing.T) {
 		result   string
 		payments int
 	}{
-		"Give its real outcome":          {"Paid as R-1", 1},
-		"Run it again with the same key": {"sent", 2},
-		"Do not run it again":            {"refuse", 1},
+		"It happened; give its outcome": {"Paid as R-1", 1},
+		"Run it now, with this key":     {"sent", 2},
+		"Do not run it":                 {"refuse", 1},
 	} {
 		t.Run(choice, func(t *testing.T) {
 			s, run := midPayment(t, cashier)
@@ -83,6 +83,12 @@ func TestEachPrintedChoiceAnswersAnInterruptedAction(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheInboxTellsOfAnActionWhoseProcessWasKilled(t *testing.T) {
+	s, run := midPayment(t, cashier)
+	run.kill()
+	s.start("coordinator", "inbox").exits(0).says("t1 clerk was in the tool call e2, which may have run").says("--resume e1$")
 }
 
 func TestStoppingARunSaysThatItsActionMayHaveRun(t *testing.T) {

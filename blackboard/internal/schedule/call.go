@@ -12,7 +12,7 @@ import (
 )
 
 // choiceWords are what a person types when they mean to approve or refuse. Alone, none is taken as an outcome.
-var choiceWords = []string{"y", "yes", "n", "no", "approve", "refuse", "run again"}
+var choiceWords = []string{"y", "yes", "n", "no", "ok", "approve", "refuse", "retry", "run again"}
 
 // trackAction follows a leased task's journal, so that the task knows of an action that is under way.
 // Actions run one at a time, with no other call beside them.
@@ -20,7 +20,7 @@ func trackAction(t *bb.Task, note bb.Entry) {
 	switch {
 	case note.Kind == bb.KindToolResult:
 		t.Action = 0
-	case note.Kind == bb.KindToolCall && len(note.Tags) > 0 && !slices.Contains(note.Tags, protocol.TagRepeatable):
+	case protocol.IsAction(note):
 		t.Action = note.ID
 	}
 }
@@ -47,7 +47,7 @@ func (r *run) parkAction(t bb.Task, cause string) {
 	r.move(&t, bb.TaskWaiting, r.actionReason(t, cause))
 }
 
-// actionReason is the reason of a task whose action has no outcome. The cause is kept nowhere else.
+// actionReason is the reason of a task whose action has no outcome. pendingCall reads the cause back from it.
 func (s Step) actionReason(t bb.Task, cause string) string {
 	call, _ := s.pendingCall(t)
 	call.MayHaveRun = cause

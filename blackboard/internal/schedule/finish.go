@@ -18,9 +18,9 @@ func (s Step) Finish(f protocol.Fence, o protocol.Outcome) error {
 	r := s.run(t.Run)
 	switch {
 	case t.Action != 0 && o.Release: // any error is only that of being stopped
-		r.parkAction(t, "its agent was stopped during the call")
+		r.parkAction(t, protocol.AgentStopped)
 	case t.Action != 0 && (o.Approval == nil || o.Error != ""):
-		r.parkAction(t, cmp.Or(o.Error, "its agent stopped during the call"))
+		r.parkAction(t, cmp.Or(o.Error, "its agent ended the task during the call"))
 	case o.Release:
 		t.Attempts--
 		r.move(&t, bb.TaskReady, t.Reason)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // cutOff reports whether a limit cancelled the task.
@@ -34,6 +35,7 @@ func (r *run) reopen(tasks []bb.Task) error {
 		case void[t.Entry] && t.State != bb.TaskDone:
 			r.move(&t, bb.TaskCancelled, t.Entry.String()+" was retracted")
 		case revived && !void[t.Entry]:
+			t.Redo = again[t.ID].Redo
 			r.revive(t)
 		}
 	}
@@ -67,17 +69,26 @@ func (r *run) withGathersAbove(tasks []bb.Task) map[bb.TaskID]bb.Task {
 }
 
 // retractOutputs retracts what the tasks wrote and all beneath it, and returns those entries.
+// It adds the actions among them to each task's Redo, since no retraction undoes those.
 func (r *run) retractOutputs(tasks map[bb.TaskID]bb.Task) map[bb.EntryID]bool {
 	void := map[bb.EntryID]bool{}
 	for _, t := range tasks {
+		redo := map[string]bb.EntryID{}
+		maps.Copy(redo, t.Redo)
 		for _, id := range t.Outputs {
-			if e, _ := r.Tx.Entry(id); e.Task != t.ID || void[id] { // an identical rewrite lists another's entry
+			if e, _ := r.Tx.Entry(id); e.Task != t.ID { // an identical rewrite lists another's entry
 				continue
 			}
 			void[id] = true
 			for e := range r.Tx.Descendants(id) {
-				void[e.ID] = true
+				if void[e.ID] = true; protocol.IsAction(e) {
+					redo[e.Text] = max(redo[e.Text], e.ID)
+				}
 			}
+		}
+		if len(redo) > 0 {
+			t.Redo = redo
+			tasks[t.ID] = t
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(void)) {
@@ -98,7 +109,13 @@ func (r *run) withdraw(e bb.Entry) {
 // action is repeated. A refusal is not for ever, though: only a task that was cut off carries on
 // from its approvals.
 func (r *run) revive(t bb.Task) {
-	for _, e := range r.notes(t) {
+	notes := r.notes(t)
+	// A retracted notice is what tells the task's journal of a retry, so a task that has called tools needs one.
+	if hasKind(notes, bb.KindToolResult) && !hasKind(notes, bb.KindNotice) {
+		r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: "task " + t.ID.String() + " was retried", Author: "coordinator", VisibleTo: []string{t.Role}})
+		notes = r.notes(t)
+	}
+	for _, e := range notes {
 		if e.Kind == bb.KindNotice || !cutOff(t) && (e.Kind == bb.KindApproval || e.Kind == bb.KindDecision) {
 			r.withdraw(e)
 		}
@@ -110,6 +127,10 @@ func (r *run) revive(t bb.Task) {
 	} else {
 		r.offer(&t)
 	}
+}
+
+func hasKind(entries []bb.Entry, kind string) bool {
+	return slices.ContainsFunc(entries, func(e bb.Entry) bool { return e.Kind == kind })
 }
 
 // recount makes each unfired gather wait for the open tasks that hold it, and for

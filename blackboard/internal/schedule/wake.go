@@ -84,7 +84,7 @@ func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
 	for i, w := range woken {
 		tasks[i] = bb.Task{
 			ID: r.Tx.NextTaskID(), Board: r.Board, Run: r.ID, Team: r.Team, Role: w.role.Name,
-			Entry: e.ID, Depth: writer.Depth + 1, Holds: slices.Clone(writer.Holds),
+			Entry: e.ID, Depth: writer.Depth + 1, Holds: slices.Clone(writer.Holds), Redo: writer.Redo,
 			Quotable: access.MayQuote(Audience(w.role, e), e),
 		}
 	}

@@ -30,7 +30,7 @@ type Journal struct {
 	lease   protocol.Lease
 	retried bb.EntryID
 	runs    map[string]*run // by idempotency key
-	results []bb.Entry      // oldest first
+	notes   []bb.Entry      // each tool_call and tool_result, oldest first
 	newest  bb.EntryID
 	asked   []asked
 }
@@ -64,10 +64,10 @@ func (j *Journal) Add(note bb.Entry) {
 	case len(note.Tags) == 0:
 	case note.Kind == bb.KindToolCall:
 		r := j.run(note.Tags[0])
-		r.doubted, r.started = r.doubted || r.open(), note
+		r.doubted, r.started, j.notes = r.doubted || r.open(), note, append(j.notes, note)
 	case note.Kind == bb.KindToolResult:
 		r := j.run(note.Tags[0])
-		r.results, j.results = append(r.results, note), append(j.results, note)
+		r.results, j.notes = append(r.results, note), append(j.notes, note)
 	}
 }
 
@@ -130,6 +130,24 @@ func (j *Journal) OpenActions() (notes []bb.Entry) {
 	}
 	slices.SortFunc(notes, func(a, b bb.Entry) int { return cmp.Compare(a.ID, b.ID) })
 	return notes
+}
+
+// IsRerun reports whether the run with a key was started again while its outcome was unknown.
+func (j *Journal) IsRerun(key string) bool { return j.run(key).doubted }
+
+// Failures returns the sorted names of the tools that have an unconfirmed action, or whose last action failed.
+func (j *Journal) Failures() (tools []string) {
+	seen := map[string]bool{}
+	for _, e := range slices.Backward(j.notes) {
+		if r := j.run(e.Tags[0]); e.Kind == bb.KindToolCall && r.isAction() {
+			if failed := has(r.lastResult(), TagFailed); r.open() || failed && (r.doubted || !seen[e.Text]) {
+				tools = append(tools, e.Text)
+			}
+			seen[e.Text] = true
+		}
+	}
+	slices.Sort(tools)
+	return slices.Compact(tools)
 }
 
 // Earlier returns what the model should know of calls that it has not asked for in this attempt,

@@ -14,6 +14,7 @@ import (
 type task struct {
 	notes []bb.Entry
 	runs  []string // each call that ran, with its key
+	last  Ruling   // on the latest call
 }
 
 // attempt asks for the calls, and returns the id of the result that each was answered with,
@@ -29,7 +30,7 @@ func (t *task) attempt(calls []Call) (answers []bb.EntryID) {
 	earlier := j.Newest()
 	for _, c := range calls {
 		ruling := j.Rule(c, earlier)
-		switch ruling.Do {
+		switch t.last = ruling; ruling.Do {
 		case Run:
 			started := bb.Entry{Kind: bb.KindToolCall, Text: c.Tool, Data: []byte(c.Arguments), Tags: []string{ruling.Key}}
 			if c.Repeatable {
@@ -42,12 +43,10 @@ func (t *task) attempt(calls []Call) (answers []bb.EntryID) {
 			}
 			ruling.Note, t.runs = note(result), append(t.runs, fmt.Sprint(c, ruling.Key))
 			fallthrough
-		case Reuse:
-			j.Record(c, ruling.Note, ruling.Note.Text)
+		case Reuse, Repeat:
+			j.Record(c, ruling, ruling.Note.Text)
 		case Ask:
 			return answers
-		case Repeat:
-			j.Record(c, bb.Entry{}, ruling.Note.Text)
 		}
 		answers = append(answers, ruling.Note.ID)
 	}
@@ -58,7 +57,7 @@ func someCalls(random *rand.Rand, tools ...string) []Call {
 	calls := make([]Call, 1+random.IntN(12))
 	for i := range calls {
 		tool := tools[random.IntN(len(tools))]
-		calls[i] = Call{Tool: tool, Arguments: fmt.Sprint(random.IntN(2)), Repeatable: tool == "look"}
+		calls[i] = Call{Tool: tool, Name: tool, Arguments: fmt.Sprint(random.IntN(2)), Repeatable: tool == "look"}
 	}
 	return calls
 }
@@ -76,6 +75,27 @@ func TestAModelThatStartsOverAfterACrashRunsTheSameActionsOrWaits(t *testing.T) 
 		}
 		if !slices.Equal(crashed.runs, calm.runs) {
 			t.Fatalf("%v with a crash after %d\nran %v\nwant %v", calls, crashAt, crashed.runs, calm.runs)
+		}
+	}
+}
+
+func TestAModelCanAlwaysGetALampIntoTheStateItWants(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 4000 {
+		var lamp task
+		before, calls := someCalls(random, "lamp", "look"), someCalls(random, "lamp")
+		lamp.attempt(before)
+		if len(lamp.attempt(calls)) < len(calls) || lamp.last.Do == Stop {
+			continue
+		}
+		var state string
+		for _, e := range lamp.notes {
+			if e.Kind == bb.KindToolCall && e.Text == "lamp" {
+				state = string(e.Data)
+			}
+		}
+		if state != calls[len(calls)-1].Arguments && !lamp.last.MayInsist {
+			t.Fatalf("%v, then %v: the lamp is %s, and the model is not told", before, calls, state)
 		}
 	}
 }
@@ -100,5 +120,15 @@ func TestNoKeyRunsTwiceAndALaterAttemptsFirstCallRepeatsNoAction(t *testing.T) {
 		if len(slices.Compact(slices.Sorted(slices.Values(worked.runs)))) != len(worked.runs) {
 			t.Fatalf("a key ran twice: %v", worked.runs)
 		}
+	}
+}
+
+func TestAnActionWithNoResultOutdatesWhatWasRead(t *testing.T) {
+	look := Call{Tool: "look", Repeatable: true}
+	var killed task
+	killed.attempt([]Call{look, {Tool: "edit"}})
+	killed.notes = killed.notes[:3]
+	if killed.attempt([]Call{look}); killed.last.Do != Run {
+		t.Errorf("the ruling is %+v, want a new run", killed.last)
 	}
 }

@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -14,6 +14,7 @@ const MaxWithoutProgress = 3
 // A Call is one that a model asks for. Two are the same if they are equal.
 type Call struct {
 	Tool       string // unique among the role's
+	Name       string // of the tool, in its notes
 	Arguments  string // in canonical form
 	Repeatable bool
 	Approve    bool // it needs a person's approval
@@ -26,6 +27,9 @@ type Ruling struct {
 	Note bb.Entry // the result, for Reuse and Repeat; the decision, for Refuse
 	// MayHaveRun, for Ask, says why the call may have taken effect already. Without it, the call needs approval.
 	MayHaveRun string
+	// MayInsist, for Reuse and Repeat, says that the saved result may no longer be true. The model
+	// is told so, and a person is asked if it makes the call once more.
+	MayInsist bool
 }
 
 // Do is the kind of a [Ruling].
@@ -44,9 +48,10 @@ const (
 // An asked call is one that the model has asked for in this attempt.
 type asked struct {
 	Call
-	result   bb.Entry // zero if it got none of its own
-	answer   string   // what came of it
-	progress bool     // it changed something, or found something new
+	result    bb.Entry // zero if it got none of its own
+	answer    string   // what came of it
+	progress  bool     // it changed something, or found something new
+	mayInsist bool
 }
 
 // Rule decides on the model's next call. Notes up to the id earlier are those of earlier attempts.
@@ -54,54 +59,125 @@ type asked struct {
 // An attempt that asks for the same calls as the last gets their saved results in the same order,
 // so it runs nothing until it gets further.
 func (j *Journal) Rule(c Call, earlier bb.EntryID) Ruling {
-	if j.Stuck(c) {
+	if j.stuck(c) {
 		return Ruling{Do: Stop}
 	}
-	var seen bb.EntryID // results up to here are not this run's
+	since := j.askedSince(c)
+	if len(since) == 0 {
+		return j.ruleAfter(c, 0, earlier)
+	}
+	switch last := since[0].result; {
+	case mayRunAgain(since[0], since[1:], earlier):
+		return j.ruleAfter(c, last.ID, earlier)
+	case slices.ContainsFunc(since, func(a asked) bool { return a.Call == c && a.mayInsist }):
+		c.Approve = true // only a person can tell this from a second payment
+		ruling := j.ruleAfter(c, max(last.ID, earlier), earlier)
+		ruling.MayHaveRun = fmt.Sprintf("%s records this same call as completed, and the model wants it made a second time", last.ID)
+		return ruling
+	default:
+		return Ruling{Do: Repeat, Note: last, MayInsist: j.mayBeUntrue(c, last, earlier)}
+	}
+}
+
+// askedSince returns this attempt's calls from the last time that c got a result, if it has.
+func (j *Journal) askedSince(c Call) []asked {
 	for i, a := range slices.Backward(j.asked) {
-		if a.Call != c || a.result.Kind != bb.KindToolResult {
-			continue
-		}
-		switch {
-		case mayRunAgain(a, j.asked[i+1:]):
-			seen = a.result.ID
-		case j.MayBeUndone(a.result, earlier): // only a person can tell that from a second payment
-			seen, c.Approve = earlier, true
-		default:
-			return Ruling{Do: Repeat, Note: a.result}
-		}
-		break
-	}
-	results, key := j.resultsOf(c)
-	for i, e := range results {
-		switch superseded := i+1 < len(results) && results[i+1].ID <= earlier; {
-		case e.ID <= seen, !c.Repeatable && has(e, TagUnknown):
-		case e.ID > earlier, !c.Repeatable && succeeded(e), !superseded && j.stillHolds(e, earlier):
-			return Ruling{Do: Reuse, Note: e}
+		if a.Call == c && a.result.Kind == bb.KindToolResult {
+			return j.asked[i:]
 		}
 	}
-	return j.RuleOnKey(c, key)
+	return nil
 }
 
 // mayRunAgain reports whether the calls since one give the model a reason to make it again.
-func mayRunAgain(last asked, since []asked) bool {
-	if last.Repeatable || has(last.result, TagNotStarted) {
+func mayRunAgain(last asked, since []asked, earlier bb.EntryID) bool {
+	failed := has(last.result, TagFailed)
+	if last.Repeatable || has(last.result, TagNotStarted) || failed && last.result.ID <= earlier {
 		return true
 	}
 	return slices.ContainsFunc(since, func(a asked) bool {
 		// By ids, since a later attempt may ask for saved calls in an order in which they never ran.
-		ranSince := a.result.Kind == bb.KindToolResult && a.result.ID > last.result.ID && !has(a.result, TagNotStarted)
-		return a.Call != last.Call && (has(last.result, TagFailed) || a.Tool == last.Tool && ranSince)
+		succeededSince := a.result.Kind == bb.KindToolResult && a.result.ID > last.result.ID && succeeded(a.result)
+		return a.Call != last.Call && (failed || a.Tool == last.Tool && succeededSince)
 	})
 }
 
-// MayBeUndone reports whether a result is that of an action which an earlier attempt completed,
-// and whose tool those attempts last ran with other arguments.
-func (j *Journal) MayBeUndone(result bb.Entry, earlier bb.EntryID) bool {
-	own := j.run(result.Tags[0])
-	for _, e := range slices.Backward(j.results) {
-		if other := j.run(e.Tags[0]).started; e.ID <= earlier && other.Text == own.started.Text && !has(e, TagNotStarted) {
-			return e.ID > result.ID && own.isAction() && succeeded(result) && !bytes.Equal(other.Data, own.started.Data)
+// ruleAfter reuses the call's first saved result after the id seen that still stands. If there is
+// none, it rules on a new run.
+func (j *Journal) ruleAfter(c Call, seen, earlier bb.EntryID) Ruling {
+	results, key := j.resultsOf(c)
+	for i, e := range results {
+		if e.ID <= seen || !c.Repeatable && has(e, TagUnknown) {
+			continue
+		}
+		if e.ID > earlier { // the attempt is going through its own turns again, after a wait
+			return Ruling{Do: Reuse, Note: e}
+		}
+		superseded := i+1 < len(results) && results[i+1].ID <= earlier
+		if !c.Repeatable && succeeded(e) || !superseded && j.stillHolds(e, earlier) {
+			return Ruling{Do: Reuse, Note: e, MayInsist: j.mayBeUntrue(c, e, earlier)}
+		}
+	}
+	if c.Repeatable {
+		return j.ruleOnRun(key, "", c.Approve)
+	}
+	return j.ruleOnRun(key, j.doubt(c.Name, key), c.Approve)
+}
+
+// RuleOnOpen decides on one of the [Journal.OpenActions]. Its ruling is Run, Refuse or Ask.
+func (j *Journal) RuleOnOpen(started bb.Entry) Ruling {
+	return j.ruleOnRun(started.Tags[0], j.doubt(started.Text, started.Tags[0]), false)
+}
+
+// doubt says why an action that has no saved result may have taken effect, if it may have.
+func (j *Journal) doubt(name, key string) string {
+	switch {
+	case j.lease.Restored:
+		return protocol.AfterRestore
+	case j.run(key).open():
+		return "it was started, and no result was saved"
+	case j.lease.Task.Redo[name] != 0:
+		return fmt.Sprintf("this task redoes work that a retry retracted, and that work had called %s, last in %s", name, j.lease.Task.Redo[name])
+	}
+	return ""
+}
+
+// ruleOnRun decides on a run that has no result to reuse.
+func (j *Journal) ruleOnRun(key, doubt string, approve bool) Ruling {
+	r := j.run(key)
+	undecided := r.decision.ID == 0 || doubt != "" && r.open() && r.decision.ID < r.started.ID
+	switch {
+	case undecided && (doubt != "" || approve):
+		return Ruling{Do: Ask, Key: key, MayHaveRun: doubt}
+	case undecided || r.approved:
+		return Ruling{Do: Run, Key: key}
+	}
+	refusal := r.decision
+	if doubt != "" {
+		refusal.Tags = []string{TagUnknown}
+	}
+	return Ruling{Do: Refuse, Note: refusal}
+}
+
+// mayBeUntrue reports whether a completed action may have to happen after all. A person's report
+// may say that it never did, and a later call of its tool with other arguments may have undone it.
+func (j *Journal) mayBeUntrue(c Call, result bb.Entry, earlier bb.EntryID) bool {
+	if c.Repeatable || !succeeded(result) {
+		return false
+	}
+	if has(result, protocol.TagReported) {
+		return true
+	}
+	for _, a := range slices.Backward(j.asked) {
+		began := a.result.Kind == bb.KindToolResult && !has(a.result, TagNotStarted) || has(a.result, TagUnknown)
+		if began && a.Tool == c.Tool && a.result.ID > earlier {
+			return a.Call != c
+		}
+	}
+	own, _ := j.resultsOf(c)
+	for _, e := range slices.Backward(j.notes) {
+		if r := j.run(e.Tags[0]); e.ID <= earlier && r.started.Text == c.Name && !has(r.lastResult(), TagNotStarted) {
+			return !slices.ContainsFunc(own, func(result bb.Entry) bool { return result.Tags[0] == e.Tags[0] })
 		}
 	}
 	return false
@@ -111,41 +187,15 @@ func (j *Journal) MayBeUndone(result bb.Entry, earlier bb.EntryID) bool {
 // for a new run. Any call may have mended a failure, and any action may have outdated a result.
 func (j *Journal) stillHolds(e bb.Entry, earlier bb.EntryID) bool {
 	outdates := func(other bb.Entry) bool {
-		return other.Kind == bb.KindToolResult && other.ID > e.ID && (has(e, TagFailed) || j.run(other.Tags[0]).isAction())
+		return other.ID > e.ID && (has(e, TagFailed) || j.run(other.Tags[0]).isAction())
 	}
 	return e.ID > j.retried && !has(e, TagUnknown) && !has(e, TagNotStarted) &&
-		!slices.ContainsFunc(j.results, func(other bb.Entry) bool { return other.ID <= earlier && outdates(other) }) &&
-		!slices.ContainsFunc(j.asked, func(a asked) bool { return outdates(a.result) })
+		!slices.ContainsFunc(j.notes, func(other bb.Entry) bool { return other.ID <= earlier && outdates(other) }) &&
+		!slices.ContainsFunc(j.asked, func(a asked) bool { return a.result.Kind == bb.KindToolResult && outdates(a.result) })
 }
 
-// RuleOnKey decides on a run that has no result to reuse. Its ruling is Run, Refuse or Ask.
-func (j *Journal) RuleOnKey(c Call, key string) Ruling {
-	r := j.run(key)
-	doubt := "" // why it may have run
-	switch {
-	case c.Repeatable:
-	case j.lease.Restored:
-		doubt = protocol.AfterRestore
-	case r.open():
-		doubt = "it was started, and no result was saved"
-	}
-	switch {
-	case doubt != "" && (r.decision.ID == 0 || r.open() && r.decision.ID < r.started.ID):
-		return Ruling{Do: Ask, Key: key, MayHaveRun: doubt}
-	case r.decision.ID != 0 && !r.approved:
-		refusal := r.decision
-		if doubt != "" {
-			refusal.Tags = []string{TagUnknown}
-		}
-		return Ruling{Do: Refuse, Note: refusal}
-	case c.Approve && !r.approved:
-		return Ruling{Do: Ask, Key: key}
-	}
-	return Ruling{Do: Run, Key: key}
-}
-
-// Stuck reports whether a call has been made too often since the last call that made progress.
-func (j *Journal) Stuck(c Call) bool {
+// stuck reports whether a call has been made too often since the last call that made progress.
+func (j *Journal) stuck(c Call) bool {
 	times := 0
 	for _, a := range slices.Backward(j.asked) {
 		if a.Call == c {
@@ -158,9 +208,9 @@ func (j *Journal) Stuck(c Call) bool {
 	return times >= MaxWithoutProgress
 }
 
-// Record adds a call to those of this attempt. The result is zero if the call got none of
-// its own. The answer is whatever the model was shown, and tells whether it learned anything.
-func (j *Journal) Record(c Call, result bb.Entry, answer string) {
+// Record adds a call to those of this attempt, with the ruling that answered it. For a call that
+// ran, the ruling's note is its result. The answer tells whether the model learned anything.
+func (j *Journal) Record(c Call, ruling Ruling, answer string) {
 	news := true
 	for _, a := range slices.Backward(j.asked) {
 		if a.Call == c {
@@ -168,8 +218,12 @@ func (j *Journal) Record(c Call, result bb.Entry, answer string) {
 			break
 		}
 	}
+	result := ruling.Note
+	if ruling.Do == Repeat {
+		result = bb.Entry{}
+	}
 	acted := !c.Repeatable && result.Kind == bb.KindToolResult && succeeded(result)
-	j.asked = append(j.asked, asked{c, result, answer, news || acted})
+	j.asked = append(j.asked, asked{c, result, answer, news || acted, ruling.MayInsist})
 }
 
 // Restart forgets the calls of this attempt, which then count among the earlier ones.

@@ -1,7 +1,9 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // The tokens of one line of a recap.
@@ -50,19 +53,46 @@ func callLine(title, remark string, limit int, counter *llm.Counter, excerpts ..
 	return newLine(strings.Join(marks, " ")+" "+title+" → "+remark, limit, counter, excerpts...)
 }
 
+// lastArguments has the arguments of each tool's last call that was given a line.
+type lastArguments map[string]map[string]json.RawMessage
+
+// title writes a call so that a cut keeps what tells it from others. The arguments that differ
+// from the tool's last call come first, and the shorter before the longer.
+func (last lastArguments) title(tool, arguments string) string {
+	var values map[string]json.RawMessage
+	if json.Unmarshal([]byte(arguments), &values) == nil { // or else they are from a title that was cut
+		var differing, same []string
+		for name, value := range values {
+			key, _ := plainjson.Marshal(name) // a string
+			if member := string(key) + ":" + string(value); bytes.Equal(value, last[tool][name]) {
+				same = append(same, member)
+			} else {
+				differing = append(differing, member)
+			}
+		}
+		byLength := func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
+		slices.SortFunc(differing, byLength)
+		slices.SortFunc(same, byLength)
+		last[tool], arguments = values, "{"+strings.Join(append(differing, same...), ",")+"}"
+	}
+	return protocol.CallTitle(tool, []byte(arguments))
+}
+
 func earlierLines(notes []bb.Entry, counter *llm.Counter) (lines []line) {
+	last := lastArguments{}
 	for _, e := range notes {
-		lines = append(lines, callLine(e.Title, "", earlierLine, counter, Excerpt{Entry: e, Score: 1}))
+		tool, arguments, _ := strings.Cut(e.Title, " ")
+		lines = append(lines, callLine(last.title(tool, arguments), "", earlierLine, counter, Excerpt{Entry: e, Score: 1}))
 	}
 	return lines
 }
 
-func (turn Turn) lines(counter *llm.Counter) (lines []line) {
+func (turn Turn) lines(last lastArguments, counter *llm.Counter) (lines []line) {
 	if strings.TrimSpace(turn.Said) != "" {
 		lines = append(lines, newLine(view.Prompt("tool-recap-said", turn.Said), retiredLine, counter))
 	}
 	for _, s := range turn.Steps {
-		lines = append(lines, callLine(protocol.CallTitle(s.Call.Name, []byte(s.Call.Arguments)), s.Remark, retiredLine, counter, s.Excerpts...))
+		lines = append(lines, callLine(last.title(s.Call.Name, s.Call.Arguments), s.Remark, retiredLine, counter, s.Excerpts...))
 	}
 	return lines
 }
@@ -94,7 +124,7 @@ func (p printer) recapWith(lines []line, earlier, share, room int) (shown part) 
 			i = len(lines) - 1 - i
 		}
 		l := lines[i]
-		if l.tokens > share {
+		if l.tokens > share && (i > 0 || l.tokens > room/4) { // the first has no call before it to differ from
 			l = newLine(l.text, share-3, counter)
 		}
 		if room -= l.tokens; room < 0 {

@@ -30,6 +30,7 @@ const (
 type Transcript struct {
 	counter *llm.Counter
 	reader  llm.Tool
+	last    lastArguments
 	turns   []Turn
 	lines   []line // of the recap, were every turn retired
 	starts  []int  // where each turn's are among them
@@ -54,13 +55,13 @@ type layout struct {
 // New returns an empty transcript. The reader is the function that reads an entry. Unless
 // a call has it among its tools, it is offered only once there is something to read.
 func New(reader llm.Tool, counter *llm.Counter) *Transcript {
-	return &Transcript{counter: counter, reader: reader}
+	return &Transcript{counter: counter, reader: reader, last: lastArguments{}}
 }
 
 // Add appends the turn that answered the last request that was fitted.
 func (t *Transcript) Add(turn Turn) {
 	t.sent, t.turns, t.starts = t.fitted, append(t.turns, turn), append(t.starts, len(t.lines)-t.earlier)
-	t.lines = append(t.lines, turn.lines(t.counter)...)
+	t.lines = append(t.lines, turn.lines(t.last, t.counter)...)
 }
 
 // SetEarlier has the recap start with the calls of earlier attempts. Call it once, before any request is fitted.
@@ -89,8 +90,8 @@ func (t *Transcript) Fit(c gate.Call) (gate.Fitted, error) {
 	return t.rearrange(c, l)
 }
 
-// grown is the last request's layout, with the turns since then whole. One that no request could hold is
-// only cut enough to know that.
+// grown is the last request's layout, with the turns since then whole. A huge turn is cut to twice
+// the budget, which still cannot fit and saves counting the rest.
 func (t *Transcript) grown(c gate.Call) layout {
 	l := t.sent
 	for _, turn := range t.turns[l.retired+len(l.turns):] {

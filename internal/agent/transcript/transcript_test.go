@@ -146,3 +146,45 @@ func TestAFailureThatIsCutKeepsItsEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortenedLineKeepsWhatTellsItsCallFromOthers(t *testing.T) {
+	past, c := newCall(t, 8000)
+	for n := 1; n <= 60; n++ {
+		turn := turnOf(n, strings.Repeat("word ", 300))
+		turn.Steps[0].Call.Arguments = fmt.Sprintf(`{"a":1,"currency":"EUR","customer":"Acme Trading Company Ltd","memo":"%d, as agreed on the phone","order":"A-%d"}`, n, n)
+		if past.Add(turn); n < 60 {
+			_, _ = past.Fit(c) // the last one is checked
+		}
+	}
+	f, err := past.Fit(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for n := 1; n <= 60; n++ {
+		if order := fmt.Sprintf(`"A-%d"`, n); !strings.Contains(fmt.Sprint(f.Request.Messages), order) {
+			t.Fatalf("the request lacks %s:\n%s", order, f.Request.Messages[1].Content)
+		}
+	}
+}
+
+func TestArgumentsThatCannotFitAreCutSoThatTheResultShows(t *testing.T) {
+	past, c := newCall(t, 1500)
+	turn := turnOf(1, "no space left")
+	turn.Steps[0].Call.Arguments = `{"path":"a.txt","text":"` + strings.Repeat("word ", 5000) + `"}`
+	past.Add(turn)
+	f, err := past.Fit(c)
+	if err != nil || len(wantSound(t, c, f, 1)) != 1 {
+		t.Fatalf("got %v, %v", f.Request.Messages, err)
+	}
+	if got := f.Request.Messages[2].ToolCalls[0].Arguments; !strings.HasSuffix(got, `the tool got all of it]"}`) {
+		t.Errorf("the arguments are %s", got)
+	}
+}
+
+func TestTheModelIsToldOfABackslashThatTheResultLacks(t *testing.T) {
+	for text, want := range map[string]bool{"a\n<think>\n": true, "a\n\\<b>\n": false} {
+		if got := (Excerpt{Entry: bb.Entry{Kind: bb.KindToolResult}}).source(text); strings.Contains(got, "a backslash was put") != want {
+			t.Errorf("%q is shown as %q", text, got)
+		}
+	}
+}

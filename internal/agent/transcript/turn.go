@@ -9,6 +9,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/journal"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/tools"
 )
 
 // leastExcerpt is the fewest tokens that an excerpt is cut to, marks included.
@@ -53,8 +54,11 @@ type printer struct {
 }
 
 // turn cuts a turn's longest results until it takes at most limit tokens, or each
-// is as short as is still of use.
+// is as short as is still of use. Arguments are cut only if they would crowd out the results.
 func (p printer) turn(turn Turn, limit int) part {
+	if p.count(turn.messages(func(Excerpt) string { return "" }))+len(turn.Steps)*leastExcerpt > limit {
+		turn = p.withShortArguments(turn)
+	}
 	sizes := []int{0}
 	overhead := p.count(turn.messages(func(x Excerpt) string {
 		_, placed := p.excerpt(x, max(limit, leastExcerpt))
@@ -77,6 +81,21 @@ func (p printer) turn(turn Turn, limit int) part {
 		}
 		share = min(share, slices.Max(sizes)) - (shown.tokens-limit)/len(sizes) - 1
 	}
+}
+
+// withShortArguments cuts each long string in a turn's calls, such as the text of a file to write.
+func (p printer) withShortArguments(turn Turn) Turn {
+	turn.Steps = slices.Clone(turn.Steps)
+	for i, s := range turn.Steps {
+		arguments, _ := tools.ParseArguments(s.Call.Arguments) // a step's are valid
+		turn.Steps[i].Call.Arguments = string(arguments.MapStrings(func(text string) string {
+			if start, rest := contextview.Cut(text, leastExcerpt, p.client.Counter()); rest != "" {
+				return start + view.Prompt("tool-argument-cut", nil)
+			}
+			return text
+		}).JSON())
+	}
+	return turn
 }
 
 func (p printer) count(messages []llm.Message) int {
@@ -149,6 +168,9 @@ func (x Excerpt) text() string { return x.Entry.Content()[x.From:] }
 func (x Excerpt) source(text string) string {
 	item := view.ItemOf(x.Entry)
 	item.Text, item.Score = text, x.Score
+	if strings.Count(contextview.DefuseVerbatim(text), `\`) > strings.Count(text, `\`) {
+		return item.String() + "\n" + view.Prompt("tool-escaped", nil)
+	}
 	return item.String()
 }
 

@@ -3,6 +3,7 @@ package protocol
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -17,8 +18,16 @@ const (
 	TagReported = "reported"
 )
 
-// AfterRestore is why any action of a restored run may have run.
-const AfterRestore = "the board was restored from a backup, and has no record of what was done after that"
+// Why an action may have run, for the causes that both an agent and the coordinator may find.
+const (
+	AgentStopped = "its agent was stopped during the call"
+	AfterRestore = "the board was restored from a backup, and has no record of what was done after that"
+)
+
+// IsAction reports whether an entry notes the start of a call that is not repeatable.
+func IsAction(e bb.Entry) bool {
+	return e.System && e.Kind == bb.KindToolCall && len(e.Tags) > 0 && !slices.Contains(e.Tags, TagRepeatable)
+}
 
 const maxTitleBytes = 120
 

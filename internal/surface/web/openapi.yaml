@@ -693,6 +693,10 @@ components:
         quotable: {type: boolean, description: "It saw only what all readers of its output may, so its notice may say why it failed."}
         delay: {type: string, description: "What a leased task is waiting for, while its model's provider is down or limits requests."}
         action: {$ref: "#/components/schemas/EntryID", description: "The `tool_call` entry of a call that is not repeatable, until its outcome is known."}
+        redo:
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/EntryID"}
+          description: By tool, the last action in retracted work that the task does again. A person is asked before it calls such a tool.
         agent: {type: string}
         token: {type: integer, description: The fencing counter.}
         due: {$ref: "#/components/schemas/Time"}

@@ -144,11 +144,11 @@ func TestAPersonSettlesACallThatMayHaveRun(t *testing.T) {
 	lease := interrupted()
 	tab.click("textarea", "")
 	tab.press("No")
-	tab.click("button", "Give its real outcome")
+	tab.click("button", "It happened; give its outcome")
 	tab.sees("form [role=alert]", "say what happened")
 	tab.click("textarea", "")
 	evaluate[string](tab, "document.querySelector('textarea').value = 'No refund was made.'")
-	tab.click("button", "Give its real outcome")
+	tab.click("button", "It happened; give its outcome")
 	answered(lease, "tool_result No refund was made.")
 
 	lease = interrupted()
@@ -165,7 +165,7 @@ func TestAPersonSettlesACallThatMayHaveRun(t *testing.T) {
 	tab.click(".note a", "Answer in the inbox")
 	tab.sees("form", "cancelled, so your reply is only recorded")
 	tab.lacks("button", "Run it again")
-	tab.click("button", "Do not run it again")
+	tab.click("button", "Do not run it")
 	answered(lease, `decision {"key":"`+strings.Repeat("5f0c", 8)+`","approved":false}`)
 }
 

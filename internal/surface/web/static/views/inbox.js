@@ -31,8 +31,8 @@ const problems = new Map();
 function formOf(ask) {
   const button = (label, value) => h("button", { value, formnovalidate: true, "data-key": value }, label);
   if (ask.may_have_run) {
-    return ["Find out what happened, and write the call's real outcome, or your reason not to run it again",
-      [h("button.primary", "Give its real outcome"), !ask.stopped && button("Run it again with the same key", "approve"), button("Do not run it again", "refuse")]];
+    return ["Find out whether it happened. Write its outcome if it did, or your reason not to run it",
+      [h("button.primary", "It happened; give its outcome"), !ask.stopped && button("Run it now, with this key", "approve"), button("Do not run it", "refuse")]];
   }
   if (ask.tool) {
     return ["If you refuse, the reason that the model is given", [h("button.primary", { value: "approve" }, "Approve"), button("Refuse", "refuse")]];
