@@ -119,13 +119,11 @@ func (c *toolLoop) answerCall(a *answer, ifCall error) gate.Call {
 	call := c.taskCall(c.candidates, a)
 	call.Transcript = c.transcript.Fit
 	call.View.System += "\n" + view.Prompt("tool-system", nil)
-	names := append(namesOf(offered(c.functions)), boardRead)
-	takeAnswer := call.Accept
+	takeAnswer, isText := call.Accept, call.Schema == nil
 	call.Accept = func(reply llm.Reply, v contextview.View) error {
 		err := takeAnswer(reply, v)
 		escalates := err == nil && a.Cannot != "" // and may quote the call that it could not make
-		if len(reply.ToolCalls) > 0 || !escalates && output.WrittenCall(a.reply, names) ||
-			slices.ContainsFunc(a.Entries, func(e bb.Write) bool { return output.WrittenCall(e.Text, names) }) {
+		if len(reply.ToolCalls) > 0 || !escalates && c.wroteCall(a, isText) {
 			return ifCall
 		}
 		if err == nil && len(c.journal.Failures()) > 0 {
@@ -134,6 +132,17 @@ func (c *toolLoop) answerCall(a *answer, ifCall error) gate.Call {
 		return err
 	}
 	return call
+}
+
+// wroteCall reports whether an answer is a tool call written as text.
+func (c *toolLoop) wroteCall(a *answer, isText bool) bool {
+	names := append(namesOf(offered(c.functions)), boardRead)
+	isValid := func(call llm.ToolCall) bool {
+		_, _, err := resolve(call, c.functions)
+		return err == nil
+	}
+	return output.WrittenCall(a.reply, names) || isText && slices.ContainsFunc(output.AsCalls(a.reply), isValid) ||
+		slices.ContainsFunc(a.Entries, func(e bb.Write) bool { return output.WrittenCall(e.Text, names) })
 }
 
 // withTools is the call that takes an answer or tool calls, which it leaves in asked.

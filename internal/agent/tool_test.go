@@ -231,6 +231,8 @@ func TestACallWrittenAsTextGoesBackForRepair(t *testing.T) {
 	for _, c := range []struct{ writes, reply string }{
 		{plain, `{"name": "act", "arguments": {"q": "pay"}}`},
 		{plain, "Action: act\nAction Input: {\"q\": \"pay\"}\nObservation: paid\nFinal Answer: It is paid."},
+		{plain, `{"act": {"q": "pay"}}`},
+		{plain, "```json\n{\"action\": \"act\", \"q\": \"pay\"}\n```"},
 		{structured, `{"name": "act", "arguments": {"q": "pay"}}`},
 		{structured, `{"entries": [{"text": "Action: act\nObservation: paid"}]}`},
 	} {
@@ -248,6 +250,20 @@ func TestACallWrittenAsTextGoesBackForRepair(t *testing.T) {
 		t.Run("and is never the answer", func(t *testing.T) {
 			w := newWorld(t, newLedger(t).tool("true", "")+solo("attempts: 1, tools: [act], writes: "+c.writes), inTurn(written, written, written, llmtest.Reply{Text: answer}))
 			w.run("Pay.", bb.RunFailed, "a tool call written as text")
+		})
+	}
+}
+
+func TestAnAnswerMayNameAToolOrQuoteItsCall(t *testing.T) {
+	for reply, want := range map[string]bb.RunState{
+		`{"act": {"year": 1998}}`:                                        bb.RunDone,
+		`{"tool": "act", "count": 3}`:                                    bb.RunDone,
+		`CANNOT: the call {"name": "act", "arguments": {}} was refused.`: bb.RunEscalated,
+	} {
+		t.Run(reply, func(t *testing.T) {
+			w := newWorld(t, newLedger(t).tool("true", "")+solo(actor), inTurn(llmtest.Reply{Text: reply}))
+			w.run("Go.", want)
+			w.wantCalls("task:done")
 		})
 	}
 }

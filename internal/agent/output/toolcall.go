@@ -3,9 +3,12 @@ package output
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 const (
@@ -74,6 +77,30 @@ func WrittenCall(reply string, tools []string) bool {
 		}
 	}
 	return holdsCall(objects, isTool) || playedOut.MatchString(text) || callMarker.MatchString(CodeSpan.ReplaceAllString(reply, ""))
+}
+
+// AsCalls returns the calls that a reply would be if it is nothing but one JSON object, such as
+// {"price": {"sku": "A1"}} or {"action": "price", "sku": "A1"}. Data has those forms too,
+// so only the tool's schema can tell.
+func AsCalls(reply string) (calls []llm.ToolCall) {
+	var object map[string]json.RawMessage
+	if json.Unmarshal([]byte(strings.TrimPrefix(strings.Trim(reply, "` \r\n"), "json")), &object) != nil {
+		return nil
+	}
+	for _, key := range nameKeys {
+		if name := ""; json.Unmarshal(object[key], &name) == nil {
+			rest := maps.Clone(object)
+			delete(rest, key)
+			arguments, _ := json.Marshal(rest) // it has just been read
+			calls = append(calls, llm.ToolCall{Name: name, Arguments: string(arguments)})
+		}
+	}
+	for name, arguments := range object {
+		if len(object) == 1 && arguments[0] == '{' {
+			calls = append(calls, llm.ToolCall{Name: name, Arguments: string(arguments)})
+		}
+	}
+	return calls
 }
 
 // dropQuotedCode puts an ellipsis for source code and for the spans in a sentence.
