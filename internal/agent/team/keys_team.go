@@ -207,7 +207,7 @@ func asTool(t *Tool) form {
 		optionalKey("only", asList(&t.Only, asText).notEmpty(), "The server's tools to offer. Default: all."),
 		optionalKey("use_when", asText(&t.UseWhen), "When the model should call it."),
 		optionalKey("never_when", asText(&t.NeverWhen), "When the model must not call it."),
-		optionalKey("repeatable", asBool(&t.Repeatable), "Whether it is safe to run again with the same arguments. Default false."),
+		optionalKey("repeatable", asBool(&t.Repeatable), "Whether it is safe to run again with the same arguments, and beside other such calls. Default false."),
 		optionalKey("approve", asBool(&t.Approve), "Whether each call waits for a person's approval. Default false."),
 		optionalKey("env", asList(&t.Env, asVariableName), "Names of environment variables that the program also gets."),
 		optionalKey("timeout", asDuration(&t.Timeout), "How long one call may take. Default 1m."),
