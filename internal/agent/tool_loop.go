@@ -137,11 +137,11 @@ func (c *toolLoop) answerCall(a *answer, ifCall error) gate.Call {
 // wroteCall reports whether an answer is a tool call written as text.
 func (c *toolLoop) wroteCall(a *answer, isText bool) bool {
 	names := append(namesOf(offered(c.functions)), boardRead)
-	isValid := func(call llm.ToolCall) bool {
+	isCall := func(call llm.ToolCall) bool { // and not a report of one that was made
 		_, _, err := resolve(call, c.functions)
-		return err == nil
+		return err == nil && !c.journal.Called(call.Name)
 	}
-	return output.WrittenCall(a.reply, names) || isText && slices.ContainsFunc(output.AsCalls(a.reply), isValid) ||
+	return output.WrittenCall(a.reply, names) || isText && slices.ContainsFunc(output.AsCalls(a.reply), isCall) ||
 		slices.ContainsFunc(a.Entries, func(e bb.Write) bool { return output.WrittenCall(e.Text, names) })
 }
 

@@ -122,6 +122,21 @@ func TestDoingAgainWhatMayHaveBeenUndoneNeedsAPerson(t *testing.T) {
 	}
 }
 
+func TestAnotherGoCanRunAnActionWhoseLastRunFailed(t *testing.T) {
+	l, on, off := newLedger(t), asks("act", `{"n":1}`), asks("act", `{"n":0}`)
+	w := newWorld(t, l.tool(`[ $(wc -l <"$0") != 3 ] || { echo down; exit 1; }; echo switched`, "")+solo(actor),
+		inTurn(on, off, on, llmtest.Reply{Text: "CANNOT: It is down."}, on, on, finished))
+	w.run("Go.", bb.RunEscalated)
+	w.reply(w.inbox(1)[0], bb.Reply{Text: "It is mended."}, bb.RunWaiting) // since its first run was completed
+	w.reply(w.inbox(1)[0], yes, bb.RunDone)
+	l.wantRuns(w, `{"n":1}`, `{"n":0}`, `{"n":1}`, `{"n":1}`)
+}
+
+func TestAModelThatMayInsistIsNotStopped(t *testing.T) {
+	w := newWorld(t, newLedger(t).shop()+solo(shopper), oneByOne("card2 card1 card1 card2 card1 card1"))
+	w.run("Go.", bb.RunWaiting)
+}
+
 func TestAnAnswerAfterAFailedActionIsTagged(t *testing.T) {
 	for asked, want := range map[string]bool{"ship pay1": true, "ship | look": true, "ship address ship": false, "card2 card1": false} {
 		t.Run(asked, func(t *testing.T) {
@@ -162,8 +177,9 @@ roles:
 	w.reply(w.inbox(1)[0], bb.Reply{Text: "Use the default."}, bb.RunWaiting)
 	ask := w.inbox(1)[0]
 	w.wantIn("the ask", ask.MayHaveRun, "that work had called pay, last in e")
-	w.reply(ask, bb.Reply{Text: "It is paid."}, bb.RunDone)
+	w.reply(ask, no, bb.RunDone)
 	l.wantRuns(w, "pay1")
+	w.wantIn("the answer's tags", fmt.Sprint(w.entries("answer")[0].Tags), "action_failed")
 	w.wantSameReplay(run)
 }
 

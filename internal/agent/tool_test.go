@@ -268,6 +268,12 @@ func TestAnAnswerMayNameAToolOrQuoteItsCall(t *testing.T) {
 	}
 }
 
+func TestAReportInJSONOfACallThatWasMadeIsAnAnswer(t *testing.T) {
+	w := newWorld(t, newLedger(t).tool("true", "")+solo(actor), inTurn(asks("act", `{"q":"pay"}`), llmtest.Reply{Text: `{"action": "act", "q": "pay"}`}))
+	w.run("Go.", bb.RunDone)
+	w.wantCalls("task:done task:done")
+}
+
 func TestAMissingProgramFailsTheTask(t *testing.T) {
 	w := newWorld(t, "tools: {act: {command: [./nowhere]}}\n"+solo("attempts: 1, "+actor), inTurn(finished))
 	w.run("Go.", bb.RunFailed, "tool act", "nowhere")

@@ -129,8 +129,11 @@ func TestAReportThatAnActionNeverHappenedLeavesAWayToRunIt(t *testing.T) {
 }
 
 func TestARerunThatFailsLeavesTheFirstRunUnconfirmed(t *testing.T) {
-	w := newWorld(t, newLedger(t).tool(diesOnce+"; exit 1", "")+solo(actor), inTurn(asks("act", "{}"), finished))
+	l, act := newLedger(t), asks("act", "{}")
+	w := newWorld(t, l.tool(diesOnce+"; exit 1", "")+solo(actor), inTurn(act, act, finished))
 	w.run("Pay.", bb.RunWaiting)
-	w.reply(w.inbox(1)[0], yes, bb.RunDone)
+	w.reply(w.inbox(1)[0], yes, bb.RunWaiting) // the approval was for one run
 	w.wantResults("first run of this call gave no answer and may have taken effect.*the call failed")
+	w.reply(w.inbox(1)[0], no, bb.RunDone)
+	l.wantRuns(w, "{}", "{}")
 }

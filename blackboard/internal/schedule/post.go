@@ -45,10 +45,13 @@ func (s Step) post(e *bb.Entry, wake bool) (replaced bool) {
 }
 
 // above stands in for the task that would have written e: it has the depth of
-// e's parent and holds every gather above e.
+// e's parent, holds every gather above e, and redoes what the tasks above e do.
 func (s Step) above(e bb.Entry) bb.Task {
 	var t bb.Task
 	for _, ancestor := range s.Tx.Ancestors(e) {
+		if writer, _ := s.Tx.Task(ancestor.Task); writer.Redo != nil {
+			t.Redo = writer.Redo
+		}
 		t.Depth++
 		t.Holds = append(t.Holds, s.Tx.Gathering(ancestor.ID)...)
 	}

@@ -94,12 +94,14 @@ func (r *run) open() bool {
 	return r.started.ID > last.ID || has(last, TagUnknown)
 }
 
+// unconfirmed reports whether it may have taken effect, and no result says that it did.
+func (r *run) unconfirmed() bool { return r.open() || r.doubted && has(r.lastResult(), TagFailed) }
+
 // closed reports whether the call's next run needs a new key. The key stays for as long as it may
 // protect against a second effect, or has never reached the tool.
 func (r *run) closed() bool {
 	last := r.lastResult()
-	stillInDoubt := r.open() || r.doubted && has(last, TagFailed)
-	return last.ID != 0 && !stillInDoubt && !has(last, TagNotStarted)
+	return last.ID != 0 && !r.unconfirmed() && !has(last, TagNotStarted)
 }
 
 func (r *run) isAction() bool { return !has(r.started, protocol.TagRepeatable) }
@@ -135,15 +137,25 @@ func (j *Journal) OpenActions() (notes []bb.Entry) {
 // IsRerun reports whether the run with a key was started again while its outcome was unknown.
 func (j *Journal) IsRerun(key string) bool { return j.run(key).doubted }
 
+// Called reports whether the task has started a call of the named tool.
+func (j *Journal) Called(name string) bool {
+	return slices.ContainsFunc(j.notes, func(e bb.Entry) bool { return e.Kind == bb.KindToolCall && e.Text == name })
+}
+
 // Failures returns the sorted names of the tools that have an unconfirmed action, or whose last action failed.
 func (j *Journal) Failures() (tools []string) {
 	seen := map[string]bool{}
 	for _, e := range slices.Backward(j.notes) {
 		if r := j.run(e.Tags[0]); e.Kind == bb.KindToolCall && r.isAction() {
-			if failed := has(r.lastResult(), TagFailed); r.open() || failed && (r.doubted || !seen[e.Text]) {
+			if r.unconfirmed() || has(r.lastResult(), TagFailed) && !seen[e.Text] {
 				tools = append(tools, e.Text)
 			}
 			seen[e.Text] = true
+		}
+	}
+	for _, a := range j.asked {
+		if a.result.Kind == bb.KindDecision && has(a.result, TagUnknown) { // it may have run in work that has no note here
+			tools = append(tools, a.Name)
 		}
 	}
 	slices.Sort(tools)

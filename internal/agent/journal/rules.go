@@ -59,17 +59,18 @@ type asked struct {
 // An attempt that asks for the same calls as the last gets their saved results in the same order,
 // so it runs nothing until it gets further.
 func (j *Journal) Rule(c Call, earlier bb.EntryID) Ruling {
-	if j.stuck(c) {
+	since := j.askedSince(c)
+	insists := slices.ContainsFunc(since, func(a asked) bool { return a.Call == c && a.mayInsist })
+	if j.stuck(c) && !insists {
 		return Ruling{Do: Stop}
 	}
-	since := j.askedSince(c)
 	if len(since) == 0 {
 		return j.ruleAfter(c, 0, earlier)
 	}
 	switch last := since[0].result; {
 	case mayRunAgain(since[0], since[1:], earlier):
 		return j.ruleAfter(c, last.ID, earlier)
-	case slices.ContainsFunc(since, func(a asked) bool { return a.Call == c && a.mayInsist }):
+	case insists:
 		c.Approve = true // only a person can tell this from a second payment
 		ruling := j.ruleAfter(c, max(last.ID, earlier), earlier)
 		ruling.MayHaveRun = fmt.Sprintf("%s records this same call as completed, and the model wants it made a second time", last.ID)
@@ -136,6 +137,8 @@ func (j *Journal) doubt(name, key string) string {
 		return protocol.AfterRestore
 	case j.run(key).open():
 		return "it was started, and no result was saved"
+	case j.run(key).unconfirmed():
+		return "its first run gave no answer, and its second failed"
 	case j.lease.Task.Redo[name] != 0:
 		return fmt.Sprintf("this task redoes work that a retry retracted, and that work had called %s, last in %s", name, j.lease.Task.Redo[name])
 	}
@@ -145,7 +148,9 @@ func (j *Journal) doubt(name, key string) string {
 // ruleOnRun decides on a run that has no result to reuse.
 func (j *Journal) ruleOnRun(key, doubt string, approve bool) Ruling {
 	r := j.run(key)
-	undecided := r.decision.ID == 0 || doubt != "" && r.open() && r.decision.ID < r.started.ID
+	// An approval is for one run, unless that is turned away.
+	spent := r.decision.ID < r.started.ID && (r.open() || !has(r.lastResult(), TagNotStarted))
+	undecided := r.decision.ID == 0 || doubt != "" && spent
 	switch {
 	case undecided && (doubt != "" || approve):
 		return Ruling{Do: Ask, Key: key, MayHaveRun: doubt}
@@ -176,8 +181,12 @@ func (j *Journal) mayBeUntrue(c Call, result bb.Entry, earlier bb.EntryID) bool 
 	}
 	own, _ := j.resultsOf(c)
 	for _, e := range slices.Backward(j.notes) {
-		if r := j.run(e.Tags[0]); e.ID <= earlier && r.started.Text == c.Name && !has(r.lastResult(), TagNotStarted) {
-			return !slices.ContainsFunc(own, func(result bb.Entry) bool { return result.Tags[0] == e.Tags[0] })
+		r := j.run(e.Tags[0])
+		turnedAway := has(e, TagNotStarted) || slices.ContainsFunc(r.results, func(result bb.Entry) bool {
+			return e.ID < result.ID && result.ID <= earlier && has(result, TagNotStarted)
+		})
+		if e.ID <= earlier && r.started.Text == c.Name && !turnedAway {
+			return !slices.ContainsFunc(own, func(result bb.Entry) bool { return result.Tags[0] == e.Tags[0] && succeeded(result) })
 		}
 	}
 	return false

@@ -31,19 +31,23 @@ var (
 var (
 	// callMarker matches what a server passes on when a call is malformed, or no tools were offered.
 	callMarker = regexp.MustCompile(`(?m)^\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]|<(?:\w+:)?(?:function_calls>|invoke name=))`)
-	// playedOut matches a whole ReAct step or episode, whatever tool it names.
-	playedOut = regexp.MustCompile(`(?is)` + action + `(?:[^\pL]+action[ _]input` + labelEnd + `.*observation|.*observation` + labelEnd + `.*final answer)` + labelEnd)
+	// playedOut matches a whole ReAct step, or all the lines of an episode, whatever tool it names.
+	playedOut = regexp.MustCompile(`(?ims)` + action + `[^\pL]+action[ _]input` + labelEnd + `.*observation` + labelEnd +
+		`|^[*_]*` + strings.Join([]string{"action", "observation", "final answer"}, labelEnd+`.*^[*_]*`) + labelEnd)
+	// steps capture the name in a ReAct step, which models write in any case. A step in prose needs
+	// words such as "call ... with", which set it apart from a report's "Action: email Bob".
+	steps = []*regexp.Regexp{
+		regexp.MustCompile(`(?i)` + action + `(?:[(\[]|[*_\s]*\{|[^\pL]+(?:action[ _]input|observation)` + labelEnd + `)`),
+		regexp.MustCompile(`(?im)^\W*action` + labelEnd + `(?:call|use|run|invoke)(?: the)? ` + toolName + `(?:(?: with| tool|[({]).*)?\s+\W*observation` + labelEnd),
+	}
 	// callLine matches a line such as price(sku="A1"), but not price(sku).
 	callLine = regexp.MustCompile(`(?m)^ {0,3}\[?` + toolName + `\(\s*(?:(?:\w+\s*[=:]|[{'\d]|"[^"\n]*")(?:"(?:[^"\\\n]|\\.)*"|[^()"]|\([^()]*\))*)?\)[\];]?[ \t\r]*$`)
 	// namedCalls capture a name. They are calls only if it is that of a tool.
 	namedCalls = []*regexp.Regexp{
 		callLine,
 		regexp.MustCompile(`<(?:\w+:)?(?:invoke|function|tool_call|tool_use)(?: name)?=["']?` + toolName),
-		regexp.MustCompile(`(?i)` + action + `(?:[(\[]|[*_\s]*\{|[^\pL]+(?:action[ _]input|observation)` + labelEnd + `)`),
-		// a step in prose, with a word such as "call" that sets it apart from a report's "Action: email Bob"
-		regexp.MustCompile(`(?im)^\W*action` + labelEnd + `(?:call|use|run|invoke)(?: the)? ` + toolName + `.*\s+\W*observation` + labelEnd),
 		// the form in which prompts list calls, and that of models which name a recipient
-		regexp.MustCompile(`(?m)(?:^ {0,3}|\bto=)` + toolName + ` \{\}\s*$`),
+		regexp.MustCompile(`(?m)(?:^ {0,3}|\bto=)` + toolName + ` \{\}\s*\z`),
 		regexp.MustCompile(`(?im)^\W*(?:tool|function)[ _]call` + labelEnd + toolName + `\s*[({]`),
 		// JSON that does not parse
 		regexp.MustCompile(`\{\s*` + keyOf(nameKeys) + `["']` + toolName + `["']\s*,\s*` + keyOf(argumentKeys)),
@@ -67,12 +71,13 @@ func keyOf(keys []string) string { return `["'](?:` + strings.Join(keys, "|") + 
 // A form that an honest answer may also take counts only if it names one of the tools
 // and gives it arguments.
 func WrittenCall(reply string, tools []string) bool {
-	isTool := func(name string) bool {
-		return slices.ContainsFunc(tools, func(tool string) bool { return strings.EqualFold(tool, strings.TrimPrefix(name, "functions.")) })
-	}
+	isTool := func(name string) bool { return slices.Contains(tools, strings.TrimPrefix(name, "functions.")) }
 	text, objects := cutObjects(dropQuotedCode(reply, isTool))
-	for _, form := range namedCalls {
-		if slices.ContainsFunc(form.FindAllStringSubmatch(text, -1), func(match []string) bool { return isTool(match[1]) }) {
+	for i, form := range slices.Concat(steps, namedCalls) {
+		namesTool := func(match []string) bool {
+			return isTool(match[1]) || i < len(steps) && isTool(strings.ToLower(match[1]))
+		}
+		if slices.ContainsFunc(form.FindAllStringSubmatch(text, -1), namesTool) {
 			return true
 		}
 	}

@@ -105,8 +105,13 @@ func (p printer) recap(lines []line, earlier, room int) part {
 	for i, l := range lines {
 		sizes[i] = l.tokens
 	}
+	whole := 0 // the first line has no call before it to differ from, so it stays whole if there is room
+	if len(lines) > 0 && sizes[0] <= room/10 {
+		whole, sizes[0] = sizes[0], 0
+	}
 	for forLines := room; ; {
-		shown := p.recapWith(lines, earlier, max(view.FairShare(append(sizes, 0), forLines), leastLine), forLines)
+		share := max(view.FairShare(append(sizes, 0), forLines-whole), leastLine)
+		shown := p.recapWith(lines, earlier, whole > 0, share, forLines)
 		if shown.tokens <= room {
 			return shown
 		}
@@ -115,7 +120,7 @@ func (p printer) recap(lines []line, earlier, room int) part {
 }
 
 // recapWith cuts each line to share tokens, and keeps from both ends as many as fit in room.
-func (p printer) recapWith(lines []line, earlier, share, room int) (shown part) {
+func (p printer) recapWith(lines []line, earlier int, firstWhole bool, share, room int) (shown part) {
 	counter := p.client.Counter()
 	texts := make([]string, len(lines)) // empty for those left out
 	for n := range lines {
@@ -124,7 +129,7 @@ func (p printer) recapWith(lines []line, earlier, share, room int) (shown part) 
 			i = len(lines) - 1 - i
 		}
 		l := lines[i]
-		if l.tokens > share && (i > 0 || l.tokens > room/4) { // the first has no call before it to differ from
+		if l.tokens > share && (i > 0 || !firstWhole) {
 			l = newLine(l.text, share-3, counter)
 		}
 		if room -= l.tokens; room < 0 {

@@ -142,7 +142,7 @@ func (p printer) excerpt(x Excerpt, limit int) (string, contextview.Placement) {
 			}
 			text = x.source(start) + "\n" + view.Prompt("tool-cut", map[string]any{"Reader": p.reader, "ID": x.Entry.ID, "From": x.From + len(start)})
 			if end != "" {
-				text += "\n" + contextview.Item{ID: placed.ID, Score: x.Score, Label: "its end", Text: end, Verbatim: true}.String()
+				text += "\n" + contextview.Item{ID: placed.ID, Score: x.Score, Label: "its end", Text: end, Verbatim: true}.String() + escapeNote(end)
 			}
 		}
 		if placed.Tokens, placed.Cut = counter.Count(text), x.From > 0 || rest != ""; placed.Tokens <= limit || start == "" {
@@ -168,10 +168,15 @@ func (x Excerpt) text() string { return x.Entry.Content()[x.From:] }
 func (x Excerpt) source(text string) string {
 	item := view.ItemOf(x.Entry)
 	item.Text, item.Score = text, x.Score
-	if strings.Count(contextview.DefuseVerbatim(text), `\`) > strings.Count(text, `\`) {
-		return item.String() + "\n" + view.Prompt("tool-escaped", nil)
+	return item.String() + escapeNote(text)
+}
+
+// escapeNote warns a model that may copy from a text, if the view adds a backslash to it.
+func escapeNote(text string) string {
+	if strings.Count(contextview.DefuseVerbatim(text), `\`) == strings.Count(text, `\`) {
+		return ""
 	}
-	return item.String()
+	return "\n" + view.Prompt("tool-escaped", nil)
 }
 
 func (x Excerpt) placement(reason string) contextview.Placement {

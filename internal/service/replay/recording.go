@@ -17,7 +17,8 @@ import (
 type recording struct {
 	client protocol.Client
 	at     protocol.TaskSpec
-	model  string // of the team's embeddings, if any
+	model  string                // of the team's embeddings, if any
+	redo   map[string]bb.EntryID // the task's
 
 	calls  []bb.Receipt // those still to come
 	reads  int          // how many of the next one's reads have been made

@@ -116,7 +116,7 @@ func (s replayer) attempt(ctx context.Context, r *recording) error {
 	if t.Embeds() {
 		r.model = t.Embeddings.Name
 	}
-	task := bb.Task{ID: r.at.Task, Board: entry.Board, Run: cmp.Or(entry.Run, entry.ID), Role: role.Name, Entry: entry.ID, Token: 1}
+	task := bb.Task{ID: r.at.Task, Board: entry.Board, Run: cmp.Or(entry.Run, entry.ID), Role: role.Name, Entry: entry.ID, Token: 1, Redo: r.redo}
 	if len(r.calls) > 0 {
 		task.Token = r.calls[0].Token
 	}
@@ -128,7 +128,7 @@ func (s replayer) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry)
 	if err != nil {
 		return nil, err
 	}
-	r := &recording{at: protocol.TaskSpec{Role: task.Role, Entry: task.Entry, Task: task.ID}}
+	r := &recording{at: protocol.TaskSpec{Role: task.Role, Entry: task.Entry, Task: task.ID}, redo: task.Redo}
 	for _, call := range calls {
 		receipt, err := s.client.Receipt(ctx, call.ID)
 		if err != nil {

@@ -152,7 +152,7 @@ func TestAPersonSettlesACallThatMayHaveRun(t *testing.T) {
 	answered(lease, "tool_result No refund was made.")
 
 	lease = interrupted()
-	tab.click("button", "Run it again")
+	tab.click("button", "Run it now")
 	answered(lease, `decision {"key":"`+strings.Repeat("5f0c", 8)+`","approved":true}`)
 
 	// A cancelled run still leads to its ask, which cannot be approved.
@@ -164,7 +164,7 @@ func TestAPersonSettlesACallThatMayHaveRun(t *testing.T) {
 	tab.sees("a.button", "Answer in the inbox")
 	tab.click(".note a", "Answer in the inbox")
 	tab.sees("form", "cancelled, so your reply is only recorded")
-	tab.lacks("button", "Run it again")
+	tab.lacks("button", "Run it now")
 	tab.click("button", "Do not run it")
 	answered(lease, `decision {"key":"`+strings.Repeat("5f0c", 8)+`","approved":false}`)
 }
