@@ -182,10 +182,13 @@ func (j *Journal) mayBeUntrue(c Call, result bb.Entry, earlier bb.EntryID) bool 
 	own, _ := j.resultsOf(c)
 	for _, e := range slices.Backward(j.notes) {
 		r := j.run(e.Tags[0])
+		if e.ID > earlier || r.started.Text != c.Name {
+			continue
+		}
 		turnedAway := has(e, TagNotStarted) || slices.ContainsFunc(r.results, func(result bb.Entry) bool {
 			return e.ID < result.ID && result.ID <= earlier && has(result, TagNotStarted)
 		})
-		if e.ID <= earlier && r.started.Text == c.Name && !turnedAway {
+		if !turnedAway {
 			return !slices.ContainsFunc(own, func(result bb.Entry) bool { return result.Tags[0] == e.Tags[0] && succeeded(result) })
 		}
 	}

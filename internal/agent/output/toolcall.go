@@ -73,15 +73,16 @@ func keyOf(keys []string) string { return `["'](?:` + strings.Join(keys, "|") + 
 func WrittenCall(reply string, tools []string) bool {
 	isTool := func(name string) bool { return slices.Contains(tools, strings.TrimPrefix(name, "functions.")) }
 	text, objects := cutObjects(dropQuotedCode(reply, isTool))
-	for i, form := range slices.Concat(steps, namedCalls) {
-		namesTool := func(match []string) bool {
-			return isTool(match[1]) || i < len(steps) && isTool(strings.ToLower(match[1]))
-		}
-		if slices.ContainsFunc(form.FindAllStringSubmatch(text, -1), namesTool) {
-			return true
-		}
-	}
-	return holdsCall(objects, isTool) || playedOut.MatchString(text) || callMarker.MatchString(CodeSpan.ReplaceAllString(reply, ""))
+	inAnyCase := func(name string) bool { return isTool(name) || isTool(strings.ToLower(name)) }
+	return captures(steps, text, inAnyCase) || captures(namedCalls, text, isTool) || holdsCall(objects, isTool) ||
+		playedOut.MatchString(text) || callMarker.MatchString(CodeSpan.ReplaceAllString(reply, ""))
+}
+
+// captures reports whether any of the forms captures a tool's name in text.
+func captures(forms []*regexp.Regexp, text string, isTool func(string) bool) bool {
+	return slices.ContainsFunc(forms, func(form *regexp.Regexp) bool {
+		return slices.ContainsFunc(form.FindAllStringSubmatch(text, -1), func(match []string) bool { return isTool(match[1]) })
+	})
 }
 
 // AsCalls returns the calls that a reply would be if it is nothing but one JSON object, such as

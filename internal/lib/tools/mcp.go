@@ -118,9 +118,8 @@ const codeTimedOut = -32001
 
 // classify says what became of a call that has no result, and retires the session if it is broken.
 func (s *session) classify(ctx context.Context, err error, began bool) error {
-	var answered, gone bool
+	var failed, gone bool
 	err = cmp.Or(context.Cause(ctx), err)
-	gaveUp := errors.Is(err, &jsonrpc.Error{Code: codeTimedOut})
 	if status, ok := errors.AsType[*statusError](err); ok {
 		err = status
 		gone = status.code == http.StatusNotFound && s.ID() != ""
@@ -128,17 +127,17 @@ func (s *session) classify(ctx context.Context, err error, began bool) error {
 			s.retire()
 		}
 	} else if ctx.Err() == nil {
-		answered = began && isServerError(err)
-		if gone = !answered; gone {
+		if gone = !began || !isServerError(err); gone {
 			s.retire()
 		}
+		failed = !gone && !errors.Is(err, &jsonrpc.Error{Code: codeTimedOut})
 	}
 	switch err = s.failure(err); {
 	case !began && gone:
 		return sessionGone{notStarted{err}}
 	case !began:
 		return notStarted{err}
-	case answered && !gaveUp:
+	case failed:
 		return err
 	}
 	return unknownOutcome{err}
