@@ -77,6 +77,14 @@ var api = map[wire.Op]handler{
 	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]protocol.Queue, error) { return tx.Queues(), nil })),
 }
 
+// limitedOps are the requests that a limited caller may make. Each of them passes what
+// it returns through a viewer, or needs a lease, or returns nothing of any entry. All
+// others are refused, so a new request is closed until it is listed here.
+var limitedOps = []wire.Op{
+	wire.Entry, wire.Entries, wire.Search, wire.Retrieve, wire.Sources, wire.Run, wire.Runs, wire.Task, wire.Rules,
+	wire.Post, wire.Start, wire.Cancel, wire.Lease, wire.Renew, wire.Material, wire.Finish, wire.Announce,
+}
+
 type none = struct{}
 
 func handle[In, Out any](fn func(request, In) (Out, error)) handler {

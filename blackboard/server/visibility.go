@@ -15,14 +15,6 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// limitedOps are the requests that a limited caller may make. Each of them passes what
-// it returns through a viewer, or needs a lease, or returns nothing of any entry. All
-// others are refused, so a new request is closed until it is listed here.
-var limitedOps = []wire.Op{
-	wire.Entry, wire.Entries, wire.Search, wire.Retrieve, wire.Sources, wire.Run, wire.Runs, wire.Task, wire.Rules,
-	wire.Post, wire.Start, wire.Cancel, wire.Lease, wire.Renew, wire.Material, wire.Finish, wire.Announce,
-}
-
 // answerLimited serves a request of a limited caller. What it reads by way of one lease it
 // could quote under any, so each of its tasks counts as having been shown that.
 func (r request) answerLimited(op wire.Op, in wire.Pair[protocol.Caller, json.RawMessage]) (any, error) {
