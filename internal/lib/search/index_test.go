@@ -43,7 +43,10 @@ func (w generator) vector() []float32 {
 }
 
 func (w generator) query() Query {
-	return Query{Text: w.words(6), Guide: w.words(2), Vector: w.vector(), Seeds: w.ids(), Literal: w.IntN(5) == 0}
+	return Query{
+		Text: w.words(6), Earlier: []string{w.words(4), w.words(4), w.words(4)}[:w.IntN(4)], Guide: w.words(2),
+		Vector: w.vector(), Seeds: w.ids(), Skip: w.ids(), Literal: w.IntN(5) == 0,
+	}
 }
 
 func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
@@ -102,7 +105,7 @@ func checkHits(t *testing.T, q Query, hits []Hit) {
 		t.Fatalf("%+v: out of order: %v", q, hits)
 	}
 	for _, list := range hits {
-		if !(0 < list.Score && list.Score <= 1) || list.Signal == "" || slices.Contains(q.Seeds, list.ID) {
+		if !(0 < list.Score && list.Score <= 1) || list.Signal == "" || slices.Contains(slices.Concat(q.Seeds, q.Skip), list.ID) {
 			t.Fatalf("%+v: bad hit %+v", q, list)
 		}
 	}

@@ -64,11 +64,13 @@ func (counts termCounts) distinct(c class) int {
 // queryTerms returns what a query looks for, not yet weighted by IDF.
 func queryTerms(q Query, text termCounts, dates []term) map[term]queryTerm {
 	terms := textTerms(text)
-	for t, task := range taskTerms(q.Guide, text.distinct(word)) {
-		if q.Literal {
-			task.votes = 0
+	for _, context := range []map[term]queryTerm{earlierTerms(q.Earlier), taskTerms(q.Guide, text.distinct(word))} {
+		for t, c := range context {
+			if q.Literal {
+				c.votes = 0
+			}
+			terms[t] = queryTerm{weight: terms[t].weight + c.weight, votes: max(terms[t].votes, c.votes)}
 		}
-		terms[t] = queryTerm{weight: terms[t].weight + task.weight, votes: max(terms[t].votes, task.votes)}
 	}
 	for _, t := range dates {
 		terms[t] = queryTerm{weight: 1}
@@ -119,6 +121,30 @@ func (c *corpus) resolve(terms map[term]queryTerm) []queryTerm {
 		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.term, b.term))
 	})
 	return found
+}
+
+const (
+	// earlierWeight is the weight of a word of the last turn, which is a message
+	// and its answer. It halves with each turn before that.
+	earlierWeight = 0.2
+	// These bound the work for a long conversation.
+	maxEarlier      = 8
+	maxEarlierBytes = 2000
+)
+
+// earlierTerms weights the terms of Query.Earlier.
+func earlierTerms(messages []string) map[term]queryTerm {
+	terms := map[term]queryTerm{}
+	for age := range min(len(messages), maxEarlier) {
+		message := messages[len(messages)-1-age]
+		counts := countTerms(message[:min(len(message), maxEarlierBytes)])
+		maps.DeleteFunc(counts, func(_ term, m termCount) bool { return m.class == stop })
+		weight := math.Ldexp(earlierWeight, -age/2)
+		for t, q := range textTerms(counts) {
+			terms[t] = queryTerm{weight: terms[t].weight + weight*q.weight, votes: max(terms[t].votes, q.votes)}
+		}
+	}
+	return terms
 }
 
 const (

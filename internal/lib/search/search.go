@@ -20,10 +20,16 @@
 // reorder what those find.
 package search
 
+import "slices"
+
 // A Query says what to look for.
 type Query struct {
 	// Text is the waking entry or the user's query, of any length.
 	Text string
+	// Earlier are the messages of both speakers that came before Text, oldest
+	// first. The last few count at a low weight that falls with age, so that
+	// "And its price?" finds its subject.
+	Earlier []string
 	// Guide is the role's standing task. Its specific words count at a low
 	// weight, so they find docs only where Text finds little.
 	Guide string
@@ -33,6 +39,8 @@ type Query struct {
 	// Seeds are the docs already in the view. They are never returned, but the
 	// docs linked to or from them can be.
 	Seeds []uint64
+	// Skip are docs that are never returned and, unlike Seeds, bring in nothing.
+	Skip []uint64
 	// Limit is the most hits to return, or 0 for all. It cuts the ranking and
 	// never changes it.
 	Limit int
@@ -52,11 +60,11 @@ type Hit struct {
 // equal scores. A doc unrelated to the query is never a hit, whatever the limit.
 func Search(indexes []*Index, q Query) []Hit {
 	c := newCorpus(indexes)
-	seeds := c.find(q.Seeds)
-	if len(seeds) == c.docs { // as for the first task of a board or a scope
+	excluded := c.find(slices.Concat(q.Seeds, q.Skip))
+	if len(excluded) == c.docs { // as for the first task of a board or a scope
 		return nil
 	}
-	r := newRanking(c, q, seeds)
+	r := newRanking(c, q, excluded)
 	defer r.words.release()
 
 	matches := r.shortlist()
@@ -81,12 +89,12 @@ const (
 // match that missed the shortlist can never pass one that made it.
 type ranking struct {
 	*corpus
-	limit   int
-	literal bool
-	seeds   map[uint64]ref
-	text    termCounts // of Query.Text
-	dates   []term     // the days and months that it names
-	terms   []queryTerm
+	limit    int
+	literal  bool
+	excluded map[uint64]ref // Query.Seeds and Query.Skip
+	text     termCounts     // of Query.Text
+	dates    []term         // the days and months that it names
+	terms    []queryTerm
 
 	words      *scorer
 	matches    []scored         // by words alone, best first
@@ -102,8 +110,8 @@ type candidate struct {
 }
 
 // newRanking scores the words of q. Release r.words after use.
-func newRanking(c *corpus, q Query, seeds map[uint64]ref) *ranking {
-	r := &ranking{corpus: c, limit: max(q.Limit, 0), literal: q.Literal, seeds: seeds}
+func newRanking(c *corpus, q Query, excluded map[uint64]ref) *ranking {
+	r := &ranking{corpus: c, limit: max(q.Limit, 0), literal: q.Literal, excluded: excluded}
 	r.text, r.dates = countTerms(q.Text), datesIn(q.Text)
 	terms := c.resolve(queryTerms(q, r.text, r.dates))
 	r.terms = terms[:min(len(terms), maxQueryTerms)]
@@ -111,8 +119,8 @@ func newRanking(c *corpus, q Query, seeds map[uint64]ref) *ranking {
 		terms = r.terms
 	}
 	r.words = c.score(terms)
-	for _, seed := range r.seeds {
-		r.words.cells[seed.offset()].votes = 0 // a seed is never a match
+	for _, d := range excluded {
+		r.words.cells[d.offset()].votes = 0
 	}
 	n := r.limit
 	if n > 0 {
@@ -141,15 +149,15 @@ func (r *ranking) candidate(d ref) *candidate {
 	c := &candidate{score: r.words.score(d)}
 	if r.words.matches(d) {
 		c.signal, c.gain = "words", c.score
-	} else if r.literal || r.isSeed(d) {
+	} else if r.literal || r.isExcluded(d) {
 		return nil
 	}
 	r.candidates[d] = c
 	return c
 }
 
-func (r *ranking) isSeed(d ref) bool {
-	_, ok := r.seeds[d.record().id]
+func (r *ranking) isExcluded(d ref) bool {
+	_, ok := r.excluded[d.record().id]
 	return ok
 }
 

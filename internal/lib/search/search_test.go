@@ -123,6 +123,18 @@ func TestRoleTask(t *testing.T) {
 	})
 }
 
+func TestEarlierTurns(t *testing.T) {
+	x := texts("The kayak has a price of ten.", "The canoe has a price of six.", "The canoe seats two people.", "Our office is shut.")
+	kayak, canoe := []string{"Do you rent a kayak?", "We do."}, []string{"And a canoe?", "That too. Shall I tell you more?"}
+
+	expect(t, "1:words 2:words", Query{Text: "And its price?", Earlier: kayak}, x)
+	expect(t, "2:words 1:words 3:words", Query{Text: "And its price?", Earlier: slices.Concat(kayak, canoe)}, x)
+	expect(t, "3:words 2:words", Query{Text: "Yes please", Earlier: canoe}, x)
+	expect(t, "4:words 1:words", Query{Text: "Where is the office?", Earlier: kayak}, x)
+	expect(t, "4:words", Query{Text: "office", Earlier: kayak, Literal: true}, x)
+	expect(t, "", Query{Text: "Yes please", Earlier: slices.Concat(kayak, slices.Repeat([]string{"Hello."}, maxEarlier))}, x)
+}
+
 func TestMetadataNamedInTheQuery(t *testing.T) {
 	day := func(month time.Month, day int) time.Time { return time.Date(2023, month, day, 12, 0, 0, 0, time.UTC) }
 	x := indexOf(

@@ -69,6 +69,9 @@ func TestLinks(t *testing.T) {
 	expect(t, "1:link 4:link", Query{Seeds: []uint64{2, 3}}, claims, others)
 	expect(t, "3:link", Query{Seeds: []uint64{2}}, others) // what an unseen seed cites is unknown
 
+	expect(t, "", Query{Text: "bridge", Skip: []uint64{2}}, claims, others)
+	expect(t, "2:words 1:link", Query{Text: "bridge", Skip: []uint64{3}}, claims, others)
+
 	others.Remove(3)
 	expect(t, "2:words 1:link", Query{Text: "bridge"}, claims, others)
 }

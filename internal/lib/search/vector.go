@@ -108,7 +108,7 @@ func (r *ranking) nearestIn(query *vector, share, shares int) []scored {
 		n := len(r.segs[i].records)
 		for slot := n * share / shares; slot < n*(share+1)/shares; slot++ {
 			d := ref{&r.segs[i], uint32(slot)}
-			if v := d.record().vector; v != nil && len(v.dims) == len(query.dims) && !r.isSeed(d) {
+			if v := d.record().vector; v != nil && len(v.dims) == len(query.dims) && !r.isExcluded(d) {
 				top.add(d, dot(v.dims, query.dims)/(v.norm*query.norm))
 			}
 		}
