@@ -3,12 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,7 +26,8 @@ type evalCommand struct {
 	*app
 	options                      eval.Options
 	entries, questions, teamName string
-	limit                        int
+	judgeTeam                    string
+	skip, limit                  int
 	minRecall                    float64
 }
 
@@ -47,7 +46,8 @@ quoted text:
 
 It works on a temporary board and never touches yours.`,
 		Example: `  coordinator eval labelled --budget 2000 --min-recall 85
-  coordinator eval --entries docs --questions questions.jsonl --team research --limit 20 --vary`,
+  coordinator eval --entries docs --questions questions.jsonl --team research --limit 20 --vary
+  coordinator eval labelled --team team.yaml --compare --judge --resume answers.jsonl`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if cmd.Flags().Changed("min-recall") && !cmd.Flags().Changed("budget") {
 				e.options.Budgets = []int{minRecallBudget}
@@ -73,9 +73,15 @@ It works on a temporary board and never touches yours.`,
 	flags.StringVar(&o.Tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
 	flags.Float64Var(&e.minRecall, "min-recall", 0, "exit 1 if a PATH is under this `percent` at any budget, by default 2000")
 	flags.IntVar(&e.limit, "limit", 0, "ask this many questions of each PATH, the same ones every time")
+	flags.IntVar(&e.skip, "skip", 0, "pass over this many questions of each PATH, in the order that --limit takes them")
 	flags.BoolVar(&o.ByCategory, "by-category", false, "also report each category of question")
 	flags.StringVar(&e.teamName, "team", "", "run this team on each question, and search with its embeddings too")
 	flags.BoolVar(&o.RecallOnly, "recall-only", false, "use the team's embeddings, but do not run it")
+	flags.BoolVar(&o.Compare, "compare", false, "also ask the team's model in a bare prompt, with the team's passages and with plain BM25's")
+	flags.BoolVar(&o.Judge, "judge", false, "have a model judge each answer, by default the team's")
+	flags.StringVar(&o.JudgeModel, "judge-model", "", "judge with the model of this `name`, at the same endpoint")
+	flags.StringVar(&e.judgeTeam, "judge-team", "", "judge with the model and endpoint of this `team`")
+	flags.StringVar(&o.Resume, "resume", "", "keep answers and verdicts in this `file`, and ask only for those that it lacks")
 	flags.BoolVar(&o.Vary, "vary", false, "also try other chunk sizes and, with a team, source formats and positions")
 	flags.IntVar(&o.Slots, "slots", defaultSlots, "the team's tasks to work at once")
 	cmd.MarkFlagsRequiredTogether("entries", "questions")
@@ -86,6 +92,7 @@ It works on a temporary board and never touches yours.`,
 func (e *evalCommand) prepare(ctx context.Context, paths []string) (sets []eval.Set, err error) {
 	o := &e.options
 	o.Budgets = slices.Compact(slices.Sorted(slices.Values(o.Budgets)))
+	o.Judge = o.Judge || o.JudgeModel != "" || e.judgeTeam != ""
 	switch {
 	case (len(paths) == 0) == (e.entries == ""):
 		return nil, bb.ErrInvalid.With("give either a folder with entries.jsonl and questions.jsonl, or --entries and --questions")
@@ -93,10 +100,14 @@ func (e *evalCommand) prepare(ctx context.Context, paths []string) (sets []eval.
 		return nil, bb.ErrInvalid.With("--budget and --slots must be at least 1")
 	case e.limit < 0:
 		return nil, errNegativeLimit
+	case e.skip < 0:
+		return nil, bb.ErrInvalid.With("--skip cannot be negative")
+	case (o.Compare || o.Judge || o.Resume != "") && (e.teamName == "" || o.RecallOnly):
+		return nil, bb.ErrInvalid.With("--compare, --judge and --resume are about a team's answers; give --team, and not --recall-only")
 	case e.minRecall != 0 && !(e.minRecall >= 1 && e.minRecall <= 100):
 		return nil, bb.ErrInvalid.With("--min-recall is a percentage from 1 to 100, such as 85, not %v", e.minRecall)
 	case e.teamName != "":
-		if o.Team, err = team.Load(e.teamName); err != nil {
+		if err := e.loadTeams(); err != nil {
 			return nil, err
 		}
 	}
@@ -114,10 +125,23 @@ func (e *evalCommand) prepare(ctx context.Context, paths []string) (sets []eval.
 	return sets, nil
 }
 
+// loadTeams gives models longer to answer than they have elsewhere, unless the user has said
+// how long: an evaluation measures what a model says, and a local one is slow.
+func (e *evalCommand) loadTeams() (err error) {
+	const variable, patient = "CHILPAN_TIMEOUT", "15m"
+	if err := os.Setenv(variable, cmp.Or(os.Getenv(variable), patient)); err != nil {
+		return err
+	}
+	if e.options.Team, err = team.Load(e.teamName); err == nil && e.judgeTeam != "" {
+		e.options.JudgeTeam, err = team.Load(e.judgeTeam)
+	}
+	return err
+}
+
 func (e *evalCommand) measure(ctx context.Context, sets []eval.Set) (_ eval.Report, err error) {
 	for _, set := range sets {
-		if e.limit > 0 {
-			set.Sample(e.limit)
+		if err := set.Sample(e.skip, e.limit); err != nil {
+			return eval.Report{}, err
 		}
 	}
 	if t := e.options.Team; t != nil && !e.options.RecallOnly && len(t.Rules().Reads) > 0 {
@@ -126,6 +150,7 @@ func (e *evalCommand) measure(ctx context.Context, sets []eval.Set) (_ eval.Repo
 	screen := &screen{}
 	defer screen.setStatus("")
 	e.options.Progress = showSteps(screen)
+	e.options.Answered = e.showAnswers(screen)
 	if e.options.Logger, err = e.Logger(screen, zap.WarnLevel); err != nil {
 		return eval.Report{}, err
 	}
@@ -154,25 +179,8 @@ func showSteps(screen *screen) func(step string, done, total int) {
 	}
 }
 
-func (e *evalCommand) printReport(r eval.Report) error {
-	if !e.json {
-		return printEvalTables(r)
-	}
-	for _, row := range r.Recall {
-		if err := printJSON(row); err != nil {
-			return err
-		}
-	}
-	for _, row := range r.Answers {
-		if err := printJSON(row); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkReport prints what went wrong. It fails the command if recall is too low, or
-// if all of a team's runs failed, since their scores then measure nothing.
+// checkReport prints what went wrong. It fails the command if recall is too low, if a
+// provider failed, or if all of a team's runs did, since their scores then measure nothing.
 func (e *evalCommand) checkReport(r eval.Report) (err error) {
 	for _, row := range r.Recall {
 		if row.Headline && row.Recall < e.minRecall {
@@ -191,74 +199,12 @@ func (e *evalCommand) checkReport(r eval.Report) (err error) {
 			err = cli.Failed
 		}
 	}
+	if r.Unreadable > 0 {
+		cli.Note("The judge gave no readable verdict on %s, which JUDGED leaves out.", cli.Count(r.Unreadable, "answer"))
+	}
+	if r.Outages > 0 {
+		cli.Note("The figures leave out %s that a provider failed to give or to judge. With --resume, running again asks only for what is missing.", cli.Count(r.Outages, "answer"))
+		err = cli.Failed
+	}
 	return err
-}
-
-// printEvalTables writes a report to standard output as tables.
-func printEvalTables(r eval.Report) error {
-	var recall, answers []row
-	for _, x := range r.Recall {
-		recall = append(recall, evalRow(x.Heading,
-			cell{"BUDGET", fmt.Sprint(x.Budget)}, percentCell("NEWEST", &x.Newest), percentCell("BM25", &x.BM25),
-			percentCell("CHILPAN", &x.Words), percentCell("+EMBEDDINGS", x.Embeddings),
-		))
-	}
-	for _, x := range r.Answers {
-		var states []string
-		for _, state := range slices.Sorted(maps.Keys(x.States)) {
-			states = append(states, fmt.Sprintf("%d %s", x.States[state], state))
-		}
-		answers = append(answers, evalRow(x.Heading,
-			percentCell("MATCH", x.Match), percentCell("F1", x.F1),
-			percentCell("CITE PRECISION", x.CitationPrecision), percentCell("CITE RECALL", x.CitationRecall),
-			cell{"TOKENS", fmt.Sprint(x.Usage.Tokens())}, cell{"STATES", strings.Join(states, ", ")},
-		))
-	}
-	return errors.Join(printTable("Evidence whole in the view, %", recall), printTable("\nAnswers and citations, %", answers))
-}
-
-type (
-	cell struct{ column, text string }
-	row  []cell
-)
-
-func evalRow(h eval.Heading, figures ...cell) row {
-	const longest = 48 // a longer path keeps its end, which says the most
-	set := []rune(h.Set)
-	if len(set) > longest {
-		set = append([]rune("…"), set[len(set)-longest:]...)
-	}
-	return append(row{{"SET", string(set)}, {"CATEGORY", h.Category}, {"VARIED", h.Varied}, {"QUESTIONS", fmt.Sprint(h.Questions)}}, figures...)
-}
-
-func percentCell(column string, percent *float64) cell {
-	if percent == nil {
-		return cell{column, ""}
-	}
-	return cell{column, fmt.Sprintf("%.1f", *percent)}
-}
-
-// printTable leaves out the columns that are empty in every row.
-func printTable(title string, rows []row) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	var header []string
-	for i, c := range rows[0] {
-		if slices.ContainsFunc(rows, func(r row) bool { return r[i].text != "" }) {
-			header = append(header, c.column)
-		}
-	}
-	_, err := fmt.Println(title)
-	table := cli.NewTable(header...)
-	for _, r := range rows {
-		var cells []any
-		for _, c := range r {
-			if slices.Contains(header, c.column) {
-				cells = append(cells, cmp.Or(c.text, "-"))
-			}
-		}
-		err = errors.Join(err, table.Row(cells...))
-	}
-	return errors.Join(err, table.Flush())
 }

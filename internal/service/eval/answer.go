@@ -1,26 +1,50 @@
 package eval
 
 import (
+	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
-// An answer is how the team did on one question. With no result, it scores zero.
-type answer struct {
-	run       bb.Run
-	match, f1 float64
+// The ways in which a question is answered.
+const (
+	WayTeam = "chilpan" // by the team
+	wayBare = "bare"    // by its model, from the passages that the team was shown
+	wayBM25 = "bm25"    // by its model, from plain BM25's passages
+)
 
-	cites             bool    // whether the result cites any of the board's entries
+// An Answer is how one way did on one question. With no text, it scores zero.
+type Answer struct {
+	Measure  string   `json:"measure"` // answer
+	Set      string   `json:"set"`
+	Varied   string   `json:"varied,omitempty"`
+	ID       string   `json:"id"`
+	Question string   `json:"question"`
+	Expected []string `json:"expected"`
+	Way      string   `json:"way"`
+	Text     string   `json:"answer"`
+
+	Match    *bool    `json:"matched"` // Match and F1 are nil if nothing is expected, or after an outage
+	F1       *float64 `json:"f1"`
+	Verdict  string   `json:"verdict,omitempty"`
+	Judge    string   `json:"judge,omitempty"` // what the judge said or how it failed, if that was no verdict
+	Cites    bool     `json:"cites"`           // any of the given entries
+	Evidence float64  `json:"evidence"`        // the percentage of it that was whole in the passages
+
+	State  bb.RunState `json:"state,omitempty"` // of the team's run
+	Reason string      `json:"reason,omitempty"`
+	Usage  bb.Usage    `json:"usage"`
+	Reused bool        `json:"reused"`           // it came from the file
+	Outage string      `json:"outage,omitempty"` // how the provider failed; the answer is then neither scored nor kept
+
+	f1                float64 // not rounded
 	precision, recall float64 // of its citations, against the evidence
 }
 
@@ -33,132 +57,101 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board,
 	if err != nil {
 		return err
 	}
-	rules := e.Team.Rules()
-	rules.Reads = []string{entriesBoard}
-
 	_, err = runs.Work(ctx, s.client, worker, bb.Run{}, func(ctx context.Context, _ bb.EntryID) (bb.Run, error) {
 		return bb.Run{}, inParallel(ctx, b.questions, e.Slots, func(ctx context.Context, q *question) error {
-			// Start makes a new board, so no question sees the history or the outputs of another.
-			run, err := runs.Start(ctx, s.client, rules, q.goal())
-			if err == nil {
-				run, err = s.client.Wait(ctx, run.ID)
-			}
-			if err != nil {
+			if err := e.answer(ctx, s, b, q, v); err != nil {
 				return err
 			}
-			e.outcomes[outcomeKey{q, v}].answer, err = s.grade(ctx, run, q)
 			e.reportStep(b.name + ": answers")
-			return err
+			return nil
 		})
 	})
 	return err
 }
 
-func (s *tempBoard) grade(ctx context.Context, run bb.Run, q *question) (answer, error) {
-	a := answer{run: run}
-	if run.Result == 0 {
-		return a, nil
+// answer puts a question to the team, and then to each baseline, one after another.
+func (e *evaluation) answer(ctx context.Context, s *tempBoard, b *board, q *question, v variant) error {
+	o := e.outcomes[outcomeKey{q, v}]
+	keep := func(way string, r reply) error {
+		a := s.grade(q, r)
+		a.Set, a.Varied, a.Way = b.name, v.name, way
+		if err := e.judgeAnswer(ctx, &a); err != nil {
+			return err
+		}
+		o.answers[way] = a
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		return e.Answered(a)
 	}
-	result, err := s.client.Entry(ctx, run.Result)
+	team, err := e.askTeam(ctx, s, q, v)
+	if err == nil {
+		err = keep(WayTeam, team)
+	}
+	if err != nil || !e.Compare || team.outage != "" {
+		return err
+	}
+	plain, err := e.packBM25(s, q, team.Room)
 	if err != nil {
-		return a, err
+		return err
 	}
-	a.match, a.f1 = scoreReply(result.Content(), q.answers)
-
-	cited, err := s.citedBy(ctx, result)
-	a.cites = len(cited) > 0
-	a.precision = share(cited, func(c chunk) bool { return slices.ContainsFunc(q.evidence, c.holds) })
-	a.recall = share(q.evidence, func(piece span) bool {
-		return slices.ContainsFunc(cited, func(c chunk) bool { return c.holds(piece) })
-	})
-	return a, err
-}
-
-// citedBy follows citations through what the team wrote, down to the chunks. Unlike
-// Client.Sources it always stops at a chunk, and never at an entry of the team that names a
-// source.
-func (s *tempBoard) citedBy(ctx context.Context, result bb.Entry) ([]chunk, error) {
-	var cited []chunk
-	seen := map[bb.EntryID]bool{}
-	for ids := slices.Clone(result.Cites); len(ids) > 0; ids = ids[1:] {
-		id := ids[0]
-		if seen[id] {
-			continue
+	shown := map[string][]bb.Placement{wayBare: team.Shown, wayBM25: plain}
+	for _, way := range baselineWays {
+		r, err := e.bare.ask(ctx, e.journal, subject{way, q.text}, e.barePrompt(s, q, shown[way]))
+		if r.Shown = shown[way]; err == nil {
+			err = keep(way, r)
 		}
-		seen[id] = true
-		if c, ok := s.byID[id]; ok {
-			cited = append(cited, c)
-			continue
-		}
-		e, err := s.client.Entry(ctx, id)
 		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, e.Cites...)
-	}
-	return cited, nil
-}
-
-var (
-	citationMark = regexp.MustCompile(`\[e\d+(?:[,;] *e\d+)*\]`)
-	thousands    = regexp.MustCompile(`,(\d{3})\b`)
-)
-
-// scoreReply scores a reply against the closest right answer. Match is 1 if the reply contains
-// all the tokens of an answer in a row, and f1 measures their token overlap.
-func scoreReply(reply string, answers []string) (match, f1 float64) {
-	got := tokens(citationMark.ReplaceAllString(reply, " "))
-	for _, answer := range answers {
-		want := tokens(answer)
-		got := got
-		if bare := withoutArticles(want); len(bare) > 0 { // "A" may be the whole answer
-			want, got = bare, withoutArticles(got)
-		}
-		if len(want) == 0 {
-			continue
-		}
-		if strings.Contains(" "+strings.Join(got, " ")+" ", " "+strings.Join(want, " ")+" ") {
-			match = 1
-		}
-		f1 = max(f1, 2*float64(inCommon(got, want))/float64(len(got)+len(want)))
-	}
-	return match, f1
-}
-
-// tokens splits text into words, without case or punctuation. In scripts that do not put
-// spaces between words, each character is a token.
-func tokens(text string) []string {
-	var spaced strings.Builder
-	for _, r := range thousands.ReplaceAllString(cases.Fold().String(norm.NFKC.String(text)), "$1") {
-		if unspaced(r) {
-			spaced.WriteString(" " + string(r) + " ")
-		} else {
-			spaced.WriteRune(r)
+			return err
 		}
 	}
-	return plainWords(spaced.String())
+	return nil
 }
 
-// unspaced reports whether r is of such a script. Hangul counts, because its particles are
-// attached to the word before.
-func unspaced(r rune) bool {
-	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul,
-		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
-}
-
-func withoutArticles(words []string) []string {
-	return slices.DeleteFunc(slices.Clone(words), func(w string) bool { return w == "a" || w == "an" || w == "the" })
-}
-
-func inCommon(got, want []string) int {
-	n, left := 0, map[string]int{}
-	for _, word := range want {
-		left[word]++
+// packBM25 packs plain BM25's hits into the team's room, at the same cost for each as in a view.
+// If the team made no call, the room is all of its budget but the reply.
+func (e *evaluation) packBM25(s *tempBoard, q *question, room int) ([]bb.Placement, error) {
+	o := view.SelectOptions{Budget: cmp.Or(room, modelRole(e.Team).Budget-e.bare.replyCap)}
+	if e.bare.Tokenizer != "server" { // which packs by the default one
+		o.Tokenizer = e.bare.Tokenizer
 	}
-	for _, word := range got {
-		if left[word]--; left[word] >= 0 {
-			n++
+	plain := s.baselines[q.reader()]
+	packed, err := view.Pack(plain.pinned, plain.bm25(q.text), o)
+	return packed.Included, err
+}
+
+// barePrompt shows the passages in their order. One that a view cut is cut to the same length.
+func (e *evaluation) barePrompt(s *tempBoard, q *question, shown []bb.Placement) contextview.View {
+	type passage struct{ Title, Text string }
+	var passages []passage
+	counter := e.bare.client.Counter()
+	for _, p := range shown {
+		entry := s.byID[p.ID].Entry
+		text := entry.Content()
+		if p.Cut {
+			head := contextview.Item{ID: entry.ID.String(), Label: view.Label(entry)}
+			text, _ = contextview.Cut(text, p.Tokens-counter.Count(head.String()), counter)
 		}
+		if entry.Source == entry.Title {
+			entry.Source = ""
+		}
+		passages = append(passages, passage{view.Label(entry), strings.TrimSpace(contextview.Defuse(text))})
 	}
-	return n
+	return prompt("bare", map[string]any{"Passages": passages, "Question": q.text})
+}
+
+func (s *tempBoard) grade(q *question, r reply) Answer {
+	a := Answer{
+		Measure: "answer", ID: q.id, Question: q.text, Expected: append([]string{}, q.answers...), Text: r.Text,
+		Cites: len(r.Cited) > 0, Evidence: percent(s.shareShown(q.evidence, r.Shown)),
+		State: r.State, Reason: r.Reason, Usage: r.Usage, Reused: r.reused, Outage: r.outage,
+	}
+	if len(q.answers) > 0 && r.outage == "" {
+		match, f1 := scoreReply(r.Text, q.answers)
+		a.Match, a.F1, a.f1 = new(match == 1), new(percent(f1)), f1
+	}
+	a.precision = share(r.Cited, func(id bb.EntryID) bool { return slices.ContainsFunc(q.evidence, s.byID[id].holds) })
+	a.recall = share(q.evidence, func(piece span) bool {
+		return slices.ContainsFunc(r.Cited, func(id bb.EntryID) bool { return s.byID[id].holds(piece) })
+	})
+	return a
 }

@@ -92,6 +92,15 @@ type tempBoard struct {
 	chunks []chunk // with their ids, in order
 	byID   map[bb.EntryID]chunk
 	byText map[*sourceText][]chunk
+	digest string // of the entries, which decide their ids too
+
+	baselines map[bb.Reader]*baselines // for whoever asks the questions
+}
+
+// has reports whether an entry is a chunk, rather than something that a run wrote.
+func (s *tempBoard) has(id bb.EntryID) bool {
+	_, ok := s.byID[id]
+	return ok
 }
 
 // withTempCoordinator calls fn with the client of a coordinator in a temporary folder.
@@ -108,7 +117,7 @@ func withTempCoordinator(fn func(*bb.Client) error) (err error) {
 	return errors.Join(fn(member.Client), member.Close())
 }
 
-func loadBoard(ctx context.Context, client *bb.Client, chunks []chunk) (*tempBoard, error) {
+func loadBoard(ctx context.Context, client *bb.Client, chunks []chunk, questions []*question) (*tempBoard, error) {
 	s := &tempBoard{client: client, byID: map[bb.EntryID]chunk{}, byText: map[*sourceText][]chunk{}}
 	entries, spans := make([]bb.Entry, len(chunks)), map[scopedKey][]span{}
 	for i, c := range chunks {
@@ -127,6 +136,12 @@ func loadBoard(ctx context.Context, client *bb.Client, chunks []chunk) (*tempBoa
 		s.chunks, s.byID[e.ID] = append(s.chunks, c), c
 		for _, part := range c.spans {
 			s.byText[part.of] = append(s.byText[part.of], c)
+		}
+	}
+	s.digest, s.baselines = digest(entries), map[bb.Reader]*baselines{}
+	for _, q := range questions {
+		if s.baselines[q.reader()] == nil {
+			s.baselines[q.reader()] = newBaselines(s.chunks, q.reader())
 		}
 	}
 	return s, nil

@@ -3,11 +3,13 @@
 //
 // A [Set] is read and validated before any work starts. [Run] then cuts each board into
 // chunks and loads them into a temporary coordinator (chunk.go), and puts the questions
-// to search (recall.go) and to a team (answer.go).
+// to search (recall.go) and to a team and its baselines (answer.go). Replies go through a
+// journal (journal.go), so that an evaluation can resume.
 package eval
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,6 +20,7 @@ import (
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
@@ -32,6 +35,15 @@ type Options struct {
 	RecallOnly bool
 	Slots      int // how many tasks, and so questions, the team works on at once
 
+	Compare bool   // also have the team's model answer from bare prompts
+	Resume  string // the file that keeps answers and verdicts, if any
+
+	// Judge has a model judge each answer: that of JudgeTeam, or else of Team, and under
+	// the name JudgeModel if that is set.
+	Judge      bool
+	JudgeTeam  *team.Team
+	JudgeModel string
+
 	Vary       bool // also try other chunk sizes, formats and positions
 	ByCategory bool // also report each category of question
 
@@ -39,6 +51,8 @@ type Options struct {
 	// Progress is called after each step, never concurrently. A step is one question, asked
 	// of search or of the team under one setting.
 	Progress func(doing string, done, total int)
+	// Answered is called with each answer as it comes, never concurrently with itself or Progress.
+	Answered func(Answer) error
 }
 
 // An evaluation is the state of one Run.
@@ -47,12 +61,16 @@ type evaluation struct {
 	variants []variant
 	outcomes map[outcomeKey]*outcome
 
+	journal     *journal
+	teamDigest  string     // empty unless the journal has a file
+	bare, judge *bareModel // nil unless asked for
+
 	mu          sync.Mutex
 	done, total int
 }
 
 // Run measures the sets. It leaves nothing behind, even if ctx ends.
-func Run(ctx context.Context, sets []Set, o Options) (Report, error) {
+func Run(ctx context.Context, sets []Set, o Options) (_ Report, err error) {
 	if _, err := llm.NewCounter(o.Tokenizer); err != nil {
 		return Report{}, bb.ErrInvalid.With("%v", err)
 	}
@@ -60,11 +78,18 @@ func Run(ctx context.Context, sets []Set, o Options) (Report, error) {
 	if err := e.checkTeam(); err != nil {
 		return Report{}, err
 	}
+	if err := e.openModels(); err != nil {
+		return Report{}, err
+	}
+	if e.journal, err = openJournal(o.Resume); err != nil {
+		return Report{}, err
+	}
+	defer func() { err = errors.Join(err, e.journal.close()) }()
 	e.variants = e.planVariants(sets)
 	for _, set := range sets {
 		for _, v := range e.variants {
 			for _, q := range set.questions() {
-				e.outcomes[outcomeKey{q, v}] = &outcome{}
+				e.outcomes[outcomeKey{q, v}] = &outcome{answers: map[string]Answer{}}
 				e.total++
 				if v.measuresRecall() && e.runsTeam() {
 					e.total++ // a step for recall, and one for the answer
@@ -92,8 +117,8 @@ type outcomeKey struct {
 
 // An outcome is what was measured of one question under one variant.
 type outcome struct {
-	recalls []recall // by budget
-	answer  answer
+	recalls []recall          // by budget
+	answers map[string]Answer // by way
 }
 
 func (e *evaluation) runsTeam() bool { return e.Team != nil && !e.RecallOnly }
@@ -121,13 +146,35 @@ func (e *evaluation) checkTeam() error {
 	return err
 }
 
+// openModels prepares what the options need beside the team. It makes no request.
+func (e *evaluation) openModels() (err error) {
+	if e.Compare {
+		role := modelRole(e.Team)
+		if role == nil {
+			return bb.ErrInvalid.With("--compare asks the team's model, and team %s has none", e.Team.Declared.Team)
+		}
+		if e.bare, err = newBareModel(role.Name, role.Model, view.TaskRequest(role, &view.Candidates{}).Reply, e.Logger); err != nil {
+			return err
+		}
+	}
+	if e.Judge {
+		if e.judge, err = e.newJudge(); err != nil {
+			return err
+		}
+	}
+	if e.Resume != "" {
+		e.teamDigest, err = teamDigest(e.Team)
+	}
+	return err
+}
+
 // measureBoard asks a board's questions under one variant.
 func (e *evaluation) measureBoard(ctx context.Context, b *board, v variant) error {
 	if len(b.questions) == 0 {
 		return nil
 	}
 	return withTempCoordinator(func(client *bb.Client) error {
-		s, err := loadBoard(ctx, client, chunks(b.texts, v.size))
+		s, err := loadBoard(ctx, client, chunks(b.texts, v.size), b.questions)
 		if err != nil {
 			return fmt.Errorf("import the entries: %w", err)
 		}

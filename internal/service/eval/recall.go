@@ -23,16 +23,10 @@ import (
 type recall struct{ newest, bm25, words, embeddings float64 }
 
 func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, v variant) error {
-	plain := map[bb.Reader]*baselines{}
-	for _, q := range b.questions {
-		if plain[q.reader()] == nil {
-			plain[q.reader()] = newBaselines(s.chunks, q.reader())
-		}
-	}
 	if e.Team.Embeds() {
 		// The first search embeds the entries. Do it now, or each parallel search would.
 		e.Progress(b.name+": embedding the entries", e.done, e.total)
-		for reader := range plain {
+		for reader := range s.baselines {
 			if _, err := e.search(ctx, s, b.questions[0].text, reader, e.Budgets[0], e.Team); err != nil {
 				return fmt.Errorf("%s: %w", b.name, err)
 			}
@@ -41,7 +35,7 @@ func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, 
 	return inParallel(ctx, b.questions, 2*runtime.GOMAXPROCS(0), func(ctx context.Context, q *question) error {
 		o := e.outcomes[outcomeKey{q, v}]
 		for _, budget := range e.Budgets {
-			r, err := e.recall(ctx, s, plain[q.reader()], q, budget)
+			r, err := e.recall(ctx, s, q, budget)
 			if err != nil {
 				return fmt.Errorf("at budget %d: %w", budget, err)
 			}
@@ -52,13 +46,14 @@ func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, 
 	})
 }
 
-func (e *evaluation) recall(ctx context.Context, s *tempBoard, plain *baselines, q *question, budget int) (r recall, err error) {
+func (e *evaluation) recall(ctx context.Context, s *tempBoard, q *question, budget int) (r recall, err error) {
 	score := func(view view.Selection, failure error) float64 {
 		if err == nil {
 			err = failure
 		}
-		return s.shareShown(q.evidence, view)
+		return s.shareShown(q.evidence, view.Included)
 	}
+	plain := s.baselines[q.reader()]
 	o := view.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer}
 	r.newest = score(view.Pack(plain.pinned, plain.newest, o))
 	r.bm25 = score(view.Pack(plain.pinned, plain.bm25(q.text), o))
@@ -76,9 +71,9 @@ func (e *evaluation) search(ctx context.Context, s *tempBoard, text string, as b
 
 // shareShown returns the share of the evidence that a view shows. A piece counts only if every
 // entry that holds part of it is in the view, uncut.
-func (s *tempBoard) shareShown(evidence []span, view view.Selection) float64 {
+func (s *tempBoard) shareShown(evidence []span, shown []bb.Placement) float64 {
 	missing := func(id bb.EntryID) bool {
-		return !slices.ContainsFunc(view.Included, func(p bb.Placement) bool { return p.ID == id && !p.Cut })
+		return !slices.ContainsFunc(shown, func(p bb.Placement) bool { return p.ID == id && !p.Cut })
 	}
 	return share(evidence, func(piece span) bool {
 		holders := s.entriesHolding(piece)

@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"maps"
-	"math"
 	"path/filepath"
 	"slices"
 
@@ -15,11 +14,18 @@ import (
 type Report struct {
 	Recall  []RecallRow
 	Answers []AnswerRow
+
+	Ways        []WayRow
+	Differences []DifferenceRow
+
+	// Outages counts the answers and verdicts that a provider failed to give, and
+	// Unreadable the answers whose verdict could not be read. No figure includes them.
+	Outages, Unreadable int
 }
 
 // A Heading says what a row is about.
 type Heading struct {
-	Measure   string `json:"measure"` // recall or answers
+	Measure   string `json:"measure"` // recall, answers, way or difference
 	Set       string `json:"set"`
 	Category  string `json:"category,omitempty"`
 	Varied    string `json:"varied,omitempty"` // the one setting that was changed
@@ -47,6 +53,7 @@ type AnswerRow struct {
 	Heading
 	Match             *float64 `json:"match"` // Match and F1 cover only questions with answers
 	F1                *float64 `json:"f1"`
+	Judged            *float64 `json:"judged,omitempty"`
 	CitationPrecision *float64 `json:"citation_precision"` // of the results that cite anything
 	CitationRecall    *float64 `json:"citation_recall"`
 
@@ -75,6 +82,24 @@ func (e *evaluation) report(sets []Set) Report {
 				if e.runsTeam() {
 					r.Answers = append(r.Answers, e.answerRow(g, v))
 				}
+				e.compare(&r, g, v)
+			}
+		}
+	}
+	if len(sets) > 1 {
+		all := group{Heading: Heading{Set: "all"}}
+		for _, set := range sets {
+			all.members = append(all.members, set.questions()...)
+		}
+		e.compare(&r, all, variant{})
+	}
+	for _, o := range e.outcomes {
+		for _, a := range o.answers {
+			switch {
+			case a.Outage != "", a.Verdict == verdictMissing:
+				r.Outages++
+			case a.Verdict == verdictUnreadable:
+				r.Unreadable++
 			}
 		}
 	}
@@ -112,7 +137,7 @@ func (e *evaluation) recallRows(g group, v variant) []RecallRow {
 	g.Measure = "recall"
 	var rows []RecallRow
 	for i, budget := range e.Budgets {
-		var newest, bm25, words, embeddings mean
+		var newest, bm25, words, embeddings sample
 		missed := []string{}
 		for _, q := range g.members {
 			r := e.outcomes[outcomeKey{q, v}].recalls[i]
@@ -139,40 +164,25 @@ func (e *evaluation) recallRows(g group, v variant) []RecallRow {
 func (e *evaluation) answerRow(g group, v variant) AnswerRow {
 	g.Measure = "answers"
 	row := AnswerRow{Heading: g.Heading, States: map[bb.RunState]int{}, Reasons: map[bb.RunState]string{}}
-	var match, f1, precision, recall mean
+	var answers []Answer
+	var precision, recall sample
 	for _, q := range g.members {
-		a := e.outcomes[outcomeKey{q, v}].answer
-		if len(q.answers) > 0 {
-			match.add(a.match)
-			f1.add(a.f1)
+		a := e.outcomes[outcomeKey{q, v}].answers[WayTeam]
+		answers = append(answers, a)
+		if a.Outage == "" {
+			recall.add(a.recall)
+			if a.Cites {
+				precision.add(a.precision)
+			}
 		}
-		if a.cites {
-			precision.add(a.precision)
-		}
-		recall.add(a.recall)
 
-		protocol.AddUsage(&row.Usage, a.run.Usage)
-		state := a.run.State
+		protocol.AddUsage(&row.Usage, a.Usage)
+		state := a.State
 		if row.States[state]++; row.States[state] == 1 && state != bb.RunDone {
-			row.Reasons[state] = "question " + q.id + ": " + a.run.Reason
+			row.Reasons[state] = "question " + q.id + ": " + a.Reason
 		}
 	}
-	row.Match, row.F1, row.CitationPrecision, row.CitationRecall = match.percent(), f1.percent(), precision.percent(), recall.percent()
+	row.Match, row.Judged, row.F1 = matchScore.of(answers).percent(), judgedScore.of(answers).percent(), f1Score.of(answers).percent()
+	row.CitationPrecision, row.CitationRecall = precision.percent(), recall.percent()
 	return row
-}
-
-// A mean averages shares from 0 to 1.
-type mean struct {
-	sum float64
-	n   int
-}
-
-func (m *mean) add(share float64) { m.sum, m.n = m.sum+share, m.n+1 }
-
-// percent rounds to one decimal, so that a threshold is compared with the figure shown.
-func (m mean) percent() *float64 {
-	if m.n == 0 {
-		return nil
-	}
-	return new(math.Round(1000*m.sum/float64(m.n)) / 10)
 }

@@ -84,19 +84,27 @@ func readBoard(ctx context.Context, name, entries, questions string) (*board, er
 	return b, err
 }
 
-// Sample keeps n of the set's questions. It picks by a hash of their text, so it keeps the
-// same ones every time, and a larger sample includes a smaller one.
-func (s Set) Sample(n int) {
+// Sample passes over skip of the set's questions and keeps the next n, or with n zero the rest. It
+// orders them by a hash of their text, so it keeps the same ones every time, and a larger
+// sample includes a smaller one.
+func (s Set) Sample(skip, n int) error {
 	all := s.questions()
+	if skip >= len(all) {
+		return bb.ErrInvalid.With("--skip %d leaves no question of %s, which has %d", skip, s.name, len(all))
+	}
 	hashes := map[*question]string{}
 	for _, q := range all {
 		hashes[q] = fmt.Sprintf("%x", sha256.Sum256([]byte(q.text)))
 	}
 	slices.SortStableFunc(all, func(a, b *question) int { return strings.Compare(hashes[a], hashes[b]) })
-	kept := all[:min(n, len(all))]
+	kept := all[skip:]
+	if n > 0 {
+		kept = kept[:min(n, len(kept))]
+	}
 	for _, b := range s.boards {
 		b.questions = slices.DeleteFunc(b.questions, func(q *question) bool { return !slices.Contains(kept, q) })
 	}
+	return nil
 }
 
 func (s Set) questions() []*question {

@@ -28,3 +28,17 @@ func TestCompare(t *testing.T) {
 		}
 	}
 }
+
+func TestReadVerdict(t *testing.T) {
+	for want, replies := range map[string][]string{
+		verdictCorrect:    {"correct", "**Correct.**", "The answer is correct, since"},
+		verdictWrong:      {"Wrong. The correct answer is Paris", "INCORRECT", "Verdict: wrong"},
+		verdictUnreadable: {"", "yes", "not correct", "correct or wrong", "Correct answer: Paris", "correctly"},
+	} {
+		for _, reply := range replies {
+			if got := readVerdict(reply); got != want {
+				t.Errorf("%q is read as %s, want %s", reply, got, want)
+			}
+		}
+	}
+}
