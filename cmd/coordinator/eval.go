@@ -38,9 +38,9 @@ func (a *app) eval() *cobra.Command {
 		Short: "Measure how much evidence reaches a view, and how well a team answers",
 		Long: `Measure how much labelled evidence reaches a view, and how well a team answers.
 
-Each PATH is a folder with entries.jsonl and questions.jsonl, or a folder of such
-folders. A question is one line, whose evidence is entry keys, file:line ranges or
-quoted text:
+Each PATH is a folder with questions.jsonl and either entries.jsonl or a folder docs,
+or a folder of such folders. A question is one line, whose evidence is entry keys,
+file:line ranges or quoted text:
 
   {"question": "How long do refunds take?", "evidence": ["billing.md:7-9"], "answers": ["five days"]}
 

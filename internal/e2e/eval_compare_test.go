@@ -196,3 +196,22 @@ func TestEvalSkipsQuestionsInTheOrderOfLimit(t *testing.T) {
 	}
 	z.eval("--skip", "2").exits(2).says("--skip 2 leaves no question of set, which has 2")
 }
+
+func TestEvalPlaysTurnsBeforeTheTeamsRun(t *testing.T) {
+	z := newZoo(t)
+	questions := `{"question": "What do otters eat?", "evidence": ["otter"], "turns": [["I am Ada", "Hello Ada"]]}
+{"question": "What do otters eat?", "evidence": ["otter"], "turns": [["I am Bo", "Hello Bo"]]}`
+	z.write("set/questions.jsonl", questions)
+	z.eval("--compare").exits(0)
+	z.asked("team bare team bare")
+	for i, r := range z.model.Requests() {
+		own, other := "Ada", "Bo"
+		if i >= 2 {
+			own, other = other, own
+		}
+		match(t, r.User(), `(?s)I am `+own+`.*Hello `+own+`.*What do otters eat`)
+		if strings.Contains(r.User(), "Hello "+other) {
+			t.Errorf("one question saw the turns of another:\n%s", r.User())
+		}
+	}
+}

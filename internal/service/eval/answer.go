@@ -115,8 +115,7 @@ func (e *evaluation) packBM25(s *tempBoard, q *question, room int) ([]bb.Placeme
 		o.Tokenizer = e.bare.Tokenizer
 	}
 	plain := s.baselines[q.reader()]
-	packed, err := view.Pack(plain.pinned, plain.bm25(q.text), o)
-	return packed.Included, err
+	return included(view.Pack(plain.pinned, plain.bm25(q.text), o))
 }
 
 // barePrompt shows the passages in their order. One that a view cut is cut to the same length.
@@ -136,7 +135,7 @@ func (e *evaluation) barePrompt(s *tempBoard, q *question, shown []bb.Placement)
 		}
 		passages = append(passages, passage{view.Label(entry), strings.TrimSpace(contextview.Defuse(text))})
 	}
-	return prompt("bare", map[string]any{"Passages": passages, "Question": q.text})
+	return prompt("bare", map[string]any{"Passages": passages, "Turns": q.turns, "Question": q.text})
 }
 
 func (s *tempBoard) grade(q *question, r reply) Answer {

@@ -21,6 +21,7 @@ import (
 type question struct {
 	id       string // as given, or else its file and line
 	text     string
+	turns    []turn // oldest first
 	scope    string
 	category string
 	evidence []span
@@ -29,7 +30,13 @@ type question struct {
 
 func (q *question) reader() bb.Reader { return bb.Reader{Scope: q.scope} }
 
-func (q *question) goal() bb.Entry { return bb.Entry{Kind: bb.KindGoal, Text: q.text, Scope: q.scope} }
+func (q *question) goal() bb.Entry {
+	goal := bb.Entry{Kind: bb.KindGoal, Text: q.text, Scope: q.scope}
+	if len(q.turns) > 0 {
+		goal.Scope = cmp.Or(q.scope, conversationScope)
+	}
+	return goal
+}
 
 func readQuestions(path string, c labelIndex) ([]*question, error) {
 	text, err := documents.ReadText(path)
@@ -65,7 +72,7 @@ func parseQuestion(line string, c labelIndex) (*question, error) {
 	var labels []string
 	err = cmp.Or(
 		f.one("question", &q.text), f.one("id", &q.id), f.one("scope", &q.scope), f.one("category", &q.category),
-		f.list("evidence", &labels), f.list("answer", &q.answers), f.list("answers", &q.answers),
+		f.list("evidence", &labels), f.list("answer", &q.answers), f.list("answers", &q.answers), f.turns(&q.turns),
 	)
 	switch {
 	case err != nil:
@@ -113,6 +120,30 @@ func (f fields) list(name string, into *[]string) error {
 		if strings.TrimSpace(text) != "" {
 			*into = append(*into, text)
 		}
+	}
+	return nil
+}
+
+func (f fields) turns(into *[]turn) error {
+	var pairs []json.RawMessage
+	if raw := f["turns"]; raw != nil && json.Unmarshal(raw, &pairs) != nil {
+		return fmt.Errorf(`"turns" must be a list of pairs, as in [["user's text", "assistant's text"]], not %.40s`, raw)
+	}
+	for i, raw := range pairs {
+		var pair []string
+		if json.Unmarshal(raw, &pair) != nil || len(pair) != 2 {
+			return fmt.Errorf(`turn %d of "turns" must be a pair of strings, as in ["user's text", "assistant's text"], not %.40s`, i+1, raw)
+		}
+		for j, speaker := range []string{"user", "assistant"} {
+			pair[j] = withoutCitations(pair[j]) // their ids are those of another board
+			if pair[j] == "" {
+				return fmt.Errorf(`turn %d of "turns" has no text for the %s`, i+1, speaker)
+			}
+			if err := (bb.Entry{Kind: bb.KindGoal, Text: pair[j]}).Validate(); err != nil {
+				return fmt.Errorf(`turn %d of "turns": %w`, i+1, err)
+			}
+		}
+		*into = append(*into, turn{pair[0], pair[1]})
 	}
 	return nil
 }

@@ -45,6 +45,11 @@ func TestBadQuestionsNameTheCause(t *testing.T) {
 		`{"question": "Well?", "evidence": "guide.md:7"}`: "which has 6",
 		`{"question": "Well?", "evidence": "guide.md:1"}`: "only a heading",
 		`{"question": "Well?", "evidence": "gide.md:3"}`:  "no file:line range",
+
+		`{"question": "Well?", "turns": "Hello"}`:                   `"turns" must be a list of pairs`,
+		`{"question": "Well?", "turns": ["Hello", "Hi"]}`:           `turn 1 of "turns" must be a pair of strings`,
+		`{"question": "Well?", "turns": [["Hello", "Hi"], ["So"]]}`: `turn 2 of "turns" must be a pair of strings`,
+		`{"question": "Well?", "turns": [["Hello", null]]}`:         "no text for the assistant",
 	} {
 		if _, err := parseQuestion(line, shop); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", line, err, want)

@@ -32,42 +32,57 @@ func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, 
 			}
 		}
 	}
-	return inParallel(ctx, b.questions, 2*runtime.GOMAXPROCS(0), func(ctx context.Context, q *question) error {
+	atOnce := 2 * runtime.GOMAXPROCS(0)
+	if slices.ContainsFunc(b.questions, func(q *question) bool { return len(q.turns) > 0 }) {
+		atOnce = 1 // so that the turns get the same ids, which cost the same tokens, every time
+	}
+	return inParallel(ctx, b.questions, atOnce, func(ctx context.Context, q *question) error {
 		o := e.outcomes[outcomeKey{q, v}]
-		for _, budget := range e.Budgets {
-			r, err := e.recall(ctx, s, q, budget)
-			if err != nil {
-				return fmt.Errorf("at budget %d: %w", budget, err)
+		measure := func(chilpan viewer) error {
+			for _, budget := range e.Budgets {
+				r, err := e.recall(s, q, budget, chilpan)
+				if err != nil {
+					return fmt.Errorf("at budget %d: %w", budget, err)
+				}
+				o.recalls = append(o.recalls, r)
 			}
-			o.recalls = append(o.recalls, r)
+			e.reportStep(b.name + ": recall")
+			return nil
 		}
-		e.reportStep(b.name + ": recall")
-		return nil
+		if len(q.turns) > 0 {
+			return e.withLastTurn(ctx, s, q, measure)
+		}
+		return measure(func(budget int, t *team.Team) ([]bb.Placement, error) {
+			return e.search(ctx, s, q.text, q.reader(), budget, t)
+		})
 	})
 }
 
-func (e *evaluation) recall(ctx context.Context, s *tempBoard, q *question, budget int) (r recall, err error) {
-	score := func(view view.Selection, failure error) float64 {
-		if err == nil {
-			err = failure
-		}
-		return s.shareShown(q.evidence, view.Included)
+// A viewer returns what Chilpan shows for one question within a budget. It uses the
+// team's embeddings, if there is a team.
+type viewer func(budget int, t *team.Team) ([]bb.Placement, error)
+
+func (e *evaluation) recall(s *tempBoard, q *question, budget int, chilpan viewer) (r recall, err error) {
+	score := func(shown []bb.Placement, failure error) float64 {
+		err = cmp.Or(err, failure)
+		return s.shareShown(q.evidence, shown)
 	}
-	plain := s.baselines[q.reader()]
-	o := view.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer}
-	r.newest = score(view.Pack(plain.pinned, plain.newest, o))
-	r.bm25 = score(view.Pack(plain.pinned, plain.bm25(q.text), o))
-	r.words = score(e.search(ctx, s, q.text, q.reader(), budget, nil))
+	plain, o := s.baselines[q.reader()], view.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer}
+	r.newest = score(included(view.Pack(plain.pinned, plain.newest, o)))
+	r.bm25 = score(included(view.Pack(plain.pinned, plain.bm25(q.text), o)))
+	r.words = score(chilpan(budget, nil))
 	if e.Team.Embeds() {
-		r.embeddings = score(e.search(ctx, s, q.text, q.reader(), budget, e.Team))
+		r.embeddings = score(chilpan(budget, e.Team))
 	}
 	return r, err
 }
 
-func (e *evaluation) search(ctx context.Context, s *tempBoard, text string, as bb.Reader, budget int, t *team.Team) (view.Selection, error) {
+func (e *evaluation) search(ctx context.Context, s *tempBoard, text string, as bb.Reader, budget int, t *team.Team) ([]bb.Placement, error) {
 	o := view.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer, Team: t}
-	return view.Select(ctx, s.client, protocol.Query{Board: entriesBoard, Text: text, As: &as}, o)
+	return included(view.Select(ctx, s.client, protocol.Query{Board: entriesBoard, Text: text, As: &as}, o))
 }
+
+func included(s view.Selection, err error) ([]bb.Placement, error) { return s.Included, err }
 
 // shareShown returns the share of the evidence that a view shows. A piece counts only if every
 // entry that holds part of it is in the view, uncut.

@@ -18,6 +18,7 @@ import (
 
 const (
 	entriesFile   = "entries.jsonl"
+	entriesFolder = "docs" // in place of the file
 	questionsFile = "questions.jsonl"
 )
 
@@ -34,8 +35,8 @@ type board struct {
 	questions []*question
 }
 
-// Find reads a folder that holds entries.jsonl and questions.jsonl, or every such
-// folder beneath it.
+// Find reads a folder that holds questions.jsonl beside entries.jsonl or a folder docs, or
+// every such folder beneath it.
 func Find(ctx context.Context, root string) (Set, error) {
 	if err := documents.CheckPaths(root); err != nil {
 		return Set{}, err
@@ -54,6 +55,9 @@ func Find(ctx context.Context, root string) (Set, error) {
 			return fs.SkipDir
 		case hidden, !exists(entries) && !exists(questions):
 			return nil
+		}
+		if docs := filepath.Join(dir, entriesFolder); !exists(entries) && isFolder(docs) {
+			entries = docs
 		}
 		b, err := readBoard(ctx, dir, entries, questions)
 		set.boards = append(set.boards, b)

@@ -22,11 +22,15 @@ const defaultRunTime = 24 * time.Hour
 
 // askTeam runs the team on a question, unless the journal has its reply.
 func (e *evaluation) askTeam(ctx context.Context, s *tempBoard, q *question, v variant) (reply, error) {
-	return e.journal.once(digest(e.teamDigest, s.digest, v.name, q.goal()), subject{WayTeam, q.text}, func() (reply, error) {
+	return e.journal.once(digest(e.teamDigest, s.digest, v.name, q.goal(), q.turns), subject{WayTeam, q.text}, func() (reply, error) {
 		rules := e.Team.Rules()
 		rules.Reads, rules.Limits.Time = []string{entriesBoard}, cmp.Or(e.Team.Declared.Limits.Time, defaultRunTime)
-		// Start makes a new board, so no question sees the history or the outputs of another.
-		run, err := runs.Start(ctx, s.client, rules, q.goal())
+		// Each question gets a new board, so none sees the history or the outputs of another.
+		goal, err := s.play(ctx, q)
+		if err != nil {
+			return reply{}, err
+		}
+		run, err := runs.Start(ctx, s.client, rules, goal)
 		if err == nil {
 			run, err = s.client.Wait(ctx, run.ID)
 		}
