@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/rowtext"
 )
 
 // A row is a table row that is not blank.
@@ -29,6 +30,7 @@ func readCSV(_ context.Context, in input) (document, error) {
 	}
 	at := detectHeader(sample)
 	header := sample[at]
+	header.cells = columnNames(header.cells)
 	if at > 0 {
 		d.leftOut = []string{fmt.Sprintf("what stands above the header, which is row %d", header.number)}
 	}
@@ -46,6 +48,19 @@ func readCSV(_ context.Context, in input) (document, error) {
 	return d, nil
 }
 
+// columnNames puts each name on one line, and numbers one that is used again, so that a query can tell them apart.
+func columnNames(header []string) []string {
+	names, uses := make([]string, len(header)), map[string]int{}
+	for i, cell := range header {
+		names[i] = strings.Join(strings.Fields(cell), " ")
+		folded := strings.ToLower(names[i])
+		if uses[folded]++; uses[folded] > 1 && folded != "" {
+			names[i] += fmt.Sprintf(" (%d)", uses[folded])
+		}
+	}
+	return names
+}
+
 func (d *document) addCells(header, r row) error {
 	if len(r.cells) > len(header.cells) {
 		return fmt.Errorf("row %d has %d cells, but the header in row %d names %d; name every column, and quote a cell that holds the separator",
@@ -61,7 +76,7 @@ func (d *document) addCells(header, r row) error {
 			return fmt.Errorf("row %d has a value in column %d, which the header in row %d does not name; name every column in one row, and remove any row of headings above it",
 				r.number, i+1, header.number)
 		}
-		fields = append(fields, field(strings.Join(strings.Fields(header.cells[i]), " "), cell))
+		fields = append(fields, rowtext.Cell{Name: header.cells[i], Value: cell}.String())
 	}
 	return d.addRow(r.number, strings.Join(fields, "\n"))
 }

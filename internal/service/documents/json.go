@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/jsonc"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/rowtext"
 )
 
 // readJSON makes a row of each element of an array, and passages of any other value.
@@ -31,9 +32,12 @@ func readJSON(_ context.Context, in input) (document, error) {
 		return jsonRows(values)
 	}
 	var x extractedText
-	err := flatten(values, "", func(field string) error {
+	err := flatten(values, "", func(path, value string) error {
+		if path != "" {
+			value = path + ": " + value
+		}
 		line := lines.at(int(values.InputOffset()))
-		return x.add(field, 0, line, line)
+		return x.add(value, 0, line, line)
 	})
 	return x.document(""), err
 }
@@ -59,9 +63,9 @@ func jsonRows(values *json.Decoder) (document, error) {
 // jsonRow formats the next value like a table row.
 func jsonRow(values *json.Decoder) (string, error) {
 	var row strings.Builder
-	err := flatten(values, "", func(field string) error {
-		if row.Len() <= blackboard.MaxEntryBytes+1 { // past this, addRow rejects it anyway
-			row.WriteString(field + "\n")
+	err := flatten(values, "", func(path, value string) error {
+		if strings.TrimSpace(value) != "" && row.Len() <= blackboard.MaxEntryBytes+1 { // past this, addRow rejects it anyway
+			row.WriteString(rowtext.Cell{Name: path, Value: value}.String() + "\n")
 		}
 		return nil
 	})
@@ -70,13 +74,13 @@ func jsonRow(values *json.Decoder) (string, error) {
 
 // flatten visits the strings, numbers and booleans of the next value in order.
 // Null and "" are passed over, like the empty cells of a table.
-func flatten(values *json.Decoder, path string, visit func(field string) error) error {
+func flatten(values *json.Decoder, path string, visit func(path, value string) error) error {
 	token, err := values.Token()
 	if err != nil || token == nil || token == "" {
 		return err
 	}
 	if _, nests := token.(json.Delim); !nests {
-		return visit(field(path, normalize(fmt.Sprint(token))))
+		return visit(path, normalize(fmt.Sprint(token)))
 	}
 	for i := 0; values.More(); i++ {
 		step := "[" + strconv.Itoa(i) + "]"
@@ -100,10 +104,3 @@ func flatten(values *json.Decoder, path string, visit func(field string) error) 
 
 // maxPathBytes bounds a path, which is repeated for every value beneath it.
 const maxPathBytes = 4 << 10
-
-func field(name, value string) string {
-	if name == "" {
-		return value
-	}
-	return name + ": " + value
-}

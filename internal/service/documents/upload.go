@@ -23,7 +23,7 @@ const (
 
 // splitterVersion is part of every digest. Raise it whenever the same text
 // would give other entries, or boards will keep the old ones.
-const splitterVersion = 3
+const splitterVersion = 4
 
 func digestOf(content string) string {
 	return fmt.Sprintf("v%d-%x", splitterVersion, sha256.Sum256([]byte(content)))

@@ -1,0 +1,70 @@
+// Package rowtext writes a row of an imported table as the text of an entry, and reads it
+// back. Each cell is a line "name: value", which suits a model and a search as well as a query.
+package rowtext
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// indent is put before a further line of a value that could pass for another cell, or is indented already.
+const indent = "  "
+
+// A Cell is a value with the name of its column, which may be empty.
+type Cell struct{ Name, Value string }
+
+// String returns the cell's lines, with no line break at the end.
+func (c Cell) String() string {
+	lines := strings.Split(c.Value, "\n")
+	for i, line := range lines {
+		if i > 0 && (strings.Contains(line, ": ") || strings.HasPrefix(line, indent)) {
+			lines[i] = indent + line
+		}
+	}
+	value := strings.Join(lines, "\n")
+	switch {
+	case c.Name == "" && !strings.Contains(value, ": "):
+		return value
+	case c.Name == "", strings.Contains(c.Name, ": "), strings.ContainsAny(c.Name[:1], `" `), strings.ContainsFunc(c.Name, unicode.IsControl):
+		return strconv.Quote(c.Name) + ": " + value
+	}
+	return c.Name + ": " + value
+}
+
+// Parse returns the cells of a row. A line that names no column continues the cell before it.
+func Parse(text string) (cells []Cell) {
+	for text != "" {
+		name, rest, _ := cutName(text)
+		end := lineEnd(rest, 0)
+		for end < len(rest) {
+			if _, _, named := cutName(rest[end+1:]); named {
+				break
+			}
+			end = lineEnd(rest, end+1)
+		}
+		cells = append(cells, Cell{name, strings.ReplaceAll(rest[:end], "\n"+indent, "\n")})
+		text = rest[min(end+1, len(rest)):]
+	}
+	return cells
+}
+
+// cutName splits off the name that the first line of text starts with, if it does.
+func cutName(text string) (name, rest string, named bool) {
+	line := text[:lineEnd(text, 0)]
+	if quoted, err := strconv.QuotedPrefix(line); err == nil && line[0] == '"' && strings.HasPrefix(line[len(quoted):], ": ") {
+		name, _ = strconv.Unquote(quoted)
+		return name, text[len(quoted+": "):], true
+	}
+	if name, _, named = strings.Cut(line, ": "); !named || strings.HasPrefix(line, indent) {
+		return "", text, false
+	}
+	return name, text[len(name+": "):], true
+}
+
+func lineEnd(text string, from int) int {
+	if n := strings.IndexByte(text[from:], '\n'); n >= 0 {
+		return from + n
+	}
+	return len(text)
+}
