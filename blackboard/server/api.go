@@ -49,6 +49,7 @@ var api = map[wire.Op]handler{
 	wire.Settle:   handle(request.settle),
 	wire.Note:     handle(request.note),
 	wire.Fetch:    handle(request.fetch),
+	wire.QueryAs:  handle(request.queryAs),
 	wire.LeaseOf:  handle(request.leaseOf),
 	wire.Claim:    handle(request.claim),
 	wire.Finish:   handle(request.finish),
@@ -62,6 +63,7 @@ var api = map[wire.Op]handler{
 	wire.Receipt:    handle(request.receipt),
 	wire.Search:     handle(request.search),
 	wire.Retrieve:   handle(request.retrieve),
+	wire.Query:      handle(request.query),
 	wire.Agents:     handle(request.agents),
 	wire.Boards:     handle(reading(listBoards)),
 	wire.Entries:    handle(request.entries),
@@ -81,7 +83,7 @@ var api = map[wire.Op]handler{
 // it returns through a viewer, or needs a lease, or returns nothing of any entry. All
 // others are refused, so a new request is closed until it is listed here.
 var limitedOps = []wire.Op{
-	wire.Entry, wire.Entries, wire.Search, wire.Retrieve, wire.Sources, wire.Run, wire.Runs, wire.Task, wire.Rules,
+	wire.Entry, wire.Entries, wire.Search, wire.Retrieve, wire.Query, wire.Sources, wire.Run, wire.Runs, wire.Task, wire.Rules,
 	wire.Post, wire.Start, wire.Cancel, wire.Lease, wire.Renew, wire.Material, wire.Finish, wire.Announce,
 }
 

@@ -76,6 +76,7 @@ type Server struct {
 	backups  cursors[*backup]
 	rankings cursors[[]search.Hit]
 	pruner   pruner
+	queries  queryQueue
 
 	wasFull     atomic.Bool  // a write has found the disk full since the last tick
 	faultLogged atomic.Int64 // when, in Unix nanoseconds
@@ -137,6 +138,7 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	s.onClose(func() error { s.backups.close(); s.rankings.close(); s.pruner.close(); return nil })
+	stopQueries := s.queries.open()
 	var stop func()
 	if o.Replicas > 0 {
 		stop, err = s.replicate(ctx, o)
@@ -146,7 +148,7 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s.onClose(func() error { stop(); return nil })
+	s.onClose(func() error { stopQueries(); stop(); return nil })
 
 	s.address.PID, s.address.Temporary = os.Getpid(), s.onYield != nil
 	if err := s.address.Publish(o.Dir); err != nil {

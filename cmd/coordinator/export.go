@@ -65,10 +65,7 @@ func exportJSONL(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writ
 // exportCSV reads the entries twice, since the header depends on them all. Any
 // that are written meanwhile are left out.
 func exportCSV(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
-	sheet, last := documents.NewCSVWriter(), bb.EntryID(0)
-	if cli.Width(os.Stdout) > 0 {
-		sheet.Clean = cli.Safe
-	}
+	sheet, last := newSheet(), bb.EntryID(0)
 	err := eachExported(ctx, board, f, func(e exportedEntry) error {
 		last = e.ID
 		return sheet.AddColumns(e.Entry, e.source())
@@ -86,6 +83,15 @@ func exportCSV(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer
 		return sheet.Write(e.Entry, e.source())
 	})
 	return cmp.Or(err, sheet.End())
+}
+
+// newSheet returns a writer of CSV for standard output.
+func newSheet() *documents.CSVWriter {
+	sheet := documents.NewCSVWriter()
+	if cli.Width(os.Stdout) > 0 {
+		sheet.Clean = cli.Safe
+	}
+	return sheet
 }
 
 func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func(exportedEntry) error) error {

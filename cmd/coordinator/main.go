@@ -46,7 +46,7 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("People", a.inbox(), a.reply(), a.retry())
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())
-	group("Read", a.ls(), a.show(), a.export(), a.search(), a.watch(), a.view(), a.eval())
+	group("Read", a.ls(), a.show(), a.export(), a.search(), a.query(), a.watch(), a.view(), a.eval())
 	group("Explain", a.trace(), a.why(), a.doctor(), a.replay())
 	group("List", a.listCommands()...)
 	group("Upkeep", a.backup(), a.restore(), a.verify(), a.prune(), a.compact())

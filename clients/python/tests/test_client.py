@@ -48,6 +48,17 @@ def test_a_literal_search_leaves_out_related_entries(client):
     assert [hit.id for hit in client.search("b", "lease", literal=False)] == [match.id, related.id]
 
 
+def test_query(client):
+    for value in (0.1, 0.2):
+        client.post("b", "deal", "A deal.", data={"value": value, "id": 9007199254740993})
+    assert client.query("b", "select count(*) as n, sum(value) as total from deal") == [{"n": 2, "total": 0.3}]
+    assert client.query("b", 'select distinct "data.id" as id from deal') == [{"id": 9007199254740993}]
+    assert [row["table"] for row in client.query("b")] == ["deal"]
+    with pytest.warns(UserWarning, match="data.id"):
+        assert client.query("b", "select 1 from deal where id = 7") == []
+    assert code_of(client.query, "b", "delete from deal") == "invalid"
+
+
 def test_retract(client):
     first, second, kept = (client.post("b", "note", f"lease {n}") for n in range(3))
     assert client.retract(first).retracted and client.retract(second.id).retracted

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"strings"
 
 	fastjson "github.com/segmentio/encoding/json"
@@ -25,6 +26,26 @@ func Marshal(v any) ([]byte, error) {
 // be given a request. Nor is it for reading an entry's data into an any: it is slow on
 // nested values, and stops at a number that is too large.
 func Unmarshal(data []byte, into any) error { return fastjson.Unmarshal(data, into) }
+
+// Members yields the names and values of a valid object in order, even a name that it has twice.
+func Members(object json.RawMessage) iter.Seq2[string, json.RawMessage] {
+	return func(yield func(string, json.RawMessage) bool) {
+		for rest := bytes.TrimSpace(object); len(rest) > 0 && rest[0] != '}'; {
+			var (
+				name  string
+				value json.RawMessage
+				err   error
+			)
+			// Each parse starts after a brace, a colon or a comma, and takes the space that follows its value.
+			if rest, err = fastjson.Parse(rest[1:], &name, 0); err == nil {
+				rest, err = fastjson.Parse(rest[1:], &value, fastjson.DontCopyRawMessage)
+			}
+			if err != nil || !yield(name, value) {
+				return
+			}
+		}
+	}
+}
 
 // Rewrite replaces each member of a valid object or array, in order, by what
 // edit returns for it. Nil drops the member.

@@ -283,9 +283,11 @@ func Ask[T any](ctx context.Context, l *Link, op Op, request any) (T, error) {
 // resendAfter is how long a request's first try waits for its answer. Each
 // further try waits twice as long.
 func (op Op) resendAfter() time.Duration {
-	if op, _ = op.Limited(); op == Lease || op == Renew || op == Finish {
-		// A lease runs out while its holder waits, and these are safe to repeat.
+	switch op, _ = op.Limited(); op {
+	case Lease, Renew, Finish: // A lease runs out while its holder waits, and these are safe to repeat.
 		return 500 * time.Millisecond
+	case Query, QueryAs: // A second try would only compete with the first.
+		return MaxQueryTime + 5*time.Second
 	}
 	return 5 * time.Second
 }

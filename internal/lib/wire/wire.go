@@ -2,8 +2,14 @@
 // messages travel over NATS, and how a coordinator is found.
 package wire
 
+import "time"
+
 // DefaultSpace is the space of a coordinator that was given none.
 const DefaultSpace = "main"
+
+// MaxQueryTime is how long the coordinator may take over a query, from its wait for a turn to its last row.
+// The Python client, and many of MCP, would not wait much longer.
+const MaxQueryTime = 40 * time.Second
 
 // An Op is the last token of a request's subject.
 type Op string
@@ -46,6 +52,8 @@ const (
 	LeaseOf    Op = "lease_of"
 	Material   Op = "material"
 	MaterialAt Op = "material_at"
+	Query      Op = "query"
+	QueryAs    Op = "query_as"
 	Queues     Op = "queues"
 	Receipt    Op = "receipt"
 	Retrieve   Op = "retrieve"

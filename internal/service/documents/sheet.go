@@ -43,12 +43,38 @@ func (s *CSVWriter) AddColumns(e blackboard.Entry, source string) error {
 		}
 	}
 	for _, text := range slices.Concat(names, cells, []string{e.Kind, source, e.Text}) {
-		s.unicode = s.unicode || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+		s.noteText(text)
 	}
 	if len(s.header) > maxColumns {
 		return blackboard.ErrInvalid.With("the entries' data has more than %d different fields; choose some with --kind, or export JSON Lines", maxColumns)
 	}
 	return nil
+}
+
+func (s *CSVWriter) noteText(text string) {
+	s.unicode = s.unicode || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
+// WriteTable writes the result of a query, in place of entries.
+func (s *CSVWriter) WriteTable(w io.Writer, t blackboard.Table) error {
+	s.header = t.Columns
+	s.noteText(strings.Join(t.Columns, ""))
+	rows := make([][]string, len(t.Rows))
+	for i, values := range t.Rows {
+		for _, value := range values {
+			cell := cellOf(value)
+			s.noteText(cell)
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	err := s.Begin(w)
+	for i := 0; err == nil && i < len(rows); i++ {
+		err = s.write(rows[i])
+	}
+	if err != nil {
+		return err
+	}
+	return s.End()
 }
 
 // Begin writes the header. Excel reads UTF-8 only after a byte-order mark, so

@@ -218,3 +218,38 @@ func (c *call) view(in queryArgs) (string, error) {
 	}
 	return packSources(m.Pinned, m.Hits, c.tokensLeft(""))
 }
+
+type sqlArgs struct {
+	SQL   string     `json:"sql,omitempty"`
+	Run   bb.EntryID `json:"run,omitempty" jsonschema:"only this run's entries"`
+	Board string     `json:"board,omitempty" jsonschema:"leave out for the shared board"`
+}
+
+// sql replies with as many whole rows as fit the budget, and says how many there are.
+func (c *call) sql(in sqlArgs) (string, error) {
+	q := bb.SQL{Board: in.Board, Run: in.Run, Text: in.SQL}
+	if in.Run == 0 {
+		q.Board = c.boardOr(in.Board)
+	}
+	t, err := c.board.Query(c.ctx, q)
+	if in.Run == 0 && c.defaultBoardMissing(in.Board, err) {
+		return "The board has no entries yet, and so no tables.", nil
+	} else if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "Rows: %d. The first line names the columns.\n", len(t.Rows))
+	for _, note := range t.Notes {
+		text.WriteString("Note: " + clipLine(note, noteTokens) + "\n")
+	}
+	left := c.tokensLeft(text.String())
+	for i, line := range protocol.Lines(t) {
+		line = quoted(line) + "\n"
+		if left -= counter.Count(line); left < 0 {
+			fmt.Fprintf(&text, "Only the first %d of %d rows fit. Select less, or go on with LIMIT and OFFSET.", max(i-1, 0), len(t.Rows))
+			break
+		}
+		text.WriteString(line)
+	}
+	return text.String(), nil
+}

@@ -90,8 +90,8 @@ func (a assistant) refuses(tool string, in args, pattern string) {
 
 func TestEveryToolSaysWhenNotToCallIt(t *testing.T) {
 	tools := must(newAssistant(t, newBoard(t), Options{}).ListTools(t.Context(), nil)).Tools
-	if len(tools) != 8 {
-		t.Errorf("%d tools, want 8", len(tools))
+	if len(tools) != 9 {
+		t.Errorf("%d tools, want 9", len(tools))
 	}
 	for _, tool := range tools {
 		schema := string(must(json.Marshal(tool.InputSchema)))
@@ -99,6 +99,17 @@ func TestEveryToolSaysWhenNotToCallIt(t *testing.T) {
 			t.Errorf("%s: %s\n%s", tool.Name, tool.Description, schema)
 		}
 	}
+}
+
+func TestQuery(t *testing.T) {
+	a := newAssistant(t, newBoard(t), Options{})
+	a.says("query", nil, "no tables")
+	a.says("post", args{"kind": "deal", "text": "A deal.", "data": args{"value": 2.5}}, "Posted")
+	a.says("query", args{"sql": "select sum(value) as total from deal"}, `\ARows: 1\..*^> \["total"\]\n> \[2.5\]\z`)
+	a.says("query", nil, "value real")
+	a.says("query", args{"budget": 300, "sql": "with recursive c(n) as (select 1 union all select n + 1 from c limit 500) select n from c"},
+		`\]\nOnly the first \d+ of 500 rows fit`)
+	a.refuses("query", args{"sql": "select 1 from deals"}, "The tables are: deal")
 }
 
 func TestSharedMemory(t *testing.T) {

@@ -35,6 +35,7 @@ func (s *Server) addTools() {
 	addTool(s, "read", reads, (*call).read)
 	addTool(s, "search", reads, (*call).search)
 	addTool(s, "view", reads, (*call).view)
+	addTool(s, "query", reads, (*call).sql)
 	addTool(s, "run", works, (*call).run)
 	addTool(s, "follow", works, (*call).follow)
 	addTool(s, "lease", adds, (*call).lease)

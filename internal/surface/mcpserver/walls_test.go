@@ -181,6 +181,10 @@ func snoopOn(t *testing.T, board *bb.Client, scope string, last bb.EntryID) stri
 		try("search", args{"kinds": kinds, "query": "payroll task short mind about file"})
 		try("view", args{"kinds": kinds, "query": "payroll task short mind about file"})
 	}
+	try("query", nil)
+	for _, kind := range allKinds {
+		try("query", args{"sql": "select text, title, data from " + kind})
+	}
 	try("follow", nil)
 	try("read", args{"key": "pay"})
 	try("read", args{"key": "old"})

@@ -34,6 +34,8 @@ func (g *rig) writeAndRead() {
 	g.get("/boards/docs").has("entries", "2")
 	g.get("/search?board=docs&q=lease").has("items.#", "2")
 	g.get("/search?board=docs&q=lease&scope=other&clip=7").has("items.*.text", "A lease").has("items.0.clipped", "true")
+	g.post("/query", `{"board": "docs", "sql": "select count(*) as n, max(source), null from passage"}`).says(`"rows":[[2,"lease.md",null]]`)
+	g.do(400, "POST /query", `{"board": "docs", "sql": "delete from passage"}`).has("error.code", "invalid")
 	g.post("/view", `{"board": "docs", "query": "lease", "budget": 200}`).has("included.*.id", "e1")
 
 	const write = `{"board": "b", "kind": "fact", "key": "k", "text": %q, "if_version": %d}`

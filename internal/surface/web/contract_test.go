@@ -160,7 +160,7 @@ func TestTheContractHasEveryRouteAndParameter(t *testing.T) {
 // This catches the optional fields that no other test happens to see.
 func TestTheContractHasEveryField(t *testing.T) {
 	for name, record := range map[string]any{
-		"Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": protocol.Text{},
+		"SQL": bb.SQL{}, "Table": bb.Table{}, "Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": protocol.Text{},
 		"Rules": bb.Rules{}, "Role": bb.Role{}, "Contract": bb.Contract{}, "Limits": bb.Limits{}, "Usage": bb.Usage{},
 		"Run": bb.Run{}, "Source": bb.Source{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
 		"Agent": bb.Agent{}, "Queue": protocol.Queue{}, "Lease": protocol.Lease{}, "Outcome": protocol.Outcome{}, "Ask": bb.Ask{}, "View": view.Selection{},

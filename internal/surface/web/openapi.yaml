@@ -162,6 +162,15 @@ paths:
       responses:
         "200": {description: The hits, content: {application/json: {schema: {$ref: "#/components/schemas/HitPage"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /query:
+    post:
+      operationId: query
+      summary: Run one SQLite SELECT over the current entries of a board or a run. It writes nothing.
+      description: Each kind is a table, with the fields of its entries and of their data as columns.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SQL"}}}}
+      responses:
+        "200": {description: The whole result, content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /view:
     post:
       operationId: view
@@ -881,6 +890,19 @@ components:
       properties:
         budget: {type: integer, minimum: 1, default: 4000}
         tokenizer: {enum: [o200k_base, cl100k_base], default: o200k_base}
+    SQL:
+      type: object
+      properties:
+        board: {type: string}
+        run: {type: string, description: "Only this run's entries. The board may then be left out."}
+        sql: {type: string, description: "Without it, the result lists the tables and their columns."}
+    Table:
+      type: object
+      required: [columns, rows]
+      properties:
+        columns: {type: array, items: {type: string}, description: No two are alike.}
+        rows: {type: array, items: {type: array, items: {type: [string, number, "null"]}}}
+        notes: {type: array, items: {type: string}, description: Where a name may not mean what was meant by it.}
     ViewRequest:
       description: With no `scope` or `role`, it sees only what is open to everyone.
       allOf: [{$ref: "#/components/schemas/Sought"}, {$ref: "#/components/schemas/Budget"}]

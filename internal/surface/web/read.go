@@ -89,6 +89,14 @@ func (r *request) runs() (any, error) {
 	return p, nil
 }
 
+func (r *request) sql() (any, error) {
+	var q bb.SQL
+	if err := r.decode(&q); err != nil {
+		return nil, err
+	}
+	return r.board.Query(r.ctx, q)
+}
+
 func (r *request) search() (any, error) {
 	q := bb.Query{
 		Board: r.query.Get("board"), Text: r.query.Get("q"), Kinds: r.query["kind"],

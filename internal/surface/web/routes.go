@@ -39,6 +39,7 @@ var routes = []route{
 	{"POST", "/entries/{id}/retract", "", (*request).retract},
 	{"POST", "/import", "", (*request).importBatch},
 	{"GET", "/search", "board q kind scope role literal clip limit", (*request).search},
+	{"POST", "/query", "", (*request).sql},
 	{"POST", "/view", "", (*request).view},
 
 	{"GET", "/runs", "board" + paging, (*request).runs},

@@ -1,6 +1,7 @@
 import math
 import os
 import time
+import warnings
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any, Self, TypedDict
 from urllib.parse import quote
@@ -107,6 +108,17 @@ class Client:
         """
         page = self._api.get("/search", board=board, q=query, kind=kinds, scope=scope, limit=limit, literal=literal)
         return [Hit(**item) for item in page["items"]]
+
+    def query(self, board: str | None, sql: str = "", *, run: str | None = None) -> list[dict[str, Any]]:
+        """Runs one SQLite SELECT over current entries, and returns a dict for each row.
+
+        Each kind is a table, with the fields of its entries and of their data as columns. With no `sql`, it lists
+        the tables. With `run`, it reads only that run's entries, and `board` may be None.
+        """
+        table = self._api.post("/query", board=board, run=run, sql=sql)
+        for note in table.get("notes", []):
+            warnings.warn(note, stacklevel=2)
+        return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
 
     def view(
         self,

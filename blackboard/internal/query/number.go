@@ -1,0 +1,112 @@
+package query
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A numeral is a number as somebody typed it. What it means may depend on the decimal mark:
+// 1,234 is over a thousand in London, and under two in Berlin.
+type numeral struct {
+	point, comma string // in plain form if that is the decimal mark, and empty if it cannot be
+	unit         string // a currency, or %
+}
+
+const (
+	unitPattern = `[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|JPY|CNY|KRW|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|kr\.?|zł|Kč|원|円|元`
+	// maxNumeralBytes saves looking for a number in prose.
+	maxNumeralBytes = 48
+)
+
+var (
+	plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+	// signAndUnit captures a sign, a unit, a sign, the digits with their marks, a unit and a sign.
+	signAndUnit = regexp.MustCompile(`^([-+]?) ?(` + unitPattern + `)? ?(-?)([.,]?\d(?:[\d.,' ]*\d)?) ?(` + unitPattern + `)?(-?)$`)
+	withPoint   = digitsWith(`,`, `\.`)
+	withComma   = digitsWith(`\.`, `,`)
+	lookalikes  = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'", "−", "-", "–", "-")
+
+	// identifier matches digits that a number would not keep: leading zeros, a telephone's plus, more than fit an integer.
+	identifier = regexp.MustCompile(`^(0\d+|\+\d{7,}|\d{19,})$`)
+	// quantity matches text that is meant as a number, though not one that we can read: 12 kg, 1.2M, ~5, 12,34,5.
+	quantity = regexp.MustCompile(`^[-+~<>≈]? ?(\p{Sc} ?\d.*|\d[\d.,]*( \pL{1,8}\.?|[kKmM]|bn|kg|km|\+)|\d+,[\d.,]*\d)$`)
+)
+
+// digitsWith captures the whole part and the fraction. Thousands may also be set off
+// by spaces or apostrophes, and in the Indian way: 12,34,567.
+func digitsWith(thousands, decimal string) *regexp.Regexp {
+	whole := `\d*|[1-9]\d{0,2}(?:[ ']\d{3})+|[1-9]\d{0,2}(?:` + thousands + `\d{3})+`
+	if thousands == "," {
+		whole += `|[1-9]\d?(?:,\d\d)+,\d{3}`
+	}
+	return regexp.MustCompile(`^(` + whole + `)(?:` + decimal + `(\d+))?$`)
+}
+
+// parseNumeral reports false for text that is no number with either decimal mark.
+func parseNumeral(text string) (n numeral, ok bool) {
+	if len(text) > maxNumeralBytes || !strings.ContainsAny(text, "0123456789") {
+		return n, false
+	}
+	if plainNumber.MatchString(text) {
+		switch whole, fraction, hasPoint := strings.Cut(text, "."); {
+		case !hasPoint:
+			n.comma = text
+		case len(fraction) == 3 && withComma.MatchString(strings.TrimPrefix(text, "-")):
+			n.comma = whole + fraction
+		}
+		n.point = text
+		return n, true
+	}
+	if text = lookalikes.Replace(text); strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") { // an accountant's minus
+		text = "-" + text[1:len(text)-1]
+	}
+	m := signAndUnit.FindStringSubmatch(text)
+	if m == nil || len(m[1]+m[3]+m[6]) > 1 || m[2] != "" && m[5] != "" {
+		return n, false
+	}
+	plain := func(form *regexp.Regexp) string {
+		parts := form.FindStringSubmatch(m[4])
+		if parts == nil {
+			return ""
+		}
+		whole := strings.Join(strings.FieldsFunc(parts[1], func(r rune) bool { return r < '0' || r > '9' }), "")
+		return strings.TrimSuffix(m[1]+m[3]+m[6]+whole+"."+parts[2], ".")
+	}
+	n = numeral{plain(withPoint), plain(withComma), m[2] + m[5]}
+	return n, n.point != "" || n.comma != ""
+}
+
+// numberOf returns a plain number as an int64 or a float64, or nil if neither can hold it.
+func numberOf(plain string) any {
+	if !hasFraction(plain) {
+		if n, err := strconv.ParseInt(plain, 10, 64); err == nil {
+			return n
+		}
+	} else if f, err := strconv.ParseFloat(plain, 64); err == nil {
+		return f
+	}
+	return nil
+}
+
+func hasFraction(plain string) bool { return strings.ContainsAny(plain, ".eE") }
+
+var blanks = []string{"", "-", "--", "–", "—", "n/a", "#n/a", "na", "n.a.", "null", "none", "nan"}
+
+// isBlank reports whether text says that there is no number.
+func isBlank(text string) bool {
+	return slices.ContainsFunc(blanks, func(blank string) bool { return strings.EqualFold(text, blank) })
+}
+
+// withoutNoise returns 59.97 for 59.970000000000006: a float that is within rounding of
+// a decimal of 13 digits is taken to be that decimal.
+func withoutNoise(f float64) float64 {
+	text := strconv.FormatFloat(f, 'e', 14, 64)
+	if !strings.Contains(text, "00e") || f == math.Trunc(f) {
+		return f
+	}
+	f, _ = strconv.ParseFloat(text, 64)
+	return f
+}

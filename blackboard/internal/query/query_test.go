@@ -1,0 +1,264 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+// A board is entries whose ids are their places, from 1.
+type board struct {
+	entries []bb.Entry
+	limits  Limits
+	reads   map[string]int // by kind
+}
+
+func newBoard() *board {
+	return &board{limits: Limits{Time: time.Minute, Memory: 32 << 20, Rows: 100, Bytes: 1 << 20}, reads: map[string]int{}}
+}
+
+func (b *board) add(e bb.Entry) {
+	e.ID = bb.EntryID(len(b.entries) + 1)
+	b.entries = append(b.entries, e)
+}
+
+func (b *board) post(kind string, data ...string) *board {
+	for _, d := range data {
+		b.add(bb.Entry{Kind: kind, Text: "Noted.", Title: "A title", Data: json.RawMessage(d)})
+	}
+	return b
+}
+
+func (b *board) imported(file string, rows ...string) *board {
+	for _, text := range rows {
+		b.add(bb.Entry{Kind: bb.KindPassage, Source: file, Unit: bb.UnitRow, Text: text})
+	}
+	return b
+}
+
+// ask returns the rows of a result and then its notes, or else its problem.
+func (b *board) ask(t testing.TB, sql string) string {
+	catalog := NewCatalog(func(ids []bb.EntryID, visit func(bb.Entry) error) (err error) {
+		for i := 0; err == nil && i < len(ids); i++ {
+			e := b.entries[ids[i]-1]
+			b.reads[e.Kind]++
+			err = visit(e)
+		}
+		return err
+	})
+	for _, e := range b.entries {
+		catalog.Add(e)
+	}
+	ctx, stop := context.WithCancelCause(t.Context())
+	defer stop(nil)
+	switch r, err := catalog.Run(ctx, stop, sql, b.limits); {
+	case err != nil || r.Problem != "":
+		return fmt.Sprint("refused: ", r.Problem, err)
+	default:
+		return strings.Join(append(protocol.Lines(r.Table)[1:], r.Notes...), " ")
+	}
+}
+
+// want takes pairs of a query and its answer, or "refused: " and a part of the reason.
+func (b *board) want(t testing.TB, pairs ...string) {
+	t.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		got, want := b.ask(t, pairs[i]), pairs[i+1]
+		if reason, refused := strings.CutPrefix(want, "refused: "); got != want && !(refused && strings.HasPrefix(got, "refused: ") && strings.Contains(got, reason)) {
+			t.Errorf("%s\n got: %s\nwant: %s", pairs[i], got, want)
+		}
+	}
+}
+
+func TestKindsAreTables(t *testing.T) {
+	b := newBoard().
+		post("deal", `{"value": 10, "year": 2027, "won": true, "parties": ["A", "B"]}`, `{"value":2.5,"year":2027,"won":false}`, `{"value":null,"year":2026}`, `[1]`, `{}`).
+		post("follow-up", `{"deal":"e1","order":1}`).post("order", `{"n":9007199254740993}`, `{"n":1}`)
+	b.want(t,
+		"select count(*) as n, sum(value) as total from deal where year = 2027", "[2,12.5]",
+		"select count(*), count(value), avg(value), total(won) from DEAL where year >= '2026';", "[3,2,6.25,1]",
+		"select id, kind, text, title, source, pinned from deal where won -- the one", `["e1","deal","Noted.","A title",null,0]`,
+		"select * from deal limit 1", `["e1","deal",null,"Noted.",10,2027,1,"[\"A\", \"B\"]"]`,
+		"select p.value from deal, json_each(parties) p", `["A"] ["B"]`,
+		"select data from deal where id = 'e4'", `["[1]"]`,
+		`select value from deal d join "follow-up" f on f.deal = d.id`, "[10]",
+		`select sum(n) from "order"`, "[9007199254740994]",
+		"with d as (select value from deal) select sum(value) over (rows 1 preceding) from d limit 3", "[10] [12.5] [2.5]",
+		"select sum(value) from deal where 0", "[null]",
+		"select sum(text) from deal", `refused: sum() takes numbers, and was given the text "Noted."`,
+		`select count(*) from deal where "yaer" = 2027`, "refused: Table deal has: value real, year integer, won boolean, parties json, id text",
+		"select 1 from deals", `refused: no such table: deals. The tables are: deal, "follow-up", "order"`,
+		"select 1 from follow-up", `refused: syntax error. The tables are: deal, "follow-up"`,
+		"select 1 from deal where year = ?", "refused: no parameters",
+	)
+	if got := b.ask(t, " "); !strings.Contains(got, `["\"follow-up\"",1,"deal text, \"order\" integer, id text, kind text, source text, text text"]`) {
+		t.Errorf("the tables are %s", got)
+	}
+}
+
+func TestOnlyTheTablesInUseAreRead(t *testing.T) {
+	b := newBoard().post("deal", `{}`).post("note", `{}`)
+	b.want(t, "select count(*) as note from deal", "[1]")
+	if b.reads["note"] > 0 {
+		t.Error("the notes were read")
+	}
+}
+
+func TestNamesThatClash(t *testing.T) {
+	b := newBoard().post("row", `{"id":7,"source":"web","title":"Lease","data":1,"data.id":8,"Total":1}`, `{"total":2}`).
+		post("both", `{"a":1,"A":2}`).post("Both", `{"a":3}`).imported("a.csv", "id: 5\ntext: hello")
+	b.want(t,
+		`select id, "data.id", "data.source", title, "entry.title", "data.data", "data.data.id" from row limit 1`, `["e1",7,"web","Lease","A title",1,8]`,
+		"select count(*) from row where source = 'web'", `[0] source is the entry's own; the data's field of that name is "data.source"`,
+		"select sum(total) from row", "[3]",
+		"select sum(a) from both", "refused: one of several values",
+		"select sum(data ->> 'A') from both", "[2] table both also holds Both, since SQL ignores case",
+		`select id, text, "entry.id" from "a.csv"`, `[5,"hello","e5"]`,
+	)
+}
+
+func TestATableOfManyFields(t *testing.T) {
+	b := newBoard()
+	for i := range 3000 {
+		b.post("wide", fmt.Sprintf(`{"f%d":%d}`, i, i))
+	}
+	b.want(t, "select sum(f2999) from wide", "[2999]")
+}
+
+func TestTypedNumbersAreReadRightlyOrRefused(t *testing.T) {
+	for cells, want := range map[string]string{
+		"1,234.5|10|2,000":             "[3244.5,10,2]",
+		"12,5|1.234,5|1.000|9":         "[2256,9,3]",
+		"1 234|1\u00a0000,5|1'000|9":   "[3243.5,9,3]",
+		"1,234,567|12,34,567|9":        "[2469143,9,2]",
+		"$1,200.50|-$3|($7.50)|9":      "[1199,-7.5,1]",
+		"12,50 €|€ 9|−1,5|3-":          "[17,-3,1]",
+		"12%|9.5 %":                    "[21.5,9.5,1]",
+		"11|n/a|-|N/A|9":               "[20,9,1]",
+		"0.1|0.2|.4|1e1":               "[10.7,0.1,0]",
+		"0,125|1,500":                  "[1.625,0.125,0]",
+		"1,234|9":                      "refused: may mean 1234 or 1.234",
+		"1.234|9":                      "refused: may mean 1.234 or 1234",
+		"12,5|12.5|1,234":              `refused: "1,234" of entry e3 may mean`,
+		"$5|€5":                        "refused: different units",
+		"5%|0.05":                      "refused: different units",
+		"5|pending|pending|pending":    `refused: "pending" of entry e2 cannot be read as a number`,
+		"12,5|unknown|see note":        "refused: cannot be read",
+		"12,5|007":                     `refused: "007"`,
+		"1.2M|5k|3 million":            "refused: cannot be read",
+		"12,34,5|1":                    "refused: cannot be read",
+		"00123|124":                    `refused: was given the text "00123"`,
+		"1e999|1":                      "refused: too large",
+		"9000000000000000000000|1.5|2": "refused: cannot be read",
+	} {
+		b := newBoard()
+		for cell := range strings.SplitSeq(cells, "|") {
+			b.imported("a.csv", "n: "+cell)
+		}
+		b.want(t, "select sum(n), min(n), count(*) filter (where n > 10) from passage -- "+cells, want)
+	}
+}
+
+func TestACellThatCannotBeReadIsOnlyShown(t *testing.T) {
+	b := newBoard().imported("a.csv", "n: 10", "n: 9", "n: 1.234", "n: 1,5", "n: 1.5")
+	const refused = `refused: "1.234" of entry e3`
+	b.want(t,
+		"select n from passage where id > 'e1' limit 2", `[9] ["1.234"]`,
+		`select * from "a.csv" order by id limit 1 offset 2`, `["1.234","e3"]`,
+		"select n from passage order by n", refused,
+		"select id, n from passage order by 2", refused,
+		"select n as m from passage order by m", refused,
+		"select n * 2 from passage", refused,
+		"select max(n) from passage", refused,
+		"select id from passage where n > 5", refused,
+		"select * from (select * from passage) where n > 5", refused,
+		"select sum(n) from passage where data ->> 'n' != '1.234'", "[22]",
+	)
+}
+
+func TestEachFileHasItsOwnNumbers(t *testing.T) {
+	b := newBoard().imported("de.csv", "n: 1.500\nzip: 01067", "n: 2,5\nzip: 80331").imported("us.csv", "n: 1,500\nprice: 9.99").
+		imported("list.json", "n: 1.500\nok: true").imported("films.csv", "name: 1984", "name: Dune", "name: Emma")
+	b.want(t,
+		"select source, sum(n) from passage where n group by 1", `["de.csv",1502.5] ["list.json",1.5] ["us.csv",1500]`,
+		`select zip from "de.csv" where zip in ('01067', 80331)`, `["01067"] ["80331"]`,
+		"select count(*) from passage where ok", "[1]",
+		"select name from passage where name < 'E'", `["1984"] ["Dune"]`,
+	)
+}
+
+func TestNumbersInData(t *testing.T) {
+	newBoard().post("a", `{"v":"1,234.5","code":"00123"}`, `{"v":"12,5"}`, `{"v":1.125}`).post("b", `{"v":1}`, `{"v":{"a":2}}`).
+		post("c", `{"v":99999999999999999999}`).post("d", `{"v":9007199254740993}`, `{"v":0.5}`).want(t,
+		"select sum(v), max(code) from a", `[1248.125,"00123"]`,
+		"select avg(v) from b", "refused: cannot be read as a number",
+		"select v from c", `["99999999999999999999"]`,
+		"select v + 1 from c", "refused: too large to be exact",
+		"select max(v) from d", "[9007199254740993]",
+	)
+}
+
+func TestMoneyHasNoNoise(t *testing.T) {
+	b := newBoard()
+	for range 1001 {
+		b.imported("a.csv", "price: 19.99\nfee: 5.00\nn: 3")
+	}
+	b.want(t, "select sum(price), sum(price * n), avg(price), 0.1 + 0.2, max(fee) / 2, 1 / 3.0 from passage", "[20009.99,60029.97,19.99,0.3,2.5,0.3333333333333333]")
+}
+
+func TestARowOfAnEarlierReleaseThatCannotBeToldApart(t *testing.T) {
+	newBoard().imported("old.csv", "note: see\nbelow\namount: 999\namount: 5\nn: 1").want(t,
+		"select sum(amount) from passage", "refused: import the file again",
+		"select sum(n), note from passage", `[1,"see\nbelow"]`,
+	)
+}
+
+func TestAQueryOnlyReads(t *testing.T) {
+	b, dir := newBoard().post("deal", `{"n":1}`), t.TempDir()
+	file := filepath.Join(dir, "x.db")
+	for _, sql := range []string{
+		"attach '" + file + "' as x", "vacuum into '" + file + "'", "vacuum", "pragma temp_store_directory = '" + dir + "'", "pragma temp_store = file",
+		"select * from pragma_database_list", "select name from sqlite_master", "select load_extension('" + file + "')",
+		"select writefile('" + file + "', 'x')", "select readfile('" + file + "')",
+		"delete from deal", "update deal set n = 2", "insert into deal (n) values (1) returning n", "drop table deal", "create temp table t (a)",
+		"begin", "select 1; select 2", "select 1; delete from deal", "-- nothing", "select 1\x00; select 2",
+	} {
+		b.want(t, sql, "refused: ")
+	}
+	if files, _ := os.ReadDir(dir); len(files) > 0 {
+		t.Errorf("a query made %v", files)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	const endless = "with recursive c(n) as (select 1 union all select n + 1 from c) "
+	b := newBoard()
+	b.limits.Memory = 4 << 20
+	b.want(t,
+		endless+"select count(*) from (select n from c limit 100)", "[100]",
+		endless+"select n from c", "refused: more than its limit of 100 rows",
+		endless+"select printf('%.*c', 100000, 'x') from c", "refused: larger than its limit of 1 MiB",
+		endless+"select printf('%.*c', 10000, 'x') || n as s from c order by s", "refused: more than its 4 MiB of memory",
+	)
+	b.post("big", `{"a":"`+strings.Repeat("x", 3<<20)+`"}`).want(t, "select length(a) from big", "refused: more than its 4 MiB of memory")
+	b.limits.Time = time.Millisecond
+	b.want(t, endless+"select count(*) from c", "refused: ran for more than its limit of 1ms")
+}
+
+func BenchmarkSumOf100000Rows(b *testing.B) {
+	rows := newBoard()
+	for i := range 100_000 {
+		rows.imported("a.csv", fmt.Sprintf("id: %07d\ncustomer: c%d\nyear: 2027\namount: 1,234.56\nnote: some words here %d", i, i%977, i))
+	}
+	for b.Loop() {
+		rows.want(b, "select sum(amount) from passage", "[123456000]")
+	}
+}

@@ -1,0 +1,236 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/query"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
+)
+
+const (
+	// maxQueries is how many run at once, each with memory of its own. More wait their turn.
+	maxQueries = 2
+	// scanPage is how many entries a query reads in one transaction. No transaction is open while SQLite works.
+	scanPage = 2000
+)
+
+var (
+	queryLimits = query.Limits{Time: 10 * time.Second, Memory: 256 << 20, Rows: 100_000, Bytes: 48 << 20}
+	// A task's result is stored as an entry, and read by a model.
+	taskQueryLimits = query.Limits{Time: queryLimits.Time, Memory: queryLimits.Memory, Rows: 1000, Bytes: 1 << 20}
+)
+
+// A queryQueue gives queries their turns, and ends them when the coordinator stops.
+type queryQueue struct {
+	ctx   context.Context
+	turns chan struct{}
+}
+
+func (q *queryQueue) open() (stop func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	q.ctx, q.turns = ctx, make(chan struct{}, maxQueries)
+	return func() { cancel(bb.ErrUnavailable.With("the coordinator stopped during the query; run it again")) }
+}
+
+// runQuery waits for a turn, has fill say which entries may be read, and runs the SQL over them.
+func (r request) runQuery(sql string, limits query.Limits, fill func(context.Context, *query.Catalog) error) (protocol.QueryResult, error) {
+	ctx, cancel := context.WithTimeoutCause(r.queries.ctx, wire.MaxQueryTime,
+		bb.ErrInvalid.With("the query took more than its limit of %s to get a turn and read its entries; query one run, or try again", wire.MaxQueryTime))
+	defer cancel()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	select {
+	case r.queries.turns <- struct{}{}:
+	case <-ctx.Done():
+		return protocol.QueryResult{}, context.Cause(ctx)
+	}
+	catalog := query.NewCatalog(r.rowReader(ctx))
+	if err := fill(ctx, catalog); err != nil {
+		<-r.queries.turns
+		return protocol.QueryResult{}, err
+	}
+	var result protocol.QueryResult
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-r.queries.turns }()
+		var err error
+		result, err = catalog.Run(ctx, stop, sql, limits)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return protocol.QueryResult{}, context.Cause(ctx)
+	}
+}
+
+func (r request) query(in bb.SQL) (protocol.QueryResult, error) {
+	seq, err := read(r, func(tx *store.Tx) (_ uint64, err error) {
+		run, found := tx.Run(in.Run)
+		switch {
+		case in.Run == 0 && in.Board == "":
+			err = bb.ErrInvalid.With("a query needs a board or a run")
+		case in.Run == 0:
+			_, err = findBoard(tx, in.Board)
+		case !found || !r.viewer(tx).seesRun(run):
+			err = cmp.Or(r.viewer(tx).checkRun(in.Run), tx.RunNotFound(in.Run))
+		case cmp.Or(in.Board, run.Board) != run.Board:
+			err = bb.ErrInvalid.With("run %s is on board %s, not %.80q", run.ID, run.Board, in.Board)
+		default:
+			in.Board = run.Board
+		}
+		return tx.Seq(), err
+	})
+	if err != nil {
+		return protocol.QueryResult{}, err
+	}
+	return r.runQuery(in.Text, queryLimits, func(ctx context.Context, catalog *query.Catalog) error {
+		seer := func(tx *store.Tx) func(bb.Entry) bool { return r.viewer(tx).sees }
+		return r.scan(ctx, in.Board, in.Run, seq, seer, func(page []bb.Entry) error {
+			for _, e := range page {
+				catalog.Add(e)
+			}
+			return nil
+		})
+	})
+}
+
+func (r request) queryAs(in wire.Pair[protocol.Fence, protocol.TaskQuery]) (protocol.QueryResult, error) {
+	t, err := reading(leasedContext)(r, in.For)
+	if err != nil {
+		return protocol.QueryResult{}, err
+	}
+	result, err := r.runQuery(in.With.SQL, taskQueryLimits, func(ctx context.Context, catalog *query.Catalog) error {
+		inputsOnly := in.With.View
+		inputsOnly.Limit, inputsOnly.NoHistory = -1, true
+		m, err := r.material(wire.With(in.For, inputsOnly))
+		if err != nil {
+			return err
+		}
+		return r.addTablesOf(ctx, catalog, t, m, in.With.View)
+	})
+	result.Gathered = slices.ContainsFunc(result.From, func(table protocol.TableInfo) bool {
+		return slices.ContainsFunc(t.rules.Role(t.task.Role).Gather, func(kind string) bool { return strings.EqualFold(kind, table.Name) })
+	})
+	return result, err
+}
+
+// addTablesOf adds what a task may query: its entry, its material's inputs, and what the search of its view
+// could find. A kind that it gathers holds no more than that, unless the view names the kind, or else
+// a total would take in the results of earlier runs.
+func (r request) addTablesOf(ctx context.Context, catalog *query.Catalog, t taskContext, m protocol.Material, view protocol.Query) error {
+	gathers, given := t.rules.Role(t.task.Role).Gather, map[bb.EntryID]bool{}
+	for _, kind := range gathers {
+		catalog.Declare(kind)
+	}
+	for _, e := range slices.Concat([]bb.Entry{t.entry}, m.Inputs) {
+		if !given[e.ID] {
+			given[e.ID] = true
+			catalog.Add(e)
+		}
+	}
+	if view.Limit < 0 {
+		return nil
+	}
+	seer := func(tx *store.Tx) func(bb.Entry) bool {
+		return func(e bb.Entry) bool {
+			searched := slices.Contains(view.Kinds, e.Kind) || len(view.Kinds) == 0 && !e.System && !slices.Contains(gathers, e.Kind)
+			return searched && !given[e.ID] && t.sees(tx, e)
+		}
+	}
+	for _, board := range distinct(t.boards()) {
+		err := r.scan(ctx, board, 0, m.Seq, seer, func(page []bb.Entry) error {
+			for _, e := range page {
+				catalog.Add(e)
+			}
+			return r.recordShown(t, page...) // even an error may quote any of them
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// scan visits, a page at a time, the entries of a board or one of its runs that were current after change seq
+// and that the function from seer admits.
+func (r request) scan(ctx context.Context, board string, run bb.EntryID, seq uint64, seer func(*store.Tx) func(bb.Entry) bool, visit func([]bb.Entry) error) error {
+	changedSince, checked := map[bb.EntryID]bool{}, seq
+	for after, more := uint64(0), true; more; {
+		page, err := read(r, func(tx *store.Tx) (page []bb.Entry, _ error) {
+			for change := range tx.Changes(board, checked) {
+				changedSince[change.Entry] = true
+			}
+			checked, more = tx.Seq(), false
+			sees, scanned, bytes := seer(tx), 0, 0
+			for e := range tx.Entries(board, run, after) {
+				if more = scanned == scanPage || bytes >= pageBytes; more || e.Seq > seq {
+					break
+				}
+				after, scanned, bytes = uint64(e.ID), scanned+1, bytes+len(e.Text)+len(e.Data)
+				if changedSince[e.ID] {
+					e.ReplacedBy, e.Retracted = 0, false
+				}
+				if e.Current() && sees(e) {
+					page = append(page, e)
+				}
+			}
+			return page, context.Cause(ctx)
+		})
+		if err == nil {
+			err = visit(page)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rowReader reads a table's entries a page at a time. They never change, so it does not matter when.
+func (r request) rowReader(ctx context.Context) query.Reader {
+	return func(ids []bb.EntryID, visit func(bb.Entry) error) error {
+		for len(ids) > 0 {
+			page, err := read(r, func(tx *store.Tx) (page []bb.Entry, _ error) {
+				for bytes := 0; len(page) < min(len(ids), scanPage) && bytes < pageBytes; {
+					e, found := tx.Entry(ids[len(page)])
+					if !found {
+						return nil, bb.ErrConflict.With("entries were pruned during the query; run it again")
+					}
+					page, bytes = append(page, withItemSource(tx, e)), bytes+len(e.Text)+len(e.Data)
+				}
+				return page, context.Cause(ctx)
+			})
+			for i := 0; err == nil && i < len(page); i++ {
+				err = visit(page[i])
+			}
+			if err != nil {
+				return err
+			}
+			ids = ids[len(page):]
+		}
+		return nil
+	}
+}
+
+// withItemSource gives an entry with no source that of the item which it is beneath, as an export does.
+func withItemSource(tx *store.Tx, e bb.Entry) bb.Entry {
+	item := e
+	for e.Source == "" && item.Kind != bb.KindItem && item.Scope != "" && item.Parent != 0 { // an item has a scope
+		item, _ = tx.Entry(item.Parent)
+	}
+	if item.Kind == bb.KindItem && access.MayQuote(e, item) {
+		e.Source, e.Line, e.EndLine = item.Source, item.Line, item.EndLine
+	}
+	return e
+}
