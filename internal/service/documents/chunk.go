@@ -21,28 +21,36 @@ type chunk struct {
 	first, last int // its position in the file, in the document's unit
 }
 
+// newChunk makes a passage of a span of the text that lines counts.
+func newChunk(s span, title string, lines *lineCounter) chunk {
+	text, first := s.in(lines.text), lines.at(s.start)
+	return chunk{text, title, first, first + strings.Count(text, "\n")}
+}
+
 // Split cuts a document into passages of about size bytes, or of a default size
-// if size is zero. The extension of source says whether text is Markdown.
+// if size is zero. The extension of source says whether text is Markdown or code.
 //
 // A passage is a stretch of the text as written, with its lines, its heading
-// path as Title and the key "<source>#<n>". Every line that is not blank is in
-// a passage, or is a heading that a Title shows in full.
+// path or declarations as Title, and the key "<source>#<n>". Every line that is
+// not blank is in a passage, or is a heading that a Title shows in full.
 func Split(source, text string, size int) []blackboard.Entry {
 	if size <= 0 {
 		size = chunkBytes
 	}
 	size = min(size, blackboard.MaxEntryBytes/4) // leaves room for headings
 	text = normalize(strings.ToValidUTF8(text, "\ufffd"))
-	blocks := formatOf(source).blocks
-	if blocks == nil {
-		blocks = paragraphs
+	split := formatOf(source).split
+	if split == nil {
+		split = chunkPlain
 	}
-	return slices.Collect(document{source: source, chunks: chunkText(text, blocks(text), size)}.entries)
+	return slices.Collect(document{source: source, chunks: split(text, size)}.entries)
 }
 
 func readProse(_ context.Context, in input) (document, error) {
-	return document{chunks: chunkText(in.content, in.format.blocks(in.content), chunkBytes)}, nil
+	return document{chunks: in.format.split(in.content, chunkBytes)}, nil
 }
+
+func chunkPlain(text string, size int) []chunk { return chunkText(text, paragraphs(text), size) }
 
 // chunkText groups blocks into passages, each with its title and lines in text.
 func chunkText(text string, blocks []block, size int) []chunk {
@@ -50,8 +58,7 @@ func chunkText(text string, blocks []block, size int) []chunk {
 	lines := lineCounter{text: text}
 	for s := range sections(blocks) {
 		for _, p := range s.spans(text, size) {
-			line := lines.at(p.start)
-			chunks = append(chunks, chunk{p.in(text), s.title, line, line + strings.Count(p.in(text), "\n")})
+			chunks = append(chunks, newChunk(p, s.title, &lines))
 		}
 	}
 	return chunks

@@ -32,7 +32,7 @@ func TestSplit(t *testing.T) {
 		{"a last heading stands alone", "a.md", "body\n# End\n", 0, []string{"1-1 [] body", "2-2 [End] # End"}},
 		{"a list stays whole", "a.md", "first words\n\n- a\n\n- b\n\n- c", 20, []string{"1-1 [] first words", "3-7 [] - a\n\n- b\n\n- c"}},
 		{"a table stays whole", "a.md", "first words\n\n|a|\n|-|\n|1|", 20, []string{"1-1 [] first words", "3-5 [] |a|\n|-|\n|1|"}},
-		{"plain text has no headings", "a.py", "# one\n\n  two\nthree", 12, []string{"1-1 [] # one", "3-4 []   two\nthree"}},
+		{"plain text has no headings", "a.sh", "# one\n\n  two\nthree", 12, []string{"1-1 [] # one", "3-4 []   two\nthree"}},
 		{"cut at lines", "a.txt", "aa bb\ncc dd\nee ff", 11, []string{"1-2 [] aa bb\ncc dd", "3-3 [] ee ff"}},
 		{"then sentences", "a.txt", "It is one. It is two.", 16, []string{"1-1 [] It is one.", "1-1 [] It is two."}},
 		{"then spaces", "a.txt", "alpha beta gamma", 13, []string{"1-1 [] alpha beta", "1-1 [] gamma"}},
@@ -55,6 +55,7 @@ func TestSplitLosesNothing(t *testing.T) {
 	fragments := []string{
 		"\n", "\n", "\n", "\n\n", "\n\n", " ", "    ", "\t", "\u3000", "\x1b", "\f", "# ", "\n# ", "\n## ", "\n#### ", "#",
 		"```", "~~~", "- ", "1. ", "> ", "---", "===", "+++", "|a|b|", "<div>", "<!--", "-->", "[a]: b",
+		"\nfunc f() {", "\ndef f(", "\n  class A", "\nint f(", "\n}", "\n@a(", ")", "/*", "*/", "//", `"""`, `"`, "\\",
 		"word", "A sentence. ", "칠판에 쓴다", "黑板。", "🙂", strings.Repeat("long ", 40), strings.Repeat("x", 150),
 	}
 	for seed := range uint64(5000) {
@@ -63,7 +64,7 @@ func TestSplitLosesNothing(t *testing.T) {
 		for range random.IntN(80) {
 			text.WriteString(fragments[random.IntN(len(fragments))])
 		}
-		source, size := []string{"a.md", "a.md", "a.txt"}[seed%3], 1+random.IntN(300)
+		source, size := []string{"a.md", "a.md", "a.txt", "a.go", "a.py", "a.ts", "a.java"}[seed%7], 1+random.IntN(300)
 		if err := checkSplit(source, text.String(), size); err != nil {
 			t.Fatalf("seed %d: Split(%q, %q, %d): %v", seed, source, text.String(), size, err)
 		}

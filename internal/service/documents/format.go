@@ -14,19 +14,28 @@ import (
 // formats is the only place that maps an extension to behaviour. A new row and
 // its reader work for [Import], [Sync] and [FindItems] alike.
 var formats = []format{
-	{extensions: ".txt .text .rst .adoc", read: readProse, blocks: paragraphs},
-	{extensions: ".md .markdown .mdx", read: readProse, blocks: markdownBlocks},
+	{extensions: ".txt .text .rst .adoc", read: readProse, split: chunkPlain},
+	{extensions: ".md .markdown .mdx", read: readProse, split: chunkMarkdown},
 	{extensions: ".html .htm .xhtml", read: readHTML},
 	{extensions: ".docx", read: readDOCX, content: binaryFile},
 	{extensions: ".pdf", read: readPDF, content: binaryFile},
 	{extensions: ".csv .tsv", read: readCSV, rows: true},
 	{extensions: ".json", read: readJSON, rows: true},
 	{extensions: ".jsonl .ndjson", read: readJSONLines, records: true, items: (*Items).readLines},
-	{extensions: ".diff .patch", read: readProse, blocks: paragraphs, content: textOrBinary, items: (*Items).readDiff},
+	{extensions: ".diff .patch", read: readProse, split: chunkPlain, content: textOrBinary, items: (*Items).readDiff},
+	codeFormat(".go", goSyntax),
+	codeFormat(".py .pyi", pythonSyntax),
+	codeFormat(".rs", rustSyntax),
+	codeFormat(".js .jsx .mjs .cjs .ts .tsx .mts .cts", scriptSyntax),
+	codeFormat(".c .h .cc .cpp .cxx .hh .hpp .cs .java .kt .kts .scala .swift .php .dart", cSyntax),
 }
 
-// unknownFormat reads every other file, such as source code.
-var unknownFormat = format{read: readProse, blocks: paragraphs, content: textOrBinary}
+func codeFormat(extensions string, s syntax) format {
+	return format{extensions: extensions, read: readProse, split: s.chunkCode, content: textOrBinary}
+}
+
+// unknownFormat reads every other file.
+var unknownFormat = format{read: readProse, split: chunkPlain, content: textOrBinary}
 
 // A format says how to read one type of file. Only read is required.
 type format struct {
@@ -37,8 +46,8 @@ type format struct {
 	rows    bool // read may return rows, so the file must be read to count its items
 	records bool // read returns records, whose keys are not tied to the file
 
-	blocks func(text string) []block                      // divides the text, for readProse and Split
-	items  func(*Items, file) ([]blackboard.Entry, error) // replaces read for --each; each entry is an item
+	split func(text string, size int) []chunk            // for readProse and Split
+	items func(*Items, file) ([]blackboard.Entry, error) // replaces read for --each; each entry is an item
 }
 
 func formatOf(source string) format {
@@ -53,7 +62,7 @@ func formatOf(source string) format {
 
 // IsProse reports whether a file's passages are its text as written, as [Split]
 // returns them.
-func IsProse(path string) bool { return formatOf(path).blocks != nil }
+func IsProse(path string) bool { return formatOf(path).split != nil }
 
 // IsJSONLines reports whether a file is one for [ReadJSONLines].
 func IsJSONLines(path string) bool { return formatOf(path).records }

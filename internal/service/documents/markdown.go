@@ -43,6 +43,8 @@ func (s depthLimit) Open(parent ast.Node, reader marktext.Reader, pc parser.Cont
 	return s.BlockParser.Open(parent, reader, pc)
 }
 
+func chunkMarkdown(text string, size int) []chunk { return chunkText(text, markdownBlocks(text), size) }
+
 // markdownBlocks divides text into its top-level blocks. Each runs up to the
 // next, so no line can fall between two.
 func markdownBlocks(text string) []block {
