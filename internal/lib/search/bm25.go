@@ -60,7 +60,7 @@ func (s *scorer) add(q queryTerm, bit uint16, sp span) {
 	weight, votes := float32(q.weight), q.votes
 	perToken, maxLength := float32(bm25K1*bm25B/s.meanLength), uint32(maxRatio*s.meanLength)
 	for _, p := range sp.postings {
-		if doc := stats[p.slot()]; doc.live() {
+		if doc := stats[p.slot()]; doc.live() && (q.unless == nil || !inAny(q.unless, ref{sp.seg, p.slot()})) {
 			// This is q.score(s.tf(doc, count)), with one division in place of three.
 			cell, count := &cells[p.slot()], float32(p.count())
 			cell.score += weight * count / (count + bm25K1*(1-bm25B) + perToken*float32(min(doc.length, maxLength)))
@@ -81,7 +81,7 @@ func (s *scorer) matches(d ref) bool { return s.cells[d.offset()].votes == match
 
 // tfOf is the frequency of query term i in d. The mask spares most lookups.
 func (s *scorer) tfOf(i int, d ref) float64 {
-	if s.cells[d.offset()].mask&termBit(i) == 0 {
+	if s.cells[d.offset()].mask&termBit(i) == 0 || inAny(s.terms[i].unless, d) {
 		return 0
 	}
 	return s.tf(d.stats(), s.terms[i].countIn(d))

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 )
@@ -116,6 +117,15 @@ func (c *corpus) lookup(terms []term) map[term]*postingList {
 	return found
 }
 
+// listsOf returns the postings of each term, in order.
+func (c *corpus) listsOf(terms []term) []*postingList {
+	found, lists := c.lookup(terms), make([]*postingList, len(terms))
+	for i, t := range terms {
+		lists[i] = found[t]
+	}
+	return lists
+}
+
 // live counts the postings whose docs have not been removed.
 func (s *segment) live(postings []posting) int {
 	if s.dead == 0 {
@@ -147,6 +157,25 @@ func (list *postingList) refs() []ref {
 		refs = append(refs, d)
 	}
 	return refs
+}
+
+// intersect yields the docs that are in all the lists.
+func intersect(lists []*postingList) iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		for d := range shortest(lists).all {
+			if !slices.ContainsFunc(lists, func(list *postingList) bool { return list.countIn(d) == 0 }) && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
+func shortest(lists []*postingList) *postingList {
+	return slices.MinFunc(lists, func(a, b *postingList) int { return cmp.Compare(a.docs, b.docs) })
+}
+
+func inAny(lists []*postingList, d ref) bool {
+	return slices.ContainsFunc(lists, func(list *postingList) bool { return list.countIn(d) > 0 })
 }
 
 // countIn returns how often the term occurs in d.

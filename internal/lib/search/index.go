@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // A Doc is what search knows of an entry. IDs are unique across indexes.
@@ -27,16 +28,18 @@ type Tokenized struct {
 // Tokenize tokenizes the doc.
 func (d Doc) Tokenize() Tokenized {
 	lang := languageOf(d.Text)
+	headings := headingsIn(d.Title)
 	c := Tokenized{
-		record: record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: clearNames(d.Text, lang)},
-		terms:  slices.Concat(authorTerms(d.Author), dateTerms(d.Time), titleTerms(d.Title), linkTerms(d.Links)),
+		record: record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: clearNames(d.Text, lang), headings: headings},
+		terms: slices.Concat(
+			authorTerms(d.Author), dateTerms(d.Time), titleTerms(d.Title), definitionTerms(headings), pathTerms(d.Source), linkTerms(d.Links)),
 	}
 	c.terms = slices.Grow(c.terms, len(d.Text)/2)
 	length := 1
 	for _, text := range []string{d.Title, d.Text, d.Author, d.Source} {
 		tokenize(text, func(t token) {
 			switch {
-			case t.class == stop:
+			case t.class == stop, t.lang == european && lang == european: // neither makes a text longer
 				c.terms = append(c.terms, t.term)
 			case t.lang == anyLanguage || t.lang == lang:
 				c.terms = append(c.terms, t.term)
@@ -54,7 +57,7 @@ func (d Doc) Tokenize() Tokenized {
 const (
 	// halfPriorLength is the length in tokens at which the prior is 0.5.
 	halfPriorLength = 6.0
-	// questionFactor scales the prior of a doc with a question mark.
+	// questionFactor scales the prior of a doc that ends in a question mark.
 	questionFactor = 0.85
 )
 
@@ -63,7 +66,7 @@ const (
 // echoes the query above its answer.
 func priorOf(text string, length int) float32 {
 	prior := float64(length) / (float64(length) + halfPriorLength)
-	if slices.ContainsFunc([]string{"?", "？", "؟"}, func(mark string) bool { return strings.Contains(text, mark) }) {
+	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text)); strings.ContainsRune("?？؟", last) {
 		prior *= questionFactor
 	}
 	return float32(prior)
@@ -95,6 +98,7 @@ type record struct {
 	postings int  // at least 1, so that removing empty docs also triggers compact
 	links    []uint64
 	names    []term // in order of mention
+	headings []heading
 	vector   *vector
 }
 

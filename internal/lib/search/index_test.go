@@ -30,7 +30,7 @@ func (w generator) words(n int) string {
 func (w generator) doc(id uint64) Doc {
 	return Doc{
 		ID: id, Text: w.words(12), Title: w.words(2), Author: w.words(1),
-		Source: strings.Repeat("x", w.IntN(9)), Line: w.IntN(3),
+		Source: []string{"", "a", "b", "c", "d", "e", "Orlov-Varga.txt", "storm/ticket.md"}[w.IntN(8)], Line: w.IntN(3),
 		Time:  time.Date(2023, time.May, 1+w.IntN(40), 0, 0, 0, 0, time.UTC),
 		Links: w.ids(),
 	}
@@ -44,7 +44,8 @@ func (w generator) vector() []float32 {
 
 func (w generator) query() Query {
 	return Query{
-		Text: w.words(6), Earlier: []string{w.words(4), w.words(4), w.words(4)}[:w.IntN(4)], Guide: w.words(2),
+		Text:    []string{"", "", "--- a/storm\n+++ b/storm\n@@ -1 +1 @@\n+"}[w.IntN(3)] + w.words(6),
+		Earlier: []string{w.words(4), w.words(4), w.words(4)}[:w.IntN(4)], Guide: w.words(2),
 		Vector: w.vector(), Seeds: w.ids(), Skip: w.ids(), Literal: w.IntN(5) == 0,
 	}
 }
@@ -94,8 +95,8 @@ func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
 			}
 		})
 	}
-	if len(signals) != 7 {
-		t.Errorf("the queries should exercise all seven signals, got %v", signals)
+	if len(signals) != 11 {
+		t.Errorf("the queries should exercise all eleven signals, got %v", signals)
 	}
 }
 

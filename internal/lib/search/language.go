@@ -13,7 +13,9 @@ import (
 
 // A language tells English from other Latin-alphabet languages, whose looser
 // matching would hurt English. A query is too short to classify, so it uses the
-// tokens of both, while each doc indexes only those of its own.
+// tokens of both, while each doc indexes only those of its own. European tokens are
+// loose forms that stand in for a word which a doc lacks and never add to it, so a
+// doc gains nothing from the language that it is taken for.
 type language uint8
 
 const (
@@ -63,10 +65,10 @@ func europeanTokens(folded string) []token {
 		return nil
 	}
 	root := folded[:max(len(strings.TrimRight(folded, "aeiomnrs")), min(len(folded), minStem))]
-	tokens := []token{{europeanField.term(root), word, european}}
+	tokens := []token{{term: europeanField.term(root), class: word, lang: european}}
 	root = derivations.strip(root)
 	for i := 0; len(root) > pieceLength && i+pieceLength <= len(root); i++ {
-		tokens = append(tokens, token{europeanField.term(root[i : i+pieceLength]), piece, european})
+		tokens = append(tokens, token{term: europeanField.term(root[i : i+pieceLength]), class: piece, lang: european})
 	}
 	return tokens
 }

@@ -64,9 +64,37 @@ func TestLanguages(t *testing.T) {
 	}
 }
 
+// Whatever makes a doc look European, it must not score for the words that it shares.
+func TestADocGainsNothingFromItsLanguage(t *testing.T) {
+	for _, disguise := range []string{"el la de los en y", "für der und"} {
+		for _, q := range []Query{
+			{Text: "international registration deadline"},
+			{Text: "Yes please", Earlier: []string{"international registration deadline"}},
+			{Guide: "international registration deadline"},
+		} {
+			x := texts("international registration deadline", "international registration desk "+disguise, "international registration desk", "tea")
+			hits := Search([]*Index{x}, q)
+			if len(hits) != 3 || hits[0].ID != 1 || hits[1].Score != hits[2].Score {
+				t.Errorf("%+v with %q found %v, want 1 and then a tie", q, disguise, hits)
+			}
+		}
+	}
+}
+
+func TestALooseFormIsWorthNoMoreThanItsWord(t *testing.T) {
+	x := texts("The registration closed.", "The registration opened.", "The registration moved.", "Las registraciones de la escuela.", "Die Registrationsfrist ist kurz.")
+	if hits := Search([]*Index{x}, Query{Text: "registration"}); len(hits) != 5 || hits[2].ID > 3 || hits[0].ID > 3 {
+		t.Errorf("got %v, want the three docs with the word itself before the others", hits)
+	}
+}
+
 func TestAWholeIdentifierOutranksItsParts(t *testing.T) {
 	x := texts("call store.parseConfig here", "call parse_config here", "config to parse here")
 	expect(t, "1:words 2:words 3:words", Query{Text: "store.parseConfig"}, x)
+}
+
+func TestPartOfAChainOutranksItsWords(t *testing.T) {
+	expect(t, "1:words 2:words", Query{Text: "db.grow"}, texts("call tx.db.grow here", "call tx.grow.db here"))
 }
 
 func FuzzATextFindsItself(f *testing.F) {

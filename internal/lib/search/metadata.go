@@ -1,7 +1,6 @@
 package search
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -45,10 +44,9 @@ func (r *ranking) boostMetadata(text string) {
 
 // multiply scales the score of each candidate that has any of the terms.
 func (r *ranking) multiply(terms []term, factor float64) {
-	lists := slices.Collect(maps.Values(r.lookup(terms)))
-	lists = slices.DeleteFunc(lists, func(list *postingList) bool { return list.docs == 0 })
+	lists := slices.DeleteFunc(r.listsOf(terms), func(list *postingList) bool { return list.docs == 0 })
 	for d, c := range r.candidates {
-		if slices.ContainsFunc(lists, func(list *postingList) bool { return list.countIn(d) > 0 }) {
+		if inAny(lists, d) {
 			c.score *= factor
 		}
 	}

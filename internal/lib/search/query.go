@@ -10,7 +10,7 @@ import (
 const (
 	// fragmentWeight is the weight of part of a word; a whole one has 1.
 	fragmentWeight = 0.5
-	// pieceWeight is lower, because a long word has many pieces.
+	// pieceWeight is the most that a piece weighs. Those of one word never weigh more than it.
 	pieceWeight = 0.25
 	// maxQueryTerms bounds the work for a long query. The heaviest are kept.
 	maxQueryTerms = 128
@@ -20,7 +20,18 @@ type queryTerm struct {
 	term   term
 	weight float64
 	votes  votes
+	closer closerForms
 	*postingList
+	unless []*postingList // of the closer forms: the term does not count in their docs
+}
+
+// closerForms are the terms that a loose form stands in for: its word and, for a
+// piece, the word's European stem. They are zero for any other term.
+type closerForms [2]term
+
+// plus joins two occurrences of one term in a query.
+func (q queryTerm) plus(other queryTerm) queryTerm {
+	return queryTerm{weight: q.weight + other.weight, votes: max(q.votes, other.votes), closer: cmp.Or(q.closer, other.closer)}
 }
 
 // votes decide whether a doc matches at all, whatever its score. Each query term
@@ -33,18 +44,30 @@ const match votes = 2
 type termCounts map[term]termCount
 
 type termCount struct {
-	class class
-	lang  language
-	times int
+	class  class
+	lang   language
+	times  int
+	closer closerForms
 }
 
 func countTerms(text string) termCounts {
 	counts, isEnglish := termCounts{}, languageOf(text) == english
+	var forms closerForms // of the word being read, so far
 	tokenize(text, func(t token) {
-		if t.class == stop || t.lang != english || isEnglish {
-			m := counts[t.term]
-			counts[t.term] = termCount{max(m.class, t.class), t.lang, m.times + 1}
+		if t.class != stop && t.lang == english && !isEnglish {
+			return
 		}
+		m := counts[t.term]
+		m.class, m.lang, m.times = max(m.class, t.class), t.lang, m.times+1
+		switch {
+		case t.class == piece:
+			m.closer = forms
+		case t.class == word && t.lang == european:
+			m.closer, forms[1] = forms, t.term
+		case t.class == word:
+			forms = closerForms{t.term}
+		}
+		counts[t.term] = m
 	})
 	return counts
 }
@@ -69,7 +92,7 @@ func queryTerms(q Query, text termCounts, dates []term) map[term]queryTerm {
 			if q.Literal {
 				c.votes = 0
 			}
-			terms[t] = queryTerm{weight: terms[t].weight + c.weight, votes: max(terms[t].votes, c.votes)}
+			terms[t] = terms[t].plus(c)
 		}
 	}
 	for _, t := range dates {
@@ -83,8 +106,14 @@ func queryTerms(q Query, text termCounts, dates []term) map[term]queryTerm {
 func textTerms(text termCounts) map[term]queryTerm {
 	words, grams := text.distinct(word), text.distinct(gram)
 	terms := make(map[term]queryTerm, len(text))
+	pieces := map[closerForms]float64{}
+	for _, m := range text {
+		if m.class == piece {
+			pieces[m.closer]++
+		}
+	}
 	for t, m := range text {
-		q := queryTerm{weight: 1 + math.Log(float64(m.times))/2}
+		q := queryTerm{weight: 1 + math.Log(float64(m.times))/2, closer: m.closer}
 		switch m.class {
 		case word:
 			q.votes = match
@@ -94,7 +123,7 @@ func textTerms(text termCounts) map[term]queryTerm {
 				q.votes = match
 			}
 		case piece:
-			q.weight, q.votes = q.weight*pieceWeight, match/2
+			q.weight, q.votes = q.weight*min(pieceWeight, 1/pieces[m.closer]), match/2
 		case fragment:
 			q.weight *= fragmentWeight
 		case stop:
@@ -112,10 +141,20 @@ func textTerms(text termCounts) map[term]queryTerm {
 // first. Scores are summed in this order, so map order cannot affect rounding.
 func (c *corpus) resolve(terms map[term]queryTerm) []queryTerm {
 	var found []queryTerm
-	for t, list := range c.lookup(slices.Collect(maps.Keys(terms))) {
-		if list.docs > 0 {
-			found = append(found, queryTerm{t, terms[t].weight * c.idf(list.docs), terms[t].votes, list})
+	lists := c.lookup(slices.Collect(maps.Keys(terms)))
+	for t, q := range terms {
+		if q.term, q.postingList = t, lists[t]; q.docs == 0 {
+			continue
 		}
+		// Only European docs have loose forms, so among English ones all would seem rare.
+		docs := q.docs
+		for _, form := range q.closer {
+			if list := lists[form]; list != nil && list.docs > 0 {
+				q.unless, docs = append(q.unless, list), max(docs, list.docs)
+			}
+		}
+		q.weight *= c.idf(docs)
+		found = append(found, q)
 	}
 	slices.SortFunc(found, func(a, b queryTerm) int {
 		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.term, b.term))
@@ -126,7 +165,7 @@ func (c *corpus) resolve(terms map[term]queryTerm) []queryTerm {
 const (
 	// earlierWeight is the weight of a word of the last turn, which is a message
 	// and its answer. It halves with each turn before that.
-	earlierWeight = 0.2
+	earlierWeight = 0.15
 	// These bound the work for a long conversation.
 	maxEarlier      = 8
 	maxEarlierBytes = 2000
@@ -141,7 +180,8 @@ func earlierTerms(messages []string) map[term]queryTerm {
 		maps.DeleteFunc(counts, func(_ term, m termCount) bool { return m.class == stop })
 		weight := math.Ldexp(earlierWeight, -age/2)
 		for t, q := range textTerms(counts) {
-			terms[t] = queryTerm{weight: terms[t].weight + weight*q.weight, votes: max(terms[t].votes, q.votes)}
+			q.weight *= weight
+			terms[t] = terms[t].plus(q)
 		}
 	}
 	return terms
@@ -175,14 +215,15 @@ func taskTerms(task string, textWords int) map[term]queryTerm {
 	weight := taskWeight * math.Sqrt(max(1, float64(textWords)/usualWords))
 	terms := map[term]queryTerm{}
 	for t, m := range specific {
+		q := queryTerm{weight: weight, closer: m.closer}
 		switch {
 		case long && m.lang == european: // or one word would vote twice
-			terms[t] = queryTerm{weight: weight}
 		case long || m.class == gram:
-			terms[t] = queryTerm{weight: weight, votes: match / 2}
+			q.votes = match / 2
 		default:
-			terms[t] = queryTerm{weight: weight, votes: match}
+			q.votes = match
 		}
+		terms[t] = q
 	}
 	return terms
 }

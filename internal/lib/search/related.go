@@ -19,6 +19,9 @@ const (
 	nameShare  = 0.5
 	// newTermShare is the bonus on query terms that a doc has and the lead lacks.
 	newTermShare = 0.7
+	// passingShare scales the gain of a doc that is less likely to be about the name:
+	// once if no heading has it, and once if the doc does not open its source.
+	passingShare = 0.5
 	// A name is rare if it is in at most rareShare of the docs, and at most maxRare.
 	rareShare = 0.05
 	maxRare   = 100
@@ -34,7 +37,11 @@ func (r *ranking) boostNamed() {
 		ratio := lead.score / leads[0].score
 		weight := ratio * ratio * ratio
 		add := func(g gains, related gains, share float64) {
+			sources := r.sourcesOf(maps.Keys(related))
 			for d, strength := range related {
+				if source := d.record().source; source != 0 && sources[source].first != d {
+					strength *= passingShare
+				}
 				// A doc that matches the same words as the lead answers the same
 				// part of the question, so it gains less.
 				same, rest := r.splitScore(d, lead.ref)
@@ -72,10 +79,14 @@ func (r *ranking) sharingNames(lead ref) gains {
 		if _, asked := r.text[name]; asked || list.docs > rare {
 			continue
 		}
-		strength := r.idf(list.docs) / r.idf(2)
+		rarity := r.idf(list.docs) / r.idf(2)
 		for d := range list.all {
-			if d != lead {
-				related.raise(d, strength)
+			switch {
+			case d == lead:
+			case slices.ContainsFunc(d.record().headings, func(h heading) bool { return h.has(name) }):
+				related.raise(d, rarity*rarity)
+			default:
+				related.raise(d, rarity*rarity*passingShare)
 			}
 		}
 	}
@@ -174,7 +185,7 @@ func titleTerms(title string) []term {
 	if len(names) == 0 {
 		return nil
 	}
-	return []term{asTitle(names[:min(len(names), maxTitleNames)])}
+	return []term{phrase(names[:min(len(names), maxTitleNames)])}
 }
 
 // titlesAmong returns the terms of every title that consecutive names could spell.
@@ -182,18 +193,10 @@ func titlesAmong(names []term) []term {
 	var titles []term
 	for from := range names {
 		for to := from + 1; to <= min(from+maxTitleNames, len(names)); to++ {
-			titles = append(titles, asTitle(names[from:to]))
+			titles = append(titles, phrase(names[from:to]))
 		}
 	}
 	return titles
-}
-
-func asTitle(names []term) term {
-	t := titleField.term("")
-	for _, name := range names {
-		t = t*fnvPrime ^ name
-	}
-	return t
 }
 
 const (

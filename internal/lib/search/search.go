@@ -8,23 +8,31 @@
 // A search scores words by BM25, then boosts docs related to the best matches.
 // A hit names the signal that added the most:
 //
-//	words      it contains words of the query (bm25.go)
-//	neighbour  it is next to a match in the same source (source.go)
-//	source     its source has a better match (source.go)
-//	title      a top doc names its title (related.go)
-//	name       it shares a rare name with a top doc (related.go)
-//	vector     its embedding is near the query's (vector.go)
-//	link       it links to or from a top doc or a seed (related.go)
+//	words       it contains words of the query (bm25.go)
+//	neighbour   it is next to a match in the same source (source.go)
+//	heading     the query covers one of its headings (heading.go)
+//	source      its source has a better match (source.go)
+//	title       a top doc names its title (related.go)
+//	name        it shares a rare name with a top doc (related.go)
+//	document    the query names its source (document.go)
+//	definition  it declares an identifier that the query uses (definition.go)
+//	use         it uses a rare identifier of the query (use.go)
+//	vector      its embedding is near the query's (vector.go)
+//	link        it links to or from a top doc or a seed (related.go)
 //
 // Metadata that the query names (metadata.go) and a doc's prior (index.go) only
 // reorder what those find.
 package search
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // A Query says what to look for.
 type Query struct {
-	// Text is the waking entry or the user's query, of any length.
+	// Text is the waking entry or the user's query, of any length. If it is a
+	// unified diff, the definitions that its changed lines use come first.
 	Text string
 	// Earlier are the messages of both speakers that came before Text, oldest
 	// first. The last few count at a low weight that falls with age, so that
@@ -69,9 +77,12 @@ func Search(indexes []*Index, q Query) []Hit {
 
 	matches := r.shortlist()
 	r.boostNeighbours(matches)
+	r.boostHeadings()
 	r.boostSources()
 	r.boostMetadata(q.Text)
 	r.boostNamed()
+	r.boostDocuments()
+	r.boostIdentifiers(q.Text)
 	r.boostSimilar(newVector(q.Vector))
 	r.boostLinked(q.Seeds)
 	return r.hits()
@@ -96,6 +107,9 @@ type ranking struct {
 	dates    []term         // the days and months that it names
 	terms    []queryTerm
 
+	changedFile string     // if Query.Text is a diff
+	documents   []document // that it names, if it is not
+
 	words      *scorer
 	matches    []scored         // by words alone, best first
 	sources    map[term]*source // those of the shortlist
@@ -113,7 +127,14 @@ type candidate struct {
 func newRanking(c *corpus, q Query, excluded map[uint64]ref) *ranking {
 	r := &ranking{corpus: c, limit: max(q.Limit, 0), literal: q.Literal, excluded: excluded}
 	r.text, r.dates = countTerms(q.Text), datesIn(q.Text)
-	terms := c.resolve(queryTerms(q, r.text, r.dates))
+	if r.changedFile = changedFile(q.Text); r.changedFile == "" {
+		r.documents = c.namedDocuments(q.Text)
+	}
+	wanted := queryTerms(q, r.text, r.dates)
+	for _, named := range r.documents {
+		named.discountName(wanted, r.text)
+	}
+	terms := c.resolve(wanted)
 	r.terms = terms[:min(len(terms), maxQueryTerms)]
 	if !q.Literal {
 		terms = r.terms
@@ -137,7 +158,7 @@ func (r *ranking) shortlist() []scored {
 	for _, m := range best {
 		r.candidate(m.ref)
 	}
-	r.sources = r.sourcesOf(best)
+	r.sources = r.sourcesOf(maps.Keys(r.candidates))
 	return best
 }
 

@@ -67,6 +67,7 @@ func TestEveryFieldIsSearched(t *testing.T) {
 
 func TestAnAnswerOutranksAnEcho(t *testing.T) {
 	expect(t, "1:words 2:words", Query{Text: "ferry leave"}, texts("The ferry leaves soon.", "The ferry leaves soon?"))
+	expect(t, "2:words 1:words", Query{Text: "ferry leave"}, texts("The ferry leaves. Soon.", "The ferry leaves? Soon."))
 }
 
 func TestWeakMatchesAreOnlyForLiteral(t *testing.T) {

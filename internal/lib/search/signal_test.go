@@ -45,6 +45,11 @@ func TestSharedNames(t *testing.T) {
 	expect(t, "1:words 2:title 3:name", q, film, others)
 	expect(t, "1:words", q, film)
 
+	t.Run("a doc about the name outranks one that mentions it", func(t *testing.T) {
+		expect(t, "1:words 2:name 3:name", q, indexOf(
+			Doc{Text: "A heist by Varga."}, Doc{Title: "The life of Ines Varga", Text: "Born at sea."},
+			Doc{Title: "The life of Otto Lind", Text: "Met Varga."}), filler(40))
+	})
 	t.Run("a common name is no tie", func(t *testing.T) {
 		expect(t, "1:words", q, texts("A heist on Monday.", "Rain on Monday.", "Tea on Monday.", "Chess on Monday."))
 	})
@@ -54,6 +59,24 @@ func TestSharedNames(t *testing.T) {
 	t.Run("an identifier is a name", func(t *testing.T) {
 		expect(t, "1:words 2:name", Query{Text: "crash"}, texts("crash in flush_queue", "flush_queue takes the lock"))
 	})
+}
+
+// filler is n docs that match nothing, with ids from 1000.
+func filler(n int) *Index {
+	x := New()
+	for id := range uint64(n) {
+		x.Add(Doc{ID: 1000 + id, Text: "nothing alike"})
+	}
+	return x
+}
+
+func TestAHeadingThatTheQueryCovers(t *testing.T) {
+	x := indexOf(
+		Doc{Title: "Help > Can pets travel?", Text: "Yes, in a crate with water."},
+		Doc{Title: "Help > Can pets travel in a crate with water?", Text: "Yes."},
+		Doc{Title: "Help > Is there a crate with water?", Text: "Yes, pets travel."},
+	)
+	expect(t, "1:words 2:words 3:words", Query{Text: "do pets travel"}, x)
 }
 
 func TestLinks(t *testing.T) {

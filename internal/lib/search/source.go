@@ -1,6 +1,9 @@
 package search
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 const (
 	// A candidate gains sourceShare of the gap between it and its source's best doc.
@@ -39,9 +42,9 @@ type source struct {
 }
 
 // sourcesOf finds the sources of some docs.
-func (c *corpus) sourcesOf(docs []scored) map[term]*source {
+func (c *corpus) sourcesOf(docs iter.Seq[ref]) map[term]*source {
 	sources := map[term]*source{}
-	for _, d := range docs {
+	for d := range docs {
 		sources[d.record().source] = &source{}
 	}
 	for i := range c.segs {

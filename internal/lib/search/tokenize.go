@@ -28,6 +28,8 @@ const (
 	sourceField
 	dateField
 	linkField
+	pathField
+	definitionField
 )
 
 const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
@@ -44,12 +46,33 @@ func (f field) term(s string) term {
 // in returns the counterpart of t in another field.
 func (t term) in(f field) term { return t ^ f.term("") }
 
+// phrase returns one term for a sequence of them.
+func phrase(terms []term) term {
+	hash := titleField.term("")
+	for _, t := range terms {
+		hash = hash*fnvPrime ^ t
+	}
+	return hash
+}
+
+func inField(terms []term, f field) []term {
+	moved := make([]term, len(terms))
+	for i, t := range terms {
+		moved[i] = t.in(f)
+	}
+	return moved
+}
+
 // A token is one occurrence of a term in a text.
 type token struct {
-	term  term
-	class class
-	lang  language // the language it applies to, or that a stop word indicates
+	term    term
+	class   class
+	lang    language // the language it applies to, or that a stop word indicates
+	capital bool     // it starts as a name does, with a capital or a digit
 }
+
+// isWord reports whether t may be a whole word, and is no loose form of one.
+func (t token) isWord() bool { return t.class >= gram && t.lang != european }
 
 // A class says what it counts for when a doc shares a token with the query.
 type class uint8
@@ -117,6 +140,17 @@ func tokenize(text string, emit func(token)) {
 	}
 }
 
+// wordsIn returns the words of text in order, without stop words or loose forms.
+func wordsIn(text string) []term {
+	var words []term
+	tokenize(text, func(t token) {
+		if t.isWord() {
+			words = append(words, t.term)
+		}
+	})
+	return words
+}
+
 // joiners hold an identifier together when a letter or digit follows.
 const joiners = "_.-"
 
@@ -143,13 +177,17 @@ func nextRun(text string) (string, script) {
 }
 
 // tokenizeIdentifier emits a run whole and then by its parts, so that
-// store.parseConfig is found by itself, by parse_config and by config. An
-// ordinary word is an identifier with one part.
+// store.parseConfig is found by itself, by parse_config and by config, and
+// tx.db.grow by db.grow. An ordinary word is an identifier with one part.
 func tokenizeIdentifier(run string, emit func(token)) {
 	tokenizeWord(run, emit)
 	for _, joiner := range []string{".", "-", "_"} {
 		if strings.Contains(run, joiner) {
-			for part := range strings.SplitSeq(run, joiner) {
+			parts := strings.Split(run, joiner)
+			for i, part := range parts {
+				if joiner == "." && len(parts) > 2 && i > 0 {
+					tokenizeWord(parts[i-1]+"."+part, emit)
+				}
 				tokenizeIdentifier(part, emit)
 			}
 			return
@@ -219,7 +257,8 @@ func analyse(written string) []token {
 		return []token{{term: stopField.term(folded), class: stop, lang: lang}}
 	}
 	root := stem(folded)
-	tokens := []token{{term: wordField.term(root), class: word}}
+	first, _ := utf8.DecodeRuneInString(written)
+	tokens := []token{{term: wordField.term(root), class: word, capital: unicode.IsUpper(first) || unicode.IsDigit(first)}}
 	if falseFriends[folded] {
 		tokens[0].lang = english
 		return tokens

@@ -1,0 +1,187 @@
+package search
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+const (
+	// nameWeight is what is left of the weight of words that surely name a document.
+	// They say where to look, and would draw the search to its preamble.
+	nameWeight = 0.3
+	// minCertainty is the certainty below which words name no document.
+	minCertainty = 0.4
+	// topicCertainty discounts words with no capital, which may be a mere topic.
+	topicCertainty = 0.6
+	// openingCertainty is that of a name that is not in the path, but opens the text.
+	openingCertainty = 0.8
+
+	// A document of fewer docs than minDocumentDocs has nothing to search within.
+	minDocumentDocs = 3
+	// These bound the work of namedDocuments.
+	maxDocumentDocs   = 5000
+	documentScanBytes = 1000
+)
+
+// A document is the docs of a source, or of a few, that a query names.
+type document struct {
+	name      []token // of the query
+	docs      []ref
+	certainty float64 // up to 1
+}
+
+var joinersToSpaces = strings.NewReplacer("_", " ", ".", " ", "-", " ")
+
+// pathTerms returns the terms by which a query may name a source.
+func pathTerms(source string) []term {
+	if source == "" {
+		return nil
+	}
+	file := strings.TrimSuffix(path.Base(source), path.Ext(source))
+	return append(inField(wordsIn(source), pathField), fileName(wordsIn(joinersToSpaces.Replace(file))))
+}
+
+// fileName is the term of a file whose name is exactly these words.
+func fileName(words []term) term { return phrase(words).in(pathField) }
+
+// namedDocuments finds the documents that a text names. A name is a longest run of
+// words that one path has, as in "the Street Stream agreement" for
+// NDA-Street-Stream-Franchise.txt, or else a word that opens one source.
+func (c *corpus) namedDocuments(text string) []document {
+	var tokens, words []token
+	var starts []int // of each word in tokens, where its loose forms follow it
+	tokenize(text[:min(len(text), documentScanBytes)], func(t token) {
+		if t.isWord() {
+			words, starts = append(words, t), append(starts, len(tokens))
+		}
+		tokens = append(tokens, t)
+	})
+	starts = append(starts, len(tokens))
+	terms := make([]term, len(words))
+	for i, w := range words {
+		terms[i] = w.term
+	}
+	anywhere, inPath := c.listsOf(terms), c.listsOf(inField(terms, pathField))
+
+	var named []document
+	for from, end := 0, 0; from < len(words); from++ {
+		to := max(from, end)
+		for to < len(words) && mayIntersect(inPath[from:to+1]) {
+			to++
+		}
+		var d document
+		switch {
+		case to > max(from, end):
+			capitals := !slices.ContainsFunc(words[from:to], func(w token) bool { return !w.capital })
+			d, end = c.namedByPath(terms[from:to], capitals, inPath[from:to], anywhere[from:to]), to
+		case to == from && words[from].capital:
+			d, to = c.namedByOpening(anywhere[from]), from+1
+		}
+		if d.certainty >= minCertainty && len(d.docs) >= minDocumentDocs && len(d.docs) <= maxDocumentDocs {
+			d.name = tokens[starts[from]:starts[to]]
+			named = append(named, d)
+		}
+	}
+	return named
+}
+
+// namedByPath returns the docs whose path has the words. It is the more certain
+// the less the words occur elsewhere.
+func (c *corpus) namedByPath(words []term, capitals bool, inPath, anywhere []*postingList) document {
+	if shortest(inPath).docs > maxDocumentDocs {
+		return document{}
+	}
+	docs, mentions := slices.Collect(intersect(inPath)), slices.Collect(intersect(anywhere))
+	if len(docs) == 0 || 2*len(docs) > c.docs { // what most paths have tells none apart
+		return document{}
+	}
+	sources := countSources(docs)
+	share := float64(sources) / float64(max(countSources(mentions), sources))
+	exact := c.listsOf([]term{fileName(words)})[0]
+	switch {
+	case exact.docs > 0 && (share == 1 || len(words) > 2 || len(words) == 2 && capitals):
+		return document{docs: exact.refs(), certainty: 1}
+	case !capitals:
+		return document{docs: docs, certainty: topicCertainty * share * share}
+	case sources == 1: // a passing mention in other sources leaves it a name
+		return document{docs: docs, certainty: float64(len(docs)) / float64(max(len(mentions), len(docs)))}
+	}
+	return document{docs: docs, certainty: share * share}
+}
+
+// namedByOpening returns the only source that mentions a name, if its first doc
+// does, as that of a contract names the parties.
+func (c *corpus) namedByOpening(mentions *postingList) document {
+	if mentions.docs == 0 || mentions.docs > maxRare {
+		return document{}
+	}
+	docs := mentions.refs()
+	key := docs[0].record().source
+	if key == 0 || countSources(docs) > 1 {
+		return document{}
+	}
+	s := c.sourcesOf(slices.Values(docs))[key]
+	if !slices.Contains(docs, s.first) {
+		return document{}
+	}
+	d := document{certainty: openingCertainty}
+	for _, seg := range s.segs {
+		for _, slot := range seg.sources[key] {
+			d.docs = append(d.docs, ref{seg, slot})
+		}
+	}
+	return d
+}
+
+// mayIntersect reports whether a doc is in all the lists, or they are too long to tell.
+func mayIntersect(lists []*postingList) bool {
+	if shortest(lists).docs > maxDocumentDocs {
+		return true
+	}
+	for range intersect(lists) {
+		return true
+	}
+	return false
+}
+
+func countSources(docs []ref) int {
+	sources := map[term]bool{}
+	for _, d := range docs {
+		sources[d.record().source] = true
+	}
+	return len(sources)
+}
+
+// discountName lowers the weight of the terms that the text has only in d's name.
+func (d document) discountName(terms map[term]queryTerm, text termCounts) {
+	inName := map[term]int{}
+	for _, t := range d.name {
+		inName[t.term]++
+	}
+	maps.DeleteFunc(inName, func(t term, times int) bool { return text[t].times != times })
+	for t := range inName {
+		if q, ok := terms[t]; ok {
+			q.weight *= 1 - d.certainty*(1-nameWeight)
+			terms[t] = q
+		}
+	}
+}
+
+// boostDocuments boosts the matches in the documents that the query names. Those
+// of a document that it surely names pass all others.
+func (r *ranking) boostDocuments() {
+	if len(r.documents) == 0 {
+		return
+	}
+	g, best := gains{}, r.bestScore()
+	for _, named := range r.documents {
+		for _, d := range named.docs {
+			if r.words.matches(d) {
+				g.raise(d, named.certainty*best)
+			}
+		}
+	}
+	r.boost("document", g)
+}
