@@ -86,7 +86,7 @@ func probeModel(ctx context.Context, m team.Model, section string, request func(
 			key = "api_key_env"
 		case failure.Class == llm.TimedOut:
 			key = "timeout"
-		case failure.Class == llm.Fatal, failure.Class == llm.UnknownModel, failure.Class == llm.OverQuota:
+		case failure.Class == llm.Fatal, failure.Class == llm.NoTools, failure.Class == llm.UnknownModel, failure.Class == llm.OverQuota:
 			key = "name"
 		}
 	}

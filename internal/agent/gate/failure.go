@@ -55,7 +55,7 @@ func (d *delivery) handle(ctx context.Context, m *candidate, f Fitted, err error
 		m.lowerWindow(f.size()+f.returned+f.Request.MaxTokens+f.Request.Allowance, failure.Window)
 		d.refresh(m.ModelLimits)
 		d.Log.Warn(m.windowAdvice(d.Role), zap.Error(failure))
-	case llm.Fatal:
+	case llm.Fatal, llm.NoTools:
 		d.ruleOut(m, failure)
 	case llm.UnknownModel, llm.OverQuota:
 		m.out, m.final = true, true

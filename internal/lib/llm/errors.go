@@ -39,6 +39,8 @@ const (
 	OverQuota Class = "over_quota"
 	// Fatal needs a person: a refused key, or a request that the server rejects.
 	Fatal Class = "fatal"
+	// NoTools is a request that the server refused because it takes no tools, or none for this model.
+	NoTools Class = "no_tools"
 	// CutOff is a reply that ran into its cap. Do not use its text or tool calls.
 	CutOff Class = "cut_off"
 	// CutOffByReasoning is one whose reasoning took the room of its text.
@@ -139,6 +141,8 @@ func (c *Client) reclassify(failure *Error, p prepared) {
 	switch {
 	case served && r.lacksRoute(): // as a proxy says while the server behind it restarts
 		*failure = *c.fail(Transient, r.status, "%s no longer has its API; try again, or check the server (HTTP %d)%s", c.Endpoint(), r.status, c.quote(failure.said))
+	case len(p.Tools) > 0 && r.lacksTools():
+		*failure = *c.fail(NoTools, r.status, "%s takes no tools; use a model that does, or check how the server was started (HTTP %d)%s", c.Endpoint(), r.status, c.quote(failure.said))
 	case slices.Contains(refusalStatuses, r.status) && (failure.Class == Fatal || failure.Class == UnknownModel),
 		r.status == http.StatusInternalServerError && r.says(unsupportedFormat):
 		if failure.Adapt = c.adaptTo(r, p); failure.Adapt != nil {

@@ -3,6 +3,7 @@ package llm
 import (
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -42,6 +43,10 @@ var (
 	// 'reasoning_effort' does not support 'none' with this model.
 	aboutReasoning = regexp.MustCompile(`reasoning|thinking|effort`)
 
+	// The model does not support tools. Tools param requires --jinja flag. No endpoints found that support tool use.
+	noTools = regexp.MustCompile(`(support\w*|unsupported param\w*|(unknown|unrecognized) \w+( argument supplied)?)\W+(tools\b|tool (use|call)|function call)|` +
+		`(\btools|tool (use|call\w*)|function call\w*)\W+((is|are|param\w*) )*(not (supported|enabled|available)|unsupported|requires --)|enable-auto-tool-choice`)
+
 	aboutCap   = regexp.MustCompile(`max_(completion_|output_)?tokens`)
 	tokenLimit = regexp.MustCompile(`\b\d{4,6}\b`)
 )
@@ -53,6 +58,12 @@ func (r refusal) names(word string) bool { return strings.Contains(r.said, word)
 // lacksRoute reports whether it is the API's path that the server does not have.
 func (r refusal) lacksRoute() bool {
 	return (r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed) && !r.names("model") && !r.names("deployment")
+}
+
+// lacksTools reports whether the server takes no tools, and not just none on this API or beside reasoning.
+func (r refusal) lacksTools() bool {
+	refused := slices.Contains(refusalStatuses, r.status) || r.status == http.StatusInternalServerError
+	return refused && r.says(noTools) && !r.says(useResponses) && !r.says(aboutReasoning) && !r.says(aboutStream)
 }
 
 // adaptTo returns the change that may get a refused request accepted, or nil. Each parameter's
