@@ -44,7 +44,7 @@ var api = map[wire.Op]handler{
 	wire.Lease:    handle(request.lease),
 	wire.Delay:    handle(request.delay),
 	wire.Renew:    handle(request.renew),
-	wire.Material: handle(request.material),
+	wire.Material: handle(withTables(request.material, leasedContext)),
 	wire.Reserve:  handle(request.reserve),
 	wire.Settle:   handle(request.settle),
 	wire.Note:     handle(request.note),
@@ -75,7 +75,7 @@ var api = map[wire.Op]handler{
 	wire.Changes:    handle(reading(listChanges)),
 	wire.Documents:  handle(reading(listDocuments)),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
-	wire.MaterialAt: handle(request.materialAt),
+	wire.MaterialAt: handle(withTables(request.materialAt, specifiedContext)),
 	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]protocol.Queue, error) { return tx.Queues(), nil })),
 }
 

@@ -125,6 +125,38 @@ func (r request) queryAs(in wire.Pair[protocol.Fence, protocol.TaskQuery]) (prot
 	return result, err
 }
 
+// withTables extends a read of a task's material with what a [protocol.TableQuery] asks for.
+func withTables[Task any](
+	material func(request, wire.Pair[Task, protocol.Query]) (protocol.Material, error),
+	contextOf func(*store.Tx, Task) (taskContext, error),
+) func(request, wire.Pair[Task, protocol.TableQuery]) (protocol.TableMaterial, error) {
+	return func(r request, in wire.Pair[Task, protocol.TableQuery]) (m protocol.TableMaterial, err error) {
+		q := in.With
+		if m.Material, err = material(r, wire.With(in.For, q.Query)); err != nil || !q.Describe && q.MaxGatheredBytes == 0 {
+			return m, err
+		}
+		t, err := reading(contextOf)(r, in.For)
+		if err == nil && q.Describe {
+			catalog := query.NewCatalog(r.rowReader(r.queries.ctx))
+			if err = r.addTablesOf(r.queries.ctx, catalog, t, m.Material, q.Query); err == nil {
+				m.Tables, err = catalog.Describe(r.queries.ctx)
+			}
+		}
+		kinds, rest, bytes := t.rules.Role(t.task.Role).Gather, []bb.Entry{}, 0
+		for _, e := range m.Inputs {
+			if protocol.IsGathered(e, t.entry.ID, kinds) {
+				bytes += len(e.Text) + len(e.Data) + len("SOURCE: [e1] | kind by role | ")
+			} else {
+				rest = append(rest, e)
+			}
+		}
+		if q.MaxGatheredBytes > 0 && bytes > q.MaxGatheredBytes {
+			m.Inputs, m.Withheld = rest, len(m.Inputs)-len(rest)
+		}
+		return m, err
+	}
+}
+
 // addTablesOf adds what a task may query: its entry, its material's inputs, and what the search of its view
 // could find. A kind that it gathers holds no more than that, unless the view names the kind, or else
 // a total would take in the results of earlier runs.

@@ -7,8 +7,7 @@ model:
 
 roles:
   # Each item is in a scope of its own, so this role never sees another document.
-  # In a long one it is shown the passages that match the goal and this task, so
-  # name the fields here in the words that your documents use.
+  # It reads the whole of its own: as it is if that fits the budget, or else in pieces.
   extractor:
     when: {kind: item}
     is: a careful clerk who reads one document
@@ -34,15 +33,19 @@ roles:
         required: [title, date, parties, amount, currency]
         additionalProperties: false
 
-  # It waits for every item, and reads the rows alone. Those that do not fit its
-  # budget are summarised in stages.
+  # It waits for every item, and reads the rows alone. It counts and sums them with SQL,
+  # however many there are. On a server without tools, rows that do not fit its budget
+  # are summarised in stages, and the report says that its figures were not computed.
   reporter:
     when: {kind: goal, gather: row}
     is: an analyst who has one row for each document
-    constraints: [Use only the sources shown.]
+    constraints:
+      - Use only the sources shown.
+      - Take every count and total from a query, and cite its result. Never add amounts in different currencies.
     rules:
       - {if: a notice says that a file or a task failed, then: say what is missing from the report}
     task: Answer the goal across all the documents, and name those that stand out.
+    tools: [query]
     sees: {kinds: [], history: false}
     budget: 16000
     writes: {kind: report}

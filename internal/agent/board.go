@@ -15,6 +15,8 @@ import (
 // A replay substitutes a recording.
 type TaskBoard interface {
 	Material(context.Context, protocol.Fence, protocol.Query) (protocol.Material, error)
+	TableMaterial(context.Context, protocol.Fence, protocol.TableQuery) (protocol.TableMaterial, error)
+	QueryAs(context.Context, protocol.Fence, protocol.TaskQuery) (protocol.QueryResult, error)
 	Fetch(context.Context, protocol.Fence, bb.EntryID) (bb.Entry, error)
 	Note(context.Context, protocol.Fence, bb.Entry) (bb.Entry, error)
 	Claim(context.Context, protocol.Fence, string) error
@@ -46,6 +48,14 @@ func patiently[T any](ctx context.Context, a *Agent, write func() (T, error)) (T
 
 func (b patientBoard) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
 	return patiently(ctx, b.agent, func() (protocol.Material, error) { return b.Client.Material(ctx, f, q) })
+}
+
+func (b patientBoard) TableMaterial(ctx context.Context, f protocol.Fence, q protocol.TableQuery) (protocol.TableMaterial, error) {
+	return patiently(ctx, b.agent, func() (protocol.TableMaterial, error) { return b.Client.TableMaterial(ctx, f, q) })
+}
+
+func (b patientBoard) QueryAs(ctx context.Context, f protocol.Fence, q protocol.TaskQuery) (protocol.QueryResult, error) {
+	return patiently(ctx, b.agent, func() (protocol.QueryResult, error) { return b.Client.QueryAs(ctx, f, q) })
 }
 
 func (b patientBoard) Fetch(ctx context.Context, f protocol.Fence, id bb.EntryID) (bb.Entry, error) {

@@ -50,6 +50,8 @@ func knownTools(of *team.Team, r *team.Role) []llm.Tool {
 	for _, name := range r.Tools {
 		if t := of.Tools[name]; name == team.BoardTool {
 			functions = append(functions, boardFunctions()...)
+		} else if t == nil {
+			functions = append(functions, queryFunction())
 		} else if t.MCP == nil {
 			functions = append(functions, newFunction(t, tools.Definition{Name: name, Input: t.Input}))
 		}

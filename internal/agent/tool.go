@@ -92,6 +92,8 @@ func (j *job) functionsOf(ctx context.Context, name string) ([]function, error) 
 	switch {
 	case name == team.BoardTool:
 		return boardFunctions(), nil
+	case t == nil: // a team's own tool of that name comes first
+		return []function{queryFunction()}, nil
 	case t.IsExternal():
 		return []function{newFunction(t, tools.Definition{Name: name, Input: t.Input})}, nil
 	case t.MCP == nil:

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,7 @@ type toolLoop struct {
 	journal    *journal.Journal
 	transcript *transcript.Transcript
 	asked      []askedTurn
+	counting   *counting // nil without the query tool
 }
 
 // runToolLoop lets the model call tools until it answers, which it leaves in a. It
@@ -48,12 +50,18 @@ func (j *job) runToolLoop(ctx context.Context, a *answer) (gate.Call, error) {
 	if err != nil {
 		return gate.Call{}, err
 	}
-	c := &toolLoop{job: j, functions: functions, journal: journal.New(j.lease, protocol.Material{})}
+	c := &toolLoop{job: j, functions: functions, journal: journal.New(j.lease, protocol.Material{}), counting: j.startCounting(functions)}
 	c.startTurns()
 	if err := c.resume(ctx); err != nil {
 		return gate.Call{}, err
 	}
+	if c.counting != nil {
+		c.counting.board.describe = true
+	}
 	call, err := c.converse(ctx, a)
+	if c.needsDigests(err) {
+		call, err = c.answerFromDigests(ctx, a, err)
+	}
 	if failed := c.journal.Failures(); err == nil && len(a.Entries) > 0 && len(failed) > 0 {
 		c.log.Warn("the model answered after an action that failed or is unconfirmed", zap.Strings("tools", failed))
 	}
@@ -95,7 +103,9 @@ func (c *toolLoop) startTurns() {
 // cannot just be the last one with more at its end, since a new view misses the provider's cache.
 func (c *toolLoop) nextCall(ctx context.Context, call func() gate.Call) (gate.Call, error) {
 	callOn := func(r *view.Candidates) gate.Call {
-		c.candidates = r
+		if c.candidates = r; c.counting != nil {
+			c.withholdUnlessFit(call())
+		}
 		return call()
 	}
 	if len(c.asked) == 0 { // Only the first call pays to condense history that does not fit.
@@ -119,6 +129,9 @@ func (c *toolLoop) answerCall(a *answer, ifCall error) gate.Call {
 	call := c.taskCall(c.candidates, a)
 	call.Transcript = c.transcript.Fit
 	call.View.System += "\n" + view.Prompt("tool-system", nil)
+	if c.counting != nil && !c.counting.gaveUp {
+		call.View.Task += "\n" + c.tablesPrompt()
+	}
 	takeAnswer, isText := call.Accept, call.Schema == nil
 	call.Accept = func(reply llm.Reply, v contextview.View) error {
 		err := takeAnswer(reply, v)
@@ -128,6 +141,9 @@ func (c *toolLoop) answerCall(a *answer, ifCall error) gate.Call {
 		}
 		if err == nil && len(c.journal.Failures()) > 0 {
 			a.tag(tagActionFailed)
+		}
+		if c.counting != nil {
+			err = cmp.Or(c.judgeFigures(a), err)
 		}
 		return err
 	}
@@ -169,10 +185,10 @@ func (c *toolLoop) ask(ctx context.Context, withTools, answerOnly gate.Call) err
 	err := c.gate.Send(ctx, withTools)
 	for repairs := withTools.Repairs; ; repairs-- {
 		rejected, ok := errors.AsType[*gate.Rejection](err)
-		switch wroteCall := errors.Is(err, errWrittenCall); {
-		case !ok, wroteCall && repairs == 0: // without its tools, it could only make the answer up
+		switch needsTools := errors.Is(err, errWrittenCall) || errors.Is(err, errUnread); {
+		case !ok, needsTools && repairs == 0: // without its tools, it could only make the answer up
 			return err
-		case repairs == 0, !wroteCall && rejected.Reply != "": // a reply that was lost may have been a call
+		case repairs == 0, !needsTools && rejected.Reply != "": // a reply that was lost may have been a call
 			return c.gate.SendAndRepair(ctx, answerOnly)
 		}
 		err = c.gate.Send(ctx, gate.Repair(withTools, rejected))

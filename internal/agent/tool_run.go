@@ -29,10 +29,13 @@ const (
 // run runs calls side by side, between their notes in the journal, and returns their results.
 // An action whose outcome is unknown gets no result: the error then asks a person for it.
 func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, error) {
-	for _, call := range calls {
-		if err := c.noteStart(ctx, call); err != nil {
+	started := make([]bb.EntryID, len(calls))
+	for i, call := range calls {
+		note, err := c.noteStart(ctx, call)
+		if err != nil {
 			return nil, err
 		}
+		started[i] = note.ID
 	}
 	var running errgroup.Group
 	running.SetLimit(maxSideBySide)
@@ -40,9 +43,8 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 	for i, call := range calls {
 		running.Go(func() error {
 			ctx, ended := observeTool(ctx, call.Name, call.step.Call.ID)
-			output, err := c.runTool(ctx, call.function, call.arguments, call.key)
-			ended(err)
-			results[i], errs[i] = resultNote(output, err), err
+			results[i], errs[i] = c.resultOf(ctx, call, started[i])
+			ended(errs[i])
 			return nil
 		})
 	}
@@ -73,21 +75,34 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 	return results, stopped
 }
 
+// resultOf runs a call whose start has been noted, and returns the note of how it ended.
+func (c *toolLoop) resultOf(ctx context.Context, call toolCall, started bb.EntryID) (bb.Entry, error) {
+	if call.tool != queryTool {
+		output, err := c.runTool(ctx, call.function, call.arguments, call.key)
+		return resultNote(output, err), err
+	}
+	result, err := c.runQuery(ctx, call.arguments)
+	if err != nil {
+		return resultNote("", err), err
+	}
+	result.Cites = append([]bb.EntryID{started}, result.Cites...) // which has the whole query
+	return result, nil
+}
+
 // noteStart journals a call that is about to run. If its tool is missing or out of reach, that
 // fails the attempt and leaves nothing in the journal, so the next one is free to make the call.
-func (c *toolLoop) noteStart(ctx context.Context, call toolCall) error {
+func (c *toolLoop) noteStart(ctx context.Context, call toolCall) (bb.Entry, error) {
 	if _, err := c.functionsOf(ctx, call.tool.Name); err != nil {
-		return fmt.Errorf("tool %s: %w", call.tool.Name, err)
+		return bb.Entry{}, fmt.Errorf("tool %s: %w", call.tool.Name, err)
 	}
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return bb.Entry{}, context.Cause(ctx)
 	}
 	note := bb.Entry{Kind: bb.KindToolCall, Text: call.Name, Data: call.arguments.JSON()}
 	if call.identity.Repeatable {
 		note.Tags = []string{protocol.TagRepeatable}
 	}
-	_, err := c.noteCall(ctx, call, note)
-	return err
+	return c.noteCall(ctx, call, note)
 }
 
 func (c *toolLoop) noteCall(ctx context.Context, call toolCall, e bb.Entry) (bb.Entry, error) {

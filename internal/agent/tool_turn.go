@@ -133,6 +133,9 @@ func (c *toolLoop) answerWith(call toolCall, ruling journal.Ruling, remark strin
 	}
 	call.step.Excerpts = []transcript.Excerpt{{Entry: asResult(ruling.Note), Score: 1, Why: "tool result"}}
 	c.journal.Record(call.identity, ruling, ruling.Note.Text)
+	if call.tool == queryTool && slices.Contains(ruling.Note.Tags, tagOverGathered) {
+		c.counting.computed = true
+	}
 }
 
 // asResult words what a person said of a call so that it reads as the call's result.

@@ -170,6 +170,9 @@ func (f *teamFile) checkGathers(root *node) error {
 	return root.errorf("%v", err)
 }
 
+// QueryTool is the name of the built-in tool that runs SQL, unless the team has a tool of that name.
+const QueryTool = "query"
+
 const (
 	defaultTurns       = 8
 	defaultRemindEvery = 4
@@ -274,7 +277,7 @@ func (r *Role) settleTools(n *node) error {
 
 // checkTools refuses a role's tool that the team does not have.
 func (f *teamFile) checkTools(root *node) error {
-	names := append(slices.Sorted(maps.Keys(f.Tools)), BoardTool)
+	names := append(slices.Sorted(maps.Keys(f.Tools)), BoardTool, QueryTool)
 	for _, n := range root.find("roles").children {
 		wanted, list := f.Roles[n.key].Tools, n.find("tools")
 		for i, name := range wanted {

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
@@ -46,4 +47,37 @@ type TaskQuery struct {
 // QueryAs runs a query for the leased task.
 func (c Client) QueryAs(ctx context.Context, f Fence, q TaskQuery) (QueryResult, error) {
 	return wire.Ask[QueryResult](ctx, c.link(), wire.QueryAs, wire.With(f, q))
+}
+
+// A TableQuery reads the material of a task that can query.
+type TableQuery struct {
+	Query
+	// MaxGatheredBytes, if set, leaves out all that the task gathers when that is larger. Notices are never left out.
+	MaxGatheredBytes int  `json:"max_gathered_bytes,omitempty"`
+	Describe         bool `json:"describe,omitempty"` // list the tables
+}
+
+// TableMaterial is what a [TableQuery] reads.
+type TableMaterial struct {
+	Material
+	Withheld int         `json:"withheld,omitempty"` // how many inputs were left out
+	Tables   []TableInfo `json:"tables,omitempty"`
+}
+
+// NoteWithheld is in the receipt of a call whose view has none of what its task gathers.
+const NoteWithheld = "the gathered entries do not fit, so they are left to the query tool"
+
+// IsGathered reports whether an input of a task on entry is one of the kinds that it gathers, and no notice or ancestor.
+func IsGathered(input bb.Entry, entry bb.EntryID, kinds []string) bool {
+	return !input.System && input.ID > entry && slices.Contains(kinds, input.Kind)
+}
+
+// TableMaterial is [Client.Material] for a task that can query.
+func (c Client) TableMaterial(ctx context.Context, f Fence, q TableQuery) (TableMaterial, error) {
+	return wire.Ask[TableMaterial](ctx, c.link(), wire.Material, wire.With(f, q))
+}
+
+// TableMaterialAt is [Client.MaterialAt] for a task that can query.
+func (c Client) TableMaterialAt(ctx context.Context, s TaskSpec, q TableQuery) (TableMaterial, error) {
+	return wire.Ask[TableMaterial](ctx, c.link(), wire.MaterialAt, wire.With(s, q))
 }

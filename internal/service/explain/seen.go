@@ -130,6 +130,9 @@ func (s *seenQuery) outOfReach(ctx context.Context) (Cause, error) {
 		c := because("board", "%s is on board %s, and the view drew only on %s", e.ID, e.Board, prose.ListFew(slices.Compact(boards)))
 		c.Setting = "reads"
 		return c, nil
+	case slices.Contains(r.Notes, protocol.NoteWithheld) && e.Run == r.Run && e.Current() && access.OpenTo(e, r.Role) &&
+		protocol.IsGathered(e, woke.ID, rules.Role(r.Role).Gather):
+		return because("no_room", "%s is of a kind that %s gathers; %s", e.ID, r.Role, protocol.NoteWithheld).withSetting(r.Role, "budget"), nil
 	case e.Scope != "" && woke.Scope == "":
 		return because("scope", "%s is in scope %q, and %s worked in no scope", e.ID, e.Scope, r.Task), nil
 	case e.Scope != "" && e.Scope != woke.Scope:

@@ -89,8 +89,8 @@ func (r *recording) reply(now bb.Receipt) (reply llm.Reply, err error) {
 
 	reply.Text = was.Text
 	switch class := llm.Class(was.Failure); {
-	case class == llm.CutOff, class == llm.Empty:
-		return reply, &llm.Error{Class: class}
+	case class == llm.CutOff, class == llm.Empty, class == llm.NoTools:
+		return reply, &llm.Error{Class: class, Message: was.Reason}
 	case class != "" && len(r.calls) > 0:
 		return reply, gate.ErrSendAgain
 	case class != "", was.Text == "" && was.ToolCalls == nil:
@@ -110,7 +110,18 @@ func (r *recording) skip(n int) {
 }
 
 // Material reads the board as the recorded read in its place did.
-func (r *recording) Material(ctx context.Context, _ protocol.Fence, q protocol.Query) (protocol.Material, error) {
+func (r *recording) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
+	m, err := r.TableMaterial(ctx, f, protocol.TableQuery{Query: q})
+	return m.Material, err
+}
+
+// QueryAs runs nothing, since Note supplies the result.
+func (r *recording) QueryAs(context.Context, protocol.Fence, protocol.TaskQuery) (protocol.QueryResult, error) {
+	return protocol.QueryResult{}, nil
+}
+
+// TableMaterial is Material with the tables as they were then.
+func (r *recording) TableMaterial(ctx context.Context, _ protocol.Fence, q protocol.TableQuery) (protocol.TableMaterial, error) {
 	if len(r.calls) > 0 {
 		read := bb.Read{Seq: r.calls[0].Seq}
 		if reads := r.calls[0].Reads; len(reads) > 0 {
@@ -121,7 +132,7 @@ func (r *recording) Material(ctx context.Context, _ protocol.Fence, q protocol.Q
 			q.Model, q.Vector = r.model, read.Vector
 		}
 	}
-	return r.client.MaterialAt(ctx, r.at, q)
+	return r.client.TableMaterialAt(ctx, r.at, q)
 }
 
 // Note returns the recorded note in its place, with its original id.

@@ -1,0 +1,213 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.uber.org/zap"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
+	"github.com/chilpan/chilpan/internal/agent/gate"
+	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/llm"
+	"github.com/chilpan/chilpan/internal/lib/prose"
+	"github.com/chilpan/chilpan/internal/lib/tools"
+)
+
+const (
+	// tagNotComputed marks an output whose model had the query tool, and gave figures without it.
+	tagNotComputed = "not_computed"
+	// tagOverGathered marks the result of a query that read what its task gathers.
+	tagOverGathered = "over_gathered"
+
+	// maxBytesPerToken is more than any ordinary text has, so inputs of more bytes cannot fit a budget.
+	maxBytesPerToken = 12
+)
+
+// errUnread rejects an answer about entries that the model has neither seen nor queried.
+var errUnread = errors.New("the entries that it is about are not shown, and no query has read them; call the query tool first")
+
+// queryTool is built in. Unlike the board's results, its own are new, so they are journalled and can be cited.
+var queryTool = &team.Tool{Name: team.QueryTool, Repeatable: true}
+
+func queryFunction() function {
+	return function{tool: queryTool, own: team.QueryTool, Tool: llm.Tool{
+		Description: view.Prompt("tool-query", nil),
+		Schema:      json.RawMessage(`{"type":"object","properties":{"sql":{"type":"string"}},"required":["sql"]}`),
+	}}
+}
+
+// runQuery returns a result that names its tables as its source, and cites their rows.
+func (j *job) runQuery(ctx context.Context, arguments tools.Arguments) (bb.Entry, error) {
+	var asked struct{ SQL string }
+	_ = json.Unmarshal(arguments.JSON(), &asked) // they have been validated
+	r, err := j.board.QueryAs(ctx, j.lease.Fence, protocol.TaskQuery{SQL: asked.SQL, View: view.QueryFor(j.role.Contract())})
+	if r.Problem != "" {
+		err = errors.New(r.Problem)
+	}
+	if err != nil {
+		return bb.Entry{}, err
+	}
+	result := resultNote(view.Prompt("tool-query-result", map[string]any{"Lines": protocol.Lines(r.Table), "Rows": len(r.Rows), "Notes": r.Notes}), nil)
+	result.Cites = r.Entries
+	var from []string
+	for _, t := range r.From {
+		from = append(from, "table "+nameAndSize(t))
+	}
+	if result.Source = view.Clip(strings.Join(from, ", "), 500); r.Gathered {
+		result.Tags = append(result.Tags, tagOverGathered)
+	}
+	return result, nil
+}
+
+func nameAndSize(t protocol.TableInfo) string {
+	if t.Rows == 1 {
+		return t.Name + " (1 row)"
+	}
+	return fmt.Sprintf("%s (%d rows)", t.Name, t.Rows)
+}
+
+// A tableBoard is the board as a role with the query tool reads it. What its task gathers is left
+// in the coordinator if it cannot fit the view, and so needs no digests.
+type tableBoard struct {
+	TaskBoard
+	maxBytes int // of gathered entries in one read; zero once they must be condensed after all
+
+	describe bool                 // at the next read
+	tables   []protocol.TableInfo // as that found them
+	withheld int                  // gathered entries that the last read left out
+}
+
+func (b *tableBoard) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
+	m, err := b.TableMaterial(ctx, f, protocol.TableQuery{Query: q, MaxGatheredBytes: b.maxBytes, Describe: b.describe})
+	if b.withheld = m.Withheld; b.describe && err == nil {
+		b.tables, b.describe = m.Tables, false
+	}
+	return m.Material, err
+}
+
+// A counting is what a tool loop knows of its role's use of the query tool.
+type counting struct {
+	board    *tableBoard
+	gathers  []string // kinds
+	unseen   int      // gathered entries that the view leaves to the tool
+	computed bool     // a query has read them
+	gaveUp   bool     // the tool is of no use, so the inputs are condensed
+}
+
+// startCounting returns nil for a role without the tool.
+func (j *job) startCounting(functions []function) *counting {
+	if !slices.ContainsFunc(functions, func(f function) bool { return f.tool == queryTool }) {
+		return nil
+	}
+	board := &tableBoard{TaskBoard: j.board, maxBytes: j.role.Budget * maxBytesPerToken}
+	j.board = board
+	return &counting{board: board, gathers: j.agent.team.Declared.Role(j.role.Name).Gather}
+}
+
+func (c *toolLoop) isGathered(input bb.Entry) bool {
+	return protocol.IsGathered(input, c.lease.Entry.ID, c.counting.gathers)
+}
+
+// withholdUnlessFit takes the gathered entries out of the candidates, unless the call has room for them and a result.
+func (c *toolLoop) withholdUnlessFit(call gate.Call) {
+	n, r := c.counting, c.candidates
+	call.Transcript, call.Spare = nil, c.role.Budget/8
+	_, err := call.Fit()
+	n.unseen = n.board.withheld
+	if overflow, ok := errors.AsType[*contextview.Overflow](err); ok && overflow.Part == contextview.Inputs {
+		n.unseen += len(r.Inputs)
+		r.Inputs = slices.DeleteFunc(r.Inputs, c.isGathered)
+		n.unseen -= len(r.Inputs)
+		r.Request.Inputs = slices.DeleteFunc(r.Request.Inputs, func(item contextview.Item) bool { return c.isGathered(r.Entries[item.ID]) })
+	}
+	if n.unseen > 0 {
+		r.Notes = append(r.Notes, protocol.NoteWithheld)
+	}
+}
+
+// tablesPrompt tells the model of its tables, in about a sixth of the budget at most. Those that the task gathers come first.
+func (c *toolLoop) tablesPrompt() string {
+	n := c.counting
+	var first, rest []string
+	for _, t := range n.board.tables {
+		line := nameAndSize(t) + ": " + strings.Join(t.Columns, ", ")
+		line = view.Clip(strings.Join(strings.Fields(contextview.Defuse(line)), " "), c.role.Budget/4)
+		if slices.Contains(n.gathers, strings.Trim(t.Name, `"`)) {
+			first = append(first, line)
+		} else {
+			rest = append(rest, line)
+		}
+	}
+	lines, bytesLeft := append(first, rest...), c.role.Budget/2
+	fit := slices.IndexFunc(append(lines, ""), func(line string) bool {
+		bytesLeft -= len(line)
+		return bytesLeft < 0 || line == ""
+	})
+	return view.Prompt("tool-query-tables", map[string]any{"Tables": lines[:fit], "More": len(lines) - fit, "Unseen": n.unseen, "Kinds": n.gathers})
+}
+
+// judgeFigures rejects an answer about entries that were neither seen nor queried, and tags one that was not computed.
+func (c *toolLoop) judgeFigures(a *answer) error {
+	n := c.counting
+	gathered := slices.ContainsFunc(c.candidates.Inputs, c.isGathered)
+	hasFigures := slices.ContainsFunc(a.Entries, func(e bb.Write) bool {
+		return strings.ContainsFunc(prose.Citation.ReplaceAllString(e.Content(), ""), unicode.IsDigit)
+	})
+	switch {
+	case n.computed:
+	case n.unseen > 0:
+		return errUnread
+	case n.gaveUp, gathered && hasFigures:
+		a.tag(tagNotComputed)
+	}
+	return nil
+}
+
+// needsDigests reports whether the loop ended for want of the query tool: the server refused tools, and
+// the role has no others, or the model gave no answer without a query, as on a server that ignores them.
+func (c *toolLoop) needsDigests(err error) bool {
+	if c.counting == nil || c.counting.computed {
+		return false
+	}
+	if failure, failed := errors.AsType[*llm.Error](err); failed {
+		return failure.Class == llm.NoTools && len(c.role.Tools) == 1
+	}
+	_, rejected := errors.AsType[*gate.Rejection](err)
+	return rejected && c.counting.unseen > 0
+}
+
+// answerFromDigests asks for the answer as a role without the tool would, with all its inputs.
+func (c *toolLoop) answerFromDigests(ctx context.Context, a *answer, why error) (gate.Call, error) {
+	c.log.Warn("no query ran, so the model answers without one, from digests if its inputs do not fit", zap.Error(why))
+	c.counting.gaveUp, c.counting.unseen, c.counting.board.maxBytes = true, 0, 0
+	if len(c.role.Tools) == 1 { // there is nothing in its turns but failures
+		c.startTurns()
+	}
+	call, err := c.prepare(ctx, func(r *view.Candidates) gate.Call {
+		c.candidates = r
+		return c.answerOnly(a)
+	})
+	if err != nil {
+		return call, err
+	}
+	return call, c.gate.SendAndRepair(ctx, call)
+}
+
+// sayIfNotComputed adds our own words to such an output. It follows any check, which judges only the model's.
+func sayIfNotComputed(outcome protocol.Outcome, err error) (protocol.Outcome, error) {
+	for i, e := range outcome.Entries {
+		if slices.Contains(e.Tags, tagNotComputed) {
+			outcome.Entries[i].Text += "\n\n" + view.Prompt("tool-query-not-computed", nil)
+		}
+	}
+	return outcome, err
+}
