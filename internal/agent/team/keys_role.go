@@ -36,7 +36,7 @@ func asRole(r *Role, trigger *bb.Role) form {
 		optionalKey("split", asSplit(&r.Split), "How the budget is shared, in percent. Overrides the team's split."),
 		requiredKey("writes", asWrites(&r.Writes), "What the role puts on the board."),
 
-		optionalKey("tools", asList(&r.Tools, asName), "The team's tools that the model may call, and board, which is built in."),
+		optionalKey("tools", asList(&r.Tools, asName), "The team's tools that the model may call, and board and query, which are built in."),
 		optionalKey("turns", asCount(&r.Turns, 1), "How many replies may call tools. Then the model must answer. Default 8."),
 		optionalKey("remind_every", asCount(&r.RemindEvery, 1), "After how many tool turns the constraints are repeated. Default 4."),
 
