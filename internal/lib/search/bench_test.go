@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -92,6 +93,9 @@ func BenchmarkSearch(b *testing.B) {
 			for _, words := range []int{12, 200, 40_000} {
 				run(fmt.Sprint("words=", words), func() Query { return Query{Text: w.prose(words)} })
 			}
+			run("earlier", func() Query {
+				return Query{Text: w.prose(12), Earlier: slices.Repeat([]string{w.prose(12), w.prose(200)}, 500)}
+			})
 
 			vector := func() []float32 {
 				v := make([]float32, 384)

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -93,22 +92,34 @@ func (c *corpus) namedByPath(words []term, capitals bool, inPath, anywhere []*po
 	if shortest(inPath).docs > maxDocumentDocs {
 		return document{}
 	}
-	docs, mentions := slices.Collect(intersect(inPath)), slices.Collect(intersect(anywhere))
+	docs := slices.Collect(intersect(inPath))
 	if len(docs) == 0 || 2*len(docs) > c.docs { // what most paths have tells none apart
 		return document{}
 	}
-	sources := countSources(docs)
-	share := float64(sources) / float64(max(countSources(mentions), sources))
+	ofDocs, ofSources := shareOfMentions(docs, anywhere)
 	exact := c.listsOf([]term{fileName(words)})[0]
 	switch {
-	case exact.docs > 0 && (share == 1 || len(words) > 2 || len(words) == 2 && capitals):
+	case exact.docs > 0 && (ofSources == 1 || len(words) > 2 || len(words) == 2 && capitals):
 		return document{docs: exact.refs(), certainty: 1}
 	case !capitals:
-		return document{docs: docs, certainty: topicCertainty * share * share}
-	case sources == 1: // a passing mention in other sources leaves it a name
-		return document{docs: docs, certainty: float64(len(docs)) / float64(max(len(mentions), len(docs)))}
+		return document{docs: docs, certainty: topicCertainty * ofSources * ofSources}
+	case countSources(docs) == 1: // a passing mention in other sources leaves it a name
+		return document{docs: docs, certainty: ofDocs}
 	}
-	return document{docs: docs, certainty: share * share}
+	return document{docs: docs, certainty: ofSources * ofSources}
+}
+
+// shareOfMentions compares docs with all those that have the words, in number and in
+// sources. Both shares are zero if the words are too common to name them.
+func shareOfMentions(docs []ref, words []*postingList) (ofDocs, ofSources float64) {
+	var mentions []ref
+	for d := range intersect(words) {
+		if mentions = append(mentions, d); float64(len(mentions))*minCertainty > float64(len(docs)) {
+			return 0, 0
+		}
+	}
+	share := func(part, all int) float64 { return float64(part) / float64(max(part, all)) }
+	return share(len(docs), len(mentions)), share(countSources(docs), countSources(mentions))
 }
 
 // namedByOpening returns the only source that mentions a name, if its first doc
@@ -160,9 +171,8 @@ func (d document) discountName(terms map[term]queryTerm, text termCounts) {
 	for _, t := range d.name {
 		inName[t.term]++
 	}
-	maps.DeleteFunc(inName, func(t term, times int) bool { return text[t].times != times })
-	for t := range inName {
-		if q, ok := terms[t]; ok {
+	for t, times := range inName {
+		if q, ok := terms[t]; ok && text[t].times == times {
 			q.weight *= 1 - d.certainty*(1-nameWeight)
 			terms[t] = q
 		}

@@ -37,9 +37,9 @@ func (r *ranking) boostNamed() {
 		ratio := lead.score / leads[0].score
 		weight := ratio * ratio * ratio
 		add := func(g gains, related gains, share float64) {
-			sources := r.sourcesOf(maps.Keys(related))
+			opens := r.openers(maps.Keys(related))
 			for d, strength := range related {
-				if source := d.record().source; source != 0 && sources[source].first != d {
+				if d.record().source != 0 && !opens[d] {
 					strength *= passingShare
 				}
 				// A doc that matches the same words as the lead answers the same

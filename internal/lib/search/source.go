@@ -2,6 +2,7 @@ package search
 
 import (
 	"iter"
+	"maps"
 	"slices"
 )
 
@@ -60,6 +61,19 @@ func (c *corpus) sourcesOf(docs iter.Seq[ref]) map[term]*source {
 		})
 	}
 	return sources
+}
+
+// openers returns those of the docs that are the first of their source.
+func (c *corpus) openers(docs iter.Seq[ref]) map[ref]bool {
+	opens := map[ref]bool{}
+	for d := range docs { // its own segment rules out most
+		if slots := d.seg.sources[d.record().source]; len(slots) > 0 && slots[0] == d.slot {
+			opens[d] = true
+		}
+	}
+	sources := c.sourcesOf(maps.Keys(opens))
+	maps.DeleteFunc(opens, func(d ref, _ bool) bool { return sources[d.record().source].first != d })
+	return opens
 }
 
 // radius is how many docs on each side of a match are its neighbours.

@@ -96,7 +96,7 @@ func withFirstWord(set []term, identifier string) []term {
 
 const (
 	// useShare is what a doc gains for using an identifier, as a share of the best score.
-	useShare = 0.4
+	useShare = 0.6
 	// Up to fewUses docs with one spelling each gain in full. More divide the gain.
 	fewUses = 6.0
 )
