@@ -191,7 +191,7 @@ func (db *database) cell(ctx sqlite3.Context, arg ...sqlite3.Value) {
 		} else if c.onlyShown {
 			ctx.ResultBlob([]byte(value)) // which no affinity turns into a number
 		} else {
-			ctx.ResultError(fmt.Errorf(`in column %s, %.40q of entry %s %s. To go on, leave such rows out with WHERE, or use the text as it was typed: data ->> '%s'`,
+			ctx.ResultError(fmt.Errorf(`in column %s, %.40q of entry %s %s. Mend it, or leave such rows out with a WHERE on data ->> '%s', which is the text as typed; a CAST of that would misread it`,
 				quote(c.name), value, id, r.doubt, strings.TrimPrefix(c.name, "data.")))
 		}
 	case int64:

@@ -17,6 +17,7 @@ type numeral struct {
 
 const (
 	unitPattern = `[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|JPY|CNY|KRW|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|kr\.?|zł|Kč|원|円|元`
+	octet       = `(1?\d?\d|2[0-4]\d|25[0-5])`
 	// maxNumeralBytes saves looking for a number in prose.
 	maxNumeralBytes = 48
 )
@@ -29,8 +30,8 @@ var (
 	withComma   = digitsWith(`\.`, `,`)
 	lookalikes  = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'", "−", "-", "–", "-")
 
-	// identifier matches digits that a number would not keep: leading zeros, a telephone's plus, more than fit an integer.
-	identifier = regexp.MustCompile(`^(0\d+|\+\d{7,}|\d{19,})$`)
+	// identifier matches digits that a number would not keep: leading zeros, a telephone's plus, more than fit an integer, an IP address.
+	identifier = regexp.MustCompile(`^(0\d+|\+\d{7,}|\d{19,}|` + octet + `(\.` + octet + `){3})$`)
 	// quantity matches text that is meant as a number, though not one that we can read: 12 kg, 1.2M, ~5, 12,34,5.
 	quantity = regexp.MustCompile(`^[-+~<>≈]? ?(\p{Sc} ?\d.*|\d[\d.,]*( \pL{1,8}\.?|[kKmM]|bn|kg|km|\+)|\d+,[\d.,]*\d)$`)
 )

@@ -72,7 +72,11 @@ func (b *board) want(t testing.TB, pairs ...string) {
 	t.Helper()
 	for i := 0; i < len(pairs); i += 2 {
 		got, want := b.ask(t, pairs[i]), pairs[i+1]
-		if reason, refused := strings.CutPrefix(want, "refused: "); got != want && !(refused && strings.HasPrefix(got, "refused: ") && strings.Contains(got, reason)) {
+		reason, refused := strings.CutPrefix(want, "refused: ")
+		if refused && strings.HasPrefix(got, "refused: ") && strings.Contains(got, reason) {
+			continue
+		}
+		if got != want {
 			t.Errorf("%s\n got: %s\nwant: %s", pairs[i], got, want)
 		}
 	}
@@ -94,7 +98,7 @@ func TestKindsAreTables(t *testing.T) {
 		"with d as (select value from deal) select sum(value) over (rows 1 preceding) from d limit 3", "[10] [12.5] [2.5]",
 		"select sum(value) from deal where 0", "[null]",
 		"select sum(text) from deal", `refused: sum() takes numbers, and was given the text "Noted."`,
-		`select count(*) from deal where "yaer" = 2027`, "refused: Table deal has: value real, year integer, won boolean, parties json, id text",
+		`select count(*) from deal where "years" = 2027`, "refused: Table deal has: value real, year integer, won boolean, parties json, id text",
 		"select 1 from deals", `refused: no such table: deals. The tables are: deal, "follow-up", "order"`,
 		"select 1 from follow-up", `refused: syntax error. The tables are: deal, "follow-up"`,
 		"select 1 from deal where year = ?", "refused: no parameters",
@@ -156,6 +160,8 @@ func TestTypedNumbersAreReadRightlyOrRefused(t *testing.T) {
 		"1.2M|5k|3 million":            "refused: cannot be read",
 		"12,34,5|1":                    "refused: cannot be read",
 		"00123|124":                    `refused: was given the text "00123"`,
+		"192.168.100.200|10.0.0.1":     `refused: was given the text "192.168.100.200"`,
+		"1.234.567.890|9":              "[1234567899,9,1]",
 		"1e999|1":                      "refused: too large",
 		"9000000000000000000000|1.5|2": "refused: cannot be read",
 	} {
