@@ -68,7 +68,7 @@ func (r *ranking) boostIdentifiers(text string) {
 // boostDefinitions boosts the docs that declare the identifiers. They need not be
 // on the shortlist: in a large repository, the uses of a name crowd it out.
 func (r *ranking) boostDefinitions(uses map[term]use, defined map[term]*postingList, best, share float64) {
-	g, place := gains{}, r.listsOf(inField(wordsIn(r.changedFile), pathField))
+	g, place := gains{}, r.listsOf(asPath(wordsIn(r.changedFile)))
 	for name, list := range defined {
 		if list.docs == 0 || list.docs > maxDefinitions {
 			continue
@@ -110,7 +110,7 @@ func definitionsOf(name term, list *postingList) []*definition {
 // sortByFit puts first the definition that a use most likely means. Place is the docs
 // whose path has each word of the changed file's.
 func (r *ranking) sortByFit(definitions []*definition, u use, place []*postingList, best float64) {
-	qualified := r.listsOf(inField(u.qualifiers, pathField))
+	qualified := r.listsOf(asPath(u.qualifiers))
 	for _, def := range definitions {
 		first := def.docs[0]
 		def.fit = r.words.score(first)/best + def.heading.coverage(r.text)

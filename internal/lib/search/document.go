@@ -39,7 +39,16 @@ func pathTerms(source string) []term {
 		return nil
 	}
 	file := strings.TrimSuffix(path.Base(source), path.Ext(source))
-	return append(inField(wordsIn(source), pathField), fileName(wordsIn(joinersToSpaces.Replace(file))))
+	return append(asPath(wordsIn(source)), fileName(wordsIn(joinersToSpaces.Replace(file))))
+}
+
+// asPath returns the terms of the docs that have the words in their path.
+func asPath(words []term) []term {
+	terms := make([]term, len(words))
+	for i, word := range words {
+		terms[i] = word.in(pathField)
+	}
+	return terms
 }
 
 // fileName is the term of a file whose name is exactly these words.
@@ -62,7 +71,7 @@ func (c *corpus) namedDocuments(text string) []document {
 	for i, w := range words {
 		terms[i] = w.term
 	}
-	anywhere, inPath := c.listsOf(terms), c.listsOf(inField(terms, pathField))
+	anywhere, inPath := c.listsOf(terms), c.listsOf(asPath(terms))
 
 	var named []document
 	for from, end := 0, 0; from < len(words); from++ {

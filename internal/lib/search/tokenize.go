@@ -55,14 +55,6 @@ func phrase(terms []term) term {
 	return hash
 }
 
-func inField(terms []term, f field) []term {
-	moved := make([]term, len(terms))
-	for i, t := range terms {
-		moved[i] = t.in(f)
-	}
-	return moved
-}
-
 // A token is one occurrence of a term in a text.
 type token struct {
 	term    term
