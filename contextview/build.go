@@ -68,14 +68,18 @@ func build(r Request, counter Counter, room int) (View, error) {
 		p.addCut(older[len(older)-1], Memory, "history", p.room)
 	}
 
+	v := p.account(View{Shared: shared}, r.History, r.Retrieved)
+	if r.Remark != nil { // if it does not fit, the view is packed again with less room
+		r.Task = paragraph(r.Task) + r.Remark(v)
+	}
 	sections := userMessage(r, p.text(Memory), p.text(Sources), p.text(Task))
-	v := View{Shared: shared, System: r.System, User: strings.TrimSuffix(strings.Join(sections, ""), "\n")}
+	v.System, v.User = r.System, strings.TrimSuffix(strings.Join(sections, ""), "\n")
 	v.Layers = map[Layer]int{System: counter.Count(v.System)}
 	v.Tokens = v.Layers[System] + counter.Count(v.User)
 	for i, layer := range []Layer{Memory, Sources, Task, Output} {
 		v.Layers[layer] = counter.Count(sections[i])
 	}
-	return p.account(v, r.History, r.Retrieved), nil
+	return v, nil
 }
 
 // userMessage returns the text of each of its four layers.

@@ -41,8 +41,13 @@ type Item struct {
 	ID    string // what a reply cites
 	Label string // what a reader needs ahead of the text, such as author and file
 	Text  string
-	Score float64 // from 0 to 1, for retrieved items
-	Why   string  // what brought a retrieved item in, for the account
+	// Score, from 0 to 1, and Why say what brought a retrieved item in. They are for the
+	// account. The prompt has neither, since a model copies them into its reply.
+	Score float64
+	Why   string
+	// Sources with the same Document, if they have one, stand together, by rising Order.
+	Document string
+	Order    int64
 	// Verbatim keeps all the white space of Text, as code needs. Unless the text is one
 	// trimmed line, it then stands between fences, and its lines are not quoted.
 	Verbatim bool
@@ -61,6 +66,9 @@ type Request struct {
 	Task     string
 	Reminder string // follows Entry, so that the constraints come last
 	Output   string
+	// Remark, if set, returns what to tell the model about the view, such as what it lacks.
+	// That follows Task. It is given the view's account, and no text.
+	Remark func(View) string
 
 	// These are shown whole, or Build fails with an Overflow.
 	Entry  *Item // what the task is about

@@ -31,7 +31,7 @@ func ExampleBuild() {
 	// EARLIER: [2] | user | I want a refund.
 	//
 	// ## Sources
-	// SOURCE: [refunds] [0.90] | Refunds take five days.
+	// SOURCE: [refunds] | Refunds take five days.
 	//
 	// ## Task
 	// And how long does that take?
@@ -46,5 +46,5 @@ func ExampleOverflow() {
 	if overflow, ok := errors.AsType[*contextview.Overflow](err); ok {
 		fmt.Println(overflow)
 	}
-	// Output: the pinned entries need 104 tokens, and there is room for 44
+	// Output: the pinned entries need 103 tokens, and there is room for 44
 }

@@ -1,6 +1,7 @@
 package contextview
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -19,9 +20,9 @@ type Format string
 
 // The formats, from the cheapest.
 const (
-	Line Format = "line" // SOURCE: [e12] [0.87] | label | text
-	XML  Format = "xml"  // <source id="e12" score="0.87" label="label">text</source>
-	JSON Format = "json" // {"id":"e12","score":0.87,"label":"label","text":"text"}
+	Line Format = "line" // SOURCE: [e12] | label | text
+	XML  Format = "xml"  // <source id="e12" label="label">text</source>
+	JSON Format = "json" // {"id":"e12","label":"label","text":"text"}
 )
 
 // A Position is where the best of the retrieved items stand among them.
@@ -34,21 +35,37 @@ const (
 	Last   Position = "last" // nearest the task
 )
 
-// arrange reorders lines that are best first.
-func (p Position) arrange(lines []line) {
-	switch p {
+// arrange puts sources in reading order. The first of them are required, and the others are
+// best first. Lines of one document stand together in its order, where the first of them would.
+func (p Position) arrange(lines []line, required int) []line {
+	var groups [][]line
+	fixed, groupOf := 0, map[string]int{}
+	for i, l := range lines {
+		g, found := groupOf[l.document]
+		if !found || l.document == "" {
+			g, groupOf[l.document], groups = len(groups), len(groups), append(groups, nil)
+		}
+		if groups[g] = append(groups[g], l); i < required {
+			fixed = len(groups)
+		}
+	}
+	for _, group := range groups {
+		slices.SortStableFunc(group, func(a, b line) int { return cmp.Compare(a.order, b.order) })
+	}
+	switch ranked := groups[fixed:]; p {
 	case Last:
-		slices.Reverse(lines)
+		slices.Reverse(ranked)
 	case Middle:
-		best := (len(lines) - 1) / 2
-		for rank, l := range slices.Clone(lines) {
+		best := (len(ranked) - 1) / 2
+		for rank, group := range slices.Clone(ranked) {
 			if rank%2 == 0 {
-				lines[best-rank/2] = l
+				ranked[best-rank/2] = group
 			} else {
-				lines[best+(rank+1)/2] = l
+				ranked[best+(rank+1)/2] = group
 			}
 		}
 	}
+	return slices.Concat(groups...)
 }
 
 var (
@@ -57,19 +74,18 @@ var (
 )
 
 func renderXML(item Item) string {
-	return fmt.Sprintf("<source id=\"%s\" score=\"%.2f\" label=\"%s\">%s</source>\n",
-		xmlAttribute.Replace(oneLine(item.ID)), item.Score, xmlAttribute.Replace(oneLine(item.Label)), xmlText.Replace(item.body()))
+	return fmt.Sprintf("<source id=\"%s\" label=\"%s\">%s</source>\n",
+		xmlAttribute.Replace(oneLine(item.ID)), xmlAttribute.Replace(oneLine(item.Label)), xmlText.Replace(item.body()))
 }
 
 func renderJSON(item Item) string {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(struct { // strings always encode, and so does a formatted number
-		ID    string      `json:"id"`
-		Score json.Number `json:"score"`
-		Label string      `json:"label,omitempty"`
-		Text  string      `json:"text"`
-	}{oneLine(item.ID), json.Number(fmt.Sprintf("%.2f", item.Score)), oneLine(item.Label), item.defused()})
+	_ = encoder.Encode(struct { // strings always encode
+		ID    string `json:"id"`
+		Label string `json:"label,omitempty"`
+		Text  string `json:"text"`
+	}{oneLine(item.ID), oneLine(item.Label), item.defused()})
 	return b.String()
 }

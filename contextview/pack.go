@@ -34,7 +34,9 @@ type exceeder interface {
 // A line is an item as it stands in the view.
 type line struct {
 	Placement
-	text string
+	text     string
+	document string
+	order    int64
 }
 
 func newPacker(counter Counter, layout Layout, room int) *packer {
@@ -43,7 +45,7 @@ func newPacker(counter Counter, layout Layout, room int) *packer {
 
 func (p *packer) line(item Item, layer Layer, reason string) line {
 	text := render(item, layer, p.layout.Format)
-	return line{Placement{item.ID, layer, item.Score, p.counter.Count(text), false, reason}, text}
+	return line{Placement{item.ID, layer, item.Score, p.counter.Count(text), false, reason}, text, item.Document, item.Order}
 }
 
 // lines renders required items, which all have the top score.
@@ -138,12 +140,12 @@ func (p *packer) retrieve(hits []Item, limit int) {
 
 // shown returns a layer's lines in reading order.
 func (p *packer) shown(layer Layer) []line {
+	if layer == Sources {
+		return p.layout.Position.arrange(p.placed[layer], p.required)
+	}
 	lines := slices.Clone(p.placed[layer])
-	switch layer {
-	case Memory:
+	if layer == Memory {
 		slices.Reverse(lines)
-	case Sources:
-		p.layout.Position.arrange(lines[p.required:])
 	}
 	return lines
 }
@@ -171,7 +173,7 @@ func (p *packer) account(v View, history, retrieved []Item) View {
 			}
 		}
 	}
+	omit(history, Memory, "no room after newer history") // first, so that a hit counts as history that was lost
 	omit(retrieved, Sources, "no room after better hits")
-	omit(history, Memory, "no room after newer history")
 	return v
 }

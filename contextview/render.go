@@ -1,7 +1,6 @@
 package contextview
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -23,7 +22,7 @@ func render(item Item, layer Layer, format Format) string {
 	case Task:
 		head = "ENTRY: " + head
 	default:
-		head = fmt.Sprintf("SOURCE: %s [%.2f]", head, item.Score)
+		head = "SOURCE: " + head
 	}
 	if label := oneLine(item.Label); label != "" {
 		head += " | " + label

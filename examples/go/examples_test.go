@@ -47,8 +47,8 @@ func TestExamples(t *testing.T) {
 }
 
 const budgetOutput = `## Sources
-SOURCE: [refunds] [0.90] | Refunds reach your card within five working days.
-SOURCE: [returns] [0.50] | Goods may be returned for thirty days.
+SOURCE: [refunds] | Refunds reach your card within five working days.
+SOURCE: [returns] | Goods may be returned for thirty days.
 
 ## Task
 How long do refunds take?

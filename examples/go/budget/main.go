@@ -20,7 +20,7 @@ func main() {
 	counter := contextview.CounterFunc(func(text string) int { return len(encoding.EncodeOrdinary(text)) })
 
 	view, err := contextview.Build(contextview.Request{
-		Budget: 120,
+		Budget: 105,
 		Reply:  40,
 		System: "Answer from the sources, and cite them.",
 		Task:   "How long do refunds take?",
