@@ -18,7 +18,7 @@ const (
 	KindPlaybook = "playbook" // enters the system layer of the roles that it is visible to
 
 	// System entries.
-	KindNotice     = "notice"    // a task failed or escalated
+	KindNotice     = "notice"    // a task failed or escalated, or a gather lacks something
 	KindEpisode    = "episode"   // a summary of older history, shared by all tasks
 	KindDigest     = "digest"    // a summary of one task's inputs, for that task alone
 	KindVerdict    = "verdict"   // what a check made of an output
@@ -162,11 +162,13 @@ func CheckName(what, name string) error {
 	return ErrInvalid.With(`%s %.80q must be 1 to 64 letters, digits, "-" or "_", starting with a letter or digit`, what, name)
 }
 
-// A Reader sees unscoped entries and those of its scope, unless their VisibleTo leaves
-// its role out. The zero Reader sees only what is open to everyone.
+// A Reader sees the entries of its scope, unless their VisibleTo leaves its role out. In a scope,
+// it also sees unscoped entries that are keyed, pinned, outside any run, or in its own Run.
+// The zero Reader sees the entries that have no scope and no VisibleTo.
 type Reader struct {
-	Scope string `json:"scope,omitempty"`
-	Role  string `json:"role,omitempty"`
+	Scope string  `json:"scope,omitempty"`
+	Role  string  `json:"role,omitempty"`
+	Run   EntryID `json:"run,omitzero"`
 }
 
 // A Board is a named, ordered set of entries. Its first write creates it.

@@ -61,6 +61,7 @@ type Contract struct {
 	Words      [2]int          `json:"words,omitzero"`   // least and most
 	Headings   []string        `json:"headings,omitempty"`
 	Cite       bool            `json:"cite,omitempty"`       // each entry needs a citation
+	Evidence   bool            `json:"evidence,omitempty"`   // of something other than the goal and its questions
 	Keyed      bool            `json:"keyed,omitempty"`      // and a key
 	Confidence bool            `json:"confidence,omitempty"` // and a confidence
 
@@ -69,4 +70,6 @@ type Contract struct {
 	Sees      []string `json:"sees,omitempty"` // kinds that search may bring in; default all
 	NoSearch  bool     `json:"no_search,omitempty"`
 	NoHistory bool     `json:"no_history,omitempty"`
+	NoWhole   bool     `json:"no_whole,omitempty"` // an item's document is only searched
+	Siblings  bool     `json:"siblings,omitempty"`
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/index"
@@ -10,21 +11,23 @@ import (
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/search"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // A taskContext is a task with what decides its material: its entry, its run's rules and its reader.
 type taskContext struct {
-	task   bb.Task
-	entry  bb.Entry
-	rules  bb.Rules
-	reader bb.Reader
+	task    bb.Task
+	entry   bb.Entry
+	rules   bb.Rules
+	reader  bb.Reader
+	started time.Time // when the run did
 }
 
 func contextOf(tx *store.Tx, task bb.Task) taskContext {
 	entry, _ := tx.Entry(task.Entry)
 	run, _ := tx.Run(task.Run)
-	return taskContext{task, entry, tx.Rules(run.Rules), bb.Reader{Scope: entry.Scope, Role: task.Role}}
+	return taskContext{task, entry, tx.Rules(run.Rules), bb.Reader{Scope: entry.Scope, Role: task.Role, Run: task.Run}, run.Started}
 }
 
 // leasedContext fails if the fence's lease has been lost.
@@ -43,11 +46,12 @@ func specifiedContext(tx *store.Tx, spec protocol.TaskSpec) (taskContext, error)
 		return taskContext{}, noEntry(spec.Entry)
 	}
 	task := bb.Task{ID: spec.Task, Board: entry.Board, Run: entry.ID, Role: spec.Role}
+	started := entry.Time
 	if run, found := tx.Run(entry.Run); found {
-		task.Run, spec.Rules.Reads = run.ID, slices.Concat(spec.Rules.Reads, tx.Rules(run.Rules).Reads)
+		task.Run, started, spec.Rules.Reads = run.ID, run.Started, slices.Concat(spec.Rules.Reads, tx.Rules(run.Rules).Reads)
 	}
 	spec.Rules.Reads = slices.DeleteFunc(distinct(spec.Rules.Reads), func(b string) bool { return b == entry.Board })
-	return taskContext{task, entry, spec.Rules, bb.Reader{Scope: entry.Scope, Role: spec.Role}}, nil
+	return taskContext{task, entry, spec.Rules, bb.Reader{Scope: entry.Scope, Role: spec.Role, Run: task.Run}, started}, nil
 }
 
 func (t taskContext) boards() []string { return append([]string{t.task.Board}, t.rules.Reads...) }
@@ -60,6 +64,8 @@ func (r request) material(in wire.Pair[protocol.Fence, protocol.Query]) (protoco
 	var searched []string
 	if in.With.Limit >= 0 {
 		searched = t.boards()
+	} else if !in.With.NoHistory { // the index knows what people have posted
+		searched = []string{t.task.Board}
 	}
 	m, err := readIndexed(r, searched, in.With.Model, func(tx *store.Tx, set index.Set) protocol.Material {
 		m, restored := t.material(tx, set, in.With), tx.Restored()
@@ -70,7 +76,7 @@ func (r request) material(in wire.Pair[protocol.Fence, protocol.Query]) (protoco
 		})
 		return m
 	})
-	shown := slices.Concat(m.Playbooks, m.Pinned, m.Inputs, m.History, m.Journal)
+	shown := slices.Concat(m.Playbooks, m.Pinned, m.Inputs, m.Siblings.Entries, m.History, m.Journal)
 	for _, hit := range m.Hits {
 		if len(hit.VisibleTo) > 0 { // no hit is from another scope
 			shown = append(shown, hit.Entry)
@@ -110,26 +116,38 @@ func (r request) fetch(in wire.Pair[protocol.Fence, bb.EntryID]) (bb.Entry, erro
 }
 
 func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) protocol.Material {
-	q.As, q.Text = &t.reader, cmp.Or(q.Text, t.entry.Content())
-	if t.entry.Kind == bb.KindItem && q.Guide != "" { // only the role's task says what to look for in an item
-		q.Text, q.Guide = q.Text+"\n"+q.Guide, ""
-	}
 	inputs, ancestors := t.lineage(tx)
-	m := protocol.Material{Seq: tx.Seq(), Inputs: append(inputs, t.gathered(tx)...)}
+	m := protocol.Material{Seq: tx.Seq(), Run: t.task.Run, Started: t.started, Inputs: slices.Clone(inputs)}
+	m.Inputs = append(m.Inputs, t.gathered(tx)...)
 	m.Journal, m.Retried = t.journal(tx)
 	for _, note := range m.Journal {
 		if note.Kind == bb.KindGuidance {
 			m.Inputs = append(m.Inputs, note)
 		}
 	}
+	m.Document = t.document(tx, q)
+	m.Siblings = t.siblings(tx, q.Siblings)
 	have := append([]bb.Entry{t.entry}, m.Inputs...)
 	m.Pinned, m.Playbooks = pinnedFor(tx, t.boards(), t.reader)
 	m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)
 	have = slices.Concat(have, m.Pinned, m.Playbooks)
+	var lastResult bb.EntryID
 	if !q.NoHistory {
-		m.History = without(t.history(tx, ancestors), have)
+		m.History, lastResult = t.history(tx, set, q, ancestors)
+		m.History = without(m.History, have)
 	}
-	m.Hits, m.Unembedded = searchForView(tx, set, q, have)
+	if q.As = &t.reader; q.Limit < 0 {
+		return m
+	}
+	if q.Text != "" && q.Text != t.entry.Content() { // the task asks for something in particular
+		m.Hits, m.Unembedded = searchForView(tx, set, q, search.Query{Text: q.Text, Guide: q.Guide}, have)
+		return m
+	}
+	query := t.query(q.Guide, inputs, m.History)
+	m.Searched = query.Text
+	m.Hits, m.Unembedded = searchForView(tx, set, q, query, have)
+	last, _ := tx.Entry(lastResult)
+	m.Hits = withCited(m.Hits, without(t.citedBy(tx, q.Kinds, append(inputs, t.entry)...), have), without(t.citedBy(tx, q.Kinds, last), have))
 	return m
 }
 
@@ -152,17 +170,23 @@ func (t taskContext) lineage(tx *store.Tx) (inputs, rest []bb.Entry) {
 	return inputs, rest
 }
 
-// gathered is what a gather collects. It is the one way out of a scope: a task on
-// an unscoped entry is given the results of the scopes beneath it.
+// gathered is what a gather collects, in the order of the tree. It is the one way out of a
+// scope: a task on an unscoped entry is given the results of the scopes beneath it.
 func (t taskContext) gathered(tx *store.Tx) (entries []bb.Entry) {
 	if len(t.rules.Role(t.task.Role).Gather) == 0 {
 		return nil
 	}
-	for e := range tx.Descendants(t.entry.ID) {
-		if e.Current() && t.gathers(e) {
-			entries = append(entries, e)
+	var visit func(bb.EntryID)
+	visit = func(parent bb.EntryID) {
+		// Tasks are made in the order of the team's roles, whichever of them finishes first.
+		for _, e := range slices.SortedStableFunc(tx.Children(parent), func(a, b bb.Entry) int { return cmp.Compare(a.Task, b.Task) }) {
+			if e.Current() && t.gathers(e) {
+				entries = append(entries, e)
+			}
+			visit(e.ID)
 		}
 	}
+	visit(t.entry.ID)
 	return entries
 }
 
@@ -196,56 +220,4 @@ func without(entries, unwanted []bb.Entry) []bb.Entry {
 		drop[e.ID] = true
 	}
 	return slices.DeleteFunc(entries, func(e bb.Entry) bool { return drop[e.ID] })
-}
-
-// recentRuns is how many earlier runs of a scope a view is offered as history.
-// Search still reaches the rest, and so do the episodes that cover them.
-const recentRuns = 500
-
-// history returns what came before the task, oldest first: earlier runs, then
-// the given ancestors. Where an episode covers entries, it stands in for them.
-func (t taskContext) history(tx *store.Tx, ancestors []bb.Entry) []bb.Entry {
-	ids := t.earlierRuns(tx)
-	for _, e := range ancestors {
-		ids = append(ids, e.ID)
-	}
-	var history []bb.Entry
-	seen := map[bb.EntryID]bool{}
-	for _, id := range ids {
-		for !seen[id] {
-			seen[id] = true
-			if episode := tx.Episode(id); episode != 0 {
-				id = episode
-			} else if e, found := tx.Entry(id); found && e.Current() && access.Sees(t.reader, e) {
-				history = append(history, e)
-			}
-		}
-	}
-	// Keep the newest entries that fit in maxViewBytes.
-	bytesLeft := maxViewBytes
-	for i, e := range slices.Backward(history) {
-		if bytesLeft -= tx.EntryBytes(e.ID); bytesLeft < 0 {
-			return history[i+1:]
-		}
-	}
-	return history
-}
-
-// earlierRuns returns the first entry and the result of the board's earlier runs.
-func (t taskContext) earlierRuns(tx *store.Tx) []bb.EntryID {
-	var runs []bb.Run
-	for _, scope := range access.Scopes(t.reader) {
-		limit := len(runs) + recentRuns
-		for run := range tx.RunsBefore(t.task.Board, scope, t.task.Run) {
-			if runs = append(runs, run); len(runs) == limit {
-				break
-			}
-		}
-	}
-	slices.SortFunc(runs, func(a, b bb.Run) int { return cmp.Compare(a.ID, b.ID) })
-	var ids []bb.EntryID
-	for _, run := range runs {
-		ids = append(ids, run.ID, run.Result)
-	}
-	return ids
 }

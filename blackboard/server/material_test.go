@@ -50,7 +50,7 @@ func TestMaterialStaysWithinScopeAndVisibility(t *testing.T) {
 	m := f.material(f.lease("writer"), q)
 	wantTexts(t, "pinned", m.Pinned, "open", "ours", "shared", "open", "ours", "shared")
 	wantTexts(t, "hits", found(m.Hits), "open", "open", "ours", "ours", "shared", "shared")
-	wantTexts(t, "history", m.History, "open", "ours", "shared")
+	wantTexts(t, "history", m.History, "ours", "shared")
 
 	m, err := f.Retrieve(f.ctx, protocol.Query{Board: "handbook", Text: "refund"})
 	check(t, err)
@@ -112,7 +112,7 @@ func TestAGatherCollectsCurrentEntriesAndNotices(t *testing.T) {
 	check(t, f.Finish(f.ctx, f.lease("doubter").Fence, protocol.Outcome{Cannot: "unsure"}))
 
 	m := f.material(f.lease("writer"), protocol.Query{Text: "item scope"})
-	wantTexts(t, "inputs", m.Inputs, "new", "from a scope beneath", "task t2 (doubter, on e1) escalated: unsure")
+	wantTexts(t, "inputs", m.Inputs, "from a scope beneath", "new", "task t2 (doubter, on e1) escalated: unsure")
 	for _, hit := range m.Hits {
 		if hit.Scope != "" {
 			t.Errorf("search brought in %q from scope %s", hit.Text, hit.Scope)

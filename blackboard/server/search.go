@@ -76,7 +76,7 @@ func (r request) retrieve(q protocol.Query) (protocol.Material, error) {
 	return readIndexed(r, []string{q.Board}, q.Model, func(tx *store.Tx, set index.Set) protocol.Material {
 		m := protocol.Material{Seq: tx.Seq()}
 		m.Pinned, m.Playbooks = pinnedFor(tx, []string{q.Board}, *q.As)
-		m.Hits, m.Unembedded = searchForView(tx, set, q, m.Pinned)
+		m.Hits, m.Unembedded = searchForView(tx, set, q, search.Query{Text: q.Text, Guide: q.Guide}, m.Pinned)
 		v := r.viewer(tx)
 		m.Hits = slices.DeleteFunc(m.Hits, func(hit bb.Hit) bool { return !v.sees(hit.Entry) })
 		m.Unembedded = slices.DeleteFunc(m.Unembedded, func(e bb.Entry) bool { return !v.sees(e) })
@@ -84,13 +84,13 @@ func (r request) retrieve(q protocol.Query) (protocol.Material, error) {
 	})
 }
 
-// searchForView searches for entries beyond those that a view already has. It also returns
-// the newest of the searched entries that q's model has not embedded yet.
-func searchForView(tx *store.Tx, set index.Set, q protocol.Query, have []bb.Entry) (hits []bb.Hit, unembedded []bb.Entry) {
+// searchForView searches for the words of query, within the bounds of q and beyond the entries that a
+// view already has. It also returns the newest of the searched entries that q's model has not embedded yet.
+func searchForView(tx *store.Tx, set index.Set, q protocol.Query, query search.Query, have []bb.Entry) (hits []bb.Hit, unembedded []bb.Entry) {
 	if q.Limit < 0 {
 		return nil, nil
 	}
-	query := search.Query{Text: q.Text, Guide: q.Guide, Vector: q.Vector, Limit: q.Limit}
+	query.Vector, query.Limit = q.Vector, q.Limit
 	for _, e := range have {
 		query.Seeds = append(query.Seeds, uint64(e.ID))
 	}

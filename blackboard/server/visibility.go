@@ -128,7 +128,7 @@ func (v *viewer) entry(id bb.EntryID) (bb.Entry, error) {
 }
 
 func (v *viewer) seesRun(run bb.Run) bool {
-	return v == nil || run.ID != 0 && access.Sees(v.reader, bb.Entry{Scope: run.Scope})
+	return v == nil || run.ID != 0 && access.Sees(v.reader, bb.Entry{Scope: run.Scope, Run: run.ID})
 }
 
 // checkRun refuses a limited caller a run that is hidden or missing, in the same words.

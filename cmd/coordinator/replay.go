@@ -50,12 +50,13 @@ The exit code is 1 if anything differs.`,
 }
 
 func (a *app) compareRun(ctx context.Context, board *bb.Client, t *team.Team, run bb.EntryID) error {
-	calls, differing := 0, 0
+	calls, differing, old := 0, 0, false
 	for replayed, err := range replay.Run(ctx, board, t, run) {
 		if err != nil {
 			return err
 		}
 		c := compare(replayed)
+		old = old || replayed.PredatesDates()
 		if calls++; c.State != "same" {
 			differing++
 		}
@@ -73,6 +74,10 @@ func (a *app) compareRun(ctx context.Context, board *bb.Client, t *team.Team, ru
 		return nil
 	}
 	cli.Note("%s replayed, %d with a difference.", cli.Count(calls, "call"), differing)
+	if old {
+		cli.Note("An earlier version of Chilpan recorded this run, so it differs whatever the team. Prompts now have dates and no scores, " +
+			"and search, history and long documents are read differently. To use a run as a test, record it again.")
+	}
 	return cli.Failed
 }
 

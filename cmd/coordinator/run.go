@@ -148,7 +148,7 @@ func (c *runCommand) start(ctx context.Context, board *bb.Client) (bb.Run, error
 	}
 	rules := c.team.Rules()
 	if c.items != nil {
-		rules, c.goal.Tags = runs.RulesForItems(c.team, c.items.Count), c.items.Sources
+		rules, c.goal.Tags = runs.RulesForItems(c.team, c.items.Count, c.items.Bytes), c.items.Sources
 	}
 	if c.docs == "" {
 		return runs.Start(ctx, board, rules, c.goal)

@@ -13,6 +13,7 @@ roles:
     is: a helpful assistant in a conversation
     rules:
       - {if: the user asks about something said earlier, then: answer from the memory and the sources}
+      - {if: you use a source, then: put its id in square brackets at the end of the sentence}
       - {if: you do not know, then: say so}
     task: Reply briefly to the user's newest message, which is the ENTRY.
     budget: 4000

@@ -16,7 +16,9 @@ roles:
     task: >-
       Find the bugs, security holes and lost behaviour that the diff in the ENTRY brings in.
       Give one entry for each, saying what goes wrong and how to fix it, with its line in the new file.
-    sees: {kinds: [passage], history: false}   # such as your conventions, from --docs
+    # The siblings are the names of the other changed files. Give --docs the repository,
+    # and the passages are the definitions that the change uses, and your conventions.
+    sees: {kinds: [passage], history: false, siblings: true}
     budget: 16000
     writes:
       kind: finding

@@ -152,6 +152,27 @@ func (w *world) wantIn(what, text string, phrases ...string) {
 	}
 }
 
+func (w *world) wantNotIn(what, text string, phrases ...string) {
+	w.Helper()
+	for _, phrase := range phrases {
+		if strings.Contains(text, phrase) {
+			w.Errorf("%s has %q:\n%.3000s", what, phrase, text)
+		}
+	}
+}
+
+// wantInOrder checks that the text holds each phrase after the one before.
+func (w *world) wantInOrder(what, text string, phrases ...string) {
+	w.Helper()
+	rest := text
+	for _, phrase := range phrases {
+		var found bool
+		if _, rest, found = strings.Cut(rest, phrase); !found {
+			w.Fatalf("%s lacks %q in its place:\n%.5000s", what, phrase, text)
+		}
+	}
+}
+
 func (w *world) entry(id bb.EntryID) bb.Entry {
 	w.Helper()
 	e, err := w.board.Entry(w.ctx, id)
@@ -249,6 +270,8 @@ func says(texts ...string) script {
 	}
 	return inTurn(replies...)
 }
+
+func today(e bb.Entry) string { return e.Time.Format(time.DateOnly) }
 
 // solo is a team of one model role, with these further keys.
 func solo(keys string) string {

@@ -86,7 +86,7 @@ func (j *job) work(ctx context.Context) (protocol.Outcome, error) {
 	case team.EngineExternal:
 		return j.runFunc(ctx)
 	default:
-		return orAskPerson(sayIfNotComputed(j.askModel(ctx)))
+		return orAskPerson(j.askModel(ctx))
 	}
 }
 

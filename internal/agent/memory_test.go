@@ -106,10 +106,11 @@ func TestRacingAgentsMakeEachEpisodeOnce(t *testing.T) {
 
 func TestAnEpisodeStaysBehindOneWallAndEndsWithItsSource(t *testing.T) {
 	w := newWorld(t, solo("budget: 1500, writes: {kind: answer}"), briefly(says("Yes.")))
-	open := w.pileUp(turns(12, bb.Entry{Text: "OPEN "})...)
+	open := w.pileUp(turns(24, bb.Entry{Text: "OPEN "})...)
 	w.pileUp(turns(12, bb.Entry{Text: "ACME ", Scope: "acme"})...)
 	w.pileUp(turns(12, bb.Entry{Text: "PRIVATE ", Scope: "acme", VisibleTo: []string{"solo"}})...)
 	w.wait(w.start(bb.Entry{Text: "Go.", Scope: "acme"}))
+	w.run("Go.", bb.RunDone)
 
 	walls := regexp.MustCompile("OPEN|ACME|PRIVATE")
 	for _, r := range w.model.Requests() {
@@ -208,7 +209,7 @@ func TestKeyedFactsReplaceOlderOnesOfTheirOwnKind(t *testing.T) {
 	w.post(bb.Entry{Kind: bb.KindPlaybook, Key: "tone", Text: "Be polite."})
 	w.run("I live in Busan.", bb.RunDone)
 	w.run("I now live in Seoul.", bb.RunDone)
-	w.wantIn("the second view", w.lastTask().User(), `fact "home" by scribe | The user lives in Busan.`)
+	w.wantIn("the second view", w.lastTask().User(), `fact "home" by scribe `+today(w.entries("fact")[0])+` | The user lives in Busan.`)
 	w.run("Change your tone.", bb.RunFailed, `key "tone" names an entry that role scribe may not replace`)
 
 	if facts := w.entries("fact"); len(facts) != 1 || facts[0].Version != 2 || !strings.Contains(facts[0].Text, "Seoul") {

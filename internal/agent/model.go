@@ -2,28 +2,17 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+
+	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/agent/gate"
-	"github.com/chilpan/chilpan/internal/agent/output"
 	"github.com/chilpan/chilpan/internal/agent/view"
-	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
-	"github.com/chilpan/chilpan/internal/lib/llm"
 )
-
-// An answer is a valid reply, and what the model saw when it gave it.
-type answer struct {
-	protocol.Outcome
-	reply      string
-	candidates *view.Candidates
-	shown      []bb.Entry
-}
 
 // askModel works the task with the role's model.
 func (j *job) askModel(ctx context.Context) (protocol.Outcome, error) {
@@ -33,6 +22,7 @@ func (j *job) askModel(ctx context.Context) (protocol.Outcome, error) {
 		var v verdict
 		switch v, err = j.check(ctx, a, round); {
 		case err != nil || v.Pass:
+			j.addCaveats(&a)
 			return a.Outcome, err
 		case v.Unreadable:
 			return protocol.Outcome{Cannot: v.Reasons}, nil
@@ -43,6 +33,7 @@ func (j *job) askModel(ctx context.Context) (protocol.Outcome, error) {
 		revision.Purpose = "revision"
 		err = j.gate.SendAndRepair(ctx, revision)
 	}
+	j.addCaveats(&a)
 	return a.Outcome, gate.ExplainOverflow(err, j.role.Name, j.role.Budget)
 }
 
@@ -64,6 +55,7 @@ const maxEpisodes = 16
 
 // prepare reads the board and returns the task's call on it. First, while history
 // is being left out of that call's view, it condenses the oldest part into episodes.
+// If the model for that fails, the call goes without that history, and says so.
 func (j *job) prepare(ctx context.Context, callOn func(*view.Candidates) gate.Call) (gate.Call, error) {
 	var claimed string
 	defer j.unclaim(ctx, &claimed)
@@ -92,80 +84,14 @@ func (j *job) prepare(ctx context.Context, callOn func(*view.Candidates) gate.Ca
 		switch _, shrank := errors.AsType[*contextview.Overflow](err); {
 		case errors.Is(err, gate.ErrNoReply):
 			return c, nil
-		case err != nil && !shrank && !errors.Is(err, bb.ErrConflict):
+		case err == nil || shrank || errors.Is(err, bb.ErrConflict):
+		case ctx.Err() != nil || errors.Is(err, bb.ErrLeaseLost):
 			return c, err
+		default: // no episode is stored, so a later task tries again
+			const cut = "older history is cut without a model, since it could not be summed up"
+			j.log.Warn(cut, zap.Error(err))
+			r.Notes = append(r.Notes, cut+": "+view.Clip(err.Error(), gate.MaxProblemBytes))
+			return c, nil
 		}
 	}
-}
-
-// taskCall asks for the task's answer, which it leaves in a.
-func (j *job) taskCall(r *view.Candidates, a *answer) gate.Call {
-	w := j.role.Writes
-	c := gate.Call{
-		Purpose: "task", Model: j.gate.Model(j.role.Model), Candidates: r, View: view.TaskRequest(j.role, r),
-		Repairs: gate.MaxRepairs, Condenser: j.summariser,
-	}
-	c.Accept = func(reply llm.Reply, v contextview.View) (err error) {
-		*a = answer{reply: llm.StripReasoning(reply.Text), candidates: r, shown: r.Shown(v)}
-		if a.Outcome, err = output.Parse(w, reply.Text, a.shown...); err != nil {
-			return err
-		}
-		if err := output.Validate(w, a.Entries, view.Citable(a.shown)); err != nil {
-			return err
-		}
-		for _, e := range a.Entries {
-			if len(e.Cites) > 0 && err == nil {
-				err = output.CheckQuotations(e.Text, append(a.sources(e.Cites), j.lease.Entry))
-			}
-		}
-		return err
-	}
-	if w.Structured() {
-		c.Schema = func(v contextview.View) json.RawMessage {
-			return output.Schema(w, j.evidence(view.Citable(r.Shown(v))))
-		}
-	}
-	return c
-}
-
-// evidence is what a model is offered to cite. Left the choice, small ones cite
-// the question that they were asked, so that is offered only if nothing else is.
-func (j *job) evidence(citable []bb.EntryID) []bb.EntryID {
-	asked := func(id bb.EntryID) bool { return id == j.lease.Entry.ID || id == j.lease.Task.Run }
-	if rest := slices.DeleteFunc(slices.Clone(citable), asked); len(rest) > 0 {
-		return rest
-	}
-	return citable
-}
-
-// sources returns the entries behind citations: each that was cited, if it is at
-// hand, and each in the view that passed the citation on.
-func (a answer) sources(cites []bb.EntryID) []bb.Entry {
-	var sources []bb.Entry
-	wanted, inView := contract.Set(cites), contract.Set(contract.IDs(a.shown))
-	for _, id := range cites {
-		if e, atHand := a.candidates.Entries[id.String()]; atHand {
-			sources = append(sources, e)
-		}
-	}
-	for _, e := range a.shown {
-		passesOn := slices.ContainsFunc(view.ShownIDs(e)[1:], func(id bb.EntryID) bool { return wanted[id] && !inView[id] })
-		if passesOn && !wanted[e.ID] {
-			sources = append(sources, e)
-		}
-	}
-	return sources
-}
-
-// citedItems are the sources of the whole answer.
-func (a answer) citedItems() []contextview.Item {
-	var cites []bb.EntryID
-	for _, e := range a.Entries {
-		cites = append(cites, e.Cites...)
-	}
-	items := a.candidates.Items(a.sources(contract.Unique(cites))...)
-	for i := range items {
-		items[i].Score, items[i].Why = 1, "cited"
-	}
-	return items
 }

@@ -40,12 +40,17 @@ func (j *job) runCommand(ctx context.Context) (protocol.Outcome, error) {
 	}
 
 	given := view.Citable(shown)
-	for _, e := range append(r.Inputs, j.lease.Entry) {
+	for _, e := range append(in.Inputs, j.lease.Entry) {
 		given = append(append(given, e.ID), e.Cites...)
 	}
 	outcome, err := parseLines(printed)
 	if err == nil {
 		err = output.Validate(j.role.Writes, outcome.Entries, given)
+	}
+	if err == nil {
+		if err = j.checkEvidence(r, outcome.Entries); err != nil && !j.anyEvidence(r, given) {
+			return protocol.Outcome{Cannot: noEvidence(j.role.Name)}, nil
+		}
 	}
 	if err != nil {
 		return protocol.Outcome{}, fmt.Errorf("the output of %s is not valid: %w", j.role.Command[0], err)
@@ -117,8 +122,13 @@ type Work struct {
 func (j *job) runFunc(ctx context.Context) (protocol.Outcome, error) {
 	work := Work{Task: j.role.Task, Entry: j.lease.Entry}
 	work.Inputs = func(ctx context.Context) ([]bb.Entry, error) {
-		m, err := j.board.Material(ctx, j.lease.Fence, protocol.InputsOnly)
-		return m.Inputs, err
+		q := view.QueryFor(j.role.Contract())
+		q.Limit, q.NoHistory = -1, true
+		r, err := j.readFor(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		return r.Given(), nil
 	}
 	work.View = func(ctx context.Context) (string, error) {
 		r, err := j.read(ctx)

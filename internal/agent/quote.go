@@ -67,10 +67,12 @@ func (j *job) quotable(r *view.Candidates, shown map[bb.EntryID]bool) []bb.Entry
 	if len(chosen) > 0 {
 		return chosen
 	}
-	for _, hit := range r.Hits {
+	// What the inputs cite is among the hits, however poorly it matches.
+	hits := slices.SortedStableFunc(slices.Values(r.Hits), func(a, b bb.Hit) int { return cmp.Compare(b.Score, a.Score) })
+	for _, hit := range hits {
 		// Being next to a match is worth a model's glance, but is no answer.
 		nearby := hit.Signal == "neighbour" || hit.Signal == "source"
-		if shown[hit.ID] && (!nearby || len(chosen) == 0) && hit.Score >= minQuoteShare*r.Hits[0].Score && len(chosen) < cmp.Or(j.role.Writes.Many, defaultQuotes) {
+		if shown[hit.ID] && (!nearby || len(chosen) == 0) && hit.Score > minQuoteShare*hits[0].Score && len(chosen) < cmp.Or(j.role.Writes.Many, defaultQuotes) {
 			chosen = append(chosen, hit.Entry)
 		}
 	}
@@ -80,9 +82,9 @@ func (j *job) quotable(r *view.Candidates, shown map[bb.EntryID]bool) []bb.Entry
 // fillPlaceholders answers with the role's task, its placeholders filled word for word. The
 // answer cites what those inputs cite.
 func (j *job) fillPlaceholders(ctx context.Context) (protocol.Outcome, error) {
-	m, err := j.board.Material(ctx, j.lease.Fence, protocol.InputsOnly)
+	m, err := j.readFor(ctx, protocol.InputsOnly)
 	if err != nil {
-		return protocol.Outcome{}, fmt.Errorf("read the board: %w", err)
+		return protocol.Outcome{}, err
 	}
 	w := j.role.Writes
 	e := bb.Entry{Kind: w.Kind, VisibleTo: w.VisibleTo}
@@ -102,6 +104,11 @@ func (j *job) fillPlaceholders(ctx context.Context) (protocol.Outcome, error) {
 	e.Text = team.Placeholder.ReplaceAllStringFunc(j.role.Task, func(match string) string {
 		return strings.Join(texts[strings.Trim(match, "{ }")], "\n\n")
 	})
+	for _, note := range m.Journal {
+		if note.Kind == bb.KindNotice { // of what the gather lacks, which would leave the run done
+			e.Text += "\n\n(Missing: " + note.Text + ".)"
+		}
+	}
 	if j.role.OnlyEscalates() {
 		return protocol.Outcome{Cannot: strings.TrimSpace(strings.TrimPrefix(e.Text, "CANNOT:"))}, nil
 	}

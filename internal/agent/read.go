@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/chilpan/chilpan/internal/agent/gate"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -14,11 +15,20 @@ import (
 
 // read fetches what the task's view may hold now.
 func (j *job) read(ctx context.Context) (*view.Candidates, error) {
-	r, err := j.search(ctx, view.QueryFor(j.role.Contract()))
+	return j.readFor(ctx, view.QueryFor(j.role.Contract()))
+}
+
+// readFor is read with a narrower query.
+func (j *job) readFor(ctx context.Context, q protocol.Query) (*view.Candidates, error) {
+	r, err := j.search(ctx, q)
 	if err != nil {
 		return nil, fmt.Errorf("read the board: %w", err)
 	}
-	r.Request.Entry, r.Request.Layout = &r.Items(j.lease.Entry)[0], j.role.Layout
+	if r.Query.Whole && len(r.Document.Passages) < r.Document.Count {
+		return nil, gate.Final{Err: fmt.Errorf("%s is too long to read whole, at over %d MiB with its labels; split it, or set roles.%s.sees.whole to false",
+			j.lease.Entry.Source, protocol.MaxDocumentBytes>>20, j.role.Name)}
+	}
+	r.Entry, r.Request.Entry, r.Request.Layout = j.lease.Entry, &r.Items(j.lease.Entry)[0], j.role.Layout
 	return r, nil
 }
 

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -159,5 +160,17 @@ func TestASummarysCitationsAreReadTheSameWay(t *testing.T) {
 	w.run("What of the pumps?", bb.RunDone)
 	if digest := w.entries(bb.KindDigest)[0]; len(digest.Cites) != 1 || !strings.HasSuffix(digest.Text, fmt.Sprint(digest.Cites)) {
 		t.Errorf("the digest cites %v, and is: %s", digest.Cites, digest.Text)
+	}
+}
+
+func TestOurOwnInstructionsNeverReachAResult(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer, cite: true}"), func(r llmtest.Request) llmtest.Reply {
+		_, format, _ := strings.Cut(r.User(), "## Output\n")
+		return llmtest.Reply{Text: "Five days [e1].\n" + format}
+	})
+	w.post(bb.Entry{Text: "Refunds take five days."})
+	w.wantResult(w.run("How long do refunds take?", bb.RunDone), "Five days [e1].")
+	if score := regexp.MustCompile(`[01]\.\d\d`).FindString(w.lastPrompt()); score != "" {
+		t.Errorf("the prompt has a score to copy: %s", score)
 	}
 }

@@ -201,13 +201,3 @@ func (c *toolLoop) answerFromDigests(ctx context.Context, a *answer, why error) 
 	}
 	return call, c.gate.SendAndRepair(ctx, call)
 }
-
-// sayIfNotComputed adds our own words to such an output. It follows any check, which judges only the model's.
-func sayIfNotComputed(outcome protocol.Outcome, err error) (protocol.Outcome, error) {
-	for i, e := range outcome.Entries {
-		if slices.Contains(e.Tags, tagNotComputed) {
-			outcome.Entries[i].Text += "\n\n" + view.Prompt("tool-query-not-computed", nil)
-		}
-	}
-	return outcome, err
-}

@@ -21,6 +21,7 @@ var (
 	step = regexp.MustCompile("(?ms)^```console\n\\$ ([^\n]*)\n(.*?)^```$")
 	// Only these differ from one walk to the next.
 	duration = regexp.MustCompile(`\b\d+\.\ds\b`)
+	date     = regexp.MustCompile(`\b\d{4}-\d\d-\d\d\b`)
 	// A duration of ten seconds widens its column.
 	slow   = regexp.MustCompile(`\b\d\d+\.\ds\b`)
 	spaces = regexp.MustCompile(` +`)
@@ -58,7 +59,7 @@ func TestDebuggingWalkThrough(t *testing.T) {
 		if slow.MatchString(walked) {
 			text = spaces.ReplaceAllString(text, " ")
 		}
-		return strings.Split(duration.ReplaceAllString(text, "0.0s"), "\n")
+		return strings.Split(duration.ReplaceAllString(date.ReplaceAllString(text, "DATE"), "0.0s"), "\n")
 	}
 	if diff := cmp.Diff(mask(string(page)), mask(walked)); diff != "" {
 		t.Errorf("docs/debugging.md has drifted (-page +real). If the real output is right, test with -rewrite and read the prose again.\n%s", diff)

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
@@ -25,6 +26,7 @@ var documentCount = flag.Int("documents", 12, "how many long documents TestExtra
 
 var (
 	secret = regexp.MustCompile(`secret\d+x`)
+	facts  = regexp.MustCompile(`renews by itself|price is \d+`)
 	fee    = regexp.MustCompile(`price is (\d+)`)
 )
 
@@ -47,6 +49,9 @@ func contract(n int) string {
 
 // clerk plays the extract team, and knows only what it is shown.
 func clerk(r llmtest.Request) llmtest.Reply {
+	if strings.HasPrefix(r.System(), "You condense") {
+		return llmtest.Reply{Text: "Of " + secret.FindString(r.User()) + ": " + strings.Join(facts.FindAllString(r.User(), -1), ", "), NoUsage: true}
+	}
 	if r.Schema == nil {
 		return llmtest.Reply{Text: fmt.Sprintf("I read %d sources.", len(r.SourceIDs())), NoUsage: true}
 	}
@@ -55,7 +60,7 @@ func clerk(r llmtest.Request) llmtest.Reply {
 		amount = m[1]
 	}
 	return llmtest.Reply{NoUsage: true, Text: fmt.Sprintf(`{"entries": [{"text": "It has a fee.", "cites": [%q], "data":
-		{"title": "=1+1", "date": null, "parties": ["칠판"], "amount": %s, "currency": "EUR"}}], "cannot": null}`, r.SourceIDs()[0], amount)}
+		{"title": "=1+1", "date": null, "parties": ["칠판"], "amount": %s, "currency": "EUR"}}], "cannot": null}`, entryLine.FindStringSubmatch(r.User())[1], amount)}
 }
 
 func (s site) writeContracts(n int) {
@@ -92,7 +97,7 @@ func TestExtract(t *testing.T) {
 	board, err := bb.NewClient(bb.Options{Dir: filepath.Join(s.dir, bb.DefaultDir)})
 	must(t, err)
 	defer board.Close()
-	seen := map[string]bool{}
+	seen, spent := map[string]bool{}, 0
 	for _, call := range list[bb.Call](s, "calls") {
 		receipt, err := board.Receipt(t.Context(), call.ID)
 		must(t, err)
@@ -100,11 +105,15 @@ func TestExtract(t *testing.T) {
 		if want := map[string]int{"extractor": 1, "reporter": 0}[call.Role]; len(secrets) != want {
 			t.Fatalf("call %s of the %s saw %v, want the text of %d documents", call.ID, call.Role, secrets, want)
 		} else if want == 1 {
-			if seen[secrets[0]] {
-				t.Errorf("%s took more than one call", secrets[0])
-			}
+			spent += receipt.Tokens
 			seen[secrets[0]] = true
 		}
+	}
+	counter, err := llm.NewCounter("o200k_base")
+	must(t, err)
+	ratio := float64(spent) / float64(n*counter.Count(contract(0)))
+	if t.Logf("%.2f prompt tokens for each token of a document", ratio); ratio < 1 || ratio > 2 {
+		t.Error("a document must be read once")
 	}
 
 	sheet, hasMark := strings.CutPrefix(s.run("export", "--run", "e1", "--kind", "row", "--format", "csv"), "\ufeff")

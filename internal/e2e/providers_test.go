@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -17,7 +16,13 @@ import (
 // anyRole gives a valid reply to each role of the built-in teams, by what its prompt asks for.
 func anyRole(r llmtest.Request) llmtest.Reply {
 	has := func(phrase string) bool { return strings.Contains(r.Prompt(), phrase) }
-	source := append(r.SourceIDs(), "")[0]
+	var source string
+	if ids := r.SourceIDs(); len(ids) > 0 { // the first may be the goal
+		source = ids[len(ids)-1]
+	}
+	if strings.Contains(r.User(), "| item ") {
+		source = entryLine.FindStringSubmatch(r.User())[1]
+	}
 	switch {
 	case len(r.Tools) > 0 && len(r.Messages) == 2:
 		return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "call_1", Name: "board_search", Arguments: `{"query":"lease"}`}}}
@@ -39,7 +44,7 @@ func anyRole(r llmtest.Request) llmtest.Reply {
 		}
 	}
 	if has(`"cites" lists`) {
-		entry += `,"cites":["` + cmp.Or(source, entryLine.FindStringSubmatch(r.User())[1]) + `"]`
+		entry += `,"cites":["` + source + `"]`
 	}
 	return llmtest.Reply{Text: `{"entries":[{` + entry + `}],"cannot":null}`}
 }
@@ -65,7 +70,7 @@ func TestEveryBuiltInTeamWorksWithTodaysModels(t *testing.T) {
 			s.write("change.diff", diff)
 			s.serve()
 			for team, input := range map[string]string{
-				"research": docs, "starter": docs, "triage": docs, "review": docs, "debate": docs, "chat": "",
+				"research": docs, "starter": docs, "triage": docs, "review": docs, "report": docs, "debate": docs, "chat": "",
 				"extract": "--each docs", "diff-review": "--each change.diff",
 			} {
 				s.shell("coordinator run --team " + team + " " + input + ` "How long does a lease last?"`).exits(0).prints("fifteen seconds")

@@ -116,11 +116,31 @@ func (s Set) Rebuilt(tx *store.Tx, boards []string) Set {
 func (s Set) Search(tx *store.Tx, reader *bb.Reader, kinds []string, q search.Query) (hits []search.Hit, unembedded []bb.EntryID) {
 	var docs []*search.Index
 	for _, x := range s {
-		for _, p := range x.visible(reader, kinds) {
+		var partitions []*partition
+		if reader == nil {
+			partitions = x.visible(nil, kinds)
+		} else { // a partition mixes runs, so the reader's own has an index apart
+			partitions = x.visible(&bb.Reader{Scope: reader.Scope, Role: reader.Role}, kinds)
+			if run, _ := tx.Run(reader.Run); run.Board == x.board && run.Scope != reader.Scope {
+				partitions = append(partitions, x.ofRun(tx, run.ID).visible(reader, kinds)...)
+			}
+		}
+		for _, p := range partitions {
 			docs = append(docs, p.docs)
 			unembedded = append(unembedded, p.loadVectors(tx, x.model)...)
 		}
 	}
 	slices.Sort(unembedded)
 	return search.Search(docs, q), unembedded
+}
+
+// Posts returns up to limit of the newest entries that were posted to one scope of a board outside
+// any run, oldest first. It leaves out what was imported from files.
+func (s Set) Posts(board, scope string, limit int) []bb.EntryID {
+	for _, x := range s {
+		if posts := x.posts[scope]; x.board == board {
+			return posts[max(len(posts)-limit, 0):]
+		}
+	}
+	return nil
 }

@@ -43,6 +43,10 @@ type index struct {
 
 	mu         sync.RWMutex                           // taken only while updating is held
 	partitions map[string]map[partitionKey]*partition // by scope first
+	posts      map[string][]bb.EntryID                // by scope, oldest first; see isPost
+
+	ofRunsMu sync.Mutex
+	ofRuns   map[bb.EntryID]*index // see ofRun
 }
 
 type partition struct {
@@ -55,19 +59,30 @@ type partitionKey struct {
 	kind      string
 	visibleTo string // roles, with spaces between
 	system    bool
+	unshared  bool // it has no scope, and is hidden from those who have one
 }
 
 func newIndex(board, model string) *index {
-	return &index{board: board, model: model, partitions: map[string]map[partitionKey]*partition{}}
+	return &index{
+		board: board, model: model, partitions: map[string]map[partitionKey]*partition{},
+		posts: map[string][]bb.EntryID{}, ofRuns: map[bb.EntryID]*index{},
+	}
+}
+
+func isUnshared(e bb.Entry) bool { return e.Scope == "" && !access.Shared(e) }
+
+// isPost reports whether somebody posted e outside any run, as a message and not as part of a file.
+func isPost(e bb.Entry) bool {
+	return e.Run == 0 && !e.System && e.Kind != bb.KindPassage && e.Source == ""
 }
 
 func (x *index) partitionOf(e bb.Entry) *partition {
-	key := partitionKey{e.Kind, strings.Join(e.VisibleTo, " "), e.System}
+	key := partitionKey{e.Kind, strings.Join(e.VisibleTo, " "), e.System, isUnshared(e)}
 	if x.partitions[e.Scope] == nil {
 		x.partitions[e.Scope] = map[partitionKey]*partition{}
 	}
 	if x.partitions[e.Scope][key] == nil {
-		sample := bb.Entry{Kind: e.Kind, Scope: e.Scope, VisibleTo: e.VisibleTo, System: e.System}
+		sample := bb.Entry{Kind: e.Kind, Scope: e.Scope, VisibleTo: e.VisibleTo, System: e.System, Run: e.Run, Key: e.Key, Pinned: e.Pinned}
 		x.partitions[e.Scope][key] = &partition{sample, search.New(), map[bb.EntryID]bool{}}
 	}
 	return x.partitions[e.Scope][key]
@@ -88,6 +103,24 @@ func (x *index) visible(reader *bb.Reader, kinds []string) (found []*partition) 
 		}
 	}
 	return found
+}
+
+// ofRun returns an index of the unshared entries of one run, which the scoped tasks of that run
+// see. Few runs have such tasks, so it is built when one searches.
+func (x *index) ofRun(tx *store.Tx, id bb.EntryID) *index {
+	x.ofRunsMu.Lock()
+	defer x.ofRunsMu.Unlock()
+	if x.ofRuns[id] == nil {
+		x.ofRuns[id] = newIndex(x.board, x.model)
+		x.ofRuns[id].addAll(func(yield func(bb.Entry) bool) {
+			for e := range tx.Entries(x.board, id, 0) {
+				if isUnshared(e) && !yield(e) {
+					return
+				}
+			}
+		})
+	}
+	return x.ofRuns[id]
 }
 
 // loadVectors loads the vectors stored since it last looked, and returns the
@@ -114,6 +147,8 @@ func (x *index) catchUp(tx *store.Tx) {
 		x.prunes = tx.Prunes()
 		x.mu.Lock()
 		clear(x.partitions)
+		clear(x.posts)
+		clear(x.ofRuns)
 		x.mu.Unlock()
 		x.addAll(func(yield func(bb.Entry) bool) {
 			for e := range tx.Entries(x.board, 0, 0) {
@@ -179,6 +214,12 @@ func (x *index) add(entries []bb.Entry, docs []search.Tokenized) {
 	defer x.mu.Unlock()
 	x.added.Add(int64(len(entries)))
 	for i, e := range entries {
+		if isUnshared(e) {
+			delete(x.ofRuns, e.Run)
+		}
+		if isPost(e) {
+			x.updatePosts(e)
+		}
 		p := x.partitionOf(e)
 		if !e.Current() {
 			p.docs.Remove(uint64(e.ID))
@@ -189,5 +230,14 @@ func (x *index) add(entries []bb.Entry, docs []search.Tokenized) {
 		if x.model != "" {
 			p.unembedded[e.ID] = true
 		}
+	}
+}
+
+func (x *index) updatePosts(e bb.Entry) {
+	switch i, listed := slices.BinarySearch(x.posts[e.Scope], e.ID); {
+	case e.Current() && !listed:
+		x.posts[e.Scope] = slices.Insert(x.posts[e.Scope], i, e.ID)
+	case !e.Current() && listed:
+		x.posts[e.Scope] = slices.Delete(x.posts[e.Scope], i, i+1)
 	}
 }

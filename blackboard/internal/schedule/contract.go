@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -16,7 +17,7 @@ func contractOf(role bb.Role) *bb.Contract { return cmp.Or(role.Person, role.Ext
 
 // checkContract checks what a person or a program wrote, and adds the marks in
 // its text to its citations.
-func checkContract(role bb.Role, e bb.Entry) (_ bb.Entry, err error) {
+func (r *run) checkContract(role bb.Role, e bb.Entry) (_ bb.Entry, err error) {
 	c := contractOf(role)
 	if c == nil {
 		return e, nil
@@ -25,10 +26,18 @@ func checkContract(role bb.Role, e bb.Entry) (_ bb.Entry, err error) {
 		schema, _ := schemaOf(role) // adopt compiled it
 		err = contract.Check(e, *c, schema)
 	}
+	if err == nil && c.Evidence && !slices.ContainsFunc(e.Cites, r.isEvidence) {
+		err = contract.ErrNoEvidence
+	}
 	if err != nil {
 		return e, bb.ErrInvalid.With("the answer will not do for role %s: %s", role.Name, oneLine(err.Error()))
 	}
 	return e, nil
+}
+
+func (r *run) isEvidence(id bb.EntryID) bool {
+	e, _ := r.Tx.Entry(id) // one that is missing is refused later, by its id
+	return contract.IsEvidence(e, r.ID)
 }
 
 // schemaOf compiles the schema of a role's contract. It is nil for a role with none.

@@ -54,7 +54,7 @@ func (r *run) complete(t bb.Task, writes []bb.Write) error {
 	var written []bb.Entry
 	for _, w := range writes {
 		var err error
-		if w.Entry, err = checkContract(role, w.Entry); err != nil {
+		if w.Entry, err = r.checkContract(role, w.Entry); err != nil {
 			return err
 		}
 		e, err := r.output(t, w)

@@ -57,7 +57,7 @@ func (s Step) placeEpisode(e *bb.Entry, t bb.Task) error {
 	}
 	woke, _ := s.Tx.Entry(t.Entry)
 	first, _ := s.Tx.Entry(e.Covers[0])
-	if first.Board != t.Board || !access.Sees(bb.Reader{Scope: woke.Scope, Role: t.Role}, first) {
+	if first.Board != t.Board || first.Scope != woke.Scope || !access.Recalls(bb.Reader{Scope: woke.Scope, Role: t.Role}, first) {
 		return bb.ErrNotFound.With("task %s sees no entry %s", t.ID, e.Covers[0])
 	}
 	for _, id := range e.Covers {

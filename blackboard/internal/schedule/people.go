@@ -97,7 +97,7 @@ func (s Step) Reply(reply bb.Reply) error {
 
 // answer completes the task of a person's role. The person stands in the task as its agent.
 func (r *run) answer(t bb.Task, said bb.Entry) error {
-	output, err := checkContract(r.rules.Role(t.Role), bb.Entry{Text: said.Text, Data: said.Data})
+	output, err := r.checkContract(r.rules.Role(t.Role), bb.Entry{Text: said.Text, Data: said.Data})
 	if err != nil {
 		return err
 	}

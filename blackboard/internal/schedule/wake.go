@@ -123,6 +123,7 @@ func (r *run) hold(gathers []bb.TaskID, by int) {
 			continue
 		}
 		if gather.WaitsFor += by; gather.WaitsFor == 0 {
+			r.noteGaps(gather)
 			r.offer(&gather)
 		} else {
 			r.Tx.PutTask(gather)

@@ -27,21 +27,23 @@ func (tx *Tx) Changes(board string, after uint64) iter.Seq[bb.Change] {
 	return list[bb.Change](tx, changes, boardChanges, key(board), after)
 }
 
-// A snapshot shows entries and runs as they were after change seq. An entry changes
-// only by being replaced or retracted, so the change log is enough to build one.
+// A snapshot shows entries, and the states of runs and tasks, as they were after change seq.
+// An entry changes only by being replaced or retracted, so the change log is enough to build one.
 type snapshot struct {
 	seq      uint64
 	revived  map[bb.EntryID]bool       // replaced or retracted after seq
 	pinned   []bb.Entry                // revived pinned entries and playbooks
 	episodes map[bb.EntryID]bb.EntryID // entry to the revived episode that covers it
-	results  map[bb.EntryID]bb.EntryID // by run
+	runs     map[bb.EntryID]bb.Change  // the last change of each
+	tasks    map[bb.TaskID]bb.TaskState
 }
 
 // Rewind makes the rest of a read transaction see the entries of the boards, and
-// the results of boards[0]'s runs, as they were after change seq. It returns
-// the boards whose entries differ from now.
+// the states and results of boards[0]'s runs and tasks, as they were after change seq.
+// It returns the boards whose entries differ from now.
 func (tx *Tx) Rewind(seq uint64, boards []string) (changed []string) {
-	s := &snapshot{seq: seq, revived: map[bb.EntryID]bool{}, episodes: map[bb.EntryID]bb.EntryID{}, results: map[bb.EntryID]bb.EntryID{}}
+	s := &snapshot{seq: seq, revived: map[bb.EntryID]bool{}, episodes: map[bb.EntryID]bb.EntryID{}}
+	s.runs, s.tasks = map[bb.EntryID]bb.Change{}, map[bb.TaskID]bb.TaskState{}
 	for _, board := range boards {
 		for c := range tx.Changes(board, seq) {
 			if c.Entry != 0 && !slices.Contains(changed, board) {
@@ -56,8 +58,12 @@ func (tx *Tx) Rewind(seq uint64, boards []string) (changed []string) {
 		if c.Seq > seq {
 			break
 		}
-		if c.Entry == 0 && c.Task == 0 && c.Call == 0 {
-			s.results[c.Run] = c.Result
+		switch {
+		case c.Entry != 0 || c.Call != 0:
+		case c.Task != 0:
+			s.tasks[c.Task] = bb.TaskState(c.State)
+		default:
+			s.runs[c.Run] = c
 		}
 	}
 	tx.asOf = s
@@ -85,7 +91,9 @@ func (s *snapshot) rewind(record any) bool {
 		}
 		return r.Seq <= s.seq
 	case *bb.Run:
-		r.Result = s.results[r.ID]
+		r.State, r.Result = bb.RunState(s.runs[r.ID].State), s.runs[r.ID].Result
+	case *bb.Task:
+		r.State = s.tasks[r.ID]
 	}
 	return true
 }

@@ -50,6 +50,22 @@ func (tx *Tx) Children(id bb.EntryID) iter.Seq[bb.Entry] {
 	return list[bb.Entry](tx, entries, children, idKey(id), 0)
 }
 
+// ChildrenAround yields the children of parent that are older than id, and those that are newer.
+// Each starts with the nearest.
+func (tx *Tx) ChildrenAround(parent, id bb.EntryID) (older, newer iter.Seq[bb.Entry]) {
+	return listReverse[bb.Entry](tx, entries, children, idKey(parent), uint64(id)), list[bb.Entry](tx, entries, children, idKey(parent), uint64(id))
+}
+
+// Keyed yields every version of the entries that have a key in one scope, oldest first.
+func (tx *Tx) Keyed(board, scope string) iter.Seq[bb.Entry] {
+	var found []uint64
+	for k := range tx.keys(versions, key(board, scope), key(board, scope)) {
+		found = append(found, lastID(k))
+	}
+	slices.Sort(found)
+	return records[bb.Entry](tx, entries, slices.Values(found))
+}
+
 // Entry returns an entry, current or not.
 func (tx *Tx) Entry(id bb.EntryID) (bb.Entry, bool) { return load[bb.Entry](tx, entries, idKey(id)) }
 

@@ -22,7 +22,8 @@ type Call struct {
 	Recap      string        // ends the view's user message
 	Turns      []llm.Message // follow the view
 	Tools      []llm.Tool
-	Repairs    int // how often a rejected reply is sent back
+	Repairs    int  // how often a rejected reply is sent back
+	Optional   bool // the task can go on without it, so its model is not waited for long
 
 	// Spare is how many tokens the view leaves unused, for turns to come.
 	Spare int

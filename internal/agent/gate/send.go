@@ -18,6 +18,8 @@ const (
 	maxFaults = 3
 	// starvation is how many times model.patience one call may wait while others get through.
 	starvation = 10
+	// optionalPatience is how long a call waits that its task can do without.
+	optionalPatience = 5 * time.Second
 	// probeReply is the least cap that every provider takes.
 	probeReply = 16
 	// pollEvery is how often a waiting call looks at its models' health.
@@ -118,6 +120,9 @@ func (d *delivery) best(now time.Time) (best *candidate, its status) {
 }
 
 func (d *delivery) worthWaiting(m *candidate, s status, now time.Time) bool {
+	if d.call.Optional && d.waited > optionalPatience {
+		return false
+	}
 	return s.expectedBack() && s.failingFor(now) <= m.Patience && d.waited <= starvation*m.Patience
 }
 

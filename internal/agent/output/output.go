@@ -77,7 +77,7 @@ func Parse(w team.Writes, reply string, shown ...bb.Entry) (protocol.Outcome, er
 		return escalate(reason)
 	}
 	if !w.Structured() {
-		return protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: RewriteCitations(text, shown, w.Cite)}}}}, nil
+		return protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: Clean(text, shown, w.Cite)}}}}, nil
 	}
 
 	var parsed struct {
@@ -104,7 +104,7 @@ func Parse(w team.Writes, reply string, shown ...bb.Entry) (protocol.Outcome, er
 	}
 	var outcome protocol.Outcome
 	for i, p := range parsed.Entries {
-		e := bb.Entry{Text: RewriteCitations(llm.StripReasoning(p.Text), shown, w.Cite), Confidence: p.Confidence}
+		e := bb.Entry{Text: Clean(llm.StripReasoning(p.Text), shown, w.Cite), Confidence: p.Confidence}
 		if reason, escalates := cutCannot(e.Text); escalates && len(parsed.Entries) == 1 {
 			return escalate(cmp.Or(reason, cannot))
 		} else if escalates {
@@ -126,6 +126,11 @@ func Parse(w team.Writes, reply string, shown ...bb.Entry) (protocol.Outcome, er
 		outcome.Entries = append(outcome.Entries, bb.Write{Entry: e})
 	}
 	return outcome, nil
+}
+
+// Clean makes a model's text fit to store: our own instructions go, and citations take the usual form.
+func Clean(text string, shown []bb.Entry, askedToCite bool) string {
+	return RewriteCitations(view.WithoutInstructions(text, shown), shown, askedToCite)
 }
 
 func escalate(reason string) (protocol.Outcome, error) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
@@ -64,7 +65,7 @@ func (sm *Summariser) Fit(ctx context.Context, c gate.Call) (gate.Fitted, error)
 }
 
 // condense brings the entry and inputs down to about room tokens. The entry, each
-// ancestor and the gathered entries are condensed apart, and whichever is within
+// ancestor, the document and the gathered entries are condensed apart, and whichever is within
 // an even share of the room is left whole.
 func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shrunk bool, err error) {
 	d := condensed{of: contract.IDs(c.Candidates.Inputs), entry: *c.View.Entry}
@@ -76,23 +77,28 @@ func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shru
 	if more != "" {
 		start += "…"
 	}
-	s.instruction = view.Prompt("digest", map[string]string{"Task": sm.Role.Task, "Entry": contextview.Quote(start)})
+	s.instruction = s.digestInstruction(start, room)
 
-	parts := [][]contextview.Item{{d.entry}, nil}
+	parts := [][]contextview.Item{{d.entry}}
+	var document, gathered []contextview.Item
 	for _, item := range c.View.Inputs {
-		if ancestor := c.Candidates.Entries[item.ID].ID < sm.Entry.ID; ancestor {
-			parts = slices.Insert(parts, len(parts)-1, []contextview.Item{item})
-		} else {
-			parts[len(parts)-1] = append(parts[len(parts)-1], item)
+		switch e := c.Candidates.Entries[item.ID]; {
+		case c.Candidates.InDocument(e):
+			document = append(document, item)
+		case e.ID < sm.Entry.ID: // an ancestor
+			parts = append(parts, []contextview.Item{item})
+		default:
+			gathered = append(gathered, item)
 		}
 	}
+	parts = append(parts, document, gathered)
 	sizes := make([]int, len(parts))
 	for i, part := range parts {
 		sizes[i] = s.size(part...)
 	}
 	share := view.FairShare(sizes, room)
 	for i, part := range parts {
-		switch {
+		switch s.ofDocument = i == len(parts)-2; {
 		case sizes[i] > share && share < minSummary+2*lineTokens:
 			return false, nil
 		case sizes[i] > share && i == 0:
@@ -109,6 +115,26 @@ func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shru
 	}
 	sm.condensed = &d
 	return true, nil
+}
+
+// digestInstruction says what the task will need of its inputs, so that no digest drops that.
+func (s pass) digestInstruction(entry string, room int) string {
+	var goal string
+	if first := s.candidates.Entries[s.Entry.Run.String()]; first.ID != s.Entry.ID {
+		goal, _ = contextview.Cut(first.Content(), room/8, s.counter())
+	}
+	if strings.HasPrefix(goal, strings.TrimSuffix(entry, "…")) && s.Entry.Source != "" { // a long document's item repeats the goal
+		entry = s.Entry.Source
+	}
+	return view.Prompt("digest", map[string]any{
+		"Task": s.Role.Task, "Rules": s.Role.Rules, "Schema": string(s.Role.Writes.Schema),
+		"Goal": contextview.Quote(goal), "Entry": contextview.Quote(entry),
+	})
+}
+
+// CutInputs reports whether any of the task's inputs were cut without a model.
+func (sm *Summariser) CutInputs() bool {
+	return sm.condensed != nil && slices.ContainsFunc(sm.condensed.digests, func(e bb.Entry) bool { return e.Data != nil })
 }
 
 // condenseInStages has every item read in some call, and then the digests of those calls,

@@ -8,6 +8,7 @@ import (
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // NextEpisode returns the function that condenses the oldest history into one episode, and
@@ -41,15 +42,16 @@ func (s pass) oldest(share int) []contextview.Item {
 	history := s.candidates.Request.History
 	for recent := share / 2; len(history) > 0; history = history[:len(history)-1] {
 		last := history[len(history)-1]
-		if recent -= s.size(last); recent < 0 || s.candidates.Entries[last.ID].System {
+		if recent -= s.size(last); recent < 0 || s.isEpisode(last) {
 			break
 		}
 	}
 	var episodes, raw []contextview.Item
 	for _, item := range history {
-		if s.candidates.Entries[item.ID].System {
+		switch e := s.candidates.Entries[item.ID]; {
+		case s.isEpisode(item):
 			episodes = append(episodes, item)
-		} else {
+		case e.Scope == s.Entry.Scope && (!e.System || !slices.Contains(e.Tags, protocol.TagPending)):
 			raw = append(raw, item)
 		}
 	}
@@ -60,6 +62,11 @@ func (s pass) oldest(share int) []contextview.Item {
 		}
 	}
 	return s.withSameWalls(raw, 1)
+}
+
+func (s pass) isEpisode(item contextview.Item) bool {
+	e := s.candidates.Entries[item.ID]
+	return e.System && e.Kind == bb.KindEpisode
 }
 
 // withSameWalls returns the oldest set of items, of at least the given number,

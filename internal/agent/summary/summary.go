@@ -45,6 +45,7 @@ type pass struct {
 	purpose     string // episode or digest, which is also the kind of what it makes
 	instruction string // what the summary is for
 	candidates  *view.Candidates
+	ofDocument  bool // the text is an item's document, which is read whole or not at all
 }
 
 func (s pass) counter() *llm.Counter { return s.Gate.Model(s.Role.Condense.Model).Client.Counter() }
@@ -55,6 +56,7 @@ func (s pass) longest() int { return s.Role.Condense.Budget * s.Role.Split.Outpu
 func (s pass) call(items []contextview.Item, limit int) gate.Call {
 	return gate.Call{
 		Purpose: s.purpose, Model: s.Gate.Model(s.Role.Condense.Model), Candidates: s.candidates, Repairs: 1,
+		Optional: s.purpose == bb.KindEpisode && s.Gate.Model(s.Role.Condense.Model) != s.Gate.Model(s.Role.Model),
 		View: contextview.Request{
 			Budget: s.Role.Condense.Budget, Reply: limit, Inputs: items,
 			System: view.Prompt("summary-system", nil), Task: s.instruction,
@@ -97,18 +99,23 @@ func (s pass) summarise(ctx context.Context, items []contextview.Item, limit int
 
 	c := s.call(items, limit)
 	c.Accept = func(reply llm.Reply, _ contextview.View) error {
-		e.Text = keepMarks(output.RewriteCitations(llm.StripReasoning(reply.Text), covered, true), citable)
+		e.Text = keepMarks(output.Clean(llm.StripReasoning(reply.Text), covered, true), citable)
 		if n := s.counter().Count(e.Text); n > limit || e.Text == "" {
 			return fmt.Errorf("it has %d tokens, and must have 1 to %d", n, limit)
 		}
 		return nil
 	}
 	err := s.Gate.SendAndRepair(ctx, c)
-	if _, rejected := errors.AsType[*gate.Rejection](err); rejected {
+	if r, rejected := errors.AsType[*gate.Rejection](err); rejected && s.ofDocument && !r.NoRepair {
+		// Not wrapped, or the task's own call would be sent back for it.
+		return e, fmt.Errorf("a piece of %s could not be condensed: %s", s.Entry.Source, r.Problem)
+	} else if rejected {
 		s.Gate.Log.Warn("the model gave no short enough summary, so the text is cut without it")
 		e.Text, e.Data, err = s.excerpt(items, limit), json.RawMessage(`{"cut":true}`), nil
 	}
-	e.Cites = contract.Unique(view.KnownMarks(e.Text, citable))
+	if e.Cites = contract.Unique(view.KnownMarks(e.Text, citable)); s.ofDocument && len(e.Cites) == 0 {
+		e.Cites = e.Covers // so that a citation of the digest still leads to the piece that it read
+	}
 	return e, err
 }
 

@@ -42,7 +42,19 @@ func asRole(r *Role, trigger *bb.Role) form {
 
 		optionalKey("condense", asHelper(&r.Condense, r), "What summarises history and inputs that do not fit."),
 		optionalKey("check", asCheck(r), "A second, narrow call that judges each output."),
-	).and(r.checkKeys).and(r.checkPerson).and(r.settleTools).and(r.lookUpModel)
+	).and(r.checkKeys).and(r.checkPerson).and(r.settleTools).and(r.lookUpModel).and(func(n *node) error {
+		return r.settleEvidence(n, len(trigger.Gather) > 0)
+	})
+}
+
+// settleEvidence decides whether the goal counts as a source. A role that neither searches nor gathers has no other.
+func (r *Role) settleEvidence(n *node, gathers bool) error {
+	w := &r.Writes
+	if w.CiteGoal && !w.Cite {
+		return n.find("writes", "cite_goal").keyAt.errorf(`%s has "cite_goal" but does not cite; add cite: true`, n)
+	}
+	w.Evidence = w.Cite && !w.CiteGoal && (!r.NoSearch || gathers)
+	return nil
 }
 
 // checkKeys refuses keys that contradict each other or would do nothing.
@@ -125,6 +137,7 @@ func asWrites(w *Writes) form {
 		optionalKey("words", asRange(&w.Words), "The least and the most words of each entry's text, such as [5, 120]."),
 		optionalKey("headings", asList(&w.Headings, asText), "Headings that the text must have."),
 		optionalKey("cite", asBool(&w.Cite), "Whether each entry must cite sources of its view. Default false."),
+		optionalKey("cite_goal", asBool(&w.CiteGoal), "Whether the goal is evidence for a role that searches or gathers, as when it holds pasted text. Default false."),
 		optionalKey("confidence", asBool(&w.Confidence), "Whether the model states a confidence from 0 to 1. Default false."),
 		optionalKey("keyed", asBool(&w.Keyed), "Whether the model gives each entry a key, so that it replaces the last one of that key. Default false."),
 		optionalKey("visible_to", asList(&w.VisibleTo, asName).notEmpty(), "The only roles that see these entries. Default: all."),
@@ -168,10 +181,17 @@ func asSees(r *Role) form {
 		r.NoSearch = len(r.Sees) == 0
 		return nil
 	})
+	var whole bool
+	readsWhole := asBool(&whole).and(func(*node) error {
+		r.noWhole = !whole
+		return nil
+	})
 	format, position := (*string)(&r.Layout.Format), (*string)(&r.Layout.Position)
 	return asMapping(
 		optionalKey("kinds", kinds, "Kinds to search. An empty list searches nothing. Default: all but system entries."),
 		optionalKey("history", asBool(&r.history), "Whether it sees earlier runs and far ancestors. Default true."),
+		optionalKey("whole", readsWhole, "Whether an item's document is read whole, in pieces if need be. If not, it is only searched. Default true."),
+		optionalKey("siblings", asBool(&r.siblings), "Whether it sees the other entries of its entry's parent and kind, such as the rest of an outline. Of items it sees only the names. Default false."),
 		optionalKey("format", asChoice(format, string(contextview.Line), string(contextview.XML), string(contextview.JSON)), "How a source is written. Default line."),
 		optionalKey("position", asChoice(position, string(contextview.First), string(contextview.Middle), string(contextview.Last)), "Where the best hits stand among the sources. Default first."),
 	)

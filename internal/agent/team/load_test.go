@@ -141,7 +141,7 @@ func TestParseReadsEveryKey(t *testing.T) {
 			Sees: []string{"passage"}, Budget: 4000, Split: split{10, 20, 70},
 			Writes: Writes{
 				Kind: "finding", Many: 3, Words: [2]int{5, 120}, Headings: []string{"Summary"},
-				Cite: true, Confidence: true, VisibleTo: []string{"counter"},
+				Cite: true, Evidence: true, Confidence: true, VisibleTo: []string{"counter"},
 				Schema: json.RawMessage(`{"type":"object","properties":{"z":{"description":"a < b"},"a":{"maximum":0.5}}}`),
 			},
 		},

@@ -40,7 +40,7 @@ var teamMistakes = []struct{ source, want string }{
 	{writerWith("buget: 4000"), `7:5: unknown key "buget" in role writer; did you mean "budget"?`},
 	{teamWith("Limits: {}"), `7:1: unknown key "Limits" in the team; did you mean "limits"?`},
 	{teamWith("model: {api_key: sk-hunter2}"), `7:9: unknown key "api_key" in model; did you mean "api_key_env"?`},
-	{writerWrites("language: Korean"), `6:28: unknown key "language" in "writes" of role writer; its keys are kind, many, schema, words, headings, cite, confidence, keyed, visible_to`},
+	{writerWrites("language: Korean"), `6:28: unknown key "language" in "writes" of role writer; its keys are kind, many, schema, words, headings, cite, cite_goal, confidence, keyed, visible_to`},
 	{"name: t", `1:1: the team needs the key "roles"`},
 	{"name: t\nroles: {}", `2:1: a team has 1 to 200 roles, not 0`},
 	{"name: t\nroles: [writer]", `2:8: roles must be a mapping from names to roles, not a list`},

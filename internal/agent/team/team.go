@@ -55,6 +55,8 @@ type Role struct {
 	Sees     []string // kinds that search may bring in; nil means all but system entries
 	NoSearch bool     // sees.kinds is empty: nothing is searched
 	history  bool
+	noWhole  bool
+	siblings bool
 	Layout   contextview.Layout
 	Budget   int
 	Split    split
@@ -124,6 +126,8 @@ type Writes struct {
 	Words      [2]int // least and most; zeros mean any number
 	Headings   []string
 	Cite       bool
+	CiteGoal   bool // the goal holds text to work on, so it is evidence
+	Evidence   bool // citing only the goal, or questions written from it, will not do
 	Confidence bool // the model states one
 	Keyed      bool // the model names each entry
 	VisibleTo  []string
@@ -185,7 +189,8 @@ func (w Writes) Structured() bool { return w.Many > 0 || w.Schema != nil || w.Co
 // Contract is what the role is asked to do, may see and must write.
 func (r *Role) Contract() bb.Contract {
 	c := r.Writes.Contract()
-	c.Task, c.Budget, c.Sees, c.NoSearch, c.NoHistory = r.Task, r.Budget, r.Sees, r.NoSearch, !r.history
+	c.Task, c.Budget, c.Sees, c.NoSearch, c.NoHistory = r.Task, r.Budget, r.Sees, r.NoSearch, !r.history || r.Engine == EngineQuote
+	c.NoWhole, c.Siblings, c.Evidence = r.noWhole || r.Engine == EngineQuote, r.siblings, r.Writes.Evidence
 	return c
 }
 

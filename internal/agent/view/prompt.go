@@ -63,7 +63,8 @@ func TaskRequest(r *team.Role, read *Candidates) contextview.Request {
 	}
 	request := read.Request
 	request.Budget, request.Reply = r.Budget, max(r.Budget*r.Split.Output/100, 1)
-	request.System, request.Task = Prompt("system", c), r.Task
+	request.System, request.Task = Prompt("system", c), read.situation(r.Budget)+"\n"+r.Task
+	request.Remark = func(v contextview.View) string { return Prompt("situation-view", read.Coverage(v)) }
 	request.Reminder, request.Output = Prompt("constraints", c), Prompt("output", c)
 	return request
 }

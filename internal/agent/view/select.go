@@ -33,7 +33,7 @@ func (r *Candidates) ForProgram(lease protocol.Lease, c bb.Contract, tokenizer s
 	request.Budget, request.Entry, request.Inputs = cmp.Or(c.Budget, team.DefaultBudget), nil, nil
 	request.Pinned = append(r.Items(r.Playbooks...), request.Pinned...)
 	v, err := contextview.Build(request, counter)
-	return Input{c.Task, lease.Entry, append([]bb.Entry{}, r.Inputs...), v.User}, r.Shown(v), OverBudget(err, lease.Task.Role, request.Budget)
+	return Input{c.Task, lease.Entry, append([]bb.Entry{}, r.Given()...), v.User}, r.Shown(v), OverBudget(err, lease.Task.Role, request.Budget)
 }
 
 // A Selection is the sources that fit a budget, as a role would be shown them.

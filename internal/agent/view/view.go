@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,9 +23,16 @@ import (
 // the shortest lines, which are about 20 tokens with their labels.
 func hitsFor(budget int) int { return min(max(budget/20, 50), 5000) }
 
+const maxSiblings = 400
+
 // QueryFor returns what to read for the view of a role.
 func QueryFor(c bb.Contract) protocol.Query {
-	q := protocol.Query{Guide: c.Task, Kinds: c.Sees, Limit: hitsFor(cmp.Or(c.Budget, team.DefaultBudget)), NoHistory: c.NoHistory}
+	budget := cmp.Or(c.Budget, team.DefaultBudget)
+	q := protocol.Query{Guide: c.Task, Kinds: c.Sees, Limit: hitsFor(budget), NoHistory: c.NoHistory, Whole: !c.NoWhole}
+	q.ResultBytes = budget // about a quarter of it
+	if c.Siblings {
+		q.Siblings = min(max(budget/40, 3), maxSiblings)
+	}
 	if c.NoSearch {
 		q.Limit = -1
 	}
@@ -34,6 +42,7 @@ func QueryFor(c bb.Contract) protocol.Query {
 // Candidates are what one read of the board offers a view, before any budget is applied.
 type Candidates struct {
 	protocol.Material
+	Entry   bb.Entry // the one that woke the task, if there is one
 	Query   protocol.Query
 	Notes   []string            // for receipts
 	Entries map[string]bb.Entry // all that the view could show, by item id
@@ -42,12 +51,17 @@ type Candidates struct {
 
 // NewCandidates returns the candidates of the material that q read.
 func NewCandidates(q protocol.Query, m protocol.Material) *Candidates {
+	q.Text = cmp.Or(m.Searched, q.Text)
 	r := &Candidates{Material: m, Query: q, Entries: make(map[string]bb.Entry, len(m.Hits))}
 	r.Request = contextview.Request{Pinned: r.Items(m.Pinned...), Inputs: r.Items(m.Inputs...), History: r.Items(m.History...)}
+	r.Request.Inputs = append(r.Request.Inputs, r.Items(m.Document.Passages...)...)
 	r.Request.Retrieved = make([]contextview.Item, len(m.Hits))
 	for i, hit := range m.Hits {
 		item := r.Items(hit.Entry)[0]
 		item.Score, item.Why = hit.Score, hit.Signal
+		if hit.Source == "" && hit.Run != 0 && hit.Run != m.Run { // so that a correction follows what it corrects
+			item.Document, item.Order = "earlier runs", int64(hit.ID)
+		}
 		r.Request.Retrieved[i] = item
 	}
 	return r
@@ -57,15 +71,28 @@ func NewCandidates(q protocol.Query, m protocol.Material) *Candidates {
 func (r *Candidates) Items(entries ...bb.Entry) []contextview.Item {
 	items := make([]contextview.Item, len(entries))
 	for i, e := range entries {
+		r.Entries[e.ID.String()] = e
+		if e.Run == r.Run && e.Run != 0 && e.Time.UTC().Format(time.DateOnly) >= r.today() {
+			e.Time = time.Time{} // the work in hand needs no date
+		}
 		items[i] = ItemOf(e)
-		r.Entries[items[i].ID] = e
 	}
 	return items
 }
 
 // ItemOf returns an entry as a view shows it.
 func ItemOf(e bb.Entry) contextview.Item {
-	return contextview.Item{ID: e.ID.String(), Label: Label(e), Text: e.Content(), Verbatim: e.Kind == bb.KindToolResult}
+	item := contextview.Item{ID: e.ID.String(), Label: Label(e), Text: e.Content(), Verbatim: e.Kind == bb.KindToolResult}
+	if e.Source != "" {
+		// Passages may share a page, and an edit gives some of them later ids, but their keys are numbered.
+		suffix, numbered := strings.CutPrefix(e.Key, e.Source+"#")
+		number, err := strconv.ParseUint(suffix, 10, 32)
+		if err != nil || !numbered {
+			number = uint64(uint32(e.ID))
+		}
+		item.Document, item.Order = e.Board+"/"+e.Scope+"/"+e.Source, int64(e.Line)<<32|int64(number)
+	}
+	return item
 }
 
 // Label is what a reader needs ahead of an entry's text. Each word is paid for
@@ -85,12 +112,12 @@ func Label(e bb.Entry) string {
 		}
 	}
 	words = append(words, e.Author)
-	if e.Author != "" && e.Run == 0 {
+	if imported := e.Kind == bb.KindPassage && e.Author == ""; !imported && !e.System && !e.Time.IsZero() {
 		words = append(words, e.Time.Format(time.DateOnly))
 	}
 	e.EndLine = 0
 	words = append(words, e.Place(), e.Title)
-	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
+	return strings.Join(slices.Compact(slices.DeleteFunc(words, func(w string) bool { return w == "" })), " ")
 }
 
 // Placements puts a view's placements in the board's terms.

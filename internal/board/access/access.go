@@ -8,10 +8,24 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// Sees reports whether e is within the reader's scope and visible to its role.
+// Sees reports whether e is within the reader's scope and visible to its role. A reader in a
+// scope also sees what has none, if that is [Shared] or belongs to its own run.
 // Nobody sees a private note this way: only its own task does.
 func Sees(r bb.Reader, e bb.Entry) bool {
-	return (e.Scope == "" || e.Scope == r.Scope) && OpenTo(e, r.Role) && !PrivateNote(e)
+	within := e.Scope == r.Scope || e.Scope == "" && (Shared(e) || e.Run != 0 && e.Run == r.Run)
+	return within && OpenTo(e, r.Role) && !PrivateNote(e)
+}
+
+// Shared reports whether an entry with no scope is meant for every scope. The rest of a run
+// is not, nor is an episode of such runs: it may be a customer's message that lacks its scope.
+func Shared(e bb.Entry) bool {
+	return e.Key != "" || e.Pinned || e.Kind == bb.KindPlaybook || e.Run == 0 && (!e.System || e.Kind != bb.KindEpisode)
+}
+
+// Recalls reports whether e may stand in the reader's history. That adds to what
+// it sees the guidance that people gave to its role in its own scope.
+func Recalls(r bb.Reader, e bb.Entry) bool {
+	return Sees(r, e) || e.Kind == bb.KindGuidance && e.Scope == r.Scope && OpenTo(e, r.Role)
 }
 
 // OpenTo reports whether e's visible_to admits role.

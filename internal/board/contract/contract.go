@@ -77,6 +77,21 @@ func Check(e bb.Entry, c bb.Contract, schema *jsonschema.Schema) error {
 	return CheckData(schema, e.Data)
 }
 
+// ErrNoEvidence is why an entry that cites only its goal, or the like, will not do.
+var ErrNoEvidence = errors.New("it cites only what was asked, which is no evidence; cite the sources that support it, or say that you cannot")
+
+// IsEvidence reports whether citing e can back a claim that is made in the given run. What asks
+// for work cannot, nor can a record of how work went. An item or a passage can, even if it starts the run.
+func IsEvidence(e bb.Entry, run bb.EntryID) bool {
+	switch {
+	case e.System:
+		return e.Kind != bb.KindNotice && e.Kind != bb.KindEpisode && e.Kind != bb.KindVerdict
+	case e.Kind == bb.KindItem || e.Kind == bb.KindPassage:
+		return true
+	}
+	return e.ID != run && e.Kind != bb.KindGoal && (e.Kind != "question" || e.Task == 0)
+}
+
 // IDs returns the id of each entry.
 func IDs(entries []bb.Entry) []bb.EntryID {
 	ids := make([]bb.EntryID, len(entries))

@@ -2,7 +2,9 @@ package protocol
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/search"
@@ -20,6 +22,11 @@ type Query struct {
 	Limit     int        `json:"limit,omitempty"` // zero means all hits, and below zero means no search
 	NoHistory bool       `json:"no_history,omitempty"`
 
+	// These are for a task's view.
+	Whole       bool `json:"whole,omitempty"`        // read the passages of an item's document, and not just their count
+	Siblings    int  `json:"siblings,omitempty"`     // the most to list
+	ResultBytes int  `json:"result_bytes,omitempty"` // the most of each tool result in history; zero means all
+
 	// Vector is Model's embedding of Text. It is compared with those of the entries.
 	Model  string    `json:"model,omitempty"`
 	Vector []float32 `json:"vector,omitempty"`
@@ -29,15 +36,20 @@ type Query struct {
 var InputsOnly = Query{Limit: -1, NoHistory: true}
 
 // Material is all that a task's view is derived from, read at one moment.
-// A hit may be in History too; no other entry is in it twice.
+// A hit may be in History too, and a passage of Document may be a hit or pinned.
 type Material struct {
-	Seq       uint64     `json:"seq"`
-	Playbooks []bb.Entry `json:"playbooks,omitempty"`
-	Pinned    []bb.Entry `json:"pinned,omitempty"`
-	Inputs    []bb.Entry `json:"inputs,omitempty"`  // the run's first entry, the nearest ancestor of each kind, what a gather collected, and guidance
-	History   []bb.Entry `json:"history,omitempty"` // oldest first: earlier runs' first entries and results, then the other ancestors; or episodes in their place
-	Hits      []bb.Hit   `json:"hits,omitempty"`    // best first
-	Journal   []bb.Entry `json:"journal,omitempty"` // the task's own notes, from every attempt
+	Seq       uint64       `json:"seq"`
+	Run       bb.EntryID   `json:"run,omitzero"`
+	Started   time.Time    `json:"started,omitzero"`   // when the run did, which is now as far as its tasks know
+	Searched  string       `json:"searched,omitempty"` // the words that were searched for, if the coordinator chose them
+	Document  ItemDocument `json:"document,omitzero"`
+	Siblings  Siblings     `json:"siblings,omitzero"`
+	Playbooks []bb.Entry   `json:"playbooks,omitempty"`
+	Pinned    []bb.Entry   `json:"pinned,omitempty"`
+	Inputs    []bb.Entry   `json:"inputs,omitempty"`  // the run's first entry, the nearest ancestor of each kind, what a gather collected, and guidance
+	History   []bb.Entry   `json:"history,omitempty"` // oldest first: earlier runs and posts, the other ancestors, or episodes in their place; then pending calls
+	Hits      []bb.Hit     `json:"hits,omitempty"`    // best first, with what the inputs and the last answer cite
+	Journal   []bb.Entry   `json:"journal,omitempty"` // the task's own notes, from every attempt
 	// Retried is set once a person has retried the task. Notes with lower ids are from before the last time.
 	Retried bb.EntryID `json:"retried,omitzero"`
 
@@ -45,6 +57,37 @@ type Material struct {
 	// model has not been asked about.
 	Unembedded []bb.Entry `json:"unembedded,omitempty"`
 }
+
+// Given returns what a program gets whole: the inputs, the document and the siblings.
+func (m Material) Given() []bb.Entry {
+	given := slices.Concat(m.Inputs, m.Document.Passages)
+	for i, e := range m.Siblings.Entries {
+		if i != m.Siblings.Own {
+			given = append(given, e)
+		}
+	}
+	return given
+}
+
+// MaxDocumentBytes is the size, as stored, of the largest document that is read whole.
+const MaxDocumentBytes = 24 << 20
+
+// An ItemDocument is the document of an item that is too long to have it as its text.
+type ItemDocument struct {
+	Count    int        `json:"count"`              // of its passages
+	Passages []bb.Entry `json:"passages,omitempty"` // in order; none unless the query asked and all are within MaxDocumentBytes
+}
+
+// Siblings are entries of one parent and kind, in order. Each has only the start of
+// its text, and an item only its name.
+type Siblings struct {
+	Entries []bb.Entry `json:"entries"`
+	Own     int        `json:"own"`            // the index of the task's entry, or of its ancestor
+	More    bool       `json:"more,omitempty"` // some were left out
+}
+
+// TagPending marks, in history, a tool call that has yet to be settled. No episode may cover it.
+const TagPending = "pending"
 
 // Material reads what the leased task may see. The lease decides the boards and
 // the reader of q. With no text, q searches by the entry that woke the task.

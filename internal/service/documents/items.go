@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ const (
 type Items struct {
 	Sources []string // the paths that were given, as entries spell them
 	Count   int      // an upper bound: a document is not read until it is posted
+	Bytes   int64    // of the files and the input
 
 	files  []file
 	input  []byte
@@ -33,7 +35,7 @@ type Items struct {
 
 // FindItems counts the items at paths. input is the content of [StandardInput].
 func FindItems(ctx context.Context, input []byte, paths ...string) (_ *Items, err error) {
-	s := &Items{input: input}
+	s := &Items{input: input, Bytes: int64(len(input))}
 	onDisk := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == StandardInput })
 	if s.files, err = findAll(ctx, onDisk, &s.report); err != nil {
 		return nil, err
@@ -50,6 +52,9 @@ func FindItems(ctx context.Context, input []byte, paths ...string) (_ *Items, er
 		s.files = append(s.files, file{path: StandardInput, source: "stdin", named: true})
 	}
 	for _, f := range s.files {
+		if info, err := os.Stat(f.path); err == nil { // or else reading it will say what is wrong
+			s.Bytes += info.Size()
+		}
 		if f.isOneItem() {
 			s.Count++
 		} else {
@@ -213,8 +218,8 @@ func parseItem(e *blackboard.Entry) error {
 	return err
 }
 
-// documentItem puts a short document into the item's text. A long one is searched
-// instead, and its first passage, which tends to say what it is, is pinned.
+// documentItem puts a short document into the item's text. A long one stays in its
+// passages. The first, which tends to say what it is, is pinned, and that marks the item as long.
 func documentItem(source string, passages []blackboard.Entry) item {
 	it := item{Entry: blackboard.Entry{Key: source, Source: source}, passages: passages}
 	var whole strings.Builder

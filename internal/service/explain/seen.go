@@ -137,6 +137,8 @@ func (s *seenQuery) outOfReach(ctx context.Context) (Cause, error) {
 		return because("scope", "%s is in scope %q, and %s worked in no scope", e.ID, e.Scope, r.Task), nil
 	case e.Scope != "" && e.Scope != woke.Scope:
 		return because("scope", "%s is in scope %q, and %s worked in scope %q", e.ID, e.Scope, r.Task, woke.Scope), nil
+	case e.Scope != woke.Scope && e.Run != r.Run && !access.Shared(e):
+		return because("scope", "%s belongs to other work with no scope, and is neither keyed nor pinned, and %s worked in scope %q", e.ID, r.Task, woke.Scope), nil
 	case !access.OpenTo(e, r.Role):
 		return notVisible(e, ", not to "+r.Role), nil
 	}

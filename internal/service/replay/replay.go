@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
@@ -27,6 +28,12 @@ type Result struct {
 	Now     string    `json:"-"` // empty if the call is no longer made
 	// Reason says why the call is no longer made, if the task could not get that far.
 	Reason string `json:"reason,omitempty"`
+}
+
+// PredatesDates reports whether the call was recorded by the first release, whose prompts had no date.
+func (r Result) PredatesDates() bool {
+	const date = "Today is "
+	return r.Was != "" && !strings.Contains(r.Was, date) && strings.Contains(r.Now, date)
 }
 
 // Run derives each recorded call of a run again, from the board as that call

@@ -18,20 +18,30 @@ const (
 	timePerItem   = 5 * time.Minute
 )
 
+// What each byte of the items' files adds, since documents are read whole. A byte of a compressed
+// file may hold several of text, and a local model reads about 100 of those a second.
+const (
+	tokensPerByte = 4
+	timePerByte   = 20 * time.Millisecond
+	maxBytes      = 100 << 30 // so that no limit overflows
+)
+
 // poster is the role that a run over items adds to its team. Whoever starts the run works it.
 // Its task on the goal is open until the last item is posted, so the run's gathers wait for
 // all the items, even if that process is killed. The task fails if a file cannot be read,
 // which tells the gathers and lets a retry read the file again.
 var poster = bb.Role{Name: "post-items", When: []string{bb.KindGoal}, Writes: bb.KindItem, Attempts: 100}
 
-// RulesForItems are a team's rules for a run over count items. Give its goal the
+// RulesForItems are a team's rules for a run over count items, whose files have
+// so many bytes. Give its goal the
 // paths of the items as tags, post them beneath it, and then call [EndPosting].
-func RulesForItems(t *team.Team, count int) bb.Rules {
+func RulesForItems(t *team.Team, count int, bytes int64) bb.Rules {
+	bytes = min(bytes, maxBytes)
 	rules, set := t.Rules(), t.Declared.Limits
 	l := &rules.Limits
 	l.Tasks = cmp.Or(set.Tasks, l.Tasks+count*tasksPerItem)
-	l.Tokens = cmp.Or(set.Tokens, l.Tokens+count*tokensPerItem)
-	l.Time = cmp.Or(set.Time, l.Time+time.Duration(count)*timePerItem)
+	l.Tokens = cmp.Or(set.Tokens, l.Tokens+count*tokensPerItem+int(bytes)*tokensPerByte)
+	l.Time = cmp.Or(set.Time, l.Time+time.Duration(count)*timePerItem+time.Duration(bytes)*timePerByte)
 	rules.Roles = append(rules.Roles, poster)
 	return rules
 }

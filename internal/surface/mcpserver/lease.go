@@ -149,7 +149,7 @@ func (c *call) describeTask(a *assignment) (string, error) {
 	for _, e := range slices.Backward(m.History) {
 		m.Hits = append(m.Hits, bb.Hit{Entry: e})
 	}
-	shown, err := packSources(slices.Concat([]bb.Entry{a.Entry}, m.Playbooks, m.Pinned, m.Inputs), m.Hits, c.tokensLeft(text))
+	shown, err := packSources(slices.Concat([]bb.Entry{a.Entry}, m.Playbooks, m.Pinned, m.Given()), m.Hits, c.tokensLeft(text))
 	return text + shown, err
 }
 

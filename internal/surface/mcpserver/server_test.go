@@ -183,7 +183,8 @@ func TestWalls(t *testing.T) {
 	open.says("run", args{"team": "queue", "goal": "Tidy up."}, "queued")
 	acme.says("lease", nil, "No task is ready")
 	open.says("lease", nil, "Tidy up")
-	acme.says("follow", nil, `\ARun [^\n]*Tidy up.\z`)
+	open.says("follow", nil, `\ARun [^\n]*Tidy up.\z`)
+	acme.says("follow", nil, "There are no runs")
 	acme.refuses("follow", args{"run": run, "cancel": true}, "no run")
 	other.says("lease", nil, `Refund them.*refund theirs`)
 }

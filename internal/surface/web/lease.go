@@ -99,7 +99,7 @@ func (r *request) material() (any, error) {
 		Limit int
 	}{Limit: defaultHits}
 	return r.withLease(&in, func(fence protocol.Fence) (any, error) {
-		return r.board.Material(r.ctx, fence, protocol.Query{Text: in.Query, Kinds: in.Kinds, Limit: cmp.Or(in.Limit, -1)})
+		return r.board.Material(r.ctx, fence, protocol.Query{Text: in.Query, Kinds: in.Kinds, Limit: cmp.Or(in.Limit, -1), Whole: true})
 	})
 }
 

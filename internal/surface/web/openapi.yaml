@@ -603,6 +603,9 @@ components:
         sees: {$ref: "#/components/schemas/Strings"}
         no_search: {type: boolean}
         no_history: {type: boolean}
+        no_whole: {type: boolean, description: An item's document is only searched.}
+        siblings: {type: boolean}
+        evidence: {type: boolean, description: Each entry must cite something other than the goal and its questions.}
     Rules:
       description: The part of a team that the coordinator needs.
       type: object
@@ -977,6 +980,15 @@ components:
       required: [seq]
       properties:
         seq: {type: integer}
+        run: {$ref: "#/components/schemas/EntryID"}
+        started: {type: string, format: date-time, description: "When the run did, which gives a prompt today's date."}
+        searched: {type: string, description: "The words that were searched for, if the request gave none."}
+        document:
+          type: object
+          description: The document of an item that is too long to have it as its text.
+          properties:
+            count: {type: integer, description: Of its passages.}
+            passages: {$ref: "#/components/schemas/Entries", description: "In order. There are none if they take over 24 MiB."}
         playbooks: {$ref: "#/components/schemas/Entries"}
         pinned: {$ref: "#/components/schemas/Entries"}
         inputs: {$ref: "#/components/schemas/Entries"}

@@ -8,7 +8,7 @@ worker = chilpan.Worker("evidence")
 
 
 def cited(source: str) -> str:
-    """Turns "[e12] [0.87] | label | text" into "text [e12]". The mark becomes a citation."""
+    """Turns "[e12] | label | text" into "text [e12]". The mark becomes a citation."""
     text = source.split(" | ", 2)[-1].replace("\n> ", "\n").strip()
     return f"{text} {source.split()[0]}"
 

@@ -1,0 +1,50 @@
+package view
+
+import (
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// leastEchoWords is the length from which a sentence of ours is unlikely to be a model's own.
+const leastEchoWords = 6
+
+// instructions matches the sentences of the templates that tell a model how to work. A field in
+// one, such as {{.Kind}}, matches any one word.
+var instructions = sync.OnceValue(func() *regexp.Regexp {
+	var (
+		field    = regexp.MustCompile(`\{\{\.\w*\}\}`)
+		action   = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+		sentence = regexp.MustCompile(`[A-Z][^.\n]*\.`)
+		patterns []string
+	)
+	for _, name := range []string{"system", "output", "repair", "summary-system", "summary-output"} {
+		source, _ := fs.ReadFile(promptFiles, "prompts/"+name+".tmpl") // they are embedded
+		text := action.ReplaceAllString(field.ReplaceAllString(string(source), "\x00"), "\n")
+		for _, s := range sentence.FindAllString(text, -1) {
+			if len(strings.Fields(strings.ReplaceAll(s, "\x00", ""))) >= leastEchoWords {
+				patterns = append(patterns, strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSuffix(s, ".")), "\x00", `[\w-]+`))
+			}
+		}
+	}
+	return regexp.MustCompile(`[ \t]*(?:` + strings.Join(patterns, "|") + `)(?:\.|(?m:$))`)
+})
+
+// WithoutInstructions removes the sentences of our own prompts that a model has repeated in its
+// text. It keeps one that a document or a person among the shown entries has too.
+func WithoutInstructions(text string, shown []bb.Entry) string {
+	cleaned := instructions().ReplaceAllStringFunc(text, func(echo string) string {
+		if slices.ContainsFunc(shown, func(e bb.Entry) bool { return e.Task == 0 && strings.Contains(e.Text, strings.TrimSpace(echo)) }) {
+			return echo
+		}
+		return ""
+	})
+	if cleaned == text {
+		return text
+	}
+	return strings.TrimSpace(cleaned)
+}
