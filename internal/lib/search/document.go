@@ -12,7 +12,7 @@ const (
 	nameWeight = 0.3
 	// minCertainty is the certainty below which words name no document.
 	minCertainty = 0.4
-	// topicCertainty discounts words with no capital, which may be a mere topic.
+	// topicCertainty discounts words with no name among them, which may be a mere topic.
 	topicCertainty = 0.6
 	// openingCertainty is that of a name that is not in the path, but opens the text.
 	openingCertainty = 0.8
@@ -54,13 +54,17 @@ func asPath(words []term) []term {
 // fileName is the term of a file whose name is exactly these words.
 func fileName(words []term) term { return phrase(words).in(pathField) }
 
-// namedDocuments finds the documents that a text names. A name is a longest run of
+// namedDocuments finds the documents that a text names: by a longest run of
 // words that one path has, as in "the Street Stream agreement" for
-// NDA-Street-Stream-Franchise.txt, or else a word that opens one source.
+// NDA-Street-Stream-Franchise.txt, or else by a clear name that opens one source.
 func (c *corpus) namedDocuments(text string) []document {
+	text = text[:min(len(text), documentScanBytes)]
+	names := clearNames(text, languageOf(text))
+	isName := func(t term) bool { return slices.Contains(names, t) }
+
 	var tokens, words []token
 	var starts []int // of each word in tokens, where its loose forms follow it
-	tokenize(text[:min(len(text), documentScanBytes)], func(t token) {
+	tokenize(text, func(t token) {
 		if t.isWord() {
 			words, starts = append(words, t), append(starts, len(tokens))
 		}
@@ -82,9 +86,9 @@ func (c *corpus) namedDocuments(text string) []document {
 		var d document
 		switch {
 		case to > max(from, end):
-			capitals := !slices.ContainsFunc(words[from:to], func(w token) bool { return !w.capital })
-			d, end = c.namedByPath(terms[from:to], capitals, inPath[from:to], anywhere[from:to]), to
-		case to == from && words[from].capital:
+			hasName := slices.ContainsFunc(terms[from:to], isName)
+			d, end = c.namedByPath(terms[from:to], hasName, inPath[from:to], anywhere[from:to]), to
+		case to == from && isName(terms[from]):
 			d, to = c.namedByOpening(anywhere[from]), from+1
 		}
 		if d.certainty >= minCertainty && len(d.docs) >= minDocumentDocs && len(d.docs) <= maxDocumentDocs {
@@ -97,7 +101,7 @@ func (c *corpus) namedDocuments(text string) []document {
 
 // namedByPath returns the docs whose path has the words. It is the more certain
 // the less the words occur elsewhere.
-func (c *corpus) namedByPath(words []term, capitals bool, inPath, anywhere []*postingList) document {
+func (c *corpus) namedByPath(words []term, hasName bool, inPath, anywhere []*postingList) document {
 	if shortest(inPath).docs > maxDocumentDocs {
 		return document{}
 	}
@@ -108,9 +112,9 @@ func (c *corpus) namedByPath(words []term, capitals bool, inPath, anywhere []*po
 	ofDocs, ofSources := shareOfMentions(docs, anywhere)
 	exact := c.listsOf([]term{fileName(words)})[0]
 	switch {
-	case exact.docs > 0 && (ofSources == 1 || len(words) > 2 || len(words) == 2 && capitals):
+	case exact.docs > 0 && (ofSources == 1 || len(words) > 2 || len(words) == 2 && hasName):
 		return document{docs: exact.refs(), certainty: 1}
-	case !capitals:
+	case !hasName:
 		return document{docs: docs, certainty: topicCertainty * ofSources * ofSources}
 	case countSources(docs) == 1: // a passing mention in other sources leaves it a name
 		return document{docs: docs, certainty: ofDocs}

@@ -55,3 +55,23 @@ func TestAWordOfManySourcesNamesNone(t *testing.T) {
 		t.Errorf("got %v, want hits that do not take it for fees.txt", hits)
 	}
 }
+
+func TestAWordThatHasACapitalAnywayNamesNoDocument(t *testing.T) {
+	x := filler(20)
+	for i, text := range []string{"We have approximately 30 staff and one Kantine.", "Lunch may take long, or lange dauern.", "Meetings take long."} {
+		x.Add(Doc{ID: uint64(11 + i), Source: "handbook.txt", Line: i, Text: text})
+	}
+	for _, query := range []string{
+		"Approximately how long do refunds take?", "Thanks. Approximately how long do refunds take?",
+		"Do refunds take as long as 30 days?", "Wie lange dauern Erstattungen der Kantine?",
+	} {
+		hits := Search([]*Index{x}, Query{Text: query})
+		if len(hits) == 0 || slices.ContainsFunc(hits, func(hit Hit) bool { return hit.Signal == "document" }) {
+			t.Errorf("%q found %v, want hits that take no word for the handbook's name", query, hits)
+		}
+	}
+	x.Add(Doc{ID: 21, Source: "refunds.txt", Text: "Refunds do not take long: five days."})
+	if hits := Search([]*Index{x}, Query{Text: "Approximately how long do refunds take?"}); hits[0].ID != 21 {
+		t.Errorf("got %v, want 21 first", hits)
+	}
+}

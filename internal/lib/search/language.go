@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -52,6 +53,13 @@ func languageOf(text string) language {
 }
 
 func hasUmlaut(text string) bool { return strings.ContainsAny(text, "äöüÄÖÜß\u0308") }
+
+var germanWord = regexp.MustCompile(`(?i)\b(der|die|dem|ein|eine|und|ist|sind|wie|wer|wo|wann|warum|welche[mnrs]?)\b`)
+
+// looksGerman tells German from the other European languages. A question may be too short to have an umlaut.
+func looksGerman(text string) bool {
+	return hasUmlaut(text) || germanWord.MatchString(text[:min(len(text), sampleBytes)])
+}
 
 // derivations are suffixes too common for their n-grams to mean anything. They
 // are spelt as they are once the inflection is removed.

@@ -166,15 +166,14 @@ const (
 	// earlierWeight is the weight of a word of the last turn, which is a message
 	// and its answer. It halves with each turn before that.
 	earlierWeight = 0.15
-	// These bound the work for a long conversation.
-	maxEarlier      = 8
+	// maxEarlierBytes bounds the work for a long message.
 	maxEarlierBytes = 2000
 )
 
 // earlierTerms weights the terms of Query.Earlier.
 func earlierTerms(messages []string) map[term]queryTerm {
 	terms := map[term]queryTerm{}
-	for age := range min(len(messages), maxEarlier) {
+	for age := range len(messages) {
 		message := messages[len(messages)-1-age]
 		counts := countTerms(message[:min(len(message), maxEarlierBytes)])
 		maps.DeleteFunc(counts, func(_ term, m termCount) bool { return m.class == stop })

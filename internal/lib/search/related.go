@@ -165,7 +165,7 @@ func asName(run string) (t term, ok bool) {
 
 // clearNames returns the unambiguous names in text, in order.
 func clearNames(text string, lang language) []term {
-	german := lang == european && hasUmlaut(text)
+	german := lang == european && looksGerman(text)
 	return termsOf(slices.DeleteFunc(namesIn(text, german), func(n name) bool { return n.ambiguous }))
 }
 

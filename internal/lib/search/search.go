@@ -35,8 +35,8 @@ type Query struct {
 	// unified diff, the definitions that its changed lines use come first.
 	Text string
 	// Earlier are the messages of both speakers that came before Text, oldest
-	// first. The last few count at a low weight that falls with age, so that
-	// "And its price?" finds its subject.
+	// first. They count at a low weight that falls with age, so that
+	// "And its price?" finds its subject. The caller bounds their number.
 	Earlier []string
 	// Guide is the role's standing task. Its specific words count at a low
 	// weight, so they find docs only where Text finds little.

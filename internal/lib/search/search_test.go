@@ -133,7 +133,6 @@ func TestEarlierTurns(t *testing.T) {
 	expect(t, "3:words 2:words", Query{Text: "Yes please", Earlier: canoe}, x)
 	expect(t, "4:words 1:words", Query{Text: "Where is the office?", Earlier: kayak}, x)
 	expect(t, "4:words", Query{Text: "office", Earlier: kayak, Literal: true}, x)
-	expect(t, "", Query{Text: "Yes please", Earlier: slices.Concat(kayak, slices.Repeat([]string{"Hello."}, maxEarlier))}, x)
 }
 
 func TestMetadataNamedInTheQuery(t *testing.T) {

@@ -57,10 +57,9 @@ func phrase(terms []term) term {
 
 // A token is one occurrence of a term in a text.
 type token struct {
-	term    term
-	class   class
-	lang    language // the language it applies to, or that a stop word indicates
-	capital bool     // it starts as a name does, with a capital or a digit
+	term  term
+	class class
+	lang  language // the language it applies to, or that a stop word indicates
 }
 
 // isWord reports whether t may be a whole word, and is no loose form of one.
@@ -249,8 +248,7 @@ func analyse(written string) []token {
 		return []token{{term: stopField.term(folded), class: stop, lang: lang}}
 	}
 	root := stem(folded)
-	first, _ := utf8.DecodeRuneInString(written)
-	tokens := []token{{term: wordField.term(root), class: word, capital: unicode.IsUpper(first) || unicode.IsDigit(first)}}
+	tokens := []token{{term: wordField.term(root), class: word}}
 	if falseFriends[folded] {
 		tokens[0].lang = english
 		return tokens
