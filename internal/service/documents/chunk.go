@@ -47,7 +47,7 @@ func Split(source, text string, size int) []blackboard.Entry {
 }
 
 func readProse(_ context.Context, in input) (document, error) {
-	return document{chunks: in.format.split(in.content, chunkBytes)}, nil
+	return document{text: in.content, chunks: in.format.split(in.content, chunkBytes)}, nil
 }
 
 func chunkPlain(text string, size int) []chunk { return chunkText(text, paragraphs(text), size) }

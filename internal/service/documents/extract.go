@@ -44,7 +44,7 @@ func (x *extractedText) document(unit string) document {
 	for i, p := range chunks {
 		chunks[i].first, chunks[i].last = x.positions[p.first-1][0], x.positions[p.last-1][1]
 	}
-	return document{unit: unit, chunks: chunks}
+	return document{unit: unit, text: x.text.String(), chunks: chunks}
 }
 
 // A lineCounter turns offsets, which must not decrease, into line numbers.

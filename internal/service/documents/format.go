@@ -134,6 +134,7 @@ type document struct {
 	source, digest string // set by parse and upload.load, not by the reader
 
 	unit     string // what the chunks' positions count; empty for lines
+	text     string // what the passages were cut from; empty for rows and records
 	chunks   []chunk
 	rowBytes int                // of the chunks that addRow added
 	records  []blackboard.Entry // complete entries, with their own keys

@@ -119,13 +119,13 @@ func (f file) isOneItem() bool {
 
 // read returns the items of f, and reports those that cannot be read.
 func (s *Items) read(ctx context.Context, f file) []item {
-	entries, rows, err := s.entries(ctx, f)
+	entries, text, err := s.entries(ctx, f)
 	switch {
 	case err != nil:
 		s.report.skipFile(f, err)
 		return nil
-	case !rows:
-		return []item{documentItem(f.source, entries)}
+	case text != "":
+		return []item{documentItem(f.source, text, entries)}
 	}
 	var items []item
 	keys := contentKeys{}
@@ -144,26 +144,26 @@ func (s *Items) read(ctx context.Context, f file) []item {
 	return items
 }
 
-// entries reads f. If rows is true each entry is an item, and otherwise they are
-// the passages of one item.
-func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry, rows bool, err error) {
+// entries reads f. If it is one item, they are its passages, and text is what they were cut from.
+// Otherwise text is empty, and each entry is an item.
+func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry, text string, err error) {
 	read := formatOf(f.source).items
 	if f.path == StandardInput {
 		read = (*Items).readStdin
 	}
 	if read != nil {
 		entries, err = read(s, f)
-		return entries, true, err
+		return entries, "", err
 	}
 	d, err := f.read(ctx, readOptions{})
 	if err != nil {
-		return nil, false, err
+		return nil, "", err
 	}
 	if d.unreadable != nil { // an item is posted once, so it must not be posted incomplete
-		return nil, false, errors.New(strings.Join(d.unreadable, "; "))
+		return nil, "", errors.New(strings.Join(d.unreadable, "; "))
 	}
 	s.report.skipParts(d)
-	return slices.Collect(d.entries), d.unit == blackboard.UnitRow, nil
+	return slices.Collect(d.entries), d.text, nil
 }
 
 // readStdin reads a diff, JSON Lines if the input starts with "{", or plain lines.
@@ -220,21 +220,13 @@ func parseItem(e *blackboard.Entry) error {
 
 // documentItem puts a short document into the item's text. A long one stays in its
 // passages. The first, which tends to say what it is, is pinned, and that marks the item as long.
-func documentItem(source string, passages []blackboard.Entry) item {
+func documentItem(source, text string, passages []blackboard.Entry) item {
 	it := item{Entry: blackboard.Entry{Key: source, Source: source}, passages: passages}
-	var whole strings.Builder
-	title := ""
-	for _, p := range passages {
-		if heading := p.Title[strings.LastIndex(p.Title, ">")+1:]; p.Title != title && !strings.Contains(p.Text, strings.TrimSpace(heading)) {
-			whole.WriteString(p.Title + "\n\n")
-		}
-		title = p.Title
-		if whole.WriteString(p.Text + "\n\n"); whole.Len() > maxInlineBytes {
-			it.long, passages[0].Pinned = true, true
-			return it
-		}
+	if text = (span{0, len(text)}).trim(text).in(text); len(text) > maxInlineBytes {
+		it.long, passages[0].Pinned = true, true
+	} else {
+		it.Text = text
 	}
-	it.Text = strings.TrimSpace(whole.String())
 	return it
 }
 

@@ -49,6 +49,7 @@ func readPDF(ctx context.Context, in input) (document, error) {
 
 	d := document{unit: blackboard.UnitPage}
 	var blank, arabic, garbled, partial []int
+	var texts []string
 	for i, page := range pages {
 		switch {
 		case page.glyphs == 0:
@@ -63,10 +64,12 @@ func readPDF(ctx context.Context, in input) (document, error) {
 		case page.unknown > 0:
 			partial = append(partial, i+1)
 		}
+		texts = append(texts, strings.TrimSpace(page.text))
 		for _, p := range chunkText(page.text, paragraphs(page.text), chunkBytes) {
 			d.chunks = append(d.chunks, chunk{text: p.text, first: i + 1, last: i + 1})
 		}
 	}
+	d.text = strings.Join(texts, "\n\n")
 	switch {
 	case len(blank) == len(pages):
 		return d, errScanned
