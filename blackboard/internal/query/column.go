@@ -17,6 +17,7 @@ type column struct {
 	// What its cells are like, by the file that they were imported from. All other entries are under "".
 	files map[string]*sample
 	units map[string]bool
+	width int // of its cells if they are all digits and as long, and otherwise -1; 0 before the first
 
 	numeric, fractions, booleans, nests bool
 	long                                bool // it has an integer that a float would round
@@ -37,7 +38,8 @@ type sample struct {
 
 	point, comma bool // some numeral can have only this decimal mark
 	ambiguous    bool // some numeral can have either
-	fileHasPoint bool // the file's other columns use a point, and never a comma
+	grouped      bool // some numeral can have its commas only between thousands
+	fileHasPoint bool // a column of the file is grouped, and none has a decimal comma
 }
 
 const maxWords = 20
@@ -56,7 +58,11 @@ func (c *column) note(file string, x cell) {
 		s = &sample{words: map[string]bool{}}
 		c.files[file] = s
 	}
-	switch text := strings.TrimSpace(x.text); {
+	text := strings.TrimSpace(x.text)
+	if x.form != null && !isBlank(text) {
+		c.noteWidth(x.text)
+	}
+	switch {
 	case x.form == duplicate:
 		c.doubtful = true
 	case x.form == null, isBlank(text):
@@ -74,12 +80,28 @@ func (c *column) note(file string, x cell) {
 	}
 }
 
+func (c *column) noteWidth(text string) {
+	if strings.Trim(text, "0123456789") == "" && (c.width == 0 || c.width == len(text)) {
+		c.width = len(text)
+	} else {
+		c.width = -1
+	}
+}
+
+// padded reports whether the cells are numbers that zeros fill to one width, as months or postcodes are.
+// They stay text, and are compared as numbers.
+func (c *column) padded() bool {
+	const floatDigits = 15
+	return !c.numeric && c.width > 0 && c.width <= floatDigits
+}
+
 func (c *column) noteText(s *sample, text string) {
 	switch n, ok := parseNumeral(text); {
 	case ok:
 		s.numerals++
 		s.point, s.comma = s.point || n.comma == "", s.comma || n.point == ""
-		s.ambiguous = s.ambiguous || n.point != "" && n.comma != "" && n.point != n.comma
+		s.ambiguous = s.ambiguous || n.isAmbiguous()
+		s.grouped = s.grouped || n.comma == "" && strings.Contains(text, ",")
 		if n.unit != "" || strings.ContainsAny(text, ".,") {
 			s.amounts++
 		}
@@ -113,9 +135,9 @@ func (c *column) settle() {
 		delete(c.units, "")
 	}
 	mixed := len(c.units) > 1 || c.booleans && len(c.units) > 0
-	for _, s := range c.files {
+	for file, s := range c.files {
 		c.numeric = c.numeric || s.numeric()
-		mixed = mixed || s.identifiers || len(s.words) > 0 || s.ambiguous && (s.comma || !s.point)
+		mixed = mixed || s.identifiers || len(s.words) > 0 || s.ambiguous && (file == "" || s.comma || !s.point)
 	}
 	c.doubtful = c.doubtful || c.numeric && mixed
 }
@@ -134,7 +156,7 @@ func (c *column) read(file string, x cell) reading {
 		return doubt("is one of several values under that name, as earlier releases stored a cell of several lines or a heading used twice; import the file again")
 	case x.form == duplicate:
 		return doubt("is one of several values under that name, since SQL ignores case")
-	case x.form == null, c.numeric && isBlank(text):
+	case x.form == null, (c.numeric || c.padded()) && isBlank(text):
 		return reading{}
 	case !c.numeric:
 		return reading{value: x.text}
@@ -152,7 +174,7 @@ func (c *column) read(file string, x cell) reading {
 		return doubt("cannot be read as a number")
 	case len(c.units) > 1:
 		return doubt("is among numbers of different units: %q", slices.Sorted(maps.Keys(c.units)))
-	case plain == "":
+	case plain == "", file == "" && n.isAmbiguous(): // entries of no file have no decimal mark in common
 		return doubt("may mean %s or %s", n.point, n.comma)
 	case value == nil:
 		return doubt("is too large to be exact")
@@ -165,7 +187,7 @@ func (c *column) read(file string, x cell) reading {
 // asInJSON says that it is written as a JSON number would be, by something that writes JSON.
 func (s *sample) choose(n numeral, asInJSON bool) string {
 	switch {
-	case n.point == "" || n.comma == "" || n.point == n.comma:
+	case !n.isAmbiguous():
 		return cmp.Or(n.point, n.comma)
 	case !s.comma && (s.point || s.fileHasPoint || asInJSON):
 		return n.point

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,31 +12,56 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// cellFunction gives the value of a doubtful column for an entry.
-const cellFunction = "chilpan_cell"
+const (
+	// cellFunction gives the value of a doubtful column for an entry.
+	cellFunction = "chilpan_cell"
+	// byNumber is the collation of a padded column.
+	byNumber = "chilpan_number"
+
+	// A text that a query builds may have minTextBytes, or a few times its longest value. SQLite
+	// looks at the time only now and then, so what one step can cost must be small.
+	minTextBytes = 1 << 20
+	maxTextBytes = 4 * bb.MaxEntryBytes
+)
 
 // A database is SQLite in memory, with the tables of one query.
 type database struct {
 	*sqlite3.Conn
 	catalog   *Catalog
-	tables    []*table  // those that it has created
-	doubtful  []*column // by their numbers in calls of cellFunction
-	bytesLeft int       // for the values of those
-	refused   bool      // the authorizer has denied something
+	tables    []*table      // those that it has created
+	doubtful  []*column     // by their numbers in calls of cellFunction
+	bytesLeft int           // for the values of those
+	refused   bool          // the authorizer has denied something
+	searcher  *sqlite3.Conn // see boundSearches; nil until it is needed
+
+	sql                  statement
+	readsJSON, walksJSON bool // it has one of jsonReaders, or of jsonWalkers
+	operands             operands
+	exact                exactFloats
+	longest              int // of the texts that were loaded, in bytes
 }
 
 func open(ctx context.Context, catalog *Catalog, memory int) (*database, error) {
-	conn, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, int64(memory)), ":memory:")
+	conn, err := connect(sqlite3.WithMaxMemory(ctx, int64(memory)))
 	if err != nil {
 		return nil, err
 	}
-	db := &database{Conn: conn, catalog: catalog, bytesLeft: memory}
-	db.SetInterrupt(ctx)
+	db := &database{Conn: conn, catalog: catalog, bytesLeft: memory, exact: exactFloats{}}
 	db.Limit(sqlite3.LIMIT_ATTACHED, 0)
-	db.Limit(sqlite3.LIMIT_LENGTH, 4*bb.MaxEntryBytes)
+	db.Limit(sqlite3.LIMIT_LENGTH, maxTextBytes)
 	_, err = db.Config(sqlite3.DBCONFIG_DQS_DML, false) // or an unknown "column" would be a string
-	return db, errors.Join(err, db.Exec("pragma temp_store = memory; pragma journal_mode = off"), replaceSums(conn),
+	return db, errors.Join(err, db.Exec("pragma temp_store = memory; pragma journal_mode = off"),
+		db.replaceSums(), db.boundSearches(), db.CreateCollation(byNumber, compareAsNumbers),
 		db.CreateFunction(cellFunction, 2, sqlite3.DETERMINISTIC|sqlite3.INNOCUOUS, db.cell))
+}
+
+// connect opens a SQLite that stops with ctx.
+func connect(ctx context.Context) (*sqlite3.Conn, error) {
+	conn, err := sqlite3.OpenContext(ctx, ":memory:")
+	if err == nil {
+		conn.SetInterrupt(ctx)
+	}
+	return conn, err
 }
 
 // authorize lets a statement read our tables, and do nothing else. It notes the columns that are read.
@@ -88,23 +112,36 @@ func (db *database) create(t *table, sql string) error {
 		return err
 	}
 	db.tables = append(db.tables, t)
+	if db.sql.has("using") { // whose columns the authorizer is not told of
+		for _, c := range t.columns {
+			c.used = db.sql.mentions(c.name)
+		}
+	}
 	return errors.Join(db.SetAuthorizer(nil), db.Exec(t.definition(func(c *column) int {
-		db.doubtful, c.onlyShown = append(db.doubtful, c), onlyShows(fold(sql), fold(c.name))
+		db.doubtful, c.onlyShown = append(db.doubtful, c), db.sql.onlyShows(c.name)
 		return len(db.doubtful) - 1
 	})))
 }
 
-var (
-	// listOfColumns captures what follows a list of nothing but the names of columns.
-	listOfColumns = regexp.MustCompile(`(?s)^\s*select\s+(?:distinct\s+)?(?:(?:\*|[\pL\w.]+|"[^"]*")\s*,\s*)*(?:\*|[\pL\w.]+|"[^"]*")\s+from\b(.*)$`)
-	// usesAnyColumn matches the ways to use a column without its name, such as "order by 2".
-	usesAnyColumn = regexp.MustCompile(`(?s)\b(select|values|natural)\b|/\*|--|\bby\b(.*,)?[\s(+]*\d`)
-)
-
-// onlyShows reports whether it is certain that folded SQL does no more with a column than print it.
-func onlyShows(sql, name string) bool {
-	m := listOfColumns.FindStringSubmatch(sql)
-	return m != nil && !hasWord(m[1], strings.ReplaceAll(name, `"`, `""`)) && !usesAnyColumn.MatchString(m[1])
+// load checks the statement, and fills its tables.
+func (db *database) load() (err error) {
+	if db.sql.hasNaturalJoin() {
+		return errors.New("a NATURAL JOIN would also match the entries' own ids, and so find nothing; name the columns, as in JOIN customer USING (name)")
+	}
+	db.readsJSON, db.walksJSON = db.sql.has(jsonReaders...), db.sql.has(jsonWalkers...)
+	if db.operands, err = db.findOperands(); err != nil {
+		return err
+	}
+	if err := db.Exec("begin"); err != nil {
+		return err
+	}
+	for _, t := range db.tables {
+		if err := db.fill(t); err != nil {
+			return err
+		}
+	}
+	db.Limit(sqlite3.LIMIT_LENGTH, min(minTextBytes+4*db.longest, maxTextBytes))
+	return nil
 }
 
 // fill inserts a table's rows, with the columns that the query reads.
@@ -138,6 +175,7 @@ func (db *database) fill(t *table) error {
 				}
 				r := c.read(fileOf(e), x)
 				values[c][e.ID.String()] = r
+				db.loaded(c, r.value)
 				if db.bytesLeft -= readingBytes + len(x.text) + len(r.doubt); db.bytesLeft < 0 {
 					return sqlite3.NOMEM
 				}
@@ -147,6 +185,7 @@ func (db *database) fill(t *table) error {
 			if c.field != nil {
 				row[c] = c.field.value(e)
 			}
+			db.loaded(c, row[c])
 			if err := bind(insert, i+1, row[c]); err != nil {
 				return err
 			}
@@ -157,6 +196,17 @@ func (db *database) fill(t *table) error {
 		c.values = readings
 	}
 	return err
+}
+
+// loaded takes note of a value that the query may read.
+func (db *database) loaded(c *column, value any) {
+	switch value := value.(type) {
+	case float64:
+		db.exact.keep(value)
+	case string:
+		db.longest = max(db.longest, len(value))
+		db.inspect(c, value)
+	}
 }
 
 // readingBytes is about what a reading takes in a map, beside its texts.
@@ -172,6 +222,8 @@ func bind(stmt *sqlite3.Stmt, at int, value any) error {
 		return stmt.BindFloat(at, value)
 	case bool:
 		return stmt.BindBool(at, value)
+	case []byte:
+		return stmt.BindBlob(at, value)
 	}
 	return stmt.BindNull(at)
 }
@@ -184,29 +236,41 @@ func (db *database) cell(ctx sqlite3.Context, arg ...sqlite3.Value) {
 	}
 	c := db.doubtful[number]
 	r := c.values[id]
-	switch value := r.value.(type) {
+	switch typed, _ := r.value.(string); {
+	case r.doubt == "":
+		setResult(ctx, r.value)
+	case c.onlyShown:
+		ctx.ResultBlob([]byte(typed)) // which no affinity turns into a number
+	default:
+		ctx.ResultError(fmt.Errorf(`in column %s, %.40q of entry %s %s. Mend it, or leave such rows out with a WHERE on data ->> '%s', which is the text as typed; a CAST of that would misread it`,
+			quote(c.name), typed, id, r.doubt, strings.TrimPrefix(c.name, "data.")))
+	}
+}
+
+func setResult(ctx sqlite3.Context, value any) {
+	switch value := value.(type) {
 	case string:
-		if r.doubt == "" {
-			ctx.ResultText(value)
-		} else if c.onlyShown {
-			ctx.ResultBlob([]byte(value)) // which no affinity turns into a number
-		} else {
-			ctx.ResultError(fmt.Errorf(`in column %s, %.40q of entry %s %s. Mend it, or leave such rows out with a WHERE on data ->> '%s', which is the text as typed; a CAST of that would misread it`,
-				quote(c.name), value, id, r.doubt, strings.TrimPrefix(c.name, "data.")))
-		}
+		ctx.ResultText(value)
 	case int64:
 		ctx.ResultInt64(value)
 	case float64:
 		ctx.ResultFloat(value)
 	case bool:
 		ctx.ResultBool(value)
+	case []byte:
+		ctx.ResultBlob(value)
 	}
 }
 
 // close releases the memory, even in the middle of a statement.
 func (db *database) close() {
-	for _, stmt := range slices.Collect(db.Stmts()) {
-		_ = stmt.Close() // it repeats the error of its last step
+	for _, conn := range []*sqlite3.Conn{db.Conn, db.searcher} {
+		if conn == nil {
+			continue
+		}
+		for _, stmt := range slices.Collect(conn.Stmts()) {
+			_ = stmt.Close() // it repeats the error of its last step
+		}
+		_ = conn.Close()
 	}
-	_ = db.Close()
 }

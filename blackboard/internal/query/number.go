@@ -1,11 +1,15 @@
 package query
 
 import (
+	"bytes"
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/currency"
 )
 
 // A numeral is a number as somebody typed it. What it means may depend on the decimal mark:
@@ -15,8 +19,11 @@ type numeral struct {
 	unit         string // a currency, or %
 }
 
+func (n numeral) isAmbiguous() bool { return n.point != "" && n.comma != "" && n.point != n.comma }
+
 const (
-	unitPattern = `[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|JPY|CNY|KRW|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|kr\.?|zł|Kč|원|円|元`
+	// unitPattern takes any three capitals for a currency's code, and leaves it to isUnit to know.
+	unitPattern = `[A-Z]{0,2}\p{Sc}|%|[A-Z]{3}|kr\.?|zł|Kč|원|円|元`
 	octet       = `(1?\d?\d|2[0-4]\d|25[0-5])`
 	// maxNumeralBytes saves looking for a number in prose.
 	maxNumeralBytes = 48
@@ -65,7 +72,7 @@ func parseNumeral(text string) (n numeral, ok bool) {
 		text = "-" + text[1:len(text)-1]
 	}
 	m := signAndUnit.FindStringSubmatch(text)
-	if m == nil || len(m[1]+m[3]+m[6]) > 1 || m[2] != "" && m[5] != "" {
+	if m == nil || len(m[1]+m[3]+m[6]) > 1 || m[2] != "" && m[5] != "" || !isUnit(m[2]+m[5]) {
 		return n, false
 	}
 	plain := func(form *regexp.Regexp) string {
@@ -80,16 +87,36 @@ func parseNumeral(text string) (n numeral, ok bool) {
 	return n, n.point != "" || n.comma != ""
 }
 
+// currencies are the codes of those in use, less the ones that are more often a word, as in TOP 10.
+var currencies = func() map[string]bool {
+	codes := map[string]bool{}
+	for all := currency.Query(); all.Next(); {
+		code := all.Unit().String()
+		codes[code] = !slices.Contains([]string{"ALL", "CUP", "CVE", "PHP", "SOS", "TOP"}, code)
+	}
+	return codes
+}()
+
+func isUnit(unit string) bool {
+	return len(unit) != 3 || strings.Trim(unit, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" || currencies[unit]
+}
+
 // numberOf returns a plain number as an int64 or a float64, or nil if neither can hold it.
 func numberOf(plain string) any {
 	if !hasFraction(plain) {
 		if n, err := strconv.ParseInt(plain, 10, 64); err == nil {
 			return n
 		}
-	} else if f, err := strconv.ParseFloat(plain, 64); err == nil {
+	} else if f, err := strconv.ParseFloat(plain, 64); err == nil && keepsCents(plain, f) {
 		return f
 	}
 	return nil
+}
+
+// keepsCents reports whether a decimal is small enough to lose only noise as a float, or loses nothing.
+func keepsCents(plain string, f float64) bool {
+	digits := strings.TrimSuffix(strings.TrimRight(strings.TrimLeft(plain, "+-0"), "0"), ".")
+	return math.Abs(f) < 1e13 || strings.ContainsAny(plain, "eE") || digits == strconv.FormatFloat(math.Abs(f), 'f', -1, 64)
 }
 
 func hasFraction(plain string) bool { return strings.ContainsAny(plain, ".eE") }
@@ -101,13 +128,42 @@ func isBlank(text string) bool {
 	return slices.ContainsFunc(blanks, func(blank string) bool { return strings.EqualFold(text, blank) })
 }
 
-// withoutNoise returns 59.97 for 59.970000000000006: a float that is within rounding of
+// maxNoise is the most that is ever taken for an error of rounding, so that a large amount keeps its cents.
+const maxNoise = 1e-6
+
+// exactFloats are the stored values whose last digits could be taken for noise.
+type exactFloats map[float64]bool
+
+func (exact exactFloats) keep(f float64) {
+	if exact.withoutNoise(f) != f {
+		exact[f] = true
+	}
+}
+
+// withoutNoise returns 59.97 for 59.970000000000006: a computed float that is within rounding of
 // a decimal of 13 digits is taken to be that decimal.
-func withoutNoise(f float64) float64 {
+func (exact exactFloats) withoutNoise(f float64) float64 {
 	text := strconv.FormatFloat(f, 'e', 14, 64)
-	if !strings.Contains(text, "00e") || f == math.Trunc(f) {
+	if !strings.Contains(text, "00e") || f == math.Trunc(f) || exact[f] {
 		return f
 	}
-	f, _ = strconv.ParseFloat(text, 64)
+	if short, _ := strconv.ParseFloat(text, 64); math.Abs(short-f) < maxNoise {
+		return short
+	}
 	return f
+}
+
+// compareAsNumbers orders texts by the numbers that they spell, and other texts after those.
+func compareAsNumbers(a, b []byte) int {
+	valueOf := func(text []byte) float64 {
+		if f, err := strconv.ParseFloat(string(text), 64); err == nil {
+			return f
+		}
+		return math.Inf(1)
+	}
+	x, y := valueOf(a), valueOf(b)
+	if math.IsInf(x, 1) && x == y {
+		return bytes.Compare(a, b)
+	}
+	return cmp.Compare(x, y)
 }

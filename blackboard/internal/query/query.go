@@ -52,13 +52,13 @@ func (c *Catalog) Run(ctx context.Context, stop context.CancelCauseFunc, sql str
 		result, err = db.run(sql, limits, stop)
 		return db.explain(err)
 	})
-	_, ours := errors.AsType[*bb.Error](err)
+	_, fromReader := errors.AsType[*bb.Error](err)
 	switch {
 	case err == nil:
 		return result, nil
 	case ctx.Err() != nil:
 		return protocol.QueryResult{}, context.Cause(ctx)
-	case ours:
+	case fromReader:
 		return protocol.QueryResult{}, err
 	case errors.Is(err, sqlite3.NOMEM):
 		err = fmt.Errorf("the query needs more than its %d MiB of memory; read fewer columns, or only one run", limits.Memory>>20)
@@ -98,6 +98,7 @@ func (db *database) run(sql string, limits Limits, stop context.CancelCauseFunc)
 	if len(sql) > maxSQLBytes || strings.Contains(sql, "\x00") {
 		return r, fmt.Errorf("a query is text of at most %d bytes", maxSQLBytes)
 	}
+	db.sql = parse(sql)
 	stmt, err := db.prepare(sql)
 	if err != nil {
 		return r, err
@@ -105,13 +106,10 @@ func (db *database) run(sql string, limits Limits, stop context.CancelCauseFunc)
 	if stmt.BindCount() > 0 {
 		return r, errors.New("a query takes no parameters; write the value in it, and text between 'single quotes'")
 	}
-	if err := db.Exec("begin"); err != nil {
+	if err := db.load(); err != nil {
 		return r, err
 	}
 	for _, t := range db.tables {
-		if err := db.fill(t); err != nil {
-			return r, err
-		}
 		r.From = append(r.From, protocol.TableInfo{Name: t.name, Rows: len(t.ids)})
 	}
 	_ = db.SetAuthorizer(db.authorize) // A function such as pragma_table_info compiles statements of its own.
@@ -119,15 +117,15 @@ func (db *database) run(sql string, limits Limits, stop context.CancelCauseFunc)
 		stop(bb.ErrInvalid.With("the query ran for more than its limit of %s; look for a join without a condition, or a recursion without an end", limits.Time))
 	})
 	defer timer.Stop()
-	if r.Table, err = rows(stmt, limits); db.refused {
+	if r.Table, err = db.rows(stmt, limits); db.refused {
 		err = errNotSelect
 	}
-	r.Notes, r.Entries = db.notes(sql), db.traced(r.Table)
+	r.Notes, r.Entries = append(db.operands.notes(), db.notes()...), db.traced(r.Table)
 	return r, err
 }
 
 // rows runs a statement to its end.
-func rows(stmt *sqlite3.Stmt, limits Limits) (t bb.Table, err error) {
+func (db *database) rows(stmt *sqlite3.Stmt, limits Limits) (t bb.Table, err error) {
 	t.Rows = [][]json.RawMessage{}
 	for i := range stmt.ColumnCount() {
 		name := stmt.ColumnName(i)
@@ -142,7 +140,7 @@ func rows(stmt *sqlite3.Stmt, limits Limits) (t bb.Table, err error) {
 		}
 		row := make([]json.RawMessage, len(t.Columns))
 		for i := range row {
-			if row[i], err = valueOf(stmt, i); err != nil {
+			if row[i], err = db.valueOf(stmt, i); err != nil {
 				return t, err
 			}
 			if bytes += len(row[i]) + 1; bytes > limits.Bytes {
@@ -154,7 +152,7 @@ func rows(stmt *sqlite3.Stmt, limits Limits) (t bb.Table, err error) {
 	return t, stmt.Err()
 }
 
-func valueOf(stmt *sqlite3.Stmt, i int) (json.RawMessage, error) {
+func (db *database) valueOf(stmt *sqlite3.Stmt, i int) (json.RawMessage, error) {
 	switch stmt.ColumnType(i) {
 	case sqlite3.NULL:
 		return json.RawMessage("null"), nil
@@ -165,19 +163,19 @@ func valueOf(stmt *sqlite3.Stmt, i int) (json.RawMessage, error) {
 		if math.IsInf(f, 0) {
 			return nil, errTooLarge
 		}
-		return json.Marshal(withoutNoise(f))
+		return json.Marshal(db.exact.withoutNoise(f))
 	}
 	return plainjson.Marshal(stmt.ColumnText(i))
 }
 
 // notes warns of names that the query may have meant otherwise.
-func (db *database) notes(sql string) (notes []string) {
+func (db *database) notes() (notes []string) {
 	for _, t := range db.tables {
 		if t.alsoHolds != "" {
 			notes = append(notes, fmt.Sprintf("table %s also holds %s, since SQL ignores case", db.spell(t.name), db.spell(t.alsoHolds)))
 		}
 		for _, c := range t.columns {
-			if c.used && c.namesake != "" && hasWord(fold(sql), c.name) && !hasWord(fold(sql), fold(c.namesake)) {
+			if c.used && c.namesake != "" && db.sql.mentions(c.name) && !db.sql.mentions(c.namesake) {
 				notes = append(notes, fmt.Sprintf("%s is the entry's own; the data's field of that name is %s", c.name, quote(c.namesake)))
 			}
 		}
@@ -208,7 +206,7 @@ var sqlitePrefix = regexp.MustCompile(`^sqlite3: (SQL logic error: )?`)
 
 // explain adds to a mistake the names that exist.
 func (db *database) explain(err error) error {
-	if _, ours := errors.AsType[*bb.Error](err); ours || err == nil || errors.Is(err, sqlite3.NOMEM) {
+	if _, fromReader := errors.AsType[*bb.Error](err); fromReader || err == nil || errors.Is(err, sqlite3.NOMEM) {
 		return err
 	}
 	_ = db.SetAuthorizer(nil)

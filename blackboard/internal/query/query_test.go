@@ -191,13 +191,13 @@ func TestACellThatCannotBeReadIsOnlyShown(t *testing.T) {
 }
 
 func TestEachFileHasItsOwnNumbers(t *testing.T) {
-	b := newBoard().imported("de.csv", "n: 1.500\nzip: 01067", "n: 2,5\nzip: 80331").imported("us.csv", "n: 1,500\nprice: 9.99").
+	b := newBoard().imported("de.csv", "n: 1.500\nzip: 01067", "n: 2,5\nzip: 80331").imported("us.csv", "n: 1,500\nprice: 1,009.99").
 		imported("list.json", "n: 1.500\nok: true").imported("films.csv", "name: 1984", "name: Dune", "name: Emma")
 	b.want(t,
 		"select source, sum(n) from passage where n group by 1", `["de.csv",1502.5] ["list.json",1.5] ["us.csv",1500]`,
 		`select zip from "de.csv" where zip in ('01067', 80331)`, `["01067"] ["80331"]`,
 		"select count(*) from passage where ok", "[1]",
-		"select name from passage where name < 'E'", `["1984"] ["Dune"]`,
+		"select name from passage where name < 'E'", `["1984"] ["Dune"] `+misread(`"name"`, "1984"),
 	)
 }
 
@@ -257,6 +257,87 @@ func TestLimits(t *testing.T) {
 	b.post("big", `{"a":"`+strings.Repeat("x", 3<<20)+`"}`).want(t, "select length(a) from big", "refused: more than its 4 MiB of memory")
 	b.limits.Time = time.Millisecond
 	b.want(t, endless+"select count(*) from c", "refused: ran for more than its limit of 1ms")
+}
+
+func TestJoinsByName(t *testing.T) {
+	newBoard().imported("a.csv", "cust: x\nn: 1", "cust: y\nn: 2").imported("b.csv", "Cust: x\ncity: Ulm").want(t,
+		`select n, city from "a.csv" join "b.csv" using (cust)`, `[1,"Ulm"]`,
+		`select n, city from "a.csv" left join "b.csv" using ('CUST')`, `[1,"Ulm"] [2,null]`,
+		`select cust from "a.csv" full join "b.csv" using ([cust])`, `["x"] ["y"]`,
+		`select n from "a.csv" natural /* left */ join "b.csv"`, "refused: USING",
+		`select 'natural join'`, `["natural join"]`,
+	)
+}
+
+func TestADecimalMarkIsNotGuessed(t *testing.T) {
+	newBoard().post("a", `{"v":"12,5"}`, `{"v":"27,000"}`, `{"v":99.5}`).post("b", `{"v":"12.5"}`, `{"v":"27.000"}`).
+		imported("de.csv", "lat: 52.52\numsatz: 1.234", "umsatz: 12.500", "umsatz: 900").want(t,
+		"select sum(v) from a", `refused: "27,000" of entry e2 may mean`,
+		"select sum(v) from b", `refused: "27.000" of entry e5 may mean`,
+		`select sum(umsatz) from "de.csv"`, `refused: "1.234" of entry e6 may mean`,
+	)
+}
+
+func misread(name, text string) string {
+	return fmt.Sprintf("the result may be wrong: %s holds text such as %q, which SQLite does not compare or calculate with as a number", name, text)
+}
+
+func TestTextIsNeverSilentlyANumber(t *testing.T) {
+	b := newBoard().post("deal",
+		`{"hk":"HKD 1,200.50","rs":"Rs 1200","qty":2,"month":"01","amt":"1,234.5","who":"Room 1","lines":[{"p":"1,234.5","q":"2"}]}`,
+		`{"hk":"HKD 900.00","rs":"Rs 900","qty":1,"month":"09","amt":"5","who":"Room 2"}`, `{"month":"10"}`, `{"month":"n/a"}`)
+	rs, amt := misread(`"rs"`, "Rs 1200"), misread("'amt' in JSON", "1,234.5")
+	const quoted = "refused: is text, which SQLite would not read as that number"
+	b.want(t,
+		"select max(hk), sum(hk * qty) from deal", "[1200.5,3301]",
+		"select month from deal where month = 9", `["09"]`,
+		"select month from deal where month >= 9 order by 1 desc", `["10"] ["09"]`,
+
+		"select count(*) from deal where amt > '1,000'", quoted,
+		"select count(*) from deal d where (who = 'x' or d.amt between 1 and '$2000')", quoted,
+		"select count(*) from deal where amt in (5, '1,234.5')", quoted,
+		"select sum(amt) as s from deal group by who having s > '1000'", quoted,
+		"select sum(case when qty = '2' then amt end) from deal where amt > '1000'", "[1234.5]",
+
+		"select max(rs) from deal", `["Rs 900"] `+rs,
+		"select sum(coalesce(rs, 0) * qty) from deal", "[0] "+rs,
+		"select max(case when qty then r end) from (select qty, rs r from deal)", `["Rs 900"] `+rs,
+		"select (select rs from deal) * 2", "[0] "+rs,
+		"with t(n, r) as (select qty, rs from deal) select max(r) from t", `["Rs 900"] `+rs,
+		"select max(r) from (select null as r union all select rs from deal)", `["Rs 900"] `+rs,
+		"with t as (select rs, qty * 2 as n from deal) select rs from t order by n desc limit 1", `["Rs 1200"]`,
+		"select who, rs from deal order by 2 desc limit 1", `["Room 2","Rs 900"] `+rs,
+		"select sum(cast(data->>'amt' as real)) from deal", "[6] "+amt,
+		"select count(*) from deal where json_extract(data, '$.amt') > 10", "[2] "+amt,
+		"select sum(j.value->>'p' * 2) from deal, json_each(lines) j", "[2] "+misread("'p' in JSON", "1,234.5"),
+		"select sum(j.value + 0) from deal, json_each(lines -> 0) j", "[3] "+misread(`"value"`, "1,234.5"),
+
+		"select sum(j.value->>'q' * 2) from deal, json_each(lines) j", "[4]",
+		"select rs, sum(amt * qty) from deal where data ->> 'amt' != '5' group by rs order by 2, who", `["Rs 1200",2469]`,
+		"select count(*) from deal where date(qty, 'unixepoch', '+1 day') > '1970-01-01'", "[2]",
+		"select count(distinct rs) * 2 from deal", "[4]",
+	)
+}
+
+func TestStoredValuesKeepTheirDigits(t *testing.T) {
+	newBoard().post("a", `{"v":10000000000000.04,"w":0.1000000000000003,"x":"1234567890123456.78"}`).want(t,
+		"select v, sum(v), v + 1, w, sum(w) from a", "[10000000000000.04,10000000000000.04,10000000000001.04,0.1000000000000003,0.1000000000000003]",
+		"select sum(x) from a", "refused: too large to be exact",
+	)
+}
+
+func TestASearchCannotOutlastTheLimit(t *testing.T) {
+	b := newBoard()
+	for _, call := range []string{"instr(a, b)", "replace(a, b, '')", "a like '%' || b", "a glob '*' || b", "trim(a, b)", "unhex(a, b)", "json_patch(a, b)"} {
+		b.want(t, "select "+call+" from (select printf('%.*c', 1000000, 'a') a, printf('%.*c', 40000, 'a') || 'b' b)", "refused: could pass the time limit")
+	}
+	b.want(t,
+		`select instr('añb', 'b'), replace(12, 1, ''), 'Ab' like 'a_', 'a%' like 'a!%' escape '!', 'a' glob 'A', trim('xax', 'x'), instr(null, 'a'), replace('a', 'a', '')`,
+		`[3,"2",1,1,0,"a",null,""]`,
+		"select 'a' like 'a' escape 'xy'", "refused: single character",
+		"select length(hex(zeroblob(4000000)))", "refused: too big",
+		"select length(printf('%.*c', 4000000, 'a'))", "refused: too big",
+	)
 }
 
 func BenchmarkSumOf100000Rows(b *testing.B) {

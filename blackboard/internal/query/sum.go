@@ -10,9 +10,9 @@ import (
 )
 
 // replaceSums replaces SQLite's sum, total and avg, which read the text '1,234.5' as 1 and add in binary.
-func replaceSums(db *sqlite3.Conn) (err error) {
+func (db *database) replaceSums() (err error) {
 	for _, name := range []string{"sum", "total", "avg"} {
-		err = errors.Join(err, db.CreateWindowFunction(name, 1, sqlite3.DETERMINISTIC, func() sqlite3.AggregateFunction { return &sum{name: name} }))
+		err = errors.Join(err, db.CreateWindowFunction(name, 1, sqlite3.DETERMINISTIC, func() sqlite3.AggregateFunction { return &sum{name: name, exact: db.exact} }))
 	}
 	return err
 }
@@ -22,6 +22,8 @@ type sum struct {
 	name          string
 	total         big.Rat
 	terms, floats int64
+	exact         exactFloats
+	long          bool // a term has digits that look like noise, and so may the total
 }
 
 func (s *sum) Step(ctx sqlite3.Context, arg ...sqlite3.Value) { s.add(ctx, arg[0], 1) }
@@ -36,11 +38,11 @@ func (s *sum) add(ctx sqlite3.Context, v sqlite3.Value, sign int64) {
 	case sqlite3.INTEGER:
 		term.SetInt64(v.Int64())
 	case sqlite3.FLOAT:
-		if _, finite := term.SetString(strconv.FormatFloat(withoutNoise(v.Float()), 'g', -1, 64)); !finite {
+		if _, finite := term.SetString(strconv.FormatFloat(s.exact.withoutNoise(v.Float()), 'g', -1, 64)); !finite {
 			ctx.ResultError(errTooLarge)
 			return
 		}
-		s.floats += sign
+		s.floats, s.long = s.floats+sign, s.long || s.exact[v.Float()]
 	default:
 		ctx.ResultError(fmt.Errorf("%s() takes numbers, and was given the text %.40q", s.name, v.Text()))
 		return
@@ -66,6 +68,9 @@ func (s *sum) Value(ctx sqlite3.Context) {
 			total = new(big.Rat).Quo(total, big.NewRat(s.terms, 1))
 		}
 		f, _ := total.Float64()
+		if s.long {
+			s.exact.keep(f)
+		}
 		ctx.ResultFloat(f)
 	}
 }

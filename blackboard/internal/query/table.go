@@ -25,13 +25,15 @@ type Reader func(ids []bb.EntryID, visit func(bb.Entry) error) error
 // NewCatalog returns a catalog with no tables. It serves one query or description.
 func NewCatalog(read Reader) *Catalog { return &Catalog{map[string]*table{}, read} }
 
-// Add puts an entry in the table of its kind. An imported row also goes in a table named after its file.
-func (c *Catalog) Add(e bb.Entry) {
-	t := c.table(e.Kind)
-	t.ids = append(t.ids, e.ID)
-	if e.Kind == bb.KindPassage && fileFormat(e) != "" && strings.Contains(e.Source, ".") { // which no kind has
-		t = c.table(e.Source)
-		t.ids, t.ofFile = append(t.ids, e.ID), true
+// Add puts each entry in the table of its kind. An imported row also goes in a table named after its file.
+func (c *Catalog) Add(entries ...bb.Entry) {
+	for _, e := range entries {
+		t := c.table(e.Kind)
+		t.ids = append(t.ids, e.ID)
+		if e.Kind == bb.KindPassage && fileFormat(e) != "" && strings.Contains(e.Source, ".") { // which no kind has
+			t = c.table(e.Source)
+			t.ids, t.ofFile = append(t.ids, e.ID), true
+		}
 	}
 }
 
@@ -53,10 +55,13 @@ func (c *Catalog) table(name string) *table {
 // sorted returns the tables of kinds, and then those of files.
 func (c *Catalog) sorted() []*table {
 	return slices.SortedFunc(maps.Values(c.tables), func(a, b *table) int {
-		if a.ofFile != b.ofFile {
-			return map[bool]int{false: -1, true: 1}[a.ofFile]
+		switch {
+		case a.ofFile == b.ofFile:
+			return cmp.Compare(a.name, b.name)
+		case a.ofFile:
+			return 1
 		}
-		return cmp.Compare(a.name, b.name)
+		return -1
 	})
 }
 
@@ -131,12 +136,13 @@ func fileOf(e bb.Entry) string {
 	return e.Source
 }
 
-// shareDecimalPoint lets a price of 12.50 show that 1,200 in the same file's next column is over a thousand.
+// shareDecimalPoint lets a price of 1,012.50 show that 1,200 in the same file's next column is over a thousand.
+// A mere 52.52 shows nothing, since programs write such numbers in every country.
 func shareDecimalPoint(columns []*column) {
 	point, comma := map[string]bool{}, map[string]bool{}
 	for _, c := range columns {
 		for file, s := range c.files {
-			point[file], comma[file] = point[file] || s.point && s.numeric(), comma[file] || s.comma && s.numeric()
+			point[file], comma[file] = point[file] || s.grouped && s.numeric(), comma[file] || s.comma && s.numeric()
 		}
 	}
 	for _, c := range columns {
@@ -151,7 +157,10 @@ func shareDecimalPoint(columns []*column) {
 func (t *table) definition(number func(*column) int) string {
 	columns := make([]string, len(t.columns))
 	for i, c := range t.columns {
-		if columns[i] = quote(c.name) + " " + c.affinity(); c.doubtful {
+		if columns[i] = quote(c.name) + " " + c.affinity(); c.padded() {
+			columns[i] += " collate " + byNumber
+		}
+		if c.doubtful {
 			columns[i] += fmt.Sprintf(" as (%s(%d, %s))", cellFunction, number(c), quote(t.id.name))
 		}
 	}
