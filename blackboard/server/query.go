@@ -40,8 +40,12 @@ func (q *queryQueue) open() (stop func()) {
 	return func() { cancel(bb.ErrUnavailable.With("the coordinator stopped during the query; run it again")) }
 }
 
-// runQuery waits for a turn, has fill say which entries may be read, and runs the SQL over them.
-func (r request) runQuery(sql string, limits query.Limits, fill func(context.Context, *query.Catalog) error) (protocol.QueryResult, error) {
+// inTurn waits for a turn, has fill say which entries may be read, and calls use with them. It returns
+// as soon as the time is up or use calls stop, and frees the turn once use has returned too.
+func inTurn[T any](
+	r request, fill func(context.Context, *query.Catalog) error,
+	use func(ctx context.Context, stop context.CancelCauseFunc, catalog *query.Catalog) (T, error),
+) (none T, _ error) {
 	ctx, cancel := context.WithTimeoutCause(r.queries.ctx, wire.MaxQueryTime,
 		bb.ErrInvalid.With("the query took more than its limit of %s to get a turn and read its entries; query one run, or try again", wire.MaxQueryTime))
 	defer cancel()
@@ -51,27 +55,42 @@ func (r request) runQuery(sql string, limits query.Limits, fill func(context.Con
 	select {
 	case r.queries.turns <- struct{}{}:
 	case <-ctx.Done():
-		return protocol.QueryResult{}, context.Cause(ctx)
+		return none, context.Cause(ctx)
 	}
 	catalog := query.NewCatalog(r.rowReader(ctx))
 	if err := fill(ctx, catalog); err != nil {
 		<-r.queries.turns
-		return protocol.QueryResult{}, err
+		return none, err
 	}
-	var result protocol.QueryResult
+	var result T
 	done := make(chan error, 1)
 	go func() {
 		defer func() { <-r.queries.turns }()
 		var err error
-		result, err = catalog.Run(ctx, stop, sql, limits)
+		result, err = use(ctx, stop, catalog)
 		done <- err
 	}()
 	select {
 	case err := <-done:
 		return result, err
 	case <-ctx.Done():
-		return protocol.QueryResult{}, context.Cause(ctx)
+		return none, context.Cause(ctx)
 	}
+}
+
+func (r request) runQuery(sql string, limits query.Limits, fill func(context.Context, *query.Catalog) error) (protocol.QueryResult, error) {
+	return inTurn(r, fill, func(ctx context.Context, stop context.CancelCauseFunc, catalog *query.Catalog) (protocol.QueryResult, error) {
+		return catalog.Run(ctx, stop, sql, limits)
+	})
+}
+
+func (r request) describeTables(t taskContext, m protocol.Material, view protocol.Query) ([]protocol.TableInfo, error) {
+	fill := func(ctx context.Context, catalog *query.Catalog) error {
+		return r.addTablesOf(ctx, catalog, t, m, view)
+	}
+	return inTurn(r, fill, func(ctx context.Context, _ context.CancelCauseFunc, catalog *query.Catalog) ([]protocol.TableInfo, error) {
+		return catalog.Describe(ctx)
+	})
 }
 
 func (r request) query(in bb.SQL) (protocol.QueryResult, error) {
@@ -95,13 +114,16 @@ func (r request) query(in bb.SQL) (protocol.QueryResult, error) {
 		return protocol.QueryResult{}, err
 	}
 	return r.runQuery(in.Text, queryLimits, func(ctx context.Context, catalog *query.Catalog) error {
-		seer := func(tx *store.Tx) func(bb.Entry) bool { return r.viewer(tx).sees }
-		return r.scan(ctx, in.Board, in.Run, seq, seer, func(page []bb.Entry) error {
-			for _, e := range page {
-				catalog.Add(e)
+		for s := newScan(in.Board, in.Run, seq); !s.done; {
+			page, err := read(r, func(tx *store.Tx) ([]bb.Entry, error) {
+				return s.next(tx, r.viewer(tx).sees), context.Cause(ctx)
+			})
+			if err != nil {
+				return err
 			}
-			return nil
-		})
+			catalog.Add(page...)
+		}
+		return nil
 	})
 }
 
@@ -136,25 +158,38 @@ func withTables[Task any](
 			return m, err
 		}
 		t, err := reading(contextOf)(r, in.For)
-		if err == nil && q.Describe {
-			catalog := query.NewCatalog(r.rowReader(r.queries.ctx))
-			if err = r.addTablesOf(r.queries.ctx, catalog, t, m.Material, q.Query); err == nil {
-				m.Tables, err = catalog.Describe(r.queries.ctx)
+		if err != nil {
+			return m, err
+		}
+		if q.Describe {
+			if m.Tables, err = r.describeTables(t, m.Material, q.Query); err != nil {
+				return m, err
 			}
 		}
-		kinds, rest, bytes := t.rules.Role(t.task.Role).Gather, []bb.Entry{}, 0
-		for _, e := range m.Inputs {
-			if protocol.IsGathered(e, t.entry.ID, kinds) {
-				bytes += len(e.Text) + len(e.Data) + len("SOURCE: [e1] | kind by role | ")
-			} else {
-				rest = append(rest, e)
-			}
+		if q.MaxGatheredBytes > 0 {
+			m.Inputs, m.Withheld = t.withholdGathered(m.Inputs, q.MaxGatheredBytes)
 		}
-		if q.MaxGatheredBytes > 0 && bytes > q.MaxGatheredBytes {
-			m.Inputs, m.Withheld = rest, len(m.Inputs)-len(rest)
-		}
-		return m, err
+		return m, nil
 	}
+}
+
+// labelBytes is less than a view spends on the label of any entry.
+const labelBytes = 30
+
+// withholdGathered leaves all that the task gathers out of its inputs, if that is more than maxBytes.
+func (t taskContext) withholdGathered(inputs []bb.Entry, maxBytes int) (kept []bb.Entry, withheld int) {
+	kinds, bytes := t.rules.Role(t.task.Role).Gather, 0
+	for _, e := range inputs {
+		if protocol.IsGathered(e, t.entry.ID, kinds) {
+			bytes += len(e.Text) + len(e.Data) + labelBytes
+		} else {
+			kept = append(kept, e)
+		}
+	}
+	if bytes <= maxBytes {
+		return inputs, 0
+	}
+	return kept, len(inputs) - len(kept)
 }
 
 // addTablesOf adds what a task may query: its entry, its material's inputs, and what the search of its view
@@ -174,59 +209,66 @@ func (r request) addTablesOf(ctx context.Context, catalog *query.Catalog, t task
 	if view.Limit < 0 {
 		return nil
 	}
-	seer := func(tx *store.Tx) func(bb.Entry) bool {
-		return func(e bb.Entry) bool {
-			searched := slices.Contains(view.Kinds, e.Kind) || len(view.Kinds) == 0 && !e.System && !slices.Contains(gathers, e.Kind)
-			return searched && !given[e.ID] && t.sees(tx, e)
-		}
+	searched := func(e bb.Entry) bool {
+		return slices.Contains(view.Kinds, e.Kind) || len(view.Kinds) == 0 && !e.System && !slices.Contains(gathers, e.Kind)
 	}
 	for _, board := range distinct(t.boards()) {
-		err := r.scan(ctx, board, 0, m.Seq, seer, func(page []bb.Entry) error {
-			for _, e := range page {
-				catalog.Add(e)
+		for s := newScan(board, 0, m.Seq); !s.done; {
+			page, err := read(r, func(tx *store.Tx) ([]bb.Entry, error) {
+				return s.next(tx, func(e bb.Entry) bool { return searched(e) && !given[e.ID] && t.sees(tx, e) }), context.Cause(ctx)
+			})
+			if err == nil {
+				err = r.recordShown(t, page...) // even an error may quote any of them
 			}
-			return r.recordShown(t, page...) // even an error may quote any of them
-		})
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
+			catalog.Add(page...)
 		}
 	}
 	return nil
 }
 
-// scan visits, a page at a time, the entries of a board or one of its runs that were current after change seq
-// and that the function from seer admits.
-func (r request) scan(ctx context.Context, board string, run bb.EntryID, seq uint64, seer func(*store.Tx) func(bb.Entry) bool, visit func([]bb.Entry) error) error {
-	changedSince, checked := map[bb.EntryID]bool{}, seq
-	for after, more := uint64(0), true; more; {
-		page, err := read(r, func(tx *store.Tx) (page []bb.Entry, _ error) {
-			for change := range tx.Changes(board, checked) {
-				changedSince[change.Entry] = true
-			}
-			checked, more = tx.Seq(), false
-			sees, scanned, bytes := seer(tx), 0, 0
-			for e := range tx.Entries(board, run, after) {
-				if more = scanned == scanPage || bytes >= pageBytes; more || e.Seq > seq {
-					break
-				}
-				after, scanned, bytes = uint64(e.ID), scanned+1, bytes+len(e.Text)+len(e.Data)
-				if changedSince[e.ID] {
-					e.ReplacedBy, e.Retracted = 0, false
-				}
-				if e.Current() && sees(e) {
-					page = append(page, e)
-				}
-			}
-			return page, context.Cause(ctx)
-		})
-		if err == nil {
-			err = visit(page)
+// A scan reads, a page in each transaction, the entries of a board or one of its runs that were current after change seq.
+type scan struct {
+	board string
+	run   bb.EntryID
+	seq   uint64
+
+	after        bb.EntryID          // the last entry that it has read
+	changedSince map[bb.EntryID]bool // after seq, and up to checked
+	checked      uint64
+	done         bool
+}
+
+func newScan(board string, run bb.EntryID, seq uint64) *scan {
+	return &scan{board: board, run: run, seq: seq, changedSince: map[bb.EntryID]bool{}, checked: seq}
+}
+
+// next returns those entries of the next page that keep admits.
+func (s *scan) next(tx *store.Tx, keep func(bb.Entry) bool) (page []bb.Entry) {
+	for change := range tx.Changes(s.board, s.checked) {
+		s.changedSince[change.Entry] = true
+	}
+	s.checked = tx.Seq()
+	scanned, bytes := 0, 0
+	for e := range tx.Entries(s.board, s.run, uint64(s.after)) {
+		if e.Seq > s.seq {
+			break
 		}
-		if err != nil {
-			return err
+		if scanned == scanPage || bytes >= pageBytes {
+			return page
+		}
+		s.after, scanned, bytes = e.ID, scanned+1, bytes+len(e.Text)+len(e.Data)
+		if s.changedSince[e.ID] {
+			e.ReplacedBy, e.Retracted = 0, false
+		}
+		if e.Current() && keep(e) {
+			page = append(page, e)
 		}
 	}
-	return nil
+	s.done = true
+	return page
 }
 
 // rowReader reads a table's entries a page at a time. They never change, so it does not matter when.
