@@ -56,7 +56,7 @@ func (j *job) runToolLoop(ctx context.Context, a *answer) (gate.Call, error) {
 		return gate.Call{}, err
 	}
 	if c.counting != nil {
-		c.counting.board.describe = true
+		c.counting.describe = true
 	}
 	call, err := c.converse(ctx, a)
 	if c.needsDigests(err) {

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"go.uber.org/zap"
 
@@ -25,7 +25,7 @@ import (
 const (
 	// tagNotComputed marks an output whose model had the query tool, and gave figures without it.
 	tagNotComputed = "not_computed"
-	// tagOverGathered marks the result of a query that read what its task gathers.
+	// tagOverGathered marks the result of a query that read what its task gathers, or any table if it gathers nothing.
 	tagOverGathered = "over_gathered"
 
 	// maxBytesPerToken is more than any ordinary text has, so inputs of more bytes cannot fit a budget.
@@ -62,11 +62,14 @@ func (j *job) runQuery(ctx context.Context, arguments tools.Arguments) (bb.Entry
 	for _, t := range r.From {
 		from = append(from, "table "+nameAndSize(t))
 	}
-	if result.Source = view.Clip(strings.Join(from, ", "), 500); r.Gathered {
+	if result.Source = view.Clip(strings.Join(from, ", "), 500); r.Gathered || len(from) > 0 && len(j.gathers()) == 0 {
 		result.Tags = append(result.Tags, tagOverGathered)
 	}
 	return result, nil
 }
+
+// gathers returns the kinds that the role gathers.
+func (j *job) gathers() []string { return j.agent.team.Declared.Role(j.role.Name).Gather }
 
 func nameAndSize(t protocol.TableInfo) string {
 	if t.Rows == 1 {
@@ -75,32 +78,19 @@ func nameAndSize(t protocol.TableInfo) string {
 	return fmt.Sprintf("%s (%d rows)", t.Name, t.Rows)
 }
 
-// A tableBoard is the board as a role with the query tool reads it. What its task gathers is left
-// in the coordinator if it cannot fit the view, and so needs no digests.
-type tableBoard struct {
+// A counting is what a tool loop knows of its role's use of the query tool. The job reads the board through it,
+// so that what the task gathers is left in the coordinator if it cannot fit the view, and needs no digests.
+type counting struct {
 	TaskBoard
-	maxBytes int // of gathered entries in one read; zero once they must be condensed after all
+	gathers  []string // kinds
+	maxBytes int      // of gathered entries in one read
 
-	describe bool                 // at the next read
+	describe bool                 // the tables, at the next read
 	tables   []protocol.TableInfo // as that found them
 	withheld int                  // gathered entries that the last read left out
-}
-
-func (b *tableBoard) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
-	m, err := b.TableMaterial(ctx, f, protocol.TableQuery{Query: q, MaxGatheredBytes: b.maxBytes, Describe: b.describe})
-	if b.withheld = m.Withheld; b.describe && err == nil {
-		b.tables, b.describe = m.Tables, false
-	}
-	return m.Material, err
-}
-
-// A counting is what a tool loop knows of its role's use of the query tool.
-type counting struct {
-	board    *tableBoard
-	gathers  []string // kinds
-	unseen   int      // gathered entries that the view leaves to the tool
-	computed bool     // a query has read them
-	gaveUp   bool     // the tool is of no use, so the inputs are condensed
+	unseen   int                  // those, and the ones that did not fit the view
+	computed bool                 // a query has read what the task gathers, or any table if it gathers nothing
+	gaveUp   bool                 // the tool is of no use, so the inputs are condensed
 }
 
 // startCounting returns nil for a role without the tool.
@@ -108,10 +98,21 @@ func (j *job) startCounting(functions []function) *counting {
 	if !slices.ContainsFunc(functions, func(f function) bool { return f.tool == queryTool }) {
 		return nil
 	}
-	board := &tableBoard{TaskBoard: j.board, maxBytes: j.role.Budget * maxBytesPerToken}
-	j.board = board
-	return &counting{board: board, gathers: j.agent.team.Declared.Role(j.role.Name).Gather}
+	n := &counting{TaskBoard: j.board, gathers: j.gathers(), maxBytes: j.role.Budget * maxBytesPerToken}
+	j.board = n
+	return n
 }
+
+func (n *counting) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
+	m, err := n.TableMaterial(ctx, f, protocol.TableQuery{Query: q, MaxGatheredBytes: n.maxBytes, Describe: n.describe})
+	if n.withheld = m.Withheld; n.describe && err == nil {
+		n.tables, n.describe = m.Tables, false
+	}
+	return m.Material, err
+}
+
+// giveUp has further reads bring all the inputs.
+func (n *counting) giveUp() { n.gaveUp, n.unseen, n.maxBytes = true, 0, 0 }
 
 func (c *toolLoop) isGathered(input bb.Entry) bool {
 	return protocol.IsGathered(input, c.lease.Entry.ID, c.counting.gathers)
@@ -122,7 +123,7 @@ func (c *toolLoop) withholdUnlessFit(call gate.Call) {
 	n, r := c.counting, c.candidates
 	call.Transcript, call.Spare = nil, c.role.Budget/8
 	_, err := call.Fit()
-	n.unseen = n.board.withheld
+	n.unseen = n.withheld
 	if overflow, ok := errors.AsType[*contextview.Overflow](err); ok && overflow.Part == contextview.Inputs {
 		n.unseen += len(r.Inputs)
 		r.Inputs = slices.DeleteFunc(r.Inputs, c.isGathered)
@@ -138,7 +139,7 @@ func (c *toolLoop) withholdUnlessFit(call gate.Call) {
 func (c *toolLoop) tablesPrompt() string {
 	n := c.counting
 	var first, rest []string
-	for _, t := range n.board.tables {
+	for _, t := range n.tables {
 		line := nameAndSize(t) + ": " + strings.Join(t.Columns, ", ")
 		line = view.Clip(strings.Join(strings.Fields(contextview.Defuse(line)), " "), c.role.Budget/4)
 		if slices.Contains(n.gathers, strings.Trim(t.Name, `"`)) {
@@ -147,29 +148,52 @@ func (c *toolLoop) tablesPrompt() string {
 			rest = append(rest, line)
 		}
 	}
-	lines, bytesLeft := append(first, rest...), c.role.Budget/2
-	fit := slices.IndexFunc(append(lines, ""), func(line string) bool {
-		bytesLeft -= len(line)
-		return bytesLeft < 0 || line == ""
-	})
+	lines, fit := append(first, rest...), 0
+	for bytesLeft := c.role.Budget / 2; fit < len(lines) && len(lines[fit]) <= bytesLeft; fit++ {
+		bytesLeft -= len(lines[fit])
+	}
 	return view.Prompt("tool-query-tables", map[string]any{"Tables": lines[:fit], "More": len(lines) - fit, "Unseen": n.unseen, "Kinds": n.gathers})
 }
 
 // judgeFigures rejects an answer about entries that were neither seen nor queried, and tags one that was not computed.
 func (c *toolLoop) judgeFigures(a *answer) error {
-	n := c.counting
-	gathered := slices.ContainsFunc(c.candidates.Inputs, c.isGathered)
-	hasFigures := slices.ContainsFunc(a.Entries, func(e bb.Write) bool {
-		return strings.ContainsFunc(prose.Citation.ReplaceAllString(e.Content(), ""), unicode.IsDigit)
-	})
-	switch {
+	switch n := c.counting; {
 	case n.computed:
 	case n.unseen > 0:
 		return errUnread
-	case n.gaveUp, gathered && hasFigures:
+	case n.gaveUp, slices.ContainsFunc(a.Entries, func(e bb.Write) bool { return c.needsQuery(e.Entry, a.shown) }):
 		a.tag(tagNotComputed)
 	}
 	return nil
+}
+
+// needsQuery reports whether an output has a figure that only a query could have given.
+func (c *toolLoop) needsQuery(output bb.Entry, shown []bb.Entry) bool {
+	figures := figuresIn(output)
+	switch {
+	case len(c.counting.gathers) > 0:
+		return len(figures) > 0 && slices.ContainsFunc(c.candidates.Inputs, c.isGathered)
+	case len(c.role.Tools) > 1: // another tool may have given it
+		return false
+	}
+	quoted := figuresIn(c.lease.Entry)
+	for _, source := range shown {
+		if len(output.Cites) == 0 || slices.Contains(output.Cites, source.ID) {
+			quoted = append(quoted, figuresIn(source)...)
+		}
+	}
+	return slices.ContainsFunc(figures, func(figure string) bool { return !slices.Contains(quoted, figure) })
+}
+
+var figurePattern = regexp.MustCompile(`\p{Nd}+(?:[.,]\p{Nd}+)*`)
+
+// figuresIn returns the numbers in an entry as they are written, less any commas.
+func figuresIn(e bb.Entry) []string {
+	figures := figurePattern.FindAllString(prose.Citation.ReplaceAllString(e.Content(), ""), -1)
+	for i, figure := range figures {
+		figures[i] = strings.ReplaceAll(figure, ",", "")
+	}
+	return figures
 }
 
 // needsDigests reports whether the loop ended for want of the query tool: the server refused tools, and
@@ -188,7 +212,7 @@ func (c *toolLoop) needsDigests(err error) bool {
 // answerFromDigests asks for the answer as a role without the tool would, with all its inputs.
 func (c *toolLoop) answerFromDigests(ctx context.Context, a *answer, why error) (gate.Call, error) {
 	c.log.Warn("no query ran, so the model answers without one, from digests if its inputs do not fit", zap.Error(why))
-	c.counting.gaveUp, c.counting.unseen, c.counting.board.maxBytes = true, 0, 0
+	c.counting.giveUp()
 	if len(c.role.Tools) == 1 { // there is nothing in its turns but failures
 		c.startTurns()
 	}

@@ -156,6 +156,37 @@ func TestWithoutAQueryTheFiguresAreNotComputed(t *testing.T) {
 	}
 }
 
+func TestARoleThatGathersNothingMustQueryToo(t *testing.T) {
+	guess := llmtest.Reply{Text: "The deals are worth 9,000."}
+	for name, c := range map[string]struct {
+		tools    string
+		model    script
+		computed bool
+	}{
+		"no query":          {"query", inTurn(guess), false},
+		"a failed query":    {"query", inTurn(asksSQL("select nothing from deal"), guess), false},
+		"no table was read": {"query", inTurn(asksSQL("select 1"), guess), false},
+		"a query":           {"query", inTurn(asksSQL("select count(*) from deal"), guess), true},
+		"a quoted figure":   {"query", inTurn(llmtest.Reply{Text: "One of 2027 is worth 4,500."}), true},
+		"another tool":      {"query, board", inTurn(guess), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, solo("tools: ["+c.tools+"], writes: {kind: answer}"), c.model)
+			_, err := w.board.Import(w.ctx, bb.Import{Board: "b", Entries: []bb.Entry{{Kind: "deal", Text: "A deal worth 4500."}}})
+			w.must(err)
+			w.wantComputed(w.entry(w.run("What are the deals of 2027 worth?", bb.RunDone).Result), c.computed)
+		})
+	}
+}
+
+func TestAQuerysNoteComesBeforeItsRows(t *testing.T) {
+	w := newWorld(t, solo("tools: [query], writes: {kind: answer}"), inTurn(asksSQL("select text * 2 from goal"), llmtest.Reply{Text: "Two."}))
+	w.run("1,234.5", bb.RunDone)
+	if result := w.entries(bb.KindToolResult)[0].Text; !strings.HasPrefix(result, "Note: the result may be wrong") {
+		t.Errorf("the result is %q", result)
+	}
+}
+
 func TestARoleWithOtherToolsStillNeedsAServerThatHasThem(t *testing.T) {
 	w := newWorld(t, solo("tools: [query, board], writes: {kind: answer}"), inTurn(llmtest.Reply{Status: 400, Text: "this model does not support tools"}))
 	w.run("Go.", bb.RunFailed, "takes no tools")
