@@ -20,15 +20,15 @@ import (
 // A reply is what the team or a model said. It holds no score, so that it stays valid
 // when the expected answers or the evidence are corrected.
 type reply struct {
-	Text  string   `json:"text"`
-	Usage bb.Usage `json:"usage"`
+	Text   string   `json:"text"`
+	Usage  bb.Usage `json:"usage"`
+	Reason string   `json:"reason,omitempty"` // why it failed
 
 	// Only the team's replies have these.
-	State  bb.RunState    `json:"state,omitempty"`
-	Reason string         `json:"reason,omitempty"`
-	Cited  []bb.EntryID   `json:"cited,omitempty"` // the chunks that its citations lead to
-	Shown  []bb.Placement `json:"shown,omitempty"` // the chunks in its calls' views
-	Room   int            `json:"room,omitempty"`  // the tokens that its calls had for them
+	State bb.RunState    `json:"state,omitempty"`
+	Cited []bb.EntryID   `json:"cited,omitempty"` // the chunks that its citations lead to
+	Shown []bb.Placement `json:"shown,omitempty"` // the chunks in its calls' views
+	Room  int            `json:"room,omitempty"`  // the tokens that its calls had for them
 
 	outage string // how the provider failed, if that is why there is no text
 	reused bool   // it was in the file before this evaluation

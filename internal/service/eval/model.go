@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -77,7 +77,7 @@ func newBareModel(role string, m team.Model, replyCap int, log *zap.Logger) (*ba
 }
 
 // ask returns the model's reply to a prompt, from the journal if the same request was made
-// before. A reply that was cut off, empty or refused is the model's own, and counts as it is.
+// before. Unless a failure is an outage, whatever text came counts as the reply.
 func (m *bareModel) ask(ctx context.Context, j *journal, about subject, p contextview.View) (reply, error) {
 	request, err := requestDigest(m.client, llm.Request{
 		Messages: []llm.Message{{Role: "system", Content: p.System}, {Role: "user", Content: p.User}}, MaxTokens: m.replyCap,
@@ -96,11 +96,10 @@ func (m *bareModel) ask(ctx context.Context, j *journal, about subject, p contex
 		if ctx.Err() != nil && err != nil {
 			return reply{}, ctx.Err()
 		}
-		_, rejected := errors.AsType[*gate.Rejection](err)
-		if err != nil && !rejected && !modelsOwn(call.last.Failure) {
+		if neverSent := call.last.State == ""; err != nil && (neverSent || isOutage(call.last.Failure, call.last.Reason)) {
 			return reply{Usage: call.usage, outage: err.Error()}, nil
 		}
-		return reply{Text: llm.StripReasoning(call.last.Text), Usage: call.usage}, nil
+		return reply{Text: llm.StripReasoning(call.last.Text), Usage: call.usage, Reason: call.last.Reason}, nil
 	})
 }
 
@@ -110,9 +109,14 @@ func requestDigest(c *llm.Client, r llm.Request) (string, error) {
 	return digest(c.Endpoint(), string(body)), err
 }
 
-// modelsOwn reports whether a call's failure was a bad reply, rather than the lack of one.
-func modelsOwn(failure string) bool {
-	return slices.Contains([]llm.Class{llm.CutOff, llm.CutOffByReasoning, llm.Empty, llm.Refused}, llm.Class(failure))
+// refusedKey matches the reason of a call that failed for its key, which has no class of its own. Gemini says so with a 400.
+var refusedKey = regexp.MustCompile(`\(HTTP 40[13]\)|API key not valid|pass a valid API key`)
+
+// isOutage reports whether a call failed through no fault of its request. Any other failure counts
+// against the way that made the request, or else a way would gain by failing on hard questions.
+func isOutage(failure, reason string) bool {
+	outages := []llm.Class{llm.Transient, llm.TimedOut, llm.Unreachable, llm.RateLimited, llm.OverQuota, llm.UnknownModel}
+	return slices.Contains(outages, llm.Class(failure)) || llm.Class(failure) == llm.Fatal && refusedKey.MatchString(reason)
 }
 
 // A bareCall stands in for the board and the task that a gate reports to.

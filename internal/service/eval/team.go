@@ -123,14 +123,14 @@ func (s *tempBoard) receipts(ctx context.Context, run bb.Run) ([]bb.Receipt, err
 	return receipts, nil
 }
 
-// outage says how the provider failed, if one of a run's tasks ended for want of a reply.
+// outage says how the provider failed, if one of a run's tasks ended in an outage.
 func outage(run bb.Run, receipts []bb.Receipt) string {
 	if run.State == bb.RunDone {
 		return ""
 	}
 	later := map[bb.TaskID]bool{}
 	for _, r := range slices.Backward(receipts) {
-		if !later[r.Task] && r.Failure != "" && !modelsOwn(r.Failure) {
+		if !later[r.Task] && isOutage(r.Failure, r.Reason) {
 			return r.Reason
 		}
 		later[r.Task] = true
