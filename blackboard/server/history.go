@@ -8,6 +8,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/index"
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -23,13 +24,14 @@ const (
 	leastEntryBytes = 8 << 10 // what an entry counts for, however short
 )
 
-// A recollection is the history of one task, while it is being read.
-type recollection struct {
+// A historyReader collects the history of one task.
+type historyReader struct {
 	taskContext
 	tx          *store.Tx
 	q           protocol.Query
 	bytesToRead int
-	listed      map[bb.EntryID]bool // entries and episodes
+	listed      map[bb.EntryID]bool
+	episodes    map[bb.EntryID]bool // whether the task sees each, or one that covers it
 	past        []bb.Entry          // newest first
 	pending     []bb.Entry          // calls that have yet to be settled, newest first
 }
@@ -38,14 +40,14 @@ type recollection struct {
 // people posted between them, the given ancestors, and last the tool calls that still wait.
 // Where an episode covers entries, it stands in for them. It also returns the newest result.
 func (t taskContext) history(tx *store.Tx, set index.Set, q protocol.Query, ancestors []bb.Entry) (history []bb.Entry, lastResult bb.EntryID) {
-	h := recollection{taskContext: t, tx: tx, q: q, bytesToRead: maxViewBytes, listed: map[bb.EntryID]bool{}}
+	h := historyReader{taskContext: t, tx: tx, q: q, bytesToRead: maxViewBytes, listed: map[bb.EntryID]bool{}, episodes: map[bb.EntryID]bool{}}
 	for _, e := range slices.Backward(ancestors) {
 		h.add(e)
 	}
 	posts := set.Posts(t.task.Board, t.reader.Scope, recentPosts)
 	addPostsAfter := func(id bb.EntryID) {
 		for ; len(posts) > 0 && posts[len(posts)-1] > id; posts = posts[:len(posts)-1] {
-			h.addEntry(posts[len(posts)-1])
+			h.addByID(posts[len(posts)-1])
 		}
 	}
 	runs := 0
@@ -70,32 +72,43 @@ func (t taskContext) history(tx *store.Tx, set index.Set, q protocol.Query, ance
 	return history, lastResult
 }
 
-// add adds an entry that the task may see, or the episode that stands in for it.
-func (h *recollection) add(e bb.Entry) {
-	if !h.listed[e.ID] && e.ID != 0 && e.Current() && access.Recalls(h.reader, e) && !h.addEpisodeOf(e.ID) {
+// add adds an entry that the task may see, unless an episode stands in for it.
+func (h *historyReader) add(e bb.Entry) {
+	if !h.addEpisodeOf(e.ID) && h.recalls(e) && !h.listed[e.ID] {
 		h.listed[e.ID], h.past = true, append(h.past, e)
 	}
 }
 
-// addEntry is add for an entry that has not been read, and need not be if an episode covers it.
-func (h *recollection) addEntry(id bb.EntryID) {
+// addByID is add for an entry that need not be read if an episode covers it.
+func (h *historyReader) addByID(id bb.EntryID) {
 	if !h.listed[id] && !h.addEpisodeOf(id) {
 		e, _ := h.tx.Entry(id)
 		h.add(e)
 	}
 }
 
-// addEpisodeOf adds the episode that stands in for an entry, and reports whether the task sees one.
-func (h *recollection) addEpisodeOf(id bb.EntryID) bool {
+func (h *historyReader) recalls(e bb.Entry) bool {
+	return e.ID != 0 && e.Current() && access.Recalls(h.reader, e)
+}
+
+// addEpisodeOf adds the episode that stands in for an entry, which is the last of those that cover
+// one another. It reports whether there is one that the task sees.
+func (h *historyReader) addEpisodeOf(id bb.EntryID) bool {
 	episode := h.tx.Episode(id)
 	if episode == 0 {
 		return false
 	}
-	if h.addEpisodeOf(episode) {
-		return true
+	seen, known := h.episodes[episode]
+	if !known {
+		if seen = h.addEpisodeOf(episode); !seen {
+			e, _ := h.tx.Entry(episode)
+			if seen = h.recalls(e); seen {
+				h.past = append(h.past, e)
+			}
+		}
+		h.episodes[episode] = seen
 	}
-	h.addEntry(episode)
-	return h.listed[episode]
+	return seen
 }
 
 // unfinished says how a turn stands, in each state but done.
@@ -112,27 +125,28 @@ var unfinished = map[bb.RunState]string{
 
 // addRun adds what a later turn needs of a run: its first entry with how it stands, what its tools
 // did, what people said, and its result or else the work that it got as far as.
-func (h *recollection) addRun(run bb.Run) {
+func (h *historyReader) addRun(run bb.Run) {
 	stoppedShort := run.Result == 0 && run.State != bb.RunDone && run.State != bb.RunRunning
 	byPerson := func(e bb.Entry) bool {
 		return e.Task == 0 && e.Kind != bb.KindPassage || h.tx.Rules(run.Rules).Role(e.Author).Person != nil
 	}
-	followed, looked := map[bb.TaskID]bool{}, 0
+	nextNote, looked := map[bb.TaskID]bb.Entry{}, 0
 	for e := range h.tx.RunEntriesReverse(run.ID) {
 		if looked++; e.ID == run.ID || looked > entriesPerRun || h.bytesToRead <= 0 {
 			break
 		}
 		h.bytesToRead -= max(len(e.Text)+len(e.Data), leastEntryBytes)
 		switch {
-		case e.Scope != h.reader.Scope:
+		case e.Scope != h.reader.Scope || !e.Current():
 		case e.System:
-			h.addNote(e, followed[e.Task])
-			followed[e.Task] = followed[e.Task] || slices.Contains(callKinds, e.Kind)
+			if h.addNote(e, nextNote[e.Task]); slices.Contains(callKinds, e.Kind) {
+				nextNote[e.Task] = e
+			}
 		case e.ID == run.Result || stoppedShort || byPerson(e):
 			h.add(e)
 		}
 	}
-	h.addEntry(run.Result)
+	h.addByID(run.Result)
 	if !h.addEpisodeOf(run.ID) {
 		first, _ := h.tx.Entry(run.ID)
 		first.Title = strings.TrimSpace(first.Title + " " + unfinished[run.State])
@@ -142,51 +156,98 @@ func (h *recollection) addRun(run bb.Run) {
 
 var callKinds = []string{bb.KindToolCall, bb.KindToolResult, bb.KindApproval, bb.KindDecision}
 
-// addNote adds a system entry in words that a later turn can read. A call or an approval
-// that another note followed is left to that one to tell of.
-func (h *recollection) addNote(e bb.Entry, followed bool) {
-	switch {
+// addNote adds a system entry in words that a later turn can read. next is its task's next note
+// of a call, if there is one. A call or an approval that has a next note is left to that one to tell of.
+func (h *historyReader) addNote(e, next bb.Entry) {
+	switch asksOrActs := e.Kind == bb.KindApproval || protocol.IsAction(e); {
+	case !access.OpenTo(e, h.reader.Role):
+		if asksOrActs && (next.ID == 0 || e.Kind == bb.KindToolCall) {
+			h.addCallOfOther(e, next)
+		}
 	case e.Kind == bb.KindNotice, e.Kind == bb.KindGuidance:
+		h.add(e)
 	case e.Kind == bb.KindToolResult:
 		if limit := h.q.ResultBytes; limit > 0 && len(e.Text) > limit {
 			e.Text = strings.ToValidUTF8(e.Text[:limit], "") + " […]"
 		}
+		h.add(e)
 	case e.Kind == bb.KindDecision && len(e.Cites) > 0:
 		asked, _ := h.tx.Entry(e.Cites[0])
-		title, mayHaveRun := callOf(asked)
-		said := "A person refused this call, so it did not run."
-		if d, _ := protocol.DecisionIn(e); d.Approved {
-			said = "A person approved this call."
-		} else if mayHaveRun {
-			said = "This call may have taken effect, and a person refused to run it again."
-		}
-		e.Title, e.Text, e.Data, e.Cites = title, said+" "+e.Text, nil, nil
-	case !followed && (e.Kind == bb.KindApproval || protocol.IsAction(e)):
-		task, _ := h.tx.Task(e.Task)
-		title, mayHaveRun := callOf(e)
-		switch e.Title, e.Data = title, nil; {
-		case mayHaveRun:
-			e.Text = "This call was started, and its outcome is not known. It may have taken effect."
-		case task.State.Open():
-			e.Text = "This call has not run. It is pending: it still waits for a person's approval."
-		default:
-			e.Text = "This call never ran, since its turn ended before anyone approved it."
-		}
-		if task.State.Open() && e.Current() && access.Recalls(h.reader, e) {
-			e.Tags, h.listed[e.ID] = []string{protocol.TagPending}, true
-			h.pending = append(h.pending, e)
-		}
-	default:
-		return
+		call := callOf(asked)
+		e.Title, e.Text = protocol.CallTitle(call.Tool, call.Arguments), decided(e, call, next)+" "+e.Text
+		e.Data, e.Cites = nil, nil
+		h.add(e)
+	case asksOrActs && next.ID == 0:
+		call := callOf(e)
+		e.Title, e.Data = protocol.CallTitle(call.Tool, call.Arguments), nil
+		h.addUnsettled(e, call)
 	}
-	h.add(e)
 }
 
-// callOf describes the call of a tool_call or an approval entry.
-func callOf(e bb.Entry) (title string, mayHaveRun bool) {
-	var call protocol.Approval
-	if e.Kind != bb.KindApproval || json.Unmarshal(e.Data, &call) != nil {
-		return e.Title, true
+func decided(decision bb.Entry, call protocol.Approval, next bb.Entry) string {
+	switch d, _ := protocol.DecisionIn(decision); {
+	case d.Approved && next.ID == 0:
+		return "A person approved this call, but it has not been run since."
+	case d.Approved:
+		return "A person approved this call."
+	case call.MayHaveRun != "":
+		return "This call may have taken effect, and a person refused to run it again."
 	}
-	return protocol.CallTitle(call.Tool, call.Arguments), call.MayHaveRun != ""
+	return "A person refused this call, so it did not run."
+}
+
+// addUnsettled adds the note of a call that has no result. It is pending while its task is open.
+func (h *historyReader) addUnsettled(e bb.Entry, call protocol.Approval) {
+	task, _ := h.tx.Task(e.Task)
+	switch {
+	case call.MayHaveRun != "":
+		e.Text = "This call was started, and its outcome is not known. It may have taken effect."
+	case task.State.Open():
+		e.Text = "This call has not run. It is pending: it still waits for a person's approval."
+	default:
+		e.Text = "This call never ran, since its turn ended before anyone approved it."
+	}
+	if task.State.Open() {
+		e.Tags = []string{protocol.TagPending}
+		h.pending = append(h.pending, e)
+	} else if access.OpenTo(e, h.reader.Role) {
+		h.add(e)
+	} else {
+		h.past = append(h.past, e)
+	}
+}
+
+// addCallOfOther tells of another role's action, or of its wait for approval, if the task may see what
+// that role writes. It gives the tool's name and how the call went, but no arguments and no result.
+func (h *historyReader) addCallOfOther(e, next bb.Entry) {
+	run, _ := h.tx.Run(e.Run)
+	on, _ := h.tx.Entry(e.Parent)
+	if !access.OpenTo(schedule.Audience(h.tx.Rules(run.Rules).Role(e.Author), on), h.reader.Role) {
+		return
+	}
+	call := callOf(e)
+	e.Title, e.Data, e.Tags = call.Tool+", by "+e.Author, nil, nil
+	switch {
+	case next.ID == 0:
+		h.addUnsettled(e, call)
+		return
+	case next.Kind == bb.KindApproval: // which tells of it
+		return
+	case next.Kind != bb.KindToolResult || slices.Contains(next.Tags, protocol.TagReported):
+		e.Text = "This call was started, and a person has looked into its outcome. It may have taken effect."
+	case slices.Contains(next.Tags, protocol.TagFailed):
+		e.Text = "This call failed."
+	default:
+		e.Text = "This call ran, and reported no error."
+	}
+	h.past = append(h.past, e)
+}
+
+// callOf returns the call of a tool_call or an approval entry.
+func callOf(e bb.Entry) (call protocol.Approval) {
+	if e.Kind == bb.KindToolCall {
+		return protocol.Approval{Tool: e.Text, Arguments: e.Data, MayHaveRun: "it was started"}
+	}
+	_ = json.Unmarshal(e.Data, &call) // the coordinator wrote it
+	return call
 }

@@ -1,9 +1,7 @@
 package server
 
 import (
-	"iter"
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
@@ -11,80 +9,37 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// document returns the document of an item that is too long to have it as its text. Its
-// passages are in the item's scope, and the first is pinned.
-func (t taskContext) document(tx *store.Tx, q protocol.Query) (d protocol.ItemDocument) {
+// maxDocumentBytes is the size, as stored, of the largest document that is read whole.
+const maxDocumentBytes = 24 << 20
+
+// document returns the document of the task's item, if that is too long to be the item's text.
+// Its passages are in the item's scope, and the first is pinned.
+func (t taskContext) document(tx *store.Tx, q protocol.Query, inputs []bb.Entry) (d protocol.ItemDocument, err error) {
+	item := t.entry
+	if i := slices.IndexFunc(inputs, func(e bb.Entry) bool { return e.Kind == bb.KindItem }); i >= 0 && q.BeneathItem && item.Kind != bb.KindItem {
+		item = inputs[i]
+	}
 	ofItem := func(e bb.Entry) bool {
-		return e.Kind == bb.KindPassage && e.Source == t.entry.Source && e.Current() && access.Sees(t.reader, e)
+		return e.Kind == bb.KindPassage && e.Source == item.Source && e.Current() && access.Sees(t.reader, e)
 	}
-	if t.entry.Kind != bb.KindItem || t.entry.Scope == "" || t.entry.Source == "" ||
-		!slices.ContainsFunc(slices.Collect(tx.Pinned(t.task.Board, t.entry.Scope)), ofItem) {
-		return d
+	if item.Kind != bb.KindItem || item.Scope == "" || item.Source == "" ||
+		!slices.ContainsFunc(slices.Collect(tx.Pinned(t.task.Board, item.Scope)), ofItem) {
+		return d, nil
 	}
+	d.Source = item.Source
 	bytes := 0
-	for e := range tx.Keyed(t.task.Board, t.entry.Scope) {
+	for e := range tx.Keyed(t.task.Board, item.Scope) {
 		if !ofItem(e) {
 			continue
 		}
-		if d.Count, bytes = d.Count+1, bytes+tx.EntryBytes(e.ID); q.Whole && bytes <= protocol.MaxDocumentBytes {
-			d.Passages = append(d.Passages, e)
-		}
-	}
-	if len(d.Passages) < d.Count {
-		d.Passages = nil
-	}
-	return d
-}
-
-// maxSiblingBytes is how much of a sibling's text is given.
-const maxSiblingBytes = 1000
-
-// siblings returns the task's entry among the nearest others of its parent and kind, at most limit
-// in all. If it has none, the nearest ancestor that has some takes its place, so that the
-// revision of a section still sees the outline.
-func (t taskContext) siblings(tx *store.Tx, limit int) protocol.Siblings {
-	if limit <= 0 {
-		return protocol.Siblings{}
-	}
-	for _, own := range slices.Backward(append(tx.Ancestors(t.entry), t.entry)) {
-		if own.Parent == 0 || !access.Sees(t.reader, own) {
+		if d.Count++; !q.Whole {
 			continue
 		}
-		older, newer := tx.ChildrenAround(own.Parent, own.ID)
-		before, after := t.alike(own, older, limit), t.alike(own, newer, limit)
-		if len(before)+len(after) == 0 {
-			continue
+		if bytes += tx.EntryBytes(e.ID); bytes > maxDocumentBytes {
+			return d, bb.ErrInvalid.With("%s is too long to read whole, at over %d MiB as stored; split it, or set roles.%s.sees.whole to false",
+				item.Source, maxDocumentBytes>>20, t.task.Role)
 		}
-		s := protocol.Siblings{More: len(before)+len(after) >= limit}
-		s.Own = min(len(before), max((limit-1)/2, limit-1-len(after)))
-		before, after = before[:s.Own], after[:min(len(after), limit-1-s.Own)]
-		slices.Reverse(before)
-		s.Entries = slices.Concat(before, []bb.Entry{asSibling(own)}, after)
-		return s
+		d.Passages = append(d.Passages, e)
 	}
-	return protocol.Siblings{}
-}
-
-// alike returns up to limit of the entries that are of own's kind. Items are the only
-// entries of other scopes among them.
-func (t taskContext) alike(own bb.Entry, entries iter.Seq[bb.Entry], limit int) (found []bb.Entry) {
-	for e := range entries {
-		isItem := e.Kind == bb.KindItem && e.Source != "" && access.OpenTo(e, t.task.Role)
-		if e.Kind == own.Kind && e.Current() && !e.System && (isItem || access.Sees(t.reader, e)) {
-			if found = append(found, asSibling(e)); len(found) == limit {
-				break
-			}
-		}
-	}
-	return found
-}
-
-// asSibling keeps the start of an entry, and of an item only its name.
-func asSibling(e bb.Entry) bb.Entry {
-	text := e.Content()
-	if e.Kind == bb.KindItem && e.Source != "" {
-		text = e.Place()
-	}
-	text = strings.ToValidUTF8(text[:min(len(text), maxSiblingBytes)], "")
-	return bb.Entry{ID: e.ID, Board: e.Board, Kind: e.Kind, Text: text, VisibleTo: e.VisibleTo}
+	return d, nil
 }

@@ -56,25 +56,32 @@ func specifiedContext(tx *store.Tx, spec protocol.TaskSpec) (taskContext, error)
 
 func (t taskContext) boards() []string { return append([]string{t.task.Board}, t.rules.Reads...) }
 
+// indexes returns the boards whose indexes a query needs, and the model of those.
+func (t taskContext) indexes(q protocol.Query) (boards []string, model string) {
+	switch {
+	case q.Limit >= 0:
+		return t.boards(), q.Model
+	case q.NoHistory:
+		return nil, ""
+	}
+	return []string{t.task.Board}, index.PostsOnly
+}
+
 func (r request) material(in wire.Pair[protocol.Fence, protocol.Query]) (protocol.Material, error) {
 	t, err := reading(leasedContext)(r, in.For)
 	if err != nil {
 		return protocol.Material{}, err
 	}
-	var searched []string
-	if in.With.Limit >= 0 {
-		searched = t.boards()
-	} else if !in.With.NoHistory { // the index knows what people have posted
-		searched = []string{t.task.Board}
-	}
-	m, err := readIndexed(r, searched, in.With.Model, func(tx *store.Tx, set index.Set) protocol.Material {
-		m, restored := t.material(tx, set, in.With), tx.Restored()
+	searched, model := t.indexes(in.With)
+	m, err := readIndexed(r, searched, model, func(tx *store.Tx, set index.Set) (protocol.Material, error) {
+		m, err := t.material(tx, set, in.With)
+		restored := tx.Restored()
 		// A yes that came from a backup may have been acted on since, so it must be asked for again.
 		m.Journal = slices.DeleteFunc(m.Journal, func(e bb.Entry) bool {
 			d, _ := protocol.DecisionIn(e)
 			return d.Approved && e.ID <= restored
 		})
-		return m
+		return m, err
 	})
 	shown := slices.Concat(m.Playbooks, m.Pinned, m.Inputs, m.Siblings.Entries, m.History, m.Journal)
 	for _, hit := range m.Hits {
@@ -91,13 +98,13 @@ func (r request) materialAt(in wire.Pair[protocol.TaskSpec, protocol.Query]) (pr
 	if err != nil {
 		return protocol.Material{}, err
 	}
-	return readIndexed(r, t.boards(), in.With.Model, func(tx *store.Tx, set index.Set) protocol.Material {
+	return readIndexed(r, t.boards(), in.With.Model, func(tx *store.Tx, set index.Set) (protocol.Material, error) {
 		if seq == 0 || seq >= tx.Seq() {
 			return t.material(tx, set, in.With)
 		}
-		m := t.material(tx, set.Rebuilt(tx, tx.Rewind(seq, t.boards())), in.With)
+		m, err := t.material(tx, set.Rebuilt(tx, tx.Rewind(seq, t.boards())), in.With)
 		m.Seq = seq
-		return m
+		return m, err
 	})
 }
 
@@ -115,17 +122,23 @@ func (r request) fetch(in wire.Pair[protocol.Fence, bb.EntryID]) (bb.Entry, erro
 	return e, cmp.Or(err, r.recordShown(t, e))
 }
 
-func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) protocol.Material {
+func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) (m protocol.Material, err error) {
 	inputs, ancestors := t.lineage(tx)
-	m := protocol.Material{Seq: tx.Seq(), Run: t.task.Run, Started: t.started, Inputs: slices.Clone(inputs)}
-	m.Inputs = append(m.Inputs, t.gathered(tx)...)
+	m = protocol.Material{Seq: tx.Seq(), Run: t.task.Run, Started: t.started, Inputs: slices.Clone(inputs)}
+	for _, e := range t.gathered(tx) {
+		if m.Inputs = append(m.Inputs, e); slices.Contains(e.Tags, protocol.TagPartlyRead) {
+			m.PartlyRead++
+		}
+	}
 	m.Journal, m.Retried = t.journal(tx)
 	for _, note := range m.Journal {
 		if note.Kind == bb.KindGuidance {
 			m.Inputs = append(m.Inputs, note)
 		}
 	}
-	m.Document = t.document(tx, q)
+	if m.Document, err = t.document(tx, q, inputs); err != nil {
+		return protocol.Material{}, err
+	}
 	m.Siblings = t.siblings(tx, q.Siblings)
 	have := append([]bb.Entry{t.entry}, m.Inputs...)
 	m.Pinned, m.Playbooks = pinnedFor(tx, t.boards(), t.reader)
@@ -137,18 +150,18 @@ func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) pro
 		m.History = without(m.History, have)
 	}
 	if q.As = &t.reader; q.Limit < 0 {
-		return m
+		return m, nil
 	}
 	if q.Text != "" && q.Text != t.entry.Content() { // the task asks for something in particular
 		m.Hits, m.Unembedded = searchForView(tx, set, q, search.Query{Text: q.Text, Guide: q.Guide}, have)
-		return m
+		return m, nil
 	}
 	query := t.query(q.Guide, inputs, m.History)
 	m.Searched = query.Text
 	m.Hits, m.Unembedded = searchForView(tx, set, q, query, have)
 	last, _ := tx.Entry(lastResult)
 	m.Hits = withCited(m.Hits, without(t.citedBy(tx, q.Kinds, append(inputs, t.entry)...), have), without(t.citedBy(tx, q.Kinds, last), have))
-	return m
+	return m, nil
 }
 
 // lineage splits the ancestors that the role may see in two. Inputs are the run's first entry

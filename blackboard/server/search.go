@@ -25,15 +25,15 @@ const (
 )
 
 // readIndexed is read for a function that also searches the boards.
-func readIndexed[T any](r request, boards []string, model string, fn func(*store.Tx, index.Set) T) (result T, err error) {
+func readIndexed[T any](r request, boards []string, model string, fn func(*store.Tx, index.Set) (T, error)) (result T, err error) {
 	err = r.indexes.Read(r.store, boards, model, func(tx *store.Tx, set index.Set) error {
 		for _, board := range boards {
 			if _, err := findBoard(tx, board); err != nil {
 				return err
 			}
 		}
-		result = fn(tx, set)
-		return nil
+		result, err = fn(tx, set)
+		return err
 	})
 	return result, err
 }
@@ -48,13 +48,13 @@ func (r request) search(in wire.Pair[bb.Query, wire.Cursor]) (wire.Page[bb.Hit],
 		}
 		return read(r, func(tx *store.Tx) (wire.Page[bb.Hit], error) { return r.pageOfHits(tx, ranked, at.Offset), nil })
 	}
-	return readIndexed(r, []string{q.Board}, "", func(tx *store.Tx, set index.Set) wire.Page[bb.Hit] {
+	return readIndexed(r, []string{q.Board}, "", func(tx *store.Tx, set index.Set) (wire.Page[bb.Hit], error) {
 		ranked, _ := set.Search(tx, r.reader(q.As), q.Kinds, search.Query{Text: q.Text, Literal: !q.Related, Limit: max(q.Limit, 0)})
 		page := r.pageOfHits(tx, ranked, 0)
 		if page.More {
 			r.rankings.keep(at.ID, ranked, rankingIdleTimeout, func() {})
 		}
-		return page
+		return page, nil
 	})
 }
 
@@ -73,14 +73,14 @@ func (r request) pageOfHits(tx *store.Tx, ranked []search.Hit, offset uint64) wi
 // retrieve is the material of a view that belongs to no task.
 func (r request) retrieve(q protocol.Query) (protocol.Material, error) {
 	q.As = cmp.Or(r.reader(q.As), &bb.Reader{})
-	return readIndexed(r, []string{q.Board}, q.Model, func(tx *store.Tx, set index.Set) protocol.Material {
+	return readIndexed(r, []string{q.Board}, q.Model, func(tx *store.Tx, set index.Set) (protocol.Material, error) {
 		m := protocol.Material{Seq: tx.Seq()}
 		m.Pinned, m.Playbooks = pinnedFor(tx, []string{q.Board}, *q.As)
 		m.Hits, m.Unembedded = searchForView(tx, set, q, search.Query{Text: q.Text, Guide: q.Guide}, m.Pinned)
 		v := r.viewer(tx)
 		m.Hits = slices.DeleteFunc(m.Hits, func(hit bb.Hit) bool { return !v.sees(hit.Entry) })
 		m.Unembedded = slices.DeleteFunc(m.Unembedded, func(e bb.Entry) bool { return !v.sees(e) })
-		return m
+		return m, nil
 	})
 }
 

@@ -14,9 +14,6 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
-// tagPartlyRead marks an output whose model saw only some of its item's document, or of its inputs.
-const tagPartlyRead = "partly_read"
-
 // An answer is a valid reply, and what the model saw when it gave it.
 type answer struct {
 	protocol.Outcome
@@ -52,7 +49,7 @@ func (j *job) taskCall(r *view.Candidates, a *answer) gate.Call {
 // have backed becomes an escalation, since a repair would only invite a false citation.
 func (j *job) validate(a *answer) error {
 	citable := view.Citable(a.shown)
-	if len(a.Entries) > 0 && j.role.Writes.Evidence && !j.anyEvidence(a.candidates, citable) {
+	if len(a.Entries) > 0 && j.lacksEvidence(a.candidates, citable) {
 		a.Outcome = protocol.Outcome{Cannot: noEvidence(j.role.Name)}
 		return nil
 	}
@@ -79,8 +76,11 @@ func (j *job) addCaveats(a *answer) {
 	if j.summariser.CutInputs() {
 		unread += "\n\n" + view.Prompt("caveat-inputs", nil)
 	}
+	if a.candidates != nil && a.candidates.PartlyRead > 0 {
+		unread += "\n\n" + view.Prompt("caveat-gathered", a.candidates.PartlyRead)
+	}
 	if unread != "" {
-		a.tag(tagPartlyRead)
+		a.tag(protocol.TagPartlyRead)
 	}
 	for i, e := range a.Entries {
 		if a.Entries[i].Text += unread; slices.Contains(e.Tags, tagNotComputed) {

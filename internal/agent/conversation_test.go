@@ -119,7 +119,7 @@ func TestATurnSeesWhatPeoplePostedWithItsDate(t *testing.T) {
 	next := w.say("ann", "Thanks.", bb.RunDone)
 	date := next.Started.Format(time.DateOnly)
 	w.wantInOrder("the next turn", w.lastPrompt(),
-		"note by mina 2020-03-04 | She phoned", "goal "+date+" | Hello.", "That was wrong.", "We have sent a new one.", "Today is "+date+".")
+		"Today is "+date+".", "note by mina 2020-03-04 | She phoned", "goal "+date+" | Hello.", "That was wrong.", "We have sent a new one.")
 	w.wantNotIn("the next turn", w.lastPrompt(), "He phoned", "A slip")
 	w.post(bb.Entry{Kind: "note", Scope: "ann", Text: "Later."})
 	w.wantSameReplay(next)
@@ -183,6 +183,7 @@ func TestAMessageWithNoScopeReachesNoCustomer(t *testing.T) {
 	})
 	stray := w.pileUp(turns(20, bb.Entry{Text: "My card is LEAK. "})...)[0]
 	w.run("My card is LEAK.", bb.RunDone)
+	w.pileUp(bb.Entry{Text: "My card is LEAK.", Key: "in.jsonl#338cc9d3893fc2e2"}) // as import --wake names a line
 	w.post(bb.Entry{Kind: "note", Text: "A card is taken outside any run."})
 	w.post(bb.Entry{Kind: "note", Parent: stray, Key: "policy", Text: "A keyed card policy."})
 	w.post(bb.Entry{Kind: "note", Parent: stray, Pinned: true, Text: "A pinned card rule."})
@@ -216,4 +217,32 @@ func (w *world) awaitOutput(e bb.Entry) {
 			return
 		}
 	}
+}
+
+func TestATurnKnowsWhatAnotherRoleDidButNotItsArguments(t *testing.T) {
+	l := newLedger(t)
+	w := newWorld(t, l.tool("echo HIDDEN", "approve: true")+`result: answer
+roles:
+  clerk: {when: {kind: goal, where: text contains "act:"}, task: Act., tools: [act], writes: {kind: answer}}
+  front: {when: {kind: goal, where: not (text contains "act:")}, task: Reply., sees: {kinds: []}, writes: {kind: answer}}
+`, desk)
+	w.say("ann", "Please act:A1 now.", bb.RunWaiting)
+	w.reply(w.inbox(1)[0], yes, bb.RunDone)
+	w.say("ann", "Please act:A2 now.", bb.RunWaiting)
+	w.wantSameReplay(w.say("ann", "Well?", bb.RunDone))
+	w.wantInOrder("the other role's turn", w.lastPrompt(), "act, by clerk | This call ran, and reported no error.", "act, by clerk | This call has not run. It is pending")
+	w.wantNotIn("the other role's turn", w.lastPrompt(), "HIDDEN", `"q"`)
+}
+
+func TestEpisodesThatARoleCannotSeeAreWalkedOnce(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer}"), says("Yes."))
+	last := w.pileUp(bb.Entry{Text: "SECRET", VisibleTo: []string{"nobody"}})[0]
+	for range 64 { // which twice for each would never end
+		episode := bb.Entry{Kind: bb.KindEpisode, System: true, Text: "SECRET", VisibleTo: []string{"nobody"}, Covers: []bb.EntryID{last}}
+		_, err := w.board.Client.Import(w.ctx, bb.Import{Board: "b", Entries: []bb.Entry{episode}})
+		w.must(err)
+		last++
+	}
+	w.run("Go.", bb.RunDone)
+	w.wantNotIn("the view", w.lastPrompt(), "SECRET")
 }

@@ -74,7 +74,7 @@ func reads(r llmtest.Request) llmtest.Reply {
 }
 
 func TestALongDocumentIsReadWholeAndInOrder(t *testing.T) {
-	for budget, remark := range map[int]string{30000: "hold all of the ENTRY's document", 4000: "read whole, in pieces", 1200: "read whole, in pieces"} {
+	for budget, remark := range map[int]string{30000: "hold all of the item's document", 4000: "read whole, in pieces", 1200: "read whole, in pieces"} {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
 			w := newWorld(t, clerk(fmt.Sprint("budget: ", budget)), reads)
 			run := w.each(longContract(), bb.RunDone)
@@ -113,8 +113,33 @@ func TestADocumentThatIsOnlySearchedSaysHowMuchWasSeen(t *testing.T) {
 }
 
 func TestADocumentIsNeverCutInPlaceOfBeingRead(t *testing.T) {
-	w := newWorld(t, clerk("budget: 4000"), func(r llmtest.Request) llmtest.Reply { return llmtest.Reply{Text: r.User()} })
-	w.wantIn("the reason", w.each(longContract(), bb.RunFailed).Reason, "a.txt could not be condensed")
+	for name, summary := range map[string]string{"too long": strings.Repeat("word ", 2000), "refused": "CANNOT: I will not."} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, clerk("budget: 4000"), says(summary))
+			w.wantIn("the reason", w.each(longContract(), bb.RunFailed).Reason, "a.txt could not be condensed")
+		})
+	}
+}
+
+func TestARoleBeneathAnItemReadsItsDocumentIfItSeesPassages(t *testing.T) {
+	for kinds, want := range map[string]bool{"passage": true, "note": false} {
+		t.Run(kinds, func(t *testing.T) {
+			w := newWorld(t, `result: row
+roles:
+  sorter: {when: {kind: item}, engine: quote, task: "{{item}}", writes: {kind: label}}
+  clerk: {when: {kind: label}, task: Give the value., budget: 30000, sees: {kinds: [`+kinds+`]}, writes: {kind: row}}
+`, reads)
+			if row := w.entry(w.each(longContract(), bb.RunDone).Result); strings.Contains(row.Text, "7000") != want || row.Tags != nil {
+				t.Errorf("the row is %+v", row)
+			}
+		})
+	}
+}
+
+func TestAReportSaysThatItsRowsWerePartlyRead(t *testing.T) {
+	w := newWorld(t, strings.Replace(clerk("sees: {whole: false}"), "result: row", "result: report", 1)+
+		"  reporter: {when: {kind: goal, gather: row}, task: Report., writes: {kind: report}}\n", reads)
+	w.wantIn("the report", w.entry(w.each(longContract(), bb.RunDone).Result).Text, "(1 of the entries that this rests on came from documents")
 }
 
 func TestADigestThatCitesNothingStillLeadsToItsPassages(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 func noEvidence(role string) string {
@@ -15,36 +16,61 @@ func noEvidence(role string) string {
 		"or if the goal holds the text to work on, set roles.%s.writes.cite_goal", role)
 }
 
-// isEvidence reports whether citing an entry backs a claim. It adds to [contract.IsEvidence]
-// what only an agent knows: a digest is worth what it covers, and what a model wrote earlier
-// in the run, with no tools, is worth what it cites or answers.
-func (j *job) isEvidence(r *view.Candidates, id bb.EntryID) bool {
-	run := j.lease.Task.Run
-	e, atHand := r.Entries[id.String()]
-	if !atHand { // a source passed it on
-		return id != run
+// evidenceIn returns the test of whether citing one of the candidates backs a claim. It adds to
+// [contract.IsEvidence] what only an agent knows, which is who wrote from what.
+func (j *job) evidenceIn(r *view.Candidates) func(bb.EntryID) bool {
+	run, gathers := j.lease.Task.Run, j.agent.team.Declared.Role(j.role.Name).Gather
+	// The words of a model with no tools are no better than what it was given.
+	secondhand := map[bb.EntryID]bool{}
+	for _, e := range r.History { // if an earlier turn used tools, their results are there too
+		writer := j.agent.team.Roles[e.Author]
+		secondhand[e.ID] = e.Task != 0 && e.Key == "" && !e.System && (writer == nil || writer.Engine == team.EngineModel)
 	}
-	switch writer := j.agent.team.Roles[e.Author]; {
-	case !contract.IsEvidence(e, run):
-		return false
-	case e.System:
-		return e.Kind != bb.KindDigest || j.anyEvidence(r, e.Covers)
-	case e.Run != run || e.Task == 0 || e.ID > j.lease.Entry.ID || writer == nil:
-		return true
-	case writer.Engine != team.EngineModel || len(writer.Tools) > 0 || len(j.agent.team.Declared.Role(writer.Name).Gather) > 0:
-		return true
+	for _, e := range r.Entries {
+		if e.Run == run && e.Task != 0 && !e.System {
+			secondhand[e.ID] = !j.hasOwnSources(e.Author)
+		}
 	}
-	return j.isEvidence(r, e.Parent) || j.anyEvidence(r, e.Cites)
+	grounded := false // the work started from more than a goal, such as an item
+	for _, e := range append(slices.Clip(r.Inputs), j.lease.Entry) {
+		if protocol.IsGathered(e, j.lease.Entry.ID, gathers) {
+			secondhand[e.ID] = false
+		} else if !e.System && !secondhand[e.ID] && contract.IsEvidence(e, run) {
+			grounded = true
+		}
+	}
+	firsthand := func(id bb.EntryID) bool {
+		e, atHand := r.Entries[id.String()]
+		return id != run && (!atHand || contract.IsEvidence(e, run) && !secondhand[id]) // one that is not was passed on by a source
+	}
+	var isEvidence func(bb.EntryID) bool
+	isEvidence = func(id bb.EntryID) bool {
+		switch e := r.Entries[id.String()]; {
+		case e.System && e.Kind == bb.KindDigest:
+			return slices.ContainsFunc(e.Covers, isEvidence)
+		case secondhand[id]:
+			return contract.IsEvidence(e, run) && (grounded && e.Run == run || slices.ContainsFunc(e.Cites, firsthand))
+		}
+		return firsthand(id)
+	}
+	return isEvidence
 }
 
-func (j *job) anyEvidence(r *view.Candidates, ids []bb.EntryID) bool {
-	return slices.ContainsFunc(ids, func(id bb.EntryID) bool { return j.isEvidence(r, id) })
+// hasOwnSources reports whether what a role writes may rest on more than its ancestors and citations.
+func (j *job) hasOwnSources(name string) bool {
+	role := j.agent.team.Roles[name]
+	return role == nil || role.Engine != team.EngineModel || len(role.Tools) > 0 || role.Writes.CiteGoal || len(j.agent.team.Declared.Role(name).Gather) > 0
+}
+
+// lacksEvidence reports whether the role must cite evidence, and none of the ids is any.
+func (j *job) lacksEvidence(r *view.Candidates, ids []bb.EntryID) bool {
+	return j.role.Writes.Evidence && !slices.ContainsFunc(ids, j.evidenceIn(r))
 }
 
 // checkEvidence rejects an entry that must cite evidence and cites none.
 func (j *job) checkEvidence(r *view.Candidates, entries []bb.Write) error {
 	for _, e := range entries {
-		if j.role.Writes.Evidence && !j.anyEvidence(r, e.Cites) {
+		if j.lacksEvidence(r, e.Cites) {
 			return contract.ErrNoEvidence
 		}
 	}
@@ -54,9 +80,12 @@ func (j *job) checkEvidence(r *view.Candidates, entries []bb.Write) error {
 // offeredToCite returns the ids that a reply's schema lists. Left the choice, a small model cites
 // the question that it was asked, so that is offered only if the role works on it, or nothing else is.
 func (j *job) offeredToCite(r *view.Candidates, citable []bb.EntryID) []bb.EntryID {
-	rest := slices.DeleteFunc(slices.Clone(citable), func(id bb.EntryID) bool { return !j.isEvidence(r, id) })
-	if len(rest) == 0 || j.role.Writes.CiteGoal {
+	if w := j.role.Writes; !w.Cite || w.CiteGoal {
 		return citable
 	}
-	return rest
+	isEvidence := j.evidenceIn(r)
+	if rest := slices.DeleteFunc(slices.Clone(citable), func(id bb.EntryID) bool { return !isEvidence(id) }); len(rest) > 0 {
+		return rest
+	}
+	return citable
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -56,9 +57,16 @@ func newWorldOn(t *testing.T, model *llmtest.Server, settings, file string) *wor
 	t.Cleanup(cancel)
 	w := &world{T: t, ctx: ctx, model: model, stop: func() {}}
 
-	member, err := server.Join(server.Options{Dir: t.TempDir()})
+	dir := t.TempDir()
+	member, err := server.Join(server.Options{Dir: dir})
 	w.must(err)
-	t.Cleanup(func() { w.stop(); w.must(member.Close()) })
+	t.Cleanup(func() {
+		w.stop()
+		w.must(member.Close())
+		if report, err := server.Verify(filepath.Join(dir, "board.db")); err != nil || len(report.Problems) > 0 {
+			t.Errorf("the board is not sound: %v %v", report.Problems, err)
+		}
+	})
 	w.board = protocol.Of(member.Client)
 
 	source := "name: test\nmodel: {base_url: MODEL_URL, " + settings + "}\n" + file

@@ -69,12 +69,12 @@ func (j *job) prepare(ctx context.Context, callOn func(*view.Candidates) gate.Ca
 		if err != nil || made == maxEpisodes {
 			return c, err
 		}
-		writeEpisode, scope := j.summariser.NextEpisode(r, f.View)
+		writeEpisode := j.summariser.NextEpisode(r, f.View)
 		if writeEpisode == nil {
 			return c, nil
 		}
 		// Whoever had the claim before may have done the work, so read again after taking it.
-		if fresh, err := j.claim(ctx, &claimed, "episodes/"+j.lease.Task.Board+"/"+scope); err != nil {
+		if fresh, err := j.claim(ctx, &claimed, "episodes/"+j.lease.Task.Board+"/"+j.lease.Entry.Scope); err != nil {
 			return c, err
 		} else if fresh {
 			continue

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -41,14 +42,16 @@ func (j *job) runCommand(ctx context.Context) (protocol.Outcome, error) {
 
 	given := view.Citable(shown)
 	for _, e := range append(in.Inputs, j.lease.Entry) {
-		given = append(append(given, e.ID), e.Cites...)
+		if !slices.Contains(e.Tags, protocol.TagSibling) {
+			given = append(append(given, e.ID), e.Cites...)
+		}
 	}
 	outcome, err := parseLines(printed)
 	if err == nil {
 		err = output.Validate(j.role.Writes, outcome.Entries, given)
 	}
 	if err == nil {
-		if err = j.checkEvidence(r, outcome.Entries); err != nil && !j.anyEvidence(r, given) {
+		if err = j.checkEvidence(r, outcome.Entries); err != nil && j.lacksEvidence(r, given) {
 			return protocol.Outcome{Cannot: noEvidence(j.role.Name)}, nil
 		}
 	}

@@ -54,7 +54,7 @@ func (j *job) quote(ctx context.Context) (protocol.Outcome, error) {
 			outcome.Entries = append(outcome.Entries, bb.Write{Entry: bb.Entry{Text: text, Cites: []bb.EntryID{source.ID}, VisibleTo: w.VisibleTo}})
 		}
 	}
-	return outcome, nil
+	return withGaps(outcome, r.Journal), nil
 }
 
 func (j *job) quotable(r *view.Candidates, shown map[bb.EntryID]bool) []bb.Entry {
@@ -104,18 +104,23 @@ func (j *job) fillPlaceholders(ctx context.Context) (protocol.Outcome, error) {
 	e.Text = team.Placeholder.ReplaceAllStringFunc(j.role.Task, func(match string) string {
 		return strings.Join(texts[strings.Trim(match, "{ }")], "\n\n")
 	})
-	for _, note := range m.Journal {
-		if note.Kind == bb.KindNotice { // of what the gather lacks, which would leave the run done
-			e.Text += "\n\n(Missing: " + note.Text + ".)"
-		}
-	}
 	if j.role.OnlyEscalates() {
 		return protocol.Outcome{Cannot: strings.TrimSpace(strings.TrimPrefix(e.Text, "CANNOT:"))}, nil
 	}
 	if err := output.Check(w, e); err != nil {
 		return protocol.Outcome{}, gate.Final{Err: fmt.Errorf("the text does not keep to roles.%s.writes: %w", j.role.Name, err)}
 	}
-	return protocol.Outcome{Entries: []bb.Write{{Entry: e}}}, nil
+	return withGaps(protocol.Outcome{Entries: []bb.Write{{Entry: e}}}, m.Journal), nil
+}
+
+// withGaps ends a gather's output with what led to nothing. No model is there to say so, and the run would be done.
+func withGaps(o protocol.Outcome, journal []bb.Entry) protocol.Outcome {
+	for _, note := range journal {
+		if n := len(o.Entries); n > 0 && note.Kind == bb.KindNotice && slices.Contains(note.Tags, protocol.TagGap) {
+			o.Entries[n-1].Text += "\n\n(Missing: " + note.Text + ".)"
+		}
+	}
+	return o
 }
 
 // inputsOf returns all that the task gathered of a kind, or else the nearest: its

@@ -3,10 +3,12 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"go.uber.org/zap"
 
+	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/gate"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
@@ -21,12 +23,10 @@ func (j *job) read(ctx context.Context) (*view.Candidates, error) {
 // readFor is read with a narrower query.
 func (j *job) readFor(ctx context.Context, q protocol.Query) (*view.Candidates, error) {
 	r, err := j.search(ctx, q)
-	if err != nil {
+	if errors.Is(err, bb.ErrInvalid) {
+		return nil, gate.Final{Err: err}
+	} else if err != nil {
 		return nil, fmt.Errorf("read the board: %w", err)
-	}
-	if r.Query.Whole && len(r.Document.Passages) < r.Document.Count {
-		return nil, gate.Final{Err: fmt.Errorf("%s is too long to read whole, at over %d MiB with its labels; split it, or set roles.%s.sees.whole to false",
-			j.lease.Entry.Source, protocol.MaxDocumentBytes>>20, j.role.Name)}
 	}
 	r.Entry, r.Request.Entry, r.Request.Layout = j.lease.Entry, &r.Items(j.lease.Entry)[0], j.role.Layout
 	return r, nil

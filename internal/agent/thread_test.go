@@ -166,3 +166,38 @@ roles:
 		})
 	}
 }
+
+func TestAModelsWordsDoNotBecomeEvidenceByBeingPassedOn(t *testing.T) {
+	const citer = `, task: Answer., sees: {history: false}, writes: {kind: answer, cite: true}}`
+	for name, roles := range map[string]string{
+		"down a long chain": `
+  first: {when: {kind: [goal, draft], where: len(path) < 30, self: true}, task: Plan., sees: {history: false}, writes: {kind: draft}}
+  second: {when: {kind: draft, where: len(path) == 30}` + citer,
+		"to a sibling": `
+  first: {when: {kind: goal}, task: Plan., writes: {kind: topic, many: 2}}
+  second: {when: {kind: topic}` + citer,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "result: answer\nroles:"+roles+"\n", func(r llmtest.Request) llmtest.Reply {
+				switch ids := r.SourceIDs(); {
+				case r.Schema != nil:
+					return llmtest.Reply{Text: entriesOf("Refund times.", "Refund rules.")}
+				case strings.Contains(r.User(), "Plan."):
+					return llmtest.Reply{Text: "Refund times."}
+				default:
+					return llmtest.Reply{Text: "Thirty days [" + ids[len(ids)-1] + "]."}
+				}
+			})
+			w.run("Go.", bb.RunEscalated, "no source to cite")
+		})
+	}
+	t.Run("to the next turn", func(t *testing.T) {
+		w := newWorld(t, `result: answer
+roles:
+  chatter: {when: {kind: goal, where: text == "Refunds?"}, task: Chat., writes: {kind: answer}}
+  citer: {when: {kind: goal, where: text != "Refunds?"}, task: Answer., writes: {kind: answer, cite: true}}
+`, says("Typically 30 days.", "Thirty days [e2]."))
+		w.run("Refunds?", bb.RunDone)
+		w.run("Refunds, surely?", bb.RunEscalated, "no source to cite")
+	})
+}

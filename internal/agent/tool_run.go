@@ -126,9 +126,9 @@ func resultNote(output string, err error) bb.Entry {
 	case errors.Is(err, tools.ErrUnknownOutcome):
 		e.Text, e.Tags = view.Prompt("tool-unknown", err), []string{journal.TagUnknown}
 	case errors.Is(err, tools.ErrNotStarted):
-		e.Text, e.Tags = view.Prompt("tool-not-started", err), []string{journal.TagFailed, journal.TagNotStarted}
+		e.Text, e.Tags = view.Prompt("tool-not-started", err), []string{protocol.TagFailed, journal.TagNotStarted}
 	case err != nil:
-		e.Text, e.Tags = view.Prompt("tool-failed", err), []string{journal.TagFailed}
+		e.Text, e.Tags = view.Prompt("tool-failed", err), []string{protocol.TagFailed}
 	}
 	switch blank := strings.TrimSpace(output) == ""; {
 	case err == nil && blank:

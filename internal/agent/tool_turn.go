@@ -128,7 +128,7 @@ func (c *toolLoop) batch(calls []toolCall, earlier bb.EntryID) (batch []toolCall
 func (c *toolLoop) answerWith(call toolCall, ruling journal.Ruling, remark string) {
 	if remark != "" {
 		call.step.Remark = view.Prompt(remark, map[string]bool{
-			"Failed": slices.Contains(ruling.Note.Tags, journal.TagFailed), "Repeatable": call.identity.Repeatable, "MayInsist": ruling.MayInsist,
+			"Failed": slices.Contains(ruling.Note.Tags, protocol.TagFailed), "Repeatable": call.identity.Repeatable, "MayInsist": ruling.MayInsist,
 		})
 	}
 	call.step.Excerpts = []transcript.Excerpt{{Entry: asResult(ruling.Note), Score: 1, Why: "tool result"}}

@@ -52,7 +52,7 @@ func (c *Cache) Read(file *store.Store, boards []string, model string, fn func(*
 			x.mu.RLock()
 			defer x.mu.RUnlock()
 		}
-		if model == "" { // with one, a search changes the index as it loads vectors
+		if model == "" || model == PostsOnly { // with a model, a search changes the index as it loads vectors
 			updated()
 		}
 		return fn(tx, set)

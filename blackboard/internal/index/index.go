@@ -27,6 +27,9 @@ const (
 	fieldBytes = 100
 )
 
+// PostsOnly, in place of a model, names an index that serves only [Set.Posts]. It is far cheaper to build.
+const PostsOnly = "\x00posts"
+
 // An index of one board has a partition for each group of entries that the same readers
 // may see. A search reads only the partitions that its reader may, so not even a word
 // count can leak through the ranking.
@@ -82,7 +85,7 @@ func (x *index) partitionOf(e bb.Entry) *partition {
 		x.partitions[e.Scope] = map[partitionKey]*partition{}
 	}
 	if x.partitions[e.Scope][key] == nil {
-		sample := bb.Entry{Kind: e.Kind, Scope: e.Scope, VisibleTo: e.VisibleTo, System: e.System, Run: e.Run, Key: e.Key, Pinned: e.Pinned}
+		sample := bb.Entry{Kind: e.Kind, Scope: e.Scope, VisibleTo: e.VisibleTo, System: e.System, Run: e.Run, Key: e.Key, Pinned: e.Pinned, Tags: e.Tags}
 		x.partitions[e.Scope][key] = &partition{sample, search.New(), map[bb.EntryID]bool{}}
 	}
 	return x.partitions[e.Scope][key]
@@ -182,7 +185,7 @@ func (x *index) addAll(entries iter.Seq[bb.Entry]) {
 			continue
 		}
 		full, docs := batch, make(chan []search.Tokenized, 1)
-		go func() { docs <- tokenize(full) }()
+		go func() { docs <- x.tokenize(full) }()
 		batch, bytes, pending = nil, 0, append(pending, func() { x.add(full, <-docs) })
 		if len(pending) > 2*runtime.GOMAXPROCS(0) {
 			pending[0]()
@@ -193,15 +196,15 @@ func (x *index) addAll(entries iter.Seq[bb.Entry]) {
 		add()
 	}
 	if len(batch) > 0 {
-		x.add(batch, tokenize(batch))
+		x.add(batch, x.tokenize(batch))
 	}
 }
 
 // tokenize leaves a blank for an entry that is not current.
-func tokenize(entries []bb.Entry) []search.Tokenized {
+func (x *index) tokenize(entries []bb.Entry) []search.Tokenized {
 	docs := make([]search.Tokenized, len(entries))
 	for i, e := range entries {
-		if e.Current() {
+		if e.Current() && x.model != PostsOnly {
 			docs[i] = protocol.SearchDoc(e).Tokenize()
 		}
 	}
@@ -214,11 +217,14 @@ func (x *index) add(entries []bb.Entry, docs []search.Tokenized) {
 	defer x.mu.Unlock()
 	x.added.Add(int64(len(entries)))
 	for i, e := range entries {
-		if isUnshared(e) {
-			delete(x.ofRuns, e.Run)
-		}
 		if isPost(e) {
 			x.updatePosts(e)
+		}
+		if x.model == PostsOnly {
+			continue
+		}
+		if ofRun := x.ofRuns[e.Run]; ofRun != nil && isUnshared(e) {
+			ofRun.add(entries[i:i+1], ofRun.tokenize(entries[i:i+1]))
 		}
 		p := x.partitionOf(e)
 		if !e.Current() {

@@ -8,6 +8,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // maxNamedGaps is how many entries the notice of gaps names. It counts the rest.
@@ -42,7 +43,7 @@ func (r *run) noteGaps(gather bb.Task) {
 	if gaps > len(names) {
 		text += fmt.Sprintf(" and %d more", gaps-len(names))
 	}
-	r.remark(gather, bb.Entry{Kind: bb.KindNotice, Text: text, Author: "coordinator", VisibleTo: audience.VisibleTo})
+	r.remark(gather, bb.Entry{Kind: bb.KindNotice, Text: text, Tags: []string{protocol.TagGap}, Author: "coordinator", VisibleTo: audience.VisibleTo})
 }
 
 // accountedFor reports whether e, or anything beneath it, is of one of the kinds, is the

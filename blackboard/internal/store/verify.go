@@ -230,7 +230,7 @@ func (v *verifier) entry(e bb.Entry) {
 	if e.Run != 0 { // an episode outlasts the task that wrote it
 		checkRefs(v, e.ID, tasks, e.Task)
 	}
-	if t, found := v.tx.Task(e.Task); found && e.System && e.Kind == bb.KindNotice && e.Current() {
+	if t, found := v.tx.Task(e.Task); found && e.System && e.Kind == bb.KindNotice && e.Current() && !slices.Contains(e.Tags, protocol.TagGap) {
 		v.expect(t.State == bb.TaskFailed || t.State == bb.TaskEscalated, "%s is a notice of %s, which is %s", e.ID, t.ID, t.State)
 	}
 	if e.Key != "" {

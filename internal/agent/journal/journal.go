@@ -18,8 +18,7 @@ import (
 
 // The tags that a result may have after its key, besides those of package protocol.
 const (
-	TagFailed     = "failed"
-	TagNotStarted = "not_started" // with TagFailed: it was turned away, and had no effect
+	TagNotStarted = "not_started" // with protocol.TagFailed: it was turned away, and had no effect
 	TagUnknown    = "unknown"
 	TagClipped    = "clipped"
 )
@@ -95,7 +94,9 @@ func (r *run) open() bool {
 }
 
 // unconfirmed reports whether it may have taken effect, and no result says that it did.
-func (r *run) unconfirmed() bool { return r.open() || r.doubted && has(r.lastResult(), TagFailed) }
+func (r *run) unconfirmed() bool {
+	return r.open() || r.doubted && has(r.lastResult(), protocol.TagFailed)
+}
 
 // closed reports whether the call's next run needs a new key. The key stays for as long as it may
 // protect against a second effect, or has never reached the tool.
@@ -108,7 +109,9 @@ func (r *run) isAction() bool { return !has(r.started, protocol.TagRepeatable) }
 
 func has(note bb.Entry, tag string) bool { return slices.Contains(note.Tags, tag) }
 
-func succeeded(result bb.Entry) bool { return !has(result, TagFailed) && !has(result, TagUnknown) }
+func succeeded(result bb.Entry) bool {
+	return !has(result, protocol.TagFailed) && !has(result, TagUnknown)
+}
 
 // resultsOf returns the saved results of a call, oldest first, and the key of its next run.
 func (j *Journal) resultsOf(c Call) (results []bb.Entry, key string) {
@@ -147,7 +150,7 @@ func (j *Journal) Failures() (tools []string) {
 	seen := map[string]bool{}
 	for _, e := range slices.Backward(j.notes) {
 		if r := j.run(e.Tags[0]); e.Kind == bb.KindToolCall && r.isAction() {
-			if r.unconfirmed() || has(r.lastResult(), TagFailed) && !seen[e.Text] {
+			if r.unconfirmed() || has(r.lastResult(), protocol.TagFailed) && !seen[e.Text] {
 				tools = append(tools, e.Text)
 			}
 			seen[e.Text] = true

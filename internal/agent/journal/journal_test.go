@@ -39,7 +39,7 @@ func (t *task) attempt(calls []Call) (answers []bb.EntryID) {
 			note(started)
 			result := bb.Entry{Kind: bb.KindToolResult, Text: ruling.Key, Tags: []string{ruling.Key}}
 			if c.Tool == "flaky" && ruling.Key[0] < '8' {
-				result.Tags = append(result.Tags, TagFailed)
+				result.Tags = append(result.Tags, protocol.TagFailed)
 			}
 			ruling.Note, t.runs = note(result), append(t.runs, fmt.Sprint(c, ruling.Key))
 			fallthrough

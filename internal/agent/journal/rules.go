@@ -92,7 +92,7 @@ func (j *Journal) askedSince(c Call) []asked {
 
 // mayRunAgain reports whether the calls since one give the model a reason to make it again.
 func mayRunAgain(last asked, since []asked, earlier bb.EntryID) bool {
-	failed := has(last.result, TagFailed)
+	failed := has(last.result, protocol.TagFailed)
 	if last.Repeatable || has(last.result, TagNotStarted) || failed && last.result.ID <= earlier {
 		return true
 	}
@@ -199,7 +199,7 @@ func (j *Journal) mayBeUntrue(c Call, result bb.Entry, earlier bb.EntryID) bool 
 // for a new run. Any call may have mended a failure, and any action may have outdated a result.
 func (j *Journal) stillHolds(e bb.Entry, earlier bb.EntryID) bool {
 	outdates := func(other bb.Entry) bool {
-		return other.ID > e.ID && (has(e, TagFailed) || j.run(other.Tags[0]).isAction())
+		return other.ID > e.ID && (has(e, protocol.TagFailed) || j.run(other.Tags[0]).isAction())
 	}
 	return e.ID > j.retried && !has(e, TagUnknown) && !has(e, TagNotStarted) &&
 		!slices.ContainsFunc(j.notes, func(other bb.Entry) bool { return other.ID <= earlier && outdates(other) }) &&

@@ -79,26 +79,14 @@ func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shru
 	}
 	s.instruction = s.digestInstruction(start, room)
 
-	parts := [][]contextview.Item{{d.entry}}
-	var document, gathered []contextview.Item
-	for _, item := range c.View.Inputs {
-		switch e := c.Candidates.Entries[item.ID]; {
-		case c.Candidates.InDocument(e):
-			document = append(document, item)
-		case e.ID < sm.Entry.ID: // an ancestor
-			parts = append(parts, []contextview.Item{item})
-		default:
-			gathered = append(gathered, item)
-		}
-	}
-	parts = append(parts, document, gathered)
+	parts := s.partsOf(d.entry, c.View.Inputs)
 	sizes := make([]int, len(parts))
 	for i, part := range parts {
 		sizes[i] = s.size(part...)
 	}
 	share := view.FairShare(sizes, room)
 	for i, part := range parts {
-		switch s.ofDocument = i == len(parts)-2; {
+		switch {
 		case sizes[i] > share && share < minSummary+2*lineTokens:
 			return false, nil
 		case sizes[i] > share && i == 0:
@@ -115,6 +103,31 @@ func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shru
 	}
 	sm.condensed = &d
 	return true, nil
+}
+
+// partsOf divides a task's entry and inputs into what is condensed apart. The entry comes first.
+func (s pass) partsOf(entry contextview.Item, inputs []contextview.Item) [][]contextview.Item {
+	parts := [][]contextview.Item{{entry}}
+	var document, gathered []contextview.Item
+	for _, item := range inputs {
+		switch e := s.candidates.Entries[item.ID]; {
+		case s.ofDocument(e):
+			document = append(document, item)
+		case e.ID < s.Entry.ID: // an ancestor
+			parts = append(parts, []contextview.Item{item})
+		default:
+			gathered = append(gathered, item)
+		}
+	}
+	return append(parts, document, gathered)
+}
+
+// ofDocument reports whether e is a passage of the item's document, or a digest of such.
+func (s pass) ofDocument(e bb.Entry) bool {
+	for e.Kind == bb.KindDigest && len(e.Covers) > 0 {
+		e = s.candidates.Entries[e.Covers[0].String()]
+	}
+	return s.candidates.InDocument(e)
 }
 
 // digestInstruction says what the task will need of its inputs, so that no digest drops that.

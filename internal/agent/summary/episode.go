@@ -11,19 +11,19 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// NextEpisode returns the function that condenses the oldest history into one episode, and
-// the scope of that history. It is nil if the view had room for all, or nothing is worth a call.
-func (sm *Summariser) NextEpisode(r *view.Candidates, v contextview.View) (write func(context.Context) error, scope string) {
+// NextEpisode returns the function that condenses the oldest history into one episode.
+// It is nil if the view had room for all, or nothing is worth a call.
+func (sm *Summariser) NextEpisode(r *view.Candidates, v contextview.View) func(context.Context) error {
 	if !forgets(v) {
-		return nil, ""
+		return nil
 	}
 	s := pass{Summariser: sm, purpose: bb.KindEpisode, instruction: view.Prompt("episode", nil), candidates: r}
 	share := v.Shared / 2
 	oldest := s.oldest(share)
 	if len(oldest) == 0 {
-		return nil, ""
+		return nil
 	}
-	return func(ctx context.Context) error { return s.makeEpisode(ctx, oldest, share/4) }, r.Entries[oldest[0].ID].Scope
+	return func(ctx context.Context) error { return s.makeEpisode(ctx, oldest, share/4) }
 }
 
 // forgets reports whether a view left out or cut any history.
@@ -51,7 +51,7 @@ func (s pass) oldest(share int) []contextview.Item {
 		switch e := s.candidates.Entries[item.ID]; {
 		case s.isEpisode(item):
 			episodes = append(episodes, item)
-		case e.Scope == s.Entry.Scope && (!e.System || !slices.Contains(e.Tags, protocol.TagPending)):
+		case e.Scope == s.Entry.Scope && access.OpenTo(e, s.Role.Name) && (!e.System || !slices.Contains(e.Tags, protocol.TagPending)):
 			raw = append(raw, item)
 		}
 	}

@@ -45,7 +45,6 @@ type pass struct {
 	purpose     string // episode or digest, which is also the kind of what it makes
 	instruction string // what the summary is for
 	candidates  *view.Candidates
-	ofDocument  bool // the text is an item's document, which is read whole or not at all
 }
 
 func (s pass) counter() *llm.Counter { return s.Gate.Model(s.Role.Condense.Model).Client.Counter() }
@@ -99,6 +98,9 @@ func (s pass) summarise(ctx context.Context, items []contextview.Item, limit int
 
 	c := s.call(items, limit)
 	c.Accept = func(reply llm.Reply, _ contextview.View) error {
+		if o, _ := output.Parse(team.Writes{}, reply.Text); o.Cannot != "" {
+			return errors.New("it is a refusal, and no summary")
+		}
 		e.Text = keepMarks(output.Clean(llm.StripReasoning(reply.Text), covered, true), citable)
 		if n := s.counter().Count(e.Text); n > limit || e.Text == "" {
 			return fmt.Errorf("it has %d tokens, and must have 1 to %d", n, limit)
@@ -106,14 +108,14 @@ func (s pass) summarise(ctx context.Context, items []contextview.Item, limit int
 		return nil
 	}
 	err := s.Gate.SendAndRepair(ctx, c)
-	if r, rejected := errors.AsType[*gate.Rejection](err); rejected && s.ofDocument && !r.NoRepair {
+	if r, rejected := errors.AsType[*gate.Rejection](err); rejected && s.ofDocument(e) && !r.NoRepair {
 		// Not wrapped, or the task's own call would be sent back for it.
-		return e, fmt.Errorf("a piece of %s could not be condensed: %s", s.Entry.Source, r.Problem)
+		return e, fmt.Errorf("a piece of %s could not be condensed: %s", s.candidates.Document.Source, r.Problem)
 	} else if rejected {
 		s.Gate.Log.Warn("the model gave no short enough summary, so the text is cut without it")
 		e.Text, e.Data, err = s.excerpt(items, limit), json.RawMessage(`{"cut":true}`), nil
 	}
-	if e.Cites = contract.Unique(view.KnownMarks(e.Text, citable)); s.ofDocument && len(e.Cites) == 0 {
+	if e.Cites = contract.Unique(view.KnownMarks(e.Text, citable)); s.ofDocument(e) && len(e.Cites) == 0 {
 		e.Cites = e.Covers // so that a citation of the digest still leads to the piece that it read
 	}
 	return e, err

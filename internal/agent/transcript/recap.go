@@ -9,7 +9,6 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/agent/journal"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
@@ -42,7 +41,7 @@ func newLine(text string, limit int, counter *llm.Counter, excerpts ...Excerpt) 
 func callLine(title, remark string, limit int, counter *llm.Counter, excerpts ...Excerpt) line {
 	var marks []string
 	for _, x := range excerpts {
-		if marks = append(marks, "["+x.Entry.ID.String()+"]"); slices.Contains(x.Entry.Tags, journal.TagFailed) {
+		if marks = append(marks, "["+x.Entry.ID.String()+"]"); slices.Contains(x.Entry.Tags, protocol.TagFailed) {
 			marks = append(marks, "(failed)")
 		}
 	}

@@ -134,7 +134,7 @@ func TestARequestOnlyGrowsUntilTurnsAreRetired(t *testing.T) {
 func TestAFailureThatIsCutKeepsItsEnd(t *testing.T) {
 	past, c := newCall(t, 1500)
 	turn := turnOf(1, "building\n"+strings.Repeat("ok\n", 5000)+"--- FAIL: TestTotal\n")
-	turn.Steps[0].Excerpts[0].Entry.Tags = []string{"key", journal.TagFailed}
+	turn.Steps[0].Excerpts[0].Entry.Tags = []string{"key", protocol.TagFailed}
 	past.Add(turn)
 	f, err := past.Fit(c)
 	if err != nil {

@@ -6,8 +6,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
-	"github.com/chilpan/chilpan/internal/agent/journal"
 	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/tools"
 )
@@ -137,7 +137,7 @@ func (p printer) excerpt(x Excerpt, limit int) (string, contextview.Placement) {
 		text := x.source(start)
 		if rest != "" {
 			var end string
-			if x.From == 0 && slices.Contains(x.Entry.Tags, journal.TagFailed) {
+			if x.From == 0 && slices.Contains(x.Entry.Tags, protocol.TagFailed) {
 				start, end = bothEnds(whole, len(start))
 			}
 			text = x.source(start) + "\n" + view.Prompt("tool-cut", map[string]any{"Reader": p.reader, "ID": x.Entry.ID, "From": x.From + len(start)})

@@ -43,6 +43,7 @@ type PromptData struct {
 	Cite, Confidence, Keyed bool
 
 	Playbooks []string
+	Today     string
 }
 
 // DataOf returns what the templates may say about a role.
@@ -58,12 +59,13 @@ func DataOf(r *team.Role) PromptData {
 // TaskRequest adds the role's budget and instructions to what was read.
 func TaskRequest(r *team.Role, read *Candidates) contextview.Request {
 	c := DataOf(r)
+	c.Today = read.today()
 	for _, playbook := range read.Playbooks {
 		c.Playbooks = append(c.Playbooks, contextview.Quote(playbook.Content()))
 	}
 	request := read.Request
 	request.Budget, request.Reply = r.Budget, max(r.Budget*r.Split.Output/100, 1)
-	request.System, request.Task = Prompt("system", c), read.situation(r.Budget)+"\n"+r.Task
+	request.System, request.Task = Prompt("system", c), listSiblings(read.Siblings, r.Budget)+"\n"+r.Task
 	request.Remark = func(v contextview.View) string { return Prompt("situation-view", read.Coverage(v)) }
 	request.Reminder, request.Output = Prompt("constraints", c), Prompt("output", c)
 	return request

@@ -13,22 +13,22 @@ import (
 // today is the date on which the run started, so that a replay derives the same prompt.
 func (r *Candidates) today() string { return r.Started.UTC().Format(time.DateOnly) }
 
-// situation tells a model the date, and where its entry stands among its siblings. Those get
-// as many bytes as the budget has tokens, which is about a quarter of it.
-func (r *Candidates) situation(budget int) string {
-	var siblings *protocol.Siblings
-	if all := r.Siblings; len(all.Entries) > 0 {
-		siblings = &protocol.Siblings{Entries: slices.Clone(all.Entries), Own: all.Own, More: all.More}
-		sizes := make([]int, len(all.Entries))
-		for i, e := range all.Entries {
-			sizes[i] = len(e.Text)
-		}
-		share := FairShare(sizes, budget)
-		for i, e := range all.Entries {
-			siblings.Entries[i].Text = strings.Join(strings.Fields(contextview.Defuse(Clip(e.Text, share))), " ")
-		}
+// listSiblings tells a model where its entry stands among them. They get as many bytes as the
+// budget has tokens, which is about a quarter of it.
+func listSiblings(s protocol.Siblings, budget int) string {
+	if len(s.Entries) == 0 {
+		return ""
 	}
-	return Prompt("situation-fixed", map[string]any{"Today": r.today(), "Siblings": siblings})
+	sizes := make([]int, len(s.Entries))
+	for i, e := range s.Entries {
+		sizes[i] = len(e.Text)
+	}
+	share := FairShare(sizes, budget)
+	s.Entries = slices.Clone(s.Entries)
+	for i, e := range s.Entries {
+		s.Entries[i].Text = strings.Join(strings.Fields(contextview.Defuse(Clip(e.Text, share))), " ")
+	}
+	return Prompt("situation-siblings", s)
 }
 
 // Coverage says how much of the task's history and of its item's document a view holds.
@@ -41,7 +41,7 @@ type Coverage struct {
 
 // Coverage counts only the passages that stand in the view uncut.
 func (r *Candidates) Coverage(v contextview.View) Coverage {
-	c := Coverage{Source: r.Entry.Source, Passages: r.Document.Count, Whole: len(r.Document.Passages) > 0}
+	c := Coverage{Source: r.Document.Source, Passages: r.Document.Count, Whole: len(r.Document.Passages) > 0}
 	c.HistoryCut = slices.ContainsFunc(v.Omitted, func(p contextview.Placement) bool { return p.Layer == contextview.Memory })
 	seen := map[string]bool{}
 	for _, p := range v.Included {
@@ -55,5 +55,5 @@ func (r *Candidates) Coverage(v contextview.View) Coverage {
 
 // InDocument reports whether e is a passage of the document of the task's item.
 func (r *Candidates) InDocument(e bb.Entry) bool {
-	return r.Document.Count > 0 && e.Kind == bb.KindPassage && e.Board == r.Entry.Board && e.Scope == r.Entry.Scope && e.Source == r.Entry.Source
+	return r.Document.Count > 0 && e.Kind == bb.KindPassage && e.Board == r.Entry.Board && e.Scope == r.Entry.Scope && e.Source == r.Document.Source
 }

@@ -29,6 +29,7 @@ const maxSiblings = 400
 func QueryFor(c bb.Contract) protocol.Query {
 	budget := cmp.Or(c.Budget, team.DefaultBudget)
 	q := protocol.Query{Guide: c.Task, Kinds: c.Sees, Limit: hitsFor(budget), NoHistory: c.NoHistory, Whole: !c.NoWhole}
+	q.BeneathItem = !c.NoSearch && (len(c.Sees) == 0 || slices.Contains(c.Sees, bb.KindPassage))
 	q.ResultBytes = budget // about a quarter of it
 	if c.Siblings {
 		q.Siblings = min(max(budget/40, 3), maxSiblings)
@@ -59,7 +60,7 @@ func NewCandidates(q protocol.Query, m protocol.Material) *Candidates {
 	for i, hit := range m.Hits {
 		item := r.Items(hit.Entry)[0]
 		item.Score, item.Why = hit.Score, hit.Signal
-		if hit.Source == "" && hit.Run != 0 && hit.Run != m.Run { // so that a correction follows what it corrects
+		if item.Document == "" && hit.Run != 0 && hit.Run != m.Run { // so that a correction follows what it corrects
 			item.Document, item.Order = "earlier runs", int64(hit.ID)
 		}
 		r.Request.Retrieved[i] = item
@@ -83,7 +84,7 @@ func (r *Candidates) Items(entries ...bb.Entry) []contextview.Item {
 // ItemOf returns an entry as a view shows it.
 func ItemOf(e bb.Entry) contextview.Item {
 	item := contextview.Item{ID: e.ID.String(), Label: Label(e), Text: e.Content(), Verbatim: e.Kind == bb.KindToolResult}
-	if e.Source != "" {
+	if e.Source != "" && e.Task == 0 { // what roles wrote keeps the order of the tree
 		// Passages may share a page, and an edit gives some of them later ids, but their keys are numbered.
 		suffix, numbered := strings.CutPrefix(e.Key, e.Source+"#")
 		number, err := strconv.ParseUint(suffix, 10, 32)

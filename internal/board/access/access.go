@@ -3,6 +3,7 @@
 package access
 
 import (
+	"regexp"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -19,8 +20,20 @@ func Sees(r bb.Reader, e bb.Entry) bool {
 // Shared reports whether an entry with no scope is meant for every scope. The rest of a run
 // is not, nor is an episode of such runs: it may be a customer's message that lacks its scope.
 func Shared(e bb.Entry) bool {
-	return e.Key != "" || e.Pinned || e.Kind == bb.KindPlaybook || e.Run == 0 && (!e.System || e.Kind != bb.KindEpisode)
+	switch {
+	case e.Pinned || e.Kind == bb.KindPlaybook:
+		return true
+	case e.Run == 0:
+		return !slices.Contains(e.Tags, TagUnshared) && (!e.System || e.Kind != bb.KindEpisode)
+	}
+	return e.Key != "" && (e.Kind == bb.KindPassage || !contentKey.MatchString(e.Key))
 }
+
+// TagUnshared keeps an entry from being [Shared] once an export and an import have taken it out of its run.
+const TagUnshared = "unshared"
+
+// contentKey matches the key that import gives a line which has none. Nobody chose it, so it shares nothing.
+var contentKey = regexp.MustCompile(`#[0-9a-f]{16}(-\d+)?$`)
 
 // Recalls reports whether e may stand in the reader's history. That adds to what
 // it sees the guidance that people gave to its role in its own scope.

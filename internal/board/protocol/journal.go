@@ -14,6 +14,8 @@ import (
 const (
 	// TagRepeatable marks a call that is safe to make again. Any other is an action.
 	TagRepeatable = "repeatable"
+	// TagFailed marks the result of a call that failed.
+	TagFailed = "failed"
 	// TagReported marks a result that a person gave, since the tool's own was lost.
 	TagReported = "reported"
 )

@@ -24,6 +24,7 @@ type Query struct {
 
 	// These are for a task's view.
 	Whole       bool `json:"whole,omitempty"`        // read the passages of an item's document, and not just their count
+	BeneathItem bool `json:"beneath_item,omitempty"` // find the document of an item among the ancestors too
 	Siblings    int  `json:"siblings,omitempty"`     // the most to list
 	ResultBytes int  `json:"result_bytes,omitempty"` // the most of each tool result in history; zero means all
 
@@ -50,6 +51,8 @@ type Material struct {
 	History   []bb.Entry   `json:"history,omitempty"` // oldest first: earlier runs and posts, the other ancestors, or episodes in their place; then pending calls
 	Hits      []bb.Hit     `json:"hits,omitempty"`    // best first, with what the inputs and the last answer cite
 	Journal   []bb.Entry   `json:"journal,omitempty"` // the task's own notes, from every attempt
+	// PartlyRead is how many of the gathered entries have the tag of that name.
+	PartlyRead int `json:"partly_read,omitempty"`
 	// Retried is set once a person has retried the task. Notes with lower ids are from before the last time.
 	Retried bb.EntryID `json:"retried,omitzero"`
 
@@ -63,19 +66,18 @@ func (m Material) Given() []bb.Entry {
 	given := slices.Concat(m.Inputs, m.Document.Passages)
 	for i, e := range m.Siblings.Entries {
 		if i != m.Siblings.Own {
+			e.Tags = []string{TagSibling}
 			given = append(given, e)
 		}
 	}
 	return given
 }
 
-// MaxDocumentBytes is the size, as stored, of the largest document that is read whole.
-const MaxDocumentBytes = 24 << 20
-
 // An ItemDocument is the document of an item that is too long to have it as its text.
 type ItemDocument struct {
+	Source   string     `json:"source"`
 	Count    int        `json:"count"`              // of its passages
-	Passages []bb.Entry `json:"passages,omitempty"` // in order; none unless the query asked and all are within MaxDocumentBytes
+	Passages []bb.Entry `json:"passages,omitempty"` // in order; none unless the query asked
 }
 
 // Siblings are entries of one parent and kind, in order. Each has only the start of
@@ -85,6 +87,15 @@ type Siblings struct {
 	Own     int        `json:"own"`            // the index of the task's entry, or of its ancestor
 	More    bool       `json:"more,omitempty"` // some were left out
 }
+
+// TagGap marks the notice that tells a gather which children of its entry led to nothing.
+const TagGap = "gap"
+
+// TagPartlyRead marks an output that rests on only some of a document, or of its inputs.
+const TagPartlyRead = "partly_read"
+
+// TagSibling marks the siblings among what a program is given.
+const TagSibling = "sibling"
 
 // TagPending marks, in history, a tool call that has yet to be settled. No episode may cover it.
 const TagPending = "pending"

@@ -987,8 +987,10 @@ components:
           type: object
           description: The document of an item that is too long to have it as its text.
           properties:
+            source: {type: string}
             count: {type: integer, description: Of its passages.}
-            passages: {$ref: "#/components/schemas/Entries", description: "In order. There are none if they take over 24 MiB."}
+            passages: {$ref: "#/components/schemas/Entries", description: In order.}
+        partly_read: {type: integer, description: How many of the gathered entries have that tag.}
         playbooks: {$ref: "#/components/schemas/Entries"}
         pinned: {$ref: "#/components/schemas/Entries"}
         inputs: {$ref: "#/components/schemas/Entries"}
