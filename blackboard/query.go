@@ -19,7 +19,7 @@ type SQL struct {
 type Table struct {
 	Columns []string            `json:"columns"`         // no two are alike
 	Rows    [][]json.RawMessage `json:"rows"`            // each value is null, a number or a string
-	Notes   []string            `json:"notes,omitempty"` // where a name may not mean what was meant by it
+	Notes   []string            `json:"notes,omitempty"` // where a name or a value may not mean what was meant by it
 }
 
 // Query runs SQL over the entries that are current at one moment. It writes nothing. A query that

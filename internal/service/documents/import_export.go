@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
@@ -85,6 +86,9 @@ func (r *exportImport) importEntry(ctx context.Context, e blackboard.Entry) erro
 		if err := r.writeQueue(ctx); err != nil {
 			return err
 		}
+	}
+	if e.Scope == "" && e.Run != 0 && !access.Shared(e) { // outside its run, every scope would see it
+		e.Tags = append(e.Tags, access.TagUnshared)
 	}
 	sameBoard, parent, covers := e.Board == r.options.Board, e.Parent, e.Covers
 	e, dropped := relink(e, func(id entryID) entryID {
@@ -292,6 +296,7 @@ type fingerprint [16]byte
 func fingerprintOf(e blackboard.Entry) fingerprint {
 	e.ID, e.Board, e.Version, e.Run, e.Task, e.Seq, e.ReplacedBy, e.Retracted = 0, "", 0, 0, 0, 0, 0, false
 	e.Time = e.Time.UTC()
+	e.Tags = slices.DeleteFunc(slices.Clone(e.Tags), func(tag string) bool { return tag == access.TagUnshared })
 	if !e.System {
 		e.Covers = nil
 	}
