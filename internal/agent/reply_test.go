@@ -166,10 +166,10 @@ func TestASummarysCitationsAreReadTheSameWay(t *testing.T) {
 func TestOurOwnInstructionsNeverReachAResult(t *testing.T) {
 	w := newWorld(t, solo("writes: {kind: answer, cite: true}"), func(r llmtest.Request) llmtest.Reply {
 		_, format, _ := strings.Cut(r.User(), "## Output\n")
-		return llmtest.Reply{Text: "Five days [e1].\n" + format}
+		return llmtest.Reply{Text: "SOURCE: [e1] | Five days.\n" + format}
 	})
 	w.post(bb.Entry{Text: "Refunds take five days."})
-	w.wantResult(w.run("How long do refunds take?", bb.RunDone), "Five days [e1].")
+	w.wantResult(w.run("How long do refunds take?", bb.RunDone), "[e1] Five days.")
 	if score := regexp.MustCompile(`[01]\.\d\d`).FindString(w.lastPrompt()); score != "" {
 		t.Errorf("the prompt has a score to copy: %s", score)
 	}

@@ -130,7 +130,7 @@ func Parse(w team.Writes, reply string, shown ...bb.Entry) (protocol.Outcome, er
 
 // Clean makes a model's text fit to store: our own instructions go, and citations take the usual form.
 func Clean(text string, shown []bb.Entry, askedToCite bool) string {
-	return RewriteCitations(view.WithoutInstructions(text, shown), shown, askedToCite)
+	return RewriteCitations(view.WithoutEchoes(text, shown), shown, askedToCite)
 }
 
 func escalate(reason string) (protocol.Outcome, error) {

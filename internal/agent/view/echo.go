@@ -34,15 +34,21 @@ var instructions = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`[ \t]*(?:` + strings.Join(patterns, "|") + `)(?:\.|(?m:$))`)
 })
 
-// WithoutInstructions removes the sentences of our own prompts that a model has repeated in its
-// text. It keeps one that a document or a person among the shown entries has too.
-func WithoutInstructions(text string, shown []bb.Entry) string {
-	cleaned := instructions().ReplaceAllStringFunc(text, func(echo string) string {
-		if slices.ContainsFunc(shown, func(e bb.Entry) bool { return e.Task == 0 && strings.Contains(e.Text, strings.TrimSpace(echo)) }) {
-			return echo
-		}
-		return ""
-	})
+// copiedMarker matches the start of a source's line, of which the id is a citation.
+var copiedMarker = regexp.MustCompile(`\b(?:SOURCE|EARLIER): (\[e\d+\]) \|`)
+
+// WithoutEchoes removes what a model has copied from our own part of its prompt: the sentences of our
+// instructions, and the markers of sources. It keeps what a document or a person among the shown entries has too.
+func WithoutEchoes(text string, shown []bb.Entry) string {
+	cleaned := text
+	for _, ours := range []*regexp.Regexp{instructions(), copiedMarker} {
+		cleaned = ours.ReplaceAllStringFunc(cleaned, func(echo string) string {
+			if slices.ContainsFunc(shown, func(e bb.Entry) bool { return e.Task == 0 && strings.Contains(e.Text, strings.TrimSpace(echo)) }) {
+				return echo
+			}
+			return ours.ReplaceAllString(echo, "$1")
+		})
+	}
 	if cleaned == text {
 		return text
 	}
