@@ -11,7 +11,7 @@ import (
 )
 
 // leastEchoWords is the length from which a sentence of ours is unlikely to be a model's own.
-const leastEchoWords = 6
+const leastEchoWords = 4
 
 // instructions matches the sentences of the templates that tell a model how to work. A field in
 // one, such as {{.Kind}}, matches any one word.
