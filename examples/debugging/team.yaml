@@ -13,7 +13,7 @@ roles:
     when: {kind: goal}
     task: Find the rule that applies.
     sees: {kinds: [passage]}
-    budget: 440
+    budget: 420
     writes: {kind: finding, cite: true}
   writer:
     when: {kind: goal, gather: [finding]}

@@ -151,7 +151,7 @@ func TestASummarysCitationsAreReadTheSameWay(t *testing.T) {
 	w := newWorld(t, fmt.Sprintf(manyFindings, 4000), func(r llmtest.Request) llmtest.Reply {
 		reply := passOn(r)
 		reply.Text = strings.NewReplacer("[", "【", "]", "】").Replace(reply.Text)
-		if !strings.Contains(r.User(), "Reply with your answer") {
+		if isSummary(r) {
 			reply.Text += "(source: e9999)"
 		}
 		return reply

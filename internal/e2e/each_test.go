@@ -161,7 +161,7 @@ func TestEachTakesFilesRowsAndLines(t *testing.T) {
 		}
 		scopes[e.Scope] = true
 	}
-	match(t, strings.Join(got, "\n"), `\Ain/a.md A Short.\nin/b.csv row 2 .*Mina.*\nin/b.csv row 3 .*Mina.*\n`+
+	match(t, strings.Join(got, "\n"), `\Ain/a.md # A Short.\nin/b.csv row 2 .*Mina.*\nin/b.csv row 3 .*Mina.*\n`+
 		`in/c.jsonl:1 {"id":7,"scope":"mine"}\nin/c.jsonl:3 Hello.\nstdin:1 one\nstdin:3 two\z`)
 
 	s.script(`echo Count again. | coordinator run --team team.yaml --each in/a.md -`).exits(0).prints(`^1 rows$`)
