@@ -25,7 +25,7 @@ func (t taskContext) query(guide string, inputs, history []bb.Entry) search.Quer
 		q.Text, q.Guide = q.Text+"\n"+guide, ""
 	}
 	for _, e := range slices.Backward(history) {
-		if !e.System && e.Run != 0 && len(q.Earlier) < recentMessages {
+		if !e.System && e.Run != 0 && e.Run != t.task.Run && len(q.Earlier) < recentMessages {
 			q.Earlier, q.Skip = slices.Insert(q.Earlier, 0, e.Content()), append(q.Skip, uint64(e.ID))
 		}
 	}

@@ -239,7 +239,7 @@ func TestEpisodesThatARoleCannotSeeAreWalkedOnce(t *testing.T) {
 	last := w.pileUp(bb.Entry{Text: "SECRET", VisibleTo: []string{"nobody"}})[0]
 	for range 64 { // which twice for each would never end
 		episode := bb.Entry{Kind: bb.KindEpisode, System: true, Text: "SECRET", VisibleTo: []string{"nobody"}, Covers: []bb.EntryID{last}}
-		_, err := w.board.Client.Import(w.ctx, bb.Import{Board: "b", Entries: []bb.Entry{episode}})
+		_, err := w.board.Import(w.ctx, bb.Import{Board: "b", Entries: []bb.Entry{episode}})
 		w.must(err)
 		last++
 	}

@@ -27,7 +27,7 @@ const (
 	fieldBytes = 100
 )
 
-// PostsOnly, in place of a model, names an index that serves only [Set.Posts]. It is far cheaper to build.
+// PostsOnly stands for a model to name an index that serves only [Set.Posts], and is far cheaper to build.
 const PostsOnly = "\x00posts"
 
 // An index of one board has a partition for each group of entries that the same readers

@@ -19,6 +19,12 @@ var (
 
 const closingMarkup = "(?:[*_`\\]】]|</\\w+>)*"
 
+// Escalates reports whether a text starts with CANNOT:, in any markup.
+func Escalates(text string) bool {
+	_, found := cutCannot(text)
+	return found
+}
+
 // cutCannot returns the reason in a text that starts with CANNOT:, in any markup.
 func cutCannot(text string) (reason string, found bool) {
 	match := cannotStart.FindStringSubmatch(text)

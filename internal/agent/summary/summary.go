@@ -98,10 +98,11 @@ func (s pass) summarise(ctx context.Context, items []contextview.Item, limit int
 
 	c := s.call(items, limit)
 	c.Accept = func(reply llm.Reply, _ contextview.View) error {
-		if o, _ := output.Parse(team.Writes{}, reply.Text); o.Cannot != "" {
+		text := llm.StripReasoning(reply.Text)
+		if output.Escalates(text) {
 			return errors.New("it is a refusal, and no summary")
 		}
-		e.Text = keepMarks(output.Clean(llm.StripReasoning(reply.Text), covered, true), citable)
+		e.Text = keepMarks(output.Clean(text, covered, true), citable)
 		if n := s.counter().Count(e.Text); n > limit || e.Text == "" {
 			return fmt.Errorf("it has %d tokens, and must have 1 to %d", n, limit)
 		}
