@@ -56,7 +56,7 @@ class SDKTest(unittest.IsolatedAsyncioTestCase):
     async def share(self, a, b):
         """Has one assistant remember and queue something, and the other work it."""
         tools = {tool.name for tool in (await a.list_tools()).tools}
-        self.assertEqual(tools, {"post", "read", "search", "view", "run", "follow", "lease", "complete"})
+        self.assertEqual(tools, {"post", "read", "search", "view", "run", "follow", "lease", "complete", "query"})
         fact = await self.call(a, "post", r"Posted (e\d+)", text="The parser is in 파서.go.", key="parser")
         await self.call(b, "search", rf"SOURCE: \[{fact}\]", query="parser")
         await self.call(b, "view", "파서.go", query="Where is the parser?", budget=300)

@@ -50,7 +50,7 @@ const researchGoal = "What happens to a run when an agent or the coordinator cra
 // research is the scripted model's part: each question, its finding, and words of the passage that it cites.
 var research = []struct{ question, finding, evidence string }{
 	{"What happens to a task when its agent crashes?", "A crashed agent's lease runs out after 15 seconds, and its task goes to another agent.", "lease runs out"},
-	{"Can a paused agent write after its lease is gone?", "A fencing counter keeps a paused agent from writing, so a result lands once.", "fencing counter"},
+	{"Can a paused agent write after its lease is gone?", "A fencing counter keeps a paused agent from writing, so a result lands once.", "merely paused"},
 	{"Are writes lost when the coordinator crashes?", "The coordinator acknowledges a write only once it is on disk, and clients resend the rest.", "on disk"},
 }
 
@@ -61,7 +61,7 @@ func source(r llmtest.Request, words string) string {
 			return regexp.MustCompile(`e\d+`).FindString(text)
 		}
 	}
-	return r.SourceIDs()[0]
+	return r.SourceIDs()[1] // the first is the goal
 }
 
 func researcher(r llmtest.Request) llmtest.Reply {
