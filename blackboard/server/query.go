@@ -133,9 +133,7 @@ func (r request) queryAs(in wire.Pair[protocol.Fence, protocol.TaskQuery]) (prot
 		return protocol.QueryResult{}, err
 	}
 	result, err := r.runQuery(in.With.SQL, taskQueryLimits, func(ctx context.Context, catalog *query.Catalog) error {
-		inputsOnly := in.With.View
-		inputsOnly.Limit, inputsOnly.NoHistory = -1, true
-		m, err := r.material(wire.With(in.For, inputsOnly))
+		m, err := r.material(wire.With(in.For, in.With.View.WithoutSearch()))
 		if err != nil {
 			return err
 		}

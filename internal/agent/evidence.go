@@ -19,7 +19,7 @@ func noEvidence(role string) string {
 // evidenceIn returns the test of whether citing one of the candidates backs a claim. It adds to
 // [contract.IsEvidence] what only an agent knows, which is who wrote from what.
 func (j *job) evidenceIn(r *view.Candidates) func(bb.EntryID) bool {
-	run, gathers := j.lease.Task.Run, j.agent.team.Declared.Role(j.role.Name).Gather
+	run, gathers := j.lease.Task.Run, j.gathers()
 	// The words of a model with no tools are no better than what it was given.
 	secondhand := map[bb.EntryID]bool{}
 	for _, e := range r.History { // if an earlier turn used tools, their results are there too
@@ -69,8 +69,12 @@ func (j *job) lacksEvidence(r *view.Candidates, ids []bb.EntryID) bool {
 
 // checkEvidence rejects an entry that must cite evidence and cites none.
 func (j *job) checkEvidence(r *view.Candidates, entries []bb.Write) error {
+	if !j.role.Writes.Evidence {
+		return nil
+	}
+	isEvidence := j.evidenceIn(r)
 	for _, e := range entries {
-		if j.lacksEvidence(r, e.Cites) {
+		if !slices.ContainsFunc(e.Cites, isEvidence) {
 			return contract.ErrNoEvidence
 		}
 	}

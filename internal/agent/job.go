@@ -40,6 +40,9 @@ func (a *Agent) newJob(lease protocol.Lease, board TaskBoard, answerer gate.Answ
 	return j
 }
 
+// gathers returns the kinds that the role gathers.
+func (j *job) gathers() []string { return j.agent.team.Declared.Role(j.role.Name).Gather }
+
 // attempt works a task under its lease and reports the outcome. It returns the
 // slot's next lease, if a task was ready. The agent is stopping once ctx ends.
 func (a *Agent) attempt(ctx context.Context, board patientBoard, lease protocol.Lease, self bb.Agent, servers servers) *protocol.Lease {

@@ -125,9 +125,7 @@ type Work struct {
 func (j *job) runFunc(ctx context.Context) (protocol.Outcome, error) {
 	work := Work{Task: j.role.Task, Entry: j.lease.Entry}
 	work.Inputs = func(ctx context.Context) ([]bb.Entry, error) {
-		q := view.QueryFor(j.role.Contract())
-		q.Limit, q.NoHistory = -1, true
-		r, err := j.readFor(ctx, q)
+		r, err := j.readFor(ctx, view.QueryFor(j.role.Contract()).WithoutSearch())
 		if err != nil {
 			return nil, err
 		}

@@ -127,7 +127,7 @@ func withGaps(o protocol.Outcome, journal []bb.Entry) protocol.Outcome {
 // own entry or an ancestor.
 func (j *job) inputsOf(kind string, inputs []bb.Entry) []bb.Entry {
 	own := j.lease.Entry
-	gathers := slices.Contains(j.agent.team.Declared.Role(j.role.Name).Gather, kind)
+	gathers := slices.Contains(j.gathers(), kind)
 	found := slices.DeleteFunc(append(slices.Clone(inputs), own), func(e bb.Entry) bool {
 		beneath := e.ID > own.ID
 		return e.Kind != kind || beneath != gathers

@@ -68,9 +68,6 @@ func (j *job) runQuery(ctx context.Context, arguments tools.Arguments) (bb.Entry
 	return result, nil
 }
 
-// gathers returns the kinds that the role gathers.
-func (j *job) gathers() []string { return j.agent.team.Declared.Role(j.role.Name).Gather }
-
 func nameAndSize(t protocol.TableInfo) string {
 	if t.Rows == 1 {
 		return t.Name + " (1 row)"

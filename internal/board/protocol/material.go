@@ -34,7 +34,13 @@ type Query struct {
 }
 
 // InputsOnly reads a task's inputs, pinned entries and journal, with no search or history.
-var InputsOnly = Query{Limit: -1, NoHistory: true}
+var InputsOnly = Query{}.WithoutSearch()
+
+// WithoutSearch returns q with neither search nor history.
+func (q Query) WithoutSearch() Query {
+	q.Limit, q.NoHistory = -1, true
+	return q
+}
 
 // Material is all that a task's view is derived from, read at one moment.
 // A hit may be in History too, and a passage of Document may be a hit or pinned.
