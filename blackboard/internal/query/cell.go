@@ -61,7 +61,9 @@ func cellsOf(e bb.Entry) []cell {
 func rowCells(text string, ofJSON bool) (cells []cell) {
 	for _, c := range rowtext.Parse(text) {
 		form := typed
-		switch {
+		switch text, quoted := rowtext.UnquoteAmbiguous(c.Value); {
+		case ofJSON && quoted:
+			c.Value = text
 		case ofJSON && (c.Value == "true" || c.Value == "false"):
 			form = boolean
 		case ofJSON:

@@ -201,6 +201,11 @@ func TestEachFileHasItsOwnNumbers(t *testing.T) {
 	)
 }
 
+func TestAStringInAJSONFileIsNoJSONNumber(t *testing.T) {
+	newBoard().imported("a.json", `n: "1.500"`, "n: 900").want(t, "select sum(n) from passage", `refused: may mean 1.500 or 1500`)
+	newBoard().imported("a.json", `n: "1.500"`, "n: 2,5").want(t, "select sum(n) from passage", "[1502.5]")
+}
+
 func TestNumbersInData(t *testing.T) {
 	newBoard().post("a", `{"v":"1,234.5","code":"00123"}`, `{"v":"12,5"}`, `{"v":1.125}`).post("b", `{"v":1}`, `{"v":{"a":2}}`).
 		post("c", `{"v":99999999999999999999}`).post("d", `{"v":9007199254740993}`, `{"v":0.5}`).want(t,

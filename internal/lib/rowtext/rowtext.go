@@ -3,6 +3,7 @@
 package rowtext
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -30,6 +31,25 @@ func (c Cell) String() string {
 		return strconv.Quote(c.Name) + ": " + value
 	}
 	return c.Name + ": " + value
+}
+
+// thousands matches what is a fraction as a JSON number, but may be a thousand or more as a string.
+var thousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
+
+// QuoteAmbiguous returns the value for a JSON string. Only one such as "1.500" keeps its quotation marks.
+func QuoteAmbiguous(text string) string {
+	if thousands.MatchString(text) {
+		return `"` + text + `"`
+	}
+	return text
+}
+
+// UnquoteAmbiguous undoes [QuoteAmbiguous], and reports whether there was anything to undo.
+func UnquoteAmbiguous(value string) (text string, quoted bool) {
+	if text = strings.Trim(value, `"`); text != value && QuoteAmbiguous(text) == value {
+		return text, true
+	}
+	return value, false
 }
 
 // Parse returns the cells of a row. A line that names no column continues the cell before it.

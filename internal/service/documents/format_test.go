@@ -83,6 +83,7 @@ func TestJSON(t *testing.T) {
 	reads(t, "a.json", `[{"z": "\uce60\ud310", "a": {"tags": ["x", "y"]}, "n": 12345678901234567890, "no": null}, {}, "plain"]`,
 		"a.json row 1 z: 칠판 / a.tags[0]: x / a.tags[1]: y / n: 12345678901234567890", "a.json row 3 plain")
 	reads(t, "a.json", "{\n\"a\": {\n\"b\": true,\n\"c\": \"x\\ny\"}}", "a.json:3-4 a.b: true / a.c: x / y")
+	reads(t, "a.json", `{"a": "1.500", "b": 1.500, "c": "1.5"}`, `a.json:1 a: "1.500" / b: 1.500 / c: 1.5`)
 	reads(t, "tsconfig.json", "// why\n{ /* two\nlines */\n\"paths\": [\"src/*\", \"http://a,]\",],\n}", "tsconfig.json:4 paths[0]: src/* / paths[1]: http://a,]")
 	reads(t, "a.json", "{\n\"a\": 1\n/* open", "error: line 3 is not valid JSON…")
 	reads(t, "a.json", "{\n\"a\": 1\n\"b\": 2}", "error: line 3 is not valid JSON…")

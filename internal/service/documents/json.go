@@ -79,6 +79,9 @@ func flatten(values *json.Decoder, path string, visit func(path, value string) e
 	if err != nil || token == nil || token == "" {
 		return err
 	}
+	if text, isString := token.(string); isString {
+		token = rowtext.QuoteAmbiguous(text)
+	}
 	if _, nests := token.(json.Delim); !nests {
 		return visit(path, normalize(fmt.Sprint(token)))
 	}
