@@ -58,7 +58,7 @@ func TestAPendingApprovalIsSeenHoweverOldItIs(t *testing.T) {
 	for turn := range 20 {
 		waiting = w.say("ann", chatter(turn), bb.RunDone)
 	}
-	w.wantIn("a turn while it waits", w.lastPrompt(), "episode", `approval act {"q":"A1"} | This call has not run. It is pending`)
+	w.wantIn("a turn while it waits", w.lastPrompt(), "episode "+today(w.entry(1)), `approval act {"q":"A1"} | This call has not run. It is pending`)
 	w.wantNotIn("a turn while it waits", w.lastPrompt(), `"resume"`)
 
 	w.reply(w.inbox(1)[0], no, bb.RunDone)
@@ -95,6 +95,16 @@ func TestATurnSeesHowEarlierOnesEnded(t *testing.T) {
 	w.wantSameReplay(before)
 }
 
+func TestATurnSeesWhyAPersonDismissedAnEscalation(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer}"), desk)
+	w.say("ann", "Please help.", bb.RunEscalated)
+	_, err := w.board.Reply(w.ctx, bb.Reply{Task: w.inbox(1)[0].ID, Approve: new(false), Text: "We will not refund."})
+	w.must(err)
+	w.inbox(0)
+	w.say("ann", "Well?", bb.RunDone)
+	w.wantIn("the next turn", w.lastPrompt(), "who dismissed", "We will not refund.")
+}
+
 func TestATurnSeesTheWorkOfOneThatStoppedShort(t *testing.T) {
 	w := newWorld(t, `result: answer
 roles:
@@ -113,7 +123,7 @@ func TestATurnSeesWhatPeoplePostedWithItsDate(t *testing.T) {
 	w.post(bb.Entry{Kind: "note", Scope: "bob", Text: "He phoned."})
 	first := w.say("ann", "Hello.", bb.RunDone)
 	w.post(bb.Entry{Kind: "comment", Parent: first.ID, Text: "That was wrong."})
-	w.post(bb.Entry{Kind: "answer", Scope: "ann", Text: "We have sent a new one."})
+	w.post(bb.Entry{Kind: "answer", Scope: "ann", Source: "helpdesk", Text: "We have sent a new one."})
 	_, err := w.board.Retract(w.ctx, w.post(bb.Entry{Kind: "note", Scope: "ann", Text: "A slip."}).ID)
 	w.must(err)
 	next := w.say("ann", "Thanks.", bb.RunDone)

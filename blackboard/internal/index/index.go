@@ -75,8 +75,9 @@ func newIndex(board, model string) *index {
 func isUnshared(e bb.Entry) bool { return e.Scope == "" && !access.Shared(e) }
 
 // isPost reports whether somebody posted e outside any run, as a message and not as part of a file.
+// What is imported always has a key.
 func isPost(e bb.Entry) bool {
-	return e.Run == 0 && !e.System && e.Kind != bb.KindPassage && e.Source == ""
+	return e.Run == 0 && !e.System && e.Kind != bb.KindPassage && (e.Source == "" || e.Key == "")
 }
 
 func (x *index) partitionOf(e bb.Entry) *partition {

@@ -81,7 +81,10 @@ func (s Step) Reply(reply bb.Reply) error {
 	case ask.Reason == bb.AskEscalation && reply.Approve != nil && !*reply.Approve:
 		t.Dismissed = true
 		r.Tx.PutTask(t)
-		return nil
+		if said.Content() == "" {
+			return nil
+		}
+		r.keepGuidance(t, said, "from a person, who dismissed")
 	case reply.Approve != nil:
 		err = bb.ErrInvalid.With("task %s asks for an answer, not an approval", t.ID)
 	case said.Content() == "":
@@ -110,8 +113,13 @@ func (r *run) guide(t bb.Task, said bb.Entry) error {
 	if r.State == bb.RunLimit {
 		return bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
 	}
-	said.Title = fmt.Sprintf("from a person, in reply to: %.*s", maxQuestionRunes, oneLine(t.Reason))
+	r.keepGuidance(t, said, "from a person, in reply to")
+	return r.reopen([]bb.Task{t})
+}
+
+// keepGuidance stores what a person said of an escalation, for the role that escalated.
+func (r *run) keepGuidance(t bb.Task, said bb.Entry, how string) {
+	said.Title = fmt.Sprintf("%s: %.*s", how, maxQuestionRunes, oneLine(t.Reason))
 	said.VisibleTo = []string{t.Role}
 	r.remark(t, said)
-	return r.reopen([]bb.Task{t})
 }

@@ -3,6 +3,8 @@ package summary
 import (
 	"context"
 	"slices"
+	"strings"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
@@ -104,9 +106,24 @@ func (s pass) makeEpisode(ctx context.Context, items []contextview.Item, limit i
 	}
 	episode, err := s.summarise(ctx, group, limit)
 	if err == nil {
+		episode.Title = s.datesOf(episode.Covers)
 		_, err = s.Note(ctx, episode)
 	}
 	return err
+}
+
+// datesOf returns the day or the range of days that an episode covers, as its title.
+func (s pass) datesOf(covered []bb.EntryID) string {
+	const separator = " to "
+	var dates []string
+	for _, id := range covered {
+		if e := s.candidates.Entries[id.String()]; e.Kind == bb.KindEpisode && e.Title != "" {
+			dates = append(dates, strings.Split(e.Title, separator)...)
+		} else {
+			dates = append(dates, e.Time.UTC().Format(time.DateOnly))
+		}
+	}
+	return strings.Join(slices.Compact([]string{slices.Min(dates), slices.Max(dates)}), separator)
 }
 
 // inParts returns the item with summaries of its parts in place of its text.
