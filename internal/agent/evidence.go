@@ -20,6 +20,7 @@ func noEvidence(role string) string {
 // [contract.IsEvidence] what only an agent knows, which is who wrote from what.
 func (j *job) evidenceIn(r *view.Candidates) func(bb.EntryID) bool {
 	run, gathers := j.lease.Task.Run, j.gathers()
+	first := bb.Entry{ID: run, Kind: r.Entries[run.String()].Kind}
 	// The words of a model with no tools are no better than what it was given.
 	secondhand := map[bb.EntryID]bool{}
 	for _, e := range r.History { // if an earlier turn used tools, their results are there too
@@ -27,21 +28,25 @@ func (j *job) evidenceIn(r *view.Candidates) func(bb.EntryID) bool {
 		secondhand[e.ID] = e.Task != 0 && e.Key == "" && !e.System && (writer == nil || writer.Engine == team.EngineModel)
 	}
 	for _, e := range r.Entries {
-		if e.Run == run && e.Task != 0 && !e.System {
+		switch {
+		case e.Task == 0 || e.System:
+		case e.Run == run:
 			secondhand[e.ID] = !j.hasOwnSources(e.Author)
+		case e.Board == j.lease.Task.Board && !contract.IsKnowledge(e): // search found it in another run, perhaps of another team
+			secondhand[e.ID] = secondhand[e.ID] || j.agent.team.Roles[e.Author] == nil || !j.hasOwnSources(e.Author)
 		}
 	}
 	grounded := false // the work started from more than a goal, such as an item
 	for _, e := range append(slices.Clip(r.Inputs), j.lease.Entry) {
 		if protocol.IsGathered(e, j.lease.Entry.ID, gathers) {
 			secondhand[e.ID] = false
-		} else if !e.System && !secondhand[e.ID] && contract.IsEvidence(e, run) {
+		} else if !e.System && !secondhand[e.ID] && contract.IsEvidence(e, first) {
 			grounded = true
 		}
 	}
 	firsthand := func(id bb.EntryID) bool {
 		e, atHand := r.Entries[id.String()]
-		return id != run && (!atHand || contract.IsEvidence(e, run) && !secondhand[id]) // one that is not was passed on by a source
+		return id != run && (!atHand || contract.IsEvidence(e, first) && !secondhand[id]) // one that is not was passed on by a source
 	}
 	var isEvidence func(bb.EntryID) bool
 	isEvidence = func(id bb.EntryID) bool {
@@ -49,7 +54,7 @@ func (j *job) evidenceIn(r *view.Candidates) func(bb.EntryID) bool {
 		case e.System && e.Kind == bb.KindDigest:
 			return slices.ContainsFunc(e.Covers, isEvidence)
 		case secondhand[id]:
-			return contract.IsEvidence(e, run) && (grounded && e.Run == run || slices.ContainsFunc(e.Cites, firsthand))
+			return contract.IsEvidence(e, first) && (grounded && e.Run == run || slices.ContainsFunc(e.Cites, firsthand))
 		}
 		return firsthand(id)
 	}
@@ -88,7 +93,10 @@ func (j *job) offeredToCite(r *view.Candidates, citable []bb.EntryID) []bb.Entry
 		return citable
 	}
 	isEvidence := j.evidenceIn(r)
-	if rest := slices.DeleteFunc(slices.Clone(citable), func(id bb.EntryID) bool { return !isEvidence(id) }); len(rest) > 0 {
+	asks := func(id bb.EntryID) bool { // the item of a long document has only the goal's text
+		return !isEvidence(id) || r.Document.Count > 0 && r.Entries[id.String()].Kind == bb.KindItem
+	}
+	if rest := slices.DeleteFunc(slices.Clone(citable), asks); len(rest) > 0 {
 		return rest
 	}
 	return citable

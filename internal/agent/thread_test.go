@@ -201,3 +201,41 @@ roles:
 		w.run("Refunds, surely?", bb.RunEscalated, "no source to cite")
 	})
 }
+
+func TestWhatSearchFindsOfAnotherRunIsEvidenceOnlyIfItRestsOnSome(t *testing.T) {
+	for name, c := range map[string]struct {
+		first string
+		state bb.RunState
+	}{
+		"a model's draft":  {"task: Chat., writes: {kind: draft}", bb.RunEscalated},
+		"a note":           {"task: Chat., writes: {kind: note}", bb.RunDone},
+		"a command's page": {`command: [echo, '{"text": "Refunds take 30 days."}'], writes: {kind: page}`, bb.RunDone},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, `roles:
+  first: {when: {kind: goal, where: text == "Refunds?"}, `+c.first+`}
+  citer: {when: {kind: goal, where: text != "Refunds?"}, task: Answer., sees: {history: false}, writes: {kind: answer, cite: true}}
+`, func(r llmtest.Request) llmtest.Reply {
+				if strings.Contains(r.User(), "Chat.") {
+					return llmtest.Reply{Text: "Refunds typically take 30 days."}
+				}
+				return llmtest.Reply{Text: "Thirty days [e2]."}
+			})
+			w.run("Refunds?", bb.RunDone)
+			w.run("Refunds, surely?", c.state)
+		})
+	}
+}
+
+func TestAnEarlierTicketIsNoEvidenceForTheNext(t *testing.T) {
+	w := newWorld(t, `posted: [ticket]
+roles:
+  clerk: {when: {kind: [goal, ticket]}, task: Answer., writes: {kind: answer, cite: true}}
+`, says("Typically 30 days [e1]."))
+	for range 2 {
+		run, err := w.board.Start(w.ctx, w.team.Rules(), bb.Entry{Board: "b", Kind: "ticket", Text: "How long do refunds take?"})
+		if w.must(err); w.wait(run.ID).State != bb.RunEscalated {
+			t.Fatalf("run %s did not escalate", run.ID)
+		}
+	}
+}

@@ -37,7 +37,8 @@ func (r *run) checkContract(role bb.Role, e bb.Entry) (_ bb.Entry, err error) {
 
 func (r *run) isEvidence(id bb.EntryID) bool {
 	e, _ := r.Tx.Entry(id) // one that is missing is refused later, by its id
-	return contract.IsEvidence(e, r.ID)
+	first, _ := r.Tx.Entry(r.ID)
+	return contract.IsEvidence(e, first)
 }
 
 // schemaOf compiles the schema of a role's contract. It is nil for a role with none.

@@ -80,16 +80,23 @@ func Check(e bb.Entry, c bb.Contract, schema *jsonschema.Schema) error {
 // ErrNoEvidence is why an entry that cites only its goal, or the like, will not do.
 var ErrNoEvidence = errors.New("it cites only what was asked, which is no evidence; cite the sources that support it, or say that you cannot")
 
-// IsEvidence reports whether citing e can back a claim that is made in the given run. What asks
+// IsEvidence reports whether citing e can back a claim that is made in the run of the given first entry. What asks
 // for work cannot, nor can a record of how work went. An item or a passage can, even if it starts the run.
-func IsEvidence(e bb.Entry, run bb.EntryID) bool {
+func IsEvidence(e, first bb.Entry) bool {
 	switch {
 	case e.System:
 		return e.Kind != bb.KindNotice && e.Kind != bb.KindEpisode && e.Kind != bb.KindVerdict
 	case e.Kind == bb.KindItem || e.Kind == bb.KindPassage:
 		return true
+	case e.ID == e.Run && e.Kind == first.Kind && !IsKnowledge(e): // an earlier ticket, say
+		return false
 	}
-	return e.ID != run && e.Kind != bb.KindGoal && (e.Kind != "question" || e.Task == 0)
+	return e.ID != first.ID && e.Kind != bb.KindGoal && (e.Kind != "question" || e.Task == 0)
+}
+
+// IsKnowledge reports whether e was written for other runs to rely on, and not as a step of its own.
+func IsKnowledge(e bb.Entry) bool {
+	return e.Key != "" || e.Pinned || slices.Contains([]string{bb.KindPassage, "note", "fact"}, e.Kind)
 }
 
 // IDs returns the id of each entry.
