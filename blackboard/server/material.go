@@ -125,8 +125,9 @@ func (r request) fetch(in wire.Pair[protocol.Fence, bb.EntryID]) (bb.Entry, erro
 func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) (m protocol.Material, err error) {
 	inputs, ancestors := t.lineage(tx)
 	m = protocol.Material{Seq: tx.Seq(), Run: t.task.Run, Started: t.started, Inputs: slices.Clone(inputs)}
-	for _, e := range t.gathered(tx) {
-		if m.Inputs = append(m.Inputs, e); slices.Contains(e.Tags, protocol.TagPartlyRead) {
+	m.Inputs = append(m.Inputs, t.gathered(tx)...)
+	for _, e := range append(slices.Clip(m.Inputs), t.entry) {
+		if slices.Contains(e.Tags, protocol.TagPartlyRead) {
 			m.PartlyRead++
 		}
 	}

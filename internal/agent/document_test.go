@@ -20,13 +20,18 @@ import (
 // each runs the team over files, as run --each does.
 func (w *world) each(files map[string]string, want bb.RunState) bb.Run {
 	w.Helper()
+	return w.eachFor("What is it worth?", files, want)
+}
+
+func (w *world) eachFor(goal string, files map[string]string, want bb.RunState) bb.Run {
+	w.Helper()
 	dir := w.TempDir()
 	for name, text := range files {
 		w.must(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	items, err := documents.FindItems(w.ctx, nil, dir)
 	w.must(err)
-	run, err := w.board.Start(w.ctx, runs.RulesForItems(w.team, items.Count, items.Bytes), bb.Entry{Board: "b", Kind: bb.KindGoal, Text: "What is it worth?"})
+	run, err := w.board.Start(w.ctx, runs.RulesForItems(w.team, items.Count, items.Bytes), bb.Entry{Board: "b", Kind: bb.KindGoal, Text: goal})
 	w.must(err)
 	_, err = items.Post(w.ctx, w.board.Client, w.entry(run.ID), func(int) {})
 	w.must(err)
@@ -137,8 +142,10 @@ roles:
 }
 
 func TestAReportSaysThatItsRowsWerePartlyRead(t *testing.T) {
-	w := newWorld(t, strings.Replace(clerk("sees: {whole: false}"), "result: row", "result: report", 1)+
-		"  reporter: {when: {kind: goal, gather: row}, task: Report., writes: {kind: report}}\n", reads)
+	w := newWorld(t, strings.Replace(clerk("sees: {whole: false}"), "result: row", "result: report", 1)+`  vetter: {when: {kind: row}, task: Vet., sees: {kinds: []}, writes: {kind: vetted}}
+  copier: {when: {kind: vetted}, engine: quote, task: "{{vetted}}", writes: {kind: copy}}
+  reporter: {when: {kind: goal, gather: copy}, task: Report., writes: {kind: report}}
+`, reads)
 	w.wantIn("the report", w.entry(w.each(longContract(), bb.RunDone).Result).Text, "(1 of the entries that this rests on came from documents")
 }
 
@@ -201,4 +208,33 @@ func TestAReviewerSeesTheNamesOfTheOtherChangedFiles(t *testing.T) {
 			t.Errorf("a reviewer must see one change:\n%s", r.User())
 		}
 	}
+}
+
+func TestEachPieceIsReadForAllThatIsWanted(t *testing.T) {
+	w := newWorld(t, clerk("budget: 4000, constraints: [Mind the currency.]"), func(r llmtest.Request) llmtest.Reply {
+		if !isSummary(r) && !strings.Contains(r.User(), "guidance") {
+			return llmtest.Reply{Text: "CANNOT: which value?"}
+		}
+		return reads(r)
+	})
+	w.post(bb.Entry{Kind: bb.KindPlaybook, Text: "Leave out the tax."})
+	w.eachFor(strings.Repeat("Is there a clause on it? ", 90)+"And who signed?", longContract(), bb.RunEscalated)
+	before := len(w.model.Requests())
+	w.reply(w.inbox(1)[0], bb.Reply{Text: "The one in the annex."}, bb.RunDone)
+	pieces := slices.DeleteFunc(w.model.Requests()[before:], func(r llmtest.Request) bool { return !isSummary(r) })
+	if len(pieces) == 0 {
+		t.Fatal("the document was not read again")
+	}
+	for _, r := range pieces {
+		w.wantIn("a piece", r.User(), "And who signed?", "Mind the currency.", "Leave out the tax.", "The one in the annex.")
+	}
+	w.wantWithin(4000)
+}
+
+func TestALongDocumentsItemIsNotOfferedToCite(t *testing.T) {
+	w := newWorld(t, "roles:\n  clerk: {when: {kind: item}, task: Give the value., budget: 30000, writes: {kind: row, many: 1, cite: true}}\n", says(entriesOf()))
+	w.each(longContract(), bb.RunDone)
+	schema := string(w.model.Requests()[0].Schema)
+	w.wantIn("the schema", schema, fmt.Sprintf("%q", w.entries(bb.KindPassage)[0].ID))
+	w.wantNotIn("the schema", schema, fmt.Sprintf("%q", w.entries(bb.KindItem)[0].ID))
 }

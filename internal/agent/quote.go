@@ -88,6 +88,9 @@ func (j *job) fillPlaceholders(ctx context.Context) (protocol.Outcome, error) {
 	}
 	w := j.role.Writes
 	e := bb.Entry{Kind: w.Kind, VisibleTo: w.VisibleTo}
+	if m.PartlyRead > 0 {
+		e.Tags = []string{protocol.TagPartlyRead}
+	}
 	texts := map[string][]string{}
 	for _, kind := range j.role.Placeholders() {
 		if texts[kind] != nil {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
@@ -65,8 +64,8 @@ func (sm *Summariser) Fit(ctx context.Context, c gate.Call) (gate.Fitted, error)
 }
 
 // condense brings the entry and inputs down to about room tokens. The entry, each
-// ancestor, the document and the gathered entries are condensed apart, and whichever is within
-// an even share of the room is left whole.
+// ancestor, each reply of a person, the document and the gathered entries are condensed apart,
+// and whichever is within an even share of the room is left whole.
 func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shrunk bool, err error) {
 	d := condensed{of: contract.IDs(c.Candidates.Inputs), entry: *c.View.Entry}
 	if sm.condensed != nil {
@@ -77,7 +76,7 @@ func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shru
 	if more != "" {
 		start += "…"
 	}
-	s.instruction = s.digestInstruction(start, room)
+	guide := s.newGuide(start, room)
 
 	parts := s.partsOf(d.entry, c.View.Inputs)
 	sizes := make([]int, len(parts))
@@ -86,6 +85,10 @@ func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shru
 	}
 	share := view.FairShare(sizes, room)
 	for i, part := range parts {
+		if len(part) == 0 {
+			continue
+		}
+		e := s.candidates.Entries[part[0].ID]
 		switch {
 		case sizes[i] > share && share < minSummary+2*lineTokens:
 			return false, nil
@@ -93,13 +96,15 @@ func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shru
 			d.entry.Text, d.entry.Label = start, view.Label(sm.Entry)+", too long to show: its digests are among the sources"
 			fallthrough
 		case sizes[i] > share:
+			s.instruction = view.Prompt("digest", guide)
 			if part, err = s.condenseInStages(ctx, &d, part, share); err != nil {
 				return false, err
 			}
-		case i == 0:
-			continue
 		}
-		d.inputs = append(d.inputs, part...)
+		s.extend(&guide, e, part)
+		if i > 0 || sizes[i] > share {
+			d.inputs = append(d.inputs, part...)
+		}
 	}
 	sm.condensed = &d
 	return true, nil
@@ -113,7 +118,7 @@ func (s pass) partsOf(entry contextview.Item, inputs []contextview.Item) [][]con
 		switch e := s.candidates.Entries[item.ID]; {
 		case s.ofDocument(e):
 			document = append(document, item)
-		case e.ID < s.Entry.ID: // an ancestor
+		case e.ID < s.Entry.ID, e.Kind == bb.KindGuidance: // an ancestor, or a person's reply
 			parts = append(parts, []contextview.Item{item})
 		default:
 			gathered = append(gathered, item)
@@ -128,21 +133,6 @@ func (s pass) ofDocument(e bb.Entry) bool {
 		e = s.candidates.Entries[e.Covers[0].String()]
 	}
 	return s.candidates.InDocument(e)
-}
-
-// digestInstruction says what the task will need of its inputs, so that no digest drops that.
-func (s pass) digestInstruction(entry string, room int) string {
-	var goal string
-	if first := s.candidates.Entries[s.Entry.Run.String()]; first.ID != s.Entry.ID {
-		goal, _ = contextview.Cut(first.Content(), room/8, s.counter())
-	}
-	if strings.HasPrefix(goal, strings.TrimSuffix(entry, "…")) && s.Entry.Source != "" { // a long document's item repeats the goal
-		entry = s.Entry.Source
-	}
-	return view.Prompt("digest", map[string]any{
-		"Task": s.Role.Task, "Rules": s.Role.Rules, "Schema": string(s.Role.Writes.Schema),
-		"Goal": contextview.Quote(goal), "Entry": contextview.Quote(entry),
-	})
 }
 
 // CutInputs reports whether any of the task's inputs were cut without a model.

@@ -30,7 +30,7 @@ func Prompt(name string, data any) string {
 
 // PromptData fills in the templates of a task.
 type PromptData struct {
-	Name, Is             string
+	Name, Is, Task       string
 	DoesNot, Constraints []string
 	Rules                []team.Rule
 
@@ -50,20 +50,25 @@ type PromptData struct {
 func DataOf(r *team.Role) PromptData {
 	w := r.Writes
 	return PromptData{
-		Name: r.Name, Is: r.Is, DoesNot: r.DoesNot, Constraints: r.Constraints, Rules: r.Rules,
+		Name: r.Name, Is: r.Is, Task: r.Task, DoesNot: r.DoesNot, Constraints: r.Constraints, Rules: r.Rules,
 		Kind: w.Kind, Structured: w.Structured(), Many: w.Many, Schema: string(w.Schema),
 		Least: w.Words[0], Most: w.Words[1], Headings: w.Headings, Cite: w.Cite, Confidence: w.Confidence, Keyed: w.Keyed,
 	}
 }
 
-// TaskRequest adds the role's budget and instructions to what was read.
-func TaskRequest(r *team.Role, read *Candidates) contextview.Request {
+// TaskData adds to [DataOf] what was read for a task.
+func TaskData(r *team.Role, read *Candidates) PromptData {
 	c := DataOf(r)
 	c.Today = read.today()
 	for _, playbook := range read.Playbooks {
 		c.Playbooks = append(c.Playbooks, contextview.Quote(playbook.Content()))
 	}
-	request := read.Request
+	return c
+}
+
+// TaskRequest adds the role's budget and instructions to what was read.
+func TaskRequest(r *team.Role, read *Candidates) contextview.Request {
+	c, request := TaskData(r, read), read.Request
 	request.Budget, request.Reply = r.Budget, max(r.Budget*r.Split.Output/100, 1)
 	request.System, request.Task = Prompt("system", c), listSiblings(read.Siblings, r.Budget)+"\n"+r.Task
 	request.Remark = func(v contextview.View) string { return Prompt("situation-view", read.Coverage(v)) }

@@ -57,7 +57,7 @@ type Material struct {
 	History   []bb.Entry   `json:"history,omitempty"` // oldest first: earlier runs and posts, the other ancestors, or episodes in their place; then pending calls
 	Hits      []bb.Hit     `json:"hits,omitempty"`    // best first, with what the inputs and the last answer cite
 	Journal   []bb.Entry   `json:"journal,omitempty"` // the task's own notes, from every attempt
-	// PartlyRead is how many of the gathered entries have the tag of that name.
+	// PartlyRead is how many of the task's entry and inputs have the tag of that name.
 	PartlyRead int `json:"partly_read,omitempty"`
 	// Retried is set once a person has retried the task. Notes with lower ids are from before the last time.
 	Retried bb.EntryID `json:"retried,omitzero"`
