@@ -1,6 +1,9 @@
 package contextview
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Build derives the view of a request. Its error is an [*Overflow].
 func Build(r Request, counter Counter) (View, error) {
@@ -39,6 +42,7 @@ func fit(limit int, pack func(room int) (View, error)) (View, error) {
 
 func build(r Request, counter Counter, room int) (View, error) {
 	p := newPacker(counter, r.Layout, room)
+	p.gap = "\n" // a blank line seldom costs a token, and keeps the sources apart
 	fixed := counter.Count(r.System) + counter.Count(strings.Join(userMessage(r, "\n", "\n", "\n"), ""))
 	if fixed > room {
 		return View{}, &Overflow{Instructions, fixed, room}
@@ -87,7 +91,7 @@ func userMessage(r Request, memory, sources, entry string) []string {
 	return []string{
 		section("Memory", memory),
 		section("Sources", sources),
-		section("Task", paragraph(r.Task)+entry+paragraph(r.Reminder)),
+		section("Task", paragraphs(paragraph(r.Task), entry, paragraph(r.Reminder))),
 		section("Output", paragraph(r.Output)),
 	}
 }
@@ -97,6 +101,11 @@ func section(heading, body string) string {
 		return ""
 	}
 	return "## " + heading + "\n" + body + "\n"
+}
+
+// paragraphs puts a blank line between those of the texts that are not empty.
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 }
 
 func paragraph(text string) string {

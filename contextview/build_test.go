@@ -45,13 +45,17 @@ EARLIER: [e3] | new
 
 ## Sources
 SOURCE: [e1] | policy
+
 SOURCE: [e8] | goal | two
 > lines
+
 SOURCE: [e4] | a.md:3 | because
 
 ## Task
 Answer.
+
 ENTRY: [e9] | question | Why?
+
 1. Be brief.
 
 ## Output

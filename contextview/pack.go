@@ -19,6 +19,7 @@ const (
 type packer struct {
 	counter  Counter
 	layout   Layout
+	gap      string // follows each source
 	room     int
 	required int // how many of the sources came before the hits
 	seen     map[string]bool
@@ -45,6 +46,9 @@ func newPacker(counter Counter, layout Layout, room int) *packer {
 
 func (p *packer) line(item Item, layer Layer, reason string) line {
 	text := render(item, layer, p.layout.Format)
+	if layer == Sources {
+		text += p.gap
+	}
 	return line{Placement{item.ID, layer, item.Score, p.counter.Count(text), false, reason}, text, item.Document, item.Order}
 }
 
@@ -154,6 +158,9 @@ func (p *packer) text(layer Layer) string {
 	var b strings.Builder
 	for _, l := range p.shown(layer) {
 		b.WriteString(l.text)
+	}
+	if layer == Sources {
+		return strings.TrimSuffix(b.String(), p.gap)
 	}
 	return b.String()
 }

@@ -48,6 +48,7 @@ func TestExamples(t *testing.T) {
 
 const budgetOutput = `## Sources
 SOURCE: [refunds] | Refunds reach your card within five working days.
+
 SOURCE: [returns] | Goods may be returned for thirty days.
 
 ## Task

@@ -24,7 +24,7 @@ func TestThePromptFollowsTheContract(t *testing.T) {
 		t.Errorf("the constraints are not first, or the view is padded:\n%s", r.Prompt())
 	}
 	w.wantIn("the system message", r.System(), "You are a careful clerk.", "You do not guess.", "If sources disagree, then report both.", "CANNOT:", "Today is "+today(w.entry(3))+".")
-	w.wantIn("the user message", r.User(), "| leases.md:7 Terms | Leases expire.\n\n## Task\nAnswer the goal.\nENTRY: [e3] | goal | Do leases expire?\n"+constraints+"\n## Output\n")
+	w.wantIn("the user message", r.User(), "| leases.md:7 Terms | Leases expire.\n\n## Task\nAnswer the goal.\n\nENTRY: [e3] | goal | Do leases expire?\n\n"+constraints+"\n## Output\n")
 }
 
 func TestNothingCrossesAWall(t *testing.T) {

@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
@@ -32,7 +33,8 @@ func (j *job) taskCall(r *view.Candidates, a *answer) gate.Call {
 	}
 	c.Accept = func(reply llm.Reply, v contextview.View) (err error) {
 		*a = answer{reply: llm.StripReasoning(reply.Text), candidates: r, shown: r.Shown(v), coverage: r.Coverage(v)}
-		if a.Outcome, err = output.Parse(w, reply.Text, a.shown...); err != nil {
+		text := strings.ReplaceAll(reply.Text, c.View.Reminder, "") // a small model may copy the whole list of constraints
+		if a.Outcome, err = output.Parse(w, text, a.shown...); err != nil {
 			return err
 		}
 		return j.validate(a)

@@ -164,12 +164,12 @@ func TestASummarysCitationsAreReadTheSameWay(t *testing.T) {
 }
 
 func TestOurOwnInstructionsNeverReachAResult(t *testing.T) {
-	w := newWorld(t, solo("writes: {kind: answer, cite: true}"), func(r llmtest.Request) llmtest.Reply {
+	w := newWorld(t, solo("constraints: [Be brief.], writes: {kind: answer, cite: true}"), func(r llmtest.Request) llmtest.Reply {
 		_, format, _ := strings.Cut(r.User(), "## Output\n")
-		return llmtest.Reply{Text: "SOURCE: [e1] | Five days.\n" + format}
+		return llmtest.Reply{Text: "SOURCE: [e1] | Five days, says SOURCE: [e1].\n\nConstraints:\n1. Be brief.\n" + format}
 	})
 	w.post(bb.Entry{Text: "Refunds take five days."})
-	w.wantResult(w.run("How long do refunds take?", bb.RunDone), "[e1] Five days.")
+	w.wantResult(w.run("How long do refunds take?", bb.RunDone), "[e1] Five days, says [e1].")
 	if score := regexp.MustCompile(`[01]\.\d\d`).FindString(w.lastPrompt()); score != "" {
 		t.Errorf("the prompt has a score to copy: %s", score)
 	}

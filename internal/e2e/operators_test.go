@@ -147,7 +147,7 @@ func TestReplayAndPreview(t *testing.T) {
 	s.write("team.yaml", strings.Replace(pair, "task: Answer.", "task: Answer in verse.", 1))
 	replay := s.start("coordinator", "replay", "e1", "--team", "team.yaml").exits(1).says("1 with a difference")
 	match(t, replay.stdout.String(), `(?s)^c3, the task call of task t2 \(second\), differs:.*^-Answer\.\n\+Answer in verse\.$`)
-	match(t, s.run("view", "--team", "team.yaml", "--role", "second", "e4"), `^Answer in verse\.\nENTRY: \[e4\] \| note by first`)
+	match(t, s.run("view", "--team", "team.yaml", "--role", "second", "e4"), `^Answer in verse\.\n\nENTRY: \[e4\] \| note by first`)
 	s.start("coordinator", "view", "--team", "team.yaml", "--role", "third", "e4").exits(2).says(`no role "third"`)
 	s.start("coordinator", "replay", "e99", "--team", "team.yaml").exits(1).says("no run e99")
 }

@@ -28,7 +28,7 @@ func anyRole(r llmtest.Request) llmtest.Reply {
 		return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "call_1", Name: "board_search", Arguments: `{"query":"lease"}`}}}
 	case has("You check someone"):
 		return llmtest.Reply{Text: `{"reasons":"It matches.","grounded":true,"compliant":true}`}
-	case !has("Reply with JSON only") && has("end of each sentence"):
+	case !has("Reply with JSON only") && has("After each fact"):
 		return llmtest.Reply{Text: "A lease lasts fifteen seconds [" + source + "]."}
 	case !has("Reply with JSON only"):
 		return llmtest.Reply{Text: "A lease lasts fifteen seconds."}

@@ -13,7 +13,7 @@ import (
 // leastEchoWords is the length from which a sentence of ours is unlikely to be a model's own.
 const leastEchoWords = 4
 
-// echoes match the start of a source's line, whose id is a citation, and each sentence of the templates
+// echoes match the marker of a source, whose id is a citation, and each sentence of the templates
 // that tell a model how to work. A field in one, such as {{.Kind}}, matches any one word. Each pattern
 // starts with fixed text, which is far quicker to look for than one pattern of them all.
 var echoes = sync.OnceValue(func() []*regexp.Regexp {
@@ -21,7 +21,7 @@ var echoes = sync.OnceValue(func() []*regexp.Regexp {
 		field    = regexp.MustCompile(`\{\{\.\w*\}\}`)
 		action   = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
 		sentence = regexp.MustCompile(`[A-Z][^.\n]*\.`)
-		patterns = []*regexp.Regexp{regexp.MustCompile(`SOURCE: (\[e\d+\]) \|`)}
+		patterns = []*regexp.Regexp{regexp.MustCompile(`SOURCE: (\[e\d+\])(?: \|)?`)}
 	)
 	for _, name := range []string{"system", "output", "repair", "summary-system", "summary-output"} {
 		source, _ := fs.ReadFile(promptFiles, "prompts/"+name+".tmpl") // they are embedded
