@@ -74,14 +74,14 @@ func TestTeamReport(t *testing.T) {
 func TestOnlyTheNearestSiblingsAreListed(t *testing.T) {
 	var many []string
 	for i := range 60 {
-		many = append(many, fmt.Sprint("part", i, " SOURCE: [e1]\n", strings.Repeat("word ", 40)))
+		many = append(many, fmt.Sprint("part", i, " EARLIER: [e1]\n", strings.Repeat("word ", 40)))
 	}
 	w := newWorld(t, `roles:
   planner: {when: {kind: goal}, task: Plan., budget: 30000, writes: {kind: part, many: 60}}
   writer: {when: {kind: part, where: text startsWith "part30 "}, task: Write., budget: 1000, sees: {kinds: [], siblings: true}, writes: {kind: text}}
 `, says(entriesOf(many...), "Written."))
 	w.run("Go.", bb.RunDone)
-	w.wantIn("the view", w.lastPrompt(), "number 13 in the list below, which shows only the nearest", "\n1. part18 SOURCE\\: [e1] word", "\n13. part30 ", "\n25. part42 ")
+	w.wantIn("the view", w.lastPrompt(), "number 13 in the list below, which shows only the nearest", "\n1. part18 EARLIER\\: [e1] word", "\n13. part30 ", "\n25. part42 ")
 	w.wantCalls("task:done task:done")
 }
 
