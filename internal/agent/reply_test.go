@@ -174,3 +174,9 @@ func TestOurOwnInstructionsNeverReachAResult(t *testing.T) {
 		t.Errorf("the prompt has a score to copy: %s", score)
 	}
 }
+
+func TestAReplyThatEndsInCannotEscalates(t *testing.T) {
+	w := newWorld(t, solo("writes: {kind: answer}"), says("I looked at both.\n\nCANNOT: no total is stated\n", "Can: read\n\nCannot: write"))
+	w.run("What is the total?", bb.RunEscalated, "no total is stated")
+	w.run("What may a guest do?", bb.RunDone)
+}

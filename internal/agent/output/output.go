@@ -77,6 +77,10 @@ func Parse(w team.Writes, reply string, shown ...bb.Entry) (protocol.Outcome, er
 		return escalate(reason)
 	}
 	if !w.Structured() {
+		lastParagraph := strings.TrimSpace(text[strings.LastIndex(text, "\n\n")+1:])
+		if reason, escalates := cutCannot(lastParagraph); escalates && reason != "" && strings.Contains(lastParagraph, "CANNOT") { // it reasoned first
+			return escalate(reason)
+		}
 		return protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: Clean(text, shown, w.Cite)}}}}, nil
 	}
 
