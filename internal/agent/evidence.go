@@ -93,9 +93,7 @@ func (j *job) offeredToCite(r *view.Candidates, citable []bb.EntryID) []bb.Entry
 		return citable
 	}
 	isEvidence := j.evidenceIn(r)
-	asks := func(id bb.EntryID) bool { // the item of a long document has only the goal's text
-		return !isEvidence(id) || r.Document.Count > 0 && r.Entries[id.String()].Kind == bb.KindItem
-	}
+	asks := func(id bb.EntryID) bool { return !isEvidence(id) || r.RepeatsGoal(r.Entries[id.String()]) }
 	if rest := slices.DeleteFunc(slices.Clone(citable), asks); len(rest) > 0 {
 		return rest
 	}

@@ -18,7 +18,7 @@ type digestGuide struct {
 // newGuide has only the start of the entry and of the goal, since they may need condensing themselves.
 func (s pass) newGuide(entryStart string, room int) digestGuide {
 	g := digestGuide{PromptData: view.TaskData(s.Role, s.candidates), Entry: contextview.Quote(entryStart)}
-	if s.entryRepeatsGoal() {
+	if s.candidates.RepeatsGoal(s.Entry) {
 		g.Entry = contextview.Quote(s.Entry.Source)
 	}
 	if goal := s.candidates.Entries[s.Entry.Run.String()]; goal.ID != s.Entry.ID {
@@ -38,16 +38,11 @@ func (s pass) extend(g *digestGuide, e bb.Entry, shown []contextview.Item) {
 		return contextview.Quote(strings.Join(texts, "\n"))
 	}
 	switch {
-	case e.ID == s.Entry.ID && !s.entryRepeatsGoal():
+	case e.ID == s.Entry.ID && !s.candidates.RepeatsGoal(s.Entry):
 		g.Entry = text()
 	case e.ID == s.Entry.Run && e.ID != s.Entry.ID:
 		g.Goal = text()
 	case e.Kind == bb.KindGuidance:
 		g.Guidance = append(g.Guidance, text())
 	}
-}
-
-// entryRepeatsGoal reports whether the entry is a long document's item, which has no text of its own.
-func (s pass) entryRepeatsGoal() bool {
-	return s.Entry.Kind == bb.KindItem && s.candidates.Document.Count > 0
 }

@@ -57,3 +57,8 @@ func (r *Candidates) Coverage(v contextview.View) Coverage {
 func (r *Candidates) InDocument(e bb.Entry) bool {
 	return r.Document.Count > 0 && e.Kind == bb.KindPassage && e.Board == r.Entry.Board && e.Scope == r.Entry.Scope && e.Source == r.Document.Source
 }
+
+// RepeatsGoal reports whether e is the item of a long document, which has only the goal's text.
+func (r *Candidates) RepeatsGoal(e bb.Entry) bool {
+	return r.Document.Count > 0 && e.Kind == bb.KindItem
+}
