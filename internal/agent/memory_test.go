@@ -46,7 +46,7 @@ func TestALongConversationStaysInBudgetAndKeepsItsFacts(t *testing.T) {
 	w.run("What is my parrot called?", bb.RunDone)
 
 	w.wantWithin(1200)
-	w.wantIn("turn 200", w.lastTask().User(), "called Biscuit", "| episode ", "| Things were said", "Turn 199.")
+	w.wantIn("turn 200", w.lastTask().User(), "called Biscuit", "| episode "+today(w.entry(1))+" | Things were said", "Turn 199.")
 	coveredBy, nested := map[bb.EntryID]int{}, false
 	for _, episode := range w.entries(bb.KindEpisode) {
 		for _, id := range episode.Covers {

@@ -130,7 +130,7 @@ func TestEvalGivesBM25TheRoomThatTheTeamHad(t *testing.T) {
 	requests := z.model.Requests()
 	shown := strings.Count(requests[0].User(), "Otters eat")
 	for _, r := range requests {
-		if n := strings.Count(r.User(), "Otters eat"); kindOf(r) == "bare" && (n < shown || n > shown+1 || n < 2 || n == 80) { // it also gets the few tokens that a view keeps for headings
+		if n := strings.Count(r.User(), "Otters eat"); kindOf(r) == "bare" && (n != shown || n < 2 || n == 80) {
 			t.Errorf("a baseline has %d passages, and the team had %d", n, shown)
 		}
 	}
