@@ -188,6 +188,8 @@ const (
 	UnitPage      = "page"
 	UnitRow       = "row"
 	UnitParagraph = "paragraph"
+	UnitSlide     = "slide"
+	UnitCell      = "cell" // of a notebook
 )
 
 // Place says where the entry came from, as in "guide.md:12-18", "terms.pdf page 3"
