@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/service/documents/sheet"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -86,12 +86,12 @@ func exportCSV(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer
 }
 
 // newSheet returns a writer of CSV for standard output.
-func newSheet() *documents.CSVWriter {
-	sheet := documents.NewCSVWriter()
+func newSheet() *sheet.CSVWriter {
+	w := sheet.NewCSVWriter()
 	if cli.Width(os.Stdout) > 0 {
-		sheet.Clean = cli.Safe
+		w.Clean = cli.Safe
 	}
-	return sheet
+	return w
 }
 
 func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func(exportedEntry) error) error {
