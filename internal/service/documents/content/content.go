@@ -60,7 +60,8 @@ type Builder struct {
 	Document
 	Err error
 
-	bytes, rows int
+	bytes, rows   int
+	cells, copied int // places in tables, and the bytes of text put in them
 }
 
 // Start begins a segment.

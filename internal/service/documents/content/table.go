@@ -1,7 +1,6 @@
 package content
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -10,115 +9,115 @@ import (
 type Row struct {
 	Cells       []Cell // from the left, without those that a cell above covers
 	Header      bool   // the file says that it names the columns
+	NoHeader    bool   // the file says that its table has no such row
+	Layout      bool   // the file says that its table only arranges text
 	First, Last int    // its position
 }
 
 // A Cell is a table's cell. Zero Columns or Rows count as one.
 type Cell struct {
 	Text          string
-	Columns, Rows int // how many it spans
+	Parts         []Part // in place of Text, in a format whose cells hold paragraphs and tables
+	Columns, Rows int    // how many it spans
+	Label         bool   // it is set as a heading is, such as in bold
 }
 
-// maxCells bounds a table with its merged cells written out.
-const maxCells = 10_000_000
+// A Part is a block, or else a table.
+type Part struct {
+	Block
+	Table []Row
+}
+
+// AddParts appends blocks and tables.
+func (b *Builder) AddParts(parts ...Part) {
+	for _, part := range parts {
+		b.Add(part.Block)
+		b.AddTable(part.Table)
+	}
+}
 
 // AddTable appends a table as Markdown writes one, so that a passage cut from it repeats the
 // header. A merged cell is written in each place that it covers, and an empty one keeps its place.
+// A table that only arranges text on a page is appended as that text.
 func (b *Builder) AddTable(rows []Row) {
-	grid, ok := layOut(rows)
-	if !ok {
-		b.Err = fmt.Errorf("has a table of more than %d cells; split it", maxCells)
+	switch {
+	case len(rows) == 0 || b.Err != nil:
+	case isLayout(rows):
+		b.addLayout(rows)
+	default:
+		b.addData(rows)
+	}
+}
+
+func (b *Builder) addData(rows []Row) {
+	g := b.layOut(rows)
+	for ; g.startsWithCaption(); g = g.from(1) {
+		b.addCells(g.rows[0])
+	}
+	if len(g.rows) == 0 {
 		return
 	}
-	width := 0
-	for _, places := range grid {
-		width = max(width, len(places))
-	}
-	for len(rows) > 0 && len(rows[0].Cells) == 1 && len(grid[0]) == width { // a caption, or a table of one column
-		b.Add(Block{Text: rows[0].Cells[0].Text, First: rows[0].First, Last: rows[0].Last})
-		rows, grid = rows[1:], grid[1:]
-	}
-	if len(rows) == 0 {
-		return
-	}
-	n := headerRows(rows, grid)
-	var headings [][]string
-	for _, places := range grid[:n] {
-		headings = append(headings, textsOf(places, width))
-	}
-	header := tableLine(ColumnNames(headings))
-	if n < len(rows) {
-		header += "\n" + strings.Repeat("|---", width) + "|"
-	}
-	b.Add(Block{Text: header, First: rows[0].First, Last: rows[n-1].Last})
-	for i := n; i < len(rows) && b.Err == nil; i++ {
-		texts := textsOf(grid[i], width)
-		if len(rows[i].Cells) == 1 && rows[i].Cells[0].Columns == width { // the label of the rows below
-			clear(texts[1:])
+	n := g.headerRows()
+	if n > 0 {
+		header := tableLine(b.columnNames(g, n))
+		if n < len(g.rows) {
+			header += "\n" + strings.Repeat("|---", g.width) + "|"
 		}
-		if slices.ContainsFunc(texts, func(text string) bool { return text != "" }) {
-			b.Add(Block{Text: tableLine(texts), First: rows[i].First, Last: rows[i].Last, Continues: true})
+		first, last := position(g.rows[:n])
+		b.Add(Block{Text: header, First: first, Last: last})
+	}
+	for y := n; y < len(g.rows) && b.Err == nil; y++ {
+		if texts := b.texts(g, y); slices.ContainsFunc(texts, isText) {
+			first, last := position(g.rows[y : y+1])
+			b.Add(Block{Text: tableLine(texts), First: first, Last: last, Continues: y > 0})
 		}
 	}
 }
 
-// layOut returns the cell that covers each place, or nil where none does.
-func layOut(rows []Row) (grid [][]*Cell, ok bool) {
-	grid, width := make([][]*Cell, len(rows)), 0
-	for y, row := range rows {
-		x := 0
-		for i := range row.Cells {
-			cell := &row.Cells[i]
-			for x < len(grid[y]) && grid[y][x] != nil {
-				x++
-			}
-			end := x + min(max(cell.Columns, 1), maxCells+1)
-			if width = max(width, end); width*len(rows) > maxCells {
-				return nil, false
-			}
-			for below := y; below < len(rows) && below-y < max(cell.Rows, 1); below++ {
-				grid[below] = append(grid[below], make([]*Cell, max(0, end-len(grid[below])))...)
-				for at := x; at < end; at++ {
-					grid[below][at] = cell
-				}
-			}
-			x = end
+// addCells appends what a row holds as ordinary text.
+func (b *Builder) addCells(row Row) {
+	for _, cell := range row.Cells {
+		b.Add(Block{Text: cell.Text, First: row.First, Last: row.Last})
+		b.AddParts(cell.Parts...)
+	}
+}
+
+// position is the stretch of the file that rows take. A row of merged cells may have none.
+func position(rows []Row) (first, last int) {
+	for _, row := range rows {
+		if first == 0 {
+			first = row.First
 		}
+		last = max(last, row.Last)
 	}
-	return grid, true
+	return first, last
 }
 
-// headerRows counts the rows that name the columns: those that the file marks, or the first,
-// and then any that divides the merged headings above it and names nothing else.
-func headerRows(rows []Row, grid [][]*Cell) int {
-	n := 1
-	for n < len(rows)-1 && (rows[n-1].Header && rows[n].Header || divides(grid[n-1], grid[n])) {
-		n++
-	}
-	return n
-}
+func isText(text string) bool { return text != "" }
 
-func divides(above, below []*Cell) (divided bool) {
-	for x, cell := range below[:min(len(above), len(below))] {
-		switch heading := above[x]; {
-		case cell == nil || heading == nil || cell == heading || cell.Text == "" || heading.Text == "":
-		case heading.Columns > max(cell.Columns, 1):
-			divided = true
-		default:
-			return false
+// texts returns the text in each place of a row.
+func (b *Builder) texts(g grid, y int) []string {
+	texts := make([]string, g.width)
+	for x := range texts {
+		if texts[x] = g.at(x, y).text; !b.spend(len(texts[x])) {
+			return nil
 		}
-	}
-	return divided
-}
-
-func textsOf(places []*Cell, width int) []string {
-	texts := make([]string, width)
-	for x, cell := range places {
-		if cell != nil {
-			texts[x] = cell.Text
+		if g.isBanner(y) {
+			break
 		}
 	}
 	return texts
+}
+
+func (b *Builder) columnNames(g grid, headerRows int) []string {
+	headings := make([][]string, headerRows)
+	for y := range headings {
+		headings[y] = b.texts(g, y)
+		for x, text := range headings[y] {
+			headings[y][x] = strings.ReplaceAll(text, "\n", " ") // a heading is wrapped, and is no list
+		}
+	}
+	return ColumnNames(headings)
 }
 
 // ColumnNames joins the rows of a header, in which a merged heading stands in each of its places.
@@ -129,18 +128,70 @@ func ColumnNames(header [][]string) []string {
 		names = append(names, make([]string, max(0, len(row)-len(names)))...)
 		for x, heading := range row {
 			if y == 0 || x >= len(header[y-1]) || heading != header[y-1][x] {
-				names[x] = strings.Join(strings.Fields(names[x]+" "+heading), " ")
+				names[x] = oneLine(names[x] + " " + heading)
 			}
 		}
 	}
 	return names
 }
 
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// cellText returns a line for each line of a cell's paragraphs, and for each row of its tables.
+func (b *Builder) cellText(cell Cell) string {
+	lines := []string{oneLine(cell.Text)}
+	for _, part := range cell.Parts {
+		for line := range strings.Lines(part.Text) {
+			lines = append(lines, oneLine(line))
+		}
+		lines = append(lines, b.innerTable(part.Table)...)
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+// innerTable writes the rows of a table within a cell, where Markdown allows none, as
+// "Size: S, Price: 3".
+func (b *Builder) innerTable(rows []Row) (lines []string) {
+	if len(rows) == 0 {
+		return nil
+	}
+	g := b.layOut(rows)
+	for ; g.startsWithCaption(); g = g.from(1) {
+		lines = append(lines, g.at(0, 0).text)
+	}
+	n := 0
+	if len(g.rows) > 1 && !isLayout(rows) {
+		n = g.headerRows()
+	}
+	names := b.columnNames(g, n)
+	unused := slices.Clone(names)
+	for y := n; y < len(g.rows); y++ {
+		var values []string
+		for x, text := range b.texts(g, y) {
+			if text != "" && x < len(names) && names[x] != "" && !g.isBanner(y) && b.spend(len(names[x])) {
+				text, unused[x] = names[x]+": "+text, ""
+			}
+			if text != "" {
+				values = append(values, text)
+			}
+		}
+		lines = append(lines, strings.Join(values, ", "))
+	}
+	return append(lines, unused...)
+}
+
 func tableLine(texts []string) string {
 	var line strings.Builder
 	for _, text := range texts {
-		if line.WriteString("| "); text != "" {
-			line.WriteString(strings.ReplaceAll(strings.Join(strings.Fields(text), " "), "|", `\|`) + " ")
+		line.WriteString("| ")
+		for text != "" {
+			var words string
+			words, text, _ = strings.Cut(text, "\n")
+			line.WriteString(strings.ReplaceAll(words, "|", `\|`))
+			if text != "" && !strings.ContainsRune(".,;:!?。", lastRune(words)) { // or "10" above "200" would be one number
+				line.WriteByte(';')
+			}
+			line.WriteByte(' ')
 		}
 	}
 	return line.String() + "|"
