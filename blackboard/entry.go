@@ -38,7 +38,7 @@ const (
 	maxNesting    = 100 // of data; decoders have limits, and answers wrap an entry in more
 )
 
-// An Entry is one immutable record on a board.
+// An Entry is one record on a board. Its content never changes, though a passage's [Position] follows its file.
 type Entry struct {
 	ID     EntryID   `json:"id,omitzero"`
 	Board  string    `json:"board,omitempty"`
@@ -50,9 +50,11 @@ type Entry struct {
 	Data    json.RawMessage `json:"data,omitempty"` // shown and searched like Text
 	Title   string          `json:"title,omitempty"`
 	Source  string          `json:"source,omitempty"` // the file or conversation it is part of
-	Line    int             `json:"line,omitempty"`   // where in Source it starts, from 1
+	Part    string          `json:"part,omitempty"`   // of Source, as in "sheet Costs" or "attachment terms.pdf"
+	Line    int             `json:"line,omitempty"`   // where in Source, or its Part, it starts, from 1
 	EndLine int             `json:"end_line,omitempty"`
-	Unit    string          `json:"unit,omitempty"` // what Line and EndLine count if not lines, such as UnitPage
+	Unit    string          `json:"unit,omitempty"`  // what Line and EndLine count if not lines, such as UnitPage
+	Order   int             `json:"order,omitempty"` // its place among the passages of Source, from 1, since several may share a Line
 	Tags    []string        `json:"tags,omitempty"`
 
 	// Key names the entry within its board and scope. Writing it again makes
@@ -75,6 +77,7 @@ type Entry struct {
 	Seq        uint64    `json:"seq,omitempty"`    // the change that wrote it
 	ReplacedBy EntryID   `json:"replaced_by,omitzero"`
 	Retracted  bool      `json:"retracted,omitempty"`
+	Removed    bool      `json:"removed,omitempty"` // an import retracted it, because its file no longer holds it
 }
 
 // Current reports whether the entry is neither replaced nor retracted. Only
@@ -99,7 +102,7 @@ func (e Entry) Validate() error {
 			return err
 		}
 	}
-	labels := [][2]string{{"key", e.Key}, {"scope", e.Scope}, {"author", e.Author}, {"title", e.Title}, {"source", e.Source}, {"unit", e.Unit}}
+	labels := [][2]string{{"key", e.Key}, {"scope", e.Scope}, {"author", e.Author}, {"title", e.Title}, {"source", e.Source}, {"part", e.Part}, {"unit", e.Unit}}
 	for _, tag := range e.Tags {
 		size += len(tag)
 		labels = append(labels, [2]string{"tag", tag})
@@ -193,8 +196,11 @@ const (
 )
 
 // Place says where the entry came from, as in "guide.md:12-18", "terms.pdf page 3"
-// or "orders.csv row 7".
+// or "budget.xlsx sheet Costs row 7".
 func (e Entry) Place() string {
+	if e.Part != "" {
+		e.Source += " " + e.Part
+	}
 	span, plural := fmt.Sprint(e.Line), ""
 	if e.EndLine > e.Line {
 		span, plural = fmt.Sprintf("%d-%d", e.Line, e.EndLine), "s"

@@ -95,6 +95,7 @@ type Source struct {
 	Board   string  `json:"board"`
 	Kind    string  `json:"kind"`
 	Source  string  `json:"source,omitempty"`
+	Part    string  `json:"part,omitempty"`
 	Line    int     `json:"line,omitempty"`
 	EndLine int     `json:"end_line,omitempty"`
 	Unit    string  `json:"unit,omitempty"`
@@ -104,7 +105,7 @@ type Source struct {
 
 // Place is as [Entry.Place].
 func (s Source) Place() string {
-	return Entry{Source: s.Source, Line: s.Line, EndLine: s.EndLine, Unit: s.Unit}.Place()
+	return Entry{Source: s.Source, Part: s.Part, Line: s.Line, EndLine: s.EndLine, Unit: s.Unit}.Place()
 }
 
 // Sources follows each citation of an entry, such as a run's result, until it reaches

@@ -19,12 +19,22 @@ type Change struct {
 	Task   TaskID  `json:"task,omitzero"`
 	Call   CallID  `json:"call,omitzero"`
 	Result EntryID `json:"result,omitzero"` // of Run, in a change to it
-	State  string  `json:"state"`           // the new one; for an entry, written, replaced or retracted
+	State  string  `json:"state"`           // the new one; for an entry, written, moved, replaced or retracted
+
+	From Position `json:"from,omitzero"` // where Entry was before it moved
+}
+
+// A Position is the fields of an [Entry] that change when text above it in its file does.
+type Position struct {
+	Line    int `json:"line,omitempty"`
+	EndLine int `json:"end_line,omitempty"`
+	Order   int `json:"order,omitempty"`
 }
 
 // The states of a change to an entry.
 const (
 	EntryWritten   = "written"
+	EntryMoved     = "moved"
 	EntryReplaced  = "replaced"
 	EntryRetracted = "retracted"
 )

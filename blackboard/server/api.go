@@ -41,6 +41,10 @@ var api = map[wire.Op]handler{
 	wire.Backup:  handle(request.backup),
 	wire.Embed:   handle(request.embedEntries),
 
+	wire.ImportFiles: handle(request.importFiles),
+	wire.Documents:   handle(reading(listDocuments)),
+	wire.Passages:    handle(reading(listPassages)),
+
 	wire.Lease:    handle(request.lease),
 	wire.Delay:    handle(request.delay),
 	wire.Renew:    handle(request.renew),
@@ -73,7 +77,6 @@ var api = map[wire.Op]handler{
 	wire.Calls:      handle(reading(listCalls)),
 	wire.Inbox:      handle(reading(listInbox)),
 	wire.Changes:    handle(reading(listChanges)),
-	wire.Documents:  handle(reading(listDocuments)),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
 	wire.MaterialAt: handle(withTables(request.materialAt, specifiedContext)),
 	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]protocol.Queue, error) { return tx.Queues(), nil })),

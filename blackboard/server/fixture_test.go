@@ -127,8 +127,12 @@ func (f *fixture) dump() []byte {
 	}
 	boards, err := f.Boards(ctx)
 	check(t, err)
-	documents, err := f.Documents(ctx, "docs", "")
+	files, err := f.Documents(ctx, "docs", "")
 	check(t, err)
+	documents := map[string]string{}
+	for _, d := range files {
+		documents[d.Name] = d.Digest
+	}
 	pinned, err := f.Retrieve(ctx, protocol.Query{Board: "b", Limit: -1})
 	check(t, err)
 	nearest, err := f.Retrieve(ctx, protocol.Query{Board: "docs", Model: "m", Vector: []float32{0, 1}, Text: "zzz", Limit: 1})
@@ -201,8 +205,8 @@ func (f *fixture) useEveryTable() {
 	f.post(bb.Entry{Kind: bb.KindPlaybook, Text: "Cite first."})
 	_, err := f.Retract(ctx, f.post(bb.Entry{Text: "A mistake."}).ID)
 	check(t, err)
-	_, err = f.ImportDocument(ctx, protocol.Import{
-		Document: &protocol.Document{Name: "a.md", Digest: "v1-abc", Keys: []string{"a.md#1", "a.md#2"}},
+	_, err = f.ImportFiles(ctx, protocol.FileImport{
+		Documents: []protocol.DocumentWrite{{Document: protocol.Document{Name: "a.md", Digest: "v1-abc", Keys: []string{"a.md#1", "a.md#2"}}}},
 		Import: bb.Import{Board: "docs", Entries: []bb.Entry{
 			{Kind: bb.KindPassage, Key: "a.md#1", Source: "a.md", Title: "Leases", Line: 1, EndLine: 2, Text: "Leases expire."},
 			{Kind: bb.KindPassage, Key: "a.md#2", Source: "a.md", Line: 4, EndLine: 4, Text: "Gathers wait."},

@@ -302,7 +302,7 @@ func withItemSource(tx *store.Tx, e bb.Entry) bb.Entry {
 		item, _ = tx.Entry(item.Parent)
 	}
 	if item.Kind == bb.KindItem && access.MayQuote(e, item) {
-		e.Source, e.Line, e.EndLine = item.Source, item.Line, item.EndLine
+		e.Source, e.Part, e.Line, e.EndLine = item.Source, item.Part, item.Line, item.EndLine
 	}
 	return e
 }

@@ -100,14 +100,6 @@ func findRules(tx *store.Tx, digest string) (bb.Rules, error) {
 
 func listBoards(tx *store.Tx, _ none) ([]bb.Board, error) { return slices.Collect(tx.Boards()), nil }
 
-func listDocuments(tx *store.Tx, in wire.Pair[string, string]) (map[string]string, error) {
-	digests := map[string]string{}
-	for d := range tx.Documents(in.For, in.With) {
-		digests[d.Name] = d.Digest
-	}
-	return digests, nil
-}
-
 // A listRequest is a filter, and the id after which the page starts.
 type listRequest = wire.Pair[bb.Filter, uint64]
 
@@ -170,7 +162,7 @@ func (r request) sources(id bb.EntryID) ([]bb.Source, error) {
 					queue = append(queue, e.Cites...)
 				} else if found && v.sees(e) {
 					sources = append(sources, bb.Source{
-						Cited: cited, ID: e.ID, Board: e.Board, Kind: e.Kind, Source: e.Source, Line: e.Line, EndLine: e.EndLine,
+						Cited: cited, ID: e.ID, Board: e.Board, Kind: e.Kind, Source: e.Source, Part: e.Part, Line: e.Line, EndLine: e.EndLine,
 						Unit: e.Unit, Title: e.Title, Text: fmt.Sprintf("%.100s", e.Content()),
 					})
 				}

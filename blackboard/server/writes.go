@@ -49,7 +49,7 @@ func checkPost(tx *store.Tx, e bb.Entry) error {
 	return contract.CheckPost(e)
 }
 
-func (r request) importBatch(batch protocol.Import) (bb.Imported, error) {
+func (r request) importBatch(batch bb.Import) (bb.Imported, error) {
 	return write(r, func(s schedule.Step) (bb.Imported, error) { return s.Import(batch) })
 }
 

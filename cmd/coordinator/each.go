@@ -59,7 +59,7 @@ func (c *runCommand) findItems(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if c.items, err = documents.FindItems(ctx, input, c.each...); err != nil {
+	if c.items, err = documents.FindItems(ctx, input, c.encoding, c.each...); err != nil {
 		return err
 	}
 	if c.items.Count == 0 {

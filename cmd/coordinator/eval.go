@@ -14,6 +14,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/service/documents"
 	"github.com/chilpan/chilpan/internal/service/eval"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
@@ -27,6 +28,7 @@ type evalCommand struct {
 	options                      eval.Options
 	entries, questions, teamName string
 	judgeTeam                    string
+	encoding                     documents.Encoding
 	skip, limit                  int
 	minRecall                    float64
 }
@@ -84,6 +86,7 @@ It works on a temporary board and never touches yours.`,
 	flags.StringVar(&o.Resume, "resume", "", "keep answers and verdicts in this `file`, and ask only for those that it lacks")
 	flags.BoolVar(&o.Vary, "vary", false, "also try other chunk sizes and, with a team, source formats and positions")
 	flags.IntVar(&o.Slots, "slots", defaultSlots, "the team's tasks to work at once")
+	encodingFlag(cmd, &e.encoding, "the entries' text files")
 	cmd.MarkFlagsRequiredTogether("entries", "questions")
 	return cmd
 }
@@ -112,14 +115,14 @@ func (e *evalCommand) prepare(ctx context.Context, paths []string) (sets []eval.
 		}
 	}
 	for _, path := range paths {
-		set, err := eval.Find(ctx, path)
+		set, err := eval.Find(ctx, path, e.encoding)
 		if err != nil {
 			return nil, err
 		}
 		sets = append(sets, set)
 	}
 	if e.entries != "" {
-		set, err := eval.Open(ctx, e.entries, e.questions)
+		set, err := eval.Open(ctx, e.entries, e.questions, e.encoding)
 		return []eval.Set{set}, err
 	}
 	return sets, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/service/documents"
 )
 
 var errNegativeLimit = bb.ErrInvalid.With("--limit must not be negative")
@@ -35,6 +36,11 @@ func entryFilterFlags(cmd *cobra.Command, f *bb.Filter) {
 	cmd.Flags().StringSliceVar(&f.Kinds, "kind", nil, "only this kind; may be repeated")
 	cmd.Flags().StringVar(&f.Scope, "scope", "", "only this scope")
 	cmd.Flags().StringVar(&f.Key, "key", "", "only this key")
+}
+
+// encodingFlag adds --encoding to a command that reads the files named by what.
+func encodingFlag(cmd *cobra.Command, e *documents.Encoding, what string) {
+	cmd.Flags().Var(e, "encoding", "the encoding of "+what+", such as windows-1252 or euc-kr (default utf-8)")
 }
 
 func requireFlags(cmd *cobra.Command, flags ...string) {

@@ -26,10 +26,12 @@ func (a *app) importFiles() *cobra.Command {
 		Use:   "import --board B PATH...",
 		Short: "Write files and folders to a board",
 		Long: `Write files and folders to a board: Markdown, text, source code, HTML, PDF, DOCX,
-CSV, TSV, JSON and JSON Lines. A document becomes passages, and a row or a line of
-JSON one entry. What .gitignore names and what looks like a secret stay out.
+PPTX, XLSX, CSV, TSV, JSON, JSON Lines, e-mail and Jupyter notebooks. A document
+becomes passages, and a row or a line of JSON one entry. What .gitignore names and
+what looks like a secret stay out.
 
-Repeating an import adds nothing. If a file cannot be read the rest are still
+Repeating an import writes only what has changed, and retracts the files that have
+left a folder. If a file cannot be read it stays as it was, the rest are still
 imported, and the exit code is 1.`,
 		Example: "  coordinator import --board handbook docs notes.md",
 		Args:    someArgs("a file or folder to import"),
@@ -44,7 +46,7 @@ imported, and the exit code is 1.`,
 				if err != nil {
 					return err
 				}
-				noteSkips(report)
+				noteFiles(report)
 				if err := a.print(report, "%s", importSummary(report)); err != nil {
 					return err
 				}
@@ -57,7 +59,9 @@ imported, and the exit code is 1.`,
 	}
 	cmd.Flags().StringVar(&o.Board, "board", "", "the board, which is made if it is new")
 	cmd.Flags().StringVar(&o.Scope, "scope", "", "keep the entries from tasks in other scopes")
-	cmd.Flags().BoolVar(&o.Wake, "wake", false, "let new or changed entries start runs of the board's team")
+	cmd.Flags().BoolVar(&o.Wake, "wake", false, "let new or changed entries start runs of the board's team; implies --keep")
+	cmd.Flags().BoolVar(&o.Keep, "keep", false, "leave the files that have left a folder on the board")
+	encodingFlag(cmd, &o.Encoding, "the text files")
 	requireFlags(cmd, "board")
 	return cmd
 }
@@ -85,10 +89,32 @@ func withProgressBar(ctx context.Context, o documents.Options, work func(documen
 }
 
 func importSummary(r documents.Report) string {
-	if r.Added+r.Replaced+r.Retracted == 0 {
-		return cli.Count(r.Files, "file") + ", nothing new"
+	summary := cli.Count(r.Files, "file") + ", nothing new"
+	if r.Added+r.Replaced+r.Retracted > 0 {
+		summary = fmt.Sprintf("%s: %s added, %d replaced, %d retracted", cli.Count(r.Files, "file"), cli.Count(r.Added, "entry"), r.Replaced, r.Retracted)
 	}
-	return fmt.Sprintf("%s: %s added, %d replaced, %d retracted", cli.Count(r.Files, "file"), cli.Count(r.Added, "entry"), r.Replaced, r.Retracted)
+	if r.Moved > 0 {
+		summary += fmt.Sprintf(", %d moved", r.Moved)
+	}
+	return summary
+}
+
+// noteFiles says what an import did that its user may not expect.
+func noteFiles(r documents.Report) {
+	noteSkips(r)
+	for _, c := range r.Clashes {
+		cli.Note("%s", cli.OneLine(fmt.Sprintf("%s is on the board as %s, because its name is that of %s", c.Name, c.Source, c.Other), 0))
+	}
+	for _, source := range r.Removed {
+		why := "is no longer in its folder"
+		if slices.ContainsFunc(r.Skipped, func(s documents.Skip) bool { return s.Path == source }) {
+			why = "was skipped"
+		}
+		cli.Note("retracted %s, which %s", cli.OneLine(source, 0), why)
+	}
+	if r.Withheld > 0 {
+		cli.Note("left out %s that somebody had retracted", cli.Count(r.Withheld, "entry"))
+	}
 }
 
 func noteSkips(r documents.Report) {

@@ -28,6 +28,7 @@ type runCommand struct {
 	teamName string
 	docs     string
 	each     []string
+	encoding documents.Encoding
 	slots    int
 	resume   bb.EntryID
 	goal     bb.Entry
@@ -85,6 +86,7 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 	flags.StringVar(&c.goal.Scope, "scope", "", "the scope of the goal and all beneath it")
 	flags.StringVar(&c.docs, "docs", "", "a folder or file of documents to draw on")
 	flags.StringArrayVar(&c.each, "each", nil, "make an item of each file, row or line at this `path`")
+	encodingFlag(cmd, &c.encoding, "the text files of --docs and --each")
 	flags.IntVar(&c.slots, "slots", defaultSlots, "tasks to work at once; 0 leaves them to agents")
 	flags.Var(entryFlag{&c.resume}, "resume", "follow and finish this run, in place of a new goal")
 	cmd.MarkFlagsMutuallyExclusive("resume", "board")
@@ -166,13 +168,13 @@ func (c *runCommand) syncDocs(ctx context.Context, board *bb.Client) (string, er
 	if err != nil {
 		return "", err
 	}
-	report, err := withProgressBar(ctx, documents.Options{Board: name}, func(o documents.Options) (documents.Report, error) {
+	report, err := withProgressBar(ctx, documents.Options{Board: name, Encoding: c.encoding}, func(o documents.Options) (documents.Report, error) {
 		return documents.Sync(ctx, board, o, c.docs)
 	})
 	if err != nil {
 		return "", err
 	}
-	noteSkips(report)
+	noteFiles(report)
 	if report.Files == 0 {
 		return "", bb.ErrInvalid.With("%s holds no text that can be read", c.docs)
 	}
@@ -243,6 +245,9 @@ func (c *runCommand) resumeCommand(run bb.EntryID) string {
 	}
 	if c.docs != "" {
 		words = append(words, "--docs", c.docs)
+	}
+	if label := c.encoding.String(); label != "" && c.each != nil {
+		words = append(words, "--encoding", label)
 	}
 	if c.slots != defaultSlots {
 		words = append(words, "--slots", strconv.Itoa(c.slots))

@@ -148,7 +148,7 @@ func describeNode(n *explain.Node, subject string) cli.Painted {
 	if !known {
 		style = cli.Yellow
 	}
-	words := []cli.Painted{nodeID(n, subject), what, cli.Blue.Cell(bb.Entry{Source: n.Source, Line: n.Line, EndLine: n.EndLine, Unit: n.Unit}.Place()), style.Cell(n.State)}
+	words := []cli.Painted{nodeID(n, subject), what, cli.Blue.Cell(bb.Entry{Source: n.Source, Part: n.Part, Line: n.Line, EndLine: n.EndLine, Unit: n.Unit}.Place()), style.Cell(n.State)}
 	if n.Result {
 		words = append(words, cli.Green.Cell("(result)"))
 	}

@@ -22,6 +22,7 @@ func (a *app) view() *cobra.Command {
 		q              = protocol.Query{As: &bb.Reader{}}
 		o              view.SelectOptions
 		file, teamName string
+		encoding       documents.Encoding
 	)
 	cmd := &cobra.Command{
 		Use:   "view --board B --budget N QUERY",
@@ -35,7 +36,7 @@ Neither calls a chat model.`,
 			if q.Board == "" {
 				return a.preview(cmd, teamName, q.As.Role, args)
 			}
-			queries, err := viewQueries(file, args)
+			queries, err := viewQueries(file, encoding, args)
 			if err != nil {
 				return err
 			}
@@ -67,19 +68,20 @@ Neither calls a chat model.`,
 	queryFlags(cmd, &q.Board, &q.Kinds, q.As)
 	cmd.Flags().IntVar(&o.Budget, "budget", 4000, "tokens that the sources may take")
 	cmd.Flags().StringVar(&file, "queries", "", "a `file` with one query a line, in place of QUERY")
+	encodingFlag(cmd, &encoding, "--queries")
 	cmd.Flags().StringVar(&o.Tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
 	cmd.Flags().StringVar(&teamName, "team", "", "the team of --role; with --board, search with its embeddings too")
 	return cmd
 }
 
-func viewQueries(file string, args []string) ([]string, error) {
+func viewQueries(file string, encoding documents.Encoding, args []string) ([]string, error) {
 	if (file == "") == (len(args) == 0) {
 		return nil, bb.ErrInvalid.With("give either a query or --queries FILE")
 	}
 	if file == "" {
 		return []string{strings.Join(args, " ")}, nil
 	}
-	text, err := documents.ReadText(file)
+	text, err := documents.ReadText(file, encoding)
 	var queries []string
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); line != "" {

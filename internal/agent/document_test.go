@@ -29,7 +29,7 @@ func (w *world) eachFor(goal string, files map[string]string, want bb.RunState) 
 	for name, text := range files {
 		w.must(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
-	items, err := documents.FindItems(w.ctx, nil, dir)
+	items, err := documents.FindItems(w.ctx, nil, documents.Encoding{}, dir)
 	w.must(err)
 	run, err := w.board.Start(w.ctx, runs.RulesForItems(w.team, items.Count, items.Bytes), bb.Entry{Board: "b", Kind: bb.KindGoal, Text: goal})
 	w.must(err)
@@ -190,10 +190,10 @@ func TestLimitsGrowWithTheText(t *testing.T) {
 
 func TestPassagesOfOneSourceStandInTheirOwnOrder(t *testing.T) {
 	w := newWorld(t, solo("writes: {kind: answer}"), says("Yes."))
-	w.post(bb.Entry{Source: "a.pdf", Line: 2, Key: "a.pdf#10", Text: "Third, the walrus walrus walrus swims."})
+	w.post(bb.Entry{Source: "a.pdf", Line: 2, Order: 3, Text: "Third, the walrus walrus walrus swims."})
 	w.post(bb.Entry{Source: "b.md", Line: 1, Text: "Elsewhere a walrus, and a walrus."})
-	w.post(bb.Entry{Source: "a.pdf", Line: 2, Key: "a.pdf#9", Text: "Second, the walrus eats a good deal of fish."})
-	w.post(bb.Entry{Source: "a.pdf", Line: 1, Key: "a.pdf#8", Text: "First, the walrus wakes up on the cold ice."})
+	w.post(bb.Entry{Source: "a.pdf", Line: 2, Order: 2, Text: "Second, the walrus eats a good deal of fish."})
+	w.post(bb.Entry{Source: "a.pdf", Line: 1, Order: 1, Text: "First, the walrus wakes up on the cold ice."})
 	w.run("Where walrus swims?", bb.RunDone)
 	w.wantInOrder("the view", w.lastPrompt(), "First", "Second", "Third", "Elsewhere")
 }

@@ -147,7 +147,7 @@ func (p *partition) loadVectors(tx *store.Tx, model string) (unembedded []bb.Ent
 // catchUp brings the index to the state of tx. It waits for the searches under way
 // only if it has something to change.
 func (x *index) catchUp(tx *store.Tx) {
-	if x.seq == 0 || x.prunes != tx.Prunes() { // a prune leaves no changes to follow
+	if x.seq == 0 || x.prunes != tx.Prunes() || x.manyMoved(tx) { // a prune leaves no changes to follow
 		x.prunes = tx.Prunes()
 		x.mu.Lock()
 		clear(x.partitions)
@@ -171,6 +171,23 @@ func (x *index) catchUp(tx *store.Tx) {
 		})
 	}
 	x.seq = tx.Seq()
+}
+
+// manyMoved reports whether so much of the board has moved that building afresh is quicker. To move
+// one passage shifts the list of all those of its file.
+func (x *index) manyMoved(tx *store.Tx) bool {
+	const few = 1000
+	if tx.Seq()-x.seq <= few {
+		return false
+	}
+	moved := 0
+	for c := range tx.Changes(x.board, x.seq) {
+		if c.State == bb.EntryMoved {
+			moved++
+		}
+	}
+	board, _ := tx.Board(x.board)
+	return moved > max(few, board.Entries/4)
 }
 
 // addAll indexes entries in their order, while other cores tokenize the batches ahead.

@@ -123,6 +123,7 @@ var fields = []field{
 	{"text", "text", func(e bb.Entry) any { return e.Text }},
 	{"data", "text", dataOf},
 	{"title", "text", func(e bb.Entry) any { return orNull(e.Title) }},
+	{"part", "text", func(e bb.Entry) any { return orNull(e.Part) }},
 	{"line", "integer", func(e bb.Entry) any { return orNull(int64(e.Line)) }},
 	{"end_line", "integer", func(e bb.Entry) any { return orNull(int64(e.EndLine)) }},
 	{"unit", "text", func(e bb.Entry) any { return orNull(e.Unit) }},

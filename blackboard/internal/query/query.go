@@ -84,6 +84,7 @@ func (c *Catalog) withDatabase(ctx context.Context, memory int, use func(*databa
 			}
 		}
 	}()
+	c.shortenNames()
 	db, err := open(ctx, c, memory)
 	if db != nil {
 		defer db.close()

@@ -25,14 +25,30 @@ type Reader func(ids []bb.EntryID, visit func(bb.Entry) error) error
 // NewCatalog returns a catalog with no tables. It serves one query or description.
 func NewCatalog(read Reader) *Catalog { return &Catalog{map[string]*table{}, read} }
 
-// Add puts each entry in the table of its kind. An imported row also goes in a table named after its file.
+// Add puts each entry in the table of its kind. An imported row also goes in a table named after its file
+// and its title, as in "budget.xlsx/Costs".
 func (c *Catalog) Add(entries ...bb.Entry) {
 	for _, e := range entries {
 		t := c.table(e.Kind)
 		t.ids = append(t.ids, e.ID)
 		if e.Kind == bb.KindPassage && fileFormat(e) != "" && strings.Contains(e.Source, ".") { // which no kind has
-			t = c.table(e.Source)
-			t.ids, t.ofFile = append(t.ids, e.ID), true
+			t = c.table(strings.TrimSuffix(e.Source+"/"+e.Title, "/"))
+			t.ids, t.file = append(t.ids, e.ID), e.Source
+		}
+	}
+}
+
+// shortenNames names the only table of a file after the file alone. A file of several has no such
+// table, since a sum over its sheets could count a summary with its details.
+func (c *Catalog) shortenNames() {
+	ofFile := map[string][]*table{}
+	for _, t := range c.sorted() {
+		ofFile[t.file] = append(ofFile[t.file], t)
+	}
+	for _, t := range c.sorted() {
+		if t.file != "" && len(ofFile[t.file]) == 1 && c.tables[fold(t.file)] == nil {
+			delete(c.tables, fold(t.name))
+			t.name, c.tables[fold(t.file)] = t.file, t
 		}
 	}
 }
@@ -56,9 +72,9 @@ func (c *Catalog) table(name string) *table {
 func (c *Catalog) sorted() []*table {
 	return slices.SortedFunc(maps.Values(c.tables), func(a, b *table) int {
 		switch {
-		case a.ofFile == b.ofFile:
+		case (a.file == "") == (b.file == ""):
 			return cmp.Compare(a.name, b.name)
-		case a.ofFile:
+		case a.file != "":
 			return 1
 		}
 		return -1
@@ -68,7 +84,7 @@ func (c *Catalog) sorted() []*table {
 type table struct {
 	name      string
 	alsoHolds string // a kind or file whose name differs only in case
-	ofFile    bool
+	file      string // that its rows are from; empty for a kind
 	ids       []bb.EntryID
 
 	// Set by survey.
@@ -107,7 +123,7 @@ func (t *table) survey(read Reader, sql string) error {
 	var main, rest []*column
 	for i := range fields {
 		c := &column{name: fields[i].name, field: &fields[i]}
-		isMain := i < mainFields && !t.ofFile
+		isMain := i < mainFields && t.file == ""
 		switch other := t.byCell[c.name]; {
 		case other != nil && (isMain || c.name == "data"):
 			other.name = "data." + other.name

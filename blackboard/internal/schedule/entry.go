@@ -14,7 +14,7 @@ import (
 // writer claimed for the coordinator's own fields is dropped.
 func (s Step) place(e bb.Entry) (bb.Entry, error) {
 	e.ID, e.Version, e.Run, e.Task, e.Seq, e.ReplacedBy, e.Retracted = 0, 0, 0, 0, 0, 0, false
-	e.Covers = nil
+	e.Covers, e.Removed = nil, false
 	if string(e.Data) == "null" { // how other languages say none
 		e.Data = nil
 	}
@@ -136,23 +136,26 @@ func (s Step) Retract(id bb.EntryID) error {
 		return bb.ErrNotFound.With("there is no entry %s", id)
 	case e.ReplacedBy != 0:
 		return bb.ErrInvalid.With("%s has already been replaced by %s", id, e.ReplacedBy)
-	case e.Retracted:
-		return nil
+	case !e.Retracted:
+		s.retract(e)
 	}
+	return nil
+}
+
+func (s Step) retract(e bb.Entry) {
 	e.Retracted = true
 	s.end(e)
 
 	r := s.run(e.Run)
 	if r == nil || r.Ended() {
-		return nil
+		return
 	}
-	if reason := id.String() + " was retracted"; id == r.ID {
+	if reason := e.ID.String() + " was retracted"; e.ID == r.ID {
 		r.stop(bb.RunCancelled, reason)
 	} else {
-		r.cancelTasksOn(id, reason)
+		r.cancelTasksOn(e.ID, reason)
 	}
 	r.save()
-	return nil
 }
 
 // cancelTasksOn ends them all before it releases any, so that no gather among them fires.

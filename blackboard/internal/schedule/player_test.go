@@ -72,14 +72,16 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 	case "attach":
 		err = s.Attach(board, p.rules)
 	case "import":
-		batch := protocol.Import{Import: bb.Import{Board: board, Scope: c.set["scope"], Wake: c.has("wake")}}
+		batch := bb.Import{Board: board, Scope: c.set["scope"], Wake: c.has("wake")}
 		for _, key := range c.list("keys") {
-			batch.Entries = append(batch.Entries, bb.Entry{Kind: c.words[0], Key: key, Text: c.set["text"]})
+			batch.Entries = append(batch.Entries, bb.Entry{Kind: c.words[0], Key: key, Text: c.set["text"], Line: c.int("line")})
 		}
 		if name := c.set["document"]; name != "" {
-			batch.Document = &protocol.Document{Name: name, Digest: c.set["keys"], Keys: c.list("keys")}
+			record := protocol.DocumentWrite{Document: protocol.Document{Name: name, Digest: c.set["keys"], Keys: c.list("keys")}, Scope: batch.Scope, Keep: c.has("keep")}
+			_, err = s.ImportFiles(protocol.FileImport{Import: batch, Documents: []protocol.DocumentWrite{record}})
+		} else {
+			_, err = s.Import(batch)
 		}
-		_, err = s.Import(batch)
 	case "retract":
 		err = s.Retract(id[bb.EntryID](c.words[0]))
 	case "cancel":

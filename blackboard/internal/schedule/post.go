@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/contract"
-	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Post writes an entry from outside any task, and wakes whom it should.
@@ -124,70 +122,4 @@ func (s Step) adopt(rules bb.Rules, board string) (digest string, err error) {
 		}
 	}
 	return s.Tx.PutRules(contract.WithDefaults(rules)), nil
-}
-
-// Import writes a batch of entries, and retracts what its document no longer holds.
-func (s Step) Import(batch protocol.Import) (bb.Imported, error) {
-	var n bb.Imported
-	for _, e := range batch.Entries {
-		e.Board, e.Scope = batch.Board, cmp.Or(e.Scope, batch.Scope)
-		covers := e.Covers
-		e, err := s.admit(bb.Write{Entry: e})
-		if err == nil {
-			err = s.cover(&e, covers)
-		}
-		switch {
-		case err != nil:
-			return n, err
-		case e.ID != 0:
-			n.Unchanged++
-		case s.post(&e, batch.Wake):
-			n.Replaced++
-		default:
-			n.Added++
-		}
-	}
-	if batch.Document == nil {
-		return n, nil
-	}
-	name := bb.Entry{Board: batch.Board, Scope: batch.Scope, Kind: bb.KindPassage, Source: batch.Document.Name}
-	if _, err := s.place(name); err != nil {
-		return n, err
-	}
-	kept := map[string]bool{}
-	for _, key := range batch.Document.Keys {
-		kept[key] = true
-	}
-	old, _ := s.Tx.Document(batch.Board, batch.Scope, batch.Document.Name)
-	for _, name.Key = range old.Keys {
-		if kept[name.Key] {
-			continue
-		}
-		if gone := s.current(name); gone.ID != 0 {
-			if err := s.Retract(gone.ID); err != nil {
-				return n, err
-			}
-			n.Retracted++
-		}
-	}
-	s.Tx.PutDocument(batch.Board, batch.Scope, *batch.Document)
-	return n, nil
-}
-
-// cover keeps what an imported episode or digest stands for. An episode takes the
-// place of those entries in history, so it must be behind the same wall.
-func (s Step) cover(e *bb.Entry, covers []bb.EntryID) error {
-	if !e.System {
-		return nil
-	}
-	for _, id := range covers {
-		switch covered, found := s.Tx.Entry(id); {
-		case !found:
-			return bb.ErrNotFound.With("the covered entry %s does not exist", id)
-		case e.Kind == bb.KindEpisode && (covered.Board != e.Board || !access.SameWalls(covered, *e)):
-			return bb.ErrInvalid.With("an episode covers entries of its own board, scope and visibility, and %s differs", id)
-		}
-	}
-	e.Covers = covers
-	return nil
 }

@@ -28,13 +28,14 @@ func (tx *Tx) Changes(board string, after uint64) iter.Seq[bb.Change] {
 }
 
 // A snapshot shows entries, and the states of runs and tasks, as they were after change seq.
-// An entry changes only by being replaced or retracted, so the change log is enough to build one.
+// An entry changes only by being moved, replaced or retracted, so the change log is enough to build one.
 type snapshot struct {
 	seq      uint64
-	revived  map[bb.EntryID]bool       // replaced or retracted after seq
-	pinned   []bb.Entry                // revived pinned entries and playbooks
-	episodes map[bb.EntryID]bb.EntryID // entry to the revived episode that covers it
-	runs     map[bb.EntryID]bb.Change  // the last change of each
+	revived  map[bb.EntryID]bool        // replaced or retracted after seq
+	moved    map[bb.EntryID]bb.Position // where each was at seq
+	pinned   []bb.Entry                 // revived pinned entries and playbooks
+	episodes map[bb.EntryID]bb.EntryID  // entry to the revived episode that covers it
+	runs     map[bb.EntryID]bb.Change   // the last change of each
 	tasks    map[bb.TaskID]bb.TaskState
 }
 
@@ -42,14 +43,18 @@ type snapshot struct {
 // the states and results of boards[0]'s runs and tasks, as they were after change seq.
 // It returns the boards whose entries differ from now.
 func (tx *Tx) Rewind(seq uint64, boards []string) (changed []string) {
-	s := &snapshot{seq: seq, revived: map[bb.EntryID]bool{}, episodes: map[bb.EntryID]bb.EntryID{}}
+	s := &snapshot{seq: seq, revived: map[bb.EntryID]bool{}, moved: map[bb.EntryID]bb.Position{}, episodes: map[bb.EntryID]bb.EntryID{}}
 	s.runs, s.tasks = map[bb.EntryID]bb.Change{}, map[bb.TaskID]bb.TaskState{}
 	for _, board := range boards {
 		for c := range tx.Changes(board, seq) {
 			if c.Entry != 0 && !slices.Contains(changed, board) {
 				changed = append(changed, board)
 			}
-			if e, _ := tx.Entry(c.Entry); e.ID != 0 && e.Seq <= seq {
+			if c.State == bb.EntryMoved {
+				if _, movedBefore := s.moved[c.Entry]; !movedBefore {
+					s.moved[c.Entry] = c.From
+				}
+			} else if e, _ := tx.Entry(c.Entry); e.ID != 0 && e.Seq <= seq {
 				s.revive(e)
 			}
 		}
@@ -87,7 +92,10 @@ func (s *snapshot) rewind(record any) bool {
 	switch r := record.(type) {
 	case *bb.Entry:
 		if s.revived[r.ID] {
-			r.ReplacedBy, r.Retracted = 0, false
+			r.ReplacedBy, r.Retracted, r.Removed = 0, false, false
+		}
+		if then, moved := s.moved[r.ID]; moved {
+			r.Line, r.EndLine, r.Order = then.Line, then.EndLine, then.Order
 		}
 		return r.Seq <= s.seq
 	case *bb.Run:

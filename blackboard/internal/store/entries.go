@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"iter"
@@ -33,6 +34,14 @@ func (tx *Tx) EndEntry(e bb.Entry) {
 	was := e
 	was.ReplacedBy, was.Retracted = 0, false
 	tx.reindex(entryKeys(was), entryKeys(e))
+}
+
+// MoveEntry gives a current entry another position in its file. The change keeps the old one.
+func (tx *Tx) MoveEntry(e bb.Entry, to bb.Position) {
+	from := bb.Position{Line: e.Line, EndLine: e.EndLine, Order: e.Order}
+	tx.logChange(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: bb.EntryMoved, From: from})
+	e.Line, e.EndLine, e.Order = to.Line, to.EndLine, to.Order
+	tx.save(entries, idKey(e.ID), e)
 }
 
 // Episode returns the current episode that covers an entry, or zero.
@@ -75,6 +84,25 @@ func (tx *Tx) EntryBytes(id bb.EntryID) int { return len(tx.get(entries, idKey(i
 // Latest returns the newest version of a key, which may be retracted.
 func (tx *Tx) Latest(board, scope, name string) (bb.Entry, bool) {
 	return First(listReverse[bb.Entry](tx, entries, versions, key(board, scope, name), math.MaxUint64))
+}
+
+// LatestWithPrefix yields the newest version of each key that starts with prefix and sorts after
+// the given one, in the order of the keys.
+func (tx *Tx) LatestWithPrefix(board, scope, prefix, after string) iter.Seq[bb.Entry] {
+	within := append(key(board, scope), prefix...)
+	from := append(key(board, scope), max(prefix, after+"\x01")...)
+	return records[bb.Entry](tx, entries, func(yield func(uint64) bool) {
+		var last []byte
+		for k := range tx.keys(versions, within, from) {
+			if last != nil && !bytes.Equal(last[:len(last)-8], k[:len(k)-8]) && !yield(lastID(last)) {
+				return
+			}
+			last = k
+		}
+		if last != nil {
+			yield(lastID(last))
+		}
+	})
 }
 
 // lastVersion is the id of the newest entry under e's key.

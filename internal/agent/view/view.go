@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -85,13 +84,7 @@ func (r *Candidates) Items(entries ...bb.Entry) []contextview.Item {
 func ItemOf(e bb.Entry) contextview.Item {
 	item := contextview.Item{ID: e.ID.String(), Label: Label(e), Text: e.Content(), Verbatim: e.Kind == bb.KindToolResult}
 	if e.Source != "" && e.Task == 0 { // what roles wrote keeps the order of the tree
-		// Passages may share a page, and an edit gives some of them later ids, but their keys are numbered.
-		suffix, numbered := strings.CutPrefix(e.Key, e.Source+"#")
-		number, err := strconv.ParseUint(suffix, 10, 32)
-		if err != nil || !numbered {
-			number = uint64(uint32(e.ID))
-		}
-		item.Document, item.Order = e.Board+"/"+e.Scope+"/"+e.Source, int64(e.Line)<<32|int64(number)
+		item.Document, item.Order = e.Board+"/"+e.Scope+"/"+e.Source, int64(cmp.Or(e.Order, e.Line))<<32|int64(uint32(e.ID))
 	}
 	return item
 }
@@ -116,7 +109,9 @@ func Label(e bb.Entry) string {
 	if imported := e.Kind == bb.KindPassage && e.Author == ""; !imported && !e.System && !e.Time.IsZero() {
 		words = append(words, e.Time.Format(time.DateOnly))
 	}
-	e.EndLine = 0
+	if e.EndLine = 0; strings.HasSuffix(e.Part, " "+e.Title) { // a sheet's name is both
+		e.Title = ""
+	}
 	words = append(words, e.Place(), e.Title)
 	return strings.Join(slices.Compact(slices.DeleteFunc(words, func(w string) bool { return w == "" })), " ")
 }

@@ -2,34 +2,85 @@ package protocol
 
 import (
 	"context"
+	"iter"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// A Document records which keys hold one imported file. With no Digest, the
+// A Document records which keys hold one imported file, in one scope. With no Digest, the
 // record is removed.
 type Document struct {
 	Name   string   `json:"name"`
+	Path   string   `json:"path,omitempty"` // where the file was, which tells it from others of its name
 	Digest string   `json:"digest,omitempty"`
 	Keys   []string `json:"keys,omitempty"`
 }
 
-// An Import is a batch of entries that may be a part of a document.
-type Import struct {
+// A DocumentWrite replaces the record of a file. Entries under keys that it listed before,
+// and no longer lists, are retracted.
+type DocumentWrite struct {
+	Document
+	Scope string `json:"scope,omitempty"`
+	Keep  bool   `json:"keep,omitempty"` // those keys stay listed instead
+}
+
+// A FileImport is a batch of entries that were read from files, and then the records of files.
+//
+// Unlike in a [bb.Import], an entry that differs from its key's only in its position is moved,
+// and one whose text a person has retracted is not written again.
+type FileImport struct {
 	bb.Import
-	// Document, if set, is recorded in the same transaction. Entries under keys
-	// that it listed before, and no longer lists, are retracted.
-	Document *Document `json:"document,omitempty"`
+	Documents []DocumentWrite `json:"documents,omitempty"`
 }
 
-// ImportDocument is [bb.Client.Import] for a batch that may name its document.
-func (c Client) ImportDocument(ctx context.Context, batch Import) (bb.Imported, error) {
-	return wire.Ask[bb.Imported](ctx, c.link(), wire.Import, batch)
+// FilesImported counts what a [FileImport] did.
+type FilesImported struct {
+	bb.Imported
+	Moved    int `json:"moved,omitempty"`    // those of Unchanged that are at other lines now
+	Withheld int `json:"withheld,omitempty"` // not written, because a person had retracted them
 }
 
-// Documents returns the digest of each document imported to a board and scope,
-// by name. A board that does not exist yet has none.
-func (c Client) Documents(ctx context.Context, board, scope string) (map[string]string, error) {
-	return wire.Ask[map[string]string](ctx, c.link(), wire.Documents, wire.With(board, scope))
+// ImportFiles writes a batch, whole or not at all.
+func (c Client) ImportFiles(ctx context.Context, batch FileImport) (FilesImported, error) {
+	return wire.Ask[FilesImported](ctx, c.link(), wire.ImportFiles, batch)
+}
+
+// Documents returns the records of the files imported to a board and scope, without their keys.
+// A board that does not exist yet has none.
+func (c Client) Documents(ctx context.Context, board, scope string) ([]Document, error) {
+	return wire.Ask[[]Document](ctx, c.link(), wire.Documents, wire.With(board, scope))
+}
+
+// A PassageQuery asks for the latest entry under each key that starts with "<Name>#".
+type PassageQuery struct {
+	Board string `json:"board"`
+	Scope string `json:"scope,omitempty"`
+	Name  string `json:"name"`
+	After string `json:"after,omitempty"` // the last key of the page before
+}
+
+// A Passage is an answer to a [PassageQuery].
+type Passage struct {
+	bb.Entry
+	Listed bool `json:"listed,omitempty"` // it is retracted, and yet the file's record has its key
+}
+
+// Passages yields the answers to q, in the order of their keys.
+func (c Client) Passages(ctx context.Context, q PassageQuery) iter.Seq2[Passage, error] {
+	return func(yield func(Passage, error) bool) {
+		for more := true; more; {
+			page, err := wire.Ask[wire.Page[Passage]](ctx, c.link(), wire.Passages, q)
+			if err != nil {
+				yield(Passage{}, err)
+				return
+			}
+			for _, p := range page.Items {
+				if q.After = p.Key; !yield(p, nil) {
+					return
+				}
+			}
+			more = page.More
+		}
+	}
 }

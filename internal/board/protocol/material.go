@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -171,7 +172,7 @@ func (c Client) Claim(ctx context.Context, f Fence, name string) error {
 func SearchDoc(e bb.Entry) search.Doc {
 	doc := search.Doc{
 		ID: uint64(e.ID), Text: strings.Join(append([]string{e.Content()}, e.Tags...), " "),
-		Title: e.Title, Author: e.Author, Source: e.Source, Line: e.Line, Time: e.Time,
+		Title: e.Title, Author: e.Author, Source: e.Source, Line: cmp.Or(e.Order, e.Line), Time: e.Time,
 	}
 	for _, id := range e.Cites {
 		doc.Links = append(doc.Links, uint64(id))

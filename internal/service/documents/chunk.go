@@ -2,7 +2,6 @@ package documents
 
 import (
 	"context"
-	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,50 +14,83 @@ import (
 // view has room for many.
 const chunkBytes = 900
 
-// A chunk is a passage or a row. It takes a tenth of the memory of its entry.
+// A chunk is a passage or a row. It takes a fraction of the memory of its entry.
 type chunk struct {
 	text, title string
-	first, last int // its position in the file, in the document's unit
+	header      string // of the table that it starts in; it goes before the text
+	key         string // by default "<source>#<n>"
+	part, unit  string
+	first, last int // its position
+	row         bool
+}
+
+func (c chunk) content() string {
+	if c.header == "" {
+		return c.text
+	}
+	return c.header + "\n" + c.text
 }
 
 // newChunk makes a passage of a span of the text that lines counts.
 func newChunk(s span, title string, lines *lineCounter) chunk {
 	text, first := s.in(lines.text), lines.at(s.start)
-	return chunk{text, title, first, first + strings.Count(text, "\n")}
+	return chunk{text: text, title: title, first: first, last: first + strings.Count(text, "\n")}
+}
+
+// A lineCounter turns offsets, which must not decrease, into line numbers.
+type lineCounter struct {
+	text             string
+	offset, newlines int
+}
+
+func (c *lineCounter) at(offset int) int {
+	c.newlines += strings.Count(c.text[c.offset:offset], "\n")
+	c.offset = offset
+	return c.newlines + 1
+}
+
+// A cutter cuts text into passages of about size bytes.
+type cutter struct {
+	size    int
+	earlier earlier
+	tables  tables // of the text in hand
 }
 
 // Split cuts a document into passages of about size bytes, or of a default size
 // if size is zero. The extension of source says whether text is Markdown or code.
 //
 // A passage is a stretch of the text as written, with its lines, its heading
-// path or declarations as Title, and the key "<source>#<n>". Every line that is
-// not blank is in a passage, or is a heading that a Title shows in full.
+// path or declarations as Title, and the key "<source>#<n>". One that starts inside
+// a table has the table's header before that. Every line that is not blank is in a
+// passage, or is a heading that a Title shows in full.
 func Split(source, text string, size int) []blackboard.Entry {
 	if size <= 0 {
 		size = chunkBytes
 	}
 	size = min(size, blackboard.MaxEntryBytes/4) // leaves room for headings
-	text = normalize(strings.ToValidUTF8(text, "\ufffd"))
 	split := formatOf(source).split
 	if split == nil {
-		split = chunkPlain
+		split = cutter.plain
 	}
-	return slices.Collect(document{source: source, chunks: split(text, size)}.entries)
+	return slices.Collect(document{source: source, chunks: split(cutter{size: size}, clean(text))}.entries)
 }
 
 func readProse(_ context.Context, in input) (document, error) {
-	return document{text: in.content, chunks: in.format.split(in.content, chunkBytes)}, nil
+	return document{texts: []string{in.content}, chunks: in.format.split(in.cutter, in.content)}, nil
 }
 
-func chunkPlain(text string, size int) []chunk { return chunkText(text, paragraphs(text), size) }
+func (c cutter) plain(text string) []chunk { return c.text(text, paragraphs(text)) }
 
-// chunkText groups blocks into passages, each with its title and lines in text.
-func chunkText(text string, blocks []block, size int) []chunk {
+// text groups blocks into passages, each with its title and lines in text.
+func (c cutter) text(text string, blocks []block) []chunk {
 	var chunks []chunk
 	lines := lineCounter{text: text}
+	c.tables = findTables(text)
 	for s := range sections(blocks) {
-		for _, p := range s.spans(text, size) {
-			chunks = append(chunks, newChunk(p, s.title, &lines))
+		for _, at := range s.spans(c, text) {
+			p := newChunk(at, s.title, &lines)
+			p.header = c.tables.headerAbove(text, at.start)
+			chunks = append(chunks, p)
 		}
 	}
 	return chunks
@@ -86,6 +118,7 @@ type block struct {
 	span
 	level   int
 	heading string
+	kept    bool // it was a passage before the file was edited, and is one again
 }
 
 // paragraphs divides plain text at blank lines.
@@ -106,18 +139,24 @@ func paragraphs(text string) []block {
 	return blocks
 }
 
-// merge joins neighbouring blocks up to size, and cuts those that exceed it.
-func merge(text string, blocks []block, size int) []span {
+// merge joins neighbouring blocks up to the size, and cuts those that exceed it.
+func (c cutter) merge(text string, blocks []block) []span {
 	var merged []span
-	for _, b := range blocks {
+	closed := 0 // so many of them take no more text
+	for _, b := range c.regroup(text, blocks) {
+		if b.kept {
+			merged = append(merged, b.span)
+			closed = len(merged)
+			continue
+		}
 		for rest := b.trim(text); rest.start < rest.end; {
-			next := rest.start + cutPoint(rest.in(text), size)
+			next := c.tables.betweenRows(text, rest, rest.start+cutPoint(rest.in(text), c.size))
 			part := span{rest.start, next}.trim(text)
 			rest.start = next
 
 			switch last := len(merged) - 1; {
 			case part.start == part.end:
-			case last >= 0 && part.end-merged[last].start <= size:
+			case last >= closed && part.end-merged[last].start <= c.size:
 				merged[last].end = part.end
 			default:
 				merged = append(merged, part)
@@ -166,103 +205,4 @@ func afterLast(text string, marks []string) int {
 		}
 	}
 	return end
-}
-
-// A title is repeated with every passage of its section, so it is kept short.
-const (
-	titleHeadings = 3
-	headingRunes  = 80
-)
-
-// A section is a run of headings and the blocks up to the next heading.
-type section struct {
-	title    string
-	headings []block // nil if the title already shows them
-	body     []block
-}
-
-// sections groups blocks under their headings.
-func sections(blocks []block) iter.Seq[section] {
-	return func(yield func(section) bool) {
-		var path headingPath
-		for rest := blocks; len(rest) > 0; {
-			var s section
-			s.headings, rest = takeWhile(rest, func(b block) bool { return b.level > 0 })
-			s.body, rest = takeWhile(rest, func(b block) bool { return b.level == 0 })
-			for _, heading := range s.headings {
-				path = path.push(heading)
-			}
-			s.title = path.title()
-			if len(s.body) > 0 && path.includes(s.headings) {
-				s.headings = nil
-			}
-			if !yield(s) {
-				return
-			}
-		}
-	}
-}
-
-func takeWhile(blocks []block, match func(block) bool) (taken, rest []block) {
-	n := 0
-	for n < len(blocks) && match(blocks[n]) {
-		n++
-	}
-	return blocks[:n], blocks[n:]
-}
-
-// spans returns the section's passages. Its headings join the first passage even if
-// that exceeds size, since a heading alone answers nothing.
-func (s section) spans(text string, size int) []span {
-	headings, body := merge(text, s.headings, size), merge(text, s.body, size)
-	if last := len(headings) - 1; last >= 0 && len(body) > 0 {
-		if gap := body[0].start - headings[last].end; gap <= max(size, chunkBytes) {
-			body[0].start = headings[last].start
-			headings = headings[:last]
-		}
-	}
-	return append(headings, body...)
-}
-
-// A headingPath is the headings above a position, outermost first.
-type headingPath []block
-
-func (p headingPath) push(heading block) headingPath {
-	for len(p) > 0 && p[len(p)-1].level >= heading.level {
-		p = p[:len(p)-1]
-	}
-	heading.heading = shorten(heading.heading)
-	return append(p, heading)
-}
-
-func (p headingPath) shown() headingPath { return p[max(0, len(p)-titleHeadings):] }
-
-func (p headingPath) title() string {
-	var names []string
-	for _, b := range p.shown() {
-		if b.heading != "" {
-			names = append(names, b.heading)
-		}
-	}
-	return strings.Join(names, " > ")
-}
-
-// includes reports whether the title shows each of headings unchanged.
-func (p headingPath) includes(headings []block) bool {
-	for _, b := range headings {
-		if b.heading == "" || !slices.Contains(p.shown(), b) {
-			return false
-		}
-	}
-	return true
-}
-
-// shorten makes a heading one short line with no control characters.
-func shorten(heading string) string {
-	words := strings.FieldsFunc(heading, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	heading = strings.Join(words, " ")
-	if runes := []rune(heading); len(runes) > headingRunes {
-		return string(runes[:headingRunes-1]) + "…"
-	}
-	return heading
 }

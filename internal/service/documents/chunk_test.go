@@ -54,7 +54,7 @@ func TestSplit(t *testing.T) {
 func TestSplitLosesNothing(t *testing.T) {
 	fragments := []string{
 		"\n", "\n", "\n", "\n\n", "\n\n", " ", "    ", "\t", "\u3000", "\x1b", "\f", "# ", "\n# ", "\n## ", "\n#### ", "#",
-		"```", "~~~", "- ", "1. ", "> ", "---", "===", "+++", "|a|b|", "<div>", "<!--", "-->", "[a]: b",
+		"```", "~~~", "- ", "1. ", "> ", "---", "===", "+++", "|a|b|", "\n|a|b|\n|---|---|\n", "<div>", "<!--", "-->", "[a]: b",
 		"\nfunc f() {", "\ndef f(", "\n  class A", "\nint f(", "\n}", "\n@a(", ")", "/*", "*/", "//", `"""`, `"`, "\\",
 		"word", "A sentence. ", "칠판에 쓴다", "黑板。", "🙂", strings.Repeat("long ", 40), strings.Repeat("x", 150),
 	}
@@ -73,11 +73,19 @@ func TestSplitLosesNothing(t *testing.T) {
 
 // checkSplit puts each line together again from the passages that claim it.
 func checkSplit(source, text string, size int) error {
+	return checkPassages(Split(source, text, size), source, text, size)
+}
+
+func checkPassages(entries []blackboard.Entry, source, text string, size int) error {
 	lines := strings.Split(text, "\n")
 	rebuilt := make([]string, len(lines))
-	entries := Split(source, text, size)
+	hasTables := len(findTables(text)) > 0
 	for i, e := range entries {
 		parts := strings.Split(e.Text, "\n")
+		if header := len(parts) - (e.EndLine - e.Line + 1); hasTables && header > 0 {
+			parts = parts[header:]
+			e.Text = strings.Join(parts, "\n")
+		}
 		switch {
 		case e.Validate() != nil:
 			return e.Validate()
@@ -87,6 +95,7 @@ func checkSplit(source, text string, size int) error {
 			return fmt.Errorf("a blank line at the edge of %+v", e)
 		case !strings.Contains(strings.Join(lines[e.Line-1:e.EndLine], "\n"), e.Text):
 			return fmt.Errorf("not as written: %+v", e)
+		case hasTables: // a row stays whole
 		case e.Title == "" && source == "a.txt" && len(e.Text) > max(size, utf8.UTFMax), len(e.Text) > 2*size+chunkBytes+8:
 			return fmt.Errorf("too large: %+v", e)
 		}
@@ -136,6 +145,9 @@ func awkward(size int) map[string]string {
 		"long heading":     fill("a\n") + "===\nbody",
 		"blank sections":   "#\n" + strings.Repeat(fill("\n"), 5) + "body",
 		"open fence":       "```\n" + fill("a\n"),
+		"open tables":      fill("<table><tr>"),
+		"rules":            fill("|---|\n|a|\n"),
+		"long row":         "a|b\n-|-\n" + fill("a | "),
 		"open comments":    fill("<!--\n"),
 	}
 }

@@ -6,78 +6,93 @@ import (
 	"unicode"
 )
 
-// chunkCode cuts source code at its declarations. Small ones share a passage, and
-// one that exceeds size shares none with what is outside it.
-func (s syntax) chunkCode(text string, size int) []chunk {
+// cut cuts source code at its declarations. Small ones share a passage, and
+// one that exceeds the size shares none with what is outside it.
+func (s syntax) cut(c cutter, text string) []chunk {
+	code := codeCutter{cutter: c, code: text}
+	code.add(s.outline(text))
+
 	var chunks []chunk
 	lines := lineCounter{text: text}
-	for _, p := range s.outline(text).passages(text, size) {
-		chunks = append(chunks, newChunk(p.span, p.title(), &lines))
+	for _, p := range code.passages {
+		chunks = append(chunks, newChunk(p, code.titleOf(p), &lines))
 	}
 	return chunks
 }
 
-// A codePassage is a stretch of code and the declarations that it holds or is part of.
-type codePassage struct {
+type codeCutter struct {
+	cutter
+	code     string
+	passages []span
+	pieces   []codePiece // in order
+}
+
+// A codePiece is a declaration that fits in a passage, or some text between declarations.
+type codePiece struct {
 	span
-	names []string
+	names []string // of the declarations that it holds or is part of
 }
 
-// maxTitleBytes keeps a title of many tiny declarations within an entry's limit.
-const maxTitleBytes = 400
-
-// title lists as many of the names as fit.
-func (p codePassage) title() string {
-	title := strings.Join(p.names, ", ")
-	if len(title) > maxTitleBytes {
-		title = title[:strings.LastIndex(title[:maxTitleBytes], ", ")]
-	}
-	return title
-}
-
-// passages cuts d into the declarations inside it and the text between them, and
+// add cuts d into the declarations inside it and the text between them, and
 // joins those that fit together.
-func (d *declaration) passages(text string, size int) []codePassage {
-	var all []codePassage
-	closed := 0 // passages that end an inner declaration which was cut
-	add := func(s span, names []string) {
-		switch fits := len(all) > 0 && s.end-all[len(all)-1].start <= size; {
-		case fits && !strings.ContainsFunc(s.in(text), unicode.IsLetter): // closing brackets
-			names = nil
-		case !fits || len(all) == closed:
-			all = append(all, codePassage{span: s})
-		}
-		last := &all[len(all)-1]
-		last.end = s.end
-		for _, name := range names {
-			if name != "" && !slices.Contains(last.names, name) {
-				last.names = append(last.names, name)
+func (c *codeCutter) add(d *declaration) {
+	var run []block // the pieces since the last declaration that was cut
+	addPiece := func(s span, names []string) {
+		if last := len(c.passages) - 1; !strings.ContainsFunc(s.in(c.code), unicode.IsLetter) { // closing brackets
+			if names = nil; len(run) == 0 && last >= 0 && s.end-c.passages[last].start <= c.size {
+				c.passages[last].end = s.end
+				return
 			}
 		}
+		run, c.pieces = append(run, block{span: s}), append(c.pieces, codePiece{s, names})
 	}
 	addOwn := func(own span) {
-		for _, s := range merge(own.in(text), paragraphs(own.in(text)), size) {
+		for _, s := range c.merge(own.in(c.code), paragraphs(own.in(c.code))) {
 			s, name := span{own.start + s.start, own.start + s.end}, d.name
 			if s.end <= d.code { // so that search can tell which passage has the signature
 				name += " (comment)"
 			}
-			add(s, []string{name})
+			addPiece(s, []string{name})
 		}
 	}
+	endRun := func() { c.passages, run = append(c.passages, c.merge(c.code, run)...), nil }
 
 	from := d.start
 	for _, inner := range d.inner {
 		addOwn(span{from, inner.start})
 		from = inner.end
-		if s := inner.trim(text); s.end-s.start <= size {
-			add(s, inner.names())
+		if s := inner.trim(c.code); s.end-s.start <= c.size {
+			addPiece(s, inner.names())
 		} else {
-			all = append(all, inner.passages(text, size)...)
-			closed = len(all)
+			endRun()
+			c.add(inner)
 		}
 	}
 	addOwn(span{from, d.end})
-	return all
+	endRun()
+}
+
+// maxTitleBytes keeps a title of many tiny declarations within an entry's limit.
+const maxTitleBytes = 400
+
+// titleOf lists as many of the names in a passage as fit. It must be called for the passages in order.
+func (c *codeCutter) titleOf(p span) string {
+	var names []string
+	for ; len(c.pieces) > 0 && c.pieces[0].start < p.end; c.pieces = c.pieces[1:] {
+		for _, name := range c.pieces[0].names {
+			if name != "" && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		if c.pieces[0].end > p.end {
+			break
+		}
+	}
+	title := strings.Join(names, ", ")
+	if len(title) > maxTitleBytes {
+		title = title[:strings.LastIndex(title[:maxTitleBytes], ", ")]
+	}
+	return title
 }
 
 // names returns the name of d and of all that it holds, in order.

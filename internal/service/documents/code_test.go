@@ -162,7 +162,7 @@ func TestQuestionsAboutBboltFindItsCode(t *testing.T) {
 		if err != nil || !slices.Contains([]string{".go", ".md"}, filepath.Ext(path)) {
 			return err
 		}
-		entries, err := ReadFile(t.Context(), path, filepath.ToSlash(path[len(root)+1:]))
+		entries, err := ReadFile(t.Context(), path, filepath.ToSlash(path[len(root)+1:]), Encoding{})
 		for _, e := range entries {
 			e.ID = blackboard.EntryID(len(passages))
 			passages = append(passages, e)

@@ -9,10 +9,9 @@ import (
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
 var (
@@ -24,13 +23,12 @@ var (
 
 // diffText decodes a diff without validating it, since each file in it may have its
 // own encoding.
-func diffText(raw []byte) []byte {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // it replaces what it cannot read
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+func diffText(raw []byte, e Encoding) []byte {
+	return bytes.ReplaceAll(withoutBOM(raw, e.decoder()), []byte("\r\n"), []byte("\n"))
 }
 
 func (s *Items) readDiff(f file) ([]blackboard.Entry, error) {
-	raw, err := readBytes(f.path, textFile)
+	raw, err := readBytes(f.path, textFile, s.encoding)
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +53,11 @@ func checkSecretChange(f *gitdiff.File) error {
 // It reports the secrets that it leaves out.
 func (s *Items) changedFiles(raw []byte) (entries []blackboard.Entry, err error) {
 	defer recoverPanic(&err)
-	text := diffText(raw)
+	text := diffText(raw, s.encoding)
 	files, _, err := gitdiff.Parse(bytes.NewReader(text))
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:
-		return nil, errEmpty
+		return nil, content.ErrEmpty
 	case colouredHeader.Match(text):
 		return nil, errors.New("the diff is coloured; make it with --no-color")
 	case combinedHeader.Match(text):

@@ -32,7 +32,7 @@ func TestDiffIsAnItemForEachFile(t *testing.T) {
 		"coloured":   {"\x1b[1m" + changeToA, "", "--no-color"},
 		"merge":      {changeToA + "diff --cc b.go\n", "", "combined diff"},
 	} {
-		s, err := FindItems(t.Context(), []byte(c.input), StandardInput)
+		s, err := FindItems(t.Context(), []byte(c.input), Encoding{}, StandardInput)
 		must(t, err)
 		var sources []string
 		for _, it := range s.read(t.Context(), s.files[0]) {

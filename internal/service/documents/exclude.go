@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/transform"
+
+	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
 // An ignoreRule is a line of a .gitignore file.
@@ -80,11 +83,11 @@ func readIgnoreRules(dir, name string) (rules []ignoreRule, err error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return nil, nil
 	}
-	raw, err := readBytes(path, textFile)
-	if err != nil && !errors.Is(err, errEmpty) {
+	raw, err := readBytes(path, textFile, Encoding{})
+	if err != nil && !errors.Is(err, content.ErrEmpty) {
 		return nil, errors.New("cannot read " + path + ": " + withoutPath(err).Error())
 	}
-	text, _ := toUTF8(raw) // a comment in another encoding does no harm
+	text := normalize(string(withoutBOM(raw, transform.Nop))) // a comment in another encoding does no harm
 	for line := range strings.SplitSeq(text, "\n") {
 		glob := strings.TrimRight(line, " ")
 		if strings.HasSuffix(glob, `\`) && glob != line {

@@ -41,7 +41,7 @@ func TestSecretsStayOutEvenIfNamed(t *testing.T) {
 	f := start(t, ".env", "A=1", "prod.env", "A=1", "id_rsa", "key",
 		"account.json", "{\n"+`"key": "`+opening+`\n`+strings.Repeat("A", 64)+`"}`,
 		"manual.md", "A key opens with "+opening)
-	f.equal(Report{Files: 1, Imported: blackboard.Imported{Added: 1}, Skipped: []Skip{
+	f.equal(Report{Files: 1, FilesImported: counts(blackboard.Imported{Added: 1}), Skipped: []Skip{
 		{Path: ".env", Reason: "looks like a secret by its name"},
 		{Path: "account.json", Reason: "looks like a secret: line 2 starts a private key"},
 		{Path: "id_rsa", Reason: "looks like a secret by its name"},

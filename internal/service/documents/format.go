@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,44 +10,89 @@ import (
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/service/documents/content"
+	"github.com/chilpan/chilpan/internal/service/documents/html"
+	"github.com/chilpan/chilpan/internal/service/documents/office"
+	"github.com/chilpan/chilpan/internal/service/documents/pdf"
+	"github.com/chilpan/chilpan/internal/service/documents/sheet"
 )
 
 // formats is the only place that maps an extension to behaviour. A new row and
-// its reader work for [Import], [Sync] and [FindItems] alike.
-var formats = []format{
-	{extensions: ".txt .text .rst .adoc", read: readProse, split: chunkPlain},
-	{extensions: ".md .markdown .mdx", read: readProse, split: chunkMarkdown},
-	{extensions: ".html .htm .xhtml", read: readHTML},
-	{extensions: ".docx", read: readDOCX, content: binaryFile},
-	{extensions: ".pdf", read: readPDF, content: binaryFile},
-	{extensions: ".csv .tsv", read: readCSV, rows: true},
-	{extensions: ".json", read: readJSON, rows: true},
-	{extensions: ".jsonl .ndjson", read: readJSONLines, records: true, items: (*Items).readLines},
-	{extensions: ".diff .patch", read: readProse, split: chunkPlain, content: textOrBinary, items: (*Items).readDiff},
-	codeFormat(".go", goSyntax),
-	codeFormat(".py .pyi", pythonSyntax),
-	codeFormat(".rs", rustSyntax),
-	codeFormat(".js .jsx .mjs .cjs .ts .tsx .mts .cts", scriptSyntax),
-	codeFormat(".c .h .cc .cpp .cxx .hh .hpp .cs .java .kt .kts .scala .swift .php .dart", cSyntax),
+// its reader work for [Import], [Sync], [FindItems] and attachments alike.
+var formats []format
+
+func init() { // a mail's reader refers back to the table
+	formats = []format{
+		{extensions: ".txt .text .rst .adoc", read: readProse, split: cutter.plain},
+		{extensions: ".md .markdown .mdx", read: readMarkdown, split: cutter.markdown},
+		{extensions: ".html .htm .xhtml", read: reader(html.Read), content: htmlFile},
+		{extensions: ".docx .docm .dotx", read: reader(office.ReadWord), content: binaryFile},
+		{extensions: ".pptx .pptm .ppsx", read: reader(office.ReadSlides), content: binaryFile},
+		{extensions: ".xlsx .xlsm .xltx", read: slowReader(sheet.ReadXLSX), content: binaryFile, rows: true},
+		{extensions: ".pdf", read: slowReader(pdf.Read), content: binaryFile},
+		{extensions: ".eml .mht .mhtml", read: readMail, content: binaryFile},
+		{extensions: ".ipynb", read: reader(readNotebook), content: utf8File},
+		{extensions: ".csv .tsv", read: reader(sheet.ReadCSV), rows: true},
+		{extensions: ".json", read: reader(readJSON), rows: true},
+		{extensions: ".jsonl .ndjson", read: readJSONLines, records: true, items: (*Items).readLines},
+		{extensions: ".diff .patch", read: readProse, split: cutter.plain, content: textOrBinary, items: (*Items).readDiff},
+
+		codeFormat(".go", goSyntax),
+		codeFormat(".py .pyi", pythonSyntax),
+		codeFormat(".rs", rustSyntax),
+		codeFormat(".js .jsx .mjs .cjs .ts .tsx .mts .cts", scriptSyntax),
+		codeFormat(".c .h .cc .cpp .cxx .hh .hpp .cs .java .kt .kts .scala .swift .php .dart", cSyntax),
+
+		{extensions: ".rtf", refusal: errRTF},
+		{extensions: ".doc", refusal: unsupported("in Word's old format, DOC", ".docx")},
+		{extensions: ".xls .xlsb", refusal: unsupported("in a binary format of Excel, XLS or XLSB", ".xlsx")},
+		{extensions: ".ppt .pps", refusal: unsupported("in PowerPoint's old format, PPT", ".pptx")},
+		{extensions: ".odt .fodt", refusal: unsupported("an OpenDocument text, ODT", ".docx")},
+		{extensions: ".ods .fods", refusal: unsupported("an OpenDocument spreadsheet, ODS", ".xlsx")},
+		{extensions: ".odp .fodp", refusal: unsupported("an OpenDocument presentation, ODP", ".pptx")},
+		{extensions: ".pages .numbers", refusal: unsupported("a file of Apple's Pages or Numbers", ".docx or .xlsx")},
+		{extensions: ".hwp .hwpx", refusal: unsupported("a Hangul document, HWP", ".docx or .pdf")},
+		{extensions: ".epub", refusal: unsupported("an EPUB book", ".pdf or .html")},
+		{extensions: ".msg .pst .ost", refusal: unsupported("in a format of Outlook, MSG or PST", ".eml, one file for each message")},
+		{extensions: ".mbox .emlx", refusal: unsupported("a mailbox, MBOX or EMLX", ".eml, one file for each message")},
+	}
+}
+
+var (
+	errUnsupported = errors.New("which Chilpan cannot read")
+	errRTF         = unsupported("Rich Text, RTF", ".docx")
+)
+
+func unsupported(what, instead string) error {
+	return fmt.Errorf("is %s, %w; save it as %s", what, errUnsupported, instead)
 }
 
 func codeFormat(extensions string, s syntax) format {
-	return format{extensions: extensions, read: readProse, split: s.chunkCode, content: textOrBinary}
+	return format{extensions: extensions, read: readProse, split: s.cut, content: textOrBinary}
+}
+
+func reader(read func(string) (content.Document, error)) func(context.Context, input) (document, error) {
+	return func(_ context.Context, in input) (document, error) { return in.cutter.cut(read(in.content)) }
+}
+
+func slowReader(read func(context.Context, string) (content.Document, error)) func(context.Context, input) (document, error) {
+	return func(ctx context.Context, in input) (document, error) { return in.cutter.cut(read(ctx, in.content)) }
 }
 
 // unknownFormat reads every other file.
-var unknownFormat = format{read: readProse, split: chunkPlain, content: textOrBinary}
+var unknownFormat = format{read: readProse, split: cutter.plain, content: textOrBinary}
 
-// A format says how to read one type of file. Only read is required.
+// A format says how to read one type of file, or why it is refused.
 type format struct {
 	extensions string // in lower case, separated by spaces
 	read       func(context.Context, input) (document, error)
 	content    contentType
+	refusal    error
 
 	rows    bool // read may return rows, so the file must be read to count its items
 	records bool // read returns records, whose keys are not tied to the file
 
-	split func(text string, size int) []chunk            // for readProse and Split
+	split func(c cutter, text string) []chunk            // for readProse and Split
 	items func(*Items, file) ([]blackboard.Entry, error) // replaces read for --each; each entry is an item
 }
 
@@ -72,19 +118,22 @@ type input struct {
 	source  string
 	content string // decoded text, or the bytes of a binaryFile
 	format  format
+	cutter  cutter
 	readOptions
 }
 
 // readOptions are the settings of a command that affect how files are read.
 type readOptions struct {
-	scope   string // if set, the scope of every record
-	syncing bool   // for Sync: a record with no source cites its line, and playbooks are refused
+	encoding Encoding
+	scope    string // if set, the scope of every record
+	syncing  bool   // for Sync: a record with no source cites its line, and playbooks are refused
+	depth    int    // of an attachment within mails
 }
 
 // ReadFile returns what the file at path holds, under the name source. Its error
 // is an ErrInvalid that names the file.
-func ReadFile(ctx context.Context, path, source string) ([]blackboard.Entry, error) {
-	d, err := file{path: path, source: source}.read(ctx, readOptions{})
+func ReadFile(ctx context.Context, path, source string, encoding Encoding) ([]blackboard.Entry, error) {
+	d, err := file{path: path, source: source}.read(ctx, readOptions{encoding: encoding})
 	if err != nil {
 		return nil, blackboard.ErrInvalid.With("cannot read %s: %v", path, withoutPath(err))
 	}
@@ -92,88 +141,30 @@ func ReadFile(ctx context.Context, path, source string) ([]blackboard.Entry, err
 }
 
 func (f file) read(ctx context.Context, o readOptions) (document, error) {
-	content, err := loadContent(f.path, formatOf(f.source).content)
+	content, err := f.load(o.encoding)
 	if err != nil {
 		return document{}, err
 	}
-	return parse(ctx, f.source, content, o)
+	return parse(ctx, f.source, content, earlier{}, o)
 }
 
 // parse runs the reader for source's format, and returns a document whose entries
 // a board will accept.
-func parse(ctx context.Context, source, content string, o readOptions) (d document, err error) {
+func parse(ctx context.Context, source, content string, before earlier, o readOptions) (d document, err error) {
 	defer recoverPanic(&err)
-	longest := blackboard.Entry{Kind: blackboard.KindPassage, Source: source, Key: source + "#1000000000"}
+	longest := blackboard.Entry{Kind: blackboard.KindPassage, Source: source, Key: numberedKey(source, maxKeyNumber)}
 	if longest.Validate() != nil {
 		return d, errors.New("its path is not one line of UTF-8 within 1,000 bytes; rename it")
 	}
 	f := formatOf(source)
-	d, err = f.read(ctx, input{source, content, f, o})
-	if err == nil && len(d.chunks) == 0 && !f.records {
-		err = errEmpty
-	}
+	d, err = f.read(ctx, input{source, content, f, cutter{size: chunkBytes, earlier: before}, o})
 	d.source = source
-	return d, err
+	return d, cmp.Or(err, d.check(f))
 }
 
 // recoverPanic, when deferred, makes a parser's panic fail only its own file.
 func recoverPanic(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("the parser broke down on it: %v", cause)
-	}
-}
-
-// maxTextBytes limits the text extracted from one file: a table repeats its header
-// in every row, and a compressed file can hold far more than its size.
-const maxTextBytes = 256 << 20
-
-var errTooMuchText = fmt.Errorf("holds more than %d MiB of text; split it into several files", maxTextBytes>>20)
-
-// A document is a parsed file. A reader returns either chunks or records.
-type document struct {
-	source, digest string // set by parse and upload.load, not by the reader
-
-	unit     string // what the chunks' positions count; empty for lines
-	text     string // what the passages were cut from; empty for rows and records
-	chunks   []chunk
-	rowBytes int                // of the chunks that addRow added
-	records  []blackboard.Entry // complete entries, with their own keys
-
-	leftOut    []string // notes on parts that were left out on purpose
-	unreadable []string // notes on text that could not be read; each is a failure
-}
-
-// addRow appends a row unless it is blank, and enforces the size limits.
-func (d *document) addRow(number int, text string) error {
-	switch d.rowBytes += len(text); {
-	case len(text) > blackboard.MaxEntryBytes:
-		return fmt.Errorf("row %d holds more than %d MiB, the limit of an entry", number, blackboard.MaxEntryBytes>>20)
-	case d.rowBytes > maxTextBytes:
-		return errTooMuchText
-	case len(d.chunks) == maxFileLines:
-		return errTooLarge
-	case strings.TrimSpace(text) != "":
-		d.chunks = append(d.chunks, chunk{text: text, first: number, last: number})
-	}
-	return nil
-}
-
-func (d document) count() int { return len(d.records) + len(d.chunks) }
-
-// entries iterates over the records or chunks. A chunk's entry is built on demand,
-// with the key "<source>#<n>".
-func (d document) entries(yield func(blackboard.Entry) bool) {
-	for _, e := range d.records {
-		if !yield(e) {
-			return
-		}
-	}
-	for i, c := range d.chunks {
-		if !yield(blackboard.Entry{
-			Kind: blackboard.KindPassage, Text: c.text, Title: c.title, Key: fmt.Sprintf("%s#%d", d.source, i+1),
-			Source: d.source, Unit: d.unit, Line: c.first, EndLine: c.last,
-		}) {
-			return
-		}
 	}
 }

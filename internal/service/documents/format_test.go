@@ -1,20 +1,21 @@
 package documents
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
 // describe returns what a file gives: each entry as "place [title] text" with " / " for
 // line ends, then what was left out, or else the error.
-func describe(t *testing.T, name, content string) []string {
+func describe(t *testing.T, name, content string, encoding Encoding) []string {
 	t.Helper()
-	d, err := file{path: filepath.Join(folder(t, name, content), name), source: name}.read(t.Context(), readOptions{})
+	d, err := file{path: filepath.Join(folder(t, name, content), name), source: name}.read(t.Context(), readOptions{encoding: encoding})
 	if err != nil {
 		return []string{"error: " + err.Error()}
 	}
@@ -32,51 +33,19 @@ func describe(t *testing.T, name, content string) []string {
 // reads checks what describe returns. A want that ends in "…" is only its start.
 func reads(t *testing.T, name, content string, want ...string) {
 	t.Helper()
-	if got := describe(t, name, content); !slices.EqualFunc(got, want, func(got, want string) bool {
+	readsIn(t, "utf-8", name, content, want...)
+}
+
+func readsIn(t *testing.T, label, name, content string, want ...string) {
+	t.Helper()
+	var encoding Encoding
+	must(t, encoding.Set(label))
+	if got := describe(t, name, content, encoding); !slices.EqualFunc(got, want, func(got, want string) bool {
 		start, open := strings.CutSuffix(want, "…")
 		return got == want || open && strings.HasPrefix(got, start)
 	}) {
 		t.Errorf("%.80q:\n got %.300q\nwant %q", content, got, want)
 	}
-}
-
-func TestATableGivesTheSameRowsHoweverItWasSaved(t *testing.T) {
-	clean := "name,price,note\nCafé,\"1,5\",\"two\nlines\"\n칠판,2,\n"
-	for _, saved := range []string{
-		clean,
-		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"name;price;note\nCafé;1,5;\"two\nlines\"\n칠판;2;\n;;\n\n",
-		inUTF16("name\tprice\tnote\r\nCafé\t1,5\t\"two\nlines\"\r\n칠판\t2\r\n", unicode.LittleEndian, unicode.UseBOM),
-		"name|price|note\nCafé|1,5|\"two\nlines\"\n칠판|2|",
-		"name, price, note,,\nCafé, \"1,5\", \"two\nlines\",,\n칠판, 2,,,\n",
-		",name,price,note\n,Café,\"1,5\",\"two\nlines\"\n,칠판,2,\n",
-	} {
-		reads(t, "a.csv", saved, "a.csv row 2 name: Café / price: 1,5 / note: two / lines", "a.csv row 3 name: 칠판 / price: 2")
-	}
-}
-
-func TestATitleAboveTheHeaderIsLeftOutAndRowsKeepTheirNumbers(t *testing.T) {
-	for _, title := range []string{"Prices\n\n", "Prices;;\n;;\n", "Prices, May\nby Kim, Lee\n", "Exported:;May\n\n", "sep=;\nPrices\n"} {
-		reads(t, "a.csv", title+"a;b;c\n\n1;2;3\n", "a.csv row 5 a: 1 / b: 2 / c: 3", "what stands above the header, which is row 3")
-	}
-}
-
-func TestARowOfHeadingsIsNotTakenForTheHeader(t *testing.T) {
-	for _, above := range []string{"Details,,Values\n", "Prices,,2024-05-31\n", ",,Prices\n"} {
-		reads(t, "a.csv", above+"id,name,amount\n1,Acme,12\n", "error: row 2 has a value in column 2, which the header in row 1 does not name…")
-	}
-	reads(t, "a.csv", ",name\n0,Acme\n", "a.csv row 2 0 / name: Acme")
-	reads(t, "a.csv", "id,,name\n1,,Acme\n", "a.csv row 2 id: 1 / name: Acme")
-}
-
-func TestOddTables(t *testing.T) {
-	reads(t, "a.csv", "note\none; two\nthree\n", "a.csv row 2 note: one; two", "a.csv row 3 note: three")
-	reads(t, "a.tsv", "item\tn\n5\" disk\t1\n", `a.tsv row 2 item: 5" disk / n: 1`)
-	reads(t, "a.csv", "a,b\n1,2\n3,4,5\n", "error: row 3 has 3 cells, but the header in row 1 names 2…")
-	reads(t, "a.csv", "a,b\n1,\"open\n2,3\n", `error: line 2: a cell that opens with "…`)
-	reads(t, "a.csv", "\"a,b\n1,2\n", `error: line 1: a cell that opens with "…`)
-	reads(t, "a.csv", "a,b\n1,caf\xe9\n", "error: line 2 is not UTF-8…")
-	reads(t, "a.csv", "a,b\n", "error: empty: no rows under a header")
 }
 
 func TestJSON(t *testing.T) {
@@ -89,39 +58,77 @@ func TestJSON(t *testing.T) {
 	reads(t, "a.json", "{\n\"a\": 1\n\"b\": 2}", "error: line 3 is not valid JSON…")
 	reads(t, "a.json", strings.Repeat("[", 100_000), "error: line 1 is not valid JSON…")
 	reads(t, "a.jsonl", `{"scope": "wide", "n": 1}`+"\n\n"+`{"n": 2}`, "a.jsonl:1 scope: wide / n: 1", "a.jsonl:3 n: 2")
+	reads(t, "a.jsonl", `{"n": 1, "visible_to": "clerk"}`, `error: a.jsonl:1: "visible_to" must be a list of roles…`)
 	reads(t, "a.jsonl", `{"txt": "a"}`+"\n"+`{"text": "b"}`, `error: a.jsonl:1: the line has no "text" field`)
 	reads(t, "a.jsonl", `{"n": 1}`+"\n"+`{"n"`, "error: a.jsonl:2: not valid JSON…")
 }
 
-func TestHTMLGivesWhatABrowserShows(t *testing.T) {
-	reads(t, "a.html", `<!doctype html><style>p { color: red }</style><script>if (a<b) "<p>"</script>
-<h1>Billing &amp; <i>more</i></h1>
-<p>Re<b>funds</b> take
-   <a href="x">five</a> days.<br>Caf&eacute;<!-- no -->
-<ul><li><p>one<li>two</ul>
-<h2>Plans</h2><svg><title>icon</title><path/></svg>
-<table><tr><th>Plan<th>Note<th>Price
-<tr><td><p>Annual</p></td><td></td><td><p>40</p></td></table>
-<pre>if a:
-    <b>b</b></pre>`,
-		"a.html:3-5 [Billing & more] Refunds take five days. / Café / - one / - two",
-		"a.html:7-10 [Billing & more > Plans] Plan | Note | Price / Annual | | 40 / if a: /     b")
-	reads(t, "a.html", "<script>app()</script>", "error: empty")
+func TestJSONOnOneLongLine(t *testing.T) {
+	values := strings.Repeat("1,", content.MaxRows) + "7"
+	for _, text := range []string{`{"n":[` + values + "]}", "[" + values + "]"} {
+		d, err := parse(t.Context(), "a.json", text, earlier{}, readOptions{})
+		must(t, err)
+		if last := d.chunks[len(d.chunks)-1]; !strings.HasSuffix(last.text, "[1000000]: 7") || last.first != 1 || last.last != 1 {
+			t.Errorf("the last passage is %+v", last)
+		}
+	}
 }
 
-func FuzzMarkupAndTablesGiveValidEntries(f *testing.F) {
+func TestWhatCannotBeReadIsRefusedByName(t *testing.T) {
+	reads(t, "a.rtf", `{\rtf1 Hello}`, "error: is Rich Text, RTF, which Chilpan cannot read; save it as .docx")
+	reads(t, "a.txt", `{\rtf1 Hello}`, "error: is Rich Text, RTF…")
+	reads(t, "A.XLS", "\x00", "error: is in a binary format of Excel…")
+	reads(t, "a.mbox", "From a\n", "error: is a mailbox…")
+}
+
+func TestAPictureInMarkdownIsLeftOut(t *testing.T) {
+	reads(t, "a.md", "![logo](data:image/png;base64,"+strings.Repeat("iVBO", 500)+")\nText", "a.md:1-2 ![logo](data:image/png;base64,…) / Text")
+}
+
+func TestPositionsAndTitlesOfAReadersBlocks(t *testing.T) {
+	reads(t, "a.html", "<h1>Plans</h1>\n<p>One\ntwo</p>\n<pre>a\nb</pre>\n<h2>Gold</h2><p>Three", "a.html:2-5 [Plans] One two / a / b", "a.html:6 [Plans > Gold] Three")
+	d, err := cutter{size: 4}.cut(content.Document{Segments: []content.Segment{
+		{Part: "sheet A", Unit: "row", Titles: []string{"A", "Two\nlines"}, Rows: true, Blocks: []content.Block{{Text: "x: 1\ny: 2", First: 7, Last: 7}}},
+		{Blocks: []content.Block{{Text: "one\ntwo", First: 3, Last: 4}}},
+	}}, nil)
+	must(t, err)
+	want := []chunk{{text: "x: 1\ny: 2", title: "A > Two lines", part: "sheet A", unit: "row", first: 7, last: 7, row: true}, {text: "one", first: 3, last: 3}, {text: "two", first: 4, last: 4}}
+	if !slices.Equal(d.chunks, want) {
+		t.Errorf("got %+v", d.chunks)
+	}
+}
+
+// A brokenContext makes the parser that looks at it panic.
+type brokenContext struct{ context.Context }
+
+func (brokenContext) Done() <-chan struct{} { panic("broken") }
+
+func TestAParserThatPanicsFailsItsFileAlone(t *testing.T) {
+	_, err := parse(brokenContext{t.Context()}, "a.pdf", "%PDF-1.4", earlier{}, readOptions{})
+	if fmt.Sprint(err) != "the parser broke down on it: broken" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzReadersGiveValidEntries(f *testing.F) {
 	f.Add("T\n\na;b\n1;\"2\n3\"\n4\";5")
 	f.Add("<h1>a</h1><pre>\n b\n</pre><td>c<td>&#13;d")
 	f.Add(`{"a": [1, {"b": "c\r\nd"}]}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		text, err := decode([]byte(text), textFile)
-		for _, name := range []string{"a.csv", "a.html", "a.json"} {
-			if d, readErr := formatOf(name).read(t.Context(), input{content: text}); err == nil && readErr == nil {
-				d.source = name
-				for e := range d.entries {
-					if e.Validate() != nil || strings.TrimSpace(e.Text) == "" || e.Line < 1 || e.EndLine < e.Line {
-						t.Errorf("%s gave %+v", name, e)
-					}
+	f.Add(salesNotebook)
+	f.Add(multipart("mixed", "Content-Type: text/html\n\n<p>a", attachment("a.csv", "a,b\n1,2"), attachment("b.eml", "Subject: =?utf-8?q?b?=\n\nc")))
+	f.Fuzz(func(t *testing.T, raw string) {
+		for _, name := range []string{"a.csv", "a.html", "a.json", "a.ipynb", "a.eml"} {
+			text, err := formatOf(name).load(name, Encoding{}, func() ([]byte, error) { return []byte(raw), nil })
+			if err != nil {
+				continue
+			}
+			d, err := parse(t.Context(), name, text, earlier{}, readOptions{})
+			if strings.Contains(fmt.Sprint(err, d.unreadable), "the parser broke down") {
+				t.Fatal(name, err, d.unreadable)
+			}
+			for e := range d.entries {
+				if err == nil && (e.Validate() != nil || strings.TrimSpace(e.Text) == "" || e.Line < 1 || e.EndLine < e.Line) {
+					t.Errorf("%s gave %+v", name, e)
 				}
 			}
 		}

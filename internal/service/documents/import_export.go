@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"regexp"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
@@ -44,7 +46,6 @@ type exportImport struct {
 
 // importExport checks every line first, so a file with a bad line writes nothing.
 func (u *upload) importExport(ctx context.Context, f file) error {
-	u.progress.next(f)
 	count := 0
 	for _, err := range f.exported(u.options.Scope) {
 		if err = cmp.Or(ctx.Err(), err); ctx.Err() != nil {
@@ -142,7 +143,7 @@ func (r *exportImport) writeQueue(ctx context.Context) error {
 		return nil
 	}
 	n, err := r.client.Import(ctx, blackboard.Import{Board: r.options.Board, Wake: r.options.Wake, Entries: r.queue})
-	r.report.count(n)
+	r.report.count(protocol.FilesImported{Imported: n})
 	if err = cmp.Or(err, r.readBoard(ctx)); err != nil {
 		return err
 	}
@@ -169,9 +170,9 @@ func (r *exportImport) readBoard(ctx context.Context) error {
 	return nil
 }
 
-// isExport reports whether f's first line is an exported entry.
-func (f file) isExport() bool {
-	if f.holdsRecords() {
+// isExport reports whether f's first line is an exported entry. To Sync it is a line like any other.
+func (u *upload) isExport(f file) bool {
+	if f.holdsRecords() && !u.reading.syncing {
 		for _, err := range f.exported("") {
 			return !errors.Is(err, errNotExported)
 		}
@@ -191,7 +192,7 @@ func (f file) exported(scope string) iter.Seq2[blackboard.Entry, error] {
 			return
 		}
 		defer func() { _ = file.Close() }()
-		lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+		lines := bufio.NewScanner(fullReader{transform.NewReader(file, unicode.BOMOverride(transform.Nop))})
 		lines.Buffer(nil, maxFileBytes)
 		for number := 1; lines.Scan(); number++ {
 			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
@@ -212,6 +213,18 @@ func (f file) exported(scope string) iter.Seq2[blackboard.Entry, error] {
 			yield(blackboard.Entry{}, err)
 		}
 	}
+}
+
+// A fullReader fills the buffer that it is given. A Scanner searches its whole line again after
+// each read, so short reads of a long line would take quadratic time.
+type fullReader struct{ io.Reader }
+
+func (r fullReader) Read(p []byte) (int, error) {
+	n, err := io.ReadFull(r.Reader, p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = io.EOF
+	}
+	return n, err
 }
 
 func parseExported(line []byte) (e blackboard.Entry, err error) {
@@ -295,7 +308,7 @@ type fingerprint [16]byte
 
 func fingerprintOf(e blackboard.Entry) fingerprint {
 	e.ID, e.Board, e.Version, e.Run, e.Task, e.Seq, e.ReplacedBy, e.Retracted = 0, "", 0, 0, 0, 0, 0, false
-	e.Time = e.Time.UTC()
+	e.Time, e.Removed = e.Time.UTC(), false
 	e.Tags = slices.DeleteFunc(slices.Clone(e.Tags), func(tag string) bool { return tag == access.TagUnshared })
 	if !e.System {
 		e.Covers = nil

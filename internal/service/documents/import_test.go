@@ -16,6 +16,7 @@ import (
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 func (f fixture) importTo(scope string, paths ...string) Report {
@@ -29,17 +30,18 @@ func TestImportNamesSourcesFromTheWorkingDirectory(t *testing.T) {
 	outside := filepath.Join(folder(t, "far.txt", "far"), "far.txt")
 	f := start(t, "notes/a.md", "a", "notes/.b.md", "b")
 	report := f.importTo("", "./notes/", filepath.Join(f.dir, "notes", "a.md"), "notes/.b.md", outside)
-	f.equal(Report{Files: 3, Imported: blackboard.Imported{Added: 3}}, report)
+	f.equal(Report{Files: 3, FilesImported: counts(blackboard.Imported{Added: 3})}, report)
 	f.holds("notes/a.md:1 a", "notes/.b.md:1 b", filepath.ToSlash(outside)+":1 far")
 }
 
-func TestImportRetractsOnlyWhatAnEditRemoved(t *testing.T) {
-	f := start(t, "a.md", "one\n# B\ntwo", "b.md", "bee", "c.jsonl", `{"text":"x"}`, "d.md", "dee", "e.md", "ee")
+func counts(n blackboard.Imported) protocol.FilesImported { return protocol.FilesImported{Imported: n} }
+
+func TestImportKeepsAnUnreadableFileAndALineThatIsGone(t *testing.T) {
+	f := start(t, "a.md", "one\n# B\ntwo", "c.jsonl", `{"text":"x"}`, "d.md", "dee", "e.md", "ee")
 	f.importTo("", ".")
 	f.write("a.md", "1", "c.jsonl", `{"text":"y"}`, "d.md", "", "e.md", "\xe9")
-	must(t, os.Remove("b.md"))
 	f.importTo("", ".")
-	f.holds("b.md:1 bee", ":0 x", "e.md:1 ee", "a.md:1 1", ":0 y")
+	f.holds(":0 x", "e.md:1 ee", "a.md:1 1", ":0 y")
 }
 
 func TestRepeatingAnImportAddsNothing(t *testing.T) {
@@ -48,7 +50,7 @@ func TestRepeatingAnImportAddsNothing(t *testing.T) {
 		"b.jsonl", `{"text":"twin"}`+"\n"+`{"text":"twin"}`+"\n"+`{"text":"1","key":"k"}`+"\n"+`{"text":"2","key":"k"}`,
 		"c.jsonl", `{"text":"3","key":"k","time":"2024-05-31T09:30:00+09:00","html":"<b>"}`)
 	f.importTo("acme", ".")
-	f.equal(Report{Files: 3, UnchangedFiles: 1, Imported: blackboard.Imported{Unchanged: 3}}, f.importTo("acme", "."))
+	f.equal(Report{Files: 3, UnchangedFiles: 1, FilesImported: counts(blackboard.Imported{Unchanged: 3})}, f.importTo("acme", "."))
 	f.holds("a.md:1 a", ":0 twin", ":0 twin", ":0 3")
 	for _, e := range f.entries(true) {
 		f.equal("acme", e.Scope)
@@ -152,7 +154,7 @@ func (f fixture) equal(want, got any) {
 func TestSyncFollowsTheFolder(t *testing.T) {
 	f := start(t, "a.md", "# A\none\n# B\ntwo\n# C\nthree", "sub/b.txt", "bee", "c.txt", "sea", "logo", "\x00")
 	binary := Skip{Path: "logo", Reason: "binary"}
-	f.equal(Report{Files: 3, Imported: blackboard.Imported{Added: 5}, Skipped: []Skip{binary}}, f.sync())
+	f.equal(Report{Files: 3, FilesImported: counts(blackboard.Imported{Added: 5}), Skipped: []Skip{binary}}, f.sync())
 	f.holds("a.md:2 one", "a.md:4 two", "a.md:6 three", "c.txt:1 sea", "sub/b.txt:1 bee")
 
 	before, err := f.client.Boards(t.Context())
@@ -165,9 +167,9 @@ func TestSyncFollowsTheFolder(t *testing.T) {
 	f.write("a.md", "# A\none\n# B\n2", "c.txt", "caf\xe9")
 	must(t, os.RemoveAll("sub"))
 	f.equal(Report{
-		Files: 1, RemovedFiles: 2,
-		Imported: blackboard.Imported{Replaced: 1, Unchanged: 1, Retracted: 3},
-		Skipped:  []Skip{{Path: "c.txt", Reason: "line 1 is not UTF-8; save the file as UTF-8", Failed: true}, binary},
+		Files: 1, RemovedFiles: 2, Removed: []string{"c.txt", "sub/b.txt"},
+		FilesImported: counts(blackboard.Imported{Replaced: 1, Unchanged: 1, Retracted: 3}),
+		Skipped:       []Skip{{Path: "c.txt", Reason: "line 1 is not UTF-8; give the file's encoding, as in --encoding windows-1252, or save it as UTF-8", Failed: true}, binary},
 	}, f.sync())
 	f.holds("a.md:2 one", "a.md:4 2")
 
@@ -220,9 +222,11 @@ func TestSyncRepairsAnInterruptedUpload(t *testing.T) {
 
 	u, err := newUpload(t.Context(), f.client, Options{Board: boardName}, &Report{})
 	must(t, err)
-	must(t, u.replace(t.Context(), document{source: "a.md", digest: "edited", records: Split("a.md", "# A\nnew\n# B\nmore", 0)}))
-	u.commits = nil // the process died before it sent them
-	must(t, u.flush(t.Context()))
+	edited := strings.Repeat(strings.Repeat("word ", 170)+"\n\n", 3000) // more than a batch
+	must(t, u.replace(t.Context(), file{source: "a.md"}, document{records: Split("a.md", edited, 0)}, "edited", false, nil))
+	if written := len(f.entries(false)); written < 2 || written == 3000 { // the process died before the last batch
+		t.Fatalf("%d passages were written", written)
+	}
 
 	f.sync()
 	f.holds("a.md:1 old")

@@ -28,14 +28,15 @@ type Items struct {
 	Count   int      // an upper bound: a document is not read until it is posted
 	Bytes   int64    // of the files and the input
 
-	files  []file
-	input  []byte
-	report Report
+	files    []file
+	input    []byte
+	encoding Encoding
+	report   Report
 }
 
 // FindItems counts the items at paths. input is the content of [StandardInput].
-func FindItems(ctx context.Context, input []byte, paths ...string) (_ *Items, err error) {
-	s := &Items{input: input, Bytes: int64(len(input))}
+func FindItems(ctx context.Context, input []byte, e Encoding, paths ...string) (_ *Items, err error) {
+	s := &Items{input: input, encoding: e, Bytes: int64(len(input))}
 	onDisk := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == StandardInput })
 	if s.files, err = findAll(ctx, onDisk, &s.report); err != nil {
 		return nil, err
@@ -131,7 +132,7 @@ func (s *Items) read(ctx context.Context, f file) []item {
 	keys := contentKeys{}
 	for _, e := range entries {
 		// Keyed by content, so fixing or removing a bad row leaves the others' keys alone.
-		e.Kind = blackboard.KindItem
+		e.Kind, e.Order = blackboard.KindItem, 0
 		if e.Key, err = keys.next(e.Source, blackboard.Entry{Text: e.Text, Data: e.Data}); err == nil {
 			err = e.Validate()
 		}
@@ -155,15 +156,21 @@ func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry
 		entries, err = read(s, f)
 		return entries, "", err
 	}
-	d, err := f.read(ctx, readOptions{})
+	d, err := f.read(ctx, readOptions{encoding: s.encoding})
 	if err != nil {
 		return nil, "", err
 	}
 	if d.unreadable != nil { // an item is posted once, so it must not be posted incomplete
 		return nil, "", errors.New(strings.Join(d.unreadable, "; "))
 	}
+	isPassage := func(c chunk) bool { return !c.row }
+	if !formatOf(f.source).rows || !slices.ContainsFunc(d.chunks, func(c chunk) bool { return c.row }) {
+		text = d.text()
+	} else if slices.ContainsFunc(d.chunks, isPassage) {
+		d.chunks, d.leftOut = slices.DeleteFunc(d.chunks, isPassage), append(d.leftOut, "the text outside its tables, which is in no row")
+	}
 	s.report.skipParts(d)
-	return slices.Collect(d.entries), d.text, nil
+	return slices.Collect(d.entries), text, nil
 }
 
 // readStdin reads a diff, JSON Lines if the input starts with "{", or plain lines.
@@ -171,10 +178,10 @@ func (s *Items) readStdin(f file) ([]blackboard.Entry, error) {
 	switch {
 	case len(s.input) > MaxInputBytes:
 		return nil, errTooLarge
-	case diffHeader.Match(diffText(s.input)):
+	case diffHeader.Match(diffText(s.input, s.encoding)):
 		return s.changedFiles(s.input)
 	}
-	text, err := decode(s.input, textFile)
+	text, err := s.encoding.decode(s.input)
 	if err = cmp.Or(err, checkSecretText(text)); err != nil {
 		return nil, err
 	}
@@ -182,7 +189,7 @@ func (s *Items) readStdin(f file) ([]blackboard.Entry, error) {
 }
 
 func (s *Items) readLines(f file) ([]blackboard.Entry, error) {
-	text, err := loadContent(f.path, textFile)
+	text, err := f.load(s.encoding)
 	if err != nil {
 		return nil, err
 	}
@@ -222,7 +229,7 @@ func parseItem(e *blackboard.Entry) error {
 // passages. The first, which tends to say what it is, is pinned, and that marks the item as long.
 func documentItem(source, text string, passages []blackboard.Entry) item {
 	it := item{Entry: blackboard.Entry{Key: source, Source: source}, passages: passages}
-	if text = (span{0, len(text)}).trim(text).in(text); len(text) > maxInlineBytes {
+	if len(text) > maxInlineBytes {
 		it.long, passages[0].Pinned = true, true
 	} else {
 		it.Text = text

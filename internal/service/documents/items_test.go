@@ -14,7 +14,7 @@ func TestAShortDocumentsItemIsItsText(t *testing.T) {
 		"line.txt": "  " + strings.Repeat("One long line. ", 100) + "End.",
 	} {
 		must(t, os.WriteFile(name, []byte(text+"\n"), 0o600))
-		s, err := FindItems(t.Context(), nil, name)
+		s, err := FindItems(t.Context(), nil, Encoding{}, name)
 		must(t, err)
 		if items := s.read(t.Context(), s.files[0]); len(items) != 1 || items[0].Text != text {
 			t.Errorf("the items of %s are %+v", name, items)

@@ -1,7 +1,7 @@
 package documents
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,35 +12,66 @@ import (
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/rowtext"
+	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
-// readJSON makes a row of each element of an array, and passages of any other value.
-// Both are "path: value" lines, so that strings are unescaped and a deeply nested
-// value keeps its context.
-func readJSON(_ context.Context, in input) (document, error) {
-	text := string(jsonc.ToJSON([]byte(in.content))) // blanks comments and trailing commas, so every line keeps its number
-	lines := lineCounter{text: text}
-	if !json.Valid([]byte(text)) {
-		err := json.Unmarshal([]byte(text), new(any))
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			err = fmt.Errorf("line %d is not valid JSON: %w", lines.at(max(int(syntax.Offset)-1, 0)), err)
-		}
-		return document{}, err
+// readJSON makes a row of each element of an array, and passages of any other value, or of an array
+// that is past the limits for rows. Both are "path: value" lines, so that strings are unescaped and
+// a deeply nested value keeps its context.
+func readJSON(text string) (content.Document, error) {
+	text = string(jsonc.ToJSON([]byte(text))) // blanks comments and trailing commas, so every line keeps its number
+	if err := checkJSON(text); err != nil {
+		return content.Document{}, err
 	}
-	values := jsonDecoder(text)
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
-		return jsonRows(values)
-	}
-	var x extractedText
-	err := flatten(values, "", func(path, value string) error {
-		if path != "" {
-			value = path + ": " + value
+		if d, err := jsonRows(text); !errors.Is(err, content.ErrTooManyRows) && !errors.Is(err, content.ErrRowTooLarge) {
+			return d, err
 		}
-		line := lines.at(int(values.InputOffset()))
-		return x.add(value, 0, line, line)
-	})
-	return x.document(""), err
+	}
+	return jsonPassages(text)
 }
+
+func checkJSON(text string) error {
+	if json.Valid([]byte(text)) {
+		return nil
+	}
+	err := json.Unmarshal([]byte(text), new(any))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		lines := lineCounter{text: text}
+		return fmt.Errorf("line %d is not valid JSON: %w", lines.at(max(int(syntax.Offset)-1, 0)), err)
+	}
+	return err
+}
+
+// jsonPassages makes one block of all the values on a line of the file, which may be millions.
+func jsonPassages(text string) (content.Document, error) {
+	var (
+		b       content.Builder
+		pending strings.Builder
+		line    int
+	)
+	flush := func() {
+		b.Add(content.Block{Text: pending.String(), First: line, Last: line})
+		pending.Reset()
+	}
+	b.Start(content.Segment{})
+	lines, values := lineCounter{text: text}, jsonDecoder(text)
+	err := flatten(values, "", func(path, value string) error {
+		if at := lines.at(int(values.InputOffset())); at != line || pending.Len() > maxJSONBlockBytes {
+			flush()
+			line = at
+		}
+		if path != "" {
+			pending.WriteString(path + ": ")
+		}
+		pending.WriteString(strings.TrimRight(value, "\n") + "\n")
+		return b.Err
+	})
+	flush()
+	return b.Document, cmp.Or(err, b.Err)
+}
+
+const maxJSONBlockBytes = 1 << 20
 
 func jsonDecoder(text string) *json.Decoder {
 	values := json.NewDecoder(strings.NewReader(text))
@@ -48,23 +79,24 @@ func jsonDecoder(text string) *json.Decoder {
 	return values
 }
 
-func jsonRows(values *json.Decoder) (document, error) {
-	d := document{unit: blackboard.UnitRow}
+func jsonRows(text string) (content.Document, error) {
+	var b content.Builder
+	b.Start(content.Segment{Unit: blackboard.UnitRow, Rows: true})
+	values := jsonDecoder(text)
 	_, err := values.Token()
-	for number := 1; err == nil && values.More(); number++ {
+	for number := 1; err == nil && b.Err == nil && values.More(); number++ {
 		var row string
-		if row, err = jsonRow(values); err == nil {
-			err = d.addRow(number, row)
-		}
+		row, err = jsonRow(values)
+		b.Add(content.Block{Text: row, First: number, Last: number})
 	}
-	return d, err
+	return b.Document, cmp.Or(err, b.Err)
 }
 
 // jsonRow formats the next value like a table row.
 func jsonRow(values *json.Decoder) (string, error) {
 	var row strings.Builder
 	err := flatten(values, "", func(path, value string) error {
-		if strings.TrimSpace(value) != "" && row.Len() <= blackboard.MaxEntryBytes+1 { // past this, addRow rejects it anyway
+		if strings.TrimSpace(value) != "" && row.Len() <= blackboard.MaxEntryBytes+1 { // past this, it is refused anyway
 			row.WriteString(rowtext.Cell{Name: path, Value: value}.String() + "\n")
 		}
 		return nil

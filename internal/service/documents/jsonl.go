@@ -14,11 +14,12 @@ import (
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
+	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
 // ReadJSONLines returns the entries of one .jsonl file, as [Import] would write
 // them. A bad line is an ErrInvalid that names the file, the line and the cause.
-func ReadJSONLines(path string) ([]blackboard.Entry, error) {
+func ReadJSONLines(path string, e Encoding) ([]blackboard.Entry, error) {
 	if err := CheckPaths(path); err != nil {
 		return nil, err
 	}
@@ -26,25 +27,30 @@ func ReadJSONLines(path string) ([]blackboard.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := readText(path, textFile)
-	if err != nil && !errors.Is(err, errEmpty) {
+	text, err := readText(path, textFile, e)
+	if err != nil && !errors.Is(err, content.ErrEmpty) {
 		return nil, blackboard.ErrInvalid.With("%s: %v", source, withoutPath(err))
 	}
 	return readRecords(input{source: source, content: text})
 }
 
 // readJSONLines reads each line as an entry if any line has a "text" field.
-// Otherwise the file is somebody's data, where "scope" and "kind" do not mean what
-// ours do, and each line is read as a row.
+// Otherwise the file is somebody's data, where "kind" and "key" do not mean what
+// ours do, and each line is read as a row. Its "scope" and "visible_to" still count,
+// because to ignore them could show one customer another's row.
 func readJSONLines(_ context.Context, in input) (d document, err error) {
-	read := readRows
+	d.linesAreRows = true
 	for _, line := range nonBlankLines(in.content) {
 		if r, _ := decodeRecord(line); r["text"] != nil {
-			read = readRecords
+			d.linesAreRows = false
 			break
 		}
 	}
-	d.records, err = read(in)
+	if d.linesAreRows {
+		d.records, err = readRows(in)
+	} else {
+		d.records, err = readRecords(in)
+	}
 	return d, err
 }
 
@@ -129,27 +135,42 @@ func (seen contentKeys) next(source string, e blackboard.Entry) (string, error) 
 }
 
 // readRows formats each line like a table row.
-func readRows(in input) ([]blackboard.Entry, error) {
-	d := document{source: in.source}
+func readRows(in input) (entries []blackboard.Entry, _ error) {
+	keys, size := contentKeys{}, 0
 	for number, line := range nonBlankLines(in.content) {
-		if err := json.Unmarshal([]byte(line), new(json.RawMessage)); err != nil {
-			return nil, blackboard.ErrInvalid.With("%s:%d: not valid JSON: %v; each line must hold one whole value", in.source, number, err)
+		e, err := parseRow(line)
+		if err == nil && e.Text != "" {
+			e.Source, e.Line, e.EndLine = in.source, number, number
+			e.Key, _ = keys.next(in.source, blackboard.Entry{Text: e.Text}) // text always marshals
+			e, err = in.complete(e, in.source, number)
+			entries = append(entries, e)
 		}
-		row, err := jsonRow(jsonDecoder(line))
-		if err == nil {
-			err = d.addRow(number, row)
+		if size += len(e.Text); err == nil && size > content.MaxTextBytes {
+			err = content.ErrTooMuchText
 		}
 		if err != nil {
 			return nil, blackboard.ErrInvalid.With("%s:%d: %v", in.source, number, err)
 		}
 	}
-	entries, keys := make([]blackboard.Entry, 0, len(d.chunks)), contentKeys{}
-	for e := range d.entries {
-		e.Scope = in.scope
-		e.Key, _ = keys.next(in.source, blackboard.Entry{Text: e.Text}) // text always marshals
-		entries = append(entries, e)
-	}
 	return entries, nil
+}
+
+func parseRow(line string) (e blackboard.Entry, err error) {
+	r, err := decodeRecord(line)
+	if err != nil {
+		return e, err
+	}
+	e.Kind = blackboard.KindPassage
+	if e.Text, err = jsonRow(jsonDecoder(line)); len(e.Text) > blackboard.MaxEntryBytes {
+		return e, fmt.Errorf("the row %w", content.ErrRowTooLarge)
+	}
+	err = cmp.Or(err, r.takeWalls(&e))
+	return e, err
+}
+
+// takeWalls moves the fields that say who may see a line.
+func (r record) takeWalls(e *blackboard.Entry) error {
+	return cmp.Or(r.take("scope", &e.Scope, "a string"), r.take("visible_to", &e.VisibleTo, "a list of roles"))
 }
 
 // boardFields are dropped: they mean something only on the board they came from.
@@ -163,7 +184,7 @@ type record map[string]json.RawMessage
 // decodeRecord returns nil and no error for valid JSON that is not an object.
 func decodeRecord(line string) (r record, _ error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(line), &r)); ok {
-		return nil, fmt.Errorf("not valid JSON: %w; each line must hold one whole object", syntax)
+		return nil, fmt.Errorf("not valid JSON: %w; each line must hold one whole object, so name the file .json if one spans several", syntax)
 	}
 	return r, nil
 }
@@ -191,9 +212,8 @@ func parseRecord(line string) (e blackboard.Entry, _ error) {
 		r.take("title", &e.Title, "a string"),
 		r.take("source", &e.Source, "a string"),
 		r.take("tags", &e.Tags, "a list of strings"),
-		r.take("scope", &e.Scope, "a string"),
 		r.take("pinned", &e.Pinned, "true or false"),
-		r.take("visible_to", &e.VisibleTo, "a list of roles"),
+		r.takeWalls(&e),
 		r.take("confidence", &e.Confidence, "a number from 0 to 1"),
 	)
 	if err != nil {

@@ -56,7 +56,7 @@ func TestBadLineNamesItsPlaceAndCause(t *testing.T) {
 func TestKeysFollowContent(t *testing.T) {
 	keys := func(text string) (keys []string) {
 		t.Chdir(folder(t, "f.jsonl", text))
-		entries, err := ReadJSONLines("f.jsonl")
+		entries, err := ReadJSONLines("f.jsonl", Encoding{})
 		must(t, err)
 		for _, e := range entries {
 			keys = append(keys, e.Key)

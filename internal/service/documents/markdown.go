@@ -1,6 +1,8 @@
 package documents
 
 import (
+	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,7 +45,22 @@ func (s depthLimit) Open(parent ast.Node, reader marktext.Reader, pc parser.Cont
 	return s.BlockParser.Open(parent, reader, pc)
 }
 
-func chunkMarkdown(text string, size int) []chunk { return chunkText(text, markdownBlocks(text), size) }
+func readMarkdown(ctx context.Context, in input) (document, error) {
+	in.content = withoutPictures(in.content)
+	return readProse(ctx, in)
+}
+
+// inlinePicture is how editors keep a picture within the file.
+var inlinePicture = regexp.MustCompile(`;base64,[A-Za-z0-9+/=]{200,}`)
+
+func withoutPictures(text string) string {
+	if !strings.Contains(text, ";base64,") {
+		return text // with no copy
+	}
+	return inlinePicture.ReplaceAllString(text, ";base64,…")
+}
+
+func (c cutter) markdown(text string) []chunk { return c.text(text, markdownBlocks(text)) }
 
 // markdownBlocks divides text into its top-level blocks. Each runs up to the
 // next, so no line can fall between two.

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
 // A Report says what a [Sync] or an [Import] did.
@@ -16,10 +17,19 @@ type Report struct {
 	UnchangedFiles int `json:"unchanged_files"` // those of Files that needed no write
 	RemovedFiles   int `json:"removed_files"`   // on the board before, and now retracted
 
-	// Imported counts entries, leaving out those of UnchangedFiles.
-	blackboard.Imported
+	// FilesImported counts entries, leaving out those of UnchangedFiles.
+	protocol.FilesImported
 
-	Skipped []Skip `json:"skipped,omitempty"` // by path
+	Removed []string    `json:"removed,omitempty"` // the sources of RemovedFiles
+	Clashes []NameClash `json:"clashes,omitempty"`
+	Skipped []Skip      `json:"skipped,omitempty"` // by path
+}
+
+// A NameClash is a file that got a longer name, because the board has another of its name.
+type NameClash struct {
+	Name   string `json:"name"`
+	Source string `json:"source"` // the name that it got
+	Other  string `json:"other"`  // where the other file is
 }
 
 // A Skip is a file, a part of one or a folder that was left out.
@@ -38,9 +48,11 @@ const (
 	ignored = "ignored by git"
 )
 
+const linkToNothing = "link to nothing"
+
 // Routine reports whether the skip is too common and harmless to list file by file.
 func (s Skip) Routine() bool {
-	return !s.Failed && slices.Contains([]string{hidden, ignored, errBinary.Error(), errEmpty.Error()}, s.Reason)
+	return !s.Failed && slices.Contains([]string{hidden, ignored, errBinary.Error(), content.ErrEmpty.Error()}, s.Reason)
 }
 
 func (r *Report) skip(source, reason string) {
@@ -67,18 +79,20 @@ func (r *Report) skipParts(d document) {
 
 // skipFile records why f gave no entries, and decides whether that is a failure.
 func (r *Report) skipFile(f file, err error) {
-	if errors.Is(err, errEmpty) || !f.named && (errors.Is(err, errBinary) || errors.Is(err, errSecret)) {
+	if errors.Is(err, content.ErrEmpty) || !f.named && (errors.Is(err, errBinary) || errors.Is(err, errSecret)) {
 		r.skip(f.source, err.Error())
 	} else {
 		r.fail(f.source, err)
 	}
 }
 
-func (r *Report) count(n blackboard.Imported) {
+func (r *Report) count(n protocol.FilesImported) {
 	r.Added += n.Added
 	r.Replaced += n.Replaced
 	r.Unchanged += n.Unchanged
 	r.Retracted += n.Retracted
+	r.Moved += n.Moved
+	r.Withheld += n.Withheld
 }
 
 // sorted puts the skips in order, and drops those that overlapping paths repeat.

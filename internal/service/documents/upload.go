@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
@@ -18,37 +16,35 @@ import (
 const (
 	batchBytes  = 2 << 20
 	maxKeyBytes = 32 << 20 // of one file
-	inFlight    = 64       // requests at once, so that they share a transaction
 )
 
 // splitterVersion is part of every digest. Raise it whenever the same text
 // would give other entries, or boards will keep the old ones.
-const splitterVersion = 4
+const splitterVersion = 5
 
-func digestOf(content string) string {
-	return fmt.Sprintf("v%d-%x", splitterVersion, sha256.Sum256([]byte(content)))
+func digestOf(content string, e Encoding) string {
+	return fmt.Sprintf("v%d-%x%s", splitterVersion, sha256.Sum256([]byte(content)), e)
 }
 
-// An upload writes files to a board in batches, since each request waits for the
-// disk. A flush has three steps:
+// unfinished stands for the digest of a file that is not wholly on the board. It matches
+// no content, so the next import reads the file again.
+const unfinished = "unfinished"
+
+// An upload writes files to a board in batches, since each request waits for the disk.
 //
-//  1. Begin: record each file's keys as unfinished, which retracts its other keys.
-//  2. Write the entries, in order, so that their ids are deterministic.
-//  3. Commit: record each file's digest.
-//
-// After an interruption, the board thus knows every key that may have been
-// written, and has no digest for an incomplete file.
+// A file's record goes in the batch that has its last entry, and retracts what the file no longer
+// holds. If the file fills several batches, the first also adds its keys to the record, as
+// unfinished. So after an interruption the board knows every key that may have been written.
 type upload struct {
-	client   *blackboard.Client
+	client   protocol.Client
 	options  Options
 	reading  readOptions
 	report   *Report
 	progress progress
-	states   map[string]string // each source's fileState at the start
+	records  map[string]protocol.Document // by name, as they were at the start
 
-	begins, scopedBegins, commits []protocol.Import
-	entries                       []blackboard.Entry
-	bytes                         int
+	batch protocol.FileImport
+	bytes int
 }
 
 func newUpload(ctx context.Context, c *blackboard.Client, o Options, report *Report) (*upload, error) {
@@ -58,39 +54,18 @@ func newUpload(ctx context.Context, c *blackboard.Client, o Options, report *Rep
 	if err := (blackboard.Entry{Kind: blackboard.KindPassage, Scope: o.Scope}).Validate(); err != nil {
 		return nil, err
 	}
-	states, err := protocol.Of(c).Documents(ctx, o.Board, o.Scope)
-	return &upload{client: c, options: o, reading: readOptions{scope: o.Scope}, report: report, states: states}, err
+	u := &upload{
+		client: protocol.Of(c), options: o, reading: readOptions{encoding: o.Encoding, scope: o.Scope},
+		report: report, records: map[string]protocol.Document{},
+	}
+	records, err := u.client.Documents(ctx, o.Board, o.Scope)
+	for _, r := range records {
+		u.records[r.Name] = r
+	}
+	return u, err
 }
 
-// load reads f and counts it in the report. It returns no document if the board
-// already has this content, or if the file was skipped, which the error explains.
-func (u *upload) load(ctx context.Context, f file) (*document, error) {
-	u.progress.next(f)
-	var d document
-	content, err := loadContent(f.path, formatOf(f.source).content)
-	digest := digestOf(content)
-	if err == nil && parseState(u.states[f.source]).digest == digest {
-		u.report.Files++
-		u.report.UnchangedFiles++
-		return nil, nil
-	}
-	if err == nil {
-		d, err = parse(ctx, f.source, content, u.reading)
-	}
-	if err == nil {
-		err = d.checkKeys()
-	}
-	if err != nil {
-		u.report.skipFile(f, err)
-		return nil, err
-	}
-	u.report.skipParts(d)
-	u.report.Files++
-	if d.digest = digest; d.unreadable != nil {
-		d.digest = unfinished // so that the next import reports it again
-	}
-	return &d, nil
-}
+func (u *upload) stateOf(source string) fileState { return parseState(u.records[source].Digest) }
 
 // checkKeys fails if d's keys would not fit in one request.
 func (d document) checkKeys() error {
@@ -104,129 +79,98 @@ func (d document) checkKeys() error {
 	return nil
 }
 
-// keysByScope groups d's keys by scope, which defaults to base.
-func (d document) keysByScope(base string) map[string][]string {
-	keys := map[string][]string{}
+// writesFor returns the records that list d's keys, one for each scope. With keep they also list
+// the keys that they did before.
+func (u *upload) writesFor(f file, d document, digest string, keep bool) (writes []protocol.DocumentWrite) {
+	base, keys := u.options.Scope, map[string][]string{}
+	for _, scope := range u.stateOf(f.source).scopes {
+		keys[scope] = nil
+	}
 	for e := range d.entries {
 		scope := cmp.Or(e.Scope, base)
 		keys[scope] = append(keys[scope], e.Key)
 	}
-	return keys
+	write := func(scope, digest string) {
+		record := protocol.Document{Name: f.source, Path: f.location, Digest: digest, Keys: keys[scope]}
+		writes = append(writes, protocol.DocumentWrite{Document: record, Scope: scope, Keep: keep})
+	}
+	state := fileState{digest: digest}
+	for _, scope := range slices.Sorted(maps.Keys(keys)) {
+		switch {
+		case scope == base:
+		case keep || keys[scope] != nil:
+			write(scope, unfinished) // only the base scope's digest is compared
+			state.scopes = append(state.scopes, scope)
+		default:
+			write(scope, "")
+		}
+	}
+	write(base, state.String())
+	return writes
 }
 
-// replace queues d to take the place of what the board holds for its file.
-func (u *upload) replace(ctx context.Context, d document) error {
-	base := u.options.Scope
-	keys := d.keysByScope(base)
-	baseKeys := keys[base]
-	delete(keys, base)
-
-	scopes := slices.Sorted(maps.Keys(keys))
-	touched := slices.Concat(scopes, parseState(u.states[d.source]).scopes)
-	slices.Sort(touched)
-	touched = slices.Compact(touched)
-
-	u.begins = append(u.begins, u.stateRequest(base, d.source, fileState{unfinished, touched}, baseKeys))
-	for _, scope := range touched {
-		var s fileState // an empty digest removes the Document
-		if len(keys[scope]) > 0 {
-			s.digest = unfinished // only the base scope's digest is compared
+// replace queues d to take the place of what the board holds for its file. It leaves out the
+// entries that skip, if set, names. With keep, entries that d no longer has stay.
+func (u *upload) replace(ctx context.Context, f file, d document, digest string, keep bool, skip func(blackboard.Entry) bool) error {
+	queued, begun := 0, false
+	for e := range d.entries {
+		if u.bytes >= batchBytes {
+			if queued > 0 && !begun {
+				u.queueRecords(u.writesFor(f, d, unfinished, true))
+				begun = true
+			}
+			if err := u.flush(ctx); err != nil {
+				return err
+			}
+			u.progress.update(queued, d.count())
 		}
-		u.scopedBegins = append(u.scopedBegins, u.stateRequest(scope, d.source, s, keys[scope]))
+		if queued++; skip == nil || !skip(e) {
+			u.batch.Entries, u.bytes = append(u.batch.Entries, e), u.bytes+sizeOf(e)
+		}
 	}
-	if err := u.add(ctx, d); err != nil {
-		return err
+	if u.queueRecords(u.writesFor(f, d, digest, keep)); u.bytes < batchBytes {
+		return nil
 	}
-	u.commits = append(u.commits, u.stateRequest(base, d.source, fileState{d.digest, scopes}, baseKeys))
-	return nil
+	return u.flush(ctx)
 }
 
 // remove queues the retraction of a file, if the board holds it.
 func (u *upload) remove(ctx context.Context, source string) error {
-	if _, known := u.states[source]; !known {
+	if _, known := u.records[source]; !known {
 		return nil
 	}
 	u.report.RemovedFiles++
-	return u.replace(ctx, document{source: source})
+	u.report.Removed = append(u.report.Removed, source)
+	return u.replace(ctx, file{source: source}, document{}, "", false, nil)
 }
 
-// add queues d's entries, and flushes each full batch.
-func (u *upload) add(ctx context.Context, d document) error {
-	queued := 0
-	for e := range d.entries {
-		queued++
-		u.entries = append(u.entries, e)
-		if u.bytes += sizeOf(e); u.bytes < batchBytes {
-			continue
-		}
-		if err := u.flush(ctx); err != nil {
-			return err
-		}
-		u.progress.update(queued, d.count())
+func (u *upload) queueRecords(writes []protocol.DocumentWrite) {
+	for _, w := range writes {
+		u.bytes += sizeOf(blackboard.Entry{Source: w.Name, Text: w.Path, Key: w.Digest, Scope: w.Scope, Tags: w.Keys})
 	}
-	return nil
+	u.batch.Documents = append(u.batch.Documents, writes...)
 }
 
 func (u *upload) flush(ctx context.Context) error {
-	for _, step := range []struct {
-		requests []protocol.Import
-		limit    int
-	}{{u.begins, inFlight}, {u.scopedBegins, inFlight}, {u.batch(), 1}, {u.commits, inFlight}} {
-		if err := u.send(ctx, step.requests, step.limit); err != nil {
-			return err
-		}
-	}
-	u.begins, u.scopedBegins, u.commits, u.entries, u.bytes = nil, nil, nil, nil, 0
-	return nil
-}
-
-func (u *upload) send(ctx context.Context, requests []protocol.Import, limit int) error {
-	counts := make([]blackboard.Imported, len(requests))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for i, request := range requests {
-		group.Go(func() (err error) {
-			if err = ctx.Err(); err == nil {
-				counts[i], err = protocol.Of(u.client).ImportDocument(ctx, request)
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	for _, n := range counts {
-		u.report.count(n)
-	}
-	return err
-}
-
-func (u *upload) stateRequest(scope, source string, s fileState, keys []string) protocol.Import {
-	return protocol.Import{
-		Import:   blackboard.Import{Board: u.options.Board, Scope: scope, Wake: u.options.Wake},
-		Document: &protocol.Document{Name: source, Digest: s.String(), Keys: keys},
-	}
-}
-
-// batch is the request for the queued entries, if there are any.
-func (u *upload) batch() []protocol.Import {
-	if len(u.entries) == 0 {
+	if u.bytes == 0 {
 		return nil
 	}
-	return []protocol.Import{{Import: blackboard.Import{Board: u.options.Board, Scope: u.options.Scope, Wake: u.options.Wake, Entries: u.entries}}}
+	u.batch.Board, u.batch.Scope, u.batch.Wake = u.options.Board, u.options.Scope, u.options.Wake
+	n, err := u.client.ImportFiles(ctx, u.batch)
+	u.report.count(n)
+	u.batch, u.bytes = protocol.FileImport{}, 0
+	return err
 }
 
 // sizeOf estimates the bytes that e takes in a request.
 func sizeOf(e blackboard.Entry) int {
 	const fieldNames = 150
-	size := fieldNames + len(e.Text) + len(e.Data) + len(e.Title) + len(e.Source) + len(e.Key) + len(e.Author) + len(e.Scope)
+	size := fieldNames + len(e.Text) + len(e.Data) + len(e.Title) + len(e.Source) + len(e.Part) + len(e.Key) + len(e.Author) + len(e.Scope)
 	for _, label := range slices.Concat(e.Tags, e.VisibleTo) {
 		size += len(label)
 	}
 	return size
 }
-
-// unfinished replaces the digest while a file's entries are being written. It matches
-// no content, so an interrupted upload is repeated.
-const unfinished = "unfinished"
 
 // A fileState is what a board remembers of a file, stored in Document.Digest.
 //

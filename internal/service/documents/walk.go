@@ -23,6 +23,8 @@ type file struct {
 	path   string // where to open it
 	source string // what entries and reports call it
 	named  bool   // given as an argument, not found in a folder
+
+	location string // for Import: its absolute path, with links as they were given
 }
 
 func (f file) holdsRecords() bool { return formatOf(f.source).records }
@@ -99,7 +101,7 @@ func (w *walk) folder(ctx context.Context, dir, source string) {
 
 	children, err := os.ReadDir(dir)
 	if err != nil {
-		w.report.fail(source, err)
+		w.report.fail(cmp.Or(source, "."), err)
 	}
 	for _, child := range children {
 		f := file{path: filepath.Join(dir, child.Name()), source: path.Join(source, child.Name())}
@@ -142,7 +144,7 @@ func (w *walk) link(ctx context.Context, f file) {
 	}
 	switch _, inside := beneath(w.root, target); {
 	case errors.Is(err, fs.ErrNotExist):
-		w.report.skip(f.source, "link to nothing")
+		w.report.skip(f.source, linkToNothing)
 	case errors.Is(err, fs.ErrPermission):
 		w.report.fail(f.source, err)
 	case err != nil, w.open[target]:

@@ -51,11 +51,13 @@ func split(o *sourceText, size int) []chunk {
 	starts, end := o.lineStarts(), 0
 	for i, e := range documents.Split(source, o.Text, size) {
 		from := max(end, starts[e.Line-1])
-		start := from + strings.Index(o.Text[from:], e.Text)
-		end = start + len(e.Text)
-		if !o.document {
+		lines := strings.Split(e.Text, "\n")
+		own := strings.Join(lines[len(lines)-(e.EndLine-e.Line+1):], "\n") // without a table's header
+		start := from + strings.Index(o.Text[from:], own)
+		end = start + len(own)
+		if text := e.Text; !o.document {
 			e = o.Entry
-			e.Text, e.Key = o.Text[start:end], fmt.Sprintf("%.1000s (%d)", o.Key, i+1)
+			e.Text, e.Key = text, fmt.Sprintf("%.1000s (%d)", o.Key, i+1)
 		}
 		pieces = append(pieces, chunk{e, []span{{o, start, end}}})
 	}

@@ -39,7 +39,7 @@ func (q *question) goal() bb.Entry {
 }
 
 func readQuestions(path string, c labelIndex) ([]*question, error) {
-	text, err := documents.ReadText(path)
+	text, err := documents.ReadText(path, documents.UTF8)
 	if err != nil {
 		return nil, fmt.Errorf("no questions: %w", err)
 	}

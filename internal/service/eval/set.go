@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,7 +36,7 @@ type board struct {
 
 // Find reads a folder that holds questions.jsonl beside entries.jsonl or a folder docs, or
 // every such folder beneath it.
-func Find(ctx context.Context, root string) (Set, error) {
+func Find(ctx context.Context, root string, encoding documents.Encoding) (Set, error) {
 	if err := documents.CheckPaths(root); err != nil {
 		return Set{}, err
 	}
@@ -59,7 +58,7 @@ func Find(ctx context.Context, root string) (Set, error) {
 		if docs := filepath.Join(dir, entriesFolder); !exists(entries) && isFolder(docs) {
 			entries = docs
 		}
-		b, err := readBoard(ctx, dir, entries, questions)
+		b, err := readBoard(ctx, dir, entries, questions, encoding)
 		set.boards = append(set.boards, b)
 		return err
 	})
@@ -70,16 +69,16 @@ func Find(ctx context.Context, root string) (Set, error) {
 }
 
 // Open reads a set of one board. Entries is a .jsonl file, a document, or a folder of them.
-func Open(ctx context.Context, entries, questions string) (Set, error) {
-	b, err := readBoard(ctx, questions, entries, questions)
+func Open(ctx context.Context, entries, questions string, encoding documents.Encoding) (Set, error) {
+	b, err := readBoard(ctx, questions, entries, questions, encoding)
 	return Set{questions, []*board{b}}, err
 }
 
-func readBoard(ctx context.Context, name, entries, questions string) (*board, error) {
+func readBoard(ctx context.Context, name, entries, questions string, encoding documents.Encoding) (*board, error) {
 	if err := documents.CheckPaths(entries, questions); err != nil {
 		return nil, err
 	}
-	texts, err := readTexts(ctx, entries, questions)
+	texts, err := readTexts(ctx, entries, questions, encoding)
 	if err != nil {
 		return nil, err
 	}
@@ -168,11 +167,11 @@ type scopedKey struct{ scope, key string }
 func keyOf(e bb.Entry) scopedKey { return scopedKey{e.Scope, e.Key} }
 
 // readTexts reads a file, or the files of a folder other than the questions.
-func readTexts(ctx context.Context, path, questions string) ([]*sourceText, error) {
+func readTexts(ctx context.Context, path, questions string, encoding documents.Encoding) ([]*sourceText, error) {
 	dir, sources := filepath.Dir(path), []string{filepath.Base(path)}
 	if isFolder(path) {
 		var err error
-		if sources, err = listSources(ctx, path, questions); err != nil {
+		if sources, err = listSources(ctx, path, questions, encoding); err != nil {
 			return nil, err
 		}
 		dir = path
@@ -181,7 +180,7 @@ func readTexts(ctx context.Context, path, questions string) ([]*sourceText, erro
 	files := map[scopedKey]string{}
 	for _, source := range sources {
 		file := filepath.Join(dir, source)
-		texts, err := readFile(ctx, file, source)
+		texts, err := readFile(ctx, file, source, encoding)
 		if err != nil {
 			return nil, err
 		}
@@ -203,16 +202,16 @@ func readTexts(ctx context.Context, path, questions string) ([]*sourceText, erro
 // can be found in the record's text.
 var normalizeNewlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func readFile(ctx context.Context, path, source string) (_ []*sourceText, err error) {
+func readFile(ctx context.Context, path, source string, encoding documents.Encoding) (_ []*sourceText, err error) {
 	var entries []bb.Entry
 	switch {
 	case documents.IsProse(path):
-		text, err := documents.ReadText(path)
+		text, err := documents.ReadText(path, encoding)
 		return []*sourceText{{bb.Entry{Source: source, Text: text}, true}}, err
 	case documents.IsJSONLines(path):
-		entries, err = documents.ReadJSONLines(path)
+		entries, err = documents.ReadJSONLines(path, encoding)
 	default:
-		entries, err = documents.ReadFile(ctx, path, source)
+		entries, err = documents.ReadFile(ctx, path, source, encoding)
 	}
 	texts := make([]*sourceText, len(entries))
 	for i, e := range entries {
@@ -224,9 +223,9 @@ func readFile(ctx context.Context, path, source string) (_ []*sourceText, err er
 
 // listSources returns the files of a folder that run --docs would read. To get exactly those,
 // it imports the folder into a temporary coordinator.
-func listSources(ctx context.Context, dir, questions string) (sources []string, err error) {
+func listSources(ctx context.Context, dir, questions string, encoding documents.Encoding) (sources []string, err error) {
 	err = withTempCoordinator(func(client *bb.Client) error {
-		report, err := documents.Sync(ctx, client, documents.Options{Board: entriesBoard}, dir)
+		report, err := documents.Sync(ctx, client, documents.Options{Board: entriesBoard, Encoding: encoding}, dir)
 		if err != nil {
 			return err
 		}
@@ -236,8 +235,12 @@ func listSources(ctx context.Context, dir, questions string) (sources []string, 
 				return bb.ErrInvalid.With("%s:%s", filepath.Join(dir, skip.Path), strings.TrimPrefix(" "+skip.Reason, " "+skip.Path+":"))
 			}
 		}
-		digests, err := protocol.Of(client).Documents(ctx, entriesBoard, "")
-		sources = slices.DeleteFunc(slices.Sorted(maps.Keys(digests)), isQuestions)
+		records, err := protocol.Of(client).Documents(ctx, entriesBoard, "")
+		for _, r := range records {
+			if !isQuestions(r.Name) {
+				sources = append(sources, r.Name)
+			}
+		}
 		return err
 	})
 	return sources, err

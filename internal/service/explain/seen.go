@@ -155,7 +155,7 @@ func (s *seenQuery) superseded(ctx context.Context) (Cause, error) {
 		switch {
 		case err != nil || change.Seq > r.Seq:
 			return Cause{}, err
-		case change.Entry != e.ID:
+		case change.Entry != e.ID, change.State == bb.EntryMoved:
 		case e.Retracted:
 			return because("retracted", "%s was retracted at seq %d, before the view read the board at seq %d", e.ID, change.Seq, r.Seq), nil
 		default:

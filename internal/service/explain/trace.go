@@ -35,6 +35,7 @@ type Node struct {
 	Again  bool   `json:"again,omitempty"` // its citations are listed where it first appears
 
 	Source  string `json:"source,omitempty"`
+	Part    string `json:"part,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	EndLine int    `json:"end_line,omitempty"`
 	Unit    string `json:"unit,omitempty"`
@@ -174,7 +175,7 @@ func ancestorTree(ctx context.Context, board *bb.Client, e bb.Entry) (*Node, err
 func entryNode(e bb.Entry) *Node {
 	n := &Node{
 		ID: e.ID.String(), Type: "entry", Kind: e.Kind, Role: e.Author, Text: excerpt(e.Content()),
-		Source: e.Source, Line: e.Line, EndLine: e.EndLine, Unit: e.Unit,
+		Source: e.Source, Part: e.Part, Line: e.Line, EndLine: e.EndLine, Unit: e.Unit,
 	}
 	if e.Retracted {
 		n.State = bb.EntryRetracted

@@ -19,8 +19,10 @@ class Entry(BaseModel, frozen=True):
     data: Any = None
     title: str = ""
     source: str = ""
+    part: str = ""
     line: int | None = None
     end_line: int | None = None
+    unit: str = ""
     tags: list[str] = []
     key: str = ""
     version: int = 0
@@ -85,10 +87,12 @@ class Source(BaseModel, frozen=True):
     id: str
     kind: str
     source: str = ""
+    part: str = ""
+    """The sheet or attachment within `source`, such as `sheet Costs`."""
     line: int | None = None
     end_line: int | None = None
     unit: str = ""
-    """What `line` and `end_line` count if not lines: page, row or paragraph."""
+    """What `line` and `end_line` count if not lines: page, row, paragraph, slide or cell."""
     title: str = ""
     text: str = ""
 

@@ -36,9 +36,9 @@ export function moment(time) {
 }
 
 /** place is an entry's file and its lines, page or row, if it has them. */
-export function place({ source, line, end_line: end, unit }) {
+export function place({ source, part, line, end_line: end, unit }) {
   const lead = unit ? ` ${unit}${end > line ? "s" : ""} ` : ":";
-  return source && source + (line ? lead + line : "") + (end > line ? `–${end}` : "");
+  return source && source + (part ? ` ${part}` : "") + (line ? lead + line : "") + (end > line ? `–${end}` : "");
 }
 
 /** parseExactly is JSON.parse for a writer's data. A whole number too large for JavaScript keeps its digits. */

@@ -1,0 +1,42 @@
+package server
+
+import (
+	"sync"
+
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
+)
+
+func (r request) importFiles(batch protocol.FileImport) (protocol.FilesImported, error) {
+	return write(r, func(s schedule.Step) (protocol.FilesImported, error) { return s.ImportFiles(batch) })
+}
+
+func listDocuments(tx *store.Tx, in wire.Pair[string, string]) (documents []protocol.Document, _ error) {
+	for d := range tx.Documents(in.For, in.With) {
+		d.Keys = nil
+		documents = append(documents, d)
+	}
+	return documents, nil
+}
+
+func listPassages(tx *store.Tx, q protocol.PassageQuery) (page wire.Page[protocol.Passage], _ error) {
+	listed := sync.OnceValue(func() map[string]bool {
+		d, _ := tx.Document(q.Board, q.Scope, q.Name)
+		keys := make(map[string]bool, len(d.Keys))
+		for _, key := range d.Keys {
+			keys[key] = true
+		}
+		return keys
+	})
+	bytes := 0
+	for e := range tx.LatestWithPrefix(q.Board, q.Scope, q.Name+"#", q.After) {
+		if page.More = bytes >= pageBytes; page.More {
+			break
+		}
+		bytes += tx.EntryBytes(e.ID)
+		page.Items = append(page.Items, protocol.Passage{Entry: e, Listed: e.Retracted && !e.Removed && listed()[e.Key]})
+	}
+	return page, nil
+}
