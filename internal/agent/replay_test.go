@@ -13,6 +13,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/service/documents"
 	"github.com/chilpan/chilpan/internal/service/replay"
 )
 
@@ -95,6 +96,33 @@ func TestReplayWithTheSameTeamFindsNoDifference(t *testing.T) {
 	w.wantIn("the calls", w.calls(), "episode:done", "digest:done", "repair:done", "check:done", "revision:", "task:failed")
 	if replayed+strings.Count(w.calls(), "probe:") != len(w.model.Requests()) || state() != before {
 		t.Errorf("%d calls were replayed; seq, tool runs and requests went from %s to %s", replayed, before, state())
+	}
+}
+
+func TestAMovedPassageKeepsItsVectorAndIsReplayedAtItsOldLines(t *testing.T) {
+	w := newWorld(t, withEmbeddings+solo("writes: {kind: answer}"), says("Yes."))
+	var embedded atomic.Int64
+	w.model.Embed = func(text string) ([]float32, error) {
+		if strings.Contains(text, "seal") {
+			embedded.Add(1)
+		}
+		return []float32{1, 3}, nil
+	}
+	path, board := filepath.Join(t.TempDir(), "pump.md"), w.post(bb.Entry{Text: "Hello."}).Board
+	var runs []bb.Run
+	for i, above := range []string{"", "\n", "# Colour\nThe pump is red.\n"} {
+		w.must(os.WriteFile(path, []byte(above+"# Parts\nThe pump has a seal."), 0o600))
+		_, err := documents.Sync(w.ctx, w.board.Client, documents.Options{Board: board}, path)
+		w.must(err)
+		runs = append(runs, w.run("What has the pump?", bb.RunDone))
+		w.wantIn("the view", w.lastPrompt(), fmt.Sprintf("[e2] | pump.md:%d Parts", i+2))
+	}
+	w.wantInOrder("the view", w.lastPrompt(), "is red", "has a seal")
+	for _, run := range runs {
+		w.wantSameReplay(run)
+	}
+	if embedded.Load() != 1 {
+		t.Errorf("the passage was embedded %d times", embedded.Load())
 	}
 }
 

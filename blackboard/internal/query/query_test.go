@@ -108,6 +108,17 @@ func TestKindsAreTables(t *testing.T) {
 	}
 }
 
+func TestEachTableOfAWorkbookIsATable(t *testing.T) {
+	b := newBoard()
+	for _, row := range [][3]string{{"a.xlsx", "Costs", "2"}, {"a.xlsx", "Costs", "3"}, {"a.xlsx", "Summary", "5"}, {"b.xlsx", "Sheet1", "7"}} {
+		b.add(bb.Entry{Kind: bb.KindPassage, Source: row[0], Part: "sheet " + row[1], Title: row[1], Unit: bb.UnitRow, Text: "amount: " + row[2]})
+	}
+	b.want(t,
+		`select sum(amount), part from "a.xlsx/Costs"`, `[5,"sheet Costs"]`,
+		`select sum(amount) from "b.xlsx"`, "[7]",
+		`select sum(amount) from "a.xlsx"`, `refused: The tables are: passage, "a.xlsx/Costs", "a.xlsx/Summary", "b.xlsx"`)
+}
+
 func TestOnlyTheTablesInUseAreRead(t *testing.T) {
 	b := newBoard().post("deal", `{}`).post("note", `{}`)
 	b.want(t, "select count(*) as note from deal", "[1]")
