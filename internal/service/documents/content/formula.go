@@ -3,6 +3,7 @@ package content
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -40,6 +41,22 @@ func Symbols(text string) Formula {
 const functionApplication, invisiblePlus = '\u2061', '\u2064'
 
 func isInvisibleOperator(r rune) bool { return r >= functionApplication && r <= invisiblePlus }
+
+// Words is a formula of ordinary text, which keeps apart from the symbols beside it.
+func Words(text string) Formula {
+	if text == "" {
+		return Formula{text: " "}
+	}
+	return Formula{text: text, startsOpen: true, endsOpen: true}
+}
+
+// Name keeps a name of several letters, such as "sin", apart from the symbols beside it.
+func Name(f Formula) Formula {
+	if utf8.RuneCountInString(f.text) > 1 {
+		return Words(f.text)
+	}
+	return f
+}
 
 // Sequence is formulas side by side.
 func Sequence(terms ...Formula) Formula {
@@ -173,6 +190,14 @@ func Accented(f Formula, accent string) Formula {
 		return Formula{text: bracket(f.text) + accent}
 	}
 	return Formula{text: accent + bracket(f.text)}
+}
+
+// Over is a formula with another above it, which is an accent or else a limit.
+func Over(f, above Formula) Formula {
+	if combiningAccents[above.text] != "" || unicode.Is(unicode.Mn, firstRune(above.text)) {
+		return Accented(f, above.text)
+	}
+	return Scripts(f, Formula{}, above)
 }
 
 var combiningAccents = map[string]string{"^": "\u0302", "~": "\u0303", "¯": "\u0305", "‾": "\u0305", "˙": "\u0307", "→": "\u20d7"}

@@ -41,14 +41,14 @@ func (l *Line) Write(piece string, s Style) {
 }
 
 // WriteFormula appends an equation, apart from any number beside it.
-func (l *Line) WriteFormula(f Formula, struck bool) {
+func (l *Line) WriteFormula(f Formula) {
 	if f.IsEmpty() {
 		return
 	}
 	if last := l.last(); len(l.space) == 0 && (f.startsOpen && inWord(last) || unicode.IsDigit(last) && unicode.IsDigit(firstRune(f.text))) {
 		l.space = append(l.space, ' ')
 	}
-	l.Write(f.text, Style{Struck: struck})
+	l.Write(f.text, Style{})
 	l.formula = &f
 }
 

@@ -2,6 +2,7 @@ package content
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -58,20 +59,36 @@ func (b *Builder) addData(rows []Row) {
 		return
 	}
 	n := g.headerRows()
-	if n > 0 {
-		header := tableLine(b.columnNames(g, n))
-		if n < len(g.rows) {
-			header += "\n" + strings.Repeat("|---", g.width) + "|"
-		}
-		first, last := position(g.rows[:n])
-		b.Add(Block{Text: header, First: first, Last: last})
-	}
+	b.addHeader(g, n)
+	first, last := position(g.rows[:n])
 	for y := n; y < len(g.rows) && b.Err == nil; y++ {
+		if row := g.rows[y]; row.First > 0 { // else it only continues merged cells
+			first, last = row.First, row.Last
+		}
 		if texts := b.texts(g, y); slices.ContainsFunc(texts, isText) {
-			first, last := position(g.rows[y : y+1])
 			b.Add(Block{Text: tableLine(texts), First: first, Last: last, Continues: y > 0})
 		}
 	}
+}
+
+// addHeader appends the first n rows as a header. A table that follows another directly always
+// gets one, with its rule, or its rows would be taken for more of the other's.
+func (b *Builder) addHeader(g grid, n int) {
+	blocks := b.Segments[len(b.Segments)-1].Blocks
+	followsTable := len(blocks) > 0 && strings.HasPrefix(blocks[len(blocks)-1].Text, "|")
+	names := b.columnNames(g, n)
+	for x := 0; n == 0 && followsTable && x < g.width; x++ {
+		names = append(names, "Column "+strconv.Itoa(x+1))
+	}
+	if names == nil {
+		return
+	}
+	header := tableLine(names)
+	if n < len(g.rows) || followsTable {
+		header += "\n" + strings.Repeat("|---", g.width) + "|"
+	}
+	first, last := position(g.rows[:max(n, 1)])
+	b.Add(Block{Text: header, First: first, Last: last})
 }
 
 // addCells appends what a row holds as ordinary text.
@@ -157,7 +174,7 @@ func (b *Builder) innerTable(rows []Row) (lines []string) {
 	}
 	g := b.layOut(rows)
 	for ; g.startsWithCaption(); g = g.from(1) {
-		lines = append(lines, g.at(0, 0).text)
+		lines = append(lines, b.texts(g, 0)...)
 	}
 	n := 0
 	if len(g.rows) > 1 && !isLayout(rows) {

@@ -3,116 +3,212 @@ package html
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/net/html"
 
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
-var (
-	invisibleTags = strings.Fields("script style template noscript iframe noembed noframes")
-	blockTags     = strings.Fields(`address article aside blockquote body button caption dd details div dl dt fieldset figcaption
-		figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section summary text textarea title ul`)
-)
-
-// An htmlReader works on tokens, because a parsed tree has no line numbers.
-type htmlReader struct {
-	textWriter
-	invisible, pre, svg int // how many such elements are open
+// Read returns the text that a browser would show, as one segment whose positions are lines.
+func Read(text string) (content.Document, error) {
+	r := read(text, sheet{}, nil)
+	if r.needsSecondPass && r.err == nil {
+		r = read(text, r.sheet, r.listLengths)
+	}
+	if err := cmp.Or(r.err, r.out.Err); err != nil {
+		return content.Document{}, err
+	}
+	return r.out.Document, nil
 }
 
-// Read returns the text that a browser would show, cited by line.
-func Read(text string) (content.Document, error) {
-	var p htmlReader
-	lines := lineCounter{text: text}
+// A reader works on tokens, because a parsed tree has no line numbers.
+type reader struct {
+	out content.Builder
+	err error
+	elements
+	writer
+
+	invisible  int // how many such elements are open
+	inStyle    bool
+	tableParts int  // in the tables that are open
+	afterMath  bool // nothing has been shown since an equation
+
+	// What a page says only after the text that it bears on is kept for a second pass.
+	sheet           sheet
+	listLengths     []int // of the lists that count down
+	countdowns      int   // how many of those have begun
+	needsSecondPass bool
+}
+
+func read(text string, s sheet, listLengths []int) *reader {
+	r := &reader{elements: newElements(), sheet: s, listLengths: listLengths}
+	r.out.Start(content.Segment{})
 	tokens := html.NewTokenizer(strings.NewReader(text))
-	for offset := 0; p.err == nil; {
+	for offset, line := 0, 1; r.err == nil && r.out.Err == nil; {
 		kind := tokens.Next()
 		raw := text[offset : offset+len(tokens.Raw())]
 		switch kind {
 		case html.ErrorToken: // can only be the end of the input
-			return p.finish("")
+			r.closeFrom(1)
+			r.flush()
+			return r
 		case html.TextToken:
-			if p.pre == 0 {
-				p.words(string(tokens.Text()), raw, lines.at(offset))
-			} else if p.invisible == 0 {
-				p.write(string(tokens.Text()), lines.at(offset), lines.at(offset+len(raw)))
-			}
-		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
-			name, _ := tokens.TagName()
-			if kind == html.SelfClosingTagToken {
-				tokens.NextIsNotRawText()
-			}
-			if kind != html.EndTagToken {
-				p.tag(string(name), 1)
-			}
-			if kind != html.StartTagToken {
-				p.tag(string(name), -1)
-			}
+			r.text(string(tokens.Text()), raw, line)
+		case html.StartTagToken:
+			r.start(tagOf(tokens, line))
+		case html.SelfClosingTagToken:
+			t := tagOf(tokens, line)
+			tokens.NextIsNotRawText()
+			r.start(t)
+			r.end(t.name, line)
+		case html.EndTagToken:
+			r.end(tagOf(tokens, line).name, line)
 		}
-		offset += len(raw)
+		offset, line = offset+len(raw), line+strings.Count(raw, "\n")
 	}
-	return content.Document{}, p.err
+	return r
 }
 
-// words adds text with its white space collapsed. raw is its markup, which starts at
-// line.
-func (p *htmlReader) words(text, raw string, line int) {
-	if p.invisible > 0 {
+// A tag is a start tag.
+type tag struct {
+	name  string
+	attrs []html.Attribute
+	line  int
+}
+
+func tagOf(tokens *html.Tokenizer, line int) tag {
+	t := tokens.Token()
+	name := strings.TrimPrefix(strings.TrimPrefix(t.Data, "mml:"), "m:") // as MathML is written in XHTML
+	return tag{name, t.Attr, line}
+}
+
+func (t tag) lookUp(name string) (value string, ok bool) {
+	if i := slices.IndexFunc(t.attrs, func(a html.Attribute) bool { return a.Key == name }); i >= 0 {
+		return t.attrs[i].Val, true
+	}
+	return "", false
+}
+
+func (t tag) attr(name string) string {
+	value, _ := t.lookUp(name)
+	return value
+}
+
+// number returns the number that an attribute starts with, as in "2" and "100%".
+func (t tag) number(name string, otherwise int) int {
+	var n int32
+	if value := t.attr(name); value != "" {
+		if _, err := fmt.Sscanf(strings.TrimSpace(value), "%d", &n); err == nil {
+			return int(n)
+		}
+	}
+	return otherwise
+}
+
+func set(names string) map[string]bool {
+	s := map[string]bool{}
+	for name := range strings.FieldsSeq(names) {
+		s[name] = true
+	}
+	return s
+}
+
+var (
+	invisibleTags = set("script style template noscript iframe noembed noframes")
+	blockTags     = set(`address article aside blockquote body button caption dd details div dl dt fieldset figcaption
+		figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section summary text textarea title ul`)
+)
+
+func (r *reader) isInvisible(name string) bool {
+	return invisibleTags[name] || name == "title" && r.isOpen("svg")
+}
+
+func (r *reader) start(t tag) {
+	if r.isInvisible(t.name) {
+		r.inStyle = t.name == "style" && r.invisible == 0 && t.attr("media") != "print"
+		r.invisible++
+	}
+	if r.invisible > 0 {
 		return
 	}
-	if strings.IndexFunc(text, func(r rune) bool { return !unicode.IsSpace(r) }) != 0 {
-		p.separator = cmp.Or(p.separator, " ")
+	for r.top().math != nil && (blockTags[t.name] || tableTags[t.name]) { // the equation was left open
+		r.closeFrom(r.innermost["math"])
 	}
-	if words := strings.Join(strings.Fields(text), " "); words != "" {
-		start, end := len(raw)-len(strings.TrimLeftFunc(raw, unicode.IsSpace)), len(strings.TrimRightFunc(raw, unicode.IsSpace))
-		p.write(words, line+strings.Count(raw[:start], "\n"), line+strings.Count(raw[:end], "\n"))
-		if !strings.HasSuffix(text, words[len(words)-1:]) {
-			p.separator = " "
-		}
+	if blockTags[t.name] {
+		r.flush()
+	}
+	r.closeImplied(t)
+	e := element{name: t.name, context: r.top().context}
+	declared := r.sheet.declarations(t)
+	e.applyStyle(declared)
+	e.isCopy = e.isCopy || r.afterMath && t.attr("aria-hidden") == "true"
+	switch {
+	case e.math != nil || t.name == "math":
+		r.startMath(&e, t)
+	case tableTags[t.name]:
+		r.startTablePart(&e, t)
+	case t.name == "ol" || t.name == "ul" || t.name == "menu":
+		e.list = r.newList(t, declared[listType].value)
+	case t.name == "li":
+		r.startItem(e.list, t, declared[listType].value)
+	case t.name == "br":
+		r.separator = "\n"
+	case headingLevel(t.name) > 0:
+		r.nextLevel = headingLevel(t.name)
+	}
+	r.push(e)
+}
+
+func (r *reader) end(name string, line int) {
+	if r.isInvisible(name) {
+		r.invisible, r.inStyle = max(r.invisible-1, 0), false
+		return
+	}
+	if r.invisible > 0 {
+		return
+	}
+	if m := r.top().math; m != nil {
+		m.last = line
+	}
+	r.close(name)
+	if blockTags[name] || tableTags[name] {
+		r.flush()
+	}
+	switch {
+	case name == "br":
+		r.separator = "\n"
+	case name == "li":
+		r.marker = ""
+	case headingLevel(name) > 0:
+		r.nextLevel = 0
 	}
 }
 
-// tag handles a start tag (step 1) or an end tag (step -1).
-func (p *htmlReader) tag(name string, step int) {
-	if slices.Contains(invisibleTags, name) || name == "title" && p.svg > 0 {
-		p.invisible = max(p.invisible+step, 0)
-		return
+func headingLevel(name string) int {
+	if name == "title" {
+		return 1
 	}
-	if p.invisible > 0 {
-		return
+	if len(name) == 2 && name[0] == 'h' && name[1] >= '1' && name[1] <= '6' {
+		return int(name[1] - '0')
 	}
-	if slices.Contains(blockTags, name) {
-		p.endBlock()
-		p.separator = cmp.Or(strings.TrimLeft(p.separator, "\n"), " ")
-	}
-	switch starts := step > 0; name {
-	case "pre":
-		p.pre = max(p.pre+step, 0)
-	case "svg":
-		p.svg = max(p.svg+step, 0)
-	case "sup":
-		p.superscript = starts
-	case "del", "s", "strike": // keeps an old price apart from the new one
-		p.separator = cmp.Or(p.separator, " ")
-	case "br":
-		p.separator = "\n"
-	case "li":
-		if p.separator = ""; starts {
-			p.separator = "- "
-		}
-	case "tr", "table":
-		p.startRow()
-	case "td", "th":
-		if starts {
-			p.startCell()
-		}
-	case "title":
-		p.nextLevel = max(step, 0)
-	case "h1", "h2", "h3", "h4", "h5", "h6":
-		p.nextLevel = max(step, 0) * int(name[1]-'0')
+	return 0
+}
+
+// text adds some text. raw is its markup, which starts at line.
+func (r *reader) text(text, raw string, line int) {
+	switch e := r.top(); {
+	case r.inStyle:
+		r.sheet.add(text)
+		r.needsSecondPass = r.needsSecondPass || r.hasWritten
+	case r.invisible > 0 || e.isCopy:
+	case e.math != nil:
+		e.math.addText(text)
+	case r.isOpen("pre"):
+		r.write(text, line, line+strings.Count(raw, "\n"))
+	default:
+		r.words(text, raw, line)
 	}
 }
