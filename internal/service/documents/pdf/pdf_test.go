@@ -12,41 +12,13 @@ import (
 	"github.com/klippa-app/go-pdfium/requests"
 )
 
-// pdfOf writes a PDF with a page for each stream of drawing commands. Its fonts
-// are /Latin, /Arabic, /Korean, which is not embedded, and /Unmapped.
-func pdfOf(trailer string, pages ...string) string {
-	const cidFont = `<< /Subtype /Type0 /BaseFont /%[1]s /Encoding /%s /DescendantFonts [<< /Subtype /CIDFontType0 /BaseFont /%[1]s
-		/CIDSystemInfo << /Registry (Adobe) /Ordering (%[3]s) /Supplement 0 >> >>] >>`
-	objects := []string{"<< /Type /Catalog /Pages 2 0 R >>", "", "<< /Font << /Latin << /Subtype /Type1 /BaseFont /Helvetica >>" +
-		" /Arabic << /Subtype /Type1 /BaseFont /Helvetica /Encoding << /Differences [65 /uni0633 /uni0644 /uni0645] >> >>" +
-		" /Korean " + fmt.Sprintf(cidFont, "HYSMyeongJo-Medium", "UniKS-UCS2-H", "Korea1") +
-		" /Unmapped " + fmt.Sprintf(cidFont, "Subset", "Identity-H", "Identity") + " >> >>"}
-	kids := ""
-	for _, page := range pages {
-		kids += fmt.Sprintf("%d 0 R ", len(objects)+1)
-		objects = append(objects,
-			fmt.Sprintf("<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Resources 3 0 R /Contents %d 0 R >>", len(objects)+2),
-			fmt.Sprintf("<< /Length %d >>\nstream\n%s\nendstream", len(page), page))
-	}
-	objects[1] = fmt.Sprintf("<< /Type /Pages /Count %d /Kids [%s] >>", len(pages), kids)
-
-	file, index := "%PDF-1.4\n", fmt.Sprintf("xref\n0 %d\n0000000000 65535 f \n", len(objects)+1)
-	for i, object := range objects {
-		index += fmt.Sprintf("%010d 00000 n \n", len(file))
-		file += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
-	}
-	return fmt.Sprintf("%s%strailer\n<< /Root 1 0 R /Size %d %s >>\nstartxref\n%d\n%%%%EOF\n", file, index, len(objects)+1, trailer, len(file))
-}
-
-func typeset(commands string) string { return "BT 50 700 Td 14 TL /Latin 12 Tf " + commands + " ET" }
-
 var (
 	picture  = "0 0 100 100 re f"
 	unmapped = typeset("/Unmapped 12 Tf <004100420043> Tj")
 )
 
 func TestAPDFIsCitedByPage(t *testing.T) {
-	reads(t, pdfOf("",
+	reads(t, pdfOf(
 		typeset(`(The \256rst re-) Tj (fund, ) ' [(Caf\302) 444 (e)] TJ (it\302s late) '`), // a ligature, a hyphen and accents
 		picture,
 		typeset("/Korean 12 Tf <CE60D310> Tj"),
@@ -62,17 +34,16 @@ func TestAPDFIsCitedByPage(t *testing.T) {
 func TestAPDFThatCannotBeReadSaysWhy(t *testing.T) {
 	key := strings.Repeat("k", 32)
 	locked := fmt.Sprintf("/ID [(a) (a)] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O (%s) /U (%s) >>", key, key)
-	reads(t, pdfOf("", picture, picture), "error: has no text…")
-	reads(t, pdfOf("", picture, unmapped), "error: its fonts do not say…")
-	reads(t, pdfOf("", typeset("/Arabic 12 Tf (ABC) Tj")), "error: is in Arabic script…")
-	reads(t, pdfOf(locked, typeset("(secret) Tj")), "error: is encrypted…")
-	reads(t, pdfOf("", picture)[:40], "error: is damaged…")
+	reads(t, pdfOf(picture, picture), "error: has no text…")
+	reads(t, pdfOf(picture, unmapped), "error: its fonts do not say…")
+	reads(t, file{trailer: locked, pages: []string{typeset("(secret) Tj")}}.String(), "error: is encrypted…")
+	reads(t, pdfOf(picture)[:40], "error: is damaged…")
 }
 
 func TestAnEngineThatDoesNotFinishIsStoppedAndTheNextFileIsRead(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	err := withPDFium(ctx, func(engine pdfium.Pdfium) error {
-		for content := []byte(pdfOf("", picture)); ; cancel() {
+		for content := []byte(pdfOf(picture)); ; cancel() {
 			if _, err := engine.OpenDocument(&requests.OpenDocument{File: &content}); err != nil {
 				return err
 			}
@@ -81,28 +52,60 @@ func TestAnEngineThatDoesNotFinishIsStoppedAndTheNextFileIsRead(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	reads(t, pdfOf("", typeset("(next) Tj")), "page 1 next")
+	reads(t, pdfOf(typeset("(next) Tj")), "page 1 next")
 }
 
-// reads checks a file's pages and then its notes, or its error. A wanted text that ends in … is a prefix.
-func reads(t *testing.T, file string, want ...string) {
-	t.Helper()
-	d, err := Read(t.Context(), file)
-	var got []string
-	for _, s := range d.Segments {
-		var texts []string
-		for _, b := range s.Blocks {
-			texts = append(texts, b.Text)
+func TestAFileWithManyDrawingsIsReadByOneEngineAfterAnother(t *testing.T) {
+	var d document
+	data := []byte(pdfOf(typeset("(one) Tj"), typeset("(two) Tj")))
+	for page := 1; page <= 2; page++ {
+		err := withPDFium(t.Context(), func(engine pdfium.Pdfium) error {
+			done, err := d.readPages(engine, data, 1)
+			if done != (page == 2) || len(d.Segments) != page || d.Segments[page-1].Blocks[0].First != page {
+				t.Errorf("engine %d: done is %v with %v", page, done, d.Segments)
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
 		}
-		got = append(got, fmt.Sprintf("page %d %s", s.Blocks[0].First, strings.ReplaceAll(strings.Join(texts, "\n"), "\n", " / ")))
 	}
-	if got = slices.Concat(got, d.LeftOut, d.Unreadable); err != nil {
-		got = []string{"error: " + err.Error()}
+}
+
+func TestABlankLineEndsAParagraph(t *testing.T) {
+	if got := paragraphsOf("\none \ntwo \n \nthree"); !slices.Equal(got, []string{"one \ntwo \n ", "three"}) {
+		t.Errorf("got %q", got)
 	}
-	if !slices.EqualFunc(got, want, func(got, want string) bool {
-		start, open := strings.CutSuffix(want, "…")
-		return got == want || open && strings.HasPrefix(got, start)
-	}) {
-		t.Errorf("\n got %q\nwant %q", got, want)
-	}
+}
+
+func TestLigaturesBecomeLettersAndFractionsAndPowersStay(t *testing.T) {
+	pageReads(t, shown(50, 700, "ﬁ ﬃ ﬆ ½ 10²"), "fi ffi st ½ 10²")
+}
+
+func TestStruckOutTextIsMarked(t *testing.T) {
+	text := at(50, 700, "Notice is 3060 days")
+	const struck, plain = "Notice is ~~30~~ 60 days", "Notice is 3060 days"
+	pageReads(t, text+stroke(110, 703, 122, 703), struck)
+	pageReads(t, text+"110 702.5 12 0.6 re f", struck)
+	pageReads(t, text+"110 702 12 0.4 re 110 704 12 0.4 re f", struck)
+	pageReads(t, "0 1 -1 0 800 0 cm "+text+stroke(110, 703, 122, 703), struck)
+	pageReads(t, text+stroke(110, 699, 122, 699), plain) // an underline
+	pageReads(t, text+stroke(20, 703, 500, 703), plain)  // a line of a chart
+	pageReads(t, text+"110 697 12 11 re f", plain)       // a highlight
+	pageReads(t, at(50, 700, "old one")+at(50, 688, "old two")+stroke(50, 703, 92, 703)+stroke(50, 691, 92, 691), "~~old one~~", "~~old two~~")
+
+	annotation := "/Annots [<< /Subtype /StrikeOut /Rect [40 690 200 712] /QuadPoints [110 709 122 709 110 697 122 697] >>]"
+	reads(t, file{page: annotation, pages: []string{text}}.String(), "page 1 "+struck)
+	drawing := stream("/Subtype /Form /BBox [0 0 600 800] /Matrix [1 0 0 1 100 0]", stroke(10, 3, 22, 3))
+	reads(t, file{objects: []string{drawing}, pages: []string{text + "1 0 0 1 0 700 cm /Drawing Do"}}.String(), "page 1 "+struck)
+}
+
+func TestRaisedDigitsAndFractionsKeepTheirValue(t *testing.T) {
+	pageReads(t, typeset("(About 10) Tj /Latin 8 Tf 5 Ts (3) Tj /Latin 12 Tf 0 Ts ( cells) Tj"), "About 10^3 cells")
+	pageReads(t, typeset("(10) Tj /Latin 8 Tf 5 Ts (-12) Tj"), "10^-12")
+	pageReads(t, typeset("(H) Tj /Latin 8 Tf -2 Ts (2) Tj /Latin 12 Tf 0 Ts (O) Tj"), "H2O")
+
+	half := at(86, 706, "1") + at(86, 694, "2") + stroke(85, 703, 93, 703)
+	pageReads(t, at(50, 700, "Take")+half+at(98, 700, "tablet"), "Take 1/2 tablet")
+	pageReads(t, half, "1", "2") // as in a sum
 }

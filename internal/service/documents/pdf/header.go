@@ -1,0 +1,102 @@
+package pdf
+
+import (
+	"math"
+	"slices"
+)
+
+// headerLines counts the lines that name the columns: the first, and those that wrap or divide it.
+func headerLines(lines []line) int {
+	const most = 4
+	figures := slices.ContainsFunc(lines[1:min(len(lines), 2*most)], line.hasValues)
+	n := 1
+	for ; n < min(most, len(lines)-1) && !lines[n].hasValues(); n++ {
+		l, above := lines[n], lines[n-1]
+		pitch, indented := l.pitch(above), l[0].x.lo > lines[0][0].x.hi
+		aboveFigures := lines[n+1].hasValues() && (pitch < 0.87*lines[n+1].pitch(l) && len(l) > 1 || l[0].startsLow() && !lines[0][0].startsLow())
+		wraps := pitch < 0.9 || pitch < 1.6 && (figures && indented || aboveFigures || len(l) < len(above) && l.carriesOn(above))
+		divides := len(l) > len(above) && (figures || indented || len(l) > len(above)+1) || figures && indented && len(l) > 1
+		if !wraps && !divides {
+			break
+		}
+	}
+	return n
+}
+
+// name sets the header. names is its fullest line, and above may hold one more heading for some of
+// them. It reports false if a line is no heading, but other text that stands above the table.
+func (t *table) name(above, header []line, names line) bool {
+	if len(above) == 1 && len(above[0]) == 1 {
+		p := above[0][0]
+		start, end, ok := t.headedBy(p, names)
+		if ok && len(header) == 1 && start > 0 && p.x.lo > t.columns[start-1].hi && header[0].pitch(above[0]) < 2.4 && near(p.size, names.size(), 0.1*p.size) && !p.isLabel() && !p.isField() {
+			t.header = append(t.header, cell{start: start, end: end, phrases: []*phrase{p}})
+		}
+	}
+	for _, l := range header {
+		if l[0].baseline >= names[0].baseline {
+			t.header = append(t.header, cellsOf(l, t.columns)...)
+			continue
+		}
+		// In a header that is set from the top, a name with nothing above it belongs to the heading on its left.
+		fromTop := names[0].x.lo > t.columns[0].hi && len(l) > 1
+		for i, p := range l {
+			start, end, ok := t.headedBy(p, names)
+			if !ok {
+				return false
+			}
+			if fromTop && start > 0 && end == start+1 && near(p.x.lo, t.columns[start].lo, 1) {
+				if end = len(t.columns); i+1 < len(l) {
+					next, _, _ := t.headedBy(l[i+1], names)
+					end = max(start+1, next)
+				}
+			}
+			t.header = append(t.header, cell{start: start, end: end, phrases: []*phrase{p}})
+		}
+	}
+	return true
+}
+
+// headedBy returns the columns that a heading above the names covers.
+func (t *table) headedBy(heading *phrase, names line) (start, end int, ok bool) {
+	// Names that repeat, as in "May June May June", show the groups whatever the alignment.
+	for _, group := range repeatsIn(names) {
+		if x := boxAround(group).x; x.overlaps(heading.x) {
+			start, end = covered(t.columns, x)
+			return start, end, true
+		}
+	}
+	start, end = covered(t.columns, heading.x)
+	below := slices.IndexFunc(names, func(name *phrase) bool { return name.x.overlaps(t.columns[start]) })
+	if end == start+1 && (below < 0 && heading.x.overlaps(t.columns[start]) || below >= 0 && names[below].x.alignsWith(heading.x)) {
+		return start, end, true
+	}
+	// Otherwise it is centred over the fewest columns that put it near their middle.
+	offset := func(start, end int) float64 {
+		return math.Abs(t.columns[start].union(t.columns[end-1]).middle() - heading.x.middle())
+	}
+	for width := max(2, end-start); width <= len(t.columns); width++ {
+		for from := max(0, end-width); from <= start && from+width <= len(t.columns); from++ {
+			if offset(from, from+width) < t.columns[from].union(t.columns[from+width-1]).length()/float64(4*width) {
+				return from, from + width, true
+			}
+		}
+	}
+	return 0, 0, false
+}
+
+// repeatsIn returns the groups of two or more names that recur in a line.
+func repeatsIn(names line) (groups []line) {
+	same := func(a, b *phrase) bool { return a.text == b.text }
+	for start := range names {
+		width := 1 + slices.IndexFunc(names[start+1:], func(p *phrase) bool { return same(p, names[start]) })
+		for at := start; width > 1 && at+width <= len(names) && slices.EqualFunc(names[start:start+width], names[at:at+width], same); at += width {
+			groups = append(groups, names[at:at+width])
+		}
+		if len(groups) > 1 {
+			return groups
+		}
+		groups = nil
+	}
+	return nil
+}

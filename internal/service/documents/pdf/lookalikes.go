@@ -1,0 +1,92 @@
+package pdf
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Much lines up that is no table: prose in columns, lists, tables of contents and code.
+
+// isAligned reports whether most cells keep to one column, and line up with the cell above.
+func (t *table) isAligned() bool {
+	cells := slices.Concat(t.body...)
+	pairs, aligned := 0, 0
+	for _, column := range t.byColumn()[1:] {
+		for i := 1; i < len(column); i++ {
+			if pairs++; column[i].x.alignsWith(column[i-1].x) || column[i].isAmount() {
+				aligned++
+			}
+		}
+	}
+	return 4*count(cells, isMerged) <= len(cells) && 3*aligned >= 2*pairs
+}
+
+// readsAsTable rules out other things that line up, and what reads as well without columns.
+func (t *table) readsAsTable() bool {
+	columns, header := t.byColumn(), phrasesIn(t.header)
+	numeric := slices.ContainsFunc(columns[1:], isNumeric)
+	gaps := len(t.header) < len(t.columns) || slices.ContainsFunc(t.body, func(row []cell) bool { return len(row) > 1 && len(row) < len(t.columns) })
+	inRows := t.isDrawnInRows()
+	proseColumns := count(columns, func(column []*phrase) bool { return isProse(column, 2) })
+	named := count(t.names(), func(name string) bool { return name != "" })
+	switch {
+	case 3*named < 2*(len(t.columns)-1), proseColumns == len(columns), t.isContents(), t.isCode(numeric):
+		return false
+	case header.hasValues(): // so it may have no header
+		return numeric && (gaps && len(columns) > 2 || !inRows) && len(t.body) > 1
+	case len(columns) == 2:
+		return numeric && len(t.body) > 1
+	case !inRows && !numeric:
+		return proseColumns == 0 && len(t.body) > 1
+	}
+	return numeric || gaps || len(t.body) > 1
+}
+
+func (t *table) isDrawnInRows() bool {
+	for y := 1; y < len(t.body); y++ {
+		if p, above := t.body[y][0].phrases[0], last(t.body[y-1]).phrases[0]; p.order < above.order && !above.isField() {
+			return false
+		}
+	}
+	return true
+}
+
+// isContents recognises a table of contents or an index: by its rows of dots, or by page numbers that rise.
+func (t *table) isContents() bool {
+	dotted := count(t.body, func(row []cell) bool {
+		return slices.ContainsFunc(phrasesIn(row), func(p *phrase) bool {
+			return strings.Contains(p.text, ".....") || strings.Contains(p.text, ". . . .")
+		})
+	})
+	var pages []int
+	for _, row := range t.body {
+		if n, err := strconv.Atoi(last(row).text()); err == nil && len(row) <= 3 {
+			pages = append(pages, n)
+		}
+	}
+	heading := lettersIn(last(t.names()))
+	rising := 5*len(pages) >= 4*len(t.body) && slices.IsSorted(pages) && (heading == "page" || strings.Trim(heading, "ivx") == "")
+	return rising && !last(phrasesIn(t.header)).isYear() || 2*dotted > len(t.body) && count(t.byColumn(), isNumeric) <= 2
+}
+
+var codeSigns = regexp.MustCompile(`^(?://|/\*|# |-- |:?= )|^:?=$| = |[;{}]$|\w\(.*\)|\w_\w`)
+
+// isCode recognises source code whose comments or values line up. A report in a typewriter's font
+// differs from it by its figures.
+func (t *table) isCode(numeric bool) bool {
+	code := count(t.body, func(row []cell) bool { return phrasesIn(row).isCode() })
+	return 2*code > len(t.body) || code > 0 && !numeric
+}
+
+func (l line) isCode() bool {
+	advance := func(p piece) float64 { return p.x.length() / float64(max(1, len([]rune(p.text)))) }
+	first := advance(l[0].pieces[0])
+	proportional := slices.ContainsFunc(l, func(p *phrase) bool {
+		return slices.ContainsFunc(p.pieces, func(p piece) bool { return !near(advance(p), first, 0.05*first) })
+	})
+	return slices.ContainsFunc(l, func(p *phrase) bool {
+		return strings.HasPrefix(p.text, "// ") || !proportional && codeSigns.MatchString(p.text)
+	})
+}

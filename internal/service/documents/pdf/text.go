@@ -1,0 +1,85 @@
+package pdf
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/chilpan/chilpan/internal/service/documents/content"
+)
+
+// unknownMark replaces a run of glyphs whose characters are not known.
+const unknownMark = "[?]"
+
+var (
+	unknownRun = regexp.MustCompile(unknownGlyph + "+")
+	// stretched matches the strokes that lengthen an Arabic word to fill its line.
+	stretched = regexp.MustCompile(`ـ+(\p{Arabic})`)
+)
+
+// textOf joins pieces. It closes the marks of struck-out text on each line, because a passage
+// can end after any.
+func textOf(pieces []piece) string {
+	var text strings.Builder
+	var line content.Line
+	for _, p := range pieces {
+		if strings.Contains(p.before, "\n") {
+			text.WriteString(line.Take() + p.before)
+			p.before = ""
+		}
+		line.Write(p.before+p.text, p.style)
+	}
+	return plainLetters(strings.TrimPrefix(text.String(), "\ufeff") + line.Take())
+}
+
+// paragraphsOf cuts text after its blank lines, which a word processor's empty paragraphs leave.
+func paragraphsOf(text string) (paragraphs []string) {
+	isBlank := func(line string) bool { return strings.TrimSpace(line) == "" }
+	for lines := range runs(strings.Split(text, "\n"), func(run []string, next string) bool { return isBlank(next) || !isBlank(last(run)) }) {
+		if !isBlank(lines[0]) {
+			paragraphs = append(paragraphs, strings.Join(lines, "\n"))
+		}
+	}
+	return paragraphs
+}
+
+// plainLetters writes ligatures and the shapes of Arabic letters as the letters that a person
+// would search for. NFKC on the whole text would also turn 10² into 102.
+func plainLetters(text string) string {
+	if strings.ContainsFunc(text, isPresentationForm) {
+		var plain strings.Builder
+		for _, r := range text {
+			if isPresentationForm(r) {
+				plain.WriteString(lettersOf(r))
+			} else {
+				plain.WriteRune(r)
+			}
+		}
+		text = plain.String()
+	}
+	if strings.Contains(text, "ـ") {
+		text = stretched.ReplaceAllString(text, "$1")
+	}
+	if strings.Contains(text, unknownGlyph) {
+		text = unknownRun.ReplaceAllLiteralString(text, unknownMark)
+	}
+	return norm.NFC.String(text)
+}
+
+func isPresentationForm(r rune) bool {
+	return '\ufb00' <= r && r <= '\ufdff' || '\ufe70' <= r && r <= '\ufefc' || r == 'Ĳ' || r == 'ĳ'
+}
+
+// lettersOf drops the space on which Unicode sets a vowel sign that stands alone.
+func lettersOf(form rune) string { return strings.TrimLeft(norm.NFKC.String(string(form)), " ") }
+
+func firstRune(text string) rune {
+	for _, r := range text {
+		return r
+	}
+	return 0
+}
+
+func endsInDigit(text string) bool { return strings.TrimRightFunc(text, unicode.IsDigit) != text }
