@@ -17,6 +17,7 @@ type Formula struct {
 	startsOpen   bool // a letter or digit before it would join a numerator or a name
 	endsFraction bool // a factor after it would join the denominator
 	endsOpen     bool // a letter or digit after it would join an exponent, a limit or a name
+	endsTimes    bool // a multiplication sign that is not shown follows it
 }
 
 // IsEmpty reports whether the formula shows nothing.
@@ -35,10 +36,10 @@ func Symbols(text string) Formula {
 			plain.WriteRune(r)
 		}
 	}
-	return Formula{text: plain.String(), endsOpen: lastRune(text) == functionApplication}
+	return Formula{text: plain.String(), endsOpen: lastRune(text) == functionApplication, endsTimes: lastRune(text) == invisibleTimes}
 }
 
-const functionApplication, invisiblePlus = '\u2061', '\u2064'
+const functionApplication, invisibleTimes, invisiblePlus = '\u2061', '\u2062', '\u2064'
 
 func isInvisibleOperator(r rune) bool { return r >= functionApplication && r <= invisiblePlus }
 
@@ -64,23 +65,35 @@ func Sequence(terms ...Formula) Formula {
 	var text strings.Builder
 	for i, f := range terms {
 		if f.text == "" {
-			whole.endsOpen = whole.endsOpen || f.endsOpen
+			whole.endsOpen, whole.endsTimes = whole.endsOpen || f.endsOpen, whole.endsTimes || f.endsTimes
 			continue
 		}
 		last := lastRune(text.String())
-		if f.endsFraction && (strings.ContainsRune("/÷", last) || i+1 < len(terms) && startsFactor(terms[i+1].text)) {
+		if f.endsFraction && (strings.ContainsRune("/÷", last) || startsFactor(firstText(terms[i+1:]))) {
 			f = Fenced("(", f, ")")
 		}
-		if text.Len() == 0 {
+		switch {
+		case text.Len() == 0:
 			whole.startsOpen = f.startsOpen
-		} else if f.startsOpen && (inWord(last) || last == ')') || whole.endsOpen && startsFactor(f.text) && !opens(f.text) {
+		case whole.endsTimes && unicode.IsDigit(last) && unicode.IsDigit(firstRune(f.text)):
+			text.WriteString("×")
+		case f.startsOpen && (inWord(last) || last == ')'), whole.endsOpen && startsFactor(f.text) && !opens(f.text):
 			text.WriteByte(' ')
 		}
 		text.WriteString(f.text)
-		whole.endsFraction, whole.endsOpen = f.endsFraction, f.endsOpen
+		whole.endsFraction, whole.endsOpen, whole.endsTimes = f.endsFraction, f.endsOpen, f.endsTimes
 	}
 	whole.text = text.String()
 	return whole
+}
+
+func firstText(terms []Formula) string {
+	for _, f := range terms {
+		if f.text != "" {
+			return f.text
+		}
+	}
+	return ""
 }
 
 func opens(text string) bool { return strings.ContainsRune("([", firstRune(text)) }

@@ -60,12 +60,24 @@ func (g grid) startsWithData() bool {
 	}
 	switch labelled := isLabelled(0, 0) && (isLabelled(0, 1) || isLabelled(0, 2)); {
 	case g.width == 2:
-		return labelled || g.rows[0].NoHeader || kindOf(value.text) == number
+		return labelled || g.rows[0].NoHeader && !g.namesNumbers(1) || kindOf(value.text) == number
 	case g.width%2 == 0 && labelled && isLabelled(2, 0): // pairs side by side
 		return true
 	default:
 		return (labelled || g.rows[0].NoHeader) && g.holdsNumber(0)
 	}
+}
+
+// namesNumbers reports whether a column is words above nothing but numbers. That outweighs
+// NoHeader, which some programs put on every table.
+func (g grid) namesNumbers(x int) bool {
+	const fewestRows = 4
+	for y := 1; y < min(len(g.rows), sampleRows); y++ {
+		if kindOf(g.at(x, y).text) != number {
+			return false
+		}
+	}
+	return len(g.rows) >= fewestRows && kindOf(g.at(x, 0).text) == words
 }
 
 func (g grid) holdsNumber(y int) bool {

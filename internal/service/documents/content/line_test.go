@@ -48,6 +48,7 @@ func TestAFormulaKeepsItsValue(t *testing.T) {
 		"1 1/2":           Sequence(s("1"), half),
 		"(1/2)x":          Sequence(half, s("x")),
 		"3÷(1/2)":         Sequence(s("3÷"), half),
+		"2×10x":           Sequence(s("2"), s("\u2062"), s("10"), s("\u2062"), s("x")),
 		"1/2+1/2":         Sequence(half, s("+"), half),
 		"(a+b)/(c)":       Fraction(s("a+b"), s("c")),
 		"((a)+(b))/(2c)":  Fraction(s("(a)+(b)"), s("2c")),

@@ -1,10 +1,18 @@
 package content
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 )
+
+// MaxTableSize bounds the rows and cells of one table together, for the readers that hold them
+// in memory until it ends.
+const MaxTableSize = 2_000_000
+
+// ErrLargeTable means that a table is past MaxTableSize.
+var ErrLargeTable = fmt.Errorf("has a table of more than %d rows and cells; split it", MaxTableSize)
 
 // A Row is a row of a table that stands within a text.
 type Row struct {
@@ -60,13 +68,9 @@ func (b *Builder) addData(rows []Row) {
 	}
 	n := g.headerRows()
 	b.addHeader(g, n)
-	first, last := position(g.rows[:n])
 	for y := n; y < len(g.rows) && b.Err == nil; y++ {
-		if row := g.rows[y]; row.First > 0 { // else it only continues merged cells
-			first, last = row.First, row.Last
-		}
 		if texts := b.texts(g, y); slices.ContainsFunc(texts, isText) {
-			b.Add(Block{Text: tableLine(texts), First: first, Last: last, Continues: y > 0})
+			b.Add(Block{Text: tableLine(texts), First: g.rows[y].First, Last: g.rows[y].Last, Continues: y > 0})
 		}
 	}
 }
@@ -87,8 +91,7 @@ func (b *Builder) addHeader(g grid, n int) {
 	if n < len(g.rows) || followsTable {
 		header += "\n" + strings.Repeat("|---", g.width) + "|"
 	}
-	first, last := position(g.rows[:max(n, 1)])
-	b.Add(Block{Text: header, First: first, Last: last})
+	b.Add(Block{Text: header, First: g.rows[0].First, Last: g.rows[max(n-1, 0)].Last})
 }
 
 // addCells appends what a row holds as ordinary text.
@@ -97,17 +100,6 @@ func (b *Builder) addCells(row Row) {
 		b.Add(Block{Text: cell.Text, First: row.First, Last: row.Last})
 		b.AddParts(cell.Parts...)
 	}
-}
-
-// position is the stretch of the file that rows take. A row of merged cells may have none.
-func position(rows []Row) (first, last int) {
-	for _, row := range rows {
-		if first == 0 {
-			first = row.First
-		}
-		last = max(last, row.Last)
-	}
-	return first, last
 }
 
 func isText(text string) bool { return text != "" }

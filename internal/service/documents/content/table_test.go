@@ -95,6 +95,9 @@ func TestPairsOfLabelAndValueHaveNoHeader(t *testing.T) {
 	writes(t, "| Name: | Acme | / | Plan: | annual |", table("Name:|Acme", "Plan:|annual"))
 	writes(t, "| Rent | $900 | / | Gas | $40 |", table("Rent|$900", "Gas|$40"))
 	writes(t, "| a | b | c | d | / | e | f | g | h |", table("*a|b|*c|d", "*e|f|*g|h"))
+	prices := table("Item|Price", "a|1", "b|2", "c|3")
+	prices[0].NoHeader = true
+	writes(t, "| Item | Price | / = / | a | 1 | / | b | 2 | / | c | 3 |", prices)
 	writes(t, "| Item | 2024 | / = / | Gas | 40 |", table("Item|2024", "Gas|40"))
 	writes(t, "| A | B | / = / | x | y | / | Column 1 | Column 2 | / = / | Rent | 900 |", table("A|B", "x|y"), table("Rent|900"))
 }

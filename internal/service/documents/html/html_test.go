@@ -122,6 +122,7 @@ func TestEquations(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(samplePage)
+	f.Add("<td colspan=2 rowspan=2>a<tr><td>")
 	f.Add("<table><caption>c<thead><tr><th colspan=2 rowspan=0>a\n<tr><td><table><td>b</table><tfoot><tr></table>")
 	f.Add("<style>.a{text-decoration:line-through}</style><ol reversed type=i><li class=a value=3>1<sup>2</sup><s>x")
 	f.Add("<math><mfrac><mn>1</mn><msup><mi>x</mi><mover><mn>2</mn><mo>^</mo></mover></msup></mfrac><mtable><mtr><mtd>")

@@ -2,21 +2,14 @@ package html
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
 var tableTags = set("table caption thead tbody tfoot tr td th")
 
-const (
-	// maxColumns is as far as a browser lets a cell span.
-	maxColumns = 1000
-	// maxTableParts bounds the rows and cells in memory, where a table stays until it ends.
-	maxTableParts = 3_000_000
-)
-
-var errLargeTable = fmt.Errorf("has a table of more than %d rows and cells; split it", maxTableParts)
+// maxColumns is as far as a browser lets a cell span.
+const maxColumns = 1000
 
 // A table is one that is open.
 type table struct {
@@ -26,7 +19,9 @@ type table struct {
 	hasHead       bool
 	group         int // the first row of the thead, tbody or tfoot that is open
 
-	headings, values int // in the row that is open: th cells, and td cells that are no empty corner
+	// Of the row that is open:
+	line             int
+	headings, values int // th cells, and td cells that are no empty corner
 }
 
 // A cell is one that is open.
@@ -42,8 +37,8 @@ func (r *reader) startTablePart(e *element, t tag) {
 	if !r.isOpen("table") {
 		r.tableParts = 0
 	}
-	if r.tableParts++; r.tableParts > maxTableParts {
-		r.err = errLargeTable
+	if r.tableParts++; r.tableParts > content.MaxTableSize {
+		r.err = content.ErrLargeTable
 	}
 	switch table := e.table; t.name {
 	case "table":
@@ -52,7 +47,7 @@ func (r *reader) startTablePart(e *element, t tag) {
 		table.group, table.hasHead = len(table.rows), table.hasHead || t.name == "thead"
 	case "tr":
 		table.rows = append(table.rows, content.Row{Layout: table.isLayout})
-		table.headings, table.values = 0, 0
+		table.line, table.headings, table.values = t.line, 0, 0
 	case "td", "th":
 		row := &table.rows[len(table.rows)-1]
 		rows := t.number("rowspan", 1)
@@ -75,8 +70,11 @@ func (r *reader) endTablePart(e element) {
 		table.endCell(e)
 		r.nextLevel = 0
 	case "tr":
-		inHead := r.top().name == "thead"
-		table.rows[len(table.rows)-1].Header = inHead || !table.hasHead && table.headings > 0 && table.values == 0
+		row := &table.rows[len(table.rows)-1]
+		row.Header = r.top().name == "thead" || !table.hasHead && table.headings > 0 && table.values == 0
+		if row.First == 0 { // it has no text, but merged cells may give it some
+			row.First, row.Last = table.line, table.line
+		}
 	case "thead", "tbody", "tfoot":
 		for y := table.group; y < len(table.rows); y++ { // no cell spans past its group
 			for x, cell := range table.rows[y].Cells {

@@ -56,8 +56,8 @@ func (a *archive) fail(err error) {
 // read returns the XML of a part, or nil if there is no such part.
 func (a *archive) read(name string) *node { return a.stream(name, nil) }
 
-// stream is read, with the take of parse.
-func (a *archive) stream(name string, take func(*node) error) *node {
+// stream is read, but offers the elements to take as they come.
+func (a *archive) stream(name string, take taker) *node {
 	f := a.parts[strings.ToLower(name)]
 	if f == nil || !a.admit(f) {
 		return nil

@@ -112,7 +112,8 @@ func benchmark(b *testing.B, name string, read func(string) (content.Document, e
 
 func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 	for data, want := range map[string]string{
-		"\xd0\xcf\x11\xe0rest":                      "is encrypted…",
+		"\xd0\xcf\x11\xe0rest":                               "is encrypted…",
+		docx(t, "<p "+strings.Repeat(`a="" `, 300_000)+"/>"): "has too much markup in one place…",
 		"plain text":                                "is damaged, or is no Word file",
 		pack(t, "a.txt", "a"):                       "is a zip archive, but no Word file",
 		pptx(t, []string{""}):                       "is a zip archive, but no Word file",

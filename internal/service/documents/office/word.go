@@ -29,10 +29,7 @@ func ReadWord(data string) (content.Document, error) {
 	w.readNotes(part("endnotes"))
 
 	w.out.Start(content.Segment{Unit: blackboard.UnitParagraph})
-	root := a.stream(main, func(n *node) error {
-		w.out.AddParts(w.partsOf(n)...)
-		return cmp.Or(w.err, w.out.Err)
-	})
+	root := a.stream(main, w.take)
 	if root.child("body") == nil {
 		a.fail(errors.New("is a zip archive, but no Word file"))
 	}
@@ -46,11 +43,33 @@ type wordReader struct {
 	numbering numbering
 	notes     map[string]note // by "footnote" or "endnote", and id
 
-	parts   []content.Part // of the cell, or the stretch of the body, that is being read
-	labels  labels
-	joined  bool   // the last paragraph's end was deleted, so the next one has no number of its own
-	tick    string // stands for the next character, which a check box draws
-	inserts places
+	parts     []content.Part // of the cell, or the stretch of the body, that is being read
+	longTable *wordTable     // the table in the body whose rows are arriving
+	labels    labels
+	joined    bool   // the last paragraph's end was deleted, so the next one has no number of its own
+	tick      string // stands for the next character, which a check box draws
+	inserts   places
+}
+
+// take reads the body's paragraphs, and the rows of its tables, each as soon as it is parsed.
+func (w *wordReader) take(n *node, around []*node) (bool, error) {
+	switch {
+	case len(around) < 2 || around[1].name != "body":
+		return false, nil
+	case len(around) == 3 && around[2].name == "tbl" && n.name != "tblPr" && n.name != "tblGrid":
+		if w.longTable == nil {
+			w.longTable = w.newTable(around[2])
+		}
+		w.longTable.addRows(holding(n))
+	case len(around) > 2:
+		return false, nil
+	case w.longTable != nil: // n is its end
+		w.out.AddTable(w.longTable.rows)
+		w.longTable = nil
+	default:
+		w.out.AddParts(w.partsOf(holding(n))...)
+	}
+	return true, cmp.Or(w.err, w.out.Err)
 }
 
 // A note is a footnote or an endnote.
@@ -90,8 +109,9 @@ func (w *wordReader) blocks(n *node) {
 		case c.name == "p":
 			w.paragraph(c)
 		case c.name == "tbl":
-			if rows := w.table(c); rows != nil {
-				w.parts = append(w.parts, content.Part{Table: rows})
+			t := w.newTable(c)
+			if t.addRows(c); t.rows != nil {
+				w.parts = append(w.parts, content.Part{Table: t.rows})
 			}
 		case c.name == "oMath" || c.name == "oMathPara":
 			w.paragraph(holding(c))

@@ -12,8 +12,6 @@ import (
 const (
 	listLevels = 9
 	bullet     = "- "
-	// maxPatternBytes cuts a level's text, which is written out for every item. Word allows less.
-	maxPatternBytes = 400
 )
 
 // A listItem says which list a paragraph is in. The level may be left to its style.
@@ -81,9 +79,8 @@ func (l *list) define(index string, n *node) {
 	if n == nil || i < 0 || i >= listLevels {
 		return
 	}
-	pattern := n.val("lvlText")
 	l.levels[i] = &level{
-		pattern:      strings.ToValidUTF8(pattern[:min(len(pattern), maxPatternBytes)], ""),
+		pattern:      n.val("lvlText"),
 		format:       cmp.Or(n.child("numFmt").attr("format"), n.val("numFmt")),
 		style:        n.val("pStyle"),
 		restartAfter: integer(n.val("lvlRestart"), i),

@@ -39,7 +39,7 @@ func (w *wordReader) paragraph(n *node) {
 }
 
 func hasText(n *node) bool {
-	return !isDeleted(n) && (n.name == "t" && n.text != "" || slices.ContainsFunc(n.children, hasText))
+	return !isDeleted(n) && (n.name == "t" && n.text != "" || n.name == "txbxContent" || slices.ContainsFunc(n.children, hasText))
 }
 
 // flush ends the text so far. What follows a text box counts as another paragraph.

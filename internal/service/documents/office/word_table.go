@@ -13,16 +13,18 @@ const sliverWidth = 120
 // A wordTable is a table that is being read.
 type wordTable struct {
 	*wordReader
-	rows    []content.Row
-	slivers []int         // how many there are before each column of the grid, and after the last
-	above   map[int]merge // by column, the cells that reach down to the last row
+	rows     []content.Row
+	noHeader bool
+	size     int           // its rows and cells
+	slivers  []int         // how many there are before each column of the grid, and after the last
+	above    map[int]merge // by column, the cells that reach down to the last row
 }
 
 // A merge is where a cell that may span rows is in rows.
 type merge struct{ row, cell int }
 
-func (w *wordReader) table(n *node) []content.Row {
-	t := wordTable{wordReader: w, slivers: []int{0}}
+func (w *wordReader) newTable(n *node) *wordTable {
+	t := &wordTable{wordReader: w, slivers: []int{0}, noHeader: isOff(n.child("tblPr", "tblLook").attr("firstRow"))}
 	for _, column := range n.child("tblGrid").elements() {
 		count := t.slivers[len(t.slivers)-1]
 		if width := integer(column.attr("w"), 0); width > 0 && width < sliverWidth {
@@ -30,18 +32,26 @@ func (w *wordReader) table(n *node) []content.Row {
 		}
 		t.slivers = append(t.slivers, count)
 	}
-	look := n.child("tblPr", "tblLook")
-	for row := range n.all("tr") {
-		if !slices.ContainsFunc(row.child("trPr").elements(), isDeleted) {
-			t.addRow(row, isOff(look.attr("firstRow")))
-		}
-	}
-	return t.rows
+	return t
 }
 
-func (t *wordTable) addRow(n *node, noHeader bool) {
+func (t *wordTable) addRows(n *node) {
+	for row := range n.all("tr") {
+		if !slices.ContainsFunc(row.child("trPr").elements(), isDeleted) {
+			t.addRow(row)
+			continue
+		}
+		for merge := range row.all("vMerge") {
+			if !continues(merge) { // the cells below it must not take the text of an earlier one
+				t.above = nil
+			}
+		}
+	}
+}
+
+func (t *wordTable) addRow(n *node) {
 	y, before := len(t.rows), t.position
-	t.rows = append(t.rows, content.Row{Header: n.on("trPr", "tblHeader"), NoHeader: noHeader})
+	t.rows = append(t.rows, content.Row{Header: n.on("trPr", "tblHeader"), NoHeader: t.noHeader})
 	row, reaching := &t.rows[y], map[int]merge{}
 	x := max(integer(n.val("trPr", "gridBefore"), 0), 0)
 	if columns := t.columns(0, x); columns > 0 {
@@ -65,6 +75,9 @@ func (t *wordTable) addRow(n *node, noHeader bool) {
 			row.Cells = append(row.Cells, cell)
 		}
 		x += span
+	}
+	if t.size += 1 + len(row.Cells); t.size > content.MaxTableSize {
+		t.fail(content.ErrLargeTable)
 	}
 	t.above = reaching
 	row.First, row.Last = max(min(before+1, t.position), 1), max(t.position, 1)

@@ -124,6 +124,8 @@ func TestWordTables(t *testing.T) {
 			row(cell("x", span, restart), cell("1")), row(cell("", span, goOn), cell("2")), row(`<trPr><gridBefore val="2"/></trPr>`, cell("3"))},
 		"| A | B | C | = / | x | x | 1 |": {header,
 			row("<trPr><del/></trPr>", cell("old")), control(row(cell("x", `<hMerge val="restart"/>`), cell("", "<hMerge/>"), control(cell("1"))))},
+		"| A | B | C | = / | x | 1 | | / | | 3 | |": {header,
+			row(cell("x", restart), cell("1")), row("<trPr><del/></trPr>", cell("y", restart), cell("2")), row(cell("", goOn), cell("3"))},
 		"| Price USD | Weight kg | = / | 1 | 2 |": {
 			row("<trPr><tblHeader/></trPr>", cell("Price"), cell("Weight")), row("<trPr><tblHeader/></trPr>", cell("USD"), cell("kg")), row(cell("1"), cell("2"))},
 		"| A | B | = / | x | 1 |": {`<tblGrid><gridCol w="2000"/><gridCol w="15"/><gridCol w="2000"/></tblGrid>`,

@@ -1,145 +1,64 @@
 package office
 
 import (
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 const (
 	maxXMLDepth = 1000
-	// maxNodes bounds the elements and attributes in memory at once. A part that is as large as
-	// it may be, and is one table as Word writes it, has fewer.
-	maxNodes = 5_000_000
+	// maxNodes bounds the elements and attributes in memory at once.
+	maxNodes = 3_000_000
+	// maxAttributes and maxValueBytes are far beyond any element that is read. They keep short
+	// the work on one that many others inherit from.
+	maxAttributes = 1000
+	maxValueBytes = 1000
 )
 
 var (
 	errTooDeep  = fmt.Errorf("is nested more than %d deep", maxXMLDepth)
-	errTooDense = fmt.Errorf("has a table or a part of more than %d XML nodes; split it", maxNodes)
+	errTooDense = errors.New("has too much markup in one place; split its largest table or slide")
 )
 
-// A node is an XML element. Names have no namespace, since strict and transitional files differ
-// in little else. A nil node is an empty one, so that look-ups can be chained.
-type node struct {
-	name, text string
-	attrs      []attribute
-	children   []*node
-}
-
-type attribute struct{ name, value string }
-
-// holding returns a nameless element around others.
-func holding(children ...*node) *node { return &node{children: children} }
-
-// child follows a path of names, taking the first child that has each.
-func (n *node) child(path ...string) *node {
-	for _, name := range path {
-		children := n.elements()
-		i := slices.IndexFunc(children, func(c *node) bool { return c.name == name })
-		if i < 0 {
-			return nil
-		}
-		n = children[i]
-	}
-	return n
-}
-
-func (n *node) elements() []*node {
-	if n == nil {
-		return nil
-	}
-	return n.children
-}
-
-// all yields the elements with a name at any depth, but none that is within another.
-func (n *node) all(name string) iter.Seq[*node] {
-	return func(yield func(*node) bool) { n.search(name, yield) }
-}
-
-func (n *node) search(name string, yield func(*node) bool) bool {
-	for _, c := range n.elements() {
-		if c.name == name && !yield(c) || c.name != name && !c.search(name, yield) {
-			return false
-		}
-	}
-	return true
-}
-
-// find returns the first element with a name at any depth.
-func (n *node) find(name string) *node {
-	for found := range n.all(name) {
-		return found
-	}
-	return nil
-}
-
-// attr returns an attribute. One that refers to another part is named like "r:id".
-func (n *node) attr(name string) string {
-	if n != nil {
-		for _, a := range n.attrs {
-			if a.name == name {
-				return a.value
-			}
-		}
-	}
-	return ""
-}
-
-// val returns the value of the property at a path.
-func (n *node) val(path ...string) string { return n.child(path...).attr("val") }
-
-// on reports whether the switch at a path is there, and is not turned off.
-func (n *node) on(path ...string) bool {
-	found := n.child(path...)
-	return found != nil && !isOff(found.attr("val"))
-}
-
-func (n *node) innerText() string {
-	if n == nil {
-		return ""
-	}
-	return n.text
-}
-
-func isOff(value string) bool { return value == "0" || value == "false" || value == "off" }
-func isOn(value string) bool  { return value == "1" || value == "true" || value == "on" }
-
-// integer parses text, which need not be a number.
-func integer(text string, otherwise int) int {
-	if n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32); err == nil {
-		return int(n)
-	}
-	return otherwise
-}
+// damage is an error in the bytes of a part, rather than a limit.
+type damage struct{ error }
 
 // textElements are the only ones whose text is read.
 var textElements = []string{"t", "instrText", "v", "formatCode"}
 
-// parse returns the root of some XML. If take is not nil, it is given each child of the element
-// "body" in place of the tree, so that a long text is never in memory whole.
-func parse(r io.Reader, take func(*node) error) (*node, error) {
-	open := []*node{{}}
-	var text []byte
-	var held, heldOutside int // nodes in memory, and those of them that are not within the body
-	for decoder := xml.NewDecoder(r); ; {
+// A taker is offered each element as it ends, with those that are open around it, outermost
+// first. One that it takes stays out of the tree, so that a long text is never in memory whole.
+type taker func(n *node, around []*node) (taken bool, err error)
+
+// parse returns the root of some XML. take may be nil.
+func parse(r io.Reader, take taker) (*node, error) {
+	var (
+		top        node
+		open       = []*node{&top}
+		text       []byte
+		held       int   // nodes in memory
+		heldBefore []int // at the start of each open element
+	)
+	guard := &tagGuard{Reader: r}
+	for decoder := xml.NewDecoder(guard); ; guard.signs = 0 {
 		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return open[0].firstChild(), nil
-		} else if err != nil {
+		switch {
+		case errors.Is(err, io.EOF):
+			return top.firstChild(), nil
+		case errors.Is(err, errTooDense):
+			return nil, err
+		case err != nil:
 			return nil, damage{err}
 		}
 		switch t := token.(type) {
 		case xml.StartElement:
-			open, text = append(open, newNode(t)), text[:0]
-			if held += 1 + len(t.Attr); t.Name.Local == "body" {
-				heldOutside = held
-			}
-			if held > maxNodes {
+			open, heldBefore, text = append(open, newNode(t)), append(heldBefore, held), text[:0]
+			if held += 1 + len(t.Attr); held > maxNodes || len(t.Attr) > maxAttributes {
 				return nil, errTooDense
 			} else if len(open) > maxXMLDepth {
 				return nil, errTooDeep
@@ -149,37 +68,46 @@ func parse(r io.Reader, take func(*node) error) (*node, error) {
 				text = append(text, t...)
 			}
 		case xml.EndElement:
-			n, parent := open[len(open)-1], open[len(open)-2]
-			n.text, text, open = string(text), text[:0], open[:len(open)-1]
-			if take == nil || parent.name != "body" {
-				parent.children = append(parent.children, n.chosen()...)
-			} else if err := take(holding(n.chosen()...)); err != nil {
+			n, before := open[len(open)-1], heldBefore[len(heldBefore)-1]
+			n.text, text, open, heldBefore = string(text), text[:0], open[:len(open)-1], heldBefore[:len(heldBefore)-1]
+			if taken, err := open[len(open)-1].adopt(n, open[1:], take); err != nil {
 				return nil, err
-			} else {
-				held = heldOutside
+			} else if taken {
+				held = before
 			}
 		}
 	}
 }
 
-// damage is an error in the bytes of a part, rather than a limit.
-type damage struct{ error }
+// adopt adds what stands for child to the children of n, apart from what take takes.
+func (n *node) adopt(child *node, around []*node, take taker) (tookAll bool, err error) {
+	count := len(n.children)
+	for _, c := range child.chosen() {
+		taken := false
+		if take != nil {
+			if taken, err = take(c, around); err != nil {
+				return false, err
+			}
+		}
+		if !taken {
+			n.children = append(n.children, c)
+		}
+	}
+	return len(n.children) == count, nil
+}
 
 func newNode(start xml.StartElement) *node {
 	n := &node{name: start.Name.Local, attrs: make([]attribute, len(start.Attr))}
 	for i, a := range start.Attr {
-		if n.attrs[i] = (attribute{a.Name.Local, a.Value}); strings.HasSuffix(a.Name.Space, "/relationships") {
-			n.attrs[i].name = "r:" + a.Name.Local
+		if strings.HasSuffix(a.Name.Space, "/relationships") {
+			a.Name.Local = "r:" + a.Name.Local
 		}
+		if len(a.Value) > maxValueBytes {
+			a.Value = strings.Clone(strings.ToValidUTF8(a.Value[:maxValueBytes], ""))
+		}
+		n.attrs[i] = attribute{a.Name.Local, a.Value}
 	}
 	return n
-}
-
-func (n *node) firstChild() *node {
-	if len(n.elements()) == 0 {
-		return nil
-	}
-	return n.children[0]
 }
 
 // chosen returns what stands for an element: itself, or one of the copies that it holds for
@@ -192,4 +120,20 @@ func (n *node) chosen() []*node {
 		return choice.children
 	}
 	return n.child("Fallback").elements()
+}
+
+// A tagGuard stops a tag with millions of attributes, which package xml would hold whole before
+// it could be refused.
+type tagGuard struct {
+	io.Reader
+	signs int // of equality, since the last token
+}
+
+func (g *tagGuard) Read(p []byte) (int, error) {
+	const maxSigns = 200_000
+	n, err := g.Reader.Read(p)
+	if g.signs += bytes.Count(p[:n], []byte("=")); g.signs > maxSigns {
+		return 0, errTooDense
+	}
+	return n, err
 }
