@@ -103,14 +103,23 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 			return 0, err
 		}
 		old, _ := s.Tx.Document(board, w.Scope, w.Name)
-		listed := setOf(w.Keys)
-		gone := slices.DeleteFunc(slices.Clone(old.Keys), func(key string) bool { return listed[key] })
-		if w.Keep {
-			w.Keys, gone = slices.Concat(gone, w.Keys), nil
+		listed, drop := setOf(w.Keys), setOf(w.Drop)
+		var kept []string
+		for _, name.Key = range old.Keys {
+			switch {
+			case listed[name.Key]:
+			case w.Keep && !drop[name.Key]:
+				kept = append(kept, name.Key)
+			default:
+				dropped = append(dropped, name)
+			}
 		}
-		for _, name.Key = range gone {
-			dropped = append(dropped, name)
+		for _, name.Key = range w.Drop {
+			if !isOwnKey(name.Key, w.Name) {
+				dropped = append(dropped, name)
+			}
 		}
+		w.Keys = append(kept, w.Keys...)
 		if w.Digest != old.Digest || w.Path != old.Path || !slices.Equal(w.Keys, old.Keys) {
 			s.Tx.PutDocument(board, w.Scope, w.Document)
 		}
@@ -118,8 +127,7 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 
 	listed := map[string]map[string]bool{} // by scope
 	for _, name := range dropped {
-		// A line of JSON Lines may bring its own key, which another file may hold too.
-		if !strings.HasPrefix(name.Key, name.Source+"#") && listed[name.Scope] == nil {
+		if isOwnKey(name.Key, name.Source) && listed[name.Scope] == nil {
 			listed[name.Scope] = s.listedKeys(board, name.Scope)
 		}
 		if e := s.current(name); e.ID != 0 && !listed[name.Scope][name.Key] {
@@ -131,12 +139,15 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 	return retracted, nil
 }
 
+// isOwnKey reports whether a line of JSON Lines brought the key with it. Another file may then hold it too.
+func isOwnKey(key, file string) bool { return !strings.HasPrefix(key, file+"#") }
+
 // listedKeys returns the keys that lines brought with them, of all the files in a scope.
 func (s Step) listedKeys(board, scope string) map[string]bool {
 	listed := map[string]bool{}
 	for d := range s.Tx.Documents(board, scope) {
 		for _, key := range d.Keys {
-			if !strings.HasPrefix(key, d.Name+"#") {
+			if isOwnKey(key, d.Name) {
 				listed[key] = true
 			}
 		}

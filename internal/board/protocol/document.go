@@ -22,7 +22,9 @@ type Document struct {
 type DocumentWrite struct {
 	Document
 	Scope string `json:"scope,omitempty"`
-	Keep  bool   `json:"keep,omitempty"` // those keys stay listed instead
+
+	Keep bool     `json:"keep,omitempty"` // those keys stay listed instead
+	Drop []string `json:"drop,omitempty"` // retracted even so, if they were listed or start with "<Name>#"
 }
 
 // A FileImport is a batch of entries that were read from files, and then the records of files.

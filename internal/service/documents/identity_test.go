@@ -49,6 +49,16 @@ func TestAFolderThatMovedIsTheSameFolder(t *testing.T) {
 	}
 }
 
+func TestAnotherFolderIsNotTakenForOneThatIsGone(t *testing.T) {
+	f := start(t, "a/notes.md", "ours", "a/more.md", "more", "b/notes.md", "theirs")
+	t.Chdir(filepath.Join(f.dir, "a"))
+	f.importTo("", ".")
+	t.Chdir(filepath.Join(f.dir, "b"))
+	must(t, os.RemoveAll(filepath.Join(f.dir, "a")))
+	f.importTo("", ".")
+	f.holds("more.md:1 more", "notes.md:1 ours", "b/notes.md:1 theirs")
+}
+
 func TestImportRetractsTheFilesThatLeftAFolder(t *testing.T) {
 	f := start(t, "docs/old.md", "30 days", "docs/sub/x.jsonl", `{"text":"x","scope":"acme"}`, "docs/.named.md", "hidden", "docs/bad.md", "fine", "docs2/y.md", "beside")
 	f.importTo("", "docs", "docs/.named.md", "docs2")
@@ -165,6 +175,25 @@ func TestRowsOfJSONLinesKeepTheirWalls(t *testing.T) {
 	entries := f.entries(false)
 	f.equal([]string{"acme", "", "clerk"}, slices.Concat([]string{entries[0].Scope, entries[1].Scope}, entries[0].VisibleTo, entries[1].VisibleTo))
 	f.equal([]Skip{{Path: "a.jsonl", Reason: `a.jsonl:1: the line names scope "acme", but the import is into scope "zeta"`, Failed: true}}, f.importTo("zeta", ".").Skipped)
+}
+
+func TestALineThatGainsAScopeIsNoLongerShared(t *testing.T) {
+	f := start(t, "a.jsonl", `{"owes":5}`, "b.jsonl", `{"text":"x"}`+"\n"+`{"text":"y","key":"k"}`+"\n"+`{"text":"both"}`)
+	f.post(blackboard.Entry{Kind: "fact", Key: "plan", Text: "for all"})
+	f.importTo("", ".")
+	f.write("a.jsonl", `{"scope":"acme","owes":5}`, "b.jsonl", `{"text":"x","visible_to":["clerk"]}
+		{"text":"y","key":"k","scope":"acme"}
+		{"text":"both"}
+		{"text":"both","scope":"acme"}
+		{"text":"theirs","key":"plan","scope":"acme"}`)
+	f.equal(3, f.importTo("", ".").Retracted)
+	var shared []string
+	for _, e := range f.entries(false) {
+		if e.Scope == "" && e.VisibleTo == nil {
+			shared = append(shared, e.Text)
+		}
+	}
+	f.equal([]string{"for all", "both"}, shared)
 }
 
 // asReleased writes passages as the first release did: with no order, and their file with no path.

@@ -42,7 +42,7 @@ func Import(ctx context.Context, c *blackboard.Client, o Options, paths ...strin
 		return Report{}, err
 	}
 	names := newNamer(u.records)
-	if err := names.assign(files, &report); err != nil {
+	if err := names.assign(files, o.Encoding, &report); err != nil {
 		return Report{}, err
 	}
 	var gone []string

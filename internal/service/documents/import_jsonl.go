@@ -43,9 +43,19 @@ func (u *upload) keyOwners(ctx context.Context, files []file, gone []string) key
 
 // writeRecords queues the lines of a .jsonl file. Under Import, a line that is gone stays.
 func (u *upload) writeRecords(ctx context.Context, f file, d document, digest string, owners keyOwners) error {
-	withheld, err := u.migrateRows(ctx, f, d)
+	keys := make(map[scopedKey]bool, len(d.records))
+	for _, e := range d.records {
+		keys[keyOf(e)] = true
+	}
+	outdated, withheld, err := u.releasedRows(ctx, d, keys)
 	if err != nil {
 		return err
+	}
+	if !u.reading.syncing && digest != u.stateOf(f.source).digest {
+		writes := u.writesFor(f, document{}, unfinished, true)
+		base := writes[len(writes)-1]
+		base.Drop = slices.DeleteFunc(append(outdated, d.keysWithoutWalls()...), func(key string) bool { return keys[scopedKey{base.Scope, key}] })
+		u.queueRecords([]protocol.DocumentWrite{base})
 	}
 	return u.replace(ctx, f, d, digest, !u.reading.syncing, func(e blackboard.Entry) bool {
 		if len(withheld) > 0 && withheld[bareRow(e.Text)] {
@@ -57,38 +67,53 @@ func (u *upload) writeRecords(ctx context.Context, f file, d document, digest st
 	})
 }
 
-// migrateRows handles the rows that the first release made of lines with no "text". It quoted and
-// indented their values differently, which gave other keys, and ignored their scope. They are
-// retracted in favour of d's. It returns the bareRow of those that a person retracted.
-func (u *upload) migrateRows(ctx context.Context, f file, d document) (withheld map[string]bool, _ error) {
-	if !d.linesAreRows {
-		return nil, nil
-	}
-	keys, rows := map[scopedKey]bool{}, map[string]bool{}
+// keysWithoutWalls returns the keys that lines had before they were given a scope or visible_to.
+// To leave such an entry would show everyone what the file now hides.
+func (d document) keysWithoutWalls() (keys []string) {
+	derived := contentKeys{}
 	for _, e := range d.records {
-		keys[keyOf(e)], rows[bareRow(e.Text)] = true, true
-	}
-	_, recorded := u.records[f.source] // that release kept a record only under Sync, which retracts them itself
-	outdated := protocol.Document{Name: f.source, Digest: unfinished}
-	withheld = map[string]bool{}
-	for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: u.options.Scope, Name: f.source}) {
+		key := e.Key
 		switch {
-		case err != nil:
-			return nil, err
-		case keys[keyOf(p.Entry)] || p.Removed || p.Source != f.source:
-		case p.Retracted && (p.Listed || !u.reading.syncing):
-			withheld[bareRow(p.Text)] = true
-		case !recorded && (rows[bareRow(p.Text)] || wallCell.MatchString(p.Text)):
-			outdated.Keys = append(outdated.Keys, p.Key)
+		case e.Scope == "" && e.VisibleTo == nil:
+			continue
+		case d.linesAreRows:
+			key, _ = derived.next(d.source, blackboard.Entry{Text: strings.TrimSpace(wallCell.ReplaceAllString(e.Text, ""))})
+		case strings.HasPrefix(key, d.source+"#"):
+			e.Key, e.Scope, e.VisibleTo = "", "", nil
+			key, _ = derived.next(d.source, e) // it was marshalled before
 		}
+		keys = append(keys, key)
 	}
-	if outdated.Keys != nil { // a key is retracted by being listed, and then no longer
-		u.queueRecords([]protocol.DocumentWrite{{Document: outdated, Scope: u.options.Scope}, {Document: protocol.Document{Name: f.source}, Scope: u.options.Scope}})
-	}
-	return withheld, nil
+	return keys
 }
 
-var wallCell = regexp.MustCompile(`(?m)^(scope|visible_to(\[\d+\])?): `)
+var wallCell = regexp.MustCompile(`(?m)^(scope|visible_to\[\d+\]): .*\n?`)
+
+// releasedRows finds the rows that the first release made of d's lines under other keys, since it
+// quoted and indented values differently, and ignored scopes. It returns the keys of those that
+// are current, and the bareRow of those that a person retracted.
+func (u *upload) releasedRows(ctx context.Context, d document, keys map[scopedKey]bool) (outdated []string, withheld map[string]bool, _ error) {
+	if !d.linesAreRows {
+		return nil, nil, nil
+	}
+	rows, withheld := map[string]bool{}, map[string]bool{}
+	for _, e := range d.records {
+		rows[bareRow(e.Text)] = true
+	}
+	_, recorded := u.records[d.source] // its import kept no record of such a file
+	for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: u.options.Scope, Name: d.source}) {
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case keys[keyOf(p.Entry)] || p.Removed || p.Source != d.source:
+		case p.Retracted && (p.Listed || !u.reading.syncing):
+			withheld[bareRow(p.Text)] = true
+		case !recorded && (rows[bareRow(p.Text)] || p.Scope == "" && wallCell.MatchString(p.Text)):
+			outdated = append(outdated, p.Key)
+		}
+	}
+	return outdated, withheld, nil
+}
 
 func bareRow(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -15,7 +15,7 @@ import (
 type namer struct {
 	records map[string]protocol.Document // by name
 	taken   map[string]bool              // the names of this import's files
-	moved   map[string]bool              // the folders that are gone, and whose files this import has
+	moved   map[string]bool              // see findMoved
 	real    map[string]string            // folders, with their links resolved
 }
 
@@ -24,7 +24,7 @@ func newNamer(records map[string]protocol.Document) *namer {
 }
 
 // assign sets each file's location, and its source to the name that the board has or will have for it.
-func (n *namer) assign(files []file, report *Report) (err error) {
+func (n *namer) assign(files []file, e Encoding, report *Report) (err error) {
 	var unnamed []*file
 	for i := range files {
 		f := &files[i]
@@ -50,7 +50,8 @@ func (n *namer) assign(files []file, report *Report) (err error) {
 		name, known := byPlace[n.realPath(f.location)]
 		return known && n.take(f, name)
 	})
-	unnamed = slices.DeleteFunc(unnamed, func(f *file) bool { return n.isFree(f.source) && n.take(f, f.source) })
+	n.findMoved(unnamed, e)
+	unnamed = slices.DeleteFunc(unnamed, func(f *file) bool { return n.isUnclaimed(n.records[f.source]) && n.take(f, f.source) })
 	for _, f := range unnamed {
 		clash := NameClash{Name: f.source, Other: locationOf(n.records[f.source])}
 		for folders := strings.TrimSuffix(filepath.ToSlash(f.location), f.source); ; {
@@ -88,27 +89,41 @@ func locationOf(r protocol.Document) string {
 	return r.Path
 }
 
-// isFree reports whether a file may have a name. It may take it over from a file whose whole folder
-// is gone, since that folder has most likely been moved or checked out again.
-func (n *namer) isFree(name string) bool {
-	r := n.records[name]
-	if locationOf(r) == "" {
-		return true
+// findMoved finds the folders that have been moved or checked out again, so that their files keep
+// their names. Such a folder is gone, and at least half of the files that now have the names of
+// its files are the same. To be gone is not enough, as it may be on another machine.
+func (n *namer) findMoved(files []*file, e Encoding) {
+	votes := map[string]int{}
+	for _, f := range files {
+		r := n.records[f.source]
+		if base, gone := baseOf(r); gone {
+			if text, err := f.load(e); err == nil && strings.Contains(r.Digest, hashOf(text)) {
+				votes[base]++
+			} else {
+				votes[base]--
+			}
+		}
 	}
-	folder := topFolder(r)
-	if n.moved[folder] || !isFolder(folder) {
-		n.moved[folder] = true
+	for base, sum := range votes {
+		n.moved[base] = sum >= 0
 	}
-	return n.moved[folder]
 }
 
-// topFolder is where the first folder of a record's name was, or else the file's own folder.
-func topFolder(r protocol.Document) string {
-	folder := filepath.Dir(locationOf(r))
-	for range strings.Count(r.Name, "/") - 1 {
-		folder = filepath.Dir(folder)
+// isUnclaimed reports whether a record's file is known by its name alone.
+func (n *namer) isUnclaimed(r protocol.Document) bool {
+	if locationOf(r) == "" || len(n.moved) == 0 {
+		return locationOf(r) == ""
 	}
-	return folder
+	base, gone := baseOf(r)
+	return gone && n.moved[base]
+}
+
+// baseOf returns the folder that a record's name starts from, and whether that or the first folder
+// of the name is gone.
+func baseOf(r protocol.Document) (base string, gone bool) {
+	base, relative := strings.CutSuffix(r.Path, filepath.FromSlash("/"+r.Name))
+	first, _, _ := strings.Cut(path.Dir(r.Name), "/")
+	return base, relative && !isFolder(filepath.Join(base+"/", first))
 }
 
 // realPath resolves the links in as much of a file's folder as still exists.
@@ -160,7 +175,7 @@ func (n *namer) within(r protocol.Document, source, real string) (within string,
 	switch {
 	case location == "" && source == ".": // that would claim the files of every working directory
 		return "", false
-	case location == "", n.moved[topFolder(r)], n.moved[strings.TrimSuffix(location, filepath.FromSlash("/"+r.Name))]:
+	case n.isUnclaimed(r):
 		within, was = beneath(source, r.Name)
 	default:
 		within, was = beneath(real, n.realPath(location))

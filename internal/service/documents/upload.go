@@ -23,8 +23,10 @@ const (
 const splitterVersion = 5
 
 func digestOf(content string, e Encoding) string {
-	return fmt.Sprintf("v%d-%x%s", splitterVersion, sha256.Sum256([]byte(content)), e)
+	return fmt.Sprintf("v%d-%s%s", splitterVersion, hashOf(content), e)
 }
+
+func hashOf(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
 // unfinished stands for the digest of a file that is not wholly on the board. It matches
 // no content, so the next import reads the file again.
@@ -79,8 +81,8 @@ func (d document) checkKeys() error {
 	return nil
 }
 
-// writesFor returns the records that list d's keys, one for each scope. With keep they also list
-// the keys that they did before.
+// writesFor returns the records that list d's keys, one for each scope and the base scope's last.
+// With keep they also list the keys that they did before.
 func (u *upload) writesFor(f file, d document, digest string, keep bool) (writes []protocol.DocumentWrite) {
 	base, keys := u.options.Scope, map[string][]string{}
 	for _, scope := range u.stateOf(f.source).scopes {
@@ -146,7 +148,7 @@ func (u *upload) remove(ctx context.Context, source string) error {
 
 func (u *upload) queueRecords(writes []protocol.DocumentWrite) {
 	for _, w := range writes {
-		u.bytes += sizeOf(blackboard.Entry{Source: w.Name, Text: w.Path, Key: w.Digest, Scope: w.Scope, Tags: w.Keys})
+		u.bytes += fieldNameBytes + bytesOf(w.Name, w.Path, w.Digest, w.Scope) + bytesOf(w.Keys...) + bytesOf(w.Drop...)
 	}
 	u.batch.Documents = append(u.batch.Documents, writes...)
 }
@@ -164,12 +166,16 @@ func (u *upload) flush(ctx context.Context) error {
 
 // sizeOf estimates the bytes that e takes in a request.
 func sizeOf(e blackboard.Entry) int {
-	const fieldNames = 150
-	size := fieldNames + len(e.Text) + len(e.Data) + len(e.Title) + len(e.Source) + len(e.Part) + len(e.Key) + len(e.Author) + len(e.Scope)
-	for _, label := range slices.Concat(e.Tags, e.VisibleTo) {
-		size += len(label)
+	return fieldNameBytes + len(e.Data) + bytesOf(e.Text, e.Title, e.Source, e.Part, e.Key, e.Author, e.Scope) + bytesOf(e.Tags...) + bytesOf(e.VisibleTo...)
+}
+
+const fieldNameBytes = 150
+
+func bytesOf(texts ...string) (n int) {
+	for _, text := range texts {
+		n += len(text)
 	}
-	return size
+	return n
 }
 
 // A fileState is what a board remembers of a file, stored in Document.Digest.

@@ -516,9 +516,11 @@ components:
         data: {description: Any JSON.}
         title: {type: string}
         source: {type: string}
+        part: {type: string, description: The sheet or attachment within source.}
         line: {type: integer}
         end_line: {type: integer}
-        unit: {type: string, description: "What line and end_line count if not lines: page, row or paragraph."}
+        unit: {type: string, description: "What line and end_line count if not lines: page, row, paragraph, slide or cell."}
+        order: {type: integer, description: "Its place among the passages of source, from 1."}
         tags: {$ref: "#/components/schemas/Strings"}
         key: {type: string}
         scope: {type: string}
@@ -544,6 +546,7 @@ components:
         seq: {type: integer}
         replaced_by: {$ref: "#/components/schemas/EntryID"}
         retracted: {type: boolean}
+        removed: {type: boolean, description: "An import retracted it, because its file no longer holds it."}
         clipped: {type: boolean, description: "`clip` took some of its text or data."}
     Entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
     Hit:
@@ -679,6 +682,7 @@ components:
         board: {type: string}
         kind: {type: string}
         source: {type: string}
+        part: {type: string, description: The sheet or attachment within source.}
         line: {type: integer}
         end_line: {type: integer}
         unit: {type: string}
@@ -815,9 +819,10 @@ components:
         result: {type: boolean}
         again: {type: boolean, description: Its citations are listed where it first appears.}
         source: {type: string}
+        part: {type: string, description: The sheet or attachment within source.}
         line: {type: integer}
         end_line: {type: integer}
-        unit: {type: string, description: "What line and end_line count if not lines: page, row or paragraph."}
+        unit: {type: string, description: "What line and end_line count if not lines: page, row, paragraph, slide or cell."}
         usage: {$ref: "#/components/schemas/Usage"}
         started: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
@@ -1031,7 +1036,11 @@ components:
         task: {$ref: "#/components/schemas/TaskID"}
         call: {$ref: "#/components/schemas/CallID"}
         result: {$ref: "#/components/schemas/EntryID", description: "Of the run, in a change to it."}
-        state: {type: string, description: "The new one. For an entry: written, replaced or retracted."}
+        state: {type: string, description: "The new one. For an entry: written, moved, replaced or retracted."}
+        from:
+          type: object
+          description: Where the entry was in its file before it moved.
+          properties: {line: {type: integer}, end_line: {type: integer}, order: {type: integer}}
         record:
           anyOf:
             - $ref: "#/components/schemas/Entry"
