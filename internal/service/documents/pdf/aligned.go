@@ -1,6 +1,9 @@
 package pdf
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // findAligned finds the tables that only the alignment of their text gives away. Where in doubt it
 // leaves text alone, since prose that is taken for a table is no longer readable.
@@ -44,6 +47,9 @@ func (f *tableFinder) bodyText() []*phrase {
 // the next. A column starts where drawing returns up the page, with running text before or after.
 func flowsOf(phrases []*phrase) (flows [][]*phrase) {
 	const sample, proseLines = 40, 5
+	isColumn := func(lines []*phrase) bool {
+		return isProse(lines, proseLines) || len(lines) >= 3*proseLines && 2*count(lines, func(p *phrase) bool { return p.x.length() > 15*p.size }) > len(lines)
+	}
 	start := 0
 	for i := 1; i < len(phrases); i++ {
 		p, previous := phrases[i], phrases[i-1]
@@ -58,7 +64,7 @@ func flowsOf(phrases []*phrase) (flows [][]*phrase) {
 			to++
 		}
 		// A long cell is running text too, but its row soon goes on or ends.
-		left, right := isProse(phrases[from:i], proseLines), isProse(phrases[i:to], proseLines)
+		left, right := isColumn(phrases[from:i]), isColumn(phrases[i:to])
 		if left && (right || to-i >= proseLines) || right && i-from >= proseLines {
 			flows, start = append(flows, phrases[start:i]), i
 		}
@@ -131,9 +137,12 @@ func (f *tableFinder) tableIn(lines []line, start, end int) int {
 	return 0
 }
 
-// canHead tells a line that may name columns from one of a list, a form or a program.
+// canHead tells a line that may name columns from one of prose, a list, a form or a program.
 func canHead(l line) bool {
-	return !l[0].isMarker() && !l.isCode() && !slices.ContainsFunc(l, (*phrase).isLabel) && !slices.ContainsFunc(l, (*phrase).isField)
+	return !l[0].isMarker() && !l.isCode() && !slices.ContainsFunc(l, func(p *phrase) bool {
+		spaces := strings.Count(p.text, " ")
+		return p.isLabel() || p.isField() || spaces > 7 || spaces > 3 && p.startsLow()
+	})
 }
 
 // continuation reads lines in the columns of the open table, since they may leave some empty.

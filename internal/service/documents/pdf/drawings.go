@@ -1,6 +1,8 @@
 package pdf
 
 import (
+	"slices"
+
 	"github.com/klippa-app/go-pdfium/enums"
 	"github.com/klippa-app/go-pdfium/references"
 	"github.com/klippa-app/go-pdfium/requests"
@@ -55,11 +57,19 @@ func (f *strokeFinder) matrixOf(object references.FPDF_PAGEOBJECT) matrix {
 	return matrixOf(ask(f.engine.FPDFPageObj_GetMatrix, requests.FPDFPageObj_GetMatrix{PageObject: object}).Matrix)
 }
 
+// A figure is a part of a path that is drawn without lifting the pen.
+type figure struct {
+	box
+	edges  []box // the straight ones
+	curved bool
+}
+
 // path finds the straight edges of a path that is outlined, or the thin parts of one that is filled.
 func (f *strokeFinder) path(path references.FPDF_PAGEOBJECT, m matrix) {
 	outlined := ask(f.engine.FPDFPath_GetDrawMode, requests.FPDFPath_GetDrawMode{PageObject: path}).Stroke
 	segments := ask(f.engine.FPDFPath_CountSegments, requests.FPDFPath_CountSegments{PageObject: path}).Count
-	var previous, part box
+	var current figure
+	var previous box
 	for i := 0; i < segments && f.spend(); i++ {
 		segment := ask(f.engine.FPDFPath_GetPathSegment, requests.FPDFPath_GetPathSegment{PageObject: path, Index: i}).PathSegment
 		kind := ask(f.engine.FPDFPathSegment_GetType, requests.FPDFPathSegment_GetType{PathSegment: segment}).Type
@@ -68,18 +78,31 @@ func (f *strokeFinder) path(path references.FPDF_PAGEOBJECT, m matrix) {
 		}
 		at := ask(f.engine.FPDFPathSegment_GetPoint, requests.FPDFPathSegment_GetPoint{PathSegment: segment})
 		point := m.box(rectangle(at.X, at.Y, at.X, at.Y))
-		switch {
-		case kind == enums.FPDF_SEGMENT_MOVETO:
-			f.keep(part)
-			part = point
-		case !outlined:
-			part = part.union(point)
-		case kind == enums.FPDF_SEGMENT_LINETO:
-			f.keep(previous.union(point))
+		switch kind {
+		case enums.FPDF_SEGMENT_MOVETO:
+			f.figure(current, outlined)
+			current = figure{box: point}
+		case enums.FPDF_SEGMENT_LINETO:
+			current.edges = append(current.edges, previous.union(point))
+		default:
+			current.curved = true
 		}
-		previous = point
+		current.box, previous = current.union(point), point
 	}
-	f.keep(part)
+	f.figure(current, outlined)
+}
+
+func (f *strokeFinder) figure(g figure, outlined bool) {
+	// Some programs trace letters over their text, and the bar of an "e" would strike it out.
+	const letterSize = 40
+	isLetter := max(g.x.length(), g.y.length()) < letterSize &&
+		(g.curved || len(g.edges) > 5 || slices.ContainsFunc(g.edges, func(e box) bool { return min(e.x.length(), e.y.length()) > 0.5 }))
+	if isLetter || f.keep(g.box) || !outlined {
+		return
+	}
+	for _, edge := range g.edges {
+		f.keep(edge)
+	}
 }
 
 // keep adds a box if it is thin enough to be a line.

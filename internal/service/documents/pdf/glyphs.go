@@ -36,13 +36,8 @@ var accents = map[rune]rune{
 	'˙': '\u0307', '¨': '\u0308', '˚': '\u030a', '˝': '\u030b', 'ˇ': '\u030c', '¸': '\u0327',
 }
 
-// glyphs goes one by one, because PDFium's whole-page text returns the number of an unknown
-// glyph as if it were a character.
 func (r *reader) glyphs() []glyph {
-	chars := make([]rune, max(0, query(r, r.engine.FPDFText_CountChars, requests.FPDFText_CountChars{TextPage: r.text}).Count))
-	for i := range chars {
-		chars[i] = r.char(i)
-	}
+	chars := r.chars()
 	reordered := slices.ContainsFunc(chars, isRightToLeft)
 
 	glyphs := make([]glyph, 0, len(chars))
@@ -85,12 +80,27 @@ func (r *reader) glyphs() []glyph {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// char returns U+FFFD for a glyph with no Unicode mapping.
-func (r *reader) char(i int) rune {
-	if query(r, r.engine.FPDFText_HasUnicodeMapError, requests.FPDFText_HasUnicodeMapError{TextPage: r.text, Index: i}).HasUnicodeMapError {
-		return unicode.ReplacementChar
+// chars lists the page's characters, with U+FFFD for a glyph that has no Unicode mapping. It asks
+// about each, because PDFium's whole-page text gives the number of such a glyph as a character.
+func (r *reader) chars() []rune {
+	n := query(r, r.engine.FPDFText_CountChars, requests.FPDFText_CountChars{TextPage: r.text}).Count
+	if n <= 0 {
+		return nil
 	}
-	return rune(query(r, r.engine.FPDFText_GetUnicode, requests.FPDFText_GetUnicode{TextPage: r.text, Index: i}).Unicode)
+	// That text saves a second call for each, if it matches the list one to one.
+	chars := []rune(ask(r.engine.FPDFText_GetText, requests.FPDFText_GetText{TextPage: r.text, Count: n}).Text)
+	if len(chars) != n {
+		chars = make([]rune, n)
+	}
+	for i, char := range chars {
+		switch {
+		case query(r, r.engine.FPDFText_HasUnicodeMapError, requests.FPDFText_HasUnicodeMapError{TextPage: r.text, Index: i}).HasUnicodeMapError:
+			chars[i] = unicode.ReplacementChar
+		case char == 0 || char >= unicode.ReplacementChar: // not known yet, or one of PDFium's own marks
+			chars[i] = rune(query(r, r.engine.FPDFText_GetUnicode, requests.FPDFText_GetUnicode{TextPage: r.text, Index: i}).Unicode)
+		}
+	}
+	return chars
 }
 
 // space returns the glyph of a space, unless it is one that PDFium has added. A space with ink is an

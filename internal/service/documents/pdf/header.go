@@ -61,7 +61,7 @@ func (t *table) name(above, header []line, names line) bool {
 func (t *table) headedBy(heading *phrase, names line) (start, end int, ok bool) {
 	// Names that repeat, as in "May June May June", show the groups whatever the alignment.
 	for _, group := range repeatsIn(names) {
-		if x := boxAround(group).x; x.overlaps(heading.x) {
+		if x := boxAround(group).x; x.grow(heading.size).contains(heading.x.middle()) {
 			start, end = covered(t.columns, x)
 			return start, end, true
 		}
@@ -85,18 +85,14 @@ func (t *table) headedBy(heading *phrase, names line) (start, end int, ok bool) 
 	return 0, 0, false
 }
 
-// repeatsIn returns the groups of two or more names that recur in a line.
-func repeatsIn(names line) (groups []line) {
-	same := func(a, b *phrase) bool { return a.text == b.text }
-	for start := range names {
-		width := 1 + slices.IndexFunc(names[start+1:], func(p *phrase) bool { return same(p, names[start]) })
-		for at := start; width > 1 && at+width <= len(names) && slices.EqualFunc(names[start:start+width], names[at:at+width], same); at += width {
-			groups = append(groups, names[at:at+width])
-		}
-		if len(groups) > 1 {
+// repeatsIn returns the groups of names that start with one that recurs, if they have several each.
+func repeatsIn(names line) [][]*phrase {
+	for start, first := range names {
+		groups := slices.Collect(runs(names[start:], func(_ []*phrase, next *phrase) bool { return next.text != first.text }))
+		if n := len(groups); n > 1 && len(groups[n-2]) > 1 {
+			groups[n-1] = groups[n-1][:min(len(groups[n-1]), len(groups[n-2]))]
 			return groups
 		}
-		groups = nil
 	}
 	return nil
 }

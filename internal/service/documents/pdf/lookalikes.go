@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Much lines up that is no table: prose in columns, lists, tables of contents and code.
+// Much lines up that is no table: prose in columns, lists, tables of contents, code, forms and charts.
 
 // isAligned reports whether most cells keep to one column, and line up with the cell above.
 func (t *table) isAligned() bool {
@@ -30,9 +30,8 @@ func (t *table) readsAsTable() bool {
 	gaps := len(t.header) < len(t.columns) || slices.ContainsFunc(t.body, func(row []cell) bool { return len(row) > 1 && len(row) < len(t.columns) })
 	inRows := t.isDrawnInRows()
 	proseColumns := count(columns, func(column []*phrase) bool { return isProse(column, 2) })
-	named := count(t.names(), func(name string) bool { return name != "" })
 	switch {
-	case 3*named < 2*(len(t.columns)-1), proseColumns == len(columns), t.isContents(), t.isCode(numeric):
+	case 3*t.named() < 2*(len(t.columns)-1), proseColumns == len(columns), t.cutsSentences(), t.isScattered(), t.isContents(), t.isCode(numeric):
 		return false
 	case header.hasValues(): // so it may have no header
 		return numeric && (gaps && len(columns) > 2 || !inRows) && len(t.body) > 1
@@ -42,6 +41,19 @@ func (t *table) readsAsTable() bool {
 		return proseColumns == 0 && len(t.body) > 1
 	}
 	return numeric || gaps || len(t.body) > 1
+}
+
+// cutsSentences reports whether the text of some column mostly runs on from row to row.
+func (t *table) cutsSentences() bool {
+	above, cuts := make([]*phrase, len(t.columns)), make([]int, len(t.columns))
+	for _, c := range slices.Concat(t.body...) {
+		p := above[c.start]
+		if p != nil && p.x.length() > max(15*p.size, 0.9*t.columns[c.start].length()) && p.wrapsInto(c.phrases[0]) {
+			cuts[c.start]++
+		}
+		above[c.start] = last(c.phrases)
+	}
+	return 3*slices.Max(cuts) > len(t.body)
 }
 
 func (t *table) isDrawnInRows() bool {
@@ -89,4 +101,28 @@ func (l line) isCode() bool {
 	return slices.ContainsFunc(l, func(p *phrase) bool {
 		return strings.HasPrefix(p.text, "// ") || !proportional && codeSigns.MatchString(p.text)
 	})
+}
+
+// isForm recognises labels and fields that merely line up. In a table that is filled in, nearly
+// all rows have fields, and the header has none.
+func (t *table) isForm() bool {
+	filled := count(t.body, func(row []cell) bool { return slices.ContainsFunc(phrasesIn(row), (*phrase).isField) })
+	labelled := count(t.body, func(row []cell) bool {
+		phrases := phrasesIn(row)
+		return len(row) > 1 && !slices.ContainsFunc(phrases, (*phrase).isAmount) && !slices.ContainsFunc(phrases, (*phrase).isField) ||
+			slices.ContainsFunc(phrases, (*phrase).isLabel)
+	})
+	return slices.ContainsFunc(phrasesIn(t.header), (*phrase).isField) || filled > 0 && (len(t.body) == 1 || 2*labelled >= filled)
+}
+
+// isScattered recognises the labels of a chart or a diagram, few of which are in the first column.
+func (t *table) isScattered() bool {
+	cells := slices.Concat(t.body...)
+	started := 0
+	for _, c := range cells {
+		if c.start == 0 {
+			started += 1 + c.extraRows
+		}
+	}
+	return 3*started < len(t.body) && 2*len(cells) < len(t.body)*len(t.columns)
 }

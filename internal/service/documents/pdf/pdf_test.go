@@ -89,9 +89,10 @@ func TestStruckOutTextIsMarked(t *testing.T) {
 	pageReads(t, text+"110 702.5 12 0.6 re f", struck)
 	pageReads(t, text+"110 702 12 0.4 re 110 704 12 0.4 re f", struck)
 	pageReads(t, "0 1 -1 0 800 0 cm "+text+stroke(110, 703, 122, 703), struck)
-	pageReads(t, text+stroke(110, 699, 122, 699), plain) // an underline
-	pageReads(t, text+stroke(20, 703, 500, 703), plain)  // a line of a chart
-	pageReads(t, text+"110 697 12 11 re f", plain)       // a highlight
+	pageReads(t, text+stroke(110, 699, 122, 699), plain)                        // an underline
+	pageReads(t, text+stroke(20, 703, 500, 703), plain)                         // a line of a chart
+	pageReads(t, text+"110 703 m 115 703 l 115 707 110 707 110 703 c S", plain) // a letter traced over the text
+	pageReads(t, text+"110 697 12 11 re f", plain)                              // a highlight
 	pageReads(t, at(50, 700, "old one")+at(50, 688, "old two")+stroke(50, 703, 92, 703)+stroke(50, 691, 92, 691), "~~old one~~", "~~old two~~")
 
 	annotation := "/Annots [<< /Subtype /StrikeOut /Rect [40 690 200 712] /QuadPoints [110 709 122 709 110 697 122 697] >>]"

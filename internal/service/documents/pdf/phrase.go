@@ -78,7 +78,7 @@ func splitAtGaps(line []piece, walls rules) [][]piece {
 		switch {
 		case p.askew:
 			return p.x.gap(next.x) < size && p.y.gap(next.y) < size
-		case next.x.hi < p.x.lo-size, walls.cross(span{p.x.hi - 0.1*size, next.x.lo + 0.1*size}, p.y.middle()):
+		case next.x.hi < p.x.lo-size, walls.cross(span{p.x.hi - 0.1*size, next.x.lo + 0.1*size}, p.baseline+0.08*size):
 			return false
 		case len(run) == 1 && isCurrency(p.text): // accounts set it at the far side of its amount's cell
 			return unicode.IsDigit(firstRune(strings.TrimLeft(next.text, "(-"))) || next.x.lo-p.x.hi < wideGap*size

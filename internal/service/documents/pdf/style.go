@@ -14,6 +14,7 @@ func (p piece) waist() span { return span{p.baseline - 0.5*p.size, p.baseline - 
 func markStruck(p page) (others rules) {
 	crossing := make([]int, len(p.pieces))
 	crossed := map[int]span{} // the text that each rule passes through, and a margin
+	hasWord := map[int]bool{}
 	for i, piece := range p.pieces {
 		core := piece.x.grow(-0.45 * piece.x.length())
 		p.pieces[i].style.Struck = p.strikeOuts.find(piece.y, core) >= 0
@@ -26,11 +27,11 @@ func markStruck(p page) (others rules) {
 			reach = reach.union(known)
 		}
 		crossed[crossing[i]] = reach
+		hasWord[crossing[i]] = hasWord[crossing[i]] || piece.isLetter() || piece.isDigit()
 	}
 	// A line that runs on far past the text belongs to a chart or a table.
 	strikes := func(i int) bool {
-		reach, ok := crossed[i]
-		return ok && reach.union(p.horizontal[i].along) == reach
+		return hasWord[i] && crossed[i].union(p.horizontal[i].along) == crossed[i]
 	}
 	for i := range p.pieces {
 		p.pieces[i].style.Struck = p.pieces[i].style.Struck || strikes(crossing[i])

@@ -26,7 +26,7 @@ func (c cell) text() string {
 	var pieces []piece
 	for _, p := range c.phrases {
 		first := p.pieces[0]
-		if first.before = " "; len(pieces) > 0 && last(pieces).broken {
+		if first.before = " "; len(pieces) > 0 && (last(pieces).broken || isUnspaced(last(pieces).text) && isUnspaced(first.text)) {
 			first.before = ""
 		}
 		pieces = append(append(pieces, first), p.pieces[1:]...)
@@ -61,18 +61,6 @@ func isNumeric(column []*phrase) bool {
 	return 2*count(column, (*phrase).isAmount) > count(column, func(p *phrase) bool { return p.text != "" })
 }
 
-// isForm recognises labels and fields that merely line up. In a table that is filled in, nearly
-// all rows have fields, and the header has none.
-func (t *table) isForm() bool {
-	filled := count(t.body, func(row []cell) bool { return slices.ContainsFunc(phrasesIn(row), (*phrase).isField) })
-	labelled := count(t.body, func(row []cell) bool {
-		phrases := phrasesIn(row)
-		return len(row) > 1 && !slices.ContainsFunc(phrases, (*phrase).isAmount) && !slices.ContainsFunc(phrases, (*phrase).isField) ||
-			slices.ContainsFunc(phrases, (*phrase).isLabel)
-	})
-	return slices.ContainsFunc(phrasesIn(t.header), (*phrase).isField) || filled > 0 && (len(t.body) == 1 || 2*labelled >= filled)
-}
-
 func (t *table) names() []string {
 	if t.carried != nil {
 		return t.carried
@@ -85,6 +73,9 @@ func (t *table) names() []string {
 	}
 	return names
 }
+
+// named counts the columns that have a name.
+func (t *table) named() int { return count(t.names(), func(name string) bool { return name != "" }) }
 
 // rows writes the table out, with a header of one row and with its empty cells.
 func (t *table) rows() []content.Row {

@@ -61,6 +61,13 @@ func TestRulesShowWhichCellsAreMerged(t *testing.T) {
 		"| Region | Sales May | Sales June |", "| North | | 70 |", "| North | closed | closed |")
 }
 
+func TestRowsWithoutRulesArePartedBesideAMergedCell(t *testing.T) {
+	grid := stroke(45, 710, 405, 710) + stroke(45, 696, 405, 696) + stroke(165, 668, 405, 668) + stroke(45, 654, 405, 654) +
+		stroke(45, 710, 45, 654) + stroke(165, 710, 165, 654) + stroke(285, 710, 285, 654) + stroke(405, 710, 405, 654)
+	pageReads(t, grid+sheet{}.of("Group|Route|Seats", "Air|Asia|60", "|Europe|70", "|Total|130"),
+		"| Group | Route | Seats |", "| Air | Asia | 60 |", "| Air | Europe | 70 |", "| Air | Total | 130 |")
+}
+
 func TestACellCanWrap(t *testing.T) {
 	want := []string{"| Item | Debit | Credit |", "| Water and sewerage | | 5 |", "| Gas | 7 | |"}
 	pageReads(t, sheet{}.of("Item|Debit|Credit", "Water and||5", "sewerage", "Gas|7"), want...)
@@ -99,6 +106,7 @@ func TestWhatMerelyLinesUpIsNoTable(t *testing.T) {
 		{"Name:|Kim|Age:|40", "City:|Seoul|Floor:|3"},
 		{"count|int|// first", "name|string|// second", "ok|bool|// third"},
 		{"x|= 1|# first", "total|= 20|# second", "n|= 300|# third"},
+		{"Rent is due on the first day of a month and|||Terms", "is paid by transfer to the bank named in the|||of the", "schedule, which may change from time to time.|||163"},
 		{"if   the   keys   are", "lost   then   all   the", "locks   must   be   new"},
 	} {
 		d, err := Read(t.Context(), pdfOf(sheet{}.of(rows...)))

@@ -83,3 +83,8 @@ func firstRune(text string) rune {
 }
 
 func endsInDigit(text string) bool { return strings.TrimRightFunc(text, unicode.IsDigit) != text }
+
+// isUnspaced reports whether text is in a script that wraps without a space.
+func isUnspaced(text string) bool {
+	return unicode.In(firstRune(text), unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+}
