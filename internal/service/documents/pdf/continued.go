@@ -79,13 +79,19 @@ func isPageNote(p *phrase) bool {
 
 // textStart returns how far down the page its first text is, below any running head.
 func (o *openTable) textStart(phrases []*phrase, height span) float64 {
-	start := height.hi
-	for _, p := range phrases {
-		if p.y.hi > height.lo+height.length()/13 && !o.above[lettersIn(p.text)] && !isPageNote(p) {
-			start = min(start, p.y.hi)
+	for _, l := range linesOf(phrases) {
+		// The end of a cell, or a row of one cell, can come first. Figures will show if the table goes on.
+		start, end := overlapped(o.columns, l[0].x)
+		if len(l) == 1 && end == start+1 && o.full && slices.Contains(o.numeric, true) {
+			continue
+		}
+		for _, p := range l {
+			if p.y.hi > height.lo+height.length()/13 && !o.above[lettersIn(p.text)] && !isPageNote(p) {
+				return p.y.hi
+			}
 		}
 	}
-	return start
+	return height.hi
 }
 
 // continues gives t the header of the open table, if it is more of that table. All of t is body so far.

@@ -89,6 +89,7 @@ func TestATableThatGoesOnKeepsItsHeader(t *testing.T) {
 	reads(t, pdfOf(sheet{}.of(ledger...)+rulesAround(3, 4)+margins(1), sheet{}.of("Gas||7")+rulesAround(3, 1)+margins(2)),
 		first+"…", "page 2 | Item | Debit | Credit | / | Gas | | 7 | / Acme Accounts / Page 2")
 	reads(t, pdfOf(sheet{top: 90}.of(ledger[0]), sheet{}.of("Gas||7")), "page 1 Item Debit Credit", "page 2 | Item | Debit | Credit | / | Gas | | 7 |")
+	reads(t, pdfOf(sheet{top: 130}.of(ledger...), sheet{}.of("Oil", "Gas||7")), first, "page 2 Oil / | Item | Debit | Credit | / | Gas | | 7 |")
 
 	t.Log("but another table does not get it")
 	reads(t, pdfOf(sheet{}.of(ledger...), sheet{}.of("Part|2023|2024", "Nut||3")), first, "page 2 | Part | 2023 | 2024 | / | Nut | | 3 |")
