@@ -6,8 +6,10 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/service/documents/sheet"
@@ -20,8 +22,10 @@ type exportedEntry struct {
 	ItemSource string `json:"item_source,omitempty"`
 }
 
-// source is the value of the CSV's source column.
+// source is the value of a spreadsheet's source column.
 func (e exportedEntry) source() string { return cmp.Or(e.Place(), e.ItemSource) }
+
+var exportFormats = []string{"jsonl", "csv", "xlsx"}
 
 func (a *app) export() *cobra.Command {
 	var (
@@ -30,31 +34,38 @@ func (a *app) export() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "export",
-		Short: "Print entries as JSON Lines or CSV",
+		Short: "Print entries as JSON Lines, CSV or an Excel workbook",
 		Long: `Print entries, oldest first. Import reads the JSON Lines back, links included.
-CSV has a column for each field of the entries' data, and is safe to open in a spreadsheet.`,
-		Example: "  coordinator export --board notes > notes.jsonl\n  coordinator export --run e7 --kind row --format csv > rows.csv",
+CSV and XLSX have a column for each field of the entries' data, and are safe to open in a
+spreadsheet. In XLSX a number is a number, and text stays exactly as it is.`,
+		Example: "  coordinator export --board notes > notes.jsonl\n  coordinator export --run e7 --kind row --format xlsx > rows.xlsx",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			write := map[string]func(context.Context, *bb.Client, bb.Filter, io.Writer) error{"jsonl": exportJSONL, "csv": exportCSV}[format]
 			switch {
-			case write == nil:
-				return bb.ErrInvalid.With("--format is jsonl or csv, not %.40q", format)
+			case !slices.Contains(exportFormats, format):
+				return bb.ErrInvalid.With("--format is jsonl, csv or xlsx, not %.40q", format)
 			case a.json && format != "jsonl":
 				return bb.ErrInvalid.With("give --json or --format %s, not both", format)
 			case f.Limit < 0:
 				return errNegativeLimit
 			}
+			spreadsheet, err := newSheetWriter(format)
+			if err != nil {
+				return err
+			}
 			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 				out := bufio.NewWriter(os.Stdout)
-				return cmp.Or(write(ctx, board, f, out), out.Flush())
+				if spreadsheet == nil {
+					return cmp.Or(exportJSONL(ctx, board, f, out), out.Flush())
+				}
+				return cmp.Or(exportSheet(ctx, board, f, spreadsheet, out), out.Flush())
 			})
 		},
 	}
 	entryFilterFlags(cmd, &f)
 	cmd.Flags().BoolVar(&f.History, "history", false, "replaced and retracted entries too")
-	cmd.Flags().StringVar(&format, "format", "jsonl", "jsonl or csv")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"jsonl", "csv"}, cobra.ShellCompDirectiveNoFileComp)))
+	cmd.Flags().StringVar(&format, "format", "jsonl", "jsonl, csv or xlsx")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(exportFormats, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
 
@@ -62,36 +73,46 @@ func exportJSONL(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writ
 	return eachExported(ctx, board, f, func(e exportedEntry) error { return writeJSON(out, e) })
 }
 
-// exportCSV reads the entries twice, since the header depends on them all. Any
+// exportSheet reads the entries twice, since the header depends on them all. Any
 // that are written meanwhile are left out.
-func exportCSV(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
-	sheet, last := newSheet(), bb.EntryID(0)
+func exportSheet(ctx context.Context, board *bb.Client, f bb.Filter, w *sheet.Writer, out io.Writer) error {
+	var last bb.EntryID
 	err := eachExported(ctx, board, f, func(e exportedEntry) error {
 		last = e.ID
-		return sheet.AddColumns(e.Entry, e.source())
+		return w.AddColumns(e.Entry, e.source())
 	})
 	if err != nil {
 		return err
 	}
-	if err := sheet.Begin(out); err != nil {
+	if err := w.Begin(out); err != nil {
 		return err
 	}
 	err = eachExported(ctx, board, f, func(e exportedEntry) error {
 		if e.ID > last {
 			return nil
 		}
-		return sheet.Write(e.Entry, e.source())
+		return w.Write(e.Entry, e.source())
 	})
-	return cmp.Or(err, sheet.End())
+	if err != nil {
+		return err // with no end, so that a part of a workbook does not open as the whole
+	}
+	return w.End()
 }
 
-// newSheet returns a writer of CSV for standard output.
-func newSheet() *sheet.CSVWriter {
-	w := sheet.NewCSVWriter()
-	if cli.Width(os.Stdout) > 0 {
-		w.Clean = cli.Safe
+// newSheetWriter returns the writer of a --format for standard output, or nil if that is no spreadsheet.
+func newSheetWriter(format string) (*sheet.Writer, error) {
+	terminal := term.IsTerminal(int(os.Stdout.Fd()))
+	switch {
+	case format == "xlsx" && terminal:
+		return nil, bb.ErrInvalid.With("a workbook cannot be shown on a terminal; send it to a file: --format xlsx > rows.xlsx")
+	case format == "xlsx":
+		return sheet.NewXLSXWriter(), nil
+	case format == "csv" && terminal:
+		return sheet.NewCSVWriter(cli.Safe), nil
+	case format == "csv":
+		return sheet.NewCSVWriter(nil), nil
 	}
-	return w
+	return nil, nil
 }
 
 func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func(exportedEntry) error) error {

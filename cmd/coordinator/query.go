@@ -12,6 +12,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
+	"github.com/chilpan/chilpan/internal/service/documents/sheet"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -29,11 +30,18 @@ imported table. With no SQL, list the tables. With "-", read the SQL from standa
 		Example: `  coordinator query --board sales "select count(*) as n, sum(value) as total from deal where year = 2027"
   coordinator query --run e7 --format csv "select source, amount from row order by amount desc"`,
 		Args: oneText("the SQL"),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			show := map[string]func(bb.Table) error{"table": showTable, "jsonl": showObjects, "csv": showCSV}[format]
+		RunE: func(cmd *cobra.Command, args []string) error {
+			spreadsheet, err := newSheetWriter(format)
+			if err != nil {
+				return err
+			}
+			show := map[string]func(bb.Table) error{"table": showTable, "jsonl": showObjects}[format]
+			if spreadsheet != nil {
+				show = func(t bb.Table) error { return showSheet(spreadsheet, t) }
+			}
 			switch {
 			case show == nil:
-				return bb.ErrInvalid.With("--format is table, jsonl or csv, not %.40q", format)
+				return bb.ErrInvalid.With("--format is table, jsonl, csv or xlsx, not %.40q", format)
 			case a.json && format != "jsonl" && cmd.Flags().Changed("format"):
 				return bb.ErrInvalid.With("give --json or --format %s, not both", format)
 			case q.Board == "" && q.Run == 0:
@@ -58,8 +66,8 @@ imported table. With no SQL, list the tables. With "-", read the SQL from standa
 	}
 	cmd.Flags().StringVar(&q.Board, "board", "", "the board to read")
 	cmd.Flags().Var(entryFlag{&q.Run}, "run", "read only this run's entries")
-	cmd.Flags().StringVar(&format, "format", "table", "table, jsonl or csv")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "jsonl", "csv"}, cobra.ShellCompDirectiveNoFileComp)))
+	cmd.Flags().StringVar(&format, "format", "table", "table, jsonl, csv or xlsx")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "jsonl", "csv", "xlsx"}, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
 
@@ -103,7 +111,7 @@ func showObjects(t bb.Table) error {
 	return out.Flush()
 }
 
-func showCSV(t bb.Table) error {
+func showSheet(w *sheet.Writer, t bb.Table) error {
 	out := bufio.NewWriter(os.Stdout)
-	return cmp.Or(newSheet().WriteTable(out, t), out.Flush())
+	return cmp.Or(w.WriteTable(out, t), out.Flush())
 }

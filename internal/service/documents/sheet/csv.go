@@ -1,12 +1,8 @@
-// Package sheet reads and writes spreadsheets: CSV and XLSX.
 package sheet
 
 import (
-	"encoding/csv"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
-	"iter"
 	"slices"
 	"strings"
 
@@ -15,186 +11,193 @@ import (
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
-// A row is a table row that is not blank.
-type row struct {
-	number int      // as a spreadsheet shows it
-	cells  []string // without trailing empty cells
-	width  int      // including them
-}
-
-// ReadCSV writes each row beneath the header as "column: value" lines.
+// ReadCSV reads the tables in text, which is UTF-8 with \n for line ends. There is more than
+// one only where a blank row is followed by another header.
 func ReadCSV(text string) (content.Document, error) {
+	text, leftOut, err := unfence(text)
+	if err != nil {
+		return content.Document{}, err
+	}
 	separator, sample := detectSeparator(text)
-	var d content.Builder
-	d.Start(content.Segment{Rows: true, Unit: blackboard.UnitRow})
-	if len(sample) == 0 {
-		sample = []row{{}}
+	f := csvFile{records: newRecords(text, separator)}
+	f.out.LeftOut = leftOut
+	if len(f.peek(1)) > 0 {
+		err = f.read(detectHeader(sample))
 	}
-	at := detectHeader(sample)
-	header := sample[at]
-	header.cells = columnNames(header.cells)
-	if at > 0 {
-		d.LeftOut = []string{fmt.Sprintf("what stands above the header, which is row %d", header.number)}
+	if err = cmp.Or(err, f.records.err); err != nil {
+		return content.Document{}, err
 	}
-	for r, err := range csvRows(text, separator) {
-		if err == nil && r.number > header.number {
-			err = addCells(&d, header, r)
-		}
-		if err != nil {
-			return d.Document, err
-		}
+	if !hasBlocks(f.out.Document) {
+		err = fmt.Errorf("%w: no rows under a header", content.ErrEmpty)
 	}
-	if len(d.Segments[0].Blocks) == 0 {
-		return d.Document, fmt.Errorf("%w: no rows under a header", content.ErrEmpty)
-	}
-	return d.Document, nil
+	return f.out.Document, err
 }
 
-// columnNames puts each name on one line, and numbers one that is used again, so that a query can tell them apart.
-func columnNames(header []string) []string {
-	names, uses := make([]string, len(header)), map[string]int{}
-	for i, cell := range header {
-		names[i] = strings.Join(strings.Fields(cell), " ")
-		folded := strings.ToLower(names[i])
-		if uses[folded]++; uses[folded] > 1 && folded != "" {
-			names[i] += fmt.Sprintf(" (%d)", uses[folded])
-		}
-	}
-	return names
+func hasBlocks(d content.Document) bool {
+	return slices.ContainsFunc(d.Segments, func(s content.Segment) bool { return len(s.Blocks) > 0 })
 }
 
-func addCells(d *content.Builder, header, r row) error {
-	if len(r.cells) > len(header.cells) {
-		return fmt.Errorf("row %d has %d cells, but the header in row %d names %d; name every column, and quote a cell that holds the separator",
-			r.number, len(r.cells), header.number, len(header.cells))
-	}
-	var fields []string
-	for i, cell := range r.cells {
-		if cell == "" {
-			continue
-		}
-		// The first column may be row labels. A gap elsewhere suggests merged cells or a title.
-		if i > 0 && header.cells[i] == "" {
-			return fmt.Errorf("row %d has a value in column %d, which the header in row %d does not name; name every column in one row, and remove any row of headings above it",
-				r.number, i+1, header.number)
-		}
-		fields = append(fields, rowtext.Cell{Name: header.cells[i], Value: cell}.String())
-	}
-	d.Add(content.Block{Text: strings.Join(fields, "\n"), First: r.number, Last: r.number})
-	return d.Err
+// A csvFile is a CSV file being read. It holds only the rows near the current one.
+type csvFile struct {
+	records *records
+	ahead   []row // read, and not yet written
+	out     content.Builder
+
+	header row   // of the current table, with a cell for each name
+	body   []row // its last rows
+	titles titles
 }
 
-// csvRows yields the rows of text, and stops after the first error.
-func csvRows(text string, separator rune) iter.Seq2[row, error] {
-	return func(yield func(row, error) bool) {
-		reader := csvReader(text, separator)
-		innerLines := 0 // line ends inside cells, which start no row
-		for {
-			start := reader.InputOffset()
-			cells, err := reader.Read()
-			if errors.Is(err, io.EOF) {
-				return
-			}
-			line := 0
-			if bad, ok := errors.AsType[*csv.ParseError](err); !ok {
-				line, _ = reader.FieldPos(0)
-			} else if line = bad.StartLine; errors.Is(err, csv.ErrBareQuote) {
-				// Allow 5" disk, in this row only: otherwise an unclosed quote would swallow the file.
-				lenient := csvReader(text[start:reader.InputOffset()], separator)
-				lenient.LazyQuotes = true
-				cells, err = lenient.Read()
-			}
-			if err != nil {
-				yield(row{}, fmt.Errorf(`line %d: a cell that opens with " must end with one, and a " inside it is written twice`, line))
-				return
-			}
-			r := row{number: line - innerLines, cells: cells, width: len(cells)}
-			for i, cell := range cells {
-				innerLines += strings.Count(cell, "\n")
-				cells[i] = strings.TrimSpace(cell)
-			}
-			for len(r.cells) > 0 && r.cells[len(r.cells)-1] == "" {
-				r.cells = r.cells[:len(r.cells)-1]
-			}
-			if len(r.cells) > 0 && !yield(r, nil) {
-				return
-			}
-		}
-	}
-}
-
-func csvReader(text string, separator rune) *csv.Reader {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
-	return reader
-}
-
-// sampleRows is how many rows decide a table's separator and header.
-const sampleRows = 100
-
-// detectSeparator returns the separator that gives most of the first rows the same
-// width, and those rows. A tie goes to the one that is rarer in prose, and a table of
-// one column gets the comma.
-func detectSeparator(text string) (rune, []row) {
-	best, most := ',', 0
-	for _, separator := range "\t;,|" {
-		if n := countSameWidth(firstRows(text, separator)); n > most {
-			best, most = separator, n
-		}
-	}
-	return best, firstRows(text, best)
-}
-
-func firstRows(text string, separator rune) (sample []row) {
-	for r, err := range csvRows(text, separator) {
-		if err != nil || len(sample) == sampleRows {
+// peek returns the next n rows, or as many as there are.
+func (f *csvFile) peek(n int) []row {
+	for len(f.ahead) < n {
+		r, ok := f.records.next()
+		if !ok {
 			break
 		}
-		sample = append(sample, r)
+		f.ahead = append(f.ahead, r.row)
 	}
-	return sample
+	return f.ahead[:min(n, len(f.ahead))]
 }
 
-// countSameWidth counts the rows of the most common width, starting at the first with
-// several cells. It returns zero if the separator seems to occur by chance.
-func countSameWidth(sample []row) int {
-	first := slices.IndexFunc(sample, func(r row) bool { return r.width > 1 })
-	if first < 0 {
-		return 0
+// read reads the file, given the index of a row of its first header.
+func (f *csvFile) read(at int) error {
+	rows := f.peek(at + nearRows)
+	start, end := headerAround(rows, at)
+	if start > 0 {
+		if above := rows[start-1]; end-start == 1 && mayGroup(above, rows[start]) {
+			return fmt.Errorf("row %d repeats its names, and row %d may be a title or their headings; name every column in one row", rows[start].number, above.number)
+		}
+		f.out.LeftOut = append(f.out.LeftOut, fmt.Sprintf("what stands above the header, which is row %d", rows[start].number))
 	}
-	width, n := mostCommon(sample[first:], func(r row) int { return r.width })
-	if first > 0 && (width == 1 || n == 1) {
-		return 0
+	f.startTable(start, end, "")
+	for previous := rows[end-1]; len(f.peek(1)) > 0; {
+		if !f.ahead[0].follows(previous) {
+			f.startNextTable()
+		}
+		previous, f.ahead = f.ahead[0], f.ahead[1:]
+		if err := f.add(previous); err != nil {
+			return err
+		}
 	}
-	return n
+	return nil
+}
+
+// mayGroup reports whether above has the look of merged headings that would tell the names apart.
+func mayGroup(above, names row) bool {
+	return names.follows(above) && !above.lone() && above.end()-above.start() > len(above.cells) && repeats(names.cells)
+}
+
+// startNextTable starts a table if the next rows are a header, perhaps beneath a title.
+func (f *csvFile) startNextTable() {
+	rows := f.peek(nearRows)
+	at := slices.IndexFunc(rows, func(r row) bool { return !r.lone() })
+	if at < 0 || at > maxHeaderRows || !startsTable(f.header, f.body, rows[at:]) {
+		return
+	}
+	start, end := headerAround(rows, at)
+	var title []string
+	for _, r := range rows[:start] {
+		title = append(title, r.cells[0].text)
+	}
+	f.out.LeftOut = append(f.out.LeftOut, fmt.Sprintf("row %d, which is read as the header of another table", rows[start].number))
+	f.startTable(start, end, strings.Join(title, " "))
+}
+
+// startTable takes the rows ahead up to end, of which those from start are the header.
+func (f *csvFile) startTable(start, end int, title string) {
+	rows := firstFew(f.ahead[start:])
+	h := newHeader(rows, end-start, columnsOf(rows))
+	f.header, f.body = row{number: rows[0].number}, nil
+	for x, name := range numbered(h.names()) {
+		if name != "" {
+			f.header.cells = append(f.header.cells, cell{text: name, col: h.cols[x]})
+		}
+	}
+	f.ahead = f.ahead[end:]
+	f.out.Start(content.Segment{Rows: true, Unit: blackboard.UnitRow, Titles: f.titles.next(title)})
+}
+
+func (f *csvFile) add(r row) error {
+	if r.end() > f.header.end() {
+		return fmt.Errorf("row %d has %d cells, but the header in row %d names %d; name every column, and quote a cell that holds the separator",
+			r.number, r.end(), f.header.number, f.header.end())
+	}
+	fields := make([]string, len(r.cells))
+	for i, c := range r.cells {
+		name := f.header.at(c.col).text
+		// The first column may be row labels. A gap elsewhere suggests merged cells or a title.
+		if name == "" && c.col > 0 {
+			return fmt.Errorf("row %d has a value in column %d, which the header in row %d does not name; name every column in one row, and remove any row of headings above it",
+				r.number, c.col+1, f.header.number)
+		}
+		fields[i] = rowtext.Cell{Name: name, Value: c.text}.String()
+	}
+	f.body = append(lastFew(f.body), r)
+	f.out.Add(content.Block{Text: strings.Join(fields, "\n"), First: r.number, Last: r.number})
+	return f.out.Err
 }
 
 // detectHeader returns the index of the first row that is not a title. A title has at
 // most half as many cells as most rows, or fewer cells and a blank row after it.
-func detectHeader(sample []row) int {
-	usual, _ := mostCommon(sample, func(r row) int { return len(r.cells) })
-	if first := slices.IndexFunc(sample, func(r row) bool { return len(r.cells) > 1 }); first > 0 && countSameWidth(sample) > 0 {
-		usual, _ = mostCommon(sample[first:], func(r row) int { return len(r.cells) })
+func detectHeader(sample []record) int {
+	usual, _ := mostCommon(sample, record.end)
+	if first := slices.IndexFunc(sample, func(r record) bool { return r.end() > 1 }); first > 0 && countSameWidth(sample) > 0 {
+		usual, _ = mostCommon(sample[first:], record.end)
 	}
-	header := slices.IndexFunc(sample, func(r row) bool { return len(r.cells) >= usual })
+	header := slices.IndexFunc(sample, func(r record) bool { return r.end() >= usual })
 	for header > 0 {
 		above := sample[header-1]
-		if 2*len(above.cells) <= usual || above.number+1 < sample[header].number {
+		if 2*above.end() <= usual || !sample[header].follows(above.row) {
 			break
 		}
 		header--
 	}
+	// A wider table further down makes the first one look like a title.
+	if end := endOfFirstTable(sample); end <= header {
+		return detectHeader(sample[:end])
+	}
 	return header
 }
 
-// mostCommon returns the most frequent size, the larger in a tie, and its count.
-func mostCommon(rows []row, measure func(row) int) (size, n int) {
-	counts := map[int]int{}
-	for _, r := range rows {
-		s := measure(r)
-		if counts[s]++; counts[s] > n || counts[s] == n && s > size {
-			size, n = s, counts[s]
-		}
+// endOfFirstTable returns where the first blank row ends an evident table, which is names
+// above several rows of values, or else the length of the sample.
+func endOfFirstTable(sample []record) int {
+	rows := make([]row, len(sample))
+	for i, r := range sample {
+		rows[i] = r.row
 	}
-	return size, n
+	for at, r := range rows {
+		if r.lone() {
+			continue
+		}
+		table := unbroken(rows[at:])
+		if body := table[1:]; len(body) > 1 && !r.isForm() && r.allLabels(body) && r.contrasts(body) && !isPairs(table) {
+			return at + len(table)
+		}
+		break
+	}
+	return len(sample)
+}
+
+// titles tells the tables of a file or a sheet apart.
+type titles struct {
+	tables int
+	uses   map[string]int
+}
+
+// next returns the title of the next table, given its own if it has one. The first needs none.
+func (t *titles) next(own string) []string {
+	if t.tables++; t.tables == 1 {
+		t.uses = map[string]int{}
+	} else if own == "" {
+		own = fmt.Sprintf("table %d", t.tables)
+	}
+	if own = strings.Join(strings.Fields(own), " "); own == "" {
+		return nil
+	}
+	if t.uses[own]++; t.uses[own] > 1 {
+		own += fmt.Sprintf(" (%d)", t.uses[own])
+	}
+	return []string{own}
 }

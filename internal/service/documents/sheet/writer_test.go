@@ -1,10 +1,15 @@
 package sheet
 
 import (
+	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
+
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/rowtext"
 )
 
 func TestTextStaysTextInASheet(t *testing.T) {
@@ -14,7 +19,7 @@ func TestTextStaysTextInASheet(t *testing.T) {
 		`"1.10"`: "'1.10", `"01.5"`: "'01.5", `"3/4"`: "'3/4", `"1-2"`: "'1-2", `"2024-05-31"`: "2024-05-31",
 		`"a=b"`: "a=b", `"120"`: "120", `"0.5"`: "0.5", `-3.50`: "-3.50", `null`: "", `true`: "true", `["=1"]`: `["=1"]`,
 	} {
-		if got := cellOf([]byte(value)); got != want {
+		if got := csvText(valueOf([]byte(value))); got != want {
 			t.Errorf("%s is written %q, want %q", value, got, want)
 		}
 	}
@@ -27,7 +32,7 @@ func TestSheetHasAColumnForEveryField(t *testing.T) {
 		{ID: 3, Kind: "row", Data: []byte(`[1]`)},
 	}
 	var out strings.Builder
-	sheet := NewCSVWriter()
+	sheet := NewCSVWriter(nil)
 	for _, e := range rows {
 		must(t, sheet.AddColumns(e, "@a.md"))
 	}
@@ -41,4 +46,55 @@ func TestSheetHasAColumnForEveryField(t *testing.T) {
 	if out.String() != want {
 		t.Errorf("got\n%swant\n%s", &out, want)
 	}
+}
+
+func TestAWorkbookHasTypedCellsAndReadsBack(t *testing.T) {
+	const text, numeric, truth = excelize.CellTypeInlineString, excelize.CellTypeUnset, excelize.CellTypeBool
+	cases := []struct {
+		json, want string
+		typed      excelize.CellType
+	}{
+		{`"=1+1"`, "=1+1", text}, {`"00123"`, "00123", text}, {`"1E5"`, "1E5", text}, {`"2024-05-31"`, "2024-05-31", text},
+		{`"  a <&> "`, "  a <&> ", text}, {`"_x0041_x0042_"`, "_x0041_x0042_", text}, {`"\u0001_x0041\u001b\r\n😀"`, "\x01_x0041\x1b\r\n😀", text},
+		{`[1]`, "[1]", text}, {`12345678901234567`, "12345678901234567", text}, {`1e999`, "1e999", text},
+		{`-3.5`, "-3.5", numeric}, {`0`, "0", numeric}, {`123456789012345`, "123456789012345", numeric}, {`true`, "TRUE", truth},
+	}
+	table := blackboard.Table{Columns: []string{"=v", "nothing"}}
+	for _, c := range cases {
+		table.Rows = append(table.Rows, []json.RawMessage{[]byte(c.json), []byte("null")})
+	}
+	var out strings.Builder
+	must(t, NewXLSXWriter().WriteTable(&out, table))
+
+	d, err := ReadXLSX(t.Context(), out.String())
+	must(t, err)
+	file, err := excelize.OpenReader(strings.NewReader(out.String()))
+	must(t, err)
+	for i, c := range cases {
+		if got := rowtext.Parse(d.Segments[0].Blocks[i].Text); len(got) != 1 || got[0] != (rowtext.Cell{Name: "=v", Value: c.want}) {
+			t.Errorf("%s reads back as %q", c.json, got)
+		}
+		if typed, err := file.GetCellType("Sheet1", place{i + 2, 0}.String()); err != nil || typed != c.typed {
+			t.Errorf("%s has type %v, %v; want %v", c.json, typed, err, c.typed)
+		}
+	}
+}
+
+func TestWhatAWorkbookCannotHoldIsAnError(t *testing.T) {
+	refused := func(err error, want string) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), want+"; use --format csv or jsonl") {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	w := NewXLSXWriter()
+	must(t, w.AddColumns(blackboard.Entry{ID: 1, Text: strings.Repeat("칠", 32_767)}, ""))
+	refused(w.AddColumns(blackboard.Entry{ID: 2, Text: strings.Repeat("😀", 16_384)}, ""), "entry e2 has a text of 32768 characters, and a cell holds 32767")
+
+	w = newWriter(&xlsxFormat{checked: 1_048_574})
+	must(t, w.AddColumns(blackboard.Entry{ID: 3}, ""))
+	refused(w.AddColumns(blackboard.Entry{ID: 4}, ""), "entry e4 is past the 1048576 rows of a sheet")
+
+	long := blackboard.Table{Columns: []string{"a"}, Rows: [][]json.RawMessage{{[]byte(`"` + strings.Repeat("a", 40_000) + `"`)}}}
+	refused(NewXLSXWriter().WriteTable(io.Discard, long), "row 1 of the result has a text of 40000 characters, and a cell holds 32767")
 }

@@ -1,0 +1,203 @@
+package sheet
+
+import (
+	"maps"
+	"slices"
+)
+
+// maxCuts bounds how often a part of a sheet is cut again, which keeps the time linear.
+const maxCuts = 3
+
+// regions cuts the rows of a sheet into parts that hold at most one table each.
+func regions(rows []row, cuts int) (all [][]row) {
+	for _, band := range stacked(rows) {
+		strips := sideBySide(band)
+		if len(strips) == 1 || cuts == maxCuts {
+			all = append(all, strips...)
+			continue
+		}
+		for _, strip := range strips {
+			all = append(all, regions(strip, cuts+1)...)
+		}
+	}
+	return all
+}
+
+// stacked cuts rows where a new table begins. A blank row alone does not show that.
+func stacked(rows []row) (bands [][]row) {
+	var (
+		start      int   // of the band
+		table      []row // its rows of several cells
+		last       int   // the index of the last of those
+		left, next int   // the first column that they cover, and the one after the last
+	)
+	for i, r := range rows {
+		if r.lone() {
+			continue
+		}
+		if len(table) > 0 && (r.start() >= next || r.end() <= left || leaves(table, rows[i:], last < i-1)) {
+			cut := last + len(unbroken(rows[last:i+1]))
+			if cut > i {
+				cut = last + 1
+			}
+			bands, start, table = append(bands, rows[start:cut]), cut, table[:0]
+		}
+		if len(table) == 0 {
+			left, next = r.start(), r.end()
+		}
+		table, last = append(table, r), i
+		if len(table) > 2*nearRows { // only the first and the last few matter
+			table = append(table[:maxHeaderRows], lastFew(table)...)
+		}
+		left, next = min(left, r.start()), max(next, r.end())
+	}
+	return append(bands, rows[start:])
+}
+
+// leaves reports whether ahead is no more of table, though it shares columns with it.
+func leaves(table, ahead []row, afterLoneRow bool) bool {
+	r, previous := ahead[0], table[len(table)-1]
+	if afterLoneRow || !r.follows(previous) {
+		inNewColumn := func(c cell) bool {
+			return !slices.ContainsFunc(table, func(above row) bool { return above.at(c.col).text != "" })
+		}
+		return r.isForm() != previous.isForm() && (len(table) > 1 || previous.isForm()) ||
+			len(table) > 1 && r.share(inNewColumn) > 0.5 || startsTable(table[0], table[1:], ahead)
+	}
+	// With nothing between them, it takes both formatting and values to show a new header.
+	return r.emphasised() && !previous.emphasised() && !previous.allLabels(nil) &&
+		r.allLabels(firstFew(ahead[1:])) && r.contrasts(unbroken(firstFew(ahead))[1:])
+}
+
+// sideBySide cuts rows at the blank columns that stand between tables, and not within one.
+func sideBySide(rows []row) [][]row {
+	starts := stripStarts(rows)
+	if len(starts) < 2 {
+		return [][]row{rows}
+	}
+	var (
+		kept []int
+		lead strip // the first of the current table that shows its shape
+	)
+	for i, part := range cutAt(rows, starts) {
+		if s := newStrip(part); i == 0 || !lead.continuesIn(s) {
+			kept, lead = append(kept, starts[i]), s
+		} else if len(lead.kinds) == 1 && len(s.kinds) > 1 {
+			lead = s
+		}
+	}
+	if len(kept) == 1 {
+		return [][]row{rows}
+	}
+	return cutAt(rows, kept)
+}
+
+// stripStarts returns the columns that have a blank one on their left. It passes over
+// lone cells, since a title may stand across several tables.
+func stripStarts(rows []row) (starts []int) {
+	reach := map[int]int{}
+	for _, r := range rows {
+		for _, c := range r.cells {
+			if !r.lone() {
+				reach[c.col] = max(reach[c.col], c.lastCol())
+			}
+		}
+	}
+	last := -2
+	for _, col := range slices.Sorted(maps.Keys(reach)) {
+		if col > last+1 {
+			starts = append(starts, col)
+		}
+		last = max(last, reach[col])
+	}
+	return starts
+}
+
+// cutAt returns the rows of each strip, given the columns in which they start.
+func cutAt(rows []row, starts []int) [][]row {
+	strips := make([][]row, len(starts))
+	for _, r := range rows {
+		for len(r.cells) > 0 {
+			next, _ := slices.BinarySearch(starts[1:], r.start()+1)
+			n := len(r.cells)
+			if next+1 < len(starts) {
+				n, _ = r.search(starts[next+1])
+			}
+			strips[next] = append(strips[next], row{r.number, r.height, r.cells[:n:n]})
+			r.cells = r.cells[n:]
+		}
+	}
+	return strips
+}
+
+// A strip is the cells between two blank columns.
+type strip struct {
+	rows       []row // from the header on
+	headerRows int
+	titled     bool
+	kinds      []kind // of its columns
+}
+
+func newStrip(rows []row) strip {
+	start, end := findHeader(rows)
+	if start == len(rows) { // a single column
+		start, end = 0, 0
+	}
+	s := strip{rows: rows[start:], headerRows: end - start, titled: start > 0}
+	if last := lastOfTable(s.rows); last > 0 {
+		s.rows = s.rows[:last+1]
+	}
+	for _, col := range columnsOf(firstFew(s.rows)) {
+		s.kinds = append(s.kinds, kindOfColumn(firstFew(rows[end:]), col))
+	}
+	return s
+}
+
+// lastOfTable returns the index of the last row with several cells, or -1.
+func lastOfTable(rows []row) int {
+	for i, r := range slices.Backward(rows) {
+		if !r.lone() {
+			return i
+		}
+	}
+	return -1
+}
+
+// continuesIn reports whether right holds more columns of the same rows.
+func (s strip) continuesIn(right strip) bool {
+	shared := 0
+	for _, r := range right.rows {
+		if _, found := searchRows(s.rows, r.number); found {
+			shared++
+		}
+	}
+	first, rightFirst := s.rows[0], right.rows[0]
+	within := shared >= len(right.rows)-max(0, right.headerRows-1) // an upper heading may stand alone
+	level := rightFirst.number < first.number+max(s.headerRows, 1) && first.number < rightFirst.number+max(right.headerRows, 1)
+	switch {
+	case len(s.kinds) == 1: // the labels of the rows, unless it is a remark in the margin
+		return 2*shared > len(right.rows) && (right.headerRows == 0 || len(right.kinds) == 1 || right.kinds[0] != words || within)
+	case len(right.kinds) == 1:
+		return within && !rightFirst.cells[0].isNote() && (level && shared > 1 || 2*shared > len(s.rows))
+	case right.headerRows == 0:
+		return within && (s.headerRows == 0 && level || !isPairs(right.rows) && !rightFirst.isForm() && right.kinds[0] != words)
+	case !level || !within || s.titled && right.titled && right.kinds[0] != number:
+		return false
+	case first.cells[0].text == rightFirst.cells[0].text:
+		return false
+	case !slices.ContainsFunc(right.kinds, func(k kind) bool { return k != number && k != missing }):
+		return true // figures need the labels on their left
+	}
+	// A table of its own ends where it likes, or has figures with labels of their own.
+	inStep := right.rows[len(right.rows)-1].number == s.rows[len(s.rows)-1].number || len(unbroken(right.rows)) < len(right.rows)
+	return inStep && (!slices.Contains(right.kinds, number) || !right.hasLabels())
+}
+
+// hasLabels reports whether the first column tells the rows apart.
+func (s strip) hasLabels() bool {
+	var labels []cell
+	for _, r := range firstFew(s.rows[s.headerRows:]) {
+		labels = append(labels, r.cells[0])
+	}
+	return s.kinds[0] != number && countRepeats(labels) == 0
+}

@@ -1,0 +1,99 @@
+package sheet
+
+import "testing"
+
+func TestLayouts(t *testing.T) {
+	for name, c := range map[string]struct {
+		sheet string
+		want  []string
+	}{
+		"stacked tables, with titles, a blank row inside and a note": {
+			grid("Report\n\nRegion|Sales\nNorth|10\n\nWest|5\n\nCosts\nThing|Cost\nRent|9\n\nNote: in EUR"),
+			[]string{"[S > Report] row 4 Region: North / Sales: 10", "[S > Report] row 6 Region: West / Sales: 5",
+				"[S > Costs] row 10 Thing: Rent / Cost: 9", "[S] text 12 Note: in EUR"},
+		},
+		"tables of words, told apart by bold": {
+			grid("!a|!b\nKim|Seoul\n\nLee|Busan\n\n!c|!d\nCup|Red"),
+			[]string{"[S] row 2 a: Kim / b: Seoul", "[S] row 4 a: Lee / b: Busan", "[S > table 2] row 7 c: Cup / d: Red"},
+		},
+		"a bold header with no blank row above it": {
+			grid("!a|!b\nx|1\n!c|!d\ny|2\n!Total|!2"),
+			[]string{"[S] row 2 a: x / b: 1", "[S > table 2] row 4 c: y / d: 2", "[S > table 2] row 5 c: Total / d: 2"},
+		},
+		"side by side, of different heights": {
+			grid("Fruit|||Cities\na|b||c|d\nApple|1||Seoul|9\n|||Busan|3"),
+			[]string{"[S > Fruit] row 3 a: Apple / b: 1", "[S > Cities] row 3 c: Seoul / d: 9", "[S > Cities] row 4 c: Busan / d: 3"},
+		},
+		"side by side, of one height": {
+			grid("a|b||c|d\nApple|1||Seoul|9"),
+			[]string{"[S] row 2 a: Apple / b: 1", "[S > table 2] row 2 c: Seoul / d: 9"},
+		},
+		"two tables beside a long one": {
+			grid("a|b||e|f\nx|1||p|1\n|||q|2\nc|d||r|3\ny|2||s|4"),
+			[]string{"[S] row 2 a: x / b: 1", "[S > table 2] row 2 e: p / f: 1", "[S > table 2] row 3 e: q / f: 2",
+				"[S > table 2] row 4 e: r / f: 3", "[S > table 2] row 5 e: s / f: 4", "[S > table 3] row 5 c: y / d: 2"},
+		},
+		"touching at a corner": {
+			grid("a|b\nx|y\n||c|d\n||z|w"),
+			[]string{"[S] row 2 a: x / b: y", "[S > table 2] row 4 c: z / d: w"},
+		},
+		"spacer columns and a remark in the margin": {
+			grid("Region||Q1|Q2||Q3|Q4\nNorth||1|2||3|4||Ask Kim about this.\nSouth||5|6||7|8"),
+			[]string{"[S] row 2 Region: North / Q1: 1 / Q2: 2 / Q3: 3 / Q4: 4", "[S] row 3 Region: South / Q1: 5 / Q2: 6 / Q3: 7 / Q4: 8",
+				"[S] text 2 Ask Kim about this."},
+		},
+		"a numbered data sheet with no header": {
+			grid("!Power\n1||Voltage|kV|high\n2||Phases||three\n!Site\n3||Place||indoors"),
+			[]string{"[S] row 2 section: Power / column A: 1 / column C: Voltage / column D: kV / column E: high",
+				"[S] row 3 section: Power / column A: 2 / column C: Phases / column E: three",
+				"[S] row 5 section: Site / column A: 3 / column C: Place / column E: indoors"},
+		},
+		"a cover sheet": {grid("Made by Acme\nMade in May"), []string{"[S] text 1 Made by Acme", "[S] text 2 Made in May"}},
+		"section labels": {
+			grid("!Thing|!n\n!Fruit\nApple|1\n\nVegetables\nLeek|3\n\nTotal|4"),
+			[]string{"[S] row 3 section: Fruit / Thing: Apple / n: 1", "[S] row 6 section: Vegetables / Thing: Leek / n: 3", "[S] row 8 Thing: Total / n: 4"},
+		},
+		"labels and values of several kinds": {
+			grid("Buyer|Acme\nNumber|1042\nTerms|Net 30"),
+			[]string{"[S] text 1 Buyer: Acme", "[S] text 2 Number: 1042", "[S] text 3 Terms: Net 30"},
+		},
+		"labels and numbers":    {grid("Rent|2000\nPower|80"), []string{"[S] text 1 Rent: 2000", "[S] text 2 Power: 80"}},
+		"bold labels and words": {grid("!Buyer|Acme\n!Seller|Kim"), []string{"[S] text 1 Buyer: Acme", "[S] text 2 Seller: Kim"}},
+		"common labels":         {grid("Name|Kim\nCity|Seoul"), []string{"[S] text 1 Name: Kim", "[S] text 2 City: Seoul"}},
+		"a form around a table": {
+			grid("Buyer:|Acme\na|b|c\nCup|4|2\n\nSigned:|Kim"),
+			[]string{"[S] row 3 a: Cup / b: 4 / c: 2", "[S] text 1 Buyer: Acme", "[S] text 5 Signed: Kim"},
+		},
+		"no header": {
+			grid("Kim|3|4\nLee|5|6"),
+			[]string{"[S] row 1 column A: Kim / column B: 3 / column C: 4", "[S] row 2 column A: Lee / column B: 5 / column C: 6"},
+		},
+		"unnamed columns and a name used twice": {grid("|n|n\nx|1|2|late"), []string{"[S] row 2 column A: x / n: 1 / n (2): 2 / column D: late"}},
+		"years for names":                       {grid("Region|2023|2024\nNorth|1|2"), []string{"[S] row 2 Region: North / 2023: 1 / 2024: 2"}},
+		"one column":                            {grid("email\na@example.com"), []string{"[S] row 2 email: a@example.com"}},
+		"merged headings, labels and amounts": {
+			grid("Plan\nRegion|Sales||Budget\n|May|June\nNorth|1|2|900\nunseen|closed", "A1:D1", "A2:A3", "B2:C2", "D2:D3", "A4:A5", "D4:D5", "B5:C5"),
+			[]string{"[S > Plan] row 4 Region: North / Sales May: 1 / Sales June: 2 / Budget: 900",
+				"[S > Plan] row 5 Region: North / Sales May: closed / Sales June: closed / Budget (merged): 900, shared with Budget in row 4"},
+		},
+		"a year merged down, and an amount merged across": {
+			grid("Year|a|b\n2024|1|2\n|30", "A2:A3", "B3:C3"),
+			[]string{"[S] row 2 Year: 2024 / a: 1 / b: 2", "[S] row 3 Year: 2024 / a: 30 / b (merged): 30, shared with a in row 3"},
+		},
+		"merged headings over a spacer column": {
+			grid("!Region|!Sales|||!Cost\n|!May|!June||!May|!June\nNorth|1|2||3|4", "A1:A2", "B1:C1", "E1:F1"),
+			[]string{"[S] row 3 Region: North / Sales May: 1 / Sales June: 2 / Cost May: 3 / Cost June: 4"},
+		},
+		"records that are two rows high": {
+			grid("a|b\nx|1\n\ny|2\n", "A2:A3", "B2:B3", "A4:A5", "B4:B5"),
+			[]string{"[S] row 2 a: x / b: 1", "[S] row 4 a: y / b: 2"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) { book{sheet: c.sheet}.reads(t, c.want...) })
+	}
+}
+
+func TestADefinedTableNeedsNoGuess(t *testing.T) {
+	book{sheet: grid("Rates\n1|2|c|d\n3|4|x|5\n\nsix"), table: `ref="A2:B5"`}.reads(t,
+		"[S > Rates] row 3 1: 3 / 2: 4", "[S > Rates] row 5 1: six", "[S > table 2] row 3 c: x / d: 5")
+}
