@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
+	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -34,7 +35,7 @@ const (
 func fileFormat(e bb.Entry) string {
 	format := strings.ToLower(path.Ext(e.Source))
 	lines := e.Kind == bb.KindPassage && (format == ".jsonl" || format == ".ndjson")
-	if len(e.Data) > 0 || e.Unit != bb.UnitRow && !lines {
+	if len(e.Data) > 0 || e.Unit != bb.UnitRow && !lines || slices.Contains(e.Tags, rowtext.TagOutsideTable) {
 		return ""
 	}
 	return cmp.Or(format, ".csv")

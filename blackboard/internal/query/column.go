@@ -39,7 +39,7 @@ type sample struct {
 	point, comma bool // some numeral can have only this decimal mark
 	ambiguous    bool // some numeral can have either
 	grouped      bool // some numeral can have its commas only between thousands
-	fileHasPoint bool // a column of the file is grouped, and none has a decimal comma
+	fileHasPoint bool // the file is a sheet or a column of it is grouped, and none has a decimal comma
 }
 
 const maxWords = 20

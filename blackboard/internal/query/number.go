@@ -33,9 +33,11 @@ var (
 	plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 	// signAndUnit captures a sign, a unit, a sign, the digits with their marks, a unit and a sign.
 	signAndUnit = regexp.MustCompile(`^([-+]?) ?(` + unitPattern + `)? ?(-?)([.,]?\d(?:[\d.,' ]*\d)?) ?(` + unitPattern + `)?(-?)$`)
-	withPoint   = digitsWith(`,`, `\.`)
-	withComma   = digitsWith(`\.`, `,`)
-	lookalikes  = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'", "−", "-", "–", "-")
+	// accountantsMinus matches brackets around the digits, with the unit inside or outside them.
+	accountantsMinus = regexp.MustCompile(`^([^\d()]*)\(([^()]*)\)([^\d()]*)$`)
+	withPoint        = digitsWith(`,`, `\.`)
+	withComma        = digitsWith(`\.`, `,`)
+	lookalikes       = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'", "−", "-", "–", "-")
 
 	// identifier matches digits that a number would not keep: leading zeros, a telephone's plus, more than fit an integer, an IP address.
 	identifier = regexp.MustCompile(`^(0\d+|\+\d{7,}|\d{19,}|` + octet + `(\.` + octet + `){3})$`)
@@ -68,8 +70,8 @@ func parseNumeral(text string) (n numeral, ok bool) {
 		n.point = text
 		return n, true
 	}
-	if text = lookalikes.Replace(text); strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") { // an accountant's minus
-		text = "-" + text[1:len(text)-1]
+	if text = lookalikes.Replace(text); strings.Contains(text, "(") {
+		text = accountantsMinus.ReplaceAllString(text, "-$1$2$3")
 	}
 	m := signAndUnit.FindStringSubmatch(text)
 	if m == nil || len(m[1]+m[3]+m[6]) > 1 || m[2] != "" && m[5] != "" || !isUnit(m[2]+m[5]) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -144,13 +145,16 @@ func (t *table) survey(read Reader, sql string) error {
 	return err
 }
 
-// fileOf returns the file that an entry is an imported row of, if it is one.
+// fileOf returns the file that an entry is an imported row of, if it is one. A sheet or an attachment counts as a file.
 func fileOf(e bb.Entry) string {
 	if fileFormat(e) == "" {
 		return ""
 	}
-	return e.Source
+	return e.Source + "\n" + e.Part
 }
+
+// isSheet matches what fileOf returns for a workbook, whose numbers are written with a decimal point in every country.
+var isSheet = regexp.MustCompile(`\n(attachment .*\.(?i:xl..) )?sheet `).MatchString
 
 // shareDecimalPoint lets a price of 1,012.50 show that 1,200 in the same file's next column is over a thousand.
 // A mere 52.52 shows nothing, since programs write such numbers in every country.
@@ -163,7 +167,7 @@ func shareDecimalPoint(columns []*column) {
 	}
 	for _, c := range columns {
 		for file, s := range c.files {
-			s.fileHasPoint = file != "" && point[file] && !comma[file]
+			s.fileHasPoint = file != "" && (point[file] || isSheet(file)) && !comma[file]
 		}
 	}
 }

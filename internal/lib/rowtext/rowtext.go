@@ -9,6 +9,9 @@ import (
 	"unicode"
 )
 
+// TagOutsideTable marks a passage that is cited by its rows, but is text beside a sheet's tables.
+const TagOutsideTable = "outside_table"
+
 // indent is put before a further line of a value that could pass for another cell, or is indented already.
 const indent = "  "
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/rowtext"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
@@ -63,8 +64,12 @@ func (d document) entries(yield func(blackboard.Entry) bool) {
 		if c.key == "" {
 			c.key = numberedKey(d.source, i+1)
 		}
+		var tags []string
+		if c.unit == blackboard.UnitRow && !c.row {
+			tags = []string{rowtext.TagOutsideTable}
+		}
 		if !yield(blackboard.Entry{
-			Kind: blackboard.KindPassage, Text: c.content(), Title: c.title, Key: c.key,
+			Kind: blackboard.KindPassage, Text: c.content(), Title: c.title, Key: c.key, Tags: tags,
 			Source: d.source, Part: c.part, Unit: c.unit, Line: c.first, EndLine: c.last, Order: i + 1,
 		}) {
 			return
