@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"context"
 	"slices"
 	"strings"
 )
@@ -69,21 +68,13 @@ func (s *worksheet) merge() error {
 
 // hideColumns marks the cells in hidden columns, and returns the letters of those that have any.
 func (s *worksheet) hideColumns() (letters []string) {
-	if len(s.hiddenCols) == 0 {
-		return nil
-	}
-	slices.SortFunc(s.hiddenCols, func(a, b area) int { return a.first.col - b.first.col })
-	isHidden := func(col int) bool {
-		after, _ := slices.BinarySearchFunc(s.hiddenCols, col+1, func(a area, col int) int { return a.first.col - col })
-		return after > 0 && col <= s.hiddenCols[after-1].last.col
-	}
 	for _, r := range s.rows {
 		for i, c := range r.cells {
-			r.cells[i].hidden = isHidden(c.col) && isHidden(c.lastCol())
+			r.cells[i].hidden = s.hiddenCols[c.col] && s.hiddenCols[c.lastCol()]
 		}
 	}
 	for _, col := range columnsOf(s.rows) {
-		if isHidden(col) {
+		if s.hiddenCols[col] {
 			letters = append(letters, columnLetters(col))
 		}
 	}
@@ -92,28 +83,27 @@ func (s *worksheet) hideColumns() (letters []string) {
 
 // takeDefinedTables removes from the rows the tables that were made with Insert > Table, and
 // returns them. A filter over the whole of a plain sheet says as much.
-func (s *worksheet) takeDefinedTables(ctx context.Context, links []link) (tables []table, err error) {
-	take := func(a area, headerRows int) error {
-		if t := s.take(a, headerRows); len(t.rows) > 0 {
-			tables = append(tables, t)
-		}
-		return s.book.count(len(rowsIn(s.rows, a)), 0)
-	}
+func (s *worksheet) takeDefinedTables(links []link) (tables []table, err error) {
 	for _, l := range links {
-		if l.kind != "table" {
+		if l.Kind != "table" {
 			continue
 		}
-		err := s.book.scan(ctx, l.target, func(e *element) error {
-			a, ok := parseArea(e.attr("ref"))
-			switch {
-			case !ok || !e.is("", "table"):
-				return nil
-			case e.attr("headerRowCount") == "0":
-				return take(a, 0)
-			}
-			return take(a, 1)
-		})
-		if err != nil {
+		// Excelize's GetTables does not tell whether a table has a header.
+		defined := struct {
+			Ref        string `xml:"ref,attr"`
+			HeaderRows int    `xml:"headerRowCount,attr"`
+		}{HeaderRows: 1}
+		if err := s.book.archive.decode(l.Target, &defined); err != nil {
+			return nil, err
+		}
+		a, ok := parseArea(defined.Ref)
+		if !ok {
+			continue
+		}
+		if t := s.take(a, min(defined.HeaderRows, 1)); len(t.rows) > 0 {
+			tables = append(tables, t)
+		}
+		if err := s.book.count(len(rowsIn(s.rows, a)), 0); err != nil {
 			return nil, err
 		}
 	}

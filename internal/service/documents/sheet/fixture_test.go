@@ -17,9 +17,15 @@ type book struct {
 	settings string // within <workbook>
 	sheets   string // further <sheet> elements, which may use the link "s"
 	strings  string
+	builtIn  string // the file's own code for built-in format 44
 	format   string // of the style custom: a code, or the number of a built-in one
 	table    string // the attributes of a defined table
 }
+
+const (
+	mainSpace = `xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"`
+	linkTypes = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+)
 
 // The styles of a book.
 const (
@@ -39,16 +45,16 @@ func (b book) zip(t testing.TB) string {
 		return fmt.Sprintf(`<Relationship Id=%q Type="%s/%s" Target=%q/>`, id, linkTypes, kind, target)
 	}
 	return zipOf(t, map[string]string{
-		"xl/workbook.xml": `<workbook>` + b.settings + `<sheets><sheet name="S" r:id="s"/>` + b.sheets + `</sheets></workbook>`,
+		"xl/workbook.xml": `<workbook ` + mainSpace + ` xmlns:r="` + linkTypes + `">` + b.settings + `<sheets><sheet name="S" r:id="s"/>` + b.sheets + `</sheets></workbook>`,
 		"xl/_rels/workbook.xml.rels": `<Relationships>` + link("s", "worksheet", "/xl/worksheets/a.xml") +
 			link("y", "styles", "styles.xml") + link("t", "sharedStrings", "strings.xml") + `</Relationships>`,
 		"xl/worksheets/a.xml":            `<worksheet>` + b.sheet + `</worksheet>`,
 		"xl/worksheets/_rels/a.xml.rels": `<Relationships>` + link("t", "table", "../table.xml") + `</Relationships>`,
 		"xl/table.xml":                   `<table ` + b.table + `/>`,
-		"xl/strings.xml":                 `<sst>` + b.strings + `</sst>`,
-		"xl/styles.xml": fmt.Sprintf(`<styleSheet><numFmts><numFmt numFmtId="164" formatCode="%s"/></numFmts>
+		"xl/strings.xml":                 `<sst ` + mainSpace + `>` + b.strings + `</sst>`,
+		"xl/styles.xml": fmt.Sprintf(`<styleSheet `+mainSpace+`><numFmts><numFmt numFmtId="164" formatCode="%s"/><numFmt numFmtId="44" formatCode="%s"/></numFmts>
 			<fonts><font/><font><b/></font><font><strike/></font></fonts>
-			<cellXfs><xf/><xf fontId="1"/><xf fontId="2"/><xf numFmtId="%d"/></cellXfs></styleSheet>`, html.EscapeString(b.format), id),
+			<cellXfs><xf/><xf fontId="1"/><xf fontId="2"/><xf numFmtId="%d"/></cellXfs></styleSheet>`, html.EscapeString(b.format), html.EscapeString(b.builtIn), id),
 	})
 }
 

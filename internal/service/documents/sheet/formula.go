@@ -78,15 +78,21 @@ func (k *calculator) sheet(ctx context.Context, name string) *calcSheet {
 	if i < 0 {
 		return nil
 	}
-	s := &calcSheet{name: "Copy_" + strconv.Itoa(i), cells: map[place]*calcCell{}}
-	err := k.book.scanCells(ctx, k.book.sheets[i].target, func(c storedCell) error {
-		s.cells[c.place], s.rows, s.columns = &calcCell{storedCell: c}, max(s.rows, c.row), max(s.columns, c.col+1)
-		if !k.spend(3) {
-			return errTooManyCells
-		}
+	stored, err := k.book.load(ctx, k.book.sheets[i].Target)
+	if err != nil {
+		k.spend(maxWork) // it may have been read up to the limits, and so may any other
 		return nil
-	}, func(*element) error { return nil })
-	if err != nil || !k.spend(s.rows*s.columns) { // excelize fills in the blanks
+	}
+	if !k.spend(3 * len(stored.cells)) {
+		return nil
+	}
+	s := &calcSheet{name: "Copy_" + strconv.Itoa(i), cells: map[place]*calcCell{}}
+	textBytes := 0
+	for _, c := range stored.cells {
+		s.cells[c.place], s.rows, s.columns = &calcCell{storedCell: c}, max(s.rows, c.row), max(s.columns, c.col+1)
+		textBytes += len(c.value)
+	}
+	if !k.spend(s.rows*s.columns + textBytes/256) { // excelize fills in the blanks
 		return nil
 	}
 	if _, err := k.scratch.NewSheet(s.name); err == nil {
@@ -126,11 +132,11 @@ func (k *calculator) solve(ctx context.Context, s *calcSheet, c *calcCell, depth
 	if result == "" && !strings.ContainsAny(formula, `"(&`) { // a blank cell's value
 		result = "0"
 	}
-	c.formula, c.value, c.form = "", richText{text: result}, "s"
+	c.formula, c.value, c.form = "", result, excelize.CellTypeInlineString
 	if result == "TRUE" || result == "FALSE" {
-		c.value.text, c.form = strings.ToLower(result), "b"
+		c.value, c.form = strings.ToLower(result), excelize.CellTypeBool
 	} else if computedNumber.MatchString(result) {
-		c.form = "n"
+		c.form = excelize.CellTypeNumber
 	}
 	return true
 }
@@ -155,7 +161,7 @@ func (k *calculator) provide(ctx context.Context, s *calcSheet, sheet, ref strin
 	for row := a.first.row; row <= a.last.row; row++ {
 		for col := a.first.col; col <= a.last.col; col++ {
 			c := s.cells[place{row, col}]
-			if !k.spend(1) || c != nil && (!k.solve(ctx, s, c, depth+1) || !k.spend(len(c.value.text)/16) || !k.copy(s, c)) {
+			if !k.spend(1) || c != nil && (!k.solve(ctx, s, c, depth+1) || !k.spend(len(c.value)/16) || !k.copy(s, c)) {
 				return "", false
 			}
 		}
@@ -168,13 +174,13 @@ func (k *calculator) copy(s *calcSheet, c *calcCell) bool {
 		return true
 	}
 	var value any
-	switch text := c.value.text; c.form {
-	case "s":
-		value = text
-	case "b":
-		value = text == "1" || text == "true"
-	case "n":
-		if n, err := strconv.ParseFloat(text, 64); err == nil {
+	switch c.form {
+	case excelize.CellTypeInlineString:
+		value = c.value
+	case excelize.CellTypeBool:
+		value = c.isTrue()
+	case excelize.CellTypeNumber:
+		if n, err := strconv.ParseFloat(c.value, 64); err == nil {
 			value = n
 		}
 	}

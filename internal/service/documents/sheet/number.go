@@ -8,7 +8,9 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-// A numberPrinter shows numbers in their formats.
+// A numberPrinter shows numbers in their formats. It chooses the section of a format, and excelize
+// lays out the digits. Given the whole format, excelize passes over conditions and the words beside
+// General, and drops a sign that is shown by colour.
 type numberPrinter struct {
 	from1904 bool
 

@@ -1,13 +1,9 @@
 package sheet
 
 import (
-	"context"
-	"regexp"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 
-	"github.com/chilpan/chilpan/internal/service/documents/content"
+	"github.com/xuri/excelize/v2"
 )
 
 // A style is what a cell's formatting says about its meaning.
@@ -16,38 +12,54 @@ type style struct {
 	struck, emphasised bool
 }
 
-func (b *workbook) readStyles(ctx context.Context, part string) error {
-	var (
-		fonts, fills []style
-		font, fill   style
-		codes        = map[int]string{}
-		formats      = map[int]numberFormat{}
-	)
-	return b.scanList(ctx, part, func(e *element) {
-		switch {
-		case e.is("numFmts", "numFmt"):
-			codes[e.number("numFmtId")] = e.attr("formatCode")
-		case e.is("font", "b"):
-			font.emphasised = e.on()
-		case e.is("font", "strike"):
-			font.struck = e.on()
-		case e.is("fonts", "font"):
-			fonts, font = append(fonts, font), style{}
-		case e.is("patternFill", "fgColor"):
-			white := strings.HasSuffix(e.attr("rgb"), "FFFFFF") || e.attr("indexed") == "9" || e.attr("theme") == "0" && e.attr("tint") == ""
-			fill.emphasised = e.parent.attr("patternType") == "solid" && !white
-		case e.is("fills", "fill"):
-			fills, fill = append(fills, fill), style{}
-		case e.is("cellXfs", "xf"):
-			id := e.number("numFmtId")
-			if formats[id] == nil {
-				formats[id] = parseFormat(id, codes[id])
-			}
-			s := styleAt(fonts, e.number("fontId"))
-			s.format, s.emphasised = formats[id], s.emphasised || styleAt(fills, e.number("fillId")).emphasised
-			b.styles = append(b.styles, s)
+// stylesOf returns a file's styles by their number. It reads excelize's lists, since GetStyle
+// passes over a file's own code for a built-in format, which is where a currency is named.
+func stylesOf(file *excelize.File) (styles []style) {
+	lists := file.Styles
+	if lists.CellXfs == nil {
+		return nil
+	}
+	codes := map[int]string{}
+	if lists.NumFmts != nil {
+		for _, f := range lists.NumFmts.NumFmt {
+			codes[f.NumFmtID] = f.FormatCode
 		}
-	})
+	}
+	fonts, fills, formats := fontsOf(file), fillsOf(file), map[int]numberFormat{}
+	for _, xf := range lists.CellXfs.Xf {
+		id := orZero(xf.NumFmtID)
+		if formats[id] == nil {
+			formats[id] = parseFormat(id, codes[id])
+		}
+		font, fill := styleAt(fonts, orZero(xf.FontID)), styleAt(fills, orZero(xf.FillID))
+		styles = append(styles, style{formats[id], font.struck, font.emphasised || fill.emphasised})
+	}
+	return styles
+}
+
+func fontsOf(file *excelize.File) (fonts []style) {
+	if file.Styles.Fonts == nil {
+		return nil
+	}
+	for _, font := range file.Styles.Fonts.Font {
+		fonts = append(fonts, style{struck: font.Strike.Value(), emphasised: font.B.Value()})
+	}
+	return fonts
+}
+
+func fillsOf(file *excelize.File) []style {
+	if file.Styles.Fills == nil {
+		return nil
+	}
+	fills := make([]style, len(file.Styles.Fills.Fill))
+	for i, fill := range file.Styles.Fills.Fill {
+		if p := fill.PatternFill; p != nil && p.PatternType == "solid" && p.FgColor != nil {
+			c := p.FgColor
+			white := strings.HasSuffix(c.RGB, "FFFFFF") || c.Indexed == 9 || c.Theme != nil && *c.Theme == 0 && c.Tint == 0
+			fills[i].emphasised = !white
+		}
+	}
+	return fills
 }
 
 func styleAt(styles []style, i int) style {
@@ -57,82 +69,10 @@ func styleAt(styles []style, i int) style {
 	return styles[i]
 }
 
-// A richText is a cell's text, with the marks of content.Line.
-type richText struct {
-	text   string
-	struck string // the text in a cell whose own font is struck out, if some runs have a font of their own
-}
-
-// inStruckCell returns the text as it reads in a cell whose own font is struck out.
-func (t richText) inStruckCell() string {
-	if t.struck != "" {
-		return t.struck
+// orZero returns an attribute that a file may leave out.
+func orZero[T any](attribute *T) (value T) {
+	if attribute != nil {
+		value = *attribute
 	}
-	var line content.Line
-	line.Write(t.text, content.Style{Struck: true})
-	return line.Take()
-}
-
-// A textBuilder collects a richText from the elements within <si> or <is>.
-type textBuilder struct {
-	whole        string // if it has no runs
-	text, struck content.Line
-	run          content.Style
-	hasFont      bool // the run does not take the cell's
-}
-
-// visit passes over what is not text, such as a guide to pronouncing it.
-func (t *textBuilder) visit(e *element) {
-	switch {
-	case e.is("rPr", "strike"):
-		t.run.Struck = e.on()
-	case e.is("rPr", "vertAlign"):
-		t.run.Raised = e.attr("val") == "superscript"
-	case e.is("r", "rPr"):
-		t.hasFont = true
-	case e.is("r", "t") && t.text.Len() <= maxTokenBytes: // past which its row is refused
-		piece := unescape(string(e.text))
-		t.text.Write(piece, t.run)
-		t.run.Struck = t.run.Struck || !t.hasFont
-		t.struck.Write(piece, t.run)
-		t.run, t.hasFont = content.Style{}, false
-	case e.is("si", "t"), e.is("is", "t"):
-		t.whole = unescape(string(e.text))
-	}
-}
-
-func (t *textBuilder) take() richText {
-	text := richText{t.whole + t.text.Take(), t.struck.Take()}
-	*t = textBuilder{}
-	return text
-}
-
-func (b *workbook) readStrings(ctx context.Context, part string) error {
-	var text textBuilder
-	return b.scan(ctx, part, func(e *element) error {
-		if text.visit(e); e.name == "si" {
-			b.strings = append(b.strings, text.take())
-		}
-		if len(b.strings) > maxCells {
-			return errTooManyCells
-		}
-		return nil
-	})
-}
-
-var escapes = regexp.MustCompile(`(_x[[:xdigit:]]{4}_)+`)
-
-// unescape reads "_x000D_", which is how a workbook holds what XML cannot.
-func unescape(text string) string {
-	if !strings.Contains(text, "_x") {
-		return text
-	}
-	return escapes.ReplaceAllStringFunc(text, func(run string) string {
-		var units []uint16
-		for ; run != ""; run = run[len("_x0000_"):] {
-			unit, _ := strconv.ParseUint(run[2:6], 16, 16)
-			units = append(units, uint16(unit))
-		}
-		return string(utf16.Decode(units))
-	})
+	return value
 }

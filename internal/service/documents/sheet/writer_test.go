@@ -3,6 +3,7 @@ package sheet
 import (
 	"encoding/json"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -56,6 +57,7 @@ func TestAWorkbookHasTypedCellsAndReadsBack(t *testing.T) {
 	}{
 		{`"=1+1"`, "=1+1", text}, {`"00123"`, "00123", text}, {`"1E5"`, "1E5", text}, {`"2024-05-31"`, "2024-05-31", text},
 		{`"  a <&> "`, "  a <&> ", text}, {`"_x0041_x0042_"`, "_x0041_x0042_", text}, {`"\u0001_x0041\u001b\r\n😀"`, "\x01_x0041\x1b\r\n😀", text},
+		{`"\ufdd0x0041\ufdd0"`, "\ufdd0x0041\ufdd0", text}, {`"_x005F_"`, "_x005F_", text},
 		{`[1]`, "[1]", text}, {`12345678901234567`, "12345678901234567", text}, {`1e999`, "1e999", text},
 		{`-3.5`, "-3.5", numeric}, {`0`, "0", numeric}, {`123456789012345`, "123456789012345", numeric}, {`true`, "TRUE", truth},
 	}
@@ -80,6 +82,20 @@ func TestAWorkbookHasTypedCellsAndReadsBack(t *testing.T) {
 	}
 }
 
+func TestAnUnfinishedWorkbookLeavesNothingBehind(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	var out strings.Builder
+	w, e := NewXLSXWriter(), blackboard.Entry{ID: 1, Text: strings.Repeat("a", 30_000)}
+	must(t, w.Begin(&out))
+	for range excelize.StreamChunkSize/len(e.Text) + 10 { // past which excelize would use a file
+		must(t, w.Write(e, ""))
+	}
+	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 || out.Len() > 0 {
+		t.Errorf("left %v and wrote %d bytes; %v", left, out.Len(), err)
+	}
+}
+
 func TestWhatAWorkbookCannotHoldIsAnError(t *testing.T) {
 	refused := func(err error, want string) {
 		t.Helper()
@@ -90,6 +106,7 @@ func TestWhatAWorkbookCannotHoldIsAnError(t *testing.T) {
 	w := NewXLSXWriter()
 	must(t, w.AddColumns(blackboard.Entry{ID: 1, Text: strings.Repeat("칠", 32_767)}, ""))
 	refused(w.AddColumns(blackboard.Entry{ID: 2, Text: strings.Repeat("😀", 16_384)}, ""), "entry e2 has a text of 32768 characters, and a cell holds 32767")
+	refused(w.AddColumns(blackboard.Entry{ID: 2, Text: strings.Repeat("\x01", 5000)}, ""), "entry e2 has a text of 35000 characters, and a cell holds 32767")
 
 	w = newWriter(&xlsxFormat{checked: 1_048_574})
 	must(t, w.AddColumns(blackboard.Entry{ID: 3}, ""))

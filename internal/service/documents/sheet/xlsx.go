@@ -3,18 +3,29 @@ package sheet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/xuri/excelize/v2"
+
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
+// maxCells bounds the memory that a workbook takes, which is about 1 KiB a cell.
+const maxCells = 2_000_000
+
+var errTooManyCells = fmt.Errorf("holds more than %d cells; split it into several files", maxCells)
+
 // ReadXLSX reads the visible sheets of a workbook: a segment for each table, and one for the
 // rest of a sheet's text. Hidden rows are read, since a filter hides them too.
-func ReadXLSX(ctx context.Context, data string) (content.Document, error) {
-	b, err := openWorkbook(ctx, data)
+func ReadXLSX(ctx context.Context, data string) (_ content.Document, err error) {
+	defer func() {
+		if recover() != nil { // excelize panics on some damaged files
+			err = errDamaged("a part of it")
+		}
+	}()
+	b, err := openWorkbook(data)
 	if err != nil {
 		return content.Document{}, err
 	}
@@ -23,7 +34,7 @@ func ReadXLSX(ctx context.Context, data string) (content.Document, error) {
 		switch {
 		case s.hidden:
 			out.LeftOut = append(out.LeftOut, fmt.Sprintf("the hidden sheet %q", s.name))
-		case s.kind == "chartsheet":
+		case s.Kind == "chartsheet":
 			out.LeftOut = append(out.LeftOut, fmt.Sprintf("the sheet %q, which is a chart", s.name))
 		default:
 			if err := b.readSheet(ctx, s, &out); err != nil {
@@ -40,16 +51,17 @@ func ReadXLSX(ctx context.Context, data string) (content.Document, error) {
 
 // A workbook is what the sheets of a file share.
 type workbook struct {
-	*parts
+	archive archive
+	file    *excelize.File // is all in memory, and so needs no closing
 	sheets  []sheetInfo
-	strings []richText
 	styles  []style
 	numbers numberPrinter
 	stale   bool // whatever wrote it asks for formulas to be computed on opening
 
-	calculator *calculator // made when it is first needed
-	cells      int         // read so far
-	textBytes  int         // in them
+	loaded     *storedSheet // the last one
+	calculator *calculator  // made when it is first needed
+	cells      int          // read so far
+	textBytes  int          // in them
 }
 
 type sheetInfo struct {
@@ -58,62 +70,41 @@ type sheetInfo struct {
 	hidden bool
 }
 
-func openWorkbook(ctx context.Context, data string) (*workbook, error) {
-	p, err := openParts(data)
+func openWorkbook(data string) (*workbook, error) {
+	archive, err := openArchive(data)
 	if err != nil {
 		return nil, err
 	}
-	links, err := p.links(ctx, "")
+	file, links, err := archive.openWorkbook()
 	if err != nil {
 		return nil, err
 	}
-	main := cmp.Or(targetOf(links, "officeDocument"), "xl/workbook.xml")
-	if strings.HasSuffix(main, ".bin") {
-		return nil, errors.New("is a binary workbook (.xlsb); save it as .xlsx")
-	}
-	errNoWorkbook := errors.New("is no Excel workbook; open it in the program that made it, and save it as .xlsx")
-	if p.files[strings.ToLower(main)] == nil {
-		return nil, errNoWorkbook
-	}
-	if links, err = p.links(ctx, main); err != nil {
-		return nil, err
-	}
-	b := &workbook{parts: p}
-	if err := b.readSheetList(ctx, main, links); err != nil {
-		return nil, err
-	}
+	b := &workbook{archive: archive, file: file, sheets: sheetsOf(file, links), styles: stylesOf(file)}
 	if len(b.sheets) == 0 {
 		return nil, errNoWorkbook
 	}
-	if part := targetOf(links, "styles"); part != "" {
-		err = b.readStyles(ctx, part)
-	}
-	if part := targetOf(links, "sharedStrings"); err == nil && p.files[strings.ToLower(part)] != nil {
-		err = b.readStrings(ctx, part)
-	}
+	b.numbers.from1904 = file.WorkBook.WorkbookPr != nil && file.WorkBook.WorkbookPr.Date1904
+	b.stale = file.WorkBook.CalcPr != nil && orZero(file.WorkBook.CalcPr.FullCalcOnLoad)
+
+	// Excelize refuses names that other programs write, such as long ones, so it is given one of ours.
+	file.WorkBook.Sheets.Sheet = nil
+	_, err = file.NewSheet(loadedSheet)
 	return b, err
 }
 
-func (b *workbook) readSheetList(ctx context.Context, part string, links []link) error {
+func sheetsOf(file *excelize.File, links []link) (sheets []sheetInfo) {
 	byID := map[string]link{}
 	for _, l := range links {
-		byID[l.id] = l
+		byID[l.ID] = l
 	}
-	return b.scanList(ctx, part, func(e *element) {
-		switch {
-		case e.is("sheets", "sheet"):
-			name := strings.Join(strings.Fields(unescape(e.attr("name"))), " ")
-			b.sheets = append(b.sheets, sheetInfo{byID[e.attr("id")], name, cmp.Or(e.attr("state"), "visible") != "visible"})
-		case e.is("workbook", "workbookPr"):
-			b.numbers.from1904 = e.flag("date1904")
-		case e.is("workbook", "calcPr"):
-			b.stale = e.flag("fullCalcOnLoad")
-		}
-	})
+	for _, s := range file.WorkBook.Sheets.Sheet {
+		name := strings.Join(strings.Fields(unescape(s.Name)), " ")
+		sheets = append(sheets, sheetInfo{byID[s.ID], name, cmp.Or(s.State, "visible") != "visible"})
+	}
+	return sheets
 }
 
-// count charges cells and their text against the limits. It comes before any work on the
-// text, since one shared string can stand in any number of cells.
+// count charges cells and their text against the limits.
 func (b *workbook) count(cells, textBytes int) error {
 	if b.cells += cells; b.cells > maxCells {
 		return errTooManyCells
@@ -129,7 +120,7 @@ func (b *workbook) readSheet(ctx context.Context, info sheetInfo, out *content.B
 	if err := s.read(ctx); err != nil {
 		return err
 	}
-	links, err := b.links(ctx, info.target)
+	links, err := b.archive.links(info.Target)
 	if err != nil {
 		return err
 	}
@@ -149,7 +140,7 @@ func (b *workbook) readSheet(ctx context.Context, info sheetInfo, out *content.B
 		out.Unreadable = append(out.Unreadable, fmt.Sprintf("sheet %q has formulas with no saved value, in %s; open the file in Excel or LibreOffice and save it",
 			s.name, someOf(s.uncomputed)))
 	}
-	defined, err := s.takeDefinedTables(ctx, links)
+	defined, err := s.takeDefinedTables(links)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -33,8 +34,14 @@ func TestNumbersAndDatesAreReadAsShown(t *testing.T) {
 	}
 	book{format: "d/m/yy", settings: `<workbookPr date1904="1"/>`}.shows(t, `<c s="3"><v>43981</v></c>`, "2024-05-31")
 	book{format: "d/m/yy"}.shows(t, `<c s="3" t="d"><v>2024-05-31T00:00:00Z</v></c>`, "2024-05-31")
+	book{format: "built-in 44", builtIn: `0.00" €"`}.shows(t, `<c s="3"><v>5</v></c>`, "5.00 €")
 	book{}.shows(t, `<c t="b"><v>0</v></c>`, "FALSE")
 	book{}.shows(t, `<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`, "#DIV/0!")
+}
+
+func TestACellDoesNotTakeTheFormatOfItsRowOrColumn(t *testing.T) {
+	sheet := strings.ReplaceAll(grid("!a|!b\nx|<c><v>7</v></c>"), "<row>", `<row s="3" customFormat="1">`)
+	book{sheet: `<cols><col min="2" max="2" style="3"/></cols>` + sheet, format: "d/m/yy"}.reads(t, "[S] row 2 a: x / b: 7")
 }
 
 func TestTextKeepsItsMeaning(t *testing.T) {
@@ -54,6 +61,7 @@ b_x005F_x0041_ </t></si>`}
 func TestAFormulaGivesItsSavedValueOrIsComputedOrReported(t *testing.T) {
 	book{}.shows(t, `<c><f>1+1</f><v>5</v></c>`, "5")
 	book{settings: `<calcPr fullCalcOnLoad="1"/>`}.shows(t, `<c><f>1+1</f><v>0</v></c>`, "2")
+	book{}.shows(t, `<c t="str"><f>"a"&amp;"b"</f></c>`, "ab")
 	book{sheet: grid(`!a|!b
 1|=B3*2
 2|=SUM(A:A)+'S'!$A$2
@@ -72,6 +80,26 @@ func TestHiddenSheetsAndColumnsAreNamedAndHiddenRowsAreRead(t *testing.T) {
 	}.reads(t, "[S] row 2 a: x / c: 2", `the hidden columns of sheet "S": B`, `the hidden sheet "Old"`)
 }
 
+func TestASheetMayHaveANameThatExcelWouldRefuse(t *testing.T) {
+	const name = "Costs 2024/2025, by region and by month"
+	book{sheets: `<sheet name="` + name + `" r:id="s"/>`, sheet: grid("a|b\nx|1")}.reads(t, "[S] row 2 a: x / b: 1", "["+name+"] row 2 a: x / b: 1")
+}
+
+func TestPicturesAreNotUnpacked(t *testing.T) {
+	data := book{sheet: grid("a|b\nx|1")}.zip(t)
+	original, err := zip.NewReader(strings.NewReader(data), int64(len(data)))
+	must(t, err)
+	var out strings.Builder
+	archive := zip.NewWriter(&out)
+	for _, part := range original.File {
+		must(t, archive.Copy(part))
+	}
+	_, err = archive.CreateRaw(&zip.FileHeader{Name: "xl/media/image1.png", UncompressedSize64: 1 << 30})
+	must(t, errors.Join(err, archive.Close()))
+	_, err = ReadXLSX(t.Context(), out.String())
+	must(t, err)
+}
+
 func TestADamagedWorkbookIsRefused(t *testing.T) {
 	for sheet, want := range map[string]string{
 		"<sheetData><row><c><v>1</v></c>":                               "its part",
@@ -82,6 +110,13 @@ func TestADamagedWorkbookIsRefused(t *testing.T) {
 		`<sheetData><row r="1048577"><c><v>1</v></c></row></sheetData>`: "a cell is outside the sheet",
 	} {
 		book{sheet: sheet}.reads(t, `error: sheet "S": is damaged: `+want+"…")
+	}
+	book{sheet: grid(`<c t="s"><v>0</v></c>`), strings: "<si><r/></si>"}.reads(t, "error: is damaged: a part of it…") // excelize panics
+	book{sheet: grid(`<c s="x"><v>0</v></c>`)}.reads(t, `error: sheet "S": is damaged: its part…`)
+	book{sheet: grid("a"), settings: "<a>"}.reads(t, "error: is damaged: its list of sheets or styles…")
+	wrongChecksum := strings.Replace(book{sheet: grid("a"), strings: "<si><t>30 days</t></si>"}.zip(t), "30 days", "60 days", 1)
+	if _, err := ReadXLSX(t.Context(), wrongChecksum); err == nil || !strings.Contains(err.Error(), "is damaged") {
+		t.Errorf("a wrong checksum gave %v", err)
 	}
 	book{sheet: grid("")}.reads(t, "error: empty…")
 	for data, want := range map[string]string{"a,b": "error: is damaged, or is no Excel file", zipOf(t, map[string]string{"a": ""}): "error: is no Excel workbook…"} {
@@ -100,6 +135,7 @@ func TestASmallFileCannotTakeMuchTimeOrMemory(t *testing.T) {
 		sheet:   grid(strings.Repeat(`<c t="s"><v>0</v></c>`+"\n", 300)),
 	}.reads(t, `error: sheet "S": `+content.ErrTooMuchText.Error())
 	book{sheet: "<a" + strings.Repeat(` b=""`, 1<<20) + "/>"}.reads(t, `error: sheet "S": has a cell or a tag that holds more than 4 MiB…`)
+	book{settings: strings.Repeat("<a/>", maxListMarkup)}.reads(t, "error: lists too much…")
 
 	var bomb strings.Builder
 	archive := zip.NewWriter(&bomb)
@@ -107,6 +143,22 @@ func TestASmallFileCannotTakeMuchTimeOrMemory(t *testing.T) {
 	must(t, errors.Join(err, archive.Close()))
 	if _, err := ReadXLSX(t.Context(), bomb.String()); err == nil || !strings.Contains(err.Error(), "unpacks to more than") {
 		t.Errorf("a bomb gave %v", err)
+	}
+}
+
+func TestBlankCellsTakeNoMemory(t *testing.T) {
+	var rows strings.Builder
+	for y := 1; y <= 2000; y++ {
+		fmt.Fprintf(&rows, `<row r="%d"><c><v>1</v></c><c r="XFD%[1]d"><v>2</v></c></row>`, 500*y)
+	}
+	data := book{sheet: "<sheetData>" + rows.String() + "</sheetData>"}.zip(t)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := ReadXLSX(t.Context(), data)
+	must(t, err)
+	runtime.ReadMemStats(&after)
+	if used := (after.TotalAlloc - before.TotalAlloc) >> 20; used > 100 {
+		t.Errorf("4,000 cells took %d MiB", used)
 	}
 }
 
@@ -172,8 +224,8 @@ func BenchmarkReadXLSX(b *testing.B) {
 		for y := 2; y <= n; y += 2 {
 			merges = append(merges, fmt.Sprintf("A%d:A%d", y, y+1))
 		}
-		const pair = `North|17|Acme|<c s="3"><v>1234.5</v></c>|0.25` + "\n" + `|18|Bolt|<c s="3"><v>99</v></c>|0.5` + "\n"
-		data := book{sheet: grid("region|id|name|amount|share\n"+strings.Repeat(pair, n/2), merges...), format: "#,##0.00"}.zip(b)
+		const pair = `North|17|Acme|<c s="3"><v>1234.5</v></c>|0.25|a|b|1|2|3` + "\n" + `|18|Bolt|<c s="3"><v>99</v></c>|0.5|c|d|4|5|6` + "\n"
+		data := book{sheet: grid("region|id|name|amount|share|f|g|h|i|j\n"+strings.Repeat(pair, n/2), merges...), format: "#,##0.00"}.zip(b)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
 				_, err := ReadXLSX(b.Context(), data)

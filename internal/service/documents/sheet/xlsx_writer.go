@@ -2,148 +2,128 @@ package sheet
 
 import (
 	"archive/zip"
-	"bufio"
-	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
 // NewXLSXWriter returns a writer of a workbook with one sheet, in which no cell is a formula.
 func NewXLSXWriter() *Writer { return newWriter(&xlsxFormat{}) }
 
-// xlsxFormat writes the XML itself. Excelize's writer replaces control characters, and holds
-// the sheet in a temporary file and then the archive in memory.
+// xlsxFormat builds the workbook in memory, and writes it at the end.
 type xlsxFormat struct {
 	checked int // rows
 	written int
 	columns int
-	archive *zip.Writer
-	out     *bufio.Writer // keeps the first error
+	out     io.Writer
+	file    *excelize.File
+	sheet   *excelize.StreamWriter
+
+	textStyle, headerStyle, integerStyle int
 }
+
+const writtenSheet = "Sheet1"
 
 func (f *xlsxFormat) check(values []value) error {
 	if f.checked++; f.checked >= excelize.TotalRows { // the header takes one
 		return fmt.Errorf("is past the %d rows of a sheet", excelize.TotalRows)
 	}
 	for _, v := range values {
-		if len(v.text) <= excelize.TotalCellChars {
+		text := escape(v.text) // which is what excelize measures, and would cut short
+		if len(text) <= excelize.TotalCellChars {
 			continue
 		}
-		if n := len(utf16.Encode([]rune(v.text))); n > excelize.TotalCellChars {
+		if n := len(utf16.Encode([]rune(text))); n > excelize.TotalCellChars {
 			return fmt.Errorf("has a text of %d characters, and a cell holds %d", n, excelize.TotalCellChars)
 		}
 	}
 	return nil
 }
 
-const (
-	mainSpace    = `xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"`
-	linksSpace   = `xmlns="http://schemas.openxmlformats.org/package/2006/relationships"`
-	linkTypes    = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-	contentTypes = "application/vnd.openxmlformats-officedocument.spreadsheetml"
-)
-
-// The cell styles of xl/styles.xml below.
-const (
-	generalStyle = iota
-	textStyle    // so that it stays text when it is edited
-	headerStyle
-	integerStyle // General would show twelve digits as 1.2E+11
-)
-
-var fixedParts = []struct{ name, xml string }{
-	{"[Content_Types].xml", `<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">` +
-		`<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>` +
-		`<Default Extension="xml" ContentType="application/xml"/>` +
-		`<Override PartName="/xl/workbook.xml" ContentType="` + contentTypes + `.sheet.main+xml"/>` +
-		`<Override PartName="/xl/styles.xml" ContentType="` + contentTypes + `.styles+xml"/>` +
-		`<Override PartName="/xl/worksheets/sheet1.xml" ContentType="` + contentTypes + `.worksheet+xml"/></Types>`},
-	{"_rels/.rels", `<Relationships ` + linksSpace + `>` +
-		`<Relationship Id="rId1" Type="` + linkTypes + `/officeDocument" Target="xl/workbook.xml"/></Relationships>`},
-	{"xl/workbook.xml", `<workbook ` + mainSpace + ` xmlns:r="` + linkTypes + `">` +
-		`<bookViews><workbookView/></bookViews><sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets></workbook>`},
-	{"xl/_rels/workbook.xml.rels", `<Relationships ` + linksSpace + `>` +
-		`<Relationship Id="rId1" Type="` + linkTypes + `/worksheet" Target="worksheets/sheet1.xml"/>` +
-		`<Relationship Id="rId2" Type="` + linkTypes + `/styles" Target="styles.xml"/></Relationships>`},
-	{"xl/styles.xml", `<styleSheet ` + mainSpace + `>` +
-		`<fonts count="2"><font><sz val="11"/><name val="Calibri"/></font><font><b/><sz val="11"/><name val="Calibri"/></font></fonts>` +
-		`<fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>` +
-		`<borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>` +
-		`<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs><cellXfs count="4">` +
-		`<xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/>` +
-		`<xf numFmtId="49" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>` +
-		`<xf numFmtId="49" fontId="1" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1"/>` +
-		`<xf numFmtId="1" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/></cellXfs>` +
-		`<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>`},
-	// The last part stays open for the rows. Its header is frozen, and its columns fit fifteen digits.
-	{"xl/worksheets/sheet1.xml", `<worksheet ` + mainSpace + `><sheetViews><sheetView workbookViewId="0">` +
-		`<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>` +
-		`<sheetFormatPr defaultColWidth="18" defaultRowHeight="15"/><sheetData>`},
-}
-
 func (f *xlsxFormat) begin(w io.Writer, header []value) error {
-	f.archive, f.columns = zip.NewWriter(w), len(header)
-	for _, part := range fixedParts {
-		out, err := f.archive.Create(part.name)
-		if err == nil {
-			_, err = io.WriteString(out, xml.Header+part.xml)
-		}
-		if err != nil {
-			return err
-		}
-		f.out = bufio.NewWriter(out)
+	// Excelize keeps the sheet in memory if it cannot make a temporary file. Such a file would
+	// be left behind, with the board's data in it, by an export that fails or is interrupted.
+	f.file = excelize.NewFile(excelize.Options{TmpDir: os.DevNull}).SetZipWriter(newUnderscoreZip)
+	f.out, f.columns = w, len(header)
+
+	if err := errors.Join(f.addStyles(), f.setUpSheet()); err != nil {
+		return err
 	}
 	return f.write(header)
 }
 
-func (f *xlsxFormat) write(row []value) error {
-	f.written++
-	fmt.Fprintf(f.out, `<row r="%d">`, f.written)
-	for col, v := range row {
-		if v.text != "" {
-			f.writeCell(place{f.written, col}, v)
-		}
+func (f *xlsxFormat) addStyles() error {
+	const (
+		textFormat    = 49 // so that it stays text when it is edited
+		integerFormat = 1  // General would show twelve digits as 1.2E+11
+	)
+	bold := &excelize.Font{Bold: true, Family: "Calibri", Size: 11}
+	var err1, err2, err3 error
+	f.textStyle, err1 = f.file.NewStyle(&excelize.Style{NumFmt: textFormat})
+	f.headerStyle, err2 = f.file.NewStyle(&excelize.Style{NumFmt: textFormat, Font: bold})
+	f.integerStyle, err3 = f.file.NewStyle(&excelize.Style{NumFmt: integerFormat})
+	return errors.Join(err1, err2, err3)
+}
+
+// setUpSheet freezes the header, and makes the columns fit fifteen digits.
+func (f *xlsxFormat) setUpSheet() error {
+	width := 18.0
+	err := errors.Join(
+		f.file.SetDocProps(&excelize.DocProperties{Creator: "Chilpan"}),
+		f.file.SetSheetDimension(writtenSheet, ""), // it would say A1, and some readers stop there
+		f.file.SetSheetProps(writtenSheet, &excelize.SheetPropsOptions{DefaultColWidth: &width}),
+		f.file.SetPanes(writtenSheet, &excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}),
+	)
+	if err == nil {
+		f.sheet, err = f.file.NewStreamWriter(writtenSheet)
 	}
-	_, err := f.out.WriteString("</row>")
 	return err
 }
 
-func (f *xlsxFormat) writeCell(at place, v value) {
-	if n, ok := exactNumber(v); ok {
-		style := generalStyle
-		if size := math.Abs(n); n == math.Trunc(n) && size >= 1e11 && size < 1e18 {
-			style = integerStyle
+func (f *xlsxFormat) write(row []value) error {
+	f.written++
+	cells := make([]any, len(row))
+	for col, v := range row {
+		if v.text != "" {
+			cells[col] = f.cellOf(v)
 		}
-		fmt.Fprintf(f.out, `<c r="%s" s="%d"><v>%s</v></c>`, at, style, v.text)
-		return
 	}
-	if v.kind == boolean {
-		fmt.Fprintf(f.out, `<c r="%s" t="b"><v>%d</v></c>`, at, strings.Count(v.text, "true"))
-		return
+	return f.sheet.SetRow(place{row: f.written}.String(), cells)
+}
+
+func (f *xlsxFormat) cellOf(v value) excelize.Cell {
+	n, exact := exactNumber(v)
+	switch size := math.Abs(n); {
+	case exact && n == math.Trunc(n) && size >= 1e11 && size < 1e18:
+		return excelize.Cell{Value: n, StyleID: f.integerStyle}
+	case exact:
+		return excelize.Cell{Value: n}
+	case v.kind == boolean:
+		return excelize.Cell{Value: v.text == "true"}
+	case f.written == 1:
+		return excelize.Cell{Value: escape(v.text), StyleID: f.headerStyle}
 	}
-	style := textStyle
-	if at.row == 1 {
-		style = headerStyle
-	}
-	fmt.Fprintf(f.out, `<c r="%s" s="%d" t="inlineStr"><is><t xml:space="preserve">`, at, style)
-	_ = xml.EscapeText(f.out, []byte(escape(v.text)))
-	_, _ = f.out.WriteString("</t></is></c>")
+	return excelize.Cell{Value: escape(v.text), StyleID: f.textStyle}
 }
 
 // end puts a filter on the header, which also tells a reader that the sheet is one table.
 func (f *xlsxFormat) end() error {
-	fmt.Fprintf(f.out, `</sheetData><autoFilter ref="A1:%s"/></worksheet>`, place{f.written, max(f.columns, 1) - 1})
-	if err := f.out.Flush(); err != nil {
+	last := place{f.written, max(f.columns, 1) - 1}
+	if err := errors.Join(f.file.AutoFilter(writtenSheet, "A1:"+last.String(), nil), f.sheet.Flush()); err != nil {
 		return err
 	}
-	return f.archive.Close()
+	return errors.Join(f.file.Write(f.out), f.file.Close())
 }
 
 // exactNumber returns a value's number, if Excel would keep all its digits.
@@ -157,13 +137,33 @@ func exactNumber(v value) (n float64, ok bool) {
 	return n, err == nil && len(digits) <= excelDigits && (digits == "" || math.Abs(n) > 1e-307 && math.Abs(n) < 1e308)
 }
 
-// unwritable matches what XML cannot hold, and the start of what would be read as an escape.
-var unwritable = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]|_x[[:xdigit:]]{4}`)
+// underscore stands for the "_" of an escape while text passes through excelize, which replaces
+// control characters, escapes our escapes again, and misses the second in "_x0041_x0042_".
+// Unicode sets this code point aside for a program's own use.
+const underscore = '\ufdd0'
 
-// escape is the reverse of unescape.
+// unwritable matches what XML cannot hold, underscore, and the start of what would be read as an escape.
+var unwritable = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}\x{fdd0}]|_x[[:xdigit:]]{4}`)
+
+// escape is the reverse of unescape, once an underscoreZip has written it.
 func escape(text string) string {
 	return unwritable.ReplaceAllStringFunc(text, func(match string) string {
-		runes := []rune(match)
-		return fmt.Sprintf("_x%04X_%s", runes[0], string(runes[1:]))
+		first, size := utf8.DecodeRuneInString(match)
+		return fmt.Sprintf("%cx%04X%c%s", underscore, first, underscore, match[size:])
 	})
+}
+
+// An underscoreZip is an archive that writes "_" for each underscore.
+type underscoreZip struct{ *zip.Writer }
+
+func newUnderscoreZip(w io.Writer) excelize.ZipWriter { return underscoreZip{zip.NewWriter(w)} }
+
+func (z underscoreZip) Create(name string) (io.Writer, error) {
+	part, err := z.Writer.Create(name)
+	return transform.NewWriter(part, runes.Map(func(r rune) rune {
+		if r == underscore {
+			return '_'
+		}
+		return r
+	})), err
 }
