@@ -29,7 +29,30 @@ func (g grid) startsWithCaption() bool {
 			return false
 		}
 	}
-	return g.at(0, 0).text == "" || len(g.rows) > 2 && !g.rows[0].Header && g.rows[1].Header
+	return g.at(0, 0).text == "" || len(g.rows) > 2 && !g.rows[0].Header && (g.rows[1].Header || g.width > 2 && g.namesEveryColumn(1))
+}
+
+func (g grid) namesEveryColumn(y int) bool {
+	return len(g.places[y]) == g.width && !slices.ContainsFunc(g.places[y], func(b *box) bool { return b == nil || kindOf(b.text) != words })
+}
+
+// mergeHeadings merges each heading of the first row with the empty or equal cells to its right,
+// if the second row then divides them. People often type a heading of two rows without merging.
+func (g grid) mergeHeadings() {
+	if len(g.rows) < 3 {
+		return
+	}
+	typed, merged := g.places[0], make([]*box, g.width)
+	for x := range merged {
+		merged[x] = g.at(x, 0)
+		if text := merged[x].text; x > 0 && merged[x-1].text != "" && (text == "" || text == merged[x-1].text) &&
+			g.at(x-1, 1).text != "" && g.at(x, 1).text != "" && g.at(x-1, 1) != merged[x-1] && g.at(x, 1) != merged[x] {
+			merged[x] = merged[x-1]
+		}
+	}
+	if g.places[0] = merged; g.isBanner(0) || !g.dividesHeadings(1, g.rows[1].Header && !g.rows[len(g.rows)-1].Header) {
+		g.places[0] = typed
+	}
 }
 
 // headerRows counts the rows that name the columns. In doubt a row is data: a heading that is

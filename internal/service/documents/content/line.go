@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A Style is the formatting of some text, as far as it changes the meaning.
@@ -132,7 +134,36 @@ func (l *Line) Take() string {
 // TakeWithSpace is Take, but keeps the space at the end.
 func (l *Line) TakeWithSpace() string {
 	l.change(Style{}, "")
-	text := string(l.text)
+	text := SpellOut(string(l.text))
 	*l = Line{text: l.text[:0], space: l.space[:0]}
 	return text
+}
+
+// SpellOut writes ligatures and the shapes of Arabic letters as the letters that a person would
+// search for. NFKC on the whole text would also turn 10² into 102.
+func SpellOut(text string) string {
+	if !strings.ContainsFunc(text, isPresentationForm) {
+		return text
+	}
+	var plain strings.Builder
+	for _, r := range text {
+		if isPresentationForm(r) { // Unicode sets a vowel sign that stands alone on a space
+			plain.WriteString(strings.TrimLeft(norm.NFKC.String(string(r)), " "))
+		} else {
+			plain.WriteRune(r)
+		}
+	}
+	return plain.String()
+}
+
+func isPresentationForm(r rune) bool {
+	return '\ufb00' <= r && r <= '\ufdff' || '\ufe70' <= r && r <= '\ufefc' || r == 'Ĳ' || r == 'ĳ'
+}
+
+// CheckBox returns the sign for a box of a form.
+func CheckBox(checked bool) string {
+	if checked {
+		return "☒"
+	}
+	return "☐"
 }

@@ -66,6 +66,7 @@ func (b *Builder) addData(rows []Row) {
 	if len(g.rows) == 0 {
 		return
 	}
+	g.mergeHeadings()
 	n := g.headerRows()
 	b.addHeader(g, n)
 	for y := n; y < len(g.rows) && b.Err == nil; y++ {

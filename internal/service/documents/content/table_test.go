@@ -56,6 +56,17 @@ func TestAValueStaysUnderItsColumn(t *testing.T) {
 	writes(t, `| a\|b | c d |`, []Row{{Cells: []Cell{{Text: "a|b"}, {Text: "c\n d"}}}})
 }
 
+func TestHeadingsThatWereNeverMergedAreJoinedToo(t *testing.T) {
+	const want = "| Region | Sales May | Sales June | / = / | North | 60 | 70 |"
+	writes(t, want, table("Region|Sales|", "|May|June", "North|60|70"))
+	writes(t, want, table("|Sales|", "Region|May|June", "North|60|70"))
+	writes(t, want, table("Region|Sales|Sales", "|May|June", "North|60|70"))
+	writes(t, "Sales / | Region | May | June | / = / | North | 60 | 70 |", table("Sales||", "Region|May|June", "North|60|70"))
+	t.Log("but a column may just have no name")
+	writes(t, "| Item | Price | | / = / | Tea | 3 | new | / | Milk | 2 | |", table("Item|Price|", "Tea|3|new", "Milk|2|"))
+	writes(t, "| Age | Name | | / = / | 40 | Ann | Lee | / | 30 | Bob | Ray |", table("Age|Name|", "40|Ann|Lee", "30|Bob|Ray"))
+}
+
 func TestHeadingsOfSeveralRowsAreJoined(t *testing.T) {
 	const want = "| Region | Sales May | Sales June | / = / | North | 60 | 70 |"
 	writes(t, want, table("Region^|Sales>", "May|June", "North|60|70"))

@@ -2,6 +2,7 @@ package html
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
@@ -13,8 +14,9 @@ var errTooDeep = fmt.Errorf("is nested more than %d deep", maxDepth)
 
 // An element is one that is open.
 type element struct {
-	name  string
-	outer int // the index of the next element out with the same name, or zero
+	name      string
+	selectors []selector // those that match it, if the page has rules
+	outer     int        // the index of the next element out with the same name, or zero
 	context
 }
 
@@ -33,15 +35,33 @@ type context struct {
 type elements struct {
 	open      []element
 	innermost map[string]int // by name, so that no search takes longer in a deep page
+	matching  map[string]int // how many each simple selector matches
 }
 
 func newElements() elements {
-	return elements{[]element{{context: context{cell: new(cell)}}}, map[string]int{}}
+	return elements{[]element{{context: context{cell: new(cell)}}}, map[string]int{}, map[string]int{"html": 1, "body": 1}}
 }
 
 func (s *elements) top() *element { return &s.open[len(s.open)-1] }
 
 func (s *elements) isOpen(name string) bool { return s.innermost[name] > 0 }
+
+func (s *elements) count(e element, change int) {
+	for _, one := range e.selectors {
+		if s.matching[one.text] += change; s.matching[one.text] == 0 {
+			delete(s.matching, one.text)
+		}
+	}
+}
+
+// match reports whether the outer parts of a selector, such as "ul", ".price", ">", are all open.
+// Their order is not checked, but the part before a final ">" must be the parent.
+func (s *elements) match(parts []string) bool {
+	if n := len(parts) - 1; n > 0 && parts[n] == ">" && !slices.ContainsFunc(s.top().selectors, func(one selector) bool { return one.text == parts[n-1] }) {
+		return false
+	}
+	return !slices.ContainsFunc(parts, func(part string) bool { return part != ">" && s.matching[part] == 0 })
+}
 
 // nearest returns the index of the innermost element with one of the names, or zero.
 func (s *elements) nearest(names ...string) (index int) {
@@ -68,6 +88,7 @@ func (r *reader) push(e element) {
 	default:
 		e.outer, r.innermost[e.name] = r.innermost[e.name], len(r.open)
 		r.open = append(r.open, e)
+		r.count(e, 1)
 	}
 }
 
@@ -145,6 +166,7 @@ func (r *reader) closeFrom(index int) {
 			r.flush()
 		}
 		r.open = r.open[:len(r.open)-1]
+		r.count(e, -1)
 		if r.innermost[e.name] = e.outer; e.outer == 0 {
 			delete(r.innermost, e.name)
 		}

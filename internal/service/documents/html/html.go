@@ -97,6 +97,11 @@ func (t tag) attr(name string) string {
 	return value
 }
 
+func (t tag) has(name string) bool {
+	_, ok := t.lookUp(name)
+	return ok
+}
+
 // number returns the number that an attribute starts with, as in "2" and "100%".
 func (t tag) number(name string, otherwise int) int {
 	var n int32
@@ -142,7 +147,10 @@ func (r *reader) start(t tag) {
 	}
 	r.closeImplied(t)
 	e := element{name: t.name, context: r.top().context}
-	declared := r.sheet.declarations(t)
+	if r.sheet.rules != nil {
+		e.selectors = t.selectors()
+	}
+	declared := r.sheet.declarations(t, e.selectors, &r.elements)
 	e.applyStyle(declared)
 	e.isCopy = e.isCopy || r.afterMath && t.attr("aria-hidden") == "true"
 	switch {
@@ -156,10 +164,29 @@ func (r *reader) start(t tag) {
 		r.startItem(e.list, t, declared[listType].value)
 	case t.name == "br":
 		r.separator = "\n"
+	case t.name == "img":
+		e.cell.alt = cmp.Or(e.cell.alt, t.attr("alt"))
+	case t.name == "input":
+		r.text(" "+inputValue(t)+" ", "", t.line)
+	case t.name == "option" && t.has("selected"):
+		r.marker = content.CheckBox(true) + " "
 	case headingLevel(t.name) > 0:
 		r.nextLevel = headingLevel(t.name)
 	}
 	r.push(e)
+}
+
+var unreadInputs = set("hidden password submit reset button image file")
+
+// inputValue returns what a field of a form shows.
+func inputValue(t tag) string {
+	switch kind := strings.ToLower(t.attr("type")); {
+	case unreadInputs[kind] || t.has("hidden"):
+		return ""
+	case kind == "checkbox" || kind == "radio":
+		return content.CheckBox(t.has("checked"))
+	}
+	return t.attr("value")
 }
 
 func (r *reader) end(name string, line int) {
@@ -180,7 +207,7 @@ func (r *reader) end(name string, line int) {
 	switch {
 	case name == "br":
 		r.separator = "\n"
-	case name == "li":
+	case name == "li" || name == "option":
 		r.marker = ""
 	case headingLevel(name) > 0:
 		r.nextLevel = 0

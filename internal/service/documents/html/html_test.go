@@ -72,6 +72,24 @@ func TestTables(t *testing.T) {
 	})
 }
 
+func TestARuleStrikesTextOutOnlyWithinWhatItNames(t *testing.T) {
+	const style = "<style>.price .old, P>b { text-decoration: line-through }</style>"
+	reads(t, map[string]string{
+		style + "<div class=price><i><span class=old>30</span></i>60</div><span class=old>90</span>": "~~30~~ 60 / 90",
+		style + "<p><b>30</b>60 <i><b>90</b></i>":                                                    "~~30~~ 60 90",
+	})
+}
+
+func TestFormsTicksAndLigatures(t *testing.T) {
+	reads(t, map[string]string{
+		`Firm:<input value=Acme><input type=hidden value=x><input type=PASSWORD value=y>`:          "Firm: Acme",
+		`<input type=checkbox checked>Post <input type=radio value=1>Phone`:                        "☒ Post ☐ Phone",
+		`<select><option>Chad<option selected>Peru<option>Togo</select>`:                           "Chad / ☒ Peru / Togo",
+		`<table><tr><th>Plan<th>Free<th>Pro<tr><td><img alt=Lock>SSO<td><td><img alt=Yes></table>`: "| Plan | Free | Pro | = / | SSO | | Yes |",
+		"oﬃce ﺳﻻﻡ 10²": "office سلام 10²",
+	})
+}
+
 func TestStruckAndRaisedText(t *testing.T) {
 	reads(t, map[string]string{
 		`<del>30</del><ins>60</ins> days, <s>10</s><b>8</b>, <strike>a <i>b</i></strike>.`:                         "~~30~~ 60 days, ~~10~~ 8, ~~a b~~.",

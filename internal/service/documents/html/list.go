@@ -41,7 +41,7 @@ func (r *reader) newList(t tag, css string) *list {
 		return &list{format: formatOf(t, css, ""), next: 1, step: 1}
 	}
 	l := &list{format: formatOf(t, css, "decimal"), next: 1, step: 1}
-	if _, reversed := t.lookUp("reversed"); reversed {
+	if t.has("reversed") {
 		if r.countdowns++; r.countdowns > len(r.listLengths) {
 			r.listLengths, r.needsSecondPass = append(r.listLengths, 0), true
 		}

@@ -2,6 +2,7 @@ package html
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -58,11 +59,14 @@ func (d *declarations) merge(other declarations, rank int64) {
 	}
 }
 
-// A sheet holds a page's rules by their selectors. Only simple ones are ever looked up:
-// "p", ".old", "p.old" and "#price".
+// A sheet holds a page's rules by their selectors. The simple ones are "p", ".old", "p.old" and "#price".
 type sheet struct {
 	rules map[string]declarations
 	count int64
+
+	// The selectors that strike text out within other elements, as ".price > .old" does, by their
+	// last part. Each is the parts before that.
+	nested map[string][][]string
 }
 
 var comments = regexp.MustCompile(`(?s)/\*.*?(\*/|$)|<!--|-->`)
@@ -92,39 +96,66 @@ func (s *sheet) add(css string) {
 }
 
 func (s *sheet) addRule(selectors string, d declarations) {
-	const maxRules = 100_000
+	const maxRules, maxNested = 100_000, 8
 	if d == (declarations{}) {
 		return
 	} else if s.rules == nil {
-		s.rules = map[string]declarations{}
+		s.rules, s.nested = map[string]declarations{}, map[string][][]string{}
 	}
 	s.count++
 	for selector := range strings.SplitSeq(selectors, ",") {
-		selector = strings.TrimSpace(selector)
-		if i := strings.IndexAny(selector+".", ".#"); len(s.rules) < maxRules {
-			selector = strings.ToLower(selector[:i]) + selector[i:]
-			rule := s.rules[selector]
+		parts := strings.Fields(strings.ReplaceAll(selector, ">", " > "))
+		if len(parts) == 0 || len(s.rules)+len(s.nested) >= maxRules {
+			continue
+		}
+		for i, part := range parts {
+			end := strings.IndexAny(part+".", ".#")
+			parts[i] = strings.ToLower(part[:end]) + part[end:]
+		}
+		switch outer, own := parts[:len(parts)-1], parts[len(parts)-1]; {
+		case len(outer) == 0:
+			rule := s.rules[own]
 			rule.merge(d, s.count)
-			s.rules[selector] = rule
+			s.rules[own] = rule
+		case d.strikes() && len(s.nested[own]) < maxNested && len(outer) < maxNested:
+			s.nested[own] = append(s.nested[own], outer)
 		}
 	}
 }
 
-// declarations returns those that hold for an element.
-func (s *sheet) declarations(t tag) (d declarations) {
-	const longestName = 20 // of a tag that a rule may name, since it is joined to each class
-	match := func(selector string, rank int64) {
-		if d.merge(s.rules[selector], rank); len(t.name) <= longestName {
-			d.merge(s.rules[t.name+selector], rank+classRank/2)
+func (d *declarations) strikes() bool { return strings.Contains(d[decoration].value, "line-through") }
+
+// selectors returns the simple selectors that match a tag, with the rank of each.
+func (t tag) selectors() (all []selector) {
+	const longestName, mostClasses = 20, 64 // they bound the work on one tag
+	all = []selector{{t.name, 0}}
+	add := func(text string, rank int64) {
+		if all = append(all, selector{text, rank}); len(t.name) <= longestName {
+			all = append(all, selector{t.name + text, rank + classRank/2})
 		}
 	}
-	if s.rules != nil {
-		d.merge(s.rules[t.name], 0)
-		for class := range strings.FieldsSeq(t.attr("class")) {
-			match("."+class, classRank)
+	if id := t.attr("id"); id != "" {
+		add("#"+id, idRank)
+	}
+	for class := range strings.FieldsSeq(t.attr("class")) {
+		if len(all) <= 2*mostClasses {
+			add("."+class, classRank)
 		}
-		if id := t.attr("id"); id != "" {
-			match("#"+id, idRank)
+	}
+	return all
+}
+
+type selector struct {
+	text string
+	rank int64
+}
+
+// declarations returns those that hold for an element within those that are open.
+func (s *sheet) declarations(t tag, selectors []selector, open *elements) (d declarations) {
+	for _, one := range selectors {
+		d.merge(s.rules[one.text], one.rank)
+		if slices.ContainsFunc(s.nested[one.text], open.match) {
+			d.merge(declarations{decoration: {value: "line-through"}}, one.rank+classRank)
 		}
 	}
 	if inline := t.attr("style"); inline != "" {
@@ -140,7 +171,7 @@ func (e *element) applyStyle(d declarations) {
 	if tableTags[e.name] || blockTags[e.name] { // only text within a line can be raised
 		aligned, e.style.Raised, e.style.Lowered = "", false, false
 	}
-	e.style.Struck = e.style.Struck || e.name == "del" || strings.Contains(d[decoration].value, "line-through")
+	e.style.Struck = e.style.Struck || e.name == "del" || d.strikes()
 	e.style.Raised = e.style.Raised || e.name == "sup" || aligned == "super"
 	e.style.Lowered = e.style.Lowered || e.name == "sub" || aligned == "sub"
 	e.bold = e.bold || e.name == "b" || e.name == "strong" || boldWeights[d[weight].value]

@@ -28,8 +28,9 @@ type table struct {
 type cell struct {
 	table    *table
 	parts    []content.Part
-	strikes  int  // how many of strikeTags are open in it
-	hasPlain bool // some of its text is not bold
+	strikes  int    // how many of strikeTags are open in it
+	alt      string // of its first picture
+	hasPlain bool   // some of its text is not bold
 }
 
 func (r *reader) startTablePart(e *element, t tag) {
@@ -98,6 +99,9 @@ func (t *table) endCell(e element) {
 	row := &t.rows[len(t.rows)-1]
 	c := &row.Cells[len(row.Cells)-1]
 	c.Parts, c.Label = e.cell.parts, e.name == "th" || e.cell.parts != nil && !e.cell.hasPlain
+	if c.Parts == nil && t.rows[0].Header { // such as a tick for "Yes"
+		c.Text = e.cell.alt
+	}
 	switch {
 	case e.name == "th":
 		t.headings++

@@ -3,6 +3,7 @@ package office
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -14,8 +15,8 @@ import (
 
 const (
 	maxPartBytes = 64 << 20
-	// maxRepeatedBytes bounds the parts that are read again. Office gives each slide and chart a
-	// part of its own, so only a file that was made otherwise repeats any.
+	// maxRepeatedBytes bounds the parts and footnotes that are read again. Office gives each slide,
+	// chart and footnote mark its own, so only a file that was made otherwise repeats any.
 	maxRepeatedBytes = 8 << 20
 	// openingBytes is what opening a part costs, counted as bytes of it.
 	openingBytes = 1 << 10
@@ -79,29 +80,35 @@ func (a *archive) stream(name string, take taker) *node {
 // admit counts a part against the limits, by its declared size, which package zip enforces.
 func (a *archive) admit(f *zip.File) bool {
 	if a.unpacked += f.UncompressedSize64; a.seen[f] {
-		a.repeated += f.UncompressedSize64 + openingBytes
+		a.repeat(f.UncompressedSize64 + openingBytes)
 	}
 	switch a.seen[f] = true; {
 	case f.UncompressedSize64 > maxPartBytes:
 		a.fail(errPartTooLarge)
 	case a.unpacked > content.MaxUnpackedBytes:
 		a.fail(content.ErrUnpacksTooFar)
-	case a.repeated > maxRepeatedBytes:
-		a.fail(errRepeats)
 	}
 	return a.err == nil
 }
 
+// repeat counts bytes that are read again.
+func (a *archive) repeat(bytes uint64) {
+	if a.repeated += bytes; a.repeated > maxRepeatedBytes {
+		a.fail(errRepeats)
+	}
+}
+
 // links are the names of the parts that one part refers to.
 type links struct {
-	byID   map[string]string
-	byKind map[string]string // by the last word of the relationship's type, such as "styles"
+	byID    map[string]string
+	byKind  map[string]string // by the last word of the relationship's type, such as "styles"
+	running []string          // Word's headers and footers
 }
 
 // links reads the relationships of a part, or of the archive itself if name is empty.
 func (a *archive) links(name string) links {
 	folder, file := path.Split(name)
-	l := links{map[string]string{}, map[string]string{}}
+	l := links{byID: map[string]string{}, byKind: map[string]string{}}
 	for _, r := range a.read(folder + "_rels/" + file + ".rels").elements() {
 		target := r.attr("Target")
 		if !strings.HasPrefix(target, "/") {
@@ -111,9 +118,15 @@ func (a *archive) links(name string) links {
 		if plain, err := url.PathUnescape(target); err == nil && a.parts[strings.ToLower(target)] == nil {
 			target = plain
 		}
-		l.byID[r.attr("Id")], l.byKind[path.Base(r.attr("Type"))] = target, target
+		kind := path.Base(r.attr("Type"))
+		if l.byID[r.attr("Id")], l.byKind[kind] = target, target; kind == "header" || kind == "footer" {
+			l.running = append(l.running, target)
+		}
 	}
 	return l
 }
 
-func (a *archive) mainPart() string { return a.links("").byKind["officeDocument"] }
+// mainPart returns the name of the part that holds the document, or the usual one if the archive does not say.
+func (a *archive) mainPart(usual string) string {
+	return cmp.Or(a.links("").byKind["officeDocument"], usual)
+}

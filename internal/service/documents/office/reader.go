@@ -21,9 +21,10 @@ type reader struct {
 	out         content.Builder
 	position    int // the current paragraph or slide
 	textBytes   int
+	chartCells  int
 	hasPictures bool
 
-	symbols, equations places // where one could not be read
+	symbols, equations, charts places // where one could not be read
 }
 
 // spend counts text before it is written. Notes and numbers repeat, so a small file can hold much.
@@ -40,6 +41,7 @@ func (r *reader) finish(unit string) (content.Document, error) {
 		return content.Document{}, err
 	}
 	d := r.out.Document
+	d.LeftOut = append(d.LeftOut, r.charts.note(unit, "charts in %s whose data cannot be read")...)
 	d.LeftOut = append(d.LeftOut, r.symbols.note(unit, "symbols in %s that cannot be read, marked "+unknownSymbol)...)
 	d.Unreadable = append(d.Unreadable, r.equations.note(unit, "equations in %s that are in an old format, marked "+unknownEquation+"; convert them to Office Math")...)
 	for _, s := range d.Segments {

@@ -16,7 +16,7 @@ func ReadSlides(data string) (content.Document, error) {
 	if err != nil {
 		return content.Document{}, err
 	}
-	main := a.mainPart()
+	main := a.mainPart("ppt/presentation.xml")
 	root, links := a.read(main), a.links(main)
 	if root == nil || root.name != "presentation" {
 		a.fail(errors.New("is a zip archive, but no PowerPoint file"))
@@ -28,27 +28,22 @@ func ReadSlides(data string) (content.Document, error) {
 		}
 	}
 	const unit = blackboard.UnitSlide
-	d.out.LeftOut = slices.Concat(d.hidden.note(unit, "%s: hidden"), d.pictured.note(unit, "%s: no text, only pictures"),
-		d.charts.note(unit, "charts on %s whose data cannot be read"))
+	d.out.LeftOut = slices.Concat(d.hidden.note(unit, "%s: hidden"), d.pictured.note(unit, "%s: no text, only pictures"))
 	return d.finish(unit)
 }
 
 // A deck is a PowerPoint file that is being read.
 type deck struct {
 	reader
-	layouts                  map[string]layout // and masters, by the names of their parts
-	hidden, pictured, charts places
-	chartCells               int
+	layouts          map[string]layout // and masters, by the names of their parts
+	hidden, pictured places
 }
 
 // A slide is one that is being read, or its notes.
 type slide struct {
-	*deck
-	links       links
-	layout      layout
-	title, body []content.Part
-	labels      labels
-	hasPicture  bool
+	drawing
+	layout layout
+	title  []content.Part
 }
 
 func (d *deck) slide(name string) {
@@ -61,7 +56,7 @@ func (d *deck) slide(name string) {
 		d.hidden.add(d.position)
 		return
 	}
-	s := slide{deck: d, links: d.links(name)}
+	s := slide{drawing: drawing{reader: &d.reader, links: d.links(name)}}
 	s.layout = d.layout(s.links.byKind["slideLayout"])
 	s.shapes(root.child("cSld", "spTree"))
 	parts := slices.Concat(s.title, s.body, d.notes(s.links.byKind["notesSlide"]))
@@ -75,18 +70,13 @@ func (d *deck) slide(name string) {
 }
 
 func (d *deck) notes(name string) []content.Part {
-	s := slide{deck: d}
+	s := slide{drawing: drawing{reader: &d.reader}}
 	s.shapes(d.read(name).child("cSld", "spTree"))
 	if len(s.body) > 0 {
 		s.body[0].Text = strings.TrimSpace("Notes: " + s.body[0].Text)
 		s.body[0].First, s.body[0].Last = d.position, d.position
 	}
 	return s.body
-}
-
-// part is a paragraph on the current slide.
-func (d *deck) part(text string) content.Part {
-	return content.Part{Block: content.Block{Text: text, First: d.position, Last: d.position}}
 }
 
 // shapes reads a group in the order of the file, which is the one in which PowerPoint reads aloud.
@@ -131,10 +121,8 @@ func (s *slide) graphic(data *node) {
 	switch {
 	case data.child("tbl") != nil:
 		s.table(data.child("tbl"))
-	case data.child("chart") != nil:
-		s.chart(s.read(s.links.byID[data.child("chart").attr("r:id")]))
-	case data.child("relIds") != nil:
-		s.diagram(s.read(s.links.byID[data.child("relIds").attr("r:dm")]))
+	case isFigure(data):
+		s.figure(data)
 	case isOldEquation(data.child("oleObj").attr("progId")):
 		s.body = append(s.body, s.part(unknownEquation))
 		s.equations.add(s.position)
@@ -162,35 +150,4 @@ func (s *slide) table(n *node) {
 		rows = append(rows, row)
 	}
 	s.body = append(s.body, content.Part{Table: rows})
-}
-
-// diagram reads SmartArt as the list that was typed to make it, with each item under its parent.
-func (s *slide) diagram(model *node) {
-	points, children := map[string]*node{}, map[string][]*node{}
-	for point := range model.child("ptLst").all("pt") {
-		points[point.attr("modelId")] = point
-	}
-	for link := range model.child("cxnLst").all("cxn") {
-		if kind := link.attr("type"); kind == "" || kind == "parOf" {
-			children[link.attr("srcId")] = append(children[link.attr("srcId")], link)
-		}
-	}
-	var visit func(id string, depth int)
-	visit = func(id string, depth int) {
-		point := points[id]
-		if point == nil || depth > maxXMLDepth {
-			return
-		}
-		delete(points, id)
-		for _, part := range s.text(point.child("t"), outline{}) {
-			s.body = append(s.body, s.part(strings.Repeat("  ", min(max(depth-1, 0), listLevels))+bullet+part.Text))
-		}
-		slices.SortStableFunc(children[id], func(a, b *node) int { return integer(a.attr("srcOrd"), 0) - integer(b.attr("srcOrd"), 0) })
-		for _, link := range children[id] {
-			visit(link.attr("destId"), depth+1)
-		}
-	}
-	for point := range model.child("ptLst").all("pt") { // the root comes first
-		visit(point.attr("modelId"), 0)
-	}
 }

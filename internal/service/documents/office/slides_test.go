@@ -84,7 +84,7 @@ func TestTablesChartsAndDiagramsOnSlides(t *testing.T) {
 		frame(`<chart r:id="chart.xml"/>`):         "Share / | | North | = / | 2024-06-01 | 29% |",
 		frame(`<relIds r:dm="data.xml"/>`):         "- Build /   - Test / - Ship",
 		frame(`<oleObj progId="Equation.DSMT4"/>`): "[unreadable equation] / unreadable: equations in slide 1…",
-		shape("", para("a")) + frame(`<chart/>`):   "a / left out: charts on slide 1 whose data cannot be read",
+		shape("", para("a")) + frame(`<chart/>`):   "a / left out: charts in slide 1 whose data cannot be read",
 	} {
 		same(t, describe(ReadSlides(pptx(t, []string{shapes}, "ppt/chart.xml", sampleChart, "ppt/data.xml", sampleDiagram,
 			"ppt/_rels/1.xml.rels", relationships("chart", "chart.xml", "diagramData", "data.xml")))), want)

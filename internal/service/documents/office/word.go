@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
@@ -17,14 +18,14 @@ func ReadWord(data string) (content.Document, error) {
 	if err != nil {
 		return content.Document{}, err
 	}
-	main := a.mainPart()
+	main := a.mainPart("word/document.xml")
 	links := a.links(main)
 	part := func(kind string) *node {
 		return a.read(cmp.Or(links.byKind[kind], path.Join(path.Dir(main), kind+".xml")))
 	}
-	w := wordReader{reader: reader{archive: a}, styles: readStyles(part("styles"))}
+	w := wordReader{reader: reader{archive: a}, links: links, styles: readStyles(part("styles"))}
 	w.numbering = readNumbering(part("numbering"), w.styles)
-	w.notes = map[string]note{}
+	w.notes = map[string]*note{}
 	w.readNotes(part("footnotes"))
 	w.readNotes(part("endnotes"))
 
@@ -34,21 +35,40 @@ func ReadWord(data string) (content.Document, error) {
 		a.fail(errors.New("is a zip archive, but no Word file"))
 	}
 	w.out.Unreadable = w.inserts.note(blackboard.UnitParagraph, "another file that is inserted at %s; open it in Word and save it again")
+	w.out.LeftOut = w.comments.note(blackboard.UnitParagraph, "comments on %s")
+	if w.hasRunningText() {
+		w.out.LeftOut = append(w.out.LeftOut, "the headers and footers of its pages")
+	}
 	return w.finish(blackboard.UnitParagraph)
 }
 
+// hasRunningText reports whether a header or a footer says more than the page's number.
+func (w *wordReader) hasRunningText() bool {
+	for _, name := range w.links.running {
+		for t := range w.read(name).all("t") {
+			if !pageNumber.MatchString(t.text) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var pageNumber = regexp.MustCompile(`^(?i:page|of|\PL)*$`)
+
 type wordReader struct {
 	reader
+	links     links
 	styles    styles
 	numbering numbering
-	notes     map[string]note // by "footnote" or "endnote", and id
+	notes     map[string]*note // by "footnote" or "endnote", and id
 
-	parts     []content.Part // of the cell, or the stretch of the body, that is being read
-	longTable *wordTable     // the table in the body whose rows are arriving
-	labels    labels
-	joined    bool   // the last paragraph's end was deleted, so the next one has no number of its own
-	tick      string // stands for the next character, which a check box draws
-	inserts   places
+	parts             []content.Part // of the cell, or the stretch of the body, that is being read
+	longTable         *wordTable     // the table in the body whose rows are arriving
+	labels            labels
+	joined            bool   // the last paragraph's end was deleted, so the next one has no number of its own
+	tick              string // stands for the next character, which a check box draws
+	inserts, comments places
 }
 
 // take reads the body's paragraphs, and the rows of its tables, each as soon as it is parsed.
@@ -76,6 +96,7 @@ func (w *wordReader) take(n *node, around []*node) (bool, error) {
 type note struct {
 	text               string
 	symbols, equations bool // it holds some that could not be read
+	cited              bool
 }
 
 func (w *wordReader) readNotes(root *node) {
@@ -88,7 +109,7 @@ func (w *wordReader) readNotes(root *node) {
 			}
 		}
 		w.textBytes = inner.textBytes
-		w.notes[n.name+n.attr("id")] = note{strings.Join(words, " "), inner.symbols != nil, inner.equations != nil}
+		w.notes[n.name+n.attr("id")] = &note{text: strings.Join(words, " "), symbols: inner.symbols != nil, equations: inner.equations != nil}
 	}
 }
 
@@ -126,15 +147,8 @@ func (w *wordReader) blocks(n *node) {
 // control reads an element that only wraps others, such as a content control or a link.
 func (w *wordReader) control(n *node, read func(*node)) {
 	if box := n.child("sdtPr", "checkbox"); box != nil {
-		w.tick = checkBox(box.on("checked"))
+		w.tick = content.CheckBox(box.on("checked"))
 		defer func() { w.tick = "" }()
 	}
 	read(n)
-}
-
-func checkBox(checked bool) string {
-	if checked {
-		return "☒"
-	}
-	return "☐"
 }

@@ -97,6 +97,8 @@ func (p *paragraph) run(n *node, f format) {
 			p.symbol(c.attr("char"), 16, c.attr("font"), f)
 		case "footnoteReference", "endnoteReference":
 			p.note(p.notes[strings.TrimSuffix(c.name, "Reference")+c.attr("id")], f)
+		case "commentReference":
+			p.comments.add(p.position)
 		case "fldChar":
 			p.write(formValue(c.child("ffData")), f)
 		case "instrText":
@@ -132,14 +134,18 @@ func (p *paragraph) symbol(code string, base int, font string, f format) {
 	p.characters(string(rune(r)), f)
 }
 
-func (p *paragraph) note(n note, f format) {
-	if n.text == "" || f.hidden {
+func (p *paragraph) note(n *note, f format) {
+	if n == nil || n.text == "" || f.hidden || p.err != nil {
 		return
 	}
-	if f.Struck {
-		n.text = strings.ReplaceAll(n.text, "~~", "")
+	if n.cited {
+		p.repeat(uint64(len(n.text)))
 	}
-	p.write(" ("+n.text+")", format{Style: content.Style{Struck: f.Struck}, bold: f.bold})
+	text := n.text
+	if n.cited = true; f.Struck {
+		text = strings.ReplaceAll(text, "~~", "")
+	}
+	p.write(" ("+text+")", format{Style: content.Style{Struck: f.Struck}, bold: f.bold})
 	if n.symbols {
 		p.symbols.add(p.position)
 	}
@@ -152,7 +158,7 @@ func (p *paragraph) note(n note, f format) {
 // follows as ordinary text.
 func formValue(field *node) string {
 	if box := field.child("checkBox"); box != nil {
-		return checkBox(cmp.Or(box.child("checked"), box.child("default")).on())
+		return content.CheckBox(cmp.Or(box.child("checked"), box.child("default")).on())
 	}
 	list := field.child("ddList")
 	chosen := integer(cmp.Or(list.val("result"), list.val("default")), 0)
@@ -188,8 +194,21 @@ func (p *paragraph) picture(n *node, f format) {
 		return
 	}
 	if p.hasPictures = true; !f.hidden {
+		p.figure(n.firstChild().child("graphic", "graphicData"))
 		p.inline(n) // for its text boxes
 	}
+}
+
+// figure reads a chart or SmartArt, which counts as one paragraph.
+func (p *paragraph) figure(data *node) {
+	if !isFigure(data) {
+		return
+	}
+	p.flush()
+	p.position++
+	d := drawing{reader: &p.reader, links: p.links}
+	d.figure(data)
+	p.parts = append(p.parts, d.body...)
 }
 
 func (p *paragraph) equation(n *node) {

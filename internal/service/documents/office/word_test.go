@@ -138,6 +138,38 @@ func TestWordTables(t *testing.T) {
 	}
 }
 
+func TestWordReadsChartsAndSmartArt(t *testing.T) {
+	figure := func(data string) string {
+		return "<p><r><drawing><inline><graphic><graphicData>" + data + "</graphicData></graphic></inline></drawing></r></p>"
+	}
+	body := `<sdt xmlns:r="x/relationships">` + para("a") + figure(`<chart r:id="chart.xml"/>`) + figure(`<relIds r:dm="data.xml"/>`) + figure("<chart/>") + "</sdt>"
+	file := docx(t, body, "word/chart.xml", sampleChart, "word/data.xml", sampleDiagram,
+		"word/_rels/main.xml.rels", relationships("chart", "chart.xml", "diagramData", "data.xml"))
+	same(t, describe(ReadWord(file)), "a / Share / | | North | = / | 2024-06-01 | 29% | / - Build /   - Test / - Ship / "+
+		"left out: charts in paragraph 4 whose data cannot be read")
+	same(t, positions(ReadWord(file)), "paragraph 1-1 2-2 2-2 2-2 3-3 3-3 3-3;")
+}
+
+func TestWordReportsCommentsHeadersAndFooters(t *testing.T) {
+	withHeader := func(text string) string {
+		return docx(t, para("a"), "word/h.xml", "<hdr>"+para(text)+"</hdr>", "word/f.xml", "<ftr>"+para("1")+"</ftr>",
+			"word/_rels/main.xml.rels", relationships("header", "h.xml", "footer", "f.xml"))
+	}
+	same(t, describe(ReadWord(withHeader("Draft"))), "a / left out: the headers and footers of its pages")
+	same(t, describe(ReadWord(withHeader("Page 1 of 2"))), "a")
+	same(t, describe(ReadWord(docx(t, para("a")+"<p>"+run("b")+"<r><commentReference/></r></p>"))), "a / b / left out: comments on paragraph 2")
+}
+
+func TestAFootnoteThatIsCitedOverAndOverIsRefusedEarly(t *testing.T) {
+	body := "<p>" + strings.Repeat(`<r><footnoteReference id="1"/></r>`, 5000) + "</p>"
+	notes := `<footnotes><footnote id="1">` + para(strings.Repeat("a", 1<<20)) + "</footnote></footnotes>"
+	same(t, describe(ReadWord(docx(t, body, "word/footnotes.xml", notes))), "error: unpacks to more than 8 MiB of parts that it repeats…")
+}
+
+func TestAWordFileNeedNotListItsParts(t *testing.T) {
+	same(t, describe(ReadWord(pack(t, "word/document.xml", "<document><body>"+para("oﬃce")+"</body></document>"))), "office")
+}
+
 func FuzzReadWord(f *testing.F) {
 	f.Add(item("a", 1, 2)+para("b", `<pStyle val="H2"/>`), sampleStyles, sampleNumbering)
 	f.Add("<tbl>"+row(cell("a", `<gridSpan val="2"/><vMerge val="restart"/>`))+row(cell("", "<vMerge/>"), cell("1", "<hMerge/>"))+"</tbl>", "", "")

@@ -81,6 +81,7 @@ func stretchAt(lines []line) int {
 	for i := 1; i < len(lines); i++ {
 		l, pitch := lines[i], lines[i].pitch(lines[i-1])
 		apart := usual > 0 && pitch > 1.4*usual
+		outdented := lines[i-1][0].x.hi < widest[0].x.lo // as a sentence is beside a centred table
 		switch {
 		case pitch > 5, len(l) > maxColumns, apart && pitch > 3 && !l.hasValues():
 			return i
@@ -88,7 +89,7 @@ func stretchAt(lines []line) int {
 			return i
 		case len(l) == 1:
 			continue
-		case (i > row+1 && lines[i-1].bridges(widest) || apart) && !l.alignsWith(widest) && !l.alignsWith(lines[row]):
+		case (i > row+1 && (lines[i-1].bridges(widest) || outdented && !l.hasValues()) || apart) && !l.alignsWith(widest) && !l.alignsWith(lines[row]):
 			return i
 		case (i > row+1 || apart) && !l.hasValues() && len(l) >= len(lines[row]) && (lines[row].hasValues() || lines[i-1].bridges(widest)):
 			return i // the header of another table
@@ -139,9 +140,10 @@ func (f *tableFinder) tableIn(lines []line, start, end int) int {
 
 // canHead tells a line that may name columns from one of prose, a list, a form or a program.
 func canHead(l line) bool {
-	return !l[0].isMarker() && !l.isCode() && !slices.ContainsFunc(l, func(p *phrase) bool {
+	labels := count(l, (*phrase).isLabel)
+	return (labels == 0 || labels == len(l)) && !l[0].isMarker() && !l.isCode() && !slices.ContainsFunc(l, func(p *phrase) bool {
 		spaces := strings.Count(p.text, " ")
-		return p.isLabel() || p.isField() || spaces > 7 || spaces > 3 && p.startsLow()
+		return p.isField() || spaces > 7 || spaces > 3 && p.startsLow()
 	})
 }
 
@@ -164,12 +166,12 @@ func (f *tableFinder) continuation(lines []line) *table {
 // line before them, if any.
 func (f *tableFinder) alignedTable(above, lines []line) *table {
 	n := headerLines(lines)
-	names := slices.MaxFunc(lines[:n], func(a, b line) int { return len(a) - len(b) })
 	if n == len(lines) {
 		return nil
 	}
+	names, all := namesIn(lines[:n])
 	body := splitAtEdges(lines[n:], names)
-	t := &table{columns: columnsOf(names, body)}
+	t := &table{columns: columnsOf(all, body)}
 	if len(t.columns) < 2 || len(t.columns) > maxColumns || !t.name(above, lines[:n], names) {
 		return nil
 	}
@@ -181,21 +183,28 @@ func (f *tableFinder) alignedTable(above, lines []line) *table {
 
 // fill makes the body, without the text that follows the last row.
 func (t *table) fill(lines []line, horizontal rules) {
+	// Text on its own is a row if it lines up with a column. In the first, only an amount is.
+	isRow := func(p *phrase) bool {
+		start, end := covered(t.columns, p.x)
+		return (p.isAmount() || start > 0 && end == start+1 && !isPageNote(p)) && t.columns[start].alignsWith(p.x)
+	}
 	end := len(lines)
-	for end > 0 && len(lines[end-1]) == 1 && !lines[end-1].hasValues() {
+	for end > 0 && len(lines[end-1]) == 1 && !lines[end-1].hasValues() && !isRow(lines[end-1][0]) {
 		end--
 	}
-	for end > 0 && end < len(lines) && !isMerged(cellsOf(lines[end], t.columns)[0]) {
+	for end > 0 && end < len(lines) && t.fitsColumn(lines[end][0]) {
 		end++ // it may be the rest of a cell
 	}
 	t.body = rowsOf(lines[:end], t.columns, horizontal)
-	for len(t.body) > 0 {
-		row := last(t.body)
-		if p := row[0].phrases[0]; len(row) > 1 || p.isAmount() && t.columns[row[0].start].alignsWith(p.x) {
-			break
-		}
+	for len(t.body) > 0 && len(last(t.body)) == 1 && !isRow(last(t.body)[0].phrases[0]) {
 		t.body = t.body[:len(t.body)-1]
 	}
+}
+
+// fitsColumn reports whether a phrase is in one column, and starts no further left than its text can.
+func (t *table) fitsColumn(p *phrase) bool {
+	start, end := covered(t.columns, p.x)
+	return end == start+1 && (p.x.lo > t.columns[start].lo || t.columns[start].alignsWith(p.x))
 }
 
 func isMerged(c cell) bool { return c.end > c.start+1 }

@@ -2,6 +2,7 @@ package pdf
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/klippa-app/go-pdfium/enums"
@@ -109,7 +110,7 @@ func (r *reader) field(a references.FPDF_ANNOTATION) (f field, ok bool) {
 			f.value = "[x]"
 		}
 		if kind == enums.FPDF_FORMFIELD_TYPE_RADIOBUTTON { // its group shares the name
-			f.name += " " + r.tickedState(a)
+			f.option = r.option(a)
 		}
 	default:
 		return f, false
@@ -129,13 +130,20 @@ func (r *reader) chosen(a references.FPDF_ANNOTATION) string {
 }
 
 // isTicked goes by the state that is shown, and by the value for a box that has no appearance
-// stream, for which PDFium's own answer is always no.
+// stream. PDFium shows such a box as empty, and calls its option "Yes".
 func (r *reader) isTicked(a references.FPDF_ANNOTATION, kind enums.FPDF_FORMFIELD_TYPE) bool {
-	shown, value := r.entry(a, "AS"), r.entry(a, "V")
-	return shown != "" && shown != "Off" ||
-		kind == enums.FPDF_FORMFIELD_TYPE_CHECKBOX && (value == "Yes" || value != "" && value == r.tickedState(a))
+	value, option := r.entry(a, "V"), r.option(a)
+	return isOn(r.entry(a, "AS")) || kind == enums.FPDF_FORMFIELD_TYPE_CHECKBOX && isOn(value) &&
+		(value == option || value == "Yes" || option == "Yes" && !slices.Contains([]string{"no", "false", "0"}, strings.ToLower(value)))
 }
 
-func (r *reader) tickedState(a references.FPDF_ANNOTATION) string {
-	return ask(r.engine.FPDFAnnot_GetFormFieldExportValue, requests.FPDFAnnot_GetFormFieldExportValue{FormHandle: r.form, Annotation: a}).Value
+func isOn(state string) bool { return state != "" && !strings.EqualFold(state, "Off") }
+
+// option returns the value that a check box or a radio button gives its field when it is ticked.
+func (r *reader) option(a references.FPDF_ANNOTATION) string {
+	option := ask(r.engine.FPDFAnnot_GetFormFieldExportValue, requests.FPDFAnnot_GetFormFieldExportValue{FormHandle: r.form, Annotation: a}).Value
+	if shown := r.entry(a, "AS"); option == "Yes" && isOn(shown) {
+		return shown
+	}
+	return option
 }

@@ -85,6 +85,13 @@ func joinUnnamed(columns []span, names line, body []line) []span {
 		used[x].span = columns[x]
 	}
 
+	// Row labels need no heading. They have none if a row has more cells than there are names, or if
+	// the first name is too far from them to be centred in their column.
+	if len(used) > 2 && len(names) > 1 && !isNumeric(used[0].values) {
+		used[0].named = used[0].named || names[0].x.lo-used[0].lo > names[0].x.gap(names[1].x) ||
+			slices.ContainsFunc(body, func(l line) bool { return len(cellsOf(l, columns)) > len(names) })
+	}
+
 	var joined []span
 	for x, u := range used {
 		left := x > 0 && !used[x-1].clashes

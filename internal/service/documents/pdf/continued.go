@@ -130,5 +130,6 @@ func (o *openTable) takes(row []cell) bool {
 	case len(underNumbers) > 0:
 		return underNumbers.hasValues()
 	}
-	return o.full // words alone could as well start a new table, unless the old one ran out of room
+	// Words could as well start a new table, unless they leave a column unnamed or the old one ran out of room.
+	return o.full || len(row) > 1 && len(row) < len(o.names) && row[0].start == 0 && !slices.ContainsFunc(row, isMerged)
 }

@@ -10,9 +10,10 @@ import (
 // A field is a place in a form, or a note typed onto the page.
 type field struct {
 	box
-	name  string // for when it has no printed label
-	value string // empty if it was not filled in
-	tick  bool   // it is a check box or a radio button, whose label usually follows it
+	name   string // for when it has no printed label
+	value  string // empty if it was not filled in
+	option string // what a radio button stands for
+	tick   bool   // it is a check box or a radio button, whose label usually follows it
 }
 
 // fieldSize stands in for the font size of a field, which is often left to the viewer.
@@ -38,6 +39,10 @@ func placeFields(phrases []*phrase, owners []*table) (placed []*phrase) {
 	labels := map[*phrase]*phrase{}
 	for _, f := range slices.Concat(linesOf(phrases[first:])...) {
 		label := n.labelOf(f, labels)
+		if f.field.option != "" && owners[f.order] == nil && (label == nil || label.isLabel()) { // nothing printed names it
+			f.text += " " + f.field.option
+			f.pieces[0].text = f.text
+		}
 		if owners[f.order] == nil && label != nil && owners[label.order] == nil {
 			labels[f] = label
 			label.insert(f)

@@ -45,6 +45,8 @@ func TestFieldsInATableStayUnderTheirColumns(t *testing.T) {
 	reads(t, formOf(sheet{}.of("Item|Debit|Credit", "Fee", "Rent"),
 		typed(170, 686, "a", "10"), typed(290, 686, "b", "20"), typed(170, 672, "c", ""), typed(290, 672, "d", "900")),
 		"page 1 "+strings.Join(ledgerRead[:3], " / "))
+	reads(t, formOf(sheet{}.of("Item|Debit|Credit", "Rent"), typed(170, 686, "c", ""), typed(290, 686, "d", "900")),
+		"page 1 | Item | Debit | Credit | / | Rent | | 900 |")
 }
 
 func TestAFieldWithNoLabelHasItsName(t *testing.T) {
@@ -87,4 +89,11 @@ func TestADynamicXFAFormIsRefused(t *testing.T) {
 	reads(t, xfa("", "Please wait..."), "error: is a dynamic XFA form…")
 	reads(t, xfa("", "A static form"), "page 1 A static form")
 	pageReads(t, at(50, 700, "Please wait..."), "Please wait...")
+}
+
+func TestATickIsReadWhateverItsValueIsCalled(t *testing.T) {
+	for value, want := range map[string]string{"On": "[x]", "1": "[x]", "No": "[ ]", "Off": "[ ]"} {
+		reads(t, formOf(at(50, 700, "Insured:"), widget(110, 700, 12, "/FT /Btn /T (a) /V /"+value)), "page 1 Insured: "+want)
+	}
+	reads(t, formOf(at(50, 700, "Plan:"), widget(110, 700, 12, "/FT /Btn /Ff 32768 /T (a) /V /Annual /AS /Annual")), "page 1 Plan: [x] Annual")
 }

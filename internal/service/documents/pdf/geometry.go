@@ -38,9 +38,7 @@ func (b box) union(c box) box { return box{b.x.union(c.x), b.y.union(c.y)} }
 // A matrix maps one system of coordinates to another, with the six numbers that PDF uses.
 type matrix struct{ a, b, c, d, e, f float64 }
 
-var (
-	mirror = matrix{a: -1, d: 1}
-)
+var mirror = matrix{a: -1, d: 1}
 
 func (m matrix) point(x, y float64) (float64, float64) {
 	return m.a*x + m.c*y + m.e, m.b*x + m.d*y + m.f

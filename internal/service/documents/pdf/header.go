@@ -23,7 +23,25 @@ func headerLines(lines []line) int {
 	return n
 }
 
-// name sets the header. names is its fullest line, and above may hold one more heading for some of
+// namesIn returns the line of a header that names single columns: the last if it divides headings
+// above it, or else the fullest. all also has the headings beside those, which are not divided.
+func namesIn(header []line) (names, all line) {
+	names, above := last(header), slices.Concat(header[:len(header)-1]...)
+	isNew := func(p *phrase) bool {
+		return !slices.ContainsFunc(above, func(q *phrase) bool { return q.x.overlaps(p.x) })
+	}
+	if len(header) == 1 || len(names) < 2 || !slices.ContainsFunc(names[1:], isNew) {
+		names = slices.MaxFunc(header, func(a, b line) int { return len(a) - len(b) })
+		return names, names
+	}
+	width := boxAround(names).x
+	if corner := header[0][0]; corner.x.hi < width.lo {
+		all = line{corner}
+	}
+	return names, slices.Concat(all, names, slices.DeleteFunc(slices.Clone(header[0]), func(p *phrase) bool { return p.x.lo < width.hi }))
+}
+
+// name sets the header. names is its line from namesIn, and above may hold one more heading for some of
 // them. It reports false if a line is no heading, but other text that stands above the table.
 func (t *table) name(above, header []line, names line) bool {
 	if len(above) == 1 && len(above[0]) == 1 {
@@ -38,14 +56,19 @@ func (t *table) name(above, header []line, names line) bool {
 			t.header = append(t.header, cellsOf(l, t.columns)...)
 			continue
 		}
-		// In a header that is set from the top, a name with nothing above it belongs to the heading on its left.
+		// In a header that is set from the top, every name has a heading. One with nothing above it
+		// belongs to the heading on its left, or on its right if headings are set right.
 		fromTop := names[0].x.lo > t.columns[0].hi && len(l) > 1
 		for i, p := range l {
 			start, end, ok := t.headedBy(p, names)
 			if !ok {
 				return false
 			}
-			if fromTop && start > 0 && end == start+1 && near(p.x.lo, t.columns[start].lo, 1) {
+			switch {
+			case !fromTop || start == 0 || end > start+1:
+			case i > 0 && start > last(t.header).end && near(p.x.hi, t.columns[start].hi, 1):
+				start = last(t.header).end
+			case near(p.x.lo, t.columns[start].lo, 1) || i > 0 && start == last(t.header).end && len(l) == 2:
 				if end = len(t.columns); i+1 < len(l) {
 					next, _, _ := t.headedBy(l[i+1], names)
 					end = max(start+1, next)

@@ -26,16 +26,16 @@ type part struct {
 func layOut(p page, open *openTable) (l layout) {
 	p.horizontal = markStruck(p)
 	p.pieces = joinFractions(p.pieces, p.horizontal)
-	partStacked(p.pieces)
-	markRaised(p.pieces)
+	endLines(p.pieces)
+	markScripts(p.pieces)
 
-	rightToLeft := count(p.pieces, piece.isRightToLeft) > count(p.pieces, piece.isLeftToRight)
-	phrases := phrasesOf(p.pieces, p.vertical, rightToLeft)
+	direction := directionOf(p.pieces)
+	phrases := phrasesOf(p.pieces, p.vertical, direction)
 	l.uncertain = slices.ContainsFunc(phrases, func(p *phrase) bool { return strings.Contains(p.text, unknownGlyph) })
 	for _, f := range p.fields {
 		phrases = append(phrases, f.phrase(len(phrases)))
 	}
-	if rightToLeft {
+	if direction == fromRight {
 		p.flip(phrases)
 	}
 

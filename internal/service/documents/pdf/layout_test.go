@@ -85,6 +85,18 @@ func tableLike(random *rand.Rand) (data []byte) {
 	return data
 }
 
+func TestSmallTextAboveOrBelowTheLineIsMarked(t *testing.T) {
+	script := func(rise, text string) string {
+		return "/Latin 8 Tf " + rise + " Ts (" + text + ") Tj 0 Ts /Latin 12 Tf "
+	}
+	pageReads(t, typeset("(101) Tj "+script("-3", "2")+"( or 2) Tj "+script("5", "n")+"( m) Tj "+script("5", "2")+"( of H) Tj "+script("-3", "2")+"(O) Tj"),
+		"101_2 or 2^n m^2 of H2O")
+}
+
+func TestShortLinesDoNotRunTogether(t *testing.T) {
+	pageReads(t, sheet{pitch: 20}.of("#|Item|Page", "1|Fee|10", "2||900"), "# Item Page", "1 Fee 10", "2 900")
+}
+
 func TestNoWordIsLost(t *testing.T) {
 	seed, tables := rand.Uint64(), 0
 	t.Log("seed", seed)

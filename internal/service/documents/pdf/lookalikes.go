@@ -31,16 +31,27 @@ func (t *table) readsAsTable() bool {
 	inRows := t.isDrawnInRows()
 	proseColumns := count(columns, func(column []*phrase) bool { return isProse(column, 2) })
 	switch {
-	case 3*t.named() < 2*(len(t.columns)-1), proseColumns == len(columns), t.cutsSentences(), t.isScattered(), t.isContents(), t.isCode(numeric):
+	case 3*t.named() < 2*(len(t.columns)-1), proseColumns == len(columns), t.cutsSentences(), t.joinsRows(), t.isScattered(), t.isContents(), t.isCode(numeric):
 		return false
 	case header.hasValues(): // so it may have no header
 		return numeric && (gaps && len(columns) > 2 || !inRows) && len(t.body) > 1
+	case header[0].isLabel(): // or else it is the first line of a form
+		return numeric && !slices.ContainsFunc(slices.Concat(columns...), (*phrase).isLabel)
 	case len(columns) == 2:
-		return numeric && len(t.body) > 1
+		return numeric && len(t.body) > 1 || inRows && proseColumns == 0 && t.needsTwoColumns()
 	case !inRows && !numeric:
 		return proseColumns == 0 && len(t.body) > 1
 	}
 	return numeric || gaps || len(t.body) > 1
+}
+
+// needsTwoColumns reports whether pairs of short cells would lose their meaning as lines of text:
+// a few have no first cell, or there are too many to share a passage with their header.
+func (t *table) needsTwoColumns() bool {
+	const longList = 20
+	short := !slices.ContainsFunc(t.phrases(), func(p *phrase) bool { return strings.Count(p.text, " ") > 4 })
+	halves := count(t.body, func(row []cell) bool { return row[0].start > 0 })
+	return short && t.named() == 2 && halves <= (len(t.body)+1)/2 && (halves > 0 || len(t.body) >= longList)
 }
 
 // cutsSentences reports whether the text of some column mostly runs on from row to row.
@@ -54,6 +65,14 @@ func (t *table) cutsSentences() bool {
 		above[c.start] = last(c.phrases)
 	}
 	return 3*slices.Max(cuts) > len(t.body)
+}
+
+// joinsRows reports whether two rows of figures have become one, as they do when the labels of a
+// chart beside the table stand between their lines.
+func (t *table) joinsRows() bool {
+	return slices.ContainsFunc(t.body, func(row []cell) bool {
+		return count(row, func(c cell) bool { return holdsRows(c) && len(linesOf(c.phrases)) > 1 }) > 2
+	})
 }
 
 func (t *table) isDrawnInRows() bool {
@@ -79,8 +98,10 @@ func (t *table) isContents() bool {
 		}
 	}
 	heading := lettersIn(last(t.names()))
-	rising := 5*len(pages) >= 4*len(t.body) && slices.IsSorted(pages) && (heading == "page" || strings.Trim(heading, "ivx") == "")
-	return rising && !last(phrasesIn(t.header)).isYear() || 2*dotted > len(t.body) && count(t.byColumn(), isNumeric) <= 2
+	columns := t.byColumn()
+	titled := !isNumeric(columns[len(columns)-2])
+	rising := titled && 5*len(pages) >= 4*len(t.body) && slices.IsSorted(pages) && (heading == "page" || strings.Trim(heading, "ivx") == "")
+	return rising && !last(phrasesIn(t.header)).isYear() || 2*dotted > len(t.body) && count(columns, isNumeric) <= 2
 }
 
 var codeSigns = regexp.MustCompile(`^(?://|/\*|# |-- |:?= )|^:?=$| = |[;{}]$|\w\(.*\)|\w_\w`)
@@ -112,7 +133,7 @@ func (t *table) isForm() bool {
 		return len(row) > 1 && !slices.ContainsFunc(phrases, (*phrase).isAmount) && !slices.ContainsFunc(phrases, (*phrase).isField) ||
 			slices.ContainsFunc(phrases, (*phrase).isLabel)
 	})
-	return slices.ContainsFunc(phrasesIn(t.header), (*phrase).isField) || filled > 0 && (len(t.body) == 1 || 2*labelled >= filled)
+	return slices.ContainsFunc(phrasesIn(t.header), (*phrase).isField) || filled > 0 && (len(t.body) == 1 && t.body[0][0].phrases[0].isField() || 2*labelled >= filled)
 }
 
 // isScattered recognises the labels of a chart or a diagram, few of which are in the first column.

@@ -41,11 +41,8 @@ func newPhrase(pieces []piece) *phrase {
 }
 
 // phrasesOf groups pieces into phrases. It keeps their order, but for right-to-left text.
-func phrasesOf(pieces []piece, walls rules, pageRightToLeft bool) (phrases []*phrase) {
-	for line := range runs(pieces, func(line []piece, next piece) bool {
-		p := last(line)
-		return p.askew == next.askew && (p.askew && !strings.Contains(next.before, "\n") || near(p.baseline, next.baseline, 0.6*max(p.size, next.size)))
-	}) {
+func phrasesOf(pieces []piece, walls rules, page direction) (phrases []*phrase) {
+	for line := range runs(pieces, continuesLine) {
 		if line[0].askew || !slices.ContainsFunc(line, piece.isRightToLeft) {
 			for _, part := range splitAtGaps(slices.DeleteFunc(line, piece.isSpace), walls) {
 				phrases = append(phrases, newPhrase(part))
@@ -54,12 +51,14 @@ func phrasesOf(pieces []piece, walls rules, pageRightToLeft bool) (phrases []*ph
 		}
 		seen := asSeen(line)
 		parts := splitAtGaps(seen, walls)
-		if readsRightToLeft(seen, pageRightToLeft) {
+		if page != asTyped && readsRightToLeft(seen, page) {
 			slices.Reverse(parts)
 		}
 		before := "\n"
 		for _, part := range parts {
-			part = toReadingOrder(part, readsRightToLeft(part, pageRightToLeft))
+			if page != asTyped {
+				part = toReadingOrder(part, readsRightToLeft(part, page))
+			}
 			part[0].before, before = before, " "
 			phrases = append(phrases, newPhrase(part))
 		}
@@ -68,6 +67,11 @@ func phrasesOf(pieces []piece, walls rules, pageRightToLeft bool) (phrases []*ph
 		p.order = i
 	}
 	return phrases
+}
+
+func continuesLine(line []piece, next piece) bool {
+	p := last(line)
+	return p.askew == next.askew && (p.askew && !strings.Contains(next.before, "\n") || near(p.baseline, next.baseline, 0.6*max(p.size, next.size)))
 }
 
 func splitAtGaps(line []piece, walls rules) [][]piece {

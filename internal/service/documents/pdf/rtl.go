@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/bidi"
+
+	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
 // PDFium's order for Arabic and Hebrew is right within most words, but not between them. So a
@@ -29,6 +31,41 @@ func (p piece) isLeftToRight() bool { return p.class() == bidi.L }
 func (p piece) isLetter() bool      { return p.isLeftToRight() || p.isRightToLeft() }
 func (p piece) isDigit() bool       { return p.class() == bidi.EN || p.class() == bidi.AN }
 func (p piece) isSpace() bool       { return p.text == "" }
+
+// A direction is the way in which most of a page's text runs.
+type direction int
+
+const (
+	fromLeft  direction = iota
+	fromRight           // as Arabic and Hebrew do
+	asTyped             // Arabic or Hebrew that a program which knows neither has drawn from the left
+)
+
+// finalLetters stand only at the end of a word, so they show which end that is.
+const finalLetters = "ةךםןףץ"
+
+func directionOf(pieces []piece) direction {
+	rightToLeft := count(pieces, piece.isRightToLeft)
+	if rightToLeft == 0 {
+		return fromLeft
+	}
+	isFinal := func(p piece) bool { return strings.ContainsRune(finalLetters, firstRune(p.text)) }
+	var onLeft, onRight int
+	for line := range runs(pieces, continuesLine) {
+		for word := range runs(asSeen(line), func(_ []piece, next piece) bool { return next.before == "" }) {
+			if start, end := extent(word, piece.isRightToLeft); end-start > 1 && !line[0].askew {
+				onLeft, onRight = onLeft+count(word[start:start+1], isFinal), onRight+count(word[end-1:end], isFinal)
+			}
+		}
+	}
+	switch {
+	case onRight > 4*onLeft:
+		return asTyped
+	case rightToLeft > count(pieces, piece.isLeftToRight):
+		return fromRight
+	}
+	return fromLeft
+}
 
 // asSeen sorts the glyphs of a line from the left. Each ligature, and each letter with its vowel
 // signs, becomes one piece, and spaces are put where they are seen.
@@ -87,21 +124,21 @@ func ligatureText(parts []piece) string {
 var ligatures = sync.OnceValue(func() map[string]bool {
 	known := map[string]bool{"لله": true}
 	for form := '\ufb1d'; form <= '\ufefc'; form++ {
-		known[lettersOf(form)] = true
+		known[content.SpellOut(string(form))] = true
 	}
 	return known
 })
 
 // readsRightToLeft goes by the letters at both ends of what is seen, and by the page if they differ.
-func readsRightToLeft(seen []piece, page bool) bool {
+func readsRightToLeft(seen []piece, page direction) bool {
 	first, end := extent(seen, piece.isLetter)
 	if first == end {
 		return false
 	}
 	if left, right := seen[first].isRightToLeft(), seen[end-1].isRightToLeft(); left == right {
-		return left || page && count(seen, piece.isRightToLeft) > count(seen, piece.isLeftToRight)
+		return left || page == fromRight && count(seen, piece.isRightToLeft) > count(seen, piece.isLeftToRight)
 	}
-	return page
+	return page == fromRight
 }
 
 // extent returns the range from the first piece that matches to the last.

@@ -51,3 +51,8 @@ func TestWhatIsUncertainInRightToLeftTextIsReported(t *testing.T) {
 	reads(t, pdfOf(shown(50, 700, "5 < "+backwards("سعر"))), "page 1 سعر [?] 5", "symbols on page 1…")
 	reads(t, pdfOf(shown(50, 700, backwards("سعر ح_يبة"))), "page 1 سعر ح[?]يبة", "symbols on page 1…", "the true spelling on page 1…")
 }
+
+func TestTextThatWasDrawnAsTypedIsNotReversed(t *testing.T) {
+	pageReads(t, shown(50, 700, "مدة 60 يوم"), "مدة 60 يوم")
+	pageReads(t, shown(50, 700, "שלום עולם"), "שלום עולם")
+}

@@ -33,7 +33,7 @@ func (f *tableFinder) ruledTable(g grid) *table {
 	}
 	t.takeHeader()
 	t.dropUnusedColumns()
-	hasRows := slices.ContainsFunc(t.body, func(row []cell) bool { return len(row) > 1 })
+	hasRows := slices.ContainsFunc(t.body, func(row []cell) bool { return len(row) > 1 || row[0].start > 0 })
 	if len(t.header) < 2 || 2*t.named() < len(t.columns) || !hasRows || t.isForm() || t.isScattered() {
 		return nil
 	}

@@ -3,7 +3,6 @@ package pdf
 import (
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // waist is the band through which a line strikes the piece out. An underline passes below it.
@@ -44,35 +43,42 @@ func markStruck(p page) (others rules) {
 	return others
 }
 
-// markRaised marks what is raised after a digit, and takes out the line ends that PDFium puts
-// around it. Other raised text, such as most footnote marks, misleads nobody.
-func markRaised(pieces []piece) {
-	for i := 1; i < len(pieces); i++ {
-		base, p := pieces[i-1], &pieces[i]
+// markScripts marks raised and lowered text, and takes out the line ends that PDFium puts around it.
+func markScripts(pieces []piece) {
+	for i, previous := 1, 0; i < len(pieces); i++ {
+		if pieces[i].isSpace() {
+			continue
+		}
+		base, p := pieces[previous], &pieces[i]
+		previous = i
 		rise, gap := base.baseline-p.baseline, p.x.lo-base.x.hi
 		if p.askew || !near(gap, 0, 0.6*max(base.size, p.size)) {
 			continue
 		}
-		touches := gap < 0.15*base.size
-		switch first := firstRune(p.text); {
-		case base.style.Raised && near(rise, 0, 0.1*p.size):
-			p.style.Raised = true
-		case base.style.Raised && near(rise, 0, p.size) && strings.Contains(p.before, "\n"):
+		inScript := base.style.Raised || base.style.Lowered
+		touches, smaller := gap < 0.15*base.size, p.size < 0.9*base.size
+		joinsNumber := endsInDigit(base.text) && p.size < 1.05*base.size && (p.isDigit() || strings.ContainsRune("-−+", firstRune(p.text)))
+		switch {
+		case inScript && near(rise, 0, 0.1*p.size):
+			p.style.Raised, p.style.Lowered = base.style.Raised, base.style.Lowered
+		case inScript && near(rise, 0, p.size): // back on the line
 			if p.before = " "; touches {
 				p.before = ""
 			}
-		case touches && endsInDigit(base.text) && rise > 0.2*base.size && rise < 0.8*base.size && p.size < 1.05*base.size &&
-			(unicode.IsDigit(first) || strings.ContainsRune("-−+", first)):
+		case !touches || !smaller && !joinsNumber:
+		case span{0.2 * base.size, 0.8 * base.size}.contains(rise):
 			p.style.Raised, p.before = true, ""
+		case span{0.1 * base.size, 0.6 * base.size}.contains(-rise):
+			p.style.Lowered, p.before = true, ""
 		}
 	}
 }
 
-// partStacked puts a line end between digits on different lines, which PDFium can run together.
-func partStacked(pieces []piece) {
+// endLines adds the line ends that PDFium leaves out, as it does between short lines.
+func endLines(pieces []piece) {
 	for i := 1; i < len(pieces); i++ {
 		above, p := pieces[i-1], &pieces[i]
-		if p.before == "" && !p.askew && !near(above.baseline, p.baseline, 0.8*max(above.size, p.size)) && endsInDigit(above.text) && p.isDigit() {
+		if !strings.Contains(p.before, "\n") && !p.askew && !above.broken && !near(above.baseline, p.baseline, 0.8*max(above.size, p.size)) {
 			p.before = "\n"
 		}
 	}
@@ -138,7 +144,7 @@ func isBeside(p, above, below piece, fraction span) bool {
 // term writes a numerator or a denominator.
 func term(pieces []piece) string {
 	pieces = slices.Clone(pieces)
-	markRaised(pieces)
+	markScripts(pieces)
 	text := strings.Join(strings.Fields(textOf(pieces)), " ")
 	if strings.ContainsAny(text, " +-−") {
 		return "(" + text + ")"

@@ -33,6 +33,27 @@ func TestAValueStaysUnderItsColumnHoweverTheTableIsDrawn(t *testing.T) {
 	pageReads(t, sheet{}.of("Item     Debit  Credit", "Fee         10      20", "Rent               900", "Tax   1,250.00"), ledgerRead...)
 }
 
+func TestASmallOrSparseTableKeepsItsColumns(t *testing.T) {
+	pageReads(t, sheet{}.of("|Debit|Credit", "Rent||900"), "| | Debit | Credit |", "| Rent | | 900 |")
+	pageReads(t, sheet{}.of("|Debit|Credit", "Fee", "Rent")+sheet{top: 686, align: 2}.of("|10|20", "||900"),
+		"| | Debit | Credit |", "| Fee | 10 | 20 |", "| Rent | | 900 |")
+	pageReads(t, sheet{}.of("Debit|Credit", "|900"), "| Debit | Credit |", "| | 900 |")
+	pageReads(t, sheet{}.of("Name|Team|Note", "Ann|Red|Away", "||Back"), "| Name | Team | Note |", "| Ann | Red | Away |", "| | | Back |")
+	pageReads(t, sheet{}.of("Name|Role", "Ann", "|Cook")+rulesAround(2, 3), "| Name | Role |", "| Ann | |", "| | Cook |")
+	pageReads(t, sheet{}.of("Item:|Debit:|Credit:", "Rent||900"), "| Item: | Debit: | Credit: |", "| Rent | | 900 |")
+	pageReads(t, sheet{}.of("Size|10%|20%", "A|1|2", "B||3"), "| Size | 10% | 20% |", "| A | 1 | 2 |", "| B | | 3 |")
+	pageReads(t, sheet{}.of(append([]string{"Name|Role"}, slices.Repeat([]string{"Ann|Cook"}, 20)...)...), "| Name | Role | / | Ann | Cook |…")
+}
+
+func TestTextBesideIndentedTablesPartsThem(t *testing.T) {
+	pageReads(t, at(10, 660, "Next:")+"1 0 0 1 60 0 cm "+sheet{pitch: 28}.of("Item|Debit|Credit", "Rent||900")+
+		"1 0 0 1 40 0 cm "+sheet{top: 640}.of("Part|Price", "Nut|3", "Bolt|4"),
+		"Next:", "| Item | Debit | Credit |", "| Rent | | 900 |", "| Part | Price |", "| Nut | 3 |", "| Bolt | 4 |")
+	t.Log("but the label of some rows does not part them from their header")
+	pageReads(t, sheet{}.of("|Debit|Credit|Due", "Home", "Rent")+sheet{top: 672, align: 1}.of("||900|5"),
+		"| | Debit | Credit | Due |", "| Home | | | |", "| Rent | | 900 | 5 |")
+}
+
 func TestCellsThatNearlyTouchAreParted(t *testing.T) {
 	pageReads(t, sheet{}.of("Item|Count|Unit", "Bolt||each", "Wire||metre")+at(281, 686, "5")+at(275, 672, "12"),
 		"| Item | Count | Unit |", "| Bolt | 5 | each |", "| Wire | 12 | metre |")
@@ -51,6 +72,12 @@ func TestAHeadingOfTwoRowsNamesEachColumn(t *testing.T) {
 	pageReads(t, sheet{align: 1}.of("Region")+at(270, 700, "Sales")+at(510, 700, "Costs")+sheet{top: 686, align: 1}.of(rest...), want...)
 	pageReads(t, at(270, 714, "Sales")+sheet{align: 1}.of("Region|May|June|Total", "North|60||60"),
 		"| Region | Sales May | Sales June | Total |", "| North | 60 | | 60 |")
+	for align := range 3 {
+		pageReads(t, sheet{align: align}.of("Region|Sales", "|May|June", "North||70"), "| Region | Sales May | Sales June |", "| North | | 70 |")
+	}
+	pageReads(t, sheet{align: 2}.of("Region||Sales||Costs", rest[0], rest[1]), want...)
+	pageReads(t, sheet{}.of("Region|Sales||Note", "|May|June", "North||70|Late", "South|5"),
+		"| Region | Sales May | Sales June | Note |", "| North | | 70 | Late |", "| South | 5 | | |")
 	pageReads(t, sheet{}.of("|Unit", "Item|price|Total", "Nut||3"), "| Item | Unit price | Total |", "| Nut | | 3 |")
 }
 
@@ -90,6 +117,7 @@ func TestATableThatGoesOnKeepsItsHeader(t *testing.T) {
 		first+"…", "page 2 | Item | Debit | Credit | / | Gas | | 7 | / Acme Accounts / Page 2")
 	reads(t, pdfOf(sheet{top: 90}.of(ledger[0]), sheet{}.of("Gas||7")), "page 1 Item Debit Credit", "page 2 | Item | Debit | Credit | / | Gas | | 7 |")
 	reads(t, pdfOf(sheet{top: 130}.of(ledger...), sheet{}.of("Oil", "Gas||7")), first, "page 2 Oil / | Item | Debit | Credit | / | Gas | | 7 |")
+	reads(t, pdfOf(sheet{}.of("Name|Day|Night", "Ann||On"), sheet{}.of("Bob||Off")), "page 1…", "page 2 | Name | Day | Night | / | Bob | | Off |")
 
 	t.Log("but another table does not get it")
 	reads(t, pdfOf(sheet{}.of(ledger...), sheet{}.of("Part|2023|2024", "Nut||3")), first, "page 2 | Part | 2023 | 2024 | / | Nut | | 3 |")
@@ -119,6 +147,11 @@ func TestWhatMerelyLinesUpIsNoTable(t *testing.T) {
 			t.Errorf("%q became %q", rows, got)
 		}
 	}
+}
+
+func TestAChartBesideFiguresDoesNotJoinTheirRows(t *testing.T) {
+	pageReads(t, sheet{}.of("Item|May|June|July", "Straw|55|54|58", "Grass|61|59|63")+at(560, 679, "2.5"),
+		"Item May June July", "Straw 55 54 58", "Grass 61 59 63", "2.5")
 }
 
 func TestColumnsOfProseAreReadOneAfterAnother(t *testing.T) {

@@ -45,20 +45,8 @@ func paragraphsOf(text string) (paragraphs []string) {
 	return paragraphs
 }
 
-// plainLetters writes ligatures and the shapes of Arabic letters as the letters that a person
-// would search for. NFKC on the whole text would also turn 10² into 102.
+// plainLetters writes text as a person would type it in a search.
 func plainLetters(text string) string {
-	if strings.ContainsFunc(text, isPresentationForm) {
-		var plain strings.Builder
-		for _, r := range text {
-			if isPresentationForm(r) {
-				plain.WriteString(lettersOf(r))
-			} else {
-				plain.WriteRune(r)
-			}
-		}
-		text = plain.String()
-	}
 	if strings.Contains(text, "ـ") {
 		text = stretched.ReplaceAllString(text, "$1")
 	}
@@ -67,13 +55,6 @@ func plainLetters(text string) string {
 	}
 	return norm.NFC.String(text)
 }
-
-func isPresentationForm(r rune) bool {
-	return '\ufb00' <= r && r <= '\ufdff' || '\ufe70' <= r && r <= '\ufefc' || r == 'Ĳ' || r == 'ĳ'
-}
-
-// lettersOf drops the space on which Unicode sets a vowel sign that stands alone.
-func lettersOf(form rune) string { return strings.TrimLeft(norm.NFKC.String(string(form)), " ") }
 
 func firstRune(text string) rune {
 	for _, r := range text {

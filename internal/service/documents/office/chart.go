@@ -26,10 +26,10 @@ type series struct {
 }
 
 // chart reads the copy of its data that a chart keeps, as a table with a column for each series.
-func (s *slide) chart(space *node) {
+func (d *drawing) chart(space *node) {
 	chart := space.child("chart")
-	if title := s.titleOf(chart); title != "" {
-		s.body = append(s.body, s.part(title))
+	if title := d.titleOf(chart); title != "" {
+		d.body = append(d.body, d.part(title))
 	}
 	plot := chart.child("plotArea")
 	epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
@@ -40,42 +40,42 @@ func (s *slide) chart(space *node) {
 	for n := range plot.all("ser") {
 		all = append(all, series{
 			name:       cmp.Or(n.child("tx").find("v").innerText(), "Series "+strconv.Itoa(len(all)+1)),
-			categories: s.points(cmp.Or(n.child("cat"), n.child("xVal")), epoch),
-			values:     s.points(cmp.Or(n.child("val"), n.child("yVal")), epoch),
+			categories: d.points(cmp.Or(n.child("cat"), n.child("xVal")), epoch),
+			values:     d.points(cmp.Or(n.child("val"), n.child("yVal")), epoch),
 		})
 	}
 	if !slices.ContainsFunc(all, func(one series) bool { return len(one.values) > 0 }) {
-		s.charts.add(s.position)
-		s.hasPicture = true
+		d.charts.add(d.position)
+		d.hasPicture = true
 		return
 	}
 	across := cmp.Or(plot.child("catAx"), plot.child("dateAx"), plot.child("valAx"))
 	for axis := range plot.all("valAx") { // its title often gives the unit
-		if title := s.titleOf(axis); title != "" && axis != across {
-			s.body = append(s.body, s.part(title))
+		if title := d.titleOf(axis); title != "" && axis != across {
+			d.body = append(d.body, d.part(title))
 		}
 	}
-	corner := s.titleOf(across)
-	for len(all) > 0 && s.spend(corner) {
+	corner := d.titleOf(across)
+	for len(all) > 0 && d.spend(corner) {
 		n := 1 // the series that share their categories share a table
 		for n < len(all) && maps.Equal(all[n].categories, all[0].categories) {
 			n++
 		}
-		s.body = append(s.body, content.Part{Table: s.chartTable(corner, all[:n])})
+		d.body = append(d.body, content.Part{Table: d.chartTable(corner, all[:n])})
 		all = all[n:]
 	}
 }
 
-func (s *slide) titleOf(n *node) string {
+func (d *drawing) titleOf(n *node) string {
 	var words []string
-	for _, part := range s.text(n.child("title", "tx", "rich"), outline{}) {
+	for _, part := range d.text(n.child("title", "tx", "rich"), outline{}) {
 		words = append(words, strings.Fields(part.Text)...)
 	}
 	return cmp.Or(strings.Join(words, " "), n.child("title", "tx").find("v").innerText())
 }
 
-func (s *slide) chartTable(corner string, columns []series) []content.Row {
-	header := content.Row{Cells: []content.Cell{{Text: corner}}, Header: true, First: s.position, Last: s.position}
+func (d *drawing) chartTable(corner string, columns []series) []content.Row {
+	header := content.Row{Cells: []content.Cell{{Text: corner}}, Header: true, First: d.position, Last: d.position}
 	indexes := map[int]bool{}
 	for _, column := range columns {
 		header.Cells = append(header.Cells, content.Cell{Text: column.name})
@@ -83,13 +83,13 @@ func (s *slide) chartTable(corner string, columns []series) []content.Row {
 			indexes[i] = true
 		}
 	}
-	if s.chartCells += len(indexes) * len(columns); s.chartCells > maxChartCells {
-		s.fail(errLargeCharts)
+	if d.chartCells += len(indexes) * len(columns); d.chartCells > maxChartCells {
+		d.fail(errLargeCharts)
 		return nil
 	}
 	rows := []content.Row{header}
 	for _, i := range slices.Sorted(maps.Keys(indexes)) {
-		row := content.Row{Cells: []content.Cell{{Text: cmp.Or(columns[0].categories[i], strconv.Itoa(i+1))}}, First: s.position, Last: s.position}
+		row := content.Row{Cells: []content.Cell{{Text: cmp.Or(columns[0].categories[i], strconv.Itoa(i+1))}}, First: d.position, Last: d.position}
 		for _, column := range columns {
 			row.Cells = append(row.Cells, content.Cell{Text: column.values[i]})
 		}
@@ -99,7 +99,7 @@ func (s *slide) chartTable(corner string, columns []series) []content.Row {
 }
 
 // points returns the categories or the values of a series.
-func (s *slide) points(data *node, epoch time.Time) map[int]string {
+func (d *drawing) points(data *node, epoch time.Time) map[int]string {
 	levels := slices.Collect(data.all("lvl"))
 	if levels == nil {
 		levels = []*node{data}
@@ -115,7 +115,7 @@ func (s *slide) points(data *node, epoch time.Time) map[int]string {
 			groups[integer(point.attr("idx"), 0)] = point.child("v").innerText()
 		}
 		for _, i := range indexes {
-			if group = cmp.Or(groups[i], group); s.spend(group) {
+			if group = cmp.Or(groups[i], group); d.spend(group) {
 				texts[i] = group + " " + texts[i]
 			}
 		}
