@@ -102,15 +102,11 @@ func importSummary(r documents.Report) string {
 // noteFiles says what an import did that its user may not expect.
 func noteFiles(r documents.Report) {
 	noteSkips(r)
-	for _, c := range r.Clashes {
-		cli.Note("%s", cli.OneLine(fmt.Sprintf("%s is on the board as %s, because its name is that of %s", c.Name, c.Source, c.Other), 0))
+	for _, note := range r.Notes {
+		cli.Note("%s", cli.OneLine(note, 0))
 	}
-	for _, source := range r.Removed {
-		why := "is no longer in its folder"
-		if slices.ContainsFunc(r.Skipped, func(s documents.Skip) bool { return s.Path == source }) {
-			why = "was skipped"
-		}
-		cli.Note("retracted %s, which %s", cli.OneLine(source, 0), why)
+	for _, file := range r.Removed {
+		cli.Note("retracted %s, which %s", cli.OneLine(file.Path, 0), file.Reason)
 	}
 	if r.Withheld > 0 {
 		cli.Note("left out %s that somebody had retracted", cli.Count(r.Withheld, "entry"))

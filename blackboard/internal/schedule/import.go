@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
@@ -78,8 +77,9 @@ func (s Step) ImportFiles(batch protocol.FileImport) (n protocol.FilesImported, 
 			n.Withheld++
 		case latest.ID != 0 && latest.Current() && sameContent(latest, withPositionOf(latest, e)):
 			s.Tx.MoveEntry(latest, bb.Position{Line: e.Line, EndLine: e.EndLine, Order: e.Order})
-			n.Unchanged++
-			n.Moved++
+			if n.Unchanged++; e.Line != latest.Line {
+				n.Moved++
+			}
 		default:
 			s.importEntry(e, batch.Wake, &n.Imported)
 		}
@@ -103,6 +103,12 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 			return 0, err
 		}
 		old, _ := s.Tx.Document(board, w.Scope, w.Name)
+		if w.IfPath != nil && old.Path != *w.IfPath && old.Path != w.Path {
+			return 0, bb.ErrConflict.With("%s has just been imported from %s", w.Name, old.Path)
+		}
+		if w.Keep && w.Digest == "" {
+			w.Digest, w.Path = old.Digest, old.Path
+		}
 		listed, drop := setOf(w.Keys), setOf(w.Drop)
 		var kept []string
 		for _, name.Key = range old.Keys {
@@ -115,7 +121,7 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 			}
 		}
 		for _, name.Key = range w.Drop {
-			if !isOwnKey(name.Key, w.Name) {
+			if protocol.IsDerivedKey(name.Key, w.Name) {
 				dropped = append(dropped, name)
 			}
 		}
@@ -127,7 +133,7 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 
 	listed := map[string]map[string]bool{} // by scope
 	for _, name := range dropped {
-		if isOwnKey(name.Key, name.Source) && listed[name.Scope] == nil {
+		if !protocol.IsDerivedKey(name.Key, name.Source) && listed[name.Scope] == nil {
 			listed[name.Scope] = s.listedKeys(board, name.Scope)
 		}
 		if e := s.current(name); e.ID != 0 && !listed[name.Scope][name.Key] {
@@ -139,15 +145,12 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 	return retracted, nil
 }
 
-// isOwnKey reports whether a line of JSON Lines brought the key with it. Another file may then hold it too.
-func isOwnKey(key, file string) bool { return !strings.HasPrefix(key, file+"#") }
-
 // listedKeys returns the keys that lines brought with them, of all the files in a scope.
 func (s Step) listedKeys(board, scope string) map[string]bool {
 	listed := map[string]bool{}
 	for d := range s.Tx.Documents(board, scope) {
 		for _, key := range d.Keys {
-			if isOwnKey(key, d.Name) {
+			if !protocol.IsDerivedKey(key, d.Name) {
 				listed[key] = true
 			}
 		}

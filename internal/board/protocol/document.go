@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"iter"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/wire"
@@ -23,9 +24,17 @@ type DocumentWrite struct {
 	Document
 	Scope string `json:"scope,omitempty"`
 
-	Keep bool     `json:"keep,omitempty"` // those keys stay listed instead
-	Drop []string `json:"drop,omitempty"` // retracted even so, if they were listed or start with "<Name>#"
+	// Keep has those keys stay listed instead. With no Digest, the record then keeps its own and its Path.
+	Keep bool     `json:"keep,omitempty"`
+	Drop []string `json:"drop,omitempty"` // retracted even so, if they were listed or are derived
+
+	// IfPath, if set, fails the batch with ErrConflict unless the record has that Path or the new one.
+	IfPath *string `json:"if_path,omitempty"`
 }
+
+// IsDerivedKey reports whether a key was made of its file's name. Any other came with a line of
+// JSON Lines, and another file may hold it too.
+func IsDerivedKey(key, file string) bool { return strings.HasPrefix(key, file+"#") }
 
 // A FileImport is a batch of entries that were read from files, and then the records of files.
 //

@@ -87,7 +87,7 @@ func (c cutter) text(text string, blocks []block) []chunk {
 	lines := lineCounter{text: text}
 	c.tables = findTables(text)
 	for s := range sections(blocks) {
-		for _, at := range s.spans(c, text) {
+		for _, at := range c.isolateRetracted(text, s.spans(c, text)) {
 			p := newChunk(at, s.title, &lines)
 			p.header = c.tables.headerAbove(text, at.start)
 			chunks = append(chunks, p)

@@ -14,7 +14,7 @@ func (s syntax) cut(c cutter, text string) []chunk {
 
 	var chunks []chunk
 	lines := lineCounter{text: text}
-	for _, p := range code.passages {
+	for _, p := range c.isolateRetracted(text, code.passages) {
 		chunks = append(chunks, newChunk(p, code.titleOf(p), &lines))
 	}
 	return chunks

@@ -19,7 +19,8 @@ type earlier struct {
 	passages []stored // in reading order
 	lastKey  int      // the highest number that any of its keys has ever had
 
-	bodies []storedBody // sorted
+	long, retracted prefixSet       // their texts, with and without a table's header
+	texts           map[string]bool // of all the passages, if any is retracted
 }
 
 // A stored passage is current, or else a person retracted it.
@@ -27,31 +28,29 @@ type stored struct {
 	key, part, title, text string
 	order                  int
 	retracted              bool
-}
-
-// A storedBody is a stretch of the file that was a passage.
-type storedBody struct {
-	text      string
-	retracted bool
+	firstRelease           bool // wrote it
 }
 
 // readEarlier reads what the board holds under the name source.
-func (u *upload) readEarlier(ctx context.Context, source string) (e earlier, _ error) {
+func (u *upload) readEarlier(ctx context.Context, source string) (earlier, error) {
+	var passages []stored
+	lastKey := 0
 	for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: u.options.Scope, Name: source}) {
 		if err != nil {
-			return e, err
+			return earlier{}, err
 		}
 		number, err := strconv.Atoi(strings.TrimPrefix(p.Key, source+"#"))
 		if err != nil || number > maxKeyNumber {
 			continue
 		}
-		e.lastKey = max(e.lastKey, number)
-		// An entry with no Order is from a version that did not set Removed.
-		if p.Source == source && !p.Removed && (!p.Retracted || p.Order > 0 || p.Listed) {
-			e.passages = append(e.passages, stored{p.Key, p.Part, p.Title, p.Text, cmp.Or(p.Order, number), p.Retracted})
+		lastKey = max(lastKey, number)
+		// The first release set neither Order nor Removed. What its import retracted, it no longer listed.
+		firstRelease := p.Order == 0
+		if removed := p.Removed || p.Retracted && firstRelease && !p.Listed; !removed && p.Source == source {
+			passages = append(passages, stored{p.Key, p.Part, p.Title, p.Text, cmp.Or(p.Order, number), p.Retracted, firstRelease})
 		}
 	}
-	return newEarlier(e.passages, e.lastKey), nil
+	return newEarlier(passages, lastKey), nil
 }
 
 const maxKeyNumber = 1_000_000_000
@@ -61,44 +60,56 @@ func newEarlier(passages []stored, lastKey int) earlier {
 	e := earlier{passages: passages, lastKey: lastKey}
 	for _, p := range passages {
 		// A short passage may take in new text, or a file that grows by lines would be cut into lines.
-		if len(p.text) < chunkBytes/2 && !p.retracted {
-			continue
+		if len(p.text) >= chunkBytes/2 {
+			e.long = append(e.long, p.text, withoutHeader(p.text))
 		}
-		e.bodies = append(e.bodies, storedBody{p.text, p.retracted})
-		if body := withoutHeader(p.text); body != p.text && body != "" {
-			e.bodies = append(e.bodies, storedBody{body, p.retracted})
+		if p.retracted {
+			e.retracted = append(e.retracted, p.text, withoutHeader(p.text))
 		}
 	}
-	slices.SortFunc(e.bodies, func(a, b storedBody) int { return strings.Compare(a.text, b.text) })
+	if len(e.retracted) > 0 {
+		e.texts = map[string]bool{}
+		for _, p := range passages {
+			e.texts[p.text], e.texts[withoutHeader(p.text)] = true, true
+		}
+	}
+	slices.Sort(e.long)
+	slices.Sort(e.retracted)
 	return e
 }
 
-// opening returns the longest body that text starts with.
-func (e earlier) opening(text string) (storedBody, bool) {
+// A prefixSet is sorted.
+type prefixSet []string
+
+// opening returns the longest member that text starts with, or "".
+func (set prefixSet) opening(text string) string {
 	for text != "" {
-		i := sort.Search(len(e.bodies), func(i int) bool { return e.bodies[i].text > text }) - 1
+		i := sort.Search(len(set), func(i int) bool { return set[i] > text }) - 1
 		if i < 0 {
 			break
 		}
-		body, shared := e.bodies[i], 0
-		if strings.HasPrefix(text, body.text) {
-			return body, body.text != ""
+		if strings.HasPrefix(text, set[i]) {
+			return set[i]
 		}
-		for body.text[shared] == text[shared] { // neither starts with the other
+		shared := 0
+		for set[i][shared] == text[shared] { // neither starts with the other
 			shared++
 		}
 		text = text[:shared]
 	}
-	return storedBody{}, false
+	return ""
 }
 
-// regroup returns the blocks, with each stretch that was a passage as one block that is kept.
-// Blocks that all fit in one passage become one, unless a person retracted some of their text.
+// regroup returns the blocks, with each stretch that was a long passage as one block that is kept.
+// Blocks that all fit in one passage are left as they are.
 func (c cutter) regroup(text string, blocks []block) []block {
-	if len(c.earlier.bodies) == 0 || len(blocks) == 0 {
+	if len(c.earlier.long) == 0 || len(blocks) == 0 {
 		return blocks
 	}
 	whole := span{blocks[0].start, blocks[len(blocks)-1].end}.trim(text)
+	if whole.end-whole.start <= c.size {
+		return blocks
+	}
 	var regrouped []block
 	done := 0 // the end of the last that is kept
 	addRest := func(s span) {
@@ -112,12 +123,8 @@ func (c cutter) regroup(text string, blocks []block) []block {
 	for i, b := range blocks {
 		s := b.trim(text)
 		for at := range c.cutPoints(text, s, &done) {
-			body, found := c.earlier.opening(text[at:whole.end])
-			end := at + len(body.text)
-			if !found || !c.mayEndAt(text, blocks[i:], end) {
-				continue
-			}
-			if body.retracted || whole.end-whole.start > c.size && !c.tables.withinRow(text, at) && !c.tables.withinRow(text, end) {
+			end := at + len(c.earlier.long.opening(text[at:whole.end]))
+			if end > at && c.mayEndAt(text, blocks[i:], end) && !c.tables.withinRow(text, at) && !c.tables.withinRow(text, end) {
 				addRest(span{s.start, at})
 				regrouped, done = append(regrouped, block{span: span{at, end}, kept: true}), end
 			}

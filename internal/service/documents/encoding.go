@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -55,7 +56,7 @@ func (Encoding) Type() string { return "label" }
 
 // orStated returns the encoding that a file states, if any. ASCII says nothing of the other bytes.
 func (e Encoding) orStated(label string) (Encoding, error) {
-	if label == "" || strings.EqualFold(label, "us-ascii") {
+	if slices.Contains([]string{"", "us-ascii", "unknown-8bit"}, strings.ToLower(label)) {
 		return e, nil
 	}
 	var stated Encoding
@@ -66,8 +67,13 @@ func (e Encoding) orStated(label string) (Encoding, error) {
 	return stated, nil
 }
 
+var xmlDeclaration = regexp.MustCompile(`^<\?xml[^>]* encoding=["']([\w-]+)`)
+
 // charsetOfHTML returns the charset that a page declares in its first 1,024 bytes, if any.
 func charsetOfHTML(raw []byte) string {
+	if m := xmlDeclaration.FindSubmatch(raw[:min(len(raw), 1024)]); m != nil {
+		return string(m[1])
+	}
 	// The library does not say when it guesses, but only a guess depends on bytes outside ASCII.
 	head := slices.DeleteFunc(bytes.Clone(raw[:min(len(raw), 1024)]), func(b byte) bool { return b >= utf8.RuneSelf })
 	_, name, _ := charset.DetermineEncoding(head, "")

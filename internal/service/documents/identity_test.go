@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/chilpan/chilpan/blackboard"
@@ -25,7 +26,7 @@ func TestFilesOfOneNameInTwoFoldersStayApart(t *testing.T) {
 	t.Chdir(filepath.Join(f.dir, "a"))
 	f.importTo("", ".")
 	t.Chdir(filepath.Join(f.dir, "b"))
-	f.equal(NameClash{Name: "notes.md", Source: "b/notes.md", Other: filepath.Join(f.dir, "a", "notes.md")}, f.importTo("", ".").Clashes[0])
+	f.equal("notes.md is on the board as b/notes.md, because its name is that of "+filepath.Join(f.dir, "a", "notes.md"), f.importTo("", ".").Notes[0])
 	f.holds("notes.md:1 ours", "x.jsonl:1 n: 1", "b/notes.md:1 theirs", "b/x.jsonl:1 n: 1")
 
 	t.Chdir(f.dir) // from here, too, each is the file that it was
@@ -74,7 +75,7 @@ func TestImportRetractsTheFilesThatLeftAFolder(t *testing.T) {
 		f.equal(0, report.Retracted)
 	}
 	f.equal(0, f.importTo("", "docs/new.md").Retracted)
-	f.equal([]string{"docs/old.md", "docs/sub/x.jsonl"}, f.importTo("", "docs").Removed)
+	f.equal([]Removal{{"docs/old.md", "is no longer in its folder"}, {"docs/sub/x.jsonl", "is no longer in its folder"}}, f.importTo("", "docs").Removed)
 	f.holds("docs/bad.md:1 fine", "docs/.named.md:1 hidden", "docs2/y.md:1 beside", "docs/old.md:1 30 days", "docs/new.md:1 60 days")
 }
 
@@ -111,7 +112,7 @@ func TestALineAddedAtTheTopMovesTheOtherPassages(t *testing.T) {
 		f.importTo("", ".")
 		before, edited := f.entries(false), text[0]+text[1]+text[2]
 		f.write(name, edited)
-		if n := f.importTo("", "."); n.Added+n.Replaced > 2 || n.Retracted > 0 || n.Moved < len(before)-1 {
+		if n := f.importTo("", "."); n.Added+n.Replaced > 2 || n.Retracted > 0 || n.Unchanged < len(before)-1 {
 			t.Errorf("%s of %d passages: %+v", name, len(before), n.FilesImported)
 		}
 		was := before[len(before)-2]
@@ -151,9 +152,9 @@ func TestWhatAPersonRetractedStaysOut(t *testing.T) {
 		for range 5 {
 			f.retract("wrong")
 		}
-		f.write("a.md", "# Renamed\nnew\n\nwrong a\n\nnewer", "b.csv", "id,x\n0,new\n1,wrong b", "c.jsonl", "\n"+files[5], "e.jsonl", "\n"+files[7])
+		f.write("a.md", "# Renamed\nnew\nwrong a\n\nnewer", "b.csv", "id,x\n0,new\n1,wrong b", "c.jsonl", "\n"+files[5], "e.jsonl", "\n"+files[7])
 		f.equal(5, write(f).Withheld)
-		f.holds("a.md:2 new", "a.md:6 newer", "b.csv:2 id: 0\nx: new")
+		f.holds("a.md:2 new", "a.md:5 newer", "b.csv:2 id: 0\nx: new")
 
 		for i := 0; i < len(files); i += 2 {
 			must(t, os.Remove(files[i]))
@@ -166,7 +167,69 @@ func TestWhatAPersonRetractedStaysOut(t *testing.T) {
 		f.write("a.md", "# A\nright a")
 		write(f)
 		f.holds("a.md:2 right a")
+		f.write("a.md", "# A\nwrong a", "b.csv", "id,x\n1,right b")
+		write(f)
+		f.write("b.csv", "id,x\n1,right b\n1,wrong b")
+		write(f)
+		f.holds("b.csv:2 id: 1\nx: right b")
 	}
+}
+
+func TestRetractedTextStaysOutHoweverItWasCut(t *testing.T) {
+	code := "func a() {\n" + strings.Repeat("\tstep()\n\n", 200) + "\tlast()\n}\n\nfunc b() {}"
+	f := start(t, "d/a.go", code+"\n\nfunc c() {}", "d/b.html", "<table><tr><th>Item<th>Price<tr><td>Cup<td>5</table>")
+	f.asReleased("d/a.go", "\tlast()\n}\n\nfunc b() {}")
+	f.asReleased("d/b.html", "Item | Price\nCup | 5")
+	f.retract("last")
+	f.retract("Cup")
+	f.equal(2, f.importTo("", "d").Withheld)
+	var text string
+	for _, e := range f.entries(false) {
+		text += withoutSpace(e.Text)
+	}
+	f.equal("funca(){"+strings.Repeat("step()", 200)+"funcc(){}", text)
+}
+
+func TestImportsThatRaceForANameBothKeepTheirFile(t *testing.T) {
+	f := start(t, "a/notes.md", "ours", "b/notes.md", "theirs")
+	t.Chdir(filepath.Join(f.dir, "a"))
+	other := sync.OnceFunc(func() { // after this import has chosen its names
+		t.Chdir(filepath.Join(f.dir, "b"))
+		f.importTo("", ".")
+		t.Chdir(filepath.Join(f.dir, "a"))
+	})
+	_, err := Import(t.Context(), f.client, Options{Board: boardName, Progress: func(int64, int64, string) { other() }}, ".")
+	must(t, err)
+	f.holds("notes.md:1 theirs", "a/notes.md:1 ours")
+}
+
+func TestABoardMadeOfAnExportFollowsTheFile(t *testing.T) {
+	f := start(t, "a.md", "# A\none\n# B\ntwo\n# C\nthree")
+	f.importTo("", "a.md")
+	f.write("a.md", "# A\none\n# C\nthree")
+	f.importTo("", "a.md")
+	f.importText("copy", f.export(true))
+	f.write("a.md", "# A\none\n# B\ntwo")
+	report, err := Import(t.Context(), f.client, Options{Board: "copy"}, "a.md")
+	must(t, err)
+	f.equal(counts(blackboard.Imported{Added: 1, Unchanged: 1, Retracted: 1}), report.FilesImported)
+}
+
+func TestALineThatFewerMaySeeReplacesItsEntry(t *testing.T) {
+	f := start(t, "a.jsonl", `{"text":"pay","visible_to":["hr","intern"]}
+		{"text":"plan","scope":"acme"}
+		{"text":"ok","scope":"acme"}
+		{"text":"old"}`)
+	f.importTo("", ".")
+	f.write("a.jsonl", `{"text":"pay","visible_to":["hr"]}
+		{"text":"plan","scope":"acme","visible_to":["hr"]}
+		{"text":"ok","scope":"zeta"}`)
+	f.equal([]string{"a.jsonl no longer has 1 of its lines, which stay on the board where every scope sees them"}, f.importTo("", ".").Notes)
+	var got []string
+	for _, e := range f.entries(false) {
+		got = append(got, fmt.Sprint(e.Text, " ", e.Scope, e.VisibleTo))
+	}
+	f.equal([]string{"ok acme[]", "old []", "pay [hr]", "plan acme[hr]", "ok zeta[]"}, got)
 }
 
 func TestRowsOfJSONLinesKeepTheirWalls(t *testing.T) {
@@ -200,7 +263,7 @@ func TestALineThatGainsAScopeIsNoLongerShared(t *testing.T) {
 func (f fixture) asReleased(source string, texts ...string) {
 	f.Helper()
 	batch := protocol.FileImport{Import: blackboard.Import{Board: boardName}}
-	record := protocol.Document{Name: source, Digest: "v3-abc"}
+	record := protocol.Document{Name: source, Digest: "v3-" + hashOf(strings.Join(texts, "\n"))}
 	for i, text := range texts {
 		e := blackboard.Entry{Kind: blackboard.KindPassage, Source: source, Key: numberedKey(source, i+1), Text: text, Line: i + 1, EndLine: i + 1}
 		if IsJSONLines(source) {
@@ -232,6 +295,26 @@ func TestABoardOfTheFirstReleaseTakesAnImportWithoutDoubling(t *testing.T) {
 	}
 }
 
+func TestTheFirstReleasesFilesAreKnownFromAnotherDirectory(t *testing.T) {
+	f := start(t, "r/a.md", "same", "r/b.md", "edited", "other/b.md", "another")
+	f.asReleased("a.md", "same")
+	f.asReleased("b.md", "before")
+	f.importTo("", "other", "r")
+	f.holds("a.md:1 same", "other/b.md:1 another", "b.md:1 edited")
+}
+
+func TestSwappedSectionsKeepTheirKeys(t *testing.T) {
+	f := start(t, "a.md", "# Cats\nNo.\n# Dogs\nYes.", "b.csv", "name,plan\nbob,gold")
+	f.importTo("", ".")
+	f.write("a.md", "# Cats\nYes.\n# Dogs\nNo.", "b.csv", "name,plan\ndan,gold")
+	f.importTo("", ".")
+	var got []string
+	for _, e := range f.entries(false) {
+		got = append(got, e.Key+e.Title)
+	}
+	f.equal([]string{"a.md#1Cats", "a.md#2Dogs", "b.csv#2"}, got)
+}
+
 // recut cuts text, given the chunks that it had before.
 func recut(source, text string, before []chunk) []chunk {
 	var passages []stored
@@ -240,7 +323,7 @@ func recut(source, text string, before []chunk) []chunk {
 	}
 	e := newEarlier(passages, len(text)*1000)
 	chunks := formatOf(source).split(cutter{size: chunkBytes, earlier: e}, text)
-	e.assignKeys(source, chunks)
+	e.match(source, chunks)
 	return chunks
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
@@ -32,7 +33,18 @@ type Options struct {
 // changed, and a file that has left a folder is retracted. A file that cannot be read
 // stays as it was, is listed in the report, and is no error.
 func Import(ctx context.Context, c *blackboard.Client, o Options, paths ...string) (Report, error) {
-	var report Report
+	var before protocol.FilesImported
+	for {
+		report, err := importOnce(ctx, c, o, paths)
+		report.count(before)
+		if !errors.Is(err, blackboard.ErrConflict) {
+			return report.sorted(), err
+		}
+		before = report.FilesImported // another import has just taken one of the names
+	}
+}
+
+func importOnce(ctx context.Context, c *blackboard.Client, o Options, paths []string) (report Report, _ error) {
 	files, err := findAll(ctx, paths, &report)
 	if err != nil {
 		return Report{}, err
@@ -41,8 +53,8 @@ func Import(ctx context.Context, c *blackboard.Client, o Options, paths ...strin
 	if err != nil {
 		return Report{}, err
 	}
-	names := newNamer(u.records)
-	if err := names.assign(files, o.Encoding, &report); err != nil {
+	names := newNamer(u.records, o.Encoding)
+	if report.Notes, err = names.assign(files); err != nil {
 		return Report{}, err
 	}
 	var gone []string
@@ -52,7 +64,7 @@ func Import(ctx context.Context, c *blackboard.Client, o Options, paths ...strin
 		}
 	}
 	err = u.write(ctx, files, gone)
-	return report.sorted(), err
+	return report, err
 }
 
 // Sync makes a board hold the files of a folder, or one file, and no others. A
@@ -102,7 +114,7 @@ func (u *upload) write(ctx context.Context, files []file, gone []string) error {
 		}
 	}
 	for _, source := range gone {
-		if err := u.remove(ctx, source); err != nil {
+		if err := u.remove(ctx, source, "is no longer in its folder"); err != nil {
 			return err
 		}
 	}
@@ -123,7 +135,7 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 		if u.report.UnchangedFiles++; f.location == u.records[f.source].Path {
 			return nil
 		}
-		return u.replace(ctx, f, document{}, digest, true, nil) // only its record changes
+		return u.replace(ctx, f, document{}, replacement{digest: digest, keep: true}) // only its record changes
 	}
 
 	var before earlier
@@ -133,7 +145,7 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 		}
 	}
 	d, err := parse(ctx, f.source, text, before, u.reading)
-	before.assignKeys(f.source, d.chunks)
+	gone := before.match(f.source, d.chunks)
 	if err = cmp.Or(err, d.checkKeys()); err != nil {
 		return cmp.Or(ctx.Err(), u.skip(ctx, f, err))
 	}
@@ -145,7 +157,13 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 	case d.unreadable != nil:
 		digest = unfinished // so that the next import reports it again
 	}
-	return u.replace(ctx, f, d, digest, false, nil)
+	if err := u.replace(ctx, f, d, replacement{digest: digest}); err != nil {
+		return err
+	}
+	if _, recorded := u.records[f.source]; !recorded && gone != nil { // they came from an export
+		u.queueRecords(dropping(f.source, u.options.Scope, gone...))
+	}
+	return nil
 }
 
 // skip reports a file that gave no entries. What it gave before is retracted if it is now empty,
@@ -153,7 +171,7 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 func (u *upload) skip(ctx context.Context, f file, cause error) error {
 	u.report.skipFile(f, cause)
 	if u.reading.syncing || errors.Is(cause, errUnsupported) || errors.Is(cause, content.ErrEmpty) && !f.holdsRecords() {
-		return u.remove(ctx, f.source)
+		return u.remove(ctx, f.source, "was skipped")
 	}
 	return nil
 }

@@ -107,7 +107,7 @@ func (r *exportImport) importEntry(ctx context.Context, e blackboard.Entry) erro
 		r.queue, r.bytes = append(r.queue, e), r.bytes+sizeOf(e)
 	}
 	if e.Retracted {
-		return r.retract(ctx, e.ID)
+		return r.retract(ctx, e)
 	}
 	return nil
 }
@@ -126,15 +126,20 @@ func (r *exportImport) match(e blackboard.Entry) bool {
 }
 
 // retract takes effect at once, because the next line may write the same key again.
-func (r *exportImport) retract(ctx context.Context, exported entryID) error {
+func (r *exportImport) retract(ctx context.Context, exported blackboard.Entry) error {
 	if err := r.writeQueue(ctx); err != nil {
 		return err
 	}
-	e, err := r.client.Entry(ctx, r.ids[exported])
-	if err == nil && e.Current() {
-		r.report.Retracted++
-		_, err = r.client.Retract(ctx, e.ID)
+	e, err := r.client.Entry(ctx, r.ids[exported.ID])
+	switch {
+	case err != nil || !e.Current():
+		return err
+	case exported.Removed && protocol.IsDerivedKey(e.Key, e.Source): // or its text would count as retracted by a person
+		r.queueRecords(dropping(e.Source, e.Scope, e.Key))
+		return r.flush(ctx)
 	}
+	r.report.Retracted++
+	_, err = r.client.Retract(ctx, e.ID)
 	return err
 }
 

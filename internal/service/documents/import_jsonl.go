@@ -2,10 +2,11 @@ package documents
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -33,7 +34,7 @@ func (u *upload) keyOwners(ctx context.Context, files []file, gone []string) key
 		}
 		d, _ := f.read(ctx, u.reading)
 		for _, e := range d.records {
-			if !strings.HasPrefix(e.Key, f.source+"#") {
+			if !protocol.IsDerivedKey(e.Key, f.source) {
 				owners[keyOf(e)] = f.source
 			}
 		}
@@ -43,83 +44,99 @@ func (u *upload) keyOwners(ctx context.Context, files []file, gone []string) key
 
 // writeRecords queues the lines of a .jsonl file. Under Import, a line that is gone stays.
 func (u *upload) writeRecords(ctx context.Context, f file, d document, digest string, owners keyOwners) error {
-	keys := make(map[scopedKey]bool, len(d.records))
-	for _, e := range d.records {
-		keys[keyOf(e)] = true
-	}
-	outdated, withheld, err := u.releasedRows(ctx, d, keys)
+	former, err := u.formerLines(ctx, d)
 	if err != nil {
 		return err
 	}
 	if !u.reading.syncing && digest != u.stateOf(f.source).digest {
-		writes := u.writesFor(f, document{}, unfinished, true)
-		base := writes[len(writes)-1]
-		base.Drop = slices.DeleteFunc(append(outdated, d.keysWithoutWalls()...), func(key string) bool { return keys[scopedKey{base.Scope, key}] })
-		u.queueRecords([]protocol.DocumentWrite{base})
+		u.dropSuperseded(d, former)
 	}
-	return u.replace(ctx, f, d, digest, !u.reading.syncing, func(e blackboard.Entry) bool {
-		if len(withheld) > 0 && withheld[bareRow(e.Text)] {
+	withheld := map[string]bool{} // a row that a person retracted may have had another key
+	for _, p := range former {
+		if d.linesAreRows && p.Retracted && (p.Listed || !u.reading.syncing) {
+			withheld[bareText(p.Text)] = true
+		}
+	}
+	return u.replace(ctx, f, d, replacement{digest: digest, keep: !u.reading.syncing, skip: func(e blackboard.Entry) bool {
+		if len(withheld) > 0 && withheld[bareText(e.Text)] {
 			u.report.Withheld++
 			return true
 		}
 		owner, owned := owners[keyOf(e)]
 		return owned && owner != f.source
-	})
+	}})
 }
 
-// keysWithoutWalls returns the keys that lines had before they were given a scope or visible_to.
-// To leave such an entry would show everyone what the file now hides.
-func (d document) keysWithoutWalls() (keys []string) {
-	derived := contentKeys{}
+// formerLines returns the entries that were made of lines with no key, and that d no longer has. It
+// looks in the import's scope, and in those where a line now has visible_to.
+func (u *upload) formerLines(ctx context.Context, d document) (former []protocol.Passage, _ error) {
+	keys, scopes := make(map[scopedKey]bool, len(d.records)), map[string]bool{u.options.Scope: true}
 	for _, e := range d.records {
-		key := e.Key
-		switch {
-		case e.Scope == "" && e.VisibleTo == nil:
-			continue
-		case d.linesAreRows:
-			key, _ = derived.next(d.source, blackboard.Entry{Text: strings.TrimSpace(wallCell.ReplaceAllString(e.Text, ""))})
-		case strings.HasPrefix(key, d.source+"#"):
-			e.Key, e.Scope, e.VisibleTo = "", "", nil
-			key, _ = derived.next(d.source, e) // it was marshalled before
+		if keys[keyOf(e)] = true; e.VisibleTo != nil {
+			scopes[e.Scope] = true
 		}
-		keys = append(keys, key)
 	}
-	return keys
+	for _, scope := range slices.Sorted(maps.Keys(scopes)) {
+		for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: scope, Name: d.source}) {
+			if err != nil {
+				return nil, err
+			}
+			if !p.Removed && !keys[keyOf(p.Entry)] {
+				former = append(former, p)
+			}
+		}
+	}
+	return former, nil
 }
 
-var wallCell = regexp.MustCompile(`(?m)^(scope|visible_to\[\d+\]): .*\n?`)
-
-// releasedRows finds the rows that the first release made of d's lines under other keys, since it
-// quoted and indented values differently, and ignored scopes. It returns the keys of those that
-// are current, and the bareRow of those that a person retracted.
-func (u *upload) releasedRows(ctx context.Context, d document, keys map[scopedKey]bool) (outdated []string, withheld map[string]bool, _ error) {
-	if !d.linesAreRows {
-		return nil, nil, nil
-	}
-	rows, withheld := map[string]bool{}, map[string]bool{}
+// dropSuperseded retracts what a line was before it gained a scope or a different visible_to. To leave
+// that would go on showing what the file now hides.
+//
+// It also retracts the rows of the first release, which wrote some values differently and ignored
+// those two fields. Its import kept no record of such a file.
+func (u *upload) dropSuperseded(d document, former []protocol.Passage) {
+	base := u.options.Scope
+	_, recorded := u.records[d.source]
+	drop, now, hasWalls := map[string][]string{}, map[scopedKey]blackboard.Entry{}, false
+	inBase := map[string]bool{}
 	for _, e := range d.records {
-		rows[bareRow(e.Text)] = true
-	}
-	_, recorded := u.records[d.source] // its import kept no record of such a file
-	for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: u.options.Scope, Name: d.source}) {
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case keys[keyOf(p.Entry)] || p.Removed || p.Source != d.source:
-		case p.Retracted && (p.Listed || !u.reading.syncing):
-			withheld[bareRow(p.Text)] = true
-		case !recorded && (rows[bareRow(p.Text)] || p.Scope == "" && wallCell.MatchString(p.Text)):
-			outdated = append(outdated, p.Key)
+		inBase[e.Key] = inBase[e.Key] || e.Scope == base
+		if hasWalls = hasWalls || e.Scope != base || e.VisibleTo != nil; len(former) > 0 {
+			now[scopedKey{e.Scope, d.lineContent(e)}], now[scopedKey{base, d.lineContent(e)}] = e, e
 		}
 	}
-	return outdated, withheld, nil
+	for _, e := range d.records {
+		if recorded && !inBase[e.Key] && !protocol.IsDerivedKey(e.Key, d.source) {
+			drop[base] = append(drop[base], e.Key)
+		}
+	}
+
+	shared := 0
+	for _, p := range former {
+		line, found := now[scopedKey{p.Scope, d.lineContent(p.Entry)}]
+		switch {
+		case p.Retracted:
+		case found && (line.Scope != p.Scope || !slices.Equal(line.VisibleTo, p.VisibleTo)),
+			d.linesAreRows && !recorded && (found || p.Scope == "" && wallCell.MatchString(p.Text)):
+			drop[p.Scope] = append(drop[p.Scope], p.Key)
+		case hasWalls && p.Scope == "" && p.VisibleTo == nil:
+			shared++
+		}
+	}
+	for _, scope := range slices.Sorted(maps.Keys(drop)) {
+		u.queueRecords(dropping(d.source, scope, drop[scope]...))
+	}
+	if shared > 0 {
+		u.report.Notes = append(u.report.Notes, fmt.Sprintf("%s no longer has %d of its lines, which stay on the board where every scope sees them", d.source, shared))
+	}
 }
 
-func bareRow(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '"' || unicode.IsSpace(r) {
-			return -1
-		}
-		return r
-	}, text)
+// lineContent is what a line says, apart from who may see it.
+func (d document) lineContent(e blackboard.Entry) string {
+	if d.linesAreRows {
+		return bareText(wallCell.ReplaceAllString(e.Text, ""))
+	}
+	return strings.Join([]string{e.Kind, e.Title, e.Content()}, "\n")
 }
+
+var wallCell = regexp.MustCompile(`(?m)^(scope|visible_to\[\d+\]): .*`)

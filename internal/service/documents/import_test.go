@@ -167,7 +167,7 @@ func TestSyncFollowsTheFolder(t *testing.T) {
 	f.write("a.md", "# A\none\n# B\n2", "c.txt", "caf\xe9")
 	must(t, os.RemoveAll("sub"))
 	f.equal(Report{
-		Files: 1, RemovedFiles: 2, Removed: []string{"c.txt", "sub/b.txt"},
+		Files: 1, RemovedFiles: 2, Removed: []Removal{{"c.txt", "was skipped"}, {"sub/b.txt", "is no longer in its folder"}},
 		FilesImported: counts(blackboard.Imported{Replaced: 1, Unchanged: 1, Retracted: 3}),
 		Skipped:       []Skip{{Path: "c.txt", Reason: "line 1 is not UTF-8; give the file's encoding, as in --encoding windows-1252, or save it as UTF-8", Failed: true}, binary},
 	}, f.sync())
@@ -223,7 +223,7 @@ func TestSyncRepairsAnInterruptedUpload(t *testing.T) {
 	u, err := newUpload(t.Context(), f.client, Options{Board: boardName}, &Report{})
 	must(t, err)
 	edited := strings.Repeat(strings.Repeat("word ", 170)+"\n\n", 3000) // more than a batch
-	must(t, u.replace(t.Context(), file{source: "a.md"}, document{records: Split("a.md", edited, 0)}, "edited", false, nil))
+	must(t, u.replace(t.Context(), file{source: "a.md"}, document{records: Split("a.md", edited, 0)}, replacement{digest: "edited"}))
 	if written := len(f.entries(false)); written < 2 || written == 3000 { // the process died before the last batch
 		t.Fatalf("%d passages were written", written)
 	}

@@ -141,9 +141,9 @@ func readBytes(path string, kind contentType, e Encoding) ([]byte, error) {
 	return raw.Bytes(), nil
 }
 
-// isBinary is given the error of decoding raw. It also detects formats, such as PDF, whose start
+// isBinary is given the error of decoding raw. It also detects formats whose start
 // may have no NUL. A few invalid bytes prove nothing, since raw may end inside a rune.
 func isBinary(raw []byte, decoding error) bool {
-	return errors.Is(decoding, errNUL) ||
+	return errors.Is(decoding, errNUL) || bytes.HasPrefix(raw, []byte("%PDF-")) ||
 		!strings.HasPrefix(http.DetectContentType(raw), "text/") && len(raw)-len(bytes.ToValidUTF8(raw, nil)) >= utf8.UTFMax
 }

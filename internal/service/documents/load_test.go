@@ -86,6 +86,7 @@ func TestTheFlagGivesTheEncodingOfAFileThatStatesNone(t *testing.T) {
 	readsIn(t, "windows-1252", "a.txt", "\ufeffcafé", "a.txt:1 café")
 	readsIn(t, "windows-1252", "a.html", "<meta charset=utf-8><p>café", "a.html:1 café")
 	readsIn(t, "windows-1252", "a.ipynb", `{"cells":[{"source":"café"}]}`, "a.ipynb cell 1 café")
+	reads(t, "a.xhtml", `<?xml version="1.0" encoding="koi8-r"?><p>`+"\xc4\xc1", "a.xhtml:1 да")
 	reads(t, "a.html", "<meta charset=windows-1252><p>caf\xe9", "a.html:1 café")
 	reads(t, "a.html", `<meta http-equiv=Content-Type content="text/html; charset=ks_c_5601-1987">`+"\xc4\xa5\xc6\xc7", "a.html:1 칠판")
 }

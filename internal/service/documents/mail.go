@@ -6,9 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"mime"
 	"net/mail"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +16,6 @@ import (
 
 	"github.com/jhillyerd/enmime/v2"
 	"github.com/jhillyerd/enmime/v2/mediatype"
-	"golang.org/x/net/html/charset"
 	"golang.org/x/text/transform"
 
 	"github.com/chilpan/chilpan/blackboard"
@@ -24,26 +23,48 @@ import (
 	"github.com/chilpan/chilpan/internal/service/documents/html"
 )
 
-// maxMailDepth is how many mails may be attached within each other.
-const maxMailDepth = 10
+const (
+	maxMailDepth = 10 // of mails attached within each other
+	// maxMultiparts bounds the nesting within one mail, since each level scans all that it holds.
+	maxMultiparts = 100
+)
 
-// mailParser is told that every part is UTF-8, so that it leaves their bytes alone. It would
+// parseMail tells the parser that every part is UTF-8, so that it leaves their bytes alone. It would
 // otherwise guess at charsets.
-var mailParser = enmime.NewParser(
-	enmime.DisableCharacterDetection(true),
-	enmime.SetCustomParseMediaType(func(header string) (string, map[string]string, []string, error) {
+func parseMail(raw []byte) (*enmime.Part, error) {
+	boundaries := map[string]bool{}
+	parseType := func(header string) (string, map[string]string, []string, error) {
 		mediaType, params, invalid, err := mediatype.Parse(header)
 		if err == nil && strings.HasPrefix(mediaType, "text/") {
 			params["charset"] = "utf-8"
 		}
+		if boundaries[params["boundary"]] = true; len(boundaries) > maxMultiparts {
+			err = fmt.Errorf("it has more than %d groups of parts", maxMultiparts)
+		}
 		return mediaType, params, invalid, err
-	}),
-)
+	}
+	return enmime.NewParser(enmime.DisableCharacterDetection(true), enmime.SetCustomParseMediaType(parseType)).ReadParts(bytes.NewReader(raw))
+}
 
-var encodedWords = mime.WordDecoder{CharsetReader: charset.NewReaderLabel}
+// decodeWords decodes a header's words such as =?utf-8?Q?caf=C3=A9?= in the charsets that a body may have.
+func decodeWords(header string) (string, error) {
+	decoder := mime.WordDecoder{CharsetReader: func(label string, r io.Reader) (io.Reader, error) {
+		e, err := Encoding{}.orStated(label)
+		return transform.NewReader(r, e.decoder()), err
+	}}
+	return decoder.DecodeHeader(latin1Word.ReplaceAllString(header, "=?windows-1252?"))
+}
+
+// latin1Word is a label that mail programs put on Windows' text, whose € package mime would lose.
+var latin1Word = regexp.MustCompile(`(?i)=\?iso-8859-1\?`)
 
 // beforeHeaders is blank lines, and the line that opens a message in a mailbox.
 var beforeHeaders = regexp.MustCompile(`^\s*(From [^\n]*\n)?`)
+
+var errEncryptedMail = errors.New("is encrypted or sealed; save a decrypted copy")
+
+// softBreak is where flowed text was broken, perhaps within a word, and the next line's marks of quotation.
+var softBreak = regexp.MustCompile(`([^-\n]) \n(>+ ?)?`)
 
 // A mailReader collects the parts of one message.
 type mailReader struct {
@@ -59,7 +80,7 @@ func readMail(ctx context.Context, in input) (document, error) {
 	if !bytes.Contains(raw, []byte("\n")) {
 		raw = []byte(normalize(string(raw)))
 	}
-	root, err := mailParser.ReadParts(bytes.NewReader(raw[len(beforeHeaders.Find(raw)):]))
+	root, err := parseMail(raw[len(beforeHeaders.Find(raw)):])
 	if err != nil {
 		return document{}, fmt.Errorf("is damaged, or is no e-mail: %.200v", err)
 	}
@@ -97,7 +118,7 @@ func (r *mailReader) headers(root *enmime.Part) (lines, subject string, _ error)
 			value, err = encoding.decode([]byte(value))
 		}
 		if err == nil {
-			value, err = encodedWords.DecodeHeader(value)
+			value, err = decodeWords(value)
 		}
 		if err != nil {
 			return "", "", fmt.Errorf("its header %s: %w", name, err)
@@ -106,7 +127,10 @@ func (r *mailReader) headers(root *enmime.Part) (lines, subject string, _ error)
 		if date, err := mail.ParseDate(value); name == "Date" && err == nil {
 			value = date.Format("Monday 2006-01-02 15:04 -0700")
 		}
-		if subject = value; value != "" {
+		if name == "Subject" {
+			subject = value
+		}
+		if value != "" {
 			lines += name + ": " + value + "\n"
 		}
 	}
@@ -131,7 +155,7 @@ func (r *mailReader) visit(p *enmime.Part) error {
 	isText := slices.Contains([]string{"text/plain", "text/html", ""}, p.ContentType)
 	switch {
 	case p.ContentType == "multipart/encrypted", strings.HasSuffix(p.ContentType, "pkcs7-mime"):
-		return errors.New("is encrypted or sealed; save a decrypted copy")
+		return errEncryptedMail
 	case p.ContentType == "multipart/alternative":
 		return r.visitAlternatives(p)
 	case strings.HasPrefix(p.ContentType, "multipart/"):
@@ -179,6 +203,8 @@ func (r *mailReader) addBody(p *enmime.Part) error {
 		return nil
 	case err != nil:
 		return fmt.Errorf("its body: %w", err)
+	case strings.HasPrefix(text, "-----BEGIN PGP MESSAGE-----"):
+		return errEncryptedMail
 	case kind == htmlFile:
 		page, err := html.Read(text)
 		for _, s := range page.Segments {
@@ -189,84 +215,10 @@ func (r *mailReader) addBody(p *enmime.Part) error {
 		}
 		return err
 	case strings.EqualFold(params["format"], "flowed") && strings.EqualFold(params["delsp"], "yes"):
-		text = strings.ReplaceAll(text, " \n", "") // the line was broken there, perhaps within a word
+		text = softBreak.ReplaceAllString(text, "$1")
 	}
 	for _, b := range paragraphs(text) {
 		r.body = append(r.body, content.Block{Text: b.in(text)})
 	}
 	return nil
-}
-
-// extensions name the attachments that come with no file name.
-var extensions = map[string]string{
-	"message/rfc822": ".eml", "text/html": ".html", "text/csv": ".csv", "text/calendar": ".ics", "application/pdf": ".pdf", "text/rtf": ".rtf",
-}
-
-// readAttachments returns them as one document, and their names. A name says if it was not
-// read, so that a model knows too.
-func (r *mailReader) readAttachments(ctx context.Context) (all document, names []string, _ error) {
-	size := 0
-	for i, p := range r.attachments {
-		name := cmp.Or(p.FileName, fmt.Sprint(i+1))
-		if path.Ext(name) == "" {
-			name += extensions[p.ContentType]
-		}
-		d, err := r.readAttachment(ctx, p, name)
-		if size += d.bytes(); size > content.MaxTextBytes || ctx.Err() != nil {
-			return all, nil, cmp.Or(ctx.Err(), content.ErrTooMuchText)
-		}
-		switch name = shorten(clean(name)); {
-		case err == nil:
-			names = append(names, name)
-			all.attach(name, d)
-		case slices.ContainsFunc([]error{errBinary, errSecret, errUnsupported, content.ErrEmpty}, func(is error) bool { return errors.Is(err, is) }):
-			names, all.leftOut = append(names, name+" (not read)"), append(all.leftOut, fmt.Sprintf("attachment %s: %v", name, err))
-		default:
-			names, all.unreadable = append(names, name+" (not read)"), append(all.unreadable, fmt.Sprintf("attachment %s: %v", name, err))
-		}
-	}
-	return all, names, nil
-}
-
-func (r *mailReader) readAttachment(ctx context.Context, p *enmime.Part, name string) (d document, err error) {
-	defer recoverPanic(&err)
-	in := r.input
-	if in.depth++; in.depth > maxMailDepth {
-		return d, fmt.Errorf("is attached more than %d deep", maxMailDepth)
-	}
-	if in.format = formatOf(name); in.format.records { // whoever sent it must not set a kind, scope or key
-		in.format = unknownFormat
-	}
-	if strings.HasPrefix(p.ContentType, "image/") && in.format.extensions == "" {
-		return d, errBinary
-	}
-	encoding, err := r.encoding.orStated(paramsOf(p)["charset"])
-	if err == nil {
-		in.content, err = in.format.load(name, encoding, func() ([]byte, error) { return p.Content, nil })
-	}
-	if err == nil {
-		d, err = in.format.read(ctx, in)
-	}
-	for _, c := range d.chunks {
-		if c.row && in.format.rows { // a mail is one item, with all that it holds
-			d.texts = append(d.texts, c.text)
-		}
-	}
-	return d, cmp.Or(err, d.check(in.format))
-}
-
-// attach appends a file that is within d's.
-func (d *document) attach(name string, inner document) {
-	part := "attachment " + name
-	d.texts = append(append(d.texts, "Attachment "+name+":"), inner.texts...)
-	for _, c := range inner.chunks {
-		c.part, c.title = strings.TrimSpace(fmt.Sprintf("%.250s", part+" "+c.part)), joinTitles(name, c.title)
-		d.chunks = append(d.chunks, c)
-	}
-	for _, note := range inner.leftOut {
-		d.leftOut = append(d.leftOut, part+": "+note)
-	}
-	for _, note := range inner.unreadable {
-		d.unreadable = append(d.unreadable, part+": "+note)
-	}
 }

@@ -24,7 +24,8 @@ func TestAMailIsDecoded(t *testing.T) {
 		reads(t, "a.eml", saved, "a.eml paragraphs 1-3 [Café = 2] From: 칠판 <a@example.com> / To: b@example.com / Date: Friday 2024-05-31 09:30 +0200 / "+
 			"Subject: Café = 2 / It costs 3 € a cup. / Thanks")
 	}
-	reads(t, "a.eml", "Content-Type: text/plain; format=flowed; delsp=yes\n\nre \nfund", "a.eml paragraph 2 refund")
+	reads(t, "a.eml", "Content-Type: text/plain; format=flowed; delsp=yes\n\n> re \n> fund\n-- \nBo", "a.eml paragraph 2 > refund / --  / Bo")
+	reads(t, "a.eml", "To: =?ISO-8859-1?Q?=80?= =?cp949?B?xKXGxw==?=\nContent-Type: text/plain; charset=unknown-8bit\n\nHi", "a.eml paragraphs 1-2 To: €칠판 / Hi")
 }
 
 func TestAMailIsReadInTheCharsetThatItDeclaresAndNoOther(t *testing.T) {
@@ -62,11 +63,23 @@ func TestAttachmentsAreReadOrNamed(t *testing.T) {
 		"attachment logo.png: binary", "attachment id_rsa: …", "attachment terms.docx: is damaged…")
 }
 
+func TestAnAttachmentIsKnownByItsTypeAndToldFromItsNamesake(t *testing.T) {
+	const csv = "Content-Type: text/csv; name=\"Invoice no. 12\"\n\nn\n"
+	reads(t, "a.eml", multipart("mixed", csv+"1", csv+"2"), "a.eml paragraph 1 …",
+		"a.eml attachment Invoice no. 12.csv row 2 [Invoice no. 12.csv] n: 1", "a.eml attachment Invoice no. 12.csv (2) row 2 [Invoice no. 12.csv (2)] n: 2")
+}
+
 func TestAMailThatCannotBeReadSaysWhy(t *testing.T) {
 	whole := multipart("mixed", "\nOne", attachment("a.txt", strings.Repeat("Two ", 20)))
 	reads(t, "a.eml", whole[:len(whole)-30], "error: is damaged…")
 	reads(t, "a.eml", "Just a note.\n", "error: …")
 	reads(t, "a.eml", multipart("encrypted", "\nxyz"), "error: is encrypted…")
+	reads(t, "a.eml", "To: b\n\n-----BEGIN PGP MESSAGE-----\nxyz", "error: is encrypted…")
+	deep := "\nHello"
+	for i := range 2 * maxMultiparts {
+		deep = multipart(fmt.Sprintf("x%03d", i), deep)
+	}
+	reads(t, "a.eml", deep, "error: is damaged, or is no e-mail: it has more than 100 groups of parts")
 	nested := describe(t, "a.eml", strings.Repeat("Content-Type: message/rfc822\n\n", 100)+"To: b\n\nc", Encoding{})
 	if last := nested[len(nested)-1]; !strings.HasSuffix(last, "is attached more than 10 deep") {
 		t.Error(last)

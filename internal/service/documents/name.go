@@ -1,6 +1,8 @@
 package documents
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"path"
 	"path/filepath"
@@ -13,23 +15,25 @@ import (
 // A namer matches the files of an import with a board's records of files. A file is known by where
 // it is, since its name depends on the working directory.
 type namer struct {
-	records map[string]protocol.Document // by name
-	taken   map[string]bool              // the names of this import's files
-	moved   map[string]bool              // see findMoved
-	real    map[string]string            // folders, with their links resolved
+	records  map[string]protocol.Document // by name
+	encoding Encoding
+	taken    map[string]bool   // the names of this import's files
+	moved    map[string]bool   // see findMoved
+	real     map[string]string // folders, with their links resolved
 }
 
-func newNamer(records map[string]protocol.Document) *namer {
-	return &namer{records: records, taken: map[string]bool{}, moved: map[string]bool{}, real: map[string]string{}}
+func newNamer(records map[string]protocol.Document, e Encoding) *namer {
+	return &namer{records: records, encoding: e, taken: map[string]bool{}, moved: map[string]bool{}, real: map[string]string{}}
 }
 
 // assign sets each file's location, and its source to the name that the board has or will have for it.
-func (n *namer) assign(files []file, e Encoding, report *Report) (err error) {
+// It returns a note for each that gets a longer name.
+func (n *namer) assign(files []file) (notes []string, err error) {
 	var unnamed []*file
 	for i := range files {
 		f := &files[i]
 		if f.location, err = filepath.Abs(filepath.FromSlash(f.source)); err != nil {
-			return err
+			return nil, err
 		}
 		if n.isAt(n.records[f.source], f.location) {
 			n.taken[f.source] = true
@@ -38,7 +42,7 @@ func (n *namer) assign(files []file, e Encoding, report *Report) (err error) {
 		}
 	}
 	if unnamed == nil {
-		return nil
+		return nil, nil
 	}
 	byPlace := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(n.records)) {
@@ -50,10 +54,11 @@ func (n *namer) assign(files []file, e Encoding, report *Report) (err error) {
 		name, known := byPlace[n.realPath(f.location)]
 		return known && n.take(f, name)
 	})
-	n.findMoved(unnamed, e)
+	n.findMoved(unnamed)
+	unnamed = n.findReleased(unnamed)
 	unnamed = slices.DeleteFunc(unnamed, func(f *file) bool { return n.isUnclaimed(n.records[f.source]) && n.take(f, f.source) })
 	for _, f := range unnamed {
-		clash := NameClash{Name: f.source, Other: locationOf(n.records[f.source])}
+		name := f.source
 		for folders := strings.TrimSuffix(filepath.ToSlash(f.location), f.source); ; {
 			var nearest string
 			folders, nearest = path.Split(strings.TrimSuffix(folders, "/"))
@@ -62,10 +67,9 @@ func (n *namer) assign(files []file, e Encoding, report *Report) (err error) {
 				break
 			}
 		}
-		clash.Source = f.source
-		report.Clashes = append(report.Clashes, clash)
+		notes = append(notes, fmt.Sprintf("%s is on the board as %s, because its name is that of %s", name, f.source, cmp.Or(locationOf(n.records[name]), "another file")))
 	}
-	return nil
+	return notes, nil
 }
 
 func (n *namer) take(f *file, name string) bool {
@@ -92,21 +96,52 @@ func locationOf(r protocol.Document) string {
 // findMoved finds the folders that have been moved or checked out again, so that their files keep
 // their names. Such a folder is gone, and at least half of the files that now have the names of
 // its files are the same. To be gone is not enough, as it may be on another machine.
-func (n *namer) findMoved(files []*file, e Encoding) {
+func (n *namer) findMoved(files []*file) {
 	votes := map[string]int{}
 	for _, f := range files {
-		r := n.records[f.source]
-		if base, gone := baseOf(r); gone {
-			if text, err := f.load(e); err == nil && strings.Contains(r.Digest, hashOf(text)) {
-				votes[base]++
-			} else {
-				votes[base]--
-			}
+		if base, gone := baseOf(n.records[f.source]); gone {
+			votes[base] += n.vote(*f, f.source)
 		}
 	}
 	for base, sum := range votes {
 		n.moved[base] = sum >= 0
 	}
+}
+
+// vote is 1 if f is the same as the file that the board has under name, and otherwise -1.
+func (n *namer) vote(f file, name string) int {
+	if text, err := f.load(n.encoding); err == nil && isDigestOf(n.records[name].Digest, text) {
+		return 1
+	}
+	return -1
+}
+
+// findReleased names the files that the first release imported from another working directory, and
+// returns the rest. That directory is one from which at least half of the names lead to the same files.
+func (n *namer) findReleased(files []*file) []*file {
+	votes, bases := map[string]int{}, map[*file][]string{}
+	for _, f := range files {
+		if _, known := n.records[f.source]; known {
+			continue
+		}
+		location := filepath.ToSlash(f.location)
+		for i, char := range location {
+			if r, known := n.records[location[i+1:]]; char == '/' && known && locationOf(r) == "" {
+				votes[location[:i+1]] += n.vote(*f, r.Name)
+				bases[f] = append(bases[f], location[:i+1])
+			}
+		}
+	}
+	own := map[string]bool{} // names that files have from here
+	for _, f := range files {
+		own[f.source] = true
+	}
+	return slices.DeleteFunc(files, func(f *file) bool {
+		return slices.ContainsFunc(bases[f], func(base string) bool {
+			name := filepath.ToSlash(f.location)[len(base):]
+			return votes[base] >= 0 && !own[name] && n.take(f, name)
+		})
+	})
 }
 
 // isUnclaimed reports whether a record's file is known by its name alone.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -108,7 +109,8 @@ func (o cellOutput) blocks() (blocks []content.Block) {
 	for i := range blocks {
 		blocks[i].Level = 0
 	}
-	text := cmp.Or(clean(string(o.Text)), withoutPictures(o.form("text/markdown")), o.form("text/plain"), o.form("text/latex"))
+	text := cmp.Or(clean(overwritten.ReplaceAllString(string(o.Text), "$1")),
+		withoutPictures(o.form("text/markdown")), o.form("text/latex"), string(o.Data["application/json"]), o.form("text/plain"))
 	if o.EName != "" {
 		text = o.EName + ": " + o.EValue
 	}
@@ -118,15 +120,19 @@ func (o cellOutput) blocks() (blocks []content.Block) {
 	return blocks
 }
 
+// overwritten matches the earlier states of a line, as of a progress bar.
+var overwritten = regexp.MustCompile(`[^\n]*\r([^\r\n])`)
+
 func (o cellOutput) form(mediaType string) string {
 	var text multiline
 	_ = json.Unmarshal(o.Data[mediaType], &text) // it is optional
 	return clean(string(text))
 }
 
+// isPicture counts charts and widgets too.
 func (o cellOutput) isPicture() bool {
 	for mediaType := range o.Data {
-		if strings.HasPrefix(mediaType, "image/") {
+		if !strings.HasPrefix(mediaType, "text/") && mediaType != "application/json" {
 			return true
 		}
 	}

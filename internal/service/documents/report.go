@@ -20,16 +20,15 @@ type Report struct {
 	// FilesImported counts entries, leaving out those of UnchangedFiles.
 	protocol.FilesImported
 
-	Removed []string    `json:"removed,omitempty"` // the sources of RemovedFiles
-	Clashes []NameClash `json:"clashes,omitempty"`
-	Skipped []Skip      `json:"skipped,omitempty"` // by path
+	Removed []Removal `json:"removed,omitempty"` // the RemovedFiles
+	Skipped []Skip    `json:"skipped,omitempty"` // by path
+	Notes   []string  `json:"notes,omitempty"`   // on whatever else a person may not expect
 }
 
-// A NameClash is a file that got a longer name, because the board has another of its name.
-type NameClash struct {
-	Name   string `json:"name"`
-	Source string `json:"source"` // the name that it got
-	Other  string `json:"other"`  // where the other file is
+// A Removal is a file that was retracted.
+type Removal struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
 }
 
 // A Skip is a file, a part of one or a folder that was left out.

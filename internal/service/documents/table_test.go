@@ -20,7 +20,16 @@ func TestEveryRowOfALongTableIsWholeAndBeneathItsHeader(t *testing.T) {
 		{"a.rst", "| Item    | Wholesale |\n+=========+===========+\n", "| Part%03d | 5         |\n", "+---------+-----------+\n"},
 		{"a.adoc", "|===\n|Item |Wholesale\n", "\n|Part%03d\n|5\n", "|===\n"},
 		{"a.txt", " Item    | Wholesale\n---------+----------\n", " Part%03d | 5\n", ""},
-		{"a.txt", "Item\tWholesale\tRetail\n", "Part%03d\t5\t6\n", ""},
+		{"a.txt", "Item\tWholesale\n", "Part%03d\t5\n", ""},
+		{"a.txt", "Wholesale\t2023\t% off\n", "Part%03d\t5\t6\n", "Short\t5\n"},
+		{"a.txt", "Item,Wholesale\n", "Part%03d,5\n", ""},
+		{"a.txt", "Item|Wholesale\n", "Part%03d|five\n", ""},
+		{"a.txt", "        Item  Wholesale\n", "0    Part%03d          5\n", ""},
+		{"a.txt", "Item     Wholesale\n------------------\n", "Part%03d  five\n", ""},
+		{"a.txt", "│ Item    │ Wholesale │\n├─────────┼───────────┤\n", "│ Part%03d │ 5         │\n", "└─────────┴───────────┘\n"},
+		{"a.md", "<TABLE>\n<TR><TH>Item</TH><TH>Wholesale</TH></TR>\n", "<TR>\n<TD>Part%03d</TD>\n</TR>\n", "</TABLE>\n"},
+		{"a.md", "| Item | Wholesale |  |\n|---|---|---|\n", "| Part%03d | 5 | 6 |\n", ""},
+		{"a.md", "| Item | Wholesale |\n| --- | --- |\n", "| Part%03d | 5 |\n", ""},
 	} {
 		text := "Prices.\n\n" + test.header
 		for i := range 300 {
@@ -40,6 +49,14 @@ func TestEveryRowOfALongTableIsWholeAndBeneathItsHeader(t *testing.T) {
 		}
 		if err := checkSplit(test.source, text, chunkBytes); err != nil {
 			t.Errorf("%q: %.300v", test.header, err)
+		}
+	}
+}
+
+func TestOtherTextHasNoHeader(t *testing.T) {
+	for _, line := range []string{"%d.\tThe rent is due.\n", "\tstep(%d)\n", "%d\tKim\n", "First, we saw it.  Then, on day %d, we left.\n", "Name:\tKim %d\n", "cat f%d | sort | uniq -c | awk '{ print $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12 }'\n"} {
+		if text := lines(100, line); len(findTables(text)) > 0 {
+			t.Errorf("%q was taken for a table", line)
 		}
 	}
 }

@@ -28,6 +28,9 @@ func digestOf(content string, e Encoding) string {
 
 func hashOf(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
+// isDigestOf reports whether any version, with any encoding, made the digest of that content.
+func isDigestOf(digest, content string) bool { return strings.Contains(digest, hashOf(content)) }
+
 // unfinished stands for the digest of a file that is not wholly on the board. It matches
 // no content, so the next import reads the file again.
 const unfinished = "unfinished"
@@ -81,8 +84,8 @@ func (d document) checkKeys() error {
 	return nil
 }
 
-// writesFor returns the records that list d's keys, one for each scope and the base scope's last.
-// With keep they also list the keys that they did before.
+// writesFor returns the records that list d's keys, one for each scope. With keep they also list
+// the keys that they did before.
 func (u *upload) writesFor(f file, d document, digest string, keep bool) (writes []protocol.DocumentWrite) {
 	base, keys := u.options.Scope, map[string][]string{}
 	for _, scope := range u.stateOf(f.source).scopes {
@@ -108,17 +111,25 @@ func (u *upload) writesFor(f file, d document, digest string, keep bool) (writes
 		}
 	}
 	write(base, state.String())
+	if f.location != "" {
+		writes[len(writes)-1].IfPath = new(u.records[f.source].Path)
+	}
 	return writes
 }
 
-// replace queues d to take the place of what the board holds for its file. It leaves out the
-// entries that skip, if set, names. With keep, entries that d no longer has stay.
-func (u *upload) replace(ctx context.Context, f file, d document, digest string, keep bool, skip func(blackboard.Entry) bool) error {
+// A replacement says how a document takes the place of what the board holds for its file.
+type replacement struct {
+	digest string
+	keep   bool                        // the entries that it no longer has stay
+	skip   func(blackboard.Entry) bool // if set, names entries that are listed but not written
+}
+
+func (u *upload) replace(ctx context.Context, f file, d document, r replacement) error {
 	queued, begun := 0, false
 	for e := range d.entries {
 		if u.bytes >= batchBytes {
 			if queued > 0 && !begun {
-				u.queueRecords(u.writesFor(f, d, unfinished, true))
+				u.queueRecords(u.writesFor(f, d, unfinished, true)...)
 				begun = true
 			}
 			if err := u.flush(ctx); err != nil {
@@ -126,27 +137,32 @@ func (u *upload) replace(ctx context.Context, f file, d document, digest string,
 			}
 			u.progress.update(queued, d.count())
 		}
-		if queued++; skip == nil || !skip(e) {
+		if queued++; r.skip == nil || !r.skip(e) {
 			u.batch.Entries, u.bytes = append(u.batch.Entries, e), u.bytes+sizeOf(e)
 		}
 	}
-	if u.queueRecords(u.writesFor(f, d, digest, keep)); u.bytes < batchBytes {
+	if u.queueRecords(u.writesFor(f, d, r.digest, r.keep)...); u.bytes < batchBytes {
 		return nil
 	}
 	return u.flush(ctx)
 }
 
 // remove queues the retraction of a file, if the board holds it.
-func (u *upload) remove(ctx context.Context, source string) error {
+func (u *upload) remove(ctx context.Context, source, reason string) error {
 	if _, known := u.records[source]; !known {
 		return nil
 	}
 	u.report.RemovedFiles++
-	u.report.Removed = append(u.report.Removed, source)
-	return u.replace(ctx, file{source: source}, document{}, "", false, nil)
+	u.report.Removed = append(u.report.Removed, Removal{source, reason})
+	return u.replace(ctx, file{source: source}, document{}, replacement{})
 }
 
-func (u *upload) queueRecords(writes []protocol.DocumentWrite) {
+// dropping is a write that retracts some entries of a file, and changes nothing else.
+func dropping(source, scope string, keys ...string) protocol.DocumentWrite {
+	return protocol.DocumentWrite{Document: protocol.Document{Name: source}, Scope: scope, Keep: true, Drop: keys}
+}
+
+func (u *upload) queueRecords(writes ...protocol.DocumentWrite) {
 	for _, w := range writes {
 		u.bytes += fieldNameBytes + bytesOf(w.Name, w.Path, w.Digest, w.Scope) + bytesOf(w.Keys...) + bytesOf(w.Drop...)
 	}

@@ -1,0 +1,49 @@
+package documents
+
+import (
+	"regexp"
+	"strings"
+)
+
+// isolateRetracted cuts the text that a person retracted out of passages, wherever the cuts have
+// fallen, and returns it as passages of their own. The board then knows it again, and leaves it out.
+func (c cutter) isolateRetracted(text string, passages []span) []span {
+	if len(c.earlier.retracted) == 0 {
+		return passages
+	}
+	var result []span
+	add := func(s span) {
+		if s.start < s.end && strings.TrimSpace(s.in(text)) != "" {
+			result = append(result, s.trim(text))
+		}
+	}
+	done := 0 // the end of the last retracted text, which may reach into later passages
+	for _, p := range passages {
+		if unchanged := c.earlier.texts[p.in(text)]; !unchanged {
+			at := p.start
+			for line := range strings.Lines(p.in(text)) {
+				body := c.earlier.retracted.opening(text[at:passages[len(passages)-1].end])
+				if end := at + len(body); at >= done && body != "" && endsLine(text, end) {
+					add(span{max(p.start, done), at})
+					add(span{at, end})
+					done = end
+				}
+				at += len(line)
+			}
+		}
+		add(span{max(p.start, done), p.end})
+	}
+	return result
+}
+
+func endsLine(text string, offset int) bool {
+	rest := strings.TrimLeft(text[offset:], " \t")
+	return rest == "" || rest[0] == '\n'
+}
+
+// markup is what this version writes around values and the first release did not.
+var markup = regexp.MustCompile(`(?m)^\|(---\|)+$|["|\s]`)
+
+// bareText is the same for a passage or row as the first release wrote it and as this version does,
+// unless the file is now read differently.
+func bareText(text string) string { return markup.ReplaceAllString(text, "") }
