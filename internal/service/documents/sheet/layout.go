@@ -3,6 +3,7 @@ package sheet
 import (
 	"maps"
 	"slices"
+	"strconv"
 )
 
 // maxCuts bounds how often a part of a sheet is cut again, which keeps the time linear.
@@ -72,7 +73,7 @@ func leaves(table, ahead []row, afterLoneRow bool) bool {
 // sideBySide cuts rows at the blank columns that stand between tables, and not within one.
 func sideBySide(rows []row) [][]row {
 	starts := stripStarts(rows)
-	if len(starts) < 2 {
+	if len(starts) < 2 || isTitleBlock(rows) {
 		return [][]row{rows}
 	}
 	var (
@@ -185,19 +186,44 @@ func (s strip) continuesIn(right strip) bool {
 		return false
 	case first.cells[0].text == rightFirst.cells[0].text:
 		return false
+	case right.isNumbered():
+		return false
 	case !slices.ContainsFunc(right.kinds, func(k kind) bool { return k != number && k != missing }):
 		return true // figures need the labels on their left
+	case len(unbroken(right.rows)) < len(right.rows): // details that only some of the rows have
+		return !slices.Contains(right.kinds, number) || !right.hasLabels()
 	}
-	// A table of its own ends where it likes, or has figures with labels of their own.
-	inStep := right.rows[len(right.rows)-1].number == s.rows[len(s.rows)-1].number || len(unbroken(right.rows)) < len(right.rows)
-	return inStep && (!slices.Contains(right.kinds, number) || !right.hasLabels())
+	// A table of its own ends where it likes, or has labels of its own.
+	return right.rows[len(right.rows)-1].number == s.rows[len(s.rows)-1].number && !right.hasLabels()
 }
 
-// hasLabels reports whether the first column tells the rows apart.
-func (s strip) hasLabels() bool {
-	var labels []cell
+// firstCells returns the cell that each of the first few rows beneath the header starts with.
+func (s strip) firstCells() (cells []cell) {
 	for _, r := range firstFew(s.rows[s.headerRows:]) {
-		labels = append(labels, r.cells[0])
+		cells = append(cells, r.cells[0])
 	}
-	return s.kinds[0] != number && countRepeats(labels) == 0
+	return cells
+}
+
+// hasLabels reports whether the first column tells the rows apart. Numbers do so if they
+// read as ids: bare digits, with words beside them.
+func (s strip) hasLabels() bool {
+	labels := row{cells: s.firstCells()}
+	ids := s.kinds[1] == words && labels.share(func(c cell) bool { return allDigits(c.text) }) == 1
+	return (s.kinds[0] != number || ids) && countRepeats(labels.cells) == 0
+}
+
+// isNumbered reports whether the first column counts the rows, for longer than figures do by chance.
+func (s strip) isNumbered() bool {
+	cells := s.firstCells()
+	if len(cells) < 3 {
+		return false
+	}
+	first, _ := strconv.Atoi(cells[0].text)
+	for i, c := range cells {
+		if n, err := strconv.Atoi(c.text); err != nil || n != first+i {
+			return false
+		}
+	}
+	return true
 }

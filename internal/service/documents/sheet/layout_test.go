@@ -28,6 +28,27 @@ func TestLayouts(t *testing.T) {
 			grid("a|b||c|d\nApple|1||Seoul|9"),
 			[]string{"[S] row 2 a: Apple / b: 1", "[S > table 2] row 2 c: Seoul / d: 9"},
 		},
+		"side by side, with only words on the right": {
+			grid("a|b||c|d\nApple|1||Kim|Seoul\nPear|2||Lee|Busan"),
+			[]string{"[S] row 2 a: Apple / b: 1", "[S] row 3 a: Pear / b: 2", "[S > table 2] row 2 c: Kim / d: Seoul", "[S > table 2] row 3 c: Lee / d: Busan"},
+		},
+		"side by side, with ids on the right": {
+			grid("a|b||c|d\nApple|1||17|Kim\nPear|2||40|Lee"),
+			[]string{"[S] row 2 a: Apple / b: 1", "[S] row 3 a: Pear / b: 2", "[S > table 2] row 2 c: 17 / d: Kim", "[S > table 2] row 3 c: 40 / d: Lee"},
+		},
+		"side by side, with numbered figures on the right": {
+			grid("a|b||c|d\nx|5||1|9\ny|6||2|4\nz|7||3|8"),
+			[]string{"[S] row 2 a: x / b: 5", "[S] row 3 a: y / b: 6", "[S] row 4 a: z / b: 7",
+				"[S > table 2] row 2 c: 1 / d: 9", "[S > table 2] row 3 c: 2 / d: 4", "[S > table 2] row 4 c: 3 / d: 8"},
+		},
+		"a spacer before words that do not tell rows apart": {
+			grid("a|b||c|d\nApple|1||open|Kim\nPear|2||open|Lee"),
+			[]string{"[S] row 2 a: Apple / b: 1 / c: open / d: Kim", "[S] row 3 a: Pear / b: 2 / c: open / d: Lee"},
+		},
+		"a title block": {
+			grid("||!Water pump||!Type P\n!K-7||!Data sheet||!2019\n\n!a|!b|!c\nx|1|2"),
+			[]string{"[S] row 5 a: x / b: 1 / c: 2", "[S] text 1 Water pump | Type P", "[S] text 2 K-7 | Data sheet | 2019"},
+		},
 		"two tables beside a long one": {
 			grid("a|b||e|f\nx|1||p|1\n|||q|2\nc|d||r|3\ny|2||s|4"),
 			[]string{"[S] row 2 a: x / b: 1", "[S > table 2] row 2 e: p / f: 1", "[S > table 2] row 3 e: q / f: 2",

@@ -97,13 +97,15 @@ func (p *page) takeTitle(top, left, right int) string {
 // lineOf writes a row that is in no table. A label and its value read as a table's cell does.
 func lineOf(r row) string {
 	cells := slices.DeleteFunc(slices.Clone(r.cells), func(c cell) bool { return c.hidden || c.mergedFrom > 0 && r.lone() })
+	// Headings that stand apart are no label and value.
+	pair := len(cells) == 2 && cells[0].kind() == words && (!r.emphasised() || r.hasNeighbours() || cells[1].kind() != words)
 	var line strings.Builder
 	for i, c := range cells {
 		switch {
 		case i == 0:
 		case strings.HasSuffix(cells[i-1].text, ":"):
 			line.WriteString(" ")
-		case len(cells) == 2 && cells[0].kind() == words || i%2 == 1 && r.isForm():
+		case pair || i%2 == 1 && r.isForm():
 			line.WriteString(": ")
 		default:
 			line.WriteString(" | ")

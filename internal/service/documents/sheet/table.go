@@ -23,8 +23,7 @@ func tableIn(rows []row) (t table, loose []row) {
 		last++
 	}
 	t = table{rows: rows[start : last+1], headerRows: end - start}
-	titleBlock := len(t.rows) == 2 && t.rows[0].emphasised() && t.rows[1].emphasised() && t.rows[0].start() != t.rows[1].start()
-	if titleBlock || len(t.rows) <= max(t.headerRows, 1) || t.headerRows == 0 && (isPairs(t.rows) || t.rows[0].isForm()) {
+	if isTitleBlock(t.rows) || len(t.rows) <= max(t.headerRows, 1) || t.headerRows == 0 && (isPairs(t.rows) || t.rows[0].isForm()) {
 		return table{}, rows
 	}
 	if t.headerRows == 0 && start > 0 && t.rows[0].follows(rows[start-1]) && slices.ContainsFunc(t.rows, row.lone) {
@@ -32,6 +31,33 @@ func tableIn(rows []row) (t table, loose []row) {
 		t.rows = rows[start : last+1]
 	}
 	return t, slices.Concat(rows[:start], rows[last+1:])
+}
+
+// isTitleBlock reports whether rows are the head of a form: a few lines that are all emphasised,
+// and do not start in one column as a table's do.
+func isTitleBlock(rows []row) bool {
+	const maxLines = 3
+	var lines []row
+	for _, r := range rows {
+		if r.lone() {
+			continue
+		}
+		if lines = append(lines, r); len(lines) > maxLines || !r.emphasised() {
+			return false
+		}
+	}
+	staggered := slices.ContainsFunc(lines, func(r row) bool { return r.start() != lines[0].start() })
+	return staggered && (len(lines) == 2 || !slices.ContainsFunc(lines, row.hasNeighbours))
+}
+
+// hasNeighbours reports whether two of the row's cells have no blank between them.
+func (r row) hasNeighbours() bool {
+	for i, c := range r.cells[1:] {
+		if c.col == r.cells[i].lastCol()+1 {
+			return true
+		}
+	}
+	return false
 }
 
 // continuesTable reports whether a lone cell beneath a table is a row of it, and not a note or a title.
