@@ -43,6 +43,7 @@ func TestOneOfAMailsAlternativesIsRead(t *testing.T) {
 	const plain = "Content-Type: text/plain\n\nNotice is 3060 days."
 	reads(t, "a.eml", multipart("alternative", plain, "Content-Type: text/html\n\nNotice is <s>30</s>60 days."), "a.eml paragraph 2 Notice is ~~30~~ 60 days.")
 	reads(t, "a.eml", multipart("alternative", plain, "Content-Type: text/html\n\n<img>"), "a.eml paragraph 2 Notice is 3060 days.")
+	reads(t, "a.eml", "Content-Type: text/html\n\nNo, 60.<blockquote>It is 30.</blockquote>Bo", "a.eml paragraphs 2-4 No, 60. / > It is 30. / Bo")
 	reads(t, "a.eml", multipart("mixed", "Content-Type: text/html\n\nOne", "\nTwo"), "a.eml paragraphs 2-3 One / Two")
 }
 

@@ -50,6 +50,9 @@ func (r *reader) extend(first, last int) {
 	if r.line.Len() == 0 {
 		r.block = content.Block{Level: r.nextLevel, First: first}
 		r.separator, r.marker = r.marker, ""
+		if r.nextLevel == 0 && r.innermost["blockquote"] > r.nearest("td", "th") { // or a reply would seem to say what it quotes
+			r.separator = "> " + r.separator
+		}
 	}
 	r.line.Write(r.separator, content.Style{})
 	r.separator, r.block.Last = "", last
