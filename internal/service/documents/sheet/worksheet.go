@@ -38,7 +38,8 @@ func columnLetters(col int) string {
 	return letters
 }
 
-func (s *worksheet) read(ctx context.Context) error {
+func (s *worksheet) read(ctx context.Context) (err error) {
+	defer catchPanic(&err)
 	stored, err := s.book.load(ctx, s.Target)
 	if err != nil {
 		return err

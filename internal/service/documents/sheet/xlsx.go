@@ -19,12 +19,7 @@ var errTooManyCells = fmt.Errorf("holds more than %d cells; split it into severa
 
 // ReadXLSX reads the visible sheets of a workbook: a segment for each table, and one for the
 // rest of a sheet's text. Hidden rows are read, since a filter hides them too.
-func ReadXLSX(ctx context.Context, data string) (_ content.Document, err error) {
-	defer func() {
-		if recover() != nil { // excelize panics on some damaged files
-			err = errDamaged("a part of it")
-		}
-	}()
+func ReadXLSX(ctx context.Context, data string) (content.Document, error) {
 	b, err := openWorkbook(data)
 	if err != nil {
 		return content.Document{}, err
@@ -70,7 +65,15 @@ type sheetInfo struct {
 	hidden bool
 }
 
-func openWorkbook(data string) (*workbook, error) {
+// catchPanic is deferred around the calls of excelize, which panics on some damaged files.
+func catchPanic(err *error) {
+	if recover() != nil {
+		*err = errDamaged("a part of it")
+	}
+}
+
+func openWorkbook(data string) (_ *workbook, err error) {
+	defer catchPanic(&err)
 	archive, err := openArchive(data)
 	if err != nil {
 		return nil, err

@@ -111,7 +111,7 @@ func TestADamagedWorkbookIsRefused(t *testing.T) {
 	} {
 		book{sheet: sheet}.reads(t, `error: sheet "S": is damaged: `+want+"…")
 	}
-	book{sheet: grid(`<c t="s"><v>0</v></c>`), strings: "<si><r/></si>"}.reads(t, "error: is damaged: a part of it…") // excelize panics
+	book{sheet: grid(`<c t="s"><v>0</v></c>`), strings: "<si><r/></si>"}.reads(t, `error: sheet "S": is damaged: a part of it…`) // excelize panics
 	book{sheet: grid(`<c s="x"><v>0</v></c>`)}.reads(t, `error: sheet "S": is damaged: its part…`)
 	book{sheet: grid("a"), settings: "<a>"}.reads(t, "error: is damaged: its list of sheets or styles…")
 	wrongChecksum := strings.Replace(book{sheet: grid("a"), strings: "<si><t>30 days</t></si>"}.zip(t), "30 days", "60 days", 1)
