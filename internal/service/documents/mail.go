@@ -82,7 +82,7 @@ func readMail(ctx context.Context, in input) (document, error) {
 	}
 	root, err := parseMail(raw[len(beforeHeaders.Find(raw)):])
 	if err != nil {
-		return document{}, fmt.Errorf("is damaged, or is no e-mail: %.200v", err)
+		return document{}, fmt.Errorf("is damaged, or is no e-mail: %.200s", err.Error())
 	}
 	r := mailReader{input: in}
 	headers, subject, err := r.headers(root)
