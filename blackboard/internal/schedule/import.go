@@ -64,6 +64,7 @@ func (s Step) cover(e *bb.Entry, covers []bb.EntryID) error {
 // ImportFiles writes what was read from files, and retracts what they no longer hold.
 func (s Step) ImportFiles(batch protocol.FileImport) (n protocol.FilesImported, _ error) {
 	for _, e := range batch.Entries {
+		withheld := e.Retracted
 		e, err := s.admitTo(batch.Import, e)
 		if err != nil {
 			return n, err
@@ -74,6 +75,10 @@ func (s Step) ImportFiles(batch protocol.FileImport) (n protocol.FilesImported, 
 		}
 		switch {
 		case latest.Retracted && !latest.Removed && latest.Text == e.Text && bytes.Equal(latest.Data, e.Data):
+			n.Withheld++
+		case withheld && e.ID == 0:
+			s.post(&e, false)
+			s.retract(e)
 			n.Withheld++
 		case latest.ID != 0 && latest.Current() && sameContent(latest, withPositionOf(latest, e)):
 			s.Tx.MoveEntry(latest, bb.Position{Line: e.Line, EndLine: e.EndLine, Order: e.Order})

@@ -39,7 +39,8 @@ func IsDerivedKey(key, file string) bool { return strings.HasPrefix(key, file+"#
 // A FileImport is a batch of entries that were read from files, and then the records of files.
 //
 // Unlike in a [bb.Import], an entry that differs from its key's only in its position is moved,
-// and one whose text a person has retracted is not written again.
+// and one whose text a person has retracted is not written again. One that comes as Retracted is
+// stored so, and counts as retracted by a person from then on.
 type FileImport struct {
 	bb.Import
 	Documents []DocumentWrite `json:"documents,omitempty"`

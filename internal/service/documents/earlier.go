@@ -44,10 +44,8 @@ func (u *upload) readEarlier(ctx context.Context, source string) (earlier, error
 			continue
 		}
 		lastKey = max(lastKey, number)
-		// The first release set neither Order nor Removed. What its import retracted, it no longer listed.
-		firstRelease := p.Order == 0
-		if removed := p.Removed || p.Retracted && firstRelease && !p.Listed; !removed && p.Source == source {
-			passages = append(passages, stored{p.Key, p.Part, p.Title, p.Text, cmp.Or(p.Order, number), p.Retracted, firstRelease})
+		if p.Source == source && (!p.Retracted || retractedByPerson(p)) {
+			passages = append(passages, stored{p.Key, p.Part, p.Title, p.Text, cmp.Or(p.Order, number), p.Retracted, p.Order == 0})
 		}
 	}
 	return newEarlier(passages, lastKey), nil

@@ -175,6 +175,20 @@ func TestWhatAPersonRetractedStaysOut(t *testing.T) {
 	}
 }
 
+func TestWhatAPersonRetractedStaysOutOfARenamedFile(t *testing.T) {
+	f := start(t, "a.md", "# A\nwrong a\n# B\nright", "a.jsonl", `{"text":"wrong b","scope":"acme"}`)
+	f.importTo("", ".")
+	f.retract("wrong")
+	f.retract("wrong")
+	must(t, os.Remove("a.md"))
+	must(t, os.Rename("a.jsonl", "b.jsonl"))
+	for _, more := range []string{"", "\n"} {
+		f.write("b.md", "# A\nnew\nwrong a\n# B\nright"+more)
+		f.equal(2, f.importTo("", ".").Withheld)
+		f.holds("b.md:2 new", "b.md:5 right")
+	}
+}
+
 func TestRetractedTextStaysOutHoweverItWasCut(t *testing.T) {
 	code := "func a() {\n" + strings.Repeat("\tstep()\n\n", 200) + "\tlast()\n}\n\nfunc b() {}"
 	f := start(t, "d/a.go", code+"\n\nfunc c() {}", "d/b.html", "<table><tr><th>Item<th>Price<tr><td>Cup<td>5</table>")

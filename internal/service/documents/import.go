@@ -101,7 +101,10 @@ func Sync(ctx context.Context, c *blackboard.Client, o Options, path string) (Re
 }
 
 // write uploads the files, and then retracts those that are gone.
-func (u *upload) write(ctx context.Context, files []file, gone []string) error {
+func (u *upload) write(ctx context.Context, files []file, gone []string) (err error) {
+	if u.retracted, err = u.retractedIn(ctx, gone); err != nil {
+		return err
+	}
 	u.progress = newProgress(files, u.options.Progress)
 	owners := u.keyOwners(ctx, files, gone)
 	for _, f := range files {
@@ -144,6 +147,10 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 			return err
 		}
 	}
+	_, recorded := u.records[f.source]
+	if !recorded && before.retracted == nil {
+		before.retracted = slices.Sorted(maps.Keys(u.retracted))
+	}
 	d, err := parse(ctx, f.source, text, before, u.reading)
 	gone := before.match(f.source, d.chunks)
 	if err = cmp.Or(err, d.checkKeys()); err != nil {
@@ -160,7 +167,7 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 	if err := u.replace(ctx, f, d, replacement{digest: digest}); err != nil {
 		return err
 	}
-	if _, recorded := u.records[f.source]; !recorded && gone != nil { // they came from an export
+	if !recorded && gone != nil { // they came from an export
 		u.queueRecords(dropping(f.source, u.options.Scope, gone...))
 	}
 	return nil

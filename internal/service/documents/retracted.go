@@ -1,9 +1,37 @@
 package documents
 
 import (
+	"context"
 	"regexp"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
+
+// retractedByPerson tells that from being retracted by an import. The first release set neither Order
+// nor Removed, but what its import retracted, it no longer listed.
+func retractedByPerson(p protocol.Passage) bool {
+	return p.Retracted && !p.Removed && (p.Order > 0 || p.Listed)
+}
+
+// retractedIn returns the texts that a person retracted from files which are gone. A new file may be
+// one of those under another name.
+func (u *upload) retractedIn(ctx context.Context, gone []string) (map[string]bool, error) {
+	texts := map[string]bool{}
+	for _, source := range gone {
+		for _, scope := range append(u.stateOf(source).scopes, u.options.Scope) {
+			for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: scope, Name: source}) {
+				if err != nil {
+					return nil, err
+				}
+				if retractedByPerson(p) {
+					texts[withoutHeader(p.Content())] = true
+				}
+			}
+		}
+	}
+	return texts, nil
+}
 
 // isolateRetracted cuts the text that a person retracted out of passages, wherever the cuts have
 // fallen, and returns it as passages of their own. The board then knows it again, and leaves it out.
