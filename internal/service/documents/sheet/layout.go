@@ -1,9 +1,11 @@
 package sheet
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // maxCuts bounds how often a part of a sheet is cut again, which keeps the time linear.
@@ -136,6 +138,7 @@ type strip struct {
 	rows       []row // from the header on
 	headerRows int
 	titled     bool
+	bottom     int    // the number of its last row, counting the lone cells directly beneath rows
 	kinds      []kind // of its columns
 }
 
@@ -145,7 +148,9 @@ func newStrip(rows []row) strip {
 		start, end = 0, 0
 	}
 	s := strip{rows: rows[start:], headerRows: end - start, titled: start > 0}
-	if last := lastOfTable(s.rows); last > 0 {
+	last := max(lastOfTable(s.rows), 0)
+	tail := unbroken(s.rows[last:])
+	if s.bottom = tail[len(tail)-1].number; last > 0 {
 		s.rows = s.rows[:last+1]
 	}
 	for _, col := range columnsOf(firstFew(s.rows)) {
@@ -175,6 +180,8 @@ func (s strip) continuesIn(right strip) bool {
 	first, rightFirst := s.rows[0], right.rows[0]
 	within := shared >= len(right.rows)-max(0, right.headerRows-1) // an upper heading may stand alone
 	level := rightFirst.number < first.number+max(s.headerRows, 1) && first.number < rightFirst.number+max(right.headerRows, 1)
+	end := s.rows[len(s.rows)-1].number
+	endsLevel := right.rows[len(right.rows)-1].number == end || right.bottom == end
 	switch {
 	case len(s.kinds) == 1: // the labels of the rows, unless it is a remark in the margin
 		return 2*shared > len(right.rows) && (right.headerRows == 0 || len(right.kinds) == 1 || right.kinds[0] != words || within)
@@ -186,6 +193,8 @@ func (s strip) continuesIn(right strip) bool {
 		return false
 	case first.cells[0].text == rightFirst.cells[0].text:
 		return false
+	case endsLevel && right.opensWithDetail():
+		return true
 	case right.isNumbered():
 		return false
 	case !slices.ContainsFunc(right.kinds, func(k kind) bool { return k != number && k != missing }):
@@ -193,8 +202,21 @@ func (s strip) continuesIn(right strip) bool {
 	case len(unbroken(right.rows)) < len(right.rows): // details that only some of the rows have
 		return !slices.Contains(right.kinds, number) || !right.hasLabels()
 	}
-	// A table of its own ends where it likes, or has labels of its own.
-	return right.rows[len(right.rows)-1].number == s.rows[len(s.rows)-1].number && !right.hasLabels()
+	// A table of its own ends where it likes, or has labels of its own. Remarks differ from row to
+	// row as labels do, so a strip that is narrower than the table also needs figures to label.
+	labelsFigures := right.kinds[0] == words && slices.Contains(right.kinds, number)
+	return endsLevel && (!right.hasLabels() || len(right.kinds) < len(s.kinds) && !labelsFigures)
+}
+
+// detailNames are words that head a column which says more about a row, and seldom a table's first.
+var detailNames = strings.Fields(`amount average avg balance change comment cost count difference grade mean note price
+	qty quantity rank reason remark result score status subtotal sum total variance ytd`)
+
+// opensWithDetail reports whether the first heading is one such as "Grand total" or "Notes".
+func (s strip) opensWithDetail() bool {
+	return slices.ContainsFunc(strings.Fields(strings.ToLower(s.rows[0].cells[0].text)), func(word string) bool {
+		return slices.Contains(detailNames, word) || slices.Contains(detailNames, strings.TrimSuffix(word, "s"))
+	})
 }
 
 // firstCells returns the cell that each of the first few rows beneath the header starts with.
@@ -206,10 +228,11 @@ func (s strip) firstCells() (cells []cell) {
 }
 
 // hasLabels reports whether the first column tells the rows apart. Numbers do so if they
-// read as ids: bare digits, with words beside them.
+// read as ids: bare digits that rise, with words beside them.
 func (s strip) hasLabels() bool {
 	labels := row{cells: s.firstCells()}
-	ids := s.kinds[1] == words && labels.share(func(c cell) bool { return allDigits(c.text) }) == 1
+	ids := s.kinds[1] == words && labels.share(func(c cell) bool { return allDigits(c.text) }) == 1 &&
+		slices.IsSortedFunc(labels.cells, func(a, b cell) int { return cmp.Or(len(a.text)-len(b.text), cmp.Compare(a.text, b.text)) })
 	return (s.kinds[0] != number || ids) && countRepeats(labels.cells) == 0
 }
 

@@ -1,6 +1,9 @@
 package sheet
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestLayouts(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -111,6 +114,28 @@ func TestLayouts(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) { book{sheet: c.sheet}.reads(t, c.want...) })
+	}
+}
+
+func TestASpacerColumnDoesNotSplitATable(t *testing.T) {
+	for _, table := range []string{
+		"Name|Q1|Q2||Total|Comment\nKim|1|2||3|good\nLee|4|5||9|late\nMay|6|7||13|new",
+		"Name|Q1|Q2||Total|Comment\nKim|1|2||3|good\nLee|4|5||9\nMay|6|7||13",
+		"Name|Q1|Q2||Summe|Hinweis\nKim|1|2||3|gut\nLee|4|5||9|neu",
+		"Name|Q1|Q2||Owner|Next step\nKim|1|2||Ann|call\nLee|4|5||Bob|write",
+		"Name|Q1|Q2||Due|Days\nKim|1|2||2024-05-01|3\nLee|4|5||2024-06-01|8",
+		"Name|Q1|Q2||Comments|Total\nKim|1|2||good|3\nLee|4|5||late|9",
+		"Name|Q1||Grand total|Comment\nKim|1||3|good\nLee|4||9|late",
+		"Name|Q1||Bonus|Why\nKim|1||30|good\nLee|4||9|late",
+		"Name|Q1||Rank|Comment\nKim|9||1|good\nLee|7||2|late\nMay|4||3|new",
+	} {
+		header, body, _ := strings.Cut(table, "\n")
+		for _, header := range []string{header, "!" + strings.ReplaceAll(header, "|", "|!")} {
+			got := describe(ReadXLSX(t.Context(), book{sheet: grid(header + "\n" + body)}.zip(t)))
+			if len(got) != strings.Count(table, "\n") || !strings.HasPrefix(got[0], "[S] row 2 Name: Kim") {
+				t.Errorf("%s gave %q", header, got)
+			}
+		}
 	}
 }
 
