@@ -1,6 +1,8 @@
 package sheet
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"strings"
 )
@@ -68,22 +70,29 @@ func (s *worksheet) merge() error {
 
 // hideColumns marks the cells in hidden columns, and returns the letters of those that have any.
 func (s *worksheet) hideColumns() (letters []string) {
+	slices.SortFunc(s.hiddenCols, func(a, b area) int { return cmp.Compare(a.first.col, b.first.col) })
 	for _, r := range s.rows {
 		for i, c := range r.cells {
-			r.cells[i].hidden = s.hiddenCols[c.col] && s.hiddenCols[c.lastCol()]
+			r.cells[i].hidden = s.isHidden(c.col) && s.isHidden(c.lastCol())
 		}
 	}
 	for _, col := range columnsOf(s.rows) {
-		if s.hiddenCols[col] {
+		if s.isHidden(col) {
 			letters = append(letters, columnLetters(col))
 		}
 	}
 	return letters
 }
 
+// isHidden needs hiddenCols in order. A sheet's ranges of columns do not overlap.
+func (s *worksheet) isHidden(col int) bool {
+	i, found := slices.BinarySearchFunc(s.hiddenCols, col, func(a area, col int) int { return cmp.Compare(a.first.col, col) })
+	return found || i > 0 && col <= s.hiddenCols[i-1].last.col
+}
+
 // takeDefinedTables removes from the rows the tables that were made with Insert > Table, and
 // returns them. A filter over the whole of a plain sheet says as much.
-func (s *worksheet) takeDefinedTables(links []link) (tables []table, err error) {
+func (s *worksheet) takeDefinedTables(ctx context.Context, links []link) (tables []table, err error) {
 	for _, l := range links {
 		if l.Kind != "table" {
 			continue
@@ -93,7 +102,7 @@ func (s *worksheet) takeDefinedTables(links []link) (tables []table, err error) 
 			Ref        string `xml:"ref,attr"`
 			HeaderRows int    `xml:"headerRowCount,attr"`
 		}{HeaderRows: 1}
-		if err := s.book.archive.decode(l.Target, &defined); err != nil {
+		if err := s.book.archive.decode(ctx, l.Target, errInPart(l.Target), &defined); err != nil {
 			return nil, err
 		}
 		a, ok := parseArea(defined.Ref)

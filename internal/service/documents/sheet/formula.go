@@ -78,21 +78,19 @@ func (k *calculator) sheet(ctx context.Context, name string) *calcSheet {
 	if i < 0 {
 		return nil
 	}
-	stored, err := k.book.load(ctx, k.book.sheets[i].Target)
+	s := &calcSheet{name: "Copy_" + strconv.Itoa(i), cells: map[place]*calcCell{}}
+	_, err := k.book.walkSheet(ctx, k.book.sheets[i].Target, func(c storedCell) error {
+		s.cells[c.place], s.rows, s.columns = &calcCell{storedCell: c}, max(s.rows, c.row), max(s.columns, c.col+1)
+		if !k.spend(3 + len(c.value)/256) {
+			return errTooManyCells
+		}
+		return nil
+	})
 	if err != nil {
 		k.spend(maxWork) // it may have been read up to the limits, and so may any other
 		return nil
 	}
-	if !k.spend(3 * len(stored.cells)) {
-		return nil
-	}
-	s := &calcSheet{name: "Copy_" + strconv.Itoa(i), cells: map[place]*calcCell{}}
-	textBytes := 0
-	for _, c := range stored.cells {
-		s.cells[c.place], s.rows, s.columns = &calcCell{storedCell: c}, max(s.rows, c.row), max(s.columns, c.col+1)
-		textBytes += len(c.value)
-	}
-	if !k.spend(s.rows*s.columns + textBytes/256) { // excelize fills in the blanks
+	if !k.spend(s.rows * s.columns) { // excelize fills in the blanks
 		return nil
 	}
 	if _, err := k.scratch.NewSheet(s.name); err == nil {
@@ -132,7 +130,7 @@ func (k *calculator) solve(ctx context.Context, s *calcSheet, c *calcCell, depth
 	if result == "" && !strings.ContainsAny(formula, `"(&`) { // a blank cell's value
 		result = "0"
 	}
-	c.formula, c.value, c.form = "", result, excelize.CellTypeInlineString
+	c.formula, c.value, c.struck, c.form = "", result, "", excelize.CellTypeInlineString
 	if result == "TRUE" || result == "FALSE" {
 		c.value, c.form = strings.ToLower(result), excelize.CellTypeBool
 	} else if computedNumber.MatchString(result) {

@@ -14,12 +14,10 @@ import (
 // A worksheet is a sheet's cells as they are shown.
 type worksheet struct {
 	sheetInfo
+	storedSheet
 	book *workbook
 
 	rows       []row
-	merges     []area
-	filter     area
-	hiddenCols map[int]bool
 	uncomputed []string // the names of cells
 }
 
@@ -40,18 +38,9 @@ func columnLetters(col int) string {
 
 func (s *worksheet) read(ctx context.Context) (err error) {
 	defer catchPanic(&err)
-	stored, err := s.book.load(ctx, s.Target)
+	s.storedSheet, err = s.book.walkSheet(ctx, s.Target, func(c storedCell) error { return s.add(ctx, c) })
 	if err != nil {
 		return err
-	}
-	s.merges, s.filter, s.hiddenCols = stored.merges, stored.filter, stored.hiddenCols
-	for i, c := range stored.cells {
-		if i%4096 == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if err := s.add(ctx, c); err != nil {
-			return err
-		}
 	}
 	return s.book.count(len(s.merges), 0)
 }
@@ -102,7 +91,9 @@ func (b *workbook) show(stored storedCell) cell {
 	case excelize.CellTypeNumber:
 		c.text, c.typed = b.numbers.print(stored.value, style.format)
 	}
-	if style.struck && !stored.marked {
+	if style.struck && stored.struck != "" {
+		c.text = stored.struck
+	} else if style.struck {
 		var line content.Line
 		line.Write(c.text, content.Style{Struck: true})
 		c.text = line.Take()

@@ -12,15 +12,15 @@ import (
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
-// maxCells bounds the memory that a workbook takes, which is about 1 KiB a cell.
-const maxCells = 2_000_000
+// maxCells bounds the memory that a workbook takes, which is about 200 bytes a cell.
+const maxCells = 5_000_000
 
 var errTooManyCells = fmt.Errorf("holds more than %d cells; split it into several files", maxCells)
 
 // ReadXLSX reads the visible sheets of a workbook: a segment for each table, and one for the
 // rest of a sheet's text. Hidden rows are read, since a filter hides them too.
 func ReadXLSX(ctx context.Context, data string) (content.Document, error) {
-	b, err := openWorkbook(data)
+	b, err := openWorkbook(ctx, data)
 	if err != nil {
 		return content.Document{}, err
 	}
@@ -47,16 +47,15 @@ func ReadXLSX(ctx context.Context, data string) (content.Document, error) {
 // A workbook is what the sheets of a file share.
 type workbook struct {
 	archive archive
-	file    *excelize.File // is all in memory, and so needs no closing
 	sheets  []sheetInfo
 	styles  []style
+	texts   textReader
 	numbers numberPrinter
 	stale   bool // whatever wrote it asks for formulas to be computed on opening
 
-	loaded     *storedSheet // the last one
-	calculator *calculator  // made when it is first needed
-	cells      int          // read so far
-	textBytes  int          // in them
+	calculator *calculator // made when it is first needed
+	cells      int         // read so far
+	textBytes  int         // in them
 }
 
 type sheetInfo struct {
@@ -72,27 +71,41 @@ func catchPanic(err *error) {
 	}
 }
 
-func openWorkbook(data string) (_ *workbook, err error) {
+func openWorkbook(ctx context.Context, data string) (_ *workbook, err error) {
 	defer catchPanic(&err)
 	archive, err := openArchive(data)
 	if err != nil {
 		return nil, err
 	}
-	file, links, err := archive.openWorkbook()
+	name, err := archive.findWorkbook(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b := &workbook{archive: archive, file: file, sheets: sheetsOf(file, links), styles: stylesOf(file)}
+	links, err := archive.links(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+
+	// The lists are decoded straight into excelize's structs. Its OpenReader would unpack every
+	// sheet and picture, pass over a wrong checksum, and miss styles under an unusual name.
+	var file excelize.File
+	damaged := errDamaged("its list of sheets or styles")
+	if err := archive.decode(ctx, name, damaged, &file.WorkBook); err != nil {
+		return nil, err
+	}
+	b := &workbook{archive: archive, sheets: sheetsOf(&file, links), texts: newTextReader(targetOf(links, "sharedStrings"))}
 	if len(b.sheets) == 0 {
 		return nil, errNoWorkbook
 	}
-	b.numbers.from1904 = file.WorkBook.WorkbookPr != nil && file.WorkBook.WorkbookPr.Date1904
-	b.stale = file.WorkBook.CalcPr != nil && orZero(file.WorkBook.CalcPr.FullCalcOnLoad)
-
-	// Excelize refuses names that other programs write, such as long ones, so it is given one of ours.
-	file.WorkBook.Sheets.Sheet = nil
-	_, err = file.NewSheet(loadedSheet)
-	return b, err
+	b.numbers.from1904 = orZero(file.WorkBook.WorkbookPr).Date1904
+	b.stale = orZero(orZero(file.WorkBook.CalcPr).FullCalcOnLoad)
+	if styles := targetOf(links, "styles"); archive.has(styles) {
+		if err := archive.decode(ctx, styles, damaged, &file.Styles); err != nil {
+			return nil, err
+		}
+		b.styles = stylesOf(&file)
+	}
+	return b, nil
 }
 
 func sheetsOf(file *excelize.File, links []link) (sheets []sheetInfo) {
@@ -123,7 +136,7 @@ func (b *workbook) readSheet(ctx context.Context, info sheetInfo, out *content.B
 	if err := s.read(ctx); err != nil {
 		return err
 	}
-	links, err := b.archive.links(info.Target)
+	links, err := b.archive.links(ctx, info.Target)
 	if err != nil {
 		return err
 	}
@@ -143,7 +156,7 @@ func (b *workbook) readSheet(ctx context.Context, info sheetInfo, out *content.B
 		out.Unreadable = append(out.Unreadable, fmt.Sprintf("sheet %q has formulas with no saved value, in %s; open the file in Excel or LibreOffice and save it",
 			s.name, someOf(s.uncomputed)))
 	}
-	defined, err := s.takeDefinedTables(links)
+	defined, err := s.takeDefinedTables(ctx, links)
 	if err != nil {
 		return err
 	}

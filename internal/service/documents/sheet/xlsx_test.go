@@ -55,6 +55,7 @@ b_x005F_x0041_ </t></si>`}
 		b.shows(t, fmt.Sprintf(`<c t="s"><v>%d</v></c>`, i), want)
 	}
 	b.shows(t, fmt.Sprintf(`<c t="s" s="%d"><v>3</v></c>`, struck), "~~old~~ new")
+	b.shows(t, `<c t="inlineStr"><is><r><rPr><strike/></rPr><t>old</t></r><r><t> new</t></r></is></c>`, "~~old~~ new")
 	b.shows(t, fmt.Sprintf(`<c s="%d"><v>30</v></c>`, struck), "~~30~~")
 }
 
@@ -78,11 +79,33 @@ func TestHiddenSheetsAndColumnsAreNamedAndHiddenRowsAreRead(t *testing.T) {
 		sheets: `<sheet name="Old" state="veryHidden" r:id="s"/>`,
 		sheet:  `<cols><col min="2" max="2" hidden="1"/></cols>` + strings.ReplaceAll(grid("a|b|c\nx|1|2"), "<row>", `<row hidden="1">`),
 	}.reads(t, "[S] row 2 a: x / c: 2", `the hidden columns of sheet "S": B`, `the hidden sheet "Old"`)
+	book{
+		sheet: `<cols><col min="4" max="16384" hidden="true"/><col min="2" max="2" hidden="1" outlineLevel="1"/></cols>` + grid("a|b|c|d|e\nx|1|2|3|4"),
+	}.reads(t, "[S] row 2 a: x / b: 1 / c: 2", `the hidden columns of sheet "S": D, E`)
 }
 
 func TestASheetMayHaveANameThatExcelWouldRefuse(t *testing.T) {
 	const name = "Costs 2024/2025, by region and by month"
 	book{sheets: `<sheet name="` + name + `" r:id="s"/>`, sheet: grid("a|b\nx|1")}.reads(t, "[S] row 2 a: x / b: 1", "["+name+"] row 2 a: x / b: 1")
+}
+
+func TestAWorkbookNeedsNoNamespacesOrStyles(t *testing.T) {
+	const strict = `xmlns="http://purl.oclc.org/ooxml/spreadsheetml/main" xmlns:r="http://purl.oclc.org/ooxml/officeDocument/relationships"`
+	for _, spaces := range []string{"", strict} {
+		parts := map[string]string{
+			"xl/workbook.xml": `<workbook ` + spaces + `><sheets><sheet name="S" r:id="s"/></sheets></workbook>`,
+			"xl/_rels/workbook.xml.rels": `<Relationships><Relationship Id="s" Type="worksheet" Target="a.xml"/>
+				<Relationship Type="styles" Target="styles.xml"/><Relationship Type="sharedStrings" Target="strings.xml"/></Relationships>`,
+			"xl/a.xml":       `<worksheet ` + spaces + `>` + grid("a|b\n"+`<c t="s"><v>0</v></c>|<c><v>0.5</v></c>`) + `</worksheet>`,
+			"xl/strings.xml": `<sst ` + spaces + `><si><t>x</t></si></sst>`,
+		}
+		for _, want := range []string{"0.5", "50%"} {
+			if got := describe(ReadXLSX(t.Context(), zipOf(t, parts))); !matches(got, []string{"[S] row 2 a: x / b: " + want}) {
+				t.Errorf("with %q got %q, want %s", spaces, got, want)
+			}
+			parts["xl/styles.xml"] = `<styleSheet ` + spaces + `><cellXfs><xf numFmtId="9"/></cellXfs></styleSheet>`
+		}
+	}
 }
 
 func TestPicturesAreNotUnpacked(t *testing.T) {
@@ -135,6 +158,7 @@ func TestASmallFileCannotTakeMuchTimeOrMemory(t *testing.T) {
 		sheet:   grid(strings.Repeat(`<c t="s"><v>0</v></c>`+"\n", 300)),
 	}.reads(t, `error: sheet "S": `+content.ErrTooMuchText.Error())
 	book{sheet: "<a" + strings.Repeat(` b=""`, 1<<20) + "/>"}.reads(t, `error: sheet "S": has a cell or a tag that holds more than 4 MiB…`)
+	book{strings: "<si>" + strings.Repeat("<r><t/></r>", 1<<19) + "</si>"}.reads(t, `error: sheet "S": has a cell or a tag that holds more than 4 MiB…`)
 	book{settings: strings.Repeat("<a/>", maxListMarkup)}.reads(t, "error: lists too much…")
 
 	var bomb strings.Builder
