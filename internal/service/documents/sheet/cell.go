@@ -16,6 +16,7 @@ type cell struct {
 	mergedFrom int  // the row above that holds it, if this is a place that it is merged down to
 	typed      kind // if the file says so
 	emphasised bool // bold or filled
+	bold       bool
 	hidden     bool // it counts for the layout, and is not written
 }
 
@@ -67,6 +68,8 @@ func (c cell) kind() kind {
 	}
 	return words
 }
+
+func (c cell) isWords() bool { return c.kind() == words }
 
 // lastCol is the last column that the cell covers.
 func (c cell) lastCol() int { return c.col + c.span }

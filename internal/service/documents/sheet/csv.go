@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/lib/rowtext"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
@@ -27,6 +28,9 @@ func ReadCSV(text string) (content.Document, error) {
 	if err = cmp.Or(err, f.records.err); err != nil {
 		return content.Document{}, err
 	}
+	if len(f.doubts) > 0 {
+		f.out.LeftOut = append(f.out.LeftOut, fmt.Sprintf("the gap above row %s; if another table starts there, give it a file of its own", prose.ListFew(slices.Compact(f.doubts))))
+	}
 	if !hasBlocks(f.out.Document) {
 		err = fmt.Errorf("%w: no rows under a header", content.ErrEmpty)
 	}
@@ -46,6 +50,7 @@ type csvFile struct {
 	header row   // of the current table, with a cell for each name
 	body   []row // its last rows
 	titles titles
+	doubts []int // the numbers of rows that are read as data, but may start another table
 }
 
 // peek returns the next n rows, or as many as there are.
@@ -92,7 +97,13 @@ func mayGroup(above, names row) bool {
 func (f *csvFile) startNextTable() {
 	rows := f.peek(nearRows)
 	at := slices.IndexFunc(rows, func(r row) bool { return !r.lone() })
-	if at < 0 || at > maxHeaderRows || !startsTable(f.header, f.body, rows[at:]) {
+	if at < 0 || at > maxHeaderRows {
+		return
+	}
+	if !startsTable(f.header, f.body, rows[at:]) {
+		if mayStartTable(f.header, f.body, rows[at:]) {
+			f.doubts = append(f.doubts, rows[at].number)
+		}
 		return
 	}
 	start, end := headerAround(rows, at)

@@ -153,7 +153,9 @@ func TestASecondTableHasItsOwnNames(t *testing.T) {
 	readsCSV(t, first+"\nWest,n/a\nEast,5\n", north, south, "row 5 Region: West / Sales: n/a", "row 6 Region: East / Sales: 5")
 	readsCSV(t, "a,b,c\nx,1,y\n\np,,q\nr,n/a,\nt,2,u\n", "row 2…", "row 4 a: p / c: q", "row 5…", "row 6…")
 	readsCSV(t, "a,b\n\nx,1\n\ny,two\n\nz,3\n", "row 3 a: x / b: 1", "row 5 a: y / b: two", "row 7 a: z / b: 3")
-	readsCSV(t, "a,b\nKim,Clerk\n\nLee,Manager\nPark,Cook\n", "row 2 a: Kim / b: Clerk", "row 4 a: Lee / b: Manager", "row 5 a: Park / b: Cook")
+	readsCSV(t, "a,b\nKim,Clerk\n\nLee,Manager\nPark,Cook\n", "row 2 a: Kim / b: Clerk", "row 4 a: Lee / b: Manager", "row 5 a: Park / b: Cook",
+		"the gap above row 4; if another table starts there, give it a file of its own")
+	readsCSV(t, "a,b\nKim,Clerk\n\nPets\n\nc,d\nCat,Fish\n", "row 2…", "row 4…", "row 6…", "row 7…", "the gap above row 6; if…")
 }
 
 // checkSound fails unless every block has text, and stands in the order of its rows.

@@ -33,6 +33,7 @@ const (
 	bold
 	struck
 	custom
+	filled
 )
 
 func (b book) zip(t testing.TB) string {
@@ -54,7 +55,8 @@ func (b book) zip(t testing.TB) string {
 		"xl/strings.xml":                 `<sst ` + mainSpace + `>` + b.strings + `</sst>`,
 		"xl/styles.xml": fmt.Sprintf(`<styleSheet `+mainSpace+`><numFmts><numFmt numFmtId="164" formatCode="%s"/><numFmt numFmtId="44" formatCode="%s"/></numFmts>
 			<fonts><font/><font><b/></font><font><strike/></font></fonts>
-			<cellXfs><xf/><xf fontId="1"/><xf fontId="2"/><xf numFmtId="%d"/></cellXfs></styleSheet>`, html.EscapeString(b.format), html.EscapeString(b.builtIn), id),
+			<fills><fill/><fill><patternFill patternType="solid"><fgColor rgb="FFFFFF00"/></patternFill></fill></fills>
+			<cellXfs><xf/><xf fontId="1"/><xf fontId="2"/><xf numFmtId="%d"/><xf fillId="1"/></cellXfs></styleSheet>`, html.EscapeString(b.format), html.EscapeString(b.builtIn), id),
 	})
 }
 
@@ -73,7 +75,7 @@ func zipOf(t testing.TB, parts map[string]string) string {
 }
 
 // grid returns the XML of a sheet, given lines of cells with | between them, and merged ranges.
-// A cell is bold after "!", a formula with no value after "=", and XML if it starts with "<c".
+// A cell is bold after "!", filled after "^", a formula with no value after "=", and XML if it starts with "<c".
 func grid(text string, merges ...string) string {
 	var xml strings.Builder
 	xml.WriteString("<sheetData>")
@@ -83,6 +85,8 @@ func grid(text string, merges ...string) string {
 			style := plain
 			if rest, ok := strings.CutPrefix(text, "!"); ok {
 				text, style = rest, bold
+			} else if rest, ok := strings.CutPrefix(text, "^"); ok {
+				text, style = rest, filled
 			}
 			start := fmt.Sprintf(`<c r="%s" s="%d"`, place{y + 1, x}, style)
 			switch _, err := strconv.ParseFloat(text, 64); {

@@ -14,7 +14,7 @@ func startsTable(header row, body, ahead []row) bool {
 	switch {
 	case len(ahead) == 1 || first.lone():
 		return false
-	case first.standsOutFrom(ahead[1:]) && !slices.ContainsFunc(body, row.emphasised):
+	case first.standsOutFrom(ahead[1:]) && first.styledAsHeader(header) && !slices.ContainsFunc(body, row.emphasised):
 		return first.allLabels(ahead[1:]) || len(below) > 0 && first.contrasts(below)
 	case len(below) == 0: // as in a file with a blank line after every row
 		return false
@@ -34,6 +34,21 @@ func startsTable(header row, body, ahead []row) bool {
 	}
 	return len(body) > 0 && (first.contrasts(body) || first.contrasts(below) || first.share(cell.isCommonName) > 0.5 ||
 		narrower(unbroken(ahead), body))
+}
+
+// mayStartTable reports whether ahead, which comes after a blank row, begins with what could be
+// another header or just as well more data. That is so in a table of only words with a plain header.
+func mayStartTable(header row, body, ahead []row) bool {
+	ahead, body = unbroken(firstFew(ahead)), lastFew(body)
+	first, below := ahead[0], ahead[1:]
+	return len(body) > 0 && len(below) > 0 && !header.emphasised() && !first.lone() && !below[0].lone() &&
+		len(first.cells) == first.end()-first.start() && first.share(cell.isWords) == 1 && !first.recursIn(body) && !first.recursIn(below)
+}
+
+// styledAsHeader reports whether an emphasised row is marked as a header would be, given an earlier one.
+// A fill alone more often highlights a row of data, unless that is also all that marks the earlier header.
+func (r row) styledAsHeader(earlier row) bool {
+	return r.emphasised() && (r.cells[0].bold || earlier.emphasised() && !earlier.cells[0].bold)
 }
 
 // standsOutFrom reports whether the row is emphasised and those beneath it are not.
@@ -57,12 +72,24 @@ func (r row) allLabels(below []row) bool {
 	if len(series) == 0 || r.emphasised() {
 		return true
 	}
-	if len(series) == 1 {
+	return len(series) > 1 && series[0].kind() == date || r.isSeries()
+}
+
+// isSeries reports whether the row's figures count on as the names of columns do: 2023, 2024 or 1, 2, 3.
+// 2000 beside 1950 is more likely money.
+func (r row) isSeries() bool {
+	figures := slices.DeleteFunc(slices.Clone(r.cells), cell.isWords)
+	if len(figures) < 2 || figures[0].kind() != year && (len(figures) < 3 || figures[0].text != "1") {
 		return false
 	}
-	a, _ := strconv.Atoi(series[0].text)
-	b, _ := strconv.Atoi(series[1].text)
-	return series[0].kind() == date || a-b == 1 || b-a == 1 // 2000 beside 1950 is more likely money
+	first, _ := strconv.Atoi(figures[0].text)
+	second, _ := strconv.Atoi(figures[1].text)
+	for i, c := range figures {
+		if c.text != strconv.Itoa(first+i*(second-first)) {
+			return false
+		}
+	}
+	return second-first == 1 || first-second == 1
 }
 
 // contrasts reports whether the row has words in a column in which rows hold values, or is
@@ -92,7 +119,7 @@ func (r row) share(test func(cell) bool) float64 {
 	return float64(n) / float64(max(len(r.cells), 1))
 }
 
-// narrower reports whether several rows all end before the column in which several others all end.
+// narrower reports whether several rows all end before the column in which the others all end.
 func narrower(rows, others []row) bool {
 	end := others[0].end()
 	return len(rows) > 2 && len(others) > 1 &&
@@ -102,9 +129,11 @@ func narrower(rows, others []row) bool {
 
 // commonNames are words that name a field far more often than they are its value. They decide
 // only where neither formatting nor the kinds of values do.
-var commonNames = strings.Fields(`address amount answer author category city client code color colour company contact
-	cost count country currency customer date department description e-mail email employee id item location
-	manager month name notes owner period phone price product project qty quantity region role score status
-	subject supplier team title type value vendor version year`)
+var commonNames = strings.Fields(`address age amount answer author category city client code color colour comment company contact
+	content cost count country currency customer date default definition department description detail details e-mail email
+	employee id item key location manager meaning metric month name note notes owner period phone price product project qty
+	quantity question region result role score setting sku staff status subject supplier task team term title town type
+	value vendor version year
+	가격 값 금액 날짜 내용 담당자 도시 번호 부서 비고 상태 색상 설명 성명 수량 연락처 이름 제품 주소 지역 직급 품목 항목`)
 
 func (c cell) isCommonName() bool { return slices.Contains(commonNames, strings.ToLower(c.text)) }

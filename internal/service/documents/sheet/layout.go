@@ -29,16 +29,17 @@ func regions(rows []row, cuts int) (all [][]row) {
 // stacked cuts rows where a new table begins. A blank row alone does not show that.
 func stacked(rows []row) (bands [][]row) {
 	var (
-		start      int   // of the band
-		table      []row // its rows of several cells
-		last       int   // the index of the last of those
-		left, next int   // the first column that they cover, and the one after the last
+		start       int   // of the band
+		table       []row // its rows of several cells
+		last        int   // the index of the last of those
+		left, next  int   // the first column that they cover, and the one after the last
+		hasSections bool  // a lone cell stands directly beneath its header, as the first of several labels would
 	)
 	for i, r := range rows {
 		if r.lone() {
 			continue
 		}
-		if len(table) > 0 && (r.start() >= next || r.end() <= left || leaves(table, rows[i:], last < i-1)) {
+		if len(table) > 0 && (r.start() >= next || r.end() <= left || leaves(table, rows[last:i], rows[i:], hasSections)) {
 			cut := last + len(unbroken(rows[last:i+1]))
 			if cut > i {
 				cut = last + 1
@@ -47,6 +48,9 @@ func stacked(rows []row) (bands [][]row) {
 		}
 		if len(table) == 0 {
 			left, next = r.start(), r.end()
+		}
+		if len(table) < 2 {
+			hasSections = len(table) == 1 && last < i-1
 		}
 		table, last = append(table, r), i
 		if len(table) > 2*nearRows { // only the first and the last few matter
@@ -58,18 +62,31 @@ func stacked(rows []row) (bands [][]row) {
 }
 
 // leaves reports whether ahead is no more of table, though it shares columns with it.
-func leaves(table, ahead []row, afterLoneRow bool) bool {
-	r, previous := ahead[0], table[len(table)-1]
-	if afterLoneRow || !r.follows(previous) {
+// The rows above ahead are the table's last one and any lone cells after it.
+func leaves(table, above, ahead []row, hasSections bool) bool {
+	r, previous := ahead[0], above[0]
+	if len(above) > 1 || !r.follows(previous) {
 		inNewColumn := func(c cell) bool {
 			return !slices.ContainsFunc(table, func(above row) bool { return above.at(c.col).text != "" })
 		}
 		return r.isForm() != previous.isForm() && (len(table) > 1 || previous.isForm()) ||
-			len(table) > 1 && r.share(inNewColumn) > 0.5 || startsTable(table[0], table[1:], ahead)
+			len(table) > 1 && r.share(inNewColumn) > 0.5 || startsTable(table[0], table[1:], ahead) ||
+			mayStartTable(table[0], table[1:], ahead) && setApart(table[0], above, ahead, hasSections)
 	}
-	// With nothing between them, it takes both formatting and values to show a new header.
-	return r.emphasised() && !previous.emphasised() && !previous.allLabels(nil) &&
+	// With nothing between them, it takes both its look and the values beneath to show a new header.
+	looksLikeHeader := r.styledAsHeader(table[0]) && !previous.emphasised() || !slices.ContainsFunc(r.cells, func(c cell) bool { return !c.isCommonName() })
+	return looksLikeHeader && !previous.allLabels(nil) &&
 		r.allLabels(firstFew(ahead[1:])) && r.contrasts(unbroken(firstFew(ahead))[1:])
+}
+
+// setApart reports whether more than one blank row, which may be a pause within a table, divides
+// above from ahead: a title, a wider gap, or a change of width. Ahead has at least two rows.
+func setApart(header row, above, ahead []row, hasSections bool) bool {
+	if len(unbroken(above)) < len(above) {
+		return !hasSections
+	}
+	last, end := above[len(above)-1], ahead[0].end()
+	return ahead[0].number > last.number+last.height+2 || last.end() == header.end() && end != header.end() && end == ahead[1].end()
 }
 
 // sideBySide cuts rows at the blank columns that stand between tables, and not within one.

@@ -19,6 +19,51 @@ func TestLayouts(t *testing.T) {
 			grid("!a|!b\nKim|Seoul\n\nLee|Busan\n\n!c|!d\nCup|Red"),
 			[]string{"[S] row 2 a: Kim / b: Seoul", "[S] row 4 a: Lee / b: Busan", "[S > table 2] row 7 c: Cup / d: Red"},
 		},
+		"plain tables of words, two blank rows apart": {
+			grid("a|b\nKim|Seoul\n\n\nc|d\nCup|Red"),
+			[]string{"[S] row 2 a: Kim / b: Seoul", "[S > table 2] row 6 c: Cup / d: Red"},
+		},
+		"plain tables of words, with titles": {
+			grid("People\na|b\nKim|Seoul\nLee\n\nThings\nc|d\nCup|Red"),
+			[]string{"[S > People] row 3 a: Kim / b: Seoul", "[S > People] row 4 a: Lee", "[S > Things] row 8 c: Cup / d: Red"},
+		},
+		"plain tables of words, of two widths": {
+			grid("a|b|c\nKim|Seoul|Cook\n\nd|e\nCup|Red"),
+			[]string{"[S] row 2 a: Kim / b: Seoul / c: Cook", "[S > table 2] row 5 d: Cup / e: Red"},
+		},
+		"plain tables of words, with common names": {
+			grid("이름|부서\n김|영업\n\n제품|색상\n컵|빨강"),
+			[]string{"[S] row 2 이름: 김 / 부서: 영업", "[S > table 2] row 5 제품: 컵 / 색상: 빨강"},
+		},
+		"one blank row in a plain table of words": {
+			grid("a|b\nKim|Seoul\n\nLee|Busan\nPark|Daegu"),
+			[]string{"[S] row 2 a: Kim / b: Seoul", "[S] row 4 a: Lee / b: Busan", "[S] row 5 a: Park / b: Daegu", `the gap above row 4 of sheet "S"; if another…`},
+		},
+		"two blank rows beneath a bold header": {
+			grid("!a|!b\nKim|Seoul\n\n\nLee|Busan\nPark|Daegu"),
+			[]string{"[S] row 2 a: Kim / b: Seoul", "[S] row 5 a: Lee / b: Busan", "[S] row 6 a: Park / b: Daegu"},
+		},
+		"sections in a plain table of words": {
+			grid("a|b\nFruit\nApple|red\n\nRoots\nBeet|purple\nCarrot|orange"),
+			[]string{"[S] row 3 section: Fruit / a: Apple / b: red", "[S] row 6 section: Roots / a: Beet / b: purple", "[S] row 7 section: Roots / a: Carrot / b: orange"},
+		},
+		"highlighted rows": {
+			grid("!a|!b\nKim|1\n^Lee|^absent\nPark|3\n\n!c|!d\nCup|Red\n\n^Pot|^Blue\nPan|Black"),
+			[]string{"[S] row 2 a: Kim / b: 1", "[S] row 3 a: Lee / b: absent", "[S] row 4 a: Park / b: 3",
+				"[S > table 2] row 7 c: Cup / d: Red", "[S > table 2] row 9 c: Pot / d: Blue", "[S > table 2] row 10 c: Pan / d: Black"},
+		},
+		"headers that are only filled": {
+			grid("^a|^b\nKim|Seoul\n\n^c|^d\nCup|Red"),
+			[]string{"[S] row 2 a: Kim / b: Seoul", "[S > table 2] row 5 c: Cup / d: Red"},
+		},
+		"common names with no blank row above them": {
+			grid("a|b\nNorth|10\nProduct|Price\nCup|3"),
+			[]string{"[S] row 2 a: North / b: 10", "[S > table 2] row 4 Product: Cup / Price: 3"},
+		},
+		"a heading merged over most of the columns": {
+			grid("|Address\nName|Street|City\nKim|Main|Seoul", "B1:C1"),
+			[]string{"[S] row 3 Name: Kim / Address Street: Main / Address City: Seoul"},
+		},
 		"a bold header with no blank row above it": {
 			grid("!a|!b\nx|1\n!c|!d\ny|2\n!Total|!2"),
 			[]string{"[S] row 2 a: x / b: 1", "[S > table 2] row 4 c: y / d: 2", "[S > table 2] row 5 c: Total / d: 2"},
@@ -114,6 +159,19 @@ func TestLayouts(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) { book{sheet: c.sheet}.reads(t, c.want...) })
+	}
+}
+
+func TestAPlainHeaderMayHoldFigures(t *testing.T) {
+	for table, want := range map[string]string{
+		"Region|2024\nNorth|10":          "Region: North / 2024: 10",
+		"a|b|2024\nNorth|Kim|10":         "a: North / b: Kim / 2024: 10",
+		"a|2020|2025\nNorth|10|11":       "a: North / 2020: 10 / 2025: 11",
+		"a|2023|2024\nNorth|2000|2010":   "a: North / 2023: 2000 / 2024: 2010",
+		"a|1|2|3\nBolt|10|20|30":         "a: Bolt / 1: 10 / 2: 20 / 3: 30",
+		"a|Done|Pending\nKim|most|a few": "a: Kim / Done: most / Pending: a few",
+	} {
+		book{sheet: grid(table)}.reads(t, "[S] row 2 "+want)
 	}
 }
 

@@ -215,7 +215,7 @@ func (h header) startsWithTitle(e evidence) bool {
 	case e.repeats:
 		return false
 	case e.merged:
-		return !e.contrast && 2*(top[x].span+1) > len(top)
+		return !e.contrast && 3*(top[x].span+1) > 2*len(top)
 	}
 	return !e.contrast || 2*(x+1) <= len(top)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/lib/rowtext"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
@@ -47,11 +48,17 @@ func (p *page) write(out *content.Builder) {
 	var (
 		titles titles
 		notes  []row
+		doubts []int
 	)
 	for _, t := range p.tables {
 		cols := columnsOf(t.rows)
 		start(true, titles.next(p.takeTitle(t.rows[0].number, cols[0], cols[len(cols)-1]))...)
 		notes = append(notes, t.write(out, cols)...)
+		doubts = append(doubts, t.possibleHeaders()...)
+	}
+	if len(doubts) > 0 {
+		out.LeftOut = append(out.LeftOut, fmt.Sprintf("the gap above row %s of sheet %q; if another table starts there, make its header bold or leave two blank rows",
+			prose.ListFew(doubts), p.name))
 	}
 	p.loose = append(p.loose, notes...)
 	slices.SortStableFunc(p.loose, byPosition)
@@ -140,6 +147,16 @@ func (t table) write(out *content.Builder, cols []int) (notes []row) {
 	return notes
 }
 
+// possibleHeaders returns the numbers of the rows that are read as data, but may start another table.
+func (t table) possibleHeaders() (numbers []int) {
+	for i := t.headerRows + 1; i < len(t.rows) && !t.defined; i++ {
+		if !t.rows[i].follows(t.rows[i-1]) && mayStartTable(t.rows[0], t.rows[t.headerRows:i], t.rows[i:]) {
+			numbers = append(numbers, t.rows[i].number)
+		}
+	}
+	return numbers
+}
+
 // names returns the name of each column, and then that of the section.
 func (t table) names(cols []int) []string {
 	names := make([]string, len(cols))
@@ -164,7 +181,18 @@ func (t table) isAside(i int, cols []int) bool {
 		return c.kind() != number
 	}
 	allLabelsAre := i+1 < len(t.rows) && t.rows[i+1].cells[0].emphasised && !t.rows[i+1].lone()
-	return c.kind() == words && (c.emphasised && !allLabelsAre || !r.follows(t.rows[i-1]))
+	return c.kind() == words && (c.emphasised && !allLabelsAre || !r.follows(t.rows[i-1]) || i == t.headerRows && t.hasPlainSections())
+}
+
+// hasPlainSections reports whether a lone cell opens a group of rows after a blank one. The first
+// such label needs no blank row, since it stands beneath the header.
+func (t table) hasPlainSections() bool {
+	for i := t.headerRows + 1; i+1 < len(t.rows); i++ {
+		if r := t.rows[i]; r.lone() && !r.follows(t.rows[i-1]) && t.rows[i+1].follows(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // fieldsOfRow writes a merged cell in each place that it covers. An amount has its column's

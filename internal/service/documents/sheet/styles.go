@@ -8,8 +8,8 @@ import (
 
 // A style is what a cell's formatting says about its meaning.
 type style struct {
-	format             numberFormat
-	struck, emphasised bool
+	format               numberFormat
+	struck, bold, filled bool
 }
 
 // stylesOf returns a file's styles by their number. It reads excelize's lists, since GetStyle
@@ -32,7 +32,7 @@ func stylesOf(file *excelize.File) (styles []style) {
 			formats[id] = parseFormat(id, codes[id])
 		}
 		font, fill := styleAt(fonts, orZero(xf.FontID)), styleAt(fills, orZero(xf.FillID))
-		styles = append(styles, style{formats[id], font.struck, font.emphasised || fill.emphasised})
+		styles = append(styles, style{formats[id], font.struck, font.bold, fill.filled})
 	}
 	return styles
 }
@@ -42,7 +42,7 @@ func fontsOf(file *excelize.File) (fonts []style) {
 		return nil
 	}
 	for _, font := range file.Styles.Fonts.Font {
-		fonts = append(fonts, style{struck: font.Strike.Value(), emphasised: font.B.Value()})
+		fonts = append(fonts, style{struck: font.Strike.Value(), bold: font.B.Value()})
 	}
 	return fonts
 }
@@ -56,7 +56,7 @@ func fillsOf(file *excelize.File) []style {
 		if p := fill.PatternFill; p != nil && p.PatternType == "solid" && p.FgColor != nil {
 			c := p.FgColor
 			white := strings.HasSuffix(c.RGB, "FFFFFF") || c.Indexed == 9 || c.Theme != nil && *c.Theme == 0 && c.Tint == 0
-			fills[i].emphasised = !white
+			fills[i].filled = !white
 		}
 	}
 	return fills

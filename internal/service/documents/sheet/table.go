@@ -143,7 +143,9 @@ func isHeader(rows []row) bool {
 		return false
 	}
 	blankCorner := !below[0].lone() && r.start() > below[0].start() && fills(below, below[0].start())
-	return blankCorner || r.allLabels(below) || r.contrasts(below)
+	// A table seldom lacks a header, so at its top one year, or a name such as "Pending", passes for a label.
+	isLabel := func(c cell) bool { return c.kind() <= words || c.standsOut(kindOfColumn(below, c.col)) }
+	return blankCorner || r.share(isLabel) == 1 || r.contrasts(below) || r.isSeries() && !below[0].isSeries()
 }
 
 // isForm reports whether the row is labels with their values beside them, going by
@@ -173,13 +175,15 @@ func isPairs(rows []row) bool {
 		}
 	}
 	label, value := rows[0].cells[0], rows[0].cells[1]
+	_, alike := mostCommon(values, sortOf)
 	switch {
+	case value.kind() == year && label.isCommonName() && !strings.EqualFold(label.text, "year") && alike == len(values):
+		return false // as in "Region | 2024"
 	case value.kind() != words, label.emphasised && labels.emphasised() && !value.emphasised:
 		return true
 	case value.isCommonName():
 		return false
 	}
-	_, alike := mostCommon(values, sortOf)
 	return 3*alike <= 2*len(values) && len(values) > 0 || labels.share(cell.isCommonName) >= 0.5
 }
 

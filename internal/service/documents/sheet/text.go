@@ -74,7 +74,7 @@ func textOf(runs []excelize.RichTextRun, cellStruck bool) string {
 	for _, run := range runs {
 		style := content.Style{Struck: cellStruck}
 		if run.Font != nil {
-			style = content.Style{Struck: run.Font.Strike, Raised: run.Font.VertAlign == "superscript"}
+			style = content.Style{Struck: run.Font.Strike, Raised: run.Font.VertAlign == "superscript", Lowered: run.Font.VertAlign == "subscript"}
 		}
 		line.Write(unescape(run.Text), style)
 	}

@@ -80,7 +80,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // show returns a cell as a spreadsheet shows it.
 func (b *workbook) show(stored storedCell) cell {
 	style := styleAt(b.styles, stored.style)
-	c := cell{text: stored.value, col: stored.col, emphasised: style.emphasised}
+	c := cell{text: stored.value, col: stored.col, emphasised: style.bold || style.filled, bold: style.bold}
 	switch stored.form {
 	case excelize.CellTypeBool:
 		c.text, c.typed = strings.ToUpper(strconv.FormatBool(stored.isTrue())), boolean

@@ -9,6 +9,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
@@ -144,7 +145,7 @@ func (b *workbook) readSheet(ctx context.Context, info sheetInfo, out *content.B
 		return err
 	}
 	if letters := s.hideColumns(); len(letters) > 0 {
-		out.LeftOut = append(out.LeftOut, fmt.Sprintf("the hidden columns of sheet %q: %s", s.name, someOf(letters)))
+		out.LeftOut = append(out.LeftOut, fmt.Sprintf("the hidden columns of sheet %q: %s", s.name, prose.ListFew(letters)))
 	}
 	if targetOf(links, "comments") != "" {
 		out.LeftOut = append(out.LeftOut, fmt.Sprintf("the comments on sheet %q", s.name))
@@ -154,7 +155,7 @@ func (b *workbook) readSheet(ctx context.Context, info sheetInfo, out *content.B
 	}
 	if len(s.uncomputed) > 0 {
 		out.Unreadable = append(out.Unreadable, fmt.Sprintf("sheet %q has formulas with no saved value, in %s; open the file in Excel or LibreOffice and save it",
-			s.name, someOf(s.uncomputed)))
+			s.name, prose.ListFew(s.uncomputed)))
 	}
 	defined, err := s.takeDefinedTables(ctx, links)
 	if err != nil {
@@ -162,13 +163,4 @@ func (b *workbook) readSheet(ctx context.Context, info sheetInfo, out *content.B
 	}
 	newPage(s.name, s.rows, defined).write(out)
 	return out.Err
-}
-
-// someOf lists the first few of some names.
-func someOf(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -47,14 +47,15 @@ func TestACellDoesNotTakeTheFormatOfItsRowOrColumn(t *testing.T) {
 func TestTextKeepsItsMeaning(t *testing.T) {
 	b := book{strings: `<si><r><rPr><strike/></rPr><t>30</t></r><r><t>60 days</t></r></si>
 		<si><r><t>10</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>6</t></r></si>
+		<si><r><t>101</t></r><r><rPr><vertAlign val="subscript"/></rPr><t>2</t></r></si>
 		<si><t>東京</t><rPh><t>トウキョウ</t></rPh></si>
 		<si><r><t>old</t></r><r><rPr/><t> new</t></r></si>
 		<si><t> a_x000D_
 b_x005F_x0041_ </t></si>`}
-	for i, want := range []string{"~~30~~ 60 days", "10^6", "東京", "old new", "a / b_x0041_"} {
+	for i, want := range []string{"~~30~~ 60 days", "10^6", "101_2", "東京", "old new", "a / b_x0041_"} {
 		b.shows(t, fmt.Sprintf(`<c t="s"><v>%d</v></c>`, i), want)
 	}
-	b.shows(t, fmt.Sprintf(`<c t="s" s="%d"><v>3</v></c>`, struck), "~~old~~ new")
+	b.shows(t, fmt.Sprintf(`<c t="s" s="%d"><v>4</v></c>`, struck), "~~old~~ new")
 	b.shows(t, `<c t="inlineStr"><is><r><rPr><strike/></rPr><t>old</t></r><r><t> new</t></r></is></c>`, "~~old~~ new")
 	b.shows(t, fmt.Sprintf(`<c s="%d"><v>30</v></c>`, struck), "~~30~~")
 }
