@@ -33,7 +33,7 @@ func startsTable(header row, body, ahead []row) bool {
 		return true
 	}
 	return len(body) > 0 && (first.contrasts(body) || first.contrasts(below) || first.share(cell.isCommonName) > 0.5 ||
-		narrower(unbroken(ahead), body))
+		len(below) > 1 && len(body) > 1 && narrower(unbroken(ahead), body))
 }
 
 // mayStartTable reports whether ahead, which comes after a blank row, begins with what could be
@@ -41,8 +41,21 @@ func startsTable(header row, body, ahead []row) bool {
 func mayStartTable(header row, body, ahead []row) bool {
 	ahead, body = unbroken(firstFew(ahead)), lastFew(body)
 	first, below := ahead[0], ahead[1:]
-	return len(body) > 0 && len(below) > 0 && !header.emphasised() && !first.lone() && !below[0].lone() &&
-		len(first.cells) == first.end()-first.start() && first.share(cell.isWords) == 1 && !first.recursIn(body) && !first.recursIn(below)
+	if len(body) == 0 || len(below) == 0 || header.emphasised() || first.lone() || below[0].lone() {
+		return false
+	}
+	// Codes and addresses, such as "B-201" above "B-202", are values though they count as words.
+	isCode := func(c cell) bool { return strings.ContainsAny(c.text, "0123456789@") }
+	isName := func(c cell) bool { return c.isWords() && (!isCode(c) || !isCode(below[0].at(c.col))) }
+	hasGaps := len(first.cells) < first.end()-first.start()
+	return !hasGaps && first.share(isName) == 1 && !first.recursIn(body) && !first.recursIn(below)
+}
+
+// followsCaption reports whether ahead begins with a header, given that all that stands
+// before the gap above it is one row such as "Owner | Kim".
+func followsCaption(caption row, ahead []row) bool {
+	first, below := ahead[0], unbroken(firstFew(ahead))[1:]
+	return first.allLabels(below) && first.contrasts(below) && (first.share(cell.isCommonName) > 0.5 || !caption.allLabels(below))
 }
 
 // styledAsHeader reports whether an emphasised row is marked as a header would be, given an earlier one.
@@ -119,20 +132,19 @@ func (r row) share(test func(cell) bool) float64 {
 	return float64(n) / float64(max(len(r.cells), 1))
 }
 
-// narrower reports whether several rows all end before the column in which the others all end.
+// narrower reports whether rows all end before the column in which the others all end.
 func narrower(rows, others []row) bool {
 	end := others[0].end()
-	return len(rows) > 2 && len(others) > 1 &&
-		!slices.ContainsFunc(others, func(r row) bool { return r.end() != end }) &&
+	return !slices.ContainsFunc(others, func(r row) bool { return r.end() != end }) &&
 		!slices.ContainsFunc(rows, func(r row) bool { return r.end() >= end })
 }
 
 // commonNames are words that name a field far more often than they are its value. They decide
 // only where neither formatting nor the kinds of values do.
 var commonNames = strings.Fields(`address age amount answer author category city client code color colour comment company contact
-	content cost count country currency customer date default definition department description detail details e-mail email
+	content cost count country currency customer date default definition department description detail details due e-mail email
 	employee id item key location manager meaning metric month name note notes owner period phone price product project qty
-	quantity question region result role score setting sku staff status subject supplier task team term title town type
+	quantity question region result role score setting sku staff status subject supplier task team term text title town type
 	value vendor version year
 	가격 값 금액 날짜 내용 담당자 도시 번호 부서 비고 상태 색상 설명 성명 수량 연락처 이름 제품 주소 지역 직급 품목 항목`)
 

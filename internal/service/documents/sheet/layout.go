@@ -69,9 +69,14 @@ func leaves(table, above, ahead []row, hasSections bool) bool {
 		inNewColumn := func(c cell) bool {
 			return !slices.ContainsFunc(table, func(above row) bool { return above.at(c.col).text != "" })
 		}
-		return r.isForm() != previous.isForm() && (len(table) > 1 || previous.isForm()) ||
-			len(table) > 1 && r.share(inNewColumn) > 0.5 || startsTable(table[0], table[1:], ahead) ||
-			mayStartTable(table[0], table[1:], ahead) && setApart(table[0], above, ahead, hasSections)
+		switch {
+		case startsTable(table[0], table[1:], ahead):
+			return true
+		case len(table) == 1:
+			return previous.isForm() && !r.isForm() || followsCaption(previous, ahead)
+		}
+		return r.isForm() != previous.isForm() || r.share(inNewColumn) > 0.5 ||
+			mayStartTable(table[0], table[1:], ahead) && setApart(table, above, ahead, hasSections)
 	}
 	// With nothing between them, it takes both its look and the values beneath to show a new header.
 	looksLikeHeader := r.styledAsHeader(table[0]) && !previous.emphasised() || !slices.ContainsFunc(r.cells, func(c cell) bool { return !c.isCommonName() })
@@ -79,14 +84,14 @@ func leaves(table, above, ahead []row, hasSections bool) bool {
 		r.allLabels(firstFew(ahead[1:])) && r.contrasts(unbroken(firstFew(ahead))[1:])
 }
 
-// setApart reports whether more than one blank row, which may be a pause within a table, divides
-// above from ahead: a title, a wider gap, or a change of width. Ahead has at least two rows.
-func setApart(header row, above, ahead []row, hasSections bool) bool {
+// setApart reports whether a title, two blank rows or a narrower shape sets ahead apart from table.
+// One blank row alone may be a pause within it.
+func setApart(table, above, ahead []row, hasSections bool) bool {
 	if len(unbroken(above)) < len(above) {
 		return !hasSections
 	}
-	last, end := above[len(above)-1], ahead[0].end()
-	return ahead[0].number > last.number+last.height+2 || last.end() == header.end() && end != header.end() && end == ahead[1].end()
+	last := above[len(above)-1]
+	return ahead[0].number > last.number+last.height+2 || narrower(unbroken(firstFew(ahead)), table)
 }
 
 // sideBySide cuts rows at the blank columns that stand between tables, and not within one.

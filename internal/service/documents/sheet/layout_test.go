@@ -47,6 +47,22 @@ func TestLayouts(t *testing.T) {
 			grid("a|b\nFruit\nApple|red\n\nRoots\nBeet|purple\nCarrot|orange"),
 			[]string{"[S] row 3 section: Fruit / a: Apple / b: red", "[S] row 6 section: Roots / a: Beet / b: purple", "[S] row 7 section: Roots / a: Carrot / b: orange"},
 		},
+		"codes after two blank rows": {
+			grid("a|b\nKim|A-1\n\n\nLee|B-1\nPark|B-2"),
+			[]string{"[S] row 2 a: Kim / b: A-1", "[S] row 5 a: Lee / b: B-1", "[S] row 6 a: Park / b: B-2"},
+		},
+		"one pair above a table of two columns": {
+			grid("Owner|Kim\n\nItem|Price\nCup|3"),
+			[]string{"[S] row 4 Item: Cup / Price: 3", "[S] text 1 Owner: Kim"},
+		},
+		"a blank corner beside one name": {
+			grid("|May\nSales|1\nCost|3"),
+			[]string{"[S] row 2 column A: Sales / May: 1", "[S] row 3 column A: Cost / May: 3"},
+		},
+		"headings that are not merged are no pair": {
+			grid("Details||Values\nid|name|a|b\n1|Kim|3|4"),
+			[]string{"[S] row 3 id: 1 / name: Kim / a: 3 / b: 4", "[S] text 1 Details | Values"},
+		},
 		"highlighted rows": {
 			grid("!a|!b\nKim|1\n^Lee|^absent\nPark|3\n\n!c|!d\nCup|Red\n\n^Pot|^Blue\nPan|Black"),
 			[]string{"[S] row 2 a: Kim / b: 1", "[S] row 3 a: Lee / b: absent", "[S] row 4 a: Park / b: 3",

@@ -105,7 +105,7 @@ func (p *page) takeTitle(top, left, right int) string {
 func lineOf(r row) string {
 	cells := slices.DeleteFunc(slices.Clone(r.cells), func(c cell) bool { return c.hidden || c.mergedFrom > 0 && r.lone() })
 	// Headings that stand apart are no label and value.
-	pair := len(cells) == 2 && cells[0].kind() == words && (!r.emphasised() || r.hasNeighbours() || cells[1].kind() != words)
+	pair := len(cells) == 2 && cells[0].isWords() && (r.hasNeighbours() || !cells[1].isWords())
 	var line strings.Builder
 	for i, c := range cells {
 		switch {

@@ -107,6 +107,9 @@ func findHeader(rows []row) (start, end int) {
 	at := first + preamble(firstFew(rows[first:]))
 	start, end = headerAround(rows, at)
 	if end-start == 1 && !isHeader(rows[at:]) {
+		if first > 0 && namesOneColumn(rows[first-1], rows[first]) {
+			return first - 1, first
+		}
 		return first, first
 	}
 	// A heading that is merged down brings the row below into the header.
@@ -114,6 +117,11 @@ func findHeader(rows []row) (start, end int) {
 		end++
 	}
 	return start, end
+}
+
+// namesOneColumn reports whether a lone cell stands directly above the figure in a row of a label and a figure.
+func namesOneColumn(lone, r row) bool {
+	return len(r.cells) == 2 && r.follows(lone) && lone.start() == r.cells[1].col && lone.end() == r.end() && r.cells[1].kind() == number
 }
 
 // preamble counts the rows, such as "Printed by | Kim", that stand directly above a wider header.
