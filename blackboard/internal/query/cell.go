@@ -25,7 +25,7 @@ const (
 	typed     cellForm = iota // a cell of a CSV file, which may hold a number in any country's form
 	stringed                  // a JSON string, which may too
 	number                    // a JSON number
-	boolean                   // JSON's true or false
+	boolean                   // JSON's true or false, or a workbook's
 	nested                    // a JSON array or object
 	null                      // JSON's
 	duplicate                 // the entry has several values under this name
@@ -45,7 +45,7 @@ func fileFormat(e bb.Entry) string {
 func cellsOf(e bb.Entry) []cell {
 	all := dataCells(e.Data)
 	if format := fileFormat(e); format != "" {
-		all = rowCells(e.Text, strings.Contains(format, "json"))
+		all = rowCells(e.Text, strings.Contains(format, "json"), e.Part != "" && isSheet(fileOf(e)))
 	}
 	cells, at := all[:0], make(map[string]int, len(all))
 	for _, c := range all {
@@ -59,13 +59,15 @@ func cellsOf(e bb.Entry) []cell {
 	return cells
 }
 
-func rowCells(text string, ofJSON bool) (cells []cell) {
+func rowCells(text string, ofJSON, ofSheet bool) (cells []cell) {
 	for _, c := range rowtext.Parse(text) {
 		form := typed
 		switch text, quoted := rowtext.UnquoteAmbiguous(c.Value); {
 		case ofJSON && quoted:
 			c.Value = text
 		case ofJSON && (c.Value == "true" || c.Value == "false"):
+			form = boolean
+		case ofSheet && (c.Value == "TRUE" || c.Value == "FALSE"):
 			form = boolean
 		case ofJSON:
 			form = stringed // or a number, since a row's text does not say which

@@ -161,7 +161,7 @@ func (c *column) read(file string, x cell) reading {
 	case !c.numeric:
 		return reading{value: x.text}
 	case x.form == boolean && len(c.units) == 0:
-		return reading{value: text == "true"}
+		return reading{value: strings.EqualFold(text, "true")}
 	}
 	n, ok := numeral{point: text, comma: text}, true
 	if x.form != number {

@@ -112,12 +112,12 @@ func TestKindsAreTables(t *testing.T) {
 func TestEachTableOfAWorkbookIsATable(t *testing.T) {
 	b := newBoard()
 	for _, row := range [][3]string{{"a.xlsx", "Costs", "2"}, {"a.xlsx", "Costs", "3"}, {"a.xlsx", "Summary", "5"}, {"b.xlsx", "Sheet1", "$1,200"}, {"b.xlsx", "Sheet1", "$ (1,193)"}} {
-		b.add(bb.Entry{Kind: bb.KindPassage, Source: row[0], Part: "sheet " + row[1], Title: row[1], Unit: bb.UnitRow, Text: "amount: " + row[2]})
+		b.add(bb.Entry{Kind: bb.KindPassage, Source: row[0], Part: "sheet " + row[1], Title: row[1], Unit: bb.UnitRow, Text: "paid: TRUE\namount: " + row[2]})
 	}
 	b.add(bb.Entry{Kind: bb.KindPassage, Source: "b.xlsx", Part: "sheet Sheet1", Title: "Sheet1", Unit: bb.UnitRow, Text: "amount: 9", Tags: []string{rowtext.TagOutsideTable}})
 	b.want(t,
 		`select sum(amount), part from "a.xlsx/Costs"`, `[5,"sheet Costs"]`,
-		`select sum(amount) from "b.xlsx"`, "[7]",
+		`select sum(amount) from "b.xlsx" where paid = true`, "[7]",
 		`select sum(amount) from "a.xlsx"`, `refused: The tables are: passage, "a.xlsx/Costs", "a.xlsx/Summary", "b.xlsx"`)
 }
 
