@@ -76,15 +76,15 @@ func (s Step) ImportFiles(batch protocol.FileImport) (n protocol.FilesImported, 
 		switch {
 		case latest.Retracted && !latest.Removed && latest.Text == e.Text && bytes.Equal(latest.Data, e.Data):
 			n.Withheld++
-		case withheld && e.ID == 0:
-			s.post(&e, false)
-			s.retract(e)
-			n.Withheld++
 		case latest.ID != 0 && latest.Current() && sameContent(latest, withPositionOf(latest, e)):
 			s.Tx.MoveEntry(latest, bb.Position{Line: e.Line, EndLine: e.EndLine, Order: e.Order})
 			if n.Unchanged++; e.Line != latest.Line {
 				n.Moved++
 			}
+		case withheld && e.ID == 0:
+			s.post(&e, false)
+			s.retract(e)
+			n.Withheld++
 		default:
 			s.importEntry(e, batch.Wake, &n.Imported)
 		}

@@ -147,6 +147,7 @@ func awkward(size int) map[string]string {
 		"open fence":       "```\n" + fill("a\n"),
 		"open tables":      fill("<table><tr>"),
 		"rules":            fill("|---|\n|a|\n"),
+		"rows of dashes":   "| A | | |\n|---|---|---|\n" + fill("| - | - | - |\n"),
 		"long row":         "a|b\n-|-\n" + fill("a | "),
 		"open comments":    fill("<!--\n"),
 	}

@@ -48,15 +48,20 @@ func (u *upload) readEarlier(ctx context.Context, source string) (earlier, error
 			passages = append(passages, stored{p.Key, p.Part, p.Title, p.Text, cmp.Or(p.Order, number), p.Retracted, p.Order == 0})
 		}
 	}
-	return newEarlier(passages, lastKey), nil
+	var inherited []stored
+	for r := range u.retracted {
+		inherited = append(inherited, stored{text: r.text, retracted: true})
+	}
+	return newEarlier(passages, lastKey, inherited...), nil
 }
 
 const maxKeyNumber = 1_000_000_000
 
-func newEarlier(passages []stored, lastKey int) earlier {
+// newEarlier is also given passages of other files, which only guide the cuts.
+func newEarlier(passages []stored, lastKey int, others ...stored) earlier {
 	slices.SortStableFunc(passages, func(a, b stored) int { return a.order - b.order })
 	e := earlier{passages: passages, lastKey: lastKey}
-	for _, p := range passages {
+	for _, p := range slices.Concat(passages, others) {
 		// A short passage may take in new text, or a file that grows by lines would be cut into lines.
 		if len(p.text) >= chunkBytes/2 {
 			e.long = append(e.long, p.text, withoutHeader(p.text))

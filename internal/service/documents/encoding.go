@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
@@ -56,7 +57,7 @@ func (Encoding) Type() string { return "label" }
 
 // orStated returns the encoding that a file states, if any. ASCII says nothing of the other bytes.
 func (e Encoding) orStated(label string) (Encoding, error) {
-	if slices.Contains([]string{"", "us-ascii", "unknown-8bit"}, strings.ToLower(label)) {
+	if slices.Contains([]string{"", "us-ascii", "unknown-8bit", "binary"}, strings.ToLower(label)) {
 		return e, nil
 	}
 	var stated Encoding
@@ -110,7 +111,11 @@ func (e Encoding) decode(raw []byte) (string, error) {
 	text := normalize(string(withoutBOM(raw, e.decoder())))
 	lineOf := func(mark string) int { return strings.Count(text[:strings.Index(text, mark)], "\n") + 1 }
 
-	switch isUTF8, replaced := utf8.Valid(raw), strings.Contains(text, "\ufffd"); {
+	isUTF8 := utf8.Valid(raw)
+	hasUTF8Letters := e.charset != nil && isUTF8 && utf8.RuneCount(raw) < len(raw)
+	_, isSingleByte := e.charset.(*charmap.Charmap)
+
+	switch replaced := strings.Contains(text, "\ufffd"); {
 	case strings.Contains(text, "\x00"):
 		return "", fmt.Errorf("line %d %w, as UTF-16 with no byte-order mark does; save it as UTF-8, or give --encoding utf-16le", lineOf("\x00"), errNUL)
 	case !utf8.ValidString(text) && e.stated:
@@ -121,9 +126,9 @@ func (e Encoding) decode(raw []byte) (string, error) {
 		return "", errors.New("holds damaged UTF-16; save it as UTF-8")
 	case e.charset == nil:
 		return text, nil
-	case isUTF8 && utf8.RuneCount(raw) < len(raw) && e.stated:
+	case hasUTF8Letters && e.stated && isSingleByte: // a few letters of any other can be valid UTF-8 by chance
 		return "", fmt.Errorf("declares the charset %s, but is UTF-8; correct the declaration", e.label)
-	case isUTF8 && utf8.RuneCount(raw) < len(raw):
+	case hasUTF8Letters && !e.stated:
 		return "", fmt.Errorf("is UTF-8, not %s; read it without --encoding, or save it with a byte-order mark", e.label)
 	case replaced:
 		return "", fmt.Errorf("line %d is not %s; give the right --encoding, or save it as UTF-8", lineOf("\ufffd"), e.label)

@@ -189,6 +189,24 @@ func TestWhatAPersonRetractedStaysOutOfARenamedFile(t *testing.T) {
 	}
 }
 
+func TestARenameWithholdsOnlyWhatWasRetracted(t *testing.T) {
+	f := start(t, "a.jsonl", `{"text":"ok","scope":"acme"}`+"\n"+`{"text":"ok","scope":"zeta"}`, "a.md", "# Basic\nsame\n# Pro\nsame",
+		"a.csv", "n\ntwin\ntwin", "a.txt", lines(100, "Sentence %d is one of many. "))
+	f.importTo("", ".")
+	for _, text := range []string{"ok", "same", "twin", "Sentence 50 "} {
+		f.retract(text)
+	}
+	before := f.entries(false)
+	for _, extension := range []string{".jsonl", ".md", ".csv", ".txt"} {
+		must(t, os.Rename("a"+extension, "b"+extension))
+	}
+	f.equal(4, f.importTo("", ".").Withheld)
+	f.equal(len(before), len(f.entries(false)))
+	for i, e := range f.entries(false) {
+		f.equal([]string{before[i].Scope, before[i].Title, before[i].Text}, []string{e.Scope, e.Title, e.Text})
+	}
+}
+
 func TestRetractedTextStaysOutHoweverItWasCut(t *testing.T) {
 	code := "func a() {\n" + strings.Repeat("\tstep()\n\n", 200) + "\tlast()\n}\n\nfunc b() {}"
 	f := start(t, "d/a.go", code+"\n\nfunc c() {}", "d/b.html", "<table><tr><th>Item<th>Price<tr><td>Cup<td>5</table>")
@@ -244,6 +262,9 @@ func TestALineThatFewerMaySeeReplacesItsEntry(t *testing.T) {
 		got = append(got, fmt.Sprint(e.Text, " ", e.Scope, e.VisibleTo))
 	}
 	f.equal([]string{"ok acme[]", "old []", "pay [hr]", "plan acme[hr]", "ok zeta[]"}, got)
+
+	f.write("a.jsonl", `{"text":"plan","scope":"acme"}`)
+	f.equal(counts(blackboard.Imported{Added: 1, Retracted: 1}), f.importTo("", ".").FilesImported)
 }
 
 func TestRowsOfJSONLinesKeepTheirWalls(t *testing.T) {

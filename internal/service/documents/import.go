@@ -147,10 +147,6 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 			return err
 		}
 	}
-	_, recorded := u.records[f.source]
-	if !recorded && before.retracted == nil {
-		before.retracted = slices.Sorted(maps.Keys(u.retracted))
-	}
 	d, err := parse(ctx, f.source, text, before, u.reading)
 	gone := before.match(f.source, d.chunks)
 	if err = cmp.Or(err, d.checkKeys()); err != nil {
@@ -167,7 +163,7 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 	if err := u.replace(ctx, f, d, replacement{digest: digest}); err != nil {
 		return err
 	}
-	if !recorded && gone != nil { // they came from an export
+	if _, recorded := u.records[f.source]; !recorded && gone != nil { // they came from an export
 		u.queueRecords(dropping(f.source, u.options.Scope, gone...))
 	}
 	return nil

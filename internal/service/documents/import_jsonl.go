@@ -44,16 +44,17 @@ func (u *upload) keyOwners(ctx context.Context, files []file, gone []string) key
 
 // writeRecords queues the lines of a .jsonl file. Under Import, a line that is gone stays.
 func (u *upload) writeRecords(ctx context.Context, f file, d document, digest string, owners keyOwners) error {
-	former, err := u.formerLines(ctx, d)
+	edited := !u.reading.syncing && digest != u.stateOf(f.source).digest
+	former, err := u.formerLines(ctx, d, edited)
 	if err != nil {
 		return err
 	}
-	if !u.reading.syncing && digest != u.stateOf(f.source).digest {
+	if edited {
 		u.dropSuperseded(d, former)
 	}
-	withheld := map[string]bool{} // a row that a person retracted may have had another key
+	withheld := map[string]bool{} // the first release gave some rows other keys
 	for _, p := range former {
-		if d.linesAreRows && p.Retracted && (p.Listed || !u.reading.syncing) {
+		if d.linesAreRows && p.Retracted && p.Order == 0 && (p.Listed || !u.reading.syncing) {
 			withheld[bareText(p.Text)] = true
 		}
 	}
@@ -68,11 +69,11 @@ func (u *upload) writeRecords(ctx context.Context, f file, d document, digest st
 }
 
 // formerLines returns the entries that were made of lines with no key, and that d no longer has. It
-// looks in the import's scope, and in those where a line now has visible_to.
-func (u *upload) formerLines(ctx context.Context, d document) (former []protocol.Passage, _ error) {
+// looks in the import's scope, and with allScopes in those of d's lines too.
+func (u *upload) formerLines(ctx context.Context, d document, allScopes bool) (former []protocol.Passage, _ error) {
 	keys, scopes := make(map[scopedKey]bool, len(d.records)), map[string]bool{u.options.Scope: true}
 	for _, e := range d.records {
-		if keys[keyOf(e)] = true; e.VisibleTo != nil {
+		if keys[keyOf(e)] = true; allScopes {
 			scopes[e.Scope] = true
 		}
 	}

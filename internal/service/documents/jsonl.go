@@ -140,7 +140,7 @@ func readRows(in input) (entries []blackboard.Entry, _ error) {
 	for number, line := range nonBlankLines(in.content) {
 		e, err := parseRow(line)
 		if err == nil && e.Text != "" {
-			e.Source, e.Line, e.EndLine = in.source, number, number
+			e.Source, e.Line, e.EndLine, e.Order = in.source, number, number, len(entries)+1
 			e.Key, _ = keys.next(in.source, blackboard.Entry{Text: e.Text}) // text always marshals
 			e, err = in.complete(e, in.source, number)
 			entries = append(entries, e)

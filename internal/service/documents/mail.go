@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"mime"
-	"net/mail"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,9 +61,6 @@ var latin1Word = regexp.MustCompile(`(?i)=\?iso-8859-1\?`)
 var beforeHeaders = regexp.MustCompile(`^\s*(From [^\n]*\n)?`)
 
 var errEncryptedMail = errors.New("is encrypted or sealed; save a decrypted copy")
-
-// softBreak is where flowed text was broken, perhaps within a word, and the next line's marks of quotation.
-var softBreak = regexp.MustCompile(`([^-\n]) \n(>+ ?)?`)
 
 // A mailReader collects the parts of one message.
 type mailReader struct {
@@ -124,9 +120,6 @@ func (r *mailReader) headers(root *enmime.Part) (lines, subject string, _ error)
 			return "", "", fmt.Errorf("its header %s: %w", name, err)
 		}
 		value = strings.Join(strings.Fields(clean(value)), " ")
-		if date, err := mail.ParseDate(value); name == "Date" && err == nil {
-			value = date.Format("Monday 2006-01-02 15:04 -0700")
-		}
 		if name == "Subject" {
 			subject = value
 		}
@@ -152,9 +145,12 @@ func (r *mailReader) visit(p *enmime.Part) error {
 			return fmt.Errorf("is damaged or cut short: %s: %.200s", problem.Name, problem.Detail)
 		}
 	}
+	if p.ContentType == "" && p.Parent != nil && p.Parent.ContentType == "multipart/digest" {
+		p.ContentType = "message/rfc822"
+	}
 	isText := slices.Contains([]string{"text/plain", "text/html", ""}, p.ContentType)
 	switch {
-	case p.ContentType == "multipart/encrypted", strings.HasSuffix(p.ContentType, "pkcs7-mime"):
+	case p.ContentType == "multipart/encrypted", strings.HasSuffix(p.ContentType, "pkcs7-mime") && p.Parent == nil:
 		return errEncryptedMail
 	case p.ContentType == "multipart/alternative":
 		return r.visitAlternatives(p)
@@ -215,10 +211,32 @@ func (r *mailReader) addBody(p *enmime.Part) error {
 		}
 		return err
 	case strings.EqualFold(params["format"], "flowed") && strings.EqualFold(params["delsp"], "yes"):
-		text = softBreak.ReplaceAllString(text, "$1")
+		text = unflow(text)
 	}
 	for _, b := range paragraphs(text) {
 		r.body = append(r.body, content.Block{Text: b.in(text)})
 	}
 	return nil
+}
+
+// unflow joins the lines of flowed text. One that ends in a space was broken there, perhaps within a
+// word, if the next is quoted as deeply.
+func unflow(text string) string {
+	var joined strings.Builder
+	depth, open := 0, false
+	for line := range strings.Lines(text) {
+		rest := strings.TrimLeft(line, ">")
+		quotes := len(line) - len(rest)
+		if open && quotes == depth {
+			line = strings.TrimPrefix(rest, " ")
+		} else if open {
+			joined.WriteByte('\n')
+		}
+		depth = quotes
+		if open = line != "-- \n" && strings.HasSuffix(line, " \n"); open {
+			line = strings.TrimSuffix(line, " \n")
+		}
+		joined.WriteString(line)
+	}
+	return joined.String()
 }

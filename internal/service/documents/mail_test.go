@@ -17,14 +17,14 @@ func attachment(name, content string) string {
 }
 
 func TestAMailIsDecoded(t *testing.T) {
-	const mail = "From: =?ks_c_5601-1987?B?xKXGxw==?= <a@example.com>\nTo: b@example.com\nX-Spam: 0\nDate: 31 May 2024 09:30:00 +0200\n" +
+	const mail = "From: =?ks_c_5601-1987?B?xKXGxw==?= <a@example.com>\nTo: b@example.com\nX-Spam: 0\nDate: 31 May 2024 09:30:00 PDT\n" +
 		"Subject: =?utf-8?Q?Caf=C3=A9_=3D_2?=\nContent-Type: text/plain; charset=windows-1252\nContent-Transfer-Encoding: quoted-printable\n\n" +
 		"It costs 3 =80 a cu=\np.\n\nThanks"
 	for _, saved := range []string{mail, "\ufeff" + mail, "\n" + mail, "From a Fri May 31\n" + mail, strings.ReplaceAll(mail, "\n", "\r\n"), strings.ReplaceAll(mail, "\n", "\r")} {
-		reads(t, "a.eml", saved, "a.eml paragraphs 1-3 [Café = 2] From: 칠판 <a@example.com> / To: b@example.com / Date: Friday 2024-05-31 09:30 +0200 / "+
+		reads(t, "a.eml", saved, "a.eml paragraphs 1-3 [Café = 2] From: 칠판 <a@example.com> / To: b@example.com / Date: 31 May 2024 09:30:00 PDT / "+
 			"Subject: Café = 2 / It costs 3 € a cup. / Thanks")
 	}
-	reads(t, "a.eml", "Content-Type: text/plain; format=flowed; delsp=yes\n\n> re \n> fund\n-- \nBo", "a.eml paragraph 2 > refund / --  / Bo")
+	reads(t, "a.eml", "Content-Type: text/plain; format=flowed; delsp=yes\n\n> re- \n> fund \nNo.\n-- \nBo", "a.eml paragraph 2 > re-fund / No. / --  / Bo")
 	reads(t, "a.eml", "To: =?ISO-8859-1?Q?=80?= =?cp949?B?xKXGxw==?=\nContent-Type: text/plain; charset=unknown-8bit\n\nHi", "a.eml paragraphs 1-2 To: €칠판 / Hi")
 }
 
@@ -36,6 +36,7 @@ func TestAMailIsReadInTheCharsetThatItDeclaresAndNoOther(t *testing.T) {
 	readsIn(t, "windows-1252", "a.eml", "Content-Type: text/plain; charset=utf-8\n\ncafé", "a.eml paragraph 2 café")
 	reads(t, "a.eml", "Content-Type: text/html\n\n<meta charset=windows-1252>caf\xe9", "a.eml paragraph 2 café")
 	reads(t, "a.eml", "Content-Type: text/html; charset=utf-8\n\n<meta charset=windows-1252>café", "a.eml paragraph 2 café")
+	reads(t, "a.eml", "Content-Type: text/plain; charset=gb2312\n\n\xd0\xbb\xd0\xbb", "a.eml paragraph 2 谢谢") // which is valid UTF-8 too
 	reads(t, "a.eml", "Content-Type: text/plain; charset=x-unknown\n\nHello", `error: declares the charset "x-unknown"…`)
 }
 
@@ -68,6 +69,12 @@ func TestAnAttachmentIsKnownByItsTypeAndToldFromItsNamesake(t *testing.T) {
 	const csv = "Content-Type: text/csv; name=\"Invoice no. 12\"\n\nn\n"
 	reads(t, "a.eml", multipart("mixed", csv+"1", csv+"2"), "a.eml paragraph 1 …",
 		"a.eml attachment Invoice no. 12.csv row 2 [Invoice no. 12.csv] n: 1", "a.eml attachment Invoice no. 12.csv (2) row 2 [Invoice no. 12.csv (2)] n: 2")
+}
+
+func TestADigestHoldsMailsAndASealedAttachmentSealsOnlyItself(t *testing.T) {
+	reads(t, "a.eml", multipart("digest", "\nTo: b\n\nHi"), "a.eml paragraph 1 Attachments: 1.eml", "a.eml attachment 1.eml paragraphs 1-2 [1.eml] To: b / Hi")
+	reads(t, "a.eml", multipart("mixed", "\nHi", "Content-Type: application/pkcs7-mime; name=a.p7m; charset=binary\n\n\x00"),
+		"a.eml paragraphs 1-2 Attachments: a.p7m (not read) / Hi", "attachment a.p7m: binary")
 }
 
 func TestAMailThatCannotBeReadSaysWhy(t *testing.T) {

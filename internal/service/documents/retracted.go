@@ -1,10 +1,12 @@
 package documents
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strings"
 
+	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
@@ -14,10 +16,17 @@ func retractedByPerson(p protocol.Passage) bool {
 	return p.Retracted && !p.Removed && (p.Order > 0 || p.Listed)
 }
 
-// retractedIn returns the texts that a person retracted from files which are gone. A new file may be
-// one of those under another name.
-func (u *upload) retractedIn(ctx context.Context, gone []string) (map[string]bool, error) {
-	texts := map[string]bool{}
+// A retraction is what a person retracted, as it would be in a file of any name.
+type retraction struct{ scope, title, text string }
+
+func retractionOf(e blackboard.Entry, scope string) retraction {
+	return retraction{cmp.Or(e.Scope, scope), e.Title, withoutHeader(e.Content())}
+}
+
+// retractedIn counts what a person retracted from files which are gone. Another file may be
+// one of those under a new name.
+func (u *upload) retractedIn(ctx context.Context, gone []string) (map[retraction]int, error) {
+	counts := map[retraction]int{}
 	for _, source := range gone {
 		for _, scope := range append(u.stateOf(source).scopes, u.options.Scope) {
 			for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: scope, Name: source}) {
@@ -25,12 +34,25 @@ func (u *upload) retractedIn(ctx context.Context, gone []string) (map[string]boo
 					return nil, err
 				}
 				if retractedByPerson(p) {
-					texts[withoutHeader(p.Content())] = true
+					counts[retractionOf(p.Entry, scope)]++
 				}
 			}
 		}
 	}
-	return texts, nil
+	return counts, nil
+}
+
+// inheritsRetraction reports whether e is one of u.retracted, each of which serves once.
+func (u *upload) inheritsRetraction(e blackboard.Entry) bool {
+	if len(u.retracted) == 0 {
+		return false
+	}
+	r := retractionOf(e, u.options.Scope)
+	if u.retracted[r] == 0 {
+		return false
+	}
+	u.retracted[r]--
+	return true
 }
 
 // isolateRetracted cuts the text that a person retracted out of passages, wherever the cuts have

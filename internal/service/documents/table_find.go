@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // findTables finds the tables of Markdown, HTML, reStructuredText and AsciiDoc, and those that
@@ -56,22 +55,17 @@ func lineTables(text string) (found tables) {
 	)
 	for line := range strings.Lines(text) {
 		this, last := span{above.end, above.end + len(line)}, len(found)-1
-		switch open := separator != "" && (isRule(line) || strings.Contains(strings.TrimSpace(line), separator)); {
-		case !open:
-			if separator = separatorOf(above.in(text), line); separator == "" {
-				break
-			}
-			if found = append(found, table{above, this.end, "\n"}); isRule(line) {
-				found[last+1].header.end = this.end
-			}
-		case isMarkdownRule(line) && above.start >= found[last].header.end: // the line before opens another table
-			found[last].end = above.start
-			found = append(found, table{span{above.start, this.end}, this.end, "\n"})
-		default:
-			if t := &found[last]; t.header.end == this.start && continuesHeader(t.header.in(text), line, separator) {
-				t.header.end = this.end
-			}
+		switch open := separator != "" && (isRule(line) || strings.Contains(strings.Trim(line, " \n"), separator)); {
+		case open && (above.start < found[last].header.end || !opensAnother(above.in(text), line)):
 			found[last].end = this.end
+		default:
+			var header string
+			if header, separator = openTable(text[above.start:], above.end-above.start); separator != "" {
+				if open {
+					found[last].end = above.start
+				}
+				found = append(found, table{span{above.start, above.start + len(header)}, this.end, "\n"})
+			}
 		}
 		above = this
 	}
@@ -81,34 +75,71 @@ func lineTables(text string) (found tables) {
 // gap separates the cells of a table that is aligned with spaces.
 const gap = "  "
 
-// separatorOf returns what separates the cells of a table that opens with two lines, or "" if none does.
-// Without a rule beneath it, a header must look like one. Commas and gaps are common in prose and code,
-// so with those the first row must also hold a figure.
-func separatorOf(header, next string) string {
-	if len(header) > maxRowBytes || len(next) > maxRowBytes || isRule(header) {
-		return ""
+// openTable returns the header and the separator of the table that text opens with, if any. Its
+// first line has so many bytes.
+func openTable(text string, bytes int) (header, separator string) {
+	first := text[:bytes]
+	if bytes > maxRowBytes || isRule(first) {
+		return "", ""
 	}
 	for _, separator := range []string{"|", "│", "┃", "\t", gap, ";", ","} {
-		if !strings.Contains(header, separator) {
+		if !strings.Contains(first, separator) {
 			continue
 		}
-		names, cells := cellsOf(header, separator), cellsOf(next, separator)
-		common, punctuation := slices.Contains([]string{gap, ";", ","}, separator), separator == ";" || separator == ","
-		switch unnamed := len(cells) - len(names); {
-		case len(names) < 2:
-		case isRule(next) && !punctuation:
-			return separator
-		case (unnamed == 0 || unnamed == 1 && separator == gap) && areNames(names) && (!common || slices.ContainsFunc(cells, isFigure)):
-			return separator
+		second, third := nextLines(text[bytes:])
+		names, hasBars := cellsOf(first, separator), strings.ContainsAny(separator, "|│┃")
+		switch {
+		case !isRule(second):
+			if areNames(names) && differInKind(names, cellsOf(second, separator), cellsOf(third, separator), separator) {
+				return first, separator
+			}
+		case hasBars && (len(names) > 1 || strings.Contains(second, separator)),
+			separator == gap && len(names) > 1 && (areNames(names) || len(strings.Fields(second)) > 1):
+			if continuesHeader(names, cellsOf(third, separator)) {
+				second += third
+			}
+			return text[:bytes+len(second)], separator
 		}
 	}
-	return ""
+	return "", ""
 }
+
+func nextLines(text string) (first, second string) {
+	lines := append(strings.SplitAfterN(text[:min(len(text), 2*maxRowBytes)], "\n", 3), "")
+	return lines[0], lines[1]
+}
+
+// differInKind tells a header with no rule beneath it from the first line of a log or a list, given
+// two rows. A column has a name above figures, or only the names are in capitals, or they
+// are many and the separator is one that prose does not use.
+func differInKind(names, first, second []string, separator string) bool {
+	if separator == gap && len(first) == len(names)+1 { // the rows have an index
+		names = append([]string{""}, names...)
+	}
+	if len(names) < 2 || len(first) != len(names) || len(second) != len(names) || year.MatchString(names[0]) {
+		return false
+	}
+	for i := range names {
+		if isFigure(first[i]) && isFigure(second[i]) {
+			return true
+		}
+	}
+	inCapitals := func(cells []string) bool {
+		text := strings.Join(cells, "")
+		return text == strings.ToUpper(text) && text != strings.ToLower(text)
+	}
+	return inCapitals(names) && !inCapitals(first) && separator != "," || len(names) > 2 && (separator == "\t" || separator == "|")
+}
+
+var quoted = regexp.MustCompile(`"[^"]*"`)
 
 func cellsOf(line, separator string) []string {
 	line = strings.TrimRight(line, " \n")
 	if separator != "\t" { // a bar may open and close the row
 		line = strings.TrimSuffix(strings.TrimPrefix(strings.TrimLeft(line, "> "), separator), separator)
+	}
+	if strings.Contains(line, `"`) {
+		line = quoted.ReplaceAllStringFunc(line, func(cell string) string { return strings.ReplaceAll(cell[1:len(cell)-1], separator, "") })
 	}
 	cells := strings.Split(line, separator)
 	for i := range cells {
@@ -127,9 +158,13 @@ func isRule(line string) bool {
 	return rest == "" && strings.ContainsAny(line, "-=─━═")
 }
 
-// isMarkdownRule tells a rule from a row of dashes, and from the line between the rows of a grid.
-func isMarkdownRule(line string) bool {
-	return strings.Trim(line, "-|: \n") == "" && strings.Count(line, "---") > 1 && strings.Contains(line, "|")
+// opensAnother reports whether two lines within a table are the header and rule of the next. Otherwise
+// the second is a row of dashes, or the line between the rows of a grid.
+func opensAnother(first, second string) bool {
+	if !isRule(second) || isRule(first) || !strings.Contains(second, "|") || strings.Contains(second, "+") || strings.Contains(second, " - ") {
+		return false
+	}
+	return strings.HasPrefix(second, "|---") || areNames(cellsOf(first, "|"))
 }
 
 var (
@@ -139,19 +174,16 @@ var (
 
 func isFigure(cell string) bool { return figure.MatchString(cell) && !year.MatchString(cell) }
 
-// areNames reports whether cells could name columns: none is a figure, a sentence or a label.
+// columnName is up to five words, of which only the last may have digits, or a year.
+var columnName = regexp.MustCompile(`^(|(19|20)\d\d|([\pL%#][\pL\pM%._-]*[ /]){0,4}[\pL%#(][\pL\pM\pN\p{Sc}%)_-]*)$`)
+
 func areNames(cells []string) bool {
-	const maxNameRunes = 50
-	return !slices.ContainsFunc(cells, func(cell string) bool {
-		return isFigure(cell) || utf8.RuneCountInString(cell) > maxNameRunes || strings.HasSuffix(cell, ":")
-	})
+	return !slices.ContainsFunc(cells, func(cell string) bool { return !columnName.MatchString(cell) })
 }
 
 // continuesHeader reports whether the first row has the names beneath a merged heading, which is
-// written as an empty or a repeated cell.
-func continuesHeader(header, row, separator string) bool {
-	first, rest, _ := strings.Cut(header, "\n")
-	names := cellsOf(first, separator)
+// written as an empty or a repeated cell. Only one of the two then names the first column.
+func continuesHeader(names, row []string) bool {
 	merged := len(names) > 1 && slices.Contains(names[1:], "") || len(slices.Compact(slices.Clone(names))) < len(names)
-	return merged && isRule(rest) && areNames(cellsOf(row, separator))
+	return merged && len(row) == len(names) && areNames(row) && (row[0] == "" || names[0] == "" || row[0] == names[0])
 }

@@ -23,10 +23,13 @@ func TestEveryRowOfALongTableIsWholeAndBeneathItsHeader(t *testing.T) {
 		{"a.txt", "Item\tWholesale\n", "Part%03d\t5\n", ""},
 		{"a.txt", "Wholesale\t2023\t% off\n", "Part%03d\t5\t6\n", "Short\t5\n"},
 		{"a.txt", "Item,Wholesale\n", "Part%03d,5\n", ""},
-		{"a.txt", "Item|Wholesale\n", "Part%03d|five\n", ""},
+		{"a.txt", "Item|Wholesale\n", "Part%03d|5\n", ""},
 		{"a.txt", "        Item  Wholesale\n", "0    Part%03d          5\n", ""},
 		{"a.txt", "Item     Wholesale\n------------------\n", "Part%03d  five\n", ""},
 		{"a.txt", "│ Item    │ Wholesale │\n├─────────┼───────────┤\n", "│ Part%03d │ 5         │\n", "└─────────┴───────────┘\n"},
+		{"a.txt", "NAME     WHOLESALE\n", "Part%03d  Yes\n", ""},
+		{"a.txt", "Item,Wholesale\n", "\"Part%03d, red\",5\n", ""},
+		{"a.md", "| Wholesale |\n|---|\n", "| Part%03d |\n", ""},
 		{"a.md", "<TABLE>\n<TR><TH>Item</TH><TH>Wholesale</TH></TR>\n", "<TR>\n<TD>Part%03d</TD>\n</TR>\n", "</TABLE>\n"},
 		{"a.md", "| Item | Wholesale |  |\n|---|---|---|\n", "| Part%03d | 5 | 6 |\n", ""},
 		{"a.md", "| Item | Wholesale |\n| --- | --- |\n", "| Part%03d | 5 |\n", ""},
@@ -54,9 +57,23 @@ func TestEveryRowOfALongTableIsWholeAndBeneathItsHeader(t *testing.T) {
 }
 
 func TestOtherTextHasNoHeader(t *testing.T) {
-	for _, line := range []string{"%d.\tThe rent is due.\n", "\tstep(%d)\n", "%d\tKim\n", "First, we saw it.  Then, on day %d, we left.\n", "Name:\tKim %d\n", "cat f%d | sort | uniq -c | awk '{ print $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12 }'\n"} {
+	for _, line := range []string{"%d.\tThe rent is due.\n", "\tstep(%d)\n", "%d\tKim\n", "First, we saw it.  Then, on day %d, we left.\n", "Name:\tKim %d\n", "2024-05-31T09:00:00Z | ERROR | payment %d failed\n", "Alice\tWe will not refund %d.\n", " po/a%d.po | 2 +-\n", "2014, Bill <b%d@example.com>\n", "cat f%d | sort | uniq -c | awk '{ print $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12 }'\n"} {
 		if text := lines(100, line); len(findTables(text)) > 0 {
 			t.Errorf("%q was taken for a table", line)
+		}
+	}
+}
+
+func TestADataRowIsNotTakenForAHeader(t *testing.T) {
+	for _, start := range []string{
+		"| Name | Q1 | Q2 |\n|---|---|---|\n| Bo | 1 | 2 |\n| Once | 5 | 6 |\n| --- | --- | --- |\n",
+		"| Name | Status | Status |\n|---|---|---|\n| Once | approved | paid |\n",
+		"| Once | B | C |\n|-|-|-|\n| 1 | 2 | 3 |\n| Name | Q1 | Q2 |\n|-|-|-|\n",
+	} {
+		for _, e := range Split("a.md", start+lines(200, "| Row | %d | 2 |\n"), 0)[1:] {
+			if !strings.HasPrefix(e.Text, "| Name |") || strings.Contains(e.Text, "Once") {
+				t.Errorf("%q gave %.80q", start, e.Text)
+			}
 		}
 	}
 }

@@ -48,7 +48,7 @@ type upload struct {
 	progress progress
 	records  map[string]protocol.Document // by name, as they were at the start
 
-	retracted map[string]bool // see retractedIn
+	retracted map[retraction]int // see retractedIn
 
 	batch protocol.FileImport
 	bytes int
@@ -128,9 +128,8 @@ type replacement struct {
 
 func (u *upload) replace(ctx context.Context, f file, d document, r replacement) error {
 	queued, begun := 0, false
-	_, recorded := u.records[f.source]
 	for e := range d.entries {
-		e.Retracted = !recorded && len(u.retracted) > 0 && u.retracted[withoutHeader(e.Content())]
+		e.Retracted = u.inheritsRetraction(e)
 		if u.bytes >= batchBytes {
 			if queued > 0 && !begun {
 				u.queueRecords(u.writesFor(f, d, unfinished, true)...)
