@@ -63,7 +63,7 @@ func newEarlier(passages []stored, lastKey int, others ...stored) earlier {
 	e := earlier{passages: passages, lastKey: lastKey}
 	for _, p := range slices.Concat(passages, others) {
 		// A short passage may take in new text, or a file that grows by lines would be cut into lines.
-		if len(p.text) >= chunkBytes/2 {
+		if len(p.text) >= chunkBytes/2 || p.retracted {
 			e.long = append(e.long, p.text, withoutHeader(p.text))
 		}
 		if p.retracted {

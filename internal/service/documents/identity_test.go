@@ -183,7 +183,7 @@ func TestWhatAPersonRetractedStaysOutOfARenamedFile(t *testing.T) {
 	must(t, os.Remove("a.md"))
 	must(t, os.Rename("a.jsonl", "b.jsonl"))
 	for _, more := range []string{"", "\n"} {
-		f.write("b.md", "# A\nnew\nwrong a\n# B\nright"+more)
+		f.write("b.md", "# Other\nnew\nwrong a\n# B\nright"+more)
 		f.equal(2, f.importTo("", ".").Withheld)
 		f.holds("b.md:2 new", "b.md:5 right")
 	}

@@ -16,12 +16,9 @@ func retractedByPerson(p protocol.Passage) bool {
 	return p.Retracted && !p.Removed && (p.Order > 0 || p.Listed)
 }
 
-// A retraction is what a person retracted, as it would be in a file of any name.
-type retraction struct{ scope, title, text string }
-
-func retractionOf(e blackboard.Entry, scope string) retraction {
-	return retraction{cmp.Or(e.Scope, scope), e.Title, withoutHeader(e.Content())}
-}
+// A retraction is what a person retracted, as it would be in a file of any name. It has a title
+// only to tell it from the same text elsewhere in its file.
+type retraction struct{ scope, text, title string }
 
 // retractedIn counts what a person retracted from files which are gone. Another file may be
 // one of those under a new name.
@@ -29,13 +26,23 @@ func (u *upload) retractedIn(ctx context.Context, gone []string) (map[retraction
 	counts := map[retraction]int{}
 	for _, source := range gone {
 		for _, scope := range append(u.stateOf(source).scopes, u.options.Scope) {
+			var retracted []retraction
+			current := map[string]bool{}
 			for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: scope, Name: source}) {
 				if err != nil {
 					return nil, err
 				}
-				if retractedByPerson(p) {
-					counts[retractionOf(p.Entry, scope)]++
+				if text := withoutHeader(p.Content()); retractedByPerson(p) {
+					retracted = append(retracted, retraction{scope, text, p.Title})
+				} else if !p.Retracted {
+					current[text] = true
 				}
+			}
+			for _, r := range retracted {
+				if !current[r.text] {
+					r.title = ""
+				}
+				counts[r]++
 			}
 		}
 	}
@@ -47,12 +54,13 @@ func (u *upload) inheritsRetraction(e blackboard.Entry) bool {
 	if len(u.retracted) == 0 {
 		return false
 	}
-	r := retractionOf(e, u.options.Scope)
-	if u.retracted[r] == 0 {
-		return false
+	for _, title := range []string{e.Title, ""} {
+		if r := (retraction{cmp.Or(e.Scope, u.options.Scope), withoutHeader(e.Content()), title}); u.retracted[r] > 0 {
+			u.retracted[r]--
+			return true
+		}
 	}
-	u.retracted[r]--
-	return true
+	return false
 }
 
 // isolateRetracted cuts the text that a person retracted out of passages, wherever the cuts have
