@@ -138,7 +138,7 @@ func (g grid) dividesHeadings(y int, marked bool) bool {
 		return true
 	case g.holdsNumber(y):
 		return false
-	case g.isLabels(y) && !g.isLabels(len(g.rows)/2+1):
+	case g.isLabels(y) && !g.isLabels(len(g.rows)/2+1), g.namesEveryColumn(y) && g.standsAboveNumbers(y):
 		return true
 	}
 
@@ -155,6 +155,16 @@ func (g grid) dividesHeadings(y int, marked bool) bool {
 	}
 	hasNoLabel := g.at(0, y).text == "" && g.at(0, len(g.rows)-1).text+g.at(0, y+1).text != ""
 	return unlike >= 2 || !crowded && (hasNoLabel || repeats)
+}
+
+// standsAboveNumbers reports whether some column holds numbers in both of the two rows beneath y.
+func (g grid) standsAboveNumbers(y int) bool {
+	for x := range g.width {
+		if kindOf(g.at(x, y+1).text) == number && kindOf(g.at(x, y+2).text) == number {
+			return true
+		}
+	}
+	return false
 }
 
 // isLabels reports whether all the text of a row is set as headings are.

@@ -76,6 +76,7 @@ func TestHeadingsOfSeveralRowsAreJoined(t *testing.T) {
 	writes(t, "| Region Name | Sales May | Sales June | / = / | North | 60 | 70 |", table("Region|Sales>", "Name|May|June", "North|60|70"))
 	writes(t, "| 지역 이름 | 매출 5월 | 매출 2024 | / = / | 북부 | 60 | 70 |", table("지역|매출>", "이름|5월|2024", "북부|60|70"))
 	writes(t, "| Team Name | Lead First | Lead Last | / = / | Red | Ann | Lee |", table("*Team|*Lead>", "*Name|*First|*Last", "Red|Ann|Lee"))
+	writes(t, "| Who Name | Who City | Sales EUR | / = / | Ann | Rome | 3 | / | Bob | Oslo | 4 |", table("Who>|Sales", "Name|City|EUR", "Ann|Rome|3", "Bob|Oslo|4"))
 	writes(t, "| Buyer Name | Buyer City | Seller Name | Seller City | / = / | a | b | c | d |", table("Buyer>|Seller>", "Name|City|Name|City", "a|b|c|d"))
 	writes(t, "| R | Sales 2023 H1 | Sales 2023 H2 | Sales 2024 H1 | Sales 2024 H2 | / = / | N | 1 | 2 | 3 | 4 |",
 		table("R^^|Sales>>>", "2023>|2024>", "H1|H2|H1|H2", "N|1|2|3|4"))

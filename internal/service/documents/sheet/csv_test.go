@@ -106,6 +106,7 @@ func TestHeadingsOfSeveralRowsAreJoined(t *testing.T) {
 	for text, want := range map[string]string{
 		"Region,Staff,Sales,\n,,May,June\nNorth,3,10,70":             "Region: North / Staff: 3 / Sales May: 10 / Sales June: 70",
 		",,Sales,\nRegion,Staff,May,June\nNorth,3,10,70":             "Region: North / Staff: 3 / Sales May: 10 / Sales June: 70",
+		"Item,,Sales,\nName,Code,May,June\nCup,C,1,2":                "Item Name: Cup / Item Code: C / Sales May: 1 / Sales June: 2",
 		"Sales,Sales\nMay,June\n10,70":                               "Sales May: 10 / Sales June: 70",
 		"Region,Sales,\n,2023,2024\nNorth,10,70":                     "Region: North / Sales 2023: 10 / Sales 2024: 70",
 		"Region,2023,,2024,\n,H1,H2,H1,H2\nNorth,1,2,3,4":            "Region: North / 2023 H1: 1 / 2023 H2: 2 / 2024 H1: 3 / 2024 H2: 4",

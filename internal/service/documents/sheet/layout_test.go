@@ -61,7 +61,7 @@ func TestLayouts(t *testing.T) {
 		},
 		"headings that are not merged are no pair": {
 			grid("Details||Values\nid|name|a|b\n1|Kim|3|4"),
-			[]string{"[S] row 3 id: 1 / name: Kim / a: 3 / b: 4", "[S] text 1 Details | Values"},
+			[]string{"[S] row 3 Details id: 1 / Details name: Kim / Values a: 3 / Values b: 4"},
 		},
 		"highlighted rows": {
 			grid("!a|!b\nKim|1\n^Lee|^absent\nPark|3\n\n!c|!d\nCup|Red\n\n^Pot|^Blue\nPan|Black"),
@@ -75,6 +75,14 @@ func TestLayouts(t *testing.T) {
 		"common names with no blank row above them": {
 			grid("a|b\nNorth|10\nProduct|Price\nCup|3"),
 			[]string{"[S] row 2 a: North / b: 10", "[S > table 2] row 4 Product: Cup / Price: 3"},
+		},
+		"a merged heading over columns of words": {
+			grid("Details||Values\nname|city|amount\nKim|Seoul|3", "A1:B1"),
+			[]string{"[S] row 3 Details name: Kim / Details city: Seoul / Values amount: 3"},
+		},
+		"a merged heading over data": {
+			grid("Name||Age\nKim|Min|30\nLee|Jin|41", "A1:B1"),
+			[]string{"[S] row 2 Name: Kim / Name (2): Min / Age: 30", "[S] row 3 Name: Lee / Name (2): Jin / Age: 41"},
 		},
 		"a heading merged over most of the columns": {
 			grid("|Address\nName|Street|City\nKim|Main|Seoul", "B1:C1"),

@@ -134,6 +134,7 @@ type evidence struct {
 	emphasised bool // all the names in groups are
 	repeats    bool // names come again, so they need their headings to be told apart
 	contrast   bool // the names in groups differ in kind from the values beneath them
+	labels     bool // the row is only words, and some stand above values of another kind
 	stub       bool // the row is blank in a column that the rows beneath all fill
 
 	numbers bool // a group has a number for a name
@@ -146,7 +147,7 @@ func (e evidence) divides() bool {
 	switch {
 	case e.groups == 0 || e.twins || e.title:
 		return false
-	case e.merged && (e.emphasised || e.contrast):
+	case e.merged && (e.emphasised || e.contrast || e.labels), e.gaps && e.groups > 1 && e.labels:
 		return true
 	case e.clash:
 		return e.contrast && (e.repeats || e.stub && e.gaps)
@@ -185,6 +186,8 @@ func (h header) evidenceAt(y int) evidence {
 		}
 	}
 	e.contrast = differing > 0 && alike == 0
+	names := row{cells: slices.DeleteFunc(slices.Clone(h.grid[y]), func(c cell) bool { return c.text == "" })}
+	e.labels = names.allLabels(h.body) && names.contrasts(h.body)
 	e.title = y == 1 && h.startsWithTitle(e)
 	return e
 }
