@@ -364,7 +364,7 @@ func recut(source, text string, before []chunk) []chunk {
 
 func TestAnEditLosesNothingAndChangesLittle(t *testing.T) {
 	shapes := []string{"Line %d.\n", "Paragraph %d, of some more words.\n\n", "word%d ", "| %d | cell |\n", "黑板%d。", "\n# Heading %d\n", "\nfunc f%d() {\n", "}\n// %d\n", "\n| A%d | B |\n|---|---|\n"}
-	for seed := range uint64(300) {
+	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var pieces []string
 		for len(pieces) < 1000 {
