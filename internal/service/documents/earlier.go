@@ -19,8 +19,10 @@ type earlier struct {
 	passages []stored // in reading order
 	lastKey  int      // the highest number that any of its keys has ever had
 
-	long, retracted prefixSet       // their texts, with and without a table's header
-	texts           map[string]bool // of all the passages, if any is retracted
+	// The texts of passages, with and without a table's header.
+	intact    prefixSet // those that stay in one piece: the long and the retracted
+	retracted prefixSet
+	texts     map[string]bool // all, if any is retracted
 }
 
 // A stored passage is current, or else a person retracted it.
@@ -63,11 +65,13 @@ func newEarlier(passages []stored, lastKey int, others ...stored) earlier {
 	e := earlier{passages: passages, lastKey: lastKey}
 	for _, p := range slices.Concat(passages, others) {
 		// A short passage may take in new text, or a file that grows by lines would be cut into lines.
-		if len(p.text) >= chunkBytes/2 || p.retracted {
-			e.long = append(e.long, p.text, withoutHeader(p.text))
+		if len(p.text) < chunkBytes/2 && !p.retracted {
+			continue
 		}
+		forms := []string{p.text, withoutHeader(p.text)}
+		e.intact = append(e.intact, forms...)
 		if p.retracted {
-			e.retracted = append(e.retracted, p.text, withoutHeader(p.text))
+			e.retracted = append(e.retracted, forms...)
 		}
 	}
 	if len(e.retracted) > 0 {
@@ -76,7 +80,7 @@ func newEarlier(passages []stored, lastKey int, others ...stored) earlier {
 			e.texts[p.text], e.texts[withoutHeader(p.text)] = true, true
 		}
 	}
-	slices.Sort(e.long)
+	slices.Sort(e.intact)
 	slices.Sort(e.retracted)
 	return e
 }
@@ -103,10 +107,10 @@ func (set prefixSet) opening(text string) string {
 	return ""
 }
 
-// regroup returns the blocks, with each stretch that was a long passage as one block that is kept.
+// regroup returns the blocks, with each stretch that was a long or retracted passage as one kept block.
 // Blocks that all fit in one passage are left as they are.
 func (c cutter) regroup(text string, blocks []block) []block {
-	if len(c.earlier.long) == 0 || len(blocks) == 0 {
+	if len(c.earlier.intact) == 0 || len(blocks) == 0 {
 		return blocks
 	}
 	whole := span{blocks[0].start, blocks[len(blocks)-1].end}.trim(text)
@@ -126,7 +130,7 @@ func (c cutter) regroup(text string, blocks []block) []block {
 	for i, b := range blocks {
 		s := b.trim(text)
 		for at := range c.cutPoints(text, s, &done) {
-			end := at + len(c.earlier.long.opening(text[at:whole.end]))
+			end := at + len(c.earlier.intact.opening(text[at:whole.end]))
 			if end > at && c.mayEndAt(text, blocks[i:], end) && !c.tables.withinRow(text, at) && !c.tables.withinRow(text, end) {
 				addRest(span{s.start, at})
 				regrouped, done = append(regrouped, block{span: span{at, end}, kept: true}), end

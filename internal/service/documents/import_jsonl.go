@@ -103,7 +103,8 @@ func (u *upload) dropSuperseded(d document, former []protocol.Passage) {
 	for _, e := range d.records {
 		inBase[e.Key] = inBase[e.Key] || e.Scope == base
 		if hasWalls = hasWalls || e.Scope != base || e.VisibleTo != nil; len(former) > 0 {
-			now[scopedKey{e.Scope, d.lineContent(e)}], now[scopedKey{base, d.lineContent(e)}] = e, e
+			line := d.lineContent(e)
+			now[scopedKey{e.Scope, line}], now[scopedKey{base, line}] = e, e
 		}
 	}
 	for _, e := range d.records {

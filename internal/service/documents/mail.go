@@ -206,9 +206,6 @@ func (r *mailReader) addBody(p *enmime.Part) error {
 		for _, s := range page.Segments {
 			r.body = append(r.body, s.Blocks...)
 		}
-		if errors.Is(err, content.ErrEmpty) {
-			return nil
-		}
 		return err
 	case strings.EqualFold(params["format"], "flowed") && strings.EqualFold(params["delsp"], "yes"):
 		text = unflow(text)

@@ -146,8 +146,11 @@ func (n *namer) findReleased(files []*file) []*file {
 
 // isUnclaimed reports whether a record's file is known by its name alone.
 func (n *namer) isUnclaimed(r protocol.Document) bool {
-	if locationOf(r) == "" || len(n.moved) == 0 {
-		return locationOf(r) == ""
+	if locationOf(r) == "" {
+		return true
+	}
+	if len(n.moved) == 0 {
+		return false
 	}
 	base, gone := baseOf(r)
 	return gone && n.moved[base]

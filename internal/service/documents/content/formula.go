@@ -1,6 +1,7 @@
 package content
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,6 +11,9 @@ import (
 
 // MaxFormulaDepth bounds the nesting of an equation, since each level copies the text within it.
 const MaxFormulaDepth = 64
+
+// ErrDeepFormula means that an equation is past MaxFormulaDepth.
+var ErrDeepFormula = fmt.Errorf("has an equation that is nested more than %d deep", MaxFormulaDepth)
 
 // A Formula is an equation, or a part of one, as a line of plain text with the same value.
 type Formula struct {

@@ -8,8 +8,6 @@ import (
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
-var errDeepEquation = fmt.Errorf("has an equation that is nested more than %d deep", content.MaxFormulaDepth)
-
 // A mathNode is an element of MathML that is open.
 type mathNode struct {
 	tag
@@ -25,7 +23,7 @@ func (r *reader) startMath(e *element, t tag) {
 		e.math.depth = parent.depth + 1
 	}
 	if e.math.depth > content.MaxFormulaDepth {
-		r.err = errDeepEquation
+		r.err = content.ErrDeepFormula
 	}
 }
 

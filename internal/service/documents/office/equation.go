@@ -2,13 +2,10 @@ package office
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
-
-var errDeepEquation = fmt.Errorf("has an equation that is nested more than %d deep", content.MaxFormulaDepth)
 
 // An equationReader reads Office Math, which Word and PowerPoint share.
 type equationReader struct {
@@ -20,7 +17,7 @@ type equationReader struct {
 // sequence reads the children of an element, side by side.
 func (q equationReader) sequence(n *node) content.Formula {
 	if q.depth++; q.depth > content.MaxFormulaDepth {
-		q.fail(errDeepEquation)
+		q.fail(content.ErrDeepFormula)
 		return content.Formula{}
 	}
 	var terms []content.Formula
