@@ -119,6 +119,17 @@ type Run struct {
 	Usage    Usage `json:"usage"`
 	Reserved Usage `json:"reserved,omitzero"` // for calls in flight
 
+	// These are set on a rerun, which works the goal of RerunOf again and reuses what has not changed.
+	RerunOf  EntryID   `json:"rerun_of,omitzero"`
+	Replaces []EntryID `json:"replaces,omitempty"` // the first run of the goal and all its earlier reruns, newest first
+	Date     time.Time `json:"date,omitzero"`      // when that first run started, which is today in every prompt
+	Fresh    bool      `json:"fresh,omitempty"`    // it reuses nothing
+	Saved    Usage     `json:"saved,omitzero"`     // what the calls that it reused had cost
+
+	// These are set on a run that has been rerun. It can no longer be retried, corrected or replied to.
+	Rerun      EntryID `json:"rerun,omitzero"`       // the newest rerun
+	ReplacedBy EntryID `json:"replaced_by,omitzero"` // the newest that ended done or partial, which views show in its place
+
 	Started time.Time     `json:"started"`
 	Updated time.Time     `json:"updated"`
 	Worked  time.Duration `json:"worked"` // with at least one task leased and not delayed, up to Updated

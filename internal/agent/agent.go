@@ -36,6 +36,7 @@ type Options struct {
 	Drain   time.Duration
 	Metrics prometheus.Registerer
 	Logger  *zap.Logger
+	StandIn *StandIn // for a team's tests and the dry run of a rerun
 }
 
 // An Agent works a team's tasks. All that it does is kept on the board.
@@ -44,6 +45,7 @@ type Agent struct {
 	self      bb.Agent
 	funcs     map[string]Func
 	tools     map[string]ToolFunc
+	standIn   *StandIn // nil in a real run
 	drain     time.Duration
 	log       *zap.Logger
 	endpoints gate.Endpoints
@@ -67,12 +69,15 @@ func New(t *team.Team, o Options) (*Agent, error) {
 	a := &Agent{
 		diskFull: rate.Sometimes{Interval: time.Minute},
 		team:     t, drain: o.Drain, log: cmp.Or(o.Logger, zap.NewNop()),
-		funcs: maps.Clone(o.Funcs), tools: maps.Clone(o.Tools),
+		funcs: maps.Clone(o.Funcs), tools: maps.Clone(o.Tools), standIn: o.StandIn,
 		self: bb.Agent{ID: id, Team: t.Declared.Team, Roles: o.Roles, Slots: cmp.Or(o.Slots, 8)},
 	}
 	for _, name := range o.Roles {
 		for _, m := range t.Roles[name].Models() {
-			if err := cmp.Or(a.endpoints.Open(m), m.CheckKey()); err != nil {
+			if err = a.endpoints.Open(m); err == nil && o.StandIn == nil {
+				err = m.CheckKey()
+			}
+			if err != nil {
 				return nil, bb.ErrInvalid.With("role %s: %v", name, err)
 			}
 		}
@@ -184,6 +189,8 @@ func checkWorkable(t *team.Team, name string, o Options) error {
 		return bb.ErrInvalid.With("team %s has no role %q; it has %s", t.Declared.Team, name, strings.Join(t.RoleNames(), ", "))
 	case r.Engine == team.EnginePerson:
 		return bb.ErrInvalid.With("a person works role %s, so no agent can; see: coordinator inbox", name)
+	case o.StandIn != nil:
+		return nil
 	case r.Engine == team.EngineExternal && o.Funcs[name] == nil:
 		return bb.ErrInvalid.With("role %s is external, so a Go or Python function or an MCP client works it", name)
 	}

@@ -46,8 +46,7 @@ func (j *job) gathers() []string { return j.agent.team.Declared.Role(j.role.Name
 // attempt works a task under its lease and reports the outcome. It returns the
 // slot's next lease, if a task was ready. The agent is stopping once ctx ends.
 func (a *Agent) attempt(ctx context.Context, board patientBoard, lease protocol.Lease, self bb.Agent, servers servers) *protocol.Lease {
-	j := a.newJob(lease, board, gate.Live{Board: board, Lease: lease, Observe: a.metrics.observeCall}, servers)
-	j.client, j.gate.Task = board.Client.Client, leasedTask{j}
+	j := a.newLiveJob(lease, board, servers)
 	if lease.File != a.team.Declared.File {
 		if _, again := a.warned.LoadOrStore(lease.File, true); !again {
 			j.log.Warn("this agent's team file differs from the one that the run started with; the run keeps its own triggers and limits")
@@ -81,6 +80,9 @@ func (a *Agent) attempt(ctx context.Context, board patientBoard, lease protocol.
 }
 
 func (j *job) work(ctx context.Context) (protocol.Outcome, error) {
+	if s := j.agent.standIn; s != nil && (j.role.Engine == team.EngineCommand || j.role.Engine == team.EngineExternal) {
+		return j.runStandIn(ctx, s)
+	}
 	switch j.role.Engine {
 	case team.EngineQuote:
 		return j.quote(ctx)

@@ -94,12 +94,12 @@ func (j *job) functionsOf(ctx context.Context, name string) ([]function, error) 
 		return boardFunctions(), nil
 	case t == nil: // a team's own tool of that name comes first
 		return []function{queryFunction()}, nil
-	case t.IsExternal():
+	case t.IsExternal(), t.MCP == nil && j.agent.standIn != nil:
 		return []function{newFunction(t, tools.Definition{Name: name, Input: t.Input})}, nil
 	case t.MCP == nil:
 		return []function{newFunction(t, tools.Definition{Name: name, Input: t.Input})}, j.program(t).Find()
 	}
-	defined, err := j.servers[name].Tools(ctx)
+	defined, err := j.definitions(ctx, t)
 	if err != nil {
 		return nil, err
 	}

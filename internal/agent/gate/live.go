@@ -25,6 +25,8 @@ type Ledger interface {
 type Live struct {
 	Board Ledger
 	Lease protocol.Lease
+	// Send, if set, takes the place of every model.
+	Send func(context.Context, protocol.Lease, bb.Receipt, llm.Request) (llm.Reply, error)
 	// Observe is called before each request, and what it returns is called after.
 	Observe func(ctx context.Context, role string, c Call, f Fitted) func(protocol.Settlement)
 }
@@ -43,7 +45,7 @@ func (l Live) Fit(ctx context.Context, c Call, fit func(Call) (Fitted, error)) (
 		if err == nil && c.Model.Client.ChargesForCacheWrites() {
 			f.Request.Repeats = c.Model.repeats(l.Lease.Task.ID, f)
 		}
-		if err != nil || c.Model.Tokenizer != "server" {
+		if err != nil || c.Model.Tokenizer != "server" || l.Send != nil {
 			return f, err
 		}
 		exact, err := c.Model.Client.Measure(ctx, f.Request)
@@ -73,7 +75,7 @@ func (l Live) Answer(ctx context.Context, c Call, f Fitted, receipt bb.Receipt) 
 	t, settled := l.Lease.Task, l.Observe(ctx, l.Lease.Task.Role, c, f)
 	watchers := &relay{board: l.Board, piece: protocol.Text{Board: t.Board, Run: t.Run, Task: t.ID, Call: id, Role: t.Role}}
 	f.Request.OnText = watchers.hear
-	reply, err := c.Model.Client.Send(ctx, f.Request)
+	reply, err := l.send(ctx, c, f, receipt)
 	watchers.flush()
 	report := c.settlement(receipt, reply, err)
 	if c.Model.Tokenizer != "server" && report.Failure != string(llm.Overflow) {
@@ -95,6 +97,13 @@ func (l Live) Answer(ctx context.Context, c Call, f Fitted, receipt bb.Receipt) 
 		return fmt.Errorf("record call %s: %w", id, err)
 	}
 	return err
+}
+
+func (l Live) send(ctx context.Context, c Call, f Fitted, receipt bb.Receipt) (llm.Reply, error) {
+	if l.Send != nil {
+		return l.Send(ctx, l.Lease, receipt, f.Request)
+	}
+	return c.Model.Client.Send(ctx, f.Request)
 }
 
 // settlement is what came back, and what it is charged.

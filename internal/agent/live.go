@@ -1,0 +1,20 @@
+package agent
+
+import (
+	"github.com/chilpan/chilpan/internal/agent/gate"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+// newLiveJob returns a job that reads and writes the board, and records its calls there.
+func (a *Agent) newLiveJob(lease protocol.Lease, board patientBoard, servers servers) *job {
+	live := gate.Live{Board: board, Lease: lease, Observe: a.metrics.observeCall}
+	if a.standIn != nil {
+		live.Send = a.standIn.Model
+	}
+	j := a.newJob(lease, board, live, servers)
+	j.client, j.gate.Task = board.Client.Client, leasedTask{j}
+	if a.standIn != nil {
+		j.runTool = j.invokeStandIn
+	}
+	return j
+}
