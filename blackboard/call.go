@@ -35,6 +35,12 @@ type Call struct {
 	Reserved Usage `json:"reserved"` // the prompt as the server should count it, and the cap on the reply with its allowance for reasoning
 	Usage    Usage `json:"usage"`    // as the server reported it, or as reserved
 
+	// Fingerprint is the same for requests to one model that differ only in entry ids and the line numbers in labels.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Reuses is the call of an earlier run whose reply answered this one. Nothing was sent or charged.
+	Reuses CallID `json:"reuses,omitzero"`
+	Saved  Usage  `json:"saved,omitzero"` // what that reply had cost
+
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
 }
@@ -64,6 +70,10 @@ type Receipt struct {
 	Fallback int `json:"fallback,omitempty"`
 	// Adaptations has the form of each parameter that was changed to suit the server. Notes says the same in words.
 	Adaptations map[string]string `json:"adaptations,omitempty"`
+
+	// IDs are those of the entries that the request names, in order, and Lines where the sources among them start.
+	IDs   []EntryID `json:"ids,omitempty"`
+	Lines []int     `json:"lines,omitempty"`
 
 	Pruned bool `json:"pruned,omitempty"` // only the Call is left
 }

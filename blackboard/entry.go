@@ -72,9 +72,11 @@ type Entry struct {
 
 	// The coordinator sets these, like ID and Version.
 	Run        EntryID   `json:"run,omitzero"`
-	Task       TaskID    `json:"task,omitzero"`    // the task that wrote it
-	Covers     []EntryID `json:"covers,omitempty"` // what an episode or a digest stands for
-	Seq        uint64    `json:"seq,omitempty"`    // the change that wrote it
+	Task       TaskID    `json:"task,omitzero"`     // the task that wrote it
+	Covers     []EntryID `json:"covers,omitempty"`  // what an episode or a digest stands for
+	Seq        uint64    `json:"seq,omitempty"`     // the change that wrote it
+	Corrects   EntryID   `json:"corrects,omitzero"` // the output of Task that a person, its Author, replaced with it
+	Ended      uint64    `json:"ended,omitempty"`   // the change that replaced or retracted it
 	ReplacedBy EntryID   `json:"replaced_by,omitzero"`
 	Retracted  bool      `json:"retracted,omitempty"`
 	Removed    bool      `json:"removed,omitempty"` // an import retracted it, because its file no longer holds it
@@ -182,6 +184,7 @@ type Board struct {
 	Team    string    `json:"team,omitempty"`  // the attached team
 	Rules   string    `json:"rules,omitempty"` // the digest of its rules
 	Since   uint64    `json:"since,omitempty"` // the latest change before those rules were attached
+	Ended   uint64    `json:"ended,omitempty"` // the latest change that replaced or retracted an entry, other than a system entry
 	Updated time.Time `json:"updated"`
 }
 

@@ -99,3 +99,22 @@ func (c *Client) Reply(ctx context.Context, r Reply) (Task, error) {
 func (c *Client) Retry(ctx context.Context, r Retry) (Run, error) {
 	return ask[Run](ctx, c, wire.Retry, r)
 }
+
+// A Correction replaces one output of a role. Whichever of Text and Data is left out stays as it was.
+type Correction struct {
+	Entry  EntryID         `json:"entry"`
+	Text   string          `json:"text,omitempty"`
+	Data   json.RawMessage `json:"data,omitempty"`
+	Author string          `json:"author,omitempty"` // default: user
+	// Writes is what the role must write, for a run whose rules are too old to say.
+	Writes *Contract `json:"writes,omitempty"`
+}
+
+// Correct writes a person's version of an output, which stays in history, and returns the new entry. It reopens
+// the run as [Client.Retry] does: what stood on the old entry is retracted, and agents do that work again.
+func (c *Client) Correct(ctx context.Context, correction Correction) (Entry, error) {
+	if err := (Entry{Kind: "correction", Text: correction.Text, Data: correction.Data, Author: correction.Author}).Validate(); err != nil {
+		return Entry{}, err // before JSON could turn bad bytes into U+FFFD
+	}
+	return ask[Entry](ctx, c, wire.Correct, correction)
+}

@@ -11,6 +11,7 @@ type Rules struct {
 	Team   string   `json:"team"`
 	File   string   `json:"file,omitempty"`   // a digest of the team file, to notice an agent with another
 	Reads  []string `json:"reads,omitempty"`  // other boards that views draw on
+	Added  []string `json:"added,omitempty"`  // those of Reads that were given with the goal, and are not the team's
 	Result string   `json:"result,omitempty"` // the kind that answers a run
 	Limits Limits   `json:"limits"`
 	Roles  []Role   `json:"roles"`
@@ -30,6 +31,7 @@ type Role struct {
 
 	Person   *Contract `json:"person,omitempty"`   // if set, its tasks wait in the inbox and no agent leases them
 	External *Contract `json:"external,omitempty"` // if set, a program of the user's leases them
+	Output   *Contract `json:"output,omitempty"`   // for any other role, what a person's correction of its output must satisfy
 }
 
 // Limits stop a run that would not stop itself. A zero field takes its default.

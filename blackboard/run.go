@@ -139,6 +139,14 @@ type Run struct {
 // A run that is waiting has not ended, though no agent can take it further.
 func (r Run) Ended() bool { return r.State != RunRunning && r.State != RunWaiting }
 
+// Today is the time that the run's prompts give as now: when it started or, for a rerun, when the first run of its goal did.
+func (r Run) Today() time.Time {
+	if r.Date.IsZero() {
+		return r.Started
+	}
+	return r.Date
+}
+
 // Usage is what model calls have spent.
 type Usage struct {
 	Calls            int `json:"calls"`

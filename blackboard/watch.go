@@ -21,6 +21,8 @@ type Change struct {
 	Result EntryID `json:"result,omitzero"` // of Run, in a change to it
 	State  string  `json:"state"`           // the new one; for an entry, written, moved, replaced or retracted
 
+	Replaces bool `json:"replaces,omitempty"` // Run is a rerun that is now done or partial, so it replaces the earlier runs of its goal
+
 	From Position `json:"from,omitzero"` // where Entry was before it moved
 }
 

@@ -37,6 +37,7 @@ var api = map[wire.Op]handler{
 	wire.Cancel:  handle(request.cancel),
 	wire.Reply:   handle(request.reply),
 	wire.Retry:   handle(request.retry),
+	wire.Correct: handle(request.correct),
 	wire.Prune:   handle(request.prune),
 	wire.Backup:  handle(request.backup),
 	wire.Embed:   handle(request.embedEntries),
@@ -44,6 +45,13 @@ var api = map[wire.Op]handler{
 	wire.ImportFiles: handle(request.importFiles),
 	wire.Documents:   handle(reading(listDocuments)),
 	wire.Passages:    handle(reading(listPassages)),
+
+	wire.Rerun:        handle(request.rerun),
+	wire.Reusable:     handle(reading(findReusable)),
+	wire.Reuse:        handle(request.reuse),
+	wire.Compare:      handle(reading(compare)),
+	wire.Stale:        handle(reading(listStale)),
+	wire.StaleSources: handle(request.staleSources),
 
 	wire.Lease:    handle(request.lease),
 	wire.Delay:    handle(request.delay),
@@ -86,7 +94,7 @@ var api = map[wire.Op]handler{
 // it returns through a viewer, or needs a lease, or returns nothing of any entry. All
 // others are refused, so a new request is closed until it is listed here.
 var limitedOps = []wire.Op{
-	wire.Entry, wire.Entries, wire.Search, wire.Retrieve, wire.Query, wire.Sources, wire.Run, wire.Runs, wire.Task, wire.Rules,
+	wire.Entry, wire.Entries, wire.Search, wire.Retrieve, wire.Query, wire.Sources, wire.StaleSources, wire.Run, wire.Runs, wire.Task, wire.Rules,
 	wire.Post, wire.Start, wire.Cancel, wire.Lease, wire.Renew, wire.Material, wire.Finish, wire.Announce,
 }
 

@@ -8,6 +8,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/index"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
@@ -32,8 +33,9 @@ type historyReader struct {
 	bytesToRead int
 	listed      map[bb.EntryID]bool
 	episodes    map[bb.EntryID]bool // whether the task sees each, or one that covers it
-	past        []bb.Entry          // newest first
-	pending     []bb.Entry          // calls that have yet to be settled, newest first
+	runs        []bb.Run
+	past        []bb.Entry // newest first
+	pending     []bb.Entry // calls that have yet to be settled, newest first
 }
 
 // history returns what came before the task in its scope, oldest first: earlier runs and what
@@ -50,18 +52,22 @@ func (t taskContext) history(tx *store.Tx, set index.Set, q protocol.Query, ance
 			h.addByID(posts[len(posts)-1])
 		}
 	}
-	runs := 0
-	for run := range tx.RunsBefore(t.task.Board, t.reader.Scope, t.task.Run) {
-		addPostsAfter(run.ID)
+	for place := range tx.RunsBefore(t.task.Board, t.reader.Scope, cmp.Or(provenance.FirstRun(t.run), t.task.Run)) {
+		run, isTurn := turnAt(tx, place)
+		if !isTurn {
+			continue
+		}
+		addPostsAfter(place.ID)
 		h.addRun(run)
 		lastResult = cmp.Or(lastResult, run.Result)
-		if runs++; runs == recentRuns {
+		if h.runs = append(h.runs, run); len(h.runs) == recentRuns {
 			break
 		}
 	}
 	if t.reader.Scope != "" { // with no scope, what came before the first run is knowledge to search
 		addPostsAfter(0)
 	}
+	h.markStale()
 	history = slices.Concat(h.pending, h.past)
 	bytesLeft := maxViewBytes
 	history = slices.DeleteFunc(history, func(e bb.Entry) bool {
@@ -70,6 +76,47 @@ func (t taskContext) history(tx *store.Tx, set index.Set, q protocol.Query, ance
 	})
 	slices.Reverse(history)
 	return history, lastResult
+}
+
+// turnAt returns the run that stands in a conversation where this one started: itself, or the rerun that
+// has replaced it. A rerun has no place of its own, unless the runs before it have been pruned.
+func turnAt(tx *store.Tx, run bb.Run) (bb.Run, bool) {
+	for _, id := range run.Replaces {
+		if _, found := tx.Run(id); found {
+			return run, false
+		}
+	}
+	if run.ReplacedBy != 0 {
+		return tx.Run(run.ReplacedBy)
+	}
+	return run, true
+}
+
+// markStale says of each result that it is stale, if it is, and the same of an episode that stands in for one.
+func (h *historyReader) markStale() {
+	tracer, stale := provenance.NewTracer(h.tx), map[bb.EntryID]bool{}
+	for _, run := range h.runs {
+		first, _ := h.tx.Entry(run.ID)
+		changed := func(name string) bool { // most often nothing has, and there is no need to trace
+			board, _ := h.tx.Board(name)
+			return board.Ended > first.Seq
+		}
+		if run.Result == 0 || !changed(run.Board) && !slices.ContainsFunc(h.tx.Rules(run.Rules).Reads, changed) {
+			continue
+		}
+		if result, _ := h.tx.Entry(run.Result); h.recalls(result) && len(tracer.Stale(result)) > 0 {
+			for id := result.ID; id != 0; id = h.tx.Episode(id) {
+				stale[id] = true
+			}
+		}
+	}
+	for i, e := range h.past {
+		if stale[e.ID] && e.System {
+			h.past[i].Title += " (partly stale: a source of an answer here has changed since)"
+		} else if stale[e.ID] {
+			h.past[i].Title = strings.TrimSpace(e.Title + " (stale: a source of it has changed since)")
+		}
+	}
 }
 
 // add adds an entry that the task may see, unless an episode stands in for it.

@@ -85,7 +85,7 @@ func (r request) leaseDetails(fence protocol.Fence, err error) (*protocol.Lease,
 		run, _ := tx.Run(lease.Task.Run)
 		rules := tx.Rules(run.Rules)
 		lease.File, lease.RunStarted, lease.Contract = rules.File, run.Started, rules.Role(lease.Task.Role).External
-		lease.Restored, lease.Rerun = run.ID <= tx.Restored(), run.RerunOf != 0
+		lease.Restored, lease.Precedent = run.ID <= tx.Restored(), r.precedent(tx, run, lease.Task)
 		return lease, nil
 	})
 }

@@ -3,10 +3,10 @@ package server
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/index"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
@@ -17,17 +17,17 @@ import (
 
 // A taskContext is a task with what decides its material: its entry, its run's rules and its reader.
 type taskContext struct {
-	task    bb.Task
-	entry   bb.Entry
-	rules   bb.Rules
-	reader  bb.Reader
-	started time.Time // when the run did
+	task   bb.Task
+	entry  bb.Entry
+	rules  bb.Rules
+	reader bb.Reader
+	run    bb.Run // for a preview of an entry outside any run, only when it started
 }
 
 func contextOf(tx *store.Tx, task bb.Task) taskContext {
 	entry, _ := tx.Entry(task.Entry)
 	run, _ := tx.Run(task.Run)
-	return taskContext{task, entry, tx.Rules(run.Rules), bb.Reader{Scope: entry.Scope, Role: task.Role, Run: task.Run}, run.Started}
+	return taskContext{task, entry, tx.Rules(run.Rules), bb.Reader{Scope: entry.Scope, Role: task.Role, Run: task.Run}, run}
 }
 
 // leasedContext fails if the fence's lease has been lost.
@@ -46,12 +46,14 @@ func specifiedContext(tx *store.Tx, spec protocol.TaskSpec) (taskContext, error)
 		return taskContext{}, noEntry(spec.Entry)
 	}
 	task := bb.Task{ID: spec.Task, Board: entry.Board, Run: entry.ID, Role: spec.Role}
-	started := entry.Time
-	if run, found := tx.Run(entry.Run); found {
-		task.Run, started, spec.Rules.Reads = run.ID, run.Started, slices.Concat(spec.Rules.Reads, tx.Rules(run.Rules).Reads)
+	run, found := tx.Run(entry.Run)
+	if found {
+		task.Run, spec.Rules.Reads = run.ID, slices.Concat(spec.Rules.Reads, tx.Rules(run.Rules).Reads)
+	} else {
+		run.Started = entry.Time
 	}
 	spec.Rules.Reads = slices.DeleteFunc(distinct(spec.Rules.Reads), func(b string) bool { return b == entry.Board })
-	return taskContext{task, entry, spec.Rules, bb.Reader{Scope: entry.Scope, Role: spec.Role, Run: task.Run}, started}, nil
+	return taskContext{task, entry, spec.Rules, bb.Reader{Scope: entry.Scope, Role: spec.Role, Run: task.Run}, run}, nil
 }
 
 func (t taskContext) boards() []string { return append([]string{t.task.Board}, t.rules.Reads...) }
@@ -124,7 +126,7 @@ func (r request) fetch(in wire.Pair[protocol.Fence, bb.EntryID]) (bb.Entry, erro
 
 func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) (m protocol.Material, err error) {
 	inputs, ancestors := t.lineage(tx)
-	m = protocol.Material{Seq: tx.Seq(), Run: t.task.Run, Started: t.started, Inputs: slices.Clone(inputs)}
+	m = protocol.Material{Seq: tx.Seq(), Run: t.task.Run, Started: t.run.Today(), Inputs: slices.Clone(inputs)}
 	m.Inputs = append(m.Inputs, t.gathered(tx)...)
 	for _, e := range append(slices.Clip(m.Inputs), t.entry) {
 		if slices.Contains(e.Tags, protocol.TagPartlyRead) {
@@ -142,7 +144,7 @@ func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) (m 
 	}
 	m.Siblings = t.siblings(tx, q.Siblings)
 	have := append([]bb.Entry{t.entry}, m.Inputs...)
-	m.Pinned, m.Playbooks = pinnedFor(tx, t.boards(), t.reader)
+	m.Pinned, m.Playbooks = pinnedFor(tx, t.boards(), t.reader, t.run)
 	m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)
 	have = slices.Concat(have, m.Pinned, m.Playbooks)
 	var lastResult bb.EntryID
@@ -184,34 +186,8 @@ func (t taskContext) lineage(tx *store.Tx) (inputs, rest []bb.Entry) {
 	return inputs, rest
 }
 
-// gathered is what a gather collects, in the order of the tree. It is the one way out of a
-// scope: a task on an unscoped entry is given the results of the scopes beneath it.
-func (t taskContext) gathered(tx *store.Tx) (entries []bb.Entry) {
-	if len(t.rules.Role(t.task.Role).Gather) == 0 {
-		return nil
-	}
-	var visit func(bb.EntryID)
-	visit = func(parent bb.EntryID) {
-		// Tasks are made in the order of the team's roles, whichever of them finishes first.
-		for _, e := range slices.SortedStableFunc(tx.Children(parent), func(a, b bb.Entry) int { return cmp.Compare(a.Task, b.Task) }) {
-			if e.Current() && t.gathers(e) {
-				entries = append(entries, e)
-			}
-			visit(e.ID)
-		}
-	}
-	visit(t.entry.ID)
-	return entries
-}
-
-// gathers reports whether the task collects e, given that e is beneath its entry.
-func (t taskContext) gathers(e bb.Entry) bool {
-	kinds := t.rules.Role(t.task.Role).Gather
-	wanted := slices.Contains(kinds, e.Kind)
-	if e.System {
-		wanted = e.Kind == bb.KindNotice && len(kinds) > 0
-	}
-	return wanted && access.OpenTo(e, t.task.Role)
+func (t taskContext) gathered(tx *store.Tx) []bb.Entry {
+	return provenance.Gathered(tx, t.rules.Role(t.task.Role), t.entry.ID, provenance.Now)
 }
 
 // journal is what the task has noted so far, and the last of its notices that a retry retracted.

@@ -7,6 +7,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/index"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -75,7 +76,7 @@ func (r request) retrieve(q protocol.Query) (protocol.Material, error) {
 	q.As = cmp.Or(r.reader(q.As), &bb.Reader{})
 	return readIndexed(r, []string{q.Board}, q.Model, func(tx *store.Tx, set index.Set) (protocol.Material, error) {
 		m := protocol.Material{Seq: tx.Seq()}
-		m.Pinned, m.Playbooks = pinnedFor(tx, []string{q.Board}, *q.As)
+		m.Pinned, m.Playbooks = pinnedFor(tx, []string{q.Board}, *q.As, bb.Run{})
 		m.Hits, m.Unembedded = searchForView(tx, set, q, search.Query{Text: q.Text, Guide: q.Guide}, m.Pinned)
 		v := r.viewer(tx)
 		m.Hits = slices.DeleteFunc(m.Hits, func(hit bb.Hit) bool { return !v.sees(hit.Entry) })
@@ -123,13 +124,14 @@ func loadHits(tx *store.Tx, ranked []search.Hit) []bb.Hit {
 	return hits
 }
 
-// pinnedFor returns what is in every view of a reader.
-func pinnedFor(tx *store.Tx, boards []string, reader bb.Reader) (pinned, playbooks []bb.Entry) {
+// pinnedFor returns what is in every view of a reader, who works in the given run or in none.
+func pinnedFor(tx *store.Tx, boards []string, reader bb.Reader, run bb.Run) (pinned, playbooks []bb.Entry) {
+	hidden := provenance.HiddenFrom(tx, run)
 	for _, board := range distinct(boards) {
 		for _, scope := range access.Scopes(reader) {
 			for e := range tx.Pinned(board, scope) {
 				switch {
-				case !access.Sees(reader, e):
+				case !access.Sees(reader, e) || hidden(e):
 				case e.Kind == bb.KindPlaybook:
 					playbooks = append(playbooks, e)
 				default:

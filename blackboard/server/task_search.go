@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/lib/search"
@@ -54,7 +55,7 @@ func (t taskContext) citedBy(tx *store.Tx, kinds []string, entries ...bb.Entry) 
 			queue = append(queue, e.Cites...)
 		}
 	}
-	seen, bytesLeft := map[bb.EntryID]bool{}, maxViewBytes
+	seen, bytesLeft, hidden := map[bb.EntryID]bool{}, maxViewBytes, provenance.HiddenFrom(tx, t.run)
 	for ; len(queue) > 0 && len(seen) < maxCited; queue = queue[1:] {
 		id := queue[0]
 		if seen[id] || tx.EntryBytes(id) > bytesLeft {
@@ -62,7 +63,7 @@ func (t taskContext) citedBy(tx *store.Tx, kinds []string, entries ...bb.Entry) 
 		}
 		seen[id], bytesLeft = true, bytesLeft-tx.EntryBytes(id)
 		e, _ := tx.Entry(id)
-		if !e.Current() || !slices.Contains(t.boards(), e.Board) || !access.Sees(t.reader, e) {
+		if !e.Current() || !slices.Contains(t.boards(), e.Board) || !access.Sees(t.reader, e) || hidden(e) {
 			continue
 		}
 		if queue = append(queue, e.Cites...); slices.Contains(kinds, e.Kind) || len(kinds) == 0 && !e.System {

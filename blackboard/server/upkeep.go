@@ -52,6 +52,24 @@ func Restore(backup, dir, aside string) (Report, error) {
 	return Report(report), explainLocked(err)
 }
 
+// WithCopy calls fn with a client of a temporary copy of all the boards, which no agent works.
+// Nothing that fn writes is kept. It needs room for the copy in the system's temporary folder.
+func WithCopy(ctx context.Context, board *bb.Client, fn func(*bb.Client) error) error {
+	dir, err := os.MkdirTemp("", "chilpan-copy-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := store.SaveScratch(filepath.Join(dir, wire.BoardFile), func(w io.Writer) error { return board.Backup(ctx, w) }); err != nil {
+		return err
+	}
+	member, err := Join(Options{Dir: dir})
+	if err != nil {
+		return err
+	}
+	return errors.Join(fn(member.Client), member.Close())
+}
+
 // Compact gives the free pages of dir's board file back to the disk, and returns the
 // file's size before and after. It needs room for a second copy of what is in use.
 func Compact(dir string) (before, after int64, err error) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
@@ -106,8 +107,10 @@ func (v *viewer) seesWithoutLease(e bb.Entry) bool {
 // sees reports whether e is one of the task's own notes, is open to its reader, or is among what it gathers.
 func (t taskContext) sees(tx *store.Tx, e bb.Entry) bool {
 	isOurs := func(ancestor bb.Entry) bool { return ancestor.ID == t.entry.ID }
+	gathers := provenance.Gathers(t.rules.Role(t.task.Role), e)
 	return slices.Contains(t.boards(), e.Board) &&
-		(e.System && e.Task == t.task.ID || access.Sees(t.reader, e) || t.gathers(e) && slices.ContainsFunc(tx.Ancestors(e), isOurs))
+		(e.System && e.Task == t.task.ID || access.Sees(t.reader, e) || gathers && slices.ContainsFunc(tx.Ancestors(e), isOurs)) &&
+		!provenance.HiddenFrom(tx, t.run)(e)
 }
 
 // noEntry is the answer for a hidden entry as for a missing one, so that ids cannot be probed.

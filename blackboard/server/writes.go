@@ -116,6 +116,10 @@ func (r request) retry(retry bb.Retry) (bb.Run, error) {
 	return writeAndGet(r, r.run, func(s schedule.Step) (bb.EntryID, error) { return s.Retry(retry) })
 }
 
+func (r request) correct(c bb.Correction) (bb.Entry, error) {
+	return writeAndGet(r, r.entry, func(s schedule.Step) (bb.EntryID, error) { return s.Correct(c) })
+}
+
 // notify announces committed changes. They are only hints, so a failure costs
 // listeners nothing but latency.
 func (s *Server) notify(changes []bb.Change) {

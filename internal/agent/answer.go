@@ -29,7 +29,7 @@ func (j *job) taskCall(r *view.Candidates, a *answer) gate.Call {
 	w := j.role.Writes
 	c := gate.Call{
 		Purpose: "task", Model: j.gate.Model(j.role.Model), Candidates: r, View: view.TaskRequest(j.role, r),
-		Repairs: gate.MaxRepairs, Condenser: j.summariser,
+		Repairs: gate.MaxRepairs, Condenser: j.summariser, AsksToCite: w.Cite,
 	}
 	c.Accept = func(reply llm.Reply, v contextview.View) (err error) {
 		*a = answer{reply: llm.StripReasoning(reply.Text), candidates: r, shown: r.Shown(v), coverage: r.Coverage(v)}

@@ -70,6 +70,10 @@ func (b patientBoard) Reserve(ctx context.Context, f protocol.Fence, r bb.Receip
 	return patiently(ctx, b.agent, func() (bb.CallID, error) { return b.Client.Reserve(ctx, f, r) })
 }
 
+func (b patientBoard) Reuse(ctx context.Context, f protocol.Fence, r bb.Receipt) (bb.CallID, error) {
+	return patiently(ctx, b.agent, func() (bb.CallID, error) { return b.Client.Reuse(ctx, f, r) })
+}
+
 func (b patientBoard) Settle(ctx context.Context, s protocol.Settlement) error {
 	_, err := patiently(ctx, b.agent, func() (any, error) { return nil, b.Client.Settle(ctx, s) })
 	return err
@@ -111,7 +115,7 @@ func (t leasedTask) Delay(ctx context.Context, delay string) {
 func (t leasedTask) WasAnswered(ctx context.Context, model, endpoint string) bool {
 	const recent = 500 // calls, which is far more than fail in one outage
 	for c, err := range t.client.Calls(ctx, bb.Filter{Run: t.lease.Task.Run, Newest: true, Limit: recent}) {
-		if err == nil && c.Model == model && c.Endpoint == endpoint && (c.State == bb.CallDone || c.State == bb.CallRejected) {
+		if err == nil && c.Reuses == 0 && c.Model == model && c.Endpoint == endpoint && (c.State == bb.CallDone || c.State == bb.CallRejected) {
 			return true
 		}
 	}

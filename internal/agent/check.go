@@ -118,6 +118,9 @@ func (j *job) judge(ctx context.Context, a answer) (verdict, error) {
 			return err
 		},
 	}
+	for _, e := range a.Entries {
+		c.Names = append(c.Names, e.Cites...)
+	}
 	if err := makeRoom(&c, a); err != nil {
 		return v, gate.ExplainOverflow(err, j.role.Name+".check", budget)
 	}

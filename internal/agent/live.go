@@ -13,6 +13,9 @@ func (a *Agent) newLiveJob(lease protocol.Lease, board patientBoard, servers ser
 	}
 	j := a.newJob(lease, board, live, servers)
 	j.client, j.gate.Task = board.Client.Client, leasedTask{j}
+	if p := lease.Precedent; p != nil && !p.Fresh {
+		j.gate.Earlier = &gate.Earlier{Board: board, Fence: lease.Fence, Calls: p.Calls}
+	}
 	if a.standIn != nil {
 		j.runTool = j.invokeStandIn
 	}

@@ -50,6 +50,7 @@ func (j *job) runToolLoop(ctx context.Context, a *answer) (gate.Call, error) {
 	if err != nil {
 		return gate.Call{}, err
 	}
+	j.markUnknownActions(functions)
 	c := &toolLoop{job: j, functions: functions, journal: journal.New(j.lease, protocol.Material{}), counting: j.startCounting(functions)}
 	c.startTurns()
 	if err := c.resume(ctx); err != nil {

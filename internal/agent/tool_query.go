@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,21 +57,10 @@ func (j *job) runQuery(ctx context.Context, arguments tools.Arguments) (bb.Entry
 	}
 	result := resultNote(view.Prompt("tool-query-result", map[string]any{"Lines": protocol.Lines(r.Table), "Rows": len(r.Rows), "Notes": r.Notes}), nil)
 	result.Cites = r.Entries
-	var from []string
-	for _, t := range r.From {
-		from = append(from, "table "+nameAndSize(t))
-	}
-	if result.Source = view.Clip(strings.Join(from, ", "), 500); r.Gathered || len(from) > 0 && len(j.gathers()) == 0 {
+	if result.Source = view.Clip(protocol.SourceOf(r.From), 500); r.Gathered || len(r.From) > 0 && len(j.gathers()) == 0 {
 		result.Tags = append(result.Tags, tagOverGathered)
 	}
 	return result, nil
-}
-
-func nameAndSize(t protocol.TableInfo) string {
-	if t.Rows == 1 {
-		return t.Name + " (1 row)"
-	}
-	return fmt.Sprintf("%s (%d rows)", t.Name, t.Rows)
 }
 
 // A counting is what a tool loop knows of its role's use of the query tool. The job reads the board through it,
@@ -137,7 +125,7 @@ func (c *toolLoop) tablesPrompt() string {
 	n := c.counting
 	var first, rest []string
 	for _, t := range n.tables {
-		line := nameAndSize(t) + ": " + strings.Join(t.Columns, ", ")
+		line := t.String() + ": " + strings.Join(t.Columns, ", ")
 		line = view.Clip(strings.Join(strings.Fields(contextview.Defuse(line)), " "), c.role.Budget/4)
 		if slices.Contains(n.gathers, strings.Trim(t.Name, `"`)) {
 			first = append(first, line)

@@ -23,6 +23,7 @@ func (p needsPerson) Error() string { return "the call of " + p.call.Tool + " wa
 // askPerson returns the error that puts a call in the inbox, with the turns that led to it.
 func (c *toolLoop) askPerson(call toolCall, mayHaveRun string) error {
 	approval := protocol.Approval{Key: call.key, Tool: call.Name, Arguments: call.arguments.JSON(), MayHaveRun: mayHaveRun}
+	approval.Saved = mayHaveRun == "" && c.journal.Saved(call.identity) != 0
 	if len(c.asked) > 0 {
 		approval.Resume, _ = json.Marshal(c.asked) // only strings and ids
 	}

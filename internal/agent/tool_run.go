@@ -35,7 +35,7 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 		if err != nil {
 			return nil, err
 		}
-		started[i] = note.ID
+		started[i], calls[i].saved = note.ID, c.journal.Saved(call.identity)
 	}
 	var running errgroup.Group
 	running.SetLimit(maxSideBySide)
@@ -77,6 +77,9 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 
 // resultOf runs a call whose start has been noted, and returns the note of how it ended.
 func (c *toolLoop) resultOf(ctx context.Context, call toolCall, started bb.EntryID) (bb.Entry, error) {
+	if call.saved != 0 {
+		return c.savedResult(ctx, call.saved)
+	}
 	if call.tool != queryTool {
 		output, err := c.runTool(ctx, call.function, call.arguments, call.key)
 		return resultNote(output, err), err
@@ -124,9 +127,9 @@ func resultNote(output string, err error) bb.Entry {
 	e := bb.Entry{Kind: bb.KindToolResult}
 	switch {
 	case errors.Is(err, tools.ErrUnknownOutcome):
-		e.Text, e.Tags = view.Prompt("tool-unknown", err), []string{journal.TagUnknown}
+		e.Text, e.Tags = view.Prompt("tool-unknown", err), []string{protocol.TagUnknown}
 	case errors.Is(err, tools.ErrNotStarted):
-		e.Text, e.Tags = view.Prompt("tool-not-started", err), []string{protocol.TagFailed, journal.TagNotStarted}
+		e.Text, e.Tags = view.Prompt("tool-not-started", err), []string{protocol.TagFailed, protocol.TagNotStarted}
 	case err != nil:
 		e.Text, e.Tags = view.Prompt("tool-failed", err), []string{protocol.TagFailed}
 	}

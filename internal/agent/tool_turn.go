@@ -32,6 +32,7 @@ type toolCall struct {
 	arguments tools.Arguments
 	identity  journal.Call
 	key       string           // of its run
+	saved     bb.EntryID       // an earlier run's result, which takes the place of running it
 	step      *transcript.Step // what the model is shown of it
 }
 
@@ -142,7 +143,7 @@ func (c *toolLoop) answerWith(call toolCall, ruling journal.Ruling, remark strin
 func asResult(note bb.Entry) bb.Entry {
 	switch {
 	case note.Kind == bb.KindDecision:
-		mayHaveRun := slices.Contains(note.Tags, journal.TagUnknown)
+		mayHaveRun := slices.Contains(note.Tags, protocol.TagUnknown)
 		note.Text, note.Data = view.Prompt("tool-denied", map[string]any{"Said": note.Text, "MayHaveRun": mayHaveRun}), nil
 	case slices.Contains(note.Tags, protocol.TagReported):
 		note.Text = view.Prompt("tool-reported", note.Text)

@@ -120,8 +120,13 @@ func (s Set) Search(tx *store.Tx, reader *bb.Reader, kinds []string, q search.Qu
 		if reader == nil {
 			partitions = x.visible(nil, kinds)
 		} else { // a partition mixes runs, so the reader's own has an index apart
-			partitions = x.visible(&bb.Reader{Scope: reader.Scope, Role: reader.Role}, kinds)
-			if run, _ := tx.Run(reader.Run); run.Board == x.board && run.Scope != reader.Scope {
+			outside := &bb.Reader{Scope: reader.Scope, Role: reader.Role}
+			partitions = x.visible(outside, kinds)
+			run, _ := tx.Run(reader.Run)
+			if run.Board == x.board && run.RerunOf != 0 {
+				partitions = x.forRerun(tx, run, outside, kinds, partitions)
+			}
+			if run.Board == x.board && run.Scope != reader.Scope {
 				partitions = append(partitions, x.ofRun(tx, run.ID).visible(reader, kinds)...)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -50,6 +51,7 @@ type index struct {
 
 	ofRunsMu sync.Mutex
 	ofRuns   map[bb.EntryID]*index // see ofRun
+	ofReruns map[bb.EntryID]*index // see ofRerun
 }
 
 type partition struct {
@@ -62,13 +64,14 @@ type partitionKey struct {
 	kind      string
 	visibleTo string // roles, with spaces between
 	system    bool
+	inRun     bool
 	unshared  bool // it has no scope, and is hidden from those who have one
 }
 
 func newIndex(board, model string) *index {
 	return &index{
 		board: board, model: model, partitions: map[string]map[partitionKey]*partition{},
-		posts: map[string][]bb.EntryID{}, ofRuns: map[bb.EntryID]*index{},
+		posts: map[string][]bb.EntryID{}, ofRuns: map[bb.EntryID]*index{}, ofReruns: map[bb.EntryID]*index{},
 	}
 }
 
@@ -81,7 +84,7 @@ func isPost(e bb.Entry) bool {
 }
 
 func (x *index) partitionOf(e bb.Entry) *partition {
-	key := partitionKey{e.Kind, strings.Join(e.VisibleTo, " "), e.System, isUnshared(e)}
+	key := partitionKey{e.Kind, strings.Join(e.VisibleTo, " "), e.System, e.Run != 0, isUnshared(e)}
 	if x.partitions[e.Scope] == nil {
 		x.partitions[e.Scope] = map[partitionKey]*partition{}
 	}
@@ -153,24 +156,47 @@ func (x *index) catchUp(tx *store.Tx) {
 		clear(x.partitions)
 		clear(x.posts)
 		clear(x.ofRuns)
+		clear(x.ofReruns)
 		x.mu.Unlock()
-		x.addAll(func(yield func(bb.Entry) bool) {
-			for e := range tx.Entries(x.board, 0, 0) {
-				if !tx.BeingPruned(e) && !yield(e) {
-					return
-				}
-			}
-		})
+		x.addAll(seenBy(tx, bb.Run{}, tx.Entries(x.board, 0, 0)))
 	} else {
-		x.addAll(func(yield func(bb.Entry) bool) {
-			for c := range tx.Changes(x.board, x.seq) {
-				if e, found := tx.Entry(c.Entry); found && !yield(e) {
-					return
-				}
-			}
-		})
+		x.addAll(seenBy(tx, bb.Run{}, x.changed(tx)))
+		x.catchUpReruns(tx)
 	}
 	x.seq = tx.Seq()
+}
+
+// changed yields the entries that have changed since the index last caught up, and those of the runs that reruns have replaced.
+func (x *index) changed(tx *store.Tx) iter.Seq[bb.Entry] {
+	return func(yield func(bb.Entry) bool) {
+		for c := range tx.Changes(x.board, x.seq) {
+			if e, found := tx.Entry(c.Entry); found && !yield(e) {
+				return
+			}
+			for _, id := range tx.Replaced(c) {
+				for e := range tx.Entries("", id, 0) {
+					if !yield(e) {
+						return
+					}
+				}
+				if run, _ := tx.Run(id); run.State == bb.RunDone || run.State == bb.RunPartial {
+					break // it had replaced the others
+				}
+			}
+		}
+	}
+}
+
+// seenBy yields the entries, and as retracted those that are being pruned or that reruns hide from a run.
+func seenBy(tx *store.Tx, run bb.Run, entries iter.Seq[bb.Entry]) iter.Seq[bb.Entry] {
+	return func(yield func(bb.Entry) bool) {
+		hidden := provenance.HiddenFrom(tx, run)
+		for e := range entries {
+			if e.Retracted = e.Retracted || hidden(e) || tx.BeingPruned(e); !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // manyMoved reports whether so much of the board has moved that building afresh is quicker. To move

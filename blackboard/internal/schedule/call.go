@@ -38,6 +38,7 @@ func (r *run) park(t bb.Task, call protocol.Approval) error {
 	r.remark(t, e)
 	t.Attempts--
 	r.move(&t, bb.TaskWaiting, waitsFor(call))
+	r.asksPerson(t)
 	return nil
 }
 

@@ -14,7 +14,7 @@ import (
 // writer claimed for the coordinator's own fields is dropped.
 func (s Step) place(e bb.Entry) (bb.Entry, error) {
 	e.ID, e.Version, e.Run, e.Task, e.Seq, e.ReplacedBy, e.Retracted = 0, 0, 0, 0, 0, 0, false
-	e.Covers, e.Removed = nil, false
+	e.Covers, e.Removed, e.Corrects, e.Ended = nil, false, 0, 0
 	if string(e.Data) == "null" { // how other languages say none
 		e.Data = nil
 	}
@@ -112,11 +112,22 @@ func (s Step) add(e *bb.Entry) (replaced bool) {
 // end takes a replaced or retracted entry out of the current ones. An episode
 // that covers it would keep its words alive, so that is void too.
 func (s Step) end(e bb.Entry) {
-	s.Tx.EndEntry(e)
-	s.editBoard(e.Board, func(b *bb.Board) { b.Entries-- })
+	seq := s.Tx.EndEntry(e)
+	s.editBoard(e.Board, func(b *bb.Board) {
+		if b.Entries--; !e.System {
+			b.Ended = seq
+		}
+	})
 	if episode, found := s.Tx.Entry(s.Tx.Episode(e.ID)); found {
-		episode.Retracted = true
-		s.end(episode)
+		s.withdraw(episode)
+	}
+}
+
+// withdraw retracts an entry if it is current, and leaves its tasks alone.
+func (s Step) withdraw(e bb.Entry) {
+	if e.Current() {
+		e.Retracted = true
+		s.end(e)
 	}
 }
 

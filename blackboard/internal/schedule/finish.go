@@ -33,7 +33,7 @@ func (s Step) Finish(f protocol.Fence, o protocol.Outcome) error {
 			return err
 		}
 	case o.Cannot != "":
-		r.giveUp(t, bb.TaskEscalated, o.Cannot)
+		r.escalate(t, o.Cannot)
 	default:
 		if err := r.complete(t, o.Entries); err != nil {
 			return err
@@ -69,6 +69,7 @@ func (r *run) complete(t bb.Task, writes []bb.Write) error {
 		}
 		t.Outputs = append(t.Outputs, e.ID)
 	}
+	written = r.keepCorrections(&t, written)
 	r.move(&t, bb.TaskDone, "")
 	for _, e := range written {
 		r.wake(e, r.woken(r.rules, e, t.Role), t)

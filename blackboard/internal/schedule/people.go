@@ -38,6 +38,8 @@ func (s Step) Ask(t bb.Task) (bb.Ask, error) {
 		why = "it is " + string(t.State)
 	case t.Dismissed:
 		why = "its escalation was dismissed"
+	case run.Rerun != 0:
+		why = "its run has been rerun as " + run.Rerun.String()
 	case run.State == bb.RunCancelled:
 		why = "its run was cancelled"
 	case ask.Entry.Retracted || first.Retracted:
@@ -100,7 +102,7 @@ func (s Step) Reply(reply bb.Reply) error {
 
 // answer completes the task of a person's role. The person stands in the task as its agent.
 func (r *run) answer(t bb.Task, said bb.Entry) error {
-	output, err := r.checkContract(r.rules.Role(t.Role), bb.Entry{Text: said.Text, Data: said.Data})
+	output, err := r.checkContract(r.rules.Role(t.Role), bb.Entry{Text: said.Text, Data: said.Data, Cites: said.Cites})
 	if err != nil {
 		return err
 	}
@@ -113,13 +115,18 @@ func (r *run) guide(t bb.Task, said bb.Entry) error {
 	if r.State == bb.RunLimit {
 		return bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
 	}
-	r.keepGuidance(t, said, "from a person, in reply to")
-	return r.reopen([]bb.Task{t})
+	r.keepGuidance(t, said, inReplyTo)
+	return r.reopen([]bb.Task{t}, map[bb.EntryID]bool{})
 }
 
 // keepGuidance stores what a person said of an escalation, for the role that escalated.
 func (r *run) keepGuidance(t bb.Task, said bb.Entry, how string) {
-	said.Title = fmt.Sprintf("%s: %.*s", how, maxQuestionRunes, oneLine(t.Reason))
-	said.VisibleTo = []string{t.Role}
+	said.Title, said.VisibleTo = guidanceTitle(how, t), []string{t.Role}
 	r.remark(t, said)
+}
+
+const inReplyTo = "from a person, in reply to"
+
+func guidanceTitle(how string, t bb.Task) string {
+	return fmt.Sprintf("%s: %.*s", how, maxQuestionRunes, oneLine(t.Reason))
 }

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -36,7 +35,7 @@ func (s Step) post(e *bb.Entry, wake bool) (replaced bool) {
 	}
 	if board, _ := s.Tx.Board(e.Board); board.Rules != "" && e.Parent == 0 {
 		if woken := s.woken(s.Tx.Rules(board.Rules), *e, ""); len(woken) > 0 {
-			return s.begin(e, board.Rules, woken)
+			return s.begin(e, bb.Run{Rules: board.Rules}, woken)
 		}
 	}
 	return s.add(e)
@@ -65,8 +64,8 @@ func (s Step) Start(rules bb.Rules, first bb.Entry) (bb.EntryID, error) {
 	if first.Parent != 0 {
 		return 0, bb.ErrInvalid.With("the first entry of a run has no parent")
 	}
-	if !slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, first.Kind) }) {
-		return 0, bb.ErrInvalid.With("no role of team %s is woken by kind %s; one needs when: {kind: %[2]s}", rules.Team, first.Kind)
+	if err := checkWoken(rules, first); err != nil {
+		return 0, err
 	}
 	named := first.Board != ""
 	first.Board = cmp.Or(first.Board, "run")
@@ -79,8 +78,15 @@ func (s Step) Start(rules bb.Rules, first bb.Entry) (bb.EntryID, error) {
 		e.Board = s.unusedBoard("run-" + strings.TrimPrefix(e.ID.String(), "e"))
 		e.Version = min(e.Version, 1)
 	}
-	s.begin(&e, digest, s.woken(s.Tx.Rules(digest), e, ""))
+	s.begin(&e, bb.Run{Rules: digest}, s.woken(s.Tx.Rules(digest), e, ""))
 	return e.ID, nil
+}
+
+func checkWoken(rules bb.Rules, first bb.Entry) error {
+	if contract.WokenBy(rules, first.Kind) {
+		return nil
+	}
+	return bb.ErrInvalid.With("no role of team %s is woken by kind %s; one needs when: {kind: %[2]s}", rules.Team, first.Kind)
 }
 
 func (s Step) unusedBoard(name string) string {

@@ -16,8 +16,9 @@ func cutOff(t bb.Task) bool {
 }
 
 // reopen gives tasks another go, along with all that a limit cut off or prevented.
-// The gathers above them wait again, and what those had produced is retracted.
-func (r *run) reopen(tasks []bb.Task) error {
+// The gathers above them wait again, and what those had produced is retracted. It adds that
+// to void, the entries on which no task may go on.
+func (r *run) reopen(tasks []bb.Task, void map[bb.EntryID]bool) error {
 	if r.outOfTime() {
 		r.stopForTime()
 		return r.errAtLimit()
@@ -29,7 +30,15 @@ func (r *run) reopen(tasks []bb.Task) error {
 		}
 	}
 	again := r.withGathersAbove(tasks)
-	void := r.retractOutputs(again)
+	for _, id := range slices.Sorted(maps.Keys(again)) {
+		t := again[id]
+		own := slices.DeleteFunc(slices.Clone(t.Outputs), func(id bb.EntryID) bool {
+			e, _ := r.Tx.Entry(id)
+			return e.Task != t.ID // an identical rewrite lists another's entry
+		})
+		t.Redo = r.retractTrees(own, t.Redo, void)
+		again[id] = t
+	}
 	for _, t := range slices.Collect(r.Tx.Tasks(r.ID, 0)) {
 		switch _, revived := again[t.ID]; {
 		case void[t.Entry] && t.State != bb.TaskDone:
@@ -68,41 +77,28 @@ func (r *run) withGathersAbove(tasks []bb.Task) map[bb.TaskID]bb.Task {
 	return all
 }
 
-// retractOutputs retracts what the tasks wrote and all beneath it, and returns those entries.
-// It adds the actions among them to each task's Redo, since no retraction undoes those.
-func (r *run) retractOutputs(tasks map[bb.TaskID]bb.Task) map[bb.EntryID]bool {
-	void := map[bb.EntryID]bool{}
-	for _, t := range tasks {
-		redo := map[string]bb.EntryID{}
-		maps.Copy(redo, t.Redo)
-		for _, id := range t.Outputs {
-			if e, _ := r.Tx.Entry(id); e.Task != t.ID { // an identical rewrite lists another's entry
-				continue
+// retractTrees retracts outputs and all beneath them, and adds those entries to void. It returns a task's
+// Redo with the actions among them added, since no retraction undoes those.
+func (r *run) retractTrees(outputs []bb.EntryID, had map[string]bb.EntryID, void map[bb.EntryID]bool) map[string]bb.EntryID {
+	redo := map[string]bb.EntryID{}
+	maps.Copy(redo, had)
+	for _, id := range outputs {
+		tree := []bb.EntryID{id}
+		for e := range r.Tx.Descendants(id) {
+			if tree = append(tree, e.ID); protocol.IsAction(e) {
+				redo[e.Text] = max(redo[e.Text], e.ID)
 			}
+		}
+		for _, id := range tree {
+			e, _ := r.Tx.Entry(id)
 			void[id] = true
-			for e := range r.Tx.Descendants(id) {
-				if void[e.ID] = true; protocol.IsAction(e) {
-					redo[e.Text] = max(redo[e.Text], e.ID)
-				}
-			}
-		}
-		if len(redo) > 0 {
-			t.Redo = redo
-			tasks[t.ID] = t
+			r.withdraw(e)
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(void)) {
-		e, _ := r.Tx.Entry(id)
-		r.withdraw(e)
+	if len(redo) == 0 {
+		return nil
 	}
-	return void
-}
-
-func (r *run) withdraw(e bb.Entry) {
-	if e.Current() {
-		e.Retracted = true
-		r.end(e)
-	}
+	return redo
 }
 
 // revive starts a task afresh. Its tool calls stay in its journal, so no completed

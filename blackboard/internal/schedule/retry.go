@@ -24,21 +24,31 @@ func (s Step) Retry(retry bb.Retry) (bb.EntryID, error) {
 	if r == nil {
 		return 0, s.Tx.RunNotFound(retry.Run)
 	}
-	if s.Tx.BeingPruned(bb.Entry{Run: r.ID}) {
-		return 0, bb.ErrNotFound.With("run %s is being pruned", r.ID)
-	}
-	if first, _ := s.Tx.Entry(r.ID); r.State == bb.RunCancelled || first.Retracted {
-		return 0, bb.ErrConflict.With("run %s was cancelled or retracted; start a new one", r.ID)
+	if err := r.checkReopenable(); err != nil {
+		return 0, err
 	}
 	if raised := r.raise(retry.Limits); !raised && r.State == bb.RunLimit {
 		return 0, r.errAtLimit()
 	}
 	again, err := r.retriable(t)
 	if err == nil {
-		err = r.reopen(again)
+		err = r.reopen(again, map[bb.EntryID]bool{})
 	}
 	r.save()
 	return r.ID, err
+}
+
+// checkReopenable says why no more work can be done in the run, if that is so.
+func (r *run) checkReopenable() error {
+	switch first, _ := r.Tx.Entry(r.ID); {
+	case r.Tx.BeingPruned(first):
+		return bb.ErrNotFound.With("run %s is being pruned", r.ID)
+	case r.Rerun != 0: // or the two could each take the same action
+		return bb.ErrConflict.With("run %s has been rerun as %s, and no longer changes; go on with that one", r.ID, r.Rerun)
+	case r.State == bb.RunCancelled || first.Retracted:
+		return bb.ErrConflict.With("run %s was cancelled or retracted; start a new one", r.ID)
+	}
+	return nil
 }
 
 // raise takes each limit that is higher than the run's, and reports whether any was.

@@ -14,7 +14,8 @@ const stoppedAt = "stopped at "
 type run struct {
 	bb.Run
 	Step
-	rules bb.Rules
+	rules  bb.Rules
+	asking []bb.TaskID // see keepReplies
 }
 
 // run loads a run and brings its clock up to now. It returns nil if there is none.
@@ -28,19 +29,17 @@ func (s Step) run(id bb.EntryID) *run {
 		stored.Worked += min(max(s.Now.Sub(stored.Updated), 0), s.Term)
 	}
 	stored.Updated = s.Now
-	return &run{stored, s, s.Tx.Rules(stored.Rules)}
+	return &run{Run: stored, Step: s, rules: s.Tx.Rules(stored.Rules)}
 }
 
-// begin stores a stamped entry as the first of a new run.
-func (s Step) begin(e *bb.Entry, digest string, woken []waking) (replaced bool) {
+// begin stores a stamped entry as the first of a new run, which has its Rules and whatever ties it to earlier runs.
+func (s Step) begin(e *bb.Entry, with bb.Run, woken []waking) (replaced bool) {
 	e.Run = e.ID
 	replaced = s.add(e)
 	s.editBoard(e.Board, func(b *bb.Board) { b.Runs++ })
-	r := &run{Step: s, rules: s.Tx.Rules(digest)}
-	r.Run = bb.Run{
-		ID: e.ID, Board: e.Board, Scope: e.Scope, Team: r.rules.Team, Rules: digest,
-		State: bb.RunRunning, Started: s.Now, Updated: s.Now,
-	}
+	r := &run{Run: with, Step: s, rules: s.Tx.Rules(with.Rules)}
+	r.ID, r.Board, r.Scope, r.Team = e.ID, e.Board, e.Scope, r.rules.Team
+	r.State, r.Started, r.Updated = bb.RunRunning, s.Now, s.Now
 	s.Tx.PutRun(r.Run)
 	r.wake(*e, woken, bb.Task{})
 	r.save()
@@ -62,11 +61,14 @@ func (s Step) Cancel(id bb.EntryID) error {
 
 // save stores the run in the state that its tasks put it in.
 func (r *run) save() {
+	r.keepReplies()
 	switch {
 	case r.Ended():
 	case r.Open == 0:
 		r.Result = r.result()
-		r.State, r.Reason = r.verdict()
+		if r.State, r.Reason = r.verdict(); r.State == bb.RunDone || r.State == bb.RunPartial {
+			r.editEarlier(r.Replaces, func(earlier *bb.Run) { earlier.ReplacedBy = r.ID })
+		}
 	case r.Open > r.Waiting+r.Gathering:
 		r.State, r.Reason = bb.RunRunning, ""
 	case r.Waiting == 1:

@@ -32,11 +32,17 @@ func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	}
 	protocol.AddUsage(&r.Reserved, need)
 	r.save()
-	receipt.Call = bb.Call{
-		Board: t.Board, Run: t.Run, Task: t.ID, Token: t.Token, Role: t.Role, Purpose: receipt.Purpose, Model: receipt.Model,
-		Endpoint: receipt.Endpoint, State: bb.CallSent, Budget: receipt.Budget, Reserved: need, Started: s.Now,
-	}
+	receipt.Call = s.newCall(t, receipt.Call)
+	receipt.Reserved = need
 	return s.Tx.AddReceipt(receipt), nil
+}
+
+// newCall is a call of a task, with no more of what its agent says than the agent has a say in.
+func (s Step) newCall(t bb.Task, said bb.Call) bb.Call {
+	return bb.Call{
+		Board: t.Board, Run: t.Run, Task: t.ID, Token: t.Token, Role: t.Role, Purpose: said.Purpose, Model: said.Model,
+		Endpoint: said.Endpoint, State: bb.CallSent, Budget: said.Budget, Reserved: said.Reserved, Fingerprint: said.Fingerprint, Started: s.Now,
+	}
 }
 
 // over describes the limit that need would pass on top of spent, if any.

@@ -80,6 +80,7 @@ func (r *run) offer(t *bb.Task) {
 		t.Token++
 		t.Started = r.Now
 		r.move(t, bb.TaskWaiting, "needs a person's answer")
+		r.asksPerson(*t)
 	}
 }
 

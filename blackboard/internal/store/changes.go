@@ -27,15 +27,26 @@ func (tx *Tx) Changes(board string, after uint64) iter.Seq[bb.Change] {
 	return list[bb.Change](tx, changes, boardChanges, key(board), after)
 }
 
+// Replaced returns the runs that a change replaces, newest first.
+func (tx *Tx) Replaced(c bb.Change) []bb.EntryID {
+	if !c.Replaces {
+		return nil
+	}
+	rerun, _ := tx.Run(c.Run)
+	return rerun.Replaces
+}
+
 // A snapshot shows entries, and the states of runs and tasks, as they were after change seq.
 // An entry changes only by being moved, replaced or retracted, so the change log is enough to build one.
 type snapshot struct {
 	seq      uint64
+	board    string                     // whose runs and tasks it knows
 	revived  map[bb.EntryID]bool        // replaced or retracted after seq
 	moved    map[bb.EntryID]bb.Position // where each was at seq
 	pinned   []bb.Entry                 // revived pinned entries and playbooks
 	episodes map[bb.EntryID]bb.EntryID  // entry to the revived episode that covers it
 	runs     map[bb.EntryID]bb.Change   // the last change of each
+	replaced map[bb.EntryID]bb.EntryID  // each run that a rerun had replaced by then, and that rerun
 	tasks    map[bb.TaskID]bb.TaskState
 }
 
@@ -45,9 +56,10 @@ type snapshot struct {
 func (tx *Tx) Rewind(seq uint64, boards []string) (changed []string) {
 	s := &snapshot{seq: seq, revived: map[bb.EntryID]bool{}, moved: map[bb.EntryID]bb.Position{}, episodes: map[bb.EntryID]bb.EntryID{}}
 	s.runs, s.tasks = map[bb.EntryID]bb.Change{}, map[bb.TaskID]bb.TaskState{}
+	s.board, s.replaced = boards[0], map[bb.EntryID]bb.EntryID{}
 	for _, board := range boards {
 		for c := range tx.Changes(board, seq) {
-			if c.Entry != 0 && !slices.Contains(changed, board) {
+			if (c.Entry != 0 || c.Replaces) && !slices.Contains(changed, board) {
 				changed = append(changed, board)
 			}
 			if c.State == bb.EntryMoved {
@@ -69,6 +81,9 @@ func (tx *Tx) Rewind(seq uint64, boards []string) (changed []string) {
 			s.tasks[c.Task] = bb.TaskState(c.State)
 		default:
 			s.runs[c.Run] = c
+			for _, id := range tx.Replaced(c) {
+				s.replaced[id] = c.Run
+			}
 		}
 	}
 	tx.asOf = s
@@ -92,7 +107,7 @@ func (s *snapshot) rewind(record any) bool {
 	switch r := record.(type) {
 	case *bb.Entry:
 		if s.revived[r.ID] {
-			r.ReplacedBy, r.Retracted, r.Removed = 0, false, false
+			r.ReplacedBy, r.Retracted, r.Removed, r.Ended = 0, false, false, 0
 		}
 		if then, moved := s.moved[r.ID]; moved {
 			r.Line, r.EndLine, r.Order = then.Line, then.EndLine, then.Order
@@ -100,6 +115,9 @@ func (s *snapshot) rewind(record any) bool {
 		return r.Seq <= s.seq
 	case *bb.Run:
 		r.State, r.Result = bb.RunState(s.runs[r.ID].State), s.runs[r.ID].Result
+		if r.Board == s.board {
+			r.ReplacedBy = s.replaced[r.ID]
+		}
 	case *bb.Task:
 		r.State = s.tasks[r.ID]
 	}

@@ -73,7 +73,7 @@ func Restore(backup, path, aside string) (Report, error) {
 		return report, ioError("write", path, err)
 	}
 	defer os.Remove(file.Name())
-	if err := cmp.Or(copyFile(file, backup), file.Sync(), file.Close(), markRestored(file.Name())); err != nil {
+	if err := cmp.Or(copyFile(file, backup), file.Sync(), file.Close(), detach(file.Name(), true)); err != nil {
 		return report, ioError("write", path, err)
 	}
 	if !occupied {
@@ -96,8 +96,20 @@ func copyFile(w io.Writer, path string) error {
 // Restored returns the last entry of the backup that the file was restored from, or zero.
 func (tx *Tx) Restored() bb.EntryID { return bb.EntryID(tx.count("restored")) }
 
-// markRestored records where the backup ends, and makes a replicated file an ordinary one.
-func markRestored(path string) error {
+// SaveScratch makes a board file of what fill writes, to try something out on. Unlike a backup, it is not verified.
+func SaveScratch(path string, fill func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return ioError("write", path, err)
+	}
+	if err := cmp.Or(fill(file), file.Close()); err != nil {
+		return ioError("write", path, err)
+	}
+	return detach(path, false)
+}
+
+// detach makes a replicated file an ordinary one. Of a backup that is restored, it records where that ends.
+func detach(path string, restored bool) error {
 	db, err := bolt.Open(path, 0o600, nil)
 	if err != nil {
 		return err
@@ -108,7 +120,9 @@ func markRestored(path string) error {
 		for _, k := range slices.Collect(tx.keys(meta, prefix, prefix)) {
 			tx.put(meta, k, nil)
 		}
-		tx.put(meta, []byte("restored"), key().id(tx.count("entry")))
+		if restored {
+			tx.put(meta, []byte("restored"), key().id(tx.count("entry")))
+		}
 		return tx.err
 	}), db.Close())
 }

@@ -23,17 +23,18 @@ func (tx *Tx) AddEntry(e *bb.Entry) {
 	tx.reindex(nil, entryKeys(*e))
 }
 
-// EndEntry stores an entry that has just been replaced or retracted.
-func (tx *Tx) EndEntry(e bb.Entry) {
+// EndEntry stores an entry that has just been replaced or retracted, and returns the number of that change.
+func (tx *Tx) EndEntry(e bb.Entry) uint64 {
 	state := bb.EntryReplaced
 	if e.Retracted {
 		state = bb.EntryRetracted
 	}
-	tx.logChange(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: state})
+	e.Ended = tx.logChange(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: state})
 	tx.save(entries, idKey(e.ID), e)
 	was := e
 	was.ReplacedBy, was.Retracted = 0, false
 	tx.reindex(entryKeys(was), entryKeys(e))
+	return e.Ended
 }
 
 // MoveEntry gives a current entry another position in its file. The change keeps the old one.
@@ -52,6 +53,16 @@ func (tx *Tx) Episode(id bb.EntryID) bb.EntryID {
 		return then.ID
 	}
 	return episode
+}
+
+// EpisodesOf returns the current episodes that cover entries of a run, each once.
+func (tx *Tx) EpisodesOf(run bb.EntryID) (episodes []bb.EntryID) {
+	for id := range ids[bb.EntryID](tx, runEntries, idKey(run), 0) {
+		if episode := tx.Episode(id); episode != 0 && !slices.Contains(episodes, episode) {
+			episodes = append(episodes, episode)
+		}
+	}
+	return episodes
 }
 
 // Children yields the entries whose parent is id, oldest first.

@@ -25,6 +25,7 @@ type Store struct {
 	space    string
 	onCommit func([]bb.Change)
 	rules    sync.Map // digest to bb.Rules, which never change
+	derived  derivedValues
 
 	log atomic.Pointer[Log] // nil unless the file is replicated
 

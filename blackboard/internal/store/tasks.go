@@ -20,14 +20,15 @@ func (tx *Tx) RunNotFound(id bb.EntryID) error {
 	return bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", id)
 }
 
-// PutRun stores a run. It logs a change if the state is new.
+// PutRun stores a run. It logs a change if the state or the result is new.
 func (tx *Tx) PutRun(r bb.Run) {
 	old, found := tx.Run(r.ID)
 	if !found {
 		tx.reindex(nil, runKeys(r))
 	}
-	if old.State != r.State {
-		tx.logChange(bb.Change{Board: r.Board, Run: r.ID, Result: r.Result, State: string(r.State)})
+	if old.State != r.State || old.Result != r.Result {
+		replaces := r.RerunOf != 0 && (r.State == bb.RunDone || r.State == bb.RunPartial)
+		tx.logChange(bb.Change{Board: r.Board, Run: r.ID, Result: r.Result, State: string(r.State), Replaces: replaces})
 	}
 	tx.save(runs, idKey(r.ID), r)
 }

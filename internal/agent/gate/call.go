@@ -25,6 +25,10 @@ type Call struct {
 	Repairs    int  // how often a rejected reply is sent back
 	Optional   bool // the task can go on without it, so its model is not waited for long
 
+	// AsksToCite and Names are for a rerun, which gives a recorded reply new ids. Names
+	// are any entries that the instructions name, beyond those in the view.
+	AsksToCite bool
+	Names      []bb.EntryID
 	// Spare is how many tokens the view leaves unused, for turns to come.
 	Spare int
 	// Derived, if set, is the view of an earlier request. It is sent again as it is, or the call overflows.
@@ -102,14 +106,15 @@ func (c Call) Fit() (Fitted, error) {
 	}
 	counted := func(v contextview.View) Fitted {
 		f := Fitted{View: v, Request: request(v), returned: returned, wantedAllowance: wantedAllowance, scale: scale, slack: c.View.Overhead}
-		f.tokens = client.Count(f.Request)
-		f.spare = room - f.tokens
+		if f.spare = room - client.Count(f.Request); f.spare >= 0 {
+			f.tokens = client.PadIDs(false).Count(f.Request)
+		}
 		return f
 	}
 	if c.Derived != nil {
 		f := counted(*c.Derived)
 		if f.spare < 0 {
-			return Fitted{}, &contextview.Overflow{Part: contextview.Instructions, Need: f.tokens, Room: room}
+			return Fitted{}, &contextview.Overflow{Part: contextview.Instructions, Need: room - f.spare, Room: room}
 		}
 		f.grown = true
 		return f, nil
@@ -125,7 +130,7 @@ func (c Call) Fit() (Fitted, error) {
 		if f.spare >= 0 {
 			return f, nil
 		}
-		wanted.Overhead = max(f.tokens-v.Tokens+c.Spare, wanted.Overhead+1)
+		wanted.Overhead = max(room-f.spare-v.Tokens+c.Spare, wanted.Overhead+1)
 	}
 }
 

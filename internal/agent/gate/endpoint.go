@@ -61,7 +61,7 @@ func (all *Endpoints) Open(m team.Model) error {
 		return err
 	}
 	sum := sha256.Sum256([]byte(client.Endpoint()))
-	e := &Endpoint{Model: m, client: client, digest: hex.EncodeToString(sum[:4]), health: new(health), ratio: 1, prefixes: map[uint64]prefixUse{}}
+	e := &Endpoint{Model: m, client: client.PadIDs(true), digest: hex.EncodeToString(sum[:4]), health: new(health), ratio: 1, prefixes: map[uint64]prefixUse{}}
 	for _, other := range *all { // A model is up or down whatever the settings.
 		if other.Name == m.Name && other.BaseURL == m.BaseURL && other.APIKeyEnv == m.APIKeyEnv {
 			e.health = other.health

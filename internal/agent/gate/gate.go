@@ -34,7 +34,8 @@ type Gate struct {
 	Endpoints Endpoints
 	Answerer  Answerer
 	Log       *zap.Logger
-	Task      Task // nil if the Answerer is a stand-in, which has no outages
+	Task      Task     // nil if the Answerer is a stand-in, which has no outages
+	Earlier   *Earlier // nil unless the task is of a rerun that may reuse calls
 
 	reads  []bb.Read // since the last call
 	models map[*Endpoint]*ModelLimits
@@ -120,15 +121,25 @@ func (g *Gate) receipt(c Call, f Fitted) (bb.Receipt, error) {
 	for layer, tokens := range f.View.Layers {
 		layers[string(layer)] = tokens
 	}
+	included := c.Candidates.Placements(f.View.Included)
+	for i, p := range included { // The view was fitted with room for longer ids, which the request does not take.
+		padding := llm.IDPadding(p.ID.String())
+		if !p.Cut {
+			padding += llm.IDPadding(c.Candidates.Entries[p.ID.String()].Text)
+		}
+		included[i].Tokens, layers[p.Layer], layers["framing"] = p.Tokens-padding, layers[p.Layer]-padding, layers["framing"]+padding
+	}
 	q := c.Candidates.Query
 	r := bb.Receipt{
 		Call: bb.Call{Purpose: c.Purpose, Model: c.Model.Name, Endpoint: c.Model.digest, Budget: c.View.Budget, Reserved: c.Model.reservation(f)},
 		Seq:  c.Candidates.Seq, Query: view.Clip(q.Text, maxQueryBytes), Tokens: f.tokens, ReturnedReasoning: f.returned, Layers: layers,
 		Scale: f.scale, Window: c.Model.Window, Slack: f.slack, Fallback: c.fallback, Adaptations: c.Model.Adaptations,
-		Included: c.Candidates.Placements(f.View.Included), Omitted: c.Candidates.Placements(f.View.Omitted),
+		Included: included, Omitted: c.Candidates.Placements(f.View.Omitted),
 		Reach: bb.Reach{Kinds: q.Kinds, Limit: q.Limit, Hits: len(c.Candidates.Hits), NoHistory: q.NoHistory}, Notes: slices.Clone(c.Candidates.Notes), Request: string(body),
 	}
-	if c.Purpose != PurposeProbe { // which a replay leaves out
+	if c.Purpose != PurposeProbe { // which a replay and a rerun leave out
+		p := fingerprintOf(c, f)
+		r.Fingerprint, r.IDs, r.Lines = p.sum, p.ids, p.lines
 		r.Reads, g.reads = g.reads, nil
 	}
 	adapted, _ := c.Model.Client.Notes()

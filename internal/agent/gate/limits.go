@@ -50,9 +50,15 @@ func (g *Gate) Model(m team.Model) *ModelLimits {
 }
 
 func (g *Gate) refresh(m *ModelLimits) {
-	m.Limits = g.Answerer.Limits(m.Endpoint)
+	m.Limits = g.Earlier.limits(m.Endpoint, g.Answerer.Limits(m.Endpoint))
 	m.Allowance, m.Adaptations = max(m.Allowance, m.trialAllowance), merged(m.Adaptations, m.trialAdaptations)
 	m.Client = m.client.With(m.Adaptations)
+}
+
+func (g *Gate) refreshAll() {
+	for _, m := range g.models {
+		g.refresh(m)
+	}
 }
 
 // endTrial hands what was on trial to the endpoint.

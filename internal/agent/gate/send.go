@@ -48,9 +48,17 @@ type candidate struct {
 	final          bool  // nor would another attempt at the task fare better
 }
 
-// Send makes the call until a reply is accepted or rejected. It adapts the request to what
-// the server refuses, waits out a rate limit or an outage, and turns to the model's fallbacks.
+// Send gets a reply to the call, and returns what [Call.Judge] makes of it.
 func (g *Gate) Send(ctx context.Context, c Call) error {
+	if g.Earlier != nil {
+		return g.sendUnlessReused(ctx, c)
+	}
+	return g.deliver(ctx, c)
+}
+
+// deliver makes the call until a reply is accepted or rejected. It adapts the request to what
+// the server refuses, waits out a rate limit or an outage, and turns to the model's fallbacks.
+func (g *Gate) deliver(ctx context.Context, c Call) error {
 	d := &delivery{Gate: g, call: c}
 	for _, m := range c.Model.WithFallback() {
 		d.candidates = append(d.candidates, &candidate{ModelLimits: g.Model(m)})

@@ -16,12 +16,8 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// The tags that a result may have after its key, besides those of package protocol.
-const (
-	TagNotStarted = "not_started" // with protocol.TagFailed: it was turned away, and had no effect
-	TagUnknown    = "unknown"
-	TagClipped    = "clipped"
-)
+// TagClipped marks a result that was too long to keep whole. Package protocol has the other tags of a result.
+const TagClipped = "clipped"
 
 // A Journal is a task's calls: those that any attempt has noted, and those that the
 // model has asked for in this one.
@@ -90,7 +86,7 @@ func (r *run) lastResult() (e bb.Entry) {
 // open reports whether it was started and its outcome is not known.
 func (r *run) open() bool {
 	last := r.lastResult()
-	return r.started.ID > last.ID || has(last, TagUnknown)
+	return r.started.ID > last.ID || has(last, protocol.TagUnknown)
 }
 
 // unconfirmed reports whether it may have taken effect, and no result says that it did.
@@ -102,7 +98,7 @@ func (r *run) unconfirmed() bool {
 // protect against a second effect, or has never reached the tool.
 func (r *run) closed() bool {
 	last := r.lastResult()
-	return last.ID != 0 && !r.unconfirmed() && !has(last, TagNotStarted)
+	return last.ID != 0 && !r.unconfirmed() && !has(last, protocol.TagNotStarted)
 }
 
 func (r *run) isAction() bool { return !has(r.started, protocol.TagRepeatable) }
@@ -110,7 +106,7 @@ func (r *run) isAction() bool { return !has(r.started, protocol.TagRepeatable) }
 func has(note bb.Entry, tag string) bool { return slices.Contains(note.Tags, tag) }
 
 func succeeded(result bb.Entry) bool {
-	return !has(result, protocol.TagFailed) && !has(result, TagUnknown)
+	return !has(result, protocol.TagFailed) && !has(result, protocol.TagUnknown)
 }
 
 // resultsOf returns the saved results of a call, oldest first, and the key of its next run.
@@ -157,7 +153,7 @@ func (j *Journal) Failures() (tools []string) {
 		}
 	}
 	for _, a := range j.asked {
-		if a.result.Kind == bb.KindDecision && has(a.result, TagUnknown) { // it may have run in work that has no note here
+		if a.result.Kind == bb.KindDecision && has(a.result, protocol.TagUnknown) { // it may have run in work that has no note here
 			tools = append(tools, a.Name)
 		}
 	}
@@ -180,7 +176,7 @@ func (j *Journal) Earlier() (notes []bb.Entry) {
 			}
 		}
 		if e := r.decision; r.open() && !r.approved && e.ID > r.started.ID && !shown[e.ID] {
-			e.Title, e.Tags = r.started.Title, []string{TagUnknown}
+			e.Title, e.Tags = r.started.Title, []string{protocol.TagUnknown}
 			notes = append(notes, e)
 		}
 	}

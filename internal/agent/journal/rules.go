@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -93,7 +94,7 @@ func (j *Journal) askedSince(c Call) []asked {
 // mayRunAgain reports whether the calls since one give the model a reason to make it again.
 func mayRunAgain(last asked, since []asked, earlier bb.EntryID) bool {
 	failed := has(last.result, protocol.TagFailed)
-	if last.Repeatable || has(last.result, TagNotStarted) || failed && last.result.ID <= earlier {
+	if last.Repeatable || has(last.result, protocol.TagNotStarted) || failed && last.result.ID <= earlier {
 		return true
 	}
 	return slices.ContainsFunc(since, func(a asked) bool {
@@ -108,7 +109,7 @@ func mayRunAgain(last asked, since []asked, earlier bb.EntryID) bool {
 func (j *Journal) ruleAfter(c Call, seen, earlier bb.EntryID) Ruling {
 	results, key := j.resultsOf(c)
 	for i, e := range results {
-		if e.ID <= seen || !c.Repeatable && has(e, TagUnknown) {
+		if e.ID <= seen || !c.Repeatable && has(e, protocol.TagUnknown) {
 			continue
 		}
 		if e.ID > earlier { // the attempt is going through its own turns again, after a wait
@@ -122,7 +123,7 @@ func (j *Journal) ruleAfter(c Call, seen, earlier bb.EntryID) Ruling {
 	if c.Repeatable {
 		return j.ruleOnRun(key, "", c.Approve)
 	}
-	return j.ruleOnRun(key, j.doubt(c.Name, key), c.Approve)
+	return j.ruleOnRun(key, cmp.Or(j.doubt(c.Name, key), j.earlierDoubt(c)), c.Approve)
 }
 
 // RuleOnOpen decides on one of the [Journal.OpenActions]. Its ruling is Run, Refuse or Ask.
@@ -149,7 +150,7 @@ func (j *Journal) doubt(name, key string) string {
 func (j *Journal) ruleOnRun(key, doubt string, approve bool) Ruling {
 	r := j.run(key)
 	// An approval is for one run, unless that is turned away.
-	spent := r.decision.ID < r.started.ID && (r.open() || !has(r.lastResult(), TagNotStarted))
+	spent := r.decision.ID < r.started.ID && (r.open() || !has(r.lastResult(), protocol.TagNotStarted))
 	undecided := r.decision.ID == 0 || doubt != "" && spent
 	switch {
 	case undecided && (doubt != "" || approve):
@@ -159,7 +160,7 @@ func (j *Journal) ruleOnRun(key, doubt string, approve bool) Ruling {
 	}
 	refusal := r.decision
 	if doubt != "" {
-		refusal.Tags = []string{TagUnknown}
+		refusal.Tags = []string{protocol.TagUnknown}
 	}
 	return Ruling{Do: Refuse, Note: refusal}
 }
@@ -174,7 +175,7 @@ func (j *Journal) mayBeUntrue(c Call, result bb.Entry, earlier bb.EntryID) bool 
 		return true
 	}
 	for _, a := range slices.Backward(j.asked) {
-		began := a.result.Kind == bb.KindToolResult && !has(a.result, TagNotStarted) || has(a.result, TagUnknown)
+		began := a.result.Kind == bb.KindToolResult && !has(a.result, protocol.TagNotStarted) || has(a.result, protocol.TagUnknown)
 		if began && a.Tool == c.Tool && a.result.ID > earlier {
 			return a.Call != c
 		}
@@ -185,8 +186,8 @@ func (j *Journal) mayBeUntrue(c Call, result bb.Entry, earlier bb.EntryID) bool 
 		if e.ID > earlier || r.started.Text != c.Name {
 			continue
 		}
-		turnedAway := has(e, TagNotStarted) || slices.ContainsFunc(r.results, func(result bb.Entry) bool {
-			return e.ID < result.ID && result.ID <= earlier && has(result, TagNotStarted)
+		turnedAway := has(e, protocol.TagNotStarted) || slices.ContainsFunc(r.results, func(result bb.Entry) bool {
+			return e.ID < result.ID && result.ID <= earlier && has(result, protocol.TagNotStarted)
 		})
 		if !turnedAway {
 			return !slices.ContainsFunc(own, func(result bb.Entry) bool { return result.Tags[0] == e.Tags[0] && succeeded(result) })
@@ -201,7 +202,7 @@ func (j *Journal) stillHolds(e bb.Entry, earlier bb.EntryID) bool {
 	outdates := func(other bb.Entry) bool {
 		return other.ID > e.ID && (has(e, protocol.TagFailed) || j.run(other.Tags[0]).isAction())
 	}
-	return e.ID > j.retried && !has(e, TagUnknown) && !has(e, TagNotStarted) &&
+	return e.ID > j.retried && !has(e, protocol.TagUnknown) && !has(e, protocol.TagNotStarted) &&
 		!slices.ContainsFunc(j.notes, func(other bb.Entry) bool { return other.ID <= earlier && outdates(other) }) &&
 		!slices.ContainsFunc(j.asked, func(a asked) bool { return a.result.Kind == bb.KindToolResult && outdates(a.result) })
 }

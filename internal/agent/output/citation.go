@@ -67,17 +67,27 @@ type mark struct {
 // Ordinary text has marks that look the same, so a doubtful one is settled by the
 // entries that the model was shown, and by whether it was asked to cite them.
 func RewriteCitations(text string, shown []bb.Entry, asked bool) string {
-	citable := view.Citable(shown)
 	text = citingTag.ReplaceAllStringFunc(text, func(tag string) string {
 		if parts := citingTag.FindStringSubmatch(tag); parts[1] != "" {
 			return strings.TrimSpace(parts[2] + " 【" + parts[1] + "】")
 		}
 		return tag
 	})
+	var rewritten strings.Builder
+	done := 0
+	for _, m := range citationsIn(text, view.Citable(shown), func() map[string]bool { return termsOf(shown) }, asked) {
+		rewritten.WriteString(text[done:m.start] + m.usual)
+		done = m.end
+	}
+	return rewritten.String() + text[done:]
+}
+
+// citationsIn returns the marks of a text that are citations, in order.
+func citationsIn(text string, citable []bb.EntryID, termsOfSources func() map[string]bool, asked bool) []mark {
 	marks := findMarks(text, citable)
 	if slices.ContainsFunc(marks, func(m mark) bool { return m.certainty != certain }) {
 		// A name that the sources use themselves is a term of their subject.
-		terms := termsOf(shown)
+		terms := termsOfSources()
 		marks = slices.DeleteFunc(marks, func(m mark) bool {
 			return m.certainty != certain && slices.ContainsFunc(m.ids, func(id string) bool { return terms[id] })
 		})
@@ -92,16 +102,11 @@ func RewriteCitations(text string, shown []bb.Entry, asked bool) string {
 		return m.certainty == possible && namesSources(m) && (noOtherWay || clauseEnd.MatchString(text[m.end:]))
 	})
 
-	var rewritten strings.Builder
-	done := 0
-	for _, m := range marks {
+	return slices.DeleteFunc(marks, func(m mark) bool {
 		code := m.ids[0][0] == 'E' && len(m.ids[0]) >= len("E501") // as linters and compilers number their errors
-		if m.certainty == certain || m.certainty == likely && (asked && !code || namesSources(m)) || m.certainty == possible && citesSo {
-			rewritten.WriteString(text[done:m.start] + m.usual)
-			done = m.end
-		}
-	}
-	return rewritten.String() + text[done:]
+		cites := m.certainty == certain || m.certainty == likely && (asked && !code || namesSources(m)) || m.certainty == possible && citesSo
+		return !cites
+	})
 }
 
 // findMarks returns the marks that may be citations, in order.

@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"math"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -14,6 +16,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/gate"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
@@ -155,7 +158,11 @@ func (s pass) condenseInStages(ctx context.Context, d *condensed, items []contex
 				return nil, err
 			}
 			group, after := s.take(rest, each)
-			calls := size/each + 1
+			calls := 1
+			if size > each {
+				group, after = s.endAtLandmark(rest, group, after)
+				calls = size/(each*7/8) + 1
+			}
 			limit := room/calls - 2*lineTokens
 			if calls > 1 && limit < roomyDigest/2 {
 				limit = roomyDigest
@@ -174,6 +181,22 @@ func (s pass) condenseInStages(ctx context.Context, d *condensed, items []contex
 		items = next
 	}
 	return items, nil
+}
+
+// endAtLandmark gives back up to the last quarter of a group, so that it ends at an entry
+// which its own text picks. If one entry grows or shrinks, the groups after its own then stay as they
+// were, and a rerun reuses their digests. Groups that were simply filled up would all shift.
+func (s pass) endAtLandmark(items, group, after []contextview.Item) (_, _ []contextview.Item) {
+	if len(after) == 0 || len(group) < 4 {
+		return group, after
+	}
+	end, least := 0, uint32(math.MaxUint32)
+	for i := len(group) * 3 / 4; i < len(group); i++ {
+		if sum := crc32.ChecksumIEEE([]byte(protocol.WithoutIDs(s.candidates.Entries[group[i].ID]))); sum <= least {
+			end, least = i+1, sum
+		}
+	}
+	return items[:end], items[end:]
 }
 
 // digest summarises a group, unless an earlier attempt at the task already has.

@@ -54,7 +54,7 @@ func (s pass) longest() int { return s.Role.Condense.Budget * s.Role.Split.Outpu
 
 func (s pass) call(items []contextview.Item, limit int) gate.Call {
 	return gate.Call{
-		Purpose: s.purpose, Model: s.Gate.Model(s.Role.Condense.Model), Candidates: s.candidates, Repairs: 1,
+		Purpose: s.purpose, Model: s.Gate.Model(s.Role.Condense.Model), Candidates: s.candidates, Repairs: 1, AsksToCite: true,
 		Optional: s.purpose == bb.KindEpisode && s.Gate.Model(s.Role.Condense.Model) != s.Gate.Model(s.Role.Model),
 		View: contextview.Request{
 			Budget: s.Role.Condense.Budget, Reply: limit, Inputs: items,

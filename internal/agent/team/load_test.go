@@ -121,8 +121,11 @@ func TestParseReadsEveryKey(t *testing.T) {
 		Team: "all", File: team.Declared.File, Reads: []string{"handbook"}, Result: "answer",
 		Limits: bb.Limits{Tasks: 10, Depth: 4, Tokens: 500_000, Time: time.Hour, Cost: 0.5},
 		Roles: []bb.Role{
-			{Name: "연구원", When: []string{"question", "doubt"}, Where: "!pinned", Self: true, Writes: "finding", Many: 3, VisibleTo: []string{"counter"}, Attempts: 2},
-			{Name: "counter", When: []string{"goal"}, Gather: []string{"finding"}, Self: true, Writes: "answer", Attempts: 3},
+			{
+				Name: "연구원", When: []string{"question", "doubt"}, Where: "!pinned", Self: true, Writes: "finding", Many: 3, VisibleTo: []string{"counter"}, Attempts: 2,
+				Output: &bb.Contract{Schema: team.Roles["연구원"].Writes.Schema, Words: [2]int{5, 120}, Headings: []string{"Summary"}, Cite: true, Confidence: true},
+			},
+			{Name: "counter", When: []string{"goal"}, Gather: []string{"finding"}, Self: true, Writes: "answer", Attempts: 3, Output: &bb.Contract{}},
 		},
 	}, team.Rules())
 

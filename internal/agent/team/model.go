@@ -1,6 +1,7 @@
 package team
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"os"
@@ -36,6 +37,12 @@ type price struct {
 
 // WithFallback returns the model and then those that stand in for it.
 func (m Model) WithFallback() []Model { return append([]Model{m}, m.Fallback...) }
+
+// Settings has those that bear on what the model replies, other than its address.
+func (m Model) Settings() string {
+	settings, _ := json.Marshal([]any{m.Name, m.temperature, m.reasoning, m.ReasoningTokens, m.provider, m.api, m.format, m.apiVersion}) // plain values
+	return string(settings)
+}
 
 // origin is the scheme, host and port of the base URL, or "" if that is not set.
 func (m Model) origin() string {

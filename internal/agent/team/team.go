@@ -194,7 +194,7 @@ func (r *Role) Contract() bb.Contract {
 	return c
 }
 
-// publish gives the coordinator the contract of a role whose worker has no team file.
+// publish gives the coordinator the role's contract, for a worker or a person who has no team file.
 func (r *Role) publish(rule *bb.Role) {
 	switch r.Engine {
 	case EnginePerson:
@@ -202,6 +202,8 @@ func (r *Role) publish(rule *bb.Role) {
 		rule.Person.Task = r.Task
 	case EngineExternal:
 		rule.External = new(r.Contract())
+	default:
+		rule.Output = new(r.Writes.Contract())
 	}
 }
 

@@ -15,11 +15,12 @@ import (
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/agent/gate"
 	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
 const (
-	layer contextview.Layer = "tools"
+	layer contextview.Layer = protocol.LayerTools
 	// leastInputs is the least room that inputs are condensed into for a tool turn's sake.
 	leastInputs = 200
 	// leastForReader is the least free room in which a function to read results is worth its own tokens.

@@ -16,9 +16,16 @@ const (
 	TagRepeatable = "repeatable"
 	// TagFailed marks the result of a call that failed.
 	TagFailed = "failed"
+	// TagNotStarted, with TagFailed, marks the result of a call that was turned away, and had no effect.
+	TagNotStarted = "not_started"
+	// TagUnknown marks the result of a call that gave no answer.
+	TagUnknown = "unknown"
 	// TagReported marks a result that a person gave, since the tool's own was lost.
 	TagReported = "reported"
 )
+
+// LayerTools is the layer of a view that holds the task's tool turns.
+const LayerTools = "tools"
 
 // Why an action may have run, for the causes that both an agent and the coordinator may find.
 const (
@@ -44,6 +51,8 @@ type Approval struct {
 	// MayHaveRun, if set, says why the call may have taken effect already. The person may then
 	// give its outcome, which comes back as a tool_result in place of a Decision.
 	MayHaveRun string `json:"may_have_run,omitempty"`
+	// Saved says that the call would not run, since a rerun has its result from an earlier run.
+	Saved bool `json:"saved,omitempty"`
 }
 
 // A Decision answers the [Approval] with the same key.

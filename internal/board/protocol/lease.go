@@ -40,8 +40,8 @@ type Lease struct {
 	Contract   *bb.Contract `json:"contract,omitempty"` // of an external role
 	// Restored says that the run came from a backup. Whatever it has yet to do, it may have done since.
 	Restored bool `json:"restored,omitempty"`
-	// Rerun says that the run is a rerun, so that the task has a [Precedent].
-	Rerun bool `json:"rerun,omitempty"`
+	// Precedent is set in a rerun, unless the role is external.
+	Precedent *Precedent `json:"precedent,omitempty"`
 }
 
 // An Outcome ends a lease. With none of Cannot, Error, Release and Approval it is a

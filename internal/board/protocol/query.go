@@ -2,7 +2,9 @@ package protocol
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
@@ -14,6 +16,28 @@ type TableInfo struct {
 	Name    string   `json:"name"` // as SQL must spell it
 	Rows    int      `json:"rows"`
 	Columns []string `json:"columns,omitempty"` // each name with its type, those of the data first
+}
+
+// String is the table's name and size.
+func (t TableInfo) String() string {
+	if t.Rows == 1 {
+		return t.Name + " (1 row)"
+	}
+	return fmt.Sprintf("%s (%d rows)", t.Name, t.Rows)
+}
+
+// SourceOf is the source of a query's result: the tables that it read.
+func SourceOf(tables []TableInfo) string {
+	names := make([]string, len(tables))
+	for i, t := range tables {
+		names[i] = "table " + t.String()
+	}
+	return strings.Join(names, ", ")
+}
+
+// ReadTable reports whether a query's result names the table of a kind in its source.
+func ReadTable(result bb.Entry, kind string) bool {
+	return strings.Contains(strings.ToLower(strings.ReplaceAll(result.Source, `"`, "")), "table "+strings.ToLower(kind)+" (")
 }
 
 // A QueryResult is a table, and what it was computed from.

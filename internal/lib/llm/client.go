@@ -131,6 +131,13 @@ func New(config Config) (*Client, error) {
 // Counter returns the local counter for the configured tokenizer.
 func (c *Client) Counter() *Counter { return c.counter }
 
+// PadIDs returns a client that counts a short entry id as one of six digits, or that does not. What
+// fits a budget then stays the same as ids grow, so that a rerun makes the same requests.
+func (c Client) PadIDs(pad bool) *Client {
+	c.counter = &Counter{tables: c.counter.tables, padIDs: pad}
+	return &c
+}
+
 // Endpoint is the base URL for messages: without the parts that hold secrets.
 func (c *Client) Endpoint() string {
 	return c.base.Scheme + "://" + c.base.Host + c.base.EscapedPath()

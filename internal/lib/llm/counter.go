@@ -15,6 +15,8 @@ import (
 	"github.com/dlclark/regexp2"
 	"github.com/pkoukk/tiktoken-go"
 	loader "github.com/pkoukk/tiktoken-go-loader"
+
+	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
 // The patterns that split text into pieces, which no token crosses. They are
@@ -48,6 +50,7 @@ var encodings = map[string]func() *tables{
 // A Counter counts tokens offline. It is safe for concurrent use.
 type Counter struct {
 	tables func() *tables
+	padIDs bool // see [Client.PadIDs]
 }
 
 // NewCounter returns a counter for o200k_base or cl100k_base, and for server
@@ -71,6 +74,20 @@ func (c *Counter) Count(text string) int {
 	n := 0
 	for word := range words(text) {
 		n += c.countWord(word)
+	}
+	if c.padIDs {
+		n += IDPadding(text)
+	}
+	return n
+}
+
+// IDPadding counts the words from e1 to e999. Each takes one token less than those up to e999999.
+func IDPadding(text string) (n int) {
+	for start, end := prose.NextID(text); start >= 0; start, end = prose.NextID(text) {
+		if end-start <= len("e999") {
+			n++
+		}
+		text = text[end:]
 	}
 	return n
 }

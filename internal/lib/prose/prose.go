@@ -19,6 +19,15 @@ func CitedIDs(text string) []string {
 	return markedID.FindAllString(strings.Join(Citation.FindAllString(text, -1), ""), -1)
 }
 
+// RenameIDs replaces the ids in a citation, which rename is given by their place in it.
+func RenameIDs(citation string, rename func(i int) string) string {
+	i := -1
+	return markedID.ReplaceAllStringFunc(citation, func(string) string {
+		i++
+		return rename(i)
+	})
+}
+
 // HasHeading reports whether a line of text is that heading, in any style.
 func HasHeading(text, heading string) bool {
 	bare := func(line string) string { return strings.Trim(line, "#*_: \t\r") }
@@ -51,4 +60,23 @@ func CountWords(text string) int {
 		}
 	}
 	return (quarters + 3) / 4
+}
+
+// NextID returns the bounds of the first word of the form e17, or -1.
+func NextID(text string) (start, end int) {
+	isDigit := func(i int) bool { return i < len(text) && '0' <= text[i] && text[i] <= '9' }
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(text) && (isDigit(i) || 'a' <= text[i]|0x20 && text[i]|0x20 <= 'z')
+	}
+	for start := range len(text) {
+		if text[start] == 'e' && isDigit(start+1) && !inWord(start-1) {
+			for end = start + 1; isDigit(end); {
+				end++
+			}
+			if !inWord(end) {
+				return start, end
+			}
+		}
+	}
+	return -1, -1
 }

@@ -33,41 +33,48 @@ const (
 	Embed       Op = "embed"
 	Reply       Op = "reply"
 	Retry       Op = "retry"
+	Correct     Op = "correct"
+	Rerun       Op = "rerun"
+	Reuse       Op = "reuse"
 	Prune       Op = "prune"
 )
 
 // Requests that store nothing.
 const (
-	Agents     Op = "agents"
-	Announce   Op = "announce"
-	Backup     Op = "backup"
-	Boards     Op = "boards"
-	Calls      Op = "calls"
-	Changes    Op = "changes"
-	Claim      Op = "claim"
-	Documents  Op = "documents"
-	Passages   Op = "passages"
-	Entries    Op = "entries"
-	Entry      Op = "entry"
-	Fetch      Op = "fetch"
-	Inbox      Op = "inbox"
-	LeaseOf    Op = "lease_of"
-	Material   Op = "material"
-	MaterialAt Op = "material_at"
-	Query      Op = "query"
-	QueryAs    Op = "query_as"
-	Queues     Op = "queues"
-	Receipt    Op = "receipt"
-	Retrieve   Op = "retrieve"
-	Rules      Op = "rules"
-	Run        Op = "run"
-	Runs       Op = "runs"
-	Search     Op = "search"
-	Seq        Op = "seq"
-	Sources    Op = "sources"
-	Task       Op = "task"
-	Tasks      Op = "tasks"
-	Yield      Op = "yield"
+	Agents       Op = "agents"
+	Announce     Op = "announce"
+	Backup       Op = "backup"
+	Boards       Op = "boards"
+	Calls        Op = "calls"
+	Changes      Op = "changes"
+	Claim        Op = "claim"
+	Compare      Op = "compare"
+	Documents    Op = "documents"
+	Passages     Op = "passages"
+	Entries      Op = "entries"
+	Entry        Op = "entry"
+	Fetch        Op = "fetch"
+	Inbox        Op = "inbox"
+	LeaseOf      Op = "lease_of"
+	Material     Op = "material"
+	MaterialAt   Op = "material_at"
+	Query        Op = "query"
+	QueryAs      Op = "query_as"
+	Queues       Op = "queues"
+	Receipt      Op = "receipt"
+	Retrieve     Op = "retrieve"
+	Reusable     Op = "reusable"
+	Rules        Op = "rules"
+	Run          Op = "run"
+	Runs         Op = "runs"
+	Search       Op = "search"
+	Seq          Op = "seq"
+	Sources      Op = "sources"
+	Stale        Op = "stale"
+	StaleSources Op = "stale_sources"
+	Task         Op = "task"
+	Tasks        Op = "tasks"
+	Yield        Op = "yield"
 )
 
 // Notifications about anything but an entry use these in place of a kind. No
@@ -109,4 +116,10 @@ type Page[T any] struct {
 type Cursor struct {
 	ID     string `json:"id"`
 	Offset uint64 `json:"offset"`
+}
+
+// A RowCursor is a position in a list that has any number of rows for each record.
+type RowCursor struct {
+	After uint64 `json:"after"` // the last record that was listed whole
+	Skip  int    `json:"skip"`  // how many rows of the next were listed
 }

@@ -49,7 +49,7 @@ func (r *recording) next(purpose string) (bb.Receipt, int) {
 // Limits are those that the next recorded call to the model was fitted to.
 func (r *recording) Limits(e *gate.Endpoint) gate.Limits {
 	next, _ := r.find(func(c bb.Receipt) bool { return c.Model == e.Name })
-	return gate.Limits{Scale: max(next.Scale, 1), Window: next.Window, Allowance: next.Reserved.Reasoning, Adaptations: next.Adaptations}
+	return gate.LimitsOf(next)
 }
 
 // Choose picks the model that the recorded call went to.

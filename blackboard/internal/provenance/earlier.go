@@ -1,0 +1,226 @@
+package provenance
+
+import (
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+// An earlierRun is an index of a run that has been rerun, and so no longer changes.
+type earlierRun struct {
+	id     bb.EntryID
+	posted map[postedKey]bb.EntryID // what no task wrote, such as items
+	tasks  map[taskKey]bb.TaskID
+	notes  map[bb.TaskID][]bb.EntryID
+	calls  map[bb.TaskID][]bb.CallID // that got a reply
+	alike  map[requestKey][]bb.CallID
+}
+
+type (
+	postedKey struct {
+		parent     bb.EntryID
+		kind, name string
+	}
+	taskKey struct {
+		entry bb.EntryID
+		role  string
+	}
+	requestKey struct{ scope, fingerprint string }
+)
+
+func postedKeyOf(e bb.Entry, parent bb.EntryID) postedKey {
+	if e.Key != "" {
+		return postedKey{parent, e.Kind, e.Key}
+	}
+	return postedKey{parent, e.Kind, e.Content()}
+}
+
+// itemScope starts the scope of an item in place of its run. No real scope has this character.
+const itemScope = "\x00"
+
+// scopeOf is an entry's scope, less the id of its run, with which that of an item starts.
+// So the same item has one scope in all runs.
+func scopeOf(e bb.Entry) string {
+	if item, isItem := strings.CutPrefix(e.Scope, e.Run.String()+"/"); isItem {
+		return itemScope + item
+	}
+	return e.Scope
+}
+
+func indexRun(tx *store.Tx, run bb.Run) *earlierRun {
+	return store.Derived(tx, run, "index", func() *earlierRun {
+		x := &earlierRun{
+			id: run.ID, posted: map[postedKey]bb.EntryID{}, tasks: map[taskKey]bb.TaskID{},
+			notes: map[bb.TaskID][]bb.EntryID{}, calls: map[bb.TaskID][]bb.CallID{}, alike: map[requestKey][]bb.CallID{},
+		}
+		entryScopes, taskScopes := map[bb.EntryID]string{}, map[bb.TaskID]string{}
+		for e := range tx.Entries("", run.ID, 0) {
+			if entryScopes[e.ID] = scopeOf(e); e.Task == 0 {
+				x.posted[postedKeyOf(e, e.Parent)] = e.ID
+			} else if e.System {
+				x.notes[e.Task] = append(x.notes[e.Task], e.ID)
+			}
+		}
+		for t := range tx.Tasks(run.ID, 0) {
+			x.tasks[taskKey{t.Entry, t.Role}], taskScopes[t.ID] = t.ID, entryScopes[t.Entry]
+		}
+		for c := range tx.Calls(run.ID, 0) {
+			if c.Fingerprint != "" && (c.State == bb.CallDone || c.State == bb.CallRejected) {
+				request := requestKey{taskScopes[c.Task], c.Fingerprint}
+				x.calls[c.Task], x.alike[request] = append(x.calls[c.Task], c.ID), append(x.alike[request], c.ID)
+			}
+		}
+		return x
+	})
+}
+
+// earlierRuns returns the runs that a rerun draws on, newest first: the last run of its goal, and the one that it is a
+// rerun of. A run that is done has all that was worth keeping of those before it. Any other brings those along.
+func earlierRuns(tx *store.Tx, rerun bb.Run) (runs []*earlierRun) {
+	if rerun.Fresh {
+		return nil
+	}
+	wanted := true
+	for _, id := range rerun.Replaces {
+		if wanted = wanted || id == rerun.RerunOf; !wanted {
+			continue
+		}
+		if run, found := tx.Run(id); found {
+			runs, wanted = append(runs, indexRun(tx, run)), run.State != bb.RunDone
+		}
+	}
+	return runs
+}
+
+// task returns the task that had t's place in this run: that of the same role, on the entry in the same place.
+func (x *earlierRun) task(tx *store.Tx, t bb.Task) (bb.Task, bool) {
+	on, _ := tx.Entry(t.Entry)
+	return tx.Task(x.tasks[taskKey{x.entry(tx, on), t.Role}])
+}
+
+// entry returns the entry that had e's place in this run, or zero.
+func (x *earlierRun) entry(tx *store.Tx, e bb.Entry) bb.EntryID {
+	if e.Parent == 0 {
+		return x.id
+	}
+	if e.Task == 0 {
+		parent, _ := tx.Entry(e.Parent)
+		return x.posted[postedKeyOf(e, x.entry(tx, parent))]
+	}
+	t, _ := tx.Task(e.Task)
+	was, _ := x.task(tx, t)
+	i := slices.Index(t.Outputs, e.ID)
+	if i < 0 {
+		return 0
+	}
+	if i < len(was.Outputs) && sameText(tx, was.Outputs[i], e) { // as it usually is
+		return was.Outputs[i]
+	}
+	return pairOutputs(tx, t, was)[i]
+}
+
+func sameText(tx *store.Tx, id bb.EntryID, e bb.Entry) bool {
+	other, _ := tx.Entry(id)
+	return protocol.WithoutIDs(other) == protocol.WithoutIDs(e)
+}
+
+// pairOutputs returns, for each output of t, the one of an earlier task that had its place, or zero.
+// Those with the same text are paired first, and the others in their order.
+func pairOutputs(tx *store.Tx, t, was bb.Task) []bb.EntryID {
+	byText := map[string][]bb.EntryID{}
+	for _, id := range was.Outputs {
+		e, _ := tx.Entry(id)
+		text := protocol.WithoutIDs(e)
+		byText[text] = append(byText[text], id)
+	}
+	pairs, taken := make([]bb.EntryID, len(t.Outputs)), map[bb.EntryID]bool{}
+	for i, id := range t.Outputs {
+		e, _ := tx.Entry(id)
+		if text := protocol.WithoutIDs(e); len(byText[text]) > 0 {
+			pairs[i], byText[text] = byText[text][0], byText[text][1:]
+			taken[pairs[i]] = true
+		}
+	}
+	rest := slices.DeleteFunc(slices.Clone(was.Outputs), func(id bb.EntryID) bool { return taken[id] })
+	for i := range pairs {
+		if pairs[i] == 0 && len(rest) > 0 {
+			pairs[i], rest = rest[0], rest[1:]
+		}
+	}
+	return pairs
+}
+
+// A counterpart is the task that had the place of a rerun's task in an earlier run.
+type counterpart struct {
+	bb.Task
+	run *earlierRun
+}
+
+// counterparts returns them newest first.
+func counterparts(tx *store.Tx, rerun bb.Run, t bb.Task) (all []counterpart) {
+	for _, x := range earlierRuns(tx, rerun) {
+		if was, found := x.task(tx, t); found {
+			all = append(all, counterpart{was, x})
+		}
+	}
+	return all
+}
+
+// notes returns the task's system entries, oldest first, with those that a retry retracted.
+func (c counterpart) notes(tx *store.Tx) []bb.Entry {
+	notes := make([]bb.Entry, len(c.run.notes[c.ID]))
+	for i, id := range c.run.notes[c.ID] {
+		notes[i], _ = tx.Entry(id)
+	}
+	return notes
+}
+
+// maxCompared is how many outputs a comparison names.
+const maxCompared = 1000
+
+// Compare says how the outputs of a rerun differ from those of the run that it is a rerun of.
+func Compare(tx *store.Tx, rerun, earlier bb.Run) protocol.Comparison {
+	c, x, keptAsItWas := protocol.Comparison{Outputs: []protocol.OutputChange{}}, indexRun(tx, earlier), map[bb.EntryID]bool{}
+	list := func(count *int, state string, e bb.Entry, now, was bb.EntryID) {
+		if *count++; len(c.Outputs) < maxCompared {
+			c.Outputs = append(c.Outputs, protocol.OutputChange{State: state, Kind: e.Kind, Item: itemPlace(tx, e), Entry: now, Was: was})
+		}
+	}
+	for e := range tx.Entries("", rerun.ID, 0) {
+		if !isOutput(e) || e.Retracted || isCorrected(tx, e) {
+			continue
+		}
+		was := x.entry(tx, e)
+		same := was != 0 && sameText(tx, was, e)
+		switch keptAsItWas[was] = same; {
+		case was == 0:
+			list(&c.New, "new", e, e.ID, 0)
+		case same:
+			c.Same++
+		default:
+			list(&c.Changed, "changed", e, e.ID, was)
+		}
+	}
+	for e := range tx.Entries("", earlier.ID, 0) {
+		if !isOutput(e) || e.Retracted || isCorrected(tx, e) {
+			continue
+		}
+		same, paired := keptAsItWas[e.ID]
+		if !paired {
+			list(&c.Gone, "gone", e, 0, e.ID)
+		}
+		if e.Corrects != 0 && !same {
+			c.Dropped = append(c.Dropped, e.ID)
+		}
+	}
+	return c
+}
+
+// isCorrected tells an output that a person replaced from one whose key has been written again.
+func isCorrected(tx *store.Tx, e bb.Entry) bool {
+	next, _ := tx.Entry(e.ReplacedBy)
+	return next.Corrects != 0 && next.Task == e.Task
+}

@@ -1,0 +1,154 @@
+package provenance
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/prose"
+)
+
+// A renumbering gives the ids of an earlier run's entries those of the same entries in a rerun.
+type renumbering map[bb.EntryID]bb.EntryID
+
+// match adds two lists of entries, with what they cite, and reports whether they say the same.
+func (r renumbering) match(was, now []bb.Entry) bool {
+	return slices.EqualFunc(was, now, func(a, b bb.Entry) bool {
+		if r[a.ID] = b.ID; len(a.Cites) == len(b.Cites) {
+			for i, id := range a.Cites {
+				r[id] = b.Cites[i]
+			}
+		}
+		return a.Kind == b.Kind && a.Title == b.Title && a.Source == b.Source && protocol.WithoutIDs(a) == protocol.WithoutIDs(b)
+	})
+}
+
+// sameInputs compares what a task had before the change seq with what the rerun's task has now.
+func sameInputs(tx *store.Tx, was bb.Task, seq uint64, t bb.Task) (renumbering, bool) {
+	r := renumbering{}
+	return r, r.match(given(tx, was, seq), given(tx, t, Now))
+}
+
+// apply returns a person's words with the rerun's ids. It reports false if they cite what the rerun cannot.
+func (r renumbering) apply(tx *store.Tx, rerun bb.Run, e bb.Entry) (bb.Entry, bool) {
+	hidden, kept := HiddenFrom(tx, rerun), bb.Entry{Author: e.Author, Data: e.Data, Title: e.Title}
+	for _, id := range e.Cites {
+		cited, found := tx.Entry(cmp.Or(r[id], id))
+		if !found || !cited.Current() || hidden(cited) {
+			return kept, false
+		}
+		kept.Cites = append(kept.Cites, cited.ID)
+	}
+	kept.Text = prose.Citation.ReplaceAllStringFunc(e.Text, func(citation string) string {
+		ids, _ := contract.Marks(citation) // they were checked when it was written
+		return prose.RenameIDs(citation, func(i int) string { return cmp.Or(r[ids[i]], ids[i]).String() })
+	})
+	return kept, true
+}
+
+// KeptAnswer returns what a person answered in the place of a rerun's task, if they were asked the same.
+func KeptAnswer(tx *store.Tx, rerun bb.Run, t bb.Task) (bb.Entry, bool) {
+	for _, c := range counterparts(tx, rerun, t) {
+		run, _ := tx.Run(c.Run)
+		asked, asks := tx.Rules(run.Rules).Role(t.Role).Person, tx.Rules(rerun.Rules).Role(t.Role).Person
+		if c.State != bb.TaskDone || len(c.Outputs) != 1 || !reflect.DeepEqual(asked, asks) {
+			continue
+		}
+		said, _ := tx.Entry(c.Outputs[0])
+		if r, same := sameInputs(tx, c.Task, said.Seq, t); same && !said.Retracted {
+			if said.Corrects == 0 {
+				said.Author = c.Agent
+			}
+			return r.apply(tx, rerun, said)
+		}
+	}
+	return bb.Entry{}, false
+}
+
+// A Correction is a person's version of one output.
+type Correction struct{ Of, With bb.Entry }
+
+// KeptCorrections returns what people made of the outputs that a rerun's task has just written, where
+// the task's inputs, the output and all that it cites are as they were then.
+func KeptCorrections(tx *store.Tx, rerun bb.Run, t bb.Task, written []bb.Entry) (kept []Correction) {
+	open := slices.Clone(written)
+	for _, c := range counterparts(tx, rerun, t) {
+		for _, id := range slices.Sorted(slices.Values(c.Outputs)) {
+			said, _ := tx.Entry(id)
+			if said.Corrects == 0 || said.Retracted {
+				continue
+			}
+			original, _ := tx.Entry(said.Corrects)
+			r, same := sameInputs(tx, c.Task, original.Seq, t)
+			i := slices.IndexFunc(open, func(e bb.Entry) bool { return same && r.match(withCited(tx, original), withCited(tx, e)) })
+			if i < 0 {
+				continue
+			}
+			if with, ok := r.apply(tx, rerun, said); ok {
+				kept = append(kept, Correction{open[i], with})
+			}
+			open = slices.Delete(open, i, i+1)
+		}
+	}
+	return kept
+}
+
+func withCited(tx *store.Tx, e bb.Entry) []bb.Entry {
+	entries := []bb.Entry{e}
+	for _, id := range e.Cites {
+		cited, _ := tx.Entry(id)
+		entries = append(entries, cited)
+	}
+	return entries
+}
+
+// KeptDecision returns what a person decided of the same call in the place of a rerun's task. It stands if the
+// task's inputs are unchanged, or if the call ran, so that the rerun only takes its result.
+func KeptDecision(tx *store.Tx, rerun bb.Run, t bb.Task, call protocol.Approval) (said bb.Entry, approved, found bool) {
+	for _, c := range counterparts(tx, rerun, t) {
+		for _, note := range slices.Backward(c.notes(tx)) {
+			d, isDecision := protocol.DecisionIn(note)
+			if !isDecision || !note.Current() || len(note.Cites) == 0 {
+				continue
+			}
+			var asked protocol.Approval
+			question, _ := tx.Entry(note.Cites[0])
+			if json.Unmarshal(question.Data, &asked) != nil || asked.MayHaveRun != call.MayHaveRun && d.Approved ||
+				protocol.CallSignature(asked.Tool, asked.Arguments) != protocol.CallSignature(call.Tool, call.Arguments) {
+				continue
+			}
+			_, same := sameInputs(tx, c.Task, note.Seq, t)
+			found = same && (!d.Approved || call.MayHaveRun == "" && note.ID > tx.Restored()) || d.Approved && call.Saved
+			return bb.Entry{Author: note.Author, Text: note.Text}, d.Approved, found
+		}
+	}
+	return bb.Entry{}, false, false
+}
+
+// KeptGuidance returns a person's reply to the same escalation in the place of a rerun's task, given how many
+// replies the task has had. An escalation that was dismissed with no words has the zero Entry.
+func KeptGuidance(tx *store.Tx, rerun bb.Run, t bb.Task, had int, title string) (said bb.Entry, dismissed, found bool) {
+	for _, c := range counterparts(tx, rerun, t) {
+		replies := slices.DeleteFunc(c.notes(tx), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance || !e.Current() })
+		if had < len(replies) && sameReason(replies[had].Title, title) {
+			if r, same := sameInputs(tx, c.Task, replies[had].Seq, t); same {
+				said, found = r.apply(tx, rerun, replies[had])
+				return said, false, found
+			}
+		}
+		if c.Dismissed && sameReason(c.Reason, t.Reason) {
+			_, same := sameInputs(tx, c.Task, Now, t)
+			return bb.Entry{}, true, same
+		}
+	}
+	return bb.Entry{}, false, false
+}
+
+func sameReason(a, b string) bool {
+	return prose.Citation.ReplaceAllString(a, "") == prose.Citation.ReplaceAllString(b, "")
+}

@@ -1,0 +1,137 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+// Correct puts a person's version in the place of a role's output, and has what stood on that output redone.
+func (s Step) Correct(c bb.Correction) (bb.EntryID, error) {
+	old, found := s.Tx.Entry(c.Entry)
+	if !found {
+		return 0, bb.ErrNotFound.With("there is no entry %s", c.Entry)
+	}
+	r := s.run(old.Run)
+	if err := r.checkCorrectable(old); err != nil {
+		return 0, err
+	}
+	said, err := s.corrected(old, c)
+	if err != nil {
+		return 0, err
+	}
+	t, _ := s.Tx.Task(old.Task)
+	e, err := r.replaceOutput(&t, old, said, c.Writes)
+	if err != nil {
+		return 0, err
+	}
+	void := map[bb.EntryID]bool{}
+	t.Redo = r.retractTrees([]bb.EntryID{old.ID}, t.Redo, void)
+	s.Tx.PutTask(t)
+	r.Unwoken = append(r.Unwoken, e.ID)
+	if err := r.reopen(r.standingOn(t, void), void); err != nil {
+		return 0, err
+	}
+	r.save()
+	return e.ID, nil
+}
+
+// checkCorrectable may be called on a nil run.
+func (r *run) checkCorrectable(e bb.Entry) error {
+	if r == nil || e.Task == 0 || e.System {
+		return bb.ErrInvalid.With("%s is a %s that no role wrote as its output; to change it, post a new version or retract it", e.ID, e.Kind)
+	}
+	switch err := r.checkReopenable(); {
+	case err != nil:
+		return err
+	case e.ReplacedBy != 0:
+		return bb.ErrConflict.With("%s has been replaced by %s; correct that", e.ID, e.ReplacedBy)
+	case e.Retracted:
+		return bb.ErrConflict.With("%s has been retracted", e.ID)
+	case r.State == bb.RunLimit:
+		return r.errAtLimit()
+	}
+	return nil
+}
+
+// corrected is the old entry with the person's text or data. It keeps the citations that are still current,
+// unless a new text has its own.
+func (s Step) corrected(old bb.Entry, c bb.Correction) (bb.Entry, error) {
+	said := bb.Entry{Text: cmp.Or(strings.TrimSpace(c.Text), old.Text), Data: old.Data, Author: cmp.Or(c.Author, protocol.DefaultAuthor)}
+	if len(c.Data) > 0 && string(c.Data) != "null" {
+		said.Data = c.Data
+	}
+	if said.Content() == old.Content() {
+		return said, bb.ErrInvalid.With("give a text or data that differs from that of %s", old.ID)
+	}
+	if marks, _ := contract.Marks(c.Text); len(marks) == 0 {
+		said.Cites = slices.DeleteFunc(slices.Clone(old.Cites), func(id bb.EntryID) bool {
+			cited, _ := s.Tx.Entry(id)
+			return !cited.Current()
+		})
+	}
+	return said, nil
+}
+
+// replaceOutput checks a person's words against what the role writes, and stores them in the place of an output
+// of t, which the caller must store. It wakes nobody. The contract, if set, is for a run whose rules lack one.
+func (r *run) replaceOutput(t *bb.Task, old, said bb.Entry, writes *bb.Contract) (bb.Entry, error) {
+	role := r.rules.Role(t.Role)
+	if role.Person = cmp.Or(contractOf(role), role.Output, writes); role.Person == nil && r.rules.File != "" {
+		return old, bb.ErrInvalid.With("run %s is from an earlier version, which did not record what role %s must write; name its team with --team", r.ID, t.Role)
+	}
+	if _, err := schemaOf(role); err != nil {
+		return old, err
+	}
+	e := old
+	e.Text, e.Data, e.Cites = said.Text, said.Data, said.Cites
+	if e.Text != old.Text {
+		e.Tags = nil // they say how far the old text can be trusted
+	}
+	e, err := r.checkContract(role, e)
+	if err != nil {
+		return old, err
+	}
+	if e, err = r.output(*t, bb.Write{Entry: e}); err != nil {
+		return old, err
+	}
+	if e.ID != 0 {
+		return old, bb.ErrInvalid.With("the correction is the same as %s", old.ID)
+	}
+	e.Author, e.Task, e.Corrects = said.Author, t.ID, cmp.Or(old.Corrects, old.ID)
+	if err := e.Validate(); err != nil {
+		return old, err
+	}
+	r.stamp(&e)
+	if old.ReplacedBy = e.ID; !r.add(&e) { // or else its key has replaced the old one
+		r.end(old)
+	}
+	t.Outputs[slices.Index(t.Outputs, old.ID)] = e.ID
+	return e, nil
+}
+
+// standingOn returns the tasks to redo once a task's output is void: the gathers above it, and
+// any task elsewhere in the run whose output cites what is void.
+func (r *run) standingOn(t bb.Task, void map[bb.EntryID]bool) (tasks []bb.Task) {
+	standing := map[bb.EntryID]bool{}
+	again := slices.Clone(t.Holds)
+	for e := range r.Tx.Entries("", r.ID, 0) { // an entry comes after its parent and all that it cites
+		isOutput := e.Task != 0 && e.Task != t.ID && !e.System && e.Current()
+		switch {
+		case void[e.ID] || standing[e.Parent]:
+			standing[e.ID] = true
+		case isOutput && slices.ContainsFunc(e.Cites, func(id bb.EntryID) bool { return standing[id] }):
+			standing[e.ID], again = true, append(again, e.Task)
+		}
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(again))) {
+		if other, _ := r.Tx.Task(id); r.hopeless(other) == nil {
+			tasks = append(tasks, other)
+		}
+	}
+	return tasks
+}

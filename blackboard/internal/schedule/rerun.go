@@ -1,0 +1,177 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+// StartRerun starts a new run of an earlier one's goal.
+func (s Step) StartRerun(q protocol.Rerun) (bb.EntryID, error) {
+	named := s.run(q.Run)
+	if named == nil {
+		return 0, s.Tx.RunNotFound(q.Run)
+	}
+	last := cmp.Or(s.run(named.Rerun), named)
+	if last.Leased > 0 {
+		return 0, bb.ErrConflict.With("run %s is still being worked on; wait for it, or stop it with: coordinator cancel %[1]s", last.ID)
+	}
+	first, err := s.goalOf(last.Run)
+	if err != nil {
+		return 0, err
+	}
+	first.Tags = q.Tags
+	if err := cmp.Or(contract.CheckStart(q.Rules, first), checkWoken(q.Rules, first)); err != nil {
+		return 0, err
+	}
+	digest, err := s.adopt(q.Rules, first.Board)
+	if err != nil {
+		return 0, err
+	}
+	if first, err = s.place(first); err != nil {
+		return 0, err
+	}
+	s.stamp(&first)
+	if !last.Ended() {
+		last.stop(bb.RunCancelled, "cancelled for its rerun "+first.ID.String())
+		last.save()
+	}
+	rerun := bb.Run{
+		Rules: digest, RerunOf: named.ID, Fresh: q.Fresh,
+		Replaces: append([]bb.EntryID{last.ID}, last.Replaces...), Date: last.Today(),
+	}
+	s.editEarlier(rerun.Replaces, func(earlier *bb.Run) { earlier.Rerun = first.ID })
+	s.begin(&first, rerun, s.woken(s.Tx.Rules(digest), first, ""))
+	return first.ID, nil
+}
+
+// goalOf returns the first entry of a run in its current version.
+func (s Step) goalOf(run bb.Run) (bb.Entry, error) {
+	first, _ := s.Tx.Entry(run.ID)
+	if first.Key != "" {
+		first, _ = s.Tx.Latest(first.Board, first.Scope, first.Key)
+	}
+	switch {
+	case s.Tx.BeingPruned(first):
+		return first, bb.ErrNotFound.With("run %s is being pruned", run.ID)
+	case first.Retracted:
+		return first, bb.ErrConflict.With("the first entry of run %s was retracted; start a new run", run.ID)
+	case first.Run != 0 && first.Run != run.ID:
+		return first, bb.ErrConflict.With("the first entry of run %s has a new version in run %s; rerun that", run.ID, first.Run)
+	}
+	return first, nil
+}
+
+// editEarlier changes the earlier runs of a rerun. It ends the episodes that cover any which
+// views still hold, since those would keep its words in them.
+func (s Step) editEarlier(ids []bb.EntryID, edit func(*bb.Run)) {
+	for _, id := range ids {
+		earlier, found := s.Tx.Run(id)
+		if !found {
+			continue
+		}
+		if earlier.ReplacedBy == 0 {
+			for _, episode := range s.Tx.EpisodesOf(id) {
+				e, _ := s.Tx.Entry(episode)
+				s.withdraw(e)
+			}
+		}
+		edit(&earlier)
+		s.Tx.PutRun(earlier)
+	}
+}
+
+// Reuse stores a call that an agent has answered from an earlier one.
+func (s Step) Reuse(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
+	t, err := s.Held(f)
+	if err != nil {
+		return 0, err
+	}
+	r := s.run(t.Run)
+	reused, found := s.Tx.Call(receipt.Reuses)
+	switch {
+	case !found || !slices.Contains(r.Replaces, reused.Run):
+		return 0, bb.ErrNotFound.With("no earlier run of %s has the call %s", r.ID, receipt.Reuses)
+	case receipt.State != bb.CallDone && receipt.State != bb.CallRejected:
+		return 0, bb.ErrInvalid.With("a reused call is done or rejected, not %q", receipt.State)
+	}
+	c, response := s.newCall(t, receipt.Call), receipt.Response
+	c.State, c.Reason, c.Finished, c.Reuses, c.Saved = receipt.State, receipt.Reason, s.Now, reused.ID, cmp.Or(reused.Saved, reused.Usage)
+	protocol.AddUsage(&r.Saved, c.Saved)
+	r.save()
+	receipt.Call, receipt.Response = c, bb.Response{}
+	id := s.Tx.AddReceipt(receipt)
+	s.Tx.PutReply(id, response)
+	return id, nil
+}
+
+// asksPerson notes that a task now needs a person, whose earlier word a rerun may keep.
+func (r *run) asksPerson(t bb.Task) {
+	if r.RerunOf != 0 {
+		r.asking = append(r.asking, t.ID)
+	}
+}
+
+// keepReplies answers the tasks that have come to need a person in this step, wherever one answered the
+// same before. It comes last in a step, when every task and gather is as a reply would find it.
+func (r *run) keepReplies() {
+	for ; len(r.asking) > 0 && !r.Ended(); r.asking = r.asking[1:] {
+		t, _ := r.Tx.Task(r.asking[0])
+		switch {
+		case t.State != bb.TaskWaiting || t.Action != 0:
+		case r.rules.Role(t.Role).Person != nil:
+			if said, found := provenance.KeptAnswer(r.Tx, r.Run, t); found {
+				_ = r.answer(t, said) // if the rules now refuse it, nothing is written and a person is asked
+			}
+		default:
+			r.keepDecision(t)
+		}
+	}
+}
+
+func (r *run) keepDecision(t bb.Task) {
+	call, _ := r.pendingCall(t)
+	said, approved, found := provenance.KeptDecision(r.Tx, r.Run, t, call)
+	if !found && call.Saved {
+		said, approved, found = bb.Entry{Author: "coordinator", Text: "An earlier run made this call, so its result is reused."}, true, true
+	}
+	if found {
+		var ask bb.Ask
+		r.describeCall(&ask, t)
+		_ = r.decide(t, ask, said, &approved) // it was valid before
+	}
+}
+
+// escalate ends a task that its role cannot do. In a rerun, a person may have answered that already.
+func (r *run) escalate(t bb.Task, reason string) {
+	if t.Reason = clipReason(reason); r.RerunOf != 0 {
+		had := len(slices.DeleteFunc(r.notes(t), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance }))
+		said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, had, guidanceTitle(inReplyTo, t))
+		if found && !dismissed {
+			said.Kind = bb.KindGuidance
+			r.keepGuidance(t, said, inReplyTo)
+			r.revive(t)
+			r.hold([]bb.TaskID{t.ID}, 0) // a gather has nothing left to wait for
+			return
+		}
+		t.Dismissed = found
+	}
+	r.giveUp(t, bb.TaskEscalated, reason)
+}
+
+// keepCorrections corrects what a rerun's task has just written as people did before, and returns the entries that then stand.
+func (r *run) keepCorrections(t *bb.Task, written []bb.Entry) []bb.Entry {
+	if r.RerunOf == 0 {
+		return written
+	}
+	for _, c := range provenance.KeptCorrections(r.Tx, r.Run, *t, written) {
+		if e, err := r.replaceOutput(t, c.Of, c.With, nil); err == nil { // or else the rules now refuse it
+			written[slices.IndexFunc(written, func(w bb.Entry) bool { return w.ID == c.Of.ID })] = e
+		}
+	}
+	return written
+}
