@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -59,7 +60,7 @@ func (c *runCommand) findItems(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if c.items, err = documents.FindItems(ctx, input, c.encoding, c.each...); err != nil {
+	if c.items, err = documents.FindItemsFrom(ctx, cmp.Or(c.namedFrom, "."), input, c.encoding, c.each...); err != nil {
 		return err
 	}
 	if c.items.Count == 0 {
@@ -92,12 +93,20 @@ func (c *runCommand) postRemaining(ctx context.Context, board *bb.Client, run bb
 	if err != nil {
 		return err
 	}
+	if run.RerunOf != 0 {
+		hasNoPaths := c.items == nil && (c.resume == 0 || len(goal.Tags) == 0)
+		if err := runs.CopyPosted(ctx, board, run, hasNoPaths); err != nil || hasNoPaths {
+			return err
+		}
+	}
 	if c.items == nil {
 		if err := c.findItemsAgain(ctx, goal); err != nil {
 			return err
 		}
 	}
-	cli.Note("Posting %s. If this is interrupted, go on with:\n  %s", cli.Count(c.items.Count, "item"), c.resumeCommand(run.ID))
+	if !c.dryRun {
+		cli.Note("Posting %s. If this is interrupted, go on with:\n  %s", cli.Count(c.items.Count, "item"), c.resumeCommand(run.ID))
+	}
 	bar := cli.NewBar()
 	total, err := c.items.Post(ctx, board, goal, func(done int) {
 		bar.Set(int64(done), int64(c.items.Count), fmt.Sprintf("%d of %s posted", done, cli.Count(c.items.Count, "item")))

@@ -114,6 +114,9 @@ var boardColumns = columns[bb.Board]{
 var runColumns = columns[bb.Run]{
 	[]string{"RUN", "BOARD", "TEAM", "STATE", "TASKS", "TOKENS", "REASON"},
 	func(r bb.Run) []any {
+		if r.RerunOf != 0 {
+			r.Reason = strings.TrimSuffix(fmt.Sprintf("rerun of %s; %s", r.RerunOf, r.Reason), "; ")
+		}
 		return []any{r.ID, r.Board, r.Team, r.State, r.Tasks, r.Usage.Tokens(), r.Reason}
 	},
 }
@@ -128,8 +131,15 @@ var taskColumns = columns[bb.Task]{
 var callColumns = columns[bb.Call]{
 	[]string{"CALL", "TASK", "ROLE", "PURPOSE", "STATE", "PROMPT", "REPLY", "BUDGET", "TOOK", "REASON"},
 	func(c bb.Call) []any {
-		return []any{c.ID, c.Task, c.Role, c.Purpose, c.State, c.Usage.PromptTokens, c.Usage.CompletionTokens, c.Budget, elapsed(c.Started, c.Finished), c.Reason}
+		return []any{c.ID, c.Task, c.Role, c.Purpose, c.State, c.Usage.PromptTokens, c.Usage.CompletionTokens, c.Budget, elapsed(c.Started, c.Finished), callReason(c)}
 	},
+}
+
+func callReason(c bb.Call) string {
+	if c.Reuses == 0 {
+		return c.Reason
+	}
+	return strings.TrimSuffix(fmt.Sprintf("reuses %s; %s", c.Reuses, c.Reason), "; ")
 }
 
 var agentColumns = columns[bb.Agent]{

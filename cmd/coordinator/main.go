@@ -42,12 +42,12 @@ is none, is the coordinator itself for as long as it runs.`,
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run", a.run(), a.serve(), a.ui(), a.mcp(), a.attach(), a.cancel())
-	group("People", a.inbox(), a.reply(), a.retry())
+	group("Run", a.run(), a.rerun(), a.serve(), a.ui(), a.mcp(), a.attach(), a.cancel())
+	group("People", a.inbox(), a.reply(), a.retry(), a.correct())
 	group("Teams", a.initTeam(), a.check())
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.export(), a.search(), a.query(), a.watch(), a.view(), a.eval())
-	group("Explain", a.trace(), a.why(), a.doctor(), a.replay())
+	group("Explain", a.trace(), a.stale(), a.why(), a.doctor(), a.replay())
 	group("List", a.listCommands()...)
 	group("Upkeep", a.backup(), a.restore(), a.verify(), a.prune(), a.compact())
 	a.addCompletion(root)

@@ -35,7 +35,7 @@ func (a *app) showReceipt(ctx context.Context, board *bb.Client, r bb.Receipt, a
 		return printJSON(r)
 	}
 	pairs := []string{
-		"call", fmt.Sprintf("%s (%s), %s", r.ID, r.Purpose, r.State), "reason", r.Reason,
+		"call", fmt.Sprintf("%s (%s), %s", r.ID, r.Purpose, r.State), "reason", r.Reason, "reuses", blankIfZero(r.Reuses),
 		"task", fmt.Sprintf("%s (%s) of run %s", r.Task, r.Role, r.Run), "model", r.Model, "took", elapsed(r.Started, r.Finished),
 		"query", cli.OneLine(r.Query, 200), "searched", describeSearch(r.Reach), "read at", fmt.Sprint("seq ", r.Seq),
 		"prompt", promptCounts(r), "cache", cacheCounts(r.Usage),

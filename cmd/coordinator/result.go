@@ -40,9 +40,14 @@ func (c *runCommand) report(ctx context.Context, board *bb.Client, run bb.Run) e
 		r.Sources[i].Source = c.pathOf(source)
 	}
 
-	cli.Note("%s", c.outcomeText(run))
-	if text := c.howToReply(run, asks); text != "" {
-		cli.Note("%s", text)
+	if c.resume != 0 {
+		r.Stale = append(r.Stale, c.staleFiles(ctx, board, run)...)
+	}
+
+	for _, text := range []string{c.outcomeText(run), rerunText(r.Report), c.staleText(r.Stale), c.howToReply(run, asks)} {
+		if text != "" {
+			cli.Note("%s", text)
+		}
 	}
 	if r.Result != nil && !c.json && cli.Width(os.Stdout) > 0 {
 		cli.Note("")
@@ -87,7 +92,7 @@ func (r result) String() string {
 
 func (c *runCommand) outcomeText(run bb.Run) string {
 	spent := cli.Count(run.Tasks, "task")
-	if u := run.Usage; u.Calls > 0 {
+	if u := run.Usage; u.Calls > 0 || run.RerunOf != 0 {
 		spent += fmt.Sprintf(", %s, %d tokens", cli.Count(u.Calls, "call"), u.Tokens())
 	}
 	if run.Usage.Cost > 0 {
@@ -108,6 +113,48 @@ func (c *runCommand) outcomeText(run bb.Run) string {
 		tasks += "\nTo retry: " + c.CommandLine("coordinator", "retry", run.ID.String())
 	}
 	return fmt.Sprintf("%s: %s\nSee: %s", text, run.Reason, tasks)
+}
+
+// shownOutputs is how many of a rerun's changed outputs are named unasked.
+const shownOutputs = 10
+
+// rerunText says what a rerun saved and changed, and whether a run has been replaced by one.
+func rerunText(r runs.Report) string {
+	var lines []string
+	if r.ReplacedBy != 0 {
+		lines = append(lines, fmt.Sprintf("This result has been replaced by that of its rerun, %s.", r.ReplacedBy))
+	}
+	if r.Saved != nil {
+		lines = append(lines, fmt.Sprintf("Of run %s it reused %s.", r.RerunOf, describeSaving(*r.Saved)))
+	}
+	if c := r.Outputs; c != nil {
+		lines = append(lines, fmt.Sprintf("Outputs: %d the same, %d changed, %d new, %d gone.", c.Same, c.Changed, c.New, c.Gone))
+		for _, o := range c.Outputs[:min(len(c.Outputs), shownOutputs)] {
+			line := fmt.Sprintf("  %-7s %s %s", o.State, o.Kind, cmp.Or(o.Entry, o.Was))
+			if o.Item != "" {
+				line += " of " + cli.OneLine(o.Item, 0)
+			}
+			if o.Entry != 0 && o.Was != 0 {
+				line += ", was " + o.Was.String()
+			}
+			lines = append(lines, line)
+		}
+		if more := c.Changed + c.New + c.Gone - shownOutputs; more > 0 {
+			lines = append(lines, fmt.Sprintf("  and %d more", more))
+		}
+		if c.Dropped != nil {
+			lines = append(lines, "These corrections were not kept, since what they corrected has changed: "+joined(c.Dropped))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func describeSaving(u bb.Usage) string {
+	text := fmt.Sprintf("%s, saving %d tokens", cli.Count(u.Calls, "call"), u.Tokens())
+	if u.Cost > 0 {
+		text += fmt.Sprintf(" and a cost of %.4f", u.Cost)
+	}
+	return text
 }
 
 // howToReply lists the first few asks of a run, each with the command that answers it.

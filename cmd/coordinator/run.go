@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/service/documents"
+	"github.com/chilpan/chilpan/internal/service/origin"
 	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
@@ -32,6 +34,9 @@ type runCommand struct {
 	slots    int
 	resume   bb.EntryID
 	goal     bb.Entry
+
+	namedFrom string // the directory from which items are named, if not the working one
+	dryRun    bool   // the board is a copy
 
 	items *documents.Items // of --each, once they are found
 	team  *team.Team
@@ -84,15 +89,23 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 	flags.StringVar(&c.teamName, "team", "", "a team file or built-in team (default research, quotes if no model is set, or extract with --each)")
 	flags.StringVar(&c.goal.Board, "board", "", "the board to run on (default a new one)")
 	flags.StringVar(&c.goal.Scope, "scope", "", "the scope of the goal and all beneath it")
-	flags.StringVar(&c.docs, "docs", "", "a folder or file of documents to draw on")
-	flags.StringArrayVar(&c.each, "each", nil, "make an item of each file, row or line at this `path`")
-	encodingFlag(cmd, &c.encoding, "the text files of --docs and --each")
-	flags.IntVar(&c.slots, "slots", defaultSlots, "tasks to work at once; 0 leaves them to agents")
+	c.inputFlags(cmd)
 	flags.Var(entryFlag{&c.resume}, "resume", "follow and finish this run, in place of a new goal")
 	cmd.MarkFlagsMutuallyExclusive("resume", "board")
 	cmd.MarkFlagsMutuallyExclusive("resume", "scope")
 	return cmd
 }
+
+// inputFlags adds the flags that run and rerun share.
+func (c *runCommand) inputFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&c.docs, "docs", "", "a folder or file of documents to draw on")
+	flags.StringArrayVar(&c.each, "each", nil, "make an item of each file, row or line at this `path`")
+	encodingFlag(cmd, &c.encoding, "the text files of --docs and --each")
+	flags.IntVar(&c.slots, "slots", defaultSlots, "tasks to work at once; 0 leaves them to agents")
+}
+
+var errNegativeSlots = bb.ErrInvalid.With("--slots must not be negative")
 
 // prepare checks all that can be checked before a board is touched.
 func (c *runCommand) prepare(ctx context.Context, args []string, log *zap.Logger) (err error) {
@@ -106,7 +119,7 @@ func (c *runCommand) prepare(ctx context.Context, args []string, log *zap.Logger
 	case hasGoal == (c.resume != 0):
 		return bb.ErrInvalid.With("give either a goal, in quotes, or --resume RUN")
 	case c.slots < 0:
-		return bb.ErrInvalid.With("--slots must not be negative")
+		return errNegativeSlots
 	case c.resume != 0 && c.lacksBoard():
 		return bb.ErrNotFound.With("there is no run %s in %s", c.resume, c.Dir)
 	}
@@ -148,38 +161,72 @@ func (c *runCommand) start(ctx context.Context, board *bb.Client) (bb.Run, error
 	if c.resume != 0 {
 		return runs.Resume(ctx, board, c.team, c.resume)
 	}
-	rules := c.team.Rules()
 	if c.items != nil {
-		rules, c.goal.Tags = runs.RulesForItems(c.team, c.items.Count, c.items.Bytes), c.items.Sources
+		c.goal.Tags = c.items.Sources
 	}
-	if c.docs == "" {
-		return runs.Start(ctx, board, rules, c.goal)
-	}
-	docs, err := c.syncDocs(ctx, board)
+	reads, err := c.syncDocs(ctx, board)
 	if err != nil {
 		return bb.Run{}, err
 	}
-	return runs.Start(ctx, board, rules, c.goal, docs)
+	run, err := runs.Start(ctx, board, c.rules(), c.goal, reads...)
+	if err == nil {
+		c.saveOrigin(run)
+	}
+	return run, err
 }
 
-// syncDocs updates the board that mirrors --docs, and returns the board's name.
-func (c *runCommand) syncDocs(ctx context.Context, board *bb.Client) (string, error) {
+// rules are the team's, with room for any items.
+func (c *runCommand) rules() bb.Rules {
+	if c.items == nil {
+		return c.team.Rules()
+	}
+	return runs.RulesForItems(c.team, c.items.Count, c.items.Bytes)
+}
+
+// saveOrigin remembers the run's paths for rerun and stale. The run does not need them, so a failure does not stop it.
+func (c *runCommand) saveOrigin(run bb.Run) {
+	absolute := func(path string) string {
+		path, _ = filepath.Abs(path) // there is a working directory, since the path has been read
+		return path
+	}
+	o := origin.Origin{Encoding: c.encoding.String(), Dir: absolute(c.namedFrom)}
+	if info, err := os.Stat(c.teamName); err == nil && info.Mode().IsRegular() {
+		o.Team = absolute(c.teamName)
+	}
+	if c.docs != "" {
+		o.Docs = absolute(c.docs)
+	}
+	if c.items != nil && !slices.Contains(c.each, documents.StandardInput) {
+		for _, path := range c.each {
+			o.Each, o.Stamp = append(o.Each, absolute(path)), c.items.Stamp
+		}
+	}
+	if err := origin.Save(c.Dir, run, o); err != nil {
+		cli.Note("A rerun will need this run's paths again, since they cannot be saved: %v", err)
+	}
+}
+
+// syncDocs updates the board that mirrors --docs, and returns it as the boards to read.
+func (c *runCommand) syncDocs(ctx context.Context, board *bb.Client) (reads []string, _ error) {
+	if c.docs == "" {
+		return nil, nil
+	}
 	name, err := documents.BoardFor(c.docs)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	report, err := withProgressBar(ctx, documents.Options{Board: name, Encoding: c.encoding}, func(o documents.Options) (documents.Report, error) {
 		return documents.Sync(ctx, board, o, c.docs)
 	})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	noteFiles(report)
 	if report.Files == 0 {
-		return "", bb.ErrInvalid.With("%s holds no text that can be read", c.docs)
+		return nil, bb.ErrInvalid.With("%s holds no text that can be read", c.docs)
 	}
 	cli.Note("%s: %s (board %s)", c.docs, importSummary(report), name)
-	return name, nil
+	return []string{name}, nil
 }
 
 // follow works the run and shows its progress, until it ends or needs a person who

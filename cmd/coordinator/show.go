@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/service/explain"
+	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -89,21 +91,31 @@ func printBody(body string) error {
 }
 
 func (a *app) showEntry(ctx context.Context, board *bb.Client, id bb.EntryID) error {
-	e, err := board.Entry(ctx, id)
+	e, err := runs.EntryOf(ctx, board, id)
 	if err != nil {
 		return err
+	}
+	if run, err := board.Run(ctx, id); err == nil && run.Result != 0 { // the first entry stands for its run
+		if e.Stale, err = board.StaleSources(ctx, run.Result); err != nil {
+			return err
+		}
+	}
+	e.Stale = append(e.Stale, a.staleFilesOf(ctx, board, e.Run, id)...)
+	state := entryStatus(e.Entry)
+	if len(e.Stale) > 0 {
+		state = strings.TrimPrefix(state+", stale", ", ")
 	}
 	var confidence string
 	if e.Confidence != nil {
 		confidence = fmt.Sprint(*e.Confidence)
 	}
-	return a.print(e, "%s\n%s", formatFields(
-		"entry", e.ID.String(), "state", entryStatus(e), "kind", e.Kind, "board", e.Board, "scope", e.Scope,
+	return a.print(e, "%s\n%s\n\n%s", formatFields(
+		"entry", e.ID.String(), "state", state, "kind", e.Kind, "board", e.Board, "scope", e.Scope,
 		"key", e.Key, "version", blankIfZero(e.Version), "author", e.Author, "time", formatTime(e.Time),
-		"run", blankIfZero(e.Run), "task", blankIfZero(e.Task), "parent", blankIfZero(e.Parent), "cites", joined(e.Cites),
+		"run", blankIfZero(e.Run), "task", blankIfZero(e.Task), "parent", blankIfZero(e.Parent), "cites", joined(e.Cites), "corrects", blankIfZero(e.Corrects),
 		"source", e.Place(), "title", e.Title, "tags", joined(e.Tags), "confidence", confidence,
 		"pinned", blankIfZero(e.Pinned), "visible to", joined(e.VisibleTo), "system", blankIfZero(e.System), "data", string(e.Data),
-	), e.Text)
+	), e.Text, a.staleText(e.Stale))
 }
 
 func (a *app) showTask(ctx context.Context, board *bb.Client, id bb.TaskID) error {

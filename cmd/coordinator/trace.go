@@ -26,13 +26,19 @@ call (c5).`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.read(cmd, func(ctx context.Context, board *bb.Client) error {
 				l, err := explain.Trace(ctx, board, args[0])
-				switch {
-				case err != nil:
+				if err != nil {
 					return err
-				case a.json:
+				}
+				if entry := bb.EntryID(0); l.Run != nil && entry.UnmarshalText([]byte(l.ID)) == nil {
+					l.Stale = append(l.Stale, a.staleFilesOf(ctx, board, l.Run.ID, entry)...)
+				}
+				if a.json {
 					return printJSON(l)
 				}
-				return showLineage(l)
+				if err := showLineage(l); err != nil || len(l.Stale) == 0 {
+					return err
+				}
+				return printText("\n%s", a.staleText(l.Stale))
 			})
 		},
 	}
@@ -48,6 +54,7 @@ func showLineage(l explain.Lineage) error {
 		}
 		fmt.Println(formatFields(
 			"run", fmt.Sprintf("%s of team %s, %s", run.ID, run.Team, run.State), "reason", run.Reason,
+			"rerun of", blankIfZero(run.RerunOf), "reused", blankIfZero(run.Saved.Calls), "replaced by", blankIfZero(run.ReplacedBy),
 			"spent", fmt.Sprintf("%.1fs, %s", run.Worked.Seconds(), spend), "cache", cacheCounts(run.Usage), "reasoning", tokensIfAny(run.Usage.Reasoning),
 		))
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/chilpan/chilpan/blackboard"
@@ -45,7 +44,7 @@ func Import(ctx context.Context, c *blackboard.Client, o Options, paths ...strin
 }
 
 func importOnce(ctx context.Context, c *blackboard.Client, o Options, paths []string) (report Report, _ error) {
-	files, err := findAll(ctx, paths, &report)
+	files, err := findAll(ctx, ".", paths, &report)
 	if err != nil {
 		return Report{}, err
 	}
@@ -75,15 +74,8 @@ func importOnce(ctx context.Context, c *blackboard.Client, o Options, paths []st
 // folder at once. A file that cannot be read is listed in the report and is no
 // error.
 func Sync(ctx context.Context, c *blackboard.Client, o Options, path string) (Report, error) {
-	if err := CheckPaths(path); err != nil {
-		return Report{}, err
-	}
-	source := "."
-	if !isFolder(path) {
-		source = filepath.Base(path)
-	}
 	var report Report
-	files, err := find(ctx, path, source, &report)
+	files, err := findToSync(ctx, path, &report)
 	if err != nil {
 		return Report{}, err
 	}

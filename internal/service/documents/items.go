@@ -27,6 +27,7 @@ type Items struct {
 	Sources []string // the paths that were given, as entries spell them
 	Count   int      // an upper bound: a document is not read until it is posted
 	Bytes   int64    // of the files and the input
+	Stamp   string   // stays the same while no file is written, added or removed
 
 	files    []file
 	input    []byte
@@ -35,14 +36,19 @@ type Items struct {
 }
 
 // FindItems counts the items at paths. input is the content of [StandardInput].
-func FindItems(ctx context.Context, input []byte, e Encoding, paths ...string) (_ *Items, err error) {
+func FindItems(ctx context.Context, input []byte, e Encoding, paths ...string) (*Items, error) {
+	return FindItemsFrom(ctx, ".", input, e, paths...)
+}
+
+// FindItemsFrom is [FindItems] with the names that the items would have if dir were the working directory.
+func FindItemsFrom(ctx context.Context, dir string, input []byte, e Encoding, paths ...string) (_ *Items, err error) {
 	s := &Items{input: input, encoding: e, Bytes: int64(len(input))}
 	onDisk := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == StandardInput })
-	if s.files, err = findAll(ctx, onDisk, &s.report); err != nil {
+	if s.files, err = findAll(ctx, dir, onDisk, &s.report); err != nil {
 		return nil, err
 	}
 	for _, path := range onDisk {
-		source, err := importSource(path)
+		source, err := sourceFrom(dir, path)
 		if err != nil {
 			return nil, err
 		}
@@ -52,6 +58,7 @@ func FindItems(ctx context.Context, input []byte, e Encoding, paths ...string) (
 		s.Sources = append(s.Sources, StandardInput)
 		s.files = append(s.files, file{path: StandardInput, source: "stdin", named: true})
 	}
+	s.Stamp = stampOf(s.files)
 	for _, f := range s.files {
 		if info, err := os.Stat(f.path); err == nil { // or else reading it will say what is wrong
 			s.Bytes += info.Size()

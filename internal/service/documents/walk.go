@@ -39,15 +39,15 @@ type walk struct {
 	followed map[string]bool // linked folders; each is read once, so the walk ends
 }
 
-// findAll lists each file once, however the paths overlap.
-func findAll(ctx context.Context, paths []string, report *Report) ([]file, error) {
+// findAll lists each file once, however the paths overlap. It names them as a person in dir would.
+func findAll(ctx context.Context, dir string, paths []string, report *Report) ([]file, error) {
 	if err := CheckPaths(paths...); err != nil {
 		return nil, err
 	}
 	var files []file
 	index := map[string]int{}
 	for _, path := range paths {
-		source, err := importSource(path)
+		source, err := sourceFrom(dir, path)
 		if err != nil {
 			return nil, err
 		}
@@ -218,13 +218,16 @@ func resolve(path string) (string, error) {
 }
 
 // importSource names path as a person in the working directory would.
-func importSource(path string) (string, error) {
+func importSource(path string) (string, error) { return sourceFrom(".", path) }
+
+// sourceFrom names path as a person in dir would.
+func sourceFrom(dir, path string) (string, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
 	for _, locate := range []func(string) (string, error){filepath.Abs, resolve} {
-		if wd, err := locate("."); err == nil {
+		if wd, err := locate(dir); err == nil {
 			if relative, ok := beneath(wd, absolute); ok {
 				return filepath.ToSlash(relative), nil
 			}

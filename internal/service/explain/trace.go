@@ -18,6 +18,8 @@ type Lineage struct {
 	// Sources follow citations back to file and line: from a run's result, a task's
 	// or a call's outputs, or an entry.
 	Sources []*Node `json:"sources,omitempty"`
+	// Stale has the entries that those outputs rest on, and that have changed since.
+	Stale []bb.Stale `json:"stale,omitempty"`
 	// CitedBy follows citations the other way, from an entry to what rests on it.
 	CitedBy []*Node `json:"cited_by,omitempty"`
 }
@@ -65,6 +67,13 @@ func Trace(ctx context.Context, board *bb.Client, id string) (Lineage, error) {
 	from := s.outputs
 	if s.entry.ID != 0 && s.entry.ID == s.run && l.Run.Result != 0 {
 		from = []bb.EntryID{l.Run.Result}
+	}
+	for _, id := range from {
+		stale, err := board.StaleSources(ctx, id)
+		if err != nil {
+			return Lineage{}, err
+		}
+		l.Stale = append(l.Stale, stale...)
 	}
 	if l.Sources, err = sources(ctx, board, from); err == nil && s.entry.ID != 0 {
 		l.CitedBy, err = citers(ctx, board, s.entry)

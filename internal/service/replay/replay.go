@@ -1,4 +1,4 @@
-// Package replay derives the prompts of a recorded run again, or previews one, without calling a model.
+// Package replay derives the prompts of a recorded run again, previews one, or plans a rerun, without calling a model.
 package replay
 
 import (

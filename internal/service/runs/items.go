@@ -69,13 +69,15 @@ func PathsToPost(ctx context.Context, board *bb.Client, run bb.Run) ([]string, e
 	return goal.Tags, err
 }
 
+const couldNotRead = "could not read "
+
 // EndPosting finishes the poster's task, or fails it if some files could not be read. It takes
 // the lease only now, so that an interruption leaves none to wait out. It has nothing to do
 // if the run stops, or another process gets there first.
 func EndPosting(ctx context.Context, board *bb.Client, task bb.Task, unread []string) error {
 	var outcome protocol.Outcome
 	if len(unread) > 0 {
-		outcome = protocol.Outcome{Error: "could not read " + strings.Join(unread, ", "), Final: true}
+		outcome = protocol.Outcome{Error: couldNotRead + strings.Join(unread, ", "), Final: true}
 	}
 	self := bb.Agent{ID: "coordinator-run", Team: task.Team, Roles: []string{poster.Name}, Run: task.Run}
 	for {

@@ -23,8 +23,7 @@ import (
 // also draw on the boards in reads.
 func Start(ctx context.Context, board *bb.Client, rules bb.Rules, first bb.Entry, reads ...string) (bb.Run, error) {
 	first.Kind, first.Author = cmp.Or(first.Kind, bb.KindGoal), cmp.Or(first.Author, protocol.DefaultAuthor)
-	rules.Reads = slices.Concat(rules.Reads, reads)
-	return board.Start(ctx, rules, first)
+	return board.Start(ctx, WithReads(rules, reads...), first)
 }
 
 // Resume returns a run so that t can go on with it, unless it is another team's.

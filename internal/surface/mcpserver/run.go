@@ -115,6 +115,12 @@ func (c *call) report(run bb.Run) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
+	if run.ReplacedBy != 0 {
+		text += fmt.Sprintf("It has been rerun, and run %s has the newer result.\n", run.ReplacedBy)
+	}
+	if len(r.Stale) > 0 {
+		text += "Its result is stale: a source that it rests on has changed since.\n"
+	}
 	var sources strings.Builder
 	for _, source := range r.Sources {
 		sources.WriteString("\n" + clipLine(runs.Describe(source), excerptTokens))

@@ -6,6 +6,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/explain"
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
@@ -18,7 +19,6 @@ func (r *request) status() (any, error) {
 	return map[string]any{"seq": seq, "teams": configs.Teams()}, err
 }
 
-func (r *request) entry() (any, error)   { return withID(r.ctx, r, r.board.Entry) }
 func (r *request) task() (any, error)    { return withID(r.ctx, r, r.board.Task) }
 func (r *request) receipt() (any, error) { return withID(r.ctx, r, r.board.Receipt) }
 func (r *request) agents() (any, error)  { return singlePage(r.board.Agents(r.ctx)) }
@@ -34,9 +34,32 @@ func (r *request) run() (any, error) {
 		report, err := runs.Resolve(ctx, r.board.Client, run)
 		return struct {
 			bb.Run
-			Sources []bb.Source `json:"sources"`
-		}{run, report.Sources}, err
+			Sources []bb.Source          `json:"sources"`
+			Stale   []bb.Stale           `json:"stale,omitempty"`
+			Outputs *protocol.Comparison `json:"outputs,omitempty"`
+		}{run, report.Sources, report.Stale, report.Outputs}, err
 	})
+}
+
+func (r *request) entry() (any, error) {
+	return withID(r.ctx, r, func(ctx context.Context, id bb.EntryID) (runs.MarkedEntry, error) {
+		return runs.EntryOf(ctx, r.board.Client, id)
+	})
+}
+
+func (r *request) stale() (any, error) {
+	f := r.filter()
+	if r.err != nil {
+		return nil, r.err
+	}
+	var rows []bb.Stale
+	for row, err := range r.board.Stale(r.ctx, f) {
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return singlePage(rows, nil)
 }
 
 func (r *request) oneBoard() (any, error) { return r.findBoard(r.http.PathValue("board")) }

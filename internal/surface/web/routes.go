@@ -37,6 +37,7 @@ var routes = []route{
 	{"POST", "/entries", "", (*request).post},
 	{"GET", "/entries/{id}", "", (*request).entry},
 	{"POST", "/entries/{id}/retract", "", (*request).retract},
+	{"POST", "/entries/{id}/correct", "", (*request).correct},
 	{"POST", "/import", "", (*request).importBatch},
 	{"GET", "/search", "board q kind scope role literal clip limit", (*request).search},
 	{"POST", "/query", "", (*request).sql},
@@ -47,6 +48,8 @@ var routes = []route{
 	{"GET", "/runs/{id}", "", (*request).run},
 	{"GET", "/runs/{id}/graph", "clip", (*request).graph},
 	{"POST", "/runs/{id}/cancel", "", (*request).cancel},
+	{"POST", "/runs/{id}/rerun", "", (*request).rerun},
+	{"GET", "/stale", "board run", (*request).stale},
 	{"GET", "/rules/{digest}", "", (*request).rules},
 
 	{"GET", "/tasks", "board run" + paging, (*request).tasks},

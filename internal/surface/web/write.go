@@ -2,8 +2,9 @@ package web
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
-	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/team"
@@ -58,6 +59,51 @@ func (r *request) start() (any, error) {
 	return runs.Start(r.idempotentCtx(), r.board.Client, rules, in.Entry)
 }
 
+// rerun starts a rerun on what the board holds. With no team named, it has the rules of the run.
+func (r *request) rerun() (any, error) {
+	id := readID[bb.EntryID](r, r.http.PathValue("id"))
+	var in struct {
+		teamChoice
+		Fresh bool
+	}
+	if err := r.decodeIfAny(&in); err != nil {
+		return nil, err
+	}
+	o := runs.RerunOptions{Reads: in.Reads, Fresh: in.Fresh}
+	if in.Reads = nil; in.Team != "" || in.Rules != nil {
+		rules, err := in.resolve()
+		if err != nil {
+			return nil, err
+		}
+		o.Rules = &rules
+	}
+	run, err := runs.Rerun(r.idempotentCtx(), r.board.Client, id, o)
+	if err == nil { // a client that hangs up must not leave the run waiting for its items
+		err = runs.CopyPosted(context.WithoutCancel(r.ctx), r.board.Client, run, true)
+	}
+	return run, err
+}
+
+func (r *request) correct() (any, error) {
+	entry := readID[bb.EntryID](r, r.http.PathValue("id"))
+	var in struct {
+		Text, Author string
+		Data         json.RawMessage
+	}
+	if err := r.decode(&in); err != nil {
+		return nil, err
+	}
+	return r.board.Correct(r.idempotentCtx(), bb.Correction{Entry: entry, Text: in.Text, Data: in.Data, Author: in.Author})
+}
+
+// decodeIfAny is decode for a body that may be left out.
+func (r *request) decodeIfAny(into any) error {
+	if len(r.body) == 0 {
+		return r.err
+	}
+	return r.decode(into)
+}
+
 func (r *request) attach() (any, error) {
 	var in teamChoice
 	if err := r.decode(&in); err != nil {
@@ -89,9 +135,7 @@ func (c teamChoice) resolve() (bb.Rules, error) {
 		}
 		c.Rules = new(t.Rules())
 	}
-	rules := *c.Rules
-	rules.Reads = slices.Concat(rules.Reads, c.Reads)
-	return rules, nil
+	return runs.WithReads(*c.Rules, c.Reads...), nil
 }
 
 func (r *request) inbox() (any, error) {
@@ -124,11 +168,8 @@ func (r *request) retryTask() (any, error) {
 
 func (r *request) retry(what bb.Retry) (any, error) {
 	var in struct{ Limits bb.Limits }
-	if len(r.body) > 0 {
-		r.err = r.decode(&in)
-	}
-	if r.err != nil {
-		return nil, r.err
+	if err := r.decodeIfAny(&in); err != nil {
+		return nil, err
 	}
 	what.Limits = in.Limits
 	return r.board.Retry(r.idempotentCtx(), what)

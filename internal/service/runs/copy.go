@@ -1,0 +1,96 @@
+package runs
+
+import (
+	"context"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// CopyPosted gives a rerun what was posted beneath the goal of the run that it is a rerun of: all of it, which
+// ends the posting, or all but the items, if the caller will post those. It can be called again after an interruption.
+func CopyPosted(ctx context.Context, board *bb.Client, rerun bb.Run, withItems bool) error {
+	task, err := PostingTask(ctx, board, rerun)
+	if err != nil || !task.State.Open() {
+		return err
+	}
+	c := copier{board: board, rerun: rerun, has: map[string]int{}}
+	for e, err := range board.Entries(ctx, bb.Filter{Run: rerun.ID, History: true}) {
+		if err != nil {
+			return err
+		}
+		if isPostedBeneath(rerun.ID, e) {
+			c.has[e.Key+"\x00"+e.Content()]++
+		}
+	}
+	for e, err := range board.Entries(ctx, bb.Filter{Board: rerun.Board, After: uint64(rerun.RerunOf)}) {
+		if err == nil && e.ID >= rerun.ID {
+			break
+		}
+		if err == nil {
+			err = c.add(ctx, e, withItems)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := c.flush(ctx); err != nil || !withItems {
+		return err
+	}
+	earlier, err := PostingTask(ctx, board, bb.Run{ID: rerun.RerunOf})
+	if err != nil {
+		return err
+	}
+	var unread []string
+	if files, failed := strings.CutPrefix(earlier.Reason, couldNotRead); failed && earlier.State == bb.TaskFailed {
+		unread = []string{files}
+	}
+	return EndPosting(ctx, board, task, unread)
+}
+
+// A copier writes in batches. As when they were first posted, an item's passages go before it.
+type copier struct {
+	board *bb.Client
+	rerun bb.Run
+	has   map[string]int // how many entries with a key and content the rerun had already
+
+	passages, posts []bb.Entry
+	bytes           int
+}
+
+func (c *copier) add(ctx context.Context, e bb.Entry, withItems bool) error {
+	const batchEntries, batchBytes = 500, 2 << 20
+	item, ofItem := strings.CutPrefix(e.Scope, c.rerun.RerunOf.String()+"/")
+	if ofItem {
+		e.Scope = c.rerun.ID.String() + "/" + item
+	}
+	switch name := e.Key + "\x00" + e.Content(); {
+	case ofItem && !withItems:
+		return nil
+	case ofItem && e.Run == 0 && !e.System:
+		c.passages = append(c.passages, e)
+	case !isPostedBeneath(c.rerun.RerunOf, e):
+		return nil
+	case c.has[name] > 0:
+		c.has[name]--
+	default:
+		e.Parent = c.rerun.ID
+		c.posts = append(c.posts, e)
+	}
+	if c.bytes += len(e.Content()); c.bytes < batchBytes && len(c.passages)+len(c.posts) < batchEntries {
+		return nil
+	}
+	return c.flush(ctx)
+}
+
+func (c *copier) flush(ctx context.Context) error {
+	for _, batch := range []bb.Import{{Entries: c.passages}, {Entries: c.posts, Wake: true}} {
+		if batch.Board = c.rerun.Board; len(batch.Entries) > 0 {
+			if _, err := c.board.Import(ctx, batch); err != nil {
+				return err
+			}
+		}
+	}
+	c.passages, c.posts, c.bytes = nil, nil, 0
+	return nil
+}
