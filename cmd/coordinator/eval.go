@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/service/documents"
 	"github.com/chilpan/chilpan/internal/service/eval"
 	"github.com/chilpan/chilpan/internal/surface/cli"
@@ -25,12 +23,13 @@ const minRecallBudget = 2000
 // An evalCommand holds the flags of "coordinator eval".
 type evalCommand struct {
 	*app
-	options                      eval.Options
-	entries, questions, teamName string
-	judgeTeam                    string
-	encoding                     documents.Encoding
-	skip, limit                  int
-	minRecall                    float64
+	options             eval.Options
+	entries, questions  string
+	teams               []string
+	judgeTeam           string
+	encoding            documents.Encoding
+	skip, limit         int
+	minRecall, minMatch float64
 }
 
 func (a *app) eval() *cobra.Command {
@@ -41,20 +40,18 @@ func (a *app) eval() *cobra.Command {
 		Long: `Measure how much labelled evidence reaches a view, and how well a team answers.
 
 Each PATH is a folder with questions.jsonl and either entries.jsonl or a folder docs,
-or a folder of such folders. A question is one line, whose evidence is entry keys,
-file:line ranges or quoted text:
+or a folder of such folders. A question is one line, with evidence, answers or both.
+Evidence is entry keys, file:line ranges or quoted text:
 
   {"question": "How long do refunds take?", "evidence": ["billing.md:7-9"], "answers": ["five days"]}
 
 It works on a temporary board and never touches yours.`,
 		Example: `  coordinator eval labelled --budget 2000 --min-recall 85
   coordinator eval --entries docs --questions questions.jsonl --team research --limit 20 --vary
-  coordinator eval labelled --team team.yaml --compare --judge --resume answers.jsonl`,
+  coordinator eval labelled --team team.yaml --compare --judge --resume answers.jsonl
+  coordinator eval labelled --team old.yaml --team new.yaml --min-match 80`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if cmd.Flags().Changed("min-recall") && !cmd.Flags().Changed("budget") {
-				e.options.Budgets = []int{minRecallBudget}
-			}
-			sets, err := e.prepare(cmd.Context(), paths)
+			sets, err := e.prepare(cmd, paths)
 			if err != nil {
 				return err
 			}
@@ -74,82 +71,26 @@ It works on a temporary board and never touches yours.`,
 	flags.IntSliceVar(&o.Budgets, "budget", []int{500, 1000, minRecallBudget, 4000}, "`tokens` that the sources may take; a list with commas")
 	flags.StringVar(&o.Tokenizer, "tokenizer", "o200k_base", "o200k_base or cl100k_base")
 	flags.Float64Var(&e.minRecall, "min-recall", 0, "exit 1 if a PATH is under this `percent` at any budget, by default 2000")
+	flags.Float64Var(&e.minMatch, "min-match", 0, "exit 1 if under this `percent` of any team's answers to a PATH match")
 	flags.IntVar(&e.limit, "limit", 0, "ask this many questions of each PATH, the same ones every time")
 	flags.IntVar(&e.skip, "skip", 0, "pass over this many questions of each PATH, in the order that --limit takes them")
 	flags.BoolVar(&o.ByCategory, "by-category", false, "also report each category of question")
-	flags.StringVar(&e.teamName, "team", "", "run this team on each question, and search with its embeddings too")
+	flags.StringArrayVar(&e.teams, "team", nil, "run this `team` on each question, and search with its embeddings too; repeat it to compare teams")
 	flags.BoolVar(&o.RecallOnly, "recall-only", false, "use the team's embeddings, but do not run it")
 	flags.BoolVar(&o.Compare, "compare", false, "also ask the team's model in a bare prompt, with the team's passages and with plain BM25's")
-	flags.BoolVar(&o.Judge, "judge", false, "have a model judge each answer, by default the team's")
+	flags.BoolVar(&o.Judge, "judge", false, "have a model judge each answer, by default the first team's")
 	flags.StringVar(&o.JudgeModel, "judge-model", "", "judge with the model of this `name`, at the same endpoint")
 	flags.StringVar(&e.judgeTeam, "judge-team", "", "judge with the model and endpoint of this `team`")
 	flags.StringVar(&o.Resume, "resume", "", "keep answers and verdicts in this `file`, and ask only for those that it lacks")
 	flags.BoolVar(&o.Vary, "vary", false, "also try other chunk sizes and, with a team, source formats and positions")
 	flags.IntVar(&o.Slots, "slots", defaultSlots, "the team's tasks to work at once")
 	encodingFlag(cmd, &e.encoding, "the entries' text files")
+	refuseRepeats(flags)
 	cmd.MarkFlagsRequiredTogether("entries", "questions")
 	return cmd
 }
 
-// prepare reads and checks all the input.
-func (e *evalCommand) prepare(ctx context.Context, paths []string) (sets []eval.Set, err error) {
-	o := &e.options
-	o.Budgets = slices.Compact(slices.Sorted(slices.Values(o.Budgets)))
-	o.Judge = o.Judge || o.JudgeModel != "" || e.judgeTeam != ""
-	switch {
-	case (len(paths) == 0) == (e.entries == ""):
-		return nil, bb.ErrInvalid.With("give either a folder with entries.jsonl and questions.jsonl, or --entries and --questions")
-	case len(o.Budgets) == 0 || o.Budgets[0] < 1 || o.Slots < 1:
-		return nil, bb.ErrInvalid.With("--budget and --slots must be at least 1")
-	case e.limit < 0:
-		return nil, errNegativeLimit
-	case e.skip < 0:
-		return nil, bb.ErrInvalid.With("--skip cannot be negative")
-	case (o.Compare || o.Judge || o.Resume != "") && (e.teamName == "" || o.RecallOnly):
-		return nil, bb.ErrInvalid.With("--compare, --judge and --resume are about a team's answers; give --team, and not --recall-only")
-	case e.minRecall != 0 && !(e.minRecall >= 1 && e.minRecall <= 100):
-		return nil, bb.ErrInvalid.With("--min-recall is a percentage from 1 to 100, such as 85, not %v", e.minRecall)
-	case e.teamName != "":
-		if err := e.loadTeams(); err != nil {
-			return nil, err
-		}
-	}
-	for _, path := range paths {
-		set, err := eval.Find(ctx, path, e.encoding)
-		if err != nil {
-			return nil, err
-		}
-		sets = append(sets, set)
-	}
-	if e.entries != "" {
-		set, err := eval.Open(ctx, e.entries, e.questions, e.encoding)
-		return []eval.Set{set}, err
-	}
-	return sets, nil
-}
-
-// loadTeams gives models longer to answer than they have elsewhere, unless the user has said
-// how long: an evaluation measures what a model says, and a local one is slow.
-func (e *evalCommand) loadTeams() (err error) {
-	const variable, patient = "CHILPAN_TIMEOUT", "15m"
-	if err := os.Setenv(variable, cmp.Or(os.Getenv(variable), patient)); err != nil {
-		return err
-	}
-	if e.options.Team, err = team.Load(e.teamName); err == nil && e.judgeTeam != "" {
-		e.options.JudgeTeam, err = team.Load(e.judgeTeam)
-	}
-	return err
-}
-
 func (e *evalCommand) measure(ctx context.Context, sets []eval.Set) (_ eval.Report, err error) {
-	for _, set := range sets {
-		if err := set.Sample(e.skip, e.limit); err != nil {
-			return eval.Report{}, err
-		}
-	}
-	if t := e.options.Team; t != nil && !e.options.RecallOnly && len(t.Rules().Reads) > 0 {
-		cli.Note("The team reads the given entries in place of %s.", joined(t.Rules().Reads))
-	}
 	screen := &screen{}
 	defer screen.setStatus("")
 	e.options.Progress = showSteps(screen)
@@ -182,12 +123,12 @@ func showSteps(screen *screen) func(step string, done, total int) {
 	}
 }
 
-// checkReport prints what went wrong. It fails the command if recall is too low, if a
+// checkReport prints what went wrong. It fails the command if recall or match is too low, if a
 // provider failed, or if all of a team's runs did, since their scores then measure nothing.
 func (e *evalCommand) checkReport(r eval.Report) (err error) {
 	for _, row := range r.Recall {
 		if row.Headline && row.Recall < e.minRecall {
-			cli.Note("%s: recall at %d tokens is %.1f, under --min-recall %v. --json lists the questions missed.", row.Set, row.Budget, row.Recall, e.minRecall)
+			cli.Note("%s: recall at %d tokens is %.1f, under --min-recall %v. --json lists the questions missed.", e.about(row.Heading), row.Budget, row.Recall, e.minRecall)
 			err = cli.Failed
 		}
 	}
@@ -196,9 +137,14 @@ func (e *evalCommand) checkReport(r eval.Report) (err error) {
 			continue
 		}
 		for _, state := range slices.Sorted(maps.Keys(row.Reasons)) {
-			cli.Note("%s: %s ended as %s; first, %s", row.Set, cli.Count(row.States[state], "run"), state, cli.OneLine(row.Reasons[state], 0))
+			cli.Note("%s: %s ended as %s; first, %s", e.about(row.Heading), cli.Count(row.States[state], "run"), state, cli.OneLine(row.Reasons[state], 0))
 		}
 		if row.States[bb.RunFailed] == row.Questions {
+			err = cli.Failed
+		}
+		// Under --min-match, only outages can leave a row with no match, and they fail the command below.
+		if row.Match != nil && *row.Match < e.minMatch {
+			cli.Note("%s: match is %.1f, under --min-match %v.", e.about(row.Heading), *row.Match, e.minMatch)
 			err = cli.Failed
 		}
 	}
@@ -210,4 +156,12 @@ func (e *evalCommand) checkReport(r eval.Report) (err error) {
 		err = cli.Failed
 	}
 	return err
+}
+
+// about names a row in a message, as in "labelled" or "labelled, new.yaml".
+func (e *evalCommand) about(h eval.Heading) string {
+	if team := e.shownTeam(h.Team); team != "" {
+		return h.Set + ", " + team
+	}
+	return h.Set
 }

@@ -29,7 +29,7 @@ func (e *evalCommand) showAnswers(screen *screen) func(eval.Answer) error {
 		if len(a.Expected) > 0 {
 			heading += "\n  expected: " + cli.OneLine(strings.Join(a.Expected, " | "), 0)
 		}
-		text := "  " + cli.OneLine(describeAnswer(a), 0)
+		text := "  " + cli.OneLine(e.describeAnswer(a), 0)
 		if heading != last {
 			last, text = heading, heading+"\n"+text
 		}
@@ -37,10 +37,22 @@ func (e *evalCommand) showAnswers(screen *screen) func(eval.Answer) error {
 	}
 }
 
+// shownTeam returns a team's name if there are several to tell apart, or else "".
+func (e *evalCommand) shownTeam(name string) string {
+	if len(e.teams) < 2 {
+		return ""
+	}
+	return name
+}
+
 // describeAnswer is as in "chilpan (match, judged correct): Five days [e3]".
-func describeAnswer(a eval.Answer) string {
+func (e *evalCommand) describeAnswer(a eval.Answer) string {
+	who := a.Way
+	if team := e.shownTeam(a.Team); team != "" {
+		who = team + ", " + who
+	}
 	if a.Outage != "" {
-		return a.Way + " (not scored): " + a.Outage
+		return who + " (not scored): " + a.Outage
 	}
 	var marks []string
 	switch {
@@ -62,17 +74,17 @@ func describeAnswer(a eval.Answer) string {
 	if a.Reused {
 		marks = append(marks, "reused")
 	}
-	return fmt.Sprintf("%s (%s): %s", a.Way, strings.Join(marks, ", "), cmp.Or(a.Text, a.Reason))
+	return fmt.Sprintf("%s (%s): %s", who, strings.Join(marks, ", "), cmp.Or(a.Text, a.Reason))
 }
 
 func (e *evalCommand) printReport(r eval.Report) error {
 	if e.json {
-		return errors.Join(printRows(r.Recall), printRows(r.Answers), printRows(r.Ways), printRows(r.Differences))
+		return errors.Join(printRows(r.Recall), printRows(r.Answers), printRows(r.Ways), printRows(r.Differences), printRows(r.Versus))
 	}
-	if len(r.Answers) > 0 {
-		fmt.Println() // after the last answer
+	if len(r.Answers) > 0 && len(r.Recall) > 0 {
+		fmt.Println() // after the last answer; the later tables bring their own
 	}
-	return printEvalTables(r)
+	return e.printTables(r)
 }
 
 func printRows[T any](rows []T) error {
@@ -84,11 +96,11 @@ func printRows[T any](rows []T) error {
 	return nil
 }
 
-// printEvalTables writes a report to standard output as tables.
-func printEvalTables(r eval.Report) error {
-	var recall, answers, ways, differences []row
+// printTables writes a report to standard output as tables.
+func (e *evalCommand) printTables(r eval.Report) error {
+	var recall, answers, ways []row
 	for _, x := range r.Recall {
-		recall = append(recall, evalRow(x.Heading,
+		recall = append(recall, e.row(x.Heading,
 			cell{"BUDGET", fmt.Sprint(x.Budget)}, percentCell("NEWEST", &x.Newest), percentCell("BM25", &x.BM25),
 			percentCell("CHILPAN", &x.Words), percentCell("+EMBEDDINGS", x.Embeddings),
 		))
@@ -98,7 +110,7 @@ func printEvalTables(r eval.Report) error {
 		for _, state := range slices.Sorted(maps.Keys(x.States)) {
 			states = append(states, fmt.Sprintf("%d %s", x.States[state], state))
 		}
-		answers = append(answers, evalRow(x.Heading,
+		answers = append(answers, e.row(x.Heading,
 			percentCell("MATCH", x.Match), percentCell("JUDGED", x.Judged), percentCell("F1", x.F1),
 			percentCell("CITE PRECISION", x.CitationPrecision), percentCell("CITE RECALL", x.CitationRecall),
 			cell{"TOKENS", fmt.Sprint(x.Usage.Tokens())}, cell{"STATES", strings.Join(states, ", ")},
@@ -106,19 +118,24 @@ func printEvalTables(r eval.Report) error {
 	}
 	for _, x := range r.Ways {
 		figures := append(row{{"WAY", x.Way}}, estimateCells(x.Estimates, "%.1f")...)
-		ways = append(ways, evalRow(x.Heading, append(figures,
+		ways = append(ways, e.row(x.Heading, append(figures,
 			percentCell("EVIDENCE", x.Evidence), cell{"CITING", fmt.Sprint(x.Citing)}, cell{"TOKENS", fmt.Sprint(x.Usage.Tokens())},
 		)...))
-	}
-	for _, x := range r.Differences {
-		differences = append(differences, evalRow(x.Heading, append(row{{"BASELINE", x.Baseline}}, estimateCells(x.Estimates, "%+.1f")...)...))
 	}
 	return errors.Join(
 		printTable("Evidence whole in the view, %", recall),
 		printTable("\nAnswers and citations, %", answers),
+		printTable("\nEach team less the first, in points (95% interval)", e.differenceRows(r.Versus)),
 		printTable("\nEach way, % (95% interval)", ways),
-		printTable("\nChilpan less each baseline, in points (95% interval)", differences),
+		printTable("\nChilpan less each baseline, in points (95% interval)", e.differenceRows(r.Differences)),
 	)
+}
+
+func (e *evalCommand) differenceRows(differences []eval.DifferenceRow) (rows []row) {
+	for _, x := range differences {
+		rows = append(rows, e.row(x.Heading, append(row{pathCell("BASELINE", x.Baseline)}, estimateCells(x.Estimates, "%+.1f")...)...))
+	}
+	return rows
 }
 
 type (
@@ -126,13 +143,19 @@ type (
 	row  []cell
 )
 
-func evalRow(h eval.Heading, figures ...cell) row {
+func (e *evalCommand) row(h eval.Heading, figures ...cell) row {
+	return append(row{
+		pathCell("SET", h.Set), {"CATEGORY", h.Category}, {"VARIED", h.Varied},
+		pathCell("TEAM", e.shownTeam(h.Team)), {"QUESTIONS", fmt.Sprint(h.Questions)},
+	}, figures...)
+}
+
+func pathCell(column, path string) cell {
 	const longest = 48 // a longer path keeps its end, which says the most
-	set := []rune(h.Set)
-	if len(set) > longest {
-		set = append([]rune("…"), set[len(set)-longest:]...)
+	if runes := []rune(path); len(runes) > longest {
+		path = "…" + string(runes[len(runes)-longest:])
 	}
-	return append(row{{"SET", string(set)}, {"CATEGORY", h.Category}, {"VARIED", h.Varied}, {"QUESTIONS", fmt.Sprint(h.Questions)}}, figures...)
+	return cell{column, path}
 }
 
 func percentCell(column string, percent *float64) cell {

@@ -24,6 +24,7 @@ const (
 type Answer struct {
 	Measure  string   `json:"measure"` // answer
 	Set      string   `json:"set"`
+	Team     string   `json:"team"`
 	Varied   string   `json:"varied,omitempty"`
 	ID       string   `json:"id"`
 	Question string   `json:"question"`
@@ -36,7 +37,7 @@ type Answer struct {
 	Verdict  string   `json:"verdict,omitempty"`
 	Judge    string   `json:"judge,omitempty"` // what the judge said or how it failed, if that was no verdict
 	Cites    bool     `json:"cites"`           // any of the given entries
-	Evidence float64  `json:"evidence"`        // the percentage of it that was whole in the passages
+	Evidence *float64 `json:"evidence"`        // the percentage of it that was whole in the passages; nil if none is labelled
 
 	State  bb.RunState `json:"state,omitempty"` // of the team's run
 	Reason string      `json:"reason,omitempty"`
@@ -48,8 +49,8 @@ type Answer struct {
 	precision, recall float64 // of its citations, against the evidence
 }
 
-func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board, v variant) error {
-	team := e.Team
+func (e *teamEval) measureAnswers(ctx context.Context, s *tempBoard, b *board, v variant) error {
+	team := e.team.Team
 	if !v.measuresRecall() {
 		team = team.WithLayout(v.layout)
 	}
@@ -62,7 +63,7 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board,
 			if err := e.answer(ctx, s, b, q, v); err != nil {
 				return err
 			}
-			e.reportStep(b.name + ": answers")
+			e.reportStep(b, "answers")
 			return nil
 		})
 	})
@@ -70,11 +71,11 @@ func (e *evaluation) measureAnswers(ctx context.Context, s *tempBoard, b *board,
 }
 
 // answer puts a question to the team, and then to each baseline, one after another.
-func (e *evaluation) answer(ctx context.Context, s *tempBoard, b *board, q *question, v variant) error {
+func (e *teamEval) answer(ctx context.Context, s *tempBoard, b *board, q *question, v variant) error {
 	o := e.outcomes[outcomeKey{q, v}]
 	keep := func(way string, r reply) error {
 		a := s.grade(q, r)
-		a.Set, a.Varied, a.Way = b.name, v.name, way
+		a.Set, a.Team, a.Varied, a.Way = b.name, e.team.Name, v.name, way
 		if err := e.judgeAnswer(ctx, &a); err != nil {
 			return err
 		}
@@ -96,7 +97,7 @@ func (e *evaluation) answer(ctx context.Context, s *tempBoard, b *board, q *ques
 	}
 	shown := map[string][]bb.Placement{wayBare: team.Shown, wayBM25: plain}
 	for _, way := range baselineWays {
-		r, err := e.bare.ask(ctx, e.journal, subject{way, q.text}, e.barePrompt(s, q, shown[way]))
+		r, err := e.bare.ask(ctx, e.journal, subject{Way: way, Question: q.text}, e.barePrompt(s, q, shown[way]))
 		if r.Shown = shown[way]; err == nil {
 			err = keep(way, r)
 		}
@@ -109,8 +110,8 @@ func (e *evaluation) answer(ctx context.Context, s *tempBoard, b *board, q *ques
 
 // packBM25 packs plain BM25's hits into the team's room, at the same cost for each as in a view.
 // If the team made no call, the room is all of its budget but the reply.
-func (e *evaluation) packBM25(s *tempBoard, q *question, room int) ([]bb.Placement, error) {
-	o := view.SelectOptions{Budget: cmp.Or(room, modelRole(e.Team).Budget-e.bare.replyCap)}
+func (e *teamEval) packBM25(s *tempBoard, q *question, room int) ([]bb.Placement, error) {
+	o := view.SelectOptions{Budget: cmp.Or(room, modelRole(e.team.Team).Budget-e.bare.replyCap)}
 	if e.bare.Tokenizer != "server" { // which packs by the default one
 		o.Tokenizer = e.bare.Tokenizer
 	}
@@ -119,7 +120,7 @@ func (e *evaluation) packBM25(s *tempBoard, q *question, room int) ([]bb.Placeme
 }
 
 // barePrompt shows the passages in their order. One that a view cut is cut to the same length.
-func (e *evaluation) barePrompt(s *tempBoard, q *question, shown []bb.Placement) contextview.View {
+func (e *teamEval) barePrompt(s *tempBoard, q *question, shown []bb.Placement) contextview.View {
 	type passage struct{ Title, Text string }
 	var passages []passage
 	counter := e.bare.client.Counter()
@@ -141,13 +142,16 @@ func (e *evaluation) barePrompt(s *tempBoard, q *question, shown []bb.Placement)
 func (s *tempBoard) grade(q *question, r reply) Answer {
 	a := Answer{
 		Measure: "answer", ID: q.id, Question: q.text, Expected: append([]string{}, q.answers...), Text: r.Text,
-		Cites: len(r.Cited) > 0, Evidence: percent(s.shareShown(q.evidence, r.Shown)),
-		State: r.State, Reason: r.Reason, Usage: r.Usage, Reused: r.reused, Outage: r.outage,
+		Cites: len(r.Cited) > 0, State: r.State, Reason: r.Reason, Usage: r.Usage, Reused: r.reused, Outage: r.outage,
 	}
-	if len(q.answers) > 0 && r.outage == "" {
+	if q.hasAnswers() && r.outage == "" {
 		match, f1 := scoreReply(r.Text, q.answers)
 		a.Match, a.F1, a.f1 = new(match == 1), new(percent(f1)), f1
 	}
+	if !q.hasEvidence() {
+		return a
+	}
+	a.Evidence = new(percent(s.shareShown(q.evidence, r.Shown)))
 	a.precision = share(r.Cited, func(id bb.EntryID) bool { return slices.ContainsFunc(q.evidence, s.byID[id].holds) })
 	a.recall = share(q.evidence, func(piece span) bool {
 		return slices.ContainsFunc(r.Cited, func(id bb.EntryID) bool { return s.byID[id].holds(piece) })

@@ -86,9 +86,9 @@ const (
 	importBatch  = 1000
 )
 
-// A tempBoard is one board's chunks on a temporary coordinator. Each board and variant gets a
-// new one: longer ids cost more tokens, so on a shared coordinator a figure would depend on
-// what was measured before it.
+// A tempBoard is one board's chunks on a temporary coordinator. Each team, board and variant gets
+// a new one: vectors are kept by the model's name alone, and longer ids cost more tokens, so on a
+// shared coordinator a figure would depend on what was measured before it.
 type tempBoard struct {
 	client *bb.Client
 	chunks []chunk // with their ids, in order

@@ -29,7 +29,8 @@ type WayRow struct {
 	Usage    bb.Usage `json:"usage"`
 }
 
-// A DifferenceRow is the team's scores less those of a baseline, question by question.
+// A DifferenceRow is the team's scores less those of a baseline, question by question. The
+// baseline is another way, or the first of several teams.
 type DifferenceRow struct {
 	Heading
 	Baseline string `json:"baseline"`
@@ -37,7 +38,7 @@ type DifferenceRow struct {
 }
 
 // compare adds a group's rows of the comparison, if there is one.
-func (e *evaluation) compare(r *Report, g group, v variant) {
+func (e *teamEval) compare(r *Report, g group, v variant) {
 	if !e.Compare {
 		return
 	}
@@ -50,19 +51,35 @@ func (e *evaluation) compare(r *Report, g group, v variant) {
 			}
 		}
 	}
-	g.Measure, g.Questions = "way", len(answers[WayTeam])
+	g.Measure, g.Team, g.Questions = "way", e.team.Name, len(answers[WayTeam])
 	for _, way := range allWays {
 		r.Ways = append(r.Ways, wayRow(g.Heading, way, answers[way]))
 	}
 	g.Measure = "difference"
 	for _, way := range baselineWays {
-		ours, theirs := answers[WayTeam], answers[way]
-		r.Differences = append(r.Differences, DifferenceRow{g.Heading, way, Estimates{
-			Match:  matchScore.differences(ours, theirs).agrestiMin(),
-			Judged: judgedScore.differences(ours, theirs).agrestiMin(),
-			F1:     f1Score.differences(ours, theirs).student(-1),
-		}})
+		r.Differences = append(r.Differences, differenceRow(g.Heading, way, answers[WayTeam], answers[way]))
 	}
+}
+
+// versus compares the team with another, on the questions of a group that both answered.
+func (e *teamEval) versus(other *teamEval, g group) DifferenceRow {
+	var ours, theirs []Answer
+	for _, q := range g.members {
+		key := outcomeKey{question: q}
+		if a, b := e.outcomes[key].answers[WayTeam], other.outcomes[key].answers[WayTeam]; a.Outage == "" && b.Outage == "" {
+			ours, theirs = append(ours, a), append(theirs, b)
+		}
+	}
+	g.Measure, g.Team, g.Questions = "versus", e.team.Name, len(ours)
+	return differenceRow(g.Heading, other.team.Name, ours, theirs)
+}
+
+func differenceRow(h Heading, baseline string, ours, theirs []Answer) DifferenceRow {
+	return DifferenceRow{h, baseline, Estimates{
+		Match:  matchScore.differences(ours, theirs).agrestiMin(),
+		Judged: judgedScore.differences(ours, theirs).agrestiMin(),
+		F1:     f1Score.differences(ours, theirs).student(-1),
+	}}
 }
 
 func wayRow(h Heading, way string, answers []Answer) WayRow {
@@ -71,7 +88,9 @@ func wayRow(h Heading, way string, answers []Answer) WayRow {
 	}}
 	var evidence sample
 	for _, a := range answers {
-		evidence.add(a.Evidence / 100)
+		if a.Evidence != nil {
+			evidence.add(*a.Evidence / 100)
+		}
 		protocol.AddUsage(&row.Usage, a.Usage)
 		if a.Cites {
 			row.Citing++

@@ -37,6 +37,7 @@ type reply struct {
 // A subject says what a record is about, for whoever reads the file.
 type subject struct {
 	Way      string `json:"way"`
+	Team     string `json:"team,omitempty"` // whose own reply it is
 	Question string `json:"question"`
 }
 

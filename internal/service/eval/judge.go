@@ -20,19 +20,24 @@ const (
 // verdictCap is the least cap on a reply that every provider takes.
 const verdictCap = 16
 
+// newJudge returns the one judge of every team, since the verdicts of two could not be compared.
 func (e *evaluation) newJudge() (*bareModel, error) {
-	t := cmp.Or(e.JudgeTeam, e.Team)
-	role := modelRole(t)
-	if role == nil {
-		return nil, bb.ErrInvalid.With("team %s has no model to judge with; name a team that has with --judge-team", t.Declared.Team)
+	teams := e.Teams
+	if e.JudgeTeam != nil {
+		teams = []Team{*e.JudgeTeam}
 	}
-	m := role.Model
-	m.Name = cmp.Or(e.JudgeModel, m.Name)
-	return newBareModel(role.Name, m, verdictCap, e.Logger)
+	for _, t := range teams {
+		if role := modelRole(t.Team); role != nil {
+			m := role.Model
+			m.Name = cmp.Or(e.JudgeModel, m.Name)
+			return newBareModel(role.Name, m, verdictCap, e.Logger)
+		}
+	}
+	return nil, bb.ErrInvalid.With("team %s has no model to judge with; name a team that has with --judge-team", teams[0].Name)
 }
 
 // judgeAnswer adds a verdict, if there is a judge and the answer is scored. Nothing in the
-// request tells which way gave the answer, so the journal judges identical ones once.
+// request tells which team or way gave the answer, so the journal judges identical ones once.
 func (e *evaluation) judgeAnswer(ctx context.Context, a *Answer) error {
 	if e.judge == nil || a.Match == nil {
 		return nil
@@ -43,7 +48,7 @@ func (e *evaluation) judgeAnswer(ctx context.Context, a *Answer) error {
 		return nil
 	}
 	p := prompt("judge", map[string]any{"Question": a.Question, "Expected": a.Expected, "Answer": text})
-	r, err := e.judge.ask(ctx, e.journal, subject{"judge", a.Question}, p)
+	r, err := e.judge.ask(ctx, e.journal, subject{Way: "judge", Question: a.Question}, p)
 	switch a.Verdict = readVerdict(r.Text); {
 	case r.outage != "":
 		a.Verdict, a.Judge = verdictMissing, r.outage

@@ -24,11 +24,18 @@ type question struct {
 	turns    []turn // oldest first
 	scope    string
 	category string
-	evidence []span
+	evidence []span   // a question has evidence, answers or both
 	answers  []string // any one is right
 }
 
 func (q *question) reader() bb.Reader { return bb.Reader{Scope: q.scope} }
+
+func (q *question) hasEvidence() bool { return len(q.evidence) > 0 }
+func (q *question) hasAnswers() bool  { return len(q.answers) > 0 }
+
+func withEvidence(questions []*question) []*question {
+	return slices.DeleteFunc(slices.Clone(questions), func(q *question) bool { return !q.hasEvidence() })
+}
 
 func (q *question) goal() bb.Entry {
 	goal := bb.Entry{Kind: bb.KindGoal, Text: q.text, Scope: q.scope}
@@ -79,8 +86,8 @@ func parseQuestion(line string, c labelIndex) (*question, error) {
 		return nil, err
 	case strings.TrimSpace(q.text) == "":
 		return nil, errors.New(`the line has no "question"`)
-	case len(labels) == 0:
-		return nil, errors.New(`the line has no "evidence"; list entry keys, file:line ranges or quoted text`)
+	case len(labels)+len(q.answers) == 0:
+		return nil, errors.New(`the line has no "evidence" and no "answers"; give either, or both`)
 	}
 	for _, label := range labels {
 		evidence, err := c.find(label, q.reader())

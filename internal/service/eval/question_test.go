@@ -37,7 +37,7 @@ func TestBadQuestionsNameTheCause(t *testing.T) {
 		`{"question": "Well?"`:                            "not valid JSON",
 		`["Well?"]`:                                       "not a JSON object",
 		`{"query": "Well?", "evidence": "p12"}`:           `no "question"`,
-		`{"question": "Well?", "evidence": []}`:           `no "evidence"`,
+		`{"question": "Well?", "evidence": []}`:           `no "evidence" and no "answers"`,
 		`{"question": "Well?", "evidence": [{}]}`:         "must be a list of strings",
 		`{"question": "Well?", "evidence": "p13"}`:        "is not a key",
 		`{"question": "Well?", "evidence": "staff"}`:      "visible only to some roles",

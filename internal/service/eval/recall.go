@@ -22,12 +22,13 @@ import (
 // A recall is the share of one question's evidence that each method puts in a view.
 type recall struct{ newest, bm25, words, embeddings float64 }
 
-func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, v variant) error {
-	if e.Team.Embeds() {
-		// The first search embeds the entries. Do it now, or each parallel search would.
-		e.Progress(b.name+": embedding the entries", e.done, e.total)
+func (e *teamEval) measureRecall(ctx context.Context, s *tempBoard, b *board, v variant) error {
+	if e.team.Embeds() {
+		// The first search embeds the entries. Do it now, or each parallel search would. Do it
+		// even if no question has evidence, since a team's run goes on by words if embeddings fail.
+		e.showProgress(b, "embedding the entries")
 		for reader := range s.baselines {
-			if _, err := e.search(ctx, s, b.questions[0].text, reader, e.Budgets[0], e.Team); err != nil {
+			if _, err := e.search(ctx, s, b.questions[0].text, reader, e.Budgets[0], e.team.Team); err != nil {
 				return fmt.Errorf("%s: %w", b.name, err)
 			}
 		}
@@ -36,7 +37,7 @@ func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, 
 	if slices.ContainsFunc(b.questions, func(q *question) bool { return len(q.turns) > 0 }) {
 		atOnce = 1 // so that the turns get the same ids, which cost the same tokens, every time
 	}
-	return inParallel(ctx, b.questions, atOnce, func(ctx context.Context, q *question) error {
+	return inParallel(ctx, withEvidence(b.questions), atOnce, func(ctx context.Context, q *question) error {
 		o := e.outcomes[outcomeKey{q, v}]
 		measure := func(chilpan viewer) error {
 			for _, budget := range e.Budgets {
@@ -46,7 +47,7 @@ func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, 
 				}
 				o.recalls = append(o.recalls, r)
 			}
-			e.reportStep(b.name + ": recall")
+			e.reportStep(b, "recall")
 			return nil
 		}
 		if len(q.turns) > 0 {
@@ -62,7 +63,7 @@ func (e *evaluation) measureRecall(ctx context.Context, s *tempBoard, b *board, 
 // team's embeddings, if there is a team.
 type viewer func(budget int, t *team.Team) ([]bb.Placement, error)
 
-func (e *evaluation) recall(s *tempBoard, q *question, budget int, chilpan viewer) (r recall, err error) {
+func (e *teamEval) recall(s *tempBoard, q *question, budget int, chilpan viewer) (r recall, err error) {
 	score := func(shown []bb.Placement, failure error) float64 {
 		err = cmp.Or(err, failure)
 		return s.shareShown(q.evidence, shown)
@@ -71,13 +72,13 @@ func (e *evaluation) recall(s *tempBoard, q *question, budget int, chilpan viewe
 	r.newest = score(included(view.Pack(plain.pinned, plain.newest, o)))
 	r.bm25 = score(included(view.Pack(plain.pinned, plain.bm25(q.text), o)))
 	r.words = score(chilpan(budget, nil))
-	if e.Team.Embeds() {
-		r.embeddings = score(chilpan(budget, e.Team))
+	if e.team.Embeds() {
+		r.embeddings = score(chilpan(budget, e.team.Team))
 	}
 	return r, err
 }
 
-func (e *evaluation) search(ctx context.Context, s *tempBoard, text string, as bb.Reader, budget int, t *team.Team) ([]bb.Placement, error) {
+func (e *teamEval) search(ctx context.Context, s *tempBoard, text string, as bb.Reader, budget int, t *team.Team) ([]bb.Placement, error) {
 	o := view.SelectOptions{Budget: budget, Tokenizer: e.Tokenizer, Team: t}
 	return included(view.Select(ctx, s.client, protocol.Query{Board: entriesBoard, Text: text, As: &as}, o))
 }

@@ -17,6 +17,7 @@ type Report struct {
 
 	Ways        []WayRow
 	Differences []DifferenceRow
+	Versus      []DifferenceRow // each later team less the first
 
 	// Outages counts the answers and verdicts that a provider failed to give, and
 	// Unreadable the answers whose verdict could not be read. No figure includes them.
@@ -25,8 +26,9 @@ type Report struct {
 
 // A Heading says what a row is about.
 type Heading struct {
-	Measure   string `json:"measure"` // recall, answers, way or difference
+	Measure   string `json:"measure"` // recall, answers, way, difference or versus
 	Set       string `json:"set"`
+	Team      string `json:"team,omitempty"` // empty if the row holds for any team
 	Category  string `json:"category,omitempty"`
 	Varied    string `json:"varied,omitempty"` // the one setting that was changed
 	Questions int    `json:"questions"`
@@ -55,7 +57,7 @@ type AnswerRow struct {
 	F1                *float64 `json:"f1"`
 	Judged            *float64 `json:"judged,omitempty"`
 	CitationPrecision *float64 `json:"citation_precision"` // of the results that cite anything
-	CitationRecall    *float64 `json:"citation_recall"`
+	CitationRecall    *float64 `json:"citation_recall"`    // both cover only questions with evidence
 
 	Usage   bb.Usage               `json:"usage"`
 	States  map[bb.RunState]int    `json:"states"`
@@ -68,32 +70,63 @@ type group struct {
 	members []*question
 }
 
-func (e *evaluation) report(sets []Set) Report {
+// report puts the rows of different teams for one group and variant next to each other.
+func (e *evaluation) report(sets []Set, teams []*teamEval) Report {
 	var r Report
+	all := group{Heading: Heading{Set: "all"}}
 	for _, set := range sets {
+		all.members = append(all.members, set.questions()...)
 		for _, g := range set.groups(e.ByCategory) {
-			g.Questions = len(g.members)
-			for _, v := range e.variants {
-				g := g
-				g.Varied, g.Headline = v.name, g.Headline && v == variant{}
-				if v.measuresRecall() {
-					r.Recall = append(r.Recall, e.recallRows(g, v)...)
+			for _, v := range variantsOf(teams) {
+				for _, t := range teams {
+					t.addRows(&r, g, v)
 				}
-				if e.runsTeam() {
-					r.Answers = append(r.Answers, e.answerRow(g, v))
-				}
-				e.compare(&r, g, v)
 			}
+			r.addVersus(teams, g)
 		}
 	}
 	if len(sets) > 1 {
-		all := group{Heading: Heading{Set: "all"}}
-		for _, set := range sets {
-			all.members = append(all.members, set.questions()...)
+		for _, t := range teams {
+			t.compare(&r, all, variant{})
 		}
-		e.compare(&r, all, variant{})
+		r.addVersus(teams, all)
 	}
-	for _, o := range e.outcomes {
+	for _, t := range teams {
+		r.countUnscored(t.outcomes)
+	}
+	return r
+}
+
+// addRows adds the team's rows for a group, if the variant is one of the team's.
+func (e *teamEval) addRows(r *Report, g group, v variant) {
+	if !slices.Contains(e.variants, v) {
+		return
+	}
+	g.Varied, g.Headline = v.name, g.Headline && v == variant{}
+	// Only embeddings make one team's recall differ from another's, so without any it is shown once.
+	if slices.ContainsFunc(e.Teams, Team.Embeds) {
+		g.Team = e.team.Name
+	}
+	if first := len(e.Teams) == 0 || e.team == e.Teams[0]; v.measuresRecall() && (first || g.Team != "") {
+		r.Recall = append(r.Recall, e.recallRows(g, v)...)
+	}
+	if e.RunsTeams() {
+		r.Answers = append(r.Answers, e.answerRow(g, v))
+	}
+	e.compare(r, g, v)
+}
+
+// addVersus compares each later team with the first, if the group has answers to score.
+func (r *Report) addVersus(teams []*teamEval, g group) {
+	for _, t := range teams[1:] {
+		if t.RunsTeams() && slices.ContainsFunc(g.members, (*question).hasAnswers) {
+			r.Versus = append(r.Versus, t.versus(teams[0], g))
+		}
+	}
+}
+
+func (r *Report) countUnscored(outcomes map[outcomeKey]*outcome) {
+	for _, o := range outcomes {
 		for _, a := range o.answers {
 			switch {
 			case a.Outage != "", a.Verdict == verdictMissing:
@@ -103,7 +136,6 @@ func (e *evaluation) report(sets []Set) Report {
 			}
 		}
 	}
-	return r
 }
 
 // groups are the whole set, its categories, and each folder that holds a part of it.
@@ -133,8 +165,13 @@ func (s Set) groups(byCategory bool) []group {
 	return groups
 }
 
-func (e *evaluation) recallRows(g group, v variant) []RecallRow {
-	g.Measure = "recall"
+// recallRows cover the questions that have evidence. A group with none has no rows.
+func (e *teamEval) recallRows(g group, v variant) []RecallRow {
+	g.members = withEvidence(g.members)
+	if len(g.members) == 0 {
+		return nil
+	}
+	g.Measure, g.Questions = "recall", len(g.members)
 	var rows []RecallRow
 	for i, budget := range e.Budgets {
 		var newest, bm25, words, embeddings sample
@@ -145,7 +182,7 @@ func (e *evaluation) recallRows(g group, v variant) []RecallRow {
 			bm25.add(r.bm25)
 			words.add(r.words)
 			found := r.words
-			if e.Team.Embeds() {
+			if e.team.Embeds() {
 				embeddings.add(r.embeddings)
 				found = r.embeddings
 			}
@@ -161,15 +198,15 @@ func (e *evaluation) recallRows(g group, v variant) []RecallRow {
 	return rows
 }
 
-func (e *evaluation) answerRow(g group, v variant) AnswerRow {
-	g.Measure = "answers"
+func (e *teamEval) answerRow(g group, v variant) AnswerRow {
+	g.Measure, g.Team, g.Questions = "answers", e.team.Name, len(g.members)
 	row := AnswerRow{Heading: g.Heading, States: map[bb.RunState]int{}, Reasons: map[bb.RunState]string{}}
 	var answers []Answer
 	var precision, recall sample
 	for _, q := range g.members {
 		a := e.outcomes[outcomeKey{q, v}].answers[WayTeam]
 		answers = append(answers, a)
-		if a.Outage == "" {
+		if a.Outage == "" && q.hasEvidence() {
 			recall.add(a.recall)
 			if a.Cites {
 				precision.add(a.precision)

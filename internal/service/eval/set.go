@@ -110,6 +110,27 @@ func (s Set) Sample(skip, n int) error {
 	return nil
 }
 
+// Contents count a set's questions, and those of them that have each optional field.
+type Contents struct {
+	Set                                                string
+	Questions, WithEvidence, WithAnswers, WithCategory int
+}
+
+// Contents says what the set can be scored on. It counts only the questions that Sample kept.
+func (s Set) Contents() Contents {
+	all := s.questions()
+	c := Contents{Set: s.name, Questions: len(all), WithEvidence: len(withEvidence(all))}
+	for _, q := range all {
+		if q.hasAnswers() {
+			c.WithAnswers++
+		}
+		if q.category != "" {
+			c.WithCategory++
+		}
+	}
+	return c
+}
+
 func (s Set) questions() []*question {
 	var all []*question
 	for _, b := range s.boards {

@@ -21,10 +21,11 @@ import (
 const defaultRunTime = 24 * time.Hour
 
 // askTeam runs the team on a question, unless the journal has its reply.
-func (e *evaluation) askTeam(ctx context.Context, s *tempBoard, q *question, v variant) (reply, error) {
-	return e.journal.once(digest(e.teamDigest, s.digest, v.name, q.goal(), q.turns), subject{WayTeam, q.text}, func() (reply, error) {
-		rules := e.Team.Rules()
-		rules.Reads, rules.Limits.Time = []string{entriesBoard}, cmp.Or(e.Team.Declared.Limits.Time, defaultRunTime)
+func (e *teamEval) askTeam(ctx context.Context, s *tempBoard, q *question, v variant) (reply, error) {
+	about := subject{Way: WayTeam, Team: e.team.Name, Question: q.text}
+	return e.journal.once(digest(e.digest, s.digest, v.name, q.goal(), q.turns), about, func() (reply, error) {
+		rules := e.team.Rules()
+		rules.Reads, rules.Limits.Time = []string{entriesBoard}, cmp.Or(e.team.Declared.Limits.Time, defaultRunTime)
 		// Each question gets a new board, so none sees the history or the outputs of another.
 		goal, err := s.play(ctx, q)
 		if err != nil {
@@ -42,8 +43,9 @@ func (e *evaluation) askTeam(ctx context.Context, s *tempBoard, q *question, v v
 }
 
 // teamDigest identifies what a team's replies depend on, beside the question and the entries: its
-// file, the models that this names, and the program, which holds the prompts and the search.
-func teamDigest(t *team.Team) (string, error) {
+// file, the models that this names, and the program, which holds the prompts and the search. The
+// file's path counts too, since copies in two folders run the commands that lie beside them.
+func teamDigest(t Team) (string, error) {
 	var models []team.Model
 	for _, name := range t.RoleNames() {
 		models = append(models, t.Roles[name].Models()...)
@@ -55,7 +57,7 @@ func teamDigest(t *team.Team) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("identify this program for --resume: %w", err)
 	}
-	parts := []string{program, t.Declared.File}
+	parts := []string{program, t.Name, t.Declared.File}
 	for _, m := range models {
 		client, err := m.NewClient()
 		if err != nil {
