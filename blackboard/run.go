@@ -54,6 +54,7 @@ type Task struct {
 
 	Attempts int       `json:"attempts"`
 	Agent    string    `json:"agent,omitempty"`
+	File     string    `json:"file,omitempty"`  // that agent's version of the team file, which may not be the run's
 	Token    uint64    `json:"token,omitempty"` // the fencing counter: one more with every lease
 	Due      time.Time `json:"due,omitzero"`    // when the lease or the back-off ends
 	Started  time.Time `json:"started,omitzero"`
@@ -70,6 +71,9 @@ type Agent struct {
 	Roles []string `json:"roles"`
 	Run   EntryID  `json:"run,omitzero"` // if set, it works on this run alone
 	Slots int      `json:"slots"`
+	// File is its version of the team file, as in [Rules]. It is given a task of another version only
+	// while no agent of that one is connected. An agent with no File is given any.
+	File string `json:"file,omitempty"`
 
 	// The coordinator fills these in when it lists agents.
 	State string    `json:"state,omitempty"` // idle or busy

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -17,24 +16,27 @@ import (
 
 // lease answers nil when no task is ready.
 func (r request) lease(agent bb.Agent) (*protocol.Lease, error) {
-	picksRun := r.caller != nil && agent.Run == 0
 	for {
-		var err error
-		if picksRun {
-			if agent.Run, err = r.ready.Next(r.store, r.caller.Scope, agent); err != nil {
-				return nil, err
-			}
+		picked, err := r.pickRun(agent)
+		if err != nil {
+			return nil, err
 		}
 		// Even with no run picked it writes, since a request that is sent again must get its first answer.
-		fence, err := write(r, func(s schedule.Step) (protocol.Fence, error) { return r.grant(s, agent) })
-		if taken := picksRun && agent.Run != 0 && fence.Task == 0; err != nil || !taken {
+		fence, err := write(r, func(s schedule.Step) (protocol.Fence, error) { return r.grant(s, agent, picked) })
+		if taken := picked != 0 && fence.Task == 0; err != nil || !taken {
 			return r.leaseDetails(fence, err)
 		}
 	}
 }
 
 // finish ends a lease and, if an agent is named, gives it the next in the same commit.
-func (r request) finish(in protocol.FinishRequest) (*protocol.Lease, error) {
+func (r request) finish(in protocol.FinishRequest) (_ *protocol.Lease, err error) {
+	var picked bb.EntryID
+	if in.Next != nil {
+		if picked, err = r.pickRun(*in.Next); err != nil {
+			return nil, err
+		}
+	}
 	return r.leaseDetails(write(r, func(s schedule.Step) (protocol.Fence, error) {
 		for _, w := range in.With.Entries {
 			if err := r.viewer(s.Tx).checkCites(w.Entry); err != nil {
@@ -44,27 +46,55 @@ func (r request) finish(in protocol.FinishRequest) (*protocol.Lease, error) {
 		if err := s.Finish(in.For, in.With); err != nil || in.Next == nil {
 			return protocol.Fence{}, err
 		}
-		return r.grant(s, *in.Next)
+		finished, _ := s.Tx.Task(in.For.Task) // what it woke was not there to be picked
+		return r.grant(s, *in.Next, picked, finished.Run)
 	}))
 }
 
-// grant leases the next ready task, taking runs in turn. A limited caller's agent must name
-// a run of its scope. If no task is ready, the fence is zero.
-func (r request) grant(s schedule.Step, agent bb.Agent) (protocol.Fence, error) {
+// pickRun finds the next run for an agent that may work on only some: those of a limited caller's
+// scope, or those that are not kept for another version. It does so outside the writer, and at a cost
+// that does not grow with the others. It returns zero if there is none, or no need to pick.
+func (r request) pickRun(agent bb.Agent) (bb.EntryID, error) {
+	switch others := r.otherVersions(agent); {
+	case agent.Run != 0:
+	case r.caller != nil:
+		return r.ready.NextInScope(r.store, agent, r.caller.Scope)
+	case others.exist():
+		return r.ready.NextUnless(r.store, agent, others.keep)
+	}
+	return 0, nil
+}
+
+// grant leases the next ready task, taking runs in turn. An agent that may work on only some runs
+// is offered just the picked ones. If no task is ready, the fence is zero.
+func (r request) grant(s schedule.Step, agent bb.Agent, picked ...bb.EntryID) (protocol.Fence, error) {
 	queue, err := queueOf(agent)
 	if err != nil {
 		return protocol.Fence{}, err
 	}
-	if r.caller != nil {
-		if run, found := s.Tx.Run(agent.Run); !found || run.Scope != r.caller.Scope {
-			return protocol.Fence{}, nil
+	others := r.otherVersions(agent)
+	if agent.Run != 0 {
+		picked = []bb.EntryID{agent.Run}
+	} else if r.caller == nil && !others.exist() {
+		t, found := s.Lease(agent, r.lastServed[queue])
+		if found {
+			r.lastServed[queue] = t.Run
+		}
+		return protocol.Fence{Task: t.ID, Token: t.Token}, nil
+	}
+	for _, id := range picked {
+		run, found := s.Tx.Run(id)
+		if !found || r.caller != nil && run.Scope != r.caller.Scope {
+			continue
+		}
+		version, bound := s.Tx.Rules(run.Rules).File, agent
+		bound.Run = id
+		bound.Roles = slices.DeleteFunc(slices.Clone(agent.Roles), func(role string) bool { return others.keep(version, role, id) })
+		if t, found := s.Lease(bound, 0); found {
+			return protocol.Fence{Task: t.ID, Token: t.Token}, nil
 		}
 	}
-	t, found := s.Lease(agent, r.lastServed[queue])
-	if found && agent.Run == 0 {
-		r.lastServed[queue] = t.Run
-	}
-	return protocol.Fence{Task: t.ID, Token: t.Token}, nil
+	return protocol.Fence{}, nil
 }
 
 func (r request) leaseOf(fence protocol.Fence) (*protocol.Lease, error) {
@@ -154,65 +184,5 @@ func (r request) claim(in wire.Pair[protocol.Fence, string]) (none, error) {
 		}
 		r.claims.holders[name] = fence
 		return none{}, nil
-	})
-}
-
-// agentTTL is how long a silent agent stays listed. It spans a few announcements.
-const agentTTL = 5 * time.Second
-
-// An agentRegistry lists the agents that have announced themselves lately. It is only for
-// display: leases decide who works on what.
-type agentRegistry struct {
-	mu     sync.Mutex
-	agents map[string]bb.Agent
-}
-
-func (r request) announce(agent bb.Agent) (none, error) {
-	r.registry.mu.Lock()
-	defer r.registry.mu.Unlock()
-	if r.registry.agents == nil {
-		r.registry.agents = map[string]bb.Agent{}
-	}
-	agent.Seen = r.now()
-	r.registry.agents[agent.ID] = agent
-	maps.DeleteFunc(r.registry.agents, func(_ string, a bb.Agent) bool { return r.agentGone(a) })
-	return none{}, nil
-}
-
-func (s *Server) agentGone(a bb.Agent) bool { return a.Slots == 0 || s.now().Sub(a.Seen) > agentTTL }
-
-func (s *Server) connectedAgents() []bb.Agent {
-	s.registry.mu.Lock()
-	defer s.registry.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Values(s.registry.agents)), s.agentGone)
-}
-
-// rolesWithoutAgent returns the roles that have a task of the run ready, and no agent to lease it.
-func (s *Server) rolesWithoutAgent(tx *store.Tx, run bb.Run) (roles []string) {
-	for _, role := range tx.Rules(run.Rules).Roles {
-		if t, ready := tx.FirstReady(run.Team, role.Name, run.ID); ready && t.Run == run.ID && !protocol.CanLease(s.connectedAgents(), t) {
-			roles = append(roles, role.Name)
-		}
-	}
-	return roles
-}
-
-func (r request) agents(none) ([]bb.Agent, error) {
-	agents := r.connectedAgents()
-	slices.SortFunc(agents, func(a, b bb.Agent) int { return strings.Compare(a.ID, b.ID) })
-
-	return read(r, func(tx *store.Tx) ([]bb.Agent, error) {
-		leased := map[string][]bb.Task{}
-		for _, t := range leasedTasks(tx) {
-			leased[t.Agent] = append(leased[t.Agent], t)
-		}
-		for i := range agents {
-			a := &agents[i]
-			a.State, a.Tasks, a.Delay = "idle", nil, ""
-			for _, t := range leased[a.ID] {
-				a.State, a.Tasks, a.Delay = "busy", append(a.Tasks, t.ID), cmp.Or(a.Delay, t.Delay)
-			}
-		}
-		return agents, nil
 	})
 }

@@ -5,7 +5,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -65,12 +64,12 @@ func New(t *team.Team, o Options) (*Agent, error) {
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	id := fmt.Sprintf("%s-%d-%s", cmp.Or(host, "agent"), os.Getpid(), strings.ToLower(rand.Text()[:4]))
+	id := withSuffix(fmt.Sprintf("%s-%d", cmp.Or(host, "agent"), os.Getpid()))
 	a := &Agent{
 		diskFull: rate.Sometimes{Interval: time.Minute},
 		team:     t, drain: o.Drain, log: cmp.Or(o.Logger, zap.NewNop()),
 		funcs: maps.Clone(o.Funcs), tools: maps.Clone(o.Tools), standIn: o.StandIn,
-		self: bb.Agent{ID: id, Team: t.Declared.Team, Roles: o.Roles, Slots: cmp.Or(o.Slots, 8)},
+		self: bb.Agent{ID: id, Team: t.Declared.Team, Roles: o.Roles, Slots: cmp.Or(o.Slots, 8), File: t.Declared.File},
 	}
 	for _, name := range o.Roles {
 		for _, m := range t.Roles[name].Models() {
@@ -92,15 +91,14 @@ func New(t *team.Team, o Options) (*Agent, error) {
 // Work leases and works tasks until ctx ends, and then returns nil: those of one run, or
 // of all if run is zero. It waits for a coordinator, and outlives its restarts.
 func (a *Agent) Work(ctx context.Context, client *bb.Client, run bb.EntryID) error {
-	board, self := patientBoard{protocol.Of(client), a}, a.self
-	self.Run = run
+	board, self := patientBoard{protocol.Of(client), a}, a.selfFor(run)
 	servers := newServers(a.team)
 	defer servers.close()
 	var busy sync.WaitGroup
 	defer busy.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	busy.Go(func() { a.announce(ctx, board, self) })
+	busy.Go(func() { a.announce(ctx, board.Client, self) })
 
 	slots := make(chan struct{}, self.Slots)
 	for {
@@ -129,26 +127,6 @@ func (a *Agent) Work(ctx context.Context, client *bb.Client, run bb.EntryID) err
 		}
 		<-slots
 	}
-}
-
-// announce keeps the agent on the coordinator's list, and logs when that
-// starts and stops working.
-func (a *Agent) announce(ctx context.Context, board patientBoard, self bb.Agent) {
-	var was *bool
-	board.KeepListed(ctx, self, func(connected bool) {
-		switch {
-		case was != nil && *was == connected:
-		case connected:
-			a.log.Info("connected", zap.String("agent", self.ID), zap.String("team", self.Team), zap.Strings("roles", self.Roles))
-		default:
-			a.log.Info("waiting for a coordinator; start one with: coordinator serve")
-		}
-		was = &connected
-	})
-	ctx, cancel := timing.Outlive(ctx, time.Second/4)
-	defer cancel()
-	self.Slots = 0
-	_ = board.Announce(ctx, self) // or it drops off the list in a few seconds
 }
 
 // chooseRoles returns the roles that an agent with these options works: those that it

@@ -23,7 +23,7 @@ func (s Step) Lease(agent bb.Agent, last bb.EntryID) (bb.Task, bool) {
 	r := s.run(t.Run)
 	t.Attempts++
 	t.Token++
-	t.Agent = agent.ID
+	t.Agent, t.File = agent.ID, agent.File
 	if t.Started.IsZero() {
 		t.Started = s.Now
 	}

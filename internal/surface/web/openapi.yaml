@@ -714,6 +714,7 @@ components:
           additionalProperties: {$ref: "#/components/schemas/EntryID"}
           description: By tool, the last action in retracted work that the task does again. A person is asked before it calls such a tool.
         agent: {type: string}
+        file: {type: string, description: "That agent's version of the team file, which may not be the run's."}
         token: {type: integer, description: The fencing counter.}
         due: {$ref: "#/components/schemas/Time"}
         started: {$ref: "#/components/schemas/Time"}
@@ -934,6 +935,7 @@ components:
         roles: {$ref: "#/components/schemas/Strings"}
         run: {$ref: "#/components/schemas/EntryID", description: It works on this run alone.}
         slots: {type: integer}
+        file: {type: string, description: "Its version of the team file, as in the rules. It is given a task of another version only while no agent of that one is connected. An agent with none is given any."}
         state: {enum: [idle, busy], readOnly: true}
         tasks: {$ref: "#/components/schemas/TaskIDs", readOnly: true}
         delay: {type: string, readOnly: true, description: Of the first of its tasks that has one.}

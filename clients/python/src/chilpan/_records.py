@@ -124,6 +124,8 @@ class Task(BaseModel, frozen=True):
     reason: str = ""
     outputs: list[str] = []
     agent: str = ""
+    file: str = ""
+    """That agent's version of the team file, which may not be the run's."""
     dismissed: bool = False
     """It escalated, and a person took it out of the inbox."""
     action: str | None = None
