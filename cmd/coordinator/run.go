@@ -77,10 +77,11 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 				return err
 			}
 			return a.connect(cmd.Context(), log, 30*time.Second, func(ctx context.Context, board *bb.Client) error {
-				run, err := c.start(ctx, board)
+				run, unlist, err := c.agent.Expect(ctx, board, func() (bb.Run, error) { return c.start(ctx, board) })
 				if err != nil {
 					return err
 				}
+				defer unlist()
 				return c.follow(ctx, board, run, screen)
 			})
 		},

@@ -31,14 +31,15 @@ type runArgs struct {
 func (c *call) run(in runArgs) (string, error) {
 	t := c.teams[string(in.Team)]
 	goal := bb.Entry{Board: c.boardOr(in.Board), Kind: bb.KindGoal, Author: c.author(), Text: in.Goal}
-	_, agentErr := runs.LocalAgent(t, c.options.Slots, nil) // checked first, so as not to start a run that nobody can work
+	agent, agentErr := runs.LocalAgent(t, c.options.Slots, nil) // checked first, so as not to start a run that nobody can work
 	if err := cmp.Or(contract.CheckStart(t.Rules(), goal), agentErr); err != nil {
 		return "", err
 	}
-	run, err := runs.Start(c.ctx, c.board.Client, t.Rules(), goal)
+	run, unlist, err := agent.Expect(c.ctx, c.board.Client, func() (bb.Run, error) { return runs.Start(c.ctx, c.board.Client, t.Rules(), goal) })
 	if err != nil {
 		return "", err
 	}
+	defer unlist()
 	if in.Wait == nil && externalRoles(t) != nil {
 		in.Wait = new(count)
 	}
