@@ -80,6 +80,9 @@ func (a *Agent) attempt(ctx context.Context, board patientBoard, lease protocol.
 }
 
 func (j *job) work(ctx context.Context) (protocol.Outcome, error) {
+	if err := j.checkTeam(ctx); err != nil {
+		return protocol.Outcome{}, err
+	}
 	if s := j.agent.standIn; s != nil && (j.role.Engine == team.EngineCommand || j.role.Engine == team.EngineExternal) {
 		return j.runStandIn(ctx, s)
 	}

@@ -44,6 +44,10 @@ type Lease struct {
 	Precedent *Precedent `json:"precedent,omitempty"`
 }
 
+// TeamChanged starts the error of a task that its agent's team file cannot carry on. No person has
+// changed their mind, so a retry keeps the task's approvals.
+const TeamChanged = "the team has changed: "
+
 // An Outcome ends a lease. With none of Cannot, Error, Release and Approval it is a
 // success, even with no Entries.
 type Outcome struct {
@@ -157,7 +161,7 @@ func (c Client) Announce(ctx context.Context, agent bb.Agent) error {
 }
 
 // KeepListed announces the agent until ctx ends, and tells report whether the
-// coordinator answered each time. The list only informs people, so no error stops it.
+// coordinator answered each time. No error stops it.
 func (c Client) KeepListed(ctx context.Context, agent bb.Agent, report func(answered bool)) {
 	for ctx.Err() == nil {
 		asking, cancel := context.WithTimeout(ctx, 2*AnnounceEvery)
