@@ -102,8 +102,8 @@ func (r *run) retractTrees(outputs []bb.EntryID, had map[string]bb.EntryID, void
 }
 
 // revive starts a task afresh. Its tool calls stay in its journal, so no completed
-// action is repeated. A refusal is not for ever, though: only a task that was cut off carries on
-// from its approvals.
+// action is repeated. A refusal is not for ever, though: only a task that was cut off, by a limit or
+// by an edit to its team, carries on from its approvals.
 func (r *run) revive(t bb.Task) {
 	notes := r.notes(t)
 	// A retracted notice is what tells the task's journal of a retry, so a task that has called tools needs one.
@@ -111,8 +111,9 @@ func (r *run) revive(t bb.Task) {
 		r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: "task " + t.ID.String() + " was retried", Author: "coordinator", VisibleTo: []string{t.Role}})
 		notes = r.notes(t)
 	}
+	carriesOn := cutOff(t) || t.State == bb.TaskFailed && strings.HasPrefix(t.Reason, protocol.TeamChanged)
 	for _, e := range notes {
-		if e.Kind == bb.KindNotice || !cutOff(t) && (e.Kind == bb.KindApproval || e.Kind == bb.KindDecision) {
+		if e.Kind == bb.KindNotice || !carriesOn && (e.Kind == bb.KindApproval || e.Kind == bb.KindDecision) {
 			r.withdraw(e)
 		}
 	}
