@@ -46,6 +46,25 @@ func newTeam(t *team.Team, err error) (*Team, error) {
 // Rules returns the part of the team that a coordinator needs, for [bb.Client.Start] or [bb.Client.Attach].
 func (t *Team) Rules() bb.Rules { return t.team.Rules() }
 
+// A Break is one reason why an edited team file cannot finish an open run.
+type Break struct {
+	Run     bb.EntryID
+	Task    bb.TaskID // has the call, or else is the role's or may wake it
+	Role    string
+	Tool    string // empty if it is the role that has changed
+	Message string
+}
+
+// Breaks returns all that would keep the team from finishing the open runs that started with
+// another version of its file, as "coordinator check" does. Ask before you replace the agents.
+func (t *Team) Breaks(ctx context.Context, board *bb.Client) (breaks []Break, _ error) {
+	found, err := runs.Breaks(ctx, board, t.team)
+	for _, b := range found {
+		breaks = append(breaks, Break(b))
+	}
+	return breaks, err
+}
+
 // AgentOptions configure an agent. The zero value works every role.
 type AgentOptions struct {
 	// Roles are the ones to work. Default: all that it can.
@@ -94,9 +113,10 @@ func (a *Agent) Work(ctx context.Context, board *bb.Client) error { return a.age
 // A run that goes wrong is no error, so look at its State. If ctx ends first, the
 // run is returned with the error, and any agent of the team can finish it.
 func (a *Agent) Run(ctx context.Context, board *bb.Client, goal bb.Entry) (bb.Run, error) {
-	run, err := runs.Start(ctx, board, a.team.Rules(), goal)
+	run, unlist, err := a.agent.Expect(ctx, board, func() (bb.Run, error) { return runs.Start(ctx, board, a.team.Rules(), goal) })
 	if err != nil {
 		return run, err
 	}
+	defer unlist()
 	return runs.Work(ctx, board, a.agent, run, board.Wait)
 }

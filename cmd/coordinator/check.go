@@ -1,14 +1,21 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
+
+// checkPatience is how long check waits for a coordinator, which it can do without.
+const checkPatience = 5 * time.Second
 
 func (a *app) check() *cobra.Command {
 	var rules bool
@@ -18,6 +25,8 @@ func (a *app) check() *cobra.Command {
 		Long: `Find kinds that nobody writes, roles that nothing wakes, a result that cannot be
 reached, instructions over their share of the budget, and tools with no never_when.
 FILE may be the name of a built-in team. No key, model or board is needed.
+
+If there is a board, also name the open runs and tool calls that the file would break.
 
 Name the kinds that you post yourself in the team file, as in posted: [ticket, policy]
 
@@ -30,7 +39,7 @@ Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
 			return nil
 		},
 		ValidArgsFunction: cli.CompleteTeams,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			t, err := team.Load(args[0])
 			if err != nil {
 				return err
@@ -47,8 +56,12 @@ Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
 					return err
 				}
 			}
-			cli.Note("%s: %s", args[0], cli.Count(len(findings), "finding"))
-			if len(findings) > 0 {
+			broken, err := a.printBreaks(cmd, t, args[0])
+			if err != nil {
+				return err
+			}
+			cli.Note("%s: %s", args[0], cli.Count(len(findings)+broken, "finding"))
+			if len(findings)+broken > 0 {
 				return cli.Failed
 			}
 			return nil
@@ -56,4 +69,46 @@ Exit codes: 0 clean; 1 findings; 2 the file does not load.`,
 	}
 	cmd.Flags().BoolVar(&rules, "rules", false, "print the team's rules instead, as the JSON that the HTTP API takes")
 	return cmd
+}
+
+// printBreaks prints a finding for each way in which the file breaks an open run, and returns their number.
+func (a *app) printBreaks(cmd *cobra.Command, t *team.Team, file string) (int, error) {
+	breaks, err := a.findBreaks(cmd, t)
+	if err != nil {
+		cli.Note("The board cannot be read, so its open runs were not checked: %v", err)
+		return 0, cmd.Context().Err()
+	}
+	for _, b := range breaks {
+		finding := struct {
+			team.Finding
+			runs.Break
+		}{team.Finding{File: file, Code: "broken_role", Message: b.Message}, b}
+		if b.Tool != "" {
+			finding.Code = "broken_call"
+		}
+		if err := a.print(finding, "%s: run %s: %s", file, b.Run, b.Message); err != nil {
+			return 0, err
+		}
+	}
+	if len(breaks) > 0 {
+		cli.Note("This file cannot finish those runs. %s", runs.WaysForward("RUN", file))
+	}
+	return len(breaks), nil
+}
+
+func (a *app) findBreaks(cmd *cobra.Command, t *team.Team) (breaks []runs.Break, err error) {
+	if a.lacksBoard() {
+		return nil, nil
+	}
+	err = a.read(cmd, func(ctx context.Context, board *bb.Client) error {
+		asking, cancel := context.WithTimeout(ctx, checkPatience)
+		defer cancel()
+		if _, err = board.Seq(asking); asking.Err() != nil {
+			return bb.ErrUnavailable
+		} else if err == nil {
+			breaks, err = runs.Breaks(ctx, board, t)
+		}
+		return err
+	})
+	return breaks, err
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -26,13 +27,25 @@ func Start(ctx context.Context, board *bb.Client, rules bb.Rules, first bb.Entry
 	return board.Start(ctx, WithReads(rules, reads...), first)
 }
 
-// Resume returns a run so that t can go on with it, unless it is another team's.
+// Resume returns a run so that t can go on with it, unless it is another team's, or t has been
+// edited in a way that breaks it.
 func Resume(ctx context.Context, board *bb.Client, t *team.Team, id bb.EntryID) (bb.Run, error) {
 	run, err := board.Run(ctx, id)
-	if err == nil && run.Team != t.Declared.Team {
-		err = bb.ErrInvalid.With("run %s belongs to team %s, not %s; name its team with --team", run.ID, run.Team, t.Declared.Team)
+	if err != nil {
+		return run, err
 	}
-	return run, err
+	if run.Team != t.Declared.Team {
+		return run, bb.ErrInvalid.With("run %s belongs to team %s, not %s; name its team with --team", run.ID, run.Team, t.Declared.Team)
+	}
+	breaks, err := breaksIn(ctx, board, t, run)
+	if len(breaks) == 0 {
+		return run, err
+	}
+	why := breaks[0].Message
+	if len(breaks) > 1 {
+		why += fmt.Sprintf(" (and %d more, which coordinator check lists)", len(breaks)-1)
+	}
+	return run, bb.ErrInvalid.With("the team file has changed, and cannot finish run %s: %s.\n%s", run.ID, why, WaysForward(run.ID.String(), "FILE"))
 }
 
 // LocalAgent returns the agent that works a team's runs in this process. It is nil
