@@ -15,7 +15,9 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/service/explain"
+	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -37,6 +39,7 @@ type progress struct {
 	agentCommand string // starts an agent for this run
 	batch        bool   // a run over items, which has so many tasks that only problems are printed
 	lastSeq      uint64 // the last change that was handled
+	othersNoted  int    // how many tasks noteOtherVersions has named
 
 	mu       sync.Mutex
 	open     map[bb.TaskID]bb.Task
@@ -98,9 +101,20 @@ func (p *progress) waitForRun(ctx context.Context) (bb.Run, error) {
 			}
 		}
 		if !running {
-			return run, nil
+			return run, p.noteOtherVersions(ctx)
 		}
 	}
+}
+
+// noteOtherVersions names the tasks that were worked with another team file than the run started with.
+func (p *progress) noteOtherVersions(ctx context.Context) error {
+	tasks, err := runs.OfOtherVersions(ctx, p.board, p.run)
+	if len(tasks) > p.othersNoted {
+		p.othersNoted = len(tasks)
+		fmt.Fprintf(p.screen, "Another version of the team file worked %s of this run: %s. No agent with the run's own version was there to take the work.\n",
+			cli.Count(len(tasks), "task"), prose.ListFew(tasks))
+	}
+	return err
 }
 
 // stopsRun reports whether a change leaves its run ended or waiting.
@@ -221,6 +235,10 @@ func (p *progress) warnMissingAgents(ctx context.Context, roles []string, warned
 			fmt.Fprintf(p.screen, "No worker holds role %s of team %s. It is external, so %s.\n", role, p.run.Team, explain.ExternalAdvice)
 		} else {
 			fmt.Fprintf(p.screen, "No agent holds role %s. Start one with: %s\n", role, cli.Safe(p.agentCommand))
+		}
+		if slices.ContainsFunc(agents, func(a bb.Agent) bool { return a.Team == rules.Team && a.File != "" && a.File != rules.File }) {
+			fmt.Fprintf(p.screen, "Some agents have another version of the team file, which may lack that role. "+
+				"If so, start one with the run's version, or use: coordinator rerun %s --team FILE, or: coordinator cancel %[1]s\n", p.run.ID)
 		}
 	}
 }

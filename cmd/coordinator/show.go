@@ -123,10 +123,24 @@ func (a *app) showTask(ctx context.Context, board *bb.Client, id bb.TaskID) erro
 	if err != nil {
 		return err
 	}
+	version := t.File
+	if version != "" {
+		run, err := board.Run(ctx, t.Run)
+		if err != nil {
+			return err
+		}
+		rules, err := board.Rules(ctx, run.Rules)
+		if err != nil {
+			return err
+		}
+		if rules.File != "" && rules.File != version {
+			version += ", not its run's " + rules.File
+		}
+	}
 	return a.print(t, "%s", formatFields(
 		"task", t.ID.String(), "state", string(t.State), "reason", t.Reason, "delay", t.Delay, "role", t.Role, "on", t.Entry.String(),
 		"run", t.Run.String(), "board", t.Board, "waits for", blankIfZero(t.WaitsFor), "attempts", fmt.Sprint(t.Attempts),
-		"agent", t.Agent, "started", formatTime(t.Started), "took", elapsed(t.Started, t.Finished), "outputs", joined(t.Outputs),
+		"agent", t.Agent, "team file", version, "started", formatTime(t.Started), "took", elapsed(t.Started, t.Finished), "outputs", joined(t.Outputs),
 	))
 }
 
