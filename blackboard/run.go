@@ -143,6 +143,9 @@ type Run struct {
 // A run that is waiting has not ended, though no agent can take it further.
 func (r Run) Ended() bool { return r.State != RunRunning && r.State != RunWaiting }
 
+// Delivered reports whether the run has ended done or partial.
+func (r Run) Delivered() bool { return r.State == RunDone || r.State == RunPartial }
+
 // Today is the time that the run's prompts give as now: when it started or, for a rerun, when the first run of its goal did.
 func (r Run) Today() time.Time {
 	if r.Date.IsZero() {

@@ -127,10 +127,11 @@ func (c *rerunCommand) rerun(ctx context.Context, board *bb.Client, id bb.EntryI
 	if o.Reads, err = r.syncDocs(ctx, board); err != nil {
 		return err
 	}
-	run, err := runs.Rerun(ctx, board, id, o)
+	run, unlist, err := r.agent.Expect(ctx, board, func() (bb.Run, error) { return runs.Rerun(ctx, board, id, o) })
 	if err != nil {
 		return err
 	}
+	defer unlist()
 	if o.Reads == nil && slices.ContainsFunc(runs.AddedBoards(rules), runs.IsDocsBoard) {
 		cli.Note("Its documents are as the board last read them. To read them again, give --docs.")
 	}

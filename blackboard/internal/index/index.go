@@ -179,7 +179,7 @@ func (x *index) changed(tx *store.Tx) iter.Seq[bb.Entry] {
 						return
 					}
 				}
-				if run, _ := tx.Run(id); run.State == bb.RunDone || run.State == bb.RunPartial {
+				if run, _ := tx.Run(id); run.Delivered() {
 					break // it had replaced the others
 				}
 			}

@@ -78,18 +78,23 @@ func indexRun(tx *store.Tx, run bb.Run) *earlierRun {
 }
 
 // earlierRuns returns the runs that a rerun draws on, newest first: the last run of its goal, and the one that it is a
-// rerun of. A run that is done has all that was worth keeping of those before it. Any other brings those along.
+// rerun of. A run that delivered has all that was worth keeping of those before it. Any other is followed by a few
+// more that did not, and the last that did.
 func earlierRuns(tx *store.Tx, rerun bb.Run) (runs []*earlierRun) {
 	if rerun.Fresh {
 		return nil
 	}
-	wanted := true
+	const mostUndelivered = 4
+	wanted, undelivered := true, 0
 	for _, id := range rerun.Replaces {
 		if wanted = wanted || id == rerun.RerunOf; !wanted {
 			continue
 		}
-		if run, found := tx.Run(id); found {
-			runs, wanted = append(runs, indexRun(tx, run)), run.State != bb.RunDone
+		switch run, found := tx.Run(id); {
+		case run.Delivered():
+			runs, wanted = append(runs, indexRun(tx, run)), false
+		case found && (undelivered < mostUndelivered || id == rerun.RerunOf):
+			runs, undelivered = append(runs, indexRun(tx, run)), undelivered+1
 		}
 	}
 	return runs

@@ -66,7 +66,7 @@ func (r *run) save() {
 	case r.Ended():
 	case r.Open == 0:
 		r.Result = r.result()
-		if r.State, r.Reason = r.verdict(); r.State == bb.RunDone || r.State == bb.RunPartial {
+		if r.State, r.Reason = r.verdict(); r.Delivered() {
 			r.editEarlier(r.Replaces, func(earlier *bb.Run) { earlier.ReplacedBy = r.ID })
 		}
 	case r.Open > r.Waiting+r.Gathering:

@@ -27,7 +27,7 @@ func (tx *Tx) PutRun(r bb.Run) {
 		tx.reindex(nil, runKeys(r))
 	}
 	if old.State != r.State || old.Result != r.Result {
-		replaces := r.RerunOf != 0 && (r.State == bb.RunDone || r.State == bb.RunPartial)
+		replaces := r.RerunOf != 0 && r.Delivered()
 		tx.logChange(bb.Change{Board: r.Board, Run: r.ID, Result: r.Result, State: string(r.State), Replaces: replaces})
 	}
 	tx.save(runs, idKey(r.ID), r)

@@ -305,17 +305,20 @@ func (v *verifier) run(r bb.Run) {
 }
 
 func (v *verifier) spend(r bb.Run) {
-	var reserved, used bb.Usage
+	var reserved, used, saved bb.Usage
 	for c := range v.tx.Calls(r.ID, 0) {
 		sum, part := &used, c.Usage
 		if c.State == bb.CallSent {
 			sum, part = &reserved, c.Reserved
 		}
-		part.Calls = 1
+		if part.Calls = 1; c.Reuses != 0 {
+			sum, part = &saved, c.Saved
+		}
 		protocol.AddUsage(sum, part)
 	}
 	v.expect(sameUsage(r.Reserved, reserved) && sameUsage(r.Usage, used),
 		"run %s has %v reserved and %v used; its calls say %v and %v", r.ID, r.Reserved, r.Usage, reserved, used)
+	v.expect(sameUsage(r.Saved, saved), "run %s has saved %v; its calls say %v", r.ID, r.Saved, saved)
 }
 
 // sameUsage allows for costs that were added up in another order.

@@ -42,7 +42,7 @@ func (o Origin) UnreadDocs(ctx context.Context, board *bb.Client) ([]string, err
 // StaleItems returns a row for each difference between the items of an ended run and the files of its --each.
 // Each run has its own copy of those, so no edit ever replaces them on the board.
 func (o Origin) StaleItems(ctx context.Context, board *bb.Client, run bb.Run) (rows []bb.Stale, _ error) {
-	if o.Each == nil || run.State != bb.RunDone && run.State != bb.RunPartial {
+	if o.Each == nil || !run.Delivered() {
 		return nil, nil
 	}
 	encoding, err := o.ParsedEncoding()

@@ -35,7 +35,7 @@ func Resolve(ctx context.Context, board *bb.Client, run bb.Run) (Report, error) 
 	if r.ReplacedBy, r.RerunOf = run.ReplacedBy, run.RerunOf; run.RerunOf != 0 {
 		r.Saved = &run.Saved
 	}
-	if run.RerunOf != 0 && (run.State == bb.RunDone || run.State == bb.RunPartial) {
+	if run.RerunOf != 0 && run.Delivered() {
 		switch outputs, err := protocol.Of(board).Compare(ctx, run.ID); {
 		case err == nil:
 			r.Outputs = &outputs
