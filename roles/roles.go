@@ -113,7 +113,24 @@ func (a *Agent) Work(ctx context.Context, board *bb.Client) error { return a.age
 // A run that goes wrong is no error, so look at its State. If ctx ends first, the
 // run is returned with the error, and any agent of the team can finish it.
 func (a *Agent) Run(ctx context.Context, board *bb.Client, goal bb.Entry) (bb.Run, error) {
-	run, unlist, err := a.agent.Expect(ctx, board, func() (bb.Run, error) { return runs.Start(ctx, board, a.team.Rules(), goal) })
+	return a.startAndWork(ctx, board, func() (bb.Run, error) { return runs.Start(ctx, board, a.team.Rules(), goal) })
+}
+
+// Rerun starts a new run of an earlier run's goal under the agent's team, and works it as [Agent.Run] does.
+// A model call that the earlier run has made already is answered from the record, and no action is repeated unasked.
+// It reads no files: its items are those of the earlier run, and its documents are as the boards have them now.
+func (a *Agent) Rerun(ctx context.Context, board *bb.Client, earlier bb.EntryID) (bb.Run, error) {
+	return a.startAndWork(ctx, board, func() (bb.Run, error) {
+		run, err := runs.Rerun(ctx, board, earlier, runs.RerunOptions{Rules: new(a.team.Rules())})
+		if err == nil {
+			err = runs.CopyPosted(ctx, board, run, true)
+		}
+		return run, err
+	})
+}
+
+func (a *Agent) startAndWork(ctx context.Context, board *bb.Client, start func() (bb.Run, error)) (bb.Run, error) {
+	run, unlist, err := a.agent.Expect(ctx, board, start)
 	if err != nil {
 		return run, err
 	}

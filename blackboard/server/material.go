@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/index"
@@ -125,6 +126,7 @@ func (r request) fetch(in wire.Pair[protocol.Fence, bb.EntryID]) (bb.Entry, erro
 }
 
 func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) (m protocol.Material, err error) {
+	defer func() { backdate(tx, m) }()
 	inputs, ancestors := t.lineage(tx)
 	m = protocol.Material{Seq: tx.Seq(), Run: t.task.Run, Started: t.run.Today(), Inputs: slices.Clone(inputs)}
 	m.Inputs = append(m.Inputs, t.gathered(tx)...)
@@ -165,6 +167,27 @@ func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) (m 
 	last, _ := tx.Entry(lastResult)
 	m.Hits = withCited(m.Hits, without(t.citedBy(tx, q.Kinds, append(inputs, t.entry)...), have), without(t.citedBy(tx, q.Kinds, last), have))
 	return m, nil
+}
+
+// backdate gives what other reruns wrote the date of the runs in whose place they stand.
+func backdate(tx *store.Tx, m protocol.Material) {
+	dates := map[bb.EntryID]time.Time{0: {}, m.Run: {}}
+	set := func(e *bb.Entry) {
+		date, known := dates[e.Run]
+		if !known {
+			run, _ := tx.Run(e.Run)
+			date, dates[e.Run] = run.Date, run.Date
+		}
+		if !date.IsZero() && e.Task != 0 {
+			e.Time = date
+		}
+	}
+	for i := range m.History {
+		set(&m.History[i])
+	}
+	for i := range m.Hits {
+		set(&m.Hits[i].Entry)
+	}
 }
 
 // lineage splits the ancestors that the role may see in two. Inputs are the run's first entry

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var rewrite = flag.Bool("rewrite", false, "put the real output into docs/debugging.md")
+var rewrite = flag.Bool("rewrite", false, "put the real output into the pages that are walked through")
 
 var (
 	// A step is a command on the page and the output beneath it.
@@ -27,9 +27,13 @@ var (
 	spaces = regexp.MustCompile(` +`)
 )
 
-func TestDebuggingWalkThrough(t *testing.T) {
+func TestDebuggingWalkThrough(t *testing.T) { walkThrough(t, "debugging.md") }
+func TestRerunWalkThrough(t *testing.T)     { walkThrough(t, "rerun.md") }
+
+// walkThrough runs the commands of a page in examples/debugging, and compares what they print.
+func walkThrough(t *testing.T, name string) {
 	s := newSite(t)
-	example, path := filepath.Join(moduleRoot, "examples", "debugging"), filepath.Join(moduleRoot, "docs", "debugging.md")
+	example, path := filepath.Join(moduleRoot, "examples", "debugging"), filepath.Join(moduleRoot, "docs", name)
 	page, err := os.ReadFile(path)
 	must(t, err)
 	must(t, os.CopyFS(s.dir, os.DirFS(example)))
@@ -62,6 +66,6 @@ func TestDebuggingWalkThrough(t *testing.T) {
 		return strings.Split(duration.ReplaceAllString(date.ReplaceAllString(text, "DATE"), "0.0s"), "\n")
 	}
 	if diff := cmp.Diff(mask(string(page)), mask(walked)); diff != "" {
-		t.Errorf("docs/debugging.md has drifted (-page +real). If the real output is right, test with -rewrite and read the prose again.\n%s", diff)
+		t.Errorf("docs/%s has drifted (-page +real). If the real output is right, test with -rewrite and read the prose again.\n%s", name, diff)
 	}
 }
