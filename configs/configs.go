@@ -1,4 +1,4 @@
-// Package configs holds the built-in teams and the team file's JSON Schema.
+// Package configs holds the built-in teams, their test cases and the team file's JSON Schema.
 package configs
 
 import (
@@ -9,12 +9,21 @@ import (
 //go:embed teams/*.yaml
 var teams embed.FS
 
+//go:embed cases/*.test.yaml
+var cases embed.FS
+
 //go:embed team.schema.json
 var schema string
 
 // Team returns the file of a built-in team, and whether there is one of that name.
 func Team(name string) ([]byte, bool) {
 	source, err := teams.ReadFile("teams/" + name + ".yaml")
+	return source, err == nil
+}
+
+// Cases returns the case file of a built-in team, for coordinator test, and whether there is one.
+func Cases(name string) ([]byte, bool) {
+	source, err := cases.ReadFile("cases/" + name + ".test.yaml")
 	return source, err == nil
 }
 

@@ -44,7 +44,7 @@ is none, is the coordinator itself for as long as it runs.`,
 	}
 	group("Run", a.run(), a.rerun(), a.serve(), a.ui(), a.mcp(), a.attach(), a.cancel())
 	group("People", a.inbox(), a.reply(), a.retry(), a.correct())
-	group("Teams", a.initTeam(), a.check())
+	group("Teams", a.initTeam(), a.check(), a.test())
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.export(), a.search(), a.query(), a.watch(), a.view(), a.eval())
 	group("Explain", a.trace(), a.stale(), a.why(), a.doctor(), a.replay())

@@ -30,7 +30,7 @@ func (a *app) initTeam() *cobra.Command {
 		Use:   "init [FILE]",
 		Short: "Write a team file to start from",
 		Long: "Write a commented team to FILE (default team.yaml), and beside it " + schemaFile + ",\n" +
-			"which gives editors completion. Nothing is ever overwritten.",
+			"which gives editors completion, and cases for coordinator test. Nothing is ever overwritten.",
 		Example: "  coordinator init\n  coordinator init --from review essays.yaml",
 		Args:    oneText("the file's name"),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -48,15 +48,19 @@ func (a *app) initTeam() *cobra.Command {
 			if err := writeSchema(schema); err != nil {
 				return err
 			}
-			if err := a.print(map[string]string{"file": file, "schema": schema}, "wrote %s", file); err != nil {
+			cases, err := writeCases(from, file)
+			if err != nil {
+				return err
+			}
+			if err := a.print(map[string]string{"file": file, "schema": schema, "cases": cases}, "wrote %s", file); err != nil {
 				return err
 			}
 			flag, path := "--docs", "FOLDER"
 			if t, err := team.Parse(file, source); err == nil && contract.WokenBy(t.Rules(), bb.KindItem) {
 				flag, path = "--each", "PATH"
 			}
-			cli.Note("Edit it, set OPENAI_API_KEY or OPENAI_BASE_URL, and then:\n  %s\n  %s",
-				a.CommandLine("coordinator", "check", file),
+			cli.Note("Edit it, set OPENAI_API_KEY or OPENAI_BASE_URL, and then:\n  %s\n  %s\n  %s",
+				a.CommandLine("coordinator", "check", file), a.CommandLine("coordinator", "test", cases),
 				a.CommandLine("coordinator", "run", "--team", file, flag, path, "Your goal"))
 			return nil
 		},
@@ -88,6 +92,20 @@ func writeSchema(path string) error {
 		cli.Note("%s differs from this version's, and was kept. If you remove it, the next init writes it anew.", path)
 	}
 	return nil
+}
+
+var teamLine = regexp.MustCompile(`(?m)^team: .*`)
+
+// writeCases writes the cases of a built-in team beside its copy, and returns their path. It keeps an existing file.
+func writeCases(from, teamFile string) (string, error) {
+	path := strings.TrimSuffix(teamFile, filepath.Ext(teamFile)) + ".test.yaml"
+	source, _ := configs.Cases(from)
+	err := createNew(path, teamLine.ReplaceAllLiteral(source, fmt.Appendf(nil, "team: %q", filepath.Base(teamFile))))
+	if errors.Is(err, fs.ErrExist) {
+		cli.Note("%s already exists, and was kept.", path)
+		return path, nil
+	}
+	return path, err
 }
 
 // createNew writes a file that must not exist yet.

@@ -3,9 +3,13 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/output"
 	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/tools"
@@ -20,6 +24,9 @@ type StandIn struct {
 	Tool func(ctx context.Context, lease protocol.Lease, name string, arguments json.RawMessage) (string, error)
 	// Program works a task of a command or an external role.
 	Program func(context.Context, protocol.Lease) (protocol.Outcome, error)
+	// Output, if set, is used in place of Program. It is given what the role's program would be, with the
+	// entries in that view, and returns what a command would print. That is validated as a real output is.
+	Output func(context.Context, protocol.Lease, view.Input, []bb.Entry) ([]byte, error)
 	// Definitions, if set, lists the tools of an MCP server, which is then never started.
 	Definitions func(*team.Tool) ([]tools.Definition, error)
 }
@@ -29,7 +36,45 @@ func (j *job) invokeStandIn(ctx context.Context, f function, arguments tools.Arg
 }
 
 func (j *job) runStandIn(ctx context.Context, s *StandIn) (protocol.Outcome, error) {
-	return s.Program(ctx, j.lease)
+	if s.Output == nil {
+		return s.Program(ctx, j.lease)
+	}
+	return j.workProgram(ctx, func(in view.Input, shown []bb.Entry) ([]byte, error) { return s.Output(ctx, j.lease, in, shown) })
+}
+
+// workProgram gives a program its input, and reads the entries that it prints.
+func (j *job) workProgram(ctx context.Context, run func(in view.Input, shown []bb.Entry) ([]byte, error)) (none protocol.Outcome, _ error) {
+	r, err := j.read(ctx)
+	if err != nil {
+		return none, err
+	}
+	in, shown, err := j.programInput(r)
+	if err != nil {
+		return none, err
+	}
+	printed, err := run(in, shown)
+	if err != nil {
+		return none, err
+	}
+	outcome, err := parseLines(printed)
+	if err != nil || j.role.Engine == team.EngineExternal { // whose entries the coordinator checks
+		return outcome, err
+	}
+	citable := view.Citable(shown)
+	for _, input := range append(in.Inputs, in.Entry) {
+		if !slices.Contains(input.Tags, protocol.TagSibling) {
+			citable = append(append(citable, input.ID), input.Cites...)
+		}
+	}
+	if err = output.Validate(j.role.Writes, outcome.Entries, citable); err == nil {
+		if err = j.checkEvidence(r, outcome.Entries); err != nil && j.lacksEvidence(r, citable) {
+			return protocol.Outcome{Cannot: noEvidence(j.role.Name)}, nil
+		}
+	}
+	if err != nil {
+		return none, fmt.Errorf("the output of %s is not valid: %w", j.role.Command[0], err)
+	}
+	return outcome, nil
 }
 
 // definitions lists the tools of an MCP server.
