@@ -148,6 +148,7 @@ type toolResult struct {
 
 type answer struct {
 	cue
+	Retry   bool            `yaml:"retry"` // a task that has failed
 	Approve *bool           `yaml:"approve"`
 	Text    string          `yaml:"text,short"`
 	Data    json.RawMessage `yaml:"data"`

@@ -118,8 +118,8 @@ func (c *testCase) checkScript() error {
 		}
 	}
 	for _, a := range linesOf(c.People) {
-		if a.Approve == nil && a.Text == "" && a.Data == nil {
-			return a.errorf("an answer needs text, data or approve")
+		if says := a.Approve != nil || a.Text != "" || a.Data != nil; says == a.Retry {
+			return a.errorf("an answer has text, data or approve, or else only retry")
 		}
 	}
 	return nil

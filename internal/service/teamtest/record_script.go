@@ -68,7 +68,7 @@ func (r *taskRecording) addModelReplies() {
 			line.Text, line.Calls = r.names.refer(receipt.Text, r.known, ""), r.calls(receipt)
 		case receipt.State == bb.CallRejected:
 			line.Text, line.Calls = r.names.refer(receipt.Text, r.known, madeUpID), r.calls(receipt)
-		case i+1 == len(receipts) && r.task.State == bb.TaskFailed:
+		case r.failedAfter(receipts[i:]):
 			line.Error, line.Final = cmp.Or(receipt.Reason, string(receipt.State)), true
 		case i+1 < len(receipts) && receipts[i+1].Token != receipt.Token && slices.ContainsFunc(receipts[:i], answeredUnder(receipt.Token)):
 			line.Error = cmp.Or(receipt.Reason, string(receipt.State)) // the next attempt starts over
@@ -78,6 +78,19 @@ func (r *taskRecording) addModelReplies() {
 		addLine(&r.into.Replies, speaker, line)
 	}
 	r.into.Expect.Views = append(r.into.Expect.Views, held)
+}
+
+// failedAfter reports whether the task failed between the first of these calls and the next.
+func (r *taskRecording) failedAfter(calls []bb.Receipt) bool {
+	return slices.ContainsFunc(r.notes, func(e bb.Entry) bool {
+		return tellsOf(e, bb.TaskFailed) && e.Seq > calls[0].Seq && (len(calls) == 1 || e.Seq <= calls[1].Seq)
+	})
+}
+
+// tellsOf reports whether a note is the notice that its task came to that state.
+func tellsOf(note bb.Entry, state bb.TaskState) bool {
+	what, _, _ := strings.Cut(note.Text, ": ")
+	return note.Kind == bb.KindNotice && slices.Contains(strings.Fields(what), string(state))
 }
 
 func answeredUnder(token uint64) func(bb.Receipt) bool {
@@ -183,30 +196,32 @@ func (r *taskRecording) addProgramReplies() {
 	}
 	var outputs []output
 	for i, e := range r.notes {
-		if e.Kind == bb.KindGuidance && !isDismissal(e) {
-			_, reason, _ := strings.Cut(e.Title, ": ")
-			add(reply{Cannot: cmp.Or(reason, e.Title)})
+		switch _, reason, _ := strings.Cut(e.Text, ": "); {
+		case tellsOf(e, bb.TaskFailed) && r.task.Token > 0:
+			add(reply{Error: reason, Final: true})
+		case tellsOf(e, bb.TaskEscalated):
+			add(reply{Cannot: reason})
 		}
 		if e.System {
 			continue
 		}
-		o := output{Key: e.Key, Title: e.Title, Tags: e.Tags, Text: r.names.refer(e.Text, e.Cites, ""), Data: r.names.referJSON(e.Data, e.Cites), Confidence: e.Confidence}
-		for _, id := range e.Cites {
-			o.Cites = append(o.Cites, r.names.refer(id.String(), e.Cites, ""))
-		}
-		if outputs = append(outputs, o); i+1 == len(r.notes) || r.notes[i+1].ID != e.ID+1 { // one attempt's outputs land together
+		if outputs = append(outputs, r.output(e)); i+1 == len(r.notes) || r.notes[i+1].ID != e.ID+1 { // one attempt's outputs land together
 			add(reply{Entries: outputs})
 			outputs = nil
 		}
 	}
-	switch {
-	case r.task.State == bb.TaskEscalated:
-		add(reply{Cannot: r.task.Reason})
-	case r.task.State == bb.TaskFailed && r.task.Token > 0:
-		add(reply{Error: r.task.Reason, Final: true})
-	case r.task.State == bb.TaskDone && !slices.ContainsFunc(r.notes, func(e bb.Entry) bool { return !e.System && e.Current() }):
+	if r.task.State == bb.TaskDone && !slices.ContainsFunc(r.notes, func(e bb.Entry) bool { return !e.System && !e.Retracted }) {
 		add(reply{Entries: []output{}})
 	}
+}
+
+func (r *taskRecording) output(e bb.Entry) output {
+	o := output{Key: e.Key, Title: e.Title, Tags: e.Tags, Confidence: e.Confidence}
+	o.Text, o.Data = r.names.refer(e.Text, e.Cites, ""), r.names.referJSON(e.Data, e.Cites)
+	for _, id := range e.Cites {
+		o.Cites = append(o.Cites, r.names.refer(id.String(), e.Cites, ""))
+	}
+	return o
 }
 
 func isDismissal(guidance bb.Entry) bool {
@@ -218,6 +233,8 @@ func (r *taskRecording) addAnswers() {
 	for _, e := range r.notes {
 		line := answer{cue: r.cue, Text: r.names.refer(e.Text, e.Cites, ""), Data: r.names.referJSON(e.Data, e.Cites)}
 		switch decision, decided := protocol.DecisionIn(e); {
+		case tellsOf(e, bb.TaskFailed) && e.Retracted:
+			line = answer{cue: r.cue, Retry: true}
 		case decided:
 			line.Approve, line.Data = &decision.Approved, nil
 		case e.Kind == bb.KindGuidance && isDismissal(e):

@@ -18,12 +18,8 @@ import (
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
-const (
-	// pollEvery is how often a trial looks whether its run has come to rest.
-	pollEvery = 5 * time.Millisecond
-	// maxAsks ends a task that a repeated answer and a repeated reply would keep going for ever.
-	maxAsks = 100
-)
+// pollEvery is how often a trial looks whether its run has come to rest.
+const pollEvery = 5 * time.Millisecond
 
 // A Result is how one case went.
 type Result struct {
@@ -136,7 +132,7 @@ func (t *trial) play(ctx context.Context) error {
 		if t.run, err = runs.Work(ctx, t.board, worker, t.run, t.awaitRest); err != nil {
 			return err
 		}
-		if answered, err = t.answerInbox(ctx, asked); err != nil {
+		if answered, err = t.actAsPeople(ctx, asked); err != nil {
 			return err
 		}
 	}
@@ -182,34 +178,4 @@ func (t *trial) skipBackOff(ctx context.Context) error {
 		t.now.Store(max(t.now.Load(), slices.Min(due)))
 	}
 	return nil
-}
-
-// answerInbox gives each ask its scripted answer, and reports whether any had one.
-func (t *trial) answerInbox(ctx context.Context, asked map[bb.TaskID]int) (answered bool, _ error) {
-	asks, err := t.board.Inbox(ctx, bb.Filter{Run: t.run.ID})
-	if err = cmp.Or(err, t.names.catchUp(ctx, t.board)); err != nil {
-		return false, err
-	}
-	for _, ask := range asks {
-		a := take(t, t.People[ask.Role], ask.Entry.ID, nil)
-		if a == nil {
-			continue
-		}
-		if asked[ask.ID]++; asked[ask.ID] > maxAsks {
-			return false, fmt.Errorf("%s has asked a person %d times, and would never end", ask.Role, maxAsks)
-		}
-		said := bb.Reply{Task: ask.ID, Approve: a.Approve}
-		if said.Text, err = t.names.expand(a.Text, ask.Inputs); err == nil {
-			said.Data, err = t.names.expandJSON(a.Data, ask.Inputs)
-		}
-		if err == nil {
-			_, err = t.board.Reply(ctx, said)
-		}
-		if err != nil {
-			t.fail(a.position, "", "this answer to %s was not taken: %v", t.names.describe(ask.Role, t.names.tasks[ask.ID]), err)
-			return false, ctx.Err()
-		}
-		answered = true
-	}
-	return answered, nil
 }
