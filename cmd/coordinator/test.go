@@ -64,6 +64,7 @@ Exit codes: 0 every case passes; 1 a case fails; 2 a file does not load.`,
 	flags.Var(entryFlag{&c.from}, "from", "write a case from this run")
 	flags.StringVar(&c.teamName, "team", "", "a team file or built-in team (default the one that the file or the run names)")
 	flags.DurationVar(&c.timeout, "timeout", 2*time.Minute, "how long one case may take")
+	_ = cmd.RegisterFlagCompletionFunc("from", a.fromBoard(runCandidates)) // a run, where that of init is a team
 	return cmd
 }
 
@@ -92,7 +93,7 @@ func (c *testCommand) runFiles(ctx context.Context, paths []string) error {
 	}
 	var passed, failed int
 	for _, file := range files {
-		// A document is named by its path from the working directory, and views show that name.
+		// An item is named by its path from the working directory, and views show that name.
 		if err := os.Chdir(file.Dir); err != nil {
 			return err
 		}

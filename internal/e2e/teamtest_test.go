@@ -3,13 +3,18 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/llm"
@@ -61,7 +66,6 @@ func (s site) recordsAndBreaks(run, part, broken string) (recorded string) {
 	s.write("cases/.keep", "")
 	s.run("test", "--from", run, "--team", "team.yaml", "cases/"+run+".yaml")
 	recorded = s.contents("cases/" + run + ".yaml")
-	s.t.Log(recorded[:min(len(recorded), 5000)])
 	s.shell("coordinator test cases/" + run + ".yaml").exits(0)
 	s.write("broken.yaml", strings.Replace(s.contents("team.yaml"), part, broken, 1))
 	s.shell("coordinator test --team broken.yaml cases/" + run + ".yaml").exits(1)
@@ -192,4 +196,48 @@ roles:
 	s.run("reply", list[bb.Ask](s, "inbox")[0].ID.String(), "Dear Mina, it is refunded.")
 	s.recordsAndBreaks(run, "approve: true", "approve: false")
 	match(t, s.contents("ledger"), `\Apaid\n\z`)
+}
+
+func TestACaseFromARunWithEmbeddingsAndAnMCPServer(t *testing.T) {
+	s := newSite(t)
+	crm := mcp.NewServer(&mcp.Implementation{Name: "crm"}, nil)
+	mcp.AddTool(crm, &mcp.Tool{Name: "find"}, func(_ context.Context, _ *mcp.CallToolRequest, in struct{ Who string }) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: in.Who + " is a customer."}}}, nil, nil
+	})
+	endpoint := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return crm }, nil))
+	t.Cleanup(endpoint.Close)
+	model := llmtest.New(t, func(r llmtest.Request) llmtest.Reply {
+		if len(r.Messages) == 2 {
+			return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "1", Name: "find", Arguments: `{"Who": 1}`}, {ID: "2", Name: "find", Arguments: `{"Who": "Mina"}`}}}
+		}
+		return llmtest.Reply{Text: "Yes [" + r.SourceIDs()[0] + "]."}
+	})
+	model.Embed = func(string) ([]float32, error) { return []float32{1, 0}, nil }
+	s = s.with("MODEL_URL="+model.URL, "CRM_URL="+endpoint.URL)
+	s.write("team.yaml", `
+name: team
+result: answer
+model: {base_url: "${MODEL_URL}"}
+embeddings: {name: tiny, base_url: "${MODEL_URL}"}
+tools:
+  crm: {mcp: {url: "${CRM_URL}"}}
+roles:
+  clerk: {when: {kind: goal}, task: Answer., tools: [crm], writes: {kind: answer, cite: true}}
+`)
+	s.write("docs/a.md", "Purchases are reimbursed.")
+	run := s.shell(`coordinator run --team team.yaml --docs docs "Money back?"`).exits(0).runID()
+	match(t, s.recordsAndBreaks(run, "tools: [crm], ", ""), `pinned: true`)
+}
+
+func TestACaseFromARunOnASmallWindow(t *testing.T) {
+	s := newSite(t).withModel(func(r llmtest.Request) llmtest.Reply {
+		if len(r.Prompt())/4+r.MaxTokens > 4096 {
+			return llmtest.Reply{Status: 400, Text: "This model's maximum context length is 4096 tokens."}
+		}
+		return clerk(r)
+	})
+	s.run("init", "--from", "extract")
+	s.writeContracts(2)
+	run := s.shell(`coordinator run --team team.yaml --each contracts "What do they cost?"`).exits(0).runID()
+	match(t, s.recordsAndBreaks(run, "kind: row", "kind: line"), `window: \d+`)
 }

@@ -43,16 +43,19 @@ type recording struct {
 }
 
 // Record returns a case file made from a run, and how that case fares. It passes unless the team has
-// changed since, or the run rested on something that a case cannot give, such as embeddings.
+// changed since, or the run rested on something that a case cannot give, such as an entry posted to it from outside.
 func Record(ctx context.Context, board *bb.Client, o RecordOptions) (source []byte, _ Result, _ error) {
 	r, err := readRecording(ctx, board, o)
 	if err != nil {
 		return nil, Result{}, err
 	}
-	// What the run saw makes a short case. Only if that ranks differently is all that it could see needed.
+	extents := []extent{onlySeen, allVisible}
+	if r.usedVectors() {
+		extents = append(extents, citedPinned)
+	}
 	var first Result
-	for _, everything := range []bool{false, true} {
-		text, result, err := o.settle(ctx, r.makeCase(everything))
+	for _, x := range extents {
+		text, result, err := o.settle(ctx, r.makeCase(x))
 		if err != nil || result.Pass {
 			return text, result, err
 		}
@@ -121,9 +124,18 @@ func (r *recording) readReceipts(ctx context.Context, board *bb.Client) error {
 	return nil
 }
 
-func (r *recording) makeCase(everything bool) testCase {
+func (r *recording) usedVectors() bool {
+	for _, receipt := range linesOf(r.receipts) {
+		if slices.ContainsFunc(receipt.Reads, func(read bb.Read) bool { return read.Vector != nil }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *recording) makeCase(x extent) testCase {
 	c := testCase{Date: cmp.Or(r.run.Date, r.run.Started), Server: r.modelServer()}
-	r.addGiven(&c, everything)
+	r.addGiven(&c, x)
 	c.Name = fmt.Sprintf("run %s: %.60s", r.run.ID, oneLine(r.entries[0].Content()))
 	c.Expect = expectation{State: r.run.State, Roles: rolesThatRan(r.tasks, r.posting), Tools: tally{}}
 	notes := map[bb.TaskID][]bb.Entry{}

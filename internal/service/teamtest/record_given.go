@@ -15,9 +15,19 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
-// addGiven gives the case the run's goal and items, and what was on the boards: all that the run
-// could see, or only what it did see. It names every entry as a trial of the case will.
-func (r *recording) addGiven(c *testCase, everything bool) {
+// An extent says what a case is given of the run's boards. Each is tried only if the one before fails.
+type extent int
+
+const (
+	onlySeen    extent = iota // what stood in a view, which makes the shortest case
+	allVisible                // all that the run could see, so that search ranks as it did
+	citedPinned               // onlySeen, with the cited passages pinned, since words alone may not find them
+)
+
+// addGiven gives the case the run's goal and items, and what was on the boards. It names
+// every entry as a trial of the case will.
+func (r *recording) addGiven(c *testCase, x extent) {
+	everything := x == allVisible
 	r.names = newNames()
 	r.names.given[r.run.ID] = goalName
 	seen, itemScopes := r.seen(), map[string]bool{}
@@ -51,6 +61,9 @@ func (r *recording) addGiven(c *testCase, everything bool) {
 			written.Scope = ""
 			passages[e.Scope] = append(passages[e.Scope], written)
 		default:
+			if x == citedPinned && !e.Pinned && r.citers(e.ID) != nil {
+				written.Pinned, written.VisibleTo = true, r.citers(e.ID)
+			}
 			c.Entries = append(c.Entries, written)
 		}
 	}
@@ -86,6 +99,16 @@ func (r *recording) seen() map[bb.EntryID]bool {
 		}
 	}
 	return seen
+}
+
+// citers returns the roles that cited an entry.
+func (r *recording) citers(id bb.EntryID) (roles []string) {
+	for _, e := range r.entries {
+		if !e.System && slices.Contains(e.Cites, id) && !slices.Contains(roles, e.Author) {
+			roles = append(roles, e.Author)
+		}
+	}
+	return roles
 }
 
 // nameKeyless names the entries whose key will not do as a name.

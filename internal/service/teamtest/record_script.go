@@ -64,6 +64,8 @@ func (r *taskRecording) addModelReplies() {
 		switch fault := llm.Class(receipt.Failure); {
 		case slices.Contains(faults, fault):
 			line.Fault = fault
+		case receipt.State == bb.CallRejected && strings.HasPrefix(receipt.Reason, "it is over the cap"): // it took room that was meant for reasoning
+			line.Fault = llm.CutOff
 		case receipt.State == bb.CallDone:
 			line.Text, line.Calls = r.names.refer(receipt.Text, r.known, ""), r.calls(receipt)
 		case receipt.State == bb.CallRejected:
