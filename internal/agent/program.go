@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 
 	"go.uber.org/zap"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/gate"
-	"github.com/chilpan/chilpan/internal/agent/output"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
@@ -22,43 +20,14 @@ import (
 
 // runCommand works the task with the role's program.
 func (j *job) runCommand(ctx context.Context) (protocol.Outcome, error) {
-	r, err := j.read(ctx)
-	if err != nil {
-		return protocol.Outcome{}, err
-	}
-	in, shown, err := j.programInput(r)
-	if err != nil {
-		return protocol.Outcome{}, err
-	}
-	input, err := plainjson.Marshal(in)
-	if err != nil {
-		return protocol.Outcome{}, err
-	}
-	program := tools.Program{Argv: j.role.Command, Dir: j.agent.team.Dir, InheritEnv: j.role.Env, Env: j.variables(), Timeout: j.role.Timeout}
-	printed, err := program.Run(ctx, append(input, '\n'))
-	if err != nil {
-		return protocol.Outcome{}, err
-	}
-
-	given := view.Citable(shown)
-	for _, e := range append(in.Inputs, j.lease.Entry) {
-		if !slices.Contains(e.Tags, protocol.TagSibling) {
-			given = append(append(given, e.ID), e.Cites...)
+	return j.workProgram(ctx, func(in view.Input, _ []bb.Entry) ([]byte, error) {
+		input, err := plainjson.Marshal(in)
+		if err != nil {
+			return nil, err
 		}
-	}
-	outcome, err := parseLines(printed)
-	if err == nil {
-		err = output.Validate(j.role.Writes, outcome.Entries, given)
-	}
-	if err == nil {
-		if err = j.checkEvidence(r, outcome.Entries); err != nil && j.lacksEvidence(r, given) {
-			return protocol.Outcome{Cannot: noEvidence(j.role.Name)}, nil
-		}
-	}
-	if err != nil {
-		return protocol.Outcome{}, fmt.Errorf("the output of %s is not valid: %w", j.role.Command[0], err)
-	}
-	return outcome, nil
+		program := tools.Program{Argv: j.role.Command, Dir: j.agent.team.Dir, InheritEnv: j.role.Env, Env: j.variables(), Timeout: j.role.Timeout}
+		return program.Run(ctx, append(input, '\n'))
+	})
 }
 
 // programInput is what a role that no model works is given. Another attempt would meet its error again.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
@@ -151,5 +152,5 @@ func nameOf(e bb.Entry) string {
 	if e.Source != "" {
 		return e.Place()
 	}
-	return fmt.Sprintf("%s %.40q", e.Kind, strings.Join(strings.Fields(protocol.WithoutIDs(e)), " "))
+	return fmt.Sprintf("%s %q", e.Kind, view.Clip(strings.Join(strings.Fields(protocol.WithoutIDs(e)), " "), 40))
 }
