@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/agent/journal"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -171,7 +170,7 @@ func (r *taskRecording) addToolResults() {
 			end = r.notes[i+1+next]
 		}
 		switch {
-		case end.Kind != bb.KindToolResult, slices.Contains(end.Tags, protocol.TagReported), slices.Contains(end.Tags, journal.TagUnknown):
+		case end.Kind != bb.KindToolResult, slices.Contains(end.Tags, protocol.TagReported), slices.Contains(end.Tags, protocol.TagUnknown):
 			line.Unknown = "the tool gave no answer"
 		case slices.Contains(end.Tags, protocol.TagFailed):
 			problem, printed, _ := strings.Cut(end.Text, "\n")
