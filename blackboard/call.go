@@ -75,7 +75,7 @@ type Receipt struct {
 	IDs   []EntryID `json:"ids,omitempty"`
 	Lines []int     `json:"lines,omitempty"`
 
-	Pruned bool `json:"pruned,omitempty"` // only the Call is left
+	Pruned bool `json:"pruned,omitempty"` // only the Call is left, and as IDs the sources that it was shown
 }
 
 // A Response is what came back from a model.

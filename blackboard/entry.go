@@ -79,7 +79,7 @@ type Entry struct {
 	Ended      uint64    `json:"ended,omitempty"`   // the change that replaced or retracted it
 	ReplacedBy EntryID   `json:"replaced_by,omitzero"`
 	Retracted  bool      `json:"retracted,omitempty"`
-	Removed    bool      `json:"removed,omitempty"` // an import retracted it, because its file no longer holds it
+	Removed    bool      `json:"removed,omitempty"` // it was retracted because its file, or the rerun of its run, no longer holds it
 }
 
 // Current reports whether the entry is neither replaced nor retracted. Only

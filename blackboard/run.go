@@ -118,6 +118,8 @@ type Run struct {
 	Failed    int `json:"failed"`
 	Escalated int `json:"escalated"`
 
+	Actions int `json:"actions,omitempty"` // calls of tools that are not repeatable
+
 	Unwoken []EntryID `json:"unwoken,omitempty"` // entries whose tasks a limit prevented; a retry makes them
 
 	Usage    Usage `json:"usage"`

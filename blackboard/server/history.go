@@ -18,6 +18,7 @@ import (
 // These bound the history that a view is offered. Search still reaches what was said before.
 const (
 	recentRuns  = 500
+	tracedRuns  = 50  // an older result that an episode covers is not checked for being stale
 	recentPosts = 100 // outside any run
 	// The newest entriesPerRun of each run are read, until that comes to maxViewBytes. Older
 	// runs then give only their first entry and their result.
@@ -95,13 +96,8 @@ func turnAt(tx *store.Tx, run bb.Run) (bb.Run, bool) {
 // markStale says of each result that it is stale, if it is, and the same of an episode that stands in for one.
 func (h *historyReader) markStale() {
 	tracer, stale := provenance.NewTracer(h.tx), map[bb.EntryID]bool{}
-	for _, run := range h.runs {
-		first, _ := h.tx.Entry(run.ID)
-		changed := func(name string) bool { // most often nothing has, and there is no need to trace
-			board, _ := h.tx.Board(name)
-			return board.Ended > first.Seq
-		}
-		if run.Result == 0 || !changed(run.Board) && !slices.ContainsFunc(h.tx.Rules(run.Rules).Reads, changed) {
+	for age, run := range h.runs {
+		if age >= tracedRuns && !h.listed[run.Result] || !tracer.MayBeStale(run) {
 			continue
 		}
 		if result, _ := h.tx.Entry(run.Result); h.recalls(result) && len(tracer.Stale(result)) > 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/query"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
@@ -116,7 +117,8 @@ func (r request) query(in bb.SQL) (protocol.QueryResult, error) {
 	return r.runQuery(in.Text, queryLimits, func(ctx context.Context, catalog *query.Catalog) error {
 		for s := newScan(in.Board, in.Run, seq); !s.done; {
 			page, err := read(r, func(tx *store.Tx) ([]bb.Entry, error) {
-				return s.next(tx, r.viewer(tx).sees), context.Cause(ctx)
+				sees, replaced := r.viewer(tx).sees, provenance.HiddenFrom(tx, bb.Run{ID: in.Run})
+				return s.next(tx, func(e bb.Entry) bool { return !replaced(e) && sees(e) }), context.Cause(ctx)
 			})
 			if err != nil {
 				return err

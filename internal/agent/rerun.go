@@ -24,6 +24,17 @@ func (j *job) markUnknownActions(functions []function) {
 	}
 }
 
+// citedIn tells what a call cites, if that may be compared with a call of an earlier run.
+func (j *job) citedIn(ctx context.Context, arguments tools.Arguments) string {
+	if j.lease.Precedent == nil {
+		return ""
+	}
+	return protocol.CitedIn(arguments.JSON(), func(id bb.EntryID) bb.Entry {
+		e, _ := j.client.Entry(ctx, id) // after an error the calls differ, and a person is asked
+		return e
+	})
+}
+
 // savedResult returns the note of an action that an earlier run took in this task's place.
 func (j *job) savedResult(ctx context.Context, id bb.EntryID) (bb.Entry, error) {
 	saved, err := j.client.Entry(ctx, id)

@@ -60,6 +60,7 @@ func (c *toolLoop) takeTurn(ctx context.Context, asked askedTurn, mayRun bool) e
 		} else {
 			call.Arguments = string(arguments.MapStrings(contextview.DefuseVerbatim).JSON())
 			calls = append(calls, newToolCall(f, arguments, step))
+			calls[len(calls)-1].identity.Cited = c.citedIn(ctx, arguments)
 		}
 		step.Call = call
 	}

@@ -201,7 +201,7 @@ func TestAReplyThatNamesAMovedLineIsNotReused(t *testing.T) {
 	s.ends(0, 0, "rerun", first.id())
 
 	s.model = llmtest.New(t, func(r llmtest.Request) llmtest.Reply {
-		return llmtest.Reply{Text: deadlineModel(r).Text + " See " + labelLine.FindString(r.Prompt()) + ", or line 3."}
+		return llmtest.Reply{Text: deadlineModel(r).Text + " See " + strings.Join(labelLine.FindAllString(r.Prompt(), -1), " and ")}
 	})
 	s.site = s.with("OPENAI_BASE_URL=" + s.model.URL)
 	naming := s.ends(0, 1, "rerun", first.id())

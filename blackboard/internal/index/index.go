@@ -174,10 +174,8 @@ func (x *index) changed(tx *store.Tx) iter.Seq[bb.Entry] {
 				return
 			}
 			for _, id := range tx.Replaced(c) {
-				for e := range tx.Entries("", id, 0) {
-					if !yield(e) {
-						return
-					}
+				if !yieldRun(tx, id, yield) {
+					return
 				}
 				if run, _ := tx.Run(id); run.Delivered() {
 					break // it had replaced the others
@@ -185,6 +183,22 @@ func (x *index) changed(tx *store.Tx) iter.Seq[bb.Entry] {
 			}
 		}
 	}
+}
+
+// yieldRun yields the entries of a run, and the passages of its items.
+func yieldRun(tx *store.Tx, id bb.EntryID, yield func(bb.Entry) bool) bool {
+	for e := range tx.Entries("", id, 0) {
+		entries := slices.Values([]bb.Entry{e})
+		if run, key := access.ItemOf(e.Scope); run == id && key == e.Key {
+			entries = tx.Keyed(e.Board, e.Scope)
+		}
+		for e := range entries {
+			if !yield(e) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // seenBy yields the entries, and as retracted those that are being pruned or that reruns hide from a run.

@@ -2,10 +2,10 @@ package provenance
 
 import (
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
@@ -44,8 +44,8 @@ const itemScope = "\x00"
 // scopeOf is an entry's scope, less the id of its run, with which that of an item starts.
 // So the same item has one scope in all runs.
 func scopeOf(e bb.Entry) string {
-	if item, isItem := strings.CutPrefix(e.Scope, e.Run.String()+"/"); isItem {
-		return itemScope + item
+	if run, key := access.ItemOf(e.Scope); run == e.Run {
+		return itemScope + key
 	}
 	return e.Scope
 }
@@ -58,7 +58,8 @@ func indexRun(tx *store.Tx, run bb.Run) *earlierRun {
 		}
 		entryScopes, taskScopes := map[bb.EntryID]string{}, map[bb.TaskID]string{}
 		for e := range tx.Entries("", run.ID, 0) {
-			if entryScopes[e.ID] = scopeOf(e); e.Task == 0 {
+			entryScopes[e.ID] = scopeOf(e)
+			if e.Task == 0 {
 				x.posted[postedKeyOf(e, e.Parent)] = e.ID
 			} else if e.System {
 				x.notes[e.Task] = append(x.notes[e.Task], e.ID)
@@ -87,7 +88,8 @@ func earlierRuns(tx *store.Tx, rerun bb.Run) (runs []*earlierRun) {
 	const mostUndelivered = 4
 	wanted, undelivered := true, 0
 	for _, id := range rerun.Replaces {
-		if wanted = wanted || id == rerun.RerunOf; !wanted {
+		wanted = wanted || id == rerun.RerunOf
+		if !wanted {
 			continue
 		}
 		switch run, found := tx.Run(id); {
@@ -195,12 +197,13 @@ func Compare(tx *store.Tx, rerun, earlier bb.Run) protocol.Comparison {
 		}
 	}
 	for e := range tx.Entries("", rerun.ID, 0) {
-		if !isOutput(e) || e.Retracted || isCorrected(tx, e) {
+		if !isOutput(e) || e.Retracted || IsCorrected(tx, e) {
 			continue
 		}
 		was := x.entry(tx, e)
 		same := was != 0 && sameText(tx, was, e)
-		switch keptAsItWas[was] = same; {
+		keptAsItWas[was] = same
+		switch {
 		case was == 0:
 			list(&c.New, "new", e, e.ID, 0)
 		case same:
@@ -210,7 +213,7 @@ func Compare(tx *store.Tx, rerun, earlier bb.Run) protocol.Comparison {
 		}
 	}
 	for e := range tx.Entries("", earlier.ID, 0) {
-		if !isOutput(e) || e.Retracted || isCorrected(tx, e) {
+		if !isOutput(e) || e.Retracted || IsCorrected(tx, e) {
 			continue
 		}
 		same, paired := keptAsItWas[e.ID]
@@ -224,8 +227,8 @@ func Compare(tx *store.Tx, rerun, earlier bb.Run) protocol.Comparison {
 	return c
 }
 
-// isCorrected tells an output that a person replaced from one whose key has been written again.
-func isCorrected(tx *store.Tx, e bb.Entry) bool {
+// IsCorrected tells an output that a person replaced from one whose key has been written again.
+func IsCorrected(tx *store.Tx, e bb.Entry) bool {
 	next, _ := tx.Entry(e.ReplacedBy)
 	return next.Corrects != 0 && next.Task == e.Task
 }

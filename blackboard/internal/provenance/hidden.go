@@ -5,6 +5,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/access"
 )
 
 // FirstRun is the run itself, or for a rerun the first run of its goal. A rerun takes that run's
@@ -23,12 +24,16 @@ func HiddenFrom(tx *store.Tx, reader bb.Run) func(bb.Entry) bool {
 	type verdict struct{ replaced, later bool }
 	known := map[bb.EntryID]verdict{0: {}, reader.ID: {}}
 	return func(e bb.Entry) bool {
-		v, found := known[e.Run]
+		id := e.Run
+		if id == 0 && e.Kind == bb.KindPassage {
+			id, _ = access.ItemOf(e.Scope)
+		}
+		v, found := known[id]
 		if !found {
-			run, _ := tx.Run(e.Run)
+			run, _ := tx.Run(id)
 			v.replaced = run.ReplacedBy != 0 || slices.Contains(reader.Replaces, run.ID)
 			v.later = reader.RerunOf != 0 && run.Board == reader.Board && FirstRun(run) > FirstRun(reader)
-			known[e.Run] = v
+			known[id] = v
 		}
 		return v.replaced || v.later && e.Key == "" && !e.Pinned && e.Kind != bb.KindPlaybook
 	}

@@ -57,7 +57,10 @@ func Gathers(role bb.Role, e bb.Entry) bool {
 func given(tx *store.Tx, t bb.Task, seq uint64) []bb.Entry {
 	on, _ := tx.Entry(t.Entry)
 	run, _ := tx.Run(t.Run)
-	entries := slices.Concat(tx.Ancestors(on), []bb.Entry{on}, Gathered(tx, tx.Rules(run.Rules).Role(t.Role), on.ID, seq))
+	gathered := slices.DeleteFunc(Gathered(tx, tx.Rules(run.Rules).Role(t.Role), on.ID, seq), func(e bb.Entry) bool {
+		return e.Task == t.ID // such as the notice of its own escalation
+	})
+	entries := slices.Concat(tx.Ancestors(on), []bb.Entry{on}, gathered)
 	if on.Scope != run.Scope {
 		for e := range tx.Keyed(on.Board, on.Scope) {
 			if e.Kind == bb.KindPassage && e.Run == 0 && currentAt(e, seq) {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
@@ -16,22 +16,31 @@ import (
 // A renumbering gives the ids of an earlier run's entries those of the same entries in a rerun.
 type renumbering map[bb.EntryID]bb.EntryID
 
-// match adds two lists of entries, with what they cite, and reports whether they say the same.
-func (r renumbering) match(was, now []bb.Entry) bool {
-	return slices.EqualFunc(was, now, func(a, b bb.Entry) bool {
-		if r[a.ID] = b.ID; len(a.Cites) == len(b.Cites) {
-			for i, id := range a.Cites {
-				r[id] = b.Cites[i]
+// match adds two lists of entries, and reports whether they say the same. It adds what they cite as far as that does.
+func (r renumbering) match(tx *store.Tx, was, now []bb.Entry) bool {
+	if !slices.EqualFunc(was, now, sameWords) {
+		return false
+	}
+	for i, old := range was {
+		r[old.ID] = now[i].ID
+		for j := range min(len(old.Cites), len(now[i].Cites)) {
+			a, _ := tx.Entry(old.Cites[j])
+			if b, _ := tx.Entry(now[i].Cites[j]); sameWords(a, b) {
+				r[a.ID] = b.ID
 			}
 		}
-		return a.Kind == b.Kind && a.Title == b.Title && a.Source == b.Source && protocol.WithoutIDs(a) == protocol.WithoutIDs(b)
-	})
+	}
+	return true
+}
+
+func sameWords(a, b bb.Entry) bool {
+	return a.Kind == b.Kind && a.Title == b.Title && a.Source == b.Source && protocol.WithoutIDs(a) == protocol.WithoutIDs(b)
 }
 
 // sameInputs compares what a task had before the change seq with what the rerun's task has now.
 func sameInputs(tx *store.Tx, was bb.Task, seq uint64, t bb.Task) (renumbering, bool) {
 	r := renumbering{}
-	return r, r.match(given(tx, was, seq), given(tx, t, Now))
+	return r, r.match(tx, given(tx, was, seq), given(tx, t, Now))
 }
 
 // apply returns a person's words with the rerun's ids. It reports false if they cite what the rerun cannot.
@@ -44,11 +53,24 @@ func (r renumbering) apply(tx *store.Tx, rerun bb.Run, e bb.Entry) (bb.Entry, bo
 		}
 		kept.Cites = append(kept.Cites, cited.ID)
 	}
-	kept.Text = prose.Citation.ReplaceAllStringFunc(e.Text, func(citation string) string {
-		ids, _ := contract.Marks(citation) // they were checked when it was written
-		return prose.RenameIDs(citation, func(i int) string { return cmp.Or(r[ids[i]], ids[i]).String() })
-	})
+	kept.Text = namedID.ReplaceAllStringFunc(e.Text, r.rename)
+	if e.Data != nil {
+		kept.Data = json.RawMessage(namedID.ReplaceAllStringFunc(string(e.Data), r.rename))
+	}
 	return kept, true
+}
+
+// namedID matches a citation, and a string that is one id.
+var namedID = regexp.MustCompile(prose.Citation.String() + `|"e\d+"`)
+
+func (r renumbering) rename(named string) string {
+	return prose.RenameIDs(named, func(name string) string {
+		var id bb.EntryID
+		if id.UnmarshalText([]byte(name)) != nil || r[id] == 0 {
+			return name
+		}
+		return r[id].String()
+	})
 }
 
 // KeptAnswer returns what a person answered in the place of a rerun's task, if they were asked the same.
@@ -85,7 +107,7 @@ func KeptCorrections(tx *store.Tx, rerun bb.Run, t bb.Task, written []bb.Entry) 
 			}
 			original, _ := tx.Entry(said.Corrects)
 			r, same := sameInputs(tx, c.Task, original.Seq, t)
-			i := slices.IndexFunc(open, func(e bb.Entry) bool { return same && r.match(withCited(tx, original), withCited(tx, e)) })
+			i := slices.IndexFunc(open, func(e bb.Entry) bool { return same && r.match(tx, withCited(tx, original), withCited(tx, e)) })
 			if i < 0 {
 				continue
 			}
@@ -110,6 +132,9 @@ func withCited(tx *store.Tx, e bb.Entry) []bb.Entry {
 // KeptDecision returns what a person decided of the same call in the place of a rerun's task. It stands if the
 // task's inputs are unchanged, or if the call ran, so that the rerun only takes its result.
 func KeptDecision(tx *store.Tx, rerun bb.Run, t bb.Task, call protocol.Approval) (said bb.Entry, approved, found bool) {
+	signature := func(a protocol.Approval) string {
+		return protocol.CallSignature(a.Tool, a.Arguments, citedIn(tx, a.Arguments))
+	}
 	for _, c := range counterparts(tx, rerun, t) {
 		for _, note := range slices.Backward(c.notes(tx)) {
 			d, isDecision := protocol.DecisionIn(note)
@@ -118,13 +143,19 @@ func KeptDecision(tx *store.Tx, rerun bb.Run, t bb.Task, call protocol.Approval)
 			}
 			var asked protocol.Approval
 			question, _ := tx.Entry(note.Cites[0])
-			if json.Unmarshal(question.Data, &asked) != nil || asked.MayHaveRun != call.MayHaveRun && d.Approved ||
-				protocol.CallSignature(asked.Tool, asked.Arguments) != protocol.CallSignature(call.Tool, call.Arguments) {
+			if json.Unmarshal(question.Data, &asked) != nil || signature(asked) != signature(call) {
 				continue
 			}
-			_, same := sameInputs(tx, c.Task, note.Seq, t)
-			found = same && (!d.Approved || call.MayHaveRun == "" && note.ID > tx.Restored()) || d.Approved && call.Saved
-			return bb.Entry{Author: note.Author, Text: note.Text}, d.Approved, found
+			said = bb.Entry{Author: note.Author, Text: note.Text}
+			_, unchanged := sameInputs(tx, c.Task, note.Seq, t)
+			switch {
+			case call.Saved:
+				return said, true, d.Approved
+			case !d.Approved:
+				return said, false, unchanged
+			default: // A yes is for one run of the call, and one from a backup may have been acted on since.
+				return said, true, unchanged && asked.MayHaveRun == "" && call.MayHaveRun == "" && note.ID > tx.Restored()
+			}
 		}
 	}
 	return bb.Entry{}, false, false

@@ -2,7 +2,6 @@ package provenance
 
 import (
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
@@ -34,6 +33,13 @@ func Precedent(tx *store.Tx, rerun bb.Run, t bb.Task) *protocol.Precedent {
 	return p
 }
 
+func citedIn(tx *store.Tx, arguments []byte) string {
+	return protocol.CitedIn(arguments, func(id bb.EntryID) bb.Entry {
+		e, _ := tx.Entry(id)
+		return e
+	})
+}
+
 // preferring puts the task of the given run first.
 func preferring(run bb.EntryID, all []counterpart) []counterpart {
 	if i := slices.IndexFunc(all, func(c counterpart) bool { return c.Run == run }); i > 0 {
@@ -55,59 +61,10 @@ func (c counterpart) savedResults(tx *store.Tx) (results []protocol.SavedResult)
 		has := func(tag string) bool { return slices.Contains(note.Tags, tag) }
 		call, isAction := started[note.Tags[0]]
 		if isAction && !has(protocol.TagUnknown) && !has(protocol.TagNotStarted) && (!has(protocol.TagFailed) || c.State == bb.TaskDone) {
-			results = append(results, protocol.SavedResult{Tool: call.Text, Arguments: call.Data, Entry: note.ID})
+			results = append(results, protocol.SavedResult{Tool: call.Text, Arguments: call.Data, Cited: citedIn(tx, call.Data), Entry: note.ID})
 		}
 	}
 	return results
-}
-
-// actions are those of all the earlier runs of a rerun, by scope.
-type actions struct {
-	scopes map[string][]protocol.Acted
-	items  map[string]bool // the scopes of the items that a run had written an output for
-}
-
-// acted returns the earlier actions in a task's scope. An edited row or a renamed file is a new item with a
-// new scope, so a new item answers for the actions on the items that are gone.
-func acted(tx *store.Tx, rerun bb.Run, t bb.Task) []protocol.Acted {
-	all := store.Derived(tx, bb.Run{ID: rerun.ID, Updated: rerun.Started}, "actions", func() actions { return actionsBefore(tx, rerun) })
-	on, _ := tx.Entry(t.Entry)
-	found := all.scopes[scopeOf(on)]
-	if found != nil || scopeOf(on) == on.Scope || all.items[scopeOf(on)] {
-		return found
-	}
-	for scope, inScope := range all.scopes {
-		key, isItem := strings.CutPrefix(scope, itemScope)
-		if _, remains := tx.Latest(rerun.Board, rerun.ID.String()+"/"+key, key); isItem && !remains {
-			for _, action := range inScope {
-				action.Call = 0
-				found = withAction(found, action)
-			}
-		}
-	}
-	return found
-}
-
-func actionsBefore(tx *store.Tx, rerun bb.Run) actions {
-	all := actions{map[string][]protocol.Acted{}, map[string]bool{}}
-	for _, run := range rerun.Replaces {
-		for e := range tx.EntriesReverse("", run, 0) {
-			if scope := scopeOf(e); protocol.IsAction(e) {
-				all.scopes[scope] = withAction(all.scopes[scope], protocol.Acted{Tool: e.Text, Role: e.Author, Run: run, Call: e.ID})
-			} else if isOutput(e) {
-				all.items[scope] = true
-			}
-		}
-	}
-	return all
-}
-
-// withAction adds an action unless its role's use of its tool is listed.
-func withAction(listed []protocol.Acted, action protocol.Acted) []protocol.Acted {
-	if slices.ContainsFunc(listed, func(a protocol.Acted) bool { return a.Tool == action.Tool && a.Role == action.Role }) {
-		return listed
-	}
-	return append(listed, action)
 }
 
 // Reusable returns the receipt of an earlier call in the task's scope that has the fingerprint. Several tasks
@@ -120,7 +77,7 @@ func Reusable(tx *store.Tx, rerun bb.Run, t bb.Task, fingerprint string) (bb.Rec
 		own, _ := x.task(tx, t)
 		for _, id := range slices.Backward(x.alike[requestKey{scopeOf(on), fingerprint}]) {
 			c, _ := tx.Call(id)
-			if rank := rankOf(tx, c, rerun.RerunOf, own.ID); rank > bestRank {
+			if rank := rankOf(c, rerun.RerunOf, own.ID); rank > bestRank && mayReuse(tx, c, t) {
 				if r, _ := tx.Receipt(id); !r.Pruned {
 					best, bestRank = r, rank
 				}
@@ -130,17 +87,34 @@ func Reusable(tx *store.Tx, rerun bb.Run, t bb.Task, fingerprint string) (bb.Rec
 	return best, bestRank > 0
 }
 
-// rankOf is zero for a call that must not be reused, since its task would only fail in the same way again.
-func rankOf(tx *store.Tx, c bb.Call, named bb.EntryID, own bb.TaskID) (rank int) {
-	t, found := tx.Task(c.Task)
-	isSummary := c.Purpose == bb.KindDigest || c.Purpose == bb.KindEpisode
-	if !found || t.State == bb.TaskFailed && (c.State == bb.CallRejected || !isSummary) {
-		return 0
+// rankOf prefers a call of the run that was named, then one of the task's counterpart, then one that was accepted.
+func rankOf(c bb.Call, named bb.EntryID, own bb.TaskID) int {
+	rank := 1
+	if c.Run == named {
+		rank += 4
 	}
-	for _, better := range []bool{true, c.Run == named, c.Task == own, c.State == bb.CallDone} {
-		if rank *= 2; better {
-			rank++
-		}
+	if c.Task == own {
+		rank += 2
+	}
+	if c.State == bb.CallDone {
+		rank++
 	}
 	return rank
+}
+
+// mayReuse is false for a reply that would only end a task as badly again: one of a task that failed, or of one
+// that escalated if a person has since asked for another try. The summaries of such a task are as good as any.
+func mayReuse(tx *store.Tx, c bb.Call, t bb.Task) bool {
+	was, _ := tx.Task(c.Task)
+	if c.State == bb.CallDone && (c.Purpose == bb.KindDigest || c.Purpose == bb.KindEpisode) {
+		return true
+	}
+	if was.State == bb.TaskEscalated && t.Token > 1 {
+		for note := range tx.Children(t.Entry) {
+			if note.Task == t.ID && note.System && note.Kind == bb.KindNotice && note.Retracted {
+				return false
+			}
+		}
+	}
+	return was.State != bb.TaskFailed
 }

@@ -7,8 +7,8 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
@@ -50,6 +50,9 @@ func (tr *Tracer) Stale(output bb.Entry) (rows []bb.Stale) {
 		return nil
 	}
 	run, _ := tr.tx.Run(output.Run)
+	if !tr.MayBeStale(run) {
+		return nil
+	}
 	met := map[bb.EntryID]bool{0: true, output.ID: true}
 	for queue := tr.restsOn(output); len(queue) > 0; queue = queue[1:] {
 		if met[queue[0]] {
@@ -76,6 +79,17 @@ func (tr *Tracer) Stale(output bb.Entry) (rows []bb.Stale) {
 	}
 	slices.SortFunc(rows, func(a, b bb.Stale) int { return cmp.Compare(a.Passage, b.Passage) })
 	return rows
+}
+
+// MayBeStale is false if no entry of a run's boards has ever ended, which saves tracing on boards that only
+// grow. If its rules have no contracts, the boards may be too old to know.
+func (tr *Tracer) MayBeStale(run bb.Run) bool {
+	rules := tr.tx.Rules(run.Rules)
+	hasEnded := func(name string) bool {
+		board, _ := tr.tx.Board(name)
+		return board.Ended != 0
+	}
+	return !slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return r.Output != nil }) || hasEnded(run.Board) || slices.ContainsFunc(rules.Reads, hasEnded)
 }
 
 func clip(text string) string {
@@ -153,21 +167,28 @@ func (tr *Tracer) restsOn(e bb.Entry) []bb.EntryID {
 	}
 	run, _ := tr.tx.Run(t.Run)
 	rules := tr.tx.Rules(run.Rules)
-	if on, _ := tr.tx.Entry(t.Entry); len(e.Cites) == 0 || !on.Current() || len(on.Cites) > 0 {
+	// A plan may have seen much, and still be no source of the findings that its questions led to.
+	if on, _ := tr.tx.Entry(t.Entry); len(e.Cites) == 0 || len(on.Cites) > 0 || !on.Current() || contract.IsEvidence(on, bb.Entry{}) {
 		ids = append(ids, on.ID)
 	}
 	for _, input := range Gathered(tr.tx, rules.Role(t.Role), t.Entry, e.Seq) {
 		ids = append(ids, input.ID)
 	}
-	for _, call := range tr.lastAttempt(t) {
+	calls := tr.lastAttempt(t)
+	if usedNoTool := len(calls) == 1 && t.Token == 1; usedNoTool && len(e.Cites) > 0 {
+		return ids
+	}
+	var shown []bb.EntryID
+	for _, call := range calls {
 		receipt, _ := tr.tx.Receipt(call)
-		for _, p := range receipt.Included {
-			if len(e.Cites) == 0 && p.Layer != string(contextview.Memory) {
-				ids = append(ids, p.ID)
-			}
-			if p.Layer == protocol.LayerTools {
-				ids = append(ids, tr.queried(p.ID, t, rules)...)
-			}
+		shown = append(shown, protocol.SourcesShown(receipt)...)
+	}
+	for _, id := range contract.Unique(shown) {
+		if len(e.Cites) == 0 {
+			ids = append(ids, id)
+		}
+		if id > t.Entry { // as all its notes are
+			ids = append(ids, tr.queried(id, t, rules)...)
 		}
 	}
 	return ids
@@ -193,7 +214,7 @@ func (tr *Tracer) lastAttempt(t bb.Task) (calls []bb.CallID) {
 // That names its tables, but lists only a few of their rows. What the task gathers is followed apart.
 func (tr *Tracer) queried(id bb.EntryID, t bb.Task, rules bb.Rules) (ids []bb.EntryID) {
 	result, _ := tr.tx.Entry(id)
-	if !result.System || result.Source == "" {
+	if result.Kind != bb.KindToolResult || result.Task != t.ID || result.Source == "" {
 		return nil
 	}
 	run, _ := tr.tx.Run(t.Run)

@@ -81,7 +81,8 @@ func (s Step) corrected(old bb.Entry, c bb.Correction) (bb.Entry, error) {
 // of t, which the caller must store. It wakes nobody. The contract, if set, is for a run whose rules lack one.
 func (r *run) replaceOutput(t *bb.Task, old, said bb.Entry, writes *bb.Contract) (bb.Entry, error) {
 	role := r.rules.Role(t.Role)
-	if role.Person = cmp.Or(contractOf(role), role.Output, writes); role.Person == nil && r.rules.File != "" {
+	role.Person = cmp.Or(contractOf(role), role.Output, writes) // it is checked as a person's answer is
+	if role.Person == nil && r.rules.File != "" {
 		return old, bb.ErrInvalid.With("run %s is from an earlier version, which did not record what role %s must write; name its team with --team", r.ID, t.Role)
 	}
 	if _, err := schemaOf(role); err != nil {
@@ -107,7 +108,8 @@ func (r *run) replaceOutput(t *bb.Task, old, said bb.Entry, writes *bb.Contract)
 		return old, err
 	}
 	r.stamp(&e)
-	if old.ReplacedBy = e.ID; !r.add(&e) { // or else its key has replaced the old one
+	if replacedByKey := r.add(&e); !replacedByKey {
+		old.ReplacedBy = e.ID
 		r.end(old)
 	}
 	t.Outputs[slices.Index(t.Outputs, old.ID)] = e.ID

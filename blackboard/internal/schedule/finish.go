@@ -57,6 +57,7 @@ func (r *run) complete(t bb.Task, writes []bb.Write) error {
 		if w.Entry, err = r.checkContract(role, w.Entry); err != nil {
 			return err
 		}
+		r.keepNewerVersion(t, &w)
 		e, err := r.output(t, w)
 		if err != nil {
 			return err

@@ -46,6 +46,11 @@ func (s Step) Note(f protocol.Fence, e bb.Entry) (bb.EntryID, error) {
 		t.Quotable = t.Quotable && access.MayQuote(Audience(s.run(t.Run).rules.Role(t.Role), on), e)
 		s.Tx.PutTask(t)
 	}
+	if protocol.IsAction(e) {
+		r := s.run(t.Run)
+		r.Actions++
+		r.save()
+	}
 	return e.ID, nil
 }
 

@@ -37,6 +37,9 @@ func (r *run) reopen(tasks []bb.Task, void map[bb.EntryID]bool) error {
 			return e.Task != t.ID // an identical rewrite lists another's entry
 		})
 		t.Redo = r.retractTrees(own, t.Redo, void)
+		if t.State == bb.TaskDone { // With other inputs, it may take an action again that its journal does not know for the same.
+			t.Redo = withActions(t.Redo, r.notes(t))
+		}
 		again[id] = t
 	}
 	for _, t := range slices.Collect(r.Tx.Tasks(r.ID, 0)) {
@@ -79,26 +82,32 @@ func (r *run) withGathersAbove(tasks []bb.Task) map[bb.TaskID]bb.Task {
 
 // retractTrees retracts outputs and all beneath them, and adds those entries to void. It returns a task's
 // Redo with the actions among them added, since no retraction undoes those.
-func (r *run) retractTrees(outputs []bb.EntryID, had map[string]bb.EntryID, void map[bb.EntryID]bool) map[string]bb.EntryID {
-	redo := map[string]bb.EntryID{}
-	maps.Copy(redo, had)
+func (r *run) retractTrees(outputs []bb.EntryID, redo map[string]bb.EntryID, void map[bb.EntryID]bool) map[string]bb.EntryID {
 	for _, id := range outputs {
-		tree := []bb.EntryID{id}
-		for e := range r.Tx.Descendants(id) {
-			if tree = append(tree, e.ID); protocol.IsAction(e) {
-				redo[e.Text] = max(redo[e.Text], e.ID)
-			}
-		}
-		for _, id := range tree {
-			e, _ := r.Tx.Entry(id)
-			void[id] = true
+		output, _ := r.Tx.Entry(id)
+		tree := append([]bb.Entry{output}, slices.Collect(r.Tx.Descendants(id))...)
+		redo = withActions(redo, tree)
+		for _, e := range tree {
+			void[e.ID] = true
 			r.withdraw(e)
 		}
 	}
-	if len(redo) == 0 {
-		return nil
-	}
 	return redo
+}
+
+// withActions returns a task's Redo with the actions among the entries added. Tasks share one, so it makes a copy.
+func withActions(redo map[string]bb.EntryID, entries []bb.Entry) map[string]bb.EntryID {
+	if !slices.ContainsFunc(entries, protocol.IsAction) {
+		return redo
+	}
+	all := map[string]bb.EntryID{}
+	maps.Copy(all, redo)
+	for _, e := range entries {
+		if protocol.IsAction(e) {
+			all[e.Text] = max(all[e.Text], e.ID)
+		}
+	}
+	return all
 }
 
 // revive starts a task afresh. Its tool calls stay in its journal, so no completed

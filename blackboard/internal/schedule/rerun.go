@@ -85,6 +85,46 @@ func (s Step) editEarlier(ids []bb.EntryID, edit func(*bb.Run)) {
 	}
 }
 
+// replace has the run take an earlier one's place. A key that only the earlier one wrote goes with it.
+func (r *run) replace(earlier *bb.Run) {
+	if earlier.ReplacedBy == 0 {
+		var keyed []bb.Entry
+		for e := range r.Tx.Entries("", earlier.ID, 0) {
+			if e.Task != 0 && e.Key != "" && e.Scope == earlier.Scope {
+				keyed = append(keyed, e)
+			}
+		}
+		for _, e := range keyed {
+			e.Removed = true
+			r.withdraw(e)
+		}
+	}
+	earlier.ReplacedBy = r.ID
+}
+
+// tagOutdatedKey marks the output of a rerun that was stored without its key.
+const tagOutdatedKey = "outdated_key"
+
+// keepNewerVersion takes the key off a rerun's output if somebody has written or retracted that key since the first
+// run of its goal. An old turn of a conversation must not undo what a later one has learned.
+func (r *run) keepNewerVersion(t bb.Task, w *bb.Write) {
+	if r.RerunOf == 0 || w.Key == "" {
+		return
+	}
+	on, _ := r.Tx.Entry(t.Entry)
+	latest, found := r.Tx.Latest(r.Board, on.Scope, w.Key)
+	if !found || latest.Run == r.ID || latest.Removed {
+		return
+	}
+	place := latest.ID
+	if writer, found := r.Tx.Run(latest.Run); found {
+		place = provenance.FirstRun(writer)
+	}
+	if first := provenance.FirstRun(r.Run); place > first || place == first && latest.Retracted {
+		w.Key, w.IfVersion, w.Tags = "", nil, append(w.Tags, tagOutdatedKey)
+	}
+}
+
 // Reuse stores a call that an agent has answered from an earlier one.
 func (s Step) Reuse(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	t, err := s.Held(f)
@@ -148,7 +188,8 @@ func (r *run) keepDecision(t bb.Task) {
 
 // escalate ends a task that its role cannot do. In a rerun, a person may have answered that already.
 func (r *run) escalate(t bb.Task, reason string) {
-	if t.Reason = clipReason(reason); r.RerunOf != 0 {
+	t.Reason = clipReason(reason)
+	if r.RerunOf != 0 {
 		had := len(slices.DeleteFunc(r.notes(t), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance }))
 		said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, had, guidanceTitle(inReplyTo, t))
 		if found && !dismissed {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 )
 
 // stoppedAt starts the reason of a run that reached a limit, and of the tasks that it cut off.
@@ -67,7 +68,7 @@ func (r *run) save() {
 	case r.Open == 0:
 		r.Result = r.result()
 		if r.State, r.Reason = r.verdict(); r.Delivered() {
-			r.editEarlier(r.Replaces, func(earlier *bb.Run) { earlier.ReplacedBy = r.ID })
+			r.editEarlier(r.Replaces, r.replace)
 		}
 	case r.Open > r.Waiting+r.Gathering:
 		r.State, r.Reason = bb.RunRunning, ""
@@ -102,7 +103,7 @@ func (r *run) result() bb.EntryID {
 		return 0
 	}
 	for e := range r.Tx.RunEntriesReverse(r.ID) {
-		if e.Kind == r.rules.Result && e.ID != r.ID && !e.System && !e.Retracted {
+		if e.Kind == r.rules.Result && e.ID != r.ID && !e.System && !e.Retracted && !provenance.IsCorrected(r.Tx, e) {
 			return e.ID
 		}
 	}

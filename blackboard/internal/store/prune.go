@@ -9,6 +9,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
@@ -139,7 +140,7 @@ func (p *pruner) dropReceipts(runs []bb.EntryID) error {
 				runs = runs[1:]
 			} else if r, _ := tx.Receipt(id); !r.Pruned {
 				if p.count.Receipts++; !p.DryRun {
-					tx.compress(receipts, id, bb.Receipt{Pruned: true})
+					tx.compress(receipts, id, bb.Receipt{Pruned: true, IDs: protocol.SourcesShown(r)})
 					tx.put(replies, idKey(id), nil)
 				}
 			}

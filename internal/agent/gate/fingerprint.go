@@ -77,7 +77,8 @@ var recapGap = regexp.MustCompile(`, with results from e\d+ to e\d+\)`)
 
 func (m *masker) mask(message llm.Message) string {
 	text := recapGap.ReplaceAllLiteralString(message.Content, ")")
-	for _, e := range m.notices { // which name tasks and entries in running text
+	// A notice names records in running text. Its start, such as "task t5 (clerk, on e7", is swapped for one with no ids.
+	for _, e := range m.notices {
 		was, _, _ := strings.Cut(e.Text, "\n")
 		now, _, _ := strings.Cut(protocol.WithoutIDs(e), "\n")
 		for was != "" && now != "" && was[len(was)-1] == now[len(now)-1] { // the rest may be cut or escaped

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
@@ -138,7 +138,7 @@ func replyOf(c Call, f Fitted, earlier *bb.Receipt, now bb.Receipt) (reply llm.R
 	if earlier == nil || len(earlier.IDs) != len(now.IDs) {
 		return reply, false
 	}
-	if !slices.Equal(earlier.Lines, now.Lines) && namesLine(earlier.Text+string(earlier.ToolCalls), shown) {
+	if namesMovedLine(earlier.Text+string(earlier.ToolCalls), earlier.Lines, now.Lines, shown) {
 		return reply, false
 	}
 	if len(earlier.ToolCalls) > 0 && json.Unmarshal(earlier.ToolCalls, &reply.ToolCalls) != nil {
@@ -152,19 +152,28 @@ func replyOf(c Call, f Fitted, earlier *bb.Receipt, now bb.Receipt) (reply llm.R
 	return reply, !r.Ambiguous
 }
 
-var linePattern = regexp.MustCompile(`(?i)\b(line|page|row|paragraph|slide|cell)s? \d`)
+// number matches one that stands alone, after any word that makes it a place.
+var number = regexp.MustCompile(`(?i)((?:line|page|row|paragraph|slide|cell)\w*\W{1,4}|\pL:)?\b(\d+)\b`)
 
-// namesLine reports whether a reply may have copied a line number from the label of a source, as in "terms.md:12" or "page 3".
-func namesLine(reply string, shown []bb.Entry) bool {
-	units := map[string]bool{}
-	for _, match := range linePattern.FindAllStringSubmatch(reply, -1) {
-		units[strings.ToLower(match[1])] = true
-	}
-	return slices.ContainsFunc(shown, func(e bb.Entry) bool {
-		if e.Line == 0 {
-			return false
+// namesMovedLine reports whether a reply may have copied from a label the line or page of a source that has moved
+// since. Any such number counts, unless the sources have it in their text and the reply does not call it a place.
+func namesMovedLine(reply string, was, now []int, shown []bb.Entry) bool {
+	moved := map[string]bool{}
+	for i, line := range was {
+		if i >= len(now) || now[i] != line {
+			moved[strconv.Itoa(line)] = true
 		}
-		_, after, named := strings.Cut(reply, e.Source+":")
-		return units[cmp.Or(e.Unit, "line")] || named && after != strings.TrimLeft(after, "0123456789")
+	}
+	if len(moved) == 0 {
+		return false
+	}
+	inText := map[string]bool{}
+	for _, e := range shown {
+		for _, match := range number.FindAllStringSubmatch(e.Title+" "+e.Content(), -1) {
+			inText[match[2]] = true
+		}
+	}
+	return slices.ContainsFunc(number.FindAllStringSubmatch(reply, -1), func(match []string) bool {
+		return moved[match[2]] && (match[1] != "" || !inText[match[2]])
 	})
 }

@@ -16,10 +16,10 @@ func (j *Journal) Saved(c Call) bb.EntryID {
 		return 0
 	}
 	own, _ := j.resultsOf(c)
-	made, signature := len(own), protocol.CallSignature(c.Name, []byte(c.Arguments))
+	made, signature := len(own), protocol.CallSignature(c.Name, []byte(c.Arguments), c.Cited)
 	for _, saved := range j.lease.Precedent.Results {
 		arguments, _ := tools.ParseArguments(string(saved.Arguments)) // they were validated before the call was noted
-		if protocol.CallSignature(saved.Tool, []byte(arguments.Canonical())) == signature {
+		if protocol.CallSignature(saved.Tool, []byte(arguments.Canonical()), saved.Cited) == signature {
 			if made--; made < 0 {
 				return saved.Entry
 			}

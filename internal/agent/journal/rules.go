@@ -17,6 +17,7 @@ type Call struct {
 	Tool       string // unique among the role's
 	Name       string // of the tool, in its notes
 	Arguments  string // in canonical form
+	Cited      string // in a rerun, as [protocol.CitedIn] gives it
 	Repeatable bool
 	Approve    bool // it needs a person's approval
 }

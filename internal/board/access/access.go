@@ -5,6 +5,7 @@ package access
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
@@ -61,6 +62,18 @@ func MayQuote(e, source bb.Entry) bool {
 
 // SameWalls reports whether exactly the same readers see both entries.
 func SameWalls(a, b bb.Entry) bool { return MayQuote(a, b) && MayQuote(b, a) }
+
+// ItemScope is the scope of a run's item. It has the run's id, to keep out the entries of other runs.
+func ItemScope(run bb.EntryID, key string) string { return run.String() + "/" + key }
+
+// ItemOf undoes [ItemScope]. For any other scope, the run is zero.
+func ItemOf(scope string) (run bb.EntryID, key string) {
+	id, key, found := strings.Cut(scope, "/")
+	if !found || run.UnmarshalText([]byte(id)) != nil {
+		return 0, ""
+	}
+	return run, key
+}
 
 // Scopes returns the scopes that a reader sees: none, and its own.
 func Scopes(r bb.Reader) []string { return slices.Compact([]string{"", r.Scope}) }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
@@ -33,6 +34,19 @@ type Settlement struct {
 // It works after the lease is lost, too.
 func (c Client) Settle(ctx context.Context, s Settlement) error {
 	return c.do(ctx, wire.Settle, s)
+}
+
+// SourcesShown returns the entries in a call's view, other than its history. They are all that a prune keeps of a receipt.
+func SourcesShown(r bb.Receipt) (ids []bb.EntryID) {
+	if r.Pruned {
+		return r.IDs
+	}
+	for _, p := range r.Included {
+		if p.Layer != string(contextview.Memory) {
+			ids = append(ids, p.ID)
+		}
+	}
+	return ids
 }
 
 // AddUsage adds what more calls have spent to a total.

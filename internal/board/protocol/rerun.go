@@ -2,11 +2,14 @@ package protocol
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
@@ -33,7 +36,7 @@ type Precedent struct {
 	Calls []bb.Receipt `json:"calls,omitempty"`
 	// Results are those of that task's actions, in order.
 	Results []SavedResult `json:"results,omitempty"`
-	// Acted has each tool that a role called as an action in the task's scope, in any earlier run.
+	// Acted has the actions of any earlier run that one of this task's might repeat.
 	Acted []Acted `json:"acted,omitempty"`
 	// Restored says that an earlier run came from a backup, so that it may have done more than the board knows.
 	Restored bool `json:"restored,omitempty"`
@@ -43,6 +46,7 @@ type Precedent struct {
 type SavedResult struct {
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments"`
+	Cited     string          `json:"cited,omitempty"` // as [CitedIn] gives it
 	Entry     bb.EntryID      `json:"entry"`
 }
 
@@ -51,8 +55,8 @@ type Acted struct {
 	Tool string     `json:"tool"`
 	Role string     `json:"role"`
 	Run  bb.EntryID `json:"run"`
-	// Call is its tool_call entry. It is zero if the action was on an item which this run lacks,
-	// and which the task's own item may be an edited form of.
+	// Call is its tool_call entry. It is zero if the action was on another item, which has
+	// since been edited or removed, so that the task's own item may be a new form of it.
 	Call bb.EntryID `json:"call,omitzero"`
 	// Unknown is for the agent to set, if its team has no such role or that role no such tool any more.
 	Unknown bool `json:"-"`
@@ -61,9 +65,26 @@ type Acted struct {
 // TagReused marks a tool_result that a rerun took from an earlier run. The tool did not run.
 const TagReused = "reused"
 
-// CallSignature is the same for two tool calls that differ only in the ids that they cite.
-func CallSignature(tool string, arguments json.RawMessage) string {
-	return tool + " " + prose.Citation.ReplaceAllLiteralString(string(arguments), "[]")
+// CallSignature is the same for two tool calls that differ only in the ids by which they cite the same words.
+func CallSignature(tool string, arguments json.RawMessage, cited string) string {
+	return tool + " " + prose.Citation.ReplaceAllLiteralString(string(arguments), "[]") + cited
+}
+
+// CitedIn is a digest of the entries that a call's arguments cite, or empty if they cite none.
+func CitedIn(arguments json.RawMessage, find func(bb.EntryID) bb.Entry) string {
+	ids, _ := contract.Marks(string(arguments)) // what is no id cites nothing
+	if ids == nil {
+		return ""
+	}
+	hash := sha256.New()
+	for _, id := range ids {
+		if e := find(id); e.ID != 0 {
+			fmt.Fprintf(hash, "%q %q %q\n", e.Source, e.Title, WithoutIDs(e))
+		} else {
+			fmt.Fprintln(hash, id)
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:12])
 }
 
 // Reusable returns the call of an earlier run that answers the leased task's request with

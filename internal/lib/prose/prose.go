@@ -19,13 +19,9 @@ func CitedIDs(text string) []string {
 	return markedID.FindAllString(strings.Join(Citation.FindAllString(text, -1), ""), -1)
 }
 
-// RenameIDs replaces the ids in a citation, which rename is given by their place in it.
-func RenameIDs(citation string, rename func(i int) string) string {
-	i := -1
-	return markedID.ReplaceAllStringFunc(citation, func(string) string {
-		i++
-		return rename(i)
-	})
+// RenameIDs replaces each id in a citation.
+func RenameIDs(citation string, rename func(id string) string) string {
+	return markedID.ReplaceAllStringFunc(citation, rename)
 }
 
 // HasHeading reports whether a line of text is that heading, in any style.

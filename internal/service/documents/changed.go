@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
@@ -95,7 +95,7 @@ func itemsOf(ctx context.Context, c *blackboard.Client, run blackboard.Run) (map
 		if err != nil {
 			return nil, err
 		}
-		if key, ours := strings.CutPrefix(e.Scope, run.ID.String()+"/"); ours && e.Task == 0 {
+		if of, key := access.ItemOf(e.Scope); of == run.ID && e.Task == 0 {
 			it := items[key]
 			if e.Run == run.ID {
 				it.Entry = e

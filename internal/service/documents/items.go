@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 )
 
 const (
@@ -267,8 +267,7 @@ func (p *itemWriter) add(ctx context.Context, it item) error {
 		return nil
 	}
 	p.has[it.Key] = true
-	// The scope includes the run's id, to keep out an earlier run's entries.
-	it.Kind, it.Parent, it.Scope = blackboard.KindItem, p.goal.ID, fmt.Sprintf("%s/%s", p.goal.ID, it.Key)
+	it.Kind, it.Parent, it.Scope = blackboard.KindItem, p.goal.ID, access.ItemScope(p.goal.ID, it.Key)
 	if it.long { // the item's text is the search query for its task's view
 		it.Text = p.goal.Text[:cutPoint(p.goal.Text, goalPrefixBytes)]
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 )
 
 // CopyPosted gives a rerun what was posted beneath the goal of the run that it is a rerun of: all of it, which
@@ -60,9 +61,10 @@ type copier struct {
 
 func (c *copier) add(ctx context.Context, e bb.Entry, withItems bool) error {
 	const batchEntries, batchBytes = 500, 2 << 20
-	item, ofItem := strings.CutPrefix(e.Scope, c.rerun.RerunOf.String()+"/")
+	run, key := access.ItemOf(e.Scope)
+	ofItem := run == c.rerun.RerunOf
 	if ofItem {
-		e.Scope = c.rerun.ID.String() + "/" + item
+		e.Scope = access.ItemScope(c.rerun.ID, key)
 	}
 	switch name := e.Key + "\x00" + e.Content(); {
 	case ofItem && !withItems:

@@ -46,9 +46,11 @@ func Rerun(ctx context.Context, board *bb.Client, id bb.EntryID, o RerunOptions)
 	}
 	hasPosts := posting.ID != 0
 	for e, err := range board.Entries(ctx, bb.Filter{Run: id}) {
-		if hasPosts = hasPosts || isPostedBeneath(id, e); err != nil {
+		if err != nil {
 			return bb.Run{}, err
-		} else if hasPosts {
+		}
+		if hasPosts || isPostedBeneath(id, e) {
+			hasPosts = true
 			break
 		}
 	}
