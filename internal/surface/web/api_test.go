@@ -20,6 +20,7 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	g.workARunFromOutside()
 	g.explainAModelsRun()
 	g.steerAsAPerson()
+	g.refreshAStaleResult()
 	for operation := range operations() {
 		if !g.used[operation] {
 			t.Errorf("%s was not tried", operation)

@@ -159,14 +159,16 @@ func TestTheContractHasEveryRouteAndParameter(t *testing.T) {
 
 // This catches the optional fields that no other test happens to see.
 func TestTheContractHasEveryField(t *testing.T) {
+	neverSent := map[string][]string{"Lease": {"precedent"}}
 	for name, record := range map[string]any{
 		"SQL": bb.SQL{}, "Table": bb.Table{}, "Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": protocol.Text{},
 		"Rules": bb.Rules{}, "Role": bb.Role{}, "Contract": bb.Contract{}, "Limits": bb.Limits{}, "Usage": bb.Usage{},
 		"Run": bb.Run{}, "Source": bb.Source{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
 		"Agent": bb.Agent{}, "Queue": protocol.Queue{}, "Lease": protocol.Lease{}, "Outcome": protocol.Outcome{}, "Ask": bb.Ask{}, "View": view.Selection{},
 		"Lineage": explain.Lineage{}, "Node": explain.Node{}, "Waking": explain.Waking{}, "Sighting": explain.Sighting{},
+		"Stale": bb.Stale{}, "Comparison": protocol.Comparison{}, "OutputChange": protocol.OutputChange{},
 	} {
-		described := properties("/components/schemas/" + name)
+		described := append(properties("/components/schemas/"+name), neverSent[name]...)
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(record)) {
 			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" && !slices.Contains(described, key) {
 				t.Errorf("schema %s in openapi.yaml lacks the field %s", name, key)

@@ -48,6 +48,7 @@ func (r *request) lease() (any, error) {
 	if lease == nil {
 		return nil, err
 	}
+	lease.Precedent = nil // it is for agents, which reuse the calls of earlier runs
 	return lease, err
 }
 
@@ -109,6 +110,9 @@ func (r *request) finish() (any, error) {
 		protocol.Outcome
 	}
 	return r.withLease(&in, func(fence protocol.Fence) (any, error) {
+		if in.Approval != nil && in.Approval.Saved { // it goes with a precedent, and would approve the call unasked
+			return nil, bb.ErrInvalid.With(`an approval has no field "saved"`)
+		}
 		return nil, r.board.Finish(r.idempotentCtx(), fence, in.Outcome)
 	})
 }

@@ -136,6 +136,20 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Entry"}
         default: {$ref: "#/components/responses/Error"}
+  /entries/{id}/correct:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    post:
+      operationId: correct
+      summary: Replace a role's output with a person's version
+      description: |
+        It answers with the new entry at once, having reopened the run so that what stood on the old one is redone.
+        What breaks the role's `writes` is `invalid`. It is a `conflict` if the entry is no longer current,
+        or its run has been rerun.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Correction"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Entry"}
+        default: {$ref: "#/components/responses/Error"}
   /import:
     post:
       operationId: importEntries
@@ -227,6 +241,35 @@ paths:
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       responses:
         "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/{id}/rerun:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    post:
+      operationId: rerun
+      summary: Start a new run of a run's goal, which reuses the calls that have not changed
+      description: |
+        It reads no file: the new run has the run's own items, and the boards as they are now. It answers with
+        the new run once those items are copied. The goal's last run is cancelled if it is open, but while one
+        of its tasks is leased the request is a `conflict`.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Rerun"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /stale:
+    get:
+      operationId: listStale
+      summary: List results that rest on an entry since replaced or retracted, oldest run first
+      description: |
+        There is a row for each such entry. `board` matches if the run or that entry is on it. A run that a rerun
+        has replaced is left out, unless `run` names it.
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/StalePage"}}}}
         default: {$ref: "#/components/responses/Error"}
   /rules/{digest}:
     parameters: [{name: digest, in: path, required: true, description: The `rules` of a run or a board., schema: {type: string}}]
@@ -503,6 +546,7 @@ components:
         team: {type: string, description: The attached team.}
         rules: {type: string, description: The digest of its rules.}
         since: {type: integer, description: The latest change before those rules were attached.}
+        ended: {type: integer, description: "The latest change that replaced or retracted an entry, other than a system entry."}
         updated: {$ref: "#/components/schemas/Time"}
     Content:
       description: What a writer gives of an entry.
@@ -544,6 +588,9 @@ components:
         task: {$ref: "#/components/schemas/TaskID"}
         covers: {$ref: "#/components/schemas/EntryIDs"}
         seq: {type: integer}
+        corrects: {$ref: "#/components/schemas/EntryID", description: "The output of `task` that a person, its `author`, replaced with it."}
+        stale: {$ref: "#/components/schemas/StaleRows", description: "Of a role's output. Only from `GET /entries/{id}`."}
+        ended: {type: integer, description: The change that replaced or retracted it.}
         replaced_by: {$ref: "#/components/schemas/EntryID"}
         retracted: {type: boolean}
         removed: {type: boolean, description: "An import retracted it, because its file no longer holds it."}
@@ -591,6 +638,7 @@ components:
         attempts: {type: integer}
         person: {$ref: "#/components/schemas/Contract", description: "If set, the role's tasks wait in the inbox."}
         external: {$ref: "#/components/schemas/Contract", description: "If set, a program of the user's leases them."}
+        output: {$ref: "#/components/schemas/Contract", description: "For any other role, what a person's correction of its output must satisfy."}
     Contract:
       description: What a person or an external program is asked for, and what the coordinator holds its answer to.
       type: object
@@ -617,6 +665,7 @@ components:
         team: {type: string}
         file: {type: string, description: A digest of the team file.}
         reads: {$ref: "#/components/schemas/Strings"}
+        added: {$ref: "#/components/schemas/Strings", description: "Those of `reads` that were given with the goal, and are not the team's."}
         result: {type: string}
         limits: {$ref: "#/components/schemas/Limits"}
         roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
@@ -632,6 +681,14 @@ components:
       required: [entry]
       properties:
         entry: {$ref: "#/components/schemas/Content", description: "The kind defaults to `goal`, and the board to a new one."}
+    Rerun:
+      description: With neither `team` nor `rules`, it has the run's own rules.
+      type: object
+      properties:
+        team: {type: string, description: "A built-in team's name, never a path."}
+        rules: {$ref: "#/components/schemas/Rules"}
+        reads: {$ref: "#/components/schemas/Strings", description: "Replaces the boards that the run was given beyond its team's, even if it is empty."}
+        fresh: {type: boolean, description: Reuse nothing.}
     Usage:
       type: object
       required: [calls, prompt_tokens, completion_tokens]
@@ -655,6 +712,8 @@ components:
         rules: {type: string, description: The digest of the rules that it started with.}
         goal: {type: string, description: In lists only.}
         sources: {type: array, items: {$ref: "#/components/schemas/Source"}, description: "What the result rests on. Only from `GET /runs/{id}`."}
+        stale: {$ref: "#/components/schemas/StaleRows", description: "Of the result. Only from `GET /runs/{id}`."}
+        outputs: {$ref: "#/components/schemas/Comparison", description: "Of a rerun that is done or partial. Only from `GET /runs/{id}`."}
         state: {enum: [cancelled, limit, running, waiting, partial, done, failed, escalated, stalled]}
         reason: {type: string}
         result: {$ref: "#/components/schemas/EntryID"}
@@ -669,9 +728,59 @@ components:
         unwoken: {$ref: "#/components/schemas/EntryIDs", description: Entries whose tasks a limit prevented.}
         usage: {$ref: "#/components/schemas/Usage"}
         reserved: {$ref: "#/components/schemas/Usage"}
+        rerun_of: {$ref: "#/components/schemas/EntryID", description: "Set on a rerun, as the next four may be."}
+        replaces: {$ref: "#/components/schemas/EntryIDs", description: "The first run of the goal and all its earlier reruns, newest first."}
+        date: {$ref: "#/components/schemas/Time", description: "When that first run started, which is today in every prompt."}
+        fresh: {type: boolean, description: It reuses nothing.}
+        saved: {$ref: "#/components/schemas/Usage", description: What the calls that it reused had cost. They are not in `usage`.}
+        rerun: {$ref: "#/components/schemas/EntryID", description: "Its newest rerun. It can then no longer be retried, corrected or replied to."}
+        replaced_by: {$ref: "#/components/schemas/EntryID", description: "Its newest rerun that is done or partial, which views show in its place."}
         started: {$ref: "#/components/schemas/Time"}
         updated: {$ref: "#/components/schemas/Time"}
         worked: {$ref: "#/components/schemas/Duration"}
+    Comparison:
+      description: How the outputs of a rerun differ from those of `rerun_of`, apart from the ids that they cite.
+      type: object
+      required: [same, changed, new, gone, outputs]
+      properties:
+        same: {type: integer}
+        changed: {type: integer}
+        new: {type: integer}
+        gone: {type: integer}
+        outputs: {type: array, items: {$ref: "#/components/schemas/OutputChange"}, description: The first thousand of those that are not the same.}
+        dropped: {$ref: "#/components/schemas/EntryIDs", description: "People's corrections that it did not keep, since what they corrected has changed."}
+    OutputChange:
+      type: object
+      required: [state, kind]
+      properties:
+        state: {enum: [changed, new, gone]}
+        kind: {type: string}
+        item: {type: string, description: The place of the item that it is beneath.}
+        entry: {$ref: "#/components/schemas/EntryID", description: "The rerun's output, unless it is gone."}
+        was: {$ref: "#/components/schemas/EntryID", description: "The earlier output, unless it is new."}
+    StaleRows:
+      description: The first hundred of the changed entries that an output rests on. It is stale if there are any.
+      type: array
+      items: {$ref: "#/components/schemas/Stale"}
+    Stale:
+      description: A result rests on an entry that has since been replaced or retracted.
+      type: object
+      required: [run, board, team, result, passage, kind, state, old, new]
+      properties:
+        run: {$ref: "#/components/schemas/EntryID"}
+        board: {type: string, description: The run's.}
+        team: {type: string}
+        result: {$ref: "#/components/schemas/EntryID"}
+        passage: {$ref: "#/components/schemas/EntryID", description: The entry that changed. It may be of any kind.}
+        kind: {type: string}
+        source: {type: string}
+        place: {type: string, description: "Its file and line, page or row."}
+        state: {enum: [replaced, retracted]}
+        old: {type: string, description: "Its text and data, cut after 16 KiB."}
+        new: {type: string, description: The same of its current version. Empty if it was retracted.}
+        title: {type: string}
+        new_title: {type: string}
+        replaced_by: {$ref: "#/components/schemas/EntryID", description: Its current version.}
     Source:
       type: object
       description: An entry that a citation leads to, followed until one names a source or cites nothing.
@@ -747,6 +856,9 @@ components:
         budget: {type: integer}
         reserved: {$ref: "#/components/schemas/Usage", description: "Its `completion_tokens` are the cap that was sent, of which `reasoning_tokens` are the allowance for reasoning."}
         usage: {$ref: "#/components/schemas/Usage"}
+        fingerprint: {type: string, description: The same for requests to one model that differ only in entry ids and the line numbers in labels.}
+        reuses: {$ref: "#/components/schemas/CallID", description: The call of an earlier run whose reply answered this one. Nothing was sent or charged.}
+        saved: {$ref: "#/components/schemas/Usage", description: What that reply had cost.}
         started: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
     Receipt:
@@ -778,8 +890,10 @@ components:
         returned_reasoning: {type: integer, description: "Tokens of reasoning that went back with tool calls, beyond `tokens` and beside the budget."}
         fallback: {type: integer, description: "The place in `model.fallback`, from 1, of the model that was asked."}
         adaptations: {type: object, additionalProperties: {type: string}, description: The form of each parameter that was changed to suit the server.}
-        request: {type: string, description: The exact body sent.}
-        reply: {type: string, description: The exact body received.}
+        ids: {$ref: "#/components/schemas/EntryIDs", description: "Of the entries that the request names, in order."}
+        lines: {type: array, items: {type: integer}, description: Where the sources among them start.}
+        request: {type: string, description: "The exact body sent or, with `reuses`, that would have been."}
+        reply: {type: string, description: "The exact body received or, with `reuses`, the earlier answer with this run's ids."}
         text: {type: string, description: The answer in it.}
         pruned: {type: boolean, description: Only the call is left.}
         tool_calls: {type: array}
@@ -805,6 +919,7 @@ components:
         run: {$ref: "#/components/schemas/Run"}
         tree: {$ref: "#/components/schemas/Node", description: "From the run's first entry down to `id`, and all beneath that."}
         sources: {$ref: "#/components/schemas/Nodes", description: "Citations, followed back to file and line."}
+        stale: {$ref: "#/components/schemas/StaleRows", description: Of the outputs that `sources` starts from.}
         cited_by: {$ref: "#/components/schemas/Nodes"}
     Nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
     Node:
@@ -884,6 +999,13 @@ components:
         approve: {type: boolean, description: An approval needs it. False also dismisses an escalation.}
         author: {type: string}
         token: {type: integer, description: "The ask's. With it, a reply to an ask that has since changed is refused."}
+    Correction:
+      description: Whichever of `text` and `data` is left out stays as it was.
+      type: object
+      properties:
+        text: {type: string, description: "Marks such as [e1] in it replace the entry's citations."}
+        data: {description: Any JSON but null.}
+        author: {type: string, default: user}
     Retry:
       type: object
       properties:
@@ -1039,6 +1161,7 @@ components:
         call: {$ref: "#/components/schemas/CallID"}
         result: {$ref: "#/components/schemas/EntryID", description: "Of the run, in a change to it."}
         state: {type: string, description: "The new one. For an entry: written, moved, replaced or retracted."}
+        replaces: {type: boolean, description: "The run is a rerun that is now done or partial, so it replaces the earlier runs of its goal."}
         from:
           type: object
           description: Where the entry was in its file before it moved.
@@ -1084,6 +1207,12 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        next: {$ref: "#/components/schemas/Next"}
+    StalePage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Stale"}}
         next: {$ref: "#/components/schemas/Next"}
     TaskPage:
       type: object

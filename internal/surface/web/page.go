@@ -38,37 +38,72 @@ func (r *request) filter() bb.Filter {
 	if order := r.query.Get("order"); order != "" && order != "oldest" && !f.Newest {
 		r.invalid("order must be oldest or newest, not %.40q", order)
 	}
-	if cursor := r.query.Get("cursor"); cursor != "" {
-		var err error
-		if f.After, err = strconv.ParseUint(cursor, 10, 63); err != nil {
-			r.invalid(`cursor must be the "next" of an earlier page, not %.40q`, cursor)
-		}
-	}
 	return f
+}
+
+func (r *request) limitParam() int { return r.intParam("limit", defaultLimit, 1, maxLimit) }
+
+// A cursor is an item's place in its list: the ids that the list is sorted by.
+type cursor []uint64
+
+func (c cursor) String() string {
+	ids := make([]string, len(c))
+	for i, id := range c {
+		ids[i] = strconv.FormatUint(id, 10)
+	}
+	return strings.Join(ids, ".")
+}
+
+// cursorParam reads a cursor of so many ids. They are zero for the first page.
+func (r *request) cursorParam(ids int) cursor {
+	c, text := make(cursor, ids), r.query.Get("cursor")
+	for i, id := range strings.SplitN(text, ".", ids) {
+		c[i], _ = strconv.ParseUint(id, 10, 63) // after an error, c is not what the text spells
+	}
+	if text != "" && text != c.String() {
+		r.invalid(`cursor must be the "next" of an earlier page, not %.40q`, text)
+	}
+	return c
+}
+
+// A pager fills one page.
+type pager[T any] struct {
+	page         page[T]
+	last         cursor
+	limit, bytes int
+}
+
+func newPager[T any](limit int) *pager[T] {
+	return &pager[T]{page: page[T]{Items: []T{}}, limit: limit}
+}
+
+// add puts an item on the page. If that is full, it sets Next and reports false.
+func (p *pager[T]) add(item T, at cursor, size int) bool {
+	if len(p.page.Items) == p.limit || p.bytes >= pageBytes {
+		p.page.Next = p.last.String()
+		return false
+	}
+	p.page.Items, p.last, p.bytes = append(p.page.Items, item), at, p.bytes+size
+	return true
 }
 
 // paged reads the requested page of a list. convert gives each record's JSON form,
 // its id for the cursor, and its size towards pageBytes.
 func paged[R, T any](r *request, list func(context.Context, bb.Filter) iter.Seq2[R, error], convert func(R) (item T, id uint64, size int)) (page[T], error) {
-	f, limit := r.filter(), r.intParam("limit", defaultLimit, 1, maxLimit)
-	p := page[T]{Items: []T{}}
+	f, p := r.filter(), newPager[T](r.limitParam())
+	f.After, f.Limit = r.cursorParam(1)[0], p.limit+1 // the extra record shows that there is a next page
 	if r.err != nil {
-		return p, r.err
+		return p.page, r.err
 	}
-	f.Limit = limit + 1 // the extra record shows that there is a next page
-	last, bytes := f.After, 0
 	for record, err := range list(r.ctx, f) {
 		if err != nil {
-			return p, err
+			return p.page, err
 		}
-		if len(p.Items) == limit || bytes >= pageBytes {
-			p.Next = strconv.FormatUint(last, 10)
+		if item, id, size := convert(record); !p.add(item, cursor{id}, size) {
 			break
 		}
-		item, id, size := convert(record)
-		p.Items, last, bytes = append(p.Items, item), id, bytes+size
 	}
-	return p, nil
+	return p.page, nil
 }
 
 // An excerpt is an entry that may have been shortened for a list.

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"iter"
+	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
@@ -47,19 +48,24 @@ func (r *request) entry() (any, error) {
 	})
 }
 
+// stale pages by the ids of a row, so that a client may rerun what it has read and still miss nothing.
 func (r *request) stale() (any, error) {
-	f := r.filter()
+	f, limit, after := r.filter(), r.limitParam(), r.cursorParam(3)
 	if r.err != nil {
 		return nil, r.err
 	}
-	var rows []bb.Stale
+	f.After = max(after[0], 1) - 1 // the cursor's own run may have more rows
+	p := newPager[bb.Stale](limit)
 	for row, err := range r.board.Stale(r.ctx, f) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, row)
+		at := cursor{uint64(row.Run), uint64(row.Result), uint64(row.Passage)}
+		if slices.Compare(at, after) > 0 && !p.add(row, at, len(row.Old)+len(row.New)) {
+			break
+		}
 	}
-	return singlePage(rows, nil)
+	return p.page, nil
 }
 
 func (r *request) oneBoard() (any, error) { return r.findBoard(r.http.PathValue("board")) }
@@ -123,7 +129,7 @@ func (r *request) sql() (any, error) {
 func (r *request) search() (any, error) {
 	q := bb.Query{
 		Board: r.query.Get("board"), Text: r.query.Get("q"), Kinds: r.query["kind"],
-		Related: !r.boolParam("literal", true), Limit: r.intParam("limit", defaultLimit, 1, maxLimit),
+		Related: !r.boolParam("literal", true), Limit: r.limitParam(),
 	}
 	if reader := (bb.Reader{Scope: r.query.Get("scope"), Role: r.query.Get("role")}); r.query.Has("scope") || r.query.Has("role") {
 		q.As = &reader

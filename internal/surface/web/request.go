@@ -29,18 +29,19 @@ const maxBody = 32 << 20
 // A request is one call of a route. The methods that parse it keep the first error
 // in err, so a handler can read several parameters and check once.
 type request struct {
-	ctx   context.Context
-	board protocol.Client
-	w     http.ResponseWriter
-	http  *http.Request
-	query url.Values
-	body  []byte
-	err   error
+	ctx    context.Context
+	server *Server
+	board  protocol.Client
+	w      http.ResponseWriter
+	http   *http.Request
+	query  url.Values
+	body   []byte
+	err    error
 }
 
 func (s *Server) serve(rt route) http.HandlerFunc {
 	return func(w http.ResponseWriter, hr *http.Request) {
-		r := &request{ctx: hr.Context(), board: protocol.Of(s.board), w: w, http: hr}
+		r := &request{ctx: hr.Context(), server: s, board: protocol.Of(s.board), w: w, http: hr}
 		var answer any
 		err := cmp.Or(r.readQuery(strings.Fields(rt.params)), r.readBody())
 		if err == nil {

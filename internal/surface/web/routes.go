@@ -49,7 +49,7 @@ var routes = []route{
 	{"GET", "/runs/{id}/graph", "clip", (*request).graph},
 	{"POST", "/runs/{id}/cancel", "", (*request).cancel},
 	{"POST", "/runs/{id}/rerun", "", (*request).rerun},
-	{"GET", "/stale", "board run", (*request).stale},
+	{"GET", "/stale", "board run cursor limit", (*request).stale},
 	{"GET", "/rules/{digest}", "", (*request).rules},
 
 	{"GET", "/tasks", "board run" + paging, (*request).tasks},

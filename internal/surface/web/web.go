@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/singleflight"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
@@ -50,6 +51,7 @@ type Server struct {
 	listener net.Listener
 	host     string // as Options.Addr gave it
 	port     string
+	copying  singleflight.Group // by the id of the rerun whose items are being copied
 }
 
 // Listen binds the address. Requests wait until [Server.Serve] is called.

@@ -78,9 +78,13 @@ func (r *request) rerun() (any, error) {
 		o.Rules = &rules
 	}
 	run, err := runs.Rerun(r.idempotentCtx(), r.board.Client, id, o)
-	if err == nil { // a client that hangs up must not leave the run waiting for its items
-		err = runs.CopyPosted(context.WithoutCancel(r.ctx), r.board.Client, run, true)
+	if err != nil {
+		return nil, err
 	}
+	// A client that hangs up must not leave the run waiting for its items, nor copy them twice by asking again.
+	_, err, _ = r.server.copying.Do(run.ID.String(), func() (any, error) {
+		return nil, runs.CopyPosted(context.WithoutCancel(r.ctx), r.board.Client, run, true)
+	})
 	return run, err
 }
 
