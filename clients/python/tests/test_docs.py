@@ -38,6 +38,12 @@ def test_the_manual(site, client):
     assert "15 seconds" in follow(site, "A function as a role")
     follow(site, "Start runs")
     assert re.match(r"done \[e1\].*15 seconds", output(site.python("ask.py")))
+    follow(site, "Stale, rerun and correct")
+    assert re.fullmatch(
+        r"(e\d+: A lease lasts 15 seconds. -> A lease lasts 30 seconds.\n){2}(done: 1 changed, 0 calls saved\n){2}",
+        output(site.python("refresh.py")),
+    )
+    assert client.stale() == []
     for note in client.entries("notes"):
         client.retract(note)
     assert output(site.python("ask.py")).startswith("escalated")

@@ -3,7 +3,21 @@
 from ._client import Client, Limits
 from ._errors import Cannot, Error
 from ._job import Job, Output
-from ._records import Ask, Change, Entry, Hit, Placement, Run, Source, Task, Usage, View
+from ._records import (
+    Ask,
+    Change,
+    Comparison,
+    Entry,
+    Hit,
+    OutputChange,
+    Placement,
+    Run,
+    Source,
+    Stale,
+    Task,
+    Usage,
+    View,
+)
 from ._worker import Worker
 
 __all__ = [
@@ -11,15 +25,18 @@ __all__ = [
     "Cannot",
     "Change",
     "Client",
+    "Comparison",
     "Entry",
     "Error",
     "Hit",
     "Job",
     "Limits",
     "Output",
+    "OutputChange",
     "Placement",
     "Run",
     "Source",
+    "Stale",
     "Task",
     "Usage",
     "View",

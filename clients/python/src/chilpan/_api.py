@@ -34,6 +34,14 @@ class API:
     def get(self, path: str, **query: Any) -> Any:
         return self._request("GET", path, query=query)
 
+    def items(self, path: str, **query: Any) -> Iterator[Any]:
+        """Yields the items of a list, and asks for each page when it is needed."""
+        cursor = ""
+        while cursor is not None:
+            page = self.get(path, cursor=cursor or None, **query)
+            yield from page["items"]
+            cursor = page.get("next")
+
     def post(self, path: str, **body: Any) -> Any:
         return self._request("POST", path, body=body, key=new_idempotency_key())
 

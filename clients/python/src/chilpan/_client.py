@@ -9,7 +9,7 @@ from urllib.parse import quote
 from ._address import Address
 from ._api import API, RETRY_DELAY, without_none
 from ._errors import Error, is_transient
-from ._records import Ask, Change, Entry, Hit, Run, Task, View
+from ._records import Ask, Change, Entry, Hit, Run, Stale, Task, View
 from ._team import Team, team_fields
 
 Names = list[str] | tuple[str, ...]
@@ -82,11 +82,7 @@ class Client:
 
     def entries(self, board: str, *, kinds: Names | None = None, key: str | None = None) -> Iterator[Entry]:
         """Yields a board's current entries, oldest first."""
-        cursor = ""
-        while cursor is not None:
-            page = self._api.get("/entries", board=board, kind=kinds, key=key, cursor=cursor or None)
-            yield from (Entry(**item) for item in page["items"])
-            cursor = page.get("next")
+        return (Entry(**item) for item in self._api.items("/entries", board=board, kind=kinds, key=key))
 
     def retract(self, entry: str | Entry) -> Entry:
         """Takes an entry out of views and search, and cancels the open tasks on it. It stays in history."""
@@ -241,6 +237,32 @@ class Client:
             limits = {**limits, "time": round(limits["time"] * 1e9)}  # the API takes nanoseconds
         id = id_of(target)
         return self._run(self._api.post(path("tasks" if id.startswith("t") else "runs", id, "retry"), limits=limits))
+
+    def stale(self, *, board: str | None = None, run: str | Run | None = None) -> list[Stale]:
+        """Returns a row for each changed entry that a result rests on, oldest run first.
+
+        `board` matches if the run or that entry is on it. A run that a rerun has replaced is listed only as `run`.
+        """
+        rows = self._api.items("/stale", board=board, run=None if run is None else id_of(run))
+        return [Stale(**row) for row in rows]
+
+    def rerun(
+        self, run: str | Run, *, team: Team | None = None, reads: Names | None = None, fresh: bool = False
+    ) -> Run:
+        """Starts a new run of a run's goal and items, and returns it without waiting.
+
+        Model calls that have not changed are reused, unless it is `fresh`. `team` is as for `start`, and defaults to
+        the run's own rules. `reads` replace the boards that the run was given beyond its team's.
+        """
+        choice = {} if team is None else team_fields(team)
+        return self._run(self._api.post(path("runs", id_of(run), "rerun"), reads=reads, fresh=fresh, **choice))
+
+    def correct(self, entry: str | Entry, text: str = "", *, data: Any = None, author: str | None = None) -> Entry:
+        """Replaces a role's output, and returns the new entry without waiting for what stood on it to be redone.
+
+        It must satisfy the role's `writes`. Whichever of `text` and `data` is left out stays as it was.
+        """
+        return Entry(**self._api.post(path("entries", id_of(entry), "correct"), text=text, data=data, author=author))
 
     def _run(self, fields: dict[str, Any]) -> Run:
         if "result" in fields and "sources" not in fields:  # the response to a write has no sources

@@ -6,6 +6,29 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 
+class Stale(BaseModel, frozen=True):
+    """Says that `result` rests on an entry which has since been replaced or retracted."""
+
+    run: str
+    board: str
+    team: str
+    result: str
+    passage: str
+    """The entry that changed. It may be of any kind."""
+    kind: str
+    state: Literal["replaced", "retracted"]
+    old: str
+    """Its text and data, cut after 16 KiB."""
+    new: str
+    """The same of its current version, which is `replaced_by`. Empty if it was retracted."""
+    replaced_by: str | None = None
+    source: str = ""
+    place: str = ""
+    """Its file and line, page or row."""
+    title: str = ""
+    new_title: str = ""
+
+
 class Entry(BaseModel, frozen=True):
     """One immutable record on a board."""
 
@@ -38,6 +61,10 @@ class Entry(BaseModel, frozen=True):
     system: bool = False
     replaced_by: str | None = None
     retracted: bool = False
+    corrects: str | None = None
+    """The role's output that a person, the `author`, replaced with this entry."""
+    stale: list[Stale] = []
+    """The first hundred changed entries that it rests on. Only `Client.entry` and `Run.result` fill this in."""
 
 
 class Hit(Entry, frozen=True):
@@ -97,6 +124,30 @@ class Source(BaseModel, frozen=True):
     text: str = ""
 
 
+class OutputChange(BaseModel, frozen=True):
+    """An output of a rerun, `entry`, with the earlier one in its place, `was`."""
+
+    state: Literal["changed", "new", "gone"]
+    kind: str
+    item: str = ""
+    """The place of the item that it is beneath."""
+    entry: str | None = None
+    was: str | None = None
+
+
+class Comparison(BaseModel, frozen=True):
+    """How many outputs of a rerun differ from the earlier run's, apart from the ids that they cite."""
+
+    same: int
+    changed: int
+    new: int
+    gone: int
+    outputs: list[OutputChange]
+    """The first thousand of those that are not the same."""
+    dropped: list[str] = []
+    """People's corrections that the rerun did not keep, since what they corrected has changed."""
+
+
 class Run(BaseModel, frozen=True):
     """A goal and all that descends from it. Only the state `done` is a full success."""
 
@@ -108,6 +159,18 @@ class Run(BaseModel, frozen=True):
     usage: Usage
     result: Entry | None = None
     sources: list[Source] = []
+    stale: list[Stale] = []
+    """The first hundred changed entries that the result rests on."""
+    rerun_of: str | None = None
+    fresh: bool = False
+    saved: Usage = Usage(calls=0, prompt_tokens=0, completion_tokens=0)
+    """What the calls that a rerun reused had cost. They are not in `usage`."""
+    outputs: Comparison | None = None
+    """Set on a rerun once it is done or partial."""
+    rerun: str | None = None
+    """The newest rerun of this run, which can then no longer be retried, corrected or replied to."""
+    replaced_by: str | None = None
+    """The newest rerun that is done or partial."""
 
 
 class Task(BaseModel, frozen=True):
