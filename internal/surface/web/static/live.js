@@ -45,6 +45,7 @@ function hear({ call, offset, end, text }) {
 
 function apply(change) {
   api.forget(change);
+  if (change.record?.corrects && change.run === followed?.id) followed = null; // Its task has other outputs, and no change says so.
   const ofRun = !change.entry && !change.task && !change.call;
   // A task that is cancelled during an action asks too, and a reply to it changes no state: it only writes an entry.
   const asks = ["waiting", "escalated"].includes(change.state) || (change.record?.action && change.state !== "leased");

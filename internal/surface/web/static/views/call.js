@@ -2,9 +2,9 @@
 
 import { get, getReceipt } from "../api.js";
 import { h } from "../dom.js";
-import { cost, number, tokens, took } from "../format.js";
+import { cost, number, plural, tokens, took } from "../format.js";
 import { replySoFar } from "../live.js";
-import { bar, boardLink, card, empty, heading, itemLink, paged, runLink, state, table, time } from "../parts.js";
+import { bar, boardLink, card, empty, heading, idLink, itemLink, paged, runLink, state, table, time } from "../parts.js";
 import { amend, itemHref } from "../route.js";
 import { contextBar, fates, placementTable } from "./context.js";
 
@@ -21,6 +21,7 @@ export async function callPage(route) {
     heading([boardLink(receipt.board), runLink(receipt.run), receipt.task && h("a", { href: itemHref(receipt.task) }, `${receipt.role} ${receipt.task}`)],
       `call ${receipt.id}`, state(receipt.state), `purpose ${receipt.purpose}`, `model ${receipt.model}`, took(receipt),
       usage.cost && `cost ${cost(usage.cost)}`, `read at seq ${receipt.seq}`, time(receipt.started)),
+    receipt.reuses && h("p.note.ready", "Reuses call ", idLink(receipt.reuses), `: nothing was sent or charged, which saved ${plural(tokens(receipt.saved), "token")}.`),
     [receipt.reason, ...(receipt.notes ?? [])].map((note) => note && h("p.note", note)),
     card([`Budget of ${number(receipt.budget)} tokens`, h("span.dim", fates(receipt)), h("span.push.dim", counts)],
       h("div.stack.tight", contextBar(receipt, { chosen: layer, tall: true }))),
@@ -56,11 +57,11 @@ async function placements(route, all, parameter) {
   return [await placementTable(rows), pager];
 }
 
-function prompt(route, { request }) {
+function prompt(route, { request, reuses }) {
   const { layer } = route.query;
   const all = sections(request);
   const raw = layer === "framing" || !all.length;
-  const shown = raw ? [{ layer: "framing", title: "the body as sent", text: request }] : all.filter((part) => !layer || part.layer === layer);
+  const shown = raw ? [{ layer: "framing", title: reuses ? "the body, which was not sent" : "the body as sent", text: request }] : all.filter((part) => !layer || part.layer === layer);
   const other = h("a.push", { href: amend(route, { layer: layer ? "" : "framing" }) }, layer ? "Whole prompt" : "Request body");
   return card(["Exact prompt", other], h("div.prompt", { class: !layer && "whole" }, shown.map((part) =>
     h("div.section", { class: `layer-${part.layer}` }, h("h3", part.title), h("pre", markers(part.text))))));
@@ -90,9 +91,10 @@ function sections(request) {
   });
 }
 
-function reply({ id, state: fate, reply: body, text: said, tool_calls: calls, usage, reserved }) {
+function reply({ id, state: fate, reply: body, text: said, tool_calls: calls, usage, reserved, reuses }) {
   if (fate === "sent") return card("Reply", h("div.stack", h("p.text.streaming", replySoFar(id))));
   const text = [said, ...(calls ?? []).map((call) => `${call.Name} ${call.Arguments}`)].filter(Boolean).join("\n").trim();
+  if (reuses) return card(["Reply", h("span.push.dim", "from ", idLink(reuses), ", with this run's ids")], text ? h("div.stack", h("pre", text)) : empty("It was empty"));
   const [reasoning, allowance] = [usage, reserved].map((spend) => spend.reasoning_tokens ?? 0);
   const counts = `${number(usage.completion_tokens - reasoning)} tokens` + (reasoning + allowance ? `, and ${number(reasoning)} of reasoning with an allowance of ${number(allowance)}` : "");
   return card(["Reply", h("span.push.dim", counts)],
@@ -113,6 +115,7 @@ export const callTable = (calls) =>
     ["State", (call) => state(call.state)],
     ["Role", (call) => call.role],
     ["Purpose", (call) => call.purpose],
+    ["Reuses", (call) => idLink(call.reuses)],
     ["Reason", (call) => call.reason && h("span.line.short", { title: call.reason }, call.reason), "dim"],
     ["Of its budget", (call) => bar([[call.usage.prompt_tokens], [call.usage.completion_tokens - (call.usage.reasoning_tokens ?? 0), "faint"]], call.budget), "wide"],
     ["Tokens", (call) => [number(tokens(call.usage) - (call.usage.reasoning_tokens ?? 0)), h("span.dim", ` of ${number(call.budget)}`)], "figure"],

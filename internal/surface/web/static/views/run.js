@@ -4,7 +4,7 @@ import { getEntry } from "../api.js";
 import { h } from "../dom.js";
 import { clip, cost, duration, gist, milliseconds, plural, tokens } from "../format.js";
 import { inbox, runState } from "../live.js";
-import { boardLink, card, empty, filtered, heading, idLink, paged, state, tabs, time } from "../parts.js";
+import { boardLink, card, empty, filtered, heading, idLink, paged, runLink, state, tabs, time } from "../parts.js";
 import { href } from "../route.js";
 import { callTable } from "./call.js";
 import { cited } from "./cited.js";
@@ -38,8 +38,9 @@ export async function runPage(route) {
   const needsPerson = unknown > 0 || (asks.length > 0 && run.state !== "limit");
   return [
     heading([h("a", { href: "#/" }, "Runs"), boardLink(run.board), h("span", run.id)], clip(gist(live.entries.get(run.id)), 160),
-      state(run.state), `team ${run.team}`, plural(run.tasks, "task"),
-      run.usage.calls && plural(run.usage.calls, "call"), run.usage.calls && plural(tokens(run.usage), "token"),
+      state(run.state), `team ${run.team}`, run.rerun_of && ["rerun of ", runLink(run.rerun_of)], run.replaced_by && ["replaced by ", runLink(run.replaced_by)],
+      plural(run.tasks, "task"), run.saved && `${plural(run.saved.calls, "call")} reused`,
+      run.usage.calls && plural(run.usage.calls, "call") + (run.saved ? " sent" : ""), run.usage.calls && plural(tokens(run.usage), "token"),
       run.usage.cost && `cost ${cost(run.usage.cost)}`, duration(milliseconds(run.worked)), ["started ", time(run.started)]),
     (needsPerson || (run.reason && run.state !== "done")) && h("p.note.row", { class: unknown ? "waiting" : run.state, "data-key": "reason" },
       h("span", run.reason), unknown > 0 && h("b", `${plural(unknown, "tool call")} may have run`),
@@ -65,7 +66,7 @@ function foremost({ run, tasks, entries }) {
 async function answer(route, { run, rules }) {
   if (run.result) {
     const result = await getEntry(run.result);
-    return card(["Result", h("span.dim", `${result.kind} by ${result.author}`), h("span.push", idLink(result.id))],
+    return card(["Result", run.stale && state("stale"), h("span.dim", `${result.kind} by ${result.author}`), h("span.push", idLink(result.id))],
       h("div.stack.answer", await cited(route, result)));
   }
   if (!rules.result) return card("Result", empty("This team names no result", "What it writes is under Entries."));

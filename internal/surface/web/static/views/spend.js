@@ -12,7 +12,8 @@ export function spend(route, live) {
   const roles = [...Map.groupBy(calls.values(), (call) => call.role)].map(([id, own]) => {
     const total = (field) => sum(own, (call) => call.usage[field]);
     return {
-      id, hue: roleHue(rules, id), calls: own.length, wasted: own.filter((call) => !["sent", "done"].includes(call.state)).length,
+      id, hue: roleHue(rules, id), calls: own.length, reused: own.filter((call) => call.reuses).length,
+      wasted: own.filter((call) => !["sent", "done"].includes(call.state)).length,
       prompt: total("prompt_tokens"), reply: total("completion_tokens"), cost: total("cost"),
     };
   });
@@ -42,6 +43,7 @@ const roleTable = (run, roles) =>
     ["Role", (role) => itemLink(href(["runs", run.id, "calls"], { role: role.id }), h("span.swatch", { class: role.hue }, role.id))],
     ["Share of tokens", (role) => bar([[role.prompt, role.hue], [role.reply, `${role.hue} faint`]], tokens(run.usage)), "wide"],
     ["Calls", (role) => number(role.calls), "figure"],
+    ["Reused", (role) => role.reused > 0 && number(role.reused), "figure"],
     ["Rejected or failed", (role) => role.wasted > 0 && number(role.wasted), "figure"],
     ["Prompt", (role) => number(role.prompt), "figure"],
     ["Reply", (role) => number(role.reply), "figure"],

@@ -13,7 +13,7 @@ import { entryTable } from "./entries.js";
 const mostListed = 5;
 
 const callsOf = ({ calls }, task) => [...calls.values()].filter((call) => call.task === task.id);
-const entryLine = (entry) => entry && h("span.line", idLink(entry.id), " ", gist(entry));
+const entryLine = (entry) => entry && h("span.line", idLink(entry.id), " ", entry.corrects && h("span.dim", `as corrected by ${entry.author}: `), gist(entry));
 const some = (items, draw) => items.length > 0 && [items.slice(0, mostListed).map(draw), items.length > mostListed && `and ${number(items.length - mostListed)} more`];
 
 export async function taskPage(route) {
