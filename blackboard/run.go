@@ -131,10 +131,11 @@ type Run struct {
 	Date     time.Time `json:"date,omitzero"`      // when that first run started, which is today in every prompt
 	Fresh    bool      `json:"fresh,omitempty"`    // it reuses nothing
 	Saved    Usage     `json:"saved,omitzero"`     // what the calls that it reused had cost
+	Kept     int       `json:"kept,omitempty"`     // people's answers, decisions, corrections and retractions that it took over
 
 	// These are set on a run that has been rerun. It can no longer be retried, corrected or replied to.
-	Rerun      EntryID `json:"rerun,omitzero"`       // the newest rerun
-	ReplacedBy EntryID `json:"replaced_by,omitzero"` // the newest that ended done or partial, which views show in its place
+	LastRerun  EntryID `json:"last_rerun,omitzero"`
+	ReplacedBy EntryID `json:"replaced_by,omitzero"` // the newest rerun that ended done or partial, which views show in its place
 
 	Started time.Time     `json:"started"`
 	Updated time.Time     `json:"updated"`

@@ -35,7 +35,7 @@ type Stale struct {
 func (c *Client) Stale(ctx context.Context, f Filter) iter.Seq2[Stale, error] {
 	return func(yield func(Stale, error) bool) {
 		listed := 0
-		for at, more := (wire.RowCursor{}), true; more; {
+		for at, more := (wire.RowCursor{After: f.After}), true; more; {
 			page, err := ask[wire.Pair[wire.Page[Stale], wire.RowCursor]](ctx, c, wire.Stale, wire.With(f, at))
 			if err != nil {
 				yield(Stale{}, err)

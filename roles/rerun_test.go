@@ -2,6 +2,7 @@ package roles_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -105,11 +106,17 @@ func TestAnEpisodeNeitherHidesAStaleAnswerNorKeepsAReplacedOne(t *testing.T) {
 	first, _ := d.ask("Which rule?")
 	d.setRule("new")
 	var prompt string
-	for i := range 8 {
-		_, prompt = d.ask(fmt.Sprint("Question ", i, strings.Repeat(" and so on", 30)))
+	turns := make([]bb.Run, 8)
+	for i := range turns {
+		turns[i], prompt = d.ask(fmt.Sprint("Question ", i, strings.Repeat(" and so on", 30)))
 	}
 	if !strings.Contains(prompt, "partly stale") || strings.Contains(prompt, "go by old") {
 		t.Fatalf("a later turn was asked:\n%s", prompt)
+	}
+	for _, turn := range slices.Backward(turns) { // each sees its own history, and no episode of a later turn
+		if again, _ := d.done(d.agent.Rerun(t.Context(), d.board, turn.ID)); again.Usage.Calls != 0 {
+			t.Errorf("the rerun of %s made %d calls", turn.ID, again.Usage.Calls)
+		}
 	}
 	if _, prompt = d.done(d.agent.Rerun(t.Context(), d.board, first.ID)); strings.Contains(prompt, "## Memory") {
 		t.Errorf("the rerun of the first turn was asked:\n%s", prompt)

@@ -145,13 +145,24 @@ func (h *historyReader) addEpisodeOf(id bb.EntryID) bool {
 	if !known {
 		if seen = h.addEpisodeOf(episode); !seen {
 			e, _ := h.tx.Entry(episode)
-			if seen = h.recalls(e); seen {
+			if seen = h.recalls(e) && !h.isOfLaterTurn(e); seen {
 				h.past = append(h.past, e)
 			}
 		}
 		h.episodes[episode] = seen
 	}
 	return seen
+}
+
+// isOfLaterTurn reports whether a turn that came after a rerun's wrote an episode. The rerun then
+// sees what the episode covers, as the run in whose place it stands did.
+func (h *historyReader) isOfLaterTurn(episode bb.Entry) bool {
+	if h.run.RerunOf == 0 {
+		return false
+	}
+	task, _ := h.tx.Task(episode.Task)
+	writer, _ := h.tx.Run(task.Run)
+	return provenance.FirstRun(writer) > provenance.FirstRun(h.run)
 }
 
 // unfinished says how a turn stands, in each state but done.

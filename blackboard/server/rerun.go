@@ -40,9 +40,9 @@ func (r request) reuse(in wire.Pair[protocol.Fence, bb.Receipt]) (bb.CallID, err
 
 func compare(tx *store.Tx, id bb.EntryID) (protocol.Comparison, error) {
 	rerun, _ := tx.Run(id)
-	earlier, found := tx.Run(rerun.RerunOf)
+	c, found := provenance.Compare(tx, rerun)
 	if !found {
 		return protocol.Comparison{}, bb.ErrNotFound.With("%s is no rerun of a run that is still on the board", id)
 	}
-	return provenance.Compare(tx, rerun, earlier), nil
+	return c, nil
 }

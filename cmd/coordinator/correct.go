@@ -51,7 +51,7 @@ run is reopened as by retry, and what stood on the old entry is redone.`,
 				if err := cmp.Or(a.print(e, "%s", e.ID), a.noteUnknownOutcomes(ctx, board, e.Run)); err != nil {
 					return err
 				}
-				return a.printNextStep(ctx, board, e.Run, cmp.Or(teamName, a.teamOf(ctx, board, e.Run)))
+				return a.printNextStep(ctx, board, e.Run, cmp.Or(teamName, a.teamOf(ctx, board, e.Run), "FILE"))
 			})
 		},
 	}
@@ -75,12 +75,12 @@ func writesOf(ctx context.Context, board *bb.Client, id bb.EntryID, teamName str
 	return t.Declared.Role(task.Role).Output, err
 }
 
-// teamOf returns what to give as --team to go on with a run, or a placeholder if that is not known here.
+// teamOf returns what to give as --team to go on with a run, or "" if that is not known here.
 func (a *app) teamOf(ctx context.Context, board *bb.Client, id bb.EntryID) string {
 	run, _ := board.Run(ctx, id) // the caller meets any error again
 	rules, _ := board.Rules(ctx, run.Rules)
 	origins, _ := origin.Load(a.Dir)
-	return cmp.Or(teamFor(origins.Of(run), rules), "FILE")
+	return teamFor(origins.Of(run), rules)
 }
 
 // teamFor returns the file or built-in team that a run was started with, or "" if that is not known.

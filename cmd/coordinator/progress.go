@@ -130,6 +130,9 @@ func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
 	if err != nil {
 		return err
 	}
+	if wasKept(p.run, change, t) {
+		return nil
+	}
 	t.State = bb.TaskState(change.State) // the task itself may be further on by now
 	was := p.track(t)
 	switch t.State {
@@ -144,11 +147,17 @@ func (p *progress) taskChanged(ctx context.Context, change bb.Change) error {
 	case bb.TaskRetrying, bb.TaskEscalated, bb.TaskWaiting:
 		p.printEvent(t, cli.Yellow, string(t.State), t.Reason)
 	case bb.TaskReady:
-		if was == bb.TaskLeased {
+		if was == bb.TaskLeased && (t.Reason != "" || p.run.RerunOf == 0) {
 			p.printEvent(t, cli.Yellow, "returned", t.Reason)
 		}
 	}
 	return nil
+}
+
+// wasKept reports whether a change has a task of a rerun ask a person, whose earlier word has answered that already.
+func wasKept(run bb.Run, change bb.Change, now bb.Task) bool {
+	asked := bb.TaskState(change.State)
+	return run.RerunOf != 0 && (asked == bb.TaskWaiting || asked == bb.TaskEscalated) && now.State != asked
 }
 
 // track records a task as open or finished. It returns its previous state, if that was open.
@@ -300,7 +309,7 @@ func (p *progress) printProblem(ctx context.Context, change bb.Change) error {
 		return nil
 	}
 	t, err := p.board.Task(ctx, change.Task)
-	if err != nil {
+	if err != nil || wasKept(p.run, change, t) {
 		return err
 	}
 	e, err := p.board.Entry(ctx, t.Entry)

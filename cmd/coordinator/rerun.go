@@ -197,6 +197,9 @@ func (c *rerunCommand) plan(ctx context.Context, copied *bb.Client, r *runComman
 		if redo.Then != nil {
 			redo.Why += fmt.Sprintf("; if its output changes, so may %s", strings.Join(redo.Then, ", "))
 		}
+		if redo.Corrections != nil {
+			redo.Why += "; the correction " + joined(redo.Corrections) + " may not be kept"
+		}
 		if err := table.Row(likelihood, redo.Role, redo.On, redo.Why); err != nil {
 			return err
 		}
@@ -253,8 +256,8 @@ func (c *rerunCommand) refreshOne(ctx context.Context, board *bb.Client, id bb.E
 	if err != nil {
 		return err
 	}
-	if run.Rerun != 0 {
-		if last, err := board.Run(ctx, run.Rerun); err == nil && !last.Ended() {
+	if run.LastRerun != 0 {
+		if last, err := board.Run(ctx, run.LastRerun); err == nil && !last.Ended() {
 			return bb.ErrConflict.With("its rerun %s is still %s; finish that with: %s", last.ID, last.State, c.given.resumeCommand(last.ID))
 		}
 	}

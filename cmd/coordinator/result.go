@@ -125,10 +125,13 @@ func rerunText(r runs.Report) string {
 		lines = append(lines, fmt.Sprintf("This result has been replaced by that of its rerun, %s.", r.ReplacedBy))
 	}
 	if r.Saved != nil {
-		lines = append(lines, fmt.Sprintf("Of run %s it reused %s.", r.RerunOf, describeSaving(*r.Saved)))
+		lines = append(lines, "It reused "+describeSaving(*r.Saved)+".")
+	}
+	if r.Kept > 0 {
+		lines = append(lines, fmt.Sprintf("It kept %d of people's answers, decisions and corrections.", r.Kept))
 	}
 	if c := r.Outputs; c != nil {
-		lines = append(lines, fmt.Sprintf("Outputs: %d the same, %d changed, %d new, %d gone.", c.Same, c.Changed, c.New, c.Gone))
+		lines = append(lines, fmt.Sprintf("Outputs against %s: %d the same, %d changed, %d new, %d gone.", c.With, c.Same, c.Changed, c.New, c.Gone))
 		for _, o := range c.Outputs[:min(len(c.Outputs), shownOutputs)] {
 			line := fmt.Sprintf("  %-7s %s %s", o.State, o.Kind, cmp.Or(o.Entry, o.Was))
 			if o.Item != "" {
@@ -143,7 +146,7 @@ func rerunText(r runs.Report) string {
 			lines = append(lines, fmt.Sprintf("  and %d more", more))
 		}
 		if c.Dropped != nil {
-			lines = append(lines, "These corrections were not kept, since what they corrected has changed: "+joined(c.Dropped))
+			lines = append(lines, "It did not keep these corrections or posts; look at them again: "+joined(c.Dropped))
 		}
 	}
 	return strings.Join(lines, "\n")

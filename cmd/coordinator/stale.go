@@ -13,6 +13,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/service/origin"
+	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -38,7 +39,7 @@ of --docs counts as its board last read it, unless you give --sync.`,
 			if len(stale) > 0 {
 				cli.Note("%s stale. Refresh with: %s", cli.Count(len(stale), "run"), a.CommandLine("coordinator", "rerun", "--stale", "--team", "FILE"))
 			} else if err == nil {
-				cli.Note("No result is stale on the board.")
+				cli.Note("Nothing that a result rests on has changed on the board.")
 			}
 			return err
 		}),
@@ -59,6 +60,7 @@ type staleSearch struct {
 // find calls visit with each row. If it cannot read a run's folder it says so, goes on, and ends with [cli.Failed].
 func (s staleSearch) find(ctx context.Context, board *bb.Client, visit func(bb.Stale) error) (failure error) {
 	checked := map[string]bool{"": true}
+	var uncompared []bb.EntryID
 	for run, err := range board.Runs(ctx, bb.Filter{}) {
 		if err != nil {
 			return err
@@ -70,6 +72,11 @@ func (s staleSearch) find(ctx context.Context, board *bb.Client, visit func(bb.S
 		onBoard := s.board == "" || s.board == run.Board
 		if docs, _ := o.DocsOptions(); !checked[o.Docs] && (onBoard || docs.Board == s.board) {
 			checked[o.Docs], err = true, s.checkDocs(ctx, board, o)
+		}
+		if o.Each == nil && onBoard && run.Delivered() {
+			if posting, _ := runs.PostingTask(ctx, board, run); posting.ID != 0 { // the listing below meets any error again
+				uncompared = append(uncompared, run.ID)
+			}
 		}
 		var rows []bb.Stale
 		if err == nil && onBoard {
@@ -86,6 +93,9 @@ func (s staleSearch) find(ctx context.Context, board *bb.Client, visit func(bb.S
 				return err
 			}
 		}
+	}
+	if n := len(uncompared); n > 0 {
+		cli.Note("The items of %s, such as %s, are not compared with any files, since their paths are not known here.", cli.Count(n, "run"), uncompared[n-1])
 	}
 	for row, err := range board.Stale(ctx, bb.Filter{Board: s.board}) {
 		if err == nil && (s.team == "" || row.Team == s.team) {

@@ -4,13 +4,10 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
@@ -112,89 +109,87 @@ roles:
 	s.run("verify")
 }
 
-const payingTeam = `name: paying
-result: receipt
-tools:
-  pay:
-    command: [sh, -c, "cat >> paid.log; echo paid"]
-    use_when: a party pays
-    never_when: none does
-    input: {type: object, properties: {amount: {type: number}}}
-    approve: false
-roles:
-  payer: {when: {kind: item}, task: Pay it., tools: [pay], writes: {kind: receipt}}
-`
-
-func newPayingSite(t *testing.T) rerunSite {
+func TestACorrectedResultDoesNotComeBack(t *testing.T) {
 	s := newRerunSite(t, func(r llmtest.Request) llmtest.Reply {
-		if last := r.Messages[len(r.Messages)-1]; last.Role == "tool" {
-			return hashingModel(r)
+		if strings.Contains(r.Prompt(), "4242") {
+			return llmtest.Reply{Text: "CANNOT: that is too much."}
 		}
-		return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "c", Name: r.Tools[0].Name, Arguments: `{"amount":` + amountShown.FindStringSubmatch(r.Prompt())[1] + `}`}}}
+		return hashingModel(r)
 	})
-	s.write("team.yaml", payingTeam)
-	return s
-}
-
-func (s rerunSite) wantPayments(want int) {
-	s.t.Helper()
-	log, _ := os.ReadFile(filepath.Join(s.dir, "paid.log"))
-	if got := strings.Count(string(log), "\n"); got != want {
-		s.t.Fatalf("%d payments were made, want %d:\n%s", got, want, log)
+	s.write("team.yaml", contractsTeam)
+	s.writeContracts(2)
+	first := s.ends(0, 3, "run", "--team", "team.yaml", "--each", "contracts", "Who pays?")
+	s.run("correct", first.Result.ID.String(), "The right report.")
+	s.run("correct", s.entries(first.Run, "row")[0].ID.String(), "--data", `{"amount":4242}`)
+	escalated := s.ends(3, 1, "run", "--team", "team.yaml", "--resume", first.id())
+	if escalated.Result != nil {
+		t.Errorf("the result is %+v", escalated.Result)
 	}
+
+	again := s.ends(3, 0, "rerun", first.id())
+	s.run("retry", again.Inbox[0].ID.String())
+	s.ends(3, 1, "run", "--team", "team.yaml", "--resume", again.id()) // a retry asks the model
 }
 
-func TestAnActionNeverRunsAgainUnasked(t *testing.T) {
-	s := newPayingSite(t)
-	s.write("bills.csv", "who,what\nAnn,pays 5\nBob,pays 6\n")
-	last := s.ends(0, 4, "run", "--team", "team.yaml", "--each", "bills.csv", "Pay.")
-	last = s.ends(0, 0, "rerun", last.id())
-	s.edit("team.yaml", "Pay it.", "Pay it now.")
-	last = s.ends(0, 4, "rerun", last.id())
-	s.wantPayments(2)
-
-	s.edit("bills.csv", "Ann,", "Cy,pays 7\nAnn,")
-	last = s.ends(0, 2, "rerun", last.id())
-	s.wantPayments(3)
-
-	asks := func(want string, count int, flags ...string) printedResult {
-		t.Helper()
-		r := s.ends(3, -1, append([]string{"rerun", last.id()}, flags...)...)
-		if s.wantPayments(3); len(r.Inbox) != count || !strings.Contains(r.Inbox[0].MayHaveRun, want) {
-			t.Fatalf("the inbox has %+v", r.Inbox)
+func TestWhatPeopleDidIsKeptOrNamed(t *testing.T) {
+	s := newRerunSite(t, func(r llmtest.Request) llmtest.Reply {
+		switch {
+		case strings.Contains(r.Prompt(), "BROKEN"):
+			return llmtest.Reply{Status: 400, Text: "no"}
+		case strings.Contains(r.Prompt(), "Sum it up") && !strings.Contains(r.Prompt(), "In euros"):
+			return llmtest.Reply{Text: "CANNOT: in which currency?"}
 		}
-		return r
-	}
-	asks("had called pay", 3, "--fresh")
-	s.write("team.yaml", strings.NewReplacer("  pay:", "  send:", "[pay]", "[send]").Replace(payingTeam))
-	asks("had called pay", 3)
-	s.write("team.yaml", payingTeam)
-	s.edit("bills.csv", "pays 6", "pays 60")
-	edited := asks("edited, renamed or removed", 1)
+		return hashingModel(r)
+	})
+	s.write("team.yaml", contractsTeam)
+	s.writeContracts(3)
+	first := s.ends(3, 4, "run", "--team", "team.yaml", "--slots", "1", "--each", "contracts", "Who pays?")
+	s.run("reply", first.Inbox[0].ID.String(), "In euros.")
+	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", first.id())
+	run := s.ends(0, 0, "rerun", first.id())
+	s.start("coordinator", "test", "--from", run.id()).exits(0).prints("In euros")
 
-	s.run("reply", edited.Inbox[0].ID.String(), "--approve")
-	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", edited.id())
-	s.ends(0, 0, "rerun", edited.id())
-	s.wantPayments(4)
+	rows := s.entries(run.Run, "row")
+	s.run("retract", rows[0].ID.String())
+	fixed := decode[bb.Entry](t, s.run("correct", rows[1].ID.String(), "It is fixed.", "--json"))
+	note := decode[bb.Entry](t, s.run("post", "--board", run.Board, "--kind", "note", "--parent", rows[2].ID.String(), "Check it.", "--json"))
+	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", run.id())
+	s.start("coordinator", "test", "--from", run.id()).exits(2).says("a person corrected")
+
+	s.edit("team.yaml", "Sum it up.", "In euros, sum it up.")
+	kept := s.ends(0, 1, "rerun", run.id())
+	if left := s.entries(kept.Run, "row"); len(left) != 2 || kept.Kept != 2 || fmt.Sprint(kept.Outputs.Dropped) != fmt.Sprint([]bb.EntryID{note.ID}) {
+		t.Errorf("the rerun has %d rows, kept %d, and dropped %v", len(left), kept.Kept, kept.Outputs.Dropped)
+	}
+
+	s.edit("team.yaml", "Give the amount.", "Give the sum.")
+	s.start("coordinator", "rerun", run.id(), "--dry-run").exits(0).prints("the correction " + fixed.ID.String() + " may not be kept")
+	s.edit("team.yaml", "sum it up.", "BROKEN")
+	failed := s.ends(1, -1, "rerun", kept.id())
+	s.edit("team.yaml", "BROKEN", "sum it up.")
+	if c := s.ends(0, 1, "rerun", failed.id()).Outputs; c.With != kept.Run || len(c.Dropped) != 1 {
+		t.Errorf("after a rerun that failed, the outputs are %+v", c)
+	}
 	s.run("verify")
 }
 
-func TestDecisionsAreKept(t *testing.T) {
-	s := newPayingSite(t)
-	s.edit("team.yaml", "approve: false", "approve: true")
-	s.writeContracts(2)
-	first := s.ends(3, 2, "run", "--team", "team.yaml", "--each", "contracts", "Pay.")
-	s.run("reply", first.Inbox[0].ID.String(), "--approve")
-	s.run("reply", first.Inbox[1].ID.String(), "--refuse", "Too much.")
-	s.ends(0, 2, "run", "--team", "team.yaml", "--resume", first.id())
-
-	kept := s.ends(0, 0, "rerun", first.id())
-	kept = s.ends(0, 0, "rerun", kept.id())
-	s.run("replay", kept.id(), "--team", "team.yaml")
-	s.edit("contracts/c00.md", "euros", "euros, and soon")
-	s.edit("contracts/c01.md", "euros", "euros, and soon")
-	if asked := s.ends(3, -1, "rerun", kept.id()); len(asked.Inbox) != 1 || asked.Inbox[0].Entry.Source != first.Inbox[1].Entry.Source {
-		t.Errorf("the inbox has %+v", asked.Inbox)
+func TestAPersonsCitationIsNotMovedToAChangedPassage(t *testing.T) {
+	s := newRerunSite(t, func(r llmtest.Request) llmtest.Reply {
+		return llmtest.Reply{Text: "Yes, within the deadline [" + r.SourceIDs()[len(r.SourceIDs())-1] + "]."}
+	})
+	s.write("team.yaml", `name: signed
+result: signature
+roles:
+  clerk: {when: {kind: goal}, task: Answer., writes: {kind: draft, cite: true}}
+  boss: {when: {kind: draft}, engine: person, task: Sign it., writes: {kind: signature}}
+`)
+	s.write("docs/returns.md", "Return a kettle within 30 days.")
+	first := s.ends(3, 1, "run", "--team", "team.yaml", "--docs", "docs", "May I return a kettle?")
+	draft := first.Inbox[0].Entry
+	s.run("reply", first.Inbox[0].ID.String(), "30 days is right ["+draft.Cites[0].String()+"].", "--data", `{"pick":"`+draft.ID.String()+`"}`)
+	if kept := s.ends(0, 0, "rerun", first.id()); string(kept.Result.Data) != `{"pick":"`+kept.Result.Parent.String()+`"}` {
+		t.Errorf("the result, beneath %s, has %s", kept.Result.Parent, kept.Result.Data)
 	}
-	s.wantPayments(1)
+	s.edit("docs/returns.md", "30", "3")
+	s.ends(3, 1, "rerun", first.id())
 }

@@ -54,6 +54,10 @@ func TestARerunPaysOnlyForWhatChanged(t *testing.T) {
 		t.Errorf("the outputs are %+v", c)
 	}
 
+	if rows, hits := s.run("query", "--board", first.Board, "SELECT count(*) AS n FROM row", "--json"), list[bb.Hit](s.site, "search", "--board", first.Board, "--kind", "passage", "pays"); !strings.Contains(rows, `"n":20`) || len(hits) != 20 {
+		t.Errorf("with the runs that are replaced, the board has the rows %s and %d passages", rows, len(hits))
+	}
+
 	s.ends(0, 0, "rerun", first.id()) // it has the later reruns' calls too
 	s.ends(0, 21, "rerun", document.id(), "--fresh")
 	s.edit("team.yaml", "model: {", "model: {temperature: 0.5, ")
@@ -209,6 +213,35 @@ func TestAReplyThatNamesAMovedLineIsNotReused(t *testing.T) {
 	s.edit("handbook/returns.md", "# Shop", "\n\n\n# Shop")
 	s.run("import", "--board", "handbook", "handbook")
 	s.ends(0, 1, "rerun", naming.id())
+}
+
+func TestARerunOfAnOldTurnLeavesNewerFactsAlone(t *testing.T) {
+	s := newRerunSite(t, func(r llmtest.Request) llmtest.Reply {
+		_, said, _ := strings.Cut(r.User(), "I live in ")
+		key := "city"
+		if strings.Contains(r.User(), "Note the town") {
+			key = "town"
+		}
+		return llmtest.Reply{Text: fmt.Sprintf(`{"entries": [{"text": %q, "key": %q}], "cannot": null}`, strings.Fields(said)[0], key)}
+	})
+	s.write("team.yaml", "name: x\nroles:\n  noter: {when: {kind: goal}, task: Note it., sees: {kinds: [], history: false}, writes: {kind: fact, keyed: true}}\n")
+	want := func(facts string) {
+		t.Helper()
+		if got := s.run("query", "--board", "b", "SELECT group_concat(key || '=' || text) AS facts FROM fact WHERE key <> ''", "--json"); !strings.Contains(got, `"`+facts+`"`) {
+			t.Errorf("the facts are %s, want %s", got, facts)
+		}
+	}
+	first := s.ends(0, 1, "run", "--team", "team.yaml", "--board", "b", "I live in Paris")
+	second := s.ends(0, 1, "run", "--team", "team.yaml", "--board", "b", "I live in Rome")
+	s.ends(0, 0, "rerun", second.id())
+	s.ends(0, 0, "rerun", first.id())
+	want("city=Rome")
+	s.edit("team.yaml", "Note it", "Note the town")
+	s.ends(0, 1, "rerun", second.id())
+	if want("town=Rome"); strings.Contains(s.run("ls", "--board", "b", "--key", "city"), "Rome") {
+		t.Error("a key that only the replaced run wrote is still current")
+	}
+	s.run("verify")
 }
 
 func TestARerunNamesWhatItLacks(t *testing.T) {

@@ -138,3 +138,35 @@ func TestABatchIsStaleOnceItsFilesChange(t *testing.T) {
 	s.ends(0, 2, "rerun", "--stale", "--team", "team.yaml")
 	s.wantStale("")
 }
+
+func TestAnOutputThatCitesNothingRestsOnWhatItWasShown(t *testing.T) {
+	s := newRerunSite(t, func(r llmtest.Request) llmtest.Reply {
+		if strings.Contains(r.User(), "Edit it.") {
+			return llmtest.Reply{Text: "Dear customer, a month [" + r.SourceIDs()[len(r.SourceIDs())-1] + "]."}
+		}
+		return llmtest.Reply{Text: "A month."}
+	})
+	s.write("team.yaml", `name: two
+result: answer
+roles:
+  drafter: {when: {kind: goal}, task: Draft it., sees: {kinds: [fact]}, writes: {kind: draft}}
+  editor: {when: {kind: draft}, task: Edit it., sees: {kinds: [tone], history: false}, writes: {kind: answer, cite: true}}
+`)
+	s.run("post", "--board", "b", "--kind", "tone", "Say dear when a month or a kettle comes up.")
+	s.run("post", "--board", "b", "--kind", "fact", "--key", "days", "A kettle has 30 days.")
+	first := s.ends(0, 2, "run", "--team", "team.yaml", "--board", "b", "How long has a kettle?")
+	s.run("post", "--board", "b", "--kind", "fact", "--key", "days", "A kettle has 14 days.")
+	row := first.id() + ` replaced "A kettle has 30 days." "A kettle has 14 days."`
+	s.wantStale(row)
+	s.run("prune", "--receipts", "--older-than", "1ns")
+	s.wantStale(row)
+}
+
+func TestAFollowUpIsStaleOnceTheAnswerBeforeItIsCorrected(t *testing.T) {
+	s := newRerunSite(t, func(llmtest.Request) llmtest.Reply { return llmtest.Reply{Text: "Thirty days."} })
+	s.write("team.yaml", "name: chat\nresult: answer\nroles:\n  clerk: {when: {kind: goal}, task: Answer., sees: {kinds: []}, writes: {kind: answer}}\n")
+	first := s.ends(0, 1, "run", "--team", "team.yaml", "--board", "b", "How long?")
+	second := s.ends(0, 1, "run", "--team", "team.yaml", "--board", "b", "Say that again.")
+	s.run("correct", first.Result.ID.String(), "Ten days.")
+	s.wantStale(second.id() + ` replaced "Thirty days." "Ten days."`)
+}

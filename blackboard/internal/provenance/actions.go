@@ -37,7 +37,7 @@ func acted(tx *store.Tx, rerun bb.Run, t bb.Task) []protocol.Acted {
 func actionsBefore(tx *store.Tx, rerun bb.Run) actions {
 	before := actions{byScope: map[string][]protocol.Acted{}}
 	for _, id := range rerun.Replaces {
-		if run, _ := tx.Run(id); run.Actions == 0 && run.RerunOf != 0 { // a first run may be too old to count them
+		if run, _ := tx.Run(id); run.Actions == 0 {
 			continue
 		}
 		for e := range tx.EntriesReverse("", id, 0) {

@@ -78,13 +78,20 @@ func indexRun(tx *store.Tx, run bb.Run) *earlierRun {
 	})
 }
 
-// earlierRuns returns the runs that a rerun draws on, newest first: the last run of its goal, and the one that it is a
+// earlierRuns returns the indexes of the runs whose work a rerun may reuse.
+func earlierRuns(tx *store.Tx, rerun bb.Run) (runs []*earlierRun) {
+	if !rerun.Fresh {
+		for _, run := range drawnOn(tx, rerun) {
+			runs = append(runs, indexRun(tx, run))
+		}
+	}
+	return runs
+}
+
+// drawnOn returns the runs that a rerun draws on, newest first: the last run of its goal, and the one that it is a
 // rerun of. A run that delivered has all that was worth keeping of those before it. Any other is followed by a few
 // more that did not, and the last that did.
-func earlierRuns(tx *store.Tx, rerun bb.Run) (runs []*earlierRun) {
-	if rerun.Fresh {
-		return nil
-	}
+func drawnOn(tx *store.Tx, rerun bb.Run) (runs []bb.Run) {
 	const mostUndelivered = 4
 	wanted, undelivered := true, 0
 	for _, id := range rerun.Replaces {
@@ -94,9 +101,9 @@ func earlierRuns(tx *store.Tx, rerun bb.Run) (runs []*earlierRun) {
 		}
 		switch run, found := tx.Run(id); {
 		case run.Delivered():
-			runs, wanted = append(runs, indexRun(tx, run)), false
+			runs, wanted = append(runs, run), false
 		case found && (undelivered < mostUndelivered || id == rerun.RerunOf):
-			runs, undelivered = append(runs, indexRun(tx, run)), undelivered+1
+			runs, undelivered = append(runs, run), undelivered+1
 		}
 	}
 	return runs
@@ -183,52 +190,4 @@ func (c counterpart) notes(tx *store.Tx) []bb.Entry {
 		notes[i], _ = tx.Entry(id)
 	}
 	return notes
-}
-
-// maxCompared is how many outputs a comparison names.
-const maxCompared = 1000
-
-// Compare says how the outputs of a rerun differ from those of the run that it is a rerun of.
-func Compare(tx *store.Tx, rerun, earlier bb.Run) protocol.Comparison {
-	c, x, keptAsItWas := protocol.Comparison{Outputs: []protocol.OutputChange{}}, indexRun(tx, earlier), map[bb.EntryID]bool{}
-	list := func(count *int, state string, e bb.Entry, now, was bb.EntryID) {
-		if *count++; len(c.Outputs) < maxCompared {
-			c.Outputs = append(c.Outputs, protocol.OutputChange{State: state, Kind: e.Kind, Item: itemPlace(tx, e), Entry: now, Was: was})
-		}
-	}
-	for e := range tx.Entries("", rerun.ID, 0) {
-		if !isOutput(e) || e.Retracted || IsCorrected(tx, e) {
-			continue
-		}
-		was := x.entry(tx, e)
-		same := was != 0 && sameText(tx, was, e)
-		keptAsItWas[was] = same
-		switch {
-		case was == 0:
-			list(&c.New, "new", e, e.ID, 0)
-		case same:
-			c.Same++
-		default:
-			list(&c.Changed, "changed", e, e.ID, was)
-		}
-	}
-	for e := range tx.Entries("", earlier.ID, 0) {
-		if !isOutput(e) || e.Retracted || IsCorrected(tx, e) {
-			continue
-		}
-		same, paired := keptAsItWas[e.ID]
-		if !paired {
-			list(&c.Gone, "gone", e, 0, e.ID)
-		}
-		if e.Corrects != 0 && !same {
-			c.Dropped = append(c.Dropped, e.ID)
-		}
-	}
-	return c
-}
-
-// IsCorrected tells an output that a person replaced from one whose key has been written again.
-func IsCorrected(tx *store.Tx, e bb.Entry) bool {
-	next, _ := tx.Entry(e.ReplacedBy)
-	return next.Corrects != 0 && next.Task == e.Task
 }

@@ -81,19 +81,21 @@ func KeptAnswer(tx *store.Tx, rerun bb.Run, t bb.Task) (bb.Entry, bool) {
 		if c.State != bb.TaskDone || len(c.Outputs) != 1 || !reflect.DeepEqual(asked, asks) {
 			continue
 		}
-		said, _ := tx.Entry(c.Outputs[0])
-		if r, same := sameInputs(tx, c.Task, said.Seq, t); same && !said.Retracted {
-			if said.Corrects == 0 {
-				said.Author = c.Agent
-			}
+		last, _ := tx.Entry(c.Outputs[0])
+		said, _ := tx.Entry(cmp.Or(last.Corrects, last.ID)) // a correction of it is kept in its turn
+		if r, same := sameInputs(tx, c.Task, said.Seq, t); same && !last.Retracted {
+			said.Author = c.Agent
 			return r.apply(tx, rerun, said)
 		}
 	}
 	return bb.Entry{}, false
 }
 
-// A Correction is a person's version of one output.
-type Correction struct{ Of, With bb.Entry }
+// A Correction is a person's version of one output, or their retraction of it.
+type Correction struct {
+	Of, With  bb.Entry
+	Retracted bool
+}
 
 // KeptCorrections returns what people made of the outputs that a rerun's task has just written, where
 // the task's inputs, the output and all that it cites are as they were then.
@@ -102,17 +104,19 @@ func KeptCorrections(tx *store.Tx, rerun bb.Run, t bb.Task, written []bb.Entry) 
 	for _, c := range counterparts(tx, rerun, t) {
 		for _, id := range slices.Sorted(slices.Values(c.Outputs)) {
 			said, _ := tx.Entry(id)
-			if said.Corrects == 0 || said.Retracted {
+			// Whoever retracts a result and asks for a rerun wants another.
+			retracted := said.Retracted && !said.Removed && said.Kind != tx.Rules(rerun.Rules).Result && tx.Rules(rerun.Rules).Role(t.Role).Person == nil
+			if !retracted && (said.Corrects == 0 || said.Retracted) {
 				continue
 			}
-			original, _ := tx.Entry(said.Corrects)
+			original, _ := tx.Entry(cmp.Or(said.Corrects, said.ID))
 			r, same := sameInputs(tx, c.Task, original.Seq, t)
 			i := slices.IndexFunc(open, func(e bb.Entry) bool { return same && r.match(tx, withCited(tx, original), withCited(tx, e)) })
 			if i < 0 {
 				continue
 			}
-			if with, ok := r.apply(tx, rerun, said); ok {
-				kept = append(kept, Correction{open[i], with})
+			if with, ok := r.apply(tx, rerun, said); ok || retracted {
+				kept = append(kept, Correction{open[i], with, retracted})
 			}
 			open = slices.Delete(open, i, i+1)
 		}
@@ -148,6 +152,7 @@ func KeptDecision(tx *store.Tx, rerun bb.Run, t bb.Task, call protocol.Approval)
 			}
 			said = bb.Entry{Author: note.Author, Text: note.Text}
 			_, unchanged := sameInputs(tx, c.Task, note.Seq, t)
+			unchanged = unchanged && c.sameSources(tx, note)
 			switch {
 			case call.Saved:
 				return said, true, d.Approved
@@ -167,7 +172,7 @@ func KeptGuidance(tx *store.Tx, rerun bb.Run, t bb.Task, had int, title string) 
 	for _, c := range counterparts(tx, rerun, t) {
 		replies := slices.DeleteFunc(c.notes(tx), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance || !e.Current() })
 		if had < len(replies) && sameReason(replies[had].Title, title) {
-			if r, same := sameInputs(tx, c.Task, replies[had].Seq, t); same {
+			if r, same := sameInputs(tx, c.Task, replies[had].Seq, t); same && c.sameSources(tx, replies[had]) {
 				said, found = r.apply(tx, rerun, replies[had])
 				return said, false, found
 			}
@@ -178,6 +183,23 @@ func KeptGuidance(tx *store.Tx, rerun bb.Run, t bb.Task, had int, title string) 
 		}
 	}
 	return bb.Entry{}, false, false
+}
+
+// sameSources reports whether the sources that the task's model had been shown before a person's note still say the same.
+func (c counterpart) sameSources(tx *store.Tx, note bb.Entry) bool {
+	tracer := NewTracer(tx)
+	for _, id := range c.run.calls[c.ID] {
+		receipt, _ := tx.Receipt(id)
+		sources, _ := protocol.Shown(receipt)
+		for _, id := range sources {
+			if e, found := tx.Entry(id); found && e.Run != c.Run && receipt.Seq < note.Seq {
+				if _, changed := tracer.changeOf(e, note); changed {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 func sameReason(a, b string) bool {

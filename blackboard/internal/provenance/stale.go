@@ -181,7 +181,16 @@ func (tr *Tracer) restsOn(e bb.Entry) []bb.EntryID {
 	var shown []bb.EntryID
 	for _, call := range calls {
 		receipt, _ := tr.tx.Receipt(call)
-		shown = append(shown, protocol.SourcesShown(receipt)...)
+		sources, history := protocol.Shown(receipt)
+		shown = append(shown, sources...)
+		for _, id := range history { // To follow these too would make all the rest of a conversation stale with one turn.
+			if len(e.Cites) > 0 {
+				break
+			}
+			if earlier, found := tr.tx.Entry(id); found && !earlier.Current() {
+				ids = append(ids, id)
+			}
+		}
 	}
 	for _, id := range contract.Unique(shown) {
 		if len(e.Cites) == 0 {

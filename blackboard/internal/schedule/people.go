@@ -38,8 +38,8 @@ func (s Step) Ask(t bb.Task) (bb.Ask, error) {
 		why = "it is " + string(t.State)
 	case t.Dismissed:
 		why = "its escalation was dismissed"
-	case run.Rerun != 0:
-		why = "its run has been rerun as " + run.Rerun.String()
+	case run.LastRerun != 0:
+		why = "its run has been rerun as " + run.LastRerun.String()
 	case run.State == bb.RunCancelled:
 		why = "its run was cancelled"
 	case ask.Entry.Retracted || first.Retracted:

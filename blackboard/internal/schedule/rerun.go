@@ -16,9 +16,10 @@ func (s Step) StartRerun(q protocol.Rerun) (bb.EntryID, error) {
 	if named == nil {
 		return 0, s.Tx.RunNotFound(q.Run)
 	}
-	last := cmp.Or(s.run(named.Rerun), named)
+	last := cmp.Or(s.run(named.LastRerun), named)
 	if last.Leased > 0 {
-		return 0, bb.ErrConflict.With("run %s is still being worked on; wait for it, or stop it with: coordinator cancel %[1]s", last.ID)
+		return 0, bb.ErrConflict.With("run %s has tasks that an agent holds. Wait for them; or if that agent is gone, finish the run "+
+			"with coordinator run --team FILE --resume %[1]s, or stop it with coordinator cancel %[1]s", last.ID)
 	}
 	first, err := s.goalOf(last.Run)
 	if err != nil {
@@ -40,13 +41,27 @@ func (s Step) StartRerun(q protocol.Rerun) (bb.EntryID, error) {
 		last.stop(bb.RunCancelled, "cancelled for its rerun "+first.ID.String())
 		last.save()
 	}
+	if last.RerunOf == 0 { // The first release did not count actions.
+		s.countActions(last.ID)
+	}
 	rerun := bb.Run{
 		Rules: digest, RerunOf: named.ID, Fresh: q.Fresh,
 		Replaces: append([]bb.EntryID{last.ID}, last.Replaces...), Date: last.Today(),
 	}
-	s.editEarlier(rerun.Replaces, func(earlier *bb.Run) { earlier.Rerun = first.ID })
+	s.editEarlier(rerun.Replaces, func(earlier *bb.Run) { earlier.LastRerun = first.ID })
 	s.begin(&first, rerun, s.woken(s.Tx.Rules(digest), first, ""))
 	return first.ID, nil
+}
+
+func (s Step) countActions(id bb.EntryID) {
+	run, _ := s.Tx.Run(id)
+	run.Actions = 0
+	for e := range s.Tx.Entries("", id, 0) {
+		if protocol.IsAction(e) {
+			run.Actions++
+		}
+	}
+	s.Tx.PutRun(run)
 }
 
 // goalOf returns the first entry of a run in its current version.
@@ -164,8 +179,8 @@ func (r *run) keepReplies() {
 		switch {
 		case t.State != bb.TaskWaiting || t.Action != 0:
 		case r.rules.Role(t.Role).Person != nil:
-			if said, found := provenance.KeptAnswer(r.Tx, r.Run, t); found {
-				_ = r.answer(t, said) // if the rules now refuse it, nothing is written and a person is asked
+			if said, found := provenance.KeptAnswer(r.Tx, r.Run, t); found && r.answer(t, said) == nil { // or the rules now refuse it
+				r.Kept++
 			}
 		default:
 			r.keepDecision(t)
@@ -176,14 +191,19 @@ func (r *run) keepReplies() {
 func (r *run) keepDecision(t bb.Task) {
 	call, _ := r.pendingCall(t)
 	said, approved, found := provenance.KeptDecision(r.Tx, r.Run, t, call)
-	if !found && call.Saved {
-		said, approved, found = bb.Entry{Author: "coordinator", Text: "An earlier run made this call, so its result is reused."}, true, true
+	switch {
+	case approved && r.rules.Role(t.Role).External != nil: // Its worker gets no saved result, and would act again.
+		return
+	case found:
+		r.Kept++
+	case call.Saved:
+		said, approved = bb.Entry{Author: "coordinator", Text: "An earlier run made this call, so its result is reused."}, true
+	default:
+		return
 	}
-	if found {
-		var ask bb.Ask
-		r.describeCall(&ask, t)
-		_ = r.decide(t, ask, said, &approved) // it was valid before
-	}
+	var ask bb.Ask
+	r.describeCall(&ask, t)
+	_ = r.decide(t, ask, said, &approved) // it was valid before
 }
 
 // escalate ends a task that its role cannot do. In a rerun, a person may have answered that already.
@@ -192,7 +212,12 @@ func (r *run) escalate(t bb.Task, reason string) {
 	if r.RerunOf != 0 {
 		had := len(slices.DeleteFunc(r.notes(t), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance }))
 		said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, had, guidanceTitle(inReplyTo, t))
+		if found {
+			r.Kept++
+		}
 		if found && !dismissed {
+			r.move(&t, bb.TaskEscalated, reason) // so that its record is that of the first time, though no gather fires
+			r.leaveNotice(t)
 			said.Kind = bb.KindGuidance
 			r.keepGuidance(t, said, inReplyTo)
 			r.revive(t)
@@ -204,14 +229,18 @@ func (r *run) escalate(t bb.Task, reason string) {
 	r.giveUp(t, bb.TaskEscalated, reason)
 }
 
-// keepCorrections corrects what a rerun's task has just written as people did before, and returns the entries that then stand.
+// keepCorrections corrects or retracts what a rerun's task has just written as people did before, and returns the entries that then stand.
 func (r *run) keepCorrections(t *bb.Task, written []bb.Entry) []bb.Entry {
 	if r.RerunOf == 0 {
 		return written
 	}
 	for _, c := range provenance.KeptCorrections(r.Tx, r.Run, *t, written) {
-		if e, err := r.replaceOutput(t, c.Of, c.With, nil); err == nil { // or else the rules now refuse it
-			written[slices.IndexFunc(written, func(w bb.Entry) bool { return w.ID == c.Of.ID })] = e
+		i := slices.IndexFunc(written, func(w bb.Entry) bool { return w.ID == c.Of.ID })
+		if c.Retracted {
+			r.withdraw(c.Of)
+			written, r.Kept = slices.Delete(written, i, i+1), r.Kept+1
+		} else if e, err := r.replaceOutput(t, c.Of, c.With, nil); err == nil { // or the rules now refuse it
+			written[i], r.Kept = e, r.Kept+1
 		}
 	}
 	return written

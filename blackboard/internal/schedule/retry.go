@@ -43,8 +43,8 @@ func (r *run) checkReopenable() error {
 	switch first, _ := r.Tx.Entry(r.ID); {
 	case r.Tx.BeingPruned(first):
 		return bb.ErrNotFound.With("run %s is being pruned", r.ID)
-	case r.Rerun != 0: // or the two could each take the same action
-		return bb.ErrConflict.With("run %s has been rerun as %s, and no longer changes; go on with that one", r.ID, r.Rerun)
+	case r.LastRerun != 0: // or the two could each take the same action
+		return bb.ErrConflict.With("run %s has been rerun as %s, and no longer changes; go on with that one", r.ID, r.LastRerun)
 	case r.State == bb.RunCancelled || first.Retracted:
 		return bb.ErrConflict.With("run %s was cancelled or retracted; start a new one", r.ID)
 	}

@@ -108,11 +108,15 @@ func (r *run) failAttempt(t bb.Task, state bb.TaskState, reason string) {
 // giveUp ends a task with no result, and leaves a notice for the gathers above it.
 func (r *run) giveUp(t bb.Task, state bb.TaskState, reason string) {
 	r.move(&t, state, reason)
+	r.leaveNotice(t)
+	r.release(t)
+}
+
+func (r *run) leaveNotice(t bb.Task) {
 	if !t.Quotable {
 		t.Reason = "the reason may quote hidden entries, so only coordinator tasks shows it"
 	}
 	r.remark(t, bb.Entry{Kind: bb.KindNotice, Text: describe(t), Author: "coordinator", VisibleTo: r.readersOf(t)})
-	r.release(t)
 }
 
 // Audience returns the walls of a task's notice, which may quote what the role would have written.

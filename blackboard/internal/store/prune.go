@@ -140,7 +140,8 @@ func (p *pruner) dropReceipts(runs []bb.EntryID) error {
 				runs = runs[1:]
 			} else if r, _ := tx.Receipt(id); !r.Pruned {
 				if p.count.Receipts++; !p.DryRun {
-					tx.compress(receipts, id, bb.Receipt{Pruned: true, IDs: protocol.SourcesShown(r)})
+					sources, _ := protocol.Shown(r) // by which a result is still found to be stale
+					tx.compress(receipts, id, bb.Receipt{Pruned: true, IDs: sources})
 					tx.put(replies, idKey(id), nil)
 				}
 			}
@@ -213,7 +214,7 @@ func (p *plan) add(tx *Tx, e bb.Entry) {
 		p.groups[e.ID] = &candidate{episode: true}
 	}
 	own := p.groups[group(e.Run, e.ID)]
-	for _, id := range refs(e) {
+	for _, id := range append(refs(e), tx.runsNeededBy(e)...) {
 		if id == 0 || id == e.Parent && e.Run != 0 { // a parent is in the same run
 			continue
 		}
@@ -235,6 +236,19 @@ func (p *plan) add(tx *Tx, e bb.Entry) {
 	if e.Current() && alwaysInView(e) || e.Key != "" && tx.lastVersion(e) == e.ID || !e.Time.Before(p.before) {
 		p.keep(e.Run)
 	}
+}
+
+// runsNeededBy returns the other runs of a goal that must stay as long as the run of a first entry does: its reruns,
+// and the earlier runs that took an action or that no rerun has yet replaced. Or a later rerun could repeat that action.
+func (tx *Tx) runsNeededBy(e bb.Entry) []bb.EntryID {
+	if e.ID != e.Run {
+		return nil
+	}
+	run, _ := tx.Run(e.ID)
+	return append(slices.DeleteFunc(run.Replaces, func(id bb.EntryID) bool {
+		earlier, _ := tx.Run(id)
+		return earlier.Actions == 0 && earlier.ReplacedBy != 0
+	}), run.LastRerun, run.ReplacedBy)
 }
 
 // keep sets inUse on a group and all that it needs.

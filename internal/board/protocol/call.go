@@ -36,17 +36,19 @@ func (c Client) Settle(ctx context.Context, s Settlement) error {
 	return c.do(ctx, wire.Settle, s)
 }
 
-// SourcesShown returns the entries in a call's view, other than its history. They are all that a prune keeps of a receipt.
-func SourcesShown(r bb.Receipt) (ids []bb.EntryID) {
+// Shown returns the entries in a call's view: its history, and all the others. A prune keeps only those others.
+func Shown(r bb.Receipt) (sources, history []bb.EntryID) {
 	if r.Pruned {
-		return r.IDs
+		return r.IDs, nil
 	}
 	for _, p := range r.Included {
-		if p.Layer != string(contextview.Memory) {
-			ids = append(ids, p.ID)
+		if p.Layer == string(contextview.Memory) {
+			history = append(history, p.ID)
+		} else {
+			sources = append(sources, p.ID)
 		}
 	}
-	return ids
+	return sources, history
 }
 
 // AddUsage adds what more calls have spent to a total.

@@ -98,15 +98,16 @@ func (c Client) Reuse(ctx context.Context, f Fence, r bb.Receipt) (bb.CallID, er
 	return wire.Ask[bb.CallID](ctx, c.link(), wire.Reuse, wire.With(f, r))
 }
 
-// A Comparison says how the outputs of a rerun differ from those of the run that it is a rerun of.
+// A Comparison says how the outputs of a rerun differ from those of an earlier run.
 type Comparison struct {
-	Same    int `json:"same"`
-	Changed int `json:"changed"`
-	New     int `json:"new"`
-	Gone    int `json:"gone"`
+	With    bb.EntryID `json:"with"` // the run that it is a rerun of or, if that did not deliver, the last that did
+	Same    int        `json:"same"`
+	Changed int        `json:"changed"`
+	New     int        `json:"new"`
+	Gone    int        `json:"gone"`
 	// Outputs are the first thousand of those that are not the same.
 	Outputs []OutputChange `json:"outputs"`
-	// Dropped are people's corrections that the rerun did not keep, since what they corrected has changed.
+	// Dropped are people's corrections, and their posts beneath an output, that the rerun did not keep.
 	Dropped []bb.EntryID `json:"dropped,omitempty"`
 }
 

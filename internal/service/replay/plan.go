@@ -36,6 +36,9 @@ type Redo struct {
 	// Then are the roles that its output wakes. They are redone only if that output changes.
 	Then []string `json:"then,omitempty"`
 
+	// Corrections are people's versions of its earlier outputs, which are lost if those change.
+	Corrections []bb.EntryID `json:"corrections,omitempty"`
+
 	task bb.TaskID
 }
 
@@ -93,9 +96,22 @@ func (p *planner) note(t bb.Task, on bb.Entry, redo Redo) {
 
 func (p *planner) model(ctx context.Context, lease protocol.Lease, now bb.Receipt, _ llm.Request) (llm.Reply, error) {
 	redo, err := p.whySent(ctx, *lease.Precedent, now)
-	redo.Was = lease.Precedent.Task
+	if redo.Was = lease.Precedent.Task; err == nil && redo.Was != 0 {
+		redo.Corrections, err = p.correctionsOf(ctx, redo.Was)
+	}
 	p.note(lease.Task, lease.Entry, redo)
 	return llm.Reply{Unsent: true}, cmp.Or(err, error(errNotWorked))
+}
+
+func (p *planner) correctionsOf(ctx context.Context, id bb.TaskID) (corrections []bb.EntryID, _ error) {
+	t, err := p.board.Task(ctx, id)
+	for i := 0; err == nil && i < len(t.Outputs); i++ {
+		var e bb.Entry
+		if e, err = p.board.Entry(ctx, t.Outputs[i]); e.Corrects != 0 {
+			corrections = append(corrections, e.ID)
+		}
+	}
+	return corrections, err
 }
 
 func (p *planner) program(_ context.Context, lease protocol.Lease) (protocol.Outcome, error) {

@@ -113,8 +113,8 @@ func onlyIn(entries, others []bb.Entry) []bb.Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e bb.Entry) bool { return said[words(e)] })
 }
 
-// sourceLine matches a line of a prompt that belongs to an entry, in any format, or that lists ids.
-var sourceLine = regexp.MustCompile(`[\["]e\d+[\]",]|^>|^$|^## `)
+// sourceLine matches a line of a prompt that belongs to an entry, in any format, or that counts a table's rows.
+var sourceLine = regexp.MustCompile(`[\["]e\d+[\]",]|^>|^$|^## |^- .* \(\d+ rows?\): |^The \d+ entries of kind `)
 
 // instructionsOf returns the lines of a request that are the team's: not its sources, nor any turn after the first.
 func instructionsOf(r bb.Receipt) []string {

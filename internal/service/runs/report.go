@@ -26,6 +26,7 @@ type Report struct {
 	// These are for a rerun. Outputs is set once it is done or partial.
 	RerunOf bb.EntryID           `json:"rerun_of,omitzero"`
 	Saved   *bb.Usage            `json:"saved,omitempty"`
+	Kept    int                  `json:"kept,omitempty"`
 	Outputs *protocol.Comparison `json:"outputs,omitempty"`
 }
 
@@ -33,7 +34,7 @@ type Report struct {
 func Resolve(ctx context.Context, board *bb.Client, run bb.Run) (Report, error) {
 	r := Report{Run: run.ID, Board: run.Board, State: run.State, Reason: run.Reason, Sources: []bb.Source{}, Usage: run.Usage}
 	if r.ReplacedBy, r.RerunOf = run.ReplacedBy, run.RerunOf; run.RerunOf != 0 {
-		r.Saved = &run.Saved
+		r.Saved, r.Kept = &run.Saved, run.Kept
 	}
 	if run.RerunOf != 0 && run.Delivered() {
 		switch outputs, err := protocol.Of(board).Compare(ctx, run.ID); {

@@ -733,16 +733,19 @@ components:
         date: {$ref: "#/components/schemas/Time", description: "When that first run started, which is today in every prompt."}
         fresh: {type: boolean, description: It reuses nothing.}
         saved: {$ref: "#/components/schemas/Usage", description: What the calls that it reused had cost. They are not in `usage`.}
-        rerun: {$ref: "#/components/schemas/EntryID", description: "Its newest rerun. It can then no longer be retried, corrected or replied to."}
+        kept: {type: integer, description: "How many of people's answers, decisions, corrections and retractions a rerun took over."}
+        actions: {type: integer, description: Its calls of tools that are not repeatable.}
+        last_rerun: {$ref: "#/components/schemas/EntryID", description: "Its newest rerun. It can then no longer be retried, corrected or replied to."}
         replaced_by: {$ref: "#/components/schemas/EntryID", description: "Its newest rerun that is done or partial, which views show in its place."}
         started: {$ref: "#/components/schemas/Time"}
         updated: {$ref: "#/components/schemas/Time"}
         worked: {$ref: "#/components/schemas/Duration"}
     Comparison:
-      description: How the outputs of a rerun differ from those of `rerun_of`, apart from the ids that they cite.
+      description: How the outputs of a rerun differ from those of an earlier run, apart from the ids that they cite.
       type: object
-      required: [same, changed, new, gone, outputs]
+      required: [with, same, changed, new, gone, outputs]
       properties:
+        with: {$ref: "#/components/schemas/EntryID", description: "`rerun_of`, or if that ended with no result, the last run before it that had one."}
         same: {type: integer}
         changed: {type: integer}
         new: {type: integer}

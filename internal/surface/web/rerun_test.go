@@ -229,5 +229,5 @@ func TestBadRerunsAndCorrectionsAreToldTheCause(t *testing.T) {
 	} {
 		g.do(c.status, c.line, c.body).says(c.says)
 	}
-	g.get("/runs/"+run.at("id")).has("result", corrected).has("rerun", "")
+	g.get("/runs/"+run.at("id")).has("result", corrected).has("last_rerun", "")
 }

@@ -145,7 +145,7 @@ class Comparison(BaseModel, frozen=True):
     outputs: list[OutputChange]
     """The first thousand of those that are not the same."""
     dropped: list[str] = []
-    """People's corrections that the rerun did not keep, since what they corrected has changed."""
+    """People's corrections and posts that the rerun did not keep."""
 
 
 class Run(BaseModel, frozen=True):
@@ -167,7 +167,7 @@ class Run(BaseModel, frozen=True):
     """What the calls that a rerun reused had cost. They are not in `usage`."""
     outputs: Comparison | None = None
     """Set on a rerun once it is done or partial."""
-    rerun: str | None = None
+    last_rerun: str | None = None
     """The newest rerun of this run, which can then no longer be retried, corrected or replied to."""
     replaced_by: str | None = None
     """The newest rerun that is done or partial."""
