@@ -23,7 +23,7 @@ type Filter struct {
 	Kinds   []string `json:"kinds,omitempty"`
 	Key     string   `json:"key,omitempty"`
 	Scope   string   `json:"scope,omitempty"`   // exactly this scope
-	History bool     `json:"history,omitempty"` // replaced and retracted entries too
+	History bool     `json:"history,omitempty"` // replaced and retracted entries too, and without Run those of runs that a rerun has replaced
 }
 
 // Match reports whether the filter admits an entry.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
@@ -124,8 +125,9 @@ func (r request) entries(in listRequest) (wire.Page[bb.Entry], error) {
 		if v != nil && f.Board != "" && f.Key != "" && in.With == 0 {
 			records = latestOfKey(tx, f, v.reader)
 		}
+		replaced := provenance.HiddenFrom(tx, bb.Run{ID: f.Run})
 		return page(tx, in, records, func(e bb.Entry) row {
-			return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !f.Match(e) || !v.sees(e)}
+			return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !f.Match(e) || !f.History && replaced(e) || !v.sees(e)}
 		})
 	})
 }

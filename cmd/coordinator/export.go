@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/service/documents/sheet"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
@@ -69,8 +70,21 @@ spreadsheet. In XLSX a number is a number, and text stays exactly as it is.`,
 	return cmd
 }
 
+// exportJSONL gives the entries of a run that a rerun has replaced as retracted, since an import has no runs to tell that by.
 func exportJSONL(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
-	return eachExported(ctx, board, f, func(e exportedEntry) error { return writeJSON(out, e) })
+	replaced := map[bb.EntryID]bool{}
+	if f.History && f.Run == 0 {
+		for run, err := range board.Runs(ctx, bb.Filter{Board: f.Board}) {
+			if err != nil {
+				return err
+			}
+			replaced[run.ID] = run.ReplacedBy != 0
+		}
+	}
+	return eachExported(ctx, board, f, func(e exportedEntry) error {
+		e.Retracted = e.Retracted || e.Current() && replaced[access.RunOf(e.Entry)]
+		return writeJSON(out, e)
+	})
 }
 
 // exportSheet reads the entries twice, since the header depends on them all. Any

@@ -186,6 +186,9 @@ func (c *runCommand) rules() bb.Rules {
 
 // saveOrigin remembers the run's paths for rerun and stale. The run does not need them, so a failure does not stop it.
 func (c *runCommand) saveOrigin(run bb.Run) {
+	if _, err := os.Stat(c.Dir); err != nil { // a client of --server makes no folder
+		return
+	}
 	absolute := func(path string) string {
 		path, _ = filepath.Abs(path) // there is a working directory, since the path has been read
 		return path

@@ -53,6 +53,14 @@ func TestACorrectionIsCheckedAndWhatStoodOnItIsRedone(t *testing.T) {
 	if dropped := s.ends(0, 2, "rerun", kept.id()); len(dropped.Outputs.Dropped) != 1 {
 		t.Errorf("%v were dropped", dropped.Outputs.Dropped)
 	}
+
+	for copied, flag := range map[string]string{"all": "--history", "current": "--history=false"} {
+		s.write(copied+".jsonl", s.run("export", "--board", first.Board, flag))
+		s.run("import", "--board", copied, copied+".jsonl")
+		if rows := list[bb.Entry](s.site, "ls", "--board", copied, "--kind", "row"); len(rows) != 3 {
+			t.Errorf("an export with %s has %d current rows", flag, len(rows))
+		}
+	}
 	s.run("verify")
 }
 
@@ -96,12 +104,13 @@ roles:
 	}
 
 	s.edit("docs/returns.md", "30", "14")
-	asked := s.ends(3, 2, "rerun", kept.id())
-	if len(asked.Inbox) != 1 || asked.Inbox[0].Role != "boss" {
+	asked := s.ends(3, 1, "rerun", kept.id())
+	s.run("reply", asked.Inbox[0].ID.String(), "Go by the handbook.")
+	if asked = resume(3, 1, asked); len(asked.Inbox) != 1 || asked.Inbox[0].Role != "boss" {
 		t.Errorf("the inbox has %+v", asked.Inbox)
 	}
 	s.edit("docs/returns.md", "14", "30")
-	s.ends(0, -1, "rerun", asked.id()) // which cancels that, and finds the answer in the run before it
+	s.ends(0, 0, "rerun", asked.id()) // which cancels that, and finds the answer in the run before it
 	if inbox := list[bb.Ask](s.site, "inbox"); len(inbox) != 0 {
 		t.Errorf("the inbox has %+v", inbox)
 	}

@@ -24,10 +24,7 @@ func HiddenFrom(tx *store.Tx, reader bb.Run) func(bb.Entry) bool {
 	type verdict struct{ replaced, later bool }
 	known := map[bb.EntryID]verdict{0: {}, reader.ID: {}}
 	return func(e bb.Entry) bool {
-		id := e.Run
-		if id == 0 && e.Kind == bb.KindPassage {
-			id, _ = access.ItemOf(e.Scope)
-		}
+		id := access.RunOf(e)
 		v, found := known[id]
 		if !found {
 			run, _ := tx.Run(id)

@@ -38,7 +38,7 @@ func (r *run) reopen(tasks []bb.Task, void map[bb.EntryID]bool) error {
 		})
 		t.Redo = r.retractTrees(own, t.Redo, void)
 		if t.State == bb.TaskDone { // With other inputs, it may take an action again that its journal does not know for the same.
-			t.Redo = withActions(t.Redo, r.notes(t))
+			t.Redo = withActions(t.Redo, withoutFailedCalls(r.notes(t)))
 		}
 		again[id] = t
 	}
@@ -93,6 +93,17 @@ func (r *run) retractTrees(outputs []bb.EntryID, redo map[string]bb.EntryID, voi
 		}
 	}
 	return redo
+}
+
+// withoutFailedCalls drops from one task's notes those of the calls that failed.
+func withoutFailedCalls(notes []bb.Entry) []bb.Entry {
+	failed := map[string]bool{}
+	for _, e := range notes {
+		if e.Kind == bb.KindToolResult && len(e.Tags) > 0 {
+			failed[e.Tags[0]] = slices.Contains(e.Tags, protocol.TagFailed)
+		}
+	}
+	return slices.DeleteFunc(notes, func(e bb.Entry) bool { return len(e.Tags) > 0 && failed[e.Tags[0]] })
 }
 
 // withActions returns a task's Redo with the actions among the entries added. Tasks share one, so it makes a copy.

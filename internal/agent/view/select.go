@@ -48,6 +48,7 @@ type Selection struct {
 type SelectOptions struct {
 	Budget    int
 	Tokenizer string // default: o200k_base
+	PadIDs    bool   // leave room for longer ids, as a model's view does
 	// Team, if it has embeddings, adds them to the search. Entries that have no
 	// vector yet are given one.
 	Team *team.Team
@@ -85,7 +86,7 @@ func Pack(required []bb.Entry, hits []bb.Hit, o SelectOptions) (Selection, error
 		return Selection{}, bb.ErrInvalid.With("%v", err)
 	}
 	r := NewCandidates(protocol.Query{}, protocol.Material{Pinned: required, Hits: hits[:min(len(hits), hitsFor(o.Budget))]})
-	v, err := contextview.List(r.Request.Pinned, r.Request.Retrieved, o.Budget, counter)
+	v, err := contextview.List(r.Request.Pinned, r.Request.Retrieved, o.Budget, counter.PadIDs(o.PadIDs))
 	return Selection{v.User, v.Tokens, r.Placements(v.Included), r.Placements(v.Omitted)}, err
 }
 

@@ -75,5 +75,13 @@ func ItemOf(scope string) (run bb.EntryID, key string) {
 	return run, key
 }
 
+// RunOf returns an entry's run, or for a passage of an item's document the item's.
+func RunOf(e bb.Entry) bb.EntryID {
+	if run, _ := ItemOf(e.Scope); e.Run == 0 && e.Kind == bb.KindPassage {
+		return run
+	}
+	return e.Run
+}
+
 // Scopes returns the scopes that a reader sees: none, and its own.
 func Scopes(r bb.Reader) []string { return slices.Compact([]string{"", r.Scope}) }

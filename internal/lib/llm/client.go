@@ -131,10 +131,9 @@ func New(config Config) (*Client, error) {
 // Counter returns the local counter for the configured tokenizer.
 func (c *Client) Counter() *Counter { return c.counter }
 
-// PadIDs returns a client that counts a short entry id as one of six digits, or that does not. What
-// fits a budget then stays the same as ids grow, so that a rerun makes the same requests.
+// PadIDs returns the client with the counter that [Counter.PadIDs] gives.
 func (c Client) PadIDs(pad bool) *Client {
-	c.counter = &Counter{tables: c.counter.tables, padIDs: pad}
+	c.counter = c.counter.PadIDs(pad)
 	return &c
 }
 

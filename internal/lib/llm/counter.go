@@ -50,7 +50,7 @@ var encodings = map[string]func() *tables{
 // A Counter counts tokens offline. It is safe for concurrent use.
 type Counter struct {
 	tables func() *tables
-	padIDs bool // see [Client.PadIDs]
+	padIDs bool
 }
 
 // NewCounter returns a counter for o200k_base or cl100k_base, and for server
@@ -80,6 +80,10 @@ func (c *Counter) Count(text string) int {
 	}
 	return n
 }
+
+// PadIDs returns a counter that counts a short entry id as one of six digits, or that does not. What
+// fits a budget then stays the same as ids grow, so that a rerun makes the same requests.
+func (c *Counter) PadIDs(pad bool) *Counter { return &Counter{tables: c.tables, padIDs: pad} }
 
 // IDPadding counts the words from e1 to e999. Each takes one token less than those up to e999999.
 func IDPadding(text string) (n int) {

@@ -106,7 +106,7 @@ func (r *exportImport) importEntry(ctx context.Context, e blackboard.Entry) erro
 		r.ids[e.ID] = 0
 		r.queue, r.bytes = append(r.queue, e), r.bytes+sizeOf(e)
 	}
-	if e.Retracted {
+	if corrected := e.ReplacedBy != 0 && e.Key == ""; e.Retracted || corrected { // with no key, nothing else would end it
 		return r.retract(ctx, e)
 	}
 	return nil
@@ -313,7 +313,7 @@ type fingerprint [16]byte
 
 func fingerprintOf(e blackboard.Entry) fingerprint {
 	e.ID, e.Board, e.Version, e.Run, e.Task, e.Seq, e.ReplacedBy, e.Retracted = 0, "", 0, 0, 0, 0, 0, false
-	e.Time, e.Removed = e.Time.UTC(), false
+	e.Time, e.Removed, e.Ended, e.Corrects = e.Time.UTC(), false, 0, 0
 	e.Tags = slices.DeleteFunc(slices.Clone(e.Tags), func(tag string) bool { return tag == access.TagUnshared })
 	if !e.System {
 		e.Covers = nil

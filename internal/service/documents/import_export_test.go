@@ -88,7 +88,7 @@ func TestExportComesBackWithItsLinks(t *testing.T) {
 	}
 	got := to.entries(true)
 	for i := range min(len(got), len(want)) {
-		got[i].Seq = want[i].Seq
+		got[i].Seq, got[i].Ended = want[i].Seq, want[i].Ended
 	}
 	if diff := gocmp.Diff(want, got); diff != "" {
 		t.Error(diff)

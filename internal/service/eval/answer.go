@@ -111,7 +111,7 @@ func (e *teamEval) answer(ctx context.Context, s *tempBoard, b *board, q *questi
 // packBM25 packs plain BM25's hits into the team's room, at the same cost for each as in a view.
 // If the team made no call, the room is all of its budget but the reply.
 func (e *teamEval) packBM25(s *tempBoard, q *question, room int) ([]bb.Placement, error) {
-	o := view.SelectOptions{Budget: cmp.Or(room, modelRole(e.team.Team).Budget-e.bare.replyCap)}
+	o := view.SelectOptions{Budget: cmp.Or(room, modelRole(e.team.Team).Budget-e.bare.replyCap), PadIDs: true}
 	if e.bare.Tokenizer != "server" { // which packs by the default one
 		o.Tokenizer = e.bare.Tokenizer
 	}

@@ -6,7 +6,6 @@ package origin
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -40,7 +39,7 @@ func Save(dir string, run bb.Run, o Origin) error {
 	}
 	o.Run, o.First = run.ID, run.Today()
 	line, err := json.Marshal(o)
-	if err = cmp.Or(err, os.MkdirAll(dir, 0o700)); err != nil {
+	if err != nil {
 		return err
 	}
 	file, err := os.OpenFile(filepath.Join(dir, fileName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

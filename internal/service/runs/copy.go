@@ -24,7 +24,7 @@ func CopyPosted(ctx context.Context, board *bb.Client, rerun bb.Run, withItems b
 			c.has[e.Key+"\x00"+e.Content()]++
 		}
 	}
-	for e, err := range board.Entries(ctx, bb.Filter{Board: rerun.Board, After: uint64(rerun.RerunOf)}) {
+	for e, err := range board.Entries(ctx, bb.Filter{Board: rerun.Board, After: uint64(rerun.RerunOf), History: true}) {
 		if err == nil && e.ID >= rerun.ID {
 			break
 		}
@@ -67,7 +67,7 @@ func (c *copier) add(ctx context.Context, e bb.Entry, withItems bool) error {
 		e.Scope = access.ItemScope(c.rerun.ID, key)
 	}
 	switch name := e.Key + "\x00" + e.Content(); {
-	case ofItem && !withItems:
+	case !e.Current(), ofItem && !withItems:
 		return nil
 	case ofItem && e.Run == 0 && !e.System:
 		c.passages = append(c.passages, e)

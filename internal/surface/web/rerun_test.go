@@ -214,7 +214,7 @@ func TestBadRerunsAndCorrectionsAreToldTheCause(t *testing.T) {
 		{400, again, `{"team": "quotes", "rules": ` + clerkRules + `}`, "give either"},
 		{400, again, `{"rules": {"team": "outside", "roles": []}}`, "role"},
 		{404, again, `{"reads": ["none"]}`, "does not exist"},
-		{409, "POST /runs/" + rerun.at("id") + "/rerun", "", "still being worked on"},
+		{409, "POST /runs/" + rerun.at("id") + "/rerun", "", "has tasks that an agent holds"},
 
 		{404, "POST /entries/e99/correct", `{"text": "x"}`, "there is no entry e99"},
 		{400, "POST /entries/c1/correct", `{"text": "x"}`, "not the id of an entry"},
