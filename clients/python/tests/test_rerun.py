@@ -72,7 +72,7 @@ def test_a_rerun_needs_no_files_and_pays_only_for_what_changed(site, client, pro
     same = rerun(client, first)
     assert (same.result.text, same.rerun_of, len(prompts)) == (first.result.text, first.id, 4)
     assert (same.usage.calls, same.saved) == (0, first.usage)
-    assert same.outputs == chilpan.Comparison(same=4, changed=0, new=0, gone=0, outputs=[])
+    assert (same.outputs.with_, same.outputs.same, same.outputs.changed, same.outputs.outputs) == (first.id, 4, 0, [])
     assert client.wait(first.id).replaced_by == same.id
 
     fresh = rerun(client, same.id, fresh=True)
@@ -140,7 +140,7 @@ def test_a_functions_output_is_corrected_and_a_rerun_keeps_that(site, client, pr
 
     again = rerun(client, run)
     assert (again.result.text, len(read), len(prompts)) == ("It comes to 351 euros.", 6, 2)
-    assert (again.outputs.same, again.outputs.dropped) == (4, [])
+    assert (again.outputs.same, again.kept, again.outputs.dropped) == (4, 1, [])
 
 
 def test_a_function_redoes_what_stood_on_a_correction(site, client):

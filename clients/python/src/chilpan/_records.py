@@ -138,6 +138,8 @@ class OutputChange(BaseModel, frozen=True):
 class Comparison(BaseModel, frozen=True):
     """How many outputs of a rerun differ from the earlier run's, apart from the ids that they cite."""
 
+    with_: str = Field(alias="with")
+    """The earlier run: `rerun_of`, or if that has no result, the last before it that has one."""
     same: int
     changed: int
     new: int
@@ -165,6 +167,8 @@ class Run(BaseModel, frozen=True):
     fresh: bool = False
     saved: Usage = Usage(calls=0, prompt_tokens=0, completion_tokens=0)
     """What the calls that a rerun reused had cost. They are not in `usage`."""
+    kept: int = 0
+    """How many of people's answers, decisions, corrections and retractions a rerun took over."""
     outputs: Comparison | None = None
     """Set on a rerun once it is done or partial."""
     last_rerun: str | None = None
