@@ -184,7 +184,6 @@ type Board struct {
 	Team    string    `json:"team,omitempty"`  // the attached team
 	Rules   string    `json:"rules,omitempty"` // the digest of its rules
 	Since   uint64    `json:"since,omitempty"` // the latest change before those rules were attached
-	Ended   uint64    `json:"ended,omitempty"` // the latest change that replaced or retracted an entry, other than a system entry
 	Updated time.Time `json:"updated"`
 }
 

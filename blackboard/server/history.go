@@ -95,9 +95,12 @@ func turnAt(tx *store.Tx, run bb.Run) (bb.Run, bool) {
 
 // markStale says of each result that it is stale, if it is, and the same of an episode that stands in for one.
 func (h *historyReader) markStale() {
+	if h.tx.HasOnlyGrown() {
+		return
+	}
 	tracer, stale := provenance.NewTracer(h.tx), map[bb.EntryID]bool{}
 	for age, run := range h.runs {
-		if age >= tracedRuns && !h.listed[run.Result] || !tracer.MayBeStale(run) {
+		if age >= tracedRuns && !h.listed[run.Result] {
 			continue
 		}
 		if result, _ := h.tx.Entry(run.Result); h.recalls(result) && len(tracer.Stale(result)) > 0 {

@@ -68,6 +68,9 @@ func IsCorrected(tx *store.Tx, e bb.Entry) bool {
 func dropped(tx *store.Tx, rerun bb.Run, earlier []bb.Run) []bb.EntryID {
 	wordsOf := func(e bb.Entry) [2]string { return [2]string{scopeOf(e), protocol.WithoutIDs(e)} }
 	lacking := map[[2]string]bb.EntryID{}
+	if last := slices.IndexFunc(earlier, bb.Run.Delivered); last >= 0 { // That one kept or named all before it.
+		earlier = earlier[:last+1]
+	}
 	for _, run := range slices.Backward(earlier) {
 		for e := range tx.Entries("", run.ID, 0) {
 			posted := e.Task == 0 && e.Parent != 0 && e.Parent != run.ID && e.Current() // those beneath the goal are posted again

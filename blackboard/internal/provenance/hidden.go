@@ -17,21 +17,37 @@ func FirstRun(run bb.Run) bb.EntryID {
 	return run.Replaces[len(run.Replaces)-1]
 }
 
-// HiddenFrom returns the test of whether reruns keep an entry out of the views of a run, which may be
-// the zero Run. No view holds a run that a rerun has replaced. Nor does a rerun's hold the runs that it
-// replaces, or the steps of runs that came after those, which may repeat what they said.
+// HiddenFrom returns the test of whether reruns keep an entry out of the views of a run, which may be the zero
+// Run. A view holds one run of each goal: a rerun takes the place of the earlier ones when it delivers. A rerun's
+// own views hold none of those, nor the steps of runs that came after them, which may repeat what they said.
 func HiddenFrom(tx *store.Tx, reader bb.Run) func(bb.Entry) bool {
-	type verdict struct{ replaced, later bool }
+	isStanding := func(id bb.EntryID) bool {
+		earlier, found := tx.Run(id)
+		return found && earlier.ReplacedBy == 0
+	}
+	return hiddenBy(tx, reader, func(run bb.Run) (replaced, pending bool) {
+		return run.ReplacedBy != 0, run.ReplacedBy == 0 && slices.ContainsFunc(run.Replaces, isStanding)
+	})
+}
+
+// hiddenBy is [HiddenFrom] given whether each run has been replaced, or is a rerun that has yet to replace any.
+func hiddenBy(tx *store.Tx, reader bb.Run, state func(bb.Run) (replaced, pending bool)) func(bb.Entry) bool {
+	type verdict struct {
+		replaced, pending, later bool
+		scope                    string
+	}
 	known := map[bb.EntryID]verdict{0: {}, reader.ID: {}}
 	return func(e bb.Entry) bool {
 		id := access.RunOf(e)
 		v, found := known[id]
 		if !found {
 			run, _ := tx.Run(id)
-			v.replaced = run.ReplacedBy != 0 || slices.Contains(reader.Replaces, run.ID)
+			v.replaced, v.pending = state(run)
+			v.replaced, v.scope = v.replaced || slices.Contains(reader.Replaces, run.ID), run.Scope
 			v.later = reader.RerunOf != 0 && run.Board == reader.Board && FirstRun(run) > FirstRun(reader)
 			known[id] = v
 		}
-		return v.replaced || v.later && e.Key == "" && !e.Pinned && e.Kind != bb.KindPlaybook
+		endedOldVersion := e.Key != "" && e.Scope == v.scope
+		return v.replaced || v.pending && !endedOldVersion || v.later && e.Key == "" && !e.Pinned && e.Kind != bb.KindPlaybook
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
@@ -17,14 +16,19 @@ const maxStaleText = 16 << 10
 
 // A Tracer follows outputs back to the entries that they rest on. It is good for one transaction.
 type Tracer struct {
-	tx    *store.Tx
-	calls map[bb.EntryID]map[bb.TaskID][]bb.Call // by run
-	added map[string]*additions                  // by board
+	tx         *store.Tx
+	calls      map[bb.EntryID]map[bb.TaskID][]bb.Call   // by run
+	successors map[bb.EntryID]map[bb.EntryID]bb.EntryID // by replaced run
+	added      map[string]*additions                    // by board
+	tables     map[string]*tables                       // by board
 }
 
 // NewTracer returns a tracer that reads tx.
 func NewTracer(tx *store.Tx) *Tracer {
-	return &Tracer{tx: tx, calls: map[bb.EntryID]map[bb.TaskID][]bb.Call{}, added: map[string]*additions{}}
+	return &Tracer{
+		tx: tx, calls: map[bb.EntryID]map[bb.TaskID][]bb.Call{}, successors: map[bb.EntryID]map[bb.EntryID]bb.EntryID{},
+		added: map[string]*additions{}, tables: map[string]*tables{},
+	}
 }
 
 // Results returns what a run delivered: its result, or every output if its team names none.
@@ -46,13 +50,10 @@ func isOutput(e bb.Entry) bool { return e.Task != 0 && !e.System }
 
 // Stale returns a row for each entry that an output rests on, by any chain, and that has changed since.
 func (tr *Tracer) Stale(output bb.Entry) (rows []bb.Stale) {
-	if !isOutput(output) {
+	if !isOutput(output) || tr.tx.HasOnlyGrown() {
 		return nil
 	}
 	run, _ := tr.tx.Run(output.Run)
-	if !tr.MayBeStale(run) {
-		return nil
-	}
 	met := map[bb.EntryID]bool{0: true, output.ID: true}
 	for queue := tr.restsOn(output); len(queue) > 0; queue = queue[1:] {
 		if met[queue[0]] {
@@ -65,6 +66,9 @@ func (tr *Tracer) Stale(output bb.Entry) (rows []bb.Stale) {
 		}
 		now, changed := tr.changeOf(e, output)
 		if !changed {
+			if tr.wasRerun(e, output) { // The same words now rest on what the rerun read.
+				e = now
+			}
 			queue = append(queue, tr.restsOn(e)...)
 			continue
 		}
@@ -81,17 +85,6 @@ func (tr *Tracer) Stale(output bb.Entry) (rows []bb.Stale) {
 	return rows
 }
 
-// MayBeStale is false if no entry of a run's boards has ever ended, which saves tracing on boards that only
-// grow. If its rules have no contracts, the boards may be too old to know.
-func (tr *Tracer) MayBeStale(run bb.Run) bool {
-	rules := tr.tx.Rules(run.Rules)
-	hasEnded := func(name string) bool {
-		board, _ := tr.tx.Board(name)
-		return board.Ended != 0
-	}
-	return !slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return r.Output != nil }) || hasEnded(run.Board) || slices.ContainsFunc(rules.Reads, hasEnded)
-}
-
 func clip(text string) string {
 	if len(text) <= maxStaleText {
 		return text
@@ -102,6 +95,10 @@ func clip(text string) string {
 // changeOf reports whether e has changed in a way that puts an output in doubt, and returns its current version
 // if it has one. An edit that was undone is no change, nor is a new version that the output's own run wrote.
 func (tr *Tracer) changeOf(e, output bb.Entry) (now bb.Entry, changed bool) {
+	if tr.wasRerun(e, output) {
+		now = tr.successor(e)
+		return now, now.ID == 0 || protocol.WithoutIDs(now) != protocol.WithoutIDs(e)
+	}
 	if e.Current() || e.System && e.Kind != bb.KindToolResult { // a summary ends with what it covers
 		return now, false
 	}
@@ -122,6 +119,31 @@ func (tr *Tracer) changeOf(e, output bb.Entry) (now bb.Entry, changed bool) {
 	}
 	imported := e.Source != "" && e.Run == 0 && (e.Removed || e.ReplacedBy != 0)
 	return now, !imported || !tr.moved(e, output)
+}
+
+// wasRerun reports whether e is an output of another run than output's, and has ended only in that a rerun replaced that run.
+func (tr *Tracer) wasRerun(e, output bb.Entry) bool {
+	if !isOutput(e) || !e.Current() || e.Run == output.Run {
+		return false
+	}
+	run, _ := tr.tx.Run(e.Run)
+	return run.ReplacedBy != 0
+}
+
+// successor returns the output that has e's place in the rerun which replaced its run, or the zero Entry.
+func (tr *Tracer) successor(e bb.Entry) bb.Entry {
+	if tr.successors[e.Run] == nil {
+		run, _ := tr.tx.Run(e.Run)
+		earlier, pairs := indexRun(tr.tx, run), map[bb.EntryID]bb.EntryID{}
+		for now := range tr.tx.Entries("", run.ReplacedBy, 0) {
+			if stands(tr.tx, now) {
+				pairs[earlier.entry(tr.tx, now)] = now.ID
+			}
+		}
+		tr.successors[e.Run] = pairs
+	}
+	now, _ := tr.tx.Entry(tr.successors[e.Run][e.ID])
+	return now
 }
 
 // A wording is what an entry says, and to whom.
@@ -187,7 +209,8 @@ func (tr *Tracer) restsOn(e bb.Entry) []bb.EntryID {
 			if len(e.Cites) > 0 {
 				break
 			}
-			if earlier, found := tr.tx.Entry(id); found && !earlier.Current() {
+			earlier, _ := tr.tx.Entry(id)
+			if _, changed := tr.changeOf(earlier, e); changed {
 				ids = append(ids, id)
 			}
 		}
@@ -217,27 +240,4 @@ func (tr *Tracer) lastAttempt(t bb.Task) (calls []bb.CallID) {
 		}
 	}
 	return calls
-}
-
-// queried returns the rows that have ended since a query read them, given the entry with its result.
-// That names its tables, but lists only a few of their rows. What the task gathers is followed apart.
-func (tr *Tracer) queried(id bb.EntryID, t bb.Task, rules bb.Rules) (ids []bb.EntryID) {
-	result, _ := tr.tx.Entry(id)
-	if result.Kind != bb.KindToolResult || result.Task != t.ID || result.Source == "" {
-		return nil
-	}
-	run, _ := tr.tx.Run(t.Run)
-	reader, hidden := bb.Reader{Scope: result.Scope, Role: t.Role, Run: t.Run}, HiddenFrom(tr.tx, run)
-	for _, board := range append([]string{t.Board}, rules.Reads...) {
-		for c := range tr.tx.Changes(board, result.Seq) {
-			ended := c.State == bb.EntryReplaced || c.State == bb.EntryRetracted
-			if !ended || !protocol.ReadTable(result, c.Kind) || slices.Contains(rules.Role(t.Role).Gather, c.Kind) {
-				continue
-			}
-			if row, _ := tr.tx.Entry(c.Entry); row.Seq < result.Seq && access.Sees(reader, row) && !hidden(row) {
-				ids = append(ids, row.ID)
-			}
-		}
-	}
-	return append(ids, result.ID)
 }

@@ -112,12 +112,8 @@ func (s Step) add(e *bb.Entry) (replaced bool) {
 // end takes a replaced or retracted entry out of the current ones. An episode
 // that covers it would keep its words alive, so that is void too.
 func (s Step) end(e bb.Entry) {
-	seq := s.Tx.EndEntry(e)
-	s.editBoard(e.Board, func(b *bb.Board) {
-		if b.Entries--; !e.System {
-			b.Ended = seq
-		}
-	})
+	s.Tx.EndEntry(e)
+	s.editBoard(e.Board, func(b *bb.Board) { b.Entries-- })
 	if episode, found := s.Tx.Entry(s.Tx.Episode(e.ID)); found {
 		s.withdraw(episode)
 	}

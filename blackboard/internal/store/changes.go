@@ -10,9 +10,19 @@ import (
 // Seq is the number of the latest change.
 func (tx *Tx) Seq() uint64 { return tx.count("seq") }
 
+// HasOnlyGrown reports whether no entry or run on any board has been replaced or retracted, so that no result
+// can be stale. It is false of a file that the first release made, which kept no note of that.
+func (tx *Tx) HasOnlyGrown() bool { return tx.count("grows") != 0 }
+
 // logChange appends a change to the log and returns its number.
 func (tx *Tx) logChange(c bb.Change) uint64 {
 	c.Seq = tx.next("seq")
+	if c.Seq == 1 {
+		tx.next("grows")
+	}
+	if ends := c.State == bb.EntryReplaced || c.State == bb.EntryRetracted || c.Replaces; ends && tx.HasOnlyGrown() {
+		tx.put(meta, []byte("grows"), key().id(0))
+	}
 	tx.save(changes, idKey(c.Seq), c)
 	tx.reindex(nil, changeKeys(c))
 	tx.changes = append(tx.changes, c)

@@ -23,8 +23,8 @@ func (tx *Tx) AddEntry(e *bb.Entry) {
 	tx.reindex(nil, entryKeys(*e))
 }
 
-// EndEntry stores an entry that has just been replaced or retracted, and returns the number of that change.
-func (tx *Tx) EndEntry(e bb.Entry) uint64 {
+// EndEntry stores an entry that has just been replaced or retracted.
+func (tx *Tx) EndEntry(e bb.Entry) {
 	state := bb.EntryReplaced
 	if e.Retracted {
 		state = bb.EntryRetracted
@@ -34,7 +34,6 @@ func (tx *Tx) EndEntry(e bb.Entry) uint64 {
 	was := e
 	was.ReplacedBy, was.Retracted = 0, false
 	tx.reindex(entryKeys(was), entryKeys(e))
-	return e.Ended
 }
 
 // MoveEntry gives a current entry another position in its file. The change keeps the old one.

@@ -546,7 +546,6 @@ components:
         team: {type: string, description: The attached team.}
         rules: {type: string, description: The digest of its rules.}
         since: {type: integer, description: The latest change before those rules were attached.}
-        ended: {type: integer, description: "The latest change that replaced or retracted an entry, other than a system entry."}
         updated: {$ref: "#/components/schemas/Time"}
     Content:
       description: What a writer gives of an entry.
