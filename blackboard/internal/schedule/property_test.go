@@ -120,18 +120,11 @@ func (o *oracle) check(tx *store.Tx, changes []bb.Change) {
 	}
 	run, _ := tx.Run(1)
 	o.ended = run.Ended()
-	tasks, entries := slices.Collect(tx.Tasks(run.ID, 0)), map[bb.EntryID]bb.Entry{}
-	for e := range tx.Entries("", run.ID, 0) {
-		entries[e.ID] = e
-	}
+	o.checkWaiting(tx, run.ID)
+	tasks := slices.Collect(tx.Tasks(run.ID, 0))
 	for _, g := range tasks {
-		role := o.rules.Role(g.Role)
-		if len(role.Gather) == 0 {
+		if len(o.rules.Role(g.Role).Gather) == 0 {
 			continue
-		}
-		open := count(tasks, func(t bb.Task) bool { return t.State.Open() && o.standsBefore(t, g, tasks, entries) })
-		if g.State.Open() && (g.State == bb.TaskGathering) != (open > 0) {
-			o.t.Errorf("gather %s is %s with %d tasks open there", g.ID, g.State, open)
 		}
 		twins := count(tasks, func(t bb.Task) bool { return t.Entry == g.Entry && t.Role == g.Role })
 		if n := o.fired[g.ID]; twins != 1 || n > 1 || n == 0 && g.State == bb.TaskDone {
@@ -140,14 +133,28 @@ func (o *oracle) check(tx *store.Tx, changes []bb.Change) {
 	}
 }
 
+// checkWaiting checks that each open gather of a run waits exactly while there is work before it.
+func (o *oracle) checkWaiting(tx *store.Tx, run bb.EntryID) {
+	tasks := slices.DeleteFunc(slices.Collect(tx.Tasks(run, 0)), func(t bb.Task) bool { return !t.State.Open() })
+	for _, g := range tasks {
+		if len(o.rules.Role(g.Role).Gather) == 0 {
+			continue
+		}
+		open := count(tasks, func(t bb.Task) bool { return o.standsBefore(tx, t, g) })
+		if (g.State == bb.TaskGathering) != (open > 0) {
+			o.t.Errorf("gather %s is %s with %d tasks open there", g.ID, g.State, open)
+		}
+	}
+}
+
 // standsBefore reports whether t is work that the gather must wait for.
-func (o *oracle) standsBefore(t, gather bb.Task, tasks []bb.Task, entries map[bb.EntryID]bb.Entry) bool {
+func (o *oracle) standsBefore(tx *store.Tx, t, gather bb.Task) bool {
 	for t.Entry != gather.Entry {
-		writer := entries[t.Entry].Task
-		if writer == 0 {
+		on, _ := tx.Entry(t.Entry)
+		if on.Task == 0 {
 			return false
 		}
-		t = tasks[writer-1]
+		t, _ = tx.Task(on.Task)
 	}
 	role := o.rules.Role(t.Role)
 	return t.ID != gather.ID && (len(role.Gather) == 0 || o.leadsTo(role, o.rules.Role(gather.Role).Gather[0], map[string]bool{}))

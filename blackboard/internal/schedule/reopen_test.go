@@ -32,25 +32,25 @@ func TestReopeningKeepsTheRules(t *testing.T) {
 						_, err := s.Start(rules, bb.Entry{Kind: "k0"})
 						return err
 					}
-					return randomMove(s, rules, random)
+					return randomMove(s, 1, rules, random)
 				})
 				if err != nil && !errors.Is(err, bb.ErrConflict) {
 					t.Fatal(err)
 				}
 				w.checkInvariants()
-				w.read(func(tx *store.Tx) { checkReopened(t, tx, rules, done) })
+				w.read(func(tx *store.Tx) { checkReopened(t, tx, 1, rules, done) })
 			}
 		})
 	}
 }
 
-func randomMove(s schedule.Step, rules bb.Rules, random *rand.Rand) error {
-	run, _ := s.Tx.Run(1)
-	tasks := slices.DeleteFunc(slices.Collect(s.Tx.Tasks(1, 0)), func(t bb.Task) bool {
+func randomMove(s schedule.Step, id bb.EntryID, rules bb.Rules, random *rand.Rand) error {
+	run, _ := s.Tx.Run(id)
+	tasks := slices.DeleteFunc(slices.Collect(s.Tx.Tasks(id, 0)), func(t bb.Task) bool {
 		return t.Action == 0 && (t.State == bb.TaskDone || t.State == bb.TaskGathering || t.State == bb.TaskCancelled)
 	})
 	if run.State == bb.RunLimit || len(tasks) == 0 {
-		_, err := s.Retry(bb.Retry{Run: 1, Limits: bb.Limits{Tasks: run.Tasks + random.IntN(20)}})
+		_, err := s.Retry(bb.Retry{Run: id, Limits: bb.Limits{Tasks: run.Tasks + random.IntN(20)}})
 		return err
 	}
 	switch t := tasks[random.IntN(len(tasks))]; {
@@ -82,9 +82,9 @@ func randomMove(s schedule.Step, rules bb.Rules, random *rand.Rand) error {
 	}
 }
 
-func checkReopened(t *testing.T, tx *store.Tx, rules bb.Rules, done map[bb.TaskID]bool) {
+func checkReopened(t *testing.T, tx *store.Tx, run bb.EntryID, rules bb.Rules, done map[bb.TaskID]bool) {
 	inbox := slices.Collect(tx.Inbox(0))
-	for task := range tx.Tasks(1, 0) {
+	for task := range tx.Tasks(run, 0) {
 		if task.OutcomeUnknown() {
 			ask, _ := schedule.Step{Tx: tx}.Ask(task)
 			if ask.Reason != bb.AskUnknown || !slices.ContainsFunc(inbox, func(asking bb.Task) bool { return asking.ID == task.ID }) {
@@ -105,7 +105,7 @@ func checkReopened(t *testing.T, tx *store.Tx, rules bb.Rules, done map[bb.TaskI
 			}
 		}
 	}
-	for e := range tx.Entries("", 1, 1) {
+	for e := range tx.Entries("", run, uint64(run)) {
 		parent, _ := tx.Entry(e.Parent)
 		writer, _ := tx.Task(e.Task)
 		if e.Current() && (parent.Retracted && e.Author != protocol.DefaultAuthor || !e.System && !slices.Contains(writer.Outputs, e.ID)) { // a person may still reply
