@@ -121,6 +121,7 @@ type Run struct {
 	Actions int `json:"actions,omitempty"` // calls of tools that are not repeatable
 
 	Unwoken []EntryID `json:"unwoken,omitempty"` // entries whose tasks a limit prevented; a retry makes them
+	Dropped []EntryID `json:"dropped,omitempty"` // what people had written, and a correction or retry retracted with the work that it stood on
 
 	Usage    Usage `json:"usage"`
 	Reserved Usage `json:"reserved,omitzero"` // for calls in flight

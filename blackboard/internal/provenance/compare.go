@@ -64,6 +64,16 @@ func IsCorrected(tx *store.Tx, e bb.Entry) bool {
 	return next.Corrects != 0 && next.Task == e.Task
 }
 
+// IsVoid reports whether a correction or a retry of its own run has ended e, as against a person who retracted it.
+func IsVoid(tx *store.Tx, e bb.Entry) bool {
+	if !e.Retracted || e.System {
+		return IsCorrected(tx, e)
+	}
+	t, byRole := tx.Task(e.Task)
+	parent, _ := tx.Entry(e.Parent)
+	return byRole && !slices.Contains(t.Outputs, e.ID) || IsVoid(tx, parent)
+}
+
 // dropped returns what people corrected or posted in the earlier runs, and the rerun lacks.
 func dropped(tx *store.Tx, rerun bb.Run, earlier []bb.Run) []bb.EntryID {
 	wordsOf := func(e bb.Entry) [2]string { return [2]string{scopeOf(e), protocol.WithoutIDs(e)} }
@@ -73,7 +83,7 @@ func dropped(tx *store.Tx, rerun bb.Run, earlier []bb.Run) []bb.EntryID {
 	}
 	for _, run := range slices.Backward(earlier) {
 		for e := range tx.Entries("", run.ID, 0) {
-			posted := e.Task == 0 && e.Parent != 0 && e.Parent != run.ID && e.Current() // those beneath the goal are posted again
+			posted := e.Task == 0 && e.Parent != 0 && e.Kind != bb.KindItem && !e.System && e.Current()
 			if posted || e.Corrects != 0 && stands(tx, e) {
 				lacking[wordsOf(e)] = e.ID
 			}

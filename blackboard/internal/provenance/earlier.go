@@ -2,6 +2,7 @@ package provenance
 
 import (
 	"slices"
+	"sync"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
@@ -17,6 +18,7 @@ type earlierRun struct {
 	notes  map[bb.TaskID][]bb.EntryID
 	calls  map[bb.TaskID][]bb.CallID // that got a reply
 	alike  map[requestKey][]bb.CallID
+	pairs  sync.Map // from outputsKey to what pairOutputs gave, which each output of that task asks for
 }
 
 type (
@@ -29,6 +31,12 @@ type (
 		role  string
 	}
 	requestKey struct{ scope, fingerprint string }
+	// An outputsKey names a task's outputs by the newest, with its time, since a step that fails gives its ids up.
+	outputsKey struct {
+		newest  bb.EntryID
+		written int64
+		task    bb.TaskID
+	}
 )
 
 func postedKeyOf(e bb.Entry, parent bb.EntryID) postedKey {
@@ -89,8 +97,8 @@ func earlierRuns(tx *store.Tx, rerun bb.Run) (runs []*earlierRun) {
 }
 
 // drawnOn returns the runs that a rerun draws on, newest first: the last run of its goal, and the one that it is a
-// rerun of. A run that delivered has all that was worth keeping of those before it. Any other is followed by a few
-// more that did not, and the last that did.
+// rerun of. A run that delivered has all that was worth keeping of those before it. After a run that did not
+// deliver it goes further back, through a few more such runs, to the last that did.
 func drawnOn(tx *store.Tx, rerun bb.Run) (runs []bb.Run) {
 	const mostUndelivered = 4
 	wanted, undelivered := true, 0
@@ -133,7 +141,14 @@ func (x *earlierRun) entry(tx *store.Tx, e bb.Entry) bb.EntryID {
 	if i < len(was.Outputs) && sameText(tx, was.Outputs[i], e) { // as it usually is
 		return was.Outputs[i]
 	}
-	return pairOutputs(tx, t, was)[i]
+	newest, _ := tx.Entry(slices.Max(t.Outputs))
+	key := outputsKey{newest.ID, newest.Time.UnixNano(), t.ID}
+	pairs, found := x.pairs.Load(key)
+	if !found {
+		pairs = pairOutputs(tx, t, was)
+		x.pairs.Store(key, pairs)
+	}
+	return pairs.([]bb.EntryID)[i]
 }
 
 func sameText(tx *store.Tx, id bb.EntryID, e bb.Entry) bool {

@@ -152,7 +152,7 @@ func KeptDecision(tx *store.Tx, rerun bb.Run, t bb.Task, call protocol.Approval)
 			}
 			said = bb.Entry{Author: note.Author, Text: note.Text}
 			_, unchanged := sameInputs(tx, c.Task, note.Seq, t)
-			unchanged = unchanged && c.sameSources(tx, note)
+			unchanged = unchanged && c.sameSources(tx, note, t)
 			switch {
 			case call.Saved:
 				return said, true, d.Approved
@@ -172,21 +172,33 @@ func KeptGuidance(tx *store.Tx, rerun bb.Run, t bb.Task, had int, title string) 
 	for _, c := range counterparts(tx, rerun, t) {
 		replies := slices.DeleteFunc(c.notes(tx), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance || !e.Current() })
 		if had < len(replies) && sameReason(replies[had].Title, title) {
-			if r, same := sameInputs(tx, c.Task, replies[had].Seq, t); same && c.sameSources(tx, replies[had]) {
+			if r, same := sameInputs(tx, c.Task, replies[had].Seq, t); same && c.sameSources(tx, replies[had], t) {
 				said, found = r.apply(tx, rerun, replies[had])
 				return said, false, found
 			}
 		}
-		if c.Dismissed && sameReason(c.Reason, t.Reason) {
+		if notes := c.notes(tx); c.Dismissed && sameReason(c.Reason, t.Reason) && len(notes) > 0 {
 			_, same := sameInputs(tx, c.Task, Now, t)
-			return bb.Entry{}, true, same
+			return bb.Entry{}, true, same && c.sameSources(tx, notes[len(notes)-1], t) // the notice of the escalation
 		}
 	}
 	return bb.Entry{}, false, false
 }
 
-// sameSources reports whether the sources that the task's model had been shown before a person's note still say the same.
-func (c counterpart) sameSources(tx *store.Tx, note bb.Entry) bool {
+// sameSources reports whether the sources that the task's model had been shown before a note still say
+// the same, and the rerun's task t has had no tool result that it had not.
+func (c counterpart) sameSources(tx *store.Tx, note bb.Entry, t bb.Task) bool {
+	had := map[string]bool{}
+	for _, e := range c.notes(tx) {
+		if e.Kind == bb.KindToolResult && e.Seq < note.Seq {
+			had[protocol.WithoutIDs(e)] = true
+		}
+	}
+	for e := range tx.Children(t.Entry) {
+		if e.Task == t.ID && e.Kind == bb.KindToolResult && !had[protocol.WithoutIDs(e)] {
+			return false
+		}
+	}
 	tracer := NewTracer(tx)
 	for _, id := range c.run.calls[c.ID] {
 		receipt, _ := tx.Receipt(id)

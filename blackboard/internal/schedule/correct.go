@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
@@ -33,11 +34,16 @@ func (s Step) Correct(c bb.Correction) (bb.EntryID, error) {
 	t.Redo = r.retractTrees([]bb.EntryID{old.ID}, t.Redo, void)
 	s.Tx.PutTask(t)
 	r.Unwoken = append(r.Unwoken, e.ID)
-	if err := r.reopen(r.standingOn(t, void), void); err != nil {
-		return 0, err
+	for again := slices.Concat(t.Holds, r.citing(t.ID, void)); ; {
+		if err := r.reopen(r.redoable(again), void); err != nil {
+			return 0, err
+		}
+		// That has retracted more, which others may cite in turn.
+		if again = r.citing(t.ID, void); len(r.redoable(again)) == 0 {
+			r.save()
+			return e.ID, nil
+		}
 	}
-	r.save()
-	return e.ID, nil
 }
 
 // checkCorrectable may be called on a nil run.
@@ -116,13 +122,22 @@ func (r *run) replaceOutput(t *bb.Task, old, said bb.Entry, writes *bb.Contract)
 	return e, nil
 }
 
-// standingOn returns the tasks to redo once a task's output is void: the gathers above it, and
-// any task elsewhere in the run whose output cites what is void.
-func (r *run) standingOn(t bb.Task, void map[bb.EntryID]bool) (tasks []bb.Task) {
+// citesVoid reports whether a write cites an entry that a correction or a retry of the run has ended.
+func (r *run) citesVoid(w bb.Write) bool {
+	return slices.ContainsFunc(w.Cites, func(id bb.EntryID) bool {
+		if id < r.ID {
+			return false
+		}
+		e, _ := r.Tx.Entry(id)
+		return e.Run == r.ID && provenance.IsVoid(r.Tx, e)
+	})
+}
+
+// citing returns the tasks, other than the corrected one, whose outputs cite what is void.
+func (r *run) citing(corrected bb.TaskID, void map[bb.EntryID]bool) (again []bb.TaskID) {
 	standing := map[bb.EntryID]bool{}
-	again := slices.Clone(t.Holds)
 	for e := range r.Tx.Entries("", r.ID, 0) { // an entry comes after its parent and all that it cites
-		isOutput := e.Task != 0 && e.Task != t.ID && !e.System && e.Current()
+		isOutput := e.Task != 0 && e.Task != corrected && !e.System && e.Current()
 		switch {
 		case void[e.ID] || standing[e.Parent]:
 			standing[e.ID] = true
@@ -130,7 +145,12 @@ func (r *run) standingOn(t bb.Task, void map[bb.EntryID]bool) (tasks []bb.Task) 
 			standing[e.ID], again = true, append(again, e.Task)
 		}
 	}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(again))) {
+	return again
+}
+
+// redoable returns, once each, those of the tasks that can have another go.
+func (r *run) redoable(ids []bb.TaskID) (tasks []bb.Task) {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		if other, _ := r.Tx.Task(id); r.hopeless(other) == nil {
 			tasks = append(tasks, other)
 		}

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -34,6 +35,8 @@ func (s Step) Finish(f protocol.Fence, o protocol.Outcome) error {
 		}
 	case o.Cannot != "":
 		r.escalate(t, o.Cannot)
+	case slices.ContainsFunc(o.Entries, r.citesVoid):
+		r.failAttempt(t, bb.TaskReady, "an entry that it cites was corrected or redone while it worked")
 	default:
 		if err := r.complete(t, o.Entries); err != nil {
 			return err

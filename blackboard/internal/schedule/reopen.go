@@ -29,7 +29,8 @@ func (r *run) reopen(tasks []bb.Task, void map[bb.EntryID]bool) error {
 			tasks = append(tasks, t)
 		}
 	}
-	again := r.withGathersAbove(tasks)
+	again, above := r.withGathersAbove(tasks)
+	corrected := len(void) > 0
 	for _, id := range slices.Sorted(maps.Keys(again)) {
 		t := again[id]
 		own := slices.DeleteFunc(slices.Clone(t.Outputs), func(id bb.EntryID) bool {
@@ -37,7 +38,7 @@ func (r *run) reopen(tasks []bb.Task, void map[bb.EntryID]bool) error {
 			return e.Task != t.ID // an identical rewrite lists another's entry
 		})
 		t.Redo = r.retractTrees(own, t.Redo, void)
-		if t.State == bb.TaskDone { // With other inputs, it may take an action again that its journal does not know for the same.
+		if corrected || above[id] { // With other inputs its call may differ, and its journal would not see that as a repeat.
 			t.Redo = withActions(t.Redo, withoutFailedCalls(r.notes(t)))
 		}
 		again[id] = t
@@ -62,22 +63,22 @@ func (r *run) reopen(tasks []bb.Task, void map[bb.EntryID]bool) error {
 	return nil
 }
 
-// withGathersAbove adds the gathers that the tasks hold, and those that these hold in turn.
-func (r *run) withGathersAbove(tasks []bb.Task) map[bb.TaskID]bb.Task {
-	all, met := map[bb.TaskID]bb.Task{}, map[bb.TaskID]bool{}
+// withGathersAbove adds the gathers that the tasks hold, and those that these hold in turn. It also says which those are.
+func (r *run) withGathersAbove(tasks []bb.Task) (all map[bb.TaskID]bb.Task, above map[bb.TaskID]bool) {
+	all, above = map[bb.TaskID]bb.Task{}, map[bb.TaskID]bool{}
 	for ; len(tasks) > 0; tasks = tasks[1:] {
 		all[tasks[0].ID] = tasks[0]
 		for _, id := range tasks[0].Holds {
-			if met[id] {
+			if above[id] {
 				continue
 			}
-			met[id] = true
+			above[id] = true
 			if gather, _ := r.Tx.Task(id); r.hopeless(gather) == nil {
 				tasks = append(tasks, gather)
 			}
 		}
 	}
-	return all
+	return all, above
 }
 
 // retractTrees retracts outputs and all beneath them, and adds those entries to void. It returns a task's
@@ -88,22 +89,37 @@ func (r *run) retractTrees(outputs []bb.EntryID, redo map[string]bb.EntryID, voi
 		tree := append([]bb.Entry{output}, slices.Collect(r.Tx.Descendants(id))...)
 		redo = withActions(redo, tree)
 		for _, e := range tree {
-			void[e.ID] = true
+			if void[e.ID] = true; r.isPersons(e) {
+				r.Dropped = append(r.Dropped, e.ID)
+			}
 			r.withdraw(e)
 		}
 	}
 	return redo
 }
 
-// withoutFailedCalls drops from one task's notes those of the calls that failed.
+// isPersons reports whether e is a current entry that a person posted, answered with or corrected.
+func (r *run) isPersons(e bb.Entry) bool {
+	if e.System || !e.Current() {
+		return false
+	}
+	t, byRole := r.Tx.Task(e.Task)
+	return !byRole || e.Corrects != 0 || r.rules.Role(t.Role).Person != nil
+}
+
+// withoutFailedCalls drops from one task's notes those of the calls that are known to have failed each time.
 func withoutFailedCalls(notes []bb.Entry) []bb.Entry {
-	failed := map[string]bool{}
+	mayHaveWorked := map[string]int{}
 	for _, e := range notes {
-		if e.Kind == bb.KindToolResult && len(e.Tags) > 0 {
-			failed[e.Tags[0]] = slices.Contains(e.Tags, protocol.TagFailed)
+		switch {
+		case len(e.Tags) == 0:
+		case e.Kind == bb.KindToolCall:
+			mayHaveWorked[e.Tags[0]]++
+		case e.Kind == bb.KindToolResult && slices.Contains(e.Tags, protocol.TagFailed) && !slices.Contains(e.Tags, protocol.TagUnknown):
+			mayHaveWorked[e.Tags[0]]--
 		}
 	}
-	return slices.DeleteFunc(notes, func(e bb.Entry) bool { return len(e.Tags) > 0 && failed[e.Tags[0]] })
+	return slices.DeleteFunc(notes, func(e bb.Entry) bool { return len(e.Tags) > 0 && mayHaveWorked[e.Tags[0]] <= 0 })
 }
 
 // withActions returns a task's Redo with the actions among the entries added. Tasks share one, so it makes a copy.

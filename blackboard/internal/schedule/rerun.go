@@ -81,8 +81,8 @@ func (s Step) goalOf(run bb.Run) (bb.Entry, error) {
 	return first, nil
 }
 
-// editEarlier changes the earlier runs of a rerun. It ends the episodes that cover any which
-// views still hold, since those would keep its words in them.
+// editEarlier changes the earlier runs of a rerun. It retracts the episodes that summarise a run
+// not yet replaced, since they would keep its words in views.
 func (s Step) editEarlier(ids []bb.EntryID, edit func(*bb.Run)) {
 	for _, id := range ids {
 		earlier, found := s.Tx.Run(id)
@@ -135,7 +135,7 @@ func (r *run) keepNewerVersion(t bb.Task, w *bb.Write) {
 	if writer, found := r.Tx.Run(latest.Run); found {
 		place = provenance.FirstRun(writer)
 	}
-	if first := provenance.FirstRun(r.Run); place > first || place == first && latest.Retracted {
+	if first := provenance.FirstRun(r.Run); place > first || place == first && latest.Retracted && !provenance.IsVoid(r.Tx, latest) {
 		w.Key, w.IfVersion, w.Tags = "", nil, append(w.Tags, tagOutdatedKey)
 	}
 }
@@ -216,7 +216,7 @@ func (r *run) escalate(t bb.Task, reason string) {
 			r.Kept++
 		}
 		if found && !dismissed {
-			r.move(&t, bb.TaskEscalated, reason) // so that its record is that of the first time, though no gather fires
+			r.move(&t, bb.TaskEscalated, reason) // The task gets the same notes as before, so that its next request is the same too.
 			r.leaveNotice(t)
 			said.Kind = bb.KindGuidance
 			r.keepGuidance(t, said, inReplyTo)
