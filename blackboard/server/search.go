@@ -67,7 +67,7 @@ func (r request) pageOfHits(tx *store.Tx, ranked []search.Hit, offset uint64) wi
 		bytes += tx.EntryBytes(bb.EntryID(ranked[end].ID))
 	}
 	v := r.viewer(tx)
-	hits := slices.DeleteFunc(loadHits(tx, ranked[start:end]), func(hit bb.Hit) bool { return hit.ID == 0 || !v.sees(hit.Entry) })
+	hits := slices.DeleteFunc(loadHits(tx, 0, ranked[start:end]), func(hit bb.Hit) bool { return hit.ID == 0 || !v.sees(hit.Entry) })
 	return wire.Page[bb.Hit]{Items: hits, Last: uint64(end), More: end < len(ranked)}
 }
 
@@ -112,16 +112,19 @@ func searchForView(tx *store.Tx, set index.Set, q protocol.Query, query search.Q
 			unembedded = append(unembedded, e)
 		}
 	}
-	return loadHits(tx, slices.DeleteFunc(ranked, func(hit search.Hit) bool { return !fits(bb.EntryID(hit.ID)) })), unembedded
+	return loadHits(tx, q.As.Run, slices.DeleteFunc(ranked, func(hit search.Hit) bool { return !fits(bb.EntryID(hit.ID)) })), unembedded
 }
 
-func loadHits(tx *store.Tx, ranked []search.Hit) []bb.Hit {
+// loadHits leaves out what reruns hide from a run. An index holds a rerun that has yet to deliver, for its own tasks.
+func loadHits(tx *store.Tx, reader bb.EntryID, ranked []search.Hit) []bb.Hit {
+	run, _ := tx.Run(reader)
+	hidden := provenance.HiddenFrom(tx, run)
 	hits := make([]bb.Hit, len(ranked))
 	for i, hit := range ranked {
 		e, _ := tx.Entry(bb.EntryID(hit.ID))
 		hits[i] = bb.Hit{Entry: e, Score: hit.Score, Signal: hit.Signal}
 	}
-	return hits
+	return slices.DeleteFunc(hits, func(hit bb.Hit) bool { return hidden(hit.Entry) })
 }
 
 // pinnedFor returns what is in every view of a reader, who works in the given run or in none.

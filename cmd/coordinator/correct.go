@@ -48,10 +48,11 @@ run is reopened as by retry, and what stood on the old entry is redone.`,
 					return err
 				}
 				cli.Note("%s replaces %s.", e.ID, c.Entry)
-				if err := cmp.Or(a.print(e, "%s", e.ID), a.noteUnknownOutcomes(ctx, board, e.Run)); err != nil {
+				run, err := board.Run(ctx, e.Run)
+				if err = cmp.Or(a.print(e, "%s", e.ID), err); err != nil {
 					return err
 				}
-				return a.printNextStep(ctx, board, e.Run, cmp.Or(teamName, a.teamOf(ctx, board, e.Run), "FILE"))
+				return a.noteReopened(ctx, board, run, teamName)
 			})
 		},
 	}

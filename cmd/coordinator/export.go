@@ -70,19 +70,21 @@ spreadsheet. In XLSX a number is a number, and text stays exactly as it is.`,
 	return cmd
 }
 
-// exportJSONL gives the entries of a run that a rerun has replaced as retracted, since an import has no runs to tell that by.
+// exportJSONL gives as retracted the entries of a run that a rerun has replaced, and of a rerun that has yet
+// to deliver, since an import has no runs to tell that by.
 func exportJSONL(ctx context.Context, board *bb.Client, f bb.Filter, out io.Writer) error {
-	replaced := map[bb.EntryID]bool{}
+	hidden, standing := map[bb.EntryID]bool{}, map[bb.EntryID]bool{}
 	if f.History && f.Run == 0 {
 		for run, err := range board.Runs(ctx, bb.Filter{Board: f.Board}) {
 			if err != nil {
 				return err
 			}
-			replaced[run.ID] = run.ReplacedBy != 0
+			isPending := slices.ContainsFunc(run.Replaces, func(id bb.EntryID) bool { return standing[id] })
+			hidden[run.ID], standing[run.ID] = run.ReplacedBy != 0 || isPending, run.ReplacedBy == 0
 		}
 	}
 	return eachExported(ctx, board, f, func(e exportedEntry) error {
-		e.Retracted = e.Retracted || e.Current() && replaced[access.RunOf(e.Entry)]
+		e.Retracted = e.Retracted || e.Current() && hidden[access.RunOf(e.Entry)]
 		return writeJSON(out, e)
 	})
 }

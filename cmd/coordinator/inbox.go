@@ -185,7 +185,7 @@ gets as the call's result. --approve runs it again with the same key.`,
 				if err := a.print(t, "task %s is %s", t.ID, state); err != nil {
 					return err
 				}
-				return a.printNextStep(ctx, board, t.Run, "FILE")
+				return a.printNextStep(ctx, board, t.Run, "")
 			})
 		},
 	}
@@ -214,6 +214,7 @@ func (a *app) printNextStep(ctx context.Context, board *bb.Client, id bb.EntryID
 	if err != nil {
 		return err
 	}
+	teamFile = cmp.Or(teamFile, a.teamOf(ctx, board, id), "FILE")
 	resume := (&runCommand{app: a, teamName: teamFile, each: paths, slots: defaultSlots}).resumeCommand(id)
 	if paths != nil { // only the run command posts items, never an agent
 		cli.Note("It has items still to post. From the folder where it started, and with the same input, run:\n  %s", resume)

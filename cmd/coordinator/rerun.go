@@ -132,17 +132,28 @@ func (c *rerunCommand) rerun(ctx context.Context, board *bb.Client, id bb.EntryI
 		return err
 	}
 	defer unlist()
-	if o.Reads == nil && slices.ContainsFunc(runs.AddedBoards(rules), runs.IsDocsBoard) {
-		cli.Note("Its documents are as the board last read them. To read them again, give --docs.")
-	}
-	if posting, _ := runs.PostingTask(ctx, board, old); o.Paths == nil && posting.ID != 0 { // Rerun has just read it
-		cli.Note("Its items are as run %s had them. To read them again, give --each.", id)
+	if err := noteUnreadInputs(ctx, board, run, o); err != nil {
+		return err
 	}
 	if c.dryRun {
 		return c.plan(ctx, board, r, run)
 	}
 	r.saveOrigin(run)
 	return r.follow(ctx, board, run, c.screen)
+}
+
+// noteUnreadInputs says which of a rerun's inputs came from the board, and not from files.
+func noteUnreadInputs(ctx context.Context, board *bb.Client, rerun bb.Run, o runs.RerunOptions) error {
+	from, fromErr := runs.Latest(ctx, board, rerun.RerunOf, rerun.ID)
+	posting, taskErr := runs.PostingTask(ctx, board, from)
+	rules, rulesErr := board.Rules(ctx, rerun.Rules)
+	if o.Reads == nil && slices.ContainsFunc(runs.AddedBoards(rules), runs.IsDocsBoard) {
+		cli.Note("Its documents are as the board last read them. To read them again, give --docs.")
+	}
+	if o.Paths == nil && posting.ID != 0 {
+		cli.Note("Its items are as run %s had them. To read them again, give --each.", from.ID)
+	}
+	return cmp.Or(fromErr, taskErr, rulesErr)
 }
 
 // commandFor returns the run command of one rerun: the given flags, and for the others those of the run.
@@ -247,7 +258,21 @@ func (c *rerunCommand) refresh(ctx context.Context, board *bb.Client) error {
 		}
 		failure = cmp.Or(failure, err)
 	}
-	return failure
+	return cmp.Or(failure, c.noteNewlyStale(ctx, board, s.team, stale))
+}
+
+// noteNewlyStale names a result that the refresh has put in doubt. To rerun those too could redo a whole conversation unasked.
+func (c *rerunCommand) noteNewlyStale(ctx context.Context, board *bb.Client, team string, refreshed []bb.EntryID) error {
+	for row, err := range board.Stale(ctx, bb.Filter{Board: c.board}) {
+		if _, tried := slices.BinarySearch(refreshed, row.Run); err == nil && (tried || row.Team != team) {
+			continue
+		}
+		if err == nil {
+			cli.Note("Results that rest on those, such as that of run %s, are now stale in turn. Give this command again to refresh them.", row.Run)
+		}
+		return err
+	}
+	return nil
 }
 
 // refreshOne leaves a run alone while a rerun of it is open, since another would cancel that.

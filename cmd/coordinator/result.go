@@ -118,11 +118,14 @@ func (c *runCommand) outcomeText(run bb.Run) string {
 // shownOutputs is how many of a rerun's changed outputs are named unasked.
 const shownOutputs = 10
 
-// rerunText says what a rerun saved and changed, and whether a run has been replaced by one.
+// rerunText says what a rerun saved and changed, whether a run has been replaced by one, and what a correction dropped.
 func rerunText(r runs.Report) string {
 	var lines []string
 	if r.ReplacedBy != 0 {
 		lines = append(lines, fmt.Sprintf("This result has been replaced by that of its rerun, %s.", r.ReplacedBy))
+	}
+	if r.Dropped != nil {
+		lines = append(lines, describeDropped(r.Dropped))
 	}
 	if r.Saved != nil {
 		lines = append(lines, "It reused "+describeSaving(*r.Saved)+".")

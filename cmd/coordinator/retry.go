@@ -10,6 +10,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/service/runs"
+	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
 func (a *app) retry() *cobra.Command {
@@ -44,7 +45,7 @@ For a run that stopped at a limit, raise the limit in the team file and give --t
 			if err := a.print(run, "run %s is reopened", run.ID); err != nil {
 				return err
 			}
-			return cmp.Or(a.noteUnknownOutcomes(ctx, board, run.ID), a.printNextStep(ctx, board, run.ID, cmp.Or(teamName, "FILE")))
+			return a.noteReopened(ctx, board, run, teamName)
 		}),
 	}
 	cmd.Flags().StringVar(&teamName, "team", "", "the run's team file, whose limits apply where they are now higher")
@@ -86,4 +87,16 @@ func (a *app) cancel() *cobra.Command {
 			return cmp.Or(a.print(run, "run %s is cancelled", run.ID), a.noteUnknownOutcomes(ctx, board, run.ID))
 		}),
 	}
+}
+
+// noteReopened says what a person should know of a run that a retry or a correction has reopened, and how to go on.
+func (a *app) noteReopened(ctx context.Context, board *bb.Client, run bb.Run, teamName string) error {
+	if run.Dropped != nil {
+		cli.Note("%s", describeDropped(run.Dropped))
+	}
+	return cmp.Or(a.noteUnknownOutcomes(ctx, board, run.ID), a.printNextStep(ctx, board, run.ID, teamName))
+}
+
+func describeDropped(ids []bb.EntryID) string {
+	return "These entries by people were retracted with the work that they stood on; look at them again: " + joined(ids)
 }

@@ -34,6 +34,9 @@ of --docs counts as its board last read it, unless you give --sync.`,
 			stale := map[bb.EntryID]bool{}
 			err = s.find(ctx, board, func(row bb.Stale) error {
 				stale[row.Run] = true
+				if row.Result == 0 {
+					return a.print(row, "run %s (%s): %s", row.Run, row.Team, describeStale(row))
+				}
 				return a.print(row, "run %s (%s), result %s: %s", row.Run, row.Team, row.Result, describeStale(row))
 			})
 			if len(stale) > 0 {

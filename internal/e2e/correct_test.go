@@ -163,7 +163,7 @@ func TestWhatPeopleDidIsKeptOrNamed(t *testing.T) {
 	fixed := decode[bb.Entry](t, s.run("correct", rows[1].ID.String(), "It is fixed.", "--json"))
 	note := decode[bb.Entry](t, s.run("post", "--board", run.Board, "--kind", "note", "--parent", rows[2].ID.String(), "Check it.", "--json"))
 	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", run.id())
-	s.start("coordinator", "test", "--from", run.id()).exits(2).says("a person corrected")
+	s.start("coordinator", "test", "--from", run.id()).exits(2).says("was retracted, which a case cannot script")
 
 	s.edit("team.yaml", "Sum it up.", "In euros, sum it up.")
 	kept := s.ends(0, 1, "rerun", run.id())

@@ -193,3 +193,26 @@ func TestAnApprovalLapsesWithTheSourcesBehindIt(t *testing.T) {
 	}
 	s.wantPayments(0)
 }
+
+func TestAGatherThatPaidAndThenEscalatedAsksBeforeItPaysForACorrection(t *testing.T) {
+	s := newRerunSite(t, func(r llmtest.Request) llmtest.Reply {
+		switch view, _, _ := strings.Cut(r.User(), "An earlier attempt"); {
+		case len(r.Tools) == 0:
+			return hashingModel(r)
+		case r.Messages[len(r.Messages)-1].Role == "tool":
+			return llmtest.Reply{Text: "CANNOT: the amount looks wrong."}
+		case strings.Contains(view, "4242"):
+			return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "c", Name: r.Tools[0].Name, Arguments: `{"amount":4242}`}}}
+		}
+		return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "c", Name: r.Tools[0].Name, Arguments: `{"amount":100}`}}}
+	})
+	s.write("team.yaml", strings.Replace(payingTeam, "  payer: {when: {kind: item}",
+		"  clerk: {when: {kind: item}, task: Give the amount., writes: {kind: row}}\n  payer: {when: {kind: goal, gather: row}", 1))
+	s.writeContracts(1)
+	first := s.ends(3, -1, "run", "--team", "team.yaml", "--each", "contracts", "Pay.")
+	s.run("correct", s.entries(first.Run, "row")[0].ID.String(), "It is 4242.")
+	if asked := s.ends(3, -1, "run", "--team", "team.yaml", "--resume", first.id()); asked.State != bb.RunWaiting {
+		t.Errorf("the run is %s", asked.State)
+	}
+	s.wantPayments(1)
+}

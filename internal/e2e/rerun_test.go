@@ -262,7 +262,7 @@ func TestARerunNamesWhatItLacks(t *testing.T) {
 
 	must(t, os.Remove(filepath.Join(s.dir, ".chilpan", "origins.jsonl")))
 	s.start("coordinator", "rerun", first.id()).exits(2).says("name it with --team")
-	s.start("coordinator", "rerun", first.id(), "--team", "team.yaml").exits(0).says("Its items are as run e1 had them").says("0 calls")
+	s.start("coordinator", "rerun", first.id(), "--team", "team.yaml").exits(0).says("Its items are as run e9 had them").says("0 calls")
 }
 
 const editedTeam = `name: edited

@@ -170,3 +170,61 @@ func TestAFollowUpIsStaleOnceTheAnswerBeforeItIsCorrected(t *testing.T) {
 	s.run("correct", first.Result.ID.String(), "Ten days.")
 	s.wantStale(second.id() + ` replaced "Thirty days." "Ten days."`)
 }
+
+func TestStalenessFollowsAnotherRunToABoardThatOnlyThatOneRead(t *testing.T) {
+	s := newRerunSite(t, func(r llmtest.Request) llmtest.Reply {
+		if len(r.Tools) == 0 {
+			return hashingModel(r)
+		}
+		if r.Messages[len(r.Messages)-1].Role != "tool" {
+			return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "c", Name: "query", Arguments: `{"sql":"SELECT count(*) FROM finding"}`}}}
+		}
+		return llmtest.Reply{Text: "That many [" + r.SourceIDs()[len(r.SourceIDs())-1] + "]."}
+	})
+	const team = "name: %s\nresult: %s\nreads: [%s]\nroles:\n  clerk: {when: {kind: goal}, task: Answer., sees: {kinds: [%s], history: false}, tools: [%s], writes: {kind: %[2]s, cite: true}}\n"
+	s.write("finder.yaml", fmt.Sprintf(team, "finder", "finding", "handbook", "fact", ""))
+	s.write("citer.yaml", fmt.Sprintf(team, "citer", "answer", "found", "finding", ""))
+	s.write("counter.yaml", fmt.Sprintf(team, "counter", "answer", "found", "finding", "query"))
+	s.run("post", "--board", "handbook", "--kind", "fact", "--key", "days", "A kettle has 30 days.")
+	found := s.ends(0, 1, "run", "--team", "finder.yaml", "--board", "found", "How long has a kettle?")
+	cited := s.ends(0, 1, "run", "--team", "citer.yaml", "What is it that it comes to?")
+	var padding strings.Builder // so that the query's result does not list its rows
+	for i := range 300 {
+		fmt.Fprintf(&padding, `{"kind":"finding","text":"nothing %d"}`+"\n", i)
+	}
+	s.write("padding.jsonl", padding.String())
+	s.run("import", "--board", "found", "padding.jsonl")
+	counted := s.ends(0, 2, "run", "--team", "counter.yaml", "How many?")
+
+	s.ends(0, 0, "rerun", found.id())
+	s.wantStale("")
+	s.run("post", "--board", "handbook", "--kind", "fact", "--key", "days", "A kettle has 14 days.")
+	const edit = ` replaced "A kettle has 30 days." "A kettle has 14 days."`
+	s.wantStale(cited.id()+edit, "--board", cited.Board)
+	s.wantStale(counted.id()+edit, "--board", counted.Board)
+
+	again := s.ends(0, 1, "rerun", "--stale", "--team", "finder.yaml")
+	changed := fmt.Sprintf(" replaced %q %q", found.Result.Content(), again.Result.Content())
+	s.wantStale(cited.id() + changed + "\n" + counted.id() + changed)
+	s.ends(0, -1, "rerun", cited.id())
+	s.ends(0, -1, "rerun", counted.id())
+	s.wantStale("")
+}
+
+func TestAFollowUpIsStaleOnceARerunChangesTheAnswerBeforeIt(t *testing.T) {
+	s := newRerunSite(t, func(r llmtest.Request) llmtest.Reply {
+		return llmtest.Reply{Text: "It is " + strings.Join(regexp.MustCompile(`\d+ days`).FindAllString(r.User(), 1), "") + "."}
+	})
+	s.write("team.yaml", "name: chat\nresult: answer\nroles:\n  clerk: {when: {kind: goal}, task: Answer., sees: {kinds: [fact]}, writes: {kind: answer}}\n")
+	s.run("post", "--board", "b", "--kind", "fact", "--key", "days", "Kettle: 30 days.")
+	first := s.ends(0, 1, "run", "--team", "team.yaml", "--board", "b", "Kettle?")
+	s.edit("team.yaml", "[fact]", "[]")
+	second := s.ends(0, 1, "run", "--team", "team.yaml", "--board", "b", "Say that again.")
+	s.edit("team.yaml", "[]", "[fact]")
+	s.ends(0, 0, "rerun", first.id())
+	s.wantStale("")
+
+	s.run("post", "--board", "b", "--kind", "fact", "--key", "days", "Kettle: 14 days.")
+	s.start("coordinator", "rerun", "--stale", "--team", "team.yaml").exits(0).says("such as that of run " + second.id() + ", are now stale")
+	s.wantStale(second.id() + ` replaced "It is 30 days." "It is 14 days."`)
+}

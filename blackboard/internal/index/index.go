@@ -158,19 +158,22 @@ func (x *index) catchUp(tx *store.Tx) {
 		clear(x.ofRuns)
 		clear(x.ofReruns)
 		x.mu.Unlock()
-		x.addAll(seenBy(tx, bb.Run{}, tx.Entries(x.board, 0, 0)))
+		x.addAll(without(tx, provenance.Replaced(tx), tx.Entries(x.board, 0, 0)))
 	} else {
-		x.addAll(seenBy(tx, bb.Run{}, x.changed(tx)))
+		x.addAll(without(tx, provenance.Replaced(tx), x.changed(tx)))
 		x.catchUpReruns(tx)
 	}
 	x.seq = tx.Seq()
 }
 
-// changed yields the entries that have changed since the index last caught up, and those of the runs that reruns have replaced.
+// changed yields the entries that have changed since the index last caught up, and those of each rerun that has delivered and of the runs that it replaced.
 func (x *index) changed(tx *store.Tx) iter.Seq[bb.Entry] {
 	return func(yield func(bb.Entry) bool) {
 		for c := range tx.Changes(x.board, x.seq) {
 			if e, found := tx.Entry(c.Entry); found && !yield(e) {
+				return
+			}
+			if c.Replaces && !yieldRun(tx, c.Run, yield) {
 				return
 			}
 			for _, id := range tx.Replaced(c) {
@@ -201,10 +204,9 @@ func yieldRun(tx *store.Tx, id bb.EntryID, yield func(bb.Entry) bool) bool {
 	return true
 }
 
-// seenBy yields the entries, and as retracted those that are being pruned or that reruns hide from a run.
-func seenBy(tx *store.Tx, run bb.Run, entries iter.Seq[bb.Entry]) iter.Seq[bb.Entry] {
+// without yields the entries, and as retracted those that are being pruned or are hidden.
+func without(tx *store.Tx, hidden func(bb.Entry) bool, entries iter.Seq[bb.Entry]) iter.Seq[bb.Entry] {
 	return func(yield func(bb.Entry) bool) {
-		hidden := provenance.HiddenFrom(tx, run)
 		for e := range entries {
 			if e.Retracted = e.Retracted || hidden(e) || tx.BeingPruned(e); !yield(e) {
 				return

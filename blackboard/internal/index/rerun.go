@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 )
 
@@ -40,7 +41,7 @@ func (x *index) ofRerun(tx *store.Tx, rerun bb.Run) *index {
 
 func (x *index) addForRerun(tx *store.Tx, rerun bb.Run, entries iter.Seq[bb.Entry]) {
 	x.addAll(func(yield func(bb.Entry) bool) {
-		for e := range seenBy(tx, rerun, entries) {
+		for e := range without(tx, provenance.HiddenFrom(tx, rerun), entries) {
 			if inSharedScope(rerun, e) && !yield(e) {
 				return
 			}

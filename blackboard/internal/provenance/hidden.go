@@ -30,6 +30,11 @@ func HiddenFrom(tx *store.Tx, reader bb.Run) func(bb.Entry) bool {
 	})
 }
 
+// Replaced returns the test of whether an entry's run has been replaced, which hides it from every view for good.
+func Replaced(tx *store.Tx) func(bb.Entry) bool {
+	return hiddenBy(tx, bb.Run{}, func(run bb.Run) (replaced, pending bool) { return run.ReplacedBy != 0, false })
+}
+
 // hiddenBy is [HiddenFrom] given whether each run has been replaced, or is a rerun that has yet to replace any.
 func hiddenBy(tx *store.Tx, reader bb.Run, state func(bb.Run) (replaced, pending bool)) func(bb.Entry) bool {
 	type verdict struct {

@@ -2,20 +2,25 @@ package runs
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
 )
 
-// CopyPosted gives a rerun what was posted beneath the goal of the run that it is a rerun of: all of it, which
+// CopyPosted gives a rerun what was posted beneath the goal of the run that [Latest] gives: all of it, which
 // ends the posting, or all but the items, if the caller will post those. It can be called again after an interruption.
 func CopyPosted(ctx context.Context, board *bb.Client, rerun bb.Run, withItems bool) error {
 	task, err := PostingTask(ctx, board, rerun)
 	if err != nil || !task.State.Open() {
 		return err
 	}
-	c := copier{board: board, rerun: rerun, has: map[string]int{}}
+	from, err := Latest(ctx, board, rerun.RerunOf, rerun.ID)
+	if err != nil {
+		return err
+	}
+	c := copier{board: board, from: from.ID, rerun: rerun, has: map[string]int{}}
 	for e, err := range board.Entries(ctx, bb.Filter{Run: rerun.ID, History: true}) {
 		if err != nil {
 			return err
@@ -24,7 +29,7 @@ func CopyPosted(ctx context.Context, board *bb.Client, rerun bb.Run, withItems b
 			c.has[e.Key+"\x00"+e.Content()]++
 		}
 	}
-	for e, err := range board.Entries(ctx, bb.Filter{Board: rerun.Board, After: uint64(rerun.RerunOf), History: true}) {
+	for e, err := range board.Entries(ctx, bb.Filter{Board: rerun.Board, After: uint64(from.ID), History: true}) {
 		if err == nil && e.ID >= rerun.ID {
 			break
 		}
@@ -38,7 +43,7 @@ func CopyPosted(ctx context.Context, board *bb.Client, rerun bb.Run, withItems b
 	if err := c.flush(ctx); err != nil || !withItems {
 		return err
 	}
-	earlier, err := PostingTask(ctx, board, bb.Run{ID: rerun.RerunOf})
+	earlier, err := PostingTask(ctx, board, from)
 	if err != nil {
 		return err
 	}
@@ -52,6 +57,7 @@ func CopyPosted(ctx context.Context, board *bb.Client, rerun bb.Run, withItems b
 // A copier writes in batches. As when they were first posted, an item's passages go before it.
 type copier struct {
 	board *bb.Client
+	from  bb.EntryID
 	rerun bb.Run
 	has   map[string]int // how many entries with a key and content the rerun had already
 
@@ -62,16 +68,18 @@ type copier struct {
 func (c *copier) add(ctx context.Context, e bb.Entry, withItems bool) error {
 	const batchEntries, batchBytes = 500, 2 << 20
 	run, key := access.ItemOf(e.Scope)
-	ofItem := run == c.rerun.RerunOf
+	ofItem := run == c.from
 	if ofItem {
 		e.Scope = access.ItemScope(c.rerun.ID, key)
 	}
+	// A later rerun that was cut off may have taken a key over.
+	tookKey := e.Key != "" && e.Scope == c.rerun.Scope && slices.Contains(c.rerun.Replaces, e.Run) && isPostedBeneath(e.Run, e)
 	switch name := e.Key + "\x00" + e.Content(); {
 	case !e.Current(), ofItem && !withItems:
 		return nil
 	case ofItem && e.Run == 0 && !e.System:
 		c.passages = append(c.passages, e)
-	case !isPostedBeneath(c.rerun.RerunOf, e):
+	case !isPostedBeneath(c.from, e) && !tookKey:
 		return nil
 	case c.has[name] > 0:
 		c.has[name]--

@@ -20,8 +20,9 @@ type Report struct {
 	Sources []bb.Source `json:"sources"`
 	Usage   bb.Usage    `json:"usage"`
 
-	Stale      []bb.Stale `json:"stale,omitempty"`      // what the result rests on that has changed since
-	ReplacedBy bb.EntryID `json:"replaced_by,omitzero"` // a rerun with a newer result
+	Stale      []bb.Stale   `json:"stale,omitempty"`      // what the result rests on that has changed since
+	ReplacedBy bb.EntryID   `json:"replaced_by,omitzero"` // a rerun with a newer result
+	Dropped    []bb.EntryID `json:"dropped,omitempty"`    // see [bb.Run]
 
 	// These are for a rerun. Outputs is set once it is done or partial.
 	RerunOf bb.EntryID           `json:"rerun_of,omitzero"`
@@ -32,7 +33,7 @@ type Report struct {
 
 // Resolve reads a run's result, and follows its citations to file and line.
 func Resolve(ctx context.Context, board *bb.Client, run bb.Run) (Report, error) {
-	r := Report{Run: run.ID, Board: run.Board, State: run.State, Reason: run.Reason, Sources: []bb.Source{}, Usage: run.Usage}
+	r := Report{Run: run.ID, Board: run.Board, State: run.State, Reason: run.Reason, Sources: []bb.Source{}, Usage: run.Usage, Dropped: run.Dropped}
 	if r.ReplacedBy, r.RerunOf = run.ReplacedBy, run.RerunOf; run.RerunOf != 0 {
 		r.Saved, r.Kept = &run.Saved, run.Kept
 	}

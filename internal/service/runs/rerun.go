@@ -3,6 +3,7 @@ package runs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -13,23 +14,23 @@ import (
 
 // RerunOptions say what differs in a rerun. The zero value changes nothing.
 type RerunOptions struct {
-	Rules *bb.Rules // default: those that the run started with
+	Rules *bb.Rules // default: those of the run that [Latest] gives
 	// Reads, if set, replace the boards that the run was given beyond its team's.
 	Reads []string
 	// Paths, if set, are those of the items that the caller will post, under [RulesForItems].
-	// Otherwise the rerun has the run's own items.
+	// Otherwise the rerun has the items of the run that [Latest] gives.
 	Paths []string
 	Fresh bool
 }
 
 // Rerun starts a new run of a run's goal. Call [CopyPosted] next.
 func Rerun(ctx context.Context, board *bb.Client, id bb.EntryID, o RerunOptions) (bb.Run, error) {
-	old, err := board.Run(ctx, id)
+	old, err := Latest(ctx, board, id, 0)
 	if err != nil {
 		return bb.Run{}, err
 	}
 	was, rulesErr := board.Rules(ctx, old.Rules)
-	goal, goalErr := board.Entry(ctx, id)
+	goal, goalErr := board.Entry(ctx, old.ID)
 	posting, taskErr := PostingTask(ctx, board, old)
 	if err := cmp.Or(rulesErr, goalErr, taskErr); err != nil {
 		return bb.Run{}, err
@@ -41,15 +42,15 @@ func Rerun(ctx context.Context, board *bb.Client, id bb.EntryID, o RerunOptions)
 	if o.Paths != nil {
 		return protocol.Of(board).Rerun(ctx, q)
 	}
-	if posting.State.Open() || posting.State == bb.TaskCancelled {
+	if isUnfinished(posting) {
 		return bb.Run{}, bb.ErrConflict.With("run %s stopped before all its items were posted; name them with: coordinator rerun %[1]s --each PATH", id)
 	}
 	hasPosts := posting.ID != 0
-	for e, err := range board.Entries(ctx, bb.Filter{Run: id}) {
+	for e, err := range board.Entries(ctx, bb.Filter{Run: old.ID, History: true}) {
 		if err != nil {
 			return bb.Run{}, err
 		}
-		if hasPosts || isPostedBeneath(id, e) {
+		if hasPosts || isPostedBeneath(old.ID, e) && !e.Retracted {
 			hasPosts = true
 			break
 		}
@@ -60,6 +61,29 @@ func Rerun(ctx context.Context, board *bb.Client, id bb.EntryID, o RerunOptions)
 		q.Rules.Roles, q.Rules.Limits = append(slices.Clip(q.Rules.Roles), role), grownLimits(q.Rules.Limits, was.Limits)
 	}
 	return protocol.Of(board).Rerun(ctx, q)
+}
+
+// Latest returns the run with the newest items and posts of a run's goal: the last of its reruns that has
+// all of its own, or else the run itself. If before is set, it goes by the reruns that came before that one.
+func Latest(ctx context.Context, board *bb.Client, id, before bb.EntryID) (bb.Run, error) {
+	named, err := board.Run(ctx, id)
+	for next := named.LastRerun; err == nil && next > id; {
+		var run bb.Run
+		if run, err = board.Run(ctx, next); errors.Is(err, bb.ErrNotFound) { // it has been pruned
+			return named, nil
+		} else if err != nil {
+			break
+		}
+		if posting, err := PostingTask(ctx, board, run); err != nil || !isUnfinished(posting) && (before == 0 || next < before) {
+			return run, err
+		}
+		next = run.Replaces[0]
+	}
+	return named, err
+}
+
+func isUnfinished(posting bb.Task) bool {
+	return posting.State.Open() || posting.State == bb.TaskCancelled
 }
 
 // rerunRules are the given rules, which read the boards that the run was given too.

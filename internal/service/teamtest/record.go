@@ -98,6 +98,8 @@ func (r *recording) readEntries(ctx context.Context, board *bb.Client) error {
 				return err
 			case e.Run == r.run.ID && e.Corrects != 0:
 				return bb.ErrInvalid.With("a person corrected %s of run %s, which a case cannot script; make one from a run with no correction", e.Corrects, e.Run)
+			case e.Run == r.run.ID && e.Retracted && !e.Removed && slices.ContainsFunc(r.tasks, func(t bb.Task) bool { return slices.Contains(t.Outputs, e.ID) }):
+				return bb.ErrInvalid.With("the output %s of run %s was retracted, which a case cannot script; make one from another run", e.ID, e.Run)
 			case e.Run == r.run.ID, e.Kind == bb.KindEpisode && slices.ContainsFunc(r.tasks, func(t bb.Task) bool { return t.ID == e.Task }):
 				r.entries = append(r.entries, e)
 			default:

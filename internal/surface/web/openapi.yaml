@@ -725,6 +725,7 @@ components:
         gathering: {type: integer}
         waiting: {type: integer, description: For a person.}
         unwoken: {$ref: "#/components/schemas/EntryIDs", description: Entries whose tasks a limit prevented.}
+        dropped: {$ref: "#/components/schemas/EntryIDs", description: "What people had written, and a correction or retry retracted with the work that it stood on."}
         usage: {$ref: "#/components/schemas/Usage"}
         reserved: {$ref: "#/components/schemas/Usage"}
         rerun_of: {$ref: "#/components/schemas/EntryID", description: "Set on a rerun, as the next four may be."}

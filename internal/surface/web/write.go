@@ -85,7 +85,10 @@ func (r *request) rerun() (any, error) {
 	_, err, _ = r.server.copying.Do(run.ID.String(), func() (any, error) {
 		return nil, runs.CopyPosted(context.WithoutCancel(r.ctx), r.board.Client, run, true)
 	})
-	return run, err
+	if err != nil {
+		return nil, err
+	}
+	return r.board.Run(r.ctx, run.ID)
 }
 
 func (r *request) correct() (any, error) {

@@ -163,6 +163,8 @@ class Run(BaseModel, frozen=True):
     sources: list[Source] = []
     stale: list[Stale] = []
     """The first hundred changed entries that the result rests on."""
+    dropped: list[str] = []
+    """What people had written, and a correction or retry retracted with the work that it stood on."""
     rerun_of: str | None = None
     fresh: bool = False
     saved: Usage = Usage(calls=0, prompt_tokens=0, completion_tokens=0)
