@@ -19,6 +19,7 @@ type Tracer struct {
 	tx         *store.Tx
 	calls      map[bb.EntryID]map[bb.TaskID][]bb.Call   // by run
 	successors map[bb.EntryID]map[bb.EntryID]bb.EntryID // by replaced run
+	standing   map[bb.EntryID]bool                      // entries of history that have not changed for any output
 	added      map[string]*additions                    // by board
 	tables     map[string]*tables                       // by board
 }
@@ -27,7 +28,7 @@ type Tracer struct {
 func NewTracer(tx *store.Tx) *Tracer {
 	return &Tracer{
 		tx: tx, calls: map[bb.EntryID]map[bb.TaskID][]bb.Call{}, successors: map[bb.EntryID]map[bb.EntryID]bb.EntryID{},
-		added: map[string]*additions{}, tables: map[string]*tables{},
+		standing: map[bb.EntryID]bool{}, added: map[string]*additions{}, tables: map[string]*tables{},
 	}
 }
 
@@ -205,14 +206,8 @@ func (tr *Tracer) restsOn(e bb.Entry) []bb.EntryID {
 		receipt, _ := tr.tx.Receipt(call)
 		sources, history := protocol.Shown(receipt)
 		shown = append(shown, sources...)
-		for _, id := range history { // To follow these too would make all the rest of a conversation stale with one turn.
-			if len(e.Cites) > 0 {
-				break
-			}
-			earlier, _ := tr.tx.Entry(id)
-			if _, changed := tr.changeOf(earlier, e); changed {
-				ids = append(ids, id)
-			}
+		if len(e.Cites) == 0 { // To follow what these rest on would make all the rest of a conversation stale with one turn.
+			ids = append(ids, tr.changedAmong(history, e)...)
 		}
 	}
 	for _, id := range contract.Unique(shown) {
@@ -221,6 +216,22 @@ func (tr *Tracer) restsOn(e bb.Entry) []bb.EntryID {
 		}
 		if id > t.Entry { // as all its notes are
 			ids = append(ids, tr.queried(id, t, rules)...)
+		}
+	}
+	return ids
+}
+
+// changedAmong returns the entries of an output's history that have changed. The turns of a conversation share most of theirs.
+func (tr *Tracer) changedAmong(history []bb.EntryID, output bb.Entry) (ids []bb.EntryID) {
+	for _, id := range history {
+		if tr.standing[id] {
+			continue
+		}
+		e, _ := tr.tx.Entry(id)
+		if _, changed := tr.changeOf(e, output); changed {
+			ids = append(ids, id)
+		} else {
+			tr.standing[id] = e.Current() && e.Run != output.Run
 		}
 	}
 	return ids

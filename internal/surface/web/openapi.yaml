@@ -248,7 +248,7 @@ paths:
       operationId: rerun
       summary: Start a new run of a run's goal, which reuses the calls that have not changed
       description: |
-        It reads no file: the new run has the run's own items, and the boards as they are now. It answers with
+        It reads no file: the new run has the goal's newest items, and the boards as they are now. It answers with
         the new run once those items are copied. The goal's last run is cancelled if it is open, but while one
         of its tasks is leased the request is a `conflict`.
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]

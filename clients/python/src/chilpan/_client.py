@@ -252,7 +252,7 @@ class Client:
         """Starts a new run of a run's goal and items, and returns it without waiting.
 
         Model calls that have not changed are reused, unless it is `fresh`. `team` is as for `start`, and defaults to
-        the run's own rules. `reads` replace the boards that the run was given beyond its team's.
+        the goal's last rules. `reads` replace the boards that the run was given beyond its team's.
         """
         choice = {} if team is None else team_fields(team)
         return self._run(self._api.post(path("runs", id_of(run), "rerun"), reads=reads, fresh=fresh, **choice))
