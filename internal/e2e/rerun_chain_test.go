@@ -35,6 +35,11 @@ func TestABoardHasTheRowsOfOneRunWhileARerunHasNotDelivered(t *testing.T) {
 	s.edit("team.yaml", "Sum it up.", "Give up.")
 	s.ends(1, -1, "rerun", first.id())
 	wantSum("201")
+	s.write("all.jsonl", s.run("export", "--board", first.Board, "--history"))
+	s.run("import", "--board", "copy", "all.jsonl")
+	if rows := list[bb.Entry](s.site, "ls", "--board", "copy", "--kind", "row"); len(rows) != 2 {
+		t.Errorf("an export has %d current rows", len(rows))
+	}
 	s.edit("team.yaml", "Give up.", "Sum it up.")
 	s.ends(0, 1, "rerun", first.id())
 	wantSum("107")

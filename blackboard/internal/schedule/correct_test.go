@@ -62,3 +62,47 @@ func TestRedoneWorkKnowsOfEveryActionThatMayHaveTakenEffect(t *testing.T) {
 		}))
 	}
 }
+
+// escalateOnce has a role take a task, get one result from a tool, and ask for help.
+func escalateOnce(s schedule.Step, role, tool, result string) bb.Task {
+	task, _ := s.Lease(bb.Agent{Team: "team", Roles: []string{role}}, 0)
+	fence := protocol.Fence{Task: task.ID, Token: task.Token}
+	must(s.Note(fence, bb.Entry{Kind: bb.KindToolCall, Text: tool, Tags: []string{"k"}}))
+	must(s.Note(fence, bb.Entry{Kind: bb.KindToolResult, Text: result, Tags: []string{"k"}}))
+	must(0, s.Finish(fence, protocol.Outcome{Cannot: "It looks wrong."}))
+	task, _ = s.Tx.Task(task.ID)
+	return task
+}
+
+func TestARetryBeneathAGatherThatActedTellsItSo(t *testing.T) {
+	must(0, newWorld(t).step(func(s schedule.Step) error {
+		rules := rowAndReport
+		rules.Roles = append([]bb.Role{{Name: "other", When: []string{"goal"}, Writes: "row"}}, rules.Roles...)
+		must(s.Start(rules, bb.Entry{Kind: "goal", Text: "Pay."}))
+		workOnce(t, s, "other", bb.Entry{Text: "1"})
+		clerk := escalateOnce(s, "clerk", "look", "nothing")
+		reporter := escalateOnce(s, "reporter", "pay", "paid")
+		must(s.Retry(bb.Retry{Task: clerk.ID}))
+		if reporter, _ = s.Tx.Task(reporter.ID); reporter.Redo["pay"] == 0 {
+			t.Errorf("the reporter is %+v", reporter)
+		}
+		return nil
+	}))
+}
+
+func TestADismissalIsKeptOnlyWhileTheToolsSayTheSame(t *testing.T) {
+	for result, kept := range map[string]bool{"5 euros": true, "90,000 euros": false} {
+		must(0, newWorld(t).step(func(s schedule.Step) error {
+			rules := bb.Rules{Team: "team", Roles: rowAndReport.Roles[:1]}
+			run := must(s.Start(rules, bb.Entry{Kind: "goal", Text: "Look."}))
+			first := escalateOnce(s, "clerk", "look", "5 euros")
+			first.Dismissed = true
+			s.Tx.PutTask(first)
+			must(s.StartRerun(protocol.Rerun{Run: run, Rules: rules}))
+			if again := escalateOnce(s, "clerk", "look", result); again.Dismissed != kept {
+				t.Errorf("after the result %q, the task is %+v", result, again)
+			}
+			return nil
+		}))
+	}
+}
