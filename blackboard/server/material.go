@@ -117,7 +117,7 @@ func (r request) fetch(in wire.Pair[protocol.Fence, bb.EntryID]) (bb.Entry, erro
 		if t, err = leasedContext(tx, in.For); err != nil {
 			return e, err
 		}
-		if e, _ = tx.Entry(in.With); !e.Current() || !t.sees(tx, e) {
+		if e, _ = tx.Entry(in.With); !e.Current() || !t.sees(tx)(e) {
 			return bb.Entry{}, noEntry(in.With)
 		}
 		return e, nil

@@ -215,7 +215,8 @@ func (r request) addTablesOf(ctx context.Context, catalog *query.Catalog, t task
 	for _, board := range distinct(t.boards()) {
 		for s := newScan(board, 0, m.Seq); !s.done; {
 			page, err := read(r, func(tx *store.Tx) ([]bb.Entry, error) {
-				return s.next(tx, func(e bb.Entry) bool { return searched(e) && !given[e.ID] && t.sees(tx, e) }), context.Cause(ctx)
+				sees := t.sees(tx)
+				return s.next(tx, func(e bb.Entry) bool { return searched(e) && !given[e.ID] && sees(e) }), context.Cause(ctx)
 			})
 			if err == nil {
 				err = r.recordShown(t, page...) // even an error may quote any of them

@@ -91,7 +91,7 @@ func (v *viewer) withinWalls(e bb.Entry) bool {
 }
 
 func (v *viewer) seesByLease(e bb.Entry) bool {
-	return slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx, e) })
+	return slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx)(e) })
 }
 
 // seesWithoutLease admits a notice or a verdict only if its task is known to be quotable.
@@ -104,13 +104,15 @@ func (v *viewer) seesWithoutLease(e bb.Entry) bool {
 	return access.Sees(v.reader, e)
 }
 
-// sees reports whether e is one of the task's own notes, is open to its reader, or is among what it gathers.
-func (t taskContext) sees(tx *store.Tx, e bb.Entry) bool {
+// sees returns the test of whether an entry is one of the task's own notes, is open to its reader, or is among what it gathers.
+func (t taskContext) sees(tx *store.Tx) func(bb.Entry) bool {
+	role, boards, hidden := t.rules.Role(t.task.Role), t.boards(), provenance.HiddenFrom(tx, t.run)
 	isOurs := func(ancestor bb.Entry) bool { return ancestor.ID == t.entry.ID }
-	gathers := provenance.Gathers(t.rules.Role(t.task.Role), e)
-	return slices.Contains(t.boards(), e.Board) &&
-		(e.System && e.Task == t.task.ID || access.Sees(t.reader, e) || gathers && slices.ContainsFunc(tx.Ancestors(e), isOurs)) &&
-		!provenance.HiddenFrom(tx, t.run)(e)
+	return func(e bb.Entry) bool {
+		isNote := e.System && e.Task == t.task.ID
+		return slices.Contains(boards, e.Board) &&
+			(isNote || access.Sees(t.reader, e) || provenance.Gathers(role, e) && slices.ContainsFunc(tx.Ancestors(e), isOurs)) && !hidden(e)
+	}
 }
 
 // noEntry is the answer for a hidden entry as for a missing one, so that ids cannot be probed.

@@ -77,9 +77,8 @@ func writesOf(ctx context.Context, board *bb.Client, id bb.EntryID, teamName str
 }
 
 // teamOf returns what to give as --team to go on with a run, or "" if that is not known here.
-func (a *app) teamOf(ctx context.Context, board *bb.Client, id bb.EntryID) string {
-	run, _ := board.Run(ctx, id) // the caller meets any error again
-	rules, _ := board.Rules(ctx, run.Rules)
+func (a *app) teamOf(ctx context.Context, board *bb.Client, run bb.Run) string {
+	rules, _ := board.Rules(ctx, run.Rules) // without them, the team is only not known
 	origins, _ := origin.Load(a.Dir)
 	return teamFor(origins.Of(run), rules)
 }

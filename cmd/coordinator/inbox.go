@@ -214,7 +214,7 @@ func (a *app) printNextStep(ctx context.Context, board *bb.Client, id bb.EntryID
 	if err != nil {
 		return err
 	}
-	teamFile = cmp.Or(teamFile, a.teamOf(ctx, board, id), "FILE")
+	teamFile = cmp.Or(teamFile, a.teamOf(ctx, board, run), "FILE")
 	resume := (&runCommand{app: a, teamName: teamFile, each: paths, slots: defaultSlots}).resumeCommand(id)
 	if paths != nil { // only the run command posts items, never an agent
 		cli.Note("It has items still to post. From the folder where it started, and with the same input, run:\n  %s", resume)

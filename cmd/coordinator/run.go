@@ -194,7 +194,7 @@ func (c *runCommand) saveOrigin(run bb.Run) {
 		return path
 	}
 	o := origin.Origin{Encoding: c.encoding.String(), Dir: absolute(c.namedFrom)}
-	if info, err := os.Stat(c.teamName); err == nil && info.Mode().IsRegular() {
+	if isFile(c.teamName) {
 		o.Team = absolute(c.teamName)
 	}
 	if c.docs != "" {

@@ -166,7 +166,7 @@ func (c *testCommand) recordOptions(ctx context.Context, board *bb.Client, path 
 	if err != nil {
 		return o, err
 	}
-	if o.TeamPath = cmp.Or(c.teamName, c.teamOf(ctx, board, run.ID)); o.TeamPath == "" {
+	if o.TeamPath = cmp.Or(c.teamName, c.teamOf(ctx, board, run)); o.TeamPath == "" {
 		switch {
 		case isFile(run.Team + ".yaml"):
 			o.TeamPath = run.Team + ".yaml"

@@ -3,11 +3,8 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/agent/output"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -40,41 +37,6 @@ func (j *job) runStandIn(ctx context.Context, s *StandIn) (protocol.Outcome, err
 		return s.Program(ctx, j.lease)
 	}
 	return j.workProgram(ctx, func(in view.Input, shown []bb.Entry) ([]byte, error) { return s.Output(ctx, j.lease, in, shown) })
-}
-
-// workProgram gives a program its input, and reads the entries that it prints.
-func (j *job) workProgram(ctx context.Context, run func(in view.Input, shown []bb.Entry) ([]byte, error)) (none protocol.Outcome, _ error) {
-	r, err := j.read(ctx)
-	if err != nil {
-		return none, err
-	}
-	in, shown, err := j.programInput(r)
-	if err != nil {
-		return none, err
-	}
-	printed, err := run(in, shown)
-	if err != nil {
-		return none, err
-	}
-	outcome, err := parseLines(printed)
-	if err != nil || j.role.Engine == team.EngineExternal { // whose entries the coordinator checks
-		return outcome, err
-	}
-	citable := view.Citable(shown)
-	for _, input := range append(in.Inputs, in.Entry) {
-		if !slices.Contains(input.Tags, protocol.TagSibling) {
-			citable = append(append(citable, input.ID), input.Cites...)
-		}
-	}
-	if err = output.Validate(j.role.Writes, outcome.Entries, citable); err == nil {
-		if err = j.checkEvidence(r, outcome.Entries); err != nil && j.lacksEvidence(r, citable) {
-			return protocol.Outcome{Cannot: noEvidence(j.role.Name)}, nil
-		}
-	}
-	if err != nil {
-		return none, fmt.Errorf("the output of %s is not valid: %w", j.role.Command[0], err)
-	}
-	return outcome, nil
 }
 
 // definitions lists the tools of an MCP server.

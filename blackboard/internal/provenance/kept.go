@@ -170,14 +170,15 @@ func KeptDecision(tx *store.Tx, rerun bb.Run, t bb.Task, call protocol.Approval)
 // replies the task has had. An escalation that was dismissed with no words has the zero Entry.
 func KeptGuidance(tx *store.Tx, rerun bb.Run, t bb.Task, had int, title string) (said bb.Entry, dismissed, found bool) {
 	for _, c := range counterparts(tx, rerun, t) {
-		replies := slices.DeleteFunc(c.notes(tx), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance || !e.Current() })
+		notes := c.notes(tx)
+		replies := slices.DeleteFunc(slices.Clone(notes), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance || !e.Current() })
 		if had < len(replies) && sameReason(replies[had].Title, title) {
 			if r, same := sameInputs(tx, c.Task, replies[had].Seq, t); same && c.sameSources(tx, replies[had], t) {
 				said, found = r.apply(tx, rerun, replies[had])
 				return said, false, found
 			}
 		}
-		if notes := c.notes(tx); c.Dismissed && sameReason(c.Reason, t.Reason) && len(notes) > 0 {
+		if c.Dismissed && sameReason(c.Reason, t.Reason) && len(notes) > 0 {
 			_, same := sameInputs(tx, c.Task, Now, t)
 			return bb.Entry{}, true, same && c.sameSources(tx, notes[len(notes)-1], t) // the notice of the escalation
 		}

@@ -34,12 +34,12 @@ func (s Step) Correct(c bb.Correction) (bb.EntryID, error) {
 	t.Redo = r.retractTrees([]bb.EntryID{old.ID}, t.Redo, void)
 	s.Tx.PutTask(t)
 	r.Unwoken = append(r.Unwoken, e.ID)
-	for again := slices.Concat(t.Holds, r.citing(t.ID, void)); ; {
-		if err := r.reopen(r.redoable(again), void); err != nil {
+	for again := r.redoable(slices.Concat(t.Holds, r.citing(t.ID, void))); ; {
+		if err := r.reopen(again, void); err != nil {
 			return 0, err
 		}
 		// That has retracted more, which others may cite in turn.
-		if again = r.citing(t.ID, void); len(r.redoable(again)) == 0 {
+		if again = r.redoable(r.citing(t.ID, void)); len(again) == 0 {
 			r.save()
 			return e.ID, nil
 		}

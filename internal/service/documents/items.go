@@ -10,6 +10,7 @@ import (
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
@@ -289,12 +290,8 @@ func (p *itemWriter) queue(ctx context.Context, list *[]blackboard.Entry, e blac
 }
 
 func (p *itemWriter) flush(ctx context.Context) error {
-	for _, batch := range []blackboard.Import{{Entries: p.passages}, {Entries: p.items, Wake: true}} {
-		if batch.Board = p.goal.Board; len(batch.Entries) > 0 {
-			if _, err := p.client.Import(ctx, batch); err != nil {
-				return err
-			}
-		}
+	if err := protocol.Of(p.client).PostItems(ctx, p.goal.Board, p.passages, p.items); err != nil {
+		return err
 	}
 	p.passages, p.items, p.bytes = nil, nil, 0
 	run, err := p.client.Run(ctx, p.goal.ID)

@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -20,6 +19,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
@@ -155,7 +155,7 @@ func (e *teamEval) prepareTeam() (err error) {
 		return err
 	}
 	rules := e.team.Rules()
-	if !slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return slices.Contains(r.When, bb.KindGoal) }) {
+	if !contract.WokenBy(rules, bb.KindGoal) {
 		return bb.ErrInvalid.With("questions are posted as goals, and no role of team %s has when: {kind: goal}; add one, or pass --recall-only", rules.Team)
 	}
 	if rules.Result == "" {

@@ -6,7 +6,6 @@ package explain
 import (
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -60,16 +59,6 @@ func ancestors(ctx context.Context, board *bb.Client, e bb.Entry) (path []bb.Ent
 	}
 	slices.Reverse(path)
 	return path, nil
-}
-
-func collect[T any](records iter.Seq2[T, error]) (all []T, err error) {
-	for record, err := range records {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, record)
-	}
-	return all, nil
 }
 
 // excerpt is the start of a text, so that a large tree stays small.

@@ -79,7 +79,7 @@ func (f fixture) run(team *team.Team, goal bb.Entry) bb.EntryID {
 
 // lastCall returns a run's newest call for a purpose.
 func (f fixture) lastCall(run bb.EntryID, purpose string) (id bb.CallID) {
-	for _, c := range must(collect(f.Calls(f.ctx, bb.Filter{Run: run}))) {
+	for _, c := range must(protocol.Collect(f.Calls(f.ctx, bb.Filter{Run: run}))) {
 		if c.Purpose == purpose {
 			id = c.ID
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
@@ -93,7 +94,7 @@ func TestCondensedEntries(t *testing.T) {
 		return llmtest.Reply{Text: "Stoats hunt."}
 	})
 	run := f.run(team, bb.Entry{Text: "Stoats?"})
-	finding := must(collect(f.Entries(f.ctx, bb.Filter{Run: run, Kinds: []string{"finding"}})))[0].ID
+	finding := must(protocol.Collect(f.Entries(f.ctx, bb.Filter{Run: run, Kinds: []string{"finding"}})))[0].ID
 	f.seen(f.lastCall(run, "task"), finding, "condensed", "digest")
 	f.seen(f.lastCall(run, "digest"), runs[0], "purpose")
 }

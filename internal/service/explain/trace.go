@@ -122,15 +122,15 @@ func (l *Lineage) buildTree(ctx context.Context, board *bb.Client, id bb.EntryID
 	}
 	// Read tasks last, so that every task a call or an entry names is there, even mid-run.
 	f := bb.Filter{Run: id, History: true}
-	calls, err := collect(board.Calls(ctx, f))
+	calls, err := protocol.Collect(board.Calls(ctx, f))
 	if err != nil {
 		return err
 	}
-	entries, err := collect(board.Entries(ctx, f))
+	entries, err := protocol.Collect(board.Entries(ctx, f))
 	if err != nil {
 		return err
 	}
-	tasks, err := collect(board.Tasks(ctx, f))
+	tasks, err := protocol.Collect(board.Tasks(ctx, f))
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (q *whyQuery) load(ctx context.Context) (err error) {
 	}
 	if q.entry.Run != 0 {
 		if q.run, q.rules, err = runOf(ctx, q.board, q.entry.Run); err == nil {
-			q.tasks, err = collect(q.board.Tasks(ctx, bb.Filter{Run: q.run.ID}))
+			q.tasks, err = protocol.Collect(q.board.Tasks(ctx, bb.Filter{Run: q.run.ID}))
 		}
 		return err
 	}

@@ -33,7 +33,7 @@ func TestWhyFollowsARun(t *testing.T) {
 	}
 	must(0, f.Announce(f.ctx, bb.Agent{ID: "a", Team: "test", Roles: []string{"planner"}, Slots: 1}))
 	f.why("planner", goal, "ready")
-	if reason := must(collect(f.Runs(f.ctx, bb.Filter{})))[0].Reason; reason != "" {
+	if reason := must(protocol.Collect(f.Runs(f.ctx, bb.Filter{})))[0].Reason; reason != "" {
 		t.Errorf("with an agent, the run's reason is %q", reason)
 	}
 

@@ -46,14 +46,11 @@ type Redo struct {
 // It calls no model and runs no tool or command. It does ask for embeddings, and starts MCP servers to list their tools.
 func PlanRerun(ctx context.Context, copied *bb.Client, t *team.Team, rerun bb.Run) (Plan, error) {
 	p := &planner{board: copied, team: t, redone: map[bb.TaskID]Redo{}}
-	var worker *agent.Agent
-	if slices.ContainsFunc(t.Declared.Roles, func(r bb.Role) bool { return r.Person == nil }) {
-		var err error
-		if worker, err = agent.New(t, agent.Options{StandIn: &agent.StandIn{Model: p.model, Tool: p.tool, Program: p.program}}); err != nil {
-			return Plan{}, err
-		}
+	worker, err := runs.StandInAgent(t, 0, &agent.StandIn{Model: p.model, Tool: p.tool, Program: p.program})
+	if err != nil {
+		return Plan{}, err
 	}
-	rerun, err := runs.Work(ctx, copied, worker, rerun, copied.Wait)
+	rerun, err = runs.Work(ctx, copied, worker, rerun, copied.Wait)
 	if err == nil {
 		err = p.addOpenTasks(ctx, rerun)
 	}

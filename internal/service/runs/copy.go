@@ -3,10 +3,10 @@ package runs
 import (
 	"context"
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // CopyPosted gives a rerun what was posted beneath the goal of the run that [Latest] gives: all of it, which
@@ -47,11 +47,7 @@ func CopyPosted(ctx context.Context, board *bb.Client, rerun bb.Run, withItems b
 	if err != nil {
 		return err
 	}
-	var unread []string
-	if files, failed := strings.CutPrefix(earlier.Reason, couldNotRead); failed && earlier.State == bb.TaskFailed {
-		unread = []string{files}
-	}
-	return EndPosting(ctx, board, task, unread)
+	return EndPosting(ctx, board, task, Unread(earlier))
 }
 
 // A copier writes in batches. As when they were first posted, an item's passages go before it.
@@ -94,13 +90,7 @@ func (c *copier) add(ctx context.Context, e bb.Entry, withItems bool) error {
 }
 
 func (c *copier) flush(ctx context.Context) error {
-	for _, batch := range []bb.Import{{Entries: c.passages}, {Entries: c.posts, Wake: true}} {
-		if batch.Board = c.rerun.Board; len(batch.Entries) > 0 {
-			if _, err := c.board.Import(ctx, batch); err != nil {
-				return err
-			}
-		}
-	}
+	err := protocol.Of(c.board).PostItems(ctx, c.rerun.Board, c.passages, c.posts)
 	c.passages, c.posts, c.bytes = nil, nil, 0
-	return nil
+	return err
 }

@@ -71,6 +71,14 @@ func PathsToPost(ctx context.Context, board *bb.Client, run bb.Run) ([]string, e
 
 const couldNotRead = "could not read "
 
+// Unread returns the files that [EndPosting] was told of, as far as the task's reason has room for them.
+func Unread(posting bb.Task) []string {
+	if files, failed := strings.CutPrefix(posting.Reason, couldNotRead); failed && posting.State == bb.TaskFailed {
+		return strings.Split(files, ", ")
+	}
+	return nil
+}
+
 // EndPosting finishes the poster's task, or fails it if some files could not be read. It takes
 // the lease only now, so that an interruption leaves none to wait out. It has nothing to do
 // if the run stops, or another process gets there first.

@@ -57,6 +57,14 @@ func LocalAgent(t *team.Team, slots int, log *zap.Logger) (*agent.Agent, error) 
 	return agent.New(t, agent.Options{Slots: slots, Logger: log})
 }
 
+// StandInAgent returns an agent whose models, tools and programs are a stand-in. It is nil if people work every role.
+func StandInAgent(t *team.Team, slots int, standIn *agent.StandIn) (*agent.Agent, error) {
+	if !slices.ContainsFunc(t.Declared.Roles, func(r bb.Role) bool { return r.Person == nil }) {
+		return nil, nil
+	}
+	return agent.New(t, agent.Options{Slots: slots, StandIn: standIn})
+}
+
 // Work has the agent, if there is one, work a run for as long as await takes; for the zero
 // Run it works all. It returns the run that await does, or after an error the one it was
 // given. [bb.Client.Wait] is the usual await.

@@ -16,6 +16,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
@@ -24,7 +25,7 @@ const maxDetailBytes = 4000
 
 // judge compares the run, which has come to rest, with what the case expects.
 func (t *trial) judge(ctx context.Context) error {
-	tasks, err := collect(t.board.Tasks(ctx, bb.Filter{Run: t.run.ID}))
+	tasks, err := protocol.Collect(t.board.Tasks(ctx, bb.Filter{Run: t.run.ID}))
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/service/documents"
@@ -152,7 +153,7 @@ func (t *trial) postItems(ctx context.Context, files *documents.Items) error {
 	for i, it := range t.Items {
 		e := it.onBoard(bb.KindItem)
 		e.Key = cmp.Or(e.Key, e.Place(), fmt.Sprint("item.", i+1))
-		e.Parent, e.Scope = goal.ID, cmp.Or(e.Scope, fmt.Sprintf("%s/%s", goal.ID, e.Key))
+		e.Parent, e.Scope = goal.ID, cmp.Or(e.Scope, access.ItemScope(goal.ID, e.Key))
 		passages := slices.Clone(it.Passages)
 		for i := range passages {
 			p := &passages[i]

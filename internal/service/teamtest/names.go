@@ -5,13 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
@@ -48,11 +48,11 @@ func (n *names) catchUp(ctx context.Context, board *bb.Client) error {
 	if len(n.entries) > 0 {
 		newer.After = uint64(n.entries[len(n.entries)-1].ID)
 	}
-	entries, err := collect(board.Entries(ctx, newer))
+	entries, err := protocol.Collect(board.Entries(ctx, newer))
 	if err != nil {
 		return err
 	}
-	tasks, err := collect(board.Tasks(ctx, bb.Filter{After: uint64(n.lastTask)}))
+	tasks, err := protocol.Collect(board.Tasks(ctx, bb.Filter{After: uint64(n.lastTask)}))
 	n.add(tasks, entries)
 	return err
 }
@@ -195,13 +195,3 @@ func oneLine(text string) string { return strings.Join(strings.Fields(text), " "
 
 // containsWords ignores how the texts are spaced and broken into lines.
 func containsWords(text, words string) bool { return strings.Contains(oneLine(text), oneLine(words)) }
-
-func collect[T any](list iter.Seq2[T, error]) (all []T, _ error) {
-	for value, err := range list {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, value)
-	}
-	return all, nil
-}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // maxAnswers ends a task that a repeated answer and a repeated reply would keep going for ever.
@@ -35,7 +36,7 @@ func (t *trial) answerOne(ctx context.Context, given map[bb.TaskID]int) error {
 	if err != nil {
 		return err
 	}
-	tasks, err := collect(t.board.Tasks(ctx, bb.Filter{Run: t.run.ID}))
+	tasks, err := protocol.Collect(t.board.Tasks(ctx, bb.Filter{Run: t.run.ID}))
 	if err = cmp.Or(err, t.names.catchUp(ctx, t.board)); err != nil {
 		return err
 	}

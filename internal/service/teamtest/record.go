@@ -12,6 +12,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/gate"
 	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
@@ -76,9 +77,9 @@ func readRecording(ctx context.Context, board *bb.Client, o RecordOptions) (r *r
 	}
 	var errs [4]error
 	r.rules, errs[0] = board.Rules(ctx, r.run.Rules)
-	r.tasks, errs[1] = collect(board.Tasks(ctx, bb.Filter{Run: o.Run}))
+	r.tasks, errs[1] = protocol.Collect(board.Tasks(ctx, bb.Filter{Run: o.Run}))
 	r.posting, errs[2] = runs.PostingTask(ctx, board, r.run)
-	r.earlier, errs[3] = collect(board.Runs(ctx, bb.Filter{Board: r.run.Board}))
+	r.earlier, errs[3] = protocol.Collect(board.Runs(ctx, bb.Filter{Board: r.run.Board}))
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -138,7 +139,7 @@ func (r *recording) usedVectors() bool {
 }
 
 func (r *recording) makeCase(x extent) testCase {
-	c := testCase{Date: cmp.Or(r.run.Date, r.run.Started), Server: r.modelServer()}
+	c := testCase{Date: r.run.Today(), Server: r.modelServer()}
 	r.addGiven(&c, x)
 	c.Name = fmt.Sprintf("run %s: %.60s", r.run.ID, oneLine(r.entries[0].Content()))
 	c.Expect = expectation{State: r.run.State, Roles: rolesThatRan(r.tasks, r.posting), Tools: tally{}}

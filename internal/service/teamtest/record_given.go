@@ -1,7 +1,6 @@
 package teamtest
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/prose"
+	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
 // An extent says what a case is given of the run's boards. Each is tried only if the one before fails.
@@ -78,9 +78,7 @@ func (r *recording) addGiven(c *testCase, x extent) {
 	if c.Goal = r.firstEntry(r.run.ID); r.posting.ID != 0 {
 		c.Goal.Tags = nil // the paths of the items
 	}
-	if r.posting.State == bb.TaskFailed {
-		c.Unreadable = strings.Split(strings.TrimPrefix(r.posting.Reason, "could not read "), ", ")
-	}
+	c.Unreadable = runs.Unread(r.posting)
 }
 
 // seen returns the entries that were in a view of the run or that it cites, and those that they cite in turn.
@@ -136,7 +134,7 @@ func (r *recording) entry(e bb.Entry, usualKind string) entry {
 		written.Kind = e.Kind
 	}
 	undated := e
-	if undated.Time = cmp.Or(r.run.Date, r.run.Started); view.Label(e) != view.Label(undated) { // or no view would show it
+	if undated.Time = r.run.Today(); view.Label(e) != view.Label(undated) { // or no view would show it
 		written.Time = e.Time
 	}
 	switch {

@@ -120,7 +120,8 @@ func (t *trial) perform(ctx context.Context, timeout time.Duration) error {
 // play starts the run and works it. Whenever it comes to rest, the script's people answer
 // all that they can, as they would at the prompt of "coordinator run".
 func (t *trial) play(ctx context.Context) error {
-	worker, err := t.newAgent()
+	standIn := &agent.StandIn{Model: t.replyAsModel, Output: t.replyAsProgram, Tool: t.runTool, Definitions: t.definitions}
+	worker, err := runs.StandInAgent(t.file.team, 1, standIn) // With one slot, tasks run in the order in which they became ready.
 	if err != nil {
 		return err
 	}
@@ -137,15 +138,6 @@ func (t *trial) play(ctx context.Context) error {
 		}
 	}
 	return t.judge(ctx)
-}
-
-// newAgent returns nil if people work every role. With one slot, tasks run in the order in which they became ready.
-func (t *trial) newAgent() (*agent.Agent, error) {
-	if !slices.ContainsFunc(t.file.team.Declared.Roles, func(r bb.Role) bool { return r.Person == nil }) {
-		return nil, nil
-	}
-	standIn := &agent.StandIn{Model: t.replyAsModel, Output: t.replyAsProgram, Tool: t.runTool, Definitions: t.definitions}
-	return agent.New(t.file.team, agent.Options{Slots: 1, StandIn: standIn})
 }
 
 // awaitRest is [bb.Client.Wait] that moves the clock on when only a back-off is left to wait for.

@@ -1,0 +1,19 @@
+package protocol
+
+import (
+	"context"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+)
+
+// PostItems writes a batch of a run's items. An item wakes its role at once, so the passages of their documents go first.
+func (c Client) PostItems(ctx context.Context, board string, passages, items []bb.Entry) error {
+	for _, batch := range []bb.Import{{Entries: passages}, {Entries: items, Wake: true}} {
+		if batch.Board = board; len(batch.Entries) > 0 {
+			if _, err := c.Import(ctx, batch); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
