@@ -64,7 +64,7 @@ func listStale(tx *store.Tx, in wire.Pair[bb.Filter, wire.RowCursor]) (answer wi
 // staleRows returns the rows of one run that the filter asks for.
 func staleRows(tx *store.Tx, tracer *provenance.Tracer, run bb.Run, f bb.Filter) (rows []bb.Stale) {
 	onBoard := f.Board == "" || f.Board == run.Board
-	if f.Run == 0 && isSuperseded(tx, run) || !onBoard && !slices.Contains(tx.Rules(run.Rules).Reads, f.Board) {
+	if f.Run == 0 && isSuperseded(tx, run) {
 		return nil
 	}
 	for _, result := range tracer.Results(run) {

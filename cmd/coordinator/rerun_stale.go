@@ -26,18 +26,16 @@ func (c *rerunCommand) refresh(ctx context.Context, board *bb.Client) error {
 	}
 	var stale []bb.EntryID
 	failure := s.find(ctx, board, func(row bb.Stale) error {
-		if !slices.Contains(stale[max(len(stale)-1, 0):], row.Run) {
-			stale = append(stale, row.Run)
-		}
+		stale = append(stale, row.Run)
 		return nil
 	})
 	if _, told := errors.AsType[cli.Exit](failure); failure != nil && !told {
 		return failure
 	}
+	stale = slices.Compact(slices.Sorted(slices.Values(stale)))
 	cli.Note("Team %s has %s.", s.team, cli.Count(len(stale), "stale result"))
-	slices.Sort(stale)
 	c.given.docs = "" // each run keeps the folder that it read
-	for _, id := range slices.Compact(stale) {
+	for _, id := range stale {
 		err := c.refreshOne(ctx, board, id)
 		if _, told := errors.AsType[cli.Exit](err); ctx.Err() != nil {
 			return err
@@ -46,6 +44,9 @@ func (c *rerunCommand) refresh(ctx context.Context, board *bb.Client) error {
 			err = cli.Failed
 		}
 		failure = cmp.Or(failure, err)
+	}
+	if c.dryRun || len(stale) == 0 { // no answer has changed
+		return failure
 	}
 	return cmp.Or(failure, c.noteNewlyStale(ctx, board, s.team, stale))
 }

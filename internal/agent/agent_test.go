@@ -102,7 +102,7 @@ func TestACommandsOutputIsHeldToItsContract(t *testing.T) {
 		"reads its input": {`grep -q '"entry":{"id":"e2".*"inputs":\[\],"view":".*Leases expire' && echo '{"text":"Yes [e1]"}'`, bb.RunDone, ""},
 		"escalates":       {`echo '{"cannot":"no idea"}'`, bb.RunEscalated, "no idea"},
 		"crashes":         {`echo '{"text":"half [e1]"}'; echo boom >&2; exit 3`, bb.RunFailed, "exit status 3: boom"},
-		"prints prose":    {`echo hello`, bb.RunFailed, `"hello" is no entry object`},
+		"prints prose":    {`echo hello`, bb.RunFailed, `the output of sh is not valid: "hello" is no entry object`},
 		"misspells":       {`echo '{"txt":"a"}'`, bb.RunFailed, `"txt"`},
 		"cites unseen":    {`echo '{"text":"a","cites":["e9"]}'`, bb.RunFailed, "cites e9"},
 		"another kind":    {`echo '{"text":"a [e1]","kind":"playbook"}'`, bb.RunFailed, "writes kind answer"},

@@ -48,7 +48,7 @@ func (j *job) workProgram(ctx context.Context, run func(in view.Input, shown []b
 		return none, err
 	}
 	outcome, err := parseLines(printed)
-	if err != nil || j.role.Engine == team.EngineExternal { // whose entries the coordinator checks
+	if j.role.Engine == team.EngineExternal { // whose entries the coordinator checks
 		return outcome, err
 	}
 	citable := view.Citable(shown)
@@ -57,7 +57,10 @@ func (j *job) workProgram(ctx context.Context, run func(in view.Input, shown []b
 			citable = append(append(citable, input.ID), input.Cites...)
 		}
 	}
-	if err = output.Validate(j.role.Writes, outcome.Entries, citable); err == nil {
+	if err == nil {
+		err = output.Validate(j.role.Writes, outcome.Entries, citable)
+	}
+	if err == nil {
 		if err = j.checkEvidence(r, outcome.Entries); err != nil && j.lacksEvidence(r, citable) {
 			return protocol.Outcome{Cannot: noEvidence(j.role.Name)}, nil
 		}

@@ -202,6 +202,9 @@ func TestStalenessFollowsAnotherRunToABoardThatOnlyThatOneRead(t *testing.T) {
 	const edit = ` replaced "A kettle has 30 days." "A kettle has 14 days."`
 	s.wantStale(cited.id()+edit, "--board", cited.Board)
 	s.wantStale(counted.id()+edit, "--board", counted.Board)
+	if rows := list[bb.Stale](s.site, "stale", "--board", "handbook"); len(rows) != 3 {
+		t.Errorf("the handbook's edit makes %d results stale, want 3", len(rows))
+	}
 
 	again := s.ends(0, 1, "rerun", "--stale", "--team", "finder.yaml")
 	changed := fmt.Sprintf(" replaced %q %q", found.Result.Content(), again.Result.Content())
