@@ -15,7 +15,22 @@ type Rules struct {
 	Result string   `json:"result,omitempty"` // the kind that answers a run
 	Limits Limits   `json:"limits"`
 	Roles  []Role   `json:"roles"`
+
+	Serial       Serial  `json:"serial,omitempty"`
+	Handover     bool    `json:"handover,omitempty"`      // an open escalation holds the later runs of its scope
+	RequireScope bool    `json:"require_scope,omitempty"` // an entry with no scope may not start a run
+	Timers       []Timer `json:"timers,omitempty"`        // they fire on a board that the team is attached to
 }
+
+// Serial says which of a team's runs take turns: within one scope of a board, they are worked in order.
+// The zero value lets all run side by side.
+type Serial string
+
+// The runs that take turns.
+const (
+	SerialAll    Serial = "all"
+	SerialScoped Serial = "scoped" // those that have a scope
+)
 
 // A Role says which entries wake it and which kind it writes.
 type Role struct {
@@ -29,6 +44,9 @@ type Role struct {
 	VisibleTo []string `json:"visible_to,omitempty"` // the only roles that see what it writes
 	Attempts  int      `json:"attempts,omitempty"`   // tries of one task; default 3
 
+	// Deadline is how long a person has to answer, after which the task escalates. Zero means for ever.
+	Deadline time.Duration `json:"deadline,omitempty"`
+
 	Person   *Contract `json:"person,omitempty"`   // if set, its tasks wait in the inbox and no agent leases them
 	External *Contract `json:"external,omitempty"` // if set, a program of the user's leases them
 	Output   *Contract `json:"output,omitempty"`   // for any other role, what a person's correction of its output must satisfy
@@ -41,6 +59,15 @@ type Limits struct {
 	Time   time.Duration `json:"time,omitempty"`   // counted while a task is leased; default 15 minutes
 	Tokens int           `json:"tokens,omitempty"` // prompts and replies; default 2,000,000
 	Cost   float64       `json:"cost,omitempty"`   // in the unit of the model's price; default none
+
+	Daily         Spend `json:"daily,omitzero"`           // of all runs on the board
+	DailyPerScope Spend `json:"daily_per_scope,omitzero"` // of all runs in one scope of the board
+}
+
+// A Spend caps the model calls of one day. A zero field is no cap.
+type Spend struct {
+	Tokens int     `json:"tokens,omitempty"`
+	Cost   float64 `json:"cost,omitempty"`
 }
 
 // Role returns the role of that name, or the zero Role.

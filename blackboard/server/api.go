@@ -39,6 +39,7 @@ var api = map[wire.Op]handler{
 	wire.Retry:   handle(request.retry),
 	wire.Correct: handle(request.correct),
 	wire.Prune:   handle(request.prune),
+	wire.Erase:   handle(request.erase),
 	wire.Backup:  handle(request.backup),
 	wire.Embed:   handle(request.embedEntries),
 
@@ -84,6 +85,9 @@ var api = map[wire.Op]handler{
 	wire.Tasks:      handle(reading(listTasks)),
 	wire.Calls:      handle(reading(listCalls)),
 	wire.Inbox:      handle(reading(listInbox)),
+	wire.Timers:     handle(request.timers),
+	wire.Spent:      handle(request.spent),
+	wire.Turn:       handle(request.turn),
 	wire.Changes:    handle(reading(listChanges)),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
 	wire.MaterialAt: handle(withTables(request.materialAt, specifiedContext)),

@@ -48,8 +48,8 @@ is none, is the coordinator itself for as long as it runs.`,
 	group("Write", a.post(), a.importFiles(), a.retract())
 	group("Read", a.ls(), a.show(), a.export(), a.search(), a.query(), a.watch(), a.view(), a.eval())
 	group("Explain", a.trace(), a.stale(), a.why(), a.doctor(), a.replay())
-	group("List", a.listCommands()...)
-	group("Upkeep", a.backup(), a.restore(), a.verify(), a.prune(), a.compact())
+	group("List", append(a.listCommands(), a.timers(), a.spend())...)
+	group("Upkeep", a.backup(), a.restore(), a.verify(), a.prune(), a.erase(), a.compact(), a.token())
 	a.addCompletion(root)
 	return root
 }

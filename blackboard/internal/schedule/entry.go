@@ -105,6 +105,7 @@ func (s Step) add(e *bb.Entry) (replaced bool) {
 		s.end(old)
 	}
 	s.Tx.AddEntry(e)
+	s.armTimers(*e)
 	s.editBoard(e.Board, func(b *bb.Board) { b.Entries++ })
 	return old.ID != 0
 }

@@ -2,8 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"fmt"
-	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -81,37 +79,4 @@ func (r *run) renew(t bb.Task) {
 	t.Due = r.leaseEnd(t)
 	r.Tx.PutTask(t)
 	r.save()
-}
-
-// Reopen gives every lease a fresh term, since nobody could renew while the file
-// was closed. For the same reason that time does not count against a run.
-func (s Step) Reopen() {
-	for _, id := range s.Tx.Due(time.Time{}) {
-		if t, _ := s.Tx.Task(id); t.State == bb.TaskLeased {
-			stored, _ := s.Tx.Run(t.Run)
-			stored.Updated = s.Now
-			s.Tx.PutRun(stored)
-			s.run(t.Run).renew(t)
-		}
-	}
-}
-
-// Tick ends the back-offs, leases and runs whose time is up.
-func (s Step) Tick() {
-	for _, id := range s.Tx.Due(s.Now) {
-		t, _ := s.Tx.Task(id)
-		r := s.run(t.Run)
-		switch {
-		case t.State == bb.TaskRetrying:
-			r.move(&t, bb.TaskReady, t.Reason)
-		case t.State != bb.TaskLeased: // an earlier one stopped its run
-		case r.outOfTime():
-			r.stopForTime()
-		case t.Action != 0:
-			r.parkAction(t, fmt.Sprintf("agent %s stopped renewing its lease during the call", t.Agent))
-		default:
-			r.failAttempt(t, bb.TaskReady, fmt.Sprintf("agent %s stopped renewing its lease", t.Agent))
-		}
-		r.save()
-	}
 }

@@ -108,6 +108,7 @@ func (s Step) Attach(board string, rules bb.Rules) error {
 				b.Team, b.Rules, b.Since = rules.Team, digest, s.Tx.Seq()
 			}
 		})
+		s.attachTimers(board)
 	}
 	return err
 }

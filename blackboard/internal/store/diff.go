@@ -52,7 +52,7 @@ func (tx *Tx) patch(diff *bufio.Reader) error {
 			}
 		}
 		t := table(row[0])
-		if tx.bucket(t) == nil {
+		if tx.bucket(t) == nil && !tx.lacks(t) {
 			return fmt.Errorf("the log writes to a table %q, which this version does not have; upgrade Chilpan", t)
 		}
 		if err := tx.set(t, row[1], row[2]); err != nil {

@@ -38,6 +38,9 @@ func lastID(key []byte) uint64 {
 // be written meanwhile.
 func (tx *Tx) keys(t table, prefix, from dbKey) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
+		if tx.lacks(t) {
+			return
+		}
 		cursor := tx.bucket(t).Cursor()
 		for k, _ := cursor.Seek(from); k != nil && bytes.HasPrefix(k, prefix) && yield(k); {
 			k, _ = cursor.Next()
@@ -59,6 +62,9 @@ func ids[ID ~uint64](tx *Tx, t table, prefix dbKey, after uint64) iter.Seq[ID] {
 // idsReverse yields, newest first, the ids that follow prefix and are below limit.
 func idsReverse[ID ~uint64](tx *Tx, t table, prefix dbKey, limit uint64) iter.Seq[ID] {
 	return func(yield func(ID) bool) {
+		if tx.lacks(t) {
+			return
+		}
 		cursor := tx.bucket(t).Cursor()
 		// Until it commits, a transaction keeps the pages that it has emptied. Prev
 		// returns nil on such a page, and Last hangs if all pages are empty.

@@ -35,7 +35,7 @@ func (tx *Tx) Place() (Place, bool) { return load[Place](tx, meta, placeKey) }
 
 // Blank reports whether the file holds no record.
 func (tx *Tx) Blank() bool {
-	return !slices.ContainsFunc(tables, func(t table) bool {
+	return !slices.ContainsFunc(slices.Concat(tables, optionalTables), func(t table) bool {
 		_, found := First(tx.keys(t, nil, nil))
 		return found && t != meta
 	})
@@ -95,7 +95,10 @@ func (s *Store) Snapshot(w io.Writer) (place Place, err error) {
 // Replace is Apply for a snapshot: nothing else is left in the file.
 func (s *Store) Replace(place Place, snapshot io.Reader) error {
 	return s.db.Update(func(btx *bolt.Tx) error {
-		for _, name := range tables {
+		for _, name := range slices.Concat(tables, optionalTables) {
+			if s.begin(btx).lacks(name) {
+				continue
+			}
 			if err := btx.DeleteBucket([]byte(name)); err != nil {
 				return err
 			}

@@ -45,6 +45,19 @@ const (
 	inFlight     table = "in_flight"     // task, call
 )
 
+// Tables that a file has only once something is written to them.
+const (
+	tokens       table = "tokens"        // name
+	erasures     table = "erasures"      // see erase.go
+	spending     table = "spending"      // board, scope: see spend.go
+	armed        table = "armed"         // board, scope, timer
+	armedDue     table = "armed_due"     // due, board, scope, timer
+	turns        table = "turns"         // board, scope, team, run that takes turns and has not had its own
+	pendingCalls table = "pending_calls" // board, scope, task that waits for an approval
+)
+
+var optionalTables = []table{tokens, erasures, spending, armed, armedDue, turns, pendingCalls}
+
 var tables = []table{
 	meta, boards, entries, runs, tasks, calls, receipts, replies, rules, documents, vectors, changes, requests,
 	boardEntries, boardChanges, runEntries, runTasks, runCalls, scopeRuns, children, versions, pinned,

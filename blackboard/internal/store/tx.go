@@ -39,7 +39,15 @@ func (tx *Tx) Dirty() bool { return len(tx.journal) > 0 }
 
 func (tx *Tx) bucket(t table) *bolt.Bucket { return tx.bolt.Bucket([]byte(t)) }
 
-func (tx *Tx) get(t table, key []byte) []byte { return tx.bucket(t).Get(key) }
+// lacks reports whether t is an optional table that has never been written to.
+func (tx *Tx) lacks(t table) bool { return slices.Contains(optionalTables, t) && tx.bucket(t) == nil }
+
+func (tx *Tx) get(t table, key []byte) []byte {
+	if tx.lacks(t) {
+		return nil
+	}
+	return tx.bucket(t).Get(key)
+}
 
 // put writes a key. A nil value deletes it.
 func (tx *Tx) put(t table, key, value []byte) {
@@ -48,6 +56,11 @@ func (tx *Tx) put(t table, key, value []byte) {
 }
 
 func (tx *Tx) set(t table, key, value []byte) error {
+	if tx.lacks(t) {
+		if _, err := tx.bolt.CreateBucket([]byte(t)); err != nil {
+			return err
+		}
+	}
 	bucket := tx.bucket(t)
 	if value == nil {
 		return bucket.Delete(key)

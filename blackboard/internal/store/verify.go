@@ -95,7 +95,7 @@ func (v *verifier) expect(ok bool, format string, args ...any) {
 // pages runs bbolt's own check. That runs in another goroutine, where a memory
 // fault would end the process, so every byte is first read here.
 func (v *verifier) pages() {
-	for _, t := range tables {
+	for _, t := range slices.Concat(tables, slices.DeleteFunc(slices.Clone(optionalTables), v.tx.lacks)) {
 		v.readTable(t)
 	}
 	if len(v.Problems) == 0 {

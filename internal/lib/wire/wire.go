@@ -37,6 +37,7 @@ const (
 	Rerun       Op = "rerun"
 	Reuse       Op = "reuse"
 	Prune       Op = "prune"
+	Erase       Op = "erase"
 )
 
 // Requests that store nothing.
@@ -74,6 +75,9 @@ const (
 	StaleSources Op = "stale_sources"
 	Task         Op = "task"
 	Tasks        Op = "tasks"
+	Timers       Op = "timers"
+	Spent        Op = "spent"
+	Turn         Op = "turn"
 	Yield        Op = "yield"
 )
 

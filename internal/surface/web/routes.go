@@ -11,6 +11,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/surface/chatapi"
 )
 
 const apiRoot = "/api/v1"
@@ -90,6 +91,9 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("/api/", s.requireAuth(api))
 	mux.HandleFunc("GET "+apiRoot+"/openapi.yaml", serveOpenAPI)
 	mux.HandleFunc("POST "+apiRoot+"/session", s.signIn)
+	chat, root := chatapi.API{Board: s.board}, bb.Token{Can: []bb.Right{bb.RightAdmin}}
+	mux.Handle("POST /v1/chat/completions", s.requireAuth(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { chat.Completions(w, r, root) })))
+	mux.Handle("GET /v1/models", s.requireAuth(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { chat.Models(w, r, root) })))
 	if s.options.MCP != nil {
 		mux.Handle("/mcp", s.requireAuth(s.options.MCP))
 	}

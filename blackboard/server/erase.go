@@ -1,0 +1,5 @@
+package server
+
+import bb "github.com/chilpan/chilpan/blackboard"
+
+func (r request) erase(none) (none, error) { return none{}, bb.ErrInvalid.With("not built yet") }

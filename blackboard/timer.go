@@ -1,0 +1,6 @@
+package blackboard
+
+// A Timer posts an entry when its time comes.
+type Timer struct {
+	Name string `json:"name"`
+}
