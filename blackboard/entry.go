@@ -185,6 +185,8 @@ type Board struct {
 	Rules   string    `json:"rules,omitempty"` // the digest of its rules
 	Since   uint64    `json:"since,omitempty"` // the latest change before those rules were attached
 	Updated time.Time `json:"updated"`
+
+	RequireScope bool `json:"require_scope,omitempty"` // see [Client.RequireScope]
 }
 
 // Units that an entry's Line and EndLine count in a source that has no lines to

@@ -32,6 +32,12 @@ type Ask struct {
 	Since  time.Time `json:"since"`
 	Token  uint64    `json:"token"` // tells this ask from the same task's next one
 
+	Deadline time.Time `json:"deadline,omitzero"` // when it escalates, or its call is refused
+
+	// Later has what the customer has said since: the newest 20 messages, oldest first, each cut to 2,000 bytes.
+	Later     []Entry `json:"later,omitempty"`
+	MoreLater bool    `json:"more_later,omitempty"` // there are more, before those
+
 	// For a person's role.
 	Inputs []EntryID       `json:"inputs,omitempty"` // what a model in its place would be given
 	Writes string          `json:"writes,omitempty"` // the kind that the reply becomes
@@ -56,6 +62,10 @@ type Reply struct {
 	Data    json.RawMessage `json:"data,omitempty"`
 	Approve *bool           `json:"approve,omitempty"` // an approval needs it; false also dismisses an escalation
 	Author  string          `json:"author,omitempty"`  // default: user
+
+	// AsResult makes the text and data the role's output, under the Author's name. An escalated task is then
+	// not retried, and a call that waits for approval is not run.
+	AsResult bool `json:"as_result,omitempty"`
 
 	// Token, if set, is that of the ask which the person read. The reply is then
 	// refused if the task has since asked something else.

@@ -16,10 +16,9 @@ type Rules struct {
 	Limits Limits   `json:"limits"`
 	Roles  []Role   `json:"roles"`
 
-	Serial       Serial  `json:"serial,omitempty"`
-	Handover     bool    `json:"handover,omitempty"`      // an open escalation holds the later runs of its scope
-	RequireScope bool    `json:"require_scope,omitempty"` // an entry with no scope may not start a run
-	Timers       []Timer `json:"timers,omitempty"`        // they fire on a board that the team is attached to
+	Serial   Serial  `json:"serial,omitempty"`
+	Handover bool    `json:"handover,omitempty"` // an open escalation holds the later runs of its scope
+	Timers   []Timer `json:"timers,omitempty"`   // they fire on a board that the team is attached to
 }
 
 // Serial says which of a team's runs take turns: within one scope of a board, they are worked in order.

@@ -5,9 +5,10 @@ import "time"
 // TaskState says where a task is in its life.
 type TaskState string
 
-// The first five states are open, and the rest are final.
+// The first six states are open, and the rest are final.
 const (
 	TaskGathering TaskState = "gathering" // waits for the work beneath its entry
+	TaskQueued    TaskState = "queued"    // waits for its run's turn; see [Serial]
 	TaskReady     TaskState = "ready"
 	TaskLeased    TaskState = "leased"
 	TaskRetrying  TaskState = "retrying" // backs off after a failed attempt
@@ -20,7 +21,7 @@ const (
 
 // Open reports whether a task in this state has yet to finish.
 func (s TaskState) Open() bool {
-	return s == TaskGathering || s == TaskReady || s == TaskLeased || s == TaskRetrying || s == TaskWaiting
+	return s == TaskGathering || s == TaskQueued || s == TaskReady || s == TaskLeased || s == TaskRetrying || s == TaskWaiting
 }
 
 // A Task is one role's work on one entry.
@@ -48,6 +49,12 @@ type Task struct {
 	// Action is the tool_call entry of a call that is not repeatable, from its start until
 	// its outcome is known. A lease that ends meanwhile puts the task in the inbox.
 	Action EntryID `json:"action,omitzero"`
+	// Pending is a digest of the call that it has put to a person, until that is refused or has run.
+	Pending string `json:"pending,omitempty"`
+
+	// Deadline is when a waiting task escalates, or its call is refused, unless a person has replied.
+	Deadline time.Time `json:"deadline,omitzero"`
+
 	// Redo has the last action of each tool in work that a retry retracted, and that this task or
 	// those beneath it do again. A person is asked before they call such a tool.
 	Redo map[string]EntryID `json:"redo,omitempty"`
@@ -90,7 +97,7 @@ const (
 	RunCancelled RunState = "cancelled"
 	RunLimit     RunState = "limit" // stopped by one of its Limits
 	RunRunning   RunState = "running"
-	RunWaiting   RunState = "waiting" // only a person's answer or approval is outstanding
+	RunWaiting   RunState = "waiting" // only a person's answer or approval is outstanding, or it is OnHold
 	RunPartial   RunState = "partial" // it has a result, but a task failed or escalated
 	RunDone      RunState = "done"
 	RunFailed    RunState = "failed"    // no result, and a task failed
@@ -114,7 +121,8 @@ type Run struct {
 	Leased    int `json:"leased"`
 	Delayed   int `json:"delayed,omitempty"` // leased, and waiting for a model's provider
 	Gathering int `json:"gathering"`
-	Waiting   int `json:"waiting"` // for a person
+	Waiting   int `json:"waiting"`          // for a person
+	Queued    int `json:"queued,omitempty"` // until its turn comes
 	Failed    int `json:"failed"`
 	Escalated int `json:"escalated"`
 
@@ -125,6 +133,12 @@ type Run struct {
 
 	Usage    Usage `json:"usage"`
 	Reserved Usage `json:"reserved,omitzero"` // for calls in flight
+
+	// These are set on a run that takes turns with the others of its team, board and scope.
+	Serial     bool    `json:"serial,omitempty"`
+	HandedOver bool    `json:"handed_over,omitempty"` // it has an open escalation, which holds the later runs
+	OnHold     bool    `json:"on_hold,omitempty"`     // an earlier run is handed over
+	Behind     EntryID `json:"behind,omitzero"`       // the run that holds it, or whose turn it waits for
 
 	// These are set on a rerun, which works the goal of RerunOf again and reuses what has not changed.
 	RerunOf  EntryID   `json:"rerun_of,omitzero"`
@@ -149,6 +163,14 @@ func (r Run) Ended() bool { return r.State != RunRunning && r.State != RunWaitin
 
 // Delivered reports whether the run has ended done or partial.
 func (r Run) Delivered() bool { return r.State == RunDone || r.State == RunPartial }
+
+// Place orders the runs of a conversation. It is the run's id or, for a rerun, that of the first run of its goal.
+func (r Run) Place() EntryID {
+	if len(r.Replaces) == 0 {
+		return r.ID
+	}
+	return r.Replaces[len(r.Replaces)-1]
+}
 
 // Today is the time that the run's prompts give as now: when it started or, for a rerun, when the first run of its goal did.
 func (r Run) Today() time.Time {

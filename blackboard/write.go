@@ -37,6 +37,13 @@ func (c *Client) Attach(ctx context.Context, board string, rules Rules) (Board, 
 	return ask[Board](ctx, c, wire.Attach, wire.With(board, rules))
 }
 
+// RequireScope says whether a board refuses an entry that has no scope, which every scope would see. What is
+// plainly meant for all is still taken: a pinned entry, a playbook, and an import that wakes nobody.
+func (c *Client) RequireScope(ctx context.Context, board string, require bool) error {
+	_, err := ask[struct{}](ctx, c, wire.RequireScope, wire.With(board, require))
+	return err
+}
+
 // Retract takes an entry out of views and search. It stays in history.
 func (c *Client) Retract(ctx context.Context, id EntryID) (Entry, error) {
 	return ask[Entry](ctx, c, wire.Retract, id)

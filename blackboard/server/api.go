@@ -43,6 +43,8 @@ var api = map[wire.Op]handler{
 	wire.Backup:  handle(request.backup),
 	wire.Embed:   handle(request.embedEntries),
 
+	wire.RequireScope: handle(request.requireScope),
+
 	wire.ImportFiles: handle(request.importFiles),
 	wire.Documents:   handle(reading(listDocuments)),
 	wire.Passages:    handle(reading(listPassages)),
@@ -87,7 +89,6 @@ var api = map[wire.Op]handler{
 	wire.Inbox:      handle(reading(listInbox)),
 	wire.Timers:     handle(request.timers),
 	wire.Spent:      handle(request.spent),
-	wire.Turn:       handle(request.turn),
 	wire.Changes:    handle(reading(listChanges)),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
 	wire.MaterialAt: handle(withTables(request.materialAt, specifiedContext)),

@@ -158,10 +158,11 @@ func (h *historyReader) addEpisodeOf(id bb.EntryID) bool {
 }
 
 // isOfLaterTurn reports whether a turn that came after a rerun's wrote an episode. The rerun then
-// sees what the episode covers, as the run in whose place it stands did.
+// sees what the episode covers, as the run in whose place it stands did. So does a run that
+// takes turns, if the episode sums up a later one.
 func (h *historyReader) isOfLaterTurn(episode bb.Entry) bool {
 	if h.run.RerunOf == 0 {
-		return false
+		return h.run.Serial && provenance.HiddenFrom(h.tx, h.run)(episode)
 	}
 	task, _ := h.tx.Task(episode.Task)
 	writer, _ := h.tx.Run(task.Run)
@@ -221,7 +222,7 @@ func (h *historyReader) addNote(e, next bb.Entry) {
 		if asksOrActs && (next.ID == 0 || e.Kind == bb.KindToolCall) {
 			h.addCallOfOther(e, next)
 		}
-	case e.Kind == bb.KindNotice, e.Kind == bb.KindGuidance:
+	case e.Kind == bb.KindNotice, e.Kind == bb.KindGuidance && !slices.Contains(e.Tags, protocol.TagAsResult):
 		h.add(e)
 	case e.Kind == bb.KindToolResult:
 		if limit := h.q.ResultBytes; limit > 0 && len(e.Text) > limit {
@@ -243,6 +244,8 @@ func (h *historyReader) addNote(e, next bb.Entry) {
 
 func decided(decision bb.Entry, call protocol.Approval, next bb.Entry) string {
 	switch d, _ := protocol.DecisionIn(decision); {
+	case d.Expired:
+		return "This call did not run."
 	case d.Approved && next.ID == 0:
 		return "A person approved this call, but it has not been run since."
 	case d.Approved:

@@ -39,7 +39,14 @@ func (r request) run(id bb.EntryID) (bb.Run, error) {
 // withReason sets a run's reason to what the caller may read. A running run's reason is
 // computed here and never stored, since it changes as agents and providers come and go.
 func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
-	if run.Reason = r.viewer(tx).reason(run); run.State != bb.RunRunning {
+	run.Reason = r.viewer(tx).reason(run)
+	if run.Behind, run.Reason = (schedule.Step{Tx: tx}).InTheWay(run); run.State != bb.RunRunning {
+		return run
+	}
+	if ahead, found := tx.Run(run.Behind); found {
+		if why := r.withReason(tx, ahead).Reason; why != "" {
+			run.Reason += " (" + why + ")"
+		}
 		return run
 	}
 	if run.Delayed > 0 {
@@ -205,13 +212,15 @@ func listInbox(tx *store.Tx, in listRequest) (wire.Page[bb.Ask], error) {
 	step := schedule.Step{Tx: tx}
 	asks := func(yield func(bb.Ask) bool) {
 		for t := range tx.Inbox(in.With) {
-			if ask, err := step.Ask(t); err == nil && !yield(ask) {
-				return
+			if ask, err := step.Ask(t); err == nil {
+				if addLater(tx, &ask); !yield(ask) {
+					return
+				}
 			}
 		}
 	}
 	p, err := page(tx, in, asks, func(a bb.Ask) row {
-		return row{id: uint64(a.ID), board: a.Board, run: a.Run, bytes: tx.EntryBytes(a.Entry.ID) + len(a.Text) + len(a.Arguments)}
+		return row{id: uint64(a.ID), board: a.Board, run: a.Run, bytes: tx.EntryBytes(a.Entry.ID) + len(a.Text) + len(a.Arguments) + len(a.Later)*laterBytes}
 	})
 	for i, ask := range p.Items {
 		if ask.Reason == bb.AskPerson {

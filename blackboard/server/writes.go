@@ -70,6 +70,10 @@ func (r request) attach(in wire.Pair[string, bb.Rules]) (bb.Board, error) {
 	return reading(findBoard)(r, in.For)
 }
 
+func (r request) requireScope(in wire.Pair[string, bool]) (none, error) {
+	return exec(r, func(s schedule.Step) error { return s.RequireScope(in.For, in.With) })
+}
+
 func (r request) retract(id bb.EntryID) (bb.Entry, error) {
 	if _, err := exec(r, func(s schedule.Step) error { return s.Retract(id) }); err != nil {
 		return bb.Entry{}, err

@@ -23,7 +23,9 @@ const shownInputs = 20
 
 var askColumns = columns[bb.Ask]{
 	[]string{"TASK", "RUN", "ROLE", "REASON", "SINCE", "ASKS"},
-	func(a bb.Ask) []any { return []any{a.ID, a.Run, a.Role, a.Reason, formatTime(a.Since), askSummary(a)} },
+	func(a bb.Ask) []any {
+		return []any{a.ID, a.Run, a.Role, a.Reason, formatTime(a.Since), laterNote(a) + askSummary(a)}
+	},
 }
 
 func (a *app) inbox() *cobra.Command {
@@ -94,6 +96,14 @@ func askSummary(a bb.Ask) string {
 	return a.Text
 }
 
+// laterNote starts the line of an ask whose customer has written since, which may have made it moot.
+func laterNote(a bb.Ask) string {
+	if a.Later == nil {
+		return ""
+	}
+	return fmt.Sprintf("(said since: %s) ", cli.OneLine(a.Later[len(a.Later)-1].Text, 60))
+}
+
 // describeAsk returns all that a person needs in order to reply.
 func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error) {
 	var b strings.Builder
@@ -111,6 +121,14 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 		fmt.Fprintf(&b, "Further inputs: %s\n\n", joined(a.Inputs[shownInputs:]))
 	}
 	quote(a.Entry)
+	if a.MoreLater {
+		fmt.Fprintf(&b, "Said since, of which these are the last %d:\n\n", len(a.Later))
+	} else if a.Later != nil {
+		b.WriteString("Said since:\n\n")
+	}
+	for _, e := range a.Later {
+		quote(e)
+	}
 	switch {
 	case mayHaveRun(a):
 		fmt.Fprintf(&b, "%s %s: %s\n%s", a.ID, a.Role, askSummary(a), callFacts(a))
@@ -120,6 +138,9 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 		fmt.Fprintf(&b, "%s %s cannot go on: %s", a.ID, a.Role, cli.OneLine(a.Text, 0))
 	default:
 		fmt.Fprintf(&b, "%s %s asks you: %s", a.ID, a.Role, a.Text)
+	}
+	if !a.Deadline.IsZero() {
+		fmt.Fprintf(&b, "\nIts deadline is %s.", formatTime(a.Deadline))
 	}
 	if a.Schema != nil {
 		fmt.Fprintf(&b, "\nIt needs JSON data that satisfies: %s", a.Schema)
@@ -132,6 +153,8 @@ func (a *app) replyCommand(ask bb.Ask) string {
 	switch {
 	case ask.Reason == bb.AskApproval:
 		return fmt.Sprintf("%s --token %d --approve (or --refuse)", command, ask.Token)
+	case ask.Reason == bb.AskEscalation:
+		return command + " TEXT (or --as-result TEXT, to answer in the role's place)"
 	case ask.Schema != nil:
 		return command + " --data JSON TEXT"
 	}
@@ -153,8 +176,12 @@ For a person's role, the reply is that role's output. For an escalation, the tas
 is retried with the reply among its inputs. A tool call needs --approve or --refuse.
 
 For a call that may have run already, TEXT alone is its real outcome, which the model
-gets as the call's result. --approve runs it again with the same key.`,
+gets as the call's result. --approve runs it again with the same key.
+
+With --as-result, TEXT becomes the role's output: an escalated task is not retried,
+and a call that waits for approval is not run.`,
 		Example: `  coordinator reply t9 "Use the 2025 price list."
+  coordinator reply t9 --as-result "I have sent you a new kettle."
   coordinator reply t4 --approve
   coordinator reply t4 --refuse "Refunds above 100 need a manager."
   coordinator reply t6 "The refund went through as R-1042."`,
@@ -192,10 +219,11 @@ gets as the call's result. --approve runs it again with the same key.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&approve, "approve", false, "let the tool call run, or run again")
 	flags.BoolVar(&refuse, "refuse", false, "refuse the tool call, with TEXT as the reason; or dismiss an escalation")
+	flags.BoolVar(&r.AsResult, "as-result", false, "answer in the role's place, with TEXT as its output")
 	flags.StringVar(&data, "data", "", "`JSON` to go with the text")
 	flags.Uint64Var(&r.Token, "token", 0, "reply only if the task still asks what the inbox showed with this token")
 	flags.StringVar(&r.Author, "author", protocol.DefaultAuthor, "who replies")
-	cmd.MarkFlagsMutuallyExclusive("approve", "refuse")
+	cmd.MarkFlagsMutuallyExclusive("approve", "refuse", "as-result")
 	return cmd
 }
 

@@ -214,7 +214,7 @@ func (p *progress) showStatus(ctx context.Context) {
 	})
 }
 
-// showDelays says when the run waits for a model's provider, and again each minute that it still does.
+// showDelays says when the run waits for its turn or a model's provider, and again each minute that it still does.
 func (p *progress) showDelays(ctx context.Context) {
 	var (
 		said   string
@@ -222,7 +222,7 @@ func (p *progress) showDelays(ctx context.Context) {
 	)
 	everyTick(ctx, delayCheckInterval, func(int) {
 		run, err := p.board.Run(ctx, p.run.ID) // waitForRun reports any error
-		if err == nil && run.Delayed > 0 && (run.Reason != said || time.Since(saidAt) > time.Minute) {
+		if err == nil && (run.Delayed > 0 || run.Behind != 0 && !run.OnHold) && (run.Reason != said || time.Since(saidAt) > time.Minute) {
 			said, saidAt = run.Reason, time.Now()
 			fmt.Fprintf(p.screen, "Run %s is %s.\n", run.ID, cli.OneLine(run.Reason, 0))
 		}

@@ -167,12 +167,16 @@ func describeSaving(u bb.Usage) string {
 func (c *runCommand) howToReply(run bb.Run, asks []bb.Ask) string {
 	var b strings.Builder
 	b.WriteString(c.unknownOutcomes(asks))
+	if run.OnHold {
+		return fmt.Sprintf("%sSee: %s\nAfter replying, finish the run with:\n  %s", &b,
+			c.CommandLine("coordinator", "inbox", "--run", run.Behind.String()), c.resumeCommand(run.ID))
+	}
 	if run.State == bb.RunLimit || !slices.ContainsFunc(asks, func(ask bb.Ask) bool { return !ask.Stopped }) {
 		return strings.TrimSuffix(b.String(), "\n") // no reply takes the run further
 	}
 	asks = slices.DeleteFunc(slices.Clone(asks), mayHaveRun)
 	for _, ask := range asks[:min(len(asks), shownAsks)] {
-		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(askSummary(ask), 200), c.replyCommand(ask))
+		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(laterNote(ask)+askSummary(ask), 200), c.replyCommand(ask))
 	}
 	fmt.Fprintf(&b, "All that waits: %s\n", c.CommandLine("coordinator", "inbox", "--run", run.ID.String()))
 	return b.String() + "After replying, finish the run with:\n  " + c.resumeCommand(run.ID)

@@ -178,10 +178,14 @@ func (c *runCommand) start(ctx context.Context, board *bb.Client) (bb.Run, error
 
 // rules are the team's, with room for any items.
 func (c *runCommand) rules() bb.Rules {
-	if c.items == nil {
-		return c.team.Rules()
+	rules := c.team.Rules()
+	if c.items != nil {
+		rules = runs.RulesForItems(c.team, c.items.Count, c.items.Bytes)
 	}
-	return runs.RulesForItems(c.team, c.items.Count, c.items.Bytes)
+	if c.dryRun { // It says what the rerun will do once its turn comes.
+		rules.Serial = ""
+	}
+	return rules
 }
 
 // saveOrigin remembers the run's paths for rerun and stale. The run does not need them, so a failure does not stop it.
@@ -267,6 +271,14 @@ func (c *runCommand) noteInterruption(ctx context.Context, board *bb.Client, run
 }
 
 func (c *runCommand) await(ctx context.Context, board *bb.Client, run bb.Run, screen *screen) (bb.Run, error) {
+	if run.Serial {
+		latest, err := runs.ClearWay(ctx, board, c.agent, run.ID, func(earlier bb.EntryID) {
+			cli.Note("Run %s comes first in this conversation, and no agent is working on it, so it is finished now.", earlier)
+		})
+		if err != nil || latest.OnHold {
+			return latest, err
+		}
+	}
 	batch, err := c.postItems(ctx, board, run)
 	if err != nil {
 		return run, err

@@ -18,6 +18,7 @@ import (
 	"github.com/chilpan/chilpan/configs"
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -119,7 +120,10 @@ func createNew(path string, content []byte) error {
 }
 
 func (a *app) attach() *cobra.Command {
-	var name, teamName string
+	var (
+		name, teamName string
+		requireScope   bool
+	)
 	cmd := &cobra.Command{
 		Use:     "attach --board B --team T",
 		Short:   "Make entries posted to a board start runs of a team",
@@ -135,9 +139,16 @@ func (a *app) attach() *cobra.Command {
 				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
-				b, err := board.Attach(ctx, name, t.Rules())
+				var require *bool
+				if cmd.Flags().Changed("require-scope") {
+					require = &requireScope
+				}
+				b, err := runs.Attach(ctx, board, name, t.Rules(), require)
 				if err != nil {
 					return err
+				}
+				if b.RequireScope {
+					return a.print(b, "team %s is attached to board %s, which requires a scope", b.Team, b.Name)
 				}
 				return a.print(b, "team %s is attached to board %s", b.Team, b.Name)
 			})
@@ -145,6 +156,7 @@ func (a *app) attach() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&name, "board", "", "the board, which is made if it is new")
 	cmd.Flags().StringVar(&teamName, "team", "", "a team file, or the name of a built-in team")
+	cmd.Flags().BoolVar(&requireScope, "require-scope", false, "refuse an entry that has no scope, until --require-scope=false")
 	requireFlags(cmd, "board", "team")
 	return cmd
 }

@@ -1,6 +1,7 @@
 name: chat
 description: Holds a conversation. Each run on the same board is one turn.
 result: answer
+serial: true
 
 model:
   timeout: ${CHILPAN_TIMEOUT:-5m}

@@ -88,6 +88,9 @@ func New(t *team.Team, o Options) (*Agent, error) {
 	return a, err
 }
 
+// Team returns the team whose tasks the agent works.
+func (a *Agent) Team() *team.Team { return a.team }
+
 // Work leases and works tasks until ctx ends, and then returns nil: those of one run, or
 // of all if run is zero. It waits for a coordinator, and outlives its restarts.
 func (a *Agent) Work(ctx context.Context, client *bb.Client, run bb.EntryID) error {

@@ -82,7 +82,7 @@ func (j *job) prepare(ctx context.Context, callOn func(*view.Candidates) gate.Ca
 		made++
 		err = writeEpisode(ctx)
 		switch _, shrank := errors.AsType[*contextview.Overflow](err); {
-		case errors.Is(err, gate.ErrNoReply), j.lease.Precedent != nil && errors.Is(err, bb.ErrConflict): // a later turn's episode covers it
+		case errors.Is(err, gate.ErrNoReply), (j.lease.Precedent != nil || made > 1) && errors.Is(err, bb.ErrConflict): // a later turn's episode covers it
 			return c, nil
 		case err == nil || shrank || errors.Is(err, bb.ErrConflict):
 		case ctx.Err() != nil || errors.Is(err, bb.ErrLeaseLost):

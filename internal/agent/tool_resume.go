@@ -24,6 +24,9 @@ func (p needsPerson) Error() string { return "the call of " + p.call.Tool + " wa
 func (c *toolLoop) askPerson(call toolCall, mayHaveRun string) error {
 	approval := protocol.Approval{Key: call.key, Tool: call.Name, Arguments: call.arguments.JSON(), MayHaveRun: mayHaveRun}
 	approval.Saved = mayHaveRun == "" && c.journal.Saved(call.identity) != 0
+	if call.tool != nil {
+		approval.Deadline = call.tool.Deadline
+	}
 	if len(c.asked) > 0 {
 		approval.Resume, _ = json.Marshal(c.asked) // only strings and ids
 	}
@@ -98,7 +101,7 @@ func (c *toolLoop) settle(ctx context.Context, started bb.Entry) error {
 func savedTurns(notes []bb.Entry) (turns []askedTurn, in bb.EntryID) {
 	for _, e := range slices.Backward(notes) {
 		var call protocol.Approval
-		if e.Kind == bb.KindApproval && json.Unmarshal(e.Data, &call) == nil && json.Unmarshal(call.Resume, &turns) == nil {
+		if (e.Kind == bb.KindApproval || e.Kind == bb.KindDecision) && json.Unmarshal(e.Data, &call) == nil && json.Unmarshal(call.Resume, &turns) == nil {
 			return turns, e.ID
 		}
 	}

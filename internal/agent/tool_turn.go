@@ -145,7 +145,8 @@ func asResult(note bb.Entry) bb.Entry {
 	switch {
 	case note.Kind == bb.KindDecision:
 		mayHaveRun := slices.Contains(note.Tags, protocol.TagUnknown)
-		note.Text, note.Data = view.Prompt("tool-denied", map[string]any{"Said": note.Text, "MayHaveRun": mayHaveRun}), nil
+		d, _ := protocol.DecisionIn(note)
+		note.Text, note.Data = view.Prompt("tool-denied", map[string]any{"Said": note.Text, "MayHaveRun": mayHaveRun, "Pending": d.Pending != 0, "Expired": d.Expired}), nil
 	case slices.Contains(note.Tags, protocol.TagReported):
 		note.Text = view.Prompt("tool-reported", note.Text)
 	}

@@ -20,6 +20,7 @@ func FirstRun(run bb.Run) bb.EntryID {
 // HiddenFrom returns the test of whether reruns keep an entry out of the views of a run, which may be the zero
 // Run. A view holds one run of each goal: a rerun takes the place of the earlier ones when it delivers. A rerun's
 // own views hold none of those, nor the steps of runs that came after them, which may repeat what they said.
+// Nor does a run that takes turns see the later runs of its scope, or an episode that sums one up.
 func HiddenFrom(tx *store.Tx, reader bb.Run) func(bb.Entry) bool {
 	isStanding := func(id bb.EntryID) bool {
 		earlier, found := tx.Run(id)
@@ -42,17 +43,29 @@ func hiddenBy(tx *store.Tx, reader bb.Run, state func(bb.Run) (replaced, pending
 		scope                    string
 	}
 	known := map[bb.EntryID]verdict{0: {}, reader.ID: {}}
-	return func(e bb.Entry) bool {
+	var hidden func(bb.Entry) bool
+	hidden = func(e bb.Entry) bool {
+		if reader.Serial && e.Kind == bb.KindEpisode && e.ID > reader.Place() {
+			return slices.ContainsFunc(e.Covers, func(id bb.EntryID) bool {
+				if id <= reader.Place() {
+					return false
+				}
+				covered, _ := tx.Entry(id)
+				return hidden(covered)
+			})
+		}
 		id := access.RunOf(e)
 		v, found := known[id]
 		if !found {
 			run, _ := tx.Run(id)
 			v.replaced, v.pending = state(run)
 			v.replaced, v.scope = v.replaced || slices.Contains(reader.Replaces, run.ID), run.Scope
-			v.later = reader.RerunOf != 0 && run.Board == reader.Board && FirstRun(run) > FirstRun(reader)
+			v.later = (reader.RerunOf != 0 || reader.Serial && run.Scope == reader.Scope) && run.Board == reader.Board && FirstRun(run) > FirstRun(reader)
 			known[id] = v
 		}
 		endedOldVersion := e.Key != "" && e.Scope == v.scope
-		return v.replaced || v.pending && !endedOldVersion || v.later && e.Key == "" && !e.Pinned && e.Kind != bb.KindPlaybook
+		isMessage := e.Key == "" || reader.Serial && e.ID == e.Run
+		return v.replaced || v.pending && !endedOldVersion || v.later && isMessage && !e.Pinned && e.Kind != bb.KindPlaybook
 	}
+	return hidden
 }

@@ -19,7 +19,7 @@ var choiceWords = []string{"y", "yes", "n", "no", "ok", "approve", "refuse", "re
 func trackAction(t *bb.Task, note bb.Entry) {
 	switch {
 	case note.Kind == bb.KindToolResult:
-		t.Action = 0
+		t.Action, t.Pending = 0, ""
 	case protocol.IsAction(note):
 		t.Action = note.ID
 	}
@@ -35,10 +35,16 @@ func (r *run) park(t bb.Task, call protocol.Approval) error {
 	if err := e.Validate(); err != nil {
 		return err
 	}
+	t.Pending = r.callDigest(t, call)
+	if call.MayHaveRun == "" && !call.Saved && r.refuseIfPending(t, call) { // or it is no new call
+		return nil
+	}
 	r.remark(t, e)
 	t.Attempts--
-	r.move(&t, bb.TaskWaiting, waitsFor(call))
-	r.asksPerson(t)
+	if call.MayHaveRun != "" { // only a person can find out
+		call.Deadline = 0
+	}
+	r.waitForPerson(&t, waitsFor(call), call.Deadline)
 	return nil
 }
 
@@ -134,6 +140,9 @@ func (r *run) decide(t bb.Task, ask bb.Ask, said bb.Entry, approve *bool) error 
 		return err
 	}
 	r.remark(t, said)
+	if approve == nil || !*approve {
+		t.Pending = ""
+	}
 	if t.Action = 0; t.State == bb.TaskWaiting {
 		r.offer(&t)
 		return nil

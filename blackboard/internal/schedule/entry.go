@@ -155,12 +155,13 @@ func (s Step) retract(e bb.Entry) {
 	s.end(e)
 
 	r := s.run(e.Run)
-	if r == nil || r.Ended() {
+	switch reason := e.ID.String() + " was retracted"; {
+	case r == nil || r.Ended() && !r.HandedOver:
 		return
-	}
-	if reason := e.ID.String() + " was retracted"; e.ID == r.ID {
+	case r.Ended(): // only its escalation may be over
+	case e.ID == r.ID:
 		r.stop(bb.RunCancelled, reason)
-	} else {
+	default:
 		r.cancelTasksOn(e.ID, reason)
 	}
 	r.save()

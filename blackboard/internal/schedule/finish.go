@@ -74,12 +74,17 @@ func (r *run) complete(t bb.Task, writes []bb.Write) error {
 		t.Outputs = append(t.Outputs, e.ID)
 	}
 	written = r.keepCorrections(&t, written)
+	r.done(t, written)
+	return nil
+}
+
+// done ends a task, and makes the tasks for what it has written.
+func (r *run) done(t bb.Task, written []bb.Entry) {
 	r.move(&t, bb.TaskDone, "")
 	for _, e := range written {
 		r.wake(e, r.woken(r.rules, e, t.Role), t)
 	}
 	r.release(t)
-	return nil
 }
 
 // output admits a task's write. Whatever the agent asks for, it lands beneath

@@ -28,7 +28,11 @@ func (s Step) Import(batch bb.Import) (n bb.Imported, _ error) {
 
 func (s Step) admitTo(batch bb.Import, e bb.Entry) (bb.Entry, error) {
 	e.Board, e.Scope = batch.Board, cmp.Or(e.Scope, batch.Scope)
-	return s.admit(bb.Write{Entry: e})
+	e, err := s.admit(bb.Write{Entry: e})
+	if err == nil && batch.Wake {
+		err = s.checkScope(e)
+	}
+	return e, err
 }
 
 // importEntry stores an admitted entry unless it is there already, and counts it.

@@ -23,9 +23,8 @@ func (s Step) notes(t bb.Task) []bb.Entry {
 // Ask returns what a task needs of a person, short of its inputs, or else says why it needs nothing.
 func (s Step) Ask(t bb.Task) (bb.Ask, error) {
 	run, _ := s.Tx.Run(t.Run)
-	first, _ := s.Tx.Entry(t.Run)
 	role := s.Tx.Rules(run.Rules).Role(t.Role)
-	ask := bb.Ask{ID: t.ID, Board: t.Board, Run: t.Run, Role: t.Role, Text: t.Reason, Token: t.Token}
+	ask := bb.Ask{ID: t.ID, Board: t.Board, Run: t.Run, Role: t.Role, Text: t.Reason, Token: t.Token, Deadline: t.Deadline}
 	ask.Entry, _ = s.Tx.Entry(t.Entry)
 	var why string
 	switch {
@@ -36,21 +35,29 @@ func (s Step) Ask(t bb.Task) (bb.Ask, error) {
 		s.describeCall(&ask, t)
 	case t.State != bb.TaskEscalated:
 		why = "it is " + string(t.State)
-	case t.Dismissed:
-		why = "its escalation was dismissed"
-	case run.LastRerun != 0:
-		why = "its run has been rerun as " + run.LastRerun.String()
-	case run.State == bb.RunCancelled:
-		why = "its run was cancelled"
-	case ask.Entry.Retracted || first.Retracted:
-		why = "what it worked on was retracted"
 	default:
-		ask.Reason, ask.Since = bb.AskEscalation, t.Finished
+		ask.Reason, ask.Since, why = bb.AskEscalation, t.Finished, s.whyClosed(t, run)
 	}
 	if why != "" {
 		return bb.Ask{}, bb.ErrConflict.With("task %s waits for no reply: %s", t.ID, why)
 	}
 	return ask, nil
+}
+
+// whyClosed says why an escalated task is not in the inbox. It is empty if it is.
+func (s Step) whyClosed(t bb.Task, run bb.Run) string {
+	first, _ := s.Tx.Entry(t.Run)
+	switch on, _ := s.Tx.Entry(t.Entry); {
+	case t.Dismissed:
+		return "its escalation was dismissed"
+	case run.LastRerun != 0:
+		return "its run has been rerun as " + run.LastRerun.String()
+	case run.State == bb.RunCancelled:
+		return "its run was cancelled"
+	case on.Retracted || first.Retracted:
+		return "what it worked on was retracted"
+	}
+	return ""
 }
 
 // Reply answers what one task asks.
@@ -78,21 +85,28 @@ func (s Step) Reply(reply bb.Reply) error {
 	switch {
 	case r == nil || s.Tx.BeingPruned(bb.Entry{Run: t.Run}):
 		return bb.ErrNotFound.With("run %s is being pruned", t.Run)
+	case s.isOverdue(t):
+		return bb.ErrConflict.With("the deadline of task %s has passed", t.ID)
+	case reply.AsResult && (reply.Approve != nil || said.Content() == ""):
+		return bb.ErrInvalid.With("a reply in the role's place needs a text or data, and neither approves nor refuses")
+	case reply.AsResult && ask.Reason != bb.AskPerson:
+		err = r.replyAsResult(t, ask, said)
 	case ask.Tool != "":
 		err = r.decide(t, ask, said, reply.Approve)
 	case ask.Reason == bb.AskEscalation && reply.Approve != nil && !*reply.Approve:
 		t.Dismissed = true
 		r.Tx.PutTask(t)
-		if said.Content() == "" {
-			return nil
+		if said.Content() != "" {
+			r.keepGuidance(t, said, "from a person, who dismissed")
 		}
-		r.keepGuidance(t, said, "from a person, who dismissed")
 	case reply.Approve != nil:
 		err = bb.ErrInvalid.With("task %s asks for an answer, not an approval", t.ID)
 	case said.Content() == "":
 		err = bb.ErrInvalid.With("the reply to task %s needs a text or data", t.ID)
 	case ask.Reason == bb.AskPerson:
 		err = r.answer(t, said)
+	case r.rules.Role(t.Role).Person != nil: // It escalated at its deadline, and here is the answer after all.
+		err = r.answerLate(t, said)
 	default:
 		err = r.guide(t, said)
 	}
@@ -110,13 +124,32 @@ func (r *run) answer(t bb.Task, said bb.Entry) error {
 	return r.complete(t, []bb.Write{{Entry: output}})
 }
 
+// answerLate is answer for a task that has escalated.
+func (r *run) answerLate(t bb.Task, said bb.Entry) error {
+	if err := r.checkNotAtLimit(); err != nil {
+		return err
+	}
+	if err := r.reopen([]bb.Task{t}, map[bb.EntryID]bool{}); err != nil {
+		return err
+	}
+	t, _ = r.Tx.Task(t.ID)
+	return r.answer(t, said)
+}
+
 // guide gives an escalated task another go, with what the person said among its inputs.
 func (r *run) guide(t bb.Task, said bb.Entry) error {
-	if r.State == bb.RunLimit {
-		return bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
+	if err := r.checkNotAtLimit(); err != nil {
+		return err
 	}
 	r.keepGuidance(t, said, inReplyTo)
 	return r.reopen([]bb.Task{t}, map[bb.EntryID]bool{})
+}
+
+func (r *run) checkNotAtLimit() error {
+	if r.State == bb.RunLimit {
+		return bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
+	}
+	return nil
 }
 
 // keepGuidance stores what a person said of an escalation, for the role that escalated.

@@ -27,13 +27,13 @@ func (p *player) do(c command) (answer string, err error) {
 	switch c.verb {
 	case "team":
 		p.rules.Result, p.rules.Reads = c.set["result"], c.list("reads")
-		p.rules.Limits = c.limits()
+		p.rules.Limits, p.rules.Serial, p.rules.Handover = c.limits(), bb.Serial(c.set["serial"]), c.has("handover")
 		return "", nil
 	case "role":
 		p.rules.Roles = append(p.rules.Roles, bb.Role{
 			Name: c.words[0], When: c.list("when"), Where: c.set["where"], Gather: c.list("gather"),
 			Self: c.has("self"), Writes: c.set["writes"], Attempts: c.int("attempts"),
-			Many: c.int("many"), VisibleTo: c.list("visible_to"), Person: c.person(),
+			Many: c.int("many"), VisibleTo: c.list("visible_to"), Person: c.person(), Deadline: c.duration("deadline"),
 		})
 		return "", nil
 	case "inbox":
@@ -70,7 +70,9 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 	case "start":
 		_, err = s.Start(p.rules, c.write(c.words[0]).Entry)
 	case "attach":
-		err = s.Attach(board, p.rules)
+		err = cmp.Or(s.RequireScope(board, c.has("require-scope")), s.Attach(board, p.rules))
+	case "rerun":
+		_, err = s.StartRerun(protocol.Rerun{Run: id[bb.EntryID](c.words[0]), Rules: p.rules})
 	case "import":
 		batch := bb.Import{Board: board, Scope: c.set["scope"], Wake: c.has("wake")}
 		for _, key := range c.list("keys") {
@@ -88,7 +90,7 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 		err = s.Cancel(id[bb.EntryID](c.words[0]))
 	case "reply":
 		reply := bb.Reply{Task: id[bb.TaskID](c.words[0]), Text: c.set["text"], Data: []byte(c.set["data"]), Author: c.set["author"], Token: uint64(c.int("token"))}
-		if c.has("approve") || c.has("refuse") {
+		if reply.AsResult = c.has("as-result"); c.has("approve") || c.has("refuse") {
 			reply.Approve = new(c.has("approve"))
 		}
 		err = s.Reply(reply)
@@ -118,7 +120,8 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 			o.Entries = append(o.Entries, c.write(kind))
 		}
 		if tool := c.set["approval"]; tool != "" {
-			o.Approval = &protocol.Approval{Key: tool, Tool: tool, MayHaveRun: c.set["may_have_run"]}
+			o.Approval = &protocol.Approval{Key: tool, Tool: tool, MayHaveRun: c.set["may_have_run"], Deadline: c.duration("deadline")}
+			o.Approval.Arguments = []byte(c.set["arguments"])
 		}
 		err = s.Finish(p.fence(c), o)
 	case "reserve":
@@ -184,8 +187,12 @@ func (c command) person() *bb.Contract {
 func (c command) limits() bb.Limits {
 	return bb.Limits{
 		Tasks: c.int("tasks"), Depth: c.int("depth"), Tokens: c.int("tokens"), Cost: c.float("cost"),
-		Time: must(time.ParseDuration(cmp.Or(c.set["time"], "0"))),
+		Time: c.duration("time"),
 	}
+}
+
+func (c command) duration(name string) time.Duration {
+	return must(time.ParseDuration(cmp.Or(c.set[name], "0")))
 }
 
 func (c command) usage() bb.Usage {

@@ -11,7 +11,7 @@ import (
 // Post writes an entry from outside any task, and wakes whom it should.
 func (s Step) Post(w bb.Write) (bb.EntryID, error) {
 	e, err := s.admit(w)
-	if err == nil && e.ID == 0 {
+	if err = cmp.Or(err, s.checkScope(e)); err == nil && e.ID == 0 {
 		s.post(&e, true)
 	}
 	return e.ID, err
@@ -73,6 +73,9 @@ func (s Step) Start(rules bb.Rules, first bb.Entry) (bb.EntryID, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := s.checkScope(e); named && err != nil {
+		return 0, err
+	}
 	s.stamp(&e)
 	if !named {
 		e.Board = s.unusedBoard("run-" + strings.TrimPrefix(e.ID.String(), "e"))
@@ -111,6 +114,27 @@ func (s Step) Attach(board string, rules bb.Rules) error {
 		s.attachTimers(board)
 	}
 	return err
+}
+
+// RequireScope says whether a board refuses entries that have no scope.
+func (s Step) RequireScope(board string, require bool) error {
+	err := bb.CheckName("board", board)
+	if err == nil {
+		s.editBoard(board, func(b *bb.Board) { b.RequireScope = require })
+	}
+	return err
+}
+
+// checkScope refuses an entry that lacks the scope which its board requires, unless it is plainly
+// meant for every scope or joins a run that has none.
+func (s Step) checkScope(e bb.Entry) error {
+	if e.Scope != "" || e.Run != 0 || e.Pinned || e.Kind == bb.KindPlaybook {
+		return nil
+	}
+	if board, _ := s.Tx.Board(e.Board); !board.RequireScope {
+		return nil
+	}
+	return bb.ErrInvalid.With("board %s requires a scope, and this %s has none; give it one, or pin or import what every scope should see", e.Board, e.Kind)
 }
 
 // adopt checks and stores the rules for runs on board.

@@ -104,7 +104,7 @@ func (r *run) isPersons(e bb.Entry) bool {
 		return false
 	}
 	t, byRole := r.Tx.Task(e.Task)
-	return !byRole || e.Corrects != 0 || r.rules.Role(t.Role).Person != nil
+	return !byRole || e.Corrects != 0 || e.Author != t.Role || r.rules.Role(t.Role).Person != nil
 }
 
 // withoutFailedCalls drops from one task's notes those of the calls that are known to have failed each time.

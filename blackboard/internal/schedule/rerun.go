@@ -50,6 +50,7 @@ func (s Step) StartRerun(q protocol.Rerun) (bb.EntryID, error) {
 	}
 	s.editEarlier(rerun.Replaces, func(earlier *bb.Run) { earlier.LastRerun = first.ID })
 	s.begin(&first, rerun, s.woken(s.Tx.Rules(digest), first, ""))
+	s.PassTurn(last.Run) // its escalations are closed
 	return first.ID, nil
 }
 
@@ -211,6 +212,9 @@ func (r *run) escalate(t bb.Task, reason string) {
 	t.Reason = clipReason(reason)
 	if r.RerunOf != 0 {
 		had := len(slices.DeleteFunc(r.notes(t), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance }))
+		if r.keepAnswerInPlace(t, had) {
+			return
+		}
 		said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, had, guidanceTitle(inReplyTo, t))
 		if found {
 			r.Kept++
@@ -227,6 +231,21 @@ func (r *run) escalate(t bb.Task, reason string) {
 		t.Dismissed = found
 	}
 	r.giveUp(t, bb.TaskEscalated, reason)
+}
+
+// keepAnswerInPlace completes a task that escalates with what a person answered in its place before, if any did.
+func (r *run) keepAnswerInPlace(t bb.Task, had int) bool {
+	said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, had, guidanceTitle(inPlaceOfRole, t))
+	if !found || dismissed {
+		return false
+	}
+	output, err := r.checkInPlace(t, said)
+	if err != nil { // the rules now refuse it
+		return false
+	}
+	r.noteInPlace(t, said)
+	r.Kept++
+	return r.completeInPlace(t, output, said.Author) == nil
 }
 
 // keepCorrections corrects or retracts what a rerun's task has just written as people did before, and returns the entries that then stand.

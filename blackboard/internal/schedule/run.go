@@ -6,6 +6,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/provenance"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
 )
 
 // stoppedAt starts the reason of a run that reached a limit, and of the tasks that it cut off.
@@ -41,6 +42,7 @@ func (s Step) begin(e *bb.Entry, with bb.Run, woken []waking) (replaced bool) {
 	r := &run{Run: with, Step: s, rules: s.Tx.Rules(with.Rules)}
 	r.ID, r.Board, r.Scope, r.Team = e.ID, e.Board, e.Scope, r.rules.Team
 	r.State, r.Started, r.Updated = bb.RunRunning, s.Now, s.Now
+	r.Serial = takesTurns(r.rules, r.Scope)
 	s.Tx.PutRun(r.Run)
 	r.wake(*e, woken, bb.Task{})
 	r.save()
@@ -60,9 +62,19 @@ func (s Step) Cancel(id bb.EntryID) error {
 	return nil
 }
 
-// save stores the run in the state that its tasks put it in.
+// save stores the run, and lets the next have its turn if this one has had its own.
 func (r *run) save() {
+	wasHandedOver := r.HandedOver
+	if r.put(); r.Serial && (wasHandedOver || !store.IsWorking(r.Run)) {
+		r.PassTurn(r.Run)
+	}
+}
+
+// put stores the run in the state that its tasks put it in.
+func (r *run) put() {
 	r.keepReplies()
+	r.HandedOver = r.Serial && r.rules.Handover && !store.IsWorking(r.Run) && r.openEscalation() != 0
+	r.OnHold = r.Queued > 0 && r.isHeld()
 	switch {
 	case r.Ended():
 	case r.Open == 0:
@@ -70,6 +82,8 @@ func (r *run) save() {
 		if r.State, r.Reason = r.verdict(); r.Delivered() {
 			r.editEarlier(r.Replaces, r.replace)
 		}
+	case r.OnHold:
+		r.State, r.Reason = bb.RunWaiting, heldReason
 	case r.Open > r.Waiting+r.Gathering:
 		r.State, r.Reason = bb.RunRunning, ""
 	case r.Waiting == 1:

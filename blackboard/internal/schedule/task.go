@@ -22,14 +22,14 @@ func (r *run) move(t *bb.Task, to bb.TaskState, reason string) {
 	}
 	r.count(t.State, -1)
 	r.count(to, 1)
-	t.State, t.Reason, t.Due = to, clipReason(reason), time.Time{}
+	t.State, t.Reason, t.Due, t.Deadline = to, clipReason(reason), time.Time{}, time.Time{}
 	switch {
 	case to == bb.TaskLeased:
 		t.Due = r.leaseEnd(*t)
 	case to == bb.TaskRetrying:
 		t.Due = r.Now.Add(backOff(t.Attempts))
 	case !to.Open():
-		t.Finished, t.WaitsFor = r.Now, 0
+		t.Finished, t.WaitsFor, t.Pending = r.Now, 0, ""
 	}
 	r.Tx.PutTask(*t)
 }
@@ -57,6 +57,8 @@ func (r *run) count(state bb.TaskState, by int) {
 	switch state {
 	case bb.TaskGathering:
 		r.Gathering += by
+	case bb.TaskQueued:
+		r.Queued += by
 	case bb.TaskLeased:
 		r.Leased += by
 	case bb.TaskWaiting:
@@ -74,13 +76,14 @@ func (r *run) offer(t *bb.Task) {
 	switch {
 	case t.Action != 0:
 		r.move(t, bb.TaskWaiting, t.Reason)
+	case !r.hasTurn():
+		r.move(t, bb.TaskQueued, "")
 	case r.rules.Role(t.Role).Person == nil:
 		r.move(t, bb.TaskReady, "")
 	default:
 		t.Token++
 		t.Started = r.Now
-		r.move(t, bb.TaskWaiting, "needs a person's answer")
-		r.asksPerson(*t)
+		r.waitForPerson(t, "needs a person's answer", r.rules.Role(t.Role).Deadline)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 // Reopen gives every lease a fresh term, since nobody could renew while the file
 // was closed. For the same reason that time does not count against a run.
+// Deadlines do pass meanwhile.
 func (s Step) Reopen() {
 	for _, id := range s.Tx.Due(time.Time{}) {
 		if t, _ := s.Tx.Task(id); t.State == bb.TaskLeased {
@@ -18,11 +19,13 @@ func (s Step) Reopen() {
 			s.run(t.Run).renew(t)
 		}
 	}
+	s.expire()
 }
 
 // Tick ends the back-offs, leases and runs whose time is up.
 func (s Step) Tick() {
 	s.fireTimers()
+	s.expire()
 	for _, id := range s.Tx.Due(s.Now) {
 		t, _ := s.Tx.Task(id)
 		r := s.run(t.Run)

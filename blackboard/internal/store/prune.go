@@ -85,7 +85,7 @@ func (p *pruner) update(fn func(*Tx) error) error {
 func (p *pruner) oldRuns(before time.Time) (found []bb.EntryID, err error) {
 	err = p.Read(func(tx *Tx) error {
 		for r := range tx.Runs(0) {
-			if r.Ended() && r.Updated.Before(before) && (p.Board == "" || p.Board == r.Board) {
+			if r.Ended() && !holdsOthers(r) && r.Updated.Before(before) && (p.Board == "" || p.Board == r.Board) {
 				found = append(found, r.ID)
 			}
 		}

@@ -52,11 +52,12 @@ const (
 	spending     table = "spending"      // board, scope: see spend.go
 	armed        table = "armed"         // board, scope, timer
 	armedDue     table = "armed_due"     // due, board, scope, timer
-	turns        table = "turns"         // board, scope, team, run that takes turns and has not had its own
-	pendingCalls table = "pending_calls" // board, scope, task that waits for an approval
+	turns        table = "turns"         // board, scope, team, Turn, place, run
+	pendingCalls table = "pending_calls" // digest of a call, task
+	deadlines    table = "deadlines"     // deadline, task
 )
 
-var optionalTables = []table{tokens, erasures, spending, armed, armedDue, turns, pendingCalls}
+var optionalTables = []table{tokens, erasures, spending, armed, armedDue, turns, pendingCalls, deadlines}
 
 var tables = []table{
 	meta, boards, entries, runs, tasks, calls, receipts, replies, rules, documents, vectors, changes, requests,
@@ -111,12 +112,12 @@ func entryKeys(e bb.Entry) []indexKey {
 }
 
 func runKeys(r bb.Run) []indexKey {
-	return []indexKey{{scopeRuns, key(r.Board, r.Scope).id(uint64(r.ID))}}
+	return append([]indexKey{{scopeRuns, key(r.Board, r.Scope).id(uint64(r.ID))}}, turnKeys(r)...)
 }
 
 func taskKeys(t bb.Task) []indexKey {
 	id := uint64(t.ID)
-	keys := []indexKey{{runTasks, idKey(t.Run).id(id)}}
+	keys := append([]indexKey{{runTasks, idKey(t.Run).id(id)}}, waitKeys(t)...)
 	if t.State == bb.TaskWaiting || t.State == bb.TaskEscalated && !t.Dismissed || t.OutcomeUnknown() {
 		keys = append(keys, indexKey{inbox, key().id(id)})
 	}

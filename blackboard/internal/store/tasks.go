@@ -25,6 +25,8 @@ func (tx *Tx) PutRun(r bb.Run) {
 	old, found := tx.Run(r.ID)
 	if !found {
 		tx.reindex(nil, runKeys(r))
+	} else if r.Serial {
+		tx.reindex(turnKeys(old), turnKeys(r))
 	}
 	if old.State != r.State || old.Result != r.Result {
 		replaces := r.RerunOf != 0 && r.Delivered()

@@ -185,8 +185,8 @@ func (v *verifier) records() {
 		counted[e.Board] = b
 		v.entry(e)
 	}, boardEntries, runEntries, children, versions, pinned, covered)
-	v.Runs = checkIndexed(v, runs, "entry", runKeys, v.run, scopeRuns)
-	v.Tasks = checkIndexed(v, tasks, "task", taskKeys, v.task, runTasks, gathering, ready, timers, inbox)
+	v.Runs = checkIndexed(v, runs, "entry", runKeys, v.run, scopeRuns, turns)
+	v.Tasks = checkIndexed(v, tasks, "task", taskKeys, v.task, runTasks, gathering, ready, timers, inbox, pendingCalls, deadlines)
 	v.Calls = checkIndexed(v, calls, "call", callKeys, v.call, runCalls, inFlight)
 	checkIndexed(v, changes, "seq", changeKeys, v.change, boardChanges)
 
@@ -287,11 +287,11 @@ func (v *verifier) run(r bb.Run) {
 			}
 		}
 	}
-	got := [...]int{r.Tasks, r.Open, r.Leased, r.Delayed, r.Gathering, r.Waiting, r.Failed, r.Escalated}
-	want := [...]int{all, open, in[bb.TaskLeased], delayed, in[bb.TaskGathering], in[bb.TaskWaiting], in[bb.TaskFailed], in[bb.TaskEscalated]}
-	v.expect(got == want, "run %s counts %v tasks, open, leased, delayed, gathering, waiting, failed and escalated; its tasks say %v", r.ID, got, want)
+	got := [...]int{r.Tasks, r.Open, r.Leased, r.Delayed, r.Gathering, r.Queued, r.Waiting, r.Failed, r.Escalated}
+	want := [...]int{all, open, in[bb.TaskLeased], delayed, in[bb.TaskGathering], in[bb.TaskQueued], in[bb.TaskWaiting], in[bb.TaskFailed], in[bb.TaskEscalated]}
+	v.expect(got == want, "run %s counts %v tasks, open, leased, delayed, gathering, queued, waiting, failed and escalated; its tasks say %v", r.ID, got, want)
 	running := r.State == bb.RunRunning
-	v.expect(r.Ended() == (open == 0) && running == (open > r.Gathering+r.Waiting) && running == (r.Reason == ""),
+	v.expect(r.Ended() == (open == 0) && running == (open > r.Gathering+r.Waiting && !r.OnHold) && running == (r.Reason == ""),
 		"run %s is %s, with reason %q and %d open tasks", r.ID, r.State, r.Reason, open)
 	v.expect(len(r.Unwoken) == 0 || r.State == bb.RunLimit, "run %s is %s, and has yet to wake anyone for %v", r.ID, r.State, r.Unwoken)
 	for t := range v.tx.Tasks(r.ID, 0) {
@@ -301,7 +301,17 @@ func (v *verifier) run(r bb.Run) {
 		}
 		v.expect(right, "%s is %s and waits for %d, but %d open tasks hold it", t.ID, t.State, t.WaitsFor, holders[t.ID])
 	}
+	v.turn(r)
 	v.spend(r)
+}
+
+// turn checks that a run which takes turns works alone, and that it does not wait for nothing.
+func (v *verifier) turn(r bb.Run) {
+	working, _ := v.tx.FirstTurn(r, Working, 0)
+	_, handover := v.tx.FirstTurn(r, HandedOver, 0)
+	v.expect(!r.Serial || !IsWorking(r) || working == r.ID && r.Queued == 0, "run %s is worked out of turn, beside %s", r.ID, working)
+	v.expect(r.OnHold == (r.Queued > 0 && handover != 0 && handover < r.Place()), "run %s is wrongly held, or wrongly not", r.ID)
+	v.expect(r.Queued == 0 || r.OnHold || working != 0, "run %s waits for its turn, and no run is in its way", r.ID)
 }
 
 func (v *verifier) spend(r bb.Run) {

@@ -18,6 +18,7 @@ func asRole(r *Role, trigger *bb.Role) form {
 		requiredKey("when", asWhen(trigger), "What wakes the role."),
 		optionalKey("self", asBool(&trigger.Self), "The same as when.self."),
 		optionalKey("attempts", asCount(&trigger.Attempts, 1), "Tries of one task. Default 3."),
+		optionalKey("deadline", asDuration(&trigger.Deadline), "How long a person has to answer, after which the task escalates. Default: for ever."),
 
 		optionalKey("engine", asChoice(&r.Engine, EngineModel, EngineQuote, EnginePerson, EngineExternal), "What works the role, unless a command does. Default model."),
 		optionalKey("model", asModel(&r.Model), "Overrides the team's model, field by field."),
@@ -64,6 +65,8 @@ func (r *Role) checkKeys(n *node) error {
 		return n.find("self").keyAt.errorf(`%s has "self" both here and inside "when"; keep one`, n)
 	case n.has("command") && n.has("engine"):
 		return n.find("engine").keyAt.errorf(`%s has both "command" and "engine"; keep one`, n)
+	case n.has("deadline") && r.Engine != EnginePerson:
+		return n.find("deadline").keyAt.errorf(`%s has "deadline", which only a role that a person works can have; for an approval, give it to the tool`, n)
 	case n.has("env") && !n.has("command"):
 		return n.find("env").keyAt.errorf(`%s has "env" but no "command" to pass it to`, n)
 	case n.has("timeout") && !n.has("command"):

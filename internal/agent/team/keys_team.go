@@ -23,6 +23,7 @@ const maxRoles = 200
 type teamFile struct {
 	Team
 	defaults Role // what every role starts from
+	serial   *bool
 }
 
 // DefaultBudget is that of a role which sets none.
@@ -53,10 +54,12 @@ func (f *teamFile) form() form {
 		optionalKey("posted", asList(&f.posted, asName), "Kinds that are posted or imported from outside, so that a check does not take them for slips."),
 		optionalKey("result", asName(&f.Declared.Result), "The kind of entry that answers a run."),
 		optionalKey("limits", asLimits(&f.Declared.Limits), "What stops a run that would not stop itself."),
+		optionalKey("serial", asPointer(&f.serial, asBool), "Whether the runs of one scope of a board are worked in order. Default: those with a scope are, if a role sees history."),
+		optionalKey("handover", asBool(&f.Declared.Handover), "Whether an open escalation holds the later runs of its scope until a person lets them go. Default false."),
 		optionalKey("timers", f.asTimers(), "Entries that are posted when a time comes, by name. They fire on a board that the team is attached to."),
 		optionalKey("tools", f.asTools(), "Commands and MCP servers that roles may call, by name."),
 		requiredKey("roles", f.asRoles(), "The roles, by name."),
-	).and(f.checkPrices).and(f.checkReaders).and(f.checkTools).and(f.checkGathers).and(f.checkTimers)
+	).and(f.checkPrices).and(f.checkReaders).and(f.checkTools).and(f.checkGathers).and(f.checkTimers).and(f.settleTurns)
 }
 
 func (f *teamFile) asRoles() form {
@@ -93,6 +96,21 @@ func (f *teamFile) addRole(n *node) error {
 	r.publish(&trigger)
 	f.Roles[r.Name] = &r
 	f.Declared.Roles = append(f.Declared.Roles, trigger)
+	return nil
+}
+
+// settleTurns decides which runs take turns.
+func (f *teamFile) settleTurns(root *node) error {
+	seesHistory := func(r *Role) bool { return r.history && r.Engine != EngineQuote && r.Engine != EnginePerson }
+	switch {
+	case f.serial == nil && (f.Declared.Handover || slices.ContainsFunc(slices.Collect(maps.Values(f.Roles)), seesHistory)):
+		f.Declared.Serial = bb.SerialScoped
+	case f.serial == nil:
+	case *f.serial:
+		f.Declared.Serial = bb.SerialAll
+	case f.Declared.Handover:
+		return root.find("handover").keyAt.errorf("handover holds runs that wait for their turn, so it cannot go with serial: false")
+	}
 	return nil
 }
 
@@ -178,6 +196,7 @@ func asTool(t *Tool) form {
 		optionalKey("never_when", asText(&t.NeverWhen), "When the model must not call it."),
 		optionalKey("repeatable", asBool(&t.Repeatable), "Whether it is safe to run again with the same arguments, and beside other such calls. Default false."),
 		optionalKey("approve", asBool(&t.Approve), "Whether each call waits for a person's approval. Default false."),
+		optionalKey("deadline", asDuration(&t.Deadline), "How long a call may wait for approval, after which it is refused. Default: for ever."),
 		optionalKey("env", asList(&t.Env, asVariableName), "Names of environment variables that the program also gets."),
 		optionalKey("timeout", asDuration(&t.Timeout), "How long one call may take. Default 1m."),
 	).and(func(n *node) error {
@@ -187,6 +206,8 @@ func asTool(t *Tool) form {
 			return key.keyAt.errorf(`%s has %q, but an external tool is a Go function`, n, key.key)
 		case !t.IsExternal() && n.has("command") == n.has("mcp"):
 			return n.keyAt.errorf(`%s needs either "command" or "mcp", or else engine: external`, n)
+		case n.has("deadline") && !t.Approve:
+			return n.find("deadline").keyAt.errorf(`%s has "deadline", which is for an approval; add approve: true, or set "timeout" for the call itself`, n)
 		case n.has("mcp") && n.has("input"):
 			return n.find("input").keyAt.errorf(`%s has "input", but an MCP server gives its own schemas`, n)
 		case !n.has("mcp") && n.has("only"):

@@ -140,6 +140,7 @@ type Tool struct {
 	UseWhen, NeverWhen string
 	Repeatable         bool
 	Approve            bool
+	Deadline           time.Duration // of an approval
 	Env                []string
 	Timeout            time.Duration
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -23,6 +24,12 @@ const (
 	// TagReported marks a result that a person gave, since the tool's own was lost.
 	TagReported = "reported"
 )
+
+// TagAsResult marks the guidance that repeats what a person answered in a role's place.
+const TagAsResult = "as_result"
+
+// AnsweredInPlace is the reason that a call is refused when a person answers in its role's place.
+const AnsweredInPlace = "They answered in the role's place."
 
 // LayerTools is the layer of a view that holds the task's tool turns.
 const LayerTools = "tools"
@@ -53,12 +60,21 @@ type Approval struct {
 	MayHaveRun string `json:"may_have_run,omitempty"`
 	// Saved says that the call would not run, since a rerun has its result from an earlier run.
 	Saved bool `json:"saved,omitempty"`
+
+	// Deadline is how long a person has to decide, after which the call is refused. Zero means for ever.
+	Deadline time.Duration `json:"deadline,omitempty"`
 }
 
 // A Decision answers the [Approval] with the same key.
 type Decision struct {
 	Key      string `json:"key"`
 	Approved bool   `json:"approved"`
+
+	// The coordinator refuses a call itself if its deadline has passed, or if another task has the same one pending.
+	// In that case there is no Approval, so the decision has its Resume.
+	Expired bool            `json:"expired,omitempty"`
+	Pending bb.TaskID       `json:"pending,omitzero"`
+	Resume  json.RawMessage `json:"resume,omitempty"`
 }
 
 // DecisionIn returns the decision that an entry records, if it is one.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // textOf returns a result's text, with a note in place of other content, and then
@@ -42,17 +44,17 @@ func textOf(result *mcp.CallToolResult) string {
 // repeats reports whether one of the texts is value, or the only member of value.
 // Servers wrap a plain result in an object with one key.
 func repeats(value any, texts []string) bool {
-	forms := []string{canonical(value)}
+	forms := []string{plainjson.CanonicalValue(value)}
 	if wrapper, ok := value.(map[string]any); ok && len(wrapper) == 1 {
 		for _, member := range wrapper {
-			forms = append(forms, canonical(member))
+			forms = append(forms, plainjson.CanonicalValue(member))
 		}
 	}
 	return slices.ContainsFunc(texts, func(text string) bool {
 		var parsed any
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.UseNumber()
-		return slices.Contains(forms, canonical(text)) ||
-			json.Valid([]byte(text)) && decoder.Decode(&parsed) == nil && slices.Contains(forms, canonical(parsed))
+		return slices.Contains(forms, plainjson.CanonicalValue(text)) ||
+			json.Valid([]byte(text)) && decoder.Decode(&parsed) == nil && slices.Contains(forms, plainjson.CanonicalValue(parsed))
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -61,45 +60,16 @@ func (a Arguments) JSON() json.RawMessage { return encode(a) }
 
 // Canonical is the same for all ways of writing the same arguments: whatever the
 // order of keys, the spacing, the escapes and the notation of numbers.
-func (a Arguments) Canonical() string { return canonical(map[string]any(a)) }
-
-func canonical(value any) string {
-	return string(encode(mapLeaves(value, func(leaf any) any {
-		if n, ok := leaf.(json.Number); ok && strings.ContainsAny(string(n), ".eE") {
-			if f, err := n.Float64(); err == nil {
-				return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
-			}
-		}
-		return leaf
-	})))
-}
+func (a Arguments) Canonical() string { return plainjson.CanonicalValue(map[string]any(a)) }
 
 // MapStrings returns the arguments with edit applied to each string value.
 func (a Arguments) MapStrings(edit func(string) string) Arguments {
-	return mapLeaves(map[string]any(a), func(leaf any) any {
+	return plainjson.MapLeaves(map[string]any(a), func(leaf any) any {
 		if text, ok := leaf.(string); ok {
 			return edit(text)
 		}
 		return leaf
 	}).(map[string]any)
-}
-
-func mapLeaves(value any, change func(any) any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		changed := make(map[string]any, len(v))
-		for key, member := range v {
-			changed[key] = mapLeaves(member, change)
-		}
-		return changed
-	case []any:
-		changed := make([]any, len(v))
-		for i, item := range v {
-			changed[i] = mapLeaves(item, change)
-		}
-		return changed
-	}
-	return change(value)
 }
 
 func encode(value any) json.RawMessage {

@@ -38,6 +38,8 @@ const (
 	Reuse       Op = "reuse"
 	Prune       Op = "prune"
 	Erase       Op = "erase"
+
+	RequireScope Op = "require_scope"
 )
 
 // Requests that store nothing.
@@ -77,7 +79,6 @@ const (
 	Tasks        Op = "tasks"
 	Timers       Op = "timers"
 	Spent        Op = "spent"
-	Turn         Op = "turn"
 	Yield        Op = "yield"
 )
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -25,6 +26,17 @@ import (
 func Start(ctx context.Context, board *bb.Client, rules bb.Rules, first bb.Entry, reads ...string) (bb.Run, error) {
 	first.Kind, first.Author = cmp.Or(first.Kind, bb.KindGoal), cmp.Or(first.Author, protocol.DefaultAuthor)
 	return board.Start(ctx, WithReads(rules, reads...), first)
+}
+
+// Attach makes rules the team of a board. If requireScope is set, it first says whether the
+// board refuses entries with no scope, so that none starts a run in between.
+func Attach(ctx context.Context, board *bb.Client, name string, rules bb.Rules, requireScope *bool) (bb.Board, error) {
+	if requireScope != nil {
+		if err := board.RequireScope(ctx, name, *requireScope); err != nil {
+			return bb.Board{}, err
+		}
+	}
+	return board.Attach(ctx, name, rules)
 }
 
 // Resume returns a run so that t can go on with it, unless it is another team's, or t has been
@@ -67,8 +79,26 @@ func StandInAgent(t *team.Team, slots int, standIn *agent.StandIn) (*agent.Agent
 
 // Work has the agent, if there is one, work a run for as long as await takes; for the zero
 // Run it works all. It returns the run that await does, or after an error the one it was
-// given. [bb.Client.Wait] is the usual await.
-func Work(ctx context.Context, board *bb.Client, a *agent.Agent, run bb.Run, await func(context.Context, bb.EntryID) (bb.Run, error)) (bb.Run, error) {
+// given. [bb.Client.Wait] is the usual await. Interrupted turns that are in the run's way are worked first.
+func Work(ctx context.Context, board *bb.Client, a *agent.Agent, run bb.Run, await awaitFunc) (bb.Run, error) {
+	if a == nil || !run.Serial {
+		return work(ctx, board, a, run, await)
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	var clearing sync.WaitGroup
+	defer clearing.Wait()
+	defer stop(nil)
+	clearing.Go(func() { stop(keepWayClear(ctx, board, a, run.ID)) })
+	latest, err := work(ctx, board, a, run, await)
+	if cause := context.Cause(ctx); err != nil && errors.Is(cause, bb.ErrConflict) {
+		err = cause
+	}
+	return latest, err
+}
+
+type awaitFunc = func(context.Context, bb.EntryID) (bb.Run, error)
+
+func work(ctx context.Context, board *bb.Client, a *agent.Agent, run bb.Run, await awaitFunc) (bb.Run, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	working, stop := context.WithCancel(ctx)
 	defer stop()

@@ -148,10 +148,12 @@ type toolResult struct {
 
 type answer struct {
 	cue
-	Retry   bool            `yaml:"retry"` // a task that has failed
-	Approve *bool           `yaml:"approve"`
-	Text    string          `yaml:"text,short"`
-	Data    json.RawMessage `yaml:"data"`
+	Retry   bool  `yaml:"retry"` // a task that has failed
+	Approve *bool `yaml:"approve"`
+
+	AsResult bool            `yaml:"as_result"`
+	Text     string          `yaml:"text,short"`
+	Data     json.RawMessage `yaml:"data"`
 }
 
 type expectation struct {

@@ -63,7 +63,7 @@ func (t *trial) answerOne(ctx context.Context, given map[bb.TaskID]int) error {
 }
 
 func (t *trial) reply(ctx context.Context, ask bb.Ask, a *answer) (err error) {
-	said := bb.Reply{Task: ask.ID, Approve: a.Approve}
+	said := bb.Reply{Task: ask.ID, Approve: a.Approve, AsResult: a.AsResult}
 	if said.Text, err = t.names.expand(a.Text, ask.Inputs); err != nil {
 		return err
 	}

@@ -203,7 +203,7 @@ func (r *taskRecording) addProgramReplies() {
 		case tellsOf(e, bb.TaskEscalated):
 			add(reply{Cannot: reason})
 		}
-		if e.System {
+		if e.System || e.Author != r.task.Role { // a person answered in its place
 			continue
 		}
 		if outputs = append(outputs, r.output(e)); i+1 == len(r.notes) || r.notes[i+1].ID != e.ID+1 { // one attempt's outputs land together
@@ -230,12 +230,17 @@ func isDismissal(guidance bb.Entry) bool {
 }
 
 func (r *taskRecording) addAnswers() {
-	dismissed := false
+	dismissed, inPlace := false, false
 	for _, e := range r.notes {
 		line := answer{cue: r.cue, Text: r.names.refer(e.Text, e.Cites, ""), Data: r.names.referJSON(e.Data, e.Cites)}
 		switch decision, decided := protocol.DecisionIn(e); {
 		case tellsOf(e, bb.TaskFailed) && e.Retracted:
 			line = answer{cue: r.cue, Retry: true}
+		case decided && e.Text == protocol.AnsweredInPlace, slices.Contains(e.Tags, protocol.TagAsResult): // the output follows
+			inPlace = true
+			continue
+		case inPlace && !e.System:
+			line.AsResult = true
 		case decided:
 			line.Approve, line.Data = &decision.Approved, nil
 		case e.Kind == bb.KindGuidance && isDismissal(e):

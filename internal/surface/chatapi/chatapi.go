@@ -16,7 +16,9 @@ func (a API) Completions(w http.ResponseWriter, _ *http.Request, _ bb.Token) {
 }
 
 // Models answers GET /v1/models for the bearer of a token that may post.
-func (a API) Models(w http.ResponseWriter, r *http.Request, token bb.Token) { a.Completions(w, r, token) }
+func (a API) Models(w http.ResponseWriter, r *http.Request, token bb.Token) {
+	a.Completions(w, r, token)
+}
 
 // WriteError sends an error in the form that OpenAI's clients show.
 func WriteError(w http.ResponseWriter, status int, _, message string) { http.Error(w, message, status) }

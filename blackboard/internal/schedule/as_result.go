@@ -1,0 +1,63 @@
+package schedule
+
+import (
+	"cmp"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+const inPlaceOfRole = "from a person, who answered in the place of"
+
+// replyAsResult ends an escalation or an approval with a person's words as the role's output.
+func (r *run) replyAsResult(t bb.Task, ask bb.Ask, said bb.Entry) error {
+	if ask.MayHaveRun != "" {
+		return bb.ErrInvalid.With("the call of %s in task %s may have run; first give its outcome, or approve or refuse running it again", ask.Tool, t.ID)
+	}
+	output, err := r.checkInPlace(t, said)
+	if err != nil {
+		return err
+	}
+	if ask.Reason == bb.AskApproval {
+		err = r.decide(t, ask, bb.Entry{Author: said.Author, Text: protocol.AnsweredInPlace}, new(false))
+	} else if err = r.checkNotAtLimit(); err == nil {
+		r.noteInPlace(t, said)
+		err = r.reopen([]bb.Task{t}, map[bb.EntryID]bool{})
+	}
+	if err != nil {
+		return err
+	}
+	t, _ = r.Tx.Task(t.ID)
+	return r.completeInPlace(t, output, said.Author)
+}
+
+// checkInPlace holds a person's words to the role's schema, on which later roles and programs rely. What
+// keeps a model in line, such as citations and a length, is not asked of a person.
+func (r *run) checkInPlace(t bb.Task, said bb.Entry) (bb.Entry, error) {
+	role := r.rules.Role(t.Role)
+	role.Person = &bb.Contract{Schema: cmp.Or(contractOf(role), role.Output, new(bb.Contract)).Schema}
+	if _, err := schemaOf(role); err != nil {
+		return said, err
+	}
+	return r.checkContract(role, bb.Entry{Text: said.Text, Data: said.Data, Cites: said.Cites})
+}
+
+// noteInPlace records which escalation the words answer, so that a rerun can keep them.
+func (r *run) noteInPlace(t bb.Task, said bb.Entry) {
+	said.Kind, said.Tags = bb.KindGuidance, []string{protocol.TagAsResult}
+	r.keepGuidance(t, said, inPlaceOfRole)
+}
+
+// completeInPlace is complete for one output that a person wrote, and signs.
+func (r *run) completeInPlace(t bb.Task, output bb.Entry, author string) error {
+	e, err := r.output(t, bb.Write{Entry: output})
+	if err != nil {
+		return err
+	}
+	e.Author, e.Task = author, t.ID
+	r.stamp(&e)
+	r.add(&e)
+	t.Agent, t.Outputs = author, []bb.EntryID{e.ID}
+	r.done(t, []bb.Entry{e})
+	return nil
+}

@@ -1,5 +1,0 @@
-package server
-
-import bb "github.com/chilpan/chilpan/blackboard"
-
-func (r request) turn(none) (none, error) { return none{}, bb.ErrInvalid.With("not built yet") }
