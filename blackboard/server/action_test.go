@@ -2,7 +2,7 @@ package server_test
 
 import (
 	"path/filepath"
-	"slices"
+	"reflect"
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -95,7 +95,7 @@ func TestApprovalsLapseInARestoreAndRefusalsStay(t *testing.T) {
 			got = append(got, d)
 		}
 	}
-	if want := []protocol.Decision{refused, fresh}; !slices.Equal(got, want) {
+	if want := []protocol.Decision{refused, fresh}; !reflect.DeepEqual(got, want) {
 		t.Errorf("the journal has the decisions %v, want %v", got, want)
 	}
 	f.wantSound()

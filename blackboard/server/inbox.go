@@ -38,7 +38,7 @@ func addLater(tx *store.Tx, ask *bb.Ask) {
 			text = strings.ToValidUTF8(text[:laterBytes], "") + " […]"
 		}
 		ask.Later = append(ask.Later, bb.Entry{
-			ID: first.ID, Board: first.Board, Scope: first.Scope, Run: first.Run, Kind: first.Kind, Author: first.Author, Time: first.Time, Text: text,
+			ID: first.ID, Board: first.Board, Scope: first.Scope, Run: first.Run, Kind: first.Kind, Author: first.Author, Time: first.Time, Seq: first.Seq, Text: text,
 		})
 	}
 	slices.Reverse(ask.Later)

@@ -214,6 +214,7 @@ class Client:
         *,
         data: Any = None,
         approve: bool | None = None,
+        as_result: bool = False,
         token: int | None = None,
         author: str | None = None,
     ) -> Task:
@@ -221,12 +222,14 @@ class Client:
 
         A tool call needs `approve`; False refuses it, with `text` as the reason. False also dismisses an escalation.
         For a call that `may_have_run`, `text` alone is its real outcome, and approving runs it again with the same key.
+        With `as_result`, the reply becomes the role's output, and the role does not try again.
         With a `token`, the reply is a conflict if the task has since asked something else. An Ask supplies its own.
         """
         if token is None and isinstance(task, Ask):
             token = task.token
         route = path("tasks", id_of(task), "reply")
-        return Task(**self._api.post(route, text=text, data=data, approve=approve, token=token, author=author))
+        said = {"text": text, "data": data, "approve": approve, "as_result": as_result or None}
+        return Task(**self._api.post(route, token=token, author=author, **said))
 
     def retry(self, target: str | Run | Task | Ask, *, limits: Limits | None = None) -> Run:
         """Retries a run's failed tasks, or one failed or escalated task. Returns the reopened run without waiting.

@@ -159,6 +159,11 @@ class Run(BaseModel, frozen=True):
     state: Literal["running", "waiting", "done", "partial", "failed", "escalated", "stalled", "cancelled", "limit"]
     reason: str
     usage: Usage
+    scope: str = ""
+    behind: str | None = None
+    """The run whose turn it waits for, or that holds it."""
+    on_hold: bool = False
+    """A person has taken over the conversation in an earlier run."""
     result: Entry | None = None
     sources: list[Source] = []
     stale: list[Stale] = []
@@ -188,7 +193,9 @@ class Task(BaseModel, frozen=True):
     team: str
     role: str
     entry: str
-    state: Literal["gathering", "ready", "leased", "retrying", "waiting", "done", "failed", "escalated", "cancelled"]
+    state: Literal[
+        "gathering", "queued", "ready", "leased", "retrying", "waiting", "done", "failed", "escalated", "cancelled"
+    ]
     attempts: int
     reason: str = ""
     outputs: list[str] = []
@@ -216,6 +223,10 @@ class Ask(BaseModel, frozen=True):
     since: datetime
     token: int
     """Changes when the same task asks something else."""
+    deadline: datetime | None = None
+    """When it escalates, or its call is refused."""
+    later: list[Entry] = []
+    """What the customer has said since: the newest 20 messages, each cut to 2,000 bytes."""
     inputs: list[str] = []
     writes: str = ""
     """For a person's role, the kind of entry that the reply becomes."""
