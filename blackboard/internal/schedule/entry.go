@@ -114,6 +114,7 @@ func (s Step) add(e *bb.Entry) (replaced bool) {
 // that covers it would keep its words alive, so that is void too.
 func (s Step) end(e bb.Entry) {
 	s.Tx.EndEntry(e)
+	s.endTimers(e)
 	s.editBoard(e.Board, func(b *bb.Board) { b.Entries-- })
 	if episode, found := s.Tx.Entry(s.Tx.Episode(e.ID)); found {
 		s.withdraw(episode)

@@ -37,6 +37,7 @@ func (s Step) admitTo(batch bb.Import, e bb.Entry) (bb.Entry, error) {
 
 // importEntry stores an admitted entry unless it is there already, and counts it.
 func (s Step) importEntry(e bb.Entry, wake bool, n *bb.Imported) {
+	s.imported = !wake
 	switch {
 	case e.ID != 0:
 		n.Unchanged++

@@ -49,6 +49,7 @@ func (s Step) StartRerun(q protocol.Rerun) (bb.EntryID, error) {
 		Replaces: append([]bb.EntryID{last.ID}, last.Replaces...), Date: last.Today(),
 	}
 	s.editEarlier(rerun.Replaces, func(earlier *bb.Run) { earlier.LastRerun = first.ID })
+	s.startsRerun = true
 	s.begin(&first, rerun, s.woken(s.Tx.Rules(digest), first, ""))
 	s.PassTurn(last.Run) // its escalations are closed
 	return first.ID, nil

@@ -16,4 +16,8 @@ type Step struct {
 	Tx   *store.Tx
 	Now  time.Time
 	Term time.Duration // of a lease
+
+	// What timers cannot tell from an entry as it is stored.
+	startsRerun bool // its run is a rerun, and is not stored yet
+	imported    bool // it is imported, and is to wake nobody
 }

@@ -196,6 +196,7 @@ func (v *verifier) records() {
 			"board %s counts %d entries and %d runs, and holds %d and %d", b.Name, b.Entries, b.Runs, held.Entries, held.Runs)
 		v.expect(b.Rules == "" || tx.get(rules, key(b.Rules)) != nil, "the rules of board %s are missing", b.Name)
 	})
+	v.timers()
 	checkTable(v, rules, func(dbKey, bb.Rules) {})
 	checkTable(v, documents, func(dbKey, protocol.Document) {})
 	for k := range tx.keys(requests, nil, firstRequest) {

@@ -59,7 +59,7 @@ func (f *teamFile) form() form {
 		optionalKey("timers", f.asTimers(), "Entries that are posted when a time comes, by name. They fire on a board that the team is attached to."),
 		optionalKey("tools", f.asTools(), "Commands and MCP servers that roles may call, by name."),
 		requiredKey("roles", f.asRoles(), "The roles, by name."),
-	).and(f.checkPrices).and(f.checkReaders).and(f.checkTools).and(f.checkGathers).and(f.checkTimers).and(f.settleTurns)
+	).and(f.checkPrices).and(f.checkReaders).and(f.checkTools).and(f.checkTimers).and(f.checkGathers).and(f.settleTurns)
 }
 
 func (f *teamFile) asRoles() form {

@@ -52,7 +52,7 @@ func CheckRules(r bb.Rules) error {
 			}
 		}
 	}
-	return nil
+	return checkTimers(r)
 }
 
 func checkRole(role bb.Role) error {
