@@ -16,7 +16,7 @@ type Finding struct {
 	File   string `json:"file"`
 	Line   int    `json:"line"`
 	Column int    `json:"column"`
-	// Code is unwritten_kind, unwoken_role, unreachable_result,
+	// Code is unwritten_kind, unwoken_role, unreachable_result, unheard_timer,
 	// long_instructions or no_never_when.
 	Code    string `json:"code"`
 	Message string `json:"message"` // what is wrong, and what to do
@@ -87,6 +87,9 @@ var (
 // result. It takes every where to hold sometimes.
 func (l *linter) lintFlow() {
 	outside := slices.Concat(givenKinds, l.posted)
+	for _, t := range l.Declared.Timers {
+		outside = append(outside, t.Post.Kind)
+	}
 	written := slices.Clone(outside)
 	for _, r := range l.Declared.Roles {
 		written = append(written, r.Writes)
@@ -106,6 +109,28 @@ func (l *linter) lintFlow() {
 	}
 	if n := l.tree.find("result"); n != nil {
 		l.lintResult(n, awake)
+	}
+	for _, t := range l.Declared.Timers {
+		l.lintTimer(t, written)
+	}
+}
+
+func (l *linter) lintTimer(t bb.Timer, written []string) {
+	n := l.tree.find("timers", t.Name)
+	l.lintKinds(n.find("since"), written)
+	l.lintKinds(n.find("unless"), written)
+	var heard []string
+	for _, r := range l.Declared.Roles {
+		heard = append(heard, r.When...)
+	}
+	for _, other := range l.Declared.Timers {
+		if other.Name != t.Name {
+			heard = slices.Concat(heard, other.Since, other.Unless)
+		}
+	}
+	if !slices.Contains(heard, t.Post.Kind) {
+		l.report(n.find("post", "kind").position, "unheard_timer", "timer %s posts %q, which wakes no role%s",
+			t.Name, t.Post.Kind, cmp.Or(DidYouMean(t.Post.Kind, heard), "; add it to some role's when.kind"))
 	}
 }
 

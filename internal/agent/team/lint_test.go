@@ -49,6 +49,11 @@ func TestLint(t *testing.T) {
 			`4:18 unwritten_kind: when.kind of role writer names "ticket", which no role writes. If it comes from outside, add it to the team's list "posted"`,
 			`7:9 unreachable_result: no run can reach the result "answer": role writer writes it, but never wakes`,
 		}},
+		"kinds from timers": {file: team.WriterWhen("{kind: late}") + "timers:\n  a: {cron: '@daily', post: {kind: day, text: Go.}}\n  b: {after: 1h, since: day, post: {kind: late, text: Go.}}"},
+		"slips in a timer": {team.TeamWith("timers:\n  t: {after: 1h, since: anwser, unless: [gaol], post: {kind: silence, text: Go.}}"), []string{
+			`8:25 unwritten_kind: timers.t.since names "anwser"`, "8:42 unwritten_kind",
+			`8:62 unheard_timer: timer t posts "silence", which wakes no role; add it to some role's when.kind`,
+		}},
 		"a gathered kind": {team.WriterWhen("{kind: goal, gather: notice}"), []string{"4:32 unwritten_kind"}},
 		"a seen kind":     {team.WriterWith("sees: {kinds: [passages]}"), []string{"7:20 unwritten_kind"}},
 		"a blank": {team.TeamWith("  copier: {when: {kind: answer}, engine: quote, task: '{{anwser}}', writes: {kind: copy}}"), []string{
