@@ -27,7 +27,7 @@ func addLater(tx *store.Tx, ask *bb.Ask) {
 			break
 		}
 		first, _ := tx.Entry(run.ID)
-		if run.RerunOf != 0 || first.Retracted || len(first.VisibleTo) > 0 {
+		if run.RerunOf != 0 || first.Retracted || len(first.VisibleTo) > 0 || strings.HasPrefix(first.Author, bb.TimerPrefix) {
 			continue
 		}
 		if ask.MoreLater = len(ask.Later) == laterMessages; ask.MoreLater {

@@ -118,7 +118,7 @@ func wantInvalid(t *testing.T, err error, want string) {
 func TestParseReadsEveryKey(t *testing.T) {
 	team := parseTeam(t, everyKey)
 	wantSame(t, bb.Rules{
-		Team: "all", File: team.Declared.File, Reads: []string{"handbook"}, Result: "answer",
+		Team: "all", File: team.Declared.File, Reads: []string{"handbook"}, Result: "answer", Serial: bb.SerialScoped,
 		Limits: bb.Limits{Tasks: 10, Depth: 4, Tokens: 500_000, Time: time.Hour, Cost: 0.5},
 		Roles: []bb.Role{
 			{
