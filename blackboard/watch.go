@@ -83,14 +83,10 @@ func (c *Client) Watch(ctx context.Context, f Filter, after uint64) iter.Seq2[Ch
 // Wait returns a run once no agent can take it further: it has ended, or it waits
 // for a person.
 func (c *Client) Wait(ctx context.Context, id EntryID) (Run, error) {
-	run, err := c.Run(ctx, id)
-	if err != nil || run.State != RunRunning {
-		return run, err
-	}
-	hints, stop := c.link().Listen(run.Board, wire.KindRun)
+	hints, stop := c.link().ListenRun(id)
 	defer stop()
 	for {
-		if run, err = c.Run(ctx, id); err != nil || run.State != RunRunning {
+		if run, err := c.Run(ctx, id); err != nil || run.State != RunRunning {
 			return run, err
 		}
 		wire.AwaitHint(ctx, hints)

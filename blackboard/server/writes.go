@@ -145,6 +145,7 @@ func (s *Server) notify(changes []bb.Change) {
 		default:
 			s.log.Info("run "+c.State, zap.Stringer("run", c.Run), zap.String("board", c.Board))
 			s.traceRun(c.Run)
+			_ = s.conn.Publish(wire.RunSubject(s.address.Space, c.Run), nil)
 		}
 		body, _ := plainjson.Marshal(c) // plain fields always marshal
 		_ = s.conn.Publish(wire.ChangeSubject(s.address.Space, c.Board, kind), body)

@@ -141,8 +141,11 @@ func (l *Link) connect(afterFailure bool) (*session, error) {
 // Listen returns a channel that receives a hint whenever something of that kind may have
 // changed on that board. Either may be "*".
 func (l *Link) Listen(board, kind string) (hints <-chan struct{}, stop func()) {
-	ln := &listener{hints: make(chan struct{}, 1)}
-	ln.subject = func(space string) string { return ChangeSubject(space, board, kind) }
+	return l.listen(func(space string) string { return ChangeSubject(space, board, kind) })
+}
+
+func (l *Link) listen(subject func(space string) string) (hints <-chan struct{}, stop func()) {
+	ln := &listener{subject: subject, hints: make(chan struct{}, 1)}
 	ln.onMessage = func([]byte) { ln.hint() }
 	return ln.hints, l.add(ln)
 }
