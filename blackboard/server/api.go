@@ -32,6 +32,7 @@ var api = map[wire.Op]handler{
 	wire.Post:    handle(request.post),
 	wire.Import:  handle(request.importBatch),
 	wire.Start:   handle(request.startRun),
+	wire.Say:     handle(request.say),
 	wire.Attach:  handle(request.attach),
 	wire.Retract: handle(request.retract),
 	wire.Cancel:  handle(request.cancel),

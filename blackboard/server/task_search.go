@@ -8,6 +8,7 @@ import (
 	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/search"
 )
 
@@ -26,7 +27,7 @@ func (t taskContext) query(guide string, inputs, history []bb.Entry) search.Quer
 		q.Text, q.Guide = q.Text+"\n"+guide, ""
 	}
 	for _, e := range slices.Backward(history) {
-		if !e.System && e.Run != 0 && e.Run != t.task.Run && len(q.Earlier) < recentMessages {
+		if !e.System && (e.Run != 0 || e.Kind == protocol.KindChatMessage) && e.Run != t.task.Run && len(q.Earlier) < recentMessages {
 			q.Earlier, q.Skip = slices.Insert(q.Earlier, 0, e.Content()), append(q.Skip, uint64(e.ID))
 		}
 	}

@@ -20,6 +20,7 @@ const (
 	Import      Op = "import"
 	ImportFiles Op = "import_files"
 	Start       Op = "start"
+	Say         Op = "say"
 	Attach      Op = "attach"
 	Retract     Op = "retract"
 	Cancel      Op = "cancel"

@@ -1,0 +1,150 @@
+package server
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/schedule"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+const (
+	// A resent message is compared with the newest resendRuns of its scope that changed within resendWindow.
+	resendRuns   = 20
+	resendWindow = time.Hour
+	// resendPause is the longest that a client pauses between tries. A run that came to rest longer ago
+	// may have been answered, and its words said anew.
+	resendPause = 30 * time.Second
+)
+
+func (r request) say(in protocol.Saying) (bb.Run, error) {
+	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) {
+		if in.Resent {
+			switch run, found := earlierTry(s, in); {
+			case found && run.State != bb.RunRunning && s.Now.Sub(run.Updated) > resendPause:
+				return 0, protocol.ErrMaybeTwice
+			case found:
+				return run.ID, nil
+			}
+		}
+		return r.postSaying(s, in)
+	})
+	if err != nil {
+		return bb.Run{}, err
+	}
+	return read(r, func(tx *store.Tx) (bb.Run, error) {
+		run, found := tx.Run(id)
+		switch {
+		case !found:
+			return bb.Run{}, protocol.ErrErased
+		case !startedBy(tx, run, in):
+			return bb.Run{}, protocol.ErrKeyReused
+		}
+		return run, nil
+	})
+}
+
+func digestTag(in protocol.Saying) string { return "sent:" + in.Digest }
+
+func startedBy(tx *store.Tx, run bb.Run, in protocol.Saying) bool {
+	first, _ := tx.Entry(run.ID)
+	return slices.Contains(first.Tags, digestTag(in))
+}
+
+// A new scope is named by the start of its message's digest, the time, and a random part.
+// So the first try of a message with no scope can be found without reading other scopes.
+func newScopePrefix(in protocol.Saying) string { return fmt.Sprintf("chat-%.8s-", in.Digest) }
+func newScopeTime(t time.Time) string          { return fmt.Sprintf("%011x", t.UnixMilli()) }
+
+// earlierTry returns the newest run that the same sender started lately with the same words.
+func earlierTry(s schedule.Step, in protocol.Saying) (bb.Run, bool) {
+	since := s.Now.Add(-resendWindow)
+	if in.Scope == "" {
+		if in.Scope = s.Tx.LastScope(in.Board, newScopePrefix(in), newScopeTime(since)); in.Scope == "" {
+			return bb.Run{}, false
+		}
+	}
+	looked := 0
+	for run := range s.Tx.RunsBefore(in.Board, in.Scope, math.MaxUint64) {
+		if run.Updated.After(since) && startedBy(s.Tx, run, in) {
+			return run, true
+		}
+		if looked++; looked == resendRuns {
+			break
+		}
+	}
+	return bb.Run{}, false
+}
+
+// postSaying writes as a limited caller in the saying's scope would.
+func (r request) postSaying(s schedule.Step, in protocol.Saying) (bb.EntryID, error) {
+	board, _ := s.Tx.Board(in.Board)
+	if board.Rules == "" {
+		return 0, protocol.ErrNoTeam
+	}
+	rules, message := s.Tx.Rules(board.Rules), in.Message
+	message.Board, message.Kind, message.Tags = in.Board, kindAnswered(rules), []string{digestTag(in)}
+	if message.Kind == "" || contract.CheckStart(rules, bb.Entry{Kind: message.Kind, Text: "any"}) != nil {
+		return 0, bb.ErrInvalid.With("the team of board %s takes no chat messages; it needs a role with when: {kind: goal}", in.Board)
+	}
+	r.caller = &protocol.Caller{Scope: cmp.Or(in.Scope, newScopePrefix(in)+newScopeTime(s.Now)+"-"+strings.ToLower(rand.Text()))}
+	v, before := r.viewer(s.Tx), slices.Clone(in.Before)
+	for i := range before {
+		before[i].Board = in.Board
+		if err := v.admit(&before[i]); err != nil {
+			return 0, err
+		}
+	}
+	if err := cmp.Or(contract.CheckPost(message), v.admit(&message)); err != nil {
+		return 0, err
+	}
+	if !r.hasAgentsFor(rules, message.Kind) {
+		return 0, protocol.ErrNoAgent
+	}
+	if _, err := s.Import(bb.Import{Board: in.Board, Entries: before}); err != nil {
+		return 0, err
+	}
+	id, err := s.Post(bb.Write{Entry: message})
+	if _, started := s.Tx.Run(id); err == nil && !started {
+		err = bb.ErrInvalid.With("no role of the team takes this message, so it was not posted")
+	}
+	return id, err
+}
+
+// kindAnswered returns goal or, if that wakes nobody, the one kind that wakes a role and that no role writes.
+func kindAnswered(rules bb.Rules) string {
+	if contract.WokenBy(rules, bb.KindGoal) {
+		return bb.KindGoal
+	}
+	var kinds []string
+	for _, role := range rules.Roles {
+		for _, kind := range role.When {
+			written := slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return r.Writes == kind })
+			if !written && kind != bb.KindItem && !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	if len(kinds) != 1 {
+		return ""
+	}
+	return kinds[0]
+}
+
+// hasAgentsFor reports whether each role that the kind always wakes has an agent. People and programs
+// need not be connected to get their tasks.
+func (s *Server) hasAgentsFor(rules bb.Rules, kind string) bool {
+	agents := s.connectedAgents()
+	return !slices.ContainsFunc(rules.Roles, func(role bb.Role) bool {
+		needed := slices.Contains(role.When, kind) && role.Where == "" && role.Person == nil && role.External == nil
+		return needed && !protocol.CanLease(agents, bb.Task{Team: rules.Team, Role: role.Name})
+	})
+}
