@@ -3,7 +3,10 @@ package server
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -17,8 +20,9 @@ import (
 )
 
 const (
-	// A resent message is compared with the newest resendRuns of its scope that changed within resendWindow.
-	resendRuns   = 20
+	// lookBack is how many of a scope's runs a saying is compared with.
+	lookBack = 20
+	// resendWindow outlasts the tries of a client that waits ten minutes for each.
 	resendWindow = time.Hour
 	// resendPause is the longest that a client pauses between tries. A run that came to rest longer ago
 	// may have been answered, and its words said anew.
@@ -42,21 +46,48 @@ func (r request) say(in protocol.Saying) (bb.Run, error) {
 	}
 	return read(r, func(tx *store.Tx) (bb.Run, error) {
 		run, found := tx.Run(id)
-		switch {
+		switch first, _ := tx.Entry(id); {
 		case !found:
 			return bb.Run{}, protocol.ErrErased
-		case !startedBy(tx, run, in):
+		case !slices.Contains(first.Tags, digestTag(in)):
 			return bb.Run{}, protocol.ErrKeyReused
 		}
 		return run, nil
 	})
 }
 
-func digestTag(in protocol.Saying) string { return "sent:" + in.Digest }
+// sentTag starts the tag that has a saying's digest.
+const sentTag = "sent:"
 
-func startedBy(tx *store.Tx, run bb.Run, in protocol.Saying) bool {
-	first, _ := tx.Entry(run.ID)
-	return slices.Contains(first.Tags, digestTag(in))
+func digestTag(in protocol.Saying) string { return sentTag + in.Digest }
+
+func beforeTag(before []bb.Entry) string {
+	data, _ := json.Marshal(before) // it came from JSON
+	sum := sha256.Sum256(data)
+	return fmt.Sprintf("with:%x", sum[:16])
+}
+
+// latestRuns yields the newest runs of a scope, newest first, with their first entries.
+func latestRuns(tx *store.Tx, board, scope string) iter.Seq2[bb.Run, bb.Entry] {
+	return func(yield func(bb.Run, bb.Entry) bool) {
+		looked := 0
+		for run := range tx.RunsBefore(board, scope, math.MaxUint64) {
+			first, _ := tx.Entry(run.ID)
+			if looked++; !yield(run, first) || looked == lookBack {
+				return
+			}
+		}
+	}
+}
+
+// lastSaid returns the message of a scope's last saying, or the zero Entry.
+func lastSaid(tx *store.Tx, board, scope string) bb.Entry {
+	for _, first := range latestRuns(tx, board, scope) {
+		if len(first.Tags) > 0 && strings.HasPrefix(first.Tags[0], sentTag) {
+			return first
+		}
+	}
+	return bb.Entry{}
 }
 
 // A new scope is named by the start of its message's digest, the time, and a random part.
@@ -72,13 +103,9 @@ func earlierTry(s schedule.Step, in protocol.Saying) (bb.Run, bool) {
 			return bb.Run{}, false
 		}
 	}
-	looked := 0
-	for run := range s.Tx.RunsBefore(in.Board, in.Scope, math.MaxUint64) {
-		if run.Updated.After(since) && startedBy(s.Tx, run, in) {
+	for run, first := range latestRuns(s.Tx, in.Board, in.Scope) {
+		if run.Updated.After(since) && slices.Contains(first.Tags, digestTag(in)) {
 			return run, true
-		}
-		if looked++; looked == resendRuns {
-			break
 		}
 	}
 	return bb.Run{}, false
@@ -97,6 +124,12 @@ func (r request) postSaying(s schedule.Step, in protocol.Saying) (bb.EntryID, er
 	}
 	r.caller = &protocol.Caller{Scope: cmp.Or(in.Scope, newScopePrefix(in)+newScopeTime(s.Now)+"-"+strings.ToLower(rand.Text()))}
 	v, before := r.viewer(s.Tx), slices.Clone(in.Before)
+	if len(before) > 0 {
+		tag := beforeTag(before)
+		if message.Tags = append(message.Tags, tag); slices.Contains(lastSaid(s.Tx, in.Board, r.caller.Scope).Tags, tag) {
+			before = nil
+		}
+	}
 	for i := range before {
 		before[i].Board = in.Board
 		if err := v.admit(&before[i]); err != nil {

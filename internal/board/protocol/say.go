@@ -15,7 +15,8 @@ type Saying struct {
 	Board string `json:"board"`
 	Scope string `json:"scope,omitempty"` // default: a new one that nobody can guess
 
-	// Before is written ahead of the message, and wakes nobody.
+	// Before is written ahead of the message, and wakes nobody. It is left out if the scope's last
+	// saying brought the same, as a client's instructions come with every turn.
 	Before []bb.Entry `json:"before,omitempty"`
 	// Message starts the run. The coordinator gives it the kind that the team answers.
 	Message bb.Entry `json:"message"`

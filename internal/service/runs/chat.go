@@ -60,21 +60,12 @@ type Turn struct {
 
 // before returns the entries to write ahead of the message.
 func (t Turn) before() (entries []bb.Entry) {
-	var instructions []string
 	for _, m := range t.Earlier {
-		if t.Scope == "" {
+		if t.Scope == "" || m.Author == AuthorSystem {
 			entries = append(entries, m.entry())
-		} else if m.Author == AuthorSystem {
-			instructions = append(instructions, m.Text)
 		}
 	}
-	if instructions == nil {
-		return entries
-	}
-	// Clients send these with every turn. Under a key they are stored once, and replaced when they change.
-	e := Message{Author: AuthorSystem, Text: strings.Join(instructions, "\n\n")}.entry()
-	e.Key = "system-message"
-	return []bb.Entry{e}
+	return entries
 }
 
 func (t Turn) digest(of ...any) string {

@@ -25,7 +25,7 @@ func TestAUsersHistoryIsTheBoards(t *testing.T) {
 	g.chat(200, conversation("Be brief."))
 
 	last := g.model.Requests()[4]
-	for words, want := range map[string]int{"Biscuit": 1, "Be brief.": 1, "Be formal.": 0, "Tofu": 0, "for free": 0} {
+	for words, want := range map[string]int{"Biscuit": 1, "Be brief.": 1, "Be formal.": 1, "stale": 0, "Tofu": 0, "for free": 0} {
 		if got := strings.Count(last.User(), words); got != want || strings.Contains(last.System(), words) {
 			t.Errorf("the prompt has %q %d times, want %d, and none among the rules:\n%s", words, got, want, last.Prompt())
 		}
