@@ -51,7 +51,11 @@ func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 	}
 	if run.Delayed > 0 {
 		run.Reason = "waiting for a model's provider"
-		for _, t := range leasedTasks(tx) {
+		tasks := tx.Tasks(run.ID, 0) // or a thousand waiting chats would each read all the leases
+		if run.Tasks > pageItems {
+			tasks = slices.Values(leasedTasks(tx))
+		}
+		for t := range tasks {
 			if t.Run == run.ID && t.Delay != "" && r.caller == nil { // it has the provider's address
 				run.Reason = t.Delay
 				break
