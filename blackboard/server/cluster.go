@@ -73,6 +73,5 @@ func (s *Server) lead(term *replica.Term) (func(), error) {
 	return func() {
 		stop()
 		s.indexes, s.registry, s.claims, s.ready = index.Cache{}, agentRegistry{}, claims{}, index.Ready{}
-		clear(s.lastServed)
 	}, nil
 }

@@ -3,11 +3,11 @@ package server
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/index"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -16,85 +16,59 @@ import (
 
 // lease answers nil when no task is ready.
 func (r request) lease(agent bb.Agent) (*protocol.Lease, error) {
-	for {
-		picked, err := r.pickRun(agent)
-		if err != nil {
-			return nil, err
-		}
-		// Even with no run picked it writes, since a request that is sent again must get its first answer.
-		fence, err := write(r, func(s schedule.Step) (protocol.Fence, error) { return r.grant(s, agent, picked) })
-		if taken := picked != 0 && fence.Task == 0; err != nil || !taken {
-			return r.leaseDetails(fence, err)
-		}
-	}
+	return r.grant(&agent, func(schedule.Step) error { return nil })
 }
 
 // finish ends a lease and, if an agent is named, gives it the next in the same commit.
-func (r request) finish(in protocol.FinishRequest) (_ *protocol.Lease, err error) {
-	var picked bb.EntryID
-	if in.Next != nil {
-		if picked, err = r.pickRun(*in.Next); err != nil {
-			return nil, err
-		}
-	}
-	return r.leaseDetails(write(r, func(s schedule.Step) (protocol.Fence, error) {
+func (r request) finish(in protocol.FinishRequest) (*protocol.Lease, error) {
+	return r.grant(in.Next, func(s schedule.Step) error {
 		for _, w := range in.With.Entries {
 			if err := r.viewer(s.Tx).checkCites(w.Entry); err != nil {
-				return protocol.Fence{}, err
+				return err
 			}
 		}
-		if err := s.Finish(in.For, in.With); err != nil || in.Next == nil {
+		return s.Finish(in.For, in.With)
+	})
+}
+
+// grant applies first and then, in the same write, leases the agent the task whose turn it is.
+// It returns nil if there is no agent, or no task is ready.
+func (r request) grant(agent *bb.Agent, first func(schedule.Step) error) (*protocol.Lease, error) {
+	var filter index.Filter
+	if agent != nil {
+		if err := checkAgent(*agent); err != nil {
+			return nil, err
+		}
+		filter = r.leaseFilter(*agent)
+	}
+	picked := false
+	fence, err := write(r, func(s schedule.Step) (protocol.Fence, error) {
+		if err := first(s); err != nil || agent == nil {
 			return protocol.Fence{}, err
 		}
-		finished, _ := s.Tx.Task(in.For.Task) // what it woke was not there to be picked
-		return r.grant(s, *in.Next, picked, finished.Run)
-	}))
-}
-
-// pickRun finds the next run for an agent that may work on only some: those of a limited caller's
-// scope, or those that are not kept for another version. It does so outside the writer, and at a cost
-// that does not grow with the others. It returns zero if there is none, or no need to pick.
-func (r request) pickRun(agent bb.Agent) (bb.EntryID, error) {
-	switch others := r.otherVersions(agent); {
-	case agent.Run != 0:
-	case r.caller != nil:
-		return r.ready.NextInScope(r.store, agent, r.caller.Scope)
-	case others.exist():
-		return r.ready.NextUnless(r.store, agent, others.keep)
+		picked = true
+		run, roles := r.ready.Next(s.Tx, s.Now, *agent, filter)
+		narrowed := *agent
+		narrowed.Roles = roles
+		t, _ := s.Lease(narrowed, run)
+		return protocol.Fence{Task: t.ID, Token: t.Token}, nil
+	})
+	if picked && err != nil {
+		r.ready.Reread()
 	}
-	return 0, nil
+	return r.leaseDetails(fence, err)
 }
 
-// grant leases the next ready task, taking runs in turn. An agent that may work on only some runs
-// is offered just the picked ones. If no task is ready, the fence is zero.
-func (r request) grant(s schedule.Step, agent bb.Agent, picked ...bb.EntryID) (protocol.Fence, error) {
-	queue, err := queueOf(agent)
-	if err != nil {
-		return protocol.Fence{}, err
+// leaseFilter confines a limited caller to its scope, and keeps any other agent from the tasks of other versions.
+func (r request) leaseFilter(agent bb.Agent) index.Filter {
+	if r.caller != nil {
+		return index.Filter{Scope: &r.caller.Scope}
+	}
+	if agent.File == "" { // it has no team file, and is told what to do by each run's rules
+		return index.Filter{}
 	}
 	others := r.otherVersions(agent)
-	if agent.Run != 0 {
-		picked = []bb.EntryID{agent.Run}
-	} else if r.caller == nil && !others.exist() {
-		t, found := s.Lease(agent, r.lastServed[queue])
-		if found {
-			r.lastServed[queue] = t.Run
-		}
-		return protocol.Fence{Task: t.ID, Token: t.Token}, nil
-	}
-	for _, id := range picked {
-		run, found := s.Tx.Run(id)
-		if !found || r.caller != nil && run.Scope != r.caller.Scope {
-			continue
-		}
-		version, bound := s.Tx.Rules(run.Rules).File, agent
-		bound.Run = id
-		bound.Roles = slices.DeleteFunc(slices.Clone(agent.Roles), func(role string) bool { return others.keep(version, role, id) })
-		if t, found := s.Lease(bound, 0); found {
-			return protocol.Fence{Task: t.ID, Token: t.Token}, nil
-		}
-	}
-	return protocol.Fence{}, nil
+	return index.Filter{Kept: others.keep, KeptKey: others.key()}
 }
 
 func (r request) leaseOf(fence protocol.Fence) (*protocol.Lease, error) {
@@ -120,19 +94,17 @@ func (r request) leaseDetails(fence protocol.Fence, err error) (*protocol.Lease,
 	})
 }
 
-// queueOf names an agent's queue: its team and roles. Each queue has its own round robin over
-// runs. With a shared one, leases from one queue could keep sending another back to the same
-// run.
-func queueOf(agent bb.Agent) (string, error) {
+// checkAgent refuses an agent that could never get a task.
+func checkAgent(agent bb.Agent) error {
 	if len(agent.Roles) == 0 {
-		return "", bb.ErrInvalid.With("an agent needs at least one role")
+		return bb.ErrInvalid.With("an agent needs at least one role")
 	}
 	for _, role := range agent.Roles {
 		if err := bb.CheckName("role", role); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return agent.Team + " " + strings.Join(slices.Sorted(slices.Values(agent.Roles)), " "), bb.CheckName("team", agent.Team)
+	return bb.CheckName("team", agent.Team)
 }
 
 // renew is harmless to repeat, so its request id is not kept.

@@ -61,16 +61,15 @@ type Options struct {
 
 // A Server is a running coordinator.
 type Server struct {
-	leaseTerm  time.Duration
-	now        func() time.Time
-	log        *zap.Logger
-	store      *store.Store
-	conn       *nats.Conn
-	address    wire.Address
-	indexes    index.Cache
-	registry   agentRegistry
-	claims     claims
-	lastServed map[string]bb.EntryID // the run of each queue's last lease; used only in write transactions
+	leaseTerm time.Duration
+	now       func() time.Time
+	log       *zap.Logger
+	store     *store.Store
+	conn      *nats.Conn
+	address   wire.Address
+	indexes   index.Cache
+	registry  agentRegistry
+	claims    claims
 
 	ready    index.Ready
 	backups  cursors[*backup]
@@ -107,7 +106,7 @@ func open(ctx context.Context, o Options, onYield func()) (*Server, error) {
 	}
 	s := &Server{
 		leaseTerm: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop()),
-		lastServed: map[string]bb.EntryID{}, onYield: onYield, now: func() time.Time { return o.Now().UTC() },
+		onYield: onYield, now: func() time.Time { return o.Now().UTC() },
 	}
 	s.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(s.closers) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -15,11 +16,7 @@ type otherVersions struct {
 	unknown bool // there may be more, which have yet to announce themselves
 }
 
-// otherVersions finds none for a worker with no team file, which is told what to do by each run's rules.
 func (r request) otherVersions(agent bb.Agent) otherVersions {
-	if agent.File == "" || r.caller != nil {
-		return otherVersions{}
-	}
 	complete := r.registry.hear()
 	others := slices.DeleteFunc(r.connectedAgents(), func(a bb.Agent) bool {
 		return a.Team != agent.Team || a.File == "" || a.File == agent.File
@@ -27,7 +24,17 @@ func (r request) otherVersions(agent bb.Agent) otherVersions {
 	return otherVersions{own: agent.File, agents: others, unknown: !complete}
 }
 
-func (o otherVersions) exist() bool { return o.unknown || len(o.agents) > 0 }
+// key changes whenever what keep says of the run zero does.
+func (o otherVersions) key() string {
+	var kept []string
+	for _, a := range o.agents {
+		if a.Run == 0 {
+			kept = append(kept, fmt.Sprintf("%q%q", a.File, a.Roles))
+		}
+	}
+	slices.Sort(kept)
+	return fmt.Sprint(o.unknown, slices.Compact(kept))
+}
 
 // keep reports whether a role's tasks in a run of the given version are theirs. For the
 // run zero, it reports whether that is so in every run of the version.

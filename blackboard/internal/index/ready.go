@@ -2,161 +2,217 @@ package index
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 )
 
-// maxBehind is how many changes [Ready] reads to catch up. Past that, it starts again.
-const maxBehind = 10_000
+const (
+	// maxBehind is how many changes [Ready] reads to catch up. Past that, it reads the file's ready tasks instead.
+	maxBehind = 10_000
+	// queueIdle is how long a queue is kept after an agent last asked. One that is dropped forgets whose turn it was.
+	queueIdle = time.Hour
+)
 
-// Ready finds the runs of one scope, or of some versions of a team file, that have a task ready,
-// at a cost that does not grow with the others. The file's own index of ready tasks knows
-// neither. The zero value works.
+// Ready decides which run an agent works on next. Boards take turns, then the scopes of a board, then the runs
+// of a scope, at a cost that does not grow with their number. The file's own index of ready tasks knows only runs.
+//
+// Use it only in write transactions, so that it sees each change once and in order. The zero value works.
 type Ready struct {
-	mu       sync.Mutex
-	seq      uint64
-	runs     map[queue][]bb.EntryID // sorted; a run is removed once it is found to have nothing ready
-	versions map[string][]string    // by team
-	served   map[turns]bb.EntryID   // the run that was given last
+	mu     sync.Mutex
+	seq    uint64
+	lost   bool // see Reread
+	queues map[queueKey]*queue
+	swept  time.Time
 }
 
-// A queue has the runs of one group in which a role has a task ready.
+// A Filter says which tasks an agent may be given, beyond its team, roles and run. The zero value allows all.
+type Filter struct {
+	Board string  // only runs on this board
+	Scope *string // only runs in this scope, where "" is those that have none
+
+	// Kept reports whether a role's tasks in a run of some version of the team file are left for other
+	// agents. The run zero stands for all runs of the version.
+	Kept func(version, role string, run bb.EntryID) bool
+	// KeptKey must change whenever what Kept says of the run zero does.
+	KeptKey string
+}
+
+func (f Filter) allows(run bb.Run) bool {
+	return cmp.Or(f.Board, run.Board) == run.Board && (f.Scope == nil || *f.Scope == run.Scope)
+}
+
+func (f Filter) keeps(version, role string, run bb.EntryID) bool {
+	return f.Kept != nil && f.Kept(version, role, run)
+}
+
+// A queue has every run in which agents that are alike have a task ready. It may have others too, until their
+// turn comes or they stop running.
 type queue struct {
-	group
-	team, role string
+	queueKey
+	roles  []string
+	filter Filter // of which only Kept matters, and only for the run zero
+	turns  turns
+	asked  time.Time
 }
 
-// Each run is in two groups: that of its scope, and that of its version.
-type group struct {
-	name      string
-	isVersion bool
+type queueKey struct {
+	team, roleNames string
+	version         string // of the agents, if tasks may be kept from them
+	scopeFirst      bool   // for agents that work one scope of every board
 }
 
-// turns names the agents that take runs in turn: those that are alike.
-type turns struct {
-	group
-	team, roles string
-}
-
-// NextInScope returns the run of a scope from which an agent should lease next, or zero if none
-// has a task ready for it. Runs take turns.
-func (r *Ready) NextInScope(file *store.Store, agent bb.Agent, scope string) (bb.EntryID, error) {
-	own := group{name: scope}
-	return r.next(file, agent, own, func(tx *store.Tx, role string, from bb.EntryID) bb.EntryID {
-		return r.first(tx, queue{own, agent.Team, role}, from)
-	})
-}
-
-// NextUnless is [Ready.NextInScope] for the runs of every scope, but without the tasks that are kept
-// for other agents. It first asks kept about the run zero, which stands for all of a version.
-func (r *Ready) NextUnless(file *store.Store, agent bb.Agent, kept func(version, role string, run bb.EntryID) bool) (bb.EntryID, error) {
-	return r.next(file, agent, group{agent.File, true}, func(tx *store.Tx, role string, from bb.EntryID) (first bb.EntryID) {
-		for _, version := range r.versions[agent.Team] {
-			if kept(version, role, 0) {
-				continue
-			}
-			q := queue{group{version, true}, agent.Team, role}
-			run := r.first(tx, q, from)
-			for run != 0 && kept(version, role, run) {
-				run = r.first(tx, q, run+1)
-			}
-			first = earlier(first, run)
+// Next returns the run whose turn it is, and those of the agent's roles that it may lease there.
+// There are no roles if nothing is ready.
+func (r *Ready) Next(tx *store.Tx, now time.Time, agent bb.Agent, f Filter) (run bb.EntryID, roles []string) {
+	free := func(version string, run bb.EntryID) []string {
+		return slices.DeleteFunc(slices.Clone(agent.Roles), func(role string) bool {
+			return f.keeps(version, role, run) || !tx.HasReady(agent.Team, role, run)
+		})
+	}
+	if agent.Run != 0 {
+		if own, found := tx.Run(agent.Run); found && f.allows(own) {
+			roles = free(tx.Rules(own.Rules).File, own.ID)
 		}
-		return first
-	})
-}
+		return agent.Run, roles
+	}
 
-// next returns the first run after the one that was given last, wrapping around.
-func (r *Ready) next(file *store.Store, agent bb.Agent, own group, first func(tx *store.Tx, role string, from bb.EntryID) bb.EntryID) (next bb.EntryID, err error) {
-	r.mu.Lock() // before the transaction begins, or the index could be ahead of it
+	r.mu.Lock()
 	defer r.mu.Unlock()
-	err = file.Read(func(tx *store.Tx) error {
-		r.catchUp(tx)
-		alike := turns{own, agent.Team, strings.Join(agent.Roles, " ")}
-		for _, from := range []bb.EntryID{r.served[alike] + 1, 0} {
-			for _, role := range agent.Roles {
-				next = earlier(next, first(tx, role, from))
-			}
-			if next != 0 {
-				r.served[alike] = next
-				break
-			}
+	r.dropIdle(now)
+	r.catchUp(tx)
+	q := r.queueOf(tx, agent, f)
+	q.asked = now
+	var within []string
+	if f.Board != "" {
+		within = append(within, f.Board)
+	}
+	if f.Scope != nil {
+		within = append(within, *f.Scope)
+	}
+	for next := range q.turns.inOrder(within...) {
+		if roles = free(next.version, next.run); len(roles) > 0 {
+			next.served(len(within))
+			return next.run, roles
 		}
-		return nil
-	})
-	return next, err
+		q.dropIfDone(tx, next.run)
+	}
+	return 0, nil
 }
 
-// earlier returns the earlier of two runs, where zero is none.
-func earlier(a, b bb.EntryID) bb.EntryID { return min(cmp.Or(a, b), cmp.Or(b, a)) }
-
-// first returns the first run of a queue, from the given one on, that still has a task ready.
-func (r *Ready) first(tx *store.Tx, q queue, from bb.EntryID) bb.EntryID {
-	runs := r.runs[q]
-	start, _ := slices.BinarySearch(runs, from)
-	end := start
-	for end < len(runs) && !hasReady(tx, q, runs[end]) {
-		end++
-	}
-	if runs = slices.Delete(runs, start, end); len(runs) == 0 {
-		delete(r.runs, q)
-	} else {
-		r.runs[q] = runs
-	}
-	if start == len(runs) {
-		return 0
-	}
-	return runs[start]
+// Reread must be called if a transaction that called [Ready.Next] is undone, since the index may then lack runs.
+func (r *Ready) Reread() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lost = true
 }
 
-func hasReady(tx *store.Tx, q queue, run bb.EntryID) bool {
-	t, found := tx.FirstReady(q.team, q.role, run)
-	return found && t.Run == run
+func (r *Ready) queueOf(tx *store.Tx, agent bb.Agent, f Filter) *queue {
+	roles := slices.Sorted(slices.Values(agent.Roles))
+	key := queueKey{team: agent.Team, roleNames: strings.Join(roles, " "), scopeFirst: f.Board == "" && f.Scope != nil}
+	if f.Kept != nil {
+		key.version = agent.File
+	}
+	q, found := r.queues[key]
+	if !found {
+		if r.queues == nil {
+			r.queues = map[queueKey]*queue{}
+		}
+		q = &queue{queueKey: key, roles: roles}
+		r.queues[key] = q
+	}
+	if !found || q.filter.KeptKey != f.KeptKey {
+		q.filter = f
+		q.fill(tx)
+	}
+	return q
+}
+
+func (r *Ready) dropIdle(now time.Time) {
+	if now.Sub(r.swept).Abs() > time.Minute {
+		maps.DeleteFunc(r.queues, func(_ queueKey, q *queue) bool { return now.Sub(q.asked) > queueIdle })
+		r.swept = now
+	}
 }
 
 func (r *Ready) catchUp(tx *store.Tx) {
-	if r.runs == nil || tx.Seq()-r.seq > maxBehind {
-		r.rebuild(tx)
-	} else {
+	switch seq := tx.Seq(); {
+	case len(r.queues) == 0:
+	case r.lost || seq < r.seq || seq-r.seq > maxBehind:
+		for _, q := range r.queues {
+			q.fill(tx)
+		}
+	default:
 		for c := range tx.Changes("", r.seq) {
-			if c.Task != 0 && c.State == string(bb.TaskReady) {
-				t, _ := tx.Task(c.Task)
-				r.add(tx, t)
+			r.follow(tx, c)
+		}
+	}
+	r.seq, r.lost = tx.Seq(), false
+}
+
+func (r *Ready) follow(tx *store.Tx, c bb.Change) {
+	switch {
+	case c.Entry != 0 || c.Call != 0:
+	case c.Task == 0 && c.State != string(bb.RunRunning):
+		for _, q := range r.queues {
+			q.dropIfDone(tx, c.Run)
+		}
+	case c.Task != 0 && c.State == string(bb.TaskReady):
+		task := sync.OnceValue(func() bb.Task { t, _ := tx.Task(c.Task); return t })
+		run := sync.OnceValue(func() bb.Run { run, _ := tx.Run(c.Run); return run })
+		for _, q := range r.queues {
+			if !q.turns.has(c.Run) && task().State == bb.TaskReady && task().Team == q.team {
+				q.add(tx, run(), task().Role)
 			}
 		}
 	}
-	r.seq = tx.Seq()
 }
 
-func (r *Ready) rebuild(tx *store.Tx) {
-	if r.served == nil {
-		r.served = map[turns]bb.EntryID{}
-	}
-	r.runs, r.versions = map[queue][]bb.EntryID{}, map[string][]string{}
-	for _, q := range tx.Queues() {
-		for t, found := tx.FirstReady(q.Team, q.Role, 0); found; t, found = tx.FirstReady(q.Team, q.Role, t.Run+1) {
-			r.add(tx, t)
+// fill makes the queue agree with the file. The runs that it had keep their places.
+func (q *queue) fill(tx *store.Tx) {
+	ready := map[bb.EntryID][]string{}
+	for _, role := range q.roles {
+		for run := range tx.ReadyRuns(q.team, role) {
+			ready[run] = append(ready[run], role)
 		}
 	}
+	for run := range q.turns.runs {
+		if ready[run] == nil {
+			q.turns.remove(run)
+		}
+		delete(ready, run)
+	}
+	for _, id := range slices.Sorted(maps.Keys(ready)) {
+		run, _ := tx.Run(id)
+		q.add(tx, run, ready[id]...)
+	}
 }
 
-func (r *Ready) add(tx *store.Tx, t bb.Task) {
-	if t.State != bb.TaskReady {
-		return
-	}
-	run, _ := tx.Run(t.Run)
+// add lists a run that the queue lacks, if any of these roles of it is for the queue's agents.
+func (q *queue) add(tx *store.Tx, run bb.Run, roles ...string) {
 	version := tx.Rules(run.Rules).File
-	if !slices.Contains(r.versions[t.Team], version) {
-		r.versions[t.Team] = append(r.versions[t.Team], version)
+	switch {
+	case !slices.ContainsFunc(roles, func(role string) bool { return q.takes(version, role) }):
+	case q.scopeFirst:
+		q.turns.add(run.ID, version, run.Scope, run.Board)
+	default:
+		q.turns.add(run.ID, version, run.Board, run.Scope)
 	}
-	for _, g := range []group{{name: run.Scope}, {version, true}} {
-		q := queue{g, t.Team, t.Role}
-		if i, listed := slices.BinarySearch(r.runs[q], t.Run); !listed {
-			r.runs[q] = slices.Insert(r.runs[q], i, t.Run)
-		}
+}
+
+// dropIfDone takes a run out if it has nothing ready for the queue's agents.
+func (q *queue) dropIfDone(tx *store.Tx, run bb.EntryID) {
+	m := q.turns.runs[run]
+	if m != nil && !slices.ContainsFunc(q.roles, func(role string) bool { return q.takes(m.version, role) && tx.HasReady(q.team, role, run) }) {
+		q.turns.remove(run)
 	}
+}
+
+func (q *queue) takes(version, role string) bool {
+	return slices.Contains(q.roles, role) && !q.filter.keeps(version, role, 0)
 }

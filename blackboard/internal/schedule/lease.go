@@ -7,15 +7,11 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// Lease gives the agent a ready task, if there is one. Runs take turns, so a
-// large one cannot starve a small one: the search starts after the run that was
-// served last, and wraps around.
-func (s Step) Lease(agent bb.Agent, last bb.EntryID) (bb.Task, bool) {
-	t, found := s.firstReady(agent, cmp.Or(agent.Run, last+1))
-	if !found && agent.Run == 0 {
-		t, found = s.firstReady(agent, 0)
-	}
-	if !found || agent.Run != 0 && t.Run != agent.Run {
+// Lease gives the agent the oldest ready task of its roles in a run. Given zero, it takes the earliest
+// run that has one. Whose turn it is, the caller decides.
+func (s Step) Lease(agent bb.Agent, run bb.EntryID) (bb.Task, bool) {
+	t, found := s.firstReady(agent, run)
+	if !found || run != 0 && t.Run != run {
 		return bb.Task{}, false
 	}
 	r := s.run(t.Run)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/index"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -19,7 +20,7 @@ type player struct {
 	*world
 	rules  bb.Rules
 	tokens map[bb.TaskID]uint64 // of each task's last lease
-	served bb.EntryID
+	ready  index.Ready
 }
 
 // do returns an empty answer if the command's changes speak for it.
@@ -102,11 +103,13 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 		_, err = s.Retry(retry)
 	case "lease":
 		agent := bb.Agent{ID: cmp.Or(c.set["by"], "a"), Team: cmp.Or(c.set["team"], "team"), Roles: c.words, Run: id[bb.EntryID](c.set["run"])}
-		t, found := s.Lease(agent, p.served)
+		var run bb.EntryID
+		run, agent.Roles = p.ready.Next(s.Tx, s.Now, agent, index.Filter{})
+		t, found := s.Lease(agent, run)
 		if !found {
 			return "nothing", nil
 		}
-		p.tokens[t.ID], p.served = t.Token, t.Run
+		p.tokens[t.ID] = t.Token
 		answer = fmt.Sprintf("%s token=%d", t.ID, t.Token)
 	case "renew":
 		err = s.Renew(p.fence(c))

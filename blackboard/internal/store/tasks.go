@@ -96,6 +96,29 @@ func (tx *Tx) FirstReady(team, role string, from bb.EntryID) (bb.Task, bool) {
 	return tx.Task(bb.TaskID(lastID(k)))
 }
 
+// HasReady reports whether a role has a task ready in a run.
+func (tx *Tx) HasReady(team, role string, run bb.EntryID) bool {
+	prefix := key(team, role).id(uint64(run))
+	_, found := First(tx.keys(ready, prefix, prefix))
+	return found
+}
+
+// ReadyRuns yields the runs in which a role has a task ready, oldest first.
+func (tx *Tx) ReadyRuns(team, role string) iter.Seq[bb.EntryID] {
+	return func(yield func(bb.EntryID) bool) {
+		prefix := key(team, role)
+		for run := uint64(0); ; {
+			k, found := First(tx.keys(ready, prefix, prefix.id(run+1)))
+			if !found {
+				return
+			}
+			if run = lastID(k[:len(prefix)+8]); !yield(bb.EntryID(run)) {
+				return
+			}
+		}
+	}
+}
+
 // Gathering returns the gathers on an entry that have not fired.
 func (tx *Tx) Gathering(entry bb.EntryID) []bb.TaskID {
 	return slices.Collect(ids[bb.TaskID](tx, gathering, idKey(entry), 0))
