@@ -68,6 +68,8 @@ type Receipt struct {
 	ReturnedReasoning int `json:"returned_reasoning,omitempty"`
 	// Fallback is the place in model.fallback, from 1, of the model that was asked. It is 0 for the role's own.
 	Fallback int `json:"fallback,omitempty"`
+	// Unpriced says that the model had no price, so that the call's cost is not known.
+	Unpriced bool `json:"unpriced,omitempty"`
 	// Adaptations has the form of each parameter that was changed to suit the server. Notes says the same in words.
 	Adaptations map[string]string `json:"adaptations,omitempty"`
 

@@ -104,6 +104,10 @@ func (c *runCommand) outcomeText(run bb.Run) string {
 	case bb.RunDone, bb.RunCancelled:
 		return text
 	case bb.RunLimit:
+		if run.StoppedForTheDay() {
+			return fmt.Sprintf("%s: %s\nSee: %s\nOnce the cap has reset or is raised: %s", text, run.Reason, c.CommandLine("coordinator", "spend", "--board", run.Board),
+				c.CommandLine("coordinator", "retry", run.ID.String(), "--team", c.teamName))
+		}
 		return fmt.Sprintf("%s: %s\nRaise the limit in the team file, or see: %s\nOnce it is raised: %s", text, run.Reason, tasks,
 			c.CommandLine("coordinator", "retry", run.ID.String(), "--team", c.teamName))
 	case bb.RunWaiting:

@@ -24,7 +24,9 @@ func (a *app) retry() *cobra.Command {
 		Long: `Retry a run's failed tasks, or one task. Finished work is kept, but the
 gathers above those tasks run again, and what they had produced is retracted.
 
-For a run that stopped at a limit, raise the limit in the team file and give --team.`,
+For a run that stopped at a limit, raise the limit in the team file and give --team.
+One that stopped at a daily cap needs neither once the day has ended, at midnight
+UTC. To raise the cap of a board's attached team, attach the edited file first.`,
 		Example: "  coordinator retry e7\n  coordinator retry t9\n  coordinator retry e7 --team team.yaml",
 		Args: cobra.MatchAll(oneID("a run (e7) or a task (t9)"), func(_ *cobra.Command, args []string) error {
 			if id := []byte(args[0]); r.Run.UnmarshalText(id) != nil && r.Task.UnmarshalText(id) != nil {

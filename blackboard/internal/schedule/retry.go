@@ -27,7 +27,7 @@ func (s Step) Retry(retry bb.Retry) (bb.EntryID, error) {
 	if err := r.checkReopenable(); err != nil {
 		return 0, err
 	}
-	if raised := r.raise(retry.Limits); !raised && r.State == bb.RunLimit {
+	if raised := r.raise(retry.Limits); r.atDailyCap() || !raised && r.State == bb.RunLimit && !r.StoppedForTheDay() {
 		return 0, r.errAtLimit()
 	}
 	again, err := r.retriable(t)
@@ -56,14 +56,31 @@ func (r *run) raise(to bb.Limits) bool {
 	l, before := &r.rules.Limits, r.rules.Limits
 	l.Tasks, l.Depth = max(l.Tasks, to.Tasks), max(l.Depth, to.Depth)
 	l.Time, l.Tokens = max(l.Time, to.Time), max(l.Tokens, to.Tokens)
-	if l.Cost > 0 { // zero is no limit at all
-		l.Cost = max(l.Cost, to.Cost)
-	}
+	raiseCap(&l.Cost, to.Cost)
+	raiseCap(&l.Daily.Tokens, to.Daily.Tokens)
+	raiseCap(&l.Daily.Cost, to.Daily.Cost)
+	raiseCap(&l.DailyPerScope.Tokens, to.DailyPerScope.Tokens)
+	raiseCap(&l.DailyPerScope.Cost, to.DailyPerScope.Cost)
 	r.Rules = r.Tx.PutRules(r.rules)
 	return *l != before
 }
 
+// raiseCap raises a limit for which zero is no limit at all.
+func raiseCap[N int | float64](limit *N, to N) {
+	if *limit > 0 {
+		*limit = max(*limit, to)
+	}
+}
+
 func (r *run) errAtLimit() error {
+	if r.StoppedForTheDay() {
+		how := "--team FILE"
+		if board, _ := r.Tx.Board(r.Board); hasDailyCap(r.Tx.Rules(board.Rules).Limits) {
+			how += ", after: coordinator attach --board " + r.Board + " --team FILE"
+		}
+		return bb.ErrConflict.With("run %s %s. From then on: coordinator retry %[1]s. Or raise the cap in the team file, then: coordinator retry %[1]s %[3]s",
+			r.ID, r.Reason, how)
+	}
 	return bb.ErrConflict.With("run %s %s; raise that in the team file, then: coordinator retry %[1]s --team FILE", r.ID, r.Reason)
 }
 

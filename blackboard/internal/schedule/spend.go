@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,8 +9,8 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// Reserve stores a call and sets its spend aside. If what the run has really
-// spent leaves no room for the call, the run stops and the id is zero.
+// Reserve stores a call and sets its spend aside. If what has really been spent, by the run or
+// today by its board or scope, leaves no room for the call, the run stops and the id is zero.
 func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	t, err := s.Held(f)
 	if err != nil {
@@ -21,17 +22,24 @@ func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	r := s.run(t.Run)
 	need := receipt.Reserved
 	need.Calls = 1
-	if limit := r.over(r.Usage, need); limit != "" {
+	today := r.accounts(t)
+	if err := today.checkPrice(receipt); err != nil {
+		return 0, err
+	}
+	if limit := cmp.Or(r.over(r.Usage, need), today.over(need)); limit != "" {
 		r.stop(bb.RunLimit, stoppedAt+limit)
 		r.save()
+		r.accounts(t)[:1].save(s) // Stopping has charged the calls in flight. This notes whose caps applied.
 		return 0, nil
 	}
 	committed := r.Usage
-	if protocol.AddUsage(&committed, r.Reserved); r.over(committed, need) != "" {
+	if protocol.AddUsage(&committed, r.Reserved); r.over(committed, need) != "" || today.busy(need) {
 		return 0, bb.ErrBusy
 	}
 	protocol.AddUsage(&r.Reserved, need)
 	r.save()
+	today.reserve(need)
+	today.save(s)
 	receipt.Call = s.newCall(t, receipt.Call)
 	receipt.Reserved = need
 	return s.Tx.AddReceipt(receipt), nil
@@ -87,16 +95,22 @@ func (r *run) loseCalls(task bb.TaskID) {
 }
 
 func (r *run) charge(c bb.Call, report protocol.Settlement) {
-	if c.State == bb.CallSent {
-		if protocol.SubtractUsage(&r.Reserved, c.Reserved); r.Reserved.Calls == 0 {
-			r.Reserved = bb.Usage{} // or rounding would leave a cost behind
-		}
-	}
 	report.Usage.Calls = 1
-	protocol.SubtractUsage(&r.Usage, c.Usage)
-	protocol.AddUsage(&r.Usage, report.Usage)
+	recharge(&r.Usage, &r.Reserved, c, report.Usage)
+	r.chargeDay(c, report.Usage)
 	c.State, c.Reason, c.Usage, c.Finished = report.State, report.Reason, report.Usage, r.Now
 	r.Tx.PutCall(c)
+}
+
+// recharge replaces what a call has reserved or been charged, in two totals, with what it used.
+func recharge(spent, reserved *bb.Usage, c bb.Call, used bb.Usage) {
+	if c.State == bb.CallSent {
+		if protocol.SubtractUsage(reserved, c.Reserved); reserved.Calls == 0 {
+			*reserved = bb.Usage{} // or rounding would leave a cost behind
+		}
+	}
+	protocol.SubtractUsage(spent, c.Usage)
+	protocol.AddUsage(spent, used)
 }
 
 func checkUsage(u bb.Usage) error {

@@ -154,6 +154,7 @@ func (tx *Tx) removeRunBoard(r bb.Run) {
 	_, hasDocuments := First(tx.keys(documents, key(b.Name), key(b.Name)))
 	if named && strings.Trim(number, "0123456789-") == "" && b.Team == "" && !hasEntries && !hasDocuments {
 		tx.put(boards, key(b.Name), nil)
+		tx.DropTallies(b.Name)
 	}
 }
 

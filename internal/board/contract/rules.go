@@ -31,7 +31,8 @@ func CheckRules(r bb.Rules) error {
 	if len(r.Roles) == 0 {
 		return bb.ErrInvalid.With("team %s has no roles", r.Team)
 	}
-	if l := r.Limits; l.Tasks < 0 || l.Depth < 0 || l.Time < 0 || l.Tokens < 0 || l.Cost < 0 {
+	if l := r.Limits; l.Tasks < 0 || l.Depth < 0 || l.Time < 0 || l.Tokens < 0 || l.Cost < 0 ||
+		min(l.Daily.Tokens, l.DailyPerScope.Tokens) < 0 || min(l.Daily.Cost, l.DailyPerScope.Cost) < 0 {
 		return bb.ErrInvalid.With("team %s has a negative limit", r.Team)
 	}
 	reach := map[string]map[string]bool{}

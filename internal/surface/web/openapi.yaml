@@ -622,6 +622,13 @@ components:
         time: {$ref: "#/components/schemas/Duration"}
         tokens: {type: integer}
         cost: {type: number}
+        daily: {$ref: "#/components/schemas/Spend"}
+        daily_per_scope: {$ref: "#/components/schemas/Spend"}
+    Spend:
+      type: object
+      properties:
+        tokens: {type: integer}
+        cost: {type: number}
     Role:
       type: object
       required: [name, when, writes]
@@ -891,6 +898,7 @@ components:
             no_history: {type: boolean}
         notes: {$ref: "#/components/schemas/Strings"}
         returned_reasoning: {type: integer, description: "Tokens of reasoning that went back with tool calls, beyond `tokens` and beside the budget."}
+        unpriced: {type: boolean, description: "The model had no price, so the cost is not known."}
         fallback: {type: integer, description: "The place in `model.fallback`, from 1, of the model that was asked."}
         adaptations: {type: object, additionalProperties: {type: string}, description: The form of each parameter that was changed to suit the server.}
         ids: {$ref: "#/components/schemas/EntryIDs", description: "Of the entries that the request names, in order."}
