@@ -57,7 +57,7 @@ type queue struct {
 	queueKey
 	roles  []string
 	filter Filter // of which only Kept matters, and only for the run zero
-	turns  turns
+	order  rotation
 	asked  time.Time
 }
 
@@ -95,7 +95,7 @@ func (r *Ready) Next(tx *store.Tx, now time.Time, agent bb.Agent, f Filter) (run
 	if f.Scope != nil {
 		within = append(within, *f.Scope)
 	}
-	for next := range q.turns.inOrder(within...) {
+	for next := range q.order.inOrder(within...) {
 		if roles = free(next.version, next.run); len(roles) > 0 {
 			next.served(len(within))
 			return next.run, roles
@@ -166,7 +166,7 @@ func (r *Ready) follow(tx *store.Tx, c bb.Change) {
 		task := sync.OnceValue(func() bb.Task { t, _ := tx.Task(c.Task); return t })
 		run := sync.OnceValue(func() bb.Run { run, _ := tx.Run(c.Run); return run })
 		for _, q := range r.queues {
-			if !q.turns.has(c.Run) && task().State == bb.TaskReady && task().Team == q.team {
+			if !q.order.has(c.Run) && task().State == bb.TaskReady && task().Team == q.team {
 				q.add(tx, run(), task().Role)
 			}
 		}
@@ -181,9 +181,9 @@ func (q *queue) fill(tx *store.Tx) {
 			ready[run] = append(ready[run], role)
 		}
 	}
-	for run := range q.turns.runs {
+	for run := range q.order.runs {
 		if ready[run] == nil {
-			q.turns.remove(run)
+			q.order.remove(run)
 		}
 		delete(ready, run)
 	}
@@ -199,17 +199,17 @@ func (q *queue) add(tx *store.Tx, run bb.Run, roles ...string) {
 	switch {
 	case !slices.ContainsFunc(roles, func(role string) bool { return q.takes(version, role) }):
 	case q.scopeFirst:
-		q.turns.add(run.ID, version, run.Scope, run.Board)
+		q.order.add(run.ID, version, run.Scope, run.Board)
 	default:
-		q.turns.add(run.ID, version, run.Board, run.Scope)
+		q.order.add(run.ID, version, run.Board, run.Scope)
 	}
 }
 
 // dropIfDone takes a run out if it has nothing ready for the queue's agents.
 func (q *queue) dropIfDone(tx *store.Tx, run bb.EntryID) {
-	m := q.turns.runs[run]
+	m := q.order.runs[run]
 	if m != nil && !slices.ContainsFunc(q.roles, func(role string) bool { return q.takes(m.version, role) && tx.HasReady(q.team, role, run) }) {
-		q.turns.remove(run)
+		q.order.remove(run)
 	}
 }
 

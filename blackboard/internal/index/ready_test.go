@@ -161,8 +161,8 @@ func TestIdleScopesAndQueuesTakeNoMemory(t *testing.T) {
 	l.step(func(s schedule.Step) error { return errors.Join(s.Cancel(2), s.Cancel(3)) })
 	l.want(only, 0)
 	for _, q := range l.queues {
-		if q.turns.runs != nil || q.turns.root.groups != nil || q.turns.root.line.Len() > 0 {
-			t.Errorf("it still has the runs %v and the groups %v", q.turns.runs, q.turns.root.groups)
+		if q.order.runs != nil || q.order.root.groups != nil || q.order.root.line.Len() > 0 {
+			t.Errorf("it still has the runs %v and the groups %v", q.order.runs, q.order.root.groups)
 		}
 	}
 	l.now = l.now.Add(2 * queueIdle)

@@ -95,7 +95,7 @@ func failureOf(run bb.Run) apiError {
 			text: "no agent is connected; the message is kept and will be worked on when one is, so do not send it again"}
 	case run.State == bb.RunCancelled:
 		e.status, e.text = http.StatusConflict, "the work on this message was cancelled"
-	case run.State == bb.RunLimit && strings.HasPrefix(limit, "limits.daily"):
+	case run.StoppedForTheDay():
 		e.status, e.code, e.text = http.StatusTooManyRequests, "daily_limit", "the limit for today has been reached ("+limit+"); try again tomorrow"
 	case run.State == bb.RunLimit:
 		e.status, e.text = http.StatusUnprocessableEntity, "this message took more work than one may ("+limit+"); ask for less at a time"

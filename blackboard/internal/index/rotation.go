@@ -7,9 +7,9 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// turns is a tree of runs in nested groups, where the members of each group take turns. A group
+// rotation is a tree of runs in nested groups, where the members of each group take turns. A group
 // exists only while it has a run beneath it. The zero value is empty.
-type turns struct {
+type rotation struct {
 	root member
 	runs map[bb.EntryID]*member
 }
@@ -29,10 +29,10 @@ type member struct {
 	version string // of the run's team file
 }
 
-func (t *turns) has(run bb.EntryID) bool { return t.runs[run] != nil }
+func (t *rotation) has(run bb.EntryID) bool { return t.runs[run] != nil }
 
 // add puts a run, which must be new, in the named groups, outermost first.
-func (t *turns) add(run bb.EntryID, version string, groups ...string) {
+func (t *rotation) add(run bb.EntryID, version string, groups ...string) {
 	at := &t.root
 	for _, name := range groups {
 		if at.groups == nil {
@@ -62,7 +62,7 @@ func (m *member) join(newcomer *member) *member {
 }
 
 // remove takes a run out, if it is there, and with it the groups that it leaves empty.
-func (t *turns) remove(run bb.EntryID) {
+func (t *rotation) remove(run bb.EntryID) {
 	for m := t.runs[run]; m != nil && m.parent != nil && m.line.Len() == 0; m = m.parent {
 		m.parent.line.Remove(m.place)
 		delete(m.parent.groups, m.name)
@@ -77,7 +77,7 @@ func (t *turns) remove(run bb.EntryID) {
 
 // inOrder yields the runs within the named groups, starting with the one whose turn it is.
 // The run that was just yielded may be removed.
-func (t *turns) inOrder(within ...string) iter.Seq[*member] {
+func (t *rotation) inOrder(within ...string) iter.Seq[*member] {
 	return func(yield func(*member) bool) {
 		at := &t.root
 		for _, name := range within {
