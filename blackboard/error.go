@@ -13,6 +13,10 @@ type Error struct {
 var (
 	// ErrInvalid means that the request breaks a rule or a limit.
 	ErrInvalid = &Error{"invalid", "invalid request"}
+	// ErrUnauthorized means that a token is missing, wrong, revoked or expired.
+	ErrUnauthorized = &Error{"unauthorized", "no valid token"}
+	// ErrForbidden means that the request is beyond the rights, board or scope of its token.
+	ErrForbidden = &Error{"forbidden", "the token may not do that"}
 	// ErrNotFound means that a named board, entry, run, task or call does not exist.
 	ErrNotFound = &Error{"not_found", "not found"}
 	// ErrConflict means that a compare-and-set met another version.

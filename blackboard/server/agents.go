@@ -26,6 +26,7 @@ type agentRegistry struct {
 	agents   map[string]bb.Agent
 	heard    time.Time // from any agent, last
 	complete time.Time // when the roll call ends
+
 }
 
 // hear notes that an agent has been heard from, and reports whether all the others have been too.
@@ -49,6 +50,7 @@ func (r request) announce(agent bb.Agent) (none, error) {
 	if r.registry.agents == nil {
 		r.registry.agents = map[string]bb.Agent{}
 	}
+	agent = r.caller.own(agent)
 	agent.Seen = r.now()
 	r.registry.agents[agent.ID] = agent
 	maps.DeleteFunc(r.registry.agents, func(_ string, a bb.Agent) bool { return r.agentGone(a) })
@@ -78,10 +80,18 @@ func (r request) agents(none) ([]bb.Agent, error) {
 	slices.SortFunc(agents, func(a, b bb.Agent) int { return strings.Compare(a.ID, b.ID) })
 
 	return read(r, func(tx *store.Tx) ([]bb.Agent, error) {
-		leased := map[string][]bb.Task{}
+		v, leased, known := r.viewer(tx), map[string][]bb.Task{}, map[string]bool{}
 		for _, t := range leasedTasks(tx) {
-			leased[t.Agent] = append(leased[t.Agent], t)
+			if v.checkRun(t.Run) == nil {
+				leased[t.Agent] = append(leased[t.Agent], v.task(t))
+			}
 		}
+		agents = slices.DeleteFunc(agents, func(a bb.Agent) bool {
+			if _, asked := known[a.Team]; !asked {
+				known[a.Team] = v.knows(func(team, _ string) bool { return team == a.Team })
+			}
+			return !known[a.Team] || a.Run != 0 && v.checkRun(a.Run) != nil
+		})
 		for i := range agents {
 			a := &agents[i]
 			a.State, a.Tasks, a.Delay = "idle", nil, ""

@@ -21,13 +21,14 @@ import (
 type request struct {
 	*Server
 	id     string
-	caller *protocol.Caller // nil if it has no limits
-	shown  *[]bb.Entry      // with a caller; see viewer
+	token  bb.Token    // of a created token's bearer, even an admin with no limits; else it has no name
+	caller *caller     // nil if it has no limits
+	shown  *[]bb.Entry // with a caller; see viewer
 }
 
 type handler func(r request, body []byte) (any, error)
 
-// api is everything that a client can ask.
+// api is everything that a client can ask. A limited caller may ask only what is in limitedOps too.
 var api = map[wire.Op]handler{
 	wire.Post:    handle(request.post),
 	wire.Import:  handle(request.importBatch),
@@ -45,35 +46,39 @@ var api = map[wire.Op]handler{
 	wire.Embed:   handle(request.embedEntries),
 
 	wire.RequireScope: handle(request.requireScope),
+	wire.CreateToken:  handle(request.createToken),
+	wire.RevokeToken:  handle(request.revokeToken),
+	wire.Token:        handle(request.validToken),
+	wire.Tokens:       handle(request.tokens),
 
 	wire.ImportFiles: handle(request.importFiles),
 	wire.Documents:   handle(reading(listDocuments)),
 	wire.Passages:    handle(reading(listPassages)),
 
-	wire.Rerun:        handle(request.rerun),
+	wire.Rerun:        handle(request.rerunAsCaller),
 	wire.Reusable:     handle(reading(findReusable)),
 	wire.Reuse:        handle(request.reuse),
-	wire.Compare:      handle(reading(compare)),
-	wire.Stale:        handle(reading(listStale)),
+	wire.Compare:      handle(request.compare),
+	wire.Stale:        handle(request.stale),
 	wire.StaleSources: handle(request.staleSources),
 
 	wire.Lease:    handle(request.lease),
 	wire.Delay:    handle(request.delay),
-	wire.Renew:    handle(request.renew),
-	wire.Material: handle(withTables(request.material, leasedContext)),
+	wire.Renew:    handle(holding(itself, request.renew)),
+	wire.Material: handle(holding(materialFence, withTables(request.material, leasedContext))),
 	wire.Reserve:  handle(request.reserve),
 	wire.Settle:   handle(request.settle),
 	wire.Note:     handle(request.note),
 	wire.Fetch:    handle(request.fetch),
 	wire.QueryAs:  handle(request.queryAs),
-	wire.LeaseOf:  handle(request.leaseOf),
+	wire.LeaseOf:  handle(holding(itself, request.leaseOf)),
 	wire.Claim:    handle(request.claim),
-	wire.Finish:   handle(request.finish),
+	wire.Finish:   handle(holding(finishFence, request.finish)),
 	wire.Announce: handle(request.announce),
 	wire.Yield:    handle(request.yield),
 
 	wire.Entry:      handle(request.entry),
-	wire.Rules:      handle(reading(findRules)),
+	wire.Rules:      handle(request.rules),
 	wire.Run:        handle(request.run),
 	wire.Task:       handle(request.task),
 	wire.Receipt:    handle(request.receipt),
@@ -81,27 +86,19 @@ var api = map[wire.Op]handler{
 	wire.Retrieve:   handle(request.retrieve),
 	wire.Query:      handle(request.query),
 	wire.Agents:     handle(request.agents),
-	wire.Boards:     handle(reading(listBoards)),
+	wire.Boards:     handle(request.boards),
 	wire.Entries:    handle(request.entries),
 	wire.Sources:    handle(request.sources),
 	wire.Runs:       handle(request.runs),
-	wire.Tasks:      handle(reading(listTasks)),
-	wire.Calls:      handle(reading(listCalls)),
-	wire.Inbox:      handle(reading(listInbox)),
+	wire.Tasks:      handle(request.tasks),
+	wire.Calls:      handle(request.calls),
+	wire.Inbox:      handle(request.inbox),
 	wire.Timers:     handle(request.timers),
 	wire.Spent:      handle(request.spent),
-	wire.Changes:    handle(reading(listChanges)),
+	wire.Changes:    handle(request.changes),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
 	wire.MaterialAt: handle(withTables(request.materialAt, specifiedContext)),
-	wire.Queues:     handle(reading(func(tx *store.Tx, _ none) ([]protocol.Queue, error) { return tx.Queues(), nil })),
-}
-
-// limitedOps are the requests that a limited caller may make. Each of them passes what
-// it returns through a viewer, or needs a lease, or returns nothing of any entry. All
-// others are refused, so a new request is closed until it is listed here.
-var limitedOps = []wire.Op{
-	wire.Entry, wire.Entries, wire.Search, wire.Retrieve, wire.Query, wire.Sources, wire.StaleSources, wire.Run, wire.Runs, wire.Task, wire.Rules,
-	wire.Post, wire.Start, wire.Cancel, wire.Lease, wire.Renew, wire.Material, wire.Finish, wire.Announce,
+	wire.Queues:     handle(request.queues),
 }
 
 type none = struct{}

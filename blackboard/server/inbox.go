@@ -17,7 +17,7 @@ const (
 
 // addLater adds to an ask what the customer has said since its run began: the first entries of the
 // later runs of its scope. Runs with no scope are one conversation only if they take turns.
-func addLater(tx *store.Tx, ask *bb.Ask) {
+func addLater(tx *store.Tx, v *viewer, ask *bb.Ask) {
 	own, _ := tx.Run(ask.Run)
 	if own.Scope == "" && !own.Serial {
 		return
@@ -27,7 +27,7 @@ func addLater(tx *store.Tx, ask *bb.Ask) {
 			break
 		}
 		first, _ := tx.Entry(run.ID)
-		if run.RerunOf != 0 || first.Retracted || len(first.VisibleTo) > 0 || strings.HasPrefix(first.Author, bb.TimerPrefix) {
+		if run.RerunOf != 0 || first.Retracted || !v.sees(first) || strings.HasPrefix(first.Author, bb.TimerPrefix) {
 			continue
 		}
 		if ask.MoreLater = len(ask.Later) == laterMessages; ask.MoreLater {

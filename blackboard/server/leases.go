@@ -39,6 +39,7 @@ func (r request) grant(agent *bb.Agent, first func(schedule.Step) error) (*proto
 		if err := checkAgent(*agent); err != nil {
 			return nil, err
 		}
+		agent = new(r.caller.own(*agent))
 		filter = r.leaseFilter(*agent)
 	}
 	picked := false
@@ -59,10 +60,12 @@ func (r request) grant(agent *bb.Agent, first func(schedule.Step) error) (*proto
 	return r.leaseDetails(fence, err)
 }
 
-// leaseFilter confines a limited caller to its scope, and keeps any other agent from the tasks of other versions.
+// leaseFilter confines a limited caller to its board and scope, and keeps any other agent from the tasks of other versions.
 func (r request) leaseFilter(agent bb.Agent) index.Filter {
-	if r.caller != nil {
-		return index.Filter{Scope: &r.caller.Scope}
+	if c := r.caller; !c.everyScope() {
+		return index.Filter{Board: c.Board, Scope: &c.Scope}
+	} else if c != nil {
+		return index.Filter{Board: c.Board}
 	}
 	if agent.File == "" { // it has no team file, and is told what to do by each run's rules
 		return index.Filter{}

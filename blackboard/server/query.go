@@ -97,7 +97,8 @@ func (r request) describeTables(t taskContext, m protocol.Material, view protoco
 func (r request) query(in bb.SQL) (protocol.QueryResult, error) {
 	seq, err := read(r, func(tx *store.Tx) (_ uint64, err error) {
 		run, found := tx.Run(in.Run)
-		switch {
+		switch err = r.caller.checkBoard(in.Board); {
+		case err != nil:
 		case in.Run == 0 && in.Board == "":
 			err = bb.ErrInvalid.With("a query needs a board or a run")
 		case in.Run == 0:

@@ -1,25 +1,15 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
-	"github.com/chilpan/chilpan/internal/board/access"
-	"github.com/chilpan/chilpan/internal/board/contract"
-	"github.com/chilpan/chilpan/internal/lib/wire"
-)
-
-// A page ends at whichever of these it reaches first.
-const (
-	pageItems   = 1000
-	pageBytes   = 4 << 20
-	pageScanned = 20_000 // matching or not, so that no request takes long
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 func (r request) entry(id bb.EntryID) (bb.Entry, error) {
@@ -56,7 +46,7 @@ func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 			tasks = slices.Values(leasedTasks(tx))
 		}
 		for t := range tasks {
-			if t.Run == run.ID && t.Delay != "" && r.caller == nil { // it has the provider's address
+			if t.Run == run.ID && t.Delay != "" && r.caller.seesAll() { // it has the provider's address
 				run.Reason = t.Delay
 				break
 			}
@@ -70,15 +60,23 @@ func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 func (r request) task(id bb.TaskID) (bb.Task, error) {
 	return getRecord(r, "task", id, func(tx *store.Tx, id bb.TaskID) (bb.Task, bool) {
 		task, found := tx.Task(id)
-		if r.caller != nil {
-			task.Reason, task.Delay, task.Action, task.Redo = "", "", 0, nil // the task's notice has the part that the caller may see
-		}
-		return task, found && r.viewer(tx).checkRun(task.Run) == nil
+		v := r.viewer(tx)
+		return v.task(task), found && v.checkRun(task.Run) == nil
 	})
 }
 
 func (r request) receipt(id bb.CallID) (bb.Receipt, error) {
-	return getRecord(r, "call", id, (*store.Tx).Receipt)
+	var open bool
+	receipt, err := getRecord(r, "call", id, func(tx *store.Tx, id bb.CallID) (bb.Receipt, bool) {
+		receipt, found := tx.Receipt(id)
+		v := r.viewer(tx)
+		open = v.seesReceipts(receipt.Run)
+		return receipt, found && v.checkRun(receipt.Run) == nil
+	})
+	if err == nil && !open {
+		return bb.Receipt{}, r.caller.refuse("the run of %s reads other boards, and token %s reaches only board %s", id, r.caller.Name, r.caller.Board)
+	}
+	return receipt, err
 }
 
 func getRecord[ID ~uint64, T any](r request, noun string, id ID, get func(*store.Tx, ID) (T, bool)) (T, error) {
@@ -102,59 +100,52 @@ func findBoard(tx *store.Tx, name string) (bb.Board, error) {
 	return board, nil
 }
 
-func findRules(tx *store.Tx, digest string) (bb.Rules, error) {
-	rules := tx.Rules(digest)
-	if rules.Team == "" {
-		return rules, bb.ErrNotFound.With("there are no rules with the digest %.80q", digest)
-	}
-	return rules, nil
-}
-
-func listBoards(tx *store.Tx, _ none) ([]bb.Board, error) { return slices.Collect(tx.Boards()), nil }
-
-// A listRequest is a filter, and the id after which the page starts.
-type listRequest = wire.Pair[bb.Filter, uint64]
-
-// A row is what paging needs to know of a record.
-type row struct {
-	id    uint64
-	board string
-	run   bb.EntryID
-	bytes int
-	skip  bool
-}
-
-func (r request) entries(in listRequest) (wire.Page[bb.Entry], error) {
-	return read(r, func(tx *store.Tx) (wire.Page[bb.Entry], error) {
-		f, v := in.For, r.viewer(tx)
-		if f.Run != 0 {
-			if err := v.checkRun(f.Run); err != nil {
-				return wire.Page[bb.Entry]{}, err
-			}
+func (r request) rules(digest string) (bb.Rules, error) {
+	return read(r, func(tx *store.Tx) (bb.Rules, error) {
+		rules := tx.Rules(digest)
+		if rules.Team == "" || !r.viewer(tx).knows(func(_, known string) bool { return known == digest }) {
+			return bb.Rules{}, bb.ErrNotFound.With("there are no rules with the digest %.80q", digest)
 		}
-		records := ordered(f, tx.Entries(f.Board, f.Run, in.With), tx.EntriesReverse(f.Board, f.Run, in.With))
-		if v != nil && f.Board != "" && f.Key != "" && in.With == 0 {
-			records = latestOfKey(tx, f, v.reader)
-		}
-		replaced := provenance.HiddenFrom(tx, bb.Run{ID: f.Run})
-		return page(tx, in, records, func(e bb.Entry) row {
-			return row{uint64(e.ID), e.Board, e.Run, tx.EntryBytes(e.ID), !f.Match(e) || !f.History && replaced(e) || !v.sees(e)}
-		})
+		return rules, nil
 	})
 }
 
-// latestOfKey looks the filter's key up in each scope that a reader sees, so the cost does not grow with the board.
-func latestOfKey(tx *store.Tx, f bb.Filter, reader bb.Reader) iter.Seq[bb.Entry] {
-	var found []bb.Entry
-	for _, scope := range access.Scopes(reader) {
-		if e, exists := tx.Latest(f.Board, scope, f.Key); exists {
-			found = append(found, e)
+// boards gives a caller that is bound to a scope no counts, which are those of all scopes.
+func (r request) boards(none) ([]bb.Board, error) {
+	return read(r, func(tx *store.Tx) (boards []bb.Board, _ error) {
+		for b := range tx.Boards() {
+			if !r.caller.everyScope() {
+				b.Entries, b.Runs = 0, 0
+			}
+			if r.caller.onBoard(b.Name) {
+				boards = append(boards, b)
+			}
 		}
+		return boards, nil
+	})
+}
+
+func (r request) queues(none) ([]protocol.Queue, error) {
+	if r.caller.bounded() {
+		return nil, r.caller.refuse("queues count the tasks of every board and scope, and token %s does not reach them all", r.caller.Name)
 	}
-	if len(found) == 2 && (found[0].ID < found[1].ID) == f.Newest {
-		slices.Reverse(found)
-	}
-	return slices.Values(found)
+	return read(r, func(tx *store.Tx) ([]protocol.Queue, error) { return tx.Queues(), nil })
+}
+
+// compare lists only the outputs that the caller may see.
+func (r request) compare(id bb.EntryID) (protocol.Comparison, error) {
+	return read(r, func(tx *store.Tx) (protocol.Comparison, error) {
+		v := r.viewer(tx)
+		if err := v.checkRun(id); err != nil {
+			return protocol.Comparison{}, err
+		}
+		c, err := compare(tx, id)
+		c.Outputs = slices.DeleteFunc(c.Outputs, func(o protocol.OutputChange) bool {
+			e, _ := tx.Entry(cmp.Or(o.Entry, o.Was))
+			return v != nil && !v.withinWalls(e)
+		})
+		return c, err
+	})
 }
 
 func (r request) sources(id bb.EntryID) ([]bb.Source, error) {
@@ -183,89 +174,4 @@ func (r request) sources(id bb.EntryID) ([]bb.Source, error) {
 		}
 		return sources, nil
 	})
-}
-
-func (r request) runs(in listRequest) (wire.Page[bb.Run], error) {
-	return read(r, func(tx *store.Tx) (wire.Page[bb.Run], error) {
-		v, records := r.viewer(tx), ordered(in.For, tx.Runs(in.With), tx.RunsReverse(in.With))
-		p, err := page(tx, in, records, func(run bb.Run) row {
-			return row{id: uint64(run.ID), board: run.Board, run: run.ID, skip: !v.seesRun(run)}
-		})
-		for i, run := range p.Items {
-			p.Items[i] = r.withReason(tx, run)
-		}
-		return p, err
-	})
-}
-
-func listTasks(tx *store.Tx, in listRequest) (wire.Page[bb.Task], error) {
-	records := ordered(in.For, tx.Tasks(in.For.Run, in.With), tx.TasksReverse(in.For.Run, in.With))
-	return page(tx, in, records, func(t bb.Task) row { return row{id: uint64(t.ID), board: t.Board, run: t.Run} })
-}
-
-func listCalls(tx *store.Tx, in listRequest) (wire.Page[bb.Call], error) {
-	records := ordered(in.For, tx.Calls(in.For.Run, in.With), tx.CallsReverse(in.For.Run, in.With))
-	return page(tx, in, records, func(c bb.Call) row { return row{id: uint64(c.ID), board: c.Board, run: c.Run} })
-}
-
-func listChanges(tx *store.Tx, in listRequest) (wire.Page[bb.Change], error) {
-	return page(tx, in, tx.Changes(in.For.Board, in.With), func(c bb.Change) row { return row{id: c.Seq, board: c.Board, run: c.Run} })
-}
-
-func listInbox(tx *store.Tx, in listRequest) (wire.Page[bb.Ask], error) {
-	step := schedule.Step{Tx: tx}
-	asks := func(yield func(bb.Ask) bool) {
-		for t := range tx.Inbox(in.With) {
-			if ask, err := step.Ask(t); err == nil {
-				if addLater(tx, &ask); !yield(ask) {
-					return
-				}
-			}
-		}
-	}
-	p, err := page(tx, in, asks, func(a bb.Ask) row {
-		return row{id: uint64(a.ID), board: a.Board, run: a.Run, bytes: tx.EntryBytes(a.Entry.ID) + len(a.Text) + len(a.Arguments) + len(a.Later)*laterBytes}
-	})
-	for i, ask := range p.Items {
-		if ask.Reason == bb.AskPerson {
-			task, _ := tx.Task(ask.ID)
-			t := contextOf(tx, task)
-			inputs, _ := t.lineage(tx)
-			p.Items[i].Inputs = contract.IDs(append(inputs, t.gathered(tx)...))
-		}
-	}
-	return p, err
-}
-
-func ordered[T any](f bb.Filter, oldestFirst, newestFirst iter.Seq[T]) iter.Seq[T] {
-	if f.Newest {
-		return newestFirst
-	}
-	return oldestFirst
-}
-
-func page[T any](tx *store.Tx, in listRequest, records iter.Seq[T], rowOf func(T) row) (wire.Page[T], error) {
-	f, p := in.For, wire.Page[T]{Last: in.With}
-	if _, err := findBoard(tx, f.Board); f.Board != "" && err != nil {
-		return p, err
-	}
-	if _, found := tx.Run(f.Run); f.Run != 0 && !found {
-		return p, tx.RunNotFound(f.Run)
-	}
-	limit := pageItems
-	if f.Limit > 0 {
-		limit = min(limit, f.Limit)
-	}
-	scanned, bytes := 0, 0
-	for record := range records {
-		if p.More = len(p.Items) == limit || bytes >= pageBytes || scanned == pageScanned; p.More {
-			break
-		}
-		r := rowOf(record)
-		p.Last, scanned = r.id, scanned+1
-		if !r.skip && (f.Board == "" || f.Board == r.board) && (f.Run == 0 || f.Run == r.run) {
-			p.Items, bytes = append(p.Items, record), bytes+r.bytes
-		}
-	}
-	return p, nil
 }

@@ -122,7 +122,8 @@ func (r request) postSaying(s schedule.Step, in protocol.Saying) (bb.EntryID, er
 	if message.Kind == "" || contract.CheckStart(rules, bb.Entry{Kind: message.Kind, Text: "any"}) != nil {
 		return 0, bb.ErrInvalid.With("the team of board %s takes no chat messages; it needs a role with when: {kind: goal}", in.Board)
 	}
-	r.caller = &protocol.Caller{Scope: cmp.Or(in.Scope, newScopePrefix(in)+newScopeTime(s.Now)+"-"+strings.ToLower(rand.Text()))}
+	r.caller = &caller{Token: protocol.Owner().Token, assistant: true}
+	r.caller.Scope = cmp.Or(in.Scope, newScopePrefix(in)+newScopeTime(s.Now)+"-"+strings.ToLower(rand.Text()))
 	v, before := r.viewer(s.Tx), slices.Clone(in.Before)
 	if len(before) > 0 {
 		tag := beforeTag(before)

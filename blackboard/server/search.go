@@ -42,6 +42,9 @@ func readIndexed[T any](r request, boards []string, model string, fn func(*store
 // search ranks once. If that makes more than a page, the ranking is kept for the rest.
 func (r request) search(in wire.Pair[bb.Query, wire.Cursor]) (wire.Page[bb.Hit], error) {
 	q, at := in.For, in.With
+	if err := r.caller.checkBoard(q.Board); err != nil {
+		return wire.Page[bb.Hit]{}, err
+	}
 	if at.Offset > 0 {
 		ranked, err := r.rankings.find("search", at, rankingIdleTimeout)
 		if err != nil {
@@ -50,13 +53,35 @@ func (r request) search(in wire.Pair[bb.Query, wire.Cursor]) (wire.Page[bb.Hit],
 		return read(r, func(tx *store.Tx) (wire.Page[bb.Hit], error) { return r.pageOfHits(tx, ranked, at.Offset), nil })
 	}
 	return readIndexed(r, []string{q.Board}, "", func(tx *store.Tx, set index.Set) (wire.Page[bb.Hit], error) {
-		ranked, _ := set.Search(tx, r.reader(q.As), q.Kinds, search.Query{Text: q.Text, Literal: !q.Related, Limit: max(q.Limit, 0)})
+		ranked, err := r.caller.rank(tx, set, q)
+		if err != nil {
+			return wire.Page[bb.Hit]{}, err
+		}
 		page := r.pageOfHits(tx, ranked, 0)
 		if page.More {
 			r.rankings.keep(at.ID, ranked, rankingIdleTimeout, func() {})
 		}
 		return page, nil
 	})
+}
+
+// rank searches only what the caller sees, so that nothing else affects the scores.
+func (c *caller) rank(tx *store.Tx, set index.Set, q bb.Query) ([]search.Hit, error) {
+	words := search.Query{Text: q.Text, Literal: !q.Related, Limit: max(q.Limit, 0)}
+	switch {
+	case q.As != nil:
+		reader, err := c.reader(*q.As)
+		if err != nil {
+			return nil, err
+		}
+		q.As = &reader
+	case !c.everyScope():
+		return set.SearchWithin(access.Scopes(bb.Reader{Scope: c.Scope}), c.admits, q.Kinds, words), nil
+	case c != nil:
+		return set.SearchWithin(nil, c.admits, q.Kinds, words), nil
+	}
+	ranked, _ := set.Search(tx, q.As, q.Kinds, words)
+	return ranked, nil
 }
 
 // pageOfHits leaves out what has been pruned or hidden since it was ranked.
@@ -73,7 +98,11 @@ func (r request) pageOfHits(tx *store.Tx, ranked []search.Hit, offset uint64) wi
 
 // retrieve is the material of a view that belongs to no task.
 func (r request) retrieve(q protocol.Query) (protocol.Material, error) {
-	q.As = cmp.Or(r.reader(q.As), &bb.Reader{})
+	reader, err := r.caller.reader(*cmp.Or(q.As, &bb.Reader{}))
+	if err = cmp.Or(r.caller.checkBoard(q.Board), err); err != nil {
+		return protocol.Material{}, err
+	}
+	q.As = &reader
 	return readIndexed(r, []string{q.Board}, q.Model, func(tx *store.Tx, set index.Set) (protocol.Material, error) {
 		m := protocol.Material{Seq: tx.Seq()}
 		m.Pinned, m.Playbooks = pinnedFor(tx, []string{q.Board}, *q.As, bb.Run{})

@@ -13,7 +13,9 @@ import (
 const listedScopes = 100
 
 func (r request) spent(f bb.SpendingFilter) ([]bb.Spending, error) {
-	switch {
+	switch err := r.caller.confine(&f.Board, &f.Scope); {
+	case err != nil:
+		return nil, err
 	case f.Limit < 0:
 		return nil, bb.ErrInvalid.With("the limit is %d, and cannot be negative", f.Limit)
 	case f.Scope != "" && f.Board == "":
@@ -30,6 +32,9 @@ func (r request) spent(f bb.SpendingFilter) ([]bb.Spending, error) {
 		}
 		all := s.Spending(board, true, f.Scope)
 		scopes := all[1:]
+		if !r.caller.everyScope() { // the board's total is not its business
+			return scopes, nil
+		}
 		slices.SortStableFunc(scopes, func(a, b bb.Spending) int { return cmp.Compare(b.Spent.Tokens(), a.Spent.Tokens()) })
 		return all[:1+min(len(scopes), cmp.Or(f.Limit, listedScopes))], nil
 	})

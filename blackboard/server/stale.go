@@ -22,16 +22,36 @@ func (r request) staleSources(id bb.EntryID) ([]bb.Stale, error) {
 		return nil, err
 	}
 	return read(r, func(tx *store.Tx) ([]bb.Stale, error) {
-		rows := provenance.NewTracer(tx).Stale(output)
-		if r.caller != nil && len(rows) > 0 { // it sees no entry that has ended, so it learns only that there is one
-			return []bb.Stale{{Run: rows[0].Run, Board: rows[0].Board, Team: rows[0].Team, Result: id, State: rows[0].State}}, nil
-		}
+		rows := r.viewer(tx).stale(provenance.NewTracer(tx).Stale(output))
 		return rows[:min(len(rows), maxStaleSources)], nil
 	})
 }
 
-func listStale(tx *store.Tx, in wire.Pair[bb.Filter, wire.RowCursor]) (answer wire.Pair[wire.Page[bb.Stale], wire.RowCursor], _ error) {
-	f, at := in.For, in.With
+// stale leaves out the text and place of each changed entry that the caller does not see. Only an admin sees one that has ended.
+func (v *viewer) stale(rows []bb.Stale) []bb.Stale {
+	if v == nil {
+		return rows
+	}
+	rows = slices.Clone(rows)
+	for i, row := range rows {
+		if changed, _ := v.tx.Entry(row.Passage); !v.seesAll() || !v.sees(changed) {
+			rows[i] = bb.Stale{Run: row.Run, Board: row.Board, Team: row.Team, Result: row.Result, Passage: row.Passage, Kind: row.Kind, State: row.State}
+		}
+	}
+	return rows
+}
+
+// A stalePage is part of the list of stale results, and where the next starts.
+type stalePage = wire.Pair[wire.Page[bb.Stale], wire.RowCursor]
+
+func (r request) stale(in wire.Pair[bb.Filter, wire.RowCursor]) (stalePage, error) {
+	return read(r, func(tx *store.Tx) (stalePage, error) { return listStale(tx, r.viewer(tx), in.For, in.With) })
+}
+
+func listStale(tx *store.Tx, v *viewer, f bb.Filter, at wire.RowCursor) (answer stalePage, _ error) {
+	if err := v.narrow(new(f)); err != nil {
+		return answer, err
+	}
 	if _, err := findBoard(tx, f.Board); f.Board != "" && err != nil {
 		return answer, err
 	}
@@ -49,7 +69,7 @@ func listStale(tx *store.Tx, in wire.Pair[bb.Filter, wire.RowCursor]) (answer wi
 		if page.More = traced == pageRuns; page.More {
 			break
 		}
-		rows := staleRows(tx, tracer, run, f)
+		rows := staleRows(tx, v, tracer, run, f)
 		for _, row := range rows[min(at.Skip, len(rows)):] {
 			if page.More = len(page.Items) == pageItems || bytes >= pageBytes; page.More {
 				return wire.With(page, at), nil
@@ -62,18 +82,20 @@ func listStale(tx *store.Tx, in wire.Pair[bb.Filter, wire.RowCursor]) (answer wi
 }
 
 // staleRows returns the rows of one run that the filter asks for.
-func staleRows(tx *store.Tx, tracer *provenance.Tracer, run bb.Run, f bb.Filter) (rows []bb.Stale) {
-	onBoard := f.Board == "" || f.Board == run.Board
-	if f.Run == 0 && isSuperseded(tx, run) {
+func staleRows(tx *store.Tx, v *viewer, tracer *provenance.Tracer, run bb.Run, f bb.Filter) (rows []bb.Stale) {
+	elsewhere := func(row bb.Stale) bool {
+		changed, _ := tx.Entry(row.Passage)
+		return f.Board != "" && f.Board != run.Board && f.Board != changed.Board
+	}
+	if !v.seesRun(run) || f.Run == 0 && isSuperseded(tx, run) {
 		return nil
 	}
 	for _, result := range tracer.Results(run) {
-		rows = append(rows, tracer.Stale(result)...)
+		if v.sees(result) {
+			rows = append(rows, v.stale(slices.DeleteFunc(slices.Clone(tracer.Stale(result)), elsewhere))...)
+		}
 	}
-	return slices.DeleteFunc(rows, func(row bb.Stale) bool {
-		changed, _ := tx.Entry(row.Passage)
-		return !onBoard && changed.Board != f.Board
-	})
+	return rows
 }
 
 // isSuperseded reports whether nobody needs a run's result any more: a rerun has replaced

@@ -10,6 +10,9 @@ import (
 
 func (r request) timers(f bb.TimerFilter) (wire.Page[bb.ArmedTimer], error) {
 	return read(r, func(tx *store.Tx) (p wire.Page[bb.ArmedTimer], _ error) {
+		if err := r.caller.confine(&f.Board, &f.Scope); err != nil {
+			return p, err
+		}
 		if _, err := findBoard(tx, f.Board); f.Board != "" && err != nil {
 			return p, err
 		}

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -13,49 +11,25 @@ import (
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
-	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// answerLimited serves a request of a limited caller. What it reads by way of one lease it
-// could quote under any, so each of its tasks counts as having been shown that.
-func (r request) answerLimited(op wire.Op, in wire.Pair[protocol.Caller, json.RawMessage]) (any, error) {
-	if !slices.Contains(limitedOps, op) {
-		return nil, bb.ErrInvalid.With("the request %q is not open to you", op)
-	}
-	r.caller, r.shown = &in.For, new([]bb.Entry)
-	answer, err := api[op](r, in.With)
-	if err != nil || len(*r.shown) == 0 {
-		return answer, err
-	}
-	for _, fence := range r.caller.Leases {
-		t, err := reading(leasedContext)(r, fence)
-		if err == nil {
-			err = r.recordShown(t, *r.shown...)
-		}
-		if err != nil && !errors.Is(err, bb.ErrLeaseLost) {
-			return nil, err
-		}
-	}
-	return answer, nil
-}
-
-// A viewer applies the one rule for what a limited caller may see: current entries
-// that are open to everyone in its scope, or to a task that it has leased. The nil
-// viewer is that of a caller with no limits.
+// A viewer applies the one rule for what a limited caller may see: current entries of its board that are open
+// to every role in its scope, or to a task that it has leased. An admin sees the rest of its scope too. The
+// nil viewer is that of a caller with no limits.
 type viewer struct {
-	tx     *store.Tx
-	reader bb.Reader
-	tasks  func() []taskContext // read only when they are needed
-	shown  *[]bb.Entry          // gets each entry that the caller sees only by way of a lease
+	*caller
+	tx    *store.Tx
+	tasks func() []taskContext // read only when they are needed
+	shown *[]bb.Entry          // gets each entry that the caller sees only by way of a lease
 }
 
 func (r request) viewer(tx *store.Tx) *viewer {
 	if r.caller == nil {
 		return nil
 	}
-	return &viewer{tx, *r.reader(nil), sync.OnceValue(func() (tasks []taskContext) {
-		for _, fence := range r.caller.Leases {
-			if t, err := leasedContext(tx, fence); err == nil {
+	return &viewer{r.caller, tx, sync.OnceValue(func() (tasks []taskContext) {
+		for _, fence := range r.caller.leases {
+			if t, err := r.caller.leased(tx, fence); err == nil {
 				tasks = append(tasks, t)
 			}
 		}
@@ -63,19 +37,11 @@ func (r request) viewer(tx *store.Tx) *viewer {
 	}), r.shown}
 }
 
-// reader returns the one that a search asks for, unless the caller is limited to its own.
-func (r request) reader(asked *bb.Reader) *bb.Reader {
-	if r.caller == nil {
-		return asked
-	}
-	return &bb.Reader{Scope: r.caller.Scope}
-}
-
 func (v *viewer) sees(e bb.Entry) bool {
 	switch {
 	case v == nil:
 		return true
-	case e.ID == 0 || !e.Current():
+	case e.ID == 0 || !e.Current() && !v.seesAll():
 		return false
 	case v.seesWithoutLease(e):
 		return true
@@ -96,12 +62,12 @@ func (v *viewer) seesByLease(e bb.Entry) bool {
 
 // seesWithoutLease admits a notice or a verdict only if its task is known to be quotable.
 func (v *viewer) seesWithoutLease(e bb.Entry) bool {
-	if e.System && (e.Kind == bb.KindNotice || e.Kind == bb.KindVerdict) {
+	if e.System && (e.Kind == bb.KindNotice || e.Kind == bb.KindVerdict) && !v.seesAll() {
 		if t, _ := v.tx.Task(e.Task); !t.Quotable {
 			return false
 		}
 	}
-	return access.Sees(v.reader, e)
+	return v.onBoard(e.Board) && v.admits(e)
 }
 
 // sees returns the test of whether an entry is one of the task's own notes, is open to its reader, or is among what it gathers.
@@ -128,12 +94,12 @@ func (v *viewer) entry(id bb.EntryID) (bb.Entry, error) {
 	case e.Retracted:
 		return bb.Entry{}, bb.ErrNotFound.With("entry %s was retracted", id)
 	default:
-		return bb.Entry{ID: id, Board: e.Board, Kind: e.Kind, Key: e.Key, Version: e.Version, ReplacedBy: e.ReplacedBy}, nil
+		return bb.Entry{ID: id, Board: e.Board, Kind: e.Kind, Key: e.Key, Version: e.Version, Time: e.Time, Seq: e.Seq, ReplacedBy: e.ReplacedBy}, nil
 	}
 }
 
 func (v *viewer) seesRun(run bb.Run) bool {
-	return v == nil || run.ID != 0 && access.Sees(v.reader, bb.Entry{Scope: run.Scope, Run: run.ID})
+	return v == nil || run.ID != 0 && v.reaches(run.Board, run.Scope)
 }
 
 // checkRun refuses a limited caller a run that is hidden or missing, in the same words.
@@ -147,10 +113,24 @@ func (v *viewer) checkRun(id bb.EntryID) error {
 	return nil
 }
 
+// checkTask is checkRun for a task.
+func (v *viewer) checkTask(id bb.TaskID) error {
+	if v == nil {
+		return nil
+	}
+	if t, _ := v.tx.Task(id); v.checkRun(t.Run) != nil {
+		return bb.ErrNotFound.With("there is no task %s", id)
+	}
+	return nil
+}
+
 // reason returns a run's reason. That of a run in which a task failed or escalated
 // quotes the task, so a limited caller gets it only if it sees that task's notice.
 func (v *viewer) reason(run bb.Run) string {
-	if v == nil || run.State != bb.RunPartial && run.State != bb.RunFailed && run.State != bb.RunEscalated {
+	if run.StoppedForTheDay() && v != nil && !v.everyScope() && v.Name != "" && !strings.Contains(run.Reason, "daily_per_scope") {
+		return "stopped at limits.daily, which resets at midnight UTC" // without the board's spend
+	}
+	if v == nil || v.seesAll() || run.State != bb.RunPartial && run.State != bb.RunFailed && run.State != bb.RunEscalated {
 		return run.Reason
 	}
 	for e := range v.tx.Entries("", run.ID, 0) {
@@ -161,35 +141,75 @@ func (v *viewer) reason(run bb.Run) string {
 	return "a task failed or escalated, and its reason is not open to you"
 }
 
-// checkCites refuses a citation of an entry behind the caller's walls.
-func (v *viewer) checkCites(e bb.Entry) error {
-	if v == nil {
-		return nil
+// task leaves out what may quote hidden entries. The task's notice has the part that the caller may see.
+func (v *viewer) task(t bb.Task) bb.Task {
+	if v != nil && !v.seesAll() {
+		t.Reason, t.Delay, t.Action, t.Redo = "", "", 0, nil
 	}
-	for _, id := range e.Cites {
-		if cited, _ := v.tx.Entry(id); !v.withinWalls(cited) {
-			return noEntry(id)
-		}
-	}
-	return nil
+	return t
 }
 
-// admit puts a limited caller's entry in its scope. It keeps the caller from instructing
-// roles, and from wiping out a policy or somebody's secret with a key that it picked.
-func (v *viewer) admit(e *bb.Entry) error {
+// seesReceipts reports whether the caller may see all that the calls of a run were shown.
+func (v *viewer) seesReceipts(id bb.EntryID) bool {
+	if v == nil {
+		return true
+	}
+	run, _ := v.tx.Run(id)
+	return v.seesAll() && v.seesRun(run) && v.checkRules(v.tx.Rules(run.Rules)) == nil
+}
+
+// seesChange admits a change to an entry that has ended, so that a reader learns to drop it.
+func (v *viewer) seesChange(c bb.Change) bool {
+	if v == nil || c.Entry == 0 {
+		return v.checkRun(c.Run) == nil
+	}
+	e, _ := v.tx.Entry(c.Entry)
+	return v.withinWalls(e)
+}
+
+// ask gives whoever may reply what they need to: the question, a call's arguments, and the entry that
+// a person's role is to work on. Of any other entry that the caller does not see, it leaves the id, kind and time.
+func (v *viewer) ask(a bb.Ask) bb.Ask {
+	shown := func(e bb.Entry) bb.Entry {
+		if v.sees(e) || a.Reason == bb.AskPerson && e.Current() && access.Sees(bb.Reader{Scope: a.Entry.Scope, Role: a.Role}, e) {
+			return e
+		}
+		return bb.Entry{ID: e.ID, Board: e.Board, Kind: e.Kind, Time: e.Time, Seq: e.Seq}
+	}
+	a.Entry = shown(a.Entry)
+	return a
+}
+
+// narrow holds a list to the caller's board, and refuses a board or run that is not its own.
+func (v *viewer) narrow(f *bb.Filter) error {
 	if v == nil {
 		return nil
 	}
-	e.Scope = v.reader.Scope
-	switch old, found := v.tx.Latest(e.Board, e.Scope, e.Key); {
-	case e.Kind == bb.KindPlaybook:
-		return bb.ErrInvalid.With("a playbook instructs roles, so a person must post it; use another kind")
-	case e.Pinned || e.System || e.Parent != 0:
-		return bb.ErrInvalid.With("only a person may post an entry that is pinned, a system entry or beneath another")
-	case found && old.Current() && (old.Pinned || old.Kind == bb.KindPlaybook || !access.Sees(v.reader, old)):
-		return bb.ErrInvalid.With("key %q names an entry that only a person may replace; use another key", e.Key)
+	if err := v.confine(&f.Board, new(f.Scope)); err != nil || f.Run == 0 {
+		return err
 	}
-	return v.checkCites(*e)
+	return v.checkRun(f.Run)
+}
+
+// knows reports whether the caller has met rules that match: those attached to its boards, or those of a run that it sees.
+func (v *viewer) knows(match func(team, digest string) bool) bool {
+	if v == nil || v.assistant && v.Name == "" || !v.bounded() {
+		return true
+	}
+	for b := range v.tx.Boards() {
+		if !v.onBoard(b.Name) {
+			continue
+		}
+		if b.Rules != "" && match(b.Team, b.Rules) {
+			return true
+		}
+		for run := range v.tx.RunsWithin(b.Name, v.Scope) {
+			if match(run.Team, run.Rules) && v.seesRun(run) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // recordShown marks a task as not quotable before it is given an entry that some

@@ -31,7 +31,10 @@ func writeAndGet[ID, T any](r request, get func(ID) (T, error), fn func(schedule
 func (r request) post(w bb.Write) (bb.Entry, error) {
 	unlimited := request{Server: r.Server} // a caller may see its write, even if already replaced
 	return writeAndGet(r, unlimited.entry, func(s schedule.Step) (bb.EntryID, error) {
-		if err := cmp.Or(checkPost(s.Tx, w.Entry), r.viewer(s.Tx).admit(&w.Entry)); err != nil {
+		if err := r.viewer(s.Tx).admit(&w.Entry); err != nil {
+			return 0, err
+		}
+		if err := checkPost(s.Tx, w.Entry); err != nil {
 			return 0, err
 		}
 		return s.Post(w)
@@ -50,13 +53,25 @@ func checkPost(tx *store.Tx, e bb.Entry) error {
 }
 
 func (r request) importBatch(batch bb.Import) (bb.Imported, error) {
-	return write(r, func(s schedule.Step) (bb.Imported, error) { return s.Import(batch) })
+	return write(r, func(s schedule.Step) (bb.Imported, error) {
+		if err := r.viewer(s.Tx).admitImport(&batch); err != nil {
+			return bb.Imported{}, err
+		}
+		return s.Import(batch)
+	})
 }
 
 func (r request) startRun(in wire.Pair[bb.Rules, bb.Entry]) (bb.Run, error) {
 	rules, first := in.For, in.With
 	return writeAndGet(r, r.run, func(s schedule.Step) (bb.EntryID, error) {
-		if err := cmp.Or(contract.CheckStart(rules, first), r.viewer(s.Tx).admit(&first)); err != nil {
+		v := r.viewer(s.Tx)
+		if err := v.admit(&first); err != nil {
+			return 0, err
+		}
+		if err := v.checkStart(rules, first.Board); err != nil {
+			return 0, err
+		}
+		if err := contract.CheckStart(rules, first); err != nil {
 			return 0, err
 		}
 		return s.Start(rules, first)
@@ -64,6 +79,9 @@ func (r request) startRun(in wire.Pair[bb.Rules, bb.Entry]) (bb.Run, error) {
 }
 
 func (r request) attach(in wire.Pair[string, bb.Rules]) (bb.Board, error) {
+	if err := cmp.Or(r.caller.checkWholeBoard(in.For), r.caller.checkRules(in.With)); err != nil {
+		return bb.Board{}, err
+	}
 	if _, err := exec(r, func(s schedule.Step) error { return s.Attach(in.For, in.With) }); err != nil {
 		return bb.Board{}, err
 	}
@@ -71,11 +89,19 @@ func (r request) attach(in wire.Pair[string, bb.Rules]) (bb.Board, error) {
 }
 
 func (r request) requireScope(in wire.Pair[string, bool]) (none, error) {
+	if err := r.caller.checkWholeBoard(in.For); err != nil {
+		return none{}, err
+	}
 	return exec(r, func(s schedule.Step) error { return s.RequireScope(in.For, in.With) })
 }
 
 func (r request) retract(id bb.EntryID) (bb.Entry, error) {
-	if _, err := exec(r, func(s schedule.Step) error { return s.Retract(id) }); err != nil {
+	if _, err := exec(r, func(s schedule.Step) error {
+		if err := r.viewer(s.Tx).checkOwn(id); err != nil {
+			return err
+		}
+		return s.Retract(id)
+	}); err != nil {
 		return bb.Entry{}, err
 	}
 	return r.entry(id)
@@ -110,18 +136,51 @@ func (r request) embedEntries(in wire.Pair[string, []protocol.Embedding]) (none,
 }
 
 func (r request) reply(reply bb.Reply) (bb.Task, error) {
-	if _, err := exec(r, func(s schedule.Step) error { return s.Reply(reply) }); err != nil {
+	reply.Author = cmp.Or(r.token.Name, reply.Author)
+	if _, err := exec(r, func(s schedule.Step) error {
+		v := r.viewer(s.Tx)
+		if err := cmp.Or(v.checkTask(reply.Task), v.checkSaid(reply.Task, bb.Entry{Text: reply.Text, Data: reply.Data})); err != nil {
+			return err
+		}
+		return s.Reply(reply)
+	}); err != nil {
 		return bb.Task{}, err
 	}
 	return r.task(reply.Task)
 }
 
 func (r request) retry(retry bb.Retry) (bb.Run, error) {
-	return writeAndGet(r, r.run, func(s schedule.Step) (bb.EntryID, error) { return s.Retry(retry) })
+	return writeAndGet(r, r.run, func(s schedule.Step) (bb.EntryID, error) {
+		v := r.viewer(s.Tx)
+		err := v.checkTask(retry.Task)
+		if retry.Task == 0 {
+			err = v.checkRun(retry.Run)
+		}
+		if err != nil {
+			return 0, err
+		}
+		return s.Retry(retry)
+	})
+}
+
+// rerunAsCaller is rerun for any caller.
+func (r request) rerunAsCaller(q protocol.Rerun) (bb.Run, error) {
+	if err := r.store.Read(func(tx *store.Tx) error { return cmp.Or(r.viewer(tx).checkRun(q.Run), r.caller.checkRules(q.Rules)) }); err != nil {
+		return bb.Run{}, err
+	}
+	return r.rerun(q)
 }
 
 func (r request) correct(c bb.Correction) (bb.Entry, error) {
-	return writeAndGet(r, r.entry, func(s schedule.Step) (bb.EntryID, error) { return s.Correct(c) })
+	c.Author = cmp.Or(r.token.Name, c.Author)
+	return writeAndGet(r, r.entry, func(s schedule.Step) (bb.EntryID, error) {
+		v := r.viewer(s.Tx)
+		old, _ := s.Tx.Entry(c.Entry)
+		if err := cmp.Or(v.checkOwn(c.Entry), v.checkSaid(old.Task, bb.Entry{Text: c.Text, Data: c.Data})); err != nil {
+			return 0, err
+		}
+		return s.Correct(c)
+	})
 }
 
 // notify announces committed changes. They are only hints, so a failure costs

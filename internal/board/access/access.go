@@ -10,12 +10,15 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// Sees reports whether e is within the reader's scope and visible to its role. A reader in a
-// scope also sees what has none, if that is [Shared] or belongs to its own run.
+// Sees reports whether e is within the reader's scope and visible to its role.
 // Nobody sees a private note this way: only its own task does.
 func Sees(r bb.Reader, e bb.Entry) bool {
-	within := e.Scope == r.Scope || e.Scope == "" && (Shared(e) || e.Run != 0 && e.Run == r.Run)
-	return within && OpenTo(e, r.Role) && !PrivateNote(e)
+	return InScope(r, e) && OpenTo(e, r.Role) && !PrivateNote(e)
+}
+
+// InScope reports whether e is of the reader's scope, or has none and is [Shared] or belongs to the reader's own run.
+func InScope(r bb.Reader, e bb.Entry) bool {
+	return e.Scope == r.Scope || e.Scope == "" && (Shared(e) || e.Run != 0 && e.Run == r.Run)
 }
 
 // Shared reports whether an entry with no scope is meant for every scope. The rest of a run

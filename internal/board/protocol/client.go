@@ -27,8 +27,11 @@ func (c Client) do(ctx context.Context, op wire.Op, request any) error {
 // DefaultAuthor signs a goal or a reply that names no author, and a post from the command line or HTTP.
 const DefaultAuthor = "user"
 
-// A Caller is someone who may see only part of the board, such as an assistant over MCP.
+// A Caller is someone who may see only part of the board: an assistant over MCP, or the bearer of a created token.
 type Caller struct {
+	Token     string `json:"token,omitempty"`      // the hash of its token, unless that is the folder's own
+	TokenOnly bool   `json:"token_only,omitempty"` // it is no assistant, so nothing but its token limits it
+
 	Scope  string  `json:"scope,omitempty"`  // it writes and leases here, and sees no other scope
 	Leases []Fence `json:"leases,omitempty"` // it also sees what these tasks may, while they are leased
 }

@@ -41,6 +41,8 @@ const (
 	Erase       Op = "erase"
 
 	RequireScope Op = "require_scope"
+	CreateToken  Op = "create_token"
+	RevokeToken  Op = "revoke_token"
 )
 
 // Requests that store nothing.
@@ -79,6 +81,8 @@ const (
 	Task         Op = "task"
 	Tasks        Op = "tasks"
 	Timers       Op = "timers"
+	Token        Op = "token"
+	Tokens       Op = "tokens"
 	Spent        Op = "spent"
 	Yield        Op = "yield"
 )
