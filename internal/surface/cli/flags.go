@@ -106,7 +106,7 @@ func (f *Flags) Logger(w io.Writer, fallback zapcore.Level) (*zap.Logger, error)
 // HTTPToken returns the token for the API and the metrics. It may be empty, since
 // only a coordinator with an embedded NATS server writes the token file.
 func (f *Flags) HTTPToken() (string, error) {
-	if token := strings.TrimSpace(os.Getenv("CHILPAN_TOKEN")); token != "" {
+	if token := strings.TrimSpace(os.Getenv("CHILPAN_TOKEN")); token != "" && !wire.IsSecret(token) { // a created one is for clients
 		return token, nil
 	}
 	token, err := os.ReadFile(filepath.Join(f.Dir, wire.TokenFile))

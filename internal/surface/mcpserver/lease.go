@@ -85,7 +85,7 @@ func (c *call) assign(agent bb.Agent, lease protocol.Lease) *assignment {
 	}
 	c.active.Go(func() {
 		defer a.deadline.Stop()
-		c.board.KeepListed(ctx, agent, nil)
+		c.board.KeepListed(protocol.As(ctx, protocol.Caller{Token: c.bearer.Hash}), agent, nil)
 		c.mu.Lock()
 		delete(c.assignments, a.name)
 		c.mu.Unlock()

@@ -147,14 +147,14 @@ func runStatus(run bb.Run) string {
 
 // idleAdvice says how to get a run worked, if nobody is working on it.
 func (c *call) idleAdvice(run bb.Run) string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.runner.mu.Lock()
+	defer c.runner.mu.Unlock()
 	switch t := c.teams[run.Team]; {
 	case run.Leased > 0 || run.Reason == "":
 		return ""
 	case t != nil && externalRoles(t) != nil:
 		return "Its work is queued until an assistant calls lease.\n"
-	case c.working[run.ID]:
+	case c.runner.working[run.ID]:
 		return ""
 	}
 	return fmt.Sprintf("Nobody is working on it. A person can start: agent --team %s, or with that team's file.\n", clipLine(run.Team, 20))
@@ -227,17 +227,18 @@ func (c *call) workLocally(run bb.Run) error {
 		c.options.Logger.Debug("the run is left to others", zap.Stringer("run", run.ID), zap.Error(err))
 		return nil
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.working[run.ID] {
-		c.working[run.ID] = true
-		c.active.Go(func() {
-			if err := runs.WorkToEnd(c.lifetime, c.board.Client, agent, run); err != nil && c.lifetime.Err() == nil {
-				c.options.Logger.Warn("cannot work the run", zap.Stringer("run", run.ID), zap.Error(err))
+	s := c.runner
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.working[run.ID] {
+		s.working[run.ID] = true
+		s.active.Go(func() {
+			if err := runs.WorkToEnd(s.lifetime, s.board.Client, agent, run); err != nil && s.lifetime.Err() == nil {
+				s.options.Logger.Warn("cannot work the run", zap.Stringer("run", run.ID), zap.Error(err))
 			}
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			delete(c.working, run.ID)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			delete(s.working, run.ID)
 		})
 	}
 	return nil

@@ -56,14 +56,18 @@ type Server struct {
 	options Options
 	teams   map[string]*team.Team
 	mcp     *mcp.Server
+	bearer  protocol.Bearer // whose clients it answers
+	runner  *Server         // works their runs, which go on when a token ends
+	tokens  *protocol.TokenWatch
 
 	lifetime context.Context // bounds calls, and the leases and runs that outlast them
 	stop     context.CancelFunc
 	active   sync.WaitGroup
 
 	mu          sync.Mutex
-	assignments map[string]*assignment // by name
-	working     map[bb.EntryID]bool    // runs
+	assignments map[string]*assignment   // by name
+	working     map[bb.EntryID]bool      // runs
+	bearers     map[string]*bearerServer // by the hash of their token
 }
 
 // New returns a server that works until ctx ends or it is closed. It makes no request.
@@ -73,7 +77,15 @@ func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
 		return nil, err
 	}
 	o.Logger = cmp.Or(o.Logger, zap.NewNop())
-	s := &Server{board: protocol.Of(board), options: o, teams: teams, assignments: map[string]*assignment{}, working: map[bb.EntryID]bool{}}
+	return newServer(ctx, protocol.Of(board), o, teams, protocol.Owner()), nil
+}
+
+func newServer(ctx context.Context, board protocol.Client, o Options, teams map[string]*team.Team, bearer protocol.Bearer) *Server {
+	s := &Server{
+		board: board, options: o, teams: teams, bearer: bearer, tokens: board.WatchTokens(),
+		assignments: map[string]*assignment{}, working: map[bb.EntryID]bool{}, bearers: map[string]*bearerServer{},
+	}
+	s.runner = s
 	s.lifetime, s.stop = context.WithCancel(ctx)
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "chilpan", Version: cmp.Or(o.Version, "devel")}, &mcp.ServerOptions{
 		Instructions: render("instructions", o),
@@ -81,7 +93,7 @@ func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
 	})
 	s.mcp.AddReceivingMiddleware(s.enforceBudget, dropBlanks)
 	s.addTools()
-	return s, nil
+	return s
 }
 
 // Close ends the sessions, and returns once every task has been handed back. Call

@@ -31,26 +31,26 @@ func (s *Server) addTools() {
 	adds := &mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
 	works := &mcp.ToolAnnotations{} // a team may call models and run commands
 
-	addTool(s, "post", adds, (*call).post)
-	addTool(s, "read", reads, (*call).read)
-	addTool(s, "search", reads, (*call).search)
-	addTool(s, "view", reads, (*call).view)
-	addTool(s, "query", reads, (*call).sql)
-	addTool(s, "run", works, (*call).run)
-	addTool(s, "follow", works, (*call).follow)
-	addTool(s, "lease", adds, (*call).lease)
-	addTool(s, "complete", works, (*call).complete)
+	addTool(s, "post", bb.RightPost, adds, (*call).post)
+	addTool(s, "read", bb.RightRead, reads, (*call).read)
+	addTool(s, "search", bb.RightRead, reads, (*call).search)
+	addTool(s, "view", bb.RightRead, reads, (*call).view)
+	addTool(s, "query", bb.RightRead, reads, (*call).sql)
+	addTool(s, "run", bb.RightAdmin, works, (*call).run)
+	addTool(s, "follow", bb.RightRead, works, (*call).follow)
+	addTool(s, "lease", bb.RightWork, adds, (*call).lease)
+	addTool(s, "complete", bb.RightWork, works, (*call).complete)
 }
 
 // addTool adds a tool whose arguments are the fields of In, and a budget.
-func addTool[In any](s *Server, name string, hints *mcp.ToolAnnotations, answer func(*call, In) (string, error)) {
+func addTool[In any](s *Server, name string, needs bb.Right, hints *mcp.ToolAnnotations, answer func(*call, In) (string, error)) {
 	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: s.typeSchemas()})
 	if err != nil {
 		panic(err) // the types are ours
 	}
 	schema.Properties["budget"] = &jsonschema.Schema{Type: "integer", Description: render("budget", s.options)}
 	dropNull(schema)
-	mcp.AddTool(s.mcp, &mcp.Tool{Name: name, Description: render(name, s.options), InputSchema: schema, Annotations: hints}, handle(s, answer))
+	mcp.AddTool(s.mcp, &mcp.Tool{Name: name, Description: render(name, s.options), InputSchema: schema, Annotations: hints}, handle(s, needs, answer))
 }
 
 func (s *Server) typeSchemas() map[reflect.Type]*jsonschema.Schema {
@@ -120,8 +120,11 @@ func dropBlanks(next mcp.MethodHandler) mcp.MethodHandler {
 
 // handle adapts answer to the SDK. It decodes the arguments from the raw bytes, because
 // in the copy that the SDK validates, numbers have become floats and keys have lost their order.
-func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolHandlerFor[any, any] {
+func handle[In any](s *Server, needs bb.Right, answer func(*call, In) (string, error)) mcp.ToolHandlerFor[any, any] {
 	return func(ctx context.Context, request *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+		if !s.bearer.May(needs) {
+			return nil, nil, protocol.LacksRight(s.bearer.Token, needs)
+		}
 		var in In
 		if raw := request.Params.Arguments; len(raw) > 0 {
 			if err := json.Unmarshal(raw, &in); err != nil {
@@ -132,7 +135,7 @@ func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolH
 			return nil, nil, bb.ErrInvalid.With("budget must be at least %d tokens", minBudget)
 		}
 		if !s.beginCall() {
-			return nil, nil, errors.New("the server is stopping")
+			return nil, nil, s.whyEnded(errors.New("the server is stopping"))
 		}
 		defer s.active.Done()
 		ctx, cancel := context.WithCancel(ctx)
@@ -140,16 +143,16 @@ func handle[In any](s *Server, answer func(*call, In) (string, error)) mcp.ToolH
 		defer context.AfterFunc(s.lifetime, cancel)()
 
 		text, err := answer(&call{s, protocol.As(ctx, s.caller()), request, s.budgetOf(request)}, in)
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSpace(text)}}}, nil, err
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSpace(text)}}}, nil, s.whyEnded(err)
 	}
 }
 
 // caller is the identity under which every assistant of this server makes requests:
-// the server's scope, and all the leases that it holds.
+// the server's token and scope, and all the leases that it holds.
 func (s *Server) caller() protocol.Caller {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	caller := protocol.Caller{Scope: s.options.Scope}
+	caller := protocol.Caller{Token: s.bearer.Hash, Scope: s.options.Scope}
 	for _, a := range s.assignments {
 		caller.Leases = append(caller.Leases, a.Fence)
 	}

@@ -78,9 +78,7 @@ func isMessage(line []byte) bool {
 	})
 }
 
-// Handler speaks streamable HTTP. It checks no token, host or origin: whoever
-// mounts it does.
-func (s *Server) Handler() http.Handler {
+func (s *Server) streamable() http.Handler {
 	handler := func(stateless bool) http.Handler {
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
 			Stateless: stateless, SessionTimeout: sessionTimeout, MaxRequestBodyBytes: maxMessageBytes,
