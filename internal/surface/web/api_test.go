@@ -16,6 +16,9 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	g.do(204, "POST /session", "")
 	g.do(204, "DELETE /session", "")
 
+	g.post("/tokens", `{"name": "app", "can": ["read"], "board": "b", "scope": "s", "expires": "2999-01-01T00:00:00Z"}`).says(`"token":"chilpan_`)
+	g.get("/tokens").has("items.*.name", "app")
+	g.do(200, "DELETE /tokens/app", "").has("board", "b")
 	g.writeAndRead()
 	g.workARunFromOutside()
 	g.explainAModelsRun()

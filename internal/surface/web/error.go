@@ -4,27 +4,23 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-)
-
-// The codes that only HTTP has.
-var (
-	errUnauthorized = &bb.Error{Code: "unauthorized"}
-	errForbidden    = &bb.Error{Code: "forbidden"}
+	"github.com/chilpan/chilpan/internal/surface/chatapi"
 )
 
 var statuses = map[string]int{
-	bb.ErrInvalid.Code:     http.StatusBadRequest,
-	errUnauthorized.Code:   http.StatusUnauthorized,
-	errForbidden.Code:      http.StatusForbidden,
-	bb.ErrNotFound.Code:    http.StatusNotFound,
-	bb.ErrConflict.Code:    http.StatusConflict,
-	bb.ErrLeaseLost.Code:   http.StatusConflict,
-	bb.ErrBusy.Code:        http.StatusTooManyRequests,
-	bb.ErrFull.Code:        http.StatusInsufficientStorage,
-	bb.ErrLocked.Code:      http.StatusServiceUnavailable,
-	bb.ErrUnavailable.Code: http.StatusServiceUnavailable,
+	bb.ErrInvalid.Code:      http.StatusBadRequest,
+	bb.ErrUnauthorized.Code: http.StatusUnauthorized,
+	bb.ErrForbidden.Code:    http.StatusForbidden,
+	bb.ErrNotFound.Code:     http.StatusNotFound,
+	bb.ErrConflict.Code:     http.StatusConflict,
+	bb.ErrLeaseLost.Code:    http.StatusConflict,
+	bb.ErrBusy.Code:         http.StatusTooManyRequests,
+	bb.ErrFull.Code:         http.StatusInsufficientStorage,
+	bb.ErrLocked.Code:       http.StatusServiceUnavailable,
+	bb.ErrUnavailable.Code:  http.StatusServiceUnavailable,
 }
 
 // A statusError is an invalid request with a more specific HTTP status than 400.
@@ -54,10 +50,25 @@ func classify(err error) (status int, f errorBody) {
 	return status, f
 }
 
-func writeError(w http.ResponseWriter, err error) {
+// refuse turns a request away, in the form of error that its clients can read.
+func refuse(w http.ResponseWriter, r *http.Request, err error) {
+	if !strings.HasPrefix(r.URL.Path, chatRoot+"/") {
+		writeError(w, err)
+		return
+	}
 	status, f := classify(err)
+	challenge(w, status)
+	chatapi.WriteError(w, status, f.Error.Code, f.Error.Message)
+}
+
+func challenge(w http.ResponseWriter, status int) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	status, f := classify(err)
+	challenge(w, status)
 	writeJSON(w, status, f)
 }

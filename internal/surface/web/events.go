@@ -28,6 +28,7 @@ type stream struct {
 	after         uint64
 	records, text bool
 	characters    int
+	audible       map[bb.EntryID]bool // by run; see textEvent
 }
 
 // An event is one server-sent event. A client can resume after any that has an id.
@@ -63,7 +64,7 @@ func (s *stream) serve() {
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	var pieces <-chan protocol.Text
-	if s.text {
+	if s.text && s.bearer.May(bb.RightAdmin) {
 		var stop func()
 		pieces, stop = s.board.ListenText(s.selection)
 		defer stop()
@@ -84,16 +85,22 @@ func (s *stream) serve() {
 		}
 		select {
 		case change, open := <-changes:
-			if !open {
+			if err := whyEnded(ctx, nil); err != nil {
+				change = failureEvent(err)
+			} else if !open {
+				return
+			}
+			if change.name == "failure" {
+				_, _ = s.w.Write(change.bytes()) // fails only if the client has gone
 				return
 			}
 			next = nil
 			for range len(pieces) { // send a reply's remaining text before the change that ends its call
-				next = append(next, textEvent(<-pieces).bytes()...)
+				next = append(next, s.textEvent(<-pieces)...)
 			}
 			next = append(next, change.bytes()...)
 		case piece := <-pieces:
-			next = textEvent(piece).bytes()
+			next = s.textEvent(piece)
 		case <-keepAlive.C:
 			next = []byte(": keep-alive\n\n")
 		}
@@ -113,8 +120,7 @@ func (s *stream) watch(ctx context.Context, changes chan<- event) {
 		}
 		next := event{"change", strconv.FormatUint(change.Seq, 10), data}
 		if err != nil {
-			_, f := classify(err)
-			next = event{name: "failure", data: f}
+			next = failureEvent(err)
 		}
 		select {
 		case changes <- next:
@@ -156,12 +162,29 @@ func (s *stream) call(ctx context.Context, id bb.CallID) (bb.Call, error) {
 	return bb.Call{}, bb.ErrNotFound
 }
 
-// textEvent adds the byte offset of the piece's end, since few languages count strings in bytes.
-func textEvent(piece protocol.Text) event {
+func failureEvent(err error) event {
+	_, f := classify(err)
+	return event{name: "failure", data: f}
+}
+
+// textEvent adds the byte offset of the piece's end, since few languages count strings in bytes. A piece does not
+// pass through the coordinator, and is part of a receipt, so it is dropped unless the token may read those of its run.
+func (s *stream) textEvent(piece protocol.Text) []byte {
+	const mostRuns = 10_000
+	if _, asked := s.audible[piece.Run]; !asked && s.bearer.Board+s.bearer.Scope != "" {
+		if len(s.audible) == 0 || len(s.audible) == mostRuns {
+			s.audible = map[bb.EntryID]bool{}
+		}
+		_, err := s.board.Receipt(s.ctx, piece.Call)
+		s.audible[piece.Run] = err == nil
+	}
+	if audible, asked := s.audible[piece.Run]; asked && !audible || s.ctx.Err() != nil {
+		return nil
+	}
 	return event{name: "text", data: struct {
 		protocol.Text
 		End int `json:"end"`
-	}{piece, piece.Offset + len(piece.Text)}}
+	}{piece, piece.Offset + len(piece.Text)}}.bytes()
 }
 
 func (e event) bytes() []byte {

@@ -7,17 +7,17 @@ import (
 	"time"
 )
 
-const noToken = "Authorization: "
+const anonymous = "Authorization: "
 
 func TestEveryRouteNeedsTheToken(t *testing.T) {
 	g := newRig(t, Options{})
 	for _, rt := range routes {
-		g.do(401, rt.method+" "+rt.path, "", noToken).has("error.code", "unauthorized")
+		g.do(401, rt.method+" "+rt.path, "", anonymous).has("error.code", "unauthorized")
 	}
 	g.do(401, "GET /boards", "", "Authorization: Bearer wrong")
-	g.do(404, "GET //nothing.js", "", noToken)
+	g.do(404, "GET //nothing.js", "", anonymous)
 
-	policy := g.do(200, "GET //", "", noToken).Header.Get("Content-Security-Policy")
+	policy := g.do(200, "GET //", "", anonymous).Header.Get("Content-Security-Policy")
 	if !strings.Contains(policy, "script-src 'self';") || strings.Contains(policy, "unsafe") {
 		t.Errorf("the page's policy is %q", policy)
 	}
@@ -33,8 +33,8 @@ func TestALinkSignsABrowserIn(t *testing.T) {
 	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteStrictMode || cookie.Name != "chilpan_"+g.server.port {
 		t.Errorf("the cookie is %s", cookie)
 	}
-	g.do(200, "GET /boards", "", noToken, "Cookie: "+cookie.Name+"="+cookie.Value)
-	g.do(401, "GET /boards", "", noToken, "Cookie: "+cookie.Name+"=guess")
+	g.do(200, "GET /boards", "", anonymous, "Cookie: "+cookie.Name+"="+cookie.Value)
+	g.do(401, "GET /boards", "", anonymous, "Cookie: "+cookie.Name+"=guess")
 	g.do(401, "GET /boards", "", "Authorization: Bearer "+code)
 
 	expired := g.server.code(time.Now().Add(-time.Second))

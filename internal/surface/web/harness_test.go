@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/chilpan/chilpan/blackboard/server"
 	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/surface/mcpserver"
 )
 
 const testToken = "the-token-of-the-test"
@@ -28,21 +30,26 @@ type rig struct {
 	board  *bb.Client
 	server *Server
 	used   map[string]bool // the operations that have succeeded
+	dir    string
+	ahead  *atomic.Int64 // how far the coordinator's clock has been moved on
 }
 
 func newRig(t *testing.T, o Options) *rig {
 	t.Helper()
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	g := &rig{T: t, ctx: ctx, used: map[string]bool{}}
-	member, err := server.Join(server.Options{Dir: t.TempDir(), Lease: 5 * time.Minute})
+	g := &rig{T: t, ctx: ctx, used: map[string]bool{}, dir: t.TempDir(), ahead: new(atomic.Int64)}
+	now := func() time.Time { return time.Now().Add(time.Duration(g.ahead.Load())) }
+	member, err := server.Join(server.Options{Dir: g.dir, Lease: 5 * time.Minute, Now: now})
 	g.must(err)
-	g.board, o.Token = member.Client, testToken
+	tools, err := mcpserver.New(ctx, member.Client, mcpserver.Options{Board: "shared", Budget: 4000, Hold: time.Hour})
+	g.must(err)
+	g.board, o.Token, o.MCP = member.Client, testToken, tools.Handler()
 	g.server, err = Listen(g.board, o)
 	g.must(err)
 	served := make(chan error)
 	go func() { served <- g.server.Serve(ctx) }()
-	t.Cleanup(func() { cancel(); g.must(<-served); g.must(member.Close()) })
+	t.Cleanup(func() { cancel(); g.must(<-served); tools.Close(); g.must(member.Close()) })
 	return g
 }
 

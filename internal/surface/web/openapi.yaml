@@ -6,6 +6,8 @@ info:
     The board over HTTP. Records are those that `coordinator --json` prints. Empty optional
     fields are left out, and durations are whole nanoseconds. Answers may gain fields;
     requests with an unknown field or parameter are refused.
+
+    A created token needs the right that an operation names as `x-right`, and gets only what is within its board and scope.
 servers: [{url: /api/v1}]
 security: [{token: []}, {session: []}]
 
@@ -23,8 +25,8 @@ paths:
       summary: Exchange the token for a browser's cookie
       description: |
         The link that `coordinator ui` prints ends in `#token=CODE`. The page sends that code, or
-        the token itself, as `Authorization: Bearer`, and removes it from the address bar.
-        A code is good for an hour, and for this route alone.
+        any token, as `Authorization: Bearer`, and removes it from the address bar.
+        A code is good for an hour, and for this route alone. The cookie of a created token has its limits, and ends with it.
       security: [{token: []}]
       responses:
         "204": {description: The cookie is set}
@@ -45,13 +47,14 @@ paths:
   /events:
     get:
       operationId: watch
+      x-right: read
       summary: Follow changes and replies, as server-sent events
       description: |
         | Event | `id` | `data` |
         |---|---|---|
         | `ready` | where the stream starts | `{"seq": N}`, first on every connection |
         | `change` | its `seq` | a Change. Each comes once and in order. |
-        | `text` | none | a Text: the next piece of a model's reply. Pieces can be lost. |
+        | `text` | none | a Text: the next piece of a model's reply. Pieces can be lost. Only an admin gets them. |
         | `failure` | none | an Error, and the stream ends |
       parameters:
         - $ref: "#/components/parameters/board"
@@ -68,6 +71,7 @@ paths:
   /boards:
     get:
       operationId: listBoards
+      x-right: read
       summary: List every board, by name
       responses:
         "200": {description: The boards, content: {application/json: {schema: {$ref: "#/components/schemas/BoardPage"}}}}
@@ -76,6 +80,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/boardName"}]
     get:
       operationId: getBoard
+      x-right: read
       summary: Read a board
       responses:
         "200": {$ref: "#/components/responses/Board"}
@@ -84,6 +89,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/boardName"}]
     post:
       operationId: attach
+      x-right: admin
       summary: Make matching entries posted to the board start runs
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Team"}}}}
@@ -94,6 +100,7 @@ paths:
   /entries:
     get:
       operationId: listEntries
+      x-right: read
       summary: List entries
       description: A key's history is `board`, `key` and `history=true`.
       parameters:
@@ -112,6 +119,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: post
+      x-right: post
       summary: Write an entry
       description: It needs `kind`, and `board` or `parent`. With `if_version`, another version is a `conflict`.
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
@@ -123,6 +131,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     get:
       operationId: getEntry
+      x-right: read
       summary: Read an entry, current or not
       responses:
         "200": {$ref: "#/components/responses/Entry"}
@@ -131,6 +140,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     post:
       operationId: retract
+      x-right: admin
       summary: Take an entry out of views and search
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       responses:
@@ -140,6 +150,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     post:
       operationId: correct
+      x-right: reply
       summary: Replace a role's output with a person's version
       description: |
         It answers with the new entry at once, having reopened the run so that what stood on the old one is redone.
@@ -153,6 +164,7 @@ paths:
   /import:
     post:
       operationId: importEntries
+      x-right: admin
       summary: Write a batch of entries, whole or not at all
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Import"}}}}
@@ -162,6 +174,7 @@ paths:
   /search:
     get:
       operationId: search
+      x-right: read
       summary: Search a board's current entries, best first
       description: With neither `scope` nor `role`, it looks behind every wall.
       parameters:
@@ -179,6 +192,7 @@ paths:
   /query:
     post:
       operationId: query
+      x-right: read
       summary: Run one SQLite SELECT over the current entries of a board or a run. It writes nothing.
       description: Each kind is a table, with the fields of its entries and of their data as columns.
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SQL"}}}}
@@ -188,6 +202,7 @@ paths:
   /view:
     post:
       operationId: view
+      x-right: read
       summary: The sources that fit a budget. It writes nothing.
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ViewRequest"}}}}
       responses:
@@ -197,6 +212,7 @@ paths:
   /runs:
     get:
       operationId: listRuns
+      x-right: read
       summary: List runs, each with the start of its first entry as `goal`
       parameters:
         - $ref: "#/components/parameters/board"
@@ -208,6 +224,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: startRun
+      x-right: admin
       summary: Start a run. Agents work it; this server does not.
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Start"}}}}
@@ -218,6 +235,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     get:
       operationId: getRun
+      x-right: read
       summary: Read a run
       responses:
         "200": {$ref: "#/components/responses/Run"}
@@ -226,6 +244,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     get:
       operationId: getGraph
+      x-right: read
       summary: A run with all its tasks, calls and entries, in one answer
       description: Follow `/events?run=ID&after=SEQ&records=true` to keep it current.
       parameters:
@@ -237,6 +256,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     post:
       operationId: cancel
+      x-right: admin
       summary: Stop a run. One that has ended is returned as it is.
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       responses:
@@ -246,6 +266,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     post:
       operationId: rerun
+      x-right: admin
       summary: Start a new run of a run's goal, which reuses the calls that have not changed
       description: |
         It reads no file: the new run has the goal's newest items, and the boards as they are now. It answers with
@@ -259,6 +280,7 @@ paths:
   /stale:
     get:
       operationId: listStale
+      x-right: read
       summary: List results that rest on an entry since replaced or retracted, oldest run first
       description: |
         There is a row for each such entry. `board` matches if the run or that entry is on it. A run that a rerun
@@ -275,6 +297,7 @@ paths:
     parameters: [{name: digest, in: path, required: true, description: The `rules` of a run or a board., schema: {type: string}}]
     get:
       operationId: getRules
+      x-right: read
       summary: Read a team's triggers and limits
       responses:
         "200": {description: The rules, content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}}
@@ -283,6 +306,7 @@ paths:
   /tasks:
     get:
       operationId: listTasks
+      x-right: read
       summary: List tasks
       parameters:
         - $ref: "#/components/parameters/board"
@@ -297,6 +321,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     get:
       operationId: getTask
+      x-right: read
       summary: Read a task
       responses:
         "200": {$ref: "#/components/responses/Task"}
@@ -304,6 +329,7 @@ paths:
   /calls:
     get:
       operationId: listCalls
+      x-right: read
       summary: List model calls
       parameters:
         - $ref: "#/components/parameters/board"
@@ -318,6 +344,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/callId"}]
     get:
       operationId: getReceipt
+      x-right: admin
       summary: Read a call with its receipt
       responses:
         "200": {description: The receipt, content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
@@ -327,6 +354,7 @@ paths:
     parameters: [{name: id, in: path, required: true, schema: {type: string, pattern: "^[etc][0-9]+$"}}]
     get:
       operationId: trace
+      x-right: read
       summary: What led to a run, entry, task or call, and what came of it
       responses:
         "200": {description: The lineage, content: {application/json: {schema: {$ref: "#/components/schemas/Lineage"}}}}
@@ -335,6 +363,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     get:
       operationId: why
+      x-right: read
       summary: Why a role has not run on an entry, or that it has
       parameters: [{name: role, in: query, required: true, schema: {type: string}}]
       responses:
@@ -346,6 +375,7 @@ paths:
       - {name: entry, in: path, required: true, schema: {$ref: "#/components/schemas/EntryID"}}
     get:
       operationId: whyNotSeen
+      x-right: admin
       summary: Why a call did not see an entry, or that it did
       responses:
         "200": {description: The cause, content: {application/json: {schema: {$ref: "#/components/schemas/Sighting"}}}}
@@ -354,6 +384,7 @@ paths:
   /inbox:
     get:
       operationId: inbox
+      x-right: reply
       summary: List all that waits for a person, oldest task first
       parameters:
         - $ref: "#/components/parameters/board"
@@ -365,6 +396,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: reply
+      x-right: reply
       summary: Answer an ask. If someone else was first, it is a `conflict`.
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Reply"}}}}
@@ -375,6 +407,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: retryTask
+      x-right: admin
       summary: Retry a failed or escalated task
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Retry"}}}}
@@ -385,6 +418,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/entryId"}]
     post:
       operationId: retryRun
+      x-right: admin
       summary: Retry a run's failed tasks, and all that a limit cancelled
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Retry"}}}}
@@ -395,6 +429,7 @@ paths:
   /queues:
     get:
       operationId: listQueues
+      x-right: read
       summary: List every role that a run or a board has had, with its open work
       responses:
         "200": {description: The queues, content: {application/json: {schema: {$ref: "#/components/schemas/QueuePage"}}}}
@@ -402,12 +437,14 @@ paths:
   /agents:
     get:
       operationId: listAgents
+      x-right: read
       summary: List the agents heard from lately
       responses:
         "200": {description: The agents, content: {application/json: {schema: {$ref: "#/components/schemas/AgentPage"}}}}
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: announce
+      x-right: work
       summary: Stay on that list for five seconds, or leave it with no slots
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
       responses:
@@ -416,6 +453,7 @@ paths:
   /leases:
     post:
       operationId: lease
+      x-right: work
       summary: Wait for a task of the agent's team and roles, and lease it
       description: The agent is listed while it waits.
       parameters:
@@ -429,6 +467,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: renew
+      x-right: work
       summary: Start the lease's term afresh
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Held"}}}}
       responses:
@@ -438,6 +477,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: input
+      x-right: work
       summary: What a role's command is given, by the role's own budget and `sees`
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Held"}}}}
       responses:
@@ -447,6 +487,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: material
+      x-right: work
       summary: All that the leased task may see, whole
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/MaterialRequest"}}}}
       responses:
@@ -456,6 +497,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: leaseView
+      x-right: work
       summary: The leased task's playbooks, pinned entries and hits that fit a budget
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/LeaseViewRequest"}}}}
       responses:
@@ -465,11 +507,41 @@ paths:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: finish
+      x-right: work
       summary: End the lease. On an error nothing lands.
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}}
       responses:
         "204": {description: Finished}
+        default: {$ref: "#/components/responses/Error"}
+
+  /tokens:
+    get:
+      operationId: listTokens
+      x-right: admin
+      summary: List the created tokens, by name
+      responses:
+        "200": {description: The tokens, content: {application/json: {schema: {$ref: "#/components/schemas/TokenPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createToken
+      x-right: admin
+      summary: Create a token
+      description: |
+        The answer has its secret as `token`, which cannot be had again. A name in use is a `conflict`. A created
+        token may create only tokens with its own board and scope, and that expire no later than it does.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TokenLimits"}}}}
+      responses:
+        "200": {description: The token, content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tokens/{name}:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    delete:
+      operationId: revokeToken
+      x-right: admin
+      summary: End a token, and its open requests
+      responses:
+        "200": {description: What it was, content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
         default: {$ref: "#/components/responses/Error"}
 
 components:
@@ -535,13 +607,39 @@ components:
       properties:
         seq: {type: integer}
         teams: {$ref: "#/components/schemas/Strings"}
+        token: {$ref: "#/components/schemas/Token", description: "That of this request, unless it is the folder's own."}
+
+    TokenLimits:
+      type: object
+      required: [name, can]
+      properties:
+        name: {type: string}
+        can: {type: array, minItems: 1, items: {enum: [read, post, reply, work, admin]}}
+        board: {type: string, description: The only board that it reaches.}
+        scope: {type: string, description: The only scope.}
+        expires: {$ref: "#/components/schemas/Time"}
+    Token:
+      allOf: [{$ref: "#/components/schemas/TokenLimits"}]
+      properties:
+        created: {$ref: "#/components/schemas/Time"}
+        creator: {type: string, description: "The token that made it, unless that was the folder's own."}
+    NewToken:
+      allOf: [{$ref: "#/components/schemas/Token"}]
+      required: [token]
+      properties:
+        token: {type: string, description: Its secret.}
+    TokenPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Token"}}
 
     Board:
       type: object
       required: [id, entries, runs, updated]
       properties:
         id: {type: string}
-        entries: {type: integer, description: Current ones.}
+        entries: {type: integer, description: "Current ones. To a token with a scope, this and runs are 0."}
         runs: {type: integer}
         team: {type: string, description: The attached team.}
         rules: {type: string, description: The digest of its rules.}
@@ -622,9 +720,10 @@ components:
         time: {$ref: "#/components/schemas/Duration"}
         tokens: {type: integer}
         cost: {type: number}
-        daily: {$ref: "#/components/schemas/Spend"}
-        daily_per_scope: {$ref: "#/components/schemas/Spend"}
+        daily: {$ref: "#/components/schemas/Spend", description: Of all runs on the board.}
+        daily_per_scope: {$ref: "#/components/schemas/Spend", description: Of all runs in one scope of the board.}
     Spend:
+      description: A cap on the model calls of one day.
       type: object
       properties:
         tokens: {type: integer}
@@ -645,6 +744,7 @@ components:
         person: {$ref: "#/components/schemas/Contract", description: "If set, the role's tasks wait in the inbox."}
         external: {$ref: "#/components/schemas/Contract", description: "If set, a program of the user's leases them."}
         output: {$ref: "#/components/schemas/Contract", description: "For any other role, what a person's correction of its output must satisfy."}
+        deadline: {$ref: "#/components/schemas/Duration", description: "How long a person has to answer, after which the task escalates."}
     Contract:
       description: What a person or an external program is asked for, and what the coordinator holds its answer to.
       type: object
@@ -675,6 +775,10 @@ components:
         result: {type: string}
         limits: {$ref: "#/components/schemas/Limits"}
         roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
+        serial: {enum: [all, scoped], description: "The runs that take turns within a scope of a board."}
+        handover: {type: boolean, description: An open escalation holds the later runs of its scope.}
+        require_scope: {type: boolean, description: An entry with no scope may not start a run.}
+        timers: {type: array, items: {type: object}, description: They fire on a board that the team is attached to.}
     Team:
       description: Either `team` or `rules`.
       type: object
@@ -773,7 +877,7 @@ components:
       type: array
       items: {$ref: "#/components/schemas/Stale"}
     Stale:
-      description: A result rests on an entry that has since been replaced or retracted.
+      description: A result rests on an entry that has since been replaced or retracted. A token that may not read that entry gets no text or place.
       type: object
       required: [run, board, team, result, passage, kind, state, old, new]
       properties:

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 
@@ -17,7 +19,11 @@ const labelLength = 160
 
 func (r *request) status() (any, error) {
 	seq, err := r.board.Seq(r.ctx)
-	return map[string]any{"seq": seq, "teams": configs.Teams()}, err
+	status := map[string]any{"seq": seq, "teams": configs.Teams()}
+	if r.bearer.Name != "" {
+		status["token"] = r.bearer.Token
+	}
+	return status, err
 }
 
 func (r *request) task() (any, error)    { return withID(r.ctx, r, r.board.Task) }
@@ -33,6 +39,9 @@ func (r *request) run() (any, error) {
 			return nil, err
 		}
 		report, err := runs.Resolve(ctx, r.board.Client, run)
+		if errors.Is(err, bb.ErrNotFound) { // its result is not open to the token
+			report.Sources, err = []bb.Source{}, nil
+		}
 		return struct {
 			bb.Run
 			Sources []bb.Source          `json:"sources"`
@@ -110,7 +119,7 @@ func (r *request) runs() (any, error) {
 	}
 	for i, run := range p.Items {
 		first, err := r.board.Entry(r.ctx, run.ID)
-		if err != nil {
+		if err != nil && !errors.Is(err, bb.ErrNotFound) { // else it is not open to the token
 			return nil, err
 		}
 		p.Items[i].Goal = clip(first, labelLength).Text
@@ -128,7 +137,7 @@ func (r *request) sql() (any, error) {
 
 func (r *request) search() (any, error) {
 	q := bb.Query{
-		Board: r.query.Get("board"), Text: r.query.Get("q"), Kinds: r.query["kind"],
+		Board: cmp.Or(r.query.Get("board"), r.bearer.Board), Text: r.query.Get("q"), Kinds: r.query["kind"],
 		Related: !r.boolParam("literal", true), Limit: r.limitParam(),
 	}
 	if reader := (bb.Reader{Scope: r.query.Get("scope"), Role: r.query.Get("role")}); r.query.Has("scope") || r.query.Has("role") {

@@ -29,7 +29,8 @@ const maxBody = 32 << 20
 // A request is one call of a route. The methods that parse it keep the first error
 // in err, so a handler can read several parameters and check once.
 type request struct {
-	ctx    context.Context
+	ctx    context.Context // holds each request of the board to the bearer's token
+	bearer protocol.Bearer
 	server *Server
 	board  protocol.Client
 	w      http.ResponseWriter
@@ -41,14 +42,15 @@ type request struct {
 
 func (s *Server) serve(rt route) http.HandlerFunc {
 	return func(w http.ResponseWriter, hr *http.Request) {
-		r := &request{ctx: hr.Context(), server: s, board: protocol.Of(s.board), w: w, http: hr}
+		bearer := protocol.BearerOf(hr.Context())
+		r := &request{ctx: bearer.Limit(hr.Context()), bearer: bearer, server: s, board: protocol.Of(s.board), w: w, http: hr}
 		var answer any
 		err := cmp.Or(r.readQuery(strings.Fields(rt.params)), r.readBody())
 		if err == nil {
 			answer, err = rt.handle(r)
 		}
 		if err != nil {
-			writeError(w, err)
+			writeError(w, whyEnded(r.ctx, err))
 			return
 		}
 		switch answer := answer.(type) {
@@ -94,14 +96,14 @@ func (r *request) readBody() (err error) {
 }
 
 // idempotentCtx returns the context for a write. The same request with the same
-// Idempotency-Key gets the same request id, so the coordinator applies it once.
+// Idempotency-Key and token gets the same request id, so the coordinator applies it once.
 func (r *request) idempotentCtx() context.Context {
 	key := r.http.Header.Get("Idempotency-Key")
 	if key == "" {
 		return r.ctx
 	}
 	digest := sha256.New()
-	fmt.Fprintf(digest, "%q %q ", key, r.http.URL.Path)
+	fmt.Fprintf(digest, "%s%q %q ", r.bearer.Hash, key, r.http.URL.Path)
 	digest.Write(r.body)
 	return wire.WithRequestID(r.ctx, fmt.Sprintf("key-%x", digest.Sum(nil)[:16]))
 }

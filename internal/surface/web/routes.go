@@ -11,15 +11,17 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/surface/chatapi"
 )
 
-const apiRoot = "/api/v1"
+const apiRoot, chatRoot = "/api/v1", "/v1"
 
 // A route is one operation of openapi.yaml.
 type route struct {
 	method, path string
-	params       string // the query parameters that it takes
+	params       string   // the query parameters that it takes
+	needs        bb.Right // as for an endpoint; the coordinator checks each request that it makes too
 	// handle returns what to send as JSON, or nil for no content.
 	handle func(*request) (any, error)
 }
@@ -27,93 +29,120 @@ type route struct {
 const paging = " order cursor limit"
 
 var routes = []route{
-	{"GET", "/status", "", (*request).status},
-	{"GET", "/events", "board run clip after records text", (*request).events},
+	{"GET", "/status", "", anyToken, (*request).status},
+	{"GET", "/events", "board run clip after records text", bb.RightRead, (*request).events},
 
-	{"GET", "/boards", "", (*request).boards},
-	{"GET", "/boards/{board}", "", (*request).oneBoard},
-	{"POST", "/boards/{board}/attach", "", (*request).attach},
+	{"GET", "/boards", "", bb.RightRead, (*request).boards},
+	{"GET", "/boards/{board}", "", bb.RightRead, (*request).oneBoard},
+	{"POST", "/boards/{board}/attach", "", bb.RightAdmin, (*request).attach},
 
-	{"GET", "/entries", "board run kind key scope history clip" + paging, (*request).entries},
-	{"POST", "/entries", "", (*request).post},
-	{"GET", "/entries/{id}", "", (*request).entry},
-	{"POST", "/entries/{id}/retract", "", (*request).retract},
-	{"POST", "/entries/{id}/correct", "", (*request).correct},
-	{"POST", "/import", "", (*request).importBatch},
-	{"GET", "/search", "board q kind scope role literal clip limit", (*request).search},
-	{"POST", "/query", "", (*request).sql},
-	{"POST", "/view", "", (*request).view},
+	{"GET", "/entries", "board run kind key scope history clip" + paging, bb.RightRead, (*request).entries},
+	{"POST", "/entries", "", bb.RightPost, (*request).post},
+	{"GET", "/entries/{id}", "", bb.RightRead, (*request).entry},
+	{"POST", "/entries/{id}/retract", "", bb.RightAdmin, (*request).retract},
+	{"POST", "/entries/{id}/correct", "", bb.RightReply, (*request).correct},
+	{"POST", "/import", "", bb.RightAdmin, (*request).importBatch},
+	{"GET", "/search", "board q kind scope role literal clip limit", bb.RightRead, (*request).search},
+	{"POST", "/query", "", bb.RightRead, (*request).sql},
+	{"POST", "/view", "", bb.RightRead, (*request).view},
 
-	{"GET", "/runs", "board" + paging, (*request).runs},
-	{"POST", "/runs", "", (*request).start},
-	{"GET", "/runs/{id}", "", (*request).run},
-	{"GET", "/runs/{id}/graph", "clip", (*request).graph},
-	{"POST", "/runs/{id}/cancel", "", (*request).cancel},
-	{"POST", "/runs/{id}/rerun", "", (*request).rerun},
-	{"GET", "/stale", "board run cursor limit", (*request).stale},
-	{"GET", "/rules/{digest}", "", (*request).rules},
+	{"GET", "/runs", "board" + paging, bb.RightRead, (*request).runs},
+	{"POST", "/runs", "", bb.RightAdmin, (*request).start},
+	{"GET", "/runs/{id}", "", bb.RightRead, (*request).run},
+	{"GET", "/runs/{id}/graph", "clip", bb.RightRead, (*request).graph},
+	{"POST", "/runs/{id}/cancel", "", bb.RightAdmin, (*request).cancel},
+	{"POST", "/runs/{id}/rerun", "", bb.RightAdmin, (*request).rerun},
+	{"GET", "/stale", "board run cursor limit", bb.RightRead, (*request).stale},
+	{"GET", "/rules/{digest}", "", bb.RightRead, (*request).rules},
 
-	{"GET", "/tasks", "board run" + paging, (*request).tasks},
-	{"GET", "/tasks/{id}", "", (*request).task},
-	{"GET", "/calls", "board run" + paging, (*request).calls},
-	{"GET", "/calls/{id}", "", (*request).receipt},
+	{"GET", "/tasks", "board run" + paging, bb.RightRead, (*request).tasks},
+	{"GET", "/tasks/{id}", "", bb.RightRead, (*request).task},
+	{"GET", "/calls", "board run" + paging, bb.RightRead, (*request).calls},
+	{"GET", "/calls/{id}", "", bb.RightAdmin, (*request).receipt},
 
-	{"GET", "/trace/{id}", "", (*request).trace},
-	{"GET", "/entries/{id}/why", "role", (*request).why},
-	{"GET", "/calls/{id}/entries/{entry}", "", (*request).whyNotSeen},
+	{"GET", "/trace/{id}", "", bb.RightRead, (*request).trace},
+	{"GET", "/entries/{id}/why", "role", bb.RightRead, (*request).why},
+	{"GET", "/calls/{id}/entries/{entry}", "", bb.RightAdmin, (*request).whyNotSeen},
 
-	{"GET", "/inbox", "board run", (*request).inbox},
-	{"POST", "/tasks/{id}/reply", "", (*request).reply},
-	{"POST", "/tasks/{id}/retry", "", (*request).retryTask},
-	{"POST", "/runs/{id}/retry", "", (*request).retryRun},
+	{"GET", "/inbox", "board run", bb.RightReply, (*request).inbox},
+	{"POST", "/tasks/{id}/reply", "", bb.RightReply, (*request).reply},
+	{"POST", "/tasks/{id}/retry", "", bb.RightAdmin, (*request).retryTask},
+	{"POST", "/runs/{id}/retry", "", bb.RightAdmin, (*request).retryRun},
 
-	{"GET", "/queues", "", (*request).queues},
-	{"GET", "/agents", "", (*request).agents},
-	{"POST", "/agents", "", (*request).postAgent},
-	{"POST", "/leases", "wait", (*request).lease},
-	{"POST", "/leases/{id}/renew", "", (*request).renew},
-	{"POST", "/leases/{id}/input", "", (*request).input},
-	{"POST", "/leases/{id}/material", "", (*request).material},
-	{"POST", "/leases/{id}/view", "", (*request).leaseView},
-	{"POST", "/leases/{id}/finish", "", (*request).finish},
+	{"GET", "/queues", "", bb.RightRead, (*request).queues},
+	{"GET", "/agents", "", bb.RightRead, (*request).agents},
+	{"POST", "/agents", "", bb.RightWork, (*request).postAgent},
+	{"POST", "/leases", "wait", bb.RightWork, (*request).lease},
+	{"POST", "/leases/{id}/renew", "", bb.RightWork, (*request).renew},
+	{"POST", "/leases/{id}/input", "", bb.RightWork, (*request).input},
+	{"POST", "/leases/{id}/material", "", bb.RightWork, (*request).material},
+	{"POST", "/leases/{id}/view", "", bb.RightWork, (*request).leaseView},
+	{"POST", "/leases/{id}/finish", "", bb.RightWork, (*request).finish},
+
+	{"GET", "/tokens", "", bb.RightAdmin, (*request).tokens},
+	{"POST", "/tokens", "", bb.RightAdmin, (*request).createToken},
+	{"DELETE", "/tokens/{name}", "", bb.RightAdmin, (*request).revokeToken},
+}
+
+// An endpoint is a pattern that the server answers.
+type endpoint struct {
+	pattern string
+	needs   bb.Right // or anyToken or noToken. With none, only the folder's own token gets in.
+	handler http.Handler
+}
+
+// endpoints lists all that the server answers.
+func (s *Server) endpoints(mux *http.ServeMux) []endpoint {
+	chat := chatapi.API{Board: s.board}
+	unknown := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { noRoute(mux, w, r) })
+	all := []endpoint{
+		{"/", noToken, http.HandlerFunc(serveStatic)},
+		{"GET " + apiRoot + "/openapi.yaml", noToken, http.HandlerFunc(serveOpenAPI)},
+		{"POST " + apiRoot + "/session", noToken, http.HandlerFunc(s.signIn)},
+		{"DELETE " + apiRoot + "/session", anyToken, http.HandlerFunc(s.signOut)},
+		{"/api/", anyToken, unknown},
+
+		{"POST " + chatRoot + "/chat/completions", bb.RightPost, withToken(chat.Completions)},
+		{"GET " + chatRoot + "/models", bb.RightPost, withToken(chat.Models)},
+		{"GET " + chatRoot + "/models/{model}", bb.RightPost, withToken(chat.Models)},
+		{chatRoot + "/", anyToken, unknown},
+	}
+	if s.options.MCP != nil {
+		all = append(all, endpoint{"/mcp", anyToken, s.options.MCP}) // each tool needs a right of its own
+	}
+	for _, rt := range routes {
+		all = append(all, endpoint{rt.method + " " + apiRoot + rt.path, rt.needs, s.serve(rt)})
+	}
+	return all
 }
 
 func (s *Server) handler() http.Handler {
-	api := http.NewServeMux()
-	for _, rt := range routes {
-		api.Handle(rt.method+" "+apiRoot+rt.path, s.serve(rt))
-	}
-	api.HandleFunc("DELETE "+apiRoot+"/session", s.signOut)
-	api.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { noRoute(api, w, r) })
-
 	mux := http.NewServeMux()
-	mux.HandleFunc("/", serveStatic)
-	mux.Handle("/api/", s.requireAuth(api))
-	mux.HandleFunc("GET "+apiRoot+"/openapi.yaml", serveOpenAPI)
-	mux.HandleFunc("POST "+apiRoot+"/session", s.signIn)
-	chat, root := chatapi.API{Board: s.board}, bb.Token{Can: []bb.Right{bb.RightAdmin}}
-	mux.Handle("POST /v1/chat/completions", s.requireAuth(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { chat.Completions(w, r, root) })))
-	mux.Handle("GET /v1/models", s.requireAuth(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { chat.Models(w, r, root) })))
-	if s.options.MCP != nil {
-		mux.Handle("/mcp", s.requireAuth(s.options.MCP))
+	for _, e := range s.endpoints(mux) {
+		mux.Handle(e.pattern, s.protect(e))
 	}
 	return s.guard(mux)
 }
 
+// withToken adapts a handler that holds its requests to the token's board and scope by itself.
+func withToken(handle func(http.ResponseWriter, *http.Request, bb.Token)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { handle(w, r, protocol.BearerOf(r.Context()).Token) }
+}
+
 // noRoute says, as JSON, whether the path or only the method is wrong.
-func noRoute(api *http.ServeMux, w http.ResponseWriter, r *http.Request) {
+func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
 	var allowed []string
 	for _, method := range []string{"GET", "POST", "DELETE"} {
-		if _, pattern := api.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); strings.HasPrefix(pattern, method) {
 			allowed = append(allowed, method)
 		}
 	}
 	if allowed == nil {
-		writeError(w, bb.ErrNotFound.With("there is no route %.80q; see %s/openapi.yaml", r.URL.Path, apiRoot))
+		refuse(w, r, bb.ErrNotFound.With("there is no route %.80q; see %s/openapi.yaml", r.URL.Path, apiRoot))
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	writeError(w, statusError{http.StatusMethodNotAllowed, "this route takes " + strings.Join(allowed, " or ") + ", not " + r.Method})
+	refuse(w, r, statusError{http.StatusMethodNotAllowed, "this route takes " + strings.Join(allowed, " or ") + ", not " + r.Method})
 }
 
 //go:embed static

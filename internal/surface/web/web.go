@@ -19,6 +19,8 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // shutdownTimeout is how long requests under way may take once the server stops.
@@ -28,8 +30,8 @@ const shutdownTimeout = 5 * time.Second
 type Options struct {
 	// Addr is a host and a port. With no host it is loopback. Default: a free port there.
 	Addr string
-	// Token is what clients must present. Default: a random one, which leaves
-	// [Server.SignInURL] as the only way in.
+	// Token is the folder's own, which may do everything. Default: a random one, which
+	// leaves [Server.SignInURL] and the board's created tokens as the only ways in.
 	Token string
 	// Hosts are further names that clients reach the server by. Any other name is
 	// refused, since its owner could point it at this machine.
@@ -38,7 +40,7 @@ type Options struct {
 	Cert, Key string
 	// Dir, if set, is the coordinator's folder. The server leaves its URL there.
 	Dir string
-	// MCP, if set, answers at /mcp, behind the same guards as the API.
+	// MCP, if set, answers at /mcp, behind the same guards as the API. [protocol.BearerOf] tells it whose request it has.
 	MCP http.Handler
 
 	Logger *zap.Logger
@@ -48,6 +50,7 @@ type Options struct {
 type Server struct {
 	board    *bb.Client
 	options  Options
+	tokens   *protocol.TokenWatch
 	listener net.Listener
 	host     string // as Options.Addr gave it
 	port     string
@@ -57,6 +60,9 @@ type Server struct {
 // Listen binds the address. Requests wait until [Server.Serve] is called.
 func Listen(board *bb.Client, o Options) (*Server, error) {
 	o.Token, o.Logger = cmp.Or(o.Token, rand.Text()), cmp.Or(o.Logger, zap.NewNop())
+	if wire.IsSecret(o.Token) {
+		return nil, bb.ErrInvalid.With("a created token cannot be the server's own, or it would lose its limits; unset CHILPAN_TOKEN for the server")
+	}
 	host, port, err := net.SplitHostPort(cmp.Or(o.Addr, ":0"))
 	if err != nil {
 		return nil, bb.ErrInvalid.With("cannot serve HTTP on %q; give a host and a port, as in 127.0.0.1:7420", o.Addr)
@@ -65,7 +71,7 @@ func Listen(board *bb.Client, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{board: board, options: o, host: cmp.Or(host, "127.0.0.1")}
+	s := &Server{board: board, options: o, tokens: protocol.Of(board).WatchTokens(), host: cmp.Or(host, "127.0.0.1")}
 	if s.listener, err = net.Listen("tcp", net.JoinHostPort(s.host, port)); err != nil {
 		return nil, fmt.Errorf("serve HTTP: %w", err)
 	}

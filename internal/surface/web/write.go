@@ -21,7 +21,7 @@ func (r *request) post() (any, error) {
 	if err := r.decode(&w); err != nil {
 		return nil, err
 	}
-	w.Author = cmp.Or(w.Author, protocol.DefaultAuthor)
+	w.Author = cmp.Or(w.Author, r.bearer.Name, protocol.DefaultAuthor)
 	return r.board.Post(r.idempotentCtx(), w)
 }
 
@@ -56,6 +56,7 @@ func (r *request) start() (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.Entry.Author = cmp.Or(in.Entry.Author, r.bearer.Name)
 	return runs.Start(r.idempotentCtx(), r.board.Client, rules, in.Entry)
 }
 
