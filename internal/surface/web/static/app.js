@@ -1,6 +1,6 @@
 // Draws the page that the URL names, and draws it again as the board changes.
 
-import { forgetLists, signIn } from "./api.js";
+import { forgetLists, getToken, signIn, signOut } from "./api.js";
 import { h, patch } from "./dom.js";
 import { clip } from "./format.js";
 import { onKey } from "./keys.js";
@@ -25,9 +25,32 @@ const main = find("main");
 let shown = null; // the route on the screen
 let latest = 0; // counts drawings, so that a slow one cannot overwrite a later one
 
-function failure({ code, message }) {
-  if (code === "unauthorized") return empty("Not signed in", "Open the link that this prints:", "coordinator ui");
-  return empty(code === "not_found" ? "Not found" : "This page could not be read", message);
+let refusal = ""; // why the token that was typed did not get in
+
+function signInForm() {
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    const token = new FormData(event.target).get("token").trim();
+    event.target.reset();
+    refusal = await signIn(token).then(() => "", (error) => error.message);
+    startAfresh();
+    draw();
+  };
+  return h("form.stack.tight.sign-in", { onsubmit },
+    h("div.row",
+      h("input", { type: "password", name: "token", required: true, autocomplete: "off", placeholder: "Or paste a token", "aria-label": "Token" }),
+      h("button", "Sign in")),
+    h("p.note.failed", refusal));
+}
+
+async function failure({ code, message }) {
+  if (code === "unauthorized") {
+    find("#trouble").hidden = true;
+    return [empty("Not signed in", "Open the link that this prints:", "coordinator ui"), signInForm()];
+  }
+  if (code === "forbidden") return empty("This token may not see this page", message);
+  if (code !== "not_found") return empty("This page could not be read", message);
+  return empty((await getToken().catch(() => null)) ? "Not found, or not open to this token" : "Not found", message);
 }
 
 async function build(route) {
@@ -41,8 +64,8 @@ async function draw() {
   const route = currentRoute();
   const moved = JSON.stringify(route) !== JSON.stringify(shown);
   // What is on the screen is worth more than an error while the server is away.
-  const nodes = await build(route).catch((error) =>
-    error.code === "unavailable" && !moved ? null : [h("section.card", { role: "alert" }, failure(error))],
+  const nodes = await build(route).catch(async (error) =>
+    error.code === "unavailable" && !moved ? null : [h("section.card", { role: "alert" }, await failure(error))],
   );
   if (drawing !== latest || !nodes) return;
 
@@ -64,7 +87,13 @@ function drawFrame({ section }) {
   const current = { boards: "#/boards", entries: "#/boards", inbox: "#/inbox" }[section] ?? "#/";
   for (const link of document.querySelectorAll("#top nav a")) link.ariaCurrent = link.hash === current ? "page" : null;
   const count = ({ length }) => Object.assign(find("#waiting"), { textContent: length, hidden: !length });
-  inbox().then(count, () => {}); // The page itself reports trouble.
+  inbox().then(count, (error) => error.code === "unauthorized" && count([])); // The page itself reports trouble.
+  getToken().then(drawToken, (error) => error.code === "unauthorized" && drawToken());
+}
+
+function drawToken(token) {
+  const limits = token && [token.can.join(", "), token.board && `board ${token.board}`, token.scope && `scope ${token.scope}`].filter(Boolean);
+  Object.assign(find("#token"), { hidden: !token, textContent: token ? `Sign ${token.name} out` : "", title: limits?.join("; ") ?? "" });
 }
 
 // However fast changes come, one drawing follows another, and drawing takes at most half of the time.
@@ -91,9 +120,10 @@ function showLink(up) {
 /** enter trades the code in a link from `coordinator ui` for a cookie, and takes it out of the address bar. */
 async function enter() {
   const code = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!code) return;
+  if (!code) return false;
   history.replaceState(null, "", "#/");
   await signIn(code).catch(() => {}); // Without a cookie, the page says how to sign in.
+  return true;
 }
 
 const root = document.documentElement;
@@ -103,6 +133,7 @@ find("#theme").onclick = () => {
   localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
 };
 find("#skip").onclick = () => main.focus();
+find("#token").onclick = () => signOut().catch(() => {}).then(() => startAfresh()); // If it failed, the page stays signed in.
 find("#keys").onclick = () => find("#help").showModal();
 find("#jump").onsubmit = (event) => {
   event.preventDefault();
@@ -112,7 +143,7 @@ find("#jump").onsubmit = (event) => {
 addEventListener("keydown", onKey);
 addEventListener("hashchange", async () => {
   main.ariaBusy = "true";
-  await enter();
+  if (await enter()) startAfresh();
   draw();
 });
 addEventListener("resize", refresh);
@@ -123,4 +154,4 @@ setInterval(() => {
 }, 1000);
 
 await enter();
-follow(refresh, showLink);
+const startAfresh = follow(refresh, showLink);

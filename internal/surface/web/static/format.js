@@ -50,5 +50,7 @@ export const parseExactly = (text) =>
 export const json = (data) =>
   JSON.stringify(data, null, 2).replace(/\p{Cf}/gu, (unseen) => `\\u{${unseen.codePointAt(0).toString(16)}}`);
 
+export const notOpen = "(not open to this token, or gone)";
+
 /** gist is enough of an entry for one line. */
-export const gist = (entry) => clip(entry.text || JSON.stringify(entry.data ?? ""), 240);
+export const gist = (entry = { text: notOpen }) => clip(entry.text || JSON.stringify(entry.data ?? ""), 240);

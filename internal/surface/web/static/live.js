@@ -29,7 +29,7 @@ function index({ seq, tasks, calls, entries }) {
 }
 
 export async function inbox() {
-  const asks = await api.getInbox();
+  const asks = (await api.may("reply")) ? await api.getInbox() : [];
   asking = new Set(asks.map((ask) => ask.id));
   return asks;
 }
@@ -56,10 +56,11 @@ function apply(change) {
 
 /**
  * follow calls onChange when there is something new to draw, and onLink as the stream comes and goes. A hidden tab lets
- * go of its stream, because a browser allows a host only six.
+ * go of its stream, because a browser allows a host only six. It returns a function that starts afresh.
  */
 export function follow(onChange, onLink) {
   let source, retry;
+  let attempts = 0;
   const on = (event, handle) =>
     source.addEventListener(event, ({ data }) => {
       handle(data && JSON.parse(data));
@@ -74,20 +75,40 @@ export function follow(onChange, onLink) {
     onLink(false);
     retry = setTimeout(connect, reconnectAfter);
   };
-  function connect() {
+  const forgetAll = () => {
+    api.forgetAll();
+    followed = null;
+  };
+  async function connect() {
+    const attempt = ++attempts;
     close();
     if (document.hidden) return onChange();
+    const mayFollow = await api.mayFollow();
+    if (attempt !== attempts) return;
+    if (!mayFollow) { // It may still answer the inbox, so that is read again and again.
+      forgetAll();
+      onLink(true);
+      retry = setTimeout(connect, reconnectAfter);
+      return onChange();
+    }
     source = new EventSource(`${api.base}events?records=true&clip=160`);
     on("ready", () => {
-      api.forgetAll(); // Anything may have happened since the last stream.
-      followed = null;
+      forgetAll(); // Anything may have happened since the last stream.
       onLink(true);
     });
     on("change", apply);
     on("text", hear);
-    on("failure", lose);
+    on("failure", ({ error }) => {
+      if (error.code === "unauthorized") forgetAll();
+      lose();
+    });
     on("error", lose);
   }
   document.addEventListener("visibilitychange", connect);
   connect();
+  return () => {
+    forgetAll();
+    replies.clear();
+    connect();
+  };
 }

@@ -1,7 +1,7 @@
 // An entry's text, whose citations open their sources, and those theirs, down to file and line.
 // The URL holds the way down: ?cite=e40.e12 opens e40, and e12 within it.
 
-import { getEntry } from "../api.js";
+import { getEntryOrStub } from "../api.js";
 import { h } from "../dom.js";
 import { gist, json, number, place } from "../format.js";
 import { idLink, paged } from "../parts.js";
@@ -24,7 +24,7 @@ export async function cited(route, entry, { trail = [], whole = false } = {}) {
     "aria-expanded": String(id === open),
   });
   const [listed, pager] = paged(route, cites, { parameter: `sources${trail.length}`, size: 20 });
-  const sources = await Promise.all([...new Set(cites.includes(open) ? [...listed, open] : listed)].map(getEntry));
+  const sources = await Promise.all([...new Set(cites.includes(open) ? [...listed, open] : listed)].map(getEntryOrStub));
 
   const item = async (source) =>
     h("li", { "data-key": source.id, "data-reveal": source.id === wanted.at(-1) },
@@ -38,6 +38,7 @@ export async function cited(route, entry, { trail = [], whole = false } = {}) {
   const text = whole ? entry.text : entry.text.slice(0, mostCharacters);
   return [
     text && (entry.line ? numbered(text, entry) : h("p.text", { class: !trail.length && "large" }, marked(text, cites, toggle))),
+    !text && entry.data === undefined && entry.replaced_by && h("p.dim", "Only an admin may read a version that has been replaced."),
     text !== entry.text && h("p.dim", `${number(entry.text.length - text.length)} more characters are in `, idLink(entry.id)),
     entry.data !== undefined && h("pre.block", json(entry.data).slice(0, whole ? undefined : mostCharacters)),
     sources.length > 0 && h("ol.sources", { "aria-label": `Sources of ${entry.id}` }, await Promise.all(sources.map(item))),

@@ -1,6 +1,6 @@
 // A call's budget as one stacked bar. Each layer is a link to its part of the prompt.
 
-import { getEntry } from "../api.js";
+import { getEntry, ifOpen } from "../api.js";
 import { h, svg } from "../dom.js";
 import { gist, number, percent, place, sum } from "../format.js";
 import { itemLink, state, table } from "../parts.js";
@@ -20,8 +20,7 @@ const label = (entry) =>
 
 /** placementTable says what a view did with each entry, and why. */
 export async function placementTable(placements) {
-  const orPruned = (error) => (error.code === "not_found" ? null : Promise.reject(error));
-  const entries = await Promise.all(placements.map(({ id }) => getEntry(id).catch(orPruned)));
+  const entries = await Promise.all(placements.map(({ id }) => ifOpen(getEntry(id))));
   return table(placements.map((p, i) => ({ ...p, entry: entries[i] })), [
     ["Entry", (p) => h("span.id.dim", p.id)],
     ["Fate", (p) => (p.cut || p.fate) && state(p.fate ?? "cut")],

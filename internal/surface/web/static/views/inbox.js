@@ -1,8 +1,8 @@
 // What waits for a person, who answers, approves or refuses it here.
 
-import { getEntry, post } from "../api.js";
+import { getEntryOrStub, getInbox, post } from "../api.js";
 import { h } from "../dom.js";
-import { clip, gist, json, parseExactly } from "../format.js";
+import { clip, gist, json, notOpen, parseExactly } from "../format.js";
 import { inbox } from "../live.js";
 import { card, empty, facts, heading, idLink, paged, runLink, time } from "../parts.js";
 import { href } from "../route.js";
@@ -11,6 +11,7 @@ const titles = { person: "needs your answer", approval: "asks to call a tool", e
 const mostInputs = 10;
 
 export async function inboxPage(route) {
+  await getInbox(); // A token that may not reply is told so, and not that nothing waits.
   const all = await inbox();
   const wanted = all.filter((ask) => (!route.id || ask.id === route.id) && (!route.query.run || ask.run === route.query.run));
   const [asks, pager] = paged(route, wanted, { size: 10 });
@@ -43,7 +44,7 @@ function formOf(ask) {
 async function askForm(ask) {
   const key = `${ask.id}.${ask.token}`;
   const onlyChoice = ask.tool && !ask.may_have_run;
-  const inputs = await Promise.all((ask.inputs ?? []).filter((id) => id !== ask.entry.id).slice(0, mostInputs).map(getEntry));
+  const inputs = await Promise.all((ask.inputs ?? []).filter((id) => id !== ask.entry.id).slice(0, mostInputs).map(getEntryOrStub));
   const [label, buttons] = formOf(ask);
   const onsubmit = (event) => {
     event.preventDefault();
@@ -61,7 +62,7 @@ async function askForm(ask) {
       }),
       h("div.source.stack.tight",
         h("p.dim", `${ask.entry.kind} `, idLink(ask.entry.id), ask.entry.author && ` by ${ask.entry.author}`),
-        h("p.text", clip(ask.entry.text, 5000)),
+        h("p.text", ask.entry.text || ask.entry.data !== undefined ? clip(ask.entry.text, 5000) : notOpen),
         ask.entry.data !== undefined && h("pre", clip(json(ask.entry.data), 5000)),
         inputs.map((entry) => h("p.line.dim", `${entry.kind} `, idLink(entry.id), " ", gist(entry)))),
       h("label.stack.tight", h("span.dim", label), h("textarea", { name: "text", rows: onlyChoice ? 1 : 3, required: !onlyChoice && !ask.schema })),

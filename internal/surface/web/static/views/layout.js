@@ -1,6 +1,8 @@
 // Lays a run out from its goal to its result. The tasks on an entry stand side by side, each followed by the work on
 // its outputs, and a gather follows all that it waits for. Wide fan-outs are folded, so the size is bounded.
 
+import { notOpen } from "../format.js";
+
 import { serial, sum } from "../format.js";
 
 const mostNodes = 80;
@@ -12,11 +14,12 @@ const urgency = { failed: 3, escalated: 3, waiting: 3, leased: 2, retrying: 1 };
  * The tasks whose ids are held are the last to be folded.
  */
 export function layOut(live, held) {
+  const first = live.entries.get(live.run.id) ?? { id: live.run.id, kind: "entry", text: notOpen };
   const result = live.entries.get(live.run.result);
   const tree = grow(live, [...held, result?.task]);
   for (let width = widest; ; width--) {
     const budget = { left: mostNodes, width };
-    const block = series([single({ entry: live.entries.get(live.run.id) }), ...stages(tree, budget), result && single({ entry: result })]);
+    const block = series([single({ entry: first }), ...stages(tree, budget), result && single({ entry: result })]);
     if (budget.left > 0 || width === 2) return result ? credit(block) : block;
   }
 }

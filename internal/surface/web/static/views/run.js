@@ -1,6 +1,6 @@
 // A run: its heading, and a tab for each way to look at it.
 
-import { getEntry } from "../api.js";
+import { getEntry, ifOpen } from "../api.js";
 import { h } from "../dom.js";
 import { clip, cost, duration, gist, milliseconds, plural, tokens } from "../format.js";
 import { inbox, runState } from "../live.js";
@@ -65,7 +65,8 @@ function foremost({ run, tasks, entries }) {
 
 async function answer(route, { run, rules }) {
   if (run.result) {
-    const result = await getEntry(run.result);
+    const result = await ifOpen(getEntry(run.result));
+    if (!result) return card("Result", empty("The result is not open to this token", "It is visible only to some roles, or was retracted."));
     return card(["Result", run.stale && state("stale"), h("span.dim", `${result.kind} by ${result.author}`), h("span.push", idLink(result.id))],
       h("div.stack.answer", await cited(route, result)));
   }

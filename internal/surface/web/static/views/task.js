@@ -1,6 +1,6 @@
 // One task: what woke it, what its model saw, and what it wrote or is writing.
 
-import { get, getReceipt } from "../api.js";
+import { get, getReceipt, ifOpen, may } from "../api.js";
 import { h } from "../dom.js";
 import { gist, number, plural, took } from "../format.js";
 import { inbox, replySoFar, runState } from "../live.js";
@@ -34,7 +34,7 @@ export async function taskPage(route) {
 export async function taskCard(live, task, { title = task.role, reveal }) {
   const calls = callsOf(live, task);
   const last = calls.findLast((call) => call.state === "sent" || call.purpose === "task") ?? calls.at(-1);
-  const receipt = last && (await getReceipt(last.id));
+  const receipt = last && (await may("admin")) && (await ifOpen(getReceipt(last.id)));
   const asks = (await inbox()).some((ask) => ask.id === task.id);
   const holders = task.state === "gathering" ? [...live.tasks.values()].filter((other) => !other.finished && other.holds?.includes(task.id)) : [];
   return card([title, state(task.state), h("span.dim", took(task)), h("span.push", { "data-reveal": reveal }, idLink(task.id))],
@@ -51,7 +51,8 @@ export async function taskCard(live, task, { title = task.role, reveal }) {
       receipt && h("div.stack.tight", { "data-key": "context" },
         h("div.row", h("h3", "Context of ", idLink(receipt.id)), h("a.push", { href: itemHref(receipt.id) }, fates(receipt))),
         contextBar(receipt)),
-      last?.state === "sent" && h("p.block.text.streaming", { "data-key": "reply" }, replySoFar(last.id))),
+      last && !receipt && h("p.dim", { "data-key": "closed" }, "This token may not see what the model was shown, or its reply."),
+      receipt && last.state === "sent" && h("p.block.text.streaming", { "data-key": "reply" }, replySoFar(last.id))),
     receipt && last.state !== "sent" && (await evidence(receipt)));
 }
 
