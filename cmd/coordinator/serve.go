@@ -112,8 +112,9 @@ func (a *app) ui() *cobra.Command {
 		Use:   "ui",
 		Short: "Serve the web inspector and the HTTP API until interrupted",
 		Long: `Serve the web inspector and the HTTP API until interrupted. It prints a link that
-signs a browser in. Programs send the token: CHILPAN_TOKEN if that is set, or
-else the file "token" in --dir. With --tls-cert and --tls-key it speaks HTTPS.`,
+signs a browser in. Programs send a token from "token create", or the one that may
+do everything: CHILPAN_TOKEN if that is set, or else the file "token" in --dir.
+With --tls-cert and --tls-key it speaks HTTPS.`,
 		Example: "  coordinator ui\n  coordinator ui --http 0.0.0.0:8443 --allow-host board.example.com --tls-cert cert.pem --tls-key key.pem",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -157,7 +158,7 @@ func (a *app) serveHTTP(ctx context.Context, board *bb.Client, o web.Options) er
 		return err
 	}
 	if o.Token == "" {
-		cli.Note("There is no token here, so only this link gets in. For programs, set CHILPAN_TOKEN.")
+		cli.Note("This folder has no token of its own. For programs, set CHILPAN_TOKEN or see: coordinator token create")
 	}
 	link := s.SignInURL()
 	if err := a.print(map[string]string{"url": s.URL(), "sign_in": link}, "%s", link); err != nil {
