@@ -107,8 +107,13 @@ func TestOpenRequestsEndWithTheirToken(t *testing.T) {
 			}
 
 			end(g)
-			if name, data := events.next(); name != "failure" || data.at("error.code") != "unauthorized" || events.lines.Scan() && events.lines.Scan() {
+			if name, data := events.next(); name != "failure" || data.at("error.code") != "unauthorized" {
 				t.Errorf("the stream went on with %s: %s", name, data.text)
+			}
+			for events.lines.Scan() {
+				if line := events.lines.Text(); line != "" {
+					t.Fatalf("after its failure, the stream has %s", line)
+				}
 			}
 			if status := <-polled; status != 401 {
 				t.Errorf("the long poll ended with %d", status)
@@ -236,6 +241,7 @@ func TestAReplyIsSignedWithItsTokensName(t *testing.T) {
 
 	// The draft is hidden, but the boss is to work on it.
 	ann, admin := g.mint("ann", "", "acme", bb.RightReply), g.mint("admin", "", "", bb.RightAdmin)
+	g.follow("?after=0").until("waiting")
 	g.do(200, "GET /inbox", "", ann).has("items.*.role", "payer boss").has("items.*.entry.text", " A draft.").has("items.0.arguments.sum", "5")
 	g.do(200, "POST /tasks/t2/reply", `{"approve": true, "author": "the-ceo"}`, admin)
 	elsewhere := g.post("/entries", `{"board": "b", "kind": "note", "text": "x", "visible_to": ["hr"]}`).at("id")
