@@ -195,6 +195,7 @@ func TestATokenWorksOnlyItsOwnLeases(t *testing.T) {
 	lease(200, ann).has("task.id", "t3") // runs take turns
 	lease(200, ann).has("task.id", "t2")
 	lease(204, ann)
+	g.do(204, "POST /leases?wait=0", `{"id": "me", "team": "queue", "roles": ["`+role+`"], "run": "e1"}`, ann)
 	lease(200, bob).has("task.id", "t1")
 	for _, verb := range []string{"renew", "input", "material", "finish"} {
 		g.do(409, "POST /leases/t3/"+verb, `{"token": 1}`, bob).has("error.code", "lease_lost")
