@@ -24,7 +24,7 @@ func (c *Client) Post(ctx context.Context, w Write) (Entry, error) {
 }
 
 // Start posts first as the first entry of a run under rules. With no board
-// named, the run gets a new one.
+// named, the run gets a new one. The zero Rules stand for the board's attached team.
 func (c *Client) Start(ctx context.Context, rules Rules, first Entry) (Run, error) {
 	if err := first.Validate(); err != nil {
 		return Run{}, err

@@ -146,18 +146,18 @@ func (v *viewer) admitImport(batch *bb.Import) error {
 	return err
 }
 
-// checkStart lets whoever may post start a run of the board's attached team. Other rules need an admin.
-func (v *viewer) checkStart(rules bb.Rules, board string) error {
-	if v == nil {
-		return nil
+// rulesToStart returns the rules of a new run. The zero Rules stand for the team that is attached to the
+// board, which whoever may post can start. Any others need an admin.
+func (c *caller) rulesToStart(tx *store.Tx, rules bb.Rules, board string) (bb.Rules, error) {
+	switch b, _ := tx.Board(board); {
+	case rules.Team == "" && rules.Roles == nil && b.Rules == "":
+		return rules, bb.ErrInvalid.With("a run needs a team, or a board that has one: coordinator attach --board %s --team FILE", cmp.Or(board, "BOARD"))
+	case rules.Team == "" && rules.Roles == nil:
+		return tx.Rules(b.Rules), nil
+	case c != nil && !c.May(bb.RightAdmin):
+		return rules, c.refuse("token %s may start only the team that is attached to a board; to name a team or give rules, it needs the right admin", c.Name)
 	}
-	if b, _ := v.tx.Board(board); b.Rules == store.RulesDigest(contract.WithDefaults(rules)) {
-		return nil
-	}
-	if !v.May(bb.RightAdmin) {
-		return v.refuse("token %s may start only the team that is attached to a board, as it is; other rules need the right admin", v.Name)
-	}
-	return v.checkRules(rules)
+	return rules, c.checkRules(rules)
 }
 
 // checkRules refuses rules by which the caller's roles would read another board.

@@ -62,13 +62,13 @@ func (r request) importBatch(batch bb.Import) (bb.Imported, error) {
 }
 
 func (r request) startRun(in wire.Pair[bb.Rules, bb.Entry]) (bb.Run, error) {
-	rules, first := in.For, in.With
+	first := in.With
 	return writeAndGet(r, r.run, func(s schedule.Step) (bb.EntryID, error) {
-		v := r.viewer(s.Tx)
-		if err := v.admit(&first); err != nil {
+		if err := r.viewer(s.Tx).admit(&first); err != nil {
 			return 0, err
 		}
-		if err := v.checkStart(rules, first.Board); err != nil {
+		rules, err := r.caller.rulesToStart(s.Tx, in.For, first.Board)
+		if err != nil {
 			return 0, err
 		}
 		if err := contract.CheckStart(rules, first); err != nil {

@@ -40,23 +40,13 @@ func (tx *Tx) Documents(board, scope string) iter.Seq[protocol.Document] {
 
 // PutRules stores rules once, however many runs use them, and returns their digest.
 func (tx *Tx) PutRules(r bb.Rules) string {
-	data, digest := encodeRules(r)
+	data, _ := json.Marshal(r) // it came from JSON
+	sum := sha256.Sum256(data)
+	digest := hex.EncodeToString(sum[:12])
 	if tx.get(rules, key(digest)) == nil {
 		tx.put(rules, key(digest), data)
 	}
 	return digest
-}
-
-// RulesDigest is what [Tx.PutRules] would return.
-func RulesDigest(r bb.Rules) string {
-	_, digest := encodeRules(r)
-	return digest
-}
-
-func encodeRules(r bb.Rules) (data []byte, digest string) {
-	data, _ = json.Marshal(r) // it came from JSON
-	sum := sha256.Sum256(data)
-	return data, hex.EncodeToString(sum[:12])
 }
 
 // Rules returns the rules with that digest. They are shared and must not be changed.

@@ -59,7 +59,7 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 	}
 	// The coordinator stores ids in a B-tree. Ids that grow with time touch only its last page.
 	id := strconv.FormatInt(time.Now().UnixMilli(), 36) + rand.Text()[:13]
-	if chosen, ok := ctx.Value(requestIDKey{}).(string); ok {
+	if chosen, ok := ctx.Value(requestIDKey{}).(string); ok && chosen != "" {
 		id = chosen
 	}
 

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -198,6 +199,9 @@ func entryNode(e bb.Entry) *Node {
 func sources(ctx context.Context, board *bb.Client, ids []bb.EntryID) ([]*Node, error) {
 	trees, err := citationTrees(ids, map[bb.EntryID]*Node{}, func(id bb.EntryID) (bb.Entry, []bb.EntryID, error) {
 		e, err := board.Entry(ctx, id)
+		if errors.Is(err, bb.ErrNotFound) { // such as one that is not open to the caller's token
+			return bb.Entry{ID: id}, nil, nil
+		}
 		if len(e.Cites) == 0 {
 			return e, e.Covers, err // a summary's sources are the entries it covers
 		}

@@ -210,6 +210,8 @@ func (q *whyQuery) taskStatus(ctx context.Context) (Cause, error) {
 			return q.limitReached("which cancelled " + t.ID.String()), nil
 		}
 		return because("cancelled", "%s was cancelled: %s", t.ID, t.Reason), nil
+	case bb.TaskQueued:
+		return because("queued", "%s is queued, and its run is %s: %s", t.ID, q.run.State, q.run.Reason), nil
 	case bb.TaskWaiting:
 		return because("waiting", "%s waits for a person: %s; see: coordinator inbox %s", t.ID, t.Reason, t.ID), nil
 	}

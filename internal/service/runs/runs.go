@@ -19,6 +19,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/timing"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // Start posts the first entry of a run, which by default is a goal. The run's views
@@ -32,7 +33,8 @@ func Start(ctx context.Context, board *bb.Client, rules bb.Rules, first bb.Entry
 // board refuses entries with no scope, so that none starts a run in between.
 func Attach(ctx context.Context, board *bb.Client, name string, rules bb.Rules, requireScope *bool) (bb.Board, error) {
 	if requireScope != nil {
-		if err := board.RequireScope(ctx, name, *requireScope); err != nil {
+		// It is harmless to repeat, and a caller's request id is for the attach.
+		if err := board.RequireScope(wire.WithRequestID(ctx, ""), name, *requireScope); err != nil {
 			return bb.Board{}, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
@@ -23,12 +24,36 @@ func TestEveryOperationAnswersAsDescribed(t *testing.T) {
 	g.workARunFromOutside()
 	g.explainAModelsRun()
 	g.steerAsAPerson()
+	g.runADesk()
 	g.refreshAStaleResult()
 	for operation := range operations() {
 		if !g.used[operation] {
 			t.Errorf("%s was not tried", operation)
 		}
 	}
+}
+
+const deskRules = `{"team": "standing", "serial": "scoped", "limits": {"daily": {"tokens": 900}},
+	"timers": [{"name": "nudge", "after": 3600000000000, "since": ["goal"], "post": {"kind": "silence", "text": "Hm."}}],
+	"roles": [{"name": "boss", "when": ["goal"], "writes": "answer", "person": {}, "deadline": 3600000000000}]}`
+
+func (g *rig) runADesk() {
+	g.do(200, "POST /boards/desk/attach", `{"rules": `+deskRules+`, "require_scope": true}`, "Idempotency-Key: desk").has("require_scope", "true").has("team", "standing")
+	g.do(400, "POST /runs", `{"entry": {"board": "desk", "text": "Whose?"}}`).says("requires a scope")
+	app, ann := g.mint("desk-app", "desk", "", bb.RightPost), g.mint("ann", "desk", "ann", bb.RightRead)
+	g.do(403, "POST /runs", `{"team": "queue", "entry": {"scope": "ann", "text": "Mine."}}`, app)
+	g.do(403, "POST /entries", `{"kind": "silence", "scope": "ann", "text": "Hm."}`, app)
+	run := g.do(200, "POST /runs", `{"entry": {"scope": "ann", "text": "Hello."}}`, app).has("team", "standing").at("id")
+	g.do(200, "POST /runs", `{"entry": {"scope": "ann", "text": "Never mind."}}`, app)
+	g.do(200, "POST /runs", `{"entry": {"scope": "bob", "text": "Hi."}}`, app)
+	g.get("/inbox?run="+run).has("items.0.later.*.text", "Never mind.").says(`"deadline":`)
+
+	next := g.get("/timers?limit=1").has("items.*.scope", "ann").at("next")
+	g.get("/timers?cursor="+next).has("items.*.scope", "bob")
+	g.do(200, "GET /timers", "", ann).has("items.*.scope", "ann")
+	g.get("/spending?board=desk").has("items.0.cap.tokens", "900")
+	g.do(200, "GET /spending", "", ann).has("items.*.scope", "ann")
+	g.do(403, "GET /spending?scope=bob", "", ann)
 }
 
 func (g *rig) writeAndRead() {
@@ -218,7 +243,7 @@ func TestBadRequestsAreToldTheCause(t *testing.T) {
 		{400, "POST /entries", "{\"text\": \"\xff\"}", "not valid UTF-8"},
 		{413, "POST /entries", strings.Repeat(" ", maxBody+1), "over 32 MiB"},
 		{400, "POST /import", `{"board": "b", "entries": [{"text": "x"}, {"kind": "a b"}]}`, "entries[1]"},
-		{400, "POST /runs", `{"entry": {"text": "x"}}`, "give either"},
+		{400, "POST /runs", `{"entry": {"text": "x"}}`, "a run needs a team"},
 		{400, "POST /runs", `{"team": "quotes"}`, "the goal is empty"},
 		{400, "POST /runs", `{"team": "../../configs/teams/quotes.yaml", "entry": {"text": "x"}}`, "not a built-in team"},
 		{400, "POST /view", `{"board": "b", "query": "x", "budget": 2}`, "tokens"},

@@ -92,7 +92,7 @@ paths:
       x-right: admin
       summary: Make matching entries posted to the board start runs
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
-      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Team"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Attach"}}}}
       responses:
         "200": {$ref: "#/components/responses/Board"}
         default: {$ref: "#/components/responses/Error"}
@@ -224,8 +224,9 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: startRun
-      x-right: admin
+      x-right: post
       summary: Start a run. Agents work it; this server does not.
+      description: With no `team`, `rules` or `reads`, the run is of the team attached to the entry's board. To give any of those needs `admin`.
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Start"}}}}
       responses:
@@ -292,6 +293,32 @@ paths:
         - $ref: "#/components/parameters/limit"
       responses:
         "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/StalePage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /timers:
+    get:
+      operationId: listTimers
+      x-right: read
+      summary: List the timers that are armed, by board, scope and name
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - {name: scope, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ArmedTimerPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /spending:
+    get:
+      operationId: listSpending
+      x-right: read
+      summary: List today's spend against the daily caps
+      description: With `board`, its total and then the `limit` scopes that took most tokens. Without, each board's total. A token with a scope gets that scope alone.
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - {name: scope, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: The list, content: {application/json: {schema: {$ref: "#/components/schemas/SpendingPage"}}}}
         default: {$ref: "#/components/responses/Error"}
   /rules/{digest}:
     parameters: [{name: digest, in: path, required: true, description: The `rules` of a run or a board., schema: {type: string}}]
@@ -644,6 +671,7 @@ components:
         team: {type: string, description: The attached team.}
         rules: {type: string, description: The digest of its rules.}
         since: {type: integer, description: The latest change before those rules were attached.}
+        require_scope: {type: boolean, description: It refuses an entry with no scope.}
         updated: {$ref: "#/components/schemas/Time"}
     Content:
       description: What a writer gives of an entry.
@@ -777,8 +805,57 @@ components:
         roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
         serial: {enum: [all, scoped], description: "The runs that take turns within a scope of a board."}
         handover: {type: boolean, description: An open escalation holds the later runs of its scope.}
-        require_scope: {type: boolean, description: An entry with no scope may not start a run.}
-        timers: {type: array, items: {type: object}, description: They fire on a board that the team is attached to.}
+        timers: {type: array, items: {$ref: "#/components/schemas/Timer"}, description: They fire on a board that the team is attached to.}
+    Timer:
+      description: It has either `after` and `since`, or `cron`.
+      type: object
+      required: [name, post]
+      properties:
+        name: {type: string}
+        after: {$ref: "#/components/schemas/Duration"}
+        since: {$ref: "#/components/schemas/Strings", description: Kinds whose newest entry starts the wait.}
+        unless: {$ref: "#/components/schemas/Strings", description: Kinds that end the wait.}
+        cron: {type: string}
+        zone: {type: string, default: UTC}
+        post:
+          type: object
+          required: [kind]
+          properties:
+            kind: {type: string}
+            text: {type: string}
+            data: {description: Any JSON.}
+    ArmedTimer:
+      type: object
+      required: [id, board, name, due]
+      properties:
+        id: {type: string, description: BOARD/SCOPE/NAME}
+        board: {type: string}
+        scope: {type: string}
+        name: {type: string}
+        due: {$ref: "#/components/schemas/Time"}
+        since: {$ref: "#/components/schemas/EntryID", description: The entry that armed it. A cron timer has none.}
+        follows: {$ref: "#/components/schemas/Strings", description: The timers whose firings led to that entry.}
+    ArmedTimerPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ArmedTimer"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Spending:
+      type: object
+      required: [board, resets, spent]
+      properties:
+        board: {type: string}
+        scope: {type: string, description: None for the board's total.}
+        resets: {$ref: "#/components/schemas/Time"}
+        spent: {$ref: "#/components/schemas/Usage"}
+        reserved: {$ref: "#/components/schemas/Usage"}
+        cap: {$ref: "#/components/schemas/Spend"}
+    SpendingPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Spending"}}
     Team:
       description: Either `team` or `rules`.
       type: object
@@ -786,6 +863,10 @@ components:
         team: {type: string, description: "A built-in team's name, never a path."}
         rules: {$ref: "#/components/schemas/Rules"}
         reads: {$ref: "#/components/schemas/Strings", description: More boards for its views to draw on.}
+    Attach:
+      allOf: [{$ref: "#/components/schemas/Team"}]
+      properties:
+        require_scope: {type: boolean, description: "Whether the board refuses an entry with no scope. Default: as it is."}
     Start:
       allOf: [{$ref: "#/components/schemas/Team"}]
       required: [entry]
@@ -835,6 +916,11 @@ components:
         escalated: {type: integer}
         gathering: {type: integer}
         waiting: {type: integer, description: For a person.}
+        queued: {type: integer, description: Until the run's turn comes.}
+        serial: {type: boolean, description: "It takes turns with the other runs of its team, board and scope."}
+        behind: {$ref: "#/components/schemas/EntryID", description: "The run whose turn it waits for, or that holds it."}
+        handed_over: {type: boolean, description: "It has an open escalation, which holds the later runs."}
+        on_hold: {type: boolean, description: An earlier run is handed over.}
         unwoken: {$ref: "#/components/schemas/EntryIDs", description: Entries whose tasks a limit prevented.}
         dropped: {$ref: "#/components/schemas/EntryIDs", description: "What people had written, and a correction or retry retracted with the work that it stood on."}
         usage: {$ref: "#/components/schemas/Usage"}
@@ -921,7 +1007,7 @@ components:
         team: {type: string}
         role: {type: string}
         entry: {$ref: "#/components/schemas/EntryID"}
-        state: {enum: [gathering, ready, leased, retrying, waiting, done, failed, escalated, cancelled]}
+        state: {enum: [gathering, queued, ready, leased, retrying, waiting, done, failed, escalated, cancelled]}
         reason: {type: string}
         outputs: {$ref: "#/components/schemas/EntryIDs"}
         depth: {type: integer}
@@ -932,6 +1018,8 @@ components:
         quotable: {type: boolean, description: "It saw only what all readers of its output may, so its notice may say why it failed."}
         delay: {type: string, description: "What a leased task is waiting for, while its model's provider is down or limits requests."}
         action: {$ref: "#/components/schemas/EntryID", description: "The `tool_call` entry of a call that is not repeatable, until its outcome is known."}
+        pending: {type: string, description: "A digest of the call that it has put to a person, until that is refused or has run."}
+        deadline: {$ref: "#/components/schemas/Time", description: "When a waiting task escalates, or its call is refused."}
         redo:
           type: object
           additionalProperties: {$ref: "#/components/schemas/EntryID"}
@@ -1097,6 +1185,9 @@ components:
         entry: {$ref: "#/components/schemas/Entry"}
         since: {$ref: "#/components/schemas/Time"}
         token: {type: integer, description: Tells this ask from the same task's next one.}
+        deadline: {$ref: "#/components/schemas/Time", description: "When it escalates, or its call is refused."}
+        later: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: "What the customer has said since: the newest 20 messages, each cut to 2,000 bytes."}
+        more_later: {type: boolean, description: "There are more, before those."}
         inputs: {$ref: "#/components/schemas/EntryIDs"}
         writes: {type: string, description: The kind that the reply becomes.}
         schema: {description: The JSON Schema of the reply's data.}
@@ -1112,6 +1203,7 @@ components:
         text: {type: string}
         data: {description: Any JSON.}
         approve: {type: boolean, description: An approval needs it. False also dismisses an escalation.}
+        as_result: {type: boolean, description: "The text and data become the role's output. The task is not retried, and its call does not run."}
         author: {type: string}
         token: {type: integer, description: "The ask's. With it, a reply to an ask that has since changed is refused."}
     Correction:
@@ -1252,13 +1344,14 @@ components:
         final: {type: boolean, description: "With `error`: do not try again."}
         release: {type: boolean, description: Hands the task back without using an attempt.}
         approval:
-          description: The task waits for a person's decision, which comes back in the next lease's `journal`.
+          description: The task waits for a person's decision, which comes back in the next lease's `journal`. If the same call is pending in the scope, it is refused at once, and the decision has `pending`.
           type: object
           required: [key, tool]
           properties:
             key: {type: string, description: Names the call among those of its task.}
             tool: {type: string}
             arguments: {description: Any JSON.}
+            deadline: {$ref: "#/components/schemas/Duration", description: "How long a person has, after which the call is refused."}
             resume: {description: Whatever the next attempt needs to carry on.}
             may_have_run: {type: string, description: "Why the call may have taken effect already. A person may then give its outcome, which comes back as a `tool_result` whose first tag is `key`."}
 

@@ -231,3 +231,31 @@ func (r *request) whyNotSeen() (any, error) {
 		return explain.WhyNotSeen(ctx, r.board.Client, call, entry)
 	})
 }
+
+// timers pages by a timer's id, which is no number.
+func (r *request) timers() (any, error) {
+	limit := r.limitParam()
+	if r.err != nil {
+		return nil, r.err
+	}
+	p := page[bb.ArmedTimer]{Items: []bb.ArmedTimer{}}
+	for t, err := range r.board.Timers(r.ctx, bb.TimerFilter{Board: r.query.Get("board"), Scope: r.query.Get("scope"), After: r.query.Get("cursor"), Limit: limit + 1}) {
+		if err != nil {
+			return nil, err
+		}
+		if len(p.Items) == limit {
+			p.Next = p.Items[limit-1].ID
+			break
+		}
+		p.Items = append(p.Items, t)
+	}
+	return p, nil
+}
+
+func (r *request) spending() (any, error) {
+	f := bb.SpendingFilter{Board: r.query.Get("board"), Scope: r.query.Get("scope"), Limit: r.limitParam()}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return singlePage(r.board.Spending(r.ctx, f))
+}

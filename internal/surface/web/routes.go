@@ -47,7 +47,7 @@ var routes = []route{
 	{"POST", "/view", "", bb.RightRead, (*request).view},
 
 	{"GET", "/runs", "board" + paging, bb.RightRead, (*request).runs},
-	{"POST", "/runs", "", bb.RightAdmin, (*request).start},
+	{"POST", "/runs", "", bb.RightPost, (*request).start},
 	{"GET", "/runs/{id}", "", bb.RightRead, (*request).run},
 	{"GET", "/runs/{id}/graph", "clip", bb.RightRead, (*request).graph},
 	{"POST", "/runs/{id}/cancel", "", bb.RightAdmin, (*request).cancel},
@@ -68,6 +68,9 @@ var routes = []route{
 	{"POST", "/tasks/{id}/reply", "", bb.RightReply, (*request).reply},
 	{"POST", "/tasks/{id}/retry", "", bb.RightAdmin, (*request).retryTask},
 	{"POST", "/runs/{id}/retry", "", bb.RightAdmin, (*request).retryRun},
+
+	{"GET", "/timers", "board scope cursor limit", bb.RightRead, (*request).timers},
+	{"GET", "/spending", "board scope limit", bb.RightRead, (*request).spending},
 
 	{"GET", "/queues", "", bb.RightRead, (*request).queues},
 	{"GET", "/agents", "", bb.RightRead, (*request).agents},

@@ -199,7 +199,7 @@ func (g *rig) plant() (digests []string) {
 		if strings.Contains(prompt, "Audit.") {
 			return llmtest.Reply{Text: "A refund audit: " + ofRole + " " + marks.FindString(prompt)}
 		}
-		return llmtest.Reply{Text: "A refund. " + marks.FindString(prompt) + " " + regexp.MustCompile(`SOURCE: (\[e\d+\]) \| fact`).FindStringSubmatch(prompt)[1]}
+		return llmtest.Reply{Text: "A refund. " + marks.FindString(prompt) + " " + regexp.MustCompile(`\[e\d+\]`).FindString(regexp.MustCompile(`SOURCE: \S+ \| fact`).FindString(prompt))}
 	})
 	post := func(e bb.Entry) bb.Entry {
 		e, err := g.board.Post(g.ctx, bb.Write{Entry: e})
@@ -253,6 +253,8 @@ var probes = map[string][]string{
 	"GET /tasks":            {"", "board=BOARD", "run=ID"},
 	"GET /calls":            {"", "board=BOARD", "run=ID"},
 	"GET /entries/{id}/why": {"role=breaker"},
+	"GET /timers":           {"", "board=BOARD", "board=BOARD&scope=SCOPE"},
+	"GET /spending":         {"", "board=BOARD", "board=BOARD&scope=SCOPE"},
 	"GET /inbox":            {"", "board=BOARD", "run=ID"},
 
 	"POST /query": {`{"board": "BOARD", "sql": "select text from goal union all select text from secret"}`, `{"run": "ID", "sql": "select * from answer"}`},
@@ -264,8 +266,8 @@ var probes = map[string][]string{
 	"POST /import": {
 		`{"board": "BOARD", "entries": [{"scope": "SCOPE", "text": "x"}]}`, `{"board": "desk", "entries": [{"parent": "ID", "text": "x"}]}`,
 	},
-	"POST /boards/{board}/attach": {`{` + ownRules + `}`},
-	"POST /runs":                  {`{"entry": {"board": "BOARD", "scope": "SCOPE", "text": "x"}, "team": "queue"}`, `{"entry": {"text": "x"}, ` + ownRules + `}`},
+	"POST /boards/{board}/attach": {`{` + ownRules + `}`, `{"team": "queue", "require_scope": true}`},
+	"POST /runs":                  {`{"entry": {"board": "BOARD", "scope": "SCOPE", "text": "x"}, "team": "queue"}`, `{"entry": {"board": "BOARD", "scope": "SCOPE", "text": "x"}}`, `{"entry": {"text": "x"}, ` + ownRules + `}`},
 	"POST /entries/{id}/retract":  {""},
 	"POST /entries/{id}/correct":  {`{"data": {}}`},
 	"POST /runs/{id}/cancel":      {""},

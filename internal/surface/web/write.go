@@ -52,9 +52,12 @@ func (r *request) start() (any, error) {
 	if err := r.decode(&in); err != nil {
 		return nil, err
 	}
-	rules, err := in.resolve()
-	if err != nil {
-		return nil, err
+	var rules bb.Rules // of the attached team
+	if in.Team != "" || in.Rules != nil || in.Reads != nil {
+		var err error
+		if rules, err = in.resolve(); err != nil {
+			return nil, err
+		}
 	}
 	in.Entry.Author = cmp.Or(in.Entry.Author, r.bearer.Name)
 	return runs.Start(r.idempotentCtx(), r.board.Client, rules, in.Entry)
@@ -113,7 +116,10 @@ func (r *request) decodeIfAny(into any) error {
 }
 
 func (r *request) attach() (any, error) {
-	var in teamChoice
+	var in struct {
+		teamChoice
+		RequireScope *bool `json:"require_scope"`
+	}
 	if err := r.decode(&in); err != nil {
 		return nil, err
 	}
@@ -121,7 +127,7 @@ func (r *request) attach() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.board.Attach(r.idempotentCtx(), r.http.PathValue("board"), rules)
+	return runs.Attach(r.idempotentCtx(), r.board.Client, r.http.PathValue("board"), rules, in.RequireScope)
 }
 
 // A teamChoice is a built-in team or a team's rules. It is never a path or a team

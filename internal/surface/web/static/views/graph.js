@@ -20,7 +20,7 @@ export function graph(route, live, chosen) {
   const edge = ([from, to]) => {
     const [y1, y2, x2] = [y(from) + box.height / 2, y(to) + box.height / 2, x(to)];
     const bend = x2 - gap / 2;
-    const kind = ["gathering", "ready"].includes(to.task?.state) ? "pending" : chosen && [from.task, to.task].includes(chosen) && "chosen";
+    const kind = ["gathering", "queued", "ready"].includes(to.task?.state) ? "pending" : chosen && [from.task, to.task].includes(chosen) && "chosen";
     return svg("path", { class: kind, d: `M${x(from) + width} ${y1}H${x2 - gap}C${bend} ${y1} ${bend} ${y2} ${x2} ${y2}` });
   };
   const place = (node) =>

@@ -38,7 +38,9 @@ function formOf(ask) {
   if (ask.tool) {
     return ["If you refuse, the reason that the model is given", [h("button.primary", { value: "approve" }, "Approve"), button("Refuse", "refuse")]];
   }
-  return [ask.writes ? `Your ${ask.writes}` : "Your answer, with which the role tries again", h("button.primary", "Reply")];
+  if (ask.writes) return [`Your ${ask.writes}`, h("button.primary", "Reply")];
+  return ["Your answer, with which the role tries again, or which stands in its place",
+    [h("button.primary", "Reply"), h("button", { value: "as_result", "data-key": "as_result" }, "Answer in its place"), button("Dismiss", "refuse")]];
 }
 
 async function askForm(ask) {
@@ -65,6 +67,10 @@ async function askForm(ask) {
         h("p.text", ask.entry.text || ask.entry.data !== undefined ? clip(ask.entry.text, 5000) : notOpen),
         ask.entry.data !== undefined && h("pre", clip(json(ask.entry.data), 5000)),
         inputs.map((entry) => h("p.line.dim", `${entry.kind} `, idLink(entry.id), " ", gist(entry)))),
+      ask.later && h("div.source.later.stack.tight",
+        h("p.dim", ask.more_later ? `Said since, of which these are the last ${ask.later.length}` : "Said since"),
+        ask.later.map((entry) => h("p.text", idLink(entry.id), " ", entry.text))),
+      ask.deadline && h("p.dim", `Without a reply it ${ask.tool ? "is refused" : "escalates"} at ${new Date(ask.deadline).toLocaleString()}.`),
       h("label.stack.tight", h("span.dim", label), h("textarea", { name: "text", rows: onlyChoice ? 1 : 3, required: !onlyChoice && !ask.schema })),
       ask.schema && h("label.stack.tight", h("span.dim", "Its data, as JSON that fits ", h("code", JSON.stringify(ask.schema))),
         h("textarea.id", { name: "data", rows: 3, required: true, spellcheck: "false" })),
@@ -82,8 +88,8 @@ async function send(ask, key, form, choice) {
   sending.add(key);
   const { text, data } = Object.fromEntries(new FormData(form));
   try {
-    const approve = choice ? choice === "approve" : undefined;
-    await post(`tasks/${ask.id}/reply`, { token: ask.token, text, approve, data: data ? parseExactly(data) : undefined });
+    const approve = { approve: true, refuse: false }[choice];
+    await post(`tasks/${ask.id}/reply`, { token: ask.token, text, approve, as_result: choice === "as_result" || undefined, data: data ? parseExactly(data) : undefined });
     problems.delete(key);
   } catch (error) {
     problems.set(key, error instanceof SyntaxError ? `The data is not valid JSON: ${error.message}` : error.message);
