@@ -41,6 +41,10 @@ type Call struct {
 	Reuses CallID `json:"reuses,omitzero"`
 	Saved  Usage  `json:"saved,omitzero"` // what that reply had cost
 
+	// Erased says that its task read or wrote an entry that has been erased. Its receipt is then
+	// blank and marked as Pruned, and if the task went with the entry, Task is zero.
+	Erased bool `json:"erased,omitempty"`
+
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
 }
@@ -76,6 +80,9 @@ type Receipt struct {
 	// IDs are those of the entries that the request names, in order, and Lines where the sources among them start.
 	IDs   []EntryID `json:"ids,omitempty"`
 	Lines []int     `json:"lines,omitempty"`
+
+	// Siblings are the entries whose starts the request lists, without their ids.
+	Siblings []EntryID `json:"siblings,omitempty"`
 
 	Pruned bool `json:"pruned,omitempty"` // only the Call is left, and as IDs the sources that it was shown
 }

@@ -1,6 +1,7 @@
 package blackboard
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -48,12 +49,65 @@ type Pruned struct {
 // entry that stays cites it. The coordinator goes on with a prune after ctx ends,
 // and refuses a second with [ErrBusy].
 func (c *Client) Prune(ctx context.Context, p Pruning) (Pruned, error) {
+	return await[Pruned](ctx, c, wire.Prune, p)
+}
+
+// await starts a job that may take longer than one request, and asks until it has a result.
+func await[T any](ctx context.Context, c *Client, op wire.Op, job any) (none T, _ error) {
 	for id := rand.Text(); ; {
-		switch pruned, err := ask[*Pruned](ctx, c, wire.Prune, wire.With(id, p)); {
+		switch result, err := ask[*T](ctx, c, op, wire.With(id, job)); {
 		case err != nil:
-			return Pruned{}, err
-		case pruned != nil:
-			return *pruned, nil
+			return none, err
+		case result != nil:
+			return *result, nil
 		}
 	}
+}
+
+// An Erasure names one scope of a board, or else some entries.
+type Erasure struct {
+	Board   string    `json:"board,omitempty"`
+	Scope   string    `json:"scope,omitempty"`
+	Entries []EntryID `json:"entries,omitempty"`
+	DryRun  bool      `json:"dry_run,omitempty"` // only report what would go
+}
+
+// Validate refuses an empty scope, which would otherwise name all that a board shares.
+func (e Erasure) Validate() error {
+	switch {
+	case len(e.Entries) > 0 && (e.Board != "" || e.Scope != ""):
+		return ErrInvalid.With("erase either a scope of a board or some entries by id, not both")
+	case len(e.Entries) > 0:
+		return nil
+	case e.Scope == "":
+		return ErrInvalid.With("name what to erase: a board and a scope that is not empty, or the ids of entries")
+	case e.Board == "":
+		return ErrInvalid.With("name the board that has scope %.80q", e.Scope)
+	}
+	return cmp.Or(CheckName("board", e.Board), Entry{Kind: KindGoal, Scope: e.Scope}.Validate())
+}
+
+// Erased says what an erasure removed, and what it could not reach.
+type Erased struct {
+	Entries  []EntryID `json:"entries"`
+	Runs     []EntryID `json:"runs"`    // that went whole
+	Stopped  int       `json:"stopped"` // those of Runs that had not ended
+	Tasks    int       `json:"tasks"`
+	Calls    int       `json:"calls"`    // with their receipts
+	Receipts int       `json:"receipts"` // blanked, of calls that stay
+
+	// These are left as they are, and so is every backup elsewhere.
+	Derived     []EntryID `json:"derived"`      // entries that were written from the erased ones, and may repeat them
+	OtherBoards []string  `json:"other_boards"` // that have a scope of the same name
+	Backups     []string  `json:"backups"`      // other board files in the coordinator's folder
+}
+
+// Erase removes entries with their versions, runs, summaries, vectors, tool results and approvals, and blanks
+// the receipts that showed them. It returns once no byte of them is in the coordinator's folder, or in a
+// cluster's stream. The coordinator goes on with it after ctx ends. It is safe to repeat.
+func (c *Client) Erase(ctx context.Context, e Erasure) (Erased, error) {
+	if err := e.Validate(); err != nil {
+		return Erased{}, err // before JSON could turn bad bytes into U+FFFD
+	}
+	return await[Erased](ctx, c, wire.Erase, e)
 }

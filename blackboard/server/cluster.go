@@ -59,6 +59,7 @@ func (s *Server) replicate(starting context.Context, o Options) (stop func(), er
 // lead serves for one term. What is only in memory goes with the term, since
 // other leaders may write before the next.
 func (s *Server) lead(term *replica.Term) (func(), error) {
+	s.eraser.term.Store(term)
 	stop, err := s.serve(func(op wire.Op, requestID string, body []byte) []byte {
 		arrived := term.Now()
 		if answer := s.answer(op, requestID, body); term.Confirm(arrived) {
@@ -72,6 +73,7 @@ func (s *Server) lead(term *replica.Term) (func(), error) {
 	wire.AnnounceLeader(s.conn, s.address.Space)
 	return func() {
 		stop()
-		s.indexes, s.registry, s.claims, s.ready = index.Cache{}, agentRegistry{}, claims{}, index.Ready{}
+		s.indexes.Clear()
+		s.registry, s.claims, s.ready = agentRegistry{}, claims{}, index.Ready{}
 	}, nil
 }

@@ -86,7 +86,7 @@ func getRecord[ID ~uint64, T any](r request, noun string, id ID, get func(*store
 			return record, nil
 		}
 		if r.caller == nil && tx.Issued(noun, uint64(id)) {
-			return record, bb.ErrNotFound.With("%s %v has been pruned", noun, id)
+			return record, bb.ErrNotFound.With("%s %v has been pruned or erased", noun, id)
 		}
 		return record, bb.ErrNotFound.With("there is no %s %v", noun, id)
 	})

@@ -75,6 +75,7 @@ type Server struct {
 	backups  cursors[*backup]
 	rankings cursors[[]search.Hit]
 	pruner   pruner
+	eraser   eraser
 	queries  queryQueue
 
 	wasFull     atomic.Bool  // a write has found the disk full since the last tick
@@ -132,11 +133,13 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 	if err := s.checkAlone(o); err != nil {
 		return err
 	}
+	stopEraser := sync.OnceFunc(s.startEraser(o.Dir))
+	s.onClose(func() error { stopEraser(); return nil })
 
 	if err := s.connect(o); err != nil {
 		return err
 	}
-	s.onClose(func() error { s.backups.close(); s.rankings.close(); s.pruner.close(); return nil })
+	s.onClose(func() error { s.backups.close(); s.rankings.close(); s.pruner.close(); stopEraser(); return nil })
 	stopQueries := s.queries.open()
 	var stop func()
 	if o.Replicas > 0 {

@@ -131,7 +131,7 @@ var taskColumns = columns[bb.Task]{
 var callColumns = columns[bb.Call]{
 	[]string{"CALL", "TASK", "ROLE", "PURPOSE", "STATE", "PROMPT", "REPLY", "BUDGET", "TOOK", "REASON"},
 	func(c bb.Call) []any {
-		return []any{c.ID, c.Task, c.Role, c.Purpose, c.State, c.Usage.PromptTokens, c.Usage.CompletionTokens, c.Budget, elapsed(c.Started, c.Finished), callReason(c)}
+		return []any{c.ID, blankIfZero(c.Task), c.Role, c.Purpose, c.State, c.Usage.PromptTokens, c.Usage.CompletionTokens, c.Budget, elapsed(c.Started, c.Finished), callReason(c)}
 	},
 }
 

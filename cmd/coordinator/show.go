@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/explain"
 	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
@@ -51,9 +52,9 @@ With --entry it says why the call did not see that entry, wherever it is.`,
 					case err != nil:
 						return err
 					case r.Pruned && (request || reply):
-						return bb.ErrNotFound.With("the receipt of %s has been pruned", call)
+						return bb.ErrNotFound.With("the receipt of %s has been %s", call, protocol.Fate(r))
 					case r.Pruned:
-						return a.print(r, "%s is %s and was charged %d tokens; its receipt has been pruned", call, r.State, r.Usage.Tokens())
+						return a.print(r, "%s is %s and was charged %d tokens; its receipt has been %s", call, r.State, r.Usage.Tokens(), protocol.Fate(r))
 					case request:
 						return printBody(r.Request)
 					case reply:

@@ -98,6 +98,13 @@ func (c *Cache) DropIdle(now time.Time) {
 	}
 }
 
+// Clear frees every index, once the searches under way are done with it.
+func (c *Cache) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.indexes)
+}
+
 // Rebuilt returns the set with the given boards indexed afresh from tx, which has
 // been rewound. The others, which are usually the large ones, keep their index.
 func (s Set) Rebuilt(tx *store.Tx, boards []string) Set {

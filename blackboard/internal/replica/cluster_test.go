@@ -30,6 +30,7 @@ type cluster struct {
 	t        testing.TB
 	urls     []string
 	monitors []string
+	stores   []string
 	nodes    []*process
 	js       jetstream.JetStream
 }
@@ -42,6 +43,7 @@ func newCluster(t testing.TB) *cluster {
 		dir := t.TempDir()
 		config := filepath.Join(dir, "nats.conf")
 		must(t, os.WriteFile(config, fmt.Appendf(nil, nodeConfig, i, address, c.monitors[i], dir, addresses[3+i], routes), 0o600))
+		c.stores = append(c.stores, dir)
 		c.urls, c.nodes = append(c.urls, "nats://"+address), append(c.nodes, spawn(t, asNode, config))
 	}
 	for _, node := range c.nodes {

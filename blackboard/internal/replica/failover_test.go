@@ -33,7 +33,7 @@ func TestSpacesOnOneCluster(t *testing.T) {
 	defer scenarios.Wait()
 	for name, scenario := range map[string]func(*testing.T, *space){
 		"killed": leaderKilled, "paused": leaderPaused, "late": lateStandby, "seeded": seeded, "deleted": streamDeleted,
-		"timers": timersThroughFailover,
+		"timers": timersThroughFailover, "erased": erased,
 	} {
 		scenarios.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, c.space(t, name, 0)) }) })
 	}

@@ -16,6 +16,7 @@ const (
 	beats     kind = "beat"     // no data: a claim, a heartbeat or a resignation
 	batches   kind = "batch"    // part of one commit's diff
 	snapshots kind = "snapshot" // part of the whole file as a diff, in S2
+	filler    kind = "filler"   // random bytes; see fillerBytes
 	anyKind   kind = "*"
 )
 
@@ -50,4 +51,5 @@ type snapshot struct {
 	Position uint64 `json:"position"` // of the file that it holds
 	Start    uint64 `json:"start"`    // the sequence of its first part
 	Size     uint64 `json:"size"`
+	Erasures uint64 `json:"erasures,omitempty"` // how many the log has nothing of, once it is purged up to Position
 }

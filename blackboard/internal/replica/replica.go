@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -58,6 +60,10 @@ func refused(err error) bool { return errors.As(err, new(refusal)) }
 func Join(ctx context.Context, o Options) (*Replica, error) {
 	stream, err := newStream(o.Conn, o.Store.Space())
 	if err != nil {
+		return nil, err
+	}
+	// A leader that was killed may have left one, with entries that have been erased since.
+	if err := os.Remove(filepath.Join(o.Dir, spoolFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	host, _ := os.Hostname() // only for people
@@ -127,7 +133,8 @@ func (r *Replica) Run(ctx context.Context, serve func(*Term) (stop func(), err e
 // A file is what the store holds.
 type file struct {
 	store.Place
-	blank bool // it has nothing to lose, so any history may fill it
+	blank    bool // it has nothing to lose, so any history may fill it
+	erasures uint64
 }
 
 // seed reports whether the file is a board that no log has yet.
@@ -136,6 +143,7 @@ func (f file) seed() bool { return !f.blank && f.Position == 0 }
 func (r *Replica) file() (f file, err error) {
 	err = r.Store.Read(func(tx *store.Tx) error {
 		f.Place, _ = tx.Place()
+		f.erasures = tx.Erasures()
 		f.blank = f.Position == 0 && tx.Blank()
 		return nil
 	})

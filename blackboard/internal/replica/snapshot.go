@@ -27,7 +27,7 @@ const (
 )
 
 // trim drops what the last snapshot covers, or takes a new one if the rest of
-// the log has outgrown it. Standbys that are nearly there have until the next pass.
+// the log has outgrown it or something has been erased. Standbys that are nearly there have until the next pass.
 func (r *Replica) trim(t *Term) error {
 	ctx, cancel := context.WithTimeout(t.ctx, appendWithin)
 	defer cancel()
@@ -37,7 +37,21 @@ func (r *Replica) trim(t *Term) error {
 	case err != nil:
 		return err
 	case info.State.FirstSeq < last.Position:
-		return r.stream.handle.Purge(ctx, jetstream.WithPurgeSequence(last.Position))
+		if err := r.stream.handle.Purge(ctx, jetstream.WithPurgeSequence(last.Position)); err != nil {
+			return err
+		}
+		t.purged.Store(last.Erasures)
+		return nil
+	}
+	t.purged.Store(last.Erasures)
+	f, err := r.file()
+	switch {
+	case err != nil:
+		return err
+	case f.erasures > last.Erasures:
+		if err := t.appendFiller(); err != nil {
+			return err
+		}
 	case info.State.Bytes < 2*last.Size+slack:
 		return nil
 	}
@@ -45,22 +59,23 @@ func (r *Replica) trim(t *Term) error {
 	if err := r.Store.Write(func(tx *store.Tx) error { tx.Advance(); return nil }); err != nil {
 		return err
 	}
-	return r.sendSnapshot(t.ctx, t)
+	return r.sendSnapshot(t.ctx, t, f.erasures)
 }
 
 // seed makes the file's board the start of an empty log. The file takes the
 // history first, so that it is known again if the last answer is lost.
 func (r *Replica) seed(ctx context.Context, t *Term) error {
-	if err := r.mark(t.latest().Place); err != nil {
+	f, err := r.file()
+	if err := cmp.Or(err, r.mark(t.latest().Place)); err != nil {
 		return err
 	}
-	if err := r.sendSnapshot(ctx, t); err != nil {
+	if err := r.sendSnapshot(ctx, t, f.erasures); err != nil {
 		return err
 	}
 	return r.mark(t.latest().Place)
 }
 
-func (r *Replica) sendSnapshot(ctx context.Context, t *Term) error {
+func (r *Replica) sendSnapshot(ctx context.Context, t *Term, erasures uint64) error {
 	// A transaction that waited for the network could hold up the writer.
 	spool, err := os.OpenFile(filepath.Join(r.Dir, spoolFile), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -79,7 +94,7 @@ func (r *Replica) sendSnapshot(ctx context.Context, t *Term) error {
 	}
 
 	// A seed has no position yet, and takes that of its claim.
-	whole := snapshot{Position: cmp.Or(place.Position, t.latest().Epoch), Size: uint64(size)}
+	whole := snapshot{Position: cmp.Or(place.Position, t.latest().Epoch), Size: uint64(size), Erasures: erasures}
 	for index, sent := 0, int64(0); sent < size; index++ {
 		data := make([]byte, min(size-sent, int64(t.stream.partSize())))
 		if _, err := spool.ReadAt(data, sent); err != nil || ctx.Err() != nil {

@@ -27,6 +27,8 @@ type Term struct {
 	mu    sync.Mutex             // held through an append, so only one is in flight
 	begun atomic.Uint64          // the sequence of the latest append
 	head  atomic.Pointer[record] // the latest that succeeded
+
+	purged atomic.Uint64 // how many erasures the log is known to have nothing of
 }
 
 // claim begins a term, if head is still the log's. The file must have caught up with it.

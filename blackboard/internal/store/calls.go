@@ -14,6 +14,7 @@ import (
 
 // AddReceipt stores a call that is about to be sent, and returns its id.
 func (tx *Tx) AddReceipt(r bb.Receipt) bb.CallID {
+	r = tx.rejectErased(r)
 	r.ID = bb.CallID(tx.next("call"))
 	tx.PutCall(r.Call)
 	// The call changes later, so it is stored apart from the large, immutable request.
@@ -34,8 +35,12 @@ func (tx *Tx) PutCall(c bb.Call) {
 	tx.save(calls, idKey(c.ID), c)
 }
 
-// PutReply completes a call's receipt.
-func (tx *Tx) PutReply(id bb.CallID, r bb.Response) { tx.compress(replies, id, r) }
+// PutReply completes a call's receipt, unless an erasure has blanked that meanwhile.
+func (tx *Tx) PutReply(id bb.CallID, r bb.Response) {
+	if c, _ := tx.Call(id); !c.Erased {
+		tx.compress(replies, id, r)
+	}
+}
 
 // Call returns a call.
 func (tx *Tx) Call(id bb.CallID) (bb.Call, bool) { return load[bb.Call](tx, calls, idKey(id)) }

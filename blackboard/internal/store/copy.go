@@ -15,8 +15,16 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// CopyTo writes a snapshot of the file, without blocking writes.
-func (s *Store) CopyTo(w io.Writer) error { return copyTo(w, s.db) }
+// CopyTo writes a snapshot of the file, without blocking writes. It fails if the file is rewritten meanwhile.
+func (s *Store) CopyTo(w io.Writer) error {
+	db := s.acquire()
+	defer db.readers.Done()
+	err := copyTo(backupWriter{w, db}, db)
+	if db.retired.Load() {
+		return errOvertaken
+	}
+	return err
+}
 
 func copyTo(w io.Writer, db *database) error {
 	return db.View(func(btx *bolt.Tx) error {
@@ -167,9 +175,33 @@ func rewrite(path string, from *bolt.DB) (size int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	err = errors.Join(bolt.Compact(db, from, compactBytes), db.View(func(btx *bolt.Tx) error {
+	err = errors.Join(copyRecords(db, from), db.View(func(btx *bolt.Tx) error {
 		size = btx.Size()
 		return nil
 	}), db.Close())
 	return size, err
+}
+
+// copyRecords copies one state of a file to an empty one. [bolt.Compact] will not do for a file that is being
+// written: it makes its last commit after it has let go of the pages that the values lie in.
+func copyRecords(to, from *bolt.DB) error {
+	return from.View(func(source *bolt.Tx) error {
+		return source.ForEach(func(name []byte, table *bolt.Bucket) error {
+			cursor := table.Cursor()
+			k, value := cursor.First()
+			for {
+				err := to.Update(func(btx *bolt.Tx) error {
+					bucket, err := btx.CreateBucketIfNotExists(name)
+					for size := 0; err == nil && k != nil && size < compactBytes; k, value = cursor.Next() {
+						bucket.FillPercent, size = 1, size+len(k)+len(value)
+						err = bucket.Put(k, value)
+					}
+					return err
+				})
+				if err != nil || k == nil {
+					return err
+				}
+			}
+		})
+	})
 }

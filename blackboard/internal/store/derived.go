@@ -18,13 +18,14 @@ type derivedValues struct {
 type derivedKey struct {
 	run     bb.EntryID
 	updated int64
+	prunes  uint64
 	name    string
 }
 
-// Derived returns what build makes of a run, and keeps it under the name until the run is updated.
+// Derived returns what build makes of a run, and keeps it under the name until the run is updated or entries are removed.
 // The value is shared, and must not be changed.
 func Derived[T any](tx *Tx, run bb.Run, name string, build func() T) T {
-	d, key := &tx.store.derived, derivedKey{run.ID, run.Updated.UnixNano(), name}
+	d, key := &tx.store.derived, derivedKey{run.ID, run.Updated.UnixNano(), tx.Prunes(), name}
 	d.mu.Lock()
 	value := d.values[key]
 	if value == nil {
@@ -41,4 +42,10 @@ func Derived[T any](tx *Tx, run bb.Run, name string, build func() T) T {
 	}
 	d.mu.Unlock()
 	return value().(T)
+}
+
+func (d *derivedValues) clear() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	clear(d.values)
 }

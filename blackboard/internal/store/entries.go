@@ -96,6 +96,11 @@ func (tx *Tx) Latest(board, scope, name string) (bb.Entry, bool) {
 	return First(listReverse[bb.Entry](tx, entries, versions, key(board, scope, name), math.MaxUint64))
 }
 
+// Versions yields every version of e's key, oldest first.
+func (tx *Tx) Versions(e bb.Entry) iter.Seq[bb.Entry] {
+	return list[bb.Entry](tx, entries, versions, key(e.Board, e.Scope, e.Key), 0)
+}
+
 // LatestWithPrefix yields the newest version of each key that starts with prefix and sorts after
 // the given one, in the order of the keys.
 func (tx *Tx) LatestWithPrefix(board, scope, prefix, after string) iter.Seq[bb.Entry] {

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -35,6 +37,9 @@ var openFile = os.OpenFile
 type database struct {
 	*bolt.DB
 	file *os.File
+
+	readers sync.WaitGroup // see Store.acquire
+	retired atomic.Bool    // a rewrite has taken its place
 }
 
 // openLocked opens and locks the file at path, creating it if needed.
@@ -160,6 +165,13 @@ func ioError(action, path string, err error) error {
 // tempFile makes an empty file with mode 0600 beside path, to be renamed to it.
 func tempFile(path string) (*os.File, error) {
 	return os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
+}
+
+// isTempFile reports whether tempFile could have given a file that name.
+func isTempFile(name, path string) bool {
+	number, begins := strings.CutPrefix(name, filepath.Base(path)+".")
+	number, ends := strings.CutSuffix(number, ".partial")
+	return begins && ends && strings.Trim(number, "0123456789") == ""
 }
 
 // linkNew durably gives a file a new name, unless it is taken. The old name may remain.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
@@ -27,9 +26,11 @@ type pruner struct {
 	count bb.Pruned
 }
 
-// Prune removes what is too old, in small writes between those of others. Only
-// one may run at a time. It can stop after any write and leave a valid file.
+// Prune removes what is too old, in small writes between those of others. It waits
+// for any other prune or erasure. It can stop after any write and leave a valid file.
 func (s *Store) Prune(ctx context.Context, o bb.Pruning, now time.Time) (bb.Pruned, error) {
+	s.removing.Lock()
+	defer s.removing.Unlock()
 	p := &pruner{Store: s, Pruning: o, ctx: ctx}
 	err := p.prune(now.Add(-o.OlderThan), now.Add(-max(o.OlderThan, keepRequestsFor)))
 	return p.count, err
@@ -140,9 +141,7 @@ func (p *pruner) dropReceipts(runs []bb.EntryID) error {
 				runs = runs[1:]
 			} else if r, _ := tx.Receipt(id); !r.Pruned {
 				if p.count.Receipts++; !p.DryRun {
-					sources, _ := protocol.Shown(r) // by which a result is still found to be stale
-					tx.compress(receipts, id, bb.Receipt{Pruned: true, IDs: sources})
-					tx.put(replies, idKey(id), nil)
+					tx.dropReceipt(id)
 				}
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Entries are pruned in groups: a whole run, or one episode. A prune first marks
@@ -61,7 +62,7 @@ func (tx *Tx) rejectDeletingRefs(e bb.Entry) {
 	}
 }
 
-// Prunes counts the prunes that marked entries for deletion. A cache of entries
+// Prunes counts the erasures, and the prunes that marked entries for deletion. A cache of entries
 // that was built at a lower count is stale.
 func (tx *Tx) Prunes() uint64 { return tx.count("prunes") }
 
@@ -103,9 +104,7 @@ func (p *pruner) sweep() error {
 // removeNext removes one record of a group, and reports whether it was the last.
 func (tx *Tx) removeNext(id bb.EntryID, models []dbKey) (gone bool) {
 	if c, found := First(tx.Calls(id, 0)); found {
-		tx.remove(calls, uint64(c.ID), callKeys(c))
-		tx.put(receipts, idKey(c.ID), nil)
-		tx.put(replies, idKey(c.ID), nil)
+		tx.removeCall(c)
 		return false
 	}
 	if t, found := First(tx.Tasks(id, 0)); found {
@@ -120,8 +119,7 @@ func (tx *Tx) removeNext(id bb.EntryID, models []dbKey) (gone bool) {
 		tx.removeEntry(e, models)
 	}
 	if r, found := tx.Run(id); found {
-		tx.remove(runs, uint64(id), runKeys(r))
-		tx.removeRunBoard(r)
+		tx.removeRun(r)
 	}
 	return true
 }
@@ -129,6 +127,20 @@ func (tx *Tx) removeNext(id bb.EntryID, models []dbKey) (gone bool) {
 func (tx *Tx) remove(t table, id uint64, keys []indexKey) {
 	tx.put(t, idKey(id), nil)
 	tx.reindex(keys, nil)
+}
+
+func (tx *Tx) removeCall(c bb.Call) {
+	tx.remove(calls, uint64(c.ID), callKeys(c))
+	tx.put(receipts, idKey(c.ID), nil)
+	tx.put(replies, idKey(c.ID), nil)
+}
+
+// dropReceipt leaves of a call's receipt only the ids of its sources, by which a result is still found to be stale.
+func (tx *Tx) dropReceipt(id bb.CallID) {
+	r, _ := tx.Receipt(id)
+	sources, _ := protocol.Shown(r)
+	tx.compress(receipts, id, bb.Receipt{Pruned: true, IDs: sources})
+	tx.put(replies, idKey(id), nil)
 }
 
 func (tx *Tx) removeEntry(e bb.Entry, models []dbKey) {
@@ -146,8 +158,9 @@ func (tx *Tx) removeEntry(e bb.Entry, models []dbKey) {
 	tx.PutBoard(b)
 }
 
-// removeRunBoard removes a board made for one run, such as run-17, if it is now unused.
-func (tx *Tx) removeRunBoard(r bb.Run) {
+// removeRun also removes a board made for one run, such as run-17, if it is now unused.
+func (tx *Tx) removeRun(r bb.Run) {
+	tx.remove(runs, uint64(r.ID), runKeys(r))
 	b, _ := tx.Board(r.Board)
 	number, named := strings.CutPrefix(b.Name, "run-")
 	_, hasEntries := First(tx.keys(boardEntries, key(b.Name), key(b.Name)))

@@ -73,6 +73,8 @@ func (s *Store) land(btx *bolt.Tx, written []undoRecord) error {
 
 // Apply brings the file to place with diffs from the log, all or none.
 func (s *Store) Apply(place Place, diffs io.Reader) error {
+	s.rewriting.Lock()
+	defer s.rewriting.Unlock()
 	return s.db.Update(func(btx *bolt.Tx) error { return s.begin(btx).arrive(place, diffs) })
 }
 
@@ -94,6 +96,8 @@ func (s *Store) Snapshot(w io.Writer) (place Place, err error) {
 
 // Replace is Apply for a snapshot: nothing else is left in the file.
 func (s *Store) Replace(place Place, snapshot io.Reader) error {
+	s.rewriting.Lock()
+	defer s.rewriting.Unlock()
 	return s.db.Update(func(btx *bolt.Tx) error {
 		for _, name := range slices.Concat(tables, optionalTables) {
 			if s.begin(btx).lacks(name) {
@@ -106,7 +110,8 @@ func (s *Store) Replace(place Place, snapshot io.Reader) error {
 				return err
 			}
 		}
-		return s.begin(btx).arrive(place, snapshot)
+		// The leader's file may have been rewritten, but this one has the old records in its free pages.
+		return cmp.Or(s.begin(btx).arrive(place, snapshot), s.begin(btx).set(meta, rewrittenKey, nil))
 	})
 }
 

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -21,7 +22,8 @@ const format = 1
 
 // A Store is an open board file. It is safe for concurrent use.
 type Store struct {
-	db       *database
+	path     string
+	db       *database // replaced under rewriting, committing and switching, so any of them will do to read it
 	space    string
 	onCommit func([]bb.Change)
 	rules    sync.Map // digest to bb.Rules, which never change
@@ -30,6 +32,13 @@ type Store struct {
 	log atomic.Pointer[Log] // nil unless the file is replicated
 
 	used, claimed int64 // bytes of the file; see claimAhead
+
+	removing   sync.Mutex // held through a prune or an erasure
+	rewriting  sync.Mutex // held through a rewrite, and by a standby's writes
+	committing sync.Mutex // held through a commit
+	switching  sync.RWMutex
+	recorded   *bytes.Buffer  // the diffs of the commits since a rewrite began
+	retiring   sync.WaitGroup // rewritten files that still have readers
 
 	writes  chan *write
 	closing chan struct{}
@@ -46,7 +55,7 @@ func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
 	}
 	db.AllocSize, db.NoFreelistSync = growBy, false
 
-	s := &Store{db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
+	s := &Store{path: path, db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
 	if err := catchFault(path, func() error { return s.prepare(space) }); err != nil {
 		return nil, errors.Join(addAdvice(err), db.Close())
 	}
@@ -56,7 +65,7 @@ func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
 
 // checkFormat fails unless this is a board file that this version can read.
 func (tx *Tx) checkFormat() error {
-	path := tx.store.db.Path()
+	path := tx.store.path
 	if tx.bucket(meta) == nil || tx.get(meta, []byte("format")) == nil {
 		return notOurs(path)
 	}
@@ -80,7 +89,7 @@ func (s *Store) prepare(space string) error {
 		}
 		s.space = string(tx.get(meta, []byte("space")))
 		if space != "" && space != s.space {
-			return bb.ErrInvalid.With("%s holds space %s, not %s; each space needs a folder of its own", s.db.Path(), s.space, space)
+			return bb.ErrInvalid.With("%s holds space %s, not %s; each space needs a folder of its own", s.path, s.space, space)
 		}
 		return nil
 	})
@@ -107,12 +116,17 @@ func (s *Store) Space() string { return s.space }
 // Read calls fn with a consistent view of the file. A write that must remap the
 // file waits for fn, so fn must not block.
 func (s *Store) Read(fn func(*Tx) error) error {
-	return s.db.View(func(btx *bolt.Tx) error { return s.begin(btx).run(fn) })
+	db := s.acquire()
+	defer db.readers.Done()
+	return db.View(func(btx *bolt.Tx) error { return s.begin(btx).run(fn) })
 }
 
 // Close finishes the commit under way and releases the file's lock.
 func (s *Store) Close() error {
 	close(s.closing)
 	<-s.closed
+	s.rewriting.Lock()
+	defer s.rewriting.Unlock()
+	s.retiring.Wait()
 	return s.db.Close()
 }

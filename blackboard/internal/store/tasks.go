@@ -15,7 +15,7 @@ func (tx *Tx) Run(id bb.EntryID) (bb.Run, bool) { return load[bb.Run](tx, runs, 
 // RunNotFound is the error for an id that names no run.
 func (tx *Tx) RunNotFound(id bb.EntryID) error {
 	if _, found := tx.Entry(id); !found && tx.Issued("entry", uint64(id)) {
-		return bb.ErrNotFound.With("%s has been pruned", id)
+		return bb.ErrNotFound.With("%s has been pruned or erased", id)
 	}
 	return bb.ErrNotFound.With("there is no run %s; list them with: coordinator runs", id)
 }

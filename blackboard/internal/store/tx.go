@@ -110,13 +110,13 @@ func (tx *Tx) next(counter string) uint64 {
 func (tx *Tx) count(counter string) uint64 { return lastID(tx.get(meta, []byte(counter))) }
 
 // Issued reports whether an entry, task or call was ever given the id. Ids leave
-// no gaps, so one that was issued and is absent has been pruned.
+// no gaps, so one that was issued and is absent has been pruned or erased.
 func (tx *Tx) Issued(noun string, id uint64) bool { return id > 0 && id <= tx.count(noun) }
 
 // Once calls fn unless a request with this id has already written, and returns
 // what fn returned then. The result is stored, so it should be small.
 func Once[T any](tx *Tx, requestID string, now time.Time, fn func() (T, error)) (T, error) {
-	if result, found := load[T](tx, requests, key(requestID)); found {
+	if result, found := Answer[T](tx, requestID); found {
 		return result, nil
 	}
 	result, err := fn()
@@ -128,6 +128,9 @@ func Once[T any](tx *Tx, requestID string, now time.Time, fn func() (T, error)) 
 	}
 	return result, err
 }
+
+// Answer returns the result that [Once] has stored for a request, if there is one.
+func Answer[T any](tx *Tx, requestID string) (T, bool) { return load[T](tx, requests, key(requestID)) }
 
 // requestTime parses a key of the requests table into a time and a request id.
 // A client's id is the time followed by 13 random letters. For any other id,

@@ -55,7 +55,7 @@ func verify(db *database) (Report, error) {
 	v := &verifier{Report: Report{Bytes: info.Size(), Problems: []string{}}}
 	err = catchFault(db.Path(), func() error {
 		return db.View(func(btx *bolt.Tx) error {
-			v.tx = (&Store{db: db}).begin(btx)
+			v.tx = (&Store{path: db.Path(), db: db}).begin(btx)
 			if err := v.tx.checkFormat(); err != nil {
 				return err
 			}

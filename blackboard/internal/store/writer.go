@@ -46,10 +46,10 @@ func (s *Store) writer() {
 		select {
 		case first := <-s.writes:
 			batch := s.gather(first)
-			if err := catchFault(s.db.Path(), func() error { return s.commit(batch) }); err != nil {
+			if err := catchFault(s.path, func() error { return s.commit(batch) }); err != nil {
 				// Even a refusal may rest on a write that did not land.
 				for _, w := range batch {
-					w.err = ioError("write to", s.db.Path(), addAdvice(err))
+					w.err = ioError("write to", s.path, addAdvice(err))
 				}
 			}
 			for _, w := range batch {
@@ -75,6 +75,8 @@ func (s *Store) gather(first *write) []*write {
 }
 
 func (s *Store) commit(batch []*write) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
 	btx, err := s.db.Begin(true)
 	if err != nil {
 		return err
@@ -98,8 +100,15 @@ func (s *Store) commit(batch []*write) error {
 		return nil
 	}
 	s.claimAhead(btx)
+	var diff []byte
+	if s.recorded != nil {
+		diff = s.begin(btx).diff(written)
+	}
 	if err := s.land(btx, written); err != nil {
 		return err
+	}
+	if s.recorded != nil {
+		s.recorded.Write(diff)
 	}
 	s.onCommit(changes)
 	return nil

@@ -142,6 +142,9 @@ func (g *Gate) receipt(c Call, f Fitted) (bb.Receipt, error) {
 		r.Fingerprint, r.IDs, r.Lines = p.sum, p.ids, p.lines
 		r.Reads, g.reads = g.reads, nil
 	}
+	for _, e := range c.Candidates.Siblings.Entries {
+		r.Siblings = append(r.Siblings, e.ID)
+	}
 	adapted, _ := c.Model.Client.Notes()
 	r.Notes = append(r.Notes, adapted...)
 	if c.fallback > 0 {

@@ -36,7 +36,7 @@ func WhyNotSeen(ctx context.Context, board *bb.Client, call bb.CallID, id bb.Ent
 		return Sighting{}, err
 	}
 	if s.receipt.Pruned {
-		return Sighting{}, bb.ErrNotFound.With("the receipt of %s has been pruned, so what it saw is no longer known", call)
+		return Sighting{}, bb.ErrNotFound.With("the receipt of %s has been %s, so what it saw is no longer known", call, protocol.Fate(s.receipt))
 	}
 	if s.entry, err = board.Entry(ctx, id); err != nil {
 		return Sighting{}, err

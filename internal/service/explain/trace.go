@@ -107,6 +107,9 @@ func locate(ctx context.Context, board *bb.Client, id string) (subject, error) {
 		if err != nil {
 			return subject{}, err
 		}
+		if r.Task == 0 {
+			return subject{}, bb.ErrNotFound.With("the task of %s has been erased; trace its run, %s", call, r.Run)
+		}
 		id, task = call.String(), r.Task
 	default:
 		return subject{}, bb.ErrInvalid.With("%.40q is not the id of a run or an entry (e17), a task (t9) or a call (c5)", id)
@@ -143,6 +146,9 @@ func (l *Lineage) buildTree(ctx context.Context, board *bb.Client, id bb.EntryID
 		add(&Node{ID: t.ID.String(), Type: "task", Role: t.Role, State: string(t.State), Text: t.Reason, Started: t.Started, Finished: t.Finished}, t.Entry.String())
 	}
 	for _, c := range calls {
+		if nodes[c.Task.String()] == nil { // its task has been erased
+			continue
+		}
 		add(&Node{ID: c.ID.String(), Type: "call", Kind: c.Purpose, Role: c.Role, State: string(c.State), Text: c.Reason, Usage: c.Usage, Started: c.Started, Finished: c.Finished}, c.Task.String())
 		protocol.AddUsage(&nodes[c.Task.String()].Usage, c.Usage)
 	}

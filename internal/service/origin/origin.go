@@ -14,9 +14,8 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/originfile"
 )
-
-const fileName = "origins.jsonl"
 
 // An Origin has the flags of one run, with absolute paths.
 type Origin struct {
@@ -42,7 +41,7 @@ func Save(dir string, run bb.Run, o Origin) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, fileName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(filepath.Join(dir, originfile.Name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -55,7 +54,7 @@ type Record map[bb.EntryID][]Origin
 
 // Load reads the record in dir, which need not exist.
 func Load(dir string) (Record, error) {
-	file, err := os.Open(filepath.Join(dir, fileName))
+	file, err := os.Open(filepath.Join(dir, originfile.Name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

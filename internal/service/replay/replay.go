@@ -131,21 +131,22 @@ func (s replayer) attempt(ctx context.Context, r *recording) error {
 }
 
 func (s replayer) replay(ctx context.Context, calls []bb.Call, notes []bb.Entry) ([]Result, error) {
-	task, err := s.client.Task(ctx, calls[0].Task)
-	if err != nil {
-		return nil, err
-	}
-	r := &recording{at: protocol.TaskSpec{Role: task.Role, Entry: task.Entry, Task: task.ID}, redo: task.Redo}
+	r := &recording{}
 	for _, call := range calls {
 		receipt, err := s.client.Receipt(ctx, call.ID)
 		if err != nil {
 			return nil, err
 		}
 		if receipt.Pruned {
-			return nil, bb.ErrNotFound.With("the receipt of call %s has been pruned, so its run cannot be replayed", call.ID)
+			return nil, bb.ErrNotFound.With("the receipt of call %s has been %s, so its run cannot be replayed", call.ID, protocol.Fate(receipt))
 		}
 		r.calls = append(r.calls, receipt)
 	}
+	task, err := s.client.Task(ctx, calls[0].Task)
+	if err != nil {
+		return nil, err
+	}
+	r.at, r.redo = protocol.TaskSpec{Role: task.Role, Entry: task.Entry, Task: task.ID}, task.Redo
 	// An attempt that resumes runs the approved tool between its first read and its first call.
 	began := r.calls[0].Seq
 	if reads := r.calls[0].Reads; len(reads) > 0 {

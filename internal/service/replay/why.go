@@ -34,7 +34,7 @@ func (p *planner) whySent(ctx context.Context, precedent protocol.Precedent, now
 	case was.ID == 0:
 		return Redo{Why: fmt.Sprintf("the earlier task has no %s call that can be reused", now.Purpose), Maybe: lacksWork(shown)}, nil
 	case was.Pruned:
-		return Redo{Why: fmt.Sprintf("the receipt of %s has been pruned", was.ID)}, nil
+		return Redo{Why: fmt.Sprintf("the receipt of %s has been %s", was.ID, protocol.Fate(was.Receipt))}, nil
 	case was.Model != now.Model || was.Endpoint != now.Endpoint:
 		return Redo{Why: "it goes to another model or address than " + was.ID.String()}, nil
 	case was.Fingerprint == now.Fingerprint:

@@ -121,7 +121,7 @@ func (r *recording) readReceipts(ctx context.Context, board *bb.Client) error {
 		case err != nil:
 			return err
 		case receipt.Pruned:
-			return bb.ErrInvalid.With("the receipts of run %s have been pruned, so its replies are gone; run the goal again", r.run.ID)
+			return bb.ErrInvalid.With("the receipts of run %s have been %s, so its replies are gone; run the goal again", r.run.ID, protocol.Fate(receipt))
 		case call.Purpose != gate.PurposeProbe:
 			r.receipts[call.Task] = append(r.receipts[call.Task], receipt)
 		}

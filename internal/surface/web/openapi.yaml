@@ -1058,6 +1058,7 @@ components:
         budget: {type: integer}
         reserved: {$ref: "#/components/schemas/Usage", description: "Its `completion_tokens` are the cap that was sent, of which `reasoning_tokens` are the allowance for reasoning."}
         usage: {$ref: "#/components/schemas/Usage"}
+        erased: {type: boolean, description: "Its task read or wrote an entry that has been erased, so its receipt is blank."}
         fingerprint: {type: string, description: The same for requests to one model that differ only in entry ids and the line numbers in labels.}
         reuses: {$ref: "#/components/schemas/CallID", description: The call of an earlier run whose reply answered this one. Nothing was sent or charged.}
         saved: {$ref: "#/components/schemas/Usage", description: What that reply had cost.}
@@ -1094,6 +1095,7 @@ components:
         fallback: {type: integer, description: "The place in `model.fallback`, from 1, of the model that was asked."}
         adaptations: {type: object, additionalProperties: {type: string}, description: The form of each parameter that was changed to suit the server.}
         ids: {$ref: "#/components/schemas/EntryIDs", description: "Of the entries that the request names, in order."}
+        siblings: {$ref: "#/components/schemas/EntryIDs", description: Of the entries whose starts the request lists.}
         lines: {type: array, items: {type: integer}, description: Where the sources among them start.}
         request: {type: string, description: "The exact body sent or, with `reuses`, that would have been."}
         reply: {type: string, description: "The exact body received or, with `reuses`, the earlier answer with this run's ids."}

@@ -1,0 +1,90 @@
+package provenance
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"strings"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
+	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
+)
+
+// Two kinds of entry may repeat an erased one and have no link to it: a rerun's copy, and the result of a query.
+
+// A reach is the readers of one scope of a board or, if shared, of all its scopes.
+type reach struct {
+	store.Scope
+	shared bool
+}
+
+// words are the same for an entry and for its copies in the other runs of its goal.
+type words struct {
+	goal       bb.EntryID
+	item, kind string
+	content    [sha256.Size]byte
+}
+
+func wordsOf(e bb.Entry, run bb.Run) words {
+	_, item := access.ItemOf(e.Scope)
+	return words{FirstRun(run), item, e.Kind, sha256.Sum256([]byte(protocol.WithoutIDs(e)))}
+}
+
+// isCopy reports whether e repeats what goes from another run of its goal.
+func (p *Erasure) isCopy(tx *store.Tx, e bb.Entry) bool {
+	if e.Run == e.ID && len(p.Runs) > 0 {
+		run, _ := tx.Run(e.ID)
+		return p.Runs[run.RerunOf]
+	}
+	if e.Run == e.ID || len(p.copies) == 0 {
+		return false
+	}
+	run, _ := tx.Run(access.RunOf(e))
+	if !p.goals[FirstRun(run)] {
+		return false
+	}
+	of, found := p.copies[wordsOf(e, run)]
+	return found && of != run.ID
+}
+
+func (p *Erasure) noteReaders(e bb.Entry) {
+	if e.System {
+		return
+	}
+	r := reach{store.Scope{Board: e.Board, Name: e.Scope}, e.Scope == "" && access.Shared(e)}
+	if p.kinds[r] == nil {
+		p.kinds[r] = map[string]uint64{}
+	}
+	p.kinds[r][e.Kind] = min(cmp.Or(p.kinds[r][e.Kind], e.Seq), e.Seq)
+}
+
+// queried reports whether e is the result of a query over a table that had a row which goes. It cites only a few rows.
+func (p *Erasure) queried(tx *store.Tx, e bb.Entry) bool {
+	if e.Kind != bb.KindToolResult || e.Source == "" && !strings.HasPrefix(e.Title, "query ") {
+		return false
+	}
+	// An error may quote a row, and names no table. A long list of tables is cut.
+	unnamed := e.Source == "" || strings.HasSuffix(e.Source, "…")
+	return p.CouldRead(tx, e, func(kind string) bool { return unnamed || protocol.ReadTable(e, kind) })
+}
+
+// CouldRead reports whether the task that wrote a note could then see an entry that goes, of a kind that isRead.
+func (p *Erasure) CouldRead(tx *store.Tx, note bb.Entry, isRead func(kind string) bool) bool {
+	run, _ := tx.Run(note.Run)
+	var reaches []reach
+	for _, board := range append([]string{note.Board}, tx.Rules(run.Rules).Reads...) {
+		reaches = append(reaches, reach{store.Scope{Board: board, Name: note.Scope}, false}, reach{store.Scope{Board: board}, true})
+	}
+	if p.touched[run.ID] { // an item's task sees the rest of its run
+		reaches = append(reaches, reach{store.Scope{Board: note.Board, Name: run.Scope}, false})
+	}
+	for _, r := range reaches {
+		for kind, since := range p.kinds[r] {
+			if since < note.Seq && isRead(kind) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,44 @@
+//go:build linux || darwin
+
+package server_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
+)
+
+func TestAFullDiskLeavesAnErasurePending(t *testing.T) {
+	for name, finish := range map[string]func(*fixture){
+		"erasing again": func(f *fixture) { f.erase(byID(1)) },
+		"a restart":     (*fixture).restart,
+		"a restore": func(f *fixture) {
+			backup := filepath.Join(f.t.TempDir(), "backup.db")
+			_, err := server.Backup(f.ctx, f.Client.Client, backup)
+			check(f.t, err)
+			check(f.t, f.server.Close())
+			check(f.t, os.Remove(filepath.Join(f.dir, "board.db")))
+			_, err = server.Restore(backup, f.dir, "")
+			check(f.t, err)
+			f.restart()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			e := f.post(bb.Entry{Text: strings.Repeat(secret, 10_000)})
+
+			makeRoom := fillDisk(t, 1<<20) // which the file's pages are within, and a new file's first growth is not
+			_, err := f.Erase(f.ctx, byID(e.ID))
+			wantError(t, err, bb.ErrFull, "off the board, but their bytes are still in")
+			makeRoom()
+			wantTexts(t, "entries", collect(t, f.Entries(f.ctx, bb.Filter{History: true})))
+
+			finish(f)
+			f.wantNoTrace(secret)
+		})
+	}
+}
