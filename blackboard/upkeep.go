@@ -95,6 +95,7 @@ type Erased struct {
 	Tasks    int       `json:"tasks"`
 	Calls    int       `json:"calls"`    // with their receipts
 	Receipts int       `json:"receipts"` // blanked, of calls that stay
+	Tokens   int       `json:"tokens"`   // revoked, since they were for that scope alone
 
 	// These are left as they are, and so is every backup elsewhere.
 	Derived     []EntryID `json:"derived"`      // entries that were written from the erased ones, and may repeat them

@@ -58,6 +58,7 @@ var limitedOps = map[wire.Op][]bb.Right{
 	wire.Attach:       {bb.RightAdmin},
 	wire.Cancel:       {bb.RightAdmin},
 	wire.CreateToken:  {bb.RightAdmin},
+	wire.Erase:        {bb.RightAdmin},
 	wire.Import:       {bb.RightAdmin},
 	wire.Receipt:      {bb.RightAdmin},
 	wire.RequireScope: {bb.RightAdmin},
@@ -173,10 +174,10 @@ func (c *caller) checkBoard(names ...string) error {
 	return nil
 }
 
-// checkWholeBoard refuses a caller a setting that holds in every scope of a board, unless it reaches them all.
+// checkWholeBoard refuses a caller what concerns a whole board, unless it reaches every scope of it.
 func (c *caller) checkWholeBoard(name string) error {
 	if !c.everyScope() {
-		return c.refuse("that holds in every scope of the board, and token %s reaches only scope %q", c.Name, c.Scope)
+		return c.refuse("that needs a token for the whole board, and token %s reaches only scope %q", c.Name, c.Scope)
 	}
 	return c.checkBoard(name)
 }

@@ -89,6 +89,9 @@ func (r request) erase(in wire.Pair[string, bb.Erasure]) (*bb.Erased, error) {
 	}
 	job, err := r.eraser.jobs.find("erasure", wire.Cursor{ID: in.For}, erasureIdleTimeout)
 	if err != nil {
+		if err := r.checkErasure(in.With); err != nil {
+			return nil, err
+		}
 		job = r.beginErasure(in.For, in.With)
 	}
 	select {
@@ -100,7 +103,19 @@ func (r request) erase(in wire.Pair[string, bb.Erasure]) (*bb.Erased, error) {
 		r.beginErasure(in.For, in.With)
 		return nil, nil
 	}
-	return &job.erased, job.err
+	erased := job.erased
+	if r.caller.bounded() && len(erased.OtherBoards) > 0 { // it learns that there are some, and not their names
+		erased.OtherBoards = []string{"(beyond this token)"}
+	}
+	return &erased, job.err
+}
+
+// checkErasure holds a caller to its board. One with a scope may not erase, since that would end its own token midway.
+func (r request) checkErasure(o bb.Erasure) error {
+	if err := r.caller.checkWholeBoard(o.Board); err != nil {
+		return err
+	}
+	return r.store.Read(func(tx *store.Tx) error { return r.viewer(tx).checkWithin(o.Entries) })
 }
 
 func (s *Server) beginErasure(id string, o bb.Erasure) *eraseJob {
@@ -144,6 +159,7 @@ func (s *Server) eraseRecords(id string, o bb.Erasure) (erased bb.Erased, err er
 		return erased, err
 	}
 	defer s.indexes.Clear()
+	defer s.ready.Reread()
 	return write(request{Server: s, id: id}, func(step schedule.Step) (bb.Erased, error) {
 		erased := step.Erase(plan)
 		step.Now = s.now()

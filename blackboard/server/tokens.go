@@ -29,25 +29,26 @@ func (r request) validToken(hash string) (bb.Token, error) {
 
 func (r request) createToken(in wire.Pair[string, bb.Token]) (bb.Token, error) {
 	hash, t := in.For, in.With
-	return write(r, func(s schedule.Step) (bb.Token, error) {
+	t.Can, t.Expires, t.Created, t.Creator = withoutRepeats(t.Can), t.Expires.UTC(), r.now(), r.token.Name
+	_, err := exec(r, func(s schedule.Step) error { // A stored result would keep the scope's name past its erasure.
 		switch err := t.Validate(); {
 		case err != nil:
-			return t, err
+			return err
 		case t.Name == protocol.DefaultAuthor:
-			return t, bb.ErrInvalid.With("%q signs what is written with the folder's own token; choose another name", t.Name)
+			return bb.ErrInvalid.With("%q signs what is written with the folder's own token; choose another name", t.Name)
 		case !t.Expires.IsZero() && !t.Expires.After(s.Now):
-			return t, bb.ErrInvalid.With("the token would have expired already, at %s", t.Expires.Format(time.RFC3339))
+			return bb.ErrInvalid.With("the token would have expired already, at %s", t.Expires.Format(time.RFC3339))
 		case !manages(r.token, t):
-			return t, bb.ErrForbidden.With("token %s may create only tokens with its own board and scope", r.token.Name)
+			return bb.ErrForbidden.With("token %s may create only tokens with its own board and scope", r.token.Name)
 		case !r.token.Expires.IsZero() && (t.Expires.IsZero() || t.Expires.After(r.token.Expires)):
-			return t, bb.ErrForbidden.With("token %s may create only tokens that expire by %s, as it does", r.token.Name, r.token.Expires.Format(time.RFC3339))
+			return bb.ErrForbidden.With("token %s may create only tokens that expire by %s, as it does", r.token.Name, r.token.Expires.Format(time.RFC3339))
 		case s.Tx.TokenHash(t.Name) != "":
-			return t, bb.ErrConflict.With("there is a token named %s already; revoke it first, or choose another name", t.Name)
+			return bb.ErrConflict.With("there is a token named %s already; revoke it first, or choose another name", t.Name)
 		}
-		t.Can, t.Expires, t.Created, t.Creator = withoutRepeats(t.Can), t.Expires.UTC(), s.Now, r.token.Name
 		s.Tx.PutToken(hash, t)
-		return t, nil
+		return nil
 	})
+	return t, err
 }
 
 func withoutRepeats(rights []bb.Right) (once []bb.Right) {
@@ -71,21 +72,24 @@ func (r request) tokens(none) ([]bb.Token, error) {
 	})
 }
 
+// revokeToken answers a request that is sent again with the name alone.
 func (r request) revokeToken(name string) (bb.Token, error) {
-	revoked, err := write(r, func(s schedule.Step) (wire.Pair[string, bb.Token], error) {
+	revoked := bb.Token{Name: name, Can: []bb.Right{}}
+	hash, err := write(r, func(s schedule.Step) (string, error) {
 		hash := s.Tx.TokenHash(name)
 		t, found := s.Tx.Token(hash)
 		if !found || !manages(r.token, t) {
 			if wire.IsSecret(name) { // it must not be repeated
-				return wire.With("", t), bb.ErrInvalid.With("give the token's name, not its secret; see: coordinator token list")
+				return "", bb.ErrInvalid.With("give the token's name, not its secret; see: coordinator token list")
 			}
-			return wire.With("", t), bb.ErrNotFound.With("there is no token %.80q; see: coordinator token list", name)
+			return "", bb.ErrNotFound.With("there is no token %.80q; see: coordinator token list", name)
 		}
 		s.Tx.DeleteToken(name)
-		return wire.With(hash, t), nil
+		revoked = t
+		return hash, nil
 	})
 	if err == nil {
-		wire.AnnounceRevoked(r.conn, r.address.Space, revoked.For)
+		wire.AnnounceRevoked(r.conn, r.address.Space, hash)
 	}
-	return revoked.With, err
+	return revoked, err
 }

@@ -87,6 +87,7 @@ func describeErased(o bb.Erasure, e bb.Erased) string {
 	}
 	add(e.Stopped, "%s %s that had not ended", stopped, cli.Count(e.Stopped, "run"))
 	add(e.Receipts, "%s %s in other runs", blanked, cli.Count(e.Receipts, "receipt"))
+	add(e.Tokens, "%s %s for that scope alone", erased, cli.Count(e.Tokens, "token"))
 
 	lines = append(lines, "out of reach:")
 	add(len(e.Derived), "  %s written from them, to read and then erase by id: %s", cli.Count(len(e.Derived), "other entry"), listIDs(e.Derived))

@@ -117,7 +117,7 @@ func (j *job) finish(ctx context.Context, board patientBoard, outcome protocol.O
 	case outcome.Error != "":
 		j.log.Info("attempt failed", zap.String("reason", outcome.Error))
 	case outcome.Approval != nil:
-		j.log.Info("task waits for a person", zap.String("tool", outcome.Approval.Tool))
+		j.log.Info("task asks for a decision on a call", zap.String("tool", outcome.Approval.Tool))
 	case outcome.Cannot != "":
 		j.log.Info("task escalated")
 	default:

@@ -234,11 +234,21 @@ func (p *Erasure) expose(tx *store.Tx, id bb.TaskID) {
 	p.reread(on.Seq)
 }
 
+// Tokens returns those that go, since they hold the erased scope's name and reach nothing else.
+func (p *Erasure) Tokens(tx *store.Tx) (bound []bb.Token) {
+	for t := range tx.Tokens() {
+		if t.Scope != "" && t.Scope == p.scope.Name && (t.Board == p.scope.Board || t.Board == "" && len(p.otherBoards) == 0) {
+			bound = append(bound, t)
+		}
+	}
+	return bound
+}
+
 // Report says what the plan covers so far.
 func (p *Erasure) Report(tx *store.Tx) bb.Erased {
 	report := bb.Erased{
 		Entries: []bb.EntryID{}, Runs: sorted(p.Runs), Tasks: len(p.Tasks), Receipts: len(tx.ExposedCalls(p.Removal)),
-		Derived: sorted(p.Derived), OtherBoards: sorted(p.otherBoards),
+		Derived: sorted(p.Derived), OtherBoards: sorted(p.otherBoards), Tokens: len(p.Tokens(tx)),
 	}
 	for _, id := range sorted(p.Entries) {
 		if tx.EntryBytes(id) > 0 {

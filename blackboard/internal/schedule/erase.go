@@ -7,7 +7,6 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/provenance"
-	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
@@ -20,10 +19,15 @@ const (
 func (s Step) Erase(p *provenance.Erasure) bb.Erased {
 	p.Complete(s.Tx)
 	report := p.Report(s.Tx)
-	for _, id := range report.Runs {
-		if r := s.run(id); r != nil && !r.Ended() {
+	var serial []bb.Run
+	for _, id := range slices.Backward(report.Runs) { // newest first, so that none of them gets a turn
+		r := s.run(id)
+		if r != nil && !r.Ended() {
 			r.stop(bb.RunCancelled, wasErased)
 			r.save()
+		}
+		if r != nil && r.Serial {
+			serial = append(serial, r.Run)
 		}
 	}
 	s.interruptReaders(p)
@@ -35,9 +39,16 @@ func (s Step) Erase(p *provenance.Erasure) bb.Erased {
 	p.Complete(s.Tx) // those steps have logged changes
 	actions := s.erasedActions(p)
 
+	for id := range p.Entries {
+		e, _ := s.Tx.Entry(id)
+		s.Tx.ForgetTimersOf(e)
+	}
+	for _, t := range p.Tokens(s.Tx) {
+		s.Tx.DeleteToken(t.Name)
+	}
 	s.Tx.Erase(p.Removal)
 	for scope := range p.Scopes {
-		s.forgetScope(scope)
+		s.Tx.ForgetTimers(scope.Board, scope.Name)
 	}
 	for _, e := range actions {
 		s.Tx.AddEntry(&e)
@@ -45,12 +56,11 @@ func (s Step) Erase(p *provenance.Erasure) bb.Erased {
 	for _, id := range staying {
 		s.runAsItIs(id).carryOn(p, held[id])
 	}
+	for _, run := range serial { // it may have held others
+		s.PassTurn(run)
+	}
 	return report
 }
-
-// forgetScope deletes whatever else is kept under the name of a scope that has been erased.
-// The store has seen to its documents and its spend.
-func (s Step) forgetScope(store.Scope) {}
 
 // runAsItIs is run, but one that has ended keeps its age.
 func (s Step) runAsItIs(id bb.EntryID) *run {
@@ -187,6 +197,7 @@ func (r *run) restartNotes(t bb.Task) {
 	case t.Action != 0:
 		t.Reason = r.actionReason(t, "no answer had come, and its arguments have been erased")
 	case t.State == bb.TaskWaiting: // for the approval of a call that is gone
+		t.Pending = ""
 		r.offer(&t)
 	default:
 		t.Reason = reasonErased

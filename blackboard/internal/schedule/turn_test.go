@@ -8,6 +8,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -67,12 +68,17 @@ func randomEvent(s schedule.Step, random *rand.Rand, rules bb.Rules) error {
 		return s.Reply(reply)
 	}
 	var err error
-	switch t := pick(func(bb.Task) bool { return true }); random.IntN(4) {
+	switch t := pick(func(bb.Task) bool { return true }); random.IntN(5) {
 	case 0:
 		err = s.Cancel(t.Run)
 	case 1:
 		err = s.Retract(t.Entry)
 	case 2:
+		var plan *provenance.Erasure
+		if plan, err = provenance.NewErasure(s.Tx, bb.Erasure{Entries: []bb.EntryID{t.Entry}}); err == nil {
+			s.Erase(plan)
+		}
+	case 3:
 		_, err = s.Retry(bb.Retry{Task: t.ID})
 	default:
 		_, err = s.StartRerun(protocol.Rerun{Run: t.Run, Rules: rules})

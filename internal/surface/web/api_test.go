@@ -54,6 +54,14 @@ func (g *rig) runADesk() {
 	g.get("/spending?board=desk").has("items.0.cap.tokens", "900")
 	g.do(200, "GET /spending", "", ann).has("items.*.scope", "ann")
 	g.do(403, "GET /spending?scope=bob", "", ann)
+
+	privacy := g.mint("privacy", "desk", "", bb.RightAdmin)
+	g.do(404, "POST /erase", `{"entries": ["e1"], "yes": true}`, privacy)
+	g.do(200, "POST /erase", `{"board": "desk", "scope": "ann"}`, privacy).has("runs.#", "2").has("tokens", "1")
+	g.get("/timers").has("items.*.scope", "ann bob")
+	g.do(200, "POST /erase", `{"board": "desk", "scope": "ann", "yes": true}`, privacy).has("runs.#", "2")
+	g.get("/timers").has("items.*.scope", "bob")
+	g.do(401, "GET /timers", "", ann)
 }
 
 func (g *rig) writeAndRead() {

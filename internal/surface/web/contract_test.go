@@ -166,7 +166,7 @@ func TestTheContractHasEveryField(t *testing.T) {
 		"Run": bb.Run{}, "Source": bb.Source{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
 		"Agent": bb.Agent{}, "Queue": protocol.Queue{}, "Lease": protocol.Lease{}, "Outcome": protocol.Outcome{}, "Ask": bb.Ask{}, "View": view.Selection{},
 		"Lineage": explain.Lineage{}, "Node": explain.Node{}, "Waking": explain.Waking{}, "Sighting": explain.Sighting{},
-		"Timer": bb.Timer{}, "ArmedTimer": bb.ArmedTimer{}, "Spending": bb.Spending{}, "Token": bb.Token{}, "Stale": bb.Stale{}, "Comparison": protocol.Comparison{}, "OutputChange": protocol.OutputChange{},
+		"Erased": bb.Erased{}, "Timer": bb.Timer{}, "ArmedTimer": bb.ArmedTimer{}, "Spending": bb.Spending{}, "Token": bb.Token{}, "Stale": bb.Stale{}, "Comparison": protocol.Comparison{}, "OutputChange": protocol.OutputChange{},
 	} {
 		described := append(properties("/components/schemas/"+name), neverSent[name]...)
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(record)) {

@@ -294,6 +294,16 @@ paths:
       responses:
         "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/StalePage"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /erase:
+    post:
+      operationId: erase
+      x-right: admin
+      summary: Remove a scope of a board, or some entries, from every file
+      description: It answers once the bytes are gone, and is safe to repeat. A token with a scope may not erase.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}}
+      responses:
+        "200": {description: "What went, or would go", content: {application/json: {schema: {$ref: "#/components/schemas/Erased"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /timers:
     get:
       operationId: listTimers
@@ -824,6 +834,28 @@ components:
             kind: {type: string}
             text: {type: string}
             data: {description: Any JSON.}
+    Erasure:
+      description: Either `board` and `scope`, or `entries`.
+      type: object
+      properties:
+        board: {type: string}
+        scope: {type: string}
+        entries: {$ref: "#/components/schemas/EntryIDs"}
+        "yes": {type: boolean, description: "Without it, nothing changes."}
+    Erased:
+      type: object
+      required: [entries, runs, stopped, tasks, calls, receipts, tokens, derived, other_boards, backups]
+      properties:
+        entries: {$ref: "#/components/schemas/EntryIDs"}
+        runs: {$ref: "#/components/schemas/EntryIDs", description: Those that go whole.}
+        stopped: {type: integer, description: Those runs that had not ended.}
+        tasks: {type: integer}
+        calls: {type: integer}
+        receipts: {type: integer, description: "Blanked, of calls that stay."}
+        tokens: {type: integer, description: "Revoked, since they were for that scope alone."}
+        derived: {$ref: "#/components/schemas/EntryIDs", description: "Not reached: entries that were written from the erased ones."}
+        other_boards: {$ref: "#/components/schemas/Strings", description: "Not reached: boards with a scope of the same name."}
+        backups: {$ref: "#/components/schemas/Strings", description: "Not reached: other board files in the coordinator's folder."}
     ArmedTimer:
       type: object
       required: [id, board, name, due]

@@ -42,6 +42,7 @@ var routes = []route{
 	{"POST", "/entries/{id}/retract", "", bb.RightAdmin, (*request).retract},
 	{"POST", "/entries/{id}/correct", "", bb.RightReply, (*request).correct},
 	{"POST", "/import", "", bb.RightAdmin, (*request).importBatch},
+	{"POST", "/erase", "", bb.RightAdmin, (*request).erase},
 	{"GET", "/search", "board q kind scope role literal clip limit", bb.RightRead, (*request).search},
 	{"POST", "/query", "", bb.RightRead, (*request).sql},
 	{"POST", "/view", "", bb.RightRead, (*request).view},

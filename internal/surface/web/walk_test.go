@@ -266,6 +266,7 @@ var probes = map[string][]string{
 	"POST /import": {
 		`{"board": "BOARD", "entries": [{"scope": "SCOPE", "text": "x"}]}`, `{"board": "desk", "entries": [{"parent": "ID", "text": "x"}]}`,
 	},
+	"POST /erase":                 {`{"board": "BOARD", "scope": "SCOPE"}`, `{"board": "other", "scope": "SCOPE", "yes": true}`},
 	"POST /boards/{board}/attach": {`{` + ownRules + `}`, `{"team": "queue", "require_scope": true}`},
 	"POST /runs":                  {`{"entry": {"board": "BOARD", "scope": "SCOPE", "text": "x"}, "team": "queue"}`, `{"entry": {"board": "BOARD", "scope": "SCOPE", "text": "x"}}`, `{"entry": {"text": "x"}, ` + ownRules + `}`},
 	"POST /entries/{id}/retract":  {""},

@@ -25,6 +25,19 @@ func (r *request) post() (any, error) {
 	return r.board.Post(r.idempotentCtx(), w)
 }
 
+// erase changes nothing without "yes". It needs no Idempotency-Key, since it is safe to repeat.
+func (r *request) erase() (any, error) {
+	var in struct {
+		Board, Scope string
+		Entries      []bb.EntryID
+		Yes          bool
+	}
+	if err := r.decode(&in); err != nil {
+		return nil, err
+	}
+	return r.board.Erase(r.ctx, bb.Erasure{Board: in.Board, Scope: in.Scope, Entries: in.Entries, DryRun: !in.Yes})
+}
+
 func (r *request) importBatch() (any, error) {
 	var in struct {
 		Board, Scope string
