@@ -3,6 +3,7 @@
 from ._client import Client, Limits
 from ._errors import Cannot, Error
 from ._job import Job, Output
+from ._operations import Cap, Erased, Spending, Timer, Token
 from ._records import (
     Ask,
     Change,
@@ -23,10 +24,12 @@ from ._worker import Worker
 __all__ = [
     "Ask",
     "Cannot",
+    "Cap",
     "Change",
     "Client",
     "Comparison",
     "Entry",
+    "Erased",
     "Error",
     "Hit",
     "Job",
@@ -36,8 +39,11 @@ __all__ = [
     "Placement",
     "Run",
     "Source",
+    "Spending",
     "Stale",
     "Task",
+    "Timer",
+    "Token",
     "Usage",
     "View",
     "Worker",

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 from httpx_sse import EventSource, ServerSentEvent
@@ -44,6 +45,9 @@ class API:
 
     def post(self, path: str, **body: Any) -> Any:
         return self._request("POST", path, body=body, key=new_idempotency_key())
+
+    def delete(self, path: str) -> Any:
+        return self._request("DELETE", path)
 
     def _request(self, method: str, path: str, **request: Any) -> Any:
         deadline = time.monotonic() + self._patience
@@ -89,6 +93,10 @@ class API:
                 yield response
         except httpx.TransportError as error:
             raise Error("unavailable", f"no answer from {url}: {error}") from error
+
+
+def path(*parts: str) -> str:
+    return "".join("/" + quote(part, safe="") for part in parts)
 
 
 def new_idempotency_key() -> str:

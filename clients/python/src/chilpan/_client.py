@@ -4,11 +4,11 @@ import time
 import warnings
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any, Self, TypedDict
-from urllib.parse import quote
 
 from ._address import Address
-from ._api import API, RETRY_DELAY, without_none
+from ._api import API, RETRY_DELAY, path, without_none
 from ._errors import Error, is_transient
+from ._operations import Operations
 from ._records import Ask, Change, Entry, Hit, Run, Stale, Task, View
 from ._team import Team, team_fields
 
@@ -25,7 +25,7 @@ class Limits(TypedDict, total=False):
     cost: float
 
 
-class Client:
+class Client(Operations):
     """A coordinator's boards, over HTTP. Threads may share one.
 
     With no arguments it uses CHILPAN_URL and CHILPAN_TOKEN, or else the server of the
@@ -80,9 +80,11 @@ class Client:
         """Reads an entry, current or not."""
         return Entry(**self._api.get(path("entries", id)))
 
-    def entries(self, board: str, *, kinds: Names | None = None, key: str | None = None) -> Iterator[Entry]:
+    def entries(
+        self, board: str, *, kinds: Names | None = None, key: str | None = None, scope: str | None = None
+    ) -> Iterator[Entry]:
         """Yields a board's current entries, oldest first."""
-        return (Entry(**item) for item in self._api.items("/entries", board=board, kind=kinds, key=key))
+        return (Entry(**item) for item in self._api.items("/entries", board=board, kind=kinds, key=key, scope=scope))
 
     def retract(self, entry: str | Entry) -> Entry:
         """Takes an entry out of views and search, and cancels the open tasks on it. It stays in history."""
@@ -184,9 +186,11 @@ class Client:
         `team` is a team file's path, a built-in team's name, or rules as the HTTP API takes them.
         The default is the team attached to `board`. `reads` are further boards for its views to draw on.
         """
-        choice = team_fields(self._attached_rules(board) if team is None else team)
+        if team is None and reads:
+            team = self._attached_rules(board)
+        choice = {} if team is None else team_fields(team)
         entry = without_none({"text": goal, "board": board, "scope": scope, "data": data})
-        return self._run(self._api.post("/runs", entry=entry, reads=reads, **choice))
+        return self._run(self._api.post("/runs", entry=entry, reads=reads or None, **choice))
 
     def wait(self, run: str, timeout: float | None = None) -> Run:
         """Returns a run once it has ended or waits for a person. A TimeoutError does not stop the run."""
@@ -282,7 +286,3 @@ class Client:
 
 def id_of(record: str | Entry | Run | Task | Ask) -> str:
     return record if isinstance(record, str) else record.id
-
-
-def path(*parts: str) -> str:
-    return "".join("/" + quote(part, safe="") for part in parts)
