@@ -29,6 +29,7 @@ var rows = []row{
 	{"scale", (*bench).scale},
 	{"gather", (*bench).gather},
 	{"runs", (*bench).finishedRuns},
+	{"customers", (*bench).customers},
 	{"tokens", (*bench).tokens},
 	{"loop", (*bench).loop},
 	{"view", (*bench).views},

@@ -26,6 +26,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	"github.com/chilpan/chilpan/internal/surface/web"
 	"github.com/chilpan/chilpan/roles"
 )
 
@@ -69,11 +70,13 @@ type deployment struct {
 	others      []*process
 }
 
-func (b *bench) deploy() *deployment { return b.deployIn(must(os.MkdirTemp(b.dir, "board"))) }
+func (b *bench) deploy(args ...string) *deployment {
+	return b.deployIn(must(os.MkdirTemp(b.dir, "board")), args...)
+}
 
-func (b *bench) deployIn(dir string) *deployment {
+func (b *bench) deployIn(dir string, args ...string) *deployment {
 	return &deployment{
-		bench: b, dir: dir, coordinator: b.spawn("coordinator", dir),
+		bench: b, dir: dir, coordinator: b.spawn("coordinator", append([]string{dir}, args...)...),
 		Client: must(bb.NewClient(bb.Options{Dir: dir, Patience: 10 * time.Minute})),
 	}
 }
@@ -147,10 +150,7 @@ func runChild(ctx context.Context, name string, args []string) {
 
 	switch name {
 	case "coordinator":
-		coordinator := must(server.Start(ctx, server.Options{Dir: args[0]}))
-		fmt.Println(coordinator.URL())
-		<-ctx.Done()
-		check(coordinator.Close())
+		runCoordinator(ctx, args[0], slices.Contains(args[1:], withHTTP))
 	case "agent":
 		runAgent(ctx, args[0], must(strconv.Atoi(args[1])), args[2])
 	case "model":
@@ -158,6 +158,24 @@ func runChild(ctx context.Context, name string, args []string) {
 	case "counter":
 		printCounts(args[0])
 	}
+}
+
+// withHTTP is the argument that makes a coordinator serve HTTP. Its first line is then that URL.
+const withHTTP = "http"
+
+func runCoordinator(ctx context.Context, dir string, servesHTTP bool) {
+	coordinator := must(server.Start(ctx, server.Options{Dir: dir}))
+	defer func() { check(coordinator.Close()) }()
+	if !servesHTTP {
+		fmt.Println(coordinator.URL())
+		<-ctx.Done()
+		return
+	}
+	board := must(bb.NewClient(bb.Options{Dir: dir, Patience: time.Minute}))
+	defer board.Close()
+	api := must(web.Listen(board, web.Options{}))
+	fmt.Println(api.URL())
+	check(api.Serve(ctx))
 }
 
 func runAgent(ctx context.Context, dir string, slots int, teamFile string) {
