@@ -158,6 +158,7 @@ func TestErasingAScopeLeavesNoByteOfIt(t *testing.T) {
 	f.noted(lease, bb.Entry{Kind: bb.KindEpisode, Text: secret, Covers: []bb.EntryID{done.ID}})
 	check(t, f.Finish(f.ctx, lease.Fence, protocol.Outcome{Cannot: secret}))
 	f.post(bb.Entry{Scope: done.ID.String() + "/row-" + secret, Kind: bb.KindPassage, Text: secret})
+	f.post(bb.Entry{Parent: done.ID, Kind: bb.KindItem, Text: secret})
 	f.begin(solo, bb.Entry{Scope: customer, Text: secret})
 	check(t, f.Finish(f.ctx, f.lease("solo").Fence, protocol.Outcome{Approval: &protocol.Approval{Key: "k", Tool: "refund", Arguments: refund.Data}}))
 	live := f.begin(solo, bb.Entry{Scope: customer, Text: secret})

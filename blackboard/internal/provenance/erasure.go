@@ -8,6 +8,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/contract"
 )
 
 // erasureBatch is how many changes one call of [Erasure.Advance] reads.
@@ -115,10 +116,8 @@ func (p *Erasure) goes(ids ...bb.EntryID) bool {
 
 func (p *Erasure) followEntry(tx *store.Tx, e bb.Entry) {
 	scope := store.Scope{Board: e.Board, Name: e.Scope}
-	if item, _ := access.ItemOf(e.Scope); p.Runs[item] {
-		if run, _ := tx.Run(item); run.Board == e.Board {
-			p.Scopes[scope] = true
-		}
+	if run, _ := access.ItemOf(e.Scope); p.Runs[run] && !p.Scopes[scope] && isItemScope(tx, scope, run) {
+		p.Scopes[scope] = true
 	}
 	isDerived := func(id bb.EntryID) bool { return p.Derived[id] }
 	switch {
@@ -134,6 +133,20 @@ func (p *Erasure) followEntry(tx *store.Tx, e bb.Entry) {
 	if e.Scope != "" && e.Scope == p.scope.Name && !p.Entries[e.ID] {
 		p.otherBoards[e.Board] = true
 	}
+}
+
+// isItemScope tells the scope of a run's item from a customer's whose name only looks like one.
+func isItemScope(tx *store.Tx, scope store.Scope, of bb.EntryID) bool {
+	run, _ := tx.Run(of)
+	if _, hasRuns := store.First(tx.RunsAfter(scope.Board, scope.Name, 0)); hasRuns || run.Board != scope.Board {
+		return false
+	}
+	for child := range tx.Children(of) {
+		if child.Kind == bb.KindItem {
+			return true
+		}
+	}
+	return contract.WokenBy(tx.Rules(run.Rules), bb.KindItem) // it was interrupted before its first item
 }
 
 func (p *Erasure) followTask(tx *store.Tx, c bb.Change) {
@@ -208,9 +221,9 @@ func (p *Erasure) takeFromRun(tx *store.Tx, e bb.Entry, run bb.Run) {
 		p.Scopes[store.Scope{Board: e.Board, Name: e.Scope}] = true
 		p.reread(first.Seq) // the passages of its document come before it
 	}
-	p.goals[FirstRun(run)], p.copies[wordsOf(e, run)] = true, run.ID // a rerun may start before the plan is complete
+	p.goals[run.Place()], p.copies[wordsOf(e, run)] = true, run.ID // a rerun may start before the plan is complete
 	if run.RerunOf != 0 || run.LastRerun != 0 {
-		earliest, _ := tx.Entry(FirstRun(run))
+		earliest, _ := tx.Entry(run.Place())
 		p.reread(max(earliest.Seq, 1))
 	}
 	if !e.System || e.Kind == bb.KindNotice {
@@ -234,11 +247,16 @@ func (p *Erasure) expose(tx *store.Tx, id bb.TaskID) {
 	p.reread(on.Seq)
 }
 
-// Tokens returns those that go, since they hold the erased scope's name and reach nothing else.
+// Tokens returns those that go, since they hold the erased scope's name and reach nothing else. It notes the
+// boards of the others that hold it.
 func (p *Erasure) Tokens(tx *store.Tx) (bound []bb.Token) {
 	for t := range tx.Tokens() {
-		if t.Scope != "" && t.Scope == p.scope.Name && (t.Board == p.scope.Board || t.Board == "" && len(p.otherBoards) == 0) {
+		switch {
+		case t.Scope == "" || t.Scope != p.scope.Name:
+		case t.Board == p.scope.Board:
 			bound = append(bound, t)
+		default:
+			p.otherBoards[cmp.Or(t.Board, "(any, by a token)")] = true
 		}
 	}
 	return bound
@@ -246,9 +264,10 @@ func (p *Erasure) Tokens(tx *store.Tx) (bound []bb.Token) {
 
 // Report says what the plan covers so far.
 func (p *Erasure) Report(tx *store.Tx) bb.Erased {
+	tokens := p.Tokens(tx)
 	report := bb.Erased{
 		Entries: []bb.EntryID{}, Runs: sorted(p.Runs), Tasks: len(p.Tasks), Receipts: len(tx.ExposedCalls(p.Removal)),
-		Derived: sorted(p.Derived), OtherBoards: sorted(p.otherBoards), Tokens: len(p.Tokens(tx)),
+		Derived: sorted(p.Derived), OtherBoards: sorted(p.otherBoards), Tokens: len(tokens),
 	}
 	for _, id := range sorted(p.Entries) {
 		if tx.EntryBytes(id) > 0 {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -153,13 +154,12 @@ func (w backupWriter) Write(p []byte) (int, error) {
 // Copies returns the names of the other board files in the store's folder, such as backups and what a restore set aside.
 func (s *Store) Copies() []string {
 	names := []string{}
-	files, _ := os.ReadDir(filepath.Dir(s.path)) // the store has its own file there
-	for _, file := range files {
-		name := file.Name()
-		if name != filepath.Base(s.path) && !isTempFile(name, s.path) && file.Type().IsRegular() && isBoltFile(filepath.Join(filepath.Dir(s.path), name)) {
+	_ = fs.WalkDir(os.DirFS(filepath.Dir(s.path)), ".", func(name string, file fs.DirEntry, err error) error {
+		if err == nil && name != filepath.Base(s.path) && !isTempFile(name, s.path) && file.Type().IsRegular() && isBoltFile(filepath.Join(filepath.Dir(s.path), name)) {
 			names = append(names, name)
 		}
-	}
+		return nil // a folder that cannot be read does not stop the walk
+	})
 	return names
 }
 
