@@ -18,6 +18,8 @@ TOKENS = Path("tokens.json")
 
 
 def token(name: str) -> str:
+    if not TOKENS.exists():
+        sys.exit("desk: run setup first")
     return str(json.loads(TOKENS.read_text())[name])
 
 
@@ -71,13 +73,19 @@ def inbox() -> None:
     for ask in client("staff").inbox():
         what = f"{ask.tool} {json.dumps(ask.arguments)}" if ask.tool else ask.text
         show(f"{ask.id}.{ask.token} {ask.reason} for {ask.entry.scope or 'the desk'}: {what}")
+        if ask.may_have_run:
+            show(f"  it may have run already, since {ask.may_have_run}; find out, and give the outcome")
+        elif ask.ran_before:
+            show("  an earlier turn has made this same call")
         for message in ask.later:
             show(f"  said since: {message.text}")
 
 
-def reply(item: str, text: str = "", *, approve: bool | None = None) -> None:
+def reply(item: str, text: str = "", *, approve: bool | None = None, as_result: bool = False) -> None:
     task, _, asked = item.partition(".")  # so that a late yes cannot approve the task's next call
-    client("staff").reply(task, text, approve=approve, as_result=approve is None, token=int(asked))
+    if not asked.isdigit():
+        sys.exit("desk: name the item as inbox does, such as t2.1")
+    client("staff").reply(task, text, approve=approve, as_result=as_result, token=int(asked))
 
 
 def approve(item: str) -> None:
@@ -92,6 +100,11 @@ def refuse(item: str, text: str) -> None:
 
 def answer(item: str, text: str) -> None:
     """Answer in the model's place. That also lets the customer's later messages go."""
+    reply(item, text, as_result=True)
+
+
+def outcome(item: str, text: str) -> None:
+    """Say what came of a refund that was interrupted."""
     reply(item, text)
 
 
@@ -116,7 +129,7 @@ def forget(customer: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for function in (setup, say, transcript, inbox, approve, refuse, answer, status, forget):
+    for function in (setup, say, transcript, inbox, approve, refuse, answer, outcome, status, forget):
         command = commands.add_parser(function.__name__, help=function.__doc__)
         command.set_defaults(function=function)
         for name in inspect.signature(function).parameters:

@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 if __name__ == "__main__":
-    order = json.load(sys.stdin)["order"]
-    with Path("refunds.log").open("a", encoding="utf-8") as log:
-        print(json.dumps({"order": order, "key": os.environ["CHILPAN_IDEMPOTENCY_KEY"]}), file=log)
+    order, key = json.load(sys.stdin)["order"], os.environ["CHILPAN_IDEMPOTENCY_KEY"]
+    with Path("refunds.log").open("a+", encoding="utf-8") as log:
+        log.seek(0)
+        if all(json.loads(line)["key"] != key for line in log):  # a call that is run again keeps its key
+            print(json.dumps({"order": order, "key": key}), file=log)
     print(f"Order {order} is refunded.")
