@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"testing"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
@@ -51,6 +52,19 @@ func (f *fixture) restored() *fixture {
 	g.server = start(f.t, server.Options{Dir: g.dir})
 	g.Client = protocol.Of(connect(f.t, bb.Options{Dir: g.dir}))
 	return g
+}
+
+func TestNoDeadlineRefusesACallThatMayHaveRunSinceABackup(t *testing.T) {
+	original := newFixture(t)
+	original.begin(solo, bb.Entry{})
+	approval := &protocol.Approval{Key: "k", Tool: "pay", Deadline: time.Hour}
+	check(t, original.Finish(original.ctx, original.lease("solo").Fence, protocol.Outcome{Approval: approval}))
+	f := original.restored()
+	check(t, f.server.Close())
+	f.server = start(t, server.Options{Dir: f.dir, Now: func() time.Time { return time.Now().Add(2 * time.Hour) }})
+	if ask := f.onlyAsk(); ask.MayHaveRun == "" || !ask.Deadline.IsZero() {
+		t.Errorf("the inbox has %+v", ask)
+	}
 }
 
 func TestOnlyTheRunsOfABackupAreRestored(t *testing.T) {

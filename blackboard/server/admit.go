@@ -60,7 +60,7 @@ func (v *viewer) admitUntrusted(e *bb.Entry) error {
 	return nil
 }
 
-// recordKinds are the kinds of system entry, but for decision, which is as good a name for a note.
+// recordKinds are the kinds of system entry, but for decision, which is as good a name for a note on a board with no team.
 var recordKinds = []string{
 	bb.KindNotice, bb.KindEpisode, bb.KindDigest, bb.KindVerdict, bb.KindToolCall, bb.KindToolResult, bb.KindApproval, bb.KindGuidance,
 }
@@ -73,11 +73,16 @@ func (v *viewer) isTeamsOwn(board, kind string) bool {
 	for _, role := range v.tx.Rules(b.Rules).Roles {
 		writes, wakes = append(writes, role.Writes), append(wakes, role.When...)
 	}
-	for _, timer := range v.tx.Rules(b.Rules).Timers {
-		writes = append(writes, timer.Post.Kind)
+	if kind != bb.KindGoal && postsKind(v.tx.Rules(b.Rules), kind) || kind == bb.KindDecision && b.Rules != "" {
+		return true
 	}
 	fromOutside := func(kind string) bool { return kind == bb.KindGoal || !slices.Contains(writes, kind) }
 	return !fromOutside(kind) && (!slices.Contains(wakes, kind) || slices.ContainsFunc(wakes, fromOutside))
+}
+
+// postsKind reports whether one of a team's timers posts a kind.
+func postsKind(rules bb.Rules, kind string) bool {
+	return slices.ContainsFunc(rules.Timers, func(t bb.Timer) bool { return t.Post.Kind == kind })
 }
 
 // checkCites refuses an output that cites an entry behind the caller's walls, in its list or by a mark in its text.

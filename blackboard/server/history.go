@@ -35,6 +35,7 @@ type historyReader struct {
 	listed      map[bb.EntryID]bool
 	episodes    map[bb.EntryID]bool // whether the task sees each, or one that covers it
 	runs        []bb.Run
+	nextResult  bb.EntryID // of the turns that have been added, the oldest one's
 	past        []bb.Entry // newest first
 	pending     []bb.Entry // calls that have yet to be settled, newest first
 }
@@ -47,19 +48,21 @@ func (t taskContext) history(tx *store.Tx, set index.Set, q protocol.Query, ance
 	for _, e := range slices.Backward(ancestors) {
 		h.add(e)
 	}
+	h.addActionsOfLaterTurns()
 	posts := set.Posts(t.task.Board, t.reader.Scope, recentPosts)
 	addPostsAfter := func(id bb.EntryID) {
 		for ; len(posts) > 0 && posts[len(posts)-1] > id; posts = posts[:len(posts)-1] {
 			h.addByID(posts[len(posts)-1])
 		}
 	}
-	for place := range tx.RunsBefore(t.task.Board, t.reader.Scope, cmp.Or(provenance.FirstRun(t.run), t.task.Run)) {
+	for place := range tx.RunsBefore(t.task.Board, t.reader.Scope, cmp.Or(t.run.Place(), t.task.Run)) {
 		run, isTurn := turnAt(tx, place)
 		if !isTurn {
 			continue
 		}
 		addPostsAfter(place.ID)
 		h.addRun(run)
+		h.nextResult = cmp.Or(place.Result, h.nextResult)
 		lastResult = cmp.Or(lastResult, run.Result)
 		if h.runs = append(h.runs, run); len(h.runs) == recentRuns {
 			break
@@ -120,8 +123,29 @@ func (h *historyReader) markStale() {
 
 // add adds an entry that the task may see, unless an episode stands in for it.
 func (h *historyReader) add(e bb.Entry) {
-	if !h.addEpisodeOf(e.ID) && h.recalls(e) && !h.listed[e.ID] {
+	if !h.addEpisodeOf(e.ID) && h.recalls(e) && !h.listed[e.ID] && !h.cameWithLaterTurn(e) {
 		h.listed[e.ID], h.past = true, append(h.past, e)
+	}
+}
+
+func (h *historyReader) cameWithLaterTurn(e bb.Entry) bool {
+	return e.Kind == protocol.KindChatMessage && provenance.HiddenFrom(h.tx, h.run)(e)
+}
+
+// addActionsOfLaterTurns tells a turn that has been overtaken what its role has done meanwhile, though not why.
+// A rerun is told nothing, so that its requests are those of the run in whose place it stands.
+func (h *historyReader) addActionsOfLaterTurns() {
+	if h.run.RerunOf != 0 {
+		return
+	}
+	step := schedule.Step{Tx: h.tx}
+	for later := range step.LaterTurns(h.run) {
+		for _, e := range step.ActionsOf(later) {
+			if h.recalls(e) && later.ReplacedBy == 0 {
+				e.Text, e.Data, e.Tags = "A later turn of this conversation has already made this call.", nil, []string{protocol.TagPending}
+				h.pending = slices.Insert(h.pending, 0, e)
+			}
+		}
 	}
 }
 
@@ -166,7 +190,7 @@ func (h *historyReader) isOfLaterTurn(episode bb.Entry) bool {
 	}
 	task, _ := h.tx.Task(episode.Task)
 	writer, _ := h.tx.Run(task.Run)
-	return provenance.FirstRun(writer) > provenance.FirstRun(h.run)
+	return writer.Place() > h.run.Place()
 }
 
 // unfinished says how a turn stands, in each state but done.
@@ -194,6 +218,9 @@ func (h *historyReader) addRun(run bb.Run) {
 			break
 		}
 		h.bytesToRead -= max(len(e.Text)+len(e.Data), leastEntryBytes)
+		if e.ID == run.Result && run.Serial && run.RerunOf == 0 && h.nextResult != 0 && e.ID > h.nextResult {
+			e.Title = strings.TrimSpace(e.Title + " (this turn ended last: it is newer than the answer that follows)")
+		}
 		switch {
 		case e.Scope != h.reader.Scope || !e.Current():
 		case e.System:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
@@ -52,7 +53,7 @@ func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 			}
 		}
 	} else if roles := r.rolesWithoutAgent(tx, run); len(roles) > 0 {
-		run.Reason = "no agent holds role " + strings.Join(roles, " or ")
+		run.Reason = protocol.NoAgentHolds + strings.Join(roles, " or ")
 	}
 	return run
 }
@@ -115,7 +116,7 @@ func (r request) boards(none) ([]bb.Board, error) {
 	return read(r, func(tx *store.Tx) (boards []bb.Board, _ error) {
 		for b := range tx.Boards() {
 			if !r.caller.everyScope() {
-				b.Entries, b.Runs = 0, 0
+				b.Entries, b.Runs, b.Updated = 0, 0, time.Time{}
 			}
 			if r.caller.onBoard(b.Name) {
 				boards = append(boards, b)

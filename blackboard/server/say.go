@@ -124,6 +124,9 @@ func (r request) postSaying(s schedule.Step, in protocol.Saying) (bb.EntryID, er
 	}
 	r.caller = &caller{Token: protocol.Owner().Token, assistant: true}
 	r.caller.Scope = cmp.Or(in.Scope, newScopePrefix(in)+newScopeTime(s.Now)+"-"+strings.ToLower(rand.Text()))
+	if in.Scope == "" {
+		message.Tags = append(message.Tags, protocol.TagOneOff)
+	}
 	v, before := r.viewer(s.Tx), slices.Clone(in.Before)
 	if len(before) > 0 {
 		tag := beforeTag(before)
@@ -153,7 +156,7 @@ func (r request) postSaying(s schedule.Step, in protocol.Saying) (bb.EntryID, er
 	return id, err
 }
 
-// kindAnswered returns goal or, if that wakes nobody, the one kind that wakes a role and that no role writes.
+// kindAnswered returns goal or, if that wakes nobody, the one kind that wakes a role and that no role or timer writes.
 func kindAnswered(rules bb.Rules) string {
 	if contract.WokenBy(rules, bb.KindGoal) {
 		return bb.KindGoal
@@ -161,7 +164,7 @@ func kindAnswered(rules bb.Rules) string {
 	var kinds []string
 	for _, role := range rules.Roles {
 		for _, kind := range role.When {
-			written := slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return r.Writes == kind })
+			written := postsKind(rules, kind) || slices.ContainsFunc(rules.Roles, func(r bb.Role) bool { return r.Writes == kind })
 			if !written && kind != bb.KindItem && !slices.Contains(kinds, kind) {
 				kinds = append(kinds, kind)
 			}

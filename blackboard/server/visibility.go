@@ -44,12 +44,19 @@ func (v *viewer) sees(e bb.Entry) bool {
 	case e.ID == 0 || !e.Current() && !v.seesAll():
 		return false
 	case v.seesWithoutLease(e):
-		return true
+		return !v.isLaterTurn(e)
 	case v.seesByLease(e):
 		*v.shown = append(*v.shown, e)
 		return true
 	}
 	return false
+}
+
+// isLaterTurn keeps the later messages of a conversation from a caller while it works an earlier turn.
+func (v *viewer) isLaterTurn(e bb.Entry) bool {
+	return slices.ContainsFunc(v.tasks(), func(t taskContext) bool {
+		return t.run.Serial && t.run.RerunOf == 0 && e.Run > t.run.ID && provenance.HiddenFrom(v.tx, t.run)(e)
+	})
 }
 
 func (v *viewer) withinWalls(e bb.Entry) bool {
@@ -60,10 +67,11 @@ func (v *viewer) seesByLease(e bb.Entry) bool {
 	return slices.ContainsFunc(v.tasks(), func(t taskContext) bool { return t.sees(v.tx)(e) })
 }
 
-// seesWithoutLease admits a notice or a verdict only if its task is known to be quotable.
+// seesWithoutLease admits a notice or a verdict only if its task is known to be quotable. A created token
+// gets no notice of a failure, which may have a provider's address and words.
 func (v *viewer) seesWithoutLease(e bb.Entry) bool {
 	if e.System && (e.Kind == bb.KindNotice || e.Kind == bb.KindVerdict) && !v.seesAll() {
-		if t, _ := v.tx.Task(e.Task); !t.Quotable {
+		if t, _ := v.tx.Task(e.Task); !t.Quotable || t.State == bb.TaskFailed && v.Name != "" {
 			return false
 		}
 	}
@@ -144,7 +152,7 @@ func (v *viewer) reason(run bb.Run) string {
 // task leaves out what may quote hidden entries. The task's notice has the part that the caller may see.
 func (v *viewer) task(t bb.Task) bb.Task {
 	if v != nil && !v.seesAll() {
-		t.Reason, t.Delay, t.Action, t.Redo = "", "", 0, nil
+		t.Reason, t.Delay, t.Action, t.Redo, t.Pending = "", "", 0, nil, "" // a digest confirms a guess
 	}
 	return t
 }

@@ -88,6 +88,8 @@ func askSummary(a bb.Ask) string {
 	switch {
 	case mayHaveRun(a):
 		return "this call may have run: " + call
+	case a.Reason == bb.AskApproval && a.RanBefore != 0:
+		return fmt.Sprintf("again, after %s: %s", a.RanBefore, call)
 	case a.Reason == bb.AskApproval:
 		return call
 	case a.Reason == bb.AskPerson:
@@ -138,6 +140,9 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 		fmt.Fprintf(&b, "%s %s cannot go on: %s", a.ID, a.Role, cli.OneLine(a.Text, 0))
 	default:
 		fmt.Fprintf(&b, "%s %s asks you: %s", a.ID, a.Role, a.Text)
+	}
+	if a.RanBefore != 0 {
+		fmt.Fprintf(&b, "\nAn earlier turn has already made this same call, in %s.", a.RanBefore)
 	}
 	if !a.Deadline.IsZero() {
 		fmt.Fprintf(&b, "\nIts deadline is %s.", formatTime(a.Deadline))

@@ -83,6 +83,9 @@ func (a *app) cancel() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
+			case run.HandedOver:
+				return a.print(run, "run %s had already ended: %s. It holds the later runs of its scope until its escalation has a reply; see: %s",
+					run.ID, run.State, a.CommandLine("coordinator", "inbox", "--run", run.ID.String()))
 			case run.State != bb.RunCancelled:
 				return a.print(run, "run %s had already ended: %s", run.ID, run.State)
 			}

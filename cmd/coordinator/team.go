@@ -147,6 +147,12 @@ func (a *app) attach() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				breaks, err := runs.Breaks(ctx, board, t)
+				if len(breaks) > 0 {
+					cli.Note("This team file cannot finish every open run, and one that is left open holds up its scope. See: %s", a.CommandLine("coordinator", "check", teamName))
+				} else if err != nil {
+					return err
+				}
 				if b.RequireScope {
 					return a.print(b, "team %s is attached to board %s, which requires a scope", b.Team, b.Name)
 				}

@@ -32,7 +32,9 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 	started := make([]bb.EntryID, len(calls))
 	for i, call := range calls {
 		note, err := c.noteStart(ctx, call)
-		if err != nil {
+		if refused, ok := errors.AsType[*bb.Error](err); ok && errors.Is(refused, protocol.ErrRanElsewhere) {
+			return nil, c.askPerson(call, refused.Message)
+		} else if err != nil {
 			return nil, err
 		}
 		started[i], calls[i].saved = note.ID, c.journal.Saved(call.identity)

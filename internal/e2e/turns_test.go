@@ -98,6 +98,47 @@ func TestOneOrderIsRefundedOnce(t *testing.T) {
 	s.run("verify")
 }
 
+func TestATurnThatIsRetriedDoesNotRepeatALaterOnesAction(t *testing.T) {
+	s := newDeskSite(t)
+	s.edit("team.yaml", "approve: true", "approve: false")
+	s.edit("team.yaml", "handover: true", "limits: {tokens: 10}")
+	first := s.say(1, 0, "refund")
+	s.edit("team.yaml", "tokens: 10", "tokens: 90000")
+	s.say(0, 2, "again-refund")
+
+	s.run("retry", first.id(), "--team", "team.yaml")
+	asked := s.ends(3, 1, "run", "--team", "team.yaml", "--resume", first.id()) // This model takes no hint.
+	match(t, s.model.Requests()[2].Prompt(), `pay \{"amount":5\}.*A later turn of this conversation has already made this call`)
+	match(t, asked.Inbox[0].MayHaveRun, "another turn of this conversation, run e2, has made this same call")
+	s.wantPayments(1)
+
+	s.run("reply", "t1", "--approve")
+	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", first.id())
+	s.wantPayments(2)
+	s.say(0, 1, "thanks")
+	match(t, s.model.Requests()[4].Prompt(), "this turn ended last")
+}
+
+func TestRunNamesTheRoleThatHoldsUpAnEarlierTurn(t *testing.T) {
+	s := newDeskSite(t)
+	s.write("team.yaml", deskTeam+"  auditor: {when: {kind: answer}, engine: external, writes: {kind: audit}}\n")
+	s.run("attach", "--board", "desk", "--team", "team.yaml")
+	s.run("post", "--board", "desk", "--scope", "ann", "--kind", "goal", "message-one")
+	s.start("coordinator", "run", "--team", "team.yaml", "--board", "desk", "--scope", "ann", "message-two").
+		exits(1).says("behind run e1, .* no agent holds role auditor")
+}
+
+func TestADeadlinePassesWithNoCoordinatorRunning(t *testing.T) {
+	s := newDeskSite(t)
+	s.edit("team.yaml", "approve: true", "approve: true\n    deadline: 2s")
+	run := s.start("coordinator", "run", "--team", "team.yaml", "--board", "desk", "--scope", "ann", "message-refund").exits(3).runID()
+	eventually(t, "the approval to leave the inbox", func() bool { return len(list[bb.Ask](s.site, "inbox")) == 0 })
+	s.start("coordinator", "reply", "t1", "--approve").exits(1)
+	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", run)
+	match(t, s.model.Requests()[1].Prompt(), "not run, because nobody approved it before its deadline")
+	s.wantPayments(0)
+}
+
 func TestAPersonTakesOverAConversation(t *testing.T) {
 	s := newDeskSite(t)
 	angry := s.say(3, 1, "angry")

@@ -28,7 +28,7 @@ type words struct {
 
 func wordsOf(e bb.Entry, run bb.Run) words {
 	_, item := access.ItemOf(e.Scope)
-	return words{FirstRun(run), item, e.Kind, sha256.Sum256([]byte(protocol.WithoutIDs(e)))}
+	return words{run.Place(), item, e.Kind, sha256.Sum256([]byte(protocol.WithoutIDs(e)))}
 }
 
 // isCopy reports whether e repeats what goes from another run of its goal.
@@ -41,7 +41,7 @@ func (p *Erasure) isCopy(tx *store.Tx, e bb.Entry) bool {
 		return false
 	}
 	run, _ := tx.Run(access.RunOf(e))
-	if !p.goals[FirstRun(run)] {
+	if !p.goals[run.Place()] {
 		return false
 	}
 	of, found := p.copies[wordsOf(e, run)]

@@ -6,16 +6,8 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
-
-// FirstRun is the run itself, or for a rerun the first run of its goal. A rerun takes that run's
-// place in the order of a conversation.
-func FirstRun(run bb.Run) bb.EntryID {
-	if len(run.Replaces) == 0 {
-		return run.ID
-	}
-	return run.Replaces[len(run.Replaces)-1]
-}
 
 // HiddenFrom returns the test of whether reruns keep an entry out of the views of a run, which may be the zero
 // Run. A view holds one run of each goal: a rerun takes the place of the earlier ones when it delivers. A rerun's
@@ -54,13 +46,16 @@ func hiddenBy(tx *store.Tx, reader bb.Run, state func(bb.Run) (replaced, pending
 				return hidden(covered)
 			})
 		}
+		if reader.Serial && e.Kind == protocol.KindChatMessage && e.ID > reader.Place() { // it came with a later message
+			return true
+		}
 		id := access.RunOf(e)
 		v, found := known[id]
 		if !found {
 			run, _ := tx.Run(id)
 			v.replaced, v.pending = state(run)
 			v.replaced, v.scope = v.replaced || slices.Contains(reader.Replaces, run.ID), run.Scope
-			v.later = (reader.RerunOf != 0 || reader.Serial && run.Scope == reader.Scope) && run.Board == reader.Board && FirstRun(run) > FirstRun(reader)
+			v.later = (reader.RerunOf != 0 || reader.Serial && run.Scope == reader.Scope) && run.Board == reader.Board && run.Place() > reader.Place()
 			known[id] = v
 		}
 		endedOldVersion := e.Key != "" && e.Scope == v.scope

@@ -10,7 +10,7 @@ import (
 
 // Precedent returns what the earlier runs of a rerun did in the place of one of its tasks.
 func Precedent(tx *store.Tx, rerun bb.Run, t bb.Task) *protocol.Precedent {
-	p := &protocol.Precedent{Fresh: rerun.Fresh, Acted: acted(tx, rerun, t), Restored: FirstRun(rerun) <= tx.Restored()}
+	p := &protocol.Precedent{Fresh: rerun.Fresh, Acted: acted(tx, rerun, t), Restored: rerun.Place() <= tx.Restored()}
 	all := counterparts(tx, rerun, t)
 	for _, c := range all {
 		if p.Results = c.savedResults(tx); p.Results != nil {

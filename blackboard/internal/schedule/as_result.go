@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"fmt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -18,16 +19,12 @@ func (r *run) replyAsResult(t bb.Task, ask bb.Ask, said bb.Entry) error {
 	if err != nil {
 		return err
 	}
-	if ask.Reason == bb.AskApproval {
-		err = r.decide(t, ask, bb.Entry{Author: said.Author, Text: protocol.AnsweredInPlace}, new(false))
-	} else if err = r.checkNotAtLimit(); err == nil {
-		r.noteInPlace(t, said)
-		err = r.reopen([]bb.Task{t}, map[bb.EntryID]bool{})
+	r.noteInPlace(t, said)
+	if ask.Reason == bb.AskEscalation {
+		if t, err = r.reopenEscalated(t); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	t, _ = r.Tx.Task(t.ID)
 	return r.completeInPlace(t, output, said.Author)
 }
 
@@ -42,7 +39,7 @@ func (r *run) checkInPlace(t bb.Task, said bb.Entry) (bb.Entry, error) {
 	return r.checkContract(role, bb.Entry{Text: said.Text, Data: said.Data, Cites: said.Cites})
 }
 
-// noteInPlace records which escalation the words answer, so that a rerun can keep them.
+// noteInPlace records which ask the words answer, so that a rerun can keep them.
 func (r *run) noteInPlace(t bb.Task, said bb.Entry) {
 	said.Kind, said.Tags = bb.KindGuidance, []string{protocol.TagAsResult}
 	r.keepGuidance(t, said, inPlaceOfRole)
@@ -54,7 +51,7 @@ func (r *run) completeInPlace(t bb.Task, output bb.Entry, author string) error {
 	if err != nil {
 		return err
 	}
-	e.Author, e.Task = author, t.ID
+	e.Author, e.Task, e.Title = author, t.ID, fmt.Sprintf("(written by a person, in the place of %s)", t.Role)
 	r.stamp(&e)
 	r.add(&e)
 	t.Agent, t.Outputs = author, []bb.EntryID{e.ID}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -30,13 +31,19 @@ func (r *run) park(t bb.Task, call protocol.Approval) error {
 	if call.Key == "" || call.Tool == "" {
 		return bb.ErrInvalid.With("an approval needs a key and the name of its tool")
 	}
+	isNew := call.MayHaveRun == "" && !call.Saved
+	if same, unseen := r.sameAction(t, call, true); isNew && unseen {
+		call.MayHaveRun = ranElsewhere(same)
+	} else {
+		call.RanBefore = same.ID
+	}
 	data, _ := plainjson.Marshal(call) // it came from JSON
 	e := bb.Entry{Kind: bb.KindApproval, Title: call.Tool, Data: data, Author: t.Role, VisibleTo: []string{t.Role}}
 	if err := e.Validate(); err != nil {
 		return err
 	}
 	t.Pending = r.callDigest(t, call)
-	if call.MayHaveRun == "" && !call.Saved && r.refuseIfPending(t, call) { // or it is no new call
+	if isNew && r.refuseIfPending(t, call) {
 		return nil
 	}
 	r.remark(t, e)
@@ -106,11 +113,11 @@ func (s Step) pendingCall(t bb.Task) (call protocol.Approval, note bb.Entry) {
 func (s Step) describeCall(ask *bb.Ask, t bb.Task) {
 	call, note := s.pendingCall(t)
 	ask.Reason, ask.Since, ask.Text, ask.Stopped = bb.AskApproval, note.Time, waitsFor(call), t.State == bb.TaskCancelled
-	ask.Tool, ask.Arguments, ask.Key, ask.MayHaveRun = call.Tool, call.Arguments, call.Key, call.MayHaveRun
+	ask.Tool, ask.Arguments, ask.Key, ask.MayHaveRun, ask.RanBefore = call.Tool, call.Arguments, call.Key, call.MayHaveRun, call.RanBefore
 	if call.MayHaveRun != "" {
 		ask.Reason = bb.AskUnknown
 	} else if note.ID <= s.Tx.Restored() {
-		ask.MayHaveRun = protocol.AfterRestore
+		ask.MayHaveRun, ask.Deadline = protocol.AfterRestore, time.Time{}
 	}
 }
 

@@ -34,8 +34,10 @@ func (s Step) expire() {
 		if role := r.rules.Role(t.Role); role.Person != nil {
 			t.Token++ // it now asks something else
 			r.giveUp(t, bb.TaskEscalated, fmt.Sprintf("nobody answered within its deadline of %s", role.Deadline))
+		} else if call, asked := r.pendingCall(t); asked.ID <= s.Tx.Restored() { // It may have run since the backup.
+			t.Deadline = time.Time{}
+			s.Tx.PutTask(t)
 		} else {
-			call, asked := r.pendingCall(t)
 			r.refuse(t, protocol.Decision{Key: call.Key, Expired: true}, bb.Entry{
 				Title: call.Tool, Cites: []bb.EntryID{asked.ID}, Text: fmt.Sprintf("Nobody approved it within its deadline of %s.", call.Deadline),
 			})

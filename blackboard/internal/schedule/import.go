@@ -30,7 +30,7 @@ func (s Step) admitTo(batch bb.Import, e bb.Entry) (bb.Entry, error) {
 	e.Board, e.Scope = batch.Board, cmp.Or(e.Scope, batch.Scope)
 	e, err := s.admit(bb.Write{Entry: e})
 	if err == nil && batch.Wake {
-		err = s.checkScope(e)
+		err = s.checkScope(e, false)
 	}
 	return e, err
 }

@@ -22,8 +22,13 @@ func (s Step) Note(f protocol.Fence, e bb.Entry) (bb.EntryID, error) {
 		return 0, bb.ErrInvalid.With("a task's note is one of %v, not %q", noteKinds, e.Kind)
 	}
 	covers := e.Covers
+	if e.System = true; protocol.IsAction(e) {
+		if err := s.run(t.Run).checkAction(t, e); err != nil {
+			return 0, err
+		}
+	}
 	e.Board, e.Scope, e.Parent, e.Author = t.Board, "", t.Entry, t.Role
-	e.System, e.Pinned, e.Key, e.Time = true, false, "", time.Time{}
+	e.Pinned, e.Key, e.Time = false, "", time.Time{}
 	if !t.Quotable || access.PrivateNote(e) {
 		e.VisibleTo = []string{t.Role}
 	} else if e.VisibleTo == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -67,7 +68,9 @@ func (s Step) Reply(reply bb.Reply) error {
 		return bb.ErrNotFound.With("there is no task %s; see what waits with: coordinator inbox", reply.Task)
 	}
 	ask, err := s.Ask(t)
-	if err != nil {
+	if d, refusal := s.lastDecision(t); err != nil && d.Expired {
+		return bb.ErrConflict.With("the deadline of task %s has passed, so its call was refused at %s", t.ID, refusal.Time.Format(time.RFC3339))
+	} else if err != nil {
 		return err
 	}
 	if reply.Token != 0 && reply.Token != ask.Token {
@@ -126,30 +129,28 @@ func (r *run) answer(t bb.Task, said bb.Entry) error {
 
 // answerLate is answer for a task that has escalated.
 func (r *run) answerLate(t bb.Task, said bb.Entry) error {
-	if err := r.checkNotAtLimit(); err != nil {
+	t, err := r.reopenEscalated(t)
+	if err != nil {
 		return err
 	}
-	if err := r.reopen([]bb.Task{t}, map[bb.EntryID]bool{}); err != nil {
-		return err
-	}
-	t, _ = r.Tx.Task(t.ID)
 	return r.answer(t, said)
 }
 
 // guide gives an escalated task another go, with what the person said among its inputs.
 func (r *run) guide(t bb.Task, said bb.Entry) error {
-	if err := r.checkNotAtLimit(); err != nil {
-		return err
-	}
 	r.keepGuidance(t, said, inReplyTo)
-	return r.reopen([]bb.Task{t}, map[bb.EntryID]bool{})
+	_, err := r.reopenEscalated(t)
+	return err
 }
 
-func (r *run) checkNotAtLimit() error {
+// reopenEscalated returns the task as it is once its run has been reopened for it.
+func (r *run) reopenEscalated(t bb.Task) (bb.Task, error) {
 	if r.State == bb.RunLimit {
-		return bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
+		return t, bb.ErrConflict.With("run %s %s; raise the limit, retry the run, and then reply", r.ID, r.Reason)
 	}
-	return nil
+	err := r.reopen([]bb.Task{t}, map[bb.EntryID]bool{})
+	t, _ = r.Tx.Task(t.ID)
+	return t, err
 }
 
 // keepGuidance stores what a person said of an escalation, for the role that escalated.

@@ -11,7 +11,7 @@ import (
 // Post writes an entry from outside any task, and wakes whom it should.
 func (s Step) Post(w bb.Write) (bb.EntryID, error) {
 	e, err := s.admit(w)
-	if err = cmp.Or(err, s.checkScope(e)); err == nil && e.ID == 0 {
+	if err = cmp.Or(err, s.checkScope(e, false)); err == nil && e.ID == 0 {
 		s.post(&e, true)
 	}
 	return e.ID, err
@@ -73,7 +73,7 @@ func (s Step) Start(rules bb.Rules, first bb.Entry) (bb.EntryID, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := s.checkScope(e); named && err != nil {
+	if err := s.checkScope(e, true); named && err != nil {
 		return 0, err
 	}
 	s.stamp(&e)
@@ -126,12 +126,14 @@ func (s Step) RequireScope(board string, require bool) error {
 }
 
 // checkScope refuses an entry that lacks the scope which its board requires, unless it is plainly
-// meant for every scope or joins a run that has none.
-func (s Step) checkScope(e bb.Entry) error {
-	if e.Scope != "" || e.Run != 0 || e.Pinned || e.Kind == bb.KindPlaybook {
+// meant for every scope and starts no run, or joins a run that has none.
+func (s Step) checkScope(e bb.Entry, startsRun bool) error {
+	if e.Scope != "" || e.Run != 0 {
 		return nil
 	}
-	if board, _ := s.Tx.Board(e.Board); !board.RequireScope {
+	board, _ := s.Tx.Board(e.Board)
+	forAll := (e.Pinned || e.Kind == bb.KindPlaybook) && !startsRun && !contract.WokenBy(s.Tx.Rules(board.Rules), e.Kind)
+	if !board.RequireScope || forAll {
 		return nil
 	}
 	return bb.ErrInvalid.With("board %s requires a scope, and this %s has none; give it one, or pin or import what every scope should see", e.Board, e.Kind)

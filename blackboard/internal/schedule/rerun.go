@@ -135,9 +135,9 @@ func (r *run) keepNewerVersion(t bb.Task, w *bb.Write) {
 	}
 	place := latest.ID
 	if writer, found := r.Tx.Run(latest.Run); found {
-		place = provenance.FirstRun(writer)
+		place = writer.Place()
 	}
-	if first := provenance.FirstRun(r.Run); place > first || place == first && latest.Retracted && !provenance.IsVoid(r.Tx, latest) {
+	if first := r.Place(); place > first || place == first && latest.Retracted && !provenance.IsVoid(r.Tx, latest) {
 		w.Key, w.IfVersion, w.Tags = "", nil, append(w.Tags, tagOutdatedKey)
 	}
 }
@@ -184,7 +184,7 @@ func (r *run) keepReplies() {
 			if said, found := provenance.KeptAnswer(r.Tx, r.Run, t); found && r.answer(t, said) == nil { // or the rules now refuse it
 				r.Kept++
 			}
-		default:
+		case !r.keepAnswerInPlace(t):
 			r.keepDecision(t)
 		}
 	}
@@ -212,11 +212,10 @@ func (r *run) keepDecision(t bb.Task) {
 func (r *run) escalate(t bb.Task, reason string) {
 	t.Reason = clipReason(reason)
 	if r.RerunOf != 0 {
-		had := len(slices.DeleteFunc(r.notes(t), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance }))
-		if r.keepAnswerInPlace(t, had) {
+		if r.keepAnswerInPlace(t) {
 			return
 		}
-		said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, had, guidanceTitle(inReplyTo, t))
+		said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, r.repliesTo(t), guidanceTitle(inReplyTo, t))
 		if found {
 			r.Kept++
 		}
@@ -234,9 +233,14 @@ func (r *run) escalate(t bb.Task, reason string) {
 	r.giveUp(t, bb.TaskEscalated, reason)
 }
 
-// keepAnswerInPlace completes a task that escalates with what a person answered in its place before, if any did.
-func (r *run) keepAnswerInPlace(t bb.Task, had int) bool {
-	said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, had, guidanceTitle(inPlaceOfRole, t))
+// repliesTo counts the replies that people have given a task in words.
+func (r *run) repliesTo(t bb.Task) int {
+	return len(slices.DeleteFunc(r.notes(t), func(e bb.Entry) bool { return e.Kind != bb.KindGuidance }))
+}
+
+// keepAnswerInPlace completes a task that needs a person with what a person answered in its place before, if any did.
+func (r *run) keepAnswerInPlace(t bb.Task) bool {
+	said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, r.repliesTo(t), guidanceTitle(inPlaceOfRole, t))
 	if !found || dismissed {
 		return false
 	}

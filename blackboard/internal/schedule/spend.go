@@ -27,6 +27,9 @@ func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 		return 0, err
 	}
 	if limit := cmp.Or(r.over(r.Usage, need), today.over(need)); limit != "" {
+		if r.Actions > 0 {
+			limit += "; the run has already acted through a tool"
+		}
 		r.stop(bb.RunLimit, stoppedAt+limit)
 		r.save()
 		r.accounts(t)[:1].save(s) // Stopping has charged the calls in flight. This notes whose caps applied.

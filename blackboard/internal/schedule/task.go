@@ -29,7 +29,10 @@ func (r *run) move(t *bb.Task, to bb.TaskState, reason string) {
 	case to == bb.TaskRetrying:
 		t.Due = r.Now.Add(backOff(t.Attempts))
 	case !to.Open():
-		t.Finished, t.WaitsFor, t.Pending = r.Now, 0, ""
+		t.Finished, t.WaitsFor = r.Now, 0
+		if t.Action == 0 { // or its call may have run, and is pending until a person says
+			t.Pending = ""
+		}
 	}
 	r.Tx.PutTask(*t)
 }

@@ -64,7 +64,7 @@ func (d *timedDesk) goal(scope string) (id bb.EntryID) {
 // answer works the ready task of a run, and returns what it wrote.
 func (d *timedDesk) answer(run bb.EntryID) (id bb.EntryID) {
 	d.do(func(s schedule.Step) error {
-		t, _ := s.Lease(bb.Agent{ID: "a", Team: "team", Roles: []string{"clerk"}, Run: run}, 0)
+		t, _ := s.Lease(bb.Agent{ID: "a", Team: "team", Roles: []string{"clerk"}}, run)
 		err := s.Finish(protocol.Fence{Task: t.ID, Token: t.Token}, protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "Yes."}}}})
 		done, _ := s.Tx.Run(run)
 		id = done.Result

@@ -7,6 +7,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // laterRunsChecked bounds the search for a message that came while an earlier one was being answered.
@@ -83,6 +84,7 @@ func (s Step) arm(team []bb.Timer, t bb.Timer, e bb.Entry, run bb.Run) {
 	switch {
 	case !due.After(arrived), s.imported: // history
 	case batch != 0 && batch == e.Run: // the scope is an item's
+	case slices.Contains(first.Tags, protocol.TagOneOff): // nobody will come back to it
 	case slices.ContainsFunc(follows, waitedOnKind), isFiringOf(team, t, first): // as a nudge's answer, which would be nudged for ever
 	case standsInForCustomer(team, t, first), s.laterRunUnanswered(t, e):
 	default:

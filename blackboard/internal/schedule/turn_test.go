@@ -54,7 +54,7 @@ func randomEvent(s schedule.Step, random *rand.Rand, rules bb.Rules) error {
 		return err
 	case n < 12:
 		ready := pick(func(t bb.Task) bool { return t.State == bb.TaskReady })
-		t, _ := s.Lease(bb.Agent{Team: "team", Roles: []string{ready.Role}, Run: ready.Run}, 0)
+		t, _ := s.Lease(bb.Agent{Team: "team", Roles: []string{ready.Role}}, ready.Run)
 		o := randomOutcome(random)
 		if n < 5 {
 			o = protocol.Outcome{Approval: &protocol.Approval{Key: "k", Tool: "pay", Deadline: time.Minute}}

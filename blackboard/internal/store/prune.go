@@ -5,10 +5,12 @@ import (
 	"context"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
@@ -193,7 +195,8 @@ type plan struct {
 }
 
 type candidate struct {
-	episode bool
+	episode bool       // or another entry that is in no run
+	with    *candidate // for the history that a chat client sent, its run
 	inUse   bool
 	needs   map[bb.EntryID]bool // other groups
 }
@@ -211,6 +214,12 @@ func (p *plan) advance(tx *Tx) (done bool) {
 func (p *plan) add(tx *Tx, e bb.Entry) {
 	if e.Run == 0 && e.Kind == bb.KindEpisode && len(e.Covers) > 0 {
 		p.groups[e.ID] = &candidate{episode: true}
+	}
+	if e.Kind == protocol.KindChatMessage && e.Run == 0 {
+		last, _ := First(tx.RunsBefore(e.Board, e.Scope, math.MaxUint64))
+		if first, _ := tx.Entry(last.ID); p.groups[last.ID] != nil && slices.Contains(first.Tags, protocol.TagOneOff) {
+			p.groups[e.ID] = &candidate{episode: true, with: p.groups[last.ID]}
+		}
 	}
 	own := p.groups[group(e.Run, e.ID)]
 	for _, id := range append(refs(e), tx.runsNeededBy(e)...) {
@@ -265,7 +274,7 @@ func (p *plan) keep(id bb.EntryID) {
 func (p *plan) deletable() (groups []bb.EntryID) {
 	for _, id := range slices.Sorted(maps.Keys(p.groups)) {
 		c := p.groups[id]
-		goes := !c.episode
+		goes := !c.episode || c.with != nil && !c.with.inUse
 		for needed := range c.needs { // an episode is newer than all that it needs
 			_, gone := slices.BinarySearch(groups, needed)
 			goes = goes || gone

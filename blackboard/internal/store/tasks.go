@@ -50,6 +50,11 @@ func (tx *Tx) RunsBefore(board, scope string, id bb.EntryID) iter.Seq[bb.Run] {
 	return listReverse[bb.Run](tx, runs, scopeRuns, key(board, scope), uint64(id))
 }
 
+// RunsAfter yields the runs of one scope that started after id, oldest first.
+func (tx *Tx) RunsAfter(board, scope string, id bb.EntryID) iter.Seq[bb.Run] {
+	return list[bb.Run](tx, runs, scopeRuns, key(board, scope), uint64(id))
+}
+
 // NextTaskID allocates a task id.
 func (tx *Tx) NextTaskID() bb.TaskID { return bb.TaskID(tx.next("task")) }
 

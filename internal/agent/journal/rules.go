@@ -142,7 +142,7 @@ func (j *Journal) doubt(name, key string) string {
 	case j.run(key).unconfirmed():
 		return "its first run gave no answer, and its second failed"
 	case j.lease.Task.Redo[name] != 0:
-		return fmt.Sprintf("this task redoes work that a retry or a correction retracted, and that work had called %s, last in %s", name, j.lease.Task.Redo[name])
+		return fmt.Sprintf("this task redoes work that a retry, a correction or an erasure took back, and that work had called %s, last in %s", name, j.lease.Task.Redo[name])
 	}
 	return ""
 }

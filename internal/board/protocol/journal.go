@@ -28,8 +28,8 @@ const (
 // TagAsResult marks the guidance that repeats what a person answered in a role's place.
 const TagAsResult = "as_result"
 
-// AnsweredInPlace is the reason that a call is refused when a person answers in its role's place.
-const AnsweredInPlace = "They answered in the role's place."
+// ErrRanElsewhere refuses the note of an action that another turn has taken. Its agent then asks a person.
+var ErrRanElsewhere = &bb.Error{Code: "ran_elsewhere", Message: "another turn has made this same call"}
 
 // LayerTools is the layer of a view that holds the task's tool turns.
 const LayerTools = "tools"
@@ -60,6 +60,9 @@ type Approval struct {
 	MayHaveRun string `json:"may_have_run,omitempty"`
 	// Saved says that the call would not run, since a rerun has its result from an earlier run.
 	Saved bool `json:"saved,omitempty"`
+
+	// RanBefore, which the coordinator sets, is the tool_call of an earlier turn that made the same call.
+	RanBefore bb.EntryID `json:"ran_before,omitzero"`
 
 	// Deadline is how long a person has to decide, after which the call is refused. Zero means for ever.
 	Deadline time.Duration `json:"deadline,omitempty"`

@@ -42,3 +42,6 @@ var (
 func (c Client) Say(ctx context.Context, s Saying) (bb.Run, error) {
 	return wire.Ask[bb.Run](ctx, c.link(), wire.Say, s)
 }
+
+// TagOneOff marks a message that named no scope, and was given one of its own.
+const TagOneOff = "one_off"

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -190,6 +191,7 @@ func (q *whyQuery) taskStatus(ctx context.Context) (Cause, error) {
 	if t.OutcomeUnknown() {
 		return q.unknownOutcome(ctx, t)
 	}
+	t.Reason = cmp.Or(t.Reason, "(the reason is not open to you)")
 	switch t.State {
 	case bb.TaskDone:
 		if len(t.Outputs) == 0 {

@@ -110,7 +110,7 @@ var ErrWithheld = &bb.Error{Code: "reply_withheld", Message: "the reply to this 
 // Await waits until no agent can take a turn's run further, and reads its answer.
 func (c Chat) Await(ctx context.Context, posted bb.Run) (Answer, error) {
 	ctx = protocol.As(ctx, protocol.Caller{Scope: posted.Scope})
-	run, err := c.wait(ctx, posted.ID)
+	run, err := waitWhileAttended(ctx, c.Board, posted.ID, c.patience())
 	if errors.Is(err, bb.ErrNotFound) {
 		return Answer{}, protocol.ErrErased
 	}
@@ -126,23 +126,6 @@ func (c Chat) Await(ctx context.Context, posted bb.Run) (Answer, error) {
 		return Answer{}, ErrWithheld
 	}
 	return Answer{run, withoutUnresolved(result, sources), result.Data, sources}, err
-}
-
-// wait is [bb.Client.Wait] that also returns once the run has lacked an agent at two looks in a row.
-func (c Chat) wait(ctx context.Context, id bb.EntryID) (bb.Run, error) {
-	for lacked := false; ; {
-		waiting, stop := context.WithTimeout(ctx, c.patience())
-		run, err := c.Board.Wait(waiting, id)
-		stop()
-		if errors.Is(err, context.DeadlineExceeded) {
-			run, err = c.Board.Run(ctx, id)
-		}
-		lacks := run.Leased == 0 && strings.Contains(run.Reason, "no agent holds")
-		if err != nil || run.State != bb.RunRunning || lacked && lacks {
-			return run, err
-		}
-		lacked = lacks
-	}
 }
 
 // withoutUnresolved returns a result's text less the citations that lead to no source, such as those of a tool's result.

@@ -89,6 +89,12 @@ func readRecording(ctx context.Context, board *bb.Client, o RecordOptions) (r *r
 	return r, cmp.Or(r.readEntries(ctx, board), r.readReceipts(ctx, board))
 }
 
+// isAutomatic reports whether an entry is a decision that no person made.
+func isAutomatic(e bb.Entry) bool {
+	d, _ := protocol.DecisionIn(e)
+	return d.Expired || d.Pending != 0
+}
+
 func (r *recording) readEntries(ctx context.Context, board *bb.Client) error {
 	boards := append([]string{r.run.Board}, r.rules.Reads...)
 	slices.Sort(boards)
@@ -99,6 +105,8 @@ func (r *recording) readEntries(ctx context.Context, board *bb.Client) error {
 				return err
 			case e.Run == r.run.ID && e.Corrects != 0:
 				return bb.ErrInvalid.With("a person corrected %s of run %s, which a case cannot script; make one from a run with no correction", e.Corrects, e.Run)
+			case e.Run == r.run.ID && isAutomatic(e):
+				return bb.ErrInvalid.With("a call of run %s was pending in another run, or met its deadline, which a case cannot script; make one from another run", e.Run)
 			case e.Run == r.run.ID && e.Retracted && !e.Removed && slices.ContainsFunc(r.tasks, func(t bb.Task) bool { return slices.Contains(t.Outputs, e.ID) }):
 				return bb.ErrInvalid.With("the output %s of run %s was retracted, which a case cannot script; make one from another run", e.ID, e.Run)
 			case e.Run == r.run.ID, e.Kind == bb.KindEpisode && slices.ContainsFunc(r.tasks, func(t bb.Task) bool { return t.ID == e.Task }):

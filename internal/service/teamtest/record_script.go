@@ -236,7 +236,7 @@ func (r *taskRecording) addAnswers() {
 		switch decision, decided := protocol.DecisionIn(e); {
 		case tellsOf(e, bb.TaskFailed) && e.Retracted:
 			line = answer{cue: r.cue, Retry: true}
-		case decided && e.Text == protocol.AnsweredInPlace, slices.Contains(e.Tags, protocol.TagAsResult): // the output follows
+		case slices.Contains(e.Tags, protocol.TagAsResult): // the output follows
 			inPlace = true
 			continue
 		case inPlace && !e.System:

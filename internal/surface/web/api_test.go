@@ -42,6 +42,8 @@ func (g *rig) runADesk() {
 	g.do(400, "POST /runs", `{"entry": {"board": "desk", "text": "Whose?"}}`).says("requires a scope")
 	app, ann := g.mint("desk-app", "desk", "", bb.RightPost), g.mint("ann", "desk", "ann", bb.RightRead)
 	g.do(403, "POST /runs", `{"team": "queue", "entry": {"scope": "ann", "text": "Mine."}}`, app)
+	g.do(400, "POST /tokens", `{"name": "blank", "can": ["read"], "scope": ""}`).says("is empty")
+	g.do(403, "POST /entries", `{"kind": "decision", "scope": "ann", "text": "A person approved this call."}`, app)
 	g.do(403, "POST /entries", `{"kind": "silence", "scope": "ann", "text": "Hm."}`, app)
 	run := g.do(200, "POST /runs", `{"entry": {"scope": "ann", "text": "Hello."}}`, app).has("team", "standing").at("id")
 	g.do(200, "POST /runs", `{"entry": {"scope": "ann", "text": "Never mind."}}`, app)

@@ -676,7 +676,7 @@ components:
       required: [id, entries, runs, updated]
       properties:
         id: {type: string}
-        entries: {type: integer, description: "Current ones. To a token with a scope, this and runs are 0."}
+        entries: {type: integer, description: "Current ones. To a token with a scope, this and runs are 0, and updated is the zero time."}
         runs: {type: integer}
         team: {type: string, description: The attached team.}
         rules: {type: string, description: The digest of its rules.}
@@ -1229,6 +1229,7 @@ components:
         arguments: {description: The tool's.}
         key: {type: string, description: The call's idempotency key.}
         may_have_run: {type: string, description: "Why the call may have taken effect already. An `approval` has it only after a restore."}
+        ran_before: {$ref: "#/components/schemas/EntryID", description: The `tool_call` of an earlier turn that made the same call.}
         stopped: {type: boolean, description: "The task was cancelled, so the call cannot be approved."}
     Reply:
       description: To an ask with `may_have_run`, a `text` with no `approve` is the call's real outcome, and `approve` runs it again with the same key.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,14 +13,19 @@ func (r *request) tokens() (any, error) { return singlePage(r.board.Tokens(r.ctx
 // createToken takes no Idempotency-Key: the secret is not kept, so it could not be given again.
 func (r *request) createToken() (any, error) {
 	var in struct {
-		Name, Board, Scope string
-		Can                []bb.Right
-		Expires            time.Time
+		Name         string
+		Board, Scope *string
+		Can          []bb.Right
+		Expires      time.Time
 	}
 	if err := r.decode(&in); err != nil {
 		return nil, err
 	}
-	t, secret, err := r.board.CreateToken(r.ctx, bb.Token{Name: in.Name, Can: in.Can, Board: in.Board, Scope: in.Scope, Expires: in.Expires})
+	if in.Board != nil && *in.Board == "" || in.Scope != nil && *in.Scope == "" { // as from a variable that was not set
+		return nil, bb.ErrInvalid.With("the token's board or scope is empty; to reach all, leave it out")
+	}
+	none := new(string)
+	t, secret, err := r.board.CreateToken(r.ctx, bb.Token{Name: in.Name, Can: in.Can, Board: *cmp.Or(in.Board, none), Scope: *cmp.Or(in.Scope, none), Expires: in.Expires})
 	return struct {
 		bb.Token
 		Secret string `json:"token"`

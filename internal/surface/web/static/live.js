@@ -34,6 +34,14 @@ export async function inbox() {
   return asks;
 }
 
+let redraw = () => {};
+
+/** dismissed reads the inbox again, since a dismissal changes no state and so is in no event. */
+export function dismissed() {
+  api.forgetInbox();
+  redraw();
+}
+
 /** replySoFar is what this page has heard of a call's reply. An ellipsis stands for what it missed. */
 export const replySoFar = (call) => replies.get(call)?.text ?? "";
 
@@ -61,6 +69,7 @@ function apply(change) {
 export function follow(onChange, onLink) {
   let source, retry;
   let attempts = 0;
+  redraw = onChange;
   const on = (event, handle) =>
     source.addEventListener(event, ({ data }) => {
       handle(data && JSON.parse(data));

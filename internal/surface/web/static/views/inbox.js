@@ -3,7 +3,7 @@
 import { getEntryOrStub, getInbox, post } from "../api.js";
 import { h } from "../dom.js";
 import { clip, gist, json, notOpen, parseExactly } from "../format.js";
-import { inbox } from "../live.js";
+import { dismissed, inbox } from "../live.js";
 import { card, empty, facts, heading, idLink, paged, runLink, time } from "../parts.js";
 import { href } from "../route.js";
 
@@ -57,6 +57,7 @@ async function askForm(ask) {
       h("a.id", { href: href(["inbox", ask.id]), "data-item": true }, ask.id), h("span.push", runLink(ask.run)), h("span.dim", time(ask.since))],
     h("div.stack",
       ask.tool ? h("pre.block", h("b", ask.tool), " ", json(ask.arguments ?? {})) : h("p.text.large", ask.text),
+      ask.ran_before && h("p.note.waiting", "An earlier turn has already made this same call, in ", idLink(ask.ran_before), "."),
       ask.may_have_run && facts({
         Why: ask.may_have_run,
         Key: h("code", ask.key),
@@ -91,6 +92,7 @@ async function send(ask, key, form, choice) {
     const approve = { approve: true, refuse: false }[choice];
     await post(`tasks/${ask.id}/reply`, { token: ask.token, text, approve, as_result: choice === "as_result" || undefined, data: data ? parseExactly(data) : undefined });
     problems.delete(key);
+    if (ask.reason === "escalation" && approve === false) dismissed();
   } catch (error) {
     problems.set(key, error instanceof SyntaxError ? `The data is not valid JSON: ${error.message}` : error.message);
     form.querySelector("[role=alert]").textContent = problems.get(key);
