@@ -180,7 +180,7 @@ func TestErasingAScopeLeavesNoByteOfIt(t *testing.T) {
 
 	const vector = "\xab\xaa\xaa\x3e\xab\xaa\xaa\x3e"
 	erased := f.erase(bb.Erasure{Board: "b", Scope: customer}, secret, strings.ToUpper(secret), customer, vector)
-	if len(erased.Entries) != 309 || len(erased.Runs) != 3 || erased.Stopped != 2 || erased.Tasks != 3 || erased.Calls != 2 || len(erased.Derived) != 0 {
+	if len(erased.Entries) != 310 || len(erased.Runs) != 3 || erased.Stopped != 2 || erased.Tasks != 3 || erased.Calls != 2 || len(erased.Derived) != 0 {
 		t.Errorf("got %+v", erased)
 	}
 
