@@ -50,7 +50,7 @@ type Ask struct {
 	// MayHaveRun says why the call may have taken effect already. An approval has it
 	// only if the board has since been restored from a backup.
 	MayHaveRun string `json:"may_have_run,omitempty"`
-	// RanBefore is the tool_call entry of an earlier turn that made the same call, as the model knew.
+	// RanBefore is the tool_call entry of another turn that has made the same call.
 	RanBefore EntryID `json:"ran_before,omitzero"`
 	// Stopped says that the task was cancelled during the call, so the call cannot be approved.
 	Stopped bool `json:"stopped,omitempty"`

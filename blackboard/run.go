@@ -138,6 +138,7 @@ type Run struct {
 	Serial     bool    `json:"serial,omitempty"`
 	HandedOver bool    `json:"handed_over,omitempty"` // it has an open escalation, which holds the later runs
 	OnHold     bool    `json:"on_hold,omitempty"`     // an earlier run is handed over
+	Rested     bool    `json:"rested,omitempty"`      // it has ended or waited for a person, so later runs may have gone ahead
 	Behind     EntryID `json:"behind,omitzero"`       // the run that holds it, or whose turn it waits for
 
 	// These are set on a rerun, which works the goal of RerunOf again and reuses what has not changed.

@@ -133,20 +133,35 @@ func (h *historyReader) cameWithLaterTurn(e bb.Entry) bool {
 }
 
 // addActionsOfLaterTurns tells a turn that has been overtaken what its role has done meanwhile, though not why.
-// A rerun is told nothing, so that its requests are those of the run in whose place it stands.
+// A rerun is told nothing, or every later action would change its requests.
 func (h *historyReader) addActionsOfLaterTurns() {
-	if h.run.RerunOf != 0 {
+	if !h.run.Rested || h.run.RerunOf != 0 {
 		return
 	}
-	step := schedule.Step{Tx: h.tx}
-	for later := range step.LaterTurns(h.run) {
-		for _, e := range step.ActionsOf(later) {
-			if h.recalls(e) && later.ReplacedBy == 0 {
-				e.Text, e.Data, e.Tags = "A later turn of this conversation has already made this call.", nil, []string{protocol.TagPending}
+	for later := range h.tx.RunsAfter(h.run.Board, h.run.Scope, h.run.ID) {
+		if later.ReplacedBy != 0 || later.Place() < h.run.ID {
+			continue
+		}
+		for _, e := range (schedule.Step{Tx: h.tx}).ActionsOf(later) {
+			if h.recalls(e) {
+				e.Text, e.Data, e.Tags = h.outcomeOfLater(e), nil, []string{protocol.TagPending}
 				h.pending = slices.Insert(h.pending, 0, e)
 			}
 		}
 	}
+}
+
+func (h *historyReader) outcomeOfLater(call bb.Entry) string {
+	for e := range h.tx.Children(call.Parent) {
+		switch {
+		case e.Kind != bb.KindToolResult || e.ID < call.ID || !slices.Contains(e.Tags, call.Tags[0]) || slices.Contains(e.Tags, protocol.TagUnknown):
+		case slices.Contains(e.Tags, protocol.TagReported):
+			return "A later turn of this conversation started this call, and a person found this outcome: " + e.Text
+		default:
+			return "A later turn of this conversation has already made this call."
+		}
+	}
+	return "A later turn of this conversation started this call, and its outcome is not known."
 }
 
 // addByID is add for an entry that need not be read if an episode covers it.
@@ -277,6 +292,8 @@ func decided(decision bb.Entry, call protocol.Approval, next bb.Entry) string {
 		return "A person approved this call, but it has not been run since."
 	case d.Approved:
 		return "A person approved this call."
+	case d.Duplicate:
+		return "Another turn had made this same call, and a person refused to repeat it."
 	case call.MayHaveRun != "":
 		return "This call may have taken effect, and a person refused to run it again."
 	}

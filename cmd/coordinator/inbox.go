@@ -86,6 +86,8 @@ func findAsk(ctx context.Context, board *bb.Client, id bb.TaskID) (bb.Ask, error
 func askSummary(a bb.Ask) string {
 	call := cli.OneLine(a.Tool, 0) + " " + string(cli.SafeJSON(a.Arguments))
 	switch {
+	case mayHaveRun(a) && a.RanBefore != 0:
+		return fmt.Sprintf("another turn made this call, in %s: %s", a.RanBefore, call)
 	case mayHaveRun(a):
 		return "this call may have run: " + call
 	case a.Reason == bb.AskApproval && a.RanBefore != 0:
@@ -142,7 +144,7 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 		fmt.Fprintf(&b, "%s %s asks you: %s", a.ID, a.Role, a.Text)
 	}
 	if a.RanBefore != 0 {
-		fmt.Fprintf(&b, "\nAn earlier turn has already made this same call, in %s.", a.RanBefore)
+		fmt.Fprintf(&b, "\nAnother turn has already made this same call, in %s.", a.RanBefore)
 	}
 	if !a.Deadline.IsZero() {
 		fmt.Fprintf(&b, "\nIts deadline is %s.", formatTime(a.Deadline))

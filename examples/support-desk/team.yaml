@@ -27,7 +27,8 @@ roles:
     constraints: [Say that a refund is paid only if the refund tool said so.]
     rules:
       - {if: you use a source, then: put its id in square brackets at the end of the sentence}
-      - {if: the customer asks for a person, then: "reply CANNOT: the customer asks for a person"}
+      - {if: the customer asks again for a refund that is pending, then: say that it is still pending}
+      - {if: the customer asks to talk to a human, then: "reply CANNOT: the customer wants a human"}
     task: Reply briefly to the customer's newest message, which is the ENTRY.
     sees: {kinds: [passage]}
     tools: [refund]

@@ -146,7 +146,9 @@ func asResult(note bb.Entry) bb.Entry {
 	case note.Kind == bb.KindDecision:
 		mayHaveRun := slices.Contains(note.Tags, protocol.TagUnknown)
 		d, _ := protocol.DecisionIn(note)
-		note.Text, note.Data = view.Prompt("tool-denied", map[string]any{"Said": note.Text, "MayHaveRun": mayHaveRun, "Pending": d.Pending != 0, "Expired": d.Expired}), nil
+		note.Text, note.Data = view.Prompt("tool-denied", map[string]any{
+			"Said": note.Text, "MayHaveRun": mayHaveRun, "Pending": d.Pending != 0, "Expired": d.Expired, "Duplicate": d.Duplicate,
+		}), nil
 	case slices.Contains(note.Tags, protocol.TagReported):
 		note.Text = view.Prompt("tool-reported", note.Text)
 	}

@@ -107,6 +107,7 @@ func TestATurnThatIsRetriedDoesNotRepeatALaterOnesAction(t *testing.T) {
 	s.say(0, 2, "again-refund")
 
 	s.run("retry", first.id(), "--team", "team.yaml")
+	s.run("prune", "--older-than", "1ns")
 	asked := s.ends(3, 1, "run", "--team", "team.yaml", "--resume", first.id()) // This model takes no hint.
 	match(t, s.model.Requests()[2].Prompt(), `pay \{"amount":5\}.*A later turn of this conversation has already made this call`)
 	match(t, asked.Inbox[0].MayHaveRun, "another turn of this conversation, run e2, has made this same call")

@@ -42,7 +42,16 @@ func (r *run) checkInPlace(t bb.Task, said bb.Entry) (bb.Entry, error) {
 // noteInPlace records which ask the words answer, so that a rerun can keep them.
 func (r *run) noteInPlace(t bb.Task, said bb.Entry) {
 	said.Kind, said.Tags = bb.KindGuidance, []string{protocol.TagAsResult}
-	r.keepGuidance(t, said, inPlaceOfRole)
+	r.keepGuidance(r.withWholeReason(t), said, inPlaceOfRole)
+}
+
+// withWholeReason adds its call's arguments to the reason of a task that waits for approval, to tell that ask from its others.
+func (r *run) withWholeReason(t bb.Task) bb.Task {
+	if t.State == bb.TaskWaiting {
+		call, _ := r.pendingCall(t)
+		t.Reason = "a call of " + protocol.CallTitle(call.Tool, call.Arguments)
+	}
+	return t
 }
 
 // completeInPlace is complete for one output that a person wrote, and signs.

@@ -32,10 +32,8 @@ func (r *run) park(t bb.Task, call protocol.Approval) error {
 		return bb.ErrInvalid.With("an approval needs a key and the name of its tool")
 	}
 	isNew := call.MayHaveRun == "" && !call.Saved
-	if same, unseen := r.sameAction(t, call, true); isNew && unseen {
+	if same, unseen := r.sameAction(t, call); isNew && unseen {
 		call.MayHaveRun = ranElsewhere(same)
-	} else {
-		call.RanBefore = same.ID
 	}
 	data, _ := plainjson.Marshal(call) // it came from JSON
 	e := bb.Entry{Kind: bb.KindApproval, Title: call.Tool, Data: data, Author: t.Role, VisibleTo: []string{t.Role}}
@@ -113,7 +111,11 @@ func (s Step) pendingCall(t bb.Task) (call protocol.Approval, note bb.Entry) {
 func (s Step) describeCall(ask *bb.Ask, t bb.Task) {
 	call, note := s.pendingCall(t)
 	ask.Reason, ask.Since, ask.Text, ask.Stopped = bb.AskApproval, note.Time, waitsFor(call), t.State == bb.TaskCancelled
-	ask.Tool, ask.Arguments, ask.Key, ask.MayHaveRun, ask.RanBefore = call.Tool, call.Arguments, call.Key, call.MayHaveRun, call.RanBefore
+	ask.Tool, ask.Arguments, ask.Key, ask.MayHaveRun = call.Tool, call.Arguments, call.Key, call.MayHaveRun
+	if r := s.run(t.Run); r != nil {
+		same, _ := r.sameAction(t, call)
+		ask.RanBefore = same.ID
+	}
 	if call.MayHaveRun != "" {
 		ask.Reason = bb.AskUnknown
 	} else if note.ID <= s.Tx.Restored() {
@@ -141,7 +143,7 @@ func (r *run) decide(t bb.Task, ask bb.Ask, said bb.Entry, approve *bool) error 
 		return bb.ErrInvalid.With("task %s was cancelled, so it runs nothing again; give the call's outcome as text, or refuse", t.ID)
 	default:
 		said.Kind, said.Title = bb.KindDecision, ask.Tool
-		said.Data, _ = plainjson.Marshal(protocol.Decision{Key: ask.Key, Approved: *approve}) // a string and a boolean
+		said.Data, _ = plainjson.Marshal(protocol.Decision{Key: ask.Key, Approved: *approve, Duplicate: ask.RanBefore != 0}) // plain fields
 	}
 	if err := said.Validate(); err != nil {
 		return err

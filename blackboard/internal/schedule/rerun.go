@@ -240,7 +240,7 @@ func (r *run) repliesTo(t bb.Task) int {
 
 // keepAnswerInPlace completes a task that needs a person with what a person answered in its place before, if any did.
 func (r *run) keepAnswerInPlace(t bb.Task) bool {
-	said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, r.repliesTo(t), guidanceTitle(inPlaceOfRole, t))
+	said, dismissed, found := provenance.KeptGuidance(r.Tx, r.Run, t, r.repliesTo(t), guidanceTitle(inPlaceOfRole, r.withWholeReason(t)))
 	if !found || dismissed {
 		return false
 	}

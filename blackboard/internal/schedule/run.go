@@ -74,6 +74,7 @@ func (r *run) save() {
 func (r *run) put() {
 	r.keepReplies()
 	r.HandedOver = r.Serial && r.rules.Handover && !store.IsWorking(r.Run) && r.openEscalation() != 0
+	r.Rested = r.Rested || r.Serial && !store.IsWorking(r.Run) && r.Queued == 0
 	r.OnHold = r.Queued > 0 && r.isHeld()
 	switch {
 	case r.Ended():

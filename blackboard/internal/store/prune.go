@@ -248,15 +248,24 @@ func (p *plan) add(tx *Tx, e bb.Entry) {
 
 // runsNeededBy returns the other runs of a goal that must stay as long as the run of a first entry does: its reruns,
 // and the earlier runs that took an action or that no rerun has yet replaced. Or a later rerun could repeat that action.
+// For the same reason, a turn that may yet go on needs the later turns that took one.
 func (tx *Tx) runsNeededBy(e bb.Entry) []bb.EntryID {
 	if e.ID != e.Run {
 		return nil
 	}
 	run, _ := tx.Run(e.ID)
-	return append(slices.DeleteFunc(run.Replaces, func(id bb.EntryID) bool {
+	needed := append(slices.DeleteFunc(slices.Clone(run.Replaces), func(id bb.EntryID) bool {
 		earlier, _ := tx.Run(id)
 		return earlier.Actions == 0 && earlier.ReplacedBy != 0
 	}), run.LastRerun, run.ReplacedBy)
+	if run.Serial && run.State != bb.RunDone && run.State != bb.RunCancelled {
+		for later := range tx.RunsAfter(run.Board, run.Scope, run.Place()) {
+			if later.Actions > 0 {
+				needed = append(needed, later.ID)
+			}
+		}
+	}
+	return needed
 }
 
 // keep sets inUse on a group and all that it needs.

@@ -61,9 +61,6 @@ type Approval struct {
 	// Saved says that the call would not run, since a rerun has its result from an earlier run.
 	Saved bool `json:"saved,omitempty"`
 
-	// RanBefore, which the coordinator sets, is the tool_call of an earlier turn that made the same call.
-	RanBefore bb.EntryID `json:"ran_before,omitzero"`
-
 	// Deadline is how long a person has to decide, after which the call is refused. Zero means for ever.
 	Deadline time.Duration `json:"deadline,omitempty"`
 }
@@ -72,6 +69,8 @@ type Approval struct {
 type Decision struct {
 	Key      string `json:"key"`
 	Approved bool   `json:"approved"`
+	// Duplicate says that another turn had made the same call, and the person was shown that.
+	Duplicate bool `json:"duplicate,omitempty"`
 
 	// The coordinator refuses a call itself if its deadline has passed, or if another task has the same one pending.
 	// In that case there is no Approval, so the decision has its Resume.

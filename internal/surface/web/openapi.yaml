@@ -952,6 +952,7 @@ components:
         serial: {type: boolean, description: "It takes turns with the other runs of its team, board and scope."}
         behind: {$ref: "#/components/schemas/EntryID", description: "The run whose turn it waits for, or that holds it."}
         handed_over: {type: boolean, description: "It has an open escalation, which holds the later runs."}
+        rested: {type: boolean, description: "It has ended or waited for a person, so later runs may have gone ahead."}
         on_hold: {type: boolean, description: An earlier run is handed over.}
         unwoken: {$ref: "#/components/schemas/EntryIDs", description: Entries whose tasks a limit prevented.}
         dropped: {$ref: "#/components/schemas/EntryIDs", description: "What people had written, and a correction or retry retracted with the work that it stood on."}
@@ -1229,7 +1230,7 @@ components:
         arguments: {description: The tool's.}
         key: {type: string, description: The call's idempotency key.}
         may_have_run: {type: string, description: "Why the call may have taken effect already. An `approval` has it only after a restore."}
-        ran_before: {$ref: "#/components/schemas/EntryID", description: The `tool_call` of an earlier turn that made the same call.}
+        ran_before: {$ref: "#/components/schemas/EntryID", description: The `tool_call` of another turn that has made the same call.}
         stopped: {type: boolean, description: "The task was cancelled, so the call cannot be approved."}
     Reply:
       description: To an ask with `may_have_run`, a `text` with no `approve` is the call's real outcome, and `approve` runs it again with the same key.

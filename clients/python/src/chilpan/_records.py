@@ -239,7 +239,7 @@ class Ask(BaseModel, frozen=True):
     may_have_run: str = ""
     """Why the call may have taken effect already. An approval has it only after a restore."""
     ran_before: str | None = None
-    """The `tool_call` entry of an earlier turn that made the same call."""
+    """The `tool_call` entry of another turn that has made the same call."""
     stopped: bool = False
     """The task was cancelled, so the call cannot be approved."""
 
