@@ -128,6 +128,15 @@ def test_a_misspelt_name_is_logged(site, caplog, team, role, warning):
     site.until(lambda: warning in caplog.text)
 
 
+def test_a_worker_needs_only_the_right_to_work_its_board(site, client):
+    site.attach()
+    worker = chilpan.Worker("t", client=chilpan.Client(site.url, token=client.create_token("w", ["work"], board="b")))
+    worker.role("r")(lambda job: job.entry.text.upper())
+    site.start(worker)
+    site.until(lambda: worker._warned is None)  # it has been idle
+    assert client.run("hello", board="b").result.text == "HELLO"
+
+
 def test_a_run_of_a_team_file(site, client, tmp_path, monkeypatch):
     file = tmp_path / "-팀.yaml"
     file.write_text(

@@ -141,7 +141,13 @@ class Worker:
 
     def _check_names(self) -> None:
         """Warns of a name that may be misspelt. It is no error, since the team's first run may be yet to come."""
-        if self._warned is None or not (queues := self._api.once("GET", "/queues")["items"]):
+        try:
+            if self._warned is None or not (queues := self._api.once("GET", "/queues")["items"]):
+                return
+        except Error as error:
+            if error.code != "forbidden":
+                raise
+            self._warned = None  # its token may not see the names of all teams
             return
         if roles := sorted(queue["role"] for queue in queues if queue["team"] == self._team):
             unknown = [name for name in self._functions if name not in roles]
