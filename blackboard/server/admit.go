@@ -50,6 +50,8 @@ func (v *viewer) admitUntrusted(e *bb.Entry) error {
 		return v.refuse("a playbook instructs roles, so %s must post it; use another kind", trusted)
 	case e.Pinned || e.System || e.Parent != 0:
 		return v.refuse("only %s may post an entry that is pinned, a system entry or beneath another", trusted)
+	case found && old.Current() && protected && signed:
+		return v.refuse("key %q names an entry that token %s did not post, and it may replace only its own; use another key", e.Key, v.Name)
 	case found && old.Current() && protected:
 		return v.refuse("key %q names an entry that only %s may replace; use another key", e.Key, trusted)
 	case signed && (slices.Contains(recordKinds, e.Kind) || v.isTeamsOwn(e.Board, e.Kind)):

@@ -2,14 +2,12 @@ package server
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/index"
 	"github.com/chilpan/chilpan/blackboard/internal/provenance"
-	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -132,38 +130,6 @@ func (h *historyReader) cameWithLaterTurn(e bb.Entry) bool {
 	return e.Kind == protocol.KindChatMessage && provenance.HiddenFrom(h.tx, h.run)(e)
 }
 
-// addActionsOfLaterTurns tells a turn that has been overtaken what its role has done meanwhile, though not why.
-// A rerun is told nothing, or every later action would change its requests.
-func (h *historyReader) addActionsOfLaterTurns() {
-	if !h.run.Rested || h.run.RerunOf != 0 {
-		return
-	}
-	for later := range h.tx.RunsAfter(h.run.Board, h.run.Scope, h.run.ID) {
-		if later.ReplacedBy != 0 || later.Place() < h.run.ID {
-			continue
-		}
-		for _, e := range (schedule.Step{Tx: h.tx}).ActionsOf(later) {
-			if h.recalls(e) {
-				e.Text, e.Data, e.Tags = h.outcomeOfLater(e), nil, []string{protocol.TagPending}
-				h.pending = slices.Insert(h.pending, 0, e)
-			}
-		}
-	}
-}
-
-func (h *historyReader) outcomeOfLater(call bb.Entry) string {
-	for e := range h.tx.Children(call.Parent) {
-		switch {
-		case e.Kind != bb.KindToolResult || e.ID < call.ID || !slices.Contains(e.Tags, call.Tags[0]) || slices.Contains(e.Tags, protocol.TagUnknown):
-		case slices.Contains(e.Tags, protocol.TagReported):
-			return "A later turn of this conversation started this call, and a person found this outcome: " + e.Text
-		default:
-			return "A later turn of this conversation has already made this call."
-		}
-	}
-	return "A later turn of this conversation started this call, and its outcome is not known."
-}
-
 // addByID is add for an entry that need not be read if an episode covers it.
 func (h *historyReader) addByID(id bb.EntryID) {
 	if !h.listed[id] && !h.addEpisodeOf(id) {
@@ -252,106 +218,4 @@ func (h *historyReader) addRun(run bb.Run) {
 		first.Title = strings.TrimSpace(first.Title + " " + unfinished[run.State])
 		h.add(first)
 	}
-}
-
-var callKinds = []string{bb.KindToolCall, bb.KindToolResult, bb.KindApproval, bb.KindDecision}
-
-// addNote adds a system entry in words that a later turn can read. next is its task's next note
-// of a call, if there is one. A call or an approval that has a next note is left to that one to tell of.
-func (h *historyReader) addNote(e, next bb.Entry) {
-	switch asksOrActs := e.Kind == bb.KindApproval || protocol.IsAction(e); {
-	case !access.OpenTo(e, h.reader.Role):
-		if asksOrActs && (next.ID == 0 || e.Kind == bb.KindToolCall) {
-			h.addCallOfOther(e, next)
-		}
-	case e.Kind == bb.KindNotice, e.Kind == bb.KindGuidance && !slices.Contains(e.Tags, protocol.TagAsResult):
-		h.add(e)
-	case e.Kind == bb.KindToolResult:
-		if limit := h.q.ResultBytes; limit > 0 && len(e.Text) > limit {
-			e.Text = strings.ToValidUTF8(e.Text[:limit], "") + " […]"
-		}
-		h.add(e)
-	case e.Kind == bb.KindDecision && len(e.Cites) > 0:
-		asked, _ := h.tx.Entry(e.Cites[0])
-		call := callOf(asked)
-		e.Title, e.Text = protocol.CallTitle(call.Tool, call.Arguments), decided(e, call, next)+" "+e.Text
-		e.Data, e.Cites = nil, nil
-		h.add(e)
-	case asksOrActs && next.ID == 0:
-		call := callOf(e)
-		e.Title, e.Data = protocol.CallTitle(call.Tool, call.Arguments), nil
-		h.addUnsettled(e, call)
-	}
-}
-
-func decided(decision bb.Entry, call protocol.Approval, next bb.Entry) string {
-	switch d, _ := protocol.DecisionIn(decision); {
-	case d.Expired:
-		return "This call did not run."
-	case d.Approved && next.ID == 0:
-		return "A person approved this call, but it has not been run since."
-	case d.Approved:
-		return "A person approved this call."
-	case d.Duplicate:
-		return "Another turn had made this same call, and a person refused to repeat it."
-	case call.MayHaveRun != "":
-		return "This call may have taken effect, and a person refused to run it again."
-	}
-	return "A person refused this call, so it did not run."
-}
-
-// addUnsettled adds the note of a call that has no result. It is pending while its task is open.
-func (h *historyReader) addUnsettled(e bb.Entry, call protocol.Approval) {
-	task, _ := h.tx.Task(e.Task)
-	switch {
-	case call.MayHaveRun != "":
-		e.Text = "This call was started, and its outcome is not known. It may have taken effect."
-	case task.State.Open():
-		e.Text = "This call has not run. It is pending: it still waits for a person's approval."
-	default:
-		e.Text = "This call never ran, since its turn ended before anyone approved it."
-	}
-	if task.State.Open() {
-		e.Tags = []string{protocol.TagPending}
-		h.pending = append(h.pending, e)
-	} else if access.OpenTo(e, h.reader.Role) {
-		h.add(e)
-	} else {
-		h.past = append(h.past, e)
-	}
-}
-
-// addCallOfOther tells of another role's action, or of its wait for approval, if the task may see what
-// that role writes. It gives the tool's name and how the call went, but no arguments and no result.
-func (h *historyReader) addCallOfOther(e, next bb.Entry) {
-	run, _ := h.tx.Run(e.Run)
-	on, _ := h.tx.Entry(e.Parent)
-	if !access.OpenTo(schedule.Audience(h.tx.Rules(run.Rules).Role(e.Author), on), h.reader.Role) {
-		return
-	}
-	call := callOf(e)
-	e.Title, e.Data, e.Tags = call.Tool+", by "+e.Author, nil, nil
-	switch {
-	case next.ID == 0:
-		h.addUnsettled(e, call)
-		return
-	case next.Kind == bb.KindApproval: // which tells of it
-		return
-	case next.Kind != bb.KindToolResult || slices.Contains(next.Tags, protocol.TagReported):
-		e.Text = "This call was started, and a person has looked into its outcome. It may have taken effect."
-	case slices.Contains(next.Tags, protocol.TagFailed):
-		e.Text = "This call failed."
-	default:
-		e.Text = "This call ran, and reported no error."
-	}
-	h.past = append(h.past, e)
-}
-
-// callOf returns the call of a tool_call or an approval entry.
-func callOf(e bb.Entry) (call protocol.Approval) {
-	if e.Kind == bb.KindToolCall {
-		return protocol.Approval{Tool: e.Text, Arguments: e.Data, MayHaveRun: "it was started"}
-	}
-	_ = json.Unmarshal(e.Data, &call) // the coordinator wrote it
-	return call
 }

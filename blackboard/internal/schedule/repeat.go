@@ -38,7 +38,7 @@ func (s Step) callsOf(run bb.Run) (notes []bb.Entry) {
 // model asked for the call without having been shown that action.
 // A rerun finds none for a call that its own goal has made, whose result it reuses.
 func (r *run) sameAction(t bb.Task, call protocol.Approval) (same bb.Entry, unseen bool) {
-	if !r.Serial {
+	if !r.Serial && r.Scope == "" { // then the runs are no conversation
 		return same, false
 	}
 	on, _ := r.Tx.Entry(t.Entry)
@@ -93,7 +93,10 @@ func ranElsewhere(same bb.Entry) string {
 // checkAction refuses to start an action that another turn has taken meanwhile, unless a person has approved it since.
 // The inbox showed them that action.
 func (r *run) checkAction(t bb.Task, note bb.Entry) error {
-	if !r.Rested && r.RerunOf == 0 { // No other turn has worked since this one's began.
+	switch {
+	case r.Serial && !r.Rested && r.RerunOf == 0: // No other turn has worked since this one's began.
+		return nil
+	case !r.Serial && (t.Token == 1 || !hasKind(r.notes(t), bb.KindDecision)): // Runs that go side by side are checked only for what a person approved.
 		return nil
 	}
 	same, unseen := r.sameAction(t, protocol.Approval{Tool: note.Text, Arguments: note.Data})

@@ -141,7 +141,10 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
 			allowed = append(allowed, method)
 		}
 	}
-	if allowed == nil {
+	if allowed == nil && strings.HasPrefix(r.URL.Path, chatRoot+"/") {
+		refuse(w, r, bb.ErrNotFound.With("there is no route %.80q; of OpenAI's API, this server has /v1/chat/completions and /v1/models", r.URL.Path))
+		return
+	} else if allowed == nil {
 		refuse(w, r, bb.ErrNotFound.With("there is no route %.80q; see %s/openapi.yaml", r.URL.Path, apiRoot))
 		return
 	}
