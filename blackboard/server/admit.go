@@ -71,12 +71,13 @@ var recordKinds = []string{
 // outside. It is meant to be given a goal, and whatever wakes it if it writes all of those kinds itself.
 func (v *viewer) isTeamsOwn(board, kind string) bool {
 	b, _ := v.tx.Board(board)
-	var writes, wakes []string
-	for _, role := range v.tx.Rules(b.Rules).Roles {
-		writes, wakes = append(writes, role.Writes), append(wakes, role.When...)
-	}
-	if kind != bb.KindGoal && postsKind(v.tx.Rules(b.Rules), kind) || kind == bb.KindDecision && b.Rules != "" {
+	rules := v.tx.Rules(b.Rules)
+	if kind != bb.KindGoal && postsKind(rules, kind) || kind == bb.KindDecision && b.Rules != "" {
 		return true
+	}
+	var writes, wakes []string
+	for _, role := range rules.Roles {
+		writes, wakes = append(writes, role.Writes), append(wakes, role.When...)
 	}
 	fromOutside := func(kind string) bool { return kind == bb.KindGoal || !slices.Contains(writes, kind) }
 	return !fromOutside(kind) && (!slices.Contains(wakes, kind) || slices.ContainsFunc(wakes, fromOutside))

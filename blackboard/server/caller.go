@@ -165,14 +165,7 @@ func (c *caller) confine(board, scope *string) error {
 }
 
 // checkBoard refuses a board that is not the caller's, whether or not it exists.
-func (c *caller) checkBoard(names ...string) error {
-	for _, name := range names {
-		if err := c.confine(&name, new(string)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (c *caller) checkBoard(name string) error { return c.confine(&name, new(string)) }
 
 // checkWholeBoard refuses a caller what concerns a whole board, unless it reaches every scope of it.
 func (c *caller) checkWholeBoard(name string) error {

@@ -3,7 +3,6 @@ package server
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
@@ -24,8 +23,8 @@ func (h *historyReader) addNote(e, next bb.Entry) {
 	case e.Kind == bb.KindNotice, e.Kind == bb.KindGuidance && !slices.Contains(e.Tags, protocol.TagAsResult):
 		h.add(e)
 	case e.Kind == bb.KindToolResult:
-		if limit := h.q.ResultBytes; limit > 0 && len(e.Text) > limit {
-			e.Text = strings.ToValidUTF8(e.Text[:limit], "") + " […]"
+		if h.q.ResultBytes > 0 {
+			e.Text = clip(e.Text, h.q.ResultBytes)
 		}
 		h.add(e)
 	case e.Kind == bb.KindDecision && len(e.Cites) > 0:

@@ -33,13 +33,18 @@ func addLater(tx *store.Tx, v *viewer, ask *bb.Ask) {
 		if ask.MoreLater = len(ask.Later) == laterMessages; ask.MoreLater {
 			break
 		}
-		text := first.Content()
-		if len(text) > laterBytes {
-			text = strings.ToValidUTF8(text[:laterBytes], "") + " […]"
-		}
+		text := clip(first.Content(), laterBytes)
 		ask.Later = append(ask.Later, bb.Entry{
 			ID: first.ID, Board: first.Board, Scope: first.Scope, Run: first.Run, Kind: first.Kind, Author: first.Author, Time: first.Time, Seq: first.Seq, Text: text,
 		})
 	}
 	slices.Reverse(ask.Later)
+}
+
+// clip cuts a text that is over limit bytes, between characters, and marks the cut.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + " […]"
 }

@@ -71,8 +71,9 @@ func (a *app) createToken() *cobra.Command {
 			for _, right := range can {
 				t.Can = append(t.Can, bb.Right(strings.TrimSpace(right)))
 			}
-			if t.Name = args[0]; t.Validate() != nil {
-				return t.Validate()
+			t.Name = args[0]
+			if err := t.Validate(); err != nil {
+				return err
 			}
 			return a.write(cmd, func(ctx context.Context, board *bb.Client) error {
 				if lifetime > 0 {

@@ -32,8 +32,10 @@ func (r *run) park(t bb.Task, call protocol.Approval) error {
 		return bb.ErrInvalid.With("an approval needs a key and the name of its tool")
 	}
 	isNew := call.MayHaveRun == "" && !call.Saved
-	if same, unseen := r.sameAction(t, call); isNew && unseen {
-		call.MayHaveRun = ranElsewhere(same)
+	if isNew {
+		if same, unseen := r.sameAction(t, call); unseen {
+			call.MayHaveRun = ranElsewhere(same)
+		}
 	}
 	data, _ := plainjson.Marshal(call) // it came from JSON
 	e := bb.Entry{Kind: bb.KindApproval, Title: call.Tool, Data: data, Author: t.Role, VisibleTo: []string{t.Role}}

@@ -68,9 +68,10 @@ func (s Step) Reply(reply bb.Reply) error {
 		return bb.ErrNotFound.With("there is no task %s; see what waits with: coordinator inbox", reply.Task)
 	}
 	ask, err := s.Ask(t)
-	if d, refusal := s.lastDecision(t); err != nil && d.Expired {
-		return bb.ErrConflict.With("the deadline of task %s has passed, so its call was refused at %s", t.ID, refusal.Time.Format(time.RFC3339))
-	} else if err != nil {
+	if err != nil {
+		if d, refusal := s.lastDecision(t); d.Expired {
+			return bb.ErrConflict.With("the deadline of task %s has passed, so its call was refused at %s", t.ID, refusal.Time.Format(time.RFC3339))
+		}
 		return err
 	}
 	if reply.Token != 0 && reply.Token != ask.Token {

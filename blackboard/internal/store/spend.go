@@ -2,7 +2,6 @@ package store
 
 import (
 	"iter"
-	"slices"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -57,8 +56,4 @@ func (tx *Tx) ScopeTallies(board string) iter.Seq[Tally] {
 }
 
 // DropTallies removes all the tallies of a board.
-func (tx *Tx) DropTallies(board string) {
-	for _, k := range slices.Collect(tx.keys(spending, key(board), key(board))) {
-		tx.put(spending, slices.Clone(k), nil)
-	}
-}
+func (tx *Tx) DropTallies(board string) { tx.removePrefix(spending, key(board)) }

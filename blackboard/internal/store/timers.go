@@ -93,20 +93,17 @@ func (tx *Tx) TimersArmedBy(e bb.Entry) []bb.ArmedTimer {
 	return slices.DeleteFunc(tx.scopeTimers(e.Board, e.Scope), func(t bb.ArmedTimer) bool { return t.Since != e.ID })
 }
 
-// ForgetTimers removes every timer that an entry of a scope has armed, and returns how many
-// there were. Cron timers stay: they belong to the board.
-func (tx *Tx) ForgetTimers(board, scope string) (n int) {
+// ForgetTimers removes every timer that an entry of a scope has armed. Cron timers stay: they belong to the board.
+func (tx *Tx) ForgetTimers(board, scope string) {
 	for _, t := range tx.scopeTimers(board, scope) {
 		if t.Since != 0 {
 			tx.Disarm(board, scope, t.Name)
-			n++
 		}
 	}
 	if p := tx.TimerPlan(board); p.Cleared != "" { // it may name the scope
 		p.Cleared = ""
 		tx.PutTimerPlan(p)
 	}
-	return n
 }
 
 // ForgetTimersOf removes the timers whose wait an entry started.
