@@ -5,13 +5,12 @@ package agent_test
 import (
 	"fmt"
 	"math"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/nettest"
 )
 
 var cachingModels = map[string]llmtest.Model{
@@ -68,9 +67,7 @@ func TestInstructionsAreCachedOnlyOnceTheyRepeat(t *testing.T) {
 }
 
 func TestARequestThatWasNeverSentCostsNothing(t *testing.T) {
-	closed := httptest.NewServer(http.NotFoundHandler())
-	closed.Close()
-	w := newWorld(t, solo(`attempts: 1, model: {base_url: "`+closed.URL+`", price: {input: 1, output: 1}}, writes: {kind: answer}`), says())
+	w := newWorld(t, solo(`attempts: 1, model: {base_url: "http://`+nettest.Refusing(t)+`", price: {input: 1, output: 1}}, writes: {kind: answer}`), says())
 	if run := w.run("Go.", bb.RunFailed, "cannot reach"); run.Usage != (bb.Usage{Calls: 3}) {
 		t.Errorf("the run used %+v", run.Usage)
 	}

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/nettest"
 )
 
 const apiKey = "sk-test-0123456789abcdef"
@@ -82,27 +82,14 @@ func TestRefusedKey(t *testing.T) {
 }
 
 func TestUnreachableEndpoint(t *testing.T) {
-	s, address := newSite(t), closedPort(t)
+	s, address := newSite(t), nettest.Refusing(t)
 	s.write("team.yaml", "name: one\nresult: answer\nroles:\n  writer: {when: {kind: goal}, task: Answer., attempts: 1, writes: {kind: answer}}\n")
 	s.with("OPENAI_BASE_URL=http://"+address+"/v1").start("coordinator", "run", "--team", "team.yaml", "Anything?").
 		exits(1).says(`^run e1 failed.*` + address).says("refused")
 }
 
 func TestUnreachableNATS(t *testing.T) {
-	s, address := newSite(t), closedPort(t)
+	s, address := newSite(t), nettest.Refusing(t)
 	s.start("coordinator", "serve", "--server", "nats://"+address).exits(1).says("connect to NATS at nats://" + address)
 	s.start("coordinator", "boards", "--server", "nats://secret@"+address).exits(1).says("no coordinator answers.* at nats://" + address)
-}
-
-// closedPort returns a loopback address that refuses connections. It is the near end
-// of a connection of the test's own, so no other program can take it meanwhile.
-func closedPort(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	t.Cleanup(func() { listener.Close() })
-	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
-	conn, err := dialer.Dial("tcp", listener.Addr().String())
-	must(t, err)
-	t.Cleanup(func() { conn.Close() })
-	return conn.LocalAddr().String()
 }

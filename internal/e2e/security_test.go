@@ -23,6 +23,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/nettest"
 )
 
 const echoTeam = `name: echo
@@ -119,9 +120,9 @@ roles:
 	said := run.stderr.String() + s.run("ls", "--json") + s.run("tasks", "--json") + s.run("show", "c1", "--json") + s.run("show", "c2", "--json")
 	match(t, said, `You sent Bearer`)
 	match(t, said, `\[\$DB_PASSWORD\]\[\]\[\]`)
-	for _, url := range []string{"nats://me:%s@127.0.0.1:1", "nats://me:/%s%%zz@127.0.0.1:1", "%s@127.0.0.1:1,nats://%[1]s@127.0.0.1:1"} {
+	for _, url := range []string{"nats://me:%s@%s", "nats://me:/%s%%zz@%s", "%s@%s,nats://%[1]s@%[2]s"} {
 		for _, command := range []string{"serve", "--help"} {
-			p := s.with("NATS_URL="+fmt.Sprintf(url, secret)).start("coordinator", command).exits(map[string]int{"serve": 1}[command])
+			p := s.with("NATS_URL="+fmt.Sprintf(url, secret, nettest.Refusing(t))).start("coordinator", command).exits(map[string]int{"serve": 1}[command])
 			said += p.stderr.String() + p.stdout.String()
 		}
 	}

@@ -4,21 +4,19 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/lib/nettest"
 )
 
 func TestStoppedServerIsUnreachable(t *testing.T) {
-	server := httptest.NewServer(http.NotFoundHandler())
-	server.Close()
-	url := strings.Replace(server.URL, "//", "//me:hunter2@", 1) + "/v1?key=hunter2"
-	_, err := connect(t, url, llm.Config{}).Send(t.Context(), hello)
-	wantFailure(t, err, llm.Unreachable, "cannot reach "+server.URL+"/v1: connection refused")
+	address := nettest.Refusing(t)
+	_, err := connect(t, "http://me:hunter2@"+address+"/v1?key=hunter2", llm.Config{}).Send(t.Context(), hello)
+	wantFailure(t, err, llm.Unreachable, "cannot reach http://"+address+"/v1: connection refused")
 }
 
 func TestTimeoutEndsASilentCall(t *testing.T) {
