@@ -33,6 +33,8 @@ func (r request) say(in protocol.Saying) (bb.Run, error) {
 	id, err := write(r, func(s schedule.Step) (bb.EntryID, error) {
 		if in.Resent {
 			switch run, found := earlierTry(s, in); {
+			case found && in.Scope == "": // it may be the run of another customer who said the same
+				return 0, protocol.ErrMaybeTwice
 			case found && run.State != bb.RunRunning && s.Now.Sub(run.Updated) > resendPause:
 				return 0, protocol.ErrMaybeTwice
 			case found:

@@ -33,7 +33,7 @@ var (
 	ErrNoTeam     = &bb.Error{Code: "model_not_found", Message: "there is no such board with a team attached"}
 	ErrNoAgent    = &bb.Error{Code: "no_agent", Message: "no agent is connected, so the message was not posted; send it again later"}
 	ErrKeyReused  = &bb.Error{Code: "idempotency_key_reused", Message: "this Idempotency-Key was used with other messages; give each new message a new key"}
-	ErrMaybeTwice = &bb.Error{Code: "maybe_repeated", Message: "this may be a repeat of a message that was already dealt with, so it was not posted; if it is new, send it again"}
+	ErrMaybeTwice = &bb.Error{Code: "maybe_repeated", Message: "this may be a repeat of a message that was already received, so it was not posted; if it is new, send it again"}
 	ErrErased     = &bb.Error{Code: "erased", Message: "this part of the conversation has been erased"}
 )
 

@@ -59,35 +59,48 @@ func TestAKeyFetchesWhatAPersonAnsweredLater(t *testing.T) {
 	g.chat(200, ask("desk", "kim", "Hello."), "Idempotency-Key: 1").has(content, "Hello, Kim.")
 }
 
+const firstTry, retry = "X-Stainless-Retry-Count: 0", "X-Stainless-Retry-Count: 1"
+
 func TestAnSDKsRetryJoinsItsFirstTry(t *testing.T) {
-	for name, user := range map[string]string{"a user": "kim", "no user": ""} {
-		t.Run(name, func(t *testing.T) {
-			script, called, open := gated("Refunded.")
-			g := newRig(t, script)
-			g.work("desk", assistant)
-			const first, retry = "X-Stainless-Retry-Count: 0", "X-Stainless-Retry-Count: 1"
-			body := ask("desk", user, "Refund it.")
-			ctx, hangUp := context.WithCancel(g.ctx)
-			go func() { <-called; hangUp() }()
-			if _, err := g.open(ctx, completions, body, first); !errors.Is(err, context.Canceled) {
-				t.Fatalf("the first try gives %v", err)
-			}
-			close(open)
-			g.chat(200, body, retry).has(content, "Refunded.").has("chilpan.run", "e1")
-
-			g.chat(200, ask("desk", user, "Its first try never came."), retry)
-			g.chat(200, body, retry).has("chilpan.run", "e1")
-			g.wantRuns(2)
-			said := g.chat(200, body, first).run() // the same words, said anew
-			g.chat(200, body, retry).has("chilpan.run", said.String())
-			g.wantRuns(3)
-
-			g.ahead.Add(int64(time.Minute))
-			g.chat(409, body, retry).has("error.code", "maybe_repeated")
-			g.ahead.Add(int64(time.Hour))
-			g.awaitAgent("desk")
-			g.chat(200, body, retry)
-			g.wantRuns(4)
-		})
+	script, called, open := gated("Refunded.")
+	g := newRig(t, script)
+	g.work("desk", assistant)
+	body := ask("desk", "kim", "Refund it.")
+	ctx, hangUp := context.WithCancel(g.ctx)
+	go func() { <-called; hangUp() }()
+	if _, err := g.open(ctx, completions, body, firstTry); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the first try gives %v", err)
 	}
+	close(open)
+	g.chat(200, body, retry).has(content, "Refunded.").has("chilpan.run", "e1")
+
+	g.chat(200, ask("desk", "kim", "Its first try never came."), retry)
+	g.chat(200, body, retry).has("chilpan.run", "e1")
+	g.wantRuns(2)
+	said := g.chat(200, body, firstTry).run() // the same words, said anew
+	g.chat(200, body, retry).has("chilpan.run", said.String())
+	g.wantRuns(3)
+
+	g.ahead.Add(int64(time.Minute))
+	g.chat(409, body, retry).has("error.code", "maybe_repeated")
+	g.ahead.Add(int64(time.Hour))
+	g.awaitAgent("desk")
+	g.chat(200, body, retry)
+	g.wantRuns(4)
+}
+
+func TestARetryWithNoUserNeverGetsAnotherRequestsRun(t *testing.T) {
+	g := newRig(t, answers("Hello."))
+	g.work("desk", assistant)
+	body := ask("desk", "", "Hi.")
+	g.chat(200, body, firstTry)
+	g.chat(409, body, retry).has("error.code", "maybe_repeated")
+	g.wantRuns(1)
+
+	g.chat(200, body, firstTry)
+	g.chat(200, ask("desk", "", "Its first try never came."), retry)
+	g.ahead.Add(int64(2 * time.Hour))
+	g.awaitAgent("desk")
+	g.chat(200, body, retry)
+	g.wantRuns(4)
 }
