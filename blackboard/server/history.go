@@ -186,6 +186,14 @@ var unfinished = map[bb.RunState]string{
 	bb.RunStalled:   "(stalled, and got no answer)",
 }
 
+// standing says how a turn stands, unless it is done.
+func standing(run bb.Run) string {
+	if run.Failed > 0 && run.State != bb.RunFailed && run.State != bb.RunPartial {
+		return unfinished[run.State] + " (a part of the work on it failed)"
+	}
+	return unfinished[run.State]
+}
+
 // addRun adds what a later turn needs of a run: its first entry with how it stands, what its tools
 // did, what people said, and its result or else the work that it got as far as.
 func (h *historyReader) addRun(run bb.Run) {
@@ -215,7 +223,7 @@ func (h *historyReader) addRun(run bb.Run) {
 	h.addByID(run.Result)
 	if !h.addEpisodeOf(run.ID) {
 		first, _ := h.tx.Entry(run.ID)
-		first.Title = strings.TrimSpace(first.Title + " " + unfinished[run.State])
+		first.Title = strings.TrimSpace(first.Title + " " + standing(run))
 		h.add(first)
 	}
 }

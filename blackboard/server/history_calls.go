@@ -20,7 +20,12 @@ func (h *historyReader) addNote(e, next bb.Entry) {
 		if asksOrActs && (next.ID == 0 || e.Kind == bb.KindToolCall) {
 			h.addCallOfOther(e, next)
 		}
-	case e.Kind == bb.KindNotice, e.Kind == bb.KindGuidance && !slices.Contains(e.Tags, protocol.TagAsResult):
+	case e.Kind == bb.KindNotice:
+		// That of a failure may have a provider's address and words, which a model could pass on to a customer.
+		if task, _ := h.tx.Task(e.Task); task.State != bb.TaskFailed {
+			h.add(e)
+		}
+	case e.Kind == bb.KindGuidance && !slices.Contains(e.Tags, protocol.TagAsResult):
 		h.add(e)
 	case e.Kind == bb.KindToolResult:
 		if h.q.ResultBytes > 0 {
