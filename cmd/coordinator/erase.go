@@ -38,9 +38,6 @@ cannot reach: other entries that were written from them, and backups.`,
 					return err
 				}
 			}
-			if cmd.Flags().Changed("scope") && o.Scope == "" {
-				return bb.ErrInvalid.With("--scope is empty; nothing was erased")
-			}
 			return o.Validate()
 		},
 		RunE: a.reading(func(ctx context.Context, board *bb.Client) error {
@@ -61,7 +58,7 @@ cannot reach: other entries that were written from them, and backups.`,
 		}),
 	}
 	cmd.Flags().StringVar(&o.Board, "board", "", "the board that has the scope")
-	cmd.Flags().StringVar(&o.Scope, "scope", "", "the scope to erase")
+	cmd.Flags().Var(boundFlag{&o.Scope}, "scope", "the scope to erase")
 	cmd.Flags().BoolVar(&yes, "yes", false, "really erase; without it nothing changes")
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,13 +35,28 @@ func filterFlags(cmd *cobra.Command, f *bb.Filter) {
 func entryFilterFlags(cmd *cobra.Command, f *bb.Filter) {
 	filterFlags(cmd, f)
 	cmd.Flags().StringSliceVar(&f.Kinds, "kind", nil, "only this kind; may be repeated")
-	cmd.Flags().StringVar(&f.Scope, "scope", "", "only this scope")
+	cmd.Flags().Var(boundFlag{&f.Scope}, "scope", "only this scope")
 	cmd.Flags().StringVar(&f.Key, "key", "", "only this key")
 }
 
 // encodingFlag adds --encoding to a command that reads the files named by what.
 func encodingFlag(cmd *cobra.Command, e *documents.Encoding, what string) {
 	cmd.Flags().Var(e, "encoding", "the encoding of "+what+", such as windows-1252 or euc-kr (default utf-8)")
+}
+
+// boundFlag is a flag that names the one scope or board to keep to. It refuses an empty name,
+// as from a variable that is not set, which would mean all of them.
+type boundFlag struct{ name *string }
+
+func (f boundFlag) Type() string   { return "string" }
+func (f boundFlag) String() string { return *f.name }
+
+func (f boundFlag) Set(text string) error {
+	if text == "" {
+		return errors.New("it is empty; give a name, or leave the flag out")
+	}
+	*f.name = text
+	return nil
 }
 
 func requireFlags(cmd *cobra.Command, flags ...string) {

@@ -58,7 +58,7 @@ imported, and the exit code is 1.`,
 		},
 	}
 	cmd.Flags().StringVar(&o.Board, "board", "", "the board, which is made if it is new")
-	cmd.Flags().StringVar(&o.Scope, "scope", "", "keep the entries from tasks in other scopes")
+	cmd.Flags().Var(boundFlag{&o.Scope}, "scope", "keep the entries from tasks in other scopes")
 	cmd.Flags().BoolVar(&o.Wake, "wake", false, "let new or changed entries start runs of the board's team; implies --keep")
 	cmd.Flags().BoolVar(&o.Keep, "keep", false, "leave the files that have left a folder on the board")
 	encodingFlag(cmd, &o.Encoding, "the text files")

@@ -63,7 +63,7 @@ func (a *app) post() *cobra.Command {
 	flags.StringVar(&w.Kind, "kind", "", "what sort of entry it is")
 	flags.StringVar(&w.Key, "key", "", "a name; writing it again makes a new version")
 	flags.IntVar(&version, "if-version", 0, "write only if the key is at this version; 0 means only if it is new")
-	flags.StringVar(&w.Scope, "scope", "", "keep it from tasks in other scopes")
+	flags.Var(boundFlag{&w.Scope}, "scope", "keep it from tasks in other scopes")
 	flags.StringVar(&data, "data", "", "`JSON` to go with the text")
 	flags.BoolVar(&w.Pinned, "pin", false, "put it in every view that may see it")
 	flags.StringSliceVar(&w.VisibleTo, "visible-to", nil, "show it only to this `role`; may be repeated")

@@ -89,7 +89,7 @@ Exit codes: 0 done; 1 failed, stalled, cancelled or at a limit; 2 wrong usage;
 	flags := cmd.Flags()
 	flags.StringVar(&c.teamName, "team", "", "a team file or built-in team (default research, quotes if no model is set, or extract with --each)")
 	flags.StringVar(&c.goal.Board, "board", "", "the board to run on (default a new one)")
-	flags.StringVar(&c.goal.Scope, "scope", "", "the scope of the goal and all beneath it")
+	flags.Var(boundFlag{&c.goal.Scope}, "scope", "the scope of the goal and all beneath it")
 	c.inputFlags(cmd)
 	flags.Var(entryFlag{&c.resume}, "resume", "follow and finish this run, in place of a new goal")
 	cmd.MarkFlagsMutuallyExclusive("resume", "board")

@@ -201,7 +201,7 @@ one queue. For streamable HTTP, see serve --http.`,
 func mcpFlags(cmd *cobra.Command, o *mcpserver.Options, prefix string, slots int) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.Board, prefix+"board", "shared", "the board of tool calls that name none")
-	flags.StringVar(&o.Scope, prefix+"scope", "", "tools write in this scope, and see no other")
+	flags.Var(boundFlag{&o.Scope}, prefix+"scope", "tools write in this scope, and see no other")
 	flags.StringArrayVar(&o.Teams, prefix+"team", nil, "a team `file` that tools may run and lease from; may be repeated")
 	flags.IntVar(&o.Budget, prefix+"budget", 4000, "the most tokens in a tool's reply")
 	flags.DurationVar(&o.Hold, prefix+"hold", time.Hour, "how long a silent assistant keeps a task")

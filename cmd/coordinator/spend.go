@@ -29,7 +29,7 @@ A day starts at midnight UTC. RESERVED is the tokens set aside for calls in flig
 		},
 	}
 	cmd.Flags().StringVar(&f.Board, "board", "", "show this board and its scopes")
-	cmd.Flags().StringVar(&f.Scope, "scope", "", "of the board's scopes, show only this one")
+	cmd.Flags().Var(boundFlag{&f.Scope}, "scope", "of the board's scopes, show only this one")
 	cmd.Flags().IntVar(&f.Limit, "limit", 100, "show at most this many scopes, those that took most tokens")
 	return cmd
 }

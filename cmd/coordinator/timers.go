@@ -32,7 +32,7 @@ func (a *app) timers() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&f.Board, "board", "", "only this board")
-	cmd.Flags().StringVar(&f.Scope, "scope", "", "only this scope")
+	cmd.Flags().Var(boundFlag{&f.Scope}, "scope", "only this scope")
 	cmd.Flags().IntVar(&f.Limit, "limit", 0, "stop after this many")
 	return cmd
 }

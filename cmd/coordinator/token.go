@@ -63,11 +63,6 @@ func (a *app) createToken() *cobra.Command {
 		Example: "  coordinator token create app --can read,post --board support\n  coordinator token create ann --can read,reply --expires 30d",
 		Args:    oneTokenName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			for _, flag := range []string{"board", "scope"} { // as from a variable that is not set
-				if f := cmd.Flag(flag); f.Changed && f.Value.String() == "" {
-					return bb.ErrInvalid.With("--%s is empty; leave it out for a token that reaches every %[1]s", flag)
-				}
-			}
 			for _, right := range can {
 				t.Can = append(t.Can, bb.Right(strings.TrimSpace(right)))
 			}
@@ -94,8 +89,8 @@ func (a *app) createToken() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringSliceVar(&can, "can", nil, "its `rights`, with commas: read, post, reply, work, admin")
-	cmd.Flags().StringVar(&t.Board, "board", "", "the only board that it reaches")
-	cmd.Flags().StringVar(&t.Scope, "scope", "", "the only scope that it reaches")
+	cmd.Flags().Var(boundFlag{&t.Board}, "board", "the only board that it reaches")
+	cmd.Flags().Var(boundFlag{&t.Scope}, "scope", "the only scope that it reaches")
 	cmd.Flags().Var(ageFlag{&lifetime}, "expires", "how long it lasts, as in 30d or 12h (default for ever)")
 	requireFlags(cmd, "can")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("board", a.fromBoard(boardCandidates)))

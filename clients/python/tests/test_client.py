@@ -38,6 +38,7 @@ def test_search_and_view(client):
     assert wanted.text in view.text and "Acme" not in view.text and long.text not in view.text
     assert 0 < view.tokens <= 100
     assert "Acme" in client.view("b", "lease", scope="acme").text
+    assert code_of(lambda: list(client.entries("b", scope=""))) == "invalid"
     assert client.view("b", "zebra", kinds=["none"]).included == []
 
 

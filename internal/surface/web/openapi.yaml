@@ -108,7 +108,7 @@ paths:
         - $ref: "#/components/parameters/run"
         - $ref: "#/components/parameters/kind"
         - {name: key, in: query, schema: {type: string}}
-        - {name: scope, in: query, description: Exactly this scope., schema: {type: string}}
+        - {name: scope, in: query, description: Exactly this scope., schema: {type: string, minLength: 1}}
         - {name: history, in: query, description: Replaced and retracted entries too., schema: {type: boolean}}
         - $ref: "#/components/parameters/clip"
         - $ref: "#/components/parameters/order"
@@ -311,7 +311,7 @@ paths:
       summary: List the timers that are armed, by board, scope and name
       parameters:
         - $ref: "#/components/parameters/board"
-        - {name: scope, in: query, schema: {type: string}}
+        - {name: scope, in: query, schema: {type: string, minLength: 1}}
         - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/limit"
       responses:
@@ -325,7 +325,7 @@ paths:
       description: With `board`, its total and then the `limit` scopes that took most tokens. Without, each board's total. A token with a scope gets that scope alone.
       parameters:
         - $ref: "#/components/parameters/board"
-        - {name: scope, in: query, schema: {type: string}}
+        - {name: scope, in: query, schema: {type: string, minLength: 1}}
         - $ref: "#/components/parameters/limit"
       responses:
         "200": {description: The list, content: {application/json: {schema: {$ref: "#/components/schemas/SpendingPage"}}}}

@@ -32,13 +32,21 @@ func singlePage[T any](items []T, err error) (page[T], error) {
 func (r *request) filter() bb.Filter {
 	f := bb.Filter{
 		Board: r.query.Get("board"), Run: readID[bb.EntryID](r, r.query.Get("run")),
-		Kinds: r.query["kind"], Key: r.query.Get("key"), Scope: r.query.Get("scope"), History: r.boolParam("history", false),
+		Kinds: r.query["kind"], Key: r.query.Get("key"), Scope: r.scopeParam(), History: r.boolParam("history", false),
 		Newest: r.query.Get("order") == "newest",
 	}
 	if order := r.query.Get("order"); order != "" && order != "oldest" && !f.Newest {
 		r.invalid("order must be oldest or newest, not %.40q", order)
 	}
 	return f
+}
+
+// scopeParam refuses an empty scope, which would list every customer's records where one's were meant.
+func (r *request) scopeParam() string {
+	if r.query.Has("scope") && r.query.Get("scope") == "" {
+		r.invalid("the scope is empty; to list every scope, leave it out")
+	}
+	return r.query.Get("scope")
 }
 
 func (r *request) limitParam() int { return r.intParam("limit", defaultLimit, 1, maxLimit) }

@@ -234,12 +234,12 @@ func (r *request) whyNotSeen() (any, error) {
 
 // timers pages by a timer's id, which is no number.
 func (r *request) timers() (any, error) {
-	limit := r.limitParam()
+	scope, limit := r.scopeParam(), r.limitParam()
 	if r.err != nil {
 		return nil, r.err
 	}
 	p := page[bb.ArmedTimer]{Items: []bb.ArmedTimer{}}
-	for t, err := range r.board.Timers(r.ctx, bb.TimerFilter{Board: r.query.Get("board"), Scope: r.query.Get("scope"), After: r.query.Get("cursor"), Limit: limit + 1}) {
+	for t, err := range r.board.Timers(r.ctx, bb.TimerFilter{Board: r.query.Get("board"), Scope: scope, After: r.query.Get("cursor"), Limit: limit + 1}) {
 		if err != nil {
 			return nil, err
 		}
@@ -253,7 +253,7 @@ func (r *request) timers() (any, error) {
 }
 
 func (r *request) spending() (any, error) {
-	f := bb.SpendingFilter{Board: r.query.Get("board"), Scope: r.query.Get("scope"), Limit: r.limitParam()}
+	f := bb.SpendingFilter{Board: r.query.Get("board"), Scope: r.scopeParam(), Limit: r.limitParam()}
 	if r.err != nil {
 		return nil, r.err
 	}

@@ -81,8 +81,6 @@ class API:
         body: Mapping[str, Any] | None = None,
         key: str = "",
     ) -> Iterator[httpx.Response]:
-        if path in ("/entries", "/timers", "/spending") and query.get("scope") == "":
-            raise Error("invalid", "the scope is empty; to list every scope, leave it out")
         content = None if body is None else encode(body)
         url, token = self._address.find()
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "Idempotency-Key": key}
