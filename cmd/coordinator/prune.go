@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/timing"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )
 
@@ -21,15 +21,11 @@ func (f ageFlag) String() string { return blankIfZero(*f.age) }
 
 func (f ageFlag) Set(text string) error {
 	const century = 100 * 365 * 24 * time.Hour
-	times := time.Duration(1)
-	if days, ok := strings.CutSuffix(text, "d"); ok && strings.Trim(days, "0123456789.") == "" {
-		text, times = days+"h", 24
-	}
-	age, err := time.ParseDuration(text)
-	if err != nil || age <= 0 || age > century/times {
+	age, err := timing.ParseDuration(text)
+	if err != nil || age <= 0 || age > century {
 		return errors.New("give an age such as 30d, 12h or 90m")
 	}
-	*f.age = age * times
+	*f.age = age
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/timing"
 )
 
 // A form is what one place in a team file accepts, said twice side by side: to
@@ -221,10 +222,10 @@ func asAmount(into *float64) form {
 }
 
 func asDuration(into *time.Duration) form {
-	return form{keywords{"type": "string", "pattern": `^\+?([0-9.]+(ns|us|µs|ms|s|m|h))+$`}, func(n *node) error {
-		duration, err := time.ParseDuration(n.text)
+	return form{keywords{"type": "string", "pattern": `^(\+?([0-9.]+(ns|us|µs|ms|s|m|h))+|[0-9.]+d)$`}, func(n *node) error {
+		duration, err := timing.ParseDuration(n.text)
 		if err != nil || duration <= 0 {
-			return n.mustBe("a duration above zero, such as 90s, 5m or 1h30m")
+			return n.mustBe("a duration above zero, such as 90s, 1h30m or 7d")
 		}
 		*into = duration
 		return nil

@@ -71,8 +71,8 @@ var teamMistakes = []struct{ source, want string }{
 	{writerWrites("words: [120, 5]"), `6:35: writes.words of role writer asks for at least 120 but at most 5; the least comes first`},
 	{writerWrites("words: [0, 0]"), `6:39: writes.words[1] of role writer must be a whole number of at least 1, not 0`},
 	{teamWith("limits: {tasks: -1}"), `7:17: limits.tasks must be a whole number of at least 1, not -1`},
-	{teamWith("limits: {time: 15}"), `7:16: limits.time must be a duration above zero, such as 90s, 5m or 1h30m, not 15`},
-	{teamWith("limits: {time: 0s}"), `7:16: limits.time must be a duration above zero, such as 90s, 5m or 1h30m, not "0s"`},
+	{teamWith("limits: {time: 15}"), `7:16: limits.time must be a duration above zero, such as 90s, 1h30m or 7d, not 15`},
+	{teamWith("limits: {time: 0s}"), `7:16: limits.time must be a duration above zero, such as 90s, 1h30m or 7d, not "0s"`},
 	{teamWith("limits: {cost: 0}"), `7:16: limits.cost must be above 0, not 0`},
 	{teamWith("limits: {cost: .inf}"), `7:16: limits.cost must be a number of at least 0, not ".inf"`},
 

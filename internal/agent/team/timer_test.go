@@ -13,7 +13,7 @@ func TestTimersLoad(t *testing.T) {
 	team := parseTeam(t, teamWith(`timers:
   nudge: {after: 24h, since: answer, unless: goal, post: {kind: silence, text: No word since.}}
   daily: {cron: "0 9 * * 1-5", zone: Asia/Seoul, post: {kind: goal, text: Sum up yesterday.}}
-  close: {after: 72h, since: silence, unless: [goal, closed], post: {kind: closed, data: {by: timer}}}`))
+  close: {after: 3d, since: silence, unless: [goal, closed], post: {kind: closed, data: {by: timer}}}`))
 	WantSame(t, []bb.Timer{
 		{Name: "nudge", After: 24 * time.Hour, Since: []string{"answer"}, Unless: []string{"goal"}, Post: bb.TimerPost{Kind: "silence", Text: "No word since."}},
 		{Name: "daily", Cron: "0 9 * * 1-5", Zone: "Asia/Seoul", Post: bb.TimerPost{Kind: "goal", Text: "Sum up yesterday."}},

@@ -1,4 +1,4 @@
-// Package timing has the waits that agents and clients share.
+// Package timing has the waits that agents and clients share, and reads durations.
 package timing
 
 import (
