@@ -78,15 +78,13 @@ func TestATurnSeesHowEarlierOnesEnded(t *testing.T) {
 	cancelled := w.say("ann", "Please act:A3 now.", bb.RunWaiting)
 	_, err := w.board.Cancel(w.ctx, cancelled.ID)
 	w.must(err)
-	w.wantIn("the reason", w.say("ann", "Please break.", bb.RunFailed).Reason, "Account 5512")
+	w.say("ann", "Please break.", bb.RunFailed)
 	before := w.say("ann", "What happened?", bb.RunDone)
 	w.wantInOrder("the next turn", w.lastPrompt(),
 		`decision act {"q":"A1"} | A person refused this call, so it did not run. Too much.`,
 		"(escalated to a person, and got no answer) | Please act:A2", `tool_result act {"q":"A2"} | refunded`,
 		"(cancelled before it was finished) | Please act:A3", `{"q":"A3"} | This call never ran`,
 		"(failed, and got no answer) | Please break.")
-	w.wantIn("the next turn", w.lastPrompt(), "a manager must decide")
-	w.wantNotIn("the next turn", w.lastPrompt(), "Account 5512")
 
 	w.reply(w.inbox(1)[0], bb.Reply{Text: "Offer a voucher."}, bb.RunDone)
 	w.say("ann", "And now?", bb.RunDone)
@@ -95,6 +93,15 @@ func TestATurnSeesHowEarlierOnesEnded(t *testing.T) {
 	w.say("bob", "And now?", bb.RunDone)
 	w.wantNotIn("another customer's turn", w.lastPrompt(), "voucher")
 	w.wantSameReplay(before)
+}
+
+func TestATurnSeesWhyAnEarlierOneEscalatedButNotWhyOneFailed(t *testing.T) {
+	w := newWorld(t, solo("attempts: 1, writes: {kind: answer}"), desk)
+	w.say("ann", "Please help.", bb.RunEscalated)
+	w.wantIn("the reason", w.say("ann", "Please break.", bb.RunFailed).Reason, "Account 5512")
+	w.say("ann", "What happened?", bb.RunDone)
+	w.wantIn("the next turn", w.lastPrompt(), "a manager must decide", "(failed, and got no answer) | Please break.")
+	w.wantNotIn("the next turn", w.lastPrompt(), "Account 5512")
 }
 
 func TestATurnSeesThatAPartOfAWaitingOneFailed(t *testing.T) {
