@@ -33,7 +33,7 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if !bytes.Equal(bytes.ReplaceAll(configs.Schema(), []byte("\r"), nil), want) {
-		t.Error("configs/team.schema.json is out of date; run: go generate ./roles")
+		t.Error("configs/team.schema.json is out of date; run: go generate ./internal/agent/team")
 	}
 }
 
