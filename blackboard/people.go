@@ -30,7 +30,7 @@ type Ask struct {
 	Text   string    `json:"text"`  // the role's task, what needs approval, or why the role cannot
 	Entry  Entry     `json:"entry"` // the one that woke the role
 	Since  time.Time `json:"since"`
-	Token  uint64    `json:"token"` // tells this ask from the same task's next one
+	Token  uint64    `json:"token"` // changes when the task asks again, or RanBefore does
 
 	Deadline time.Time `json:"deadline,omitzero"` // when it escalates, or its call is refused
 
@@ -52,6 +52,8 @@ type Ask struct {
 	MayHaveRun string `json:"may_have_run,omitempty"`
 	// RanBefore is the tool_call entry of another turn that has made the same call.
 	RanBefore EntryID `json:"ran_before,omitzero"`
+	// RanBeforeUnconfirmed says that the tool never reported success for that call, so it may have had no effect.
+	RanBeforeUnconfirmed bool `json:"ran_before_unconfirmed,omitempty"`
 	// Stopped says that the task was cancelled during the call, so the call cannot be approved.
 	Stopped bool `json:"stopped,omitempty"`
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -201,17 +202,12 @@ func (h *historyReader) addRun(run bb.Run) {
 	byPerson := func(e bb.Entry) bool {
 		return e.Task == 0 && e.Kind != bb.KindPassage || h.tx.Rules(run.Rules).Role(e.Author).Person != nil
 	}
-	nextNote, looked := map[bb.TaskID]bb.Entry{}, 0
-	for e := range h.tx.RunEntriesReverse(run.ID) {
-		if looked++; e.ID == run.ID || looked > entriesPerRun || h.bytesToRead <= 0 {
-			break
-		}
-		h.bytesToRead -= max(len(e.Text)+len(e.Data), leastEntryBytes)
+	nextNote := map[bb.TaskID]bb.Entry{}
+	for e := range h.newest(run) {
 		if e.ID == run.Result && run.Serial && run.RerunOf == 0 && h.nextResult != 0 && e.ID > h.nextResult {
 			e.Title = strings.TrimSpace(e.Title + " (this turn ended last: it is newer than the answer that follows)")
 		}
 		switch {
-		case e.Scope != h.reader.Scope || !e.Current():
 		case e.System:
 			if h.addNote(e, nextNote[e.Task]); slices.Contains(callKinds, e.Kind) {
 				nextNote[e.Task] = e
@@ -221,9 +217,26 @@ func (h *historyReader) addRun(run bb.Run) {
 		}
 	}
 	h.addByID(run.Result)
+	h.addActionsOfOtherRuns(run)
 	if !h.addEpisodeOf(run.ID) {
 		first, _ := h.tx.Entry(run.ID)
 		first.Title = strings.TrimSpace(first.Title + " " + standing(run))
 		h.add(first)
+	}
+}
+
+// newest yields a run's current entries in the task's scope, newest first and less its first, as far as history reads.
+func (h *historyReader) newest(run bb.Run) iter.Seq[bb.Entry] {
+	return func(yield func(bb.Entry) bool) {
+		looked := 0
+		for e := range h.tx.RunEntriesReverse(run.ID) {
+			if looked++; e.ID == run.ID || looked > entriesPerRun || h.bytesToRead <= 0 {
+				return
+			}
+			h.bytesToRead -= max(len(e.Text)+len(e.Data), leastEntryBytes)
+			if e.Scope == h.reader.Scope && e.Current() && !yield(e) {
+				return
+			}
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 var callKinds = []string{bb.KindToolCall, bb.KindToolResult, bb.KindApproval, bb.KindDecision}
@@ -53,6 +55,8 @@ func decided(decision bb.Entry, call protocol.Approval, next bb.Entry) string {
 		return "A person approved this call, but it has not been run since."
 	case d.Approved:
 		return "A person approved this call."
+	case d.Unconfirmed:
+		return "Another turn had started this same call, which its tool never confirmed, and a person refused to repeat it."
 	case d.Duplicate:
 		return "Another turn had made this same call, and a person refused to repeat it."
 	case call.MayHaveRun != "":
@@ -65,6 +69,8 @@ func decided(decision bb.Entry, call protocol.Approval, next bb.Entry) string {
 func (h *historyReader) addUnsettled(e bb.Entry, call protocol.Approval) {
 	task, _ := h.tx.Task(e.Task)
 	switch {
+	case call.MayHaveRun != "" && !h.wasStarted(e, call):
+		e.Text = "This call was held for a person and has not run, since the same call may have been made already."
 	case call.MayHaveRun != "":
 		e.Text = "This call was started, and its outcome is not known. It may have taken effect."
 	case task.State.Open():
@@ -80,6 +86,16 @@ func (h *historyReader) addUnsettled(e bb.Entry, call protocol.Approval) {
 	} else {
 		h.past = append(h.past, e)
 	}
+}
+
+// wasStarted reports whether the task of a note has started the note's call.
+func (h *historyReader) wasStarted(note bb.Entry, call protocol.Approval) bool {
+	for e := range h.tx.Children(note.Parent) {
+		if e.Task == note.Task && protocol.IsAction(e) && (e.ID == note.ID || e.Tags[0] == call.Key) {
+			return true
+		}
+	}
+	return false
 }
 
 // addCallOfOther tells of another role's action, or of its wait for approval, if the task may see what
@@ -117,6 +133,38 @@ func callOf(e bb.Entry) (call protocol.Approval) {
 	return call
 }
 
+// addActionsOfOtherRuns adds what the other runs of a turn's goal did, and the run that stands for the turn
+// did not. An action still holds when its run has been replaced, or is a rerun that came to nothing.
+func (h *historyReader) addActionsOfOtherRuns(shown bb.Run) {
+	last, _ := h.tx.Run(cmp.Or(shown.LastRerun, shown.ID))
+	if last.RerunOf == 0 {
+		return
+	}
+	type action struct {
+		tool, arguments string
+		confirmed       bool
+	}
+	told := map[action]bool{}
+	for _, id := range append([]bb.EntryID{shown.ID, last.ID}, last.Replaces...) {
+		run, _ := h.tx.Run(id)
+		if run.Actions == 0 {
+			continue
+		}
+		for e := range h.newest(run) {
+			if !protocol.IsAction(e) {
+				continue
+			}
+			result := schedule.Step{Tx: h.tx}.ResultOf(e)
+			a := action{e.Text, plainjson.Canonical(e.Data), protocol.Confirms(result)}
+			if !told[a] && id != shown.ID {
+				h.addNote(result, bb.Entry{})
+				h.addNote(e, result)
+			}
+			told[a] = true
+		}
+	}
+}
+
 // addActionsOfLaterTurns tells a turn that has been overtaken what its role has done meanwhile, though not why.
 // A rerun is told nothing, or every later action would change its requests.
 func (h *historyReader) addActionsOfLaterTurns() {
@@ -137,14 +185,11 @@ func (h *historyReader) addActionsOfLaterTurns() {
 }
 
 func (h *historyReader) outcomeOfLater(call bb.Entry) string {
-	for e := range h.tx.Children(call.Parent) {
-		switch {
-		case e.Kind != bb.KindToolResult || e.ID < call.ID || !slices.Contains(e.Tags, call.Tags[0]) || slices.Contains(e.Tags, protocol.TagUnknown):
-		case slices.Contains(e.Tags, protocol.TagReported):
-			return "A later turn of this conversation started this call, and a person found this outcome: " + e.Text
-		default:
-			return "A later turn of this conversation has already made this call."
-		}
+	switch result := (schedule.Step{Tx: h.tx}).ResultOf(call); {
+	case protocol.Confirms(result):
+		return "A later turn of this conversation has already made this call."
+	case slices.Contains(result.Tags, protocol.TagReported):
+		return "A later turn of this conversation started this call, and a person found this outcome: " + result.Text
 	}
 	return "A later turn of this conversation started this call, and its outcome is not known."
 }

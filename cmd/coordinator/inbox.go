@@ -86,6 +86,8 @@ func findAsk(ctx context.Context, board *bb.Client, id bb.TaskID) (bb.Ask, error
 func askSummary(a bb.Ask) string {
 	call := cli.OneLine(a.Tool, 0) + " " + string(cli.SafeJSON(a.Arguments))
 	switch {
+	case a.RanBeforeUnconfirmed:
+		return fmt.Sprintf("another turn may have made this call, in %s: %s", a.RanBefore, call)
 	case mayHaveRun(a) && a.RanBefore != 0:
 		return fmt.Sprintf("another turn made this call, in %s: %s", a.RanBefore, call)
 	case mayHaveRun(a):
@@ -143,7 +145,9 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 	default:
 		fmt.Fprintf(&b, "%s %s asks you: %s", a.ID, a.Role, a.Text)
 	}
-	if a.RanBefore != 0 {
+	if a.RanBeforeUnconfirmed {
+		fmt.Fprintf(&b, "\nAnother turn started this same call, in %s. Its tool never confirmed it, so find out whether it took effect.", a.RanBefore)
+	} else if a.RanBefore != 0 {
 		fmt.Fprintf(&b, "\nAnother turn has already made this same call, in %s.", a.RanBefore)
 	}
 	if !a.Deadline.IsZero() {

@@ -75,7 +75,9 @@ def inbox() -> None:
         show(f"{ask.id}.{ask.token} {ask.reason} for {ask.entry.scope or 'the desk'}: {what}")
         if ask.may_have_run:
             show(f"  it may have run already, since {ask.may_have_run}; find out, and give the outcome")
-        if ask.ran_before:
+        if ask.ran_before_unconfirmed:
+            show("  another turn started this same call; find out whether it took effect")
+        elif ask.ran_before:
             show("  another turn has made this same call")
         for message in ask.later:
             show(f"  said since: {message.text}")

@@ -112,6 +112,37 @@ func TestATurnSeesThatAPartOfAWaitingOneFailed(t *testing.T) {
 	w.wantNotIn("the next turn", w.lastPrompt(), "Account 5512")
 }
 
+func TestARefusedRepeatIsCalledDoneOnlyIfTheToolConfirmedIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		script, told, recalled string
+		unconfirmed            bool
+	}{
+		"it did":     {"echo paid", "it had been dealt with already", "Another turn had made this same call", false},
+		"it did not": {diesOnce, "say in your reply that it is unconfirmed", "which its tool never confirmed", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLedger(t)
+			w := newWorld(t, l.tool(c.script, "approve: true")+solo("tools: [act], writes: {kind: answer}"), desk)
+			w.say("ann", "Please act:A1 now.", bb.RunWaiting)
+			if c.unconfirmed {
+				w.reply(w.inbox(1)[0], yes, bb.RunWaiting)
+				w.reply(w.inbox(1)[0], no, bb.RunDone)
+			} else {
+				w.reply(w.inbox(1)[0], yes, bb.RunDone)
+			}
+			w.say("ann", "Please act:A1 again.", bb.RunWaiting)
+			ask := w.inbox(1)[0]
+			if ask.RanBefore == 0 || ask.RanBeforeUnconfirmed != c.unconfirmed {
+				t.Errorf("the ask is %+v", ask)
+			}
+			w.reply(ask, no, bb.RunDone)
+			w.wantIn("the turn", w.lastPrompt(), "another turn of this conversation", c.told)
+			w.say("ann", "And now?", bb.RunDone)
+			w.wantIn("the next turn", w.lastPrompt(), c.recalled)
+		})
+	}
+}
+
 func TestATurnSeesWhyAPersonDismissedAnEscalation(t *testing.T) {
 	w := newWorld(t, solo("writes: {kind: answer}"), desk)
 	w.say("ann", "Please help.", bb.RunEscalated)

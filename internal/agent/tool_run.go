@@ -31,13 +31,14 @@ const (
 func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, error) {
 	started := make([]bb.EntryID, len(calls))
 	for i, call := range calls {
-		note, err := c.noteStart(ctx, call)
+		calls[i].saved = c.journal.Saved(call.identity)
+		note, err := c.noteStart(ctx, calls[i])
 		if refused, ok := errors.AsType[*bb.Error](err); ok && errors.Is(refused, protocol.ErrRanElsewhere) {
 			return nil, c.askPerson(call, refused.Message)
 		} else if err != nil {
 			return nil, err
 		}
-		started[i], calls[i].saved = note.ID, c.journal.Saved(call.identity)
+		started[i] = note.ID
 	}
 	var running errgroup.Group
 	running.SetLimit(maxSideBySide)
@@ -106,6 +107,8 @@ func (c *toolLoop) noteStart(ctx context.Context, call toolCall) (bb.Entry, erro
 	note := bb.Entry{Kind: bb.KindToolCall, Text: call.Name, Data: call.arguments.JSON()}
 	if call.identity.Repeatable {
 		note.Tags = []string{protocol.TagRepeatable}
+	} else if call.saved != 0 {
+		note.Tags = []string{protocol.TagReused}
 	}
 	return c.noteCall(ctx, call, note)
 }

@@ -147,7 +147,8 @@ func asResult(note bb.Entry) bb.Entry {
 		mayHaveRun := slices.Contains(note.Tags, protocol.TagUnknown)
 		d, _ := protocol.DecisionIn(note)
 		note.Text, note.Data = view.Prompt("tool-denied", map[string]any{
-			"Said": note.Text, "MayHaveRun": mayHaveRun, "Pending": d.Pending != 0, "Expired": d.Expired, "Duplicate": d.Duplicate,
+			"Said": note.Text, "MayHaveRun": mayHaveRun, "Pending": d.Pending != 0, "Expired": d.Expired,
+			"Duplicate": d.Duplicate, "Unconfirmed": d.Unconfirmed,
 		}), nil
 	case slices.Contains(note.Tags, protocol.TagReported):
 		note.Text = view.Prompt("tool-reported", note.Text)

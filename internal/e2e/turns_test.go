@@ -33,7 +33,7 @@ func newDeskSite(t *testing.T) rerunSite {
 			return llmtest.Reply{Text: "It is pending."}
 		case last.Role == "tool":
 			return llmtest.Reply{Text: "It is paid."}
-		case strings.HasSuffix(message, "refund"):
+		case strings.HasSuffix(message, "refund") && !strings.Contains(r.Prompt(), "Pay nothing."):
 			return llmtest.Reply{ToolCalls: []llm.ToolCall{{ID: "c", Name: "pay", Arguments: `{"amount":5}`}}}
 		case strings.HasSuffix(message, "angry"):
 			return llmtest.Reply{Text: "CANNOT: a person must take this."}
@@ -111,13 +111,36 @@ func TestATurnThatIsRetriedDoesNotRepeatALaterOnesAction(t *testing.T) {
 	asked := s.ends(3, 1, "run", "--team", "team.yaml", "--resume", first.id()) // This model takes no hint.
 	match(t, s.model.Requests()[2].Prompt(), `pay \{"amount":5\}.*A later turn of this conversation has already made this call`)
 	match(t, asked.Inbox[0].MayHaveRun, "another turn of this conversation, run e2, has made this same call")
+	s.say(0, 1, "well")
+	match(t, s.model.Requests()[3].Prompt(), "This call was held for a person and has not run")
 	s.wantPayments(1)
 
 	s.run("reply", "t1", "--approve")
 	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", first.id())
 	s.wantPayments(2)
 	s.say(0, 1, "thanks")
-	match(t, s.model.Requests()[4].Prompt(), "this turn ended last")
+	match(t, s.model.Requests()[5].Prompt(), "this turn ended last")
+}
+
+func TestARerunLeavesEachActionInHistoryOnce(t *testing.T) {
+	s := newDeskSite(t)
+	s.edit("team.yaml", "approve: true", "approve: false")
+	wantShown := func(after string) {
+		t.Helper()
+		s.say(0, 1, "well")
+		requests := s.model.Requests()
+		if prompt := requests[len(requests)-1].Prompt(); strings.Count(prompt, `tool_result pay {"amount":5} | paid`) != 1 {
+			t.Errorf("after %s, a turn is not shown the one payment:\n%s", after, prompt)
+		}
+	}
+	first := s.say(0, 2, "refund")
+	s.run("rerun", first.id(), "--team", "team.yaml")
+	wantShown("a rerun that reused its result")
+
+	s.edit("team.yaml", "Help the customer.", "Pay nothing.")
+	s.run("rerun", first.id(), "--team", "team.yaml")
+	wantShown("a rerun that did not pay")
+	s.wantPayments(1)
 }
 
 func TestRunNamesTheRoleThatHoldsUpAnEarlierTurn(t *testing.T) {

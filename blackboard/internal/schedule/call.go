@@ -114,9 +114,11 @@ func (s Step) describeCall(ask *bb.Ask, t bb.Task) {
 	call, note := s.pendingCall(t)
 	ask.Reason, ask.Since, ask.Text, ask.Stopped = bb.AskApproval, note.Time, waitsFor(call), t.State == bb.TaskCancelled
 	ask.Tool, ask.Arguments, ask.Key, ask.MayHaveRun = call.Tool, call.Arguments, call.Key, call.MayHaveRun
-	if r := s.run(t.Run); r != nil {
-		same, _ := r.sameAction(t, call)
-		ask.RanBefore = same.ID
+	if r := s.run(t.Run); r != nil && !call.Saved {
+		if same, _ := r.sameAction(t, call); same.ID != 0 {
+			ask.RanBefore, ask.Token = same.ID, askToken(t, same.ID)
+			ask.RanBeforeUnconfirmed = !protocol.Confirms(s.ResultOf(same))
+		}
 	}
 	if call.MayHaveRun != "" {
 		ask.Reason = bb.AskUnknown
@@ -145,7 +147,8 @@ func (r *run) decide(t bb.Task, ask bb.Ask, said bb.Entry, approve *bool) error 
 		return bb.ErrInvalid.With("task %s was cancelled, so it runs nothing again; give the call's outcome as text, or refuse", t.ID)
 	default:
 		said.Kind, said.Title = bb.KindDecision, ask.Tool
-		said.Data, _ = plainjson.Marshal(protocol.Decision{Key: ask.Key, Approved: *approve, Duplicate: ask.RanBefore != 0}) // plain fields
+		d := protocol.Decision{Key: ask.Key, Approved: *approve, Duplicate: ask.RanBefore != 0, Unconfirmed: ask.RanBeforeUnconfirmed}
+		said.Data, _ = plainjson.Marshal(d) // plain fields
 	}
 	if err := said.Validate(); err != nil {
 		return err

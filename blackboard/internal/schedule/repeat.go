@@ -18,25 +18,30 @@ const earlierRunsChecked = 500
 
 // ActionsOf returns the tool_call notes of a run's actions, but for those that are known to have failed.
 func (s Step) ActionsOf(run bb.Run) []bb.Entry {
-	return slices.DeleteFunc(withoutFailedCalls(s.callsOf(run)), func(e bb.Entry) bool { return !protocol.IsAction(e) })
-}
-
-// callsOf returns the tool_call and tool_result notes of a run that has taken an action.
-func (s Step) callsOf(run bb.Run) (notes []bb.Entry) {
 	if run.Actions == 0 {
 		return nil
 	}
+	var notes []bb.Entry
 	for e := range s.Tx.Entries("", run.ID, 0) {
 		if e.System && (e.Kind == bb.KindToolCall || e.Kind == bb.KindToolResult) {
 			notes = append(notes, e)
 		}
 	}
-	return notes
+	return slices.DeleteFunc(withoutFailedCalls(notes), func(e bb.Entry) bool { return !protocol.IsAction(e) })
+}
+
+// ResultOf returns the newest tool_result of an action, or the zero Entry.
+func (s Step) ResultOf(action bb.Entry) (result bb.Entry) {
+	for e := range s.Tx.Children(action.Parent) {
+		if e.System && e.Kind == bb.KindToolResult && e.Task == action.Task && e.ID > action.ID && slices.Contains(e.Tags, action.Tags[0]) {
+			result = e
+		}
+	}
+	return result
 }
 
 // sameAction returns the newest action of another turn that is identical to a task's call. It also says whether the task's
 // model asked for the call without having been shown that action.
-// A rerun finds none for a call that its own goal has made, whose result it reuses.
 func (r *run) sameAction(t bb.Task, call protocol.Approval) (same bb.Entry, unseen bool) {
 	if !r.Serial && r.Scope == "" { // then the runs are no conversation
 		return same, false
@@ -46,10 +51,11 @@ func (r *run) sameAction(t bb.Task, call protocol.Approval) (same bb.Entry, unse
 	isSame := func(e bb.Entry) bool {
 		return protocol.IsAction(e) && e.Scope == on.Scope && e.Text == call.Tool && plainjson.Canonical(e.Data) == arguments
 	}
+	inHistory := false // which leaves out an action of work that was taken back
 	search := func(other bb.Run) {
 		for _, e := range r.ActionsOf(other) {
 			if other.Place() != r.Place() && isSame(e) {
-				unseen = unseen || other.Place() > r.Place()
+				unseen, inHistory = unseen || other.Place() > r.Place(), inHistory || e.Current()
 				if e.ID > same.ID {
 					same = e
 				}
@@ -66,14 +72,7 @@ func (r *run) sameAction(t bb.Task, call protocol.Approval) (same bb.Entry, unse
 		}
 		search(earlier)
 	}
-	isReused := func(id bb.EntryID) bool {
-		own, _ := r.Tx.Run(id)
-		return !r.Fresh && slices.ContainsFunc(r.callsOf(own), isSame)
-	}
-	if same.ID == 0 || slices.ContainsFunc(r.Replaces, isReused) {
-		return bb.Entry{}, false
-	}
-	return same, unseen || same.Time.After(r.lastRead(t))
+	return same, same.ID != 0 && (unseen || !inHistory || same.Time.After(r.lastRead(t)))
 }
 
 // lastRead is when a task's model was last shown the board. An attempt that takes up saved turns shows it nothing.
@@ -90,11 +89,11 @@ func ranElsewhere(same bb.Entry) string {
 	return fmt.Sprintf("another turn of this conversation, run %s, has made this same call, in %s", same.Run, same.ID)
 }
 
-// checkAction refuses to start an action that another turn has taken meanwhile, unless a person has approved it since.
-// The inbox showed them that action.
+// checkAction refuses to start an action that another turn has taken unseen, unless a person has approved it since.
+// The ask that they answered named that action, as [askToken] ensures.
 func (r *run) checkAction(t bb.Task, note bb.Entry) error {
 	switch {
-	case r.Serial && !r.Rested && r.RerunOf == 0: // No other turn has worked since this one's began.
+	case slices.Contains(note.Tags, protocol.TagReused): // The tool does not run.
 		return nil
 	case !r.Serial && (t.Token == 1 || !hasKind(r.notes(t), bb.KindDecision)): // Runs that go side by side are checked only for what a person approved.
 		return nil
@@ -108,3 +107,9 @@ func (r *run) checkAction(t bb.Task, note bb.Entry) error {
 	}
 	return protocol.ErrRanElsewhere.With("%s", ranElsewhere(same))
 }
+
+// tokenSpan is more than the leases that a task gets in practice.
+const tokenSpan = 1000
+
+// askToken changes when the task asks again, and also when another turn makes the call that it asks about.
+func askToken(t bb.Task, ranBefore bb.EntryID) uint64 { return uint64(ranBefore)*tokenSpan + t.Token }

@@ -39,6 +39,7 @@ def test_search_and_view(client):
     assert 0 < view.tokens <= 100
     assert "Acme" in client.view("b", "lease", scope="acme").text
     assert code_of(lambda: list(client.entries("b", scope=""))) == "invalid"
+    assert code_of(client.post, "b", "fact", "Whose is this?", scope="") == "invalid"
     assert client.view("b", "zebra", kinds=["none"]).included == []
 
 

@@ -45,6 +45,13 @@ func IsAction(e bb.Entry) bool {
 	return e.System && e.Kind == bb.KindToolCall && len(e.Tags) > 0 && !slices.Contains(e.Tags, TagRepeatable)
 }
 
+// Confirms reports whether an entry is a tool's own report that its call succeeded.
+func Confirms(result bb.Entry) bool {
+	return result.Kind == bb.KindToolResult && !slices.ContainsFunc(result.Tags, func(tag string) bool {
+		return tag == TagFailed || tag == TagUnknown || tag == TagReported
+	})
+}
+
 const maxTitleBytes = 120
 
 // An Approval is a tool call that waits for a person. It and the [Decision] on it
@@ -70,7 +77,9 @@ type Decision struct {
 	Key      string `json:"key"`
 	Approved bool   `json:"approved"`
 	// Duplicate says that another turn had made the same call, and the person was shown that.
-	Duplicate bool `json:"duplicate,omitempty"`
+	// Unconfirmed adds that the tool never reported success for it.
+	Duplicate   bool `json:"duplicate,omitempty"`
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 
 	// The coordinator refuses a call itself if its deadline has passed, or if another task has the same one pending.
 	// In that case there is no Approval, so the decision has its Resume.

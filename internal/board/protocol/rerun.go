@@ -62,7 +62,7 @@ type Acted struct {
 	Unknown bool `json:"-"`
 }
 
-// TagReused marks a tool_result that a rerun took from an earlier run. The tool did not run.
+// TagReused marks the tool_call and tool_result of an action whose result a rerun took from an earlier run. The tool did not run.
 const TagReused = "reused"
 
 // CallSignature is the same for two tool calls that differ only in the ids by which they cite the same words.

@@ -1219,7 +1219,7 @@ components:
         text: {type: string, description: "The role's task, what needs approval, whose outcome is unknown, or why the role cannot."}
         entry: {$ref: "#/components/schemas/Entry"}
         since: {$ref: "#/components/schemas/Time"}
-        token: {type: integer, description: Tells this ask from the same task's next one.}
+        token: {type: integer, description: "Changes when the task asks again, or `ran_before` does."}
         deadline: {$ref: "#/components/schemas/Time", description: "When it escalates, or its call is refused."}
         later: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: "What the customer has said since: the newest 20 messages, each cut to 2,000 bytes."}
         more_later: {type: boolean, description: "There are more, before those."}
@@ -1231,6 +1231,7 @@ components:
         key: {type: string, description: The call's idempotency key.}
         may_have_run: {type: string, description: "Why the call may have taken effect already. An `approval` has it only after a restore."}
         ran_before: {$ref: "#/components/schemas/EntryID", description: The `tool_call` of another turn that has made the same call.}
+        ran_before_unconfirmed: {type: boolean, description: "The tool never reported success for that call, so it may have had no effect."}
         stopped: {type: boolean, description: "The task was cancelled, so the call cannot be approved."}
     Reply:
       description: To an ask with `may_have_run`, a `text` with no `approve` is the call's real outcome, and `approve` runs it again with the same key.

@@ -133,6 +133,21 @@ func (r *request) decode(into any) error {
 	return r.err
 }
 
+// decodeWrite is decode for a body that may name a scope, itself or in its entry. It refuses an empty one,
+// which would share with every customer what was meant for one.
+func (r *request) decodeWrite(into any) error {
+	var given struct {
+		Scope *string
+		Entry struct{ Scope *string }
+	}
+	if r.decode(into) == nil && json.Unmarshal(r.body, &given) == nil {
+		if scope := cmp.Or(given.Scope, given.Entry.Scope); scope != nil && *scope == "" {
+			r.invalid("the scope is empty; to write in no scope, leave it out")
+		}
+	}
+	return r.err
+}
+
 func (r *request) intParam(name string, fallback, least, most int) int {
 	text := r.query.Get(name)
 	if text == "" {

@@ -18,7 +18,7 @@ func (r *request) cancel() (any, error)  { return withID(r.idempotentCtx(), r, r
 
 func (r *request) post() (any, error) {
 	var w bb.Write
-	if err := r.decode(&w); err != nil {
+	if err := r.decodeWrite(&w); err != nil {
 		return nil, err
 	}
 	w.Author = cmp.Or(w.Author, r.bearer.Name, protocol.DefaultAuthor)
@@ -44,7 +44,7 @@ func (r *request) importBatch() (any, error) {
 		Entries      []bb.Entry
 		Wake         bool
 	}
-	if err := r.decode(&in); err != nil {
+	if err := r.decodeWrite(&in); err != nil {
 		return nil, err
 	}
 	for i := range in.Entries {
@@ -62,7 +62,7 @@ func (r *request) start() (any, error) {
 		teamChoice
 		Entry bb.Entry
 	}
-	if err := r.decode(&in); err != nil {
+	if err := r.decodeWrite(&in); err != nil {
 		return nil, err
 	}
 	var rules bb.Rules // of the attached team

@@ -240,6 +240,8 @@ class Ask(BaseModel, frozen=True):
     """Why the call may have taken effect already. An approval has it only after a restore."""
     ran_before: str | None = None
     """The `tool_call` entry of another turn that has made the same call."""
+    ran_before_unconfirmed: bool = False
+    """The tool never reported success for that call, so it may have had no effect."""
     stopped: bool = False
     """The task was cancelled, so the call cannot be approved."""
 

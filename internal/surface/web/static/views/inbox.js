@@ -57,7 +57,9 @@ async function askForm(ask) {
       h("a.id", { href: href(["inbox", ask.id]), "data-item": true }, ask.id), h("span.push", runLink(ask.run)), h("span.dim", time(ask.since))],
     h("div.stack",
       ask.tool ? h("pre.block", h("b", ask.tool), " ", json(ask.arguments ?? {})) : h("p.text.large", ask.text),
-      ask.ran_before && h("p.note.waiting", "Another turn has already made this same call, in ", idLink(ask.ran_before), "."),
+      ask.ran_before && h("p.note.waiting", ask.ran_before_unconfirmed
+        ? ["Another turn started this same call, in ", idLink(ask.ran_before), ". Its tool never confirmed it, so find out whether it took effect."]
+        : ["Another turn has already made this same call, in ", idLink(ask.ran_before), "."]),
       ask.may_have_run && facts({
         Why: ask.may_have_run,
         Key: h("code", ask.key),
