@@ -3,10 +3,13 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
@@ -154,9 +157,13 @@ func TestRunNamesTheRoleThatHoldsUpAnEarlierTurn(t *testing.T) {
 
 func TestADeadlinePassesWithNoCoordinatorRunning(t *testing.T) {
 	s := newDeskSite(t)
-	s.edit("team.yaml", "approve: true", "approve: true\n    deadline: 2s")
+	s.edit("team.yaml", "approve: true", "approve: true\n    deadline: 1h")
 	run := s.start("coordinator", "run", "--team", "team.yaml", "--board", "desk", "--scope", "ann", "message-refund").exits(3).runID()
+	later := got(server.Start(t.Context(), server.Options{
+		Dir: filepath.Join(s.dir, bb.DefaultDir), Now: func() time.Time { return time.Now().Add(2 * time.Hour) },
+	}))
 	eventually(t, "the approval to leave the inbox", func() bool { return len(list[bb.Ask](s.site, "inbox")) == 0 })
+	must(t, later.Close())
 	s.start("coordinator", "reply", "t1", "--approve").exits(1)
 	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", run)
 	match(t, s.model.Requests()[1].Prompt(), "not run, because nobody approved it before its deadline")

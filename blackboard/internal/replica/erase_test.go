@@ -71,14 +71,20 @@ func erased(t *testing.T, s *space) {
 	t.Log("erased after", time.Since(began))
 
 	var log, parts []byte
-	stream := s.stream(s.name)
-	for state, seq := stream.CachedInfo().State, uint64(0); state.FirstSeq+seq <= state.LastSeq; seq++ {
-		msg, err := stream.GetMsg(t.Context(), state.FirstSeq+seq)
-		if must(t, err); strings.HasSuffix(msg.Subject, ".snapshot") {
-			parts = append(parts, msg.Data...)
+	eventually(t, "the whole stream to be read", func() bool { // a busy node may miss a request
+		log, parts = nil, nil
+		stream := s.stream(s.name)
+		for state, seq := stream.CachedInfo().State, uint64(0); state.FirstSeq+seq <= state.LastSeq; seq++ {
+			msg, err := stream.GetMsg(t.Context(), state.FirstSeq+seq)
+			if err != nil {
+				return false
+			}
+			if log = append(log, msg.Data...); strings.HasSuffix(msg.Subject, ".snapshot") {
+				parts = append(parts, msg.Data...)
+			}
 		}
-		log = append(log, msg.Data...)
-	}
+		return true
+	})
 	var snapshot bytes.Buffer
 	_, err = snapshot.ReadFrom(s2.NewReader(bytes.NewReader(parts)))
 	if must(t, err); !strings.Contains(snapshot.String(), "first") {

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -84,7 +85,10 @@ def desk(site, monkeypatch):
         model.shutdown()
 
 
+@pytest.mark.timeout(300)
 def test_a_day_at_the_desk(site, desk):
+    if (left := -time.time() % 86400) < 90:
+        time.sleep(left)  # a day's spend starts again at midnight, UTC
     day = (EXAMPLE / "README.md").read_text().partition("## A day at the desk")[2]
     said = []
     for line in re.findall(r"^python desk.py (.*)", day, re.MULTILINE):

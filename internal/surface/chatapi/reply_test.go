@@ -127,6 +127,7 @@ func TestARunThatIsCancelledOrRemoved(t *testing.T) {
 	g.must(err)
 	(<-replied).has("error.code", "cancelled")
 
+	g.stopWorking() // or it might settle its call after the hour, which makes the run recent
 	g.ahead.Add(int64(time.Hour))
 	_, err = g.board.Prune(g.ctx, bb.Pruning{OlderThan: time.Minute})
 	g.must(err)
