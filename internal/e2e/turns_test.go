@@ -146,6 +146,15 @@ func TestARerunLeavesEachActionInHistoryOnce(t *testing.T) {
 	s.wantPayments(1)
 }
 
+func TestARerunThatReusesAnActionAsksNobodyAboutALaterTurns(t *testing.T) {
+	s := newDeskSite(t)
+	s.edit("team.yaml", "approve: true", "approve: false")
+	first := s.say(0, 2, "refund")
+	s.say(0, 2, "again-refund")
+	s.ends(0, 0, "rerun", first.id(), "--team", "team.yaml")
+	s.wantPayments(2)
+}
+
 func TestRunNamesTheRoleThatHoldsUpAnEarlierTurn(t *testing.T) {
 	s := newDeskSite(t)
 	s.write("team.yaml", deskTeam+"  auditor: {when: {kind: answer}, engine: external, writes: {kind: audit}}\n")
