@@ -30,7 +30,7 @@ type Ask struct {
 	Text   string    `json:"text"`  // the role's task, what needs approval, or why the role cannot
 	Entry  Entry     `json:"entry"` // the one that woke the role
 	Since  time.Time `json:"since"`
-	Token  uint64    `json:"token"` // changes when the task asks again, or RanBefore does
+	Token  uint64    `json:"token"` // changes when the task asks again, or another turn makes its call
 
 	Deadline time.Time `json:"deadline,omitzero"` // when it escalates, or its call is refused
 

@@ -37,7 +37,7 @@ func (h *historyReader) addNote(e, next bb.Entry) {
 	case e.Kind == bb.KindDecision && len(e.Cites) > 0:
 		asked, _ := h.tx.Entry(e.Cites[0])
 		call := callOf(asked)
-		e.Title, e.Text = protocol.CallTitle(call.Tool, call.Arguments), decided(e, call, next)+" "+e.Text
+		e.Title, e.Text = protocol.CallTitle(call.Tool, call.Arguments), h.decided(e, asked, next)+" "+e.Text
 		e.Data, e.Cites = nil, nil
 		h.add(e)
 	case asksOrActs && next.ID == 0:
@@ -47,7 +47,8 @@ func (h *historyReader) addNote(e, next bb.Entry) {
 	}
 }
 
-func decided(decision bb.Entry, call protocol.Approval, next bb.Entry) string {
+func (h *historyReader) decided(decision, asked, next bb.Entry) string {
+	call := callOf(asked)
 	switch d, _ := protocol.DecisionIn(decision); {
 	case d.Expired:
 		return "This call did not run."
@@ -55,12 +56,12 @@ func decided(decision bb.Entry, call protocol.Approval, next bb.Entry) string {
 		return "A person approved this call, but it has not been run since."
 	case d.Approved:
 		return "A person approved this call."
+	case call.MayHaveRun != "" && (!d.Duplicate || h.wasStarted(asked, call)):
+		return "This call may have taken effect, and a person refused to run it again."
 	case d.Unconfirmed:
 		return "Another turn had started this same call, which its tool never confirmed, and a person refused to repeat it."
 	case d.Duplicate:
 		return "Another turn had made this same call, and a person refused to repeat it."
-	case call.MayHaveRun != "":
-		return "This call may have taken effect, and a person refused to run it again."
 	}
 	return "A person refused this call, so it did not run."
 }
@@ -133,21 +134,18 @@ func callOf(e bb.Entry) (call protocol.Approval) {
 	return call
 }
 
-// addActionsOfOtherRuns adds what the other runs of a turn's goal did, and the run that stands for the turn
-// did not. An action still holds when its run has been replaced, or is a rerun that came to nothing.
+// addActionsOfOtherRuns adds what the other runs of a turn's goal did, but for what the run that stands for the turn
+// shows as reused. An action still holds when its run has been replaced, or is a rerun that came to nothing.
 func (h *historyReader) addActionsOfOtherRuns(shown bb.Run) {
 	last, _ := h.tx.Run(cmp.Or(shown.LastRerun, shown.ID))
 	if last.RerunOf == 0 {
 		return
 	}
-	type action struct {
-		tool, arguments string
-		confirmed       bool
-	}
-	told := map[action]bool{}
-	for _, id := range append([]bb.EntryID{shown.ID, last.ID}, last.Replaces...) {
+	type action struct{ tool, arguments, result string }
+	reusedByShown := map[action]int{}
+	for i, id := range append([]bb.EntryID{shown.ID, last.ID}, last.Replaces...) {
 		run, _ := h.tx.Run(id)
-		if run.Actions == 0 {
+		if run.Actions == 0 || i > 0 && id == shown.ID {
 			continue
 		}
 		for e := range h.newest(run) {
@@ -155,12 +153,17 @@ func (h *historyReader) addActionsOfOtherRuns(shown bb.Run) {
 				continue
 			}
 			result := schedule.Step{Tx: h.tx}.ResultOf(e)
-			a := action{e.Text, plainjson.Canonical(e.Data), protocol.Confirms(result)}
-			if !told[a] && id != shown.ID {
+			a, reused := action{e.Text, plainjson.Canonical(e.Data), result.Text}, slices.Contains(e.Tags, protocol.TagReused)
+			switch {
+			case id == shown.ID && reused:
+				reusedByShown[a]++
+			case id == shown.ID || reused:
+			case reusedByShown[a] > 0:
+				reusedByShown[a]--
+			default:
 				h.addNote(result, bb.Entry{})
 				h.addNote(e, result)
 			}
-			told[a] = true
 		}
 	}
 }
@@ -172,7 +175,7 @@ func (h *historyReader) addActionsOfLaterTurns() {
 		return
 	}
 	for later := range h.tx.RunsAfter(h.run.Board, h.run.Scope, h.run.ID) {
-		if later.ReplacedBy != 0 || later.Place() < h.run.ID {
+		if later.Place() < h.run.ID {
 			continue
 		}
 		for _, e := range (schedule.Step{Tx: h.tx}).ActionsOf(later) {

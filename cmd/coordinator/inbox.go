@@ -86,7 +86,7 @@ func findAsk(ctx context.Context, board *bb.Client, id bb.TaskID) (bb.Ask, error
 func askSummary(a bb.Ask) string {
 	call := cli.OneLine(a.Tool, 0) + " " + string(cli.SafeJSON(a.Arguments))
 	switch {
-	case a.RanBeforeUnconfirmed:
+	case mayHaveRun(a) && a.RanBeforeUnconfirmed:
 		return fmt.Sprintf("another turn may have made this call, in %s: %s", a.RanBefore, call)
 	case mayHaveRun(a) && a.RanBefore != 0:
 		return fmt.Sprintf("another turn made this call, in %s: %s", a.RanBefore, call)
@@ -146,7 +146,7 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 		fmt.Fprintf(&b, "%s %s asks you: %s", a.ID, a.Role, a.Text)
 	}
 	if a.RanBeforeUnconfirmed {
-		fmt.Fprintf(&b, "\nAnother turn started this same call, in %s. Its tool never confirmed it, so find out whether it took effect.", a.RanBefore)
+		fmt.Fprintf(&b, "\nAnother turn started this same call, in %s. Its tool never confirmed that it took effect.", a.RanBefore)
 	} else if a.RanBefore != 0 {
 		fmt.Fprintf(&b, "\nAnother turn has already made this same call, in %s.", a.RanBefore)
 	}

@@ -62,7 +62,7 @@ func (p *prompter) unblock(ctx context.Context, run bb.Run) (bool, error) {
 			cli.Note("")
 			return false, nil
 		case errors.Is(err, errAskGone):
-			cli.Note("\n%s has been dealt with elsewhere.", ask.ID)
+			cli.Note("\n%s has been answered elsewhere, or now asks something else.", ask.ID)
 			return true, nil
 		case err != nil || answered:
 			return true, err

@@ -76,7 +76,7 @@ def inbox() -> None:
         if ask.may_have_run:
             show(f"  it may have run already, since {ask.may_have_run}; find out, and give the outcome")
         if ask.ran_before_unconfirmed:
-            show("  another turn started this same call; find out whether it took effect")
+            show("  another turn started this same call, and the tool never confirmed it")
         elif ask.ran_before:
             show("  another turn has made this same call")
         for message in ask.later:

@@ -143,6 +143,16 @@ func TestARefusedRepeatIsCalledDoneOnlyIfTheToolConfirmedIt(t *testing.T) {
 	}
 }
 
+func TestHistoryKeepsAnInterruptedRepeatInDoubt(t *testing.T) {
+	l := newLedger(t)
+	w := newWorld(t, l.tool(`[ "$(wc -l <"$0")" -eq 1 ] || kill -9 $$; echo paid`, "")+solo("tools: [act], writes: {kind: answer}"), desk)
+	w.say("ann", "Please act:A1 now.", bb.RunDone)
+	w.say("ann", "Please act:A1 again.", bb.RunWaiting)
+	w.reply(w.inbox(1)[0], no, bb.RunDone)
+	w.say("ann", "And now?", bb.RunDone)
+	w.wantInOrder("the next turn", w.lastPrompt(), "| paid", "This call may have taken effect")
+}
+
 func TestATurnSeesWhyAPersonDismissedAnEscalation(t *testing.T) {
 	w := newWorld(t, solo("writes: {kind: answer}"), desk)
 	w.say("ann", "Please help.", bb.RunEscalated)

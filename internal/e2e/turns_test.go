@@ -107,7 +107,8 @@ func TestATurnThatIsRetriedDoesNotRepeatALaterOnesAction(t *testing.T) {
 	s.edit("team.yaml", "handover: true", "limits: {tokens: 10}")
 	first := s.say(1, 0, "refund")
 	s.edit("team.yaml", "tokens: 10", "tokens: 90000")
-	s.say(0, 2, "again-refund")
+	paid := s.say(0, 2, "again-refund")
+	s.ends(0, 0, "rerun", paid.id(), "--team", "team.yaml") // which replaces the run that paid
 
 	s.run("retry", first.id(), "--team", "team.yaml")
 	s.run("prune", "--older-than", "1ns")
@@ -128,22 +129,27 @@ func TestATurnThatIsRetriedDoesNotRepeatALaterOnesAction(t *testing.T) {
 func TestARerunLeavesEachActionInHistoryOnce(t *testing.T) {
 	s := newDeskSite(t)
 	s.edit("team.yaml", "approve: true", "approve: false")
-	wantShown := func(after string) {
+	wantShown := func(payments int, after string) {
 		t.Helper()
 		s.say(0, 1, "well")
 		requests := s.model.Requests()
-		if prompt := requests[len(requests)-1].Prompt(); strings.Count(prompt, `tool_result pay {"amount":5} | paid`) != 1 {
-			t.Errorf("after %s, a turn is not shown the one payment:\n%s", after, prompt)
+		if prompt := requests[len(requests)-1].Prompt(); strings.Count(prompt, `tool_result pay {"amount":5} | paid`) != payments {
+			t.Errorf("after %s, a turn is not shown %d payments:\n%s", after, payments, prompt)
 		}
+		s.wantPayments(payments)
 	}
 	first := s.say(0, 2, "refund")
 	s.run("rerun", first.id(), "--team", "team.yaml")
-	wantShown("a rerun that reused its result")
+	wantShown(1, "a rerun that reused its result")
+
+	fresh := s.ends(3, 1, "rerun", first.id(), "--team", "team.yaml", "--fresh")
+	s.run("reply", fresh.Inbox[0].ID.String(), "--approve")
+	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", fresh.id())
+	wantShown(2, "a rerun that was allowed to pay again")
 
 	s.edit("team.yaml", "Help the customer.", "Pay nothing.")
 	s.run("rerun", first.id(), "--team", "team.yaml")
-	wantShown("a rerun that did not pay")
-	s.wantPayments(1)
+	wantShown(2, "a rerun that did not pay")
 }
 
 func TestARerunThatReusesAnActionAsksNobodyAboutALaterTurns(t *testing.T) {

@@ -33,8 +33,8 @@ func (r *run) park(t bb.Task, call protocol.Approval) error {
 	}
 	isNew := call.MayHaveRun == "" && !call.Saved
 	if isNew {
-		if same, unseen := r.sameAction(t, call); unseen {
-			call.MayHaveRun = ranElsewhere(same)
+		if same, unseen := r.sameActions(t, call); unseen {
+			call.MayHaveRun = ranElsewhere(same[0])
 		}
 	}
 	data, _ := plainjson.Marshal(call) // it came from JSON
@@ -115,10 +115,7 @@ func (s Step) describeCall(ask *bb.Ask, t bb.Task) {
 	ask.Reason, ask.Since, ask.Text, ask.Stopped = bb.AskApproval, note.Time, waitsFor(call), t.State == bb.TaskCancelled
 	ask.Tool, ask.Arguments, ask.Key, ask.MayHaveRun = call.Tool, call.Arguments, call.Key, call.MayHaveRun
 	if r := s.run(t.Run); r != nil && !call.Saved {
-		if same, _ := r.sameAction(t, call); same.ID != 0 {
-			ask.RanBefore, ask.Token = same.ID, askToken(t, same.ID)
-			ask.RanBeforeUnconfirmed = !protocol.Confirms(s.ResultOf(same))
-		}
+		r.nameSameAction(ask, t, call)
 	}
 	if call.MayHaveRun != "" {
 		ask.Reason = bb.AskUnknown

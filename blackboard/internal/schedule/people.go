@@ -76,7 +76,7 @@ func (s Step) Reply(reply bb.Reply) error {
 	}
 	if reply.Token != 0 && reply.Token != ask.Token {
 		if reply.Token%tokenSpan == t.Token {
-			return bb.ErrConflict.With("what other turns have done of this same call has changed since task %s was read; read it again: coordinator inbox %[1]s", t.ID)
+			return bb.ErrConflict.With("what other turns have done of this same call has changed since task %s was read; read it again in the inbox", t.ID)
 		}
 		return bb.ErrConflict.With("that was answered already, and task %s now asks something else", t.ID)
 	}

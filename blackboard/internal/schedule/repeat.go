@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,10 +14,16 @@ import (
 // A turn that waits for a person, or is retried, is overtaken by others. This file keeps it from
 // repeating one of their actions, and them from repeating one of its own, without a person knowing.
 
-// earlierRunsChecked is as far as history reaches.
-const earlierRunsChecked = 500
+const (
+	// earlierRunsChecked is as far as history reaches.
+	earlierRunsChecked = 500
+	// An ask's token is its task's, plus tokenSpan times the id of the newest identical action. So a reply to
+	// an ask that was read before that action is refused. The span is more than the leases that a task gets in practice.
+	tokenSpan = 1000
+)
 
-// ActionsOf returns the tool_call notes of a run's actions, but for those that are known to have failed.
+// ActionsOf returns the tool_call notes of a run's actions, but for those that are known to have failed,
+// and those whose result a rerun only reused.
 func (s Step) ActionsOf(run bb.Run) []bb.Entry {
 	if run.Actions == 0 {
 		return nil
@@ -27,7 +34,9 @@ func (s Step) ActionsOf(run bb.Run) []bb.Entry {
 			notes = append(notes, e)
 		}
 	}
-	return slices.DeleteFunc(withoutFailedCalls(notes), func(e bb.Entry) bool { return !protocol.IsAction(e) })
+	return slices.DeleteFunc(withoutFailedCalls(notes), func(e bb.Entry) bool {
+		return !protocol.IsAction(e) || slices.Contains(e.Tags, protocol.TagReused)
+	})
 }
 
 // ResultOf returns the newest tool_result of an action, or the zero Entry.
@@ -40,25 +49,18 @@ func (s Step) ResultOf(action bb.Entry) (result bb.Entry) {
 	return result
 }
 
-// sameAction returns the newest action of another turn that is identical to a task's call. It also says whether the task's
-// model asked for the call without having been shown that action.
-func (r *run) sameAction(t bb.Task, call protocol.Approval) (same bb.Entry, unseen bool) {
+// sameActions returns the actions of other turns that are identical to a task's call, newest first. It also says whether
+// the task's model asked for the call without having been shown them.
+func (r *run) sameActions(t bb.Task, call protocol.Approval) (same []bb.Entry, unseen bool) {
 	if !r.Serial && r.Scope == "" { // then the runs are no conversation
-		return same, false
+		return nil, false
 	}
 	on, _ := r.Tx.Entry(t.Entry)
 	arguments := plainjson.Canonical(call.Arguments)
-	isSame := func(e bb.Entry) bool {
-		return protocol.IsAction(e) && e.Scope == on.Scope && e.Text == call.Tool && plainjson.Canonical(e.Data) == arguments
-	}
-	inHistory := false // which leaves out an action of work that was taken back
 	search := func(other bb.Run) {
 		for _, e := range r.ActionsOf(other) {
-			if other.Place() != r.Place() && isSame(e) {
-				unseen, inHistory = unseen || other.Place() > r.Place(), inHistory || e.Current()
-				if e.ID > same.ID {
-					same = e
-				}
+			if other.Place() != r.Place() && e.Scope == on.Scope && e.Text == call.Tool && plainjson.Canonical(e.Data) == arguments {
+				same, unseen = append(same, e), unseen || other.Place() > r.Place()
 			}
 		}
 	}
@@ -72,7 +74,23 @@ func (r *run) sameAction(t bb.Task, call protocol.Approval) (same bb.Entry, unse
 		}
 		search(earlier)
 	}
-	return same, same.ID != 0 && (unseen || !inHistory || same.Time.After(r.lastRead(t)))
+	if same == nil {
+		return nil, false
+	}
+	slices.SortFunc(same, func(a, b bb.Entry) int { return cmp.Compare(b.ID, a.ID) })
+	inHistory := slices.ContainsFunc(same, bb.Entry.Current) // which leaves out an action of work that was taken back
+	return same, unseen || !inHistory || same[0].Time.After(r.lastRead(t))
+}
+
+// nameSameAction adds to an ask the newest identical action that its tool confirmed, or else the newest of all.
+func (r *run) nameSameAction(ask *bb.Ask, t bb.Task, call protocol.Approval) {
+	same, _ := r.sameActions(t, call)
+	if same == nil {
+		return
+	}
+	confirmed := slices.IndexFunc(same, func(e bb.Entry) bool { return protocol.Confirms(r.ResultOf(e)) })
+	ask.RanBefore, ask.RanBeforeUnconfirmed = same[max(confirmed, 0)].ID, confirmed < 0
+	ask.Token += uint64(same[0].ID) * tokenSpan
 }
 
 // lastRead is when a task's model was last shown the board. An attempt that takes up saved turns shows it nothing.
@@ -90,7 +108,7 @@ func ranElsewhere(same bb.Entry) string {
 }
 
 // checkAction refuses to start an action that another turn has taken unseen, unless a person has approved it since.
-// The ask that they answered named that action, as [askToken] ensures.
+// Their ask told of that action: see tokenSpan.
 func (r *run) checkAction(t bb.Task, note bb.Entry) error {
 	switch {
 	case slices.Contains(note.Tags, protocol.TagReused): // The tool does not run.
@@ -98,18 +116,12 @@ func (r *run) checkAction(t bb.Task, note bb.Entry) error {
 	case !r.Serial && (t.Token == 1 || !hasKind(r.notes(t), bb.KindDecision)): // Runs that go side by side are checked only for what a person approved.
 		return nil
 	}
-	same, unseen := r.sameAction(t, protocol.Approval{Tool: note.Text, Arguments: note.Data})
+	same, unseen := r.sameActions(t, protocol.Approval{Tool: note.Text, Arguments: note.Data})
 	if !unseen {
 		return nil
 	}
-	if d, decided := r.lastDecision(t); d.Approved && d.Key == note.Tags[0] && decided.ID > same.ID {
+	if d, decided := r.lastDecision(t); d.Approved && d.Key == note.Tags[0] && decided.ID > same[0].ID {
 		return nil
 	}
-	return protocol.ErrRanElsewhere.With("%s", ranElsewhere(same))
+	return protocol.ErrRanElsewhere.With("%s", ranElsewhere(same[0]))
 }
-
-// tokenSpan is more than the leases that a task gets in practice.
-const tokenSpan = 1000
-
-// askToken changes when the task asks again, and also when another turn makes the call that it asks about.
-func askToken(t bb.Task, ranBefore bb.EntryID) uint64 { return uint64(ranBefore)*tokenSpan + t.Token }

@@ -245,6 +245,7 @@ func TestBadRequestsAreToldTheCause(t *testing.T) {
 		{400, "POST /entries", `{"board": "b", "kind": "note", "text": "x", "scope": ""}`, "the scope is empty"},
 		{400, "POST /import", `{"board": "b", "scope": "", "entries": [{"text": "x"}]}`, "the scope is empty"},
 		{400, "POST /runs", `{"team": "quotes", "entry": {"text": "x", "scope": ""}}`, "the scope is empty"},
+		{400, "POST /import", `{"board": "b", "entries": [{"text": "x", "scope": ""}]}`, "the scope is empty"},
 		{400, "GET /entries?limit=0", "", "from 1 to 10000"},
 		{400, "GET /entries?order=up", "", "oldest or newest"},
 		{400, "GET /entries?cursor=x", "", "cursor must be"},

@@ -5,7 +5,7 @@ info:
   description: |
     The board over HTTP. Records are those that `coordinator --json` prints. Empty optional
     fields are left out, and durations are whole nanoseconds. Answers may gain fields;
-    requests with an unknown field or parameter are refused.
+    requests with an unknown field or parameter are refused. So is an empty scope in a list, a post, an import or a run.
 
     A created token needs the right that an operation names as `x-right`, and gets only what is within its board and scope.
 servers: [{url: /api/v1}]
@@ -1219,7 +1219,7 @@ components:
         text: {type: string, description: "The role's task, what needs approval, whose outcome is unknown, or why the role cannot."}
         entry: {$ref: "#/components/schemas/Entry"}
         since: {$ref: "#/components/schemas/Time"}
-        token: {type: integer, description: "Changes when the task asks again, or `ran_before` does."}
+        token: {type: integer, description: "Changes when the task asks again, or another turn makes its call."}
         deadline: {$ref: "#/components/schemas/Time", description: "When it escalates, or its call is refused."}
         later: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: "What the customer has said since: the newest 20 messages, each cut to 2,000 bytes."}
         more_later: {type: boolean, description: "There are more, before those."}

@@ -133,17 +133,18 @@ func (r *request) decode(into any) error {
 	return r.err
 }
 
-// decodeWrite is decode for a body that may name a scope, itself or in its entry. It refuses an empty one,
+// decodeWrite is decode for a body that may name a scope, itself or in its entries. It refuses an empty one,
 // which would share with every customer what was meant for one.
 func (r *request) decodeWrite(into any) error {
+	type scoped struct{ Scope *string }
 	var given struct {
-		Scope *string
-		Entry struct{ Scope *string }
+		scoped
+		Entry   scoped
+		Entries []scoped
 	}
-	if r.decode(into) == nil && json.Unmarshal(r.body, &given) == nil {
-		if scope := cmp.Or(given.Scope, given.Entry.Scope); scope != nil && *scope == "" {
-			r.invalid("the scope is empty; to write in no scope, leave it out")
-		}
+	isEmpty := func(s scoped) bool { return s.Scope != nil && *s.Scope == "" }
+	if r.decode(into) == nil && json.Unmarshal(r.body, &given) == nil && slices.ContainsFunc(append(given.Entries, given.scoped, given.Entry), isEmpty) {
+		r.invalid("the scope is empty; to write in no scope, leave it out")
 	}
 	return r.err
 }

@@ -58,7 +58,7 @@ async function askForm(ask) {
     h("div.stack",
       ask.tool ? h("pre.block", h("b", ask.tool), " ", json(ask.arguments ?? {})) : h("p.text.large", ask.text),
       ask.ran_before && h("p.note.waiting", ask.ran_before_unconfirmed
-        ? ["Another turn started this same call, in ", idLink(ask.ran_before), ". Its tool never confirmed it, so find out whether it took effect."]
+        ? ["Another turn started this same call, in ", idLink(ask.ran_before), ". Its tool never confirmed that it took effect."]
         : ["Another turn has already made this same call, in ", idLink(ask.ran_before), "."]),
       ask.may_have_run && facts({
         Why: ask.may_have_run,
