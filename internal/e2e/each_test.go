@@ -214,14 +214,22 @@ func TestLimitsGrowWithTheItemsUnlessSet(t *testing.T) {
 // late, it starts over with a longer second file.
 func interruptPosting(t *testing.T, signal syscall.Signal) (site, *process) {
 	t.Helper()
+	s := newSite(t)
 	for _, passages := range []int{10_000, 20_000, 40_000} { // 2,000 to a batch
-		s := newSite(t)
+		s.dir = t.TempDir()
 		s.write("team.yaml", tally)
 		s.write("in/a.txt", "First.")
 		s.write("in/b.txt", strings.Repeat(strings.Repeat("-", 800)+"\n\n", passages))
 		s.serve()
+		board := got(bb.NewClient(bb.Options{Dir: filepath.Join(s.dir, bb.DefaultDir)})) // which answers sooner than a new process
+		t.Cleanup(board.Close)
 		run := s.shell("coordinator run --team team.yaml --each in Count.")
-		eventually(t, "the first item", func() bool { return s.run("ls", "--kind", "item", "--json") != "" })
+		eventually(t, "the first item", func() bool {
+			for _, err := range board.Entries(t.Context(), bb.Filter{Kinds: []string{bb.KindItem}, Limit: 1}) {
+				return err == nil
+			}
+			return false
+		})
 		run.signal(signal)
 		<-run.done
 		if len(list[bb.Entry](s, "ls", "--kind", "item")) == 1 {
