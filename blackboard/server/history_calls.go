@@ -37,7 +37,7 @@ func (h *historyReader) addNote(e, next bb.Entry) {
 	case e.Kind == bb.KindDecision && len(e.Cites) > 0:
 		asked, _ := h.tx.Entry(e.Cites[0])
 		call := callOf(asked)
-		e.Title, e.Text = protocol.CallTitle(call.Tool, call.Arguments), h.decided(e, asked, next)+" "+e.Text
+		e.Title, e.Text = protocol.CallTitle(call.Tool, call.Arguments), h.decided(e, asked, call, next)+" "+e.Text
 		e.Data, e.Cites = nil, nil
 		h.add(e)
 	case asksOrActs && next.ID == 0:
@@ -47,8 +47,7 @@ func (h *historyReader) addNote(e, next bb.Entry) {
 	}
 }
 
-func (h *historyReader) decided(decision, asked, next bb.Entry) string {
-	call := callOf(asked)
+func (h *historyReader) decided(decision, asked bb.Entry, call protocol.Approval, next bb.Entry) string {
 	switch d, _ := protocol.DecisionIn(decision); {
 	case d.Expired:
 		return "This call did not run."
@@ -91,8 +90,11 @@ func (h *historyReader) addUnsettled(e bb.Entry, call protocol.Approval) {
 
 // wasStarted reports whether the task of a note has started the note's call.
 func (h *historyReader) wasStarted(note bb.Entry, call protocol.Approval) bool {
+	if note.Kind == bb.KindToolCall {
+		return true
+	}
 	for e := range h.tx.Children(note.Parent) {
-		if e.Task == note.Task && protocol.IsAction(e) && (e.ID == note.ID || e.Tags[0] == call.Key) {
+		if e.Task == note.Task && protocol.IsAction(e) && e.Tags[0] == call.Key {
 			return true
 		}
 	}
@@ -137,10 +139,10 @@ func callOf(e bb.Entry) (call protocol.Approval) {
 // addActionsOfOtherRuns adds what the other runs of a turn's goal did, but for what the run that stands for the turn
 // shows as reused. An action still holds when its run has been replaced, or is a rerun that came to nothing.
 func (h *historyReader) addActionsOfOtherRuns(shown bb.Run) {
-	last, _ := h.tx.Run(cmp.Or(shown.LastRerun, shown.ID))
-	if last.RerunOf == 0 {
+	if shown.RerunOf == 0 && shown.LastRerun == 0 {
 		return
 	}
+	last, _ := h.tx.Run(cmp.Or(shown.LastRerun, shown.ID))
 	type action struct{ tool, arguments, result string }
 	reusedByShown := map[action]int{}
 	for i, id := range append([]bb.EntryID{shown.ID, last.ID}, last.Replaces...) {
