@@ -33,15 +33,19 @@ type Ask struct {
 	Token  uint64    `json:"token"` // changes when the task asks again, or another turn makes its call
 
 	Deadline time.Time `json:"deadline,omitzero"` // when it escalates, or its call is refused
+	Item     string    `json:"item,omitempty"`    // the place of the item that Entry is, or is beneath
 
 	// Later has what the customer has said since: the newest 20 messages, oldest first, each cut to 2,000 bytes.
 	Later     []Entry `json:"later,omitempty"`
 	MoreLater bool    `json:"more_later,omitempty"` // there are more, before those
 
-	// For a person's role.
+	// For a person's role, even once it has escalated at its deadline.
 	Inputs []EntryID       `json:"inputs,omitempty"` // what a model in its place would be given
 	Writes string          `json:"writes,omitempty"` // the kind that the reply becomes
 	Schema json.RawMessage `json:"schema,omitempty"` // what the reply's data must satisfy
+
+	// OutputSchema, of an escalation or an approval, is what data must satisfy to become the role's output.
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 
 	// For an approval, and for a call whose outcome is unknown.
 	Tool      string          `json:"tool,omitempty"`
@@ -56,6 +60,16 @@ type Ask struct {
 	RanBeforeUnconfirmed bool `json:"ran_before_unconfirmed,omitempty"`
 	// Stopped says that the task was cancelled during the call, so the call cannot be approved.
 	Stopped bool `json:"stopped,omitempty"`
+}
+
+// A PastAsk says how an [Ask] left the inbox.
+type PastAsk struct {
+	Token uint64 `json:"token"` // the task's, at the time
+	// End is approved, refused, reported (a call's outcome), answered, as_result, guided (a reply to an
+	// escalation) or dismissed. If nobody replied, it is expired, cancelled or restarted.
+	End  string  `json:"end"`
+	By   string  `json:"by,omitempty"`
+	Call EntryID `json:"call,omitzero"` // the approval or tool_call entry that it was about
 }
 
 // A Reply answers an [Ask]. To a call that may have run, a text with no Approve is its
@@ -96,7 +110,7 @@ func (c *Client) Inbox(ctx context.Context, f Filter) ([]Ask, error) {
 }
 
 // Reply answers one ask, and returns its task. If the task asks nothing now, as
-// when someone else has answered first, the error is [ErrConflict].
+// when someone else has answered first, the error is an [ErrConflict] that says what happened.
 func (c *Client) Reply(ctx context.Context, r Reply) (Task, error) {
 	switch { // before JSON could turn bad bytes into U+FFFD
 	case !utf8.ValidString(r.Text):

@@ -19,10 +19,11 @@ type Filter struct {
 	Newest bool   `json:"newest,omitempty"` // newest first
 	After  uint64 `json:"-"`                // the id that the list starts beyond, in its order
 
+	Scope string `json:"scope,omitempty"` // of entries and runs: exactly this scope
+
 	// These apply to entries alone.
 	Kinds   []string `json:"kinds,omitempty"`
 	Key     string   `json:"key,omitempty"`
-	Scope   string   `json:"scope,omitempty"`   // exactly this scope
 	History bool     `json:"history,omitempty"` // replaced and retracted entries too, and without Run those of runs that a rerun has replaced
 }
 

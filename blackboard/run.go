@@ -55,6 +55,9 @@ type Task struct {
 	// Deadline is when a waiting task escalates, or its call is refused, unless a person has replied.
 	Deadline time.Time `json:"deadline,omitzero"`
 
+	// PastAsks says how the last 20 of its asks ended, oldest first.
+	PastAsks []PastAsk `json:"past_asks,omitempty"`
+
 	// Redo has the last action of each tool in work that a retry retracted, and that this task or
 	// those beneath it do again. A person is asked before they call such a tool.
 	Redo map[string]EntryID `json:"redo,omitempty"`
@@ -115,6 +118,9 @@ type Run struct {
 	State  RunState `json:"state"`
 	Reason string   `json:"reason"`
 	Result EntryID  `json:"result,omitzero"` // the newest entry of the team's result kind
+
+	// LacksAgent says that it can go no further until an agent connects. It is worked out when the run is read.
+	LacksAgent bool `json:"lacks_agent,omitempty"`
 
 	Tasks     int `json:"tasks"`
 	Open      int `json:"open"` // tasks not yet finished

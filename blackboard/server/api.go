@@ -93,6 +93,8 @@ var api = map[wire.Op]handler{
 	wire.Tasks:      handle(request.tasks),
 	wire.Calls:      handle(request.calls),
 	wire.Inbox:      handle(request.inbox),
+	wire.AskStatus:  handle(request.askStatus),
+	wire.AskInputs:  handle(request.askInputs),
 	wire.Timers:     handle(request.timers),
 	wire.Spent:      handle(request.spent),
 	wire.Changes:    handle(request.changes),

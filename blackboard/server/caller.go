@@ -44,9 +44,11 @@ var limitedOps = map[wire.Op][]bb.Right{
 	wire.Post:  {bb.RightPost},
 	wire.Start: {bb.RightPost},
 
-	wire.Correct: {bb.RightReply},
-	wire.Inbox:   {bb.RightReply},
-	wire.Reply:   {bb.RightReply},
+	wire.AskInputs: {bb.RightReply},
+	wire.AskStatus: {bb.RightReply},
+	wire.Correct:   {bb.RightReply},
+	wire.Inbox:     {bb.RightReply},
+	wire.Reply:     {bb.RightReply},
 
 	wire.Announce: {bb.RightWork},
 	wire.Finish:   {bb.RightWork},

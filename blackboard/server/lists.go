@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"iter"
+	"math"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -76,9 +78,13 @@ func latestOfKey(tx *store.Tx, f bb.Filter, reader bb.Reader) iter.Seq[bb.Entry]
 
 func (r request) runs(in listRequest) (wire.Page[bb.Run], error) {
 	return listing(r, in, func(tx *store.Tx, v *viewer, in listRequest) (wire.Page[bb.Run], error) {
-		records := ordered(in.For, tx.Runs(in.With), tx.RunsReverse(in.With))
+		f := in.For
+		records := ordered(f, tx.Runs(in.With), tx.RunsReverse(in.With))
+		if f.Board != "" && f.Scope != "" {
+			records = ordered(f, tx.RunsAfter(f.Board, f.Scope, bb.EntryID(in.With)), tx.RunsBefore(f.Board, f.Scope, bb.EntryID(cmp.Or(in.With, math.MaxUint64))))
+		}
 		p, err := page(tx, in, records, func(run bb.Run) row {
-			return row{id: uint64(run.ID), board: run.Board, run: run.ID, skip: !v.seesRun(run)}
+			return row{id: uint64(run.ID), board: run.Board, run: run.ID, skip: f.Scope != "" && f.Scope != run.Scope || !v.seesRun(run)}
 		})
 		for i, run := range p.Items {
 			p.Items[i] = r.withReason(tx, run)
@@ -133,7 +139,7 @@ func listInbox(tx *store.Tx, v *viewer, in listRequest) (wire.Page[bb.Ask], erro
 				continue
 			}
 			if ask, err := step.Ask(t); err == nil {
-				if addLater(tx, v, &ask); !yield(v.ask(ask)) {
+				if addLater(tx, v, &ask); !yield(v.ask(ask, provenance.Item(tx, ask.Entry))) {
 					return
 				}
 			}
@@ -143,12 +149,7 @@ func listInbox(tx *store.Tx, v *viewer, in listRequest) (wire.Page[bb.Ask], erro
 		return row{id: uint64(a.ID), board: a.Board, run: a.Run, bytes: tx.EntryBytes(a.Entry.ID) + len(a.Text) + len(a.Arguments) + len(a.Later)*laterBytes}
 	})
 	for i, ask := range p.Items {
-		if ask.Reason == bb.AskPerson {
-			task, _ := tx.Task(ask.ID)
-			t := contextOf(tx, task)
-			inputs, _ := t.lineage(tx)
-			p.Items[i].Inputs = contract.IDs(append(inputs, t.gathered(tx)...))
-		}
+		p.Items[i].Inputs = contract.IDs(inputsOf(tx, ask))
 	}
 	return p, err
 }

@@ -27,8 +27,11 @@ func (r request) run(id bb.EntryID) (bb.Run, error) {
 	})
 }
 
-// withReason sets a run's reason to what the caller may read. A running run's reason is
-// computed here and never stored, since it changes as agents and providers come and go.
+// noAgentHolds is in the reason of a run that has a task ready and no agent for it, or that waits behind such a run.
+const noAgentHolds = "no agent holds role "
+
+// withReason sets a run's reason to what the caller may read. A running run's reason and LacksAgent
+// are computed here and never stored, since they change as agents and providers come and go.
 func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 	run.Reason = r.viewer(tx).reason(run)
 	if run.Behind, run.Reason = (schedule.Step{Tx: tx}).InTheWay(run); run.State != bb.RunRunning {
@@ -37,6 +40,7 @@ func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 	if ahead, found := tx.Run(run.Behind); found {
 		if why := r.withReason(tx, ahead).Reason; why != "" {
 			run.Reason += " (" + why + ")"
+			run.LacksAgent = run.Leased == 0 && strings.Contains(why, noAgentHolds)
 		}
 		return run
 	}
@@ -53,7 +57,7 @@ func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 			}
 		}
 	} else if roles := r.rolesWithoutAgent(tx, run); len(roles) > 0 {
-		run.Reason = protocol.NoAgentHolds + strings.Join(roles, " or ")
+		run.Reason, run.LacksAgent = noAgentHolds+strings.Join(roles, " or "), run.Leased == 0
 	}
 	return run
 }

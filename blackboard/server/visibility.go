@@ -152,7 +152,7 @@ func (v *viewer) reason(run bb.Run) string {
 // task leaves out what may quote hidden entries. The task's notice has the part that the caller may see.
 func (v *viewer) task(t bb.Task) bb.Task {
 	if v != nil && !v.seesAll() {
-		t.Reason, t.Delay, t.Action, t.Redo, t.Pending = "", "", 0, nil, "" // a digest confirms a guess
+		t.Reason, t.Delay, t.Action, t.Redo, t.PastAsks, t.Pending = "", "", 0, nil, nil, "" // a digest confirms a guess
 	}
 	return t
 }
@@ -177,13 +177,14 @@ func (v *viewer) seesChange(c bb.Change) bool {
 
 // ask gives whoever may reply what they need to: the question, a call's arguments, and the entry that
 // a person's role is to work on. Of any other entry that the caller does not see, it leaves the id, kind and time.
-func (v *viewer) ask(a bb.Ask) bb.Ask {
+func (v *viewer) ask(a bb.Ask, item bb.Entry) bb.Ask {
 	shown := func(e bb.Entry) bb.Entry {
-		if v.sees(e) || a.Reason == bb.AskPerson && e.Current() && access.Sees(bb.Reader{Scope: a.Entry.Scope, Role: a.Role}, e) {
+		if v.sees(e) || isPersonsRole(a) && e.Current() && access.Sees(bb.Reader{Scope: a.Entry.Scope, Role: a.Role}, e) {
 			return e
 		}
 		return bb.Entry{ID: e.ID, Board: e.Board, Kind: e.Kind, Time: e.Time, Seq: e.Seq}
 	}
+	a.Item = shown(item).Place()
 	a.Entry = shown(a.Entry)
 	return a
 }

@@ -164,10 +164,10 @@ func (a *app) replyCommand(ask bb.Ask) string {
 	switch {
 	case ask.Reason == bb.AskApproval:
 		return fmt.Sprintf("%s --token %d --approve (or --refuse)", command, ask.Token)
-	case ask.Reason == bb.AskEscalation:
-		return command + " TEXT (or --as-result TEXT, to answer in the role's place)"
 	case ask.Schema != nil:
 		return command + " --data JSON TEXT"
+	case ask.Reason == bb.AskEscalation:
+		return command + " TEXT (or --as-result TEXT, to answer in the role's place)"
 	}
 	return command + " TEXT"
 }

@@ -26,7 +26,7 @@ func Compare(tx *store.Tx, rerun bb.Run) (protocol.Comparison, bool) {
 	c := protocol.Comparison{With: runs[i].ID, Outputs: []protocol.OutputChange{}, Dropped: dropped(tx, rerun, runs)}
 	list := func(count *int, state string, e bb.Entry, now, was bb.EntryID) {
 		if *count++; len(c.Outputs) < maxCompared {
-			c.Outputs = append(c.Outputs, protocol.OutputChange{State: state, Kind: e.Kind, Item: itemPlace(tx, e), Entry: now, Was: was})
+			c.Outputs = append(c.Outputs, protocol.OutputChange{State: state, Kind: e.Kind, Item: Item(tx, e).Place(), Entry: now, Was: was})
 		}
 	}
 	earlier, paired := indexRun(tx, runs[i]), map[bb.EntryID]bool{}

@@ -71,12 +71,12 @@ func given(tx *store.Tx, t bb.Task, seq uint64) []bb.Entry {
 	return entries
 }
 
-// itemPlace is the file, row or line of the item that e is beneath, if there is one.
-func itemPlace(tx *store.Tx, e bb.Entry) string {
-	for _, ancestor := range tx.Ancestors(e) {
+// Item returns the item that e is or is beneath, or else the zero Entry.
+func Item(tx *store.Tx, e bb.Entry) bb.Entry {
+	for _, ancestor := range append(tx.Ancestors(e), e) {
 		if ancestor.Kind == bb.KindItem {
-			return ancestor.Place()
+			return ancestor
 		}
 	}
-	return ""
+	return bb.Entry{}
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -32,11 +33,15 @@ func (r *run) replyAsResult(t bb.Task, ask bb.Ask, said bb.Entry) error {
 // keeps a model in line, such as citations and a length, is not asked of a person.
 func (r *run) checkInPlace(t bb.Task, said bb.Entry) (bb.Entry, error) {
 	role := r.rules.Role(t.Role)
-	role.Person = &bb.Contract{Schema: cmp.Or(contractOf(role), role.Output, new(bb.Contract)).Schema}
+	role.Person = &bb.Contract{Schema: outputSchema(role)}
 	if _, err := schemaOf(role); err != nil {
 		return said, err
 	}
 	return r.checkContract(role, bb.Entry{Text: said.Text, Data: said.Data, Cites: said.Cites})
+}
+
+func outputSchema(role bb.Role) json.RawMessage {
+	return cmp.Or(contractOf(role), role.Output, new(bb.Contract)).Schema
 }
 
 // noteInPlace records which ask the words answer, so that a rerun can keep them.

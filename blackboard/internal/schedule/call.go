@@ -98,15 +98,25 @@ func (s Step) pendingCall(t bb.Task) (call protocol.Approval, note bb.Entry) {
 		if t.State == bb.TaskCancelled {
 			cause = "no answer had come when the task ended: " + t.Reason
 		}
-		return protocol.Approval{Key: note.Tags[0], Tool: note.Text, Arguments: note.Data, MayHaveRun: cause}, note
+		call = callIn(note)
+		call.MayHaveRun = cause
+		return call, note
 	}
 	for _, e := range s.notes(t) {
 		if e.Kind == bb.KindApproval {
 			note = e
 		}
 	}
+	return callIn(note), note
+}
+
+// callIn returns the call of an approval, or of an action's tool_call note.
+func callIn(note bb.Entry) (call protocol.Approval) {
+	if protocol.IsAction(note) {
+		return protocol.Approval{Key: note.Tags[0], Tool: note.Text, Arguments: note.Data}
+	}
 	_ = json.Unmarshal(note.Data, &call) // park wrote it
-	return call, note
+	return call
 }
 
 // describeCall fills in the ask of a task that has a pending call.

@@ -32,12 +32,14 @@ func (s Step) expire() {
 		}
 		r := s.run(t.Run)
 		if role := r.rules.Role(t.Role); role.Person != nil {
+			r.recordUnanswered(&t, endExpired)
 			t.Token++ // it now asks something else
 			r.giveUp(t, bb.TaskEscalated, fmt.Sprintf("nobody answered within its deadline of %s", role.Deadline))
 		} else if call, asked := r.pendingCall(t); asked.ID <= s.Tx.Restored() { // It may have run since the backup.
 			t.Deadline = time.Time{}
 			s.Tx.PutTask(t)
 		} else {
+			r.recordUnanswered(&t, endExpired)
 			r.refuse(t, protocol.Decision{Key: call.Key, Expired: true}, bb.Entry{
 				Title: call.Tool, Cites: []bb.EntryID{asked.ID}, Text: fmt.Sprintf("Nobody approved it within its deadline of %s.", call.Deadline),
 			})

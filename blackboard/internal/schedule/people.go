@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -30,17 +29,25 @@ func (s Step) Ask(t bb.Task) (bb.Ask, error) {
 	var why string
 	switch {
 	case t.State == bb.TaskWaiting && role.Person != nil:
-		ask.Reason, ask.Since, ask.Writes, ask.Schema = bb.AskPerson, t.Started, role.Writes, role.Person.Schema
-		ask.Text = cmp.Or(role.Person.Task, "Write the "+role.Writes+".")
+		ask.Reason, ask.Since, ask.Text = bb.AskPerson, t.Started, cmp.Or(role.Person.Task, "Write the "+role.Writes+".")
 	case t.State == bb.TaskWaiting, t.OutcomeUnknown():
 		s.describeCall(&ask, t)
 	case t.State != bb.TaskEscalated:
 		why = "it is " + string(t.State)
 	default:
 		ask.Reason, ask.Since, why = bb.AskEscalation, t.Finished, s.whyClosed(t, run)
+		if why != "" && !t.Dismissed {
+			why += ", and nobody had answered its escalation"
+		}
 	}
 	if why != "" {
 		return bb.Ask{}, bb.ErrConflict.With("task %s waits for no reply: %s", t.ID, why)
+	}
+	if role.Person != nil {
+		ask.Writes, ask.Schema = role.Writes, role.Person.Schema
+	}
+	if ask.Reason == bb.AskEscalation || ask.Reason == bb.AskApproval {
+		ask.OutputSchema = outputSchema(role)
 	}
 	return ask, nil
 }
@@ -63,22 +70,9 @@ func (s Step) whyClosed(t bb.Task, run bb.Run) string {
 
 // Reply answers what one task asks.
 func (s Step) Reply(reply bb.Reply) error {
-	t, found := s.Tx.Task(reply.Task)
-	if !found {
-		return bb.ErrNotFound.With("there is no task %s; see what waits with: coordinator inbox", reply.Task)
-	}
-	ask, err := s.Ask(t)
+	ask, err := s.OpenAsk(reply.Task, reply.Token)
 	if err != nil {
-		if d, refusal := s.lastDecision(t); d.Expired {
-			return bb.ErrConflict.With("the deadline of task %s has passed, so its call was refused at %s", t.ID, refusal.Time.Format(time.RFC3339))
-		}
 		return err
-	}
-	if reply.Token != 0 && reply.Token != ask.Token {
-		if reply.Token%tokenSpan == t.Token {
-			return bb.ErrConflict.With("what other turns have done of this same call has changed since task %s was read; read it again in the inbox", t.ID)
-		}
-		return bb.ErrConflict.With("that was answered already, and task %s now asks something else", t.ID)
 	}
 	said := bb.Entry{Kind: bb.KindGuidance, Text: strings.TrimSpace(reply.Text), Author: cmp.Or(reply.Author, protocol.DefaultAuthor)}
 	if string(reply.Data) != "null" {
@@ -88,37 +82,49 @@ func (s Step) Reply(reply bb.Reply) error {
 		return err
 	}
 
-	r := s.run(t.Run)
+	t, _ := s.Tx.Task(ask.ID)
+	r, past := s.run(t.Run), s.ending(t, "")
+	if past.End, err = r.reply(t, ask, said, reply); err != nil {
+		return err
+	}
+	past.By = said.Author
+	t, _ = s.Tx.Task(t.ID)
+	record(&t, past)
+	s.Tx.PutTask(t)
+	r.save()
+	return nil
+}
+
+// reply acts on what a person said, and returns how that ends the ask.
+func (r *run) reply(t bb.Task, ask bb.Ask, said bb.Entry, reply bb.Reply) (end string, _ error) {
 	switch {
-	case r == nil || s.Tx.BeingPruned(bb.Entry{Run: t.Run}):
-		return bb.ErrNotFound.With("run %s is being pruned", t.Run)
-	case s.isOverdue(t):
-		return bb.ErrConflict.With("the deadline of task %s has passed", t.ID)
 	case reply.AsResult && (reply.Approve != nil || said.Content() == ""):
-		return bb.ErrInvalid.With("a reply in the role's place needs a text or data, and neither approves nor refuses")
+		return "", bb.ErrInvalid.With("a reply in the role's place needs a text or data, and neither approves nor refuses")
 	case reply.AsResult && ask.Reason != bb.AskPerson:
-		err = r.replyAsResult(t, ask, said)
+		return endInPlace, r.replyAsResult(t, ask, said)
+	case ask.Tool != "" && reply.Approve == nil:
+		return endReported, r.decide(t, ask, said, nil)
+	case ask.Tool != "" && *reply.Approve:
+		return endApproved, r.decide(t, ask, said, reply.Approve)
 	case ask.Tool != "":
-		err = r.decide(t, ask, said, reply.Approve)
+		return endRefused, r.decide(t, ask, said, reply.Approve)
 	case ask.Reason == bb.AskEscalation && reply.Approve != nil && !*reply.Approve:
 		t.Dismissed = true
 		r.Tx.PutTask(t)
 		if said.Content() != "" {
 			r.keepGuidance(t, said, "from a person, who dismissed")
 		}
+		return endDismissed, nil
 	case reply.Approve != nil:
-		err = bb.ErrInvalid.With("task %s asks for an answer, not an approval", t.ID)
+		return "", bb.ErrInvalid.With("task %s asks for an answer, not an approval", t.ID)
 	case said.Content() == "":
-		err = bb.ErrInvalid.With("the reply to task %s needs a text or data", t.ID)
+		return "", bb.ErrInvalid.With("the reply to task %s needs a text or data", t.ID)
 	case ask.Reason == bb.AskPerson:
-		err = r.answer(t, said)
+		return endAnswered, r.answer(t, said)
 	case r.rules.Role(t.Role).Person != nil: // It escalated at its deadline, and here is the answer after all.
-		err = r.answerLate(t, said)
-	default:
-		err = r.guide(t, said)
+		return endAnswered, r.answerLate(t, said)
 	}
-	r.save()
-	return err
+	return endGuided, r.guide(t, said)
 }
 
 // answer completes the task of a person's role. The person stands in the task as its agent.

@@ -49,6 +49,7 @@ func (r *run) reopen(tasks []bb.Task, void map[bb.EntryID]bool) error {
 			r.move(&t, bb.TaskCancelled, t.Entry.String()+" was retracted")
 		case revived && !void[t.Entry]:
 			t.Redo = again[t.ID].Redo
+			r.recordUnanswered(&t, endRestarted)
 			r.revive(t)
 		}
 	}

@@ -17,6 +17,9 @@ func (r *run) move(t *bb.Task, to bb.TaskState, reason string) {
 		r.loseCalls(t.ID)
 		r.setDelay(t, "")
 	}
+	if to == bb.TaskCancelled {
+		r.recordUnanswered(t, endCancelled)
+	}
 	if t.State == "" {
 		r.Tasks++
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -172,14 +171,6 @@ func (c Client) KeepListed(ctx context.Context, agent bb.Agent, report func(answ
 		cancel()
 		_ = timing.Sleep(ctx, AnnounceEvery)
 	}
-}
-
-// NoAgentHolds is in the reason of a run that has a task ready and no agent for it, or that waits behind such a run.
-const NoAgentHolds = "no agent holds role "
-
-// LacksAgent reports whether a run can go no further until an agent connects.
-func LacksAgent(run bb.Run) bool {
-	return run.Leased == 0 && strings.Contains(run.Reason, NoAgentHolds)
 }
 
 // CanLease reports whether any of the agents would lease a task of t's team, role

@@ -49,6 +49,8 @@ const (
 const (
 	Agents       Op = "agents"
 	Announce     Op = "announce"
+	AskInputs    Op = "ask_inputs"
+	AskStatus    Op = "ask_status"
 	Backup       Op = "backup"
 	Boards       Op = "boards"
 	Calls        Op = "calls"

@@ -28,8 +28,8 @@ func TestWhyFollowsARun(t *testing.T) {
 	goal := must(f.Start(f.ctx, newRules(), bb.Entry{Board: "b", Kind: "goal", Text: "Go."})).ID
 	f.why("planner", goal, "no_agent", "t1")
 	f.why("worker", goal, "kind", "woken by part", "roles.worker.when.kind")
-	if reason := must(f.Run(f.ctx, goal)).Reason; reason != "no agent holds role planner" {
-		t.Errorf("the run's reason is %q", reason)
+	if run := must(f.Run(f.ctx, goal)); run.Reason != "no agent holds role planner" || !run.LacksAgent {
+		t.Errorf("the run's reason is %q", run.Reason)
 	}
 	must(0, f.Announce(f.ctx, bb.Agent{ID: "a", Team: "test", Roles: []string{"planner"}, Slots: 1}))
 	f.why("planner", goal, "ready")

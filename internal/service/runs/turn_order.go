@@ -48,7 +48,7 @@ func isAttended(ctx context.Context, board *bb.Client, team string, id bb.EntryI
 		return false, err
 	}
 	run, err := board.Run(ctx, id)
-	return !protocol.LacksAgent(run), err
+	return !run.LacksAgent, err
 }
 
 // finishTurn works a run until it comes to rest. The error is an [bb.ErrInvalid] if the agent cannot take it there.
@@ -81,7 +81,7 @@ func waitWhileAttended(ctx context.Context, board *bb.Client, id bb.EntryID, bet
 		if errors.Is(err, context.DeadlineExceeded) {
 			run, err = board.Run(ctx, id)
 		}
-		lacks := protocol.LacksAgent(run)
+		lacks := run.LacksAgent
 		if err != nil || run.State != bb.RunRunning || lacked && lacks {
 			return run, err
 		}

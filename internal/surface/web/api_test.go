@@ -188,6 +188,8 @@ func (g *rig) steerAsAPerson() {
 	g.lease("drafter").ask(204, "finish", `"entries": [{"text": "A draft."}]`)
 
 	ask := g.get("/inbox?run="+run).has("items.*.reason", "person").at("items.0.id")
+	g.get("/inbox/"+ask).has("open", "true")
+	g.get("/inbox/"+ask+"/inputs").has("items.*.text", "May we?")
 	g.post("/tasks/"+ask+"/reply", `{"text": "Yes."}`).has("state", "done")
 	g.do(409, "POST /tasks/"+ask+"/reply", `{"text": "No."}`).has("error.code", "conflict")
 	g.get("/runs/"+run).has("state", "done")
@@ -213,6 +215,33 @@ func TestPagesCoverAListOnceInEitherOrder(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", query, got, want)
 		}
 	}
+}
+
+func TestRunsAreListedByScope(t *testing.T) {
+	g := newRig(t, Options{})
+	for _, at := range [][2]string{{"b", "ann"}, {"b", "anna"}, {"other", "ann"}, {"b", "ann"}, {"b", "ann"}} {
+		g.post("/runs", fmt.Sprintf(`{"team": "queue", "entry": {"board": %q, "scope": %q, "text": "x"}}`, at[0], at[1]))
+	}
+	for query, want := range map[string]string{
+		"board=b&scope=ann":                               "e1 e4 e5",
+		"board=b&scope=ann&cursor=1":                      "e4 e5",
+		"board=b&scope=ann&order=newest":                  "e5 e4 e1",
+		"board=b&scope=ann&order=newest&cursor=5&limit=1": "e4",
+		"scope=ann":         "e1 e3 e4 e5",
+		"board=b&scope=bob": "",
+	} {
+		g.get("/runs?"+query).has("items.*.id", want)
+	}
+	g.do(400, "GET /runs?scope=", "").says("the scope is empty")
+	g.do(403, "GET /runs?scope=ann", "", g.mint("anna", "b", "anna", bb.RightRead))
+}
+
+func TestAnEntryWithOnlyDataIsListedByItsStart(t *testing.T) {
+	g := newRig(t, Options{})
+	g.post("/runs", `{"team": "queue", "entry": {"board": "b", "data": {"이름":"김"}}}`)
+	g.get("/entries?clip=4").has("items.0.data_start", `{"이름`).has("items.0.data", "").has("items.0.clipped", "true")
+	g.get("/entries?clip=40").has("items.0.data_start", "").has("items.0.data.이름", "김")
+	g.get("/runs").has("items.0.goal", `{"이름":"김"}`)
 }
 
 func TestAnIdempotencyKeyMakesAWriteLandOnce(t *testing.T) {

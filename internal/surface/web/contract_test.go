@@ -164,7 +164,7 @@ func TestTheContractHasEveryField(t *testing.T) {
 		"SQL": bb.SQL{}, "Table": bb.Table{}, "Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": protocol.Text{},
 		"Rules": bb.Rules{}, "Role": bb.Role{}, "Contract": bb.Contract{}, "Limits": bb.Limits{}, "Spend": bb.Spend{}, "Usage": bb.Usage{},
 		"Run": bb.Run{}, "Source": bb.Source{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
-		"Agent": bb.Agent{}, "Queue": protocol.Queue{}, "Lease": protocol.Lease{}, "Outcome": protocol.Outcome{}, "Ask": bb.Ask{}, "View": view.Selection{},
+		"Agent": bb.Agent{}, "Queue": protocol.Queue{}, "Lease": protocol.Lease{}, "Outcome": protocol.Outcome{}, "Ask": bb.Ask{}, "PastAsk": bb.PastAsk{}, "View": view.Selection{},
 		"Lineage": explain.Lineage{}, "Node": explain.Node{}, "Waking": explain.Waking{}, "Sighting": explain.Sighting{},
 		"Erased": bb.Erased{}, "Timer": bb.Timer{}, "ArmedTimer": bb.ArmedTimer{}, "Spending": bb.Spending{}, "Token": bb.Token{}, "Stale": bb.Stale{}, "Comparison": protocol.Comparison{}, "OutputChange": protocol.OutputChange{},
 	} {

@@ -216,6 +216,7 @@ paths:
       summary: List runs, each with the start of its first entry as `goal`
       parameters:
         - $ref: "#/components/parameters/board"
+        - {name: scope, in: query, description: Exactly this scope., schema: {type: string, minLength: 1}}
         - $ref: "#/components/parameters/order"
         - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/limit"
@@ -429,12 +430,39 @@ paths:
       responses:
         "200": {description: The asks, content: {application/json: {schema: {$ref: "#/components/schemas/AskPage"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /inbox/{id}:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    get:
+      operationId: askStatus
+      x-right: reply
+      summary: Whether a reply would be considered, or else what became of the ask
+      parameters:
+        - {name: token, in: query, description: "The ask's. Default: whatever the task asks, or asked last.", schema: {type: integer, minimum: 0}}
+      responses:
+        "200": {description: The status, content: {application/json: {schema: {$ref: "#/components/schemas/AskStatus"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /inbox/{id}/inputs:
+    parameters: [{$ref: "#/components/parameters/taskId"}]
+    get:
+      operationId: askInputs
+      x-right: reply
+      summary: List the entries that an ask's `inputs` names, in that order
+      description: |
+        They include those that only its role may see. It is a `conflict` if the task asks nothing now,
+        or the entry at the cursor is no longer among them.
+      parameters:
+        - $ref: "#/components/parameters/clip"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/EntryPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /tasks/{id}/reply:
     parameters: [{$ref: "#/components/parameters/taskId"}]
     post:
       operationId: reply
       x-right: reply
-      summary: Answer an ask. If someone else was first, it is a `conflict`.
+      summary: Answer an ask. If someone else was first, it is a `conflict` that says what happened.
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Reply"}}}}
       responses:
@@ -594,7 +622,7 @@ components:
     board: {name: board, in: query, schema: {type: string}}
     run: {name: run, in: query, schema: {$ref: "#/components/schemas/EntryID"}}
     kind: {name: kind, in: query, description: Repeat it for several., schema: {type: array, items: {type: string}}}
-    clip: {name: clip, in: query, description: "Keep this many characters of each entry's text, and drop longer data.", schema: {type: integer, minimum: 1}}
+    clip: {name: clip, in: query, description: "Keep this many characters of each entry's text, and replace longer data with `data_start`.", schema: {type: integer, minimum: 1}}
     order: {name: order, in: query, schema: {enum: [oldest, newest], default: oldest}}
     cursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
@@ -730,6 +758,7 @@ components:
         retracted: {type: boolean}
         removed: {type: boolean, description: "An import retracted it, because its file no longer holds it."}
         clipped: {type: boolean, description: "`clip` took some of its text or data."}
+        data_start: {type: string, description: "The first `clip` characters of the JSON of data that was left out."}
     Entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
     Hit:
       allOf: [{$ref: "#/components/schemas/Entry"}]
@@ -933,7 +962,8 @@ components:
         scope: {type: string}
         team: {type: string}
         rules: {type: string, description: The digest of the rules that it started with.}
-        goal: {type: string, description: In lists only.}
+        goal: {type: string, description: "In lists only: the start of the first entry's text, or else of its data."}
+        lacks_agent: {type: boolean, description: It can go no further until an agent connects.}
         sources: {type: array, items: {$ref: "#/components/schemas/Source"}, description: "What the result rests on. Only from `GET /runs/{id}`."}
         stale: {$ref: "#/components/schemas/StaleRows", description: "Of the result. Only from `GET /runs/{id}`."}
         outputs: {$ref: "#/components/schemas/Comparison", description: "Of a rerun that is done or partial. Only from `GET /runs/{id}`."}
@@ -1053,6 +1083,7 @@ components:
         action: {$ref: "#/components/schemas/EntryID", description: "The `tool_call` entry of a call that is not repeatable, until its outcome is known."}
         pending: {type: string, description: "A digest of the call that it has put to a person, until that is refused or has run."}
         deadline: {$ref: "#/components/schemas/Time", description: "When a waiting task escalates, or its call is refused."}
+        past_asks: {type: array, items: {$ref: "#/components/schemas/PastAsk"}, description: "How its last 20 asks ended, oldest first. Only an admin gets them."}
         redo:
           type: object
           additionalProperties: {$ref: "#/components/schemas/EntryID"}
@@ -1223,7 +1254,9 @@ components:
         deadline: {$ref: "#/components/schemas/Time", description: "When it escalates, or its call is refused."}
         later: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: "What the customer has said since: the newest 20 messages, each cut to 2,000 bytes."}
         more_later: {type: boolean, description: "There are more, before those."}
-        inputs: {$ref: "#/components/schemas/EntryIDs"}
+        item: {type: string, description: "The file, row or line of the item that `entry` is, or is beneath."}
+        output_schema: {description: "Of an escalation or an approval: the JSON Schema of data that is to become the role's output."}
+        inputs: {$ref: "#/components/schemas/EntryIDs", description: "Of a person's role, as the next two are, even once it has escalated at its deadline."}
         writes: {type: string, description: The kind that the reply becomes.}
         schema: {description: The JSON Schema of the reply's data.}
         tool: {type: string}
@@ -1233,6 +1266,20 @@ components:
         ran_before: {$ref: "#/components/schemas/EntryID", description: The `tool_call` of another turn that has made the same call.}
         ran_before_unconfirmed: {type: boolean, description: "The tool never reported success for that call, so it may have had no effect."}
         stopped: {type: boolean, description: "The task was cancelled, so the call cannot be approved."}
+    AskStatus:
+      type: object
+      required: [open]
+      properties:
+        open: {type: boolean}
+        outcome: {type: string, description: "If it is not open, the message of the `conflict` that a reply would get."}
+    PastAsk:
+      type: object
+      required: [token, end]
+      properties:
+        token: {type: integer, description: "The task's, at the time."}
+        end: {enum: [approved, refused, reported, answered, as_result, guided, dismissed, expired, cancelled, restarted]}
+        by: {type: string, description: Who replied.}
+        call: {$ref: "#/components/schemas/EntryID", description: The `approval` or `tool_call` entry that it was about.}
     Reply:
       description: To an ask with `may_have_run`, a `text` with no `approve` is the call's real outcome, and `approve` runs it again with the same key.
       type: object

@@ -117,26 +117,34 @@ func paged[R, T any](r *request, list func(context.Context, bb.Filter) iter.Seq2
 // An excerpt is an entry that may have been shortened for a list.
 type excerpt struct {
 	bb.Entry
-	Clipped bool `json:"clipped,omitempty"`
+	Clipped   bool   `json:"clipped,omitempty"`
+	DataStart string `json:"data_start,omitempty"` // of the JSON of data that was dropped
 }
+
+func (x excerpt) size() int { return len(x.Text) + len(x.Data) + len(x.DataStart) }
 
 // clipParam returns how many characters of each entry the client wants.
 func (r *request) clipParam() int { return r.intParam("clip", math.MaxInt32, 1, math.MaxInt32) }
 
-// clip cuts an entry's text after so many characters, and drops data that is longer.
+// clip cuts an entry's text after so many characters. Of data that is longer, it keeps the start as a string.
 func clip(e bb.Entry, characters int) excerpt {
 	x := excerpt{Entry: e}
 	if len(e.Data) > characters {
-		x.Data, x.Clipped = nil, true
+		x.Data, x.DataStart = nil, firstCharacters(string(e.Data), characters)
 	}
-	if len(e.Text) <= characters {
-		return x
+	x.Text = firstCharacters(e.Text, characters)
+	x.Clipped = x.DataStart != "" || len(x.Text) < len(e.Text)
+	return x
+}
+
+func firstCharacters(text string, n int) string {
+	if len(text) <= n {
+		return text
 	}
-	for at := range e.Text {
-		if characters--; characters < 0 {
-			x.Text, x.Clipped = strings.Clone(e.Text[:at]), true // a copy lets the rest be freed
-			break
+	for at := range text {
+		if n--; n < 0 {
+			return strings.Clone(text[:at]) // a copy lets the rest be freed
 		}
 	}
-	return x
+	return text
 }

@@ -92,11 +92,14 @@ func (r *request) findBoard(name string) (bb.Board, error) {
 	return bb.Board{}, bb.ErrNotFound.With("there is no board %.80q", name)
 }
 
-func (r *request) entries() (any, error) {
+func (r *request) entries() (any, error) { return r.excerpts(r.board.Entries) }
+
+// excerpts reads the requested page of a list of entries.
+func (r *request) excerpts(list func(context.Context, bb.Filter) iter.Seq2[bb.Entry, error]) (any, error) {
 	characters := r.clipParam()
-	return paged(r, r.board.Entries, func(e bb.Entry) (excerpt, uint64, int) {
+	return paged(r, list, func(e bb.Entry) (excerpt, uint64, int) {
 		x := clip(e, characters)
-		return x, uint64(e.ID), len(x.Text) + len(x.Data)
+		return x, uint64(e.ID), x.size()
 	})
 }
 
@@ -122,7 +125,7 @@ func (r *request) runs() (any, error) {
 		if err != nil && !errors.Is(err, bb.ErrNotFound) { // else it is not open to the token
 			return nil, err
 		}
-		p.Items[i].Goal = clip(first, labelLength).Text
+		p.Items[i].Goal = firstCharacters(cmp.Or(first.Text, string(first.Data)), labelLength)
 	}
 	return p, nil
 }

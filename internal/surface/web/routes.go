@@ -47,7 +47,7 @@ var routes = []route{
 	{"POST", "/query", "", bb.RightRead, (*request).sql},
 	{"POST", "/view", "", bb.RightRead, (*request).view},
 
-	{"GET", "/runs", "board" + paging, bb.RightRead, (*request).runs},
+	{"GET", "/runs", "board scope" + paging, bb.RightRead, (*request).runs},
 	{"POST", "/runs", "", bb.RightPost, (*request).start},
 	{"GET", "/runs/{id}", "", bb.RightRead, (*request).run},
 	{"GET", "/runs/{id}/graph", "clip", bb.RightRead, (*request).graph},
@@ -66,6 +66,8 @@ var routes = []route{
 	{"GET", "/calls/{id}/entries/{entry}", "", bb.RightAdmin, (*request).whyNotSeen},
 
 	{"GET", "/inbox", "board run", bb.RightReply, (*request).inbox},
+	{"GET", "/inbox/{id}", "token", bb.RightReply, (*request).askStatus},
+	{"GET", "/inbox/{id}/inputs", "clip cursor limit", bb.RightReply, (*request).askInputs},
 	{"POST", "/tasks/{id}/reply", "", bb.RightReply, (*request).reply},
 	{"POST", "/tasks/{id}/retry", "", bb.RightAdmin, (*request).retryTask},
 	{"POST", "/runs/{id}/retry", "", bb.RightAdmin, (*request).retryRun},

@@ -244,18 +244,20 @@ const ownRules = `"rules": {"team": "mine", "reads": ["BOARD"], "roles": [{"name
 // probes has the queries, or else the bodies, to try a route with. ID, BOARD and SCOPE stand for every entry,
 // board and scope. A route that writes, or takes a parameter, must be here.
 var probes = map[string][]string{
-	"GET /events":           nil, // see replay
-	"GET /entries":          {"history=true", "board=BOARD&scope=SCOPE", "run=ID&history=true", "board=BOARD&key=policy&history=true"},
-	"GET /search":           {"board=BOARD&q=refund&literal=false", "board=BOARD&q=refund&scope=SCOPE&role=auditor", "board=BOARD&q=failed&kind=notice"},
-	"GET /runs":             {"", "board=BOARD"},
-	"GET /runs/{id}/graph":  {""},
-	"GET /stale":            {"", "board=BOARD", "run=ID"},
-	"GET /tasks":            {"", "board=BOARD", "run=ID"},
-	"GET /calls":            {"", "board=BOARD", "run=ID"},
-	"GET /entries/{id}/why": {"role=breaker"},
-	"GET /timers":           {"", "board=BOARD", "board=BOARD&scope=SCOPE"},
-	"GET /spending":         {"", "board=BOARD", "board=BOARD&scope=SCOPE"},
-	"GET /inbox":            {"", "board=BOARD", "run=ID"},
+	"GET /events":            nil, // see replay
+	"GET /entries":           {"history=true", "board=BOARD&scope=SCOPE", "run=ID&history=true", "board=BOARD&key=policy&history=true"},
+	"GET /search":            {"board=BOARD&q=refund&literal=false", "board=BOARD&q=refund&scope=SCOPE&role=auditor", "board=BOARD&q=failed&kind=notice"},
+	"GET /runs":              {"", "board=BOARD", "scope=SCOPE", "board=BOARD&scope=SCOPE"},
+	"GET /runs/{id}/graph":   {""},
+	"GET /stale":             {"", "board=BOARD", "run=ID"},
+	"GET /tasks":             {"", "board=BOARD", "run=ID"},
+	"GET /calls":             {"", "board=BOARD", "run=ID"},
+	"GET /entries/{id}/why":  {"role=breaker"},
+	"GET /timers":            {"", "board=BOARD", "board=BOARD&scope=SCOPE"},
+	"GET /spending":          {"", "board=BOARD", "board=BOARD&scope=SCOPE"},
+	"GET /inbox/{id}":        {"", "token=1"},
+	"GET /inbox/{id}/inputs": {""},
+	"GET /inbox":             {"", "board=BOARD", "run=ID"},
 
 	"POST /query": {`{"board": "BOARD", "sql": "select text from goal union all select text from secret"}`, `{"run": "ID", "sql": "select * from answer"}`},
 	"POST /view":  {`{"board": "BOARD", "query": "refund", "scope": "SCOPE"}`, `{"board": "BOARD", "query": "refund", "scope": "SCOPE", "role": "auditor"}`},
@@ -337,7 +339,7 @@ func (g *rig) walk(header string, digests []string) string {
 			variants = []string{""}
 		}
 		values["{id}"] = map[string][]string{
-			"entries": entries, "runs": entries, "tasks": tasks, "leases": tasks, "calls": calls, "trace": slices.Concat(entries, tasks, calls),
+			"entries": entries, "runs": entries, "tasks": tasks, "leases": tasks, "inbox": tasks, "calls": calls, "trace": slices.Concat(entries, tasks, calls),
 		}[strings.Split(rt.path, "/")[1]]
 		for _, variant := range variants {
 			request := rt.path + "?" + variant + "\n"

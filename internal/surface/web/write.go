@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
+	"math"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/team"
@@ -171,6 +173,20 @@ func (r *request) inbox() (any, error) {
 		return nil, r.err
 	}
 	return singlePage(r.board.Inbox(r.ctx, f))
+}
+
+func (r *request) askStatus() (any, error) {
+	token := r.intParam("token", 0, 0, math.MaxInt)
+	return withID(r.ctx, r, func(ctx context.Context, task bb.TaskID) (protocol.AskStatus, error) {
+		return r.board.AskStatus(ctx, task, uint64(token))
+	})
+}
+
+func (r *request) askInputs() (any, error) {
+	task := readID[bb.TaskID](r, r.http.PathValue("id"))
+	return r.excerpts(func(ctx context.Context, f bb.Filter) iter.Seq2[bb.Entry, error] {
+		return r.board.AskInputs(ctx, task, f)
+	})
 }
 
 func (r *request) reply() (any, error) {

@@ -162,6 +162,8 @@ class Run(BaseModel, frozen=True):
     scope: str = ""
     behind: str | None = None
     """The run whose turn it waits for, or that holds it."""
+    lacks_agent: bool = False
+    """It can go no further until an agent connects."""
     on_hold: bool = False
     """A person has taken over the conversation in an earlier run."""
     result: Entry | None = None
@@ -225,6 +227,8 @@ class Ask(BaseModel, frozen=True):
     """Changes when the same task asks something else."""
     deadline: datetime | None = None
     """When it escalates, or its call is refused."""
+    item: str = ""
+    """The file, row or line of the item that `entry` is, or is beneath."""
     later: list[Entry] = []
     """What the customer has said since: the newest 20 messages, each cut to 2,000 bytes."""
     inputs: list[str] = []
@@ -232,6 +236,8 @@ class Ask(BaseModel, frozen=True):
     """For a person's role, the kind of entry that the reply becomes."""
     data_schema: Any = Field(default=None, alias="schema")  # BaseModel has a method named schema
     """For a person's role, the JSON Schema that the reply's data must satisfy."""
+    output_schema: Any = None
+    """For an escalation or an approval, the JSON Schema of data that is to become the role's output."""
     tool: str = ""
     arguments: Any = None
     key: str = ""
