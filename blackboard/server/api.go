@@ -49,6 +49,8 @@ var api = map[wire.Op]handler{
 	wire.CreateToken:  handle(request.createToken),
 	wire.RevokeToken:  handle(request.revokeToken),
 	wire.Token:        handle(request.validToken),
+	wire.Session:      handle(request.checkSession),
+	wire.SignOut:      handle(request.signOut),
 	wire.Tokens:       handle(request.tokens),
 
 	wire.ImportFiles: handle(request.importFiles),

@@ -93,3 +93,28 @@ func (r request) revokeToken(name string) (bb.Token, error) {
 	}
 	return revoked, err
 }
+
+// checkSession goes by the clock that signOut forgets by, so a session that was forgotten has expired.
+func (r request) checkSession(s protocol.Session) (none, error) {
+	return read(r, func(tx *store.Tx) (none, error) {
+		switch {
+		case !r.now().Before(s.Expires):
+			return none{}, bb.ErrUnauthorized.With("the session has expired")
+		case tx.SignedOut(s):
+			return none{}, bb.ErrUnauthorized.With("the session was signed out")
+		}
+		return none{}, nil
+	})
+}
+
+// signOut is safe to repeat, so it stores no answer for a resend.
+func (r request) signOut(s protocol.Session) (none, error) {
+	err := r.step(func(step schedule.Step) error {
+		step.Tx.SignOut(s, step.Now)
+		return nil
+	})
+	if err == nil {
+		wire.AnnounceRevoked(r.conn, r.address.Space, s.ID)
+	}
+	return none{}, err
+}

@@ -47,7 +47,7 @@ const (
 
 // Tables that a file has only once something is written to them.
 const (
-	tokens       table = "tokens"        // byHash, hash; and byName, name
+	tokens       table = "tokens"        // byHash, hash; byName, name; and signedOut, expiry, session
 	erasures     table = "erasures"      // see erase.go
 	spending     table = "spending"      // board, scope: see spend.go
 	armed        table = "armed"         // board, scope, timer

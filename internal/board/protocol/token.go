@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/wire"
@@ -34,6 +35,18 @@ func (b Bearer) Limit(ctx context.Context) context.Context {
 	return As(ctx, Caller{Token: b.Hash, TokenOnly: true})
 }
 
+// A Session is one sign-in of a browser. The coordinator knows only of those that have been signed out.
+type Session struct {
+	ID      string    `json:"id"`
+	Expires time.Time `json:"expires"`
+}
+
+// CheckSession fails with [bb.ErrUnauthorized] if the session has expired or been signed out.
+func (c Client) CheckSession(ctx context.Context, s Session) error { return c.do(ctx, wire.Session, s) }
+
+// SignOut ends a session for good, on every HTTP server.
+func (c Client) SignOut(ctx context.Context, s Session) error { return c.do(ctx, wire.SignOut, s) }
+
 // LacksRight is the error for a token that has none of the rights of which a request needs one.
 func LacksRight(t bb.Token, oneOf ...bb.Right) error {
 	join := func(rights []bb.Right, with string) string {
@@ -57,12 +70,12 @@ func BearerOf(ctx context.Context) Bearer {
 	return Owner()
 }
 
-// A TokenWatch ends contexts when their tokens end. It asks about each token that is
+// A TokenWatch ends contexts when their tokens or sessions end. It asks about each that is
 // in use once a second, however many contexts share it, and at once when it is revoked.
 type TokenWatch struct {
 	board   Client
 	mu      sync.Mutex
-	watched map[string]*watchedToken // by hash
+	watched map[string]*watchedToken // by hash, or by the id of a session
 }
 
 type watchedToken struct {
@@ -79,12 +92,24 @@ func (c Client) WatchTokens() *TokenWatch {
 // While returns a context that ends, with an [bb.ErrUnauthorized] as its cause, when the token with
 // that hash is revoked or expires. Call it before [Client.Bearer], so that no revocation falls between the two.
 func (w *TokenWatch) While(ctx context.Context, hash string) (_ context.Context, stop func()) {
+	return w.while(ctx, hash, func(ctx context.Context) error {
+		_, err := w.board.Bearer(ctx, hash)
+		return err
+	})
+}
+
+// WhileSignedIn is [TokenWatch.While] for a session. Call it before [Client.CheckSession].
+func (w *TokenWatch) WhileSignedIn(ctx context.Context, s Session) (_ context.Context, stop func()) {
+	return w.while(ctx, s.ID, func(ctx context.Context) error { return w.board.CheckSession(ctx, s) })
+}
+
+func (w *TokenWatch) while(ctx context.Context, name string, check func(context.Context) error) (_ context.Context, stop func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t := w.watched[hash]
+	t := w.watched[name]
 	if t == nil {
-		t = w.watch(hash)
-		w.watched[hash] = t
+		t = w.watch(name, check)
+		w.watched[name] = t
 	}
 	t.users++
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -96,18 +121,18 @@ func (w *TokenWatch) While(ctx context.Context, hash string) (_ context.Context,
 		defer w.mu.Unlock()
 		if t.users--; t.users == 0 {
 			t.end(nil)
-			delete(w.watched, hash)
+			delete(w.watched, name)
 		}
 	})
 }
 
-func (w *TokenWatch) watch(hash string) *watchedToken {
+func (w *TokenWatch) watch(name string, check func(context.Context) error) *watchedToken {
 	valid, end := context.WithCancelCause(context.Background())
-	hints, stop := w.board.link().ListenRevoked(hash)
+	hints, stop := w.board.link().ListenRevoked(name)
 	go func() {
 		defer stop()
 		for wire.AwaitHint(valid, hints); valid.Err() == nil; wire.AwaitHint(valid, hints) {
-			if _, err := w.board.Bearer(valid, hash); errors.Is(err, bb.ErrUnauthorized) {
+			if err := check(valid); errors.Is(err, bb.ErrUnauthorized) {
 				end(err)
 			}
 		}

@@ -23,12 +23,12 @@ func HashSecret(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([
 
 func revokedSubject(space, hash string) string { return "chilpan." + space + ".revoked." + hash }
 
-// AnnounceRevoked tells HTTP servers to look at a token again. One that misses it does so within [PollEvery].
+// AnnounceRevoked tells HTTP servers to look again at the token with that hash, or the session with that id. One that misses it does so within [PollEvery].
 func AnnounceRevoked(conn *nats.Conn, space, hash string) {
 	_ = conn.Publish(revokedSubject(space, hash), nil)
 }
 
-// ListenRevoked returns a channel that receives a hint whenever the token with that hash may have been revoked.
+// ListenRevoked returns a channel that receives a hint whenever that token or session may have been ended.
 func (l *Link) ListenRevoked(hash string) (hints <-chan struct{}, stop func()) {
 	return l.listen(func(space string) string { return revokedSubject(space, hash) })
 }

@@ -43,6 +43,7 @@ const (
 	RequireScope Op = "require_scope"
 	CreateToken  Op = "create_token"
 	RevokeToken  Op = "revoke_token"
+	SignOut      Op = "sign_out"
 )
 
 // Requests that store nothing.
@@ -77,6 +78,7 @@ const (
 	Runs         Op = "runs"
 	Search       Op = "search"
 	Seq          Op = "seq"
+	Session      Op = "session"
 	Sources      Op = "sources"
 	Stale        Op = "stale"
 	StaleSources Op = "stale_sources"

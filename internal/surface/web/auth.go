@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
@@ -23,27 +24,39 @@ const (
 )
 
 // protect admits to an endpoint the bearers of a token that has its right. Their request
-// has the bearer in its context, and ends when the token does.
+// has the bearer in its context, and ends when the token or its session does.
 func (s *Server) protect(e endpoint) http.Handler {
 	if e.needs == noToken {
 		return e.handler
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c, err := s.credential(r)
+		if err != nil {
+			refuse(w, r, err)
+			return
+		}
+		var stop func()
 		ctx, bearer := r.Context(), protocol.Owner()
-		hash, err := s.credential(r)
-		if err == nil && hash != "" {
-			var stop func()
-			ctx, stop = s.tokens.While(ctx, hash)
+		if c.isCookie() {
+			ctx, stop = s.tokens.WhileSignedIn(ctx, c.session)
 			defer stop()
-			if bearer, err = protocol.Of(s.board).Bearer(ctx, hash); err == nil {
+			err = protocol.Of(s.board).CheckSession(ctx, c.session)
+		}
+		if err == nil && c.hash != "" {
+			ctx, stop = s.tokens.While(ctx, c.hash)
+			defer stop()
+			if bearer, err = protocol.Of(s.board).Bearer(ctx, c.hash); err == nil {
 				err = e.allows(bearer.Token)
 			}
 		}
-		if err != nil {
-			refuse(w, r, whyEnded(ctx, err))
+		if err == nil {
+			e.handler.ServeHTTP(w, r.WithContext(protocol.WithBearer(ctx, bearer)))
 			return
 		}
-		e.handler.ServeHTTP(w, r.WithContext(protocol.WithBearer(ctx, bearer)))
+		if err = whyEnded(ctx, err); c.isCookie() && errors.Is(err, bb.ErrUnauthorized) {
+			err = staleCookie(err.Error())
+		}
+		refuse(w, r, err)
 	})
 }
 
@@ -57,7 +70,7 @@ func (e endpoint) allows(t bb.Token) error {
 	return nil
 }
 
-// whyEnded returns err, unless the request was cut off because its token ended.
+// whyEnded returns err, unless the request was cut off because its token or session ended.
 func whyEnded(ctx context.Context, err error) error {
 	if cause := context.Cause(ctx); errors.Is(cause, bb.ErrUnauthorized) {
 		return cause
@@ -65,21 +78,25 @@ func whyEnded(ctx context.Context, err error) error {
 	return err
 }
 
-// credential returns the hash of the created token that a request presents, or that its cookie
-// stands for. It is empty for the folder's own token.
-func (s *Server) credential(r *http.Request) (hash string, _ error) {
+// A credential is what a request presents.
+type credential struct {
+	hash    string           // of a created token; empty for the folder's own
+	session protocol.Session // if a cookie stands for that token
+}
+
+func (c credential) isCookie() bool { return c.session.ID != "" }
+
+func (s *Server) credential(r *http.Request) (credential, error) {
 	switch given := presented(r); {
 	case secretsEqual(given, s.options.Token):
-		return "", nil
+		return credential{}, nil
 	case wire.IsSecret(given):
-		return wire.HashSecret(given), nil
+		return credential{hash: wire.HashSecret(given)}, nil
 	}
-	if cookie, err := r.Cookie(s.cookie("").Name); err == nil {
-		if _, hash, _ := strings.Cut(cookie.Value, "."); secretsEqual(cookie.Value, s.cookie(hash).Value) {
-			return hash, nil
-		}
+	if c, err := s.readCookie(r); !errors.Is(err, http.ErrNoCookie) {
+		return c, err
 	}
-	return "", bb.ErrUnauthorized.With(`send "Authorization: Bearer TOKEN", with a token from coordinator token create, ` +
+	return credential{}, bb.ErrUnauthorized.With(`send "Authorization: Bearer TOKEN", with a token from coordinator token create, ` +
 		`or with CHILPAN_TOKEN or else the file "token" in the coordinator's folder`)
 }
 
@@ -104,16 +121,39 @@ func (s *Server) validCode(code string) bool {
 	return secretsEqual(code, s.code(expires)) && time.Now().Before(expires)
 }
 
-// cookie returns the session cookie that stands for the created token with that hash, or with none for the
-// folder's own. Browsers share cookies among a host's ports, so its name has the port, and its value is no token.
-func (s *Server) cookie(hash string) *http.Cookie {
-	if hash != "" {
-		hash = "." + hash
-	}
+// sessionTTL is how long a cookie lasts at most, and so how long the board remembers that it was signed out.
+const sessionTTL = 30 * 24 * time.Hour
+
+// cookie returns the cookie of a session. Browsers share cookies among a host's ports, so its name
+// has the port, and its value is no token.
+func (s *Server) cookie(c credential) *http.Cookie {
+	fields := strings.Join([]string{c.session.ID, strconv.FormatInt(c.session.Expires.Unix(), 36), c.hash}, ".")
 	return &http.Cookie{
-		Name: "chilpan_" + s.port, Value: s.sign("session "+s.port+hash) + hash, Path: apiRoot,
+		Name: s.cookieName(), Value: s.sign("session "+s.port+" "+fields) + "." + fields, Path: apiRoot,
 		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: s.options.Cert != "",
 	}
+}
+
+func (s *Server) cookieName() string { return "chilpan_" + s.port }
+
+// readCookie checks only that this server signed the cookie. The coordinator knows whether it has ended.
+func (s *Server) readCookie(r *http.Request) (credential, error) {
+	cookie, err := r.Cookie(s.cookieName())
+	if err != nil {
+		return credential{}, err
+	}
+	if fields := strings.Split(cookie.Value, "."); len(fields) == 4 {
+		seconds, _ := strconv.ParseInt(fields[2], 36, 64) // after an error, the signature does not match
+		c := credential{fields[3], protocol.Session{ID: fields[1], Expires: time.Unix(seconds, 0)}}
+		if secretsEqual(cookie.Value, s.cookie(c).Value) {
+			return c, nil
+		}
+	}
+	return credential{}, staleCookie("the folder's token has changed, or another server set it")
+}
+
+func staleCookie(why string) error {
+	return bb.ErrUnauthorized.With("this browser's cookie is no longer valid: %s; sign in again, with a token or a new link from coordinator ui", why)
 }
 
 func (s *Server) sign(purpose string) string {
@@ -134,12 +174,20 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 		writeError(w, err)
 		return
 	}
-	http.SetCookie(w, s.cookie(bearer.Hash))
+	http.SetCookie(w, s.cookie(credential{bearer.Hash, protocol.Session{ID: rand.Text(), Expires: time.Now().Add(sessionTTL)}}))
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func (s *Server) signOut(w http.ResponseWriter, _ *http.Request) {
-	cookie := s.cookie("")
+// signOut leaves the browser its cookie if it cannot end it, so that it can try again.
+func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
+	if c, err := s.readCookie(r); err == nil {
+		// The request's own context ends with the session.
+		if err := protocol.Of(s.board).SignOut(context.WithoutCancel(r.Context()), c.session); err != nil {
+			writeError(w, err)
+			return
+		}
+	}
+	cookie := s.cookie(credential{})
 	cookie.Value, cookie.MaxAge = "", -1
 	http.SetCookie(w, cookie)
 	w.WriteHeader(http.StatusNoContent)

@@ -2,9 +2,13 @@ package web
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const anonymous = "Authorization: "
@@ -40,6 +44,65 @@ func TestALinkSignsABrowserIn(t *testing.T) {
 	expired := g.server.code(time.Now().Add(-time.Second))
 	for _, wrong := range []string{"", "wrong", expired, "z" + expired} {
 		g.do(401, "POST /session", "", "Authorization: Bearer "+wrong)
+	}
+}
+
+// signIn returns the headers of a browser that has just signed in.
+func (g *rig) signIn() []string {
+	cookie := g.do(204, "POST /session", "").Cookies()[0]
+	return []string{anonymous, "Cookie: " + cookie.Name + "=" + cookie.Value}
+}
+
+// statusAfterRestart asks a new server with the same port and coordinator, and with the given token.
+func (g *rig) statusAfterRestart(token string, browser []string) (int, string) {
+	s := &Server{board: g.board, options: Options{Token: token}, tokens: protocol.Of(g.board).WatchTokens(), port: g.server.port}
+	r, w := httptest.NewRequestWithContext(g.ctx, "GET", g.server.URL()+apiRoot+"/status", nil), httptest.NewRecorder()
+	r.Header.Set("Cookie", strings.TrimPrefix(browser[1], "Cookie: "))
+	s.handler().ServeHTTP(w, r)
+	return w.Code, w.Body.String()
+}
+
+func TestSigningOutEndsOneCookieForGood(t *testing.T) {
+	g := newRig(t, Options{})
+	leaving, staying := g.signIn(), g.signIn()
+	events := g.follow("", leaving...)
+	if cookie := g.do(204, "DELETE /session", "", leaving...).Cookies()[0]; cookie.MaxAge >= 0 {
+		t.Errorf("the browser keeps %s", cookie)
+	}
+	if name, data := events.next(); name != "failure" || data.at("error.code") != "unauthorized" {
+		t.Errorf("the stream went on with %s: %s", name, data.text)
+	}
+	g.do(401, "GET /status", "", leaving...).says("signed out; sign in again")
+	g.do(200, "GET /status", "", staying...)
+	for _, c := range []struct {
+		token   string
+		browser []string
+		status  int
+		says    string
+	}{
+		{testToken, leaving, 401, "signed out; sign in again"},
+		{testToken, staying, 200, "seq"},
+		{"another", staying, 401, "sign in again"},
+	} {
+		if status, text := g.statusAfterRestart(c.token, c.browser); status != c.status || !strings.Contains(text, c.says) {
+			t.Errorf("after a restart: %d %s, want %d %s", status, text, c.status, c.says)
+		}
+	}
+	g.ahead.Store(int64(sessionTTL))
+	g.do(401, "GET /status", "", staying...).says("expired; sign in again")
+}
+
+func TestASignOutThatIsNotRecordedFails(t *testing.T) {
+	g := newRig(t, Options{})
+	browser := g.signIn()
+	absent, err := bb.NewClient(bb.Options{Dir: t.TempDir(), Patience: time.Nanosecond})
+	g.must(err)
+	defer absent.Close()
+	r, w := httptest.NewRequestWithContext(g.ctx, "DELETE", apiRoot+"/session", nil), httptest.NewRecorder()
+	r.Header.Set("Cookie", strings.TrimPrefix(browser[1], "Cookie: "))
+	(&Server{board: absent, options: g.server.options, port: g.server.port}).signOut(w, r)
+	if w.Code != 503 || w.Header().Get("Set-Cookie") != "" {
+		t.Errorf("got %d %v", w.Code, w.Header())
 	}
 }
 

@@ -88,8 +88,7 @@ func TestOpenRequestsEndWithTheirToken(t *testing.T) {
 			browser := []string{anonymous, "Cookie: " + cookie.Name + "=" + cookie.Value}
 			g.do(200, "GET /status", "", browser...).has("token.name", "app")
 			g.do(403, "GET /tokens", "", browser...)
-			signature, _, _ := strings.Cut(cookie.Value, ".")
-			g.do(401, "GET /tokens", "", anonymous, "Cookie: "+cookie.Name+"="+signature)
+			g.do(401, "GET /tokens", "", anonymous, "Cookie: "+cookie.Name+"="+strings.TrimSuffix(cookie.Value, wire.HashSecret(secret)))
 
 			run := g.post("/runs", `{"team": "queue", "entry": {"text": "Fix it."}}`).at("id")
 			a := g.assistant(app)
@@ -124,7 +123,7 @@ func TestOpenRequestsEndWithTheirToken(t *testing.T) {
 			if text := a.call("follow", `{}`); strings.Contains(text, "Fix it.") {
 				t.Errorf("the assistant was told %s", text)
 			}
-			g.do(401, "GET /status", "", browser...)
+			g.do(401, "GET /status", "", browser...).says("sign in again")
 			g.do(401, "POST /session", "", app)
 			// The coordinator refuses it too, whatever an HTTP server believes.
 			if _, err := g.board.Seq(protocol.Bearer{Hash: wire.HashSecret(secret)}.Limit(g.ctx)); !errors.Is(err, bb.ErrUnauthorized) {
