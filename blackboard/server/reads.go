@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -135,22 +134,6 @@ func (r request) queues(none) ([]protocol.Queue, error) {
 		return nil, r.caller.refuse("queues count the tasks of every board and scope, and token %s does not reach them all", r.caller.Name)
 	}
 	return read(r, func(tx *store.Tx) ([]protocol.Queue, error) { return tx.Queues(), nil })
-}
-
-// compare lists only the outputs that the caller may see.
-func (r request) compare(id bb.EntryID) (protocol.Comparison, error) {
-	return read(r, func(tx *store.Tx) (protocol.Comparison, error) {
-		v := r.viewer(tx)
-		if err := v.checkRun(id); err != nil {
-			return protocol.Comparison{}, err
-		}
-		c, err := compare(tx, id)
-		c.Outputs = slices.DeleteFunc(c.Outputs, func(o protocol.OutputChange) bool {
-			e, _ := tx.Entry(cmp.Or(o.Entry, o.Was))
-			return v != nil && !v.withinWalls(e)
-		})
-		return c, err
-	})
 }
 
 func (r request) sources(id bb.EntryID) ([]bb.Source, error) {

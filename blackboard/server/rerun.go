@@ -1,6 +1,9 @@
 package server
 
 import (
+	"cmp"
+	"slices"
+
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
@@ -38,11 +41,30 @@ func (r request) reuse(in wire.Pair[protocol.Fence, bb.Receipt]) (bb.CallID, err
 	return write(r, func(s schedule.Step) (bb.CallID, error) { return s.Reuse(in.For, in.With) })
 }
 
-func compare(tx *store.Tx, id bb.EntryID) (protocol.Comparison, error) {
-	rerun, _ := tx.Run(id)
-	c, found := provenance.Compare(tx, rerun)
-	if !found {
-		return protocol.Comparison{}, bb.ErrNotFound.With("%s is no rerun of a run that is still on the board", id)
-	}
-	return c, nil
+// compare lists only the outputs that the caller may see.
+func (r request) compare(in wire.Pair[bb.EntryID, bb.EntryID]) (protocol.Comparison, error) {
+	return read(r, func(tx *store.Tx) (protocol.Comparison, error) {
+		v := r.viewer(tx)
+		visible := func(e bb.Entry) bool { return v == nil || v.withinWalls(e) }
+		run, err := v.run(tx, in.For)
+		if err != nil {
+			return protocol.Comparison{}, err
+		}
+		if in.With != 0 {
+			other, err := v.run(tx, in.With)
+			if err != nil {
+				return protocol.Comparison{}, err
+			}
+			return provenance.CompareWith(tx, run, other, visible), nil
+		}
+		c, found := provenance.Compare(tx, run)
+		if !found {
+			return c, bb.ErrNotFound.With("%s is no rerun of a run that is still on the board", run.ID)
+		}
+		c.Outputs = slices.DeleteFunc(c.Outputs, func(o protocol.OutputChange) bool {
+			e, _ := tx.Entry(cmp.Or(o.Entry, o.Was))
+			return !visible(e)
+		})
+		return c, nil
+	})
 }

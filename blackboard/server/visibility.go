@@ -121,6 +121,15 @@ func (v *viewer) checkRun(id bb.EntryID) error {
 	return nil
 }
 
+// run returns a run, unless it is hidden or missing.
+func (v *viewer) run(tx *store.Tx, id bb.EntryID) (bb.Run, error) {
+	run, found := tx.Run(id)
+	if !found && v == nil {
+		return run, tx.RunNotFound(id)
+	}
+	return run, v.checkRun(id)
+}
+
 // checkTask is checkRun for a task.
 func (v *viewer) checkTask(id bb.TaskID) error {
 	if v == nil {

@@ -59,31 +59,33 @@ func scopeOf(e bb.Entry) string {
 }
 
 func indexRun(tx *store.Tx, run bb.Run) *earlierRun {
-	return store.Derived(tx, run, "index", func() *earlierRun {
-		x := &earlierRun{
-			id: run.ID, posted: map[postedKey]bb.EntryID{}, tasks: map[taskKey]bb.TaskID{},
-			notes: map[bb.TaskID][]bb.EntryID{}, calls: map[bb.TaskID][]bb.CallID{}, alike: map[requestKey][]bb.CallID{},
+	return store.Derived(tx, run, "index", func() *earlierRun { return buildIndex(tx, run) })
+}
+
+func buildIndex(tx *store.Tx, run bb.Run) *earlierRun {
+	x := &earlierRun{
+		id: run.ID, posted: map[postedKey]bb.EntryID{}, tasks: map[taskKey]bb.TaskID{},
+		notes: map[bb.TaskID][]bb.EntryID{}, calls: map[bb.TaskID][]bb.CallID{}, alike: map[requestKey][]bb.CallID{},
+	}
+	entryScopes, taskScopes := map[bb.EntryID]string{}, map[bb.TaskID]string{}
+	for e := range tx.Entries("", run.ID, 0) {
+		entryScopes[e.ID] = scopeOf(e)
+		if e.Task == 0 {
+			x.posted[postedKeyOf(e, e.Parent)] = e.ID
+		} else if e.System {
+			x.notes[e.Task] = append(x.notes[e.Task], e.ID)
 		}
-		entryScopes, taskScopes := map[bb.EntryID]string{}, map[bb.TaskID]string{}
-		for e := range tx.Entries("", run.ID, 0) {
-			entryScopes[e.ID] = scopeOf(e)
-			if e.Task == 0 {
-				x.posted[postedKeyOf(e, e.Parent)] = e.ID
-			} else if e.System {
-				x.notes[e.Task] = append(x.notes[e.Task], e.ID)
-			}
+	}
+	for t := range tx.Tasks(run.ID, 0) {
+		x.tasks[taskKey{t.Entry, t.Role}], taskScopes[t.ID] = t.ID, entryScopes[t.Entry]
+	}
+	for c := range tx.Calls(run.ID, 0) {
+		if c.Fingerprint != "" && (c.State == bb.CallDone || c.State == bb.CallRejected) {
+			request := requestKey{taskScopes[c.Task], c.Fingerprint}
+			x.calls[c.Task], x.alike[request] = append(x.calls[c.Task], c.ID), append(x.alike[request], c.ID)
 		}
-		for t := range tx.Tasks(run.ID, 0) {
-			x.tasks[taskKey{t.Entry, t.Role}], taskScopes[t.ID] = t.ID, entryScopes[t.Entry]
-		}
-		for c := range tx.Calls(run.ID, 0) {
-			if c.Fingerprint != "" && (c.State == bb.CallDone || c.State == bb.CallRejected) {
-				request := requestKey{taskScopes[c.Task], c.Fingerprint}
-				x.calls[c.Task], x.alike[request] = append(x.calls[c.Task], c.ID), append(x.alike[request], c.ID)
-			}
-		}
-		return x
-	})
+	}
+	return x
 }
 
 // earlierRuns returns the indexes of the runs whose work a rerun may reuse.

@@ -98,9 +98,9 @@ func (c Client) Reuse(ctx context.Context, f Fence, r bb.Receipt) (bb.CallID, er
 	return wire.Ask[bb.CallID](ctx, c.link(), wire.Reuse, wire.With(f, r))
 }
 
-// A Comparison says how the outputs of a rerun differ from those of an earlier run.
+// A Comparison says how the outputs of a run differ from those of another.
 type Comparison struct {
-	With    bb.EntryID `json:"with"` // the run that it is a rerun of or, if that did not deliver, the last that did
+	With    bb.EntryID `json:"with"` // by default the run that it is a rerun of or, if that did not deliver, the last that did
 	Same    int        `json:"same"`
 	Changed int        `json:"changed"`
 	New     int        `json:"new"`
@@ -120,9 +120,10 @@ type OutputChange struct {
 	Was   bb.EntryID `json:"was,omitzero"`
 }
 
-// Compare compares the outputs of a rerun with the earlier ones, apart from the ids that they cite.
-func (c Client) Compare(ctx context.Context, rerun bb.EntryID) (Comparison, error) {
-	return wire.Ask[Comparison](ctx, c.link(), wire.Compare, rerun)
+// Compare compares the outputs of a run with those of another, apart from the ids that they cite.
+// If with is zero, the run must be a rerun, and is compared with the one before it.
+func (c Client) Compare(ctx context.Context, run, with bb.EntryID) (Comparison, error) {
+	return wire.Ask[Comparison](ctx, c.link(), wire.Compare, wire.With(run, with))
 }
 
 var recordID = regexp.MustCompile(`\b[et]\d+\b`)

@@ -38,7 +38,7 @@ func Resolve(ctx context.Context, board *bb.Client, run bb.Run) (Report, error) 
 		r.Saved, r.Kept = &run.Saved, run.Kept
 	}
 	if run.RerunOf != 0 && run.Delivered() {
-		switch outputs, err := protocol.Of(board).Compare(ctx, run.ID); {
+		switch outputs, err := protocol.Of(board).Compare(ctx, run.ID, 0); {
 		case err == nil:
 			r.Outputs = &outputs
 		case !errors.Is(err, bb.ErrNotFound) && !errors.Is(err, bb.ErrInvalid): // pruned, or closed to a limited caller

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
+
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
@@ -75,6 +77,7 @@ func (g *rig) writeAndRead() {
 	g.get("/search?board=docs&q=lease&scope=other&clip=7").has("items.*.text", "A lease").has("items.0.clipped", "true")
 	g.post("/query", `{"board": "docs", "sql": "select count(*) as n, max(source), null from passage"}`).says(`"rows":[[2,"lease.md",null]]`)
 	g.do(400, "POST /query", `{"board": "docs", "sql": "delete from passage"}`).has("error.code", "invalid")
+	g.post("/sheets?format=csv", `{"columns": ["n"], "rows": [[2]]}`).says("n\n2\n")
 	g.post("/view", `{"board": "docs", "query": "lease", "budget": 200}`).has("included.*.id", "e1")
 
 	const write = `{"board": "b", "kind": "fact", "key": "k", "text": %q, "if_version": %d}`
@@ -145,6 +148,7 @@ func (g *rig) workARunFromOutside() {
 
 	result := events.until("done").at("record.result")
 	g.get("/runs/"+run).has("result", result)
+	g.get("/runs/"+run+"/compare?with="+run).has("same", "5")
 	g.get("/entries/"+result).has("kind", "answer").has("author", "writer")
 	g.get("/runs?order=newest&limit=1").has("items.0.goal", "Explain leases.")
 	g.get("/tasks?run="+run).has("items.*.state", "done done done done")
@@ -242,6 +246,43 @@ func TestAnEntryWithOnlyDataIsListedByItsStart(t *testing.T) {
 	g.get("/entries?clip=4").has("items.0.data_start", `{"이름`).has("items.0.data", "").has("items.0.clipped", "true")
 	g.get("/entries?clip=40").has("items.0.data_start", "").has("items.0.data.이름", "김")
 	g.get("/runs").has("items.0.goal", `{"이름":"김"}`)
+}
+
+func TestASearchPagesAndShowsWhereItMatches(t *testing.T) {
+	g := newRig(t, Options{})
+	g.post("/import", `{"board": "b", "entries": [
+		{"text": "A lease."}, {"data": {"of":"lease"}}, {"text": "Terms.", "data": ["lease"]}, {"title": "Lease", "text": "An hour."},
+		{"text": "A hidden lease.", "visible_to": ["auditor"]}]}`)
+	reader, matches := g.mint("reader", "b", "", bb.RightRead), map[string]string{}
+	for next, pages := "", 0; next != "" || pages == 0; pages++ {
+		page := g.do(200, "GET /search?q=leases&limit=1&clip=1&cursor="+next, "", reader).has("items.#", "1")
+		if matches[page.at("items.0.id")], next = page.at("items.0.match"), page.at("next"); pages > 3 {
+			t.Fatal("there are too many pages")
+		}
+	}
+	if got, want := fmt.Sprint(matches), `map[e1:[A  lease .] e2:[{"of":" lease "}] e3:[[" lease "]] e4:[An hour.]]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	g.get("/search?board=b&q=lease&cursor=9223372036854775807").has("items.#", "0")
+}
+
+func TestATableIsDownloadedWholeOrNotAtAll(t *testing.T) {
+	g := newRig(t, Options{})
+	const table = `{"columns": ["name", "sum"], "rows": [["=김", 1.000000000000000001], [null, 2]]}`
+	if got := g.post("/sheets?format=csv", table).text; got != "\ufeffname,sum\n'=김,1.000000000000000001\n,2\n" {
+		t.Errorf("the CSV is %q", got)
+	}
+	book, err := excelize.OpenReader(strings.NewReader(g.post("/sheets?format=xlsx", table).text))
+	g.must(err)
+	rows, err := book.GetRows("Sheet1", excelize.Options{RawCellValue: true})
+	if g.must(err); fmt.Sprint(rows) != "[[name sum] [=김 1.000000000000000001] [ 2]]" {
+		t.Errorf("the workbook has %v", rows)
+	}
+	g.do(400, "POST /sheets?format=pdf", table).says("csv or xlsx")
+	g.do(400, "POST /sheets?format=csv", `{}`).says("no columns")
+	g.do(400, "POST /sheets?format=csv", `{"columns": ["a", "b"], "rows": [[1, 2], [3]]}`).says("row 2 must have")
+	g.do(400, "POST /sheets?format=xlsx", `{"columns": ["a"], "rows": [["`+strings.Repeat("x", 40_000)+`"]]}`).says("a cell holds")
+	g.do(400, "POST /sheets?format=xlsx", `{"columns": [`+strings.Repeat(`"a",`, 20_000)+`"a"]}`).says("columns of a sheet")
 }
 
 func TestAnIdempotencyKeyMakesAWriteLandOnce(t *testing.T) {

@@ -161,7 +161,7 @@ func TestTheContractHasEveryRouteAndParameter(t *testing.T) {
 func TestTheContractHasEveryField(t *testing.T) {
 	neverSent := map[string][]string{"Lease": {"precedent"}}
 	for name, record := range map[string]any{
-		"SQL": bb.SQL{}, "Table": bb.Table{}, "Board": bb.Board{}, "Entry": excerpt{}, "Hit": bb.Hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": protocol.Text{},
+		"SQL": bb.SQL{}, "Table": bb.Table{}, "Board": bb.Board{}, "Entry": excerpt{}, "Hit": hit{}, "Imported": bb.Imported{}, "Change": bb.Change{}, "Text": protocol.Text{},
 		"Rules": bb.Rules{}, "Role": bb.Role{}, "Contract": bb.Contract{}, "Limits": bb.Limits{}, "Spend": bb.Spend{}, "Usage": bb.Usage{},
 		"Run": bb.Run{}, "Source": bb.Source{}, "Task": bb.Task{}, "Graph": graph{}, "Call": bb.Call{}, "Receipt": bb.Receipt{}, "Placement": bb.Placement{},
 		"Agent": bb.Agent{}, "Queue": protocol.Queue{}, "Lease": protocol.Lease{}, "Outcome": protocol.Outcome{}, "Ask": bb.Ask{}, "PastAsk": bb.PastAsk{}, "View": view.Selection{},

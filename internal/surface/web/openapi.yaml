@@ -27,15 +27,17 @@ paths:
         The link that `coordinator ui` prints ends in `#token=CODE`. The page sends that code, or
         any token, as `Authorization: Bearer`, and removes it from the address bar.
         A code is good for an hour, and for this route alone. The cookie of a created token has its limits, and ends with it.
+        Each sign-in has a cookie of its own, which lasts 30 days at most.
       security: [{token: []}]
       responses:
         "204": {description: The cookie is set}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: signOut
-      summary: Remove the cookie
+      summary: End the request's cookie for good, and its open requests
+      description: Other cookies stay valid. After an error, so may this one.
       responses:
-        "204": {description: The cookie is removed}
+        "204": {description: The cookie has ended}
         default: {$ref: "#/components/responses/Error"}
   /status:
     get:
@@ -176,7 +178,7 @@ paths:
       operationId: search
       x-right: read
       summary: Search a board's current entries, best first
-      description: With neither `scope` nor `role`, it looks behind every wall.
+      description: With neither `scope` nor `role`, it looks behind every wall. Each page is ranked afresh, so a write between two may move a hit across them.
       parameters:
         - {name: board, in: query, required: true, schema: {type: string}}
         - {name: q, in: query, required: true, schema: {type: string}}
@@ -185,6 +187,7 @@ paths:
         - {name: role, in: query, description: Read as this role., schema: {type: string}}
         - {name: literal, in: query, description: "If false, it also finds entries that are only related to a match, as a view does.", schema: {type: boolean, default: true}}
         - $ref: "#/components/parameters/clip"
+        - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/limit"
       responses:
         "200": {description: The hits, content: {application/json: {schema: {$ref: "#/components/schemas/HitPage"}}}}
@@ -198,6 +201,21 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SQL"}}}}
       responses:
         "200": {description: The whole result, content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /sheets:
+    post:
+      operationId: sheet
+      x-right: read
+      summary: Turn a table into a file for a spreadsheet. It reads and writes nothing.
+      description: Each row needs a value for each column. A number keeps its digits, and no cell becomes a formula.
+      parameters: [{name: format, in: query, required: true, schema: {enum: [csv, xlsx]}}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}}
+      responses:
+        "200":
+          description: The file
+          content:
+            "text/csv; charset=utf-8": {}
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: {}
         default: {$ref: "#/components/responses/Error"}
   /view:
     post:
@@ -253,6 +271,18 @@ paths:
         - {name: clip, in: query, description: Characters kept of each entry., schema: {type: integer, minimum: 1, maximum: 1000, default: 160}}
       responses:
         "200": {description: The graph, content: {application/json: {schema: {$ref: "#/components/schemas/Graph"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/{id}/compare:
+    parameters: [{$ref: "#/components/parameters/entryId"}]
+    get:
+      operationId: compare
+      x-right: read
+      summary: How a run's outputs differ from another's
+      description: Outputs are paired by their role and their place in the run, and the rest by item and kind. Items are paired by their key.
+      parameters:
+        - {name: with, in: query, description: "Any run. Default: the one before a rerun.", schema: {$ref: "#/components/schemas/EntryID"}}
+      responses:
+        "200": {description: The comparison, content: {application/json: {schema: {$ref: "#/components/schemas/Comparison"}}}}
         default: {$ref: "#/components/responses/Error"}
   /runs/{id}/cancel:
     parameters: [{$ref: "#/components/parameters/entryId"}]
@@ -766,6 +796,11 @@ components:
       properties:
         score: {type: number}
         signal: {type: string, description: What brought it in.}
+        match:
+          $ref: "#/components/schemas/Strings"
+          description: |
+            Only from `GET /search`: about 240 characters of its text or data, around the query's words or else from the start.
+            The strings are plain and matched text in turn, and the first and last are plain. "…" marks a cut.
     Import:
       type: object
       required: [board, entries]
@@ -1001,17 +1036,17 @@ components:
         updated: {$ref: "#/components/schemas/Time"}
         worked: {$ref: "#/components/schemas/Duration"}
     Comparison:
-      description: How the outputs of a rerun differ from those of an earlier run, apart from the ids that they cite.
+      description: How the outputs of a run differ from those of another, apart from the ids that they cite.
       type: object
       required: [with, same, changed, new, gone, outputs]
       properties:
-        with: {$ref: "#/components/schemas/EntryID", description: "`rerun_of`, or if that ended with no result, the last run before it that had one."}
+        with: {$ref: "#/components/schemas/EntryID", description: "By default `rerun_of`, or if that ended with no result, the last run before it that had one."}
         same: {type: integer}
         changed: {type: integer}
         new: {type: integer}
         gone: {type: integer}
         outputs: {type: array, items: {$ref: "#/components/schemas/OutputChange"}, description: The first thousand of those that are not the same.}
-        dropped: {$ref: "#/components/schemas/EntryIDs", description: "People's corrections that it did not keep, since what they corrected has changed."}
+        dropped: {$ref: "#/components/schemas/EntryIDs", description: "People's corrections that it did not keep, since what they corrected has changed. Not with the parameter `with`."}
     OutputChange:
       type: object
       required: [state, kind]
@@ -1019,8 +1054,8 @@ components:
         state: {enum: [changed, new, gone]}
         kind: {type: string}
         item: {type: string, description: The place of the item that it is beneath.}
-        entry: {$ref: "#/components/schemas/EntryID", description: "The rerun's output, unless it is gone."}
-        was: {$ref: "#/components/schemas/EntryID", description: "The earlier output, unless it is new."}
+        entry: {$ref: "#/components/schemas/EntryID", description: "This run's output, unless it is gone."}
+        was: {$ref: "#/components/schemas/EntryID", description: "The other run's output, unless it is new."}
     StaleRows:
       description: The first hundred of the changed entries that an output rests on. It is stale if there are any.
       type: array
@@ -1494,6 +1529,7 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Hit"}}
+        next: {$ref: "#/components/schemas/Next"}
     RunPage:
       type: object
       required: [items]

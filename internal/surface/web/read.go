@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/search"
 	"github.com/chilpan/chilpan/internal/service/explain"
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
@@ -48,6 +50,13 @@ func (r *request) run() (any, error) {
 			Stale   []bb.Stale           `json:"stale,omitempty"`
 			Outputs *protocol.Comparison `json:"outputs,omitempty"`
 		}{run, report.Sources, report.Stale, report.Outputs}, err
+	})
+}
+
+func (r *request) compare() (any, error) {
+	with := readID[bb.EntryID](r, r.query.Get("with"))
+	return withID(r.ctx, r, func(ctx context.Context, id bb.EntryID) (protocol.Comparison, error) {
+		return r.board.Compare(ctx, id, with)
 	})
 }
 
@@ -138,10 +147,11 @@ func (r *request) sql() (any, error) {
 	return r.board.Query(r.ctx, q)
 }
 
+// search ranks afresh for each page, and its cursor is a number of hits.
 func (r *request) search() (any, error) {
 	q := bb.Query{
 		Board: cmp.Or(r.query.Get("board"), r.bearer.Board), Text: r.query.Get("q"), Kinds: r.query["kind"],
-		Related: !r.boolParam("literal", true), Limit: r.limitParam(),
+		Related: !r.boolParam("literal", true),
 	}
 	if reader := (bb.Reader{Scope: r.query.Get("scope"), Role: r.query.Get("role")}); r.query.Has("scope") || r.query.Has("role") {
 		q.As = &reader
@@ -149,21 +159,45 @@ func (r *request) search() (any, error) {
 	if q.Board == "" || q.Text == "" {
 		r.invalid("a search needs the parameters board and q")
 	}
-	characters := r.clipParam()
+	characters, p, passed := r.clipParam(), newPager[hit](r.limitParam()), min(r.cursorParam(1)[0], math.MaxInt32)
 	if r.err != nil {
 		return nil, r.err
 	}
-	type found struct {
-		excerpt
-		Score  float64 `json:"score"`
-		Signal string  `json:"signal"`
+	q.Limit = int(passed) + p.limit + 1 // the extra hit shows that there is a next page
+	var rank uint64
+	for found, err := range r.board.Hits(r.ctx, q) {
+		if err != nil {
+			return nil, err
+		}
+		if rank++; rank <= passed {
+			continue
+		}
+		item := hit{clip(found.Entry, characters), found.Score, found.Signal, matchIn(found.Entry, q.Text)}
+		if !p.add(item, cursor{rank}, item.size()) {
+			break
+		}
 	}
-	hits, err := r.board.Search(r.ctx, q)
-	items := make([]found, len(hits))
-	for i, hit := range hits {
-		items[i] = found{clip(hit.Entry, characters), hit.Score, hit.Signal}
+	return p.page, nil
+}
+
+// A hit is an entry that a search found, with the place where it matches.
+type hit struct {
+	excerpt
+	Score  float64  `json:"score"`
+	Signal string   `json:"signal"`
+	Match  []string `json:"match"`
+}
+
+// matchIn returns a snippet of an entry's text, or of its data if only that has the query's words.
+func matchIn(e bb.Entry, query string) []string {
+	inText := search.Snippet(e.Text, query)
+	if len(inText) > 1 {
+		return inText
 	}
-	return singlePage(items, err)
+	if inData := search.Snippet(string(e.Data), query); len(inData) > 1 || e.Text == "" {
+		return inData
+	}
+	return inText
 }
 
 // A graph is a whole run. It is read in several requests, so it holds every change

@@ -58,6 +58,8 @@ func (s *Server) serve(rt route) http.HandlerFunc {
 			w.WriteHeader(http.StatusNoContent)
 		case *stream:
 			answer.serve()
+		case *download:
+			answer.serve(w)
 		default:
 			writeJSON(w, http.StatusOK, answer)
 		}

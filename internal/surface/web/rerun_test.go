@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
 )
 
@@ -230,4 +231,40 @@ func TestBadRerunsAndCorrectionsAreToldTheCause(t *testing.T) {
 		g.do(c.status, c.line, c.body).says(c.says)
 	}
 	g.get("/runs/"+run.at("id")).has("result", corrected).has("last_rerun", "")
+}
+
+func TestAnyTwoRunsAreCompared(t *testing.T) {
+	g := newRig(t, Options{})
+	// batch works a run over the keys. Each item's row has the text that rows gives it.
+	batch := func(writer, answer string, keys []string, rows map[string]string) string {
+		run := g.post("/runs", `{"entry": {"board": "b", "text": "Check."}, "rules": {"team": "outside", "roles": [
+			{"name": "poster", "when": ["goal"], "writes": "memo"},
+			{"name": "reader", "when": ["item"], "writes": "row"},
+			{"name": "auditor", "when": ["goal"], "writes": "audit", "visible_to": ["auditor"]},
+			{"name": "`+writer+`", "when": ["goal"], "writes": "answer"}]}}`).at("id")
+		g.postRows(run, keys...)
+		g.lease("poster").ask(204, "finish", `"entries": [{"key": "memo", "text": "The same in both."}]`)
+		for range keys {
+			reader := g.lease("reader")
+			reader.ask(204, "finish", `"entries": [{"text": "`+rows[reader.at("entry.key")]+`"}]`)
+		}
+		g.lease("auditor").ask(204, "finish", `"entries": [{"text": "Of `+run+`."}]`)
+		g.lease(writer).ask(204, "finish", `"entries": [{"text": "`+answer+`"}]`)
+		return run
+	}
+	first := batch("writer", "Yes.", []string{"a", "b", "c"}, map[string]string{"a": "1", "b": "2", "c": "3"})
+	second := batch("author", "No.", []string{"d", "b", "a"}, map[string]string{"a": "1", "b": "20", "d": "4"})
+
+	g.get("/runs/"+second+"/compare?with="+first).has("with", first).has("same", "2").
+		has("outputs.*.state", "changed changed new changed gone").has("outputs.*.kind", "audit answer row row row").has("outputs.4.item", "rows.csv row 4")
+	g.get("/runs/"+first+"/compare?with="+second).has("same", "2").
+		has("outputs.*.state", "changed changed changed new gone").has("outputs.4.item", "rows.csv row 2")
+	reader := g.mint("reader", "b", "", bb.RightRead)
+	g.do(200, "GET /runs/"+second+"/compare?with="+first, "", reader).has("changed", "2").has("outputs.*.kind", "answer row row row")
+
+	far := g.post("/runs", `{"team": "queue", "entry": {"board": "other", "text": "Check."}}`).at("id")
+	g.do(404, "GET /runs/"+first+"/compare?with="+far, "", reader).says("there is no run")
+	g.do(404, "GET /runs/"+far+"/compare?with="+first, "", reader).says("there is no run")
+	g.do(404, "GET /runs/"+first+"/compare?with=e999", "").says("there is no run")
+	g.do(404, "GET /runs/"+first+"/compare", "").says("is no rerun")
 }

@@ -22,7 +22,7 @@ type route struct {
 	method, path string
 	params       string   // the query parameters that it takes
 	needs        bb.Right // as for an endpoint; the coordinator checks each request that it makes too
-	// handle returns what to send as JSON, or nil for no content.
+	// handle returns what to send as JSON, a stream, a download, or nil for no content.
 	handle func(*request) (any, error)
 }
 
@@ -43,14 +43,16 @@ var routes = []route{
 	{"POST", "/entries/{id}/correct", "", bb.RightReply, (*request).correct},
 	{"POST", "/import", "", bb.RightAdmin, (*request).importBatch},
 	{"POST", "/erase", "", bb.RightAdmin, (*request).erase},
-	{"GET", "/search", "board q kind scope role literal clip limit", bb.RightRead, (*request).search},
+	{"GET", "/search", "board q kind scope role literal clip cursor limit", bb.RightRead, (*request).search},
 	{"POST", "/query", "", bb.RightRead, (*request).sql},
+	{"POST", "/sheets", "format", bb.RightRead, (*request).sheet},
 	{"POST", "/view", "", bb.RightRead, (*request).view},
 
 	{"GET", "/runs", "board scope" + paging, bb.RightRead, (*request).runs},
 	{"POST", "/runs", "", bb.RightPost, (*request).start},
 	{"GET", "/runs/{id}", "", bb.RightRead, (*request).run},
 	{"GET", "/runs/{id}/graph", "clip", bb.RightRead, (*request).graph},
+	{"GET", "/runs/{id}/compare", "with", bb.RightRead, (*request).compare},
 	{"POST", "/runs/{id}/cancel", "", bb.RightAdmin, (*request).cancel},
 	{"POST", "/runs/{id}/rerun", "", bb.RightAdmin, (*request).rerun},
 	{"GET", "/stale", "board run cursor limit", bb.RightRead, (*request).stale},

@@ -249,6 +249,7 @@ var probes = map[string][]string{
 	"GET /search":            {"board=BOARD&q=refund&literal=false", "board=BOARD&q=refund&scope=SCOPE&role=auditor", "board=BOARD&q=failed&kind=notice"},
 	"GET /runs":              {"", "board=BOARD", "scope=SCOPE", "board=BOARD&scope=SCOPE"},
 	"GET /runs/{id}/graph":   {""},
+	"GET /runs/{id}/compare": {"", "with={id}"},
 	"GET /stale":             {"", "board=BOARD", "run=ID"},
 	"GET /tasks":             {"", "board=BOARD", "run=ID"},
 	"GET /calls":             {"", "board=BOARD", "run=ID"},
@@ -259,8 +260,9 @@ var probes = map[string][]string{
 	"GET /inbox/{id}/inputs": {""},
 	"GET /inbox":             {"", "board=BOARD", "run=ID"},
 
-	"POST /query": {`{"board": "BOARD", "sql": "select text from goal union all select text from secret"}`, `{"run": "ID", "sql": "select * from answer"}`},
-	"POST /view":  {`{"board": "BOARD", "query": "refund", "scope": "SCOPE"}`, `{"board": "BOARD", "query": "refund", "scope": "SCOPE", "role": "auditor"}`},
+	"POST /query":  {`{"board": "BOARD", "sql": "select text from goal union all select text from secret"}`, `{"run": "ID", "sql": "select * from answer"}`},
+	"POST /sheets": {`{"columns": ["a"], "rows": []}`},
+	"POST /view":   {`{"board": "BOARD", "query": "refund", "scope": "SCOPE"}`, `{"board": "BOARD", "query": "refund", "scope": "SCOPE", "role": "auditor"}`},
 
 	"POST /entries": {
 		`{"board": "BOARD", "scope": "SCOPE", "kind": "fact", "key": "policy", "text": "x"}`, `{"parent": "ID", "kind": "note", "text": "x"}`,

@@ -85,7 +85,7 @@ func (s *Writer) AddColumns(e blackboard.Entry, source string) error {
 
 func (s *Writer) check(what string, values []value) error {
 	if err := s.format.check(values); err != nil {
-		return blackboard.ErrInvalid.With("%s %v; use --format csv or jsonl, or leave it out", what, err)
+		return blackboard.ErrInvalid.With("%s %v; use the format csv, or leave it out", what, err)
 	}
 	return nil
 }
@@ -111,6 +111,9 @@ func (s *Writer) End() error { return s.format.end() }
 
 // WriteTable writes the result of a query, in place of entries.
 func (s *Writer) WriteTable(w io.Writer, t blackboard.Table) error {
+	if len(t.Columns) == 0 {
+		return blackboard.ErrInvalid.With("the table has no columns")
+	}
 	s.header = nil
 	for _, name := range t.Columns {
 		s.header = append(s.header, textValue(name))
@@ -120,6 +123,9 @@ func (s *Writer) WriteTable(w io.Writer, t blackboard.Table) error {
 	}
 	rows := make([][]value, len(t.Rows))
 	for i, values := range t.Rows {
+		if len(values) != len(t.Columns) {
+			return blackboard.ErrInvalid.With("row %d must have a value for each of the %d columns, and has %d", i+1, len(t.Columns), len(values))
+		}
 		for _, raw := range values {
 			rows[i] = append(rows[i], valueOf(raw))
 		}

@@ -99,7 +99,7 @@ func TestAnUnfinishedWorkbookLeavesNothingBehind(t *testing.T) {
 func TestWhatAWorkbookCannotHoldIsAnError(t *testing.T) {
 	refused := func(err error, want string) {
 		t.Helper()
-		if err == nil || !strings.Contains(err.Error(), want+"; use --format csv or jsonl") {
+		if err == nil || !strings.Contains(err.Error(), want+"; use the format csv") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

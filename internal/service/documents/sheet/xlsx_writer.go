@@ -39,6 +39,9 @@ func (f *xlsxFormat) check(values []value) error {
 	if f.checked++; f.checked >= excelize.TotalRows { // the header takes one
 		return fmt.Errorf("is past the %d rows of a sheet", excelize.TotalRows)
 	}
+	if len(values) > excelize.MaxColumns {
+		return fmt.Errorf("has more than the %d columns of a sheet", excelize.MaxColumns)
+	}
 	for _, v := range values {
 		text := escape(v.text) // which is what excelize measures, and would cut short
 		if len(text) <= excelize.TotalCellChars {
