@@ -40,7 +40,7 @@ func (s Step) OpenAsk(id bb.TaskID, token uint64) (bb.Ask, error) {
 		return bb.Ask{}, bb.ErrNotFound.With("run %s is being pruned", t.Run)
 	}
 	ask, closed := s.Ask(t)
-	isLatest := token == 0 || token%tokenSpan == t.Token
+	isLatest := token == 0 || token == ask.Token || token%tokenSpan == t.Token
 	switch {
 	case closed != nil || !isLatest:
 	case s.isOverdue(t):
