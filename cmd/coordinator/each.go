@@ -143,3 +143,34 @@ func (c *runCommand) findItemsAgain(ctx context.Context, goal bb.Entry) error {
 	c.each = goal.Tags
 	return bb.ErrInvalid.With("run %s has items still to post. From the folder where it started, and with the same input, run:\n  %s", goal.ID, c.resumeCommand(goal.ID))
 }
+
+// itemPlace returns the file, row or line of the item that e is or is beneath, if there is one.
+func itemPlace(ctx context.Context, board *bb.Client, e bb.Entry) (_ string, err error) {
+	for err == nil && e.Kind != bb.KindItem && e.Scope != "" && e.Parent != 0 { // an item has a scope
+		e, err = board.Entry(ctx, e.Parent)
+	}
+	if e.Kind != bb.KindItem {
+		return "", err
+	}
+	return e.Place(), err
+}
+
+// itemOfTask is itemPlace for a task's entry.
+func itemOfTask(ctx context.Context, board *bb.Client, t bb.Task) (string, error) {
+	if t.Entry == t.Run {
+		return "", nil
+	}
+	e, err := board.Entry(ctx, t.Entry)
+	if err != nil {
+		return "", err
+	}
+	return itemPlace(ctx, board, e)
+}
+
+// onItem puts the place of an item, if there is one, before what is said of it.
+func onItem(place, text string) string {
+	if place == "" || text == "" {
+		return place + text
+	}
+	return place + ": " + text
+}

@@ -133,16 +133,12 @@ func newSheetWriter(format string) (*sheet.Writer, error) {
 
 func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func(exportedEntry) error) error {
 	for e, err := range board.Entries(ctx, f) {
-		item := e
-		for err == nil && item.Kind != bb.KindItem && item.Scope != "" && item.Parent != 0 { // an item has a scope
-			item, err = board.Entry(ctx, item.Parent)
+		row := exportedEntry{Entry: e}
+		if err == nil {
+			row.ItemSource, err = itemPlace(ctx, board, e)
 		}
 		if err != nil {
 			return err
-		}
-		row := exportedEntry{Entry: e}
-		if item.Kind == bb.KindItem {
-			row.ItemSource = item.Place()
 		}
 		if err := visit(row); err != nil {
 			return err

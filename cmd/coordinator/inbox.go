@@ -24,7 +24,7 @@ const shownInputs = 20
 var askColumns = columns[bb.Ask]{
 	[]string{"TASK", "RUN", "ROLE", "REASON", "SINCE", "ASKS"},
 	func(a bb.Ask) []any {
-		return []any{a.ID, a.Run, a.Role, a.Reason, formatTime(a.Since), laterNote(a) + askSummary(a)}
+		return []any{a.ID, a.Run, a.Role, a.Reason, formatTime(a.Since), onItem(a.Item, laterNote(a)+askSummary(a))}
 	},
 }
 
@@ -149,6 +149,9 @@ func describeAsk(ctx context.Context, board *bb.Client, a bb.Ask) (string, error
 		fmt.Fprintf(&b, "\nAnother turn started this same call, in %s. Its tool never confirmed that it took effect.", a.RanBefore)
 	} else if a.RanBefore != 0 {
 		fmt.Fprintf(&b, "\nAnother turn has already made this same call, in %s.", a.RanBefore)
+	}
+	if a.Item != "" {
+		fmt.Fprintf(&b, "\nIts item is %s.", a.Item)
 	}
 	if !a.Deadline.IsZero() {
 		fmt.Fprintf(&b, "\nIts deadline is %s.", formatTime(a.Deadline))

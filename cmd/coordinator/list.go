@@ -71,7 +71,9 @@ func (a *app) listCommands() []*cobra.Command {
 	return []*cobra.Command{
 		unfilteredList(a, "boards", "List boards", boardColumns, (*bb.Client).Boards),
 		filteredList(a, "runs", "List runs and how they ended", runColumns, (*bb.Client).Runs),
-		filteredList(a, "tasks", "List tasks", taskColumns, (*bb.Client).Tasks),
+		filteredList(a, "tasks", "List tasks", taskColumns, func(board *bb.Client, ctx context.Context, f bb.Filter) iter.Seq2[listedTask, error] {
+			return a.withItems(ctx, board, board.Tasks(ctx, f))
+		}),
 		filteredList(a, "calls", "List model calls", callColumns, (*bb.Client).Calls),
 		unfilteredList(a, "agents", "List the agents that are connected", agentColumns, (*bb.Client).Agents),
 	}
@@ -121,10 +123,30 @@ var runColumns = columns[bb.Run]{
 	},
 }
 
-var taskColumns = columns[bb.Task]{
+// A listedTask has the place of its item, for the table alone.
+type listedTask struct {
+	bb.Task
+	item string
+}
+
+func (a *app) withItems(ctx context.Context, board *bb.Client, tasks iter.Seq2[bb.Task, error]) iter.Seq2[listedTask, error] {
+	return func(yield func(listedTask, error) bool) {
+		for t, err := range tasks {
+			listed := listedTask{Task: t}
+			if err == nil && !a.json {
+				listed.item, _ = itemOfTask(ctx, board, t) // a run that is pruned meanwhile must not end the list
+			}
+			if !yield(listed, err) {
+				return
+			}
+		}
+	}
+}
+
+var taskColumns = columns[listedTask]{
 	[]string{"TASK", "RUN", "ROLE", "ON", "STATE", "TRIES", "TOOK", "OUTCOME"},
-	func(t bb.Task) []any {
-		return []any{t.ID, t.Run, t.Role, t.Entry, t.State, t.Attempts, elapsed(t.Started, t.Finished), cmp.Or(t.Delay, t.Reason) + joined(t.Outputs)}
+	func(t listedTask) []any {
+		return []any{t.ID, t.Run, t.Role, t.Entry, t.State, t.Attempts, elapsed(t.Started, t.Finished), onItem(t.item, cmp.Or(t.Delay, t.Reason)+joined(t.Outputs))}
 	},
 }
 

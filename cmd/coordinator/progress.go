@@ -312,10 +312,7 @@ func (p *progress) printProblem(ctx context.Context, change bb.Change) error {
 	if err != nil || wasKept(p.run, change, t) {
 		return err
 	}
-	e, err := p.board.Entry(ctx, t.Entry)
-	if e.Source != "" {
-		t.Reason = e.Place() + ": " + t.Reason
-	}
-	p.printEvent(t, style, change.State, t.Reason)
+	item, err := itemOfTask(ctx, p.board, t)
+	p.printEvent(t, style, change.State, onItem(item, t.Reason))
 	return err
 }

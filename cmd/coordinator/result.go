@@ -180,7 +180,7 @@ func (c *runCommand) howToReply(run bb.Run, asks []bb.Ask) string {
 	}
 	asks = slices.DeleteFunc(slices.Clone(asks), mayHaveRun)
 	for _, ask := range asks[:min(len(asks), shownAsks)] {
-		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(laterNote(ask)+askSummary(ask), 200), c.replyCommand(ask))
+		fmt.Fprintf(&b, "  %s %s (%s): %s\n    %s\n", ask.ID, ask.Role, ask.Reason, cli.OneLine(onItem(ask.Item, laterNote(ask)+askSummary(ask)), 200), c.replyCommand(ask))
 	}
 	fmt.Fprintf(&b, "All that waits: %s\n", c.CommandLine("coordinator", "inbox", "--run", run.ID.String()))
 	return b.String() + "After replying, finish the run with:\n  " + c.resumeCommand(run.ID)

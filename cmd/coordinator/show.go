@@ -124,6 +124,10 @@ func (a *app) showTask(ctx context.Context, board *bb.Client, id bb.TaskID) erro
 	if err != nil {
 		return err
 	}
+	item, err := itemOfTask(ctx, board, t)
+	if err != nil {
+		return err
+	}
 	version := t.File
 	if version != "" {
 		run, err := board.Run(ctx, t.Run)
@@ -139,7 +143,7 @@ func (a *app) showTask(ctx context.Context, board *bb.Client, id bb.TaskID) erro
 		}
 	}
 	return a.print(t, "%s", formatFields(
-		"task", t.ID.String(), "state", string(t.State), "reason", t.Reason, "delay", t.Delay, "role", t.Role, "on", t.Entry.String(),
+		"task", t.ID.String(), "state", string(t.State), "reason", t.Reason, "delay", t.Delay, "role", t.Role, "on", t.Entry.String(), "item", item,
 		"run", t.Run.String(), "board", t.Board, "waits for", blankIfZero(t.WaitsFor), "attempts", fmt.Sprint(t.Attempts),
 		"agent", t.Agent, "team file", version, "started", formatTime(t.Started), "took", elapsed(t.Started, t.Finished), "outputs", joined(t.Outputs),
 	))

@@ -37,7 +37,7 @@ func (a *app) unknownOutcomes(asks []bb.Ask) string {
 	asks = slices.DeleteFunc(slices.Clone(asks), func(ask bb.Ask) bool { return !mayHaveRun(ask) })
 	var b strings.Builder
 	for _, ask := range asks[:min(len(asks), shownAsks)] {
-		fmt.Fprintf(&b, "%s %s: %s\n%s\n%s\n", ask.ID, ask.Role, cli.OneLine(askSummary(ask), 200), callFacts(ask), a.outcomeChoices(ask))
+		fmt.Fprintf(&b, "%s %s: %s\n%s\n%s\n", ask.ID, ask.Role, cli.OneLine(onItem(ask.Item, askSummary(ask)), 200), callFacts(ask), a.outcomeChoices(ask))
 	}
 	if len(asks) > shownAsks {
 		fmt.Fprintf(&b, "%d more may have run: %s\n", len(asks)-shownAsks, a.CommandLine("coordinator", "inbox", "--run", asks[0].Run.String()))
