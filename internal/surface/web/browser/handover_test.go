@@ -23,7 +23,7 @@ func TestAPersonAnswersInARolesPlaceOrDismissesIt(t *testing.T) {
 	tab.sees("main", "a person has taken over the conversation in task t1")
 	tab.visit("inbox")
 	tab.sees(".later", "Is <b>anyone</b> there?")
-	tab.click("textarea", "")
+	tab.click(openAsk+"textarea", "")
 	tab.press("Kim here.")
 	tab.click("button", "Answer in its place")
 	tab.sees("main", "Nothing waits for you")

@@ -61,7 +61,7 @@ func TestAPersonAnswersApprovesAndRefuses(t *testing.T) {
 	tab := s.open("inbox")
 	result := func(run bb.EntryID, want string) {
 		t.Helper()
-		tab.lacks("main form", "")
+		tab.lacks(".ask:not(.answered)", "")
 		if e, err := s.board.Entry(t.Context(), s.await(run, bb.RunDone).Result); err != nil || !strings.Contains(e.Text, want) {
 			t.Errorf("the result is %q (%v), want %q in it", e.Text, err, want)
 		}
@@ -76,12 +76,10 @@ func TestAPersonAnswersApprovesAndRefuses(t *testing.T) {
 	// The answer to an escalation leads to a second ask of the same task.
 	run = s.start(shop, "refused", "It arrived broken.")
 	tab.sees("form", "does not say which order")
-	tab.click("textarea", "")
-	tab.press("It is A-2.")
+	tab.fill(openAsk+"textarea", "It is A-2.")
 	tab.click("button", "Reply")
 	tab.sees("form pre", `"order": "A-2"`)
-	tab.click("textarea", "")
-	tab.press("Too late.")
+	tab.fill(openAsk+"textarea", "Too late.")
 	tab.click("button", "Refuse")
 	result(run, "Too late.")
 
@@ -94,7 +92,7 @@ func TestAPersonAnswersApprovesAndRefuses(t *testing.T) {
 	tab.press("Publish ")
 	_, err := s.board.Cancel(t.Context(), other)
 	s.must(err)
-	tab.lacks("form", "First draft.")
+	tab.sees(".answered", "First draft.")
 	tab.press("it.")
 	tab.click("button", "Reply")
 	result(run, "Publish it.")
@@ -136,18 +134,16 @@ func TestAPersonSettlesACallThatMayHaveRun(t *testing.T) {
 		lease := s.paying()
 		s.must(protocol.Of(s.board).Release(t.Context(), lease.Fence))
 		for _, fact := range []string{"may have run", `"order": "A-7"`, "5f0c5f0c", "its agent was stopped during the call"} {
-			tab.sees("form", fact)
+			tab.sees(openAsk+".card", fact)
 		}
 		return lease
 	}
 
 	lease := interrupted()
-	tab.click("textarea", "")
-	tab.press("No")
+	tab.fill(openAsk+"textarea", "No")
 	tab.click("button", "It happened; give its outcome")
-	tab.sees("form [role=alert]", "say what happened")
-	tab.click("textarea", "")
-	evaluate[string](tab, "document.querySelector('textarea').value = 'No refund was made.'")
+	tab.sees("form [role=status]", "say what happened")
+	tab.fill(openAsk+"textarea", "No refund was made.")
 	tab.click("button", "It happened; give its outcome")
 	answered(lease, "tool_result No refund was made.")
 
@@ -167,23 +163,6 @@ func TestAPersonSettlesACallThatMayHaveRun(t *testing.T) {
 	tab.lacks("button", "Run it now")
 	tab.click("button", "Do not run it")
 	answered(lease, `decision {"key":"`+strings.Repeat("5f0c", 8)+`","approved":false}`)
-}
-
-func TestARefusedReplySaysWhy(t *testing.T) {
-	s := newSite(t)
-	team := strings.Replace(editorTeam, "{kind: verdict}", "{kind: verdict, schema: {type: object, required: [accept], properties: {accept: {type: boolean}}}}", 1)
-	run := s.start(s.hire(team, "http://127.0.0.1:1"), "b", "A draft.")
-	tab := s.open("inbox")
-	tab.excuse("status of 400")
-	tab.click("[name=data]", "")
-	for _, try := range []struct{ data, want string }{{"{", "not valid JSON"}, {"{}", "accept"}, {`{"accept": true}`, ""}} {
-		evaluate[string](tab, fmt.Sprintf("document.querySelector('[name=data]').value = %q", try.data))
-		tab.click("button", "Reply")
-		if try.want != "" {
-			tab.sees("form [role=alert]", try.want)
-		}
-	}
-	s.await(run, bb.RunDone)
 }
 
 func TestThePageOutlastsItsServer(t *testing.T) {

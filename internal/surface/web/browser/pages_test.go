@@ -91,8 +91,9 @@ func TestSearchAndTheHistoryOfAKey(t *testing.T) {
 	tab.press(kb.Escape)
 	tab.shortcut("/")
 	tab.press("kettle" + kb.Enter)
-	tab.lacks("td", "Sundays")
-	tab.click("td a", "costs 45")
+	tab.sees(".match", "costs 45")
+	tab.lacks("main", "Sundays")
+	tab.click(".hits a", "fact e2")
 	tab.sees(".facts", "version 2")
 	tab.click("td a", "costs 40")
 	tab.sees(".facts", "Replaced by")
@@ -197,7 +198,7 @@ func TestACallOpensAfterATurnThatItSawIsPruned(t *testing.T) {
 	tab := s.open("")
 	tab.excuse("status of 404")
 	tab.visit("calls/c2")
-	tab.sees("tr[data-key=e1]", "(pruned)")
+	tab.sees("tr[data-key=e1]", "(pruned or erased)")
 	tab.sees("tr[data-key=e3]", "What is my name?")
 }
 

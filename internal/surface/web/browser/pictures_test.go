@@ -17,6 +17,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
 var pictures = flag.String("pictures", "", "an absolute folder in which to save a screenshot of every view")
@@ -44,9 +45,23 @@ func TestEveryViewFits(t *testing.T) {
 	tab.look("run", "runs/", run.ID, "?task=", finding.Task, "&cite=", finding.ID)
 
 	shop := s.hire(shopTeam, llmtest.New(t, clerk).URL, agent.Options{})
-	refund := s.await(s.start(shop, "support", "The kettle of order A-1042 leaks. Can I have my money back?"), bb.RunWaiting)
+	refund := s.await(s.start(shop, "support", "주문 A-1042의 주전자에서 물이 샙니다. 환불받을 수 있나요?"), bb.RunWaiting)
 	s.await(s.start(shop, "returns", "It arrived broken."), bb.RunEscalated)
 	s.await(s.start(s.hire(editorTeam, "http://127.0.0.1:1"), "news", "Draft: version 2 ships on Monday."), bb.RunWaiting)
+	s.start(editorOf(verdictSchema), "뉴스", "초안: 두 번째 판은 월요일에 나옵니다. 게재해도 될지 검토해 주세요.")
+	batch, stale := s.batch(), s.staleAnswer()
+	s.desk()
+	var turn bb.Entry
+	for _, text := range []string{"주문 A-7의 주전자가 고장 났어요. 환불해 주세요.", "그리고 주문 A-8도 환불하고 싶습니다."} {
+		if turn.ID != 0 {
+			asks, err := s.board.Inbox(t.Context(), bb.Filter{Run: turn.Run})
+			s.must(err)
+			s.reply(bb.Reply{Task: asks[0].ID, Approve: new(true), Author: "지수"})
+			s.await(turn.Run, bb.RunDone)
+		}
+		turn = s.post(bb.Entry{Board: "desk", Scope: "김민준", Kind: bb.KindGoal, Text: text, Author: "민준"})
+		s.await(turn.Run, bb.RunWaiting)
+	}
 	paying := s.paying()
 	s.must(protocol.Of(s.board).Release(t.Context(), paying.Fence))
 	survey, wide := s.fanOut(1000)
@@ -67,6 +82,19 @@ func TestEveryViewFits(t *testing.T) {
 	for _, view := range []string{"timeline", "tasks", "calls", "entries", "spend"} {
 		tab.look(view, "runs/", run.ID, "/", view)
 	}
+	tab.look("rows", "runs/", batch.ID, "/rows?sort=amount")
+	tab.look("row", "runs/", batch.ID, "/rows?row=", s.entries(batch.ID, "row")[1].ID)
+	tab.look("batch", "runs/", batch.ID)
+	tab.look("batch-tasks", "runs/", batch.ID, "/tasks")
+	tab.look("batch-search", "boards/batch?q=계약")
+	tab.look("board", "boards/batch")
+	tab.look("scopes", "boards/desk/conversation")
+	tab.look("conversation", "boards/desk/conversation?scope=김민준")
+	tab.look("stale", "runs/", stale.ID)
+	tab.look("stale-list", "boards/shop/stale")
+	rerun, err := runs.Rerun(t.Context(), s.board, stale.ID, runs.RerunOptions{})
+	s.must(err)
+	tab.look("compare", "runs/", s.await(rerun.ID, bb.RunDone).ID, "/compare")
 }
 
 // look visits a route, and checks that the page never scrolls sideways.
@@ -89,7 +117,7 @@ func (t *tab) look(name string, route ...any) {
 			t.Errorf("%s is %d pixels wide on a screen of %d", name, width, screen.width)
 		}
 		if *pictures != "" {
-			evaluate[int](t, "scrollTo(0, 0), 0")
+			evaluate[bool](t, `new Promise((done) => (dispatchEvent(new Event("resize")), scrollTo(0, 0), setTimeout(done, 400, true)))`) // The graph is laid out anew.
 			picture, err := chromedp.Run(t.ctx, chromedp.FullScreenshot(100))
 			if err == nil {
 				err = os.WriteFile(filepath.Join(*pictures, name+"-"+screen.name+".png"), picture, 0o644)

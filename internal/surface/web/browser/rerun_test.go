@@ -34,5 +34,5 @@ func TestARerunSaysWhatItReusedAndWhoCorrectedIt(t *testing.T) {
 	tab.lacks(".state", "stale")
 	_, err = s.board.Retract(t.Context(), correction.Cites[0])
 	s.must(err)
-	tab.sees(".state", "stale")
+	tab.sees(".heading .state", "stale")
 }

@@ -25,6 +25,7 @@ type site struct {
 	board   *bb.Client
 	web     *web.Server
 	stopWeb func()
+	proxy   *proxy       // if set, tabs go through it
 	ahead   atomic.Int64 // how far the coordinator's clock has been moved on
 }
 
@@ -46,11 +47,20 @@ func (s *site) must(err error) {
 	}
 }
 
-func (s *site) serve(addr string) {
+func (s *site) serve(addr string) { s.serveWith(web.Options{Addr: addr, Token: "a token for tests"}) }
+
+func (s *site) serveWith(o web.Options) {
 	var err error
-	s.web, err = web.Listen(s.board, web.Options{Addr: addr, Token: "a token for tests"})
+	s.web, err = web.Listen(s.board, o)
 	s.must(err)
 	s.stopWeb = s.background(s.web.Serve)
+}
+
+func (s *site) url() string {
+	if s.proxy != nil {
+		return s.proxy.URL
+	}
+	return s.web.URL()
 }
 
 // background runs work until stop is called, or the test ends.
@@ -125,4 +135,34 @@ func (s *site) file(path string) string {
 	text, err := os.ReadFile(path)
 	s.must(err)
 	return string(text)
+}
+
+// entry reads an entry.
+func (s *site) entry(id bb.EntryID) bb.Entry {
+	s.Helper()
+	e, err := s.board.Entry(s.Context(), id)
+	s.must(err)
+	return e
+}
+
+// entries lists a run's entries of one kind.
+func (s *site) entries(run bb.EntryID, kind string) []bb.Entry {
+	s.Helper()
+	all, err := protocol.Collect(s.board.Entries(s.Context(), bb.Filter{Run: run, Kinds: []string{kind}}))
+	s.must(err)
+	return all
+}
+
+// finish works a role's next task by hand, and returns it.
+func (s *site) finish(rules bb.Rules, role string, outcome protocol.Outcome) bb.Task {
+	s.Helper()
+	lease := s.lease(rules, role)
+	s.must(protocol.Of(s.board).Finish(s.Context(), lease.Fence, outcome))
+	return lease.Task
+}
+
+func (s *site) reply(r bb.Reply) {
+	s.Helper()
+	_, err := s.board.Reply(s.Context(), r)
+	s.must(err)
 }

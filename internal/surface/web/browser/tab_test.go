@@ -63,10 +63,10 @@ type tab struct {
 
 func (s *site) newTab() *tab {
 	ctx, closeTab := chromedp.NewContext(chromium)
-	t := &tab{TB: s.TB, ctx: ctx, url: s.web.URL() + "/"}
+	t := &tab{TB: s.TB, ctx: ctx, url: s.url() + "/"}
 	t.do(chromedp.EmulateViewport(1360, 900))
 	s.must(chromedp.Listen(ctx, func(event any) {
-		if sent, ok := event.(*network.EventRequestWillBeSent); ok && !strings.HasPrefix(sent.Request.URL, t.url) {
+		if sent, ok := event.(*network.EventRequestWillBeSent); ok && !strings.HasPrefix(strings.TrimPrefix(sent.Request.URL, "blob:"), t.url) {
 			t.complain("a request went to " + sent.Request.URL)
 		}
 	}))
@@ -95,7 +95,7 @@ func (s *site) newTab() *tab {
 // open signs a new tab in, and goes to a route.
 func (s *site) open(route ...any) *tab {
 	t := s.newTab()
-	t.do(chromedp.Navigate(s.web.SignInURL()))
+	t.do(chromedp.Navigate(strings.Replace(s.web.SignInURL(), s.web.URL(), s.url(), 1)))
 	t.sees("#link", "live")
 	t.visit(route...)
 	return t
@@ -161,7 +161,7 @@ func (t *tab) press(keys string)           { t.Helper(); t.do(chromedp.KeyEvent(
 // apart, where the page cannot hold it back.
 func (t *tab) shortcut(key string) {
 	t.Helper()
-	if _, err := chromedp.Call(t.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: key, Text: key}); err != nil {
+	if _, err := chromedp.Call(t.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: key, Text: strings.Replace(key, "Enter", "\r", 1)}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -171,15 +171,56 @@ func (t *tab) count(selector string) int {
 	return evaluate[int](t, fmt.Sprintf("document.querySelectorAll(%q).length", selector))
 }
 
-// click presses the mouse on the first match that holds the text.
+// click moves the mouse to the first match that holds the text, and presses it once that is enabled.
 func (t *tab) click(selector, text string) {
 	t.Helper()
-	t.sees(selector, text)
-	at := evaluate[[]float64](t, fmt.Sprintf(`{
-		const target = %s;
-		target.scrollIntoView({block: "center", inline: "center"});
+	t.do(chromedp.MouseClickXY(t.hover(selector, text)))
+}
+
+// hover moves the mouse to what click would press, and returns where that is.
+func (t *tab) hover(selector, text string) (x, y float64) {
+	t.Helper()
+	t.do(chromedp.MouseEvent("mouseMoved", 0, 0))
+	t.until(`(window.target = %s) && (target.scrollIntoView({block: "center", inline: "center"}), !target.ariaDisabled)`, matching(selector, text))
+	at := evaluate[[]float64](t, `{
 		const box = target.getClientRects()[0];
 		[box.x + Math.min(box.width / 2, 20), box.y + box.height / 2];
-	}`, matching(selector, text)))
-	t.do(chromedp.MouseClickXY(at[0], at[1]))
+	}`)
+	t.do(chromedp.MouseEvent("mouseMoved", at[0], at[1]))
+	return at[0], at[1]
+}
+
+// fill types text in the place of what a field holds.
+func (t *tab) fill(selector, text string) {
+	t.Helper()
+	t.until("(window.target = document.querySelector(%q))", selector)
+	evaluate[bool](t, "target.focus(), target.select(), true")
+	if _, err := chromedp.Call(t.ctx, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// choose picks the option of a list that has that text.
+func (t *tab) choose(selector, text string) {
+	t.Helper()
+	t.until("(window.target = %s)", matching(selector+" option", text))
+	evaluate[bool](t, `target.selected = true, target.parentElement.dispatchEvent(new Event("input", {bubbles: true}))`)
+}
+
+// holds waits until a field has that value.
+func (t *tab) holds(selector, text string) {
+	t.Helper()
+	t.until("document.querySelector(%q)?.value === %q", selector, text)
+}
+
+func (t *tab) back() {
+	t.Helper()
+	evaluate[bool](t, `new Promise((done) => (addEventListener("hashchange", () => done(true), {once: true}), history.back()))`)
+	t.until("true")
+}
+
+func (t *tab) reload() {
+	t.Helper()
+	t.do(chromedp.Reload())
+	t.sees("#link", "live")
 }

@@ -11,6 +11,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent"
+	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
@@ -169,4 +170,67 @@ func (s *site) read(rules bb.Rules, tasks int) {
 		})
 	}
 	working.Wait()
+}
+
+const extractTeam = `
+name: extract
+result: report
+roles:
+  extractor:
+    when: {kind: item}
+    task: Give the party and the amount.
+    writes:
+      kind: row
+      cite: true
+      schema: {type: object, properties: {party: {type: string}, amount: {type: [number, "null"]}}, required: [party, amount]}
+  reporter:
+    when: {kind: goal, gather: row}
+    task: Report.
+    writes: {kind: report}`
+
+func extractor(r llmtest.Request) llmtest.Reply {
+	found := regexp.MustCompile(`ENTRY: \[(e\d+)\].*The party is (.*), and the amount (\S+) won`).FindStringSubmatch(r.User())
+	if found == nil {
+		return llmtest.Reply{Text: "네 건의 계약을 읽었습니다."}
+	}
+	return llmtest.Reply{Text: fmt.Sprintf(`{"entries": [{"text": "A contract [%s].", "data": {"party": %q, "amount": %s}}], "cannot": null}`, found[1], found[2], found[3])}
+}
+
+// batch runs that team over four contracts, as run --each does.
+func (s *site) batch() bb.Run {
+	rules := s.hire(extractTeam, llmtest.New(s, extractor).URL, agent.Options{Slots: 2})
+	rules.Roles = append(rules.Roles, bb.Role{Name: "poster", When: []string{bb.KindGoal}, Writes: bb.KindItem})
+	run := s.start(rules, "batch", "어떤 계약이 자동으로 갱신됩니까?")
+	for _, contract := range [][3]string{{"acme", "Acme", "900"}, {"한빛-공급-계약서", "한빛상사", "12000"}, {"labs", "=Acme Labs", "1.000000000000000001"}, {"blank", "Nobody", "null"}} {
+		file := "contracts/" + contract[0] + ".txt"
+		text := fmt.Sprintf("The party is %s, and the amount %s won. 이 계약은 해지 통보가 없으면 매년 자동으로 갱신됩니다.", contract[1], contract[2])
+		s.post(bb.Entry{Kind: bb.KindItem, Parent: run, Key: file, Source: file, Scope: access.ItemScope(run, file), Text: text})
+	}
+	s.finish(rules, "poster", protocol.Outcome{})
+	return s.await(run, bb.RunDone)
+}
+
+const returnsTeam = `
+name: returns
+result: answer
+roles:
+  greeter: {when: {kind: goal}, task: Greet., sees: {kinds: []}, writes: {kind: greeting}}
+  clerk: {when: {kind: goal}, task: Answer., sees: {kinds: [passage]}, writes: {kind: answer, cite: true}}`
+
+// staleAnswer answers a question from a passage, and then changes the passage.
+func (s *site) staleAnswer() bb.Run {
+	rule := func(days int) {
+		text := fmt.Sprintf("A laptop must be back within %d days. 개봉한 노트북은 모든 구성품과 함께 반품해야 합니다.", days)
+		s.post(bb.Entry{Board: "shop", Kind: bb.KindPassage, Key: "returns", Source: "returns.md", Line: 3, Title: "반품 규정", Text: text})
+	}
+	model := llmtest.New(s, func(r llmtest.Request) llmtest.Reply {
+		if days := regexp.MustCompile(`\d+ days`).FindString(r.User()); days != "" {
+			return llmtest.Reply{Text: fmt.Sprintf("You have %s [%s].", days, source(r, days))}
+		}
+		return llmtest.Reply{Text: "안녕하세요."}
+	})
+	rule(14)
+	run := s.await(s.start(s.hire(returnsTeam, model.URL, agent.Options{}), "shop", "When must a laptop be back? 노트북은 언제까지 반품해야 하나요?"), bb.RunDone)
+	rule(10)
+	return run
 }

@@ -3,26 +3,39 @@
 package browser
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/surface/web"
 )
+
+func (s *site) token(token bb.Token) (secret string) {
+	_, secret, err := s.board.CreateToken(s.Context(), token)
+	s.must(err)
+	return secret
+}
 
 // signInWith opens a tab, and pastes a new token into its form.
 func (s *site) signInWith(token bb.Token) *tab {
-	_, secret, err := s.board.CreateToken(s.Context(), token)
-	s.must(err)
 	t := s.newTab()
 	t.excuse("401", "403", "404")
 	t.do(chromedp.Navigate(t.url))
+	t.paste(s.token(token))
+	t.sees("#token", token.Name)
+	return t
+}
+
+func (t *tab) paste(secret string) {
+	t.Helper()
 	t.click("input[name=token]", "")
 	t.press(secret + "\r")
-	t.sees("#token", token.Name)
 	t.sees("#link", "live")
-	return t
 }
 
 func TestAReaderSeesWhatItMayUntilItIsRevoked(t *testing.T) {
@@ -49,15 +62,13 @@ func TestAReaderSeesWhatItMayUntilItIsRevoked(t *testing.T) {
 	tab.visit("runs/", run.ID)
 	_, err := s.board.RevokeToken(s.Context(), "ann")
 	s.must(err)
-	tab.sees("main", "Not signed in")
+	tab.sees("main", "Sign in again")
 	tab.lacks("main", researchGoal)
 }
 
 func TestATokenThatMayOnlyReplyWorksTheInbox(t *testing.T) {
 	s := newSite(t)
 	tab := s.signInWith(bb.Token{Name: "bob", Can: []bb.Right{bb.RightReply}})
-	tab.sees("main", "needs the right read")
-	tab.visit("inbox")
 	tab.sees("main", "Nothing waits for you")
 
 	rules := bb.Rules{Team: "shop", Roles: []bb.Role{{Name: "clerk", When: []string{bb.KindGoal}, Writes: "answer"}}}
@@ -71,4 +82,77 @@ func TestATokenThatMayOnlyReplyWorksTheInbox(t *testing.T) {
 
 	tab.click("#token", "Sign bob out")
 	tab.sees("main", "Not signed in")
+}
+
+func TestAPageOffersOnlyWhatItsTokenMay(t *testing.T) {
+	s := newSite(t)
+	batch, open := s.batch(), s.payment("5").Run.String()
+	s.desk()
+	row := s.entries(batch.ID, "row")[0].ID.String()
+	offers := []struct {
+		route, selector string
+		needs           bb.Right
+	}{
+		{"runs/" + open, "#top [href='#/inbox']:not([hidden])", bb.RightReply},
+		{"runs/" + open, "main [href^='#/inbox']", bb.RightReply},
+		{"runs/" + open, ".actions", bb.RightAdmin},
+		{"runs/" + batch.ID.String() + "/calls", "[href^='#/calls/']", bb.RightAdmin},
+		{"runs/" + batch.ID.String() + "/rows?row=" + row, ".correction", bb.RightReply},
+		{"entries/" + row, ".correction", bb.RightReply},
+		{"boards/desk/conversation?scope=ann", ".post", bb.RightPost},
+	}
+	for _, right := range []bb.Right{bb.RightRead, bb.RightPost, bb.RightReply, bb.RightAdmin} {
+		token := bb.Token{Name: string(right), Can: []bb.Right{bb.RightRead, right}}
+		tab := s.signInWith(token)
+		for _, offer := range offers {
+			tab.visit(offer.route)
+			tab.lacks("main > [role=alert]", "")
+			if got := tab.count(offer.selector) > 0; got != token.May(offer.needs) {
+				t.Errorf("with the right %s, whether #/%s has %s is %v", right, offer.route, offer.selector, got)
+			}
+		}
+		tab.click("#token", "out")
+		tab.sees("main", "Not signed in")
+	}
+}
+
+func TestAnExpiredLinkAndAChangedTokenSayToSignInAgain(t *testing.T) {
+	s := newSite(t)
+	tab := s.newTab()
+	tab.excuse("status of 401", "net::ERR_")
+	tab.do(chromedp.Navigate(tab.url + "#token=1.old"))
+	tab.sees(".empty", "Sign in again")
+	tab.sees(".note", "over an hour old")
+
+	evaluate[string](tab, "location.href = '"+s.web.SignInURL()+"'")
+	tab.sees("main", "No runs yet")
+	s.stopWeb()
+	s.serveWith(web.Options{Addr: strings.TrimPrefix(s.web.URL(), "http://"), Token: "another token"})
+	tab.sees(".empty", "Your sign-in has ended")
+	tab.lacks("#trouble:not([hidden])", "")
+}
+
+func TestSigningOutEndsTheCookie(t *testing.T) {
+	s := newSite(t)
+	tab := s.open("")
+	tab.excuse("status of 401")
+	status := s.web.URL() + "/api/v1/status"
+	jar, err := chromedp.Call(tab.ctx, network.GetCookies, network.GetCookiesParams{URLs: []string{status}})
+	s.must(err)
+	answersACopy := func(want int) {
+		t.Helper()
+		request, _ := http.NewRequestWithContext(t.Context(), "GET", status, nil)
+		for _, cookie := range jar.Cookies {
+			request.AddCookie(&http.Cookie{Name: cookie.Name, Value: cookie.Value})
+		}
+		response, err := http.DefaultClient.Do(request)
+		s.must(err)
+		if s.must(response.Body.Close()); response.StatusCode != want {
+			t.Errorf("a copy of the cookie gets %d, want %d", response.StatusCode, want)
+		}
+	}
+	answersACopy(http.StatusOK)
+	tab.click("#token", "Sign out")
+	tab.sees(".empty", "Not signed in")
+	answersACopy(http.StatusUnauthorized)
 }

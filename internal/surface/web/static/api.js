@@ -1,52 +1,75 @@
 // The HTTP API. An answer is remembered until a change could have made it stale, so drawing a page again is cheap.
 
-import { notOpen, parseExactly } from "./format.js";
+import { notOpen, parseExactly, place } from "./format.js";
 import { queryString } from "./route.js";
 
 export const base = "api/v1/";
 const mostRecords = 1000;
+const pingTimeout = 5_000;
+const writeTimeout = 30_000;
 const records = new Map(); // each stands until a change names it
 const lists = new Map(); // these stand until any change
 
-async function request(path, options) {
-  const response = await fetch(base + path, options).catch(() => {
-    throw Object.assign(new Error("The inspector's server does not answer. This page keeps trying."), { code: "unavailable" });
-  });
-  const body = await response.text().then(/^(entries\/|inbox)/.test(path) ? parseExactly : JSON.parse).catch(() => null);
-  if (response.ok) return body;
-  throw Object.assign(new Error(body?.error?.message ?? `The server answered ${response.status}.`), { code: body?.error?.code });
+function noAnswer() {
+  throw Object.assign(new Error("The inspector's server does not answer."), { code: "unavailable" });
 }
 
-function remember(cache, path) {
+async function request(path, options, read = (response) => response.text().then(parseExactly)) {
+  const response = await fetch(base + path, options).catch(noAnswer);
+  if (response.ok) return response.status === 204 ? null : read(response).catch(noAnswer);
+  // What is not the API's own error comes from a proxy, which cannot say what the server did.
+  const { error } = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(error?.message ?? `The server answered ${response.status}.`), { code: error?.code ?? "unavailable" });
+}
+
+function remember(cache, path, ask = () => request(path)) {
   if (!cache.has(path)) {
     if (cache.size >= mostRecords) cache.delete(cache.keys().next().value);
-    const answer = request(path);
+    const answer = ask();
     answer.catch(() => cache.delete(path));
     cache.set(path, answer);
   }
   return cache.get(path);
 }
 
+const posting = (body, headers) => ({ method: "POST", headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body) });
+
 export const get = (path, query = {}) => remember(lists, path + queryString(query));
+export const getRun = (id) => get(`runs/${encodeURIComponent(id)}`);
 export const getEntry = (id) => remember(records, `entries/${encodeURIComponent(id)}`);
 export const getReceipt = (id) => remember(records, `calls/${encodeURIComponent(id)}`);
 export const getRules = (digest) => remember(records, `rules/${digest}`);
 export const getInbox = async () => (await remember(records, "inbox")).items;
 export const getGraph = (run) => request(`runs/${encodeURIComponent(run)}/graph`);
-export const signIn = (code) => request("session", { method: "POST", headers: { Authorization: `Bearer ${code}` } });
-export const signOut = () => request("session", { method: "DELETE" });
+export const query = (run, sql) => request("query", posting({ run, sql }));
+export const getSheet = (format, table) => request(`sheets?format=${format}`, posting(table), (response) => response.blob());
 
-/** getToken is the token that this browser signed in with. The folder's own has no record. */
-export const getToken = async () => (await remember(records, "status")).token;
-const has = (token, right) => !token || token.can.includes(right) || token.can.includes("admin");
-export const may = async (right) => has(await getToken(), right);
-
-/** mayFollow asks afresh whether the token may read events. If it has ended, all that it read is forgotten. */
-export const mayFollow = () =>
-  request("status").then(({ token }) => has(token, "read"), (error) => {
-    if (error.code === "unauthorized") forgetAll();
-    return true; // The stream reports the trouble.
+/** post makes a write, which lands once however often it is sent with that key. */
+export const post = (path, body, key) =>
+  request(path, { ...posting(body, { "Idempotency-Key": key }), signal: AbortSignal.timeout(writeTimeout) }).finally(() => {
+    forgetLists();
+    forgetInbox();
   });
+
+export const signIn = (code) => request("session", { method: "POST", headers: { Authorization: `Bearer ${code}` } });
+export const signOut = () => request("session", { method: "DELETE", signal: AbortSignal.timeout(writeTimeout) });
+
+/** token is what this browser signed in with, as of the last ping. It is null if it has not. The folder's own has no name. */
+export let token = null;
+export const may = (right) => Boolean(token?.can.some((own) => own === right || own === "admin"));
+
+/** ping fails unless the coordinator itself answers soon. If the token has ended or is another, all that it read is forgotten. */
+export async function ping() {
+  const before = token;
+  try {
+    token = (await request("status", { signal: AbortSignal.timeout(pingTimeout) })).token ?? { name: "", can: ["admin"] };
+  } catch (error) {
+    if (error.code === "unauthorized") token = null;
+    throw error;
+  } finally {
+    if (JSON.stringify(token) !== JSON.stringify(before)) forgetAll();
+  }
+}
 
 /** ifOpen gives null for a record that is gone, or that the token may not see. */
 export const ifOpen = (answer) => answer.catch((error) => (["not_found", "forbidden"].includes(error.code) ? null : Promise.reject(error)));
@@ -54,8 +77,14 @@ export const ifOpen = (answer) => answer.catch((error) => (["not_found", "forbid
 /** getEntryOrStub gives such an entry as one that says so. */
 export const getEntryOrStub = async (id) => (await ifOpen(getEntry(id))) ?? { id, kind: "entry", text: notOpen };
 
-export const post = (path, body = {}) =>
-  request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+/** itemAbove is the file or row of a batch that an entry is or is beneath, if any. An item's scope starts with its run's id. */
+export async function itemAbove(entry) {
+  while (entry?.parent && entry.kind !== "item" && entry.scope?.startsWith(`${entry.run}/`)) entry = await ifOpen(getEntry(entry.parent));
+  return entry?.kind === "item" ? entry : null;
+}
+
+/** withItem adds the name of that file or row to an entry. */
+export const withItem = async (entry) => ({ ...entry, item: may("read") && place((await itemAbove(entry)) ?? {}) });
 
 export const forgetLists = () => lists.clear();
 
@@ -63,11 +92,18 @@ export function forget(change) {
   forgetLists();
   records.delete(`entries/${change.entry}`);
   records.delete(`calls/${change.call}`);
+  if (change.replaces || ["replaced", "retracted"].includes(change.state)) { // Any other entry may now be stale.
+    for (const path of records.keys()) if (path.startsWith("entries/")) records.delete(path);
+  }
 }
 
 export const forgetInbox = () => records.delete("inbox");
 
+/** epoch counts the times that everything was forgotten, so that other caches can follow. */
+export let epoch = 0;
+
 export function forgetAll() {
+  epoch++;
   lists.clear();
   records.clear();
 }

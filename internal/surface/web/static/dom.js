@@ -25,11 +25,15 @@ export const h = builder((tag) => document.createElement(tag));
 /** svg is h for drawings. */
 export const svg = builder((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
 
+/** redraw asks for the page to be drawn again. */
+export const redraw = () => dispatchEvent(new Event("redraw"));
+
 const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
 
 /**
  * patch makes parent's children look like nodes, and keeps every element that it can. So focus, scrolling, a selection
- * and half-typed text outlast a live update. Siblings that come and go need a data-key.
+ * and half-typed text outlast a live update. Siblings that come and go need a data-key. An element with data-managed is
+ * left as it is, for other code to fill.
  */
 export function patch(parent, nodes) {
   const spare = Map.groupBy(parent.childNodes, identity);
@@ -50,14 +54,16 @@ function update(old, fresh) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return old;
   }
+  if (old.hasAttribute("data-managed")) return old;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue; // What is open is the reader's choice.
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
     if (name === "value") old.value = value ?? "";
+    if (name === "selected") old.selected = value !== null;
   }
-  for (const handler of ["onclick", "onsubmit", "onchange"]) old[handler] = fresh[handler];
+  for (const handler of ["onclick", "onsubmit", "oninput", "onkeydown"]) old[handler] = fresh[handler];
   patch(old, [...fresh.childNodes]);
   return old;
 }

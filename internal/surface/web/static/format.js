@@ -5,7 +5,7 @@ const whole = new Intl.NumberFormat("en");
 export const number = (n) => whole.format(n ?? 0);
 export const plural = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 export const cost = (n) => (n ? n.toFixed(n < 1 ? 4 : 2) : "");
-export const tokens = (usage) => (usage?.prompt_tokens ?? 0) + (usage?.completion_tokens ?? 0);
+export const tokens = (usage) => (usage?.prompt_tokens ?? 0) + (usage?.completion_tokens ?? 0) + (usage?.unreported_tokens ?? 0);
 export const percent = (part, total) => `${((100 * part) / (total || 1)).toFixed(3)}%`;
 export const sum = (items, of) => items.reduce((total, item) => total + (of(item) ?? 0), 0);
 export const clip = (text, length) => (text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text);
@@ -41,10 +41,12 @@ export function place({ source, part, line, end_line: end, unit }) {
   return source && source + (part ? ` ${part}` : "") + (line ? lead + line : "") + (end > line ? `–${end}` : "");
 }
 
-/** parseExactly is JSON.parse for a writer's data. A whole number too large for JavaScript keeps its digits. */
+/**
+ * parseExactly is JSON.parse, except that a number which JavaScript would write otherwise stays as raw JSON, and so keeps
+ * its digits. Only a writer's data has such numbers, since Go writes its own as JavaScript does.
+ */
 export const parseExactly = (text) =>
-  JSON.parse(text, (_, value, context) =>
-    (context && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value));
+  JSON.parse(text, (_, value, { source }) => (typeof value === "number" && String(value) !== source ? JSON.rawJSON(source) : value));
 
 /** json spells out invisible characters, so that what a person approves is what they read. */
 export const json = (data) =>
@@ -52,5 +54,14 @@ export const json = (data) =>
 
 export const notOpen = "(not open to this token, or gone)";
 
+/** content is an entry's text and then its data. */
+export const content = ({ text, data }) => [text, data !== undefined && json(data)].filter(Boolean).join("\n");
+
 /** gist is enough of an entry for one line. */
-export const gist = (entry = { text: notOpen }) => clip(entry.text || JSON.stringify(entry.data ?? ""), 240);
+export function gist(entry = { text: notOpen }) {
+  const data = entry.data_start ? `${entry.data_start}…` : JSON.stringify(entry.data);
+  return clip(entry.text || data || entry.title || (entry.replaced_by ? "(replaced)" : "(empty)"), 240);
+}
+
+/** named is the gist of an entry, after the file or row of a batch that it is for. */
+export const named = (entry) => (entry?.item ? `${entry.item}: ${gist(entry)}` : gist(entry));

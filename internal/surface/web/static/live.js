@@ -1,45 +1,55 @@
 // One stream of events keeps the page current: the run on show, the replies being written, and the inbox.
 
 import * as api from "./api.js";
+import { redraw } from "./dom.js";
+import { parseExactly, place } from "./format.js";
 
-const reconnectAfter = 1500;
+const pingEvery = 1000;
+const inboxPings = 3; // between two readings of an inbox that may change with no event
 const mostReplies = 200;
 const replies = new Map(); // by call
 let followed = null; // the run on show
-let asking = new Set(); // the tasks in the inbox
+let asking = new Map(); // the inbox, by task
 
-/** runState is a run with its rules, and with its tasks, calls and clipped entries as maps by id. */
-export async function runState(id) {
-  if (followed?.id !== id) followed = { id, changes: [], graph: api.getGraph(id).then(index) };
+/**
+ * liveRun is a run with its rules, and with its tasks, calls and clipped entries as maps by id. Each of those has as
+ * its item the name of the file or row that it is for, if any. The version is a new object whenever an entry has changed.
+ */
+export async function liveRun(id) {
+  if (followed?.id !== id || followed.epoch !== api.epoch) followed = { id, epoch: api.epoch, changes: [], graph: api.getGraph(id).then(index) };
   const { graph, changes } = followed;
-  const [state, run] = await Promise.all([graph, api.get(`runs/${encodeURIComponent(id)}`)]).catch((error) => {
+  const [state, run] = await Promise.all([graph, api.getRun(id)]).catch((error) => {
     followed = null;
     throw error;
   });
   for (const { seq, task, call, entry, record } of changes.splice(0)) {
-    const table = task ? state.tasks : call ? state.calls : entry && state.entries;
-    if (record && seq > state.seq) table?.set(record.id, record);
+    if (seq <= state.seq) continue;
+    if (entry) state.version = {};
+    if (record && (task || call || entry)) put(state, task ? "tasks" : call ? "calls" : "entries", record);
+    else state.entries.delete(entry); // It has ended, and the token sees only what is current.
   }
   return { ...state, run, rules: await api.getRules(run.rules) };
 }
 
-function index({ seq, tasks, calls, entries }) {
-  const byId = (records) => new Map(records.map((record) => [record.id, record]));
-  return { seq, tasks: byId(tasks), calls: byId(calls), entries: byId(entries) };
+function index(graph) {
+  const state = { seq: graph.seq, version: {}, entries: new Map(), tasks: new Map(), calls: new Map() };
+  for (const table of ["entries", "tasks", "calls"]) for (const record of graph[table]) put(state, table, record);
+  return state;
 }
+
+function put(state, table, record) {
+  const above = table === "calls" ? state.tasks.get(record.task) : state.entries.get(record.entry ?? record.parent);
+  state[table].set(record.id, { ...record, item: record.kind === "item" ? place(record) : above?.item });
+}
+
+/** blockers are the open tasks that a gather waits for. Its own count of them changes with no event. */
+export const blockers = ({ tasks }, gather) =>
+  [...tasks.values()].filter((task) => task.holds?.includes(gather.id) && !["done", "failed", "escalated", "cancelled"].includes(task.state));
 
 export async function inbox() {
-  const asks = (await api.may("reply")) ? await api.getInbox() : [];
-  asking = new Set(asks.map((ask) => ask.id));
+  const asks = api.may("reply") ? await api.getInbox() : [];
+  asking = new Map(asks.map((ask) => [ask.id, ask]));
   return asks;
-}
-
-let redraw = () => {};
-
-/** dismissed reads the inbox again, since a dismissal changes no state and so is in no event. */
-export function dismissed() {
-  api.forgetInbox();
-  redraw();
 }
 
 /** replySoFar is what this page has heard of a call's reply. An ellipsis stands for what it missed. */
@@ -57,67 +67,78 @@ function apply(change) {
   const ofRun = !change.entry && !change.task && !change.call;
   // A task that is cancelled during an action asks too, and a reply to it changes no state: it only writes an entry.
   const asks = ["waiting", "escalated"].includes(change.state) || (change.record?.action && change.state !== "leased");
-  if (ofRun || asks || asking.has(change.task ?? change.record?.task)) api.forgetInbox();
+  const mayRepeatAsk = asking.size > 0 && change.kind?.startsWith("tool_");
+  if (ofRun || asks || mayRepeatAsk || asking.has(change.task ?? change.record?.task)) api.forgetInbox();
   // A run that has left the screen would pile up changes, so it is dropped and read again if need be.
   if (followed && change.run === followed.id && followed.changes.push(change) > 20_000) followed = null;
 }
 
+/** poll forgets what changes with no event: clocks, agents, and what a dismissal or a hidden entry does to the inbox. */
+function poll(pings) {
+  const ticking = document.querySelector("main :is(.running, .leased, .queued, .no.agent)");
+  const reread = !api.may("read") || (asking.size > 0 && pings % inboxPings === 0);
+  if (reread) api.forgetInbox();
+  if (ticking || !api.may("read")) api.forgetLists();
+  if (ticking || reread) redraw();
+}
+
 /**
- * follow calls onChange when there is something new to draw, and onLink as the stream comes and goes. A hidden tab lets
- * go of its stream, because a browser allows a host only six. It returns a function that starts afresh.
+ * follow redraws the page when there is something new, and calls onLink with "live", "offline" or "signed out". It pings,
+ * because a stream stays open when its server or the coordinator has frozen. A hidden tab lets go of its stream, because
+ * a browser allows a host only six. It returns a function that starts afresh.
  */
-export function follow(onChange, onLink) {
-  let source, retry;
-  let attempts = 0;
-  redraw = onChange;
-  const on = (event, handle) =>
-    source.addEventListener(event, ({ data }) => {
-      handle(data && JSON.parse(data));
-      onChange();
-    });
+export function follow(onLink) {
+  let source, timer, link;
+  let pings = 0;
+  const report = (state) => {
+    if (state !== link) onLink((link = state));
+    redraw();
+  };
   const close = () => {
-    clearTimeout(retry);
     source?.close();
+    source = null;
   };
-  const lose = () => {
+  const lose = (state) => {
     close();
-    onLink(false);
-    retry = setTimeout(connect, reconnectAfter);
+    report(state);
   };
-  const forgetAll = () => {
-    api.forgetAll();
-    followed = null;
-  };
-  async function connect() {
-    const attempt = ++attempts;
-    close();
-    if (document.hidden) return onChange();
-    const mayFollow = await api.mayFollow();
-    if (attempt !== attempts) return;
-    if (!mayFollow) { // It may still answer the inbox, so that is read again and again.
-      forgetAll();
-      onLink(true);
-      retry = setTimeout(connect, reconnectAfter);
-      return onChange();
-    }
+  function listen() {
     source = new EventSource(`${api.base}events?records=true&clip=160`);
+    const on = (event, handle) =>
+      source.addEventListener(event, ({ data }) => {
+        handle(parseExactly(data));
+        redraw();
+      });
     on("ready", () => {
-      forgetAll(); // Anything may have happened since the last stream.
-      onLink(true);
+      api.forgetAll(); // Anything may have happened since the last stream.
+      report("live");
     });
     on("change", apply);
     on("text", hear);
-    on("failure", ({ error }) => {
-      if (error.code === "unauthorized") forgetAll();
-      lose();
-    });
-    on("error", lose);
+    on("failure", ({ error }) => (error.code === "unauthorized" ? restart() : lose("offline")));
+    source.onerror = () => lose("offline");
   }
-  document.addEventListener("visibilitychange", connect);
-  connect();
+  async function ping() {
+    const [own, name] = [++pings, api.token?.name];
+    const error = await api.ping().catch((error) => error);
+    if (own !== pings) return;
+    if (name !== api.token?.name) close(); // Another tab has signed in as someone else.
+    if (error) lose(error.code === "unauthorized" ? "signed out" : "offline");
+    else if (document.hidden) return redraw();
+    else if (!source && api.may("read")) listen();
+    else if (link !== "live" && !source) report("live"); // It may still answer the inbox.
+    else poll(pings);
+    timer = setTimeout(ping, pingEvery);
+  }
+  function restart() {
+    clearTimeout(timer);
+    close();
+    return ping();
+  }
+  document.addEventListener("visibilitychange", restart);
+  restart();
   return () => {
-    forgetAll();
     replies.clear();
-    connect();
+    return restart();
   };
 }

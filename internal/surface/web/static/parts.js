@@ -8,10 +8,17 @@ import { amend, href, itemHref } from "./route.js";
 export const pageSize = 50;
 
 export const state = (name) => h("span.state", { class: name }, name);
+
+/** runState tells a run that is being worked from one that is only waiting to be. */
+export const runState = (run) => state(run.lacks_agent ? "no agent" : run.state === "running" && run.behind ? "queued" : run.state);
+
 export const time = (at) => at && h("time", { datetime: at, title: at }, moment(at));
 export const idLink = (id) => id && h("a.id", { href: itemHref(id) }, id);
 export const boardLink = (name) => h("a", { href: href(["boards", name]) }, name);
 export const runLink = (id) => id && h("a", { href: href(["runs", id]) }, `run ${id}`);
+
+/** itemName is the file or row of a batch that a task, a call or an entry is for. */
+export const itemName = ({ item }) => item && h("span.place.whole", item);
 
 /** itemLink is the link of a row, at which j and k stop. */
 export const itemLink = (to, ...content) => h("a", { href: to, "data-item": true }, content);
@@ -57,25 +64,27 @@ export function paged(route, rows, { parameter = "page", size = pageSize } = {})
   const page = Math.min(Math.max(parseInt(route.query[parameter]) || 0, 0), last);
   const shown = rows.slice(page * size, (page + 1) * size);
   const turn = (label, to) => h("a", { href: amend(route, { [parameter]: to }), "data-key": label }, label);
-  return [shown, last > 0 && h("footer.row",
+  return [shown, last > 0 && h("footer.row.pager", { "data-key": "pager" },
     `${number(page * size + 1)} to ${number(page * size + shown.length)} of ${number(rows.length)}`,
     h("span.push"), page > 0 && turn("Previous", page - 1), page < last && turn("Next", page + 1))];
 }
 
-/** older pages a list that the server sends newest first. */
-export const older = (route, next) =>
-  (next || route.query.cursor) && h("footer.row", h("span.push"),
-    route.query.cursor && h("a", { href: amend(route, { cursor: "" }), "data-key": "newest" }, "Newest"),
-    next && h("a", { href: amend(route, { cursor: next }), "data-key": "older" }, "Older"));
+/** cursorPager pages a list that the server sends a page at a time. */
+export const cursorPager = (route, next, [first, further] = ["Newest", "Older"]) =>
+  (next || route.query.cursor) && h("footer.row.pager", { "data-key": "pager" }, h("span.push"),
+    route.query.cursor && h("a", { href: amend(route, { cursor: "" }), "data-key": "first" }, first),
+    next && h("a", { href: amend(route, { cursor: next }), "data-key": "further" }, further));
 
-/** filtered keeps the rows whose fields match the route's query, and offers each field's values as switches. */
+/** filtered keeps the rows whose fields match the route's query, and offers each field's values as switches. One that is on stays, even with no rows. */
 export function filtered(route, rows, fields) {
-  const switches = fields.map((field) =>
-    [...Map.groupBy(rows, (row) => row[field])].slice(0, pageSize).map(([value, { length }]) => {
+  const switches = fields.map((field) => {
+    const groups = Map.groupBy(rows, (row) => row[field]);
+    return [...new Set([...[...groups.keys()].slice(0, pageSize), route.query[field]])].filter(Boolean).map((value) => {
       const on = route.query[field] === value;
       return h("a.filter", { href: amend(route, { [field]: on ? "" : value, page: "" }), "aria-current": on && "true", "data-key": field + value },
-        field === "state" ? state(value) : value, ` ${number(length)}`);
-    }));
+        field === "state" ? state(value) : value, ` ${number(groups.get(value)?.length)}`);
+    });
+  });
   const kept = rows.filter((row) => fields.every((field) => !route.query[field] || route.query[field] === row[field]));
   return [kept, h("nav.row", { "aria-label": "Filters" }, switches)];
 }

@@ -1,16 +1,25 @@
-// The list of boards, and one board with its entries and runs.
+// The list of boards, and one board with its entries, runs, conversations and stale results.
 
-import { get, getToken } from "../api.js";
+import { get, token } from "../api.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 import { card, empty, heading, itemLink, paged, table, tabs, time } from "../parts.js";
 import { href } from "../route.js";
+import { conversation } from "./conversation.js";
 import { entryList } from "./entries.js";
 import { runList } from "./runs.js";
+import { staleList } from "./stale.js";
+
+const views = [
+  ["Entries", "", (route, board) => entryList(route, board.id), "entries"],
+  ["Runs", "runs", (route, board) => runList(route, board.id), "runs"],
+  ["Conversations", "conversation", conversation],
+  ["Stale", "stale", (route, board) => staleList(route, board.id)],
+];
 
 export async function boardsPage(route) {
   const { items } = await get("boards");
-  const counted = !(await getToken())?.scope; // The counts are those of all scopes.
+  const counted = !token.scope; // The counts are those of all scopes.
   const [boards, pager] = paged(route, items.toSorted((a, b) => Date.parse(b.updated) - Date.parse(a.updated)));
   const list = table(boards, [
     ["Board", (board) => itemLink(href(["boards", board.id]), board.id), "wide"],
@@ -25,13 +34,10 @@ export async function boardsPage(route) {
 
 export async function boardPage(route) {
   const board = await get(`boards/${encodeURIComponent(route.id)}`);
-  const onRuns = route.tab === "runs";
+  const [, current, view] = views.find(([, tab]) => tab === route.tab) ?? views[0];
   return [
     heading([h("a", { href: href(["boards"]) }, "Boards")], board.id, board.team && `team ${board.team}`, ["updated ", time(board.updated)]),
-    tabs([
-      ["Entries", href(["boards", board.id]), !onRuns, board.entries],
-      ["Runs", href(["boards", board.id, "runs"]), onRuns, board.runs],
-    ]),
-    await (onRuns ? runList : entryList)(route, board.id),
+    tabs(views.map(([label, tab, , count]) => [label, href(["boards", board.id, tab]), tab === current, board[count]])),
+    h("div.stack", { "data-key": current }, await view(route, board)),
   ];
 }

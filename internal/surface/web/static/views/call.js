@@ -1,28 +1,49 @@
 // One call: the exact prompt and reply, and what was kept, cut and left out.
 
-import { get, getReceipt } from "../api.js";
+import { get, getEntryOrStub, getReceipt, getRules, getRun, ifOpen, itemAbove } from "../api.js";
 import { h } from "../dom.js";
-import { cost, number, plural, tokens, took } from "../format.js";
+import { cost, number, place, plural, tokens, took } from "../format.js";
 import { replySoFar } from "../live.js";
-import { bar, boardLink, card, empty, heading, idLink, itemLink, paged, runLink, state, table, time } from "../parts.js";
+import { bar, boardLink, card, empty, heading, idLink, itemLink, itemName, paged, runLink, state, table, time } from "../parts.js";
 import { amend, itemHref } from "../route.js";
-import { contextBar, fates, placementTable } from "./context.js";
+import { contextBar, fates, placementTable, removal } from "./context.js";
+import { entryTable } from "./entries.js";
 
 const mostPieces = 500;
 
 export async function callPage(route) {
   const receipt = await getReceipt(route.id);
+  const { usage } = receipt;
+  const [run, task] = await Promise.all([receipt.run && ifOpen(getRun(receipt.run)), receipt.task && ifOpen(get(`tasks/${receipt.task}`))]);
+  const [rules, item] = await Promise.all([run && getRules(run.rules), task && getEntryOrStub(task.entry).then(itemAbove)]);
+  const boards = [...new Set([receipt.board, ...(rules?.reads ?? [])])];
+  return [
+    heading([boardLink(receipt.board), runLink(receipt.run), receipt.task && h("a", { href: itemHref(receipt.task) }, `${receipt.role} ${receipt.task}`)],
+      `call ${receipt.id}${item ? `: ${place(item)}` : ""}`, state(receipt.state), `purpose ${receipt.purpose}`, `model ${receipt.model}`, took(receipt),
+      usage.cost && `cost ${cost(usage.cost)}`, h("span.boards", "read ", boards.map((name, i) => [i > 0 && ", ", boardLink(name)]), !receipt.pruned && ` at seq ${receipt.seq}`), time(receipt.started)),
+    receipt.reuses && h("p.note.ready", "Reuses call ", idLink(receipt.reuses), `: nothing was sent or charged, which saved ${plural(tokens(receipt.saved), "token")}.`),
+    usage.unreported_tokens && h("p.note", `The server reported ${plural(tokens(usage) - usage.unreported_tokens, "token")}, which cannot be right, so the call is charged the ${number(tokens(usage))} that it reserved.`),
+    [receipt.reason, ...(receipt.notes ?? [])].map((note) => note && h("p.note", note)),
+    await (receipt.pruned ? remains : wholeReceipt)(route, receipt),
+  ];
+}
+
+/** remains is the little that is left of a receipt that has been pruned or erased. */
+async function remains(route, receipt) {
+  const [ids, pager] = paged(route, receipt.ids ?? []);
+  return [
+    card("", empty(`Its receipt has been ${removal(receipt)}`, `The prompt, the reply and what was left out are no longer stored. It was charged ${plural(tokens(receipt.usage), "token")}.`)),
+    ids.length > 0 && card("Sources that it was shown", entryTable(await Promise.all(ids.map(getEntryOrStub))), pager),
+  ];
+}
+
+async function wholeReceipt(route, receipt) {
   const { layer } = route.query;
   const { usage } = receipt;
-  const counts = `${number(receipt.tokens)} prompt tokens by our count` + (usage.prompt_tokens ? `, ${number(usage.prompt_tokens)} charged` : "") +
+  const counts = `${number(receipt.tokens)} prompt tokens by our count` + (usage.prompt_tokens && !usage.unreported_tokens ? `, ${number(usage.prompt_tokens)} charged` : "") +
     (usage.cached_tokens ? `, ${number(usage.cached_tokens)} from the cache` : "") + (usage.cache_write_tokens ? `, ${number(usage.cache_write_tokens)} written to the cache` : "");
   const [kept, leftOut] = await Promise.all([placements(route, receipt.included, "kept"), placements(route, receipt.omitted, "omitted")]);
   return [
-    heading([boardLink(receipt.board), runLink(receipt.run), receipt.task && h("a", { href: itemHref(receipt.task) }, `${receipt.role} ${receipt.task}`)],
-      `call ${receipt.id}`, state(receipt.state), `purpose ${receipt.purpose}`, `model ${receipt.model}`, took(receipt),
-      usage.cost && `cost ${cost(usage.cost)}`, `read at seq ${receipt.seq}`, time(receipt.started)),
-    receipt.reuses && h("p.note.ready", "Reuses call ", idLink(receipt.reuses), `: nothing was sent or charged, which saved ${plural(tokens(receipt.saved), "token")}.`),
-    [receipt.reason, ...(receipt.notes ?? [])].map((note) => note && h("p.note", note)),
     card([`Budget of ${number(receipt.budget)} tokens`, h("span.dim", fates(receipt)), h("span.push.dim", counts)],
       h("div.stack.tight", contextBar(receipt, { chosen: layer, tall: true }))),
     h("div.columns",
@@ -97,7 +118,7 @@ function reply({ id, state: fate, reply: body, text: said, tool_calls: calls, us
   if (reuses) return card(["Reply", h("span.push.dim", "from ", idLink(reuses), ", with this run's ids")], text ? h("div.stack", h("pre", text)) : empty("It was empty"));
   const [reasoning, allowance] = [usage, reserved].map((spend) => spend.reasoning_tokens ?? 0);
   const counts = `${number(usage.completion_tokens - reasoning)} tokens` + (reasoning + allowance ? `, and ${number(reasoning)} of reasoning with an allowance of ${number(allowance)}` : "");
-  return card(["Reply", h("span.push.dim", counts)],
+  return card(["Reply", body && !usage.unreported_tokens && h("span.push.dim", counts)],
     body ? h("div.stack", h("pre", text || body), text && h("details", h("summary.dim", "The body as received"), h("pre.block", body))) : empty("None arrived"));
 }
 
@@ -114,10 +135,11 @@ export const callTable = (calls) =>
     ["Call", (call) => itemLink(itemHref(call.id), h("span.id", call.id))],
     ["State", (call) => state(call.state)],
     ["Role", (call) => call.role],
+    ["Item", itemName],
     ["Purpose", (call) => call.purpose],
     ["Reuses", (call) => idLink(call.reuses)],
     ["Reason", (call) => call.reason && h("span.line.short", { title: call.reason }, call.reason), "dim"],
-    ["Of its budget", (call) => bar([[call.usage.prompt_tokens], [call.usage.completion_tokens - (call.usage.reasoning_tokens ?? 0), "faint"]], call.budget), "wide"],
+    ["Of its budget", (call) => bar([[call.usage.prompt_tokens + (call.usage.unreported_tokens ?? 0)], [call.usage.completion_tokens - (call.usage.reasoning_tokens ?? 0), "faint"]], call.budget), "wide"],
     ["Tokens", (call) => [number(tokens(call.usage) - (call.usage.reasoning_tokens ?? 0)), h("span.dim", ` of ${number(call.budget)}`)], "figure"],
     ["Cost", (call) => cost(call.usage.cost), "figure"],
     ["Took", took, "figure"],

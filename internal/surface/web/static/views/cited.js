@@ -1,9 +1,9 @@
 // An entry's text, whose citations open their sources, and those theirs, down to file and line.
 // The URL holds the way down: ?cite=e40.e12 opens e40, and e12 within it.
 
-import { getEntryOrStub } from "../api.js";
+import { getEntryOrStub, withItem } from "../api.js";
 import { h } from "../dom.js";
-import { gist, json, number, place } from "../format.js";
+import { content, gist, json, number, place } from "../format.js";
 import { idLink, paged } from "../parts.js";
 import { amend, itemHref } from "../route.js";
 import { standing } from "./entries.js";
@@ -24,13 +24,13 @@ export async function cited(route, entry, { trail = [], whole = false } = {}) {
     "aria-expanded": String(id === open),
   });
   const [listed, pager] = paged(route, cites, { parameter: `sources${trail.length}`, size: 20 });
-  const sources = await Promise.all([...new Set(cites.includes(open) ? [...listed, open] : listed)].map(getEntryOrStub));
+  const sources = await Promise.all([...new Set(cites.includes(open) ? [...listed, open] : listed)].map((id) => getEntryOrStub(id).then(withItem)));
 
   const item = async (source) =>
     h("li", { "data-key": source.id, "data-reveal": source.id === wanted.at(-1) },
       h("div.row",
         h("a.cite", { ...toggle(source.id), "data-item": true }, source.id),
-        h("a.place", { href: itemHref(source.id), class: source.source && "id" }, place(source) || source.kind),
+        h("a.place", { href: itemHref(source.id), class: source.source && "id" }, place(source) || source.item || source.kind),
         standing(source),
         h("span.line.dim", source.id === open ? source.title || (source.author && `by ${source.author}`) : gist(source))),
       source.id === open && h("div.source.stack.tight", await cited(route, source, { trail: [...trail, source.id] })));
@@ -45,6 +45,9 @@ export async function cited(route, entry, { trail = [], whole = false } = {}) {
     pager,
   ];
 }
+
+/** passage draws an entry that is a source, without its citations. */
+export const passage = (entry) => (entry.line && entry.text ? numbered(entry.text, entry) : h("p.text", content(entry) || gist(entry)));
 
 /** marked turns marks such as [e12] and [e12, e13] into links, if the entry does cite them. */
 function marked(text, cites, toggle) {

@@ -14,6 +14,9 @@ export function fates({ included, omitted }) {
   return `${number((included?.length ?? 0) - cut)} kept, ${cut ? `${number(cut)} cut, ` : ""}${number(omitted?.length)} left out`;
 }
 
+/** removal says what emptied a receipt. */
+export const removal = ({ erased }) => (erased ? "erased" : "pruned");
+
 /** label names a passage by its file and its innermost heading, and any other entry by its first words. */
 const label = (entry) =>
   h("span", { title: gist(entry) }, entry.source && h("span.dim", place(entry), " "), (entry.line && entry.title?.split(" > ").at(-1)) || gist(entry));
@@ -24,7 +27,7 @@ export async function placementTable(placements) {
   return table(placements.map((p, i) => ({ ...p, entry: entries[i] })), [
     ["Entry", (p) => h("span.id.dim", p.id)],
     ["Fate", (p) => (p.cut || p.fate) && state(p.fate ?? "cut")],
-    ["Text", ({ entry }) => (entry ? itemLink(itemHref(entry.id), label(entry)) : h("span.dim", "(pruned)")), "wide"],
+    ["Text", ({ entry }) => (entry ? itemLink(itemHref(entry.id), label(entry)) : h("span.dim", "(pruned or erased)")), "wide"],
     ["Score", (p) => p.score > 0 && p.score.toFixed(2), "figure"],
     ["Tokens", (p) => p.tokens > 0 && !p.fate && number(p.tokens), "figure"],
     ["Why", (p) => h("span.why", p.reason), "dim"],

@@ -1,24 +1,31 @@
 // A board's entries: the newest, or the best for a search.
 
-import { get } from "../api.js";
+import { get, withItem } from "../api.js";
 import { h } from "../dom.js";
 import { gist, place } from "../format.js";
-import { card, empty, itemLink, older, pageSize, state, table, time } from "../parts.js";
+import { card, cursorPager, empty, itemLink, itemName, pageSize, state, table, time } from "../parts.js";
 import { amend, itemHref } from "../route.js";
 
 export async function entryList(route, board) {
   const { q, kind, history, cursor } = route.query;
-  const common = { board, kind, clip: 240, limit: pageSize };
+  const common = { board, kind, clip: 240, limit: pageSize, cursor };
   const form = searchForm(route);
   try {
-    const { items, next } = await (q ? get("search", { ...common, q }) : get("entries", { ...common, history, cursor, order: "newest" }));
+    const { items, next } = await (q ? get("search", { ...common, q }) : get("entries", { ...common, history, order: "newest" }));
     const none = empty("No entries match", q ? "Search finds current entries by their words. Try others." : "Try another kind, or include history.");
-    return [form, card("", items.length ? entryTable(items) : none, older(route, next))];
+    const entries = await Promise.all(items.map(withItem));
+    return [form, card("", !items.length ? none : q ? h("ol.hits", entries.map(hit)) : entryTable(entries), cursorPager(route, next, q && ["Best", "Next"]))];
   } catch (error) {
     if (error.code !== "invalid") throw error;
     return [form, card("", empty("That search cannot be made", error.message))]; // The form stays, to be put right.
   }
 }
+
+const hit = (entry) =>
+  h("li.stack.tight", { "data-key": entry.id },
+    h("p.row", itemLink(itemHref(entry.id), h("b.place.whole", place(entry) || entry.item || `${entry.kind} ${entry.id}`)), entry.title && h("span.title", entry.title),
+      h("span.row.push.dim", entry.scope && !entry.item && h("span.line.short", entry.scope), h("span.tag", entry.kind), h("span.id", entry.id), h("span", { title: entry.signal }, entry.score.toFixed(2)))),
+    h("p.match", entry.match.map((text, i) => (i % 2 ? h("mark", text) : text))));
 
 function searchForm(route) {
   const { q, kind, history } = route.query;
@@ -40,12 +47,12 @@ export const standing = (entry) => (entry.retracted ? state("retracted") : entry
 export const entryTable = (entries) =>
   table(entries, [
     ["Entry", (entry) => h("span.id.dim", entry.id)],
-    ["Score", (entry) => entry.score && h("span", { title: entry.signal }, entry.score.toFixed(2)), "figure"],
     ["Kind", (entry) => [h("span.tag", entry.kind), entry.pinned && [" ", h("span.tag", "pinned")]]],
+    ["Item", itemName],
     ["Text", (entry) => itemLink(itemHref(entry.id), gist(entry)), "wide"],
     ["Standing", standing],
-    ["From", (entry) => h("span.line.short", place(entry) || entry.author), "dim"],
+    ["From", (entry) => (entry.source ? !entry.item && h("span.place.whole", place(entry)) : entry.author && h("span.line.short", entry.author)), "dim"],
     ["Key", (entry) => entry.key && !entry.source && h("span.line.short", `${entry.key} v${entry.version}`), "dim"],
-    ["Scope", (entry) => entry.scope && h("span.line.short", entry.scope), "dim"],
+    ["Scope", (entry) => entry.scope && !entry.item && h("span.line.short", entry.scope), "dim"],
     ["Written", (entry) => time(entry.time), "figure dim"],
   ]);

@@ -1,20 +1,24 @@
 // One entry: its text and sources, where it came from, and the other versions of its key.
 
-import { get, getEntry } from "../api.js";
+import { get, getEntry, withItem } from "../api.js";
 import { h } from "../dom.js";
+import { draftOf } from "../drafts.js";
 import { gist, place } from "../format.js";
-import { boardLink, card, facts, heading, idLink, itemLink, older, pageSize, runLink, state, table, time } from "../parts.js";
+import { boardLink, card, cursorPager, facts, heading, idLink, itemLink, pageSize, runLink, state, table, time } from "../parts.js";
 import { itemHref } from "../route.js";
 import { cited } from "./cited.js";
+import { correctionForm, correctionName } from "./correct.js";
 import { standing } from "./entries.js";
+import { staleCard } from "./stale.js";
 
 export async function entryPage(route) {
-  const entry = await getEntry(route.id);
-  const [body, versions] = await Promise.all([cited(route, entry, { whole: true }), entry.key && history(route, entry)]);
+  const entry = await getEntry(route.id).then(withItem);
+  const [body, correction, versions] = await Promise.all([cited(route, entry, { whole: true }), correctionForm(entry), entry.key && history(route, entry)]);
   const provenance = facts({
     Author: entry.author,
     Written: [time(entry.time), ` at seq ${entry.seq}`],
     Source: place(entry),
+    Item: !entry.source && entry.item,
     Key: entry.key && `${entry.key}, version ${entry.version}`,
     "Replaced by": idLink(entry.replaced_by),
     Corrects: idLink(entry.corrects),
@@ -28,8 +32,12 @@ export async function entryPage(route) {
   });
   return [
     heading([boardLink(entry.board), runLink(entry.run)], `${entry.kind} ${entry.id}`,
-      standing(entry), entry.title, entry.pinned && "pinned", entry.system && "written by Chilpan"),
-    h("div.columns.uneven", card(place(entry) || "Text", h("div.stack", body)), card("Provenance", h("div.stack", provenance))),
+      standing(entry), entry.stale && state("stale"), entry.title, entry.pinned && "pinned", entry.system && "written by Chilpan"),
+    staleCard(route, entry.stale),
+    h("div.columns.uneven",
+      card(place(entry) || entry.item || "Text", h("div.stack", body,
+        correction && h("details", { open: Boolean(draftOf(correctionName(entry))), "data-key": "correct" }, h("summary.button", "Correct…"), correction))),
+      card("Provenance", h("div.stack", provenance))),
     versions,
   ];
 }
@@ -44,5 +52,5 @@ async function history(route, { id, board, key, scope }) {
     ["Standing", (version) => standing(version) || state("current")],
     ["Author", (version) => version.author, "dim"],
     ["Written", (version) => time(version.time), "figure dim"],
-  ]), older(route, next));
+  ]), cursorPager(route, next));
 }

@@ -2,6 +2,7 @@
 
 import { h, svg } from "../dom.js";
 import { gist, number, plural, took } from "../format.js";
+import { blockers } from "../live.js";
 import { card, state } from "../parts.js";
 import { amend, href, itemHref } from "../route.js";
 import { layOut } from "./layout.js";
@@ -35,13 +36,14 @@ export function graph(route, live, chosen) {
     counts.length > 1 && h("footer.row.legend", counts));
 }
 
-function taskNode(route, { entries }, task, chosen) {
-  const entry = entries.get(task.entry);
-  const about = task.state === "gathering" ? `waits for ${plural(task.waits_for, "task")}` : task.reason || (entry && gist(entry));
+function taskNode(route, live, task, chosen) {
+  const entry = live.entries.get(task.entry);
+  const doing = task.state === "gathering" ? `waits for ${plural(blockers(live, task).length, "task")}` : task.reason || (entry && gist(entry));
+  const about = [task.item, doing].filter(Boolean).join(": ");
   return h("a.node", { class: task.state, href: amend(route, { task: task.id, cite: "" }), title: about, "aria-current": task === chosen && "true", "data-item": true },
     h("span.row", h("span.state", { class: task.state, role: "img", "aria-label": task.state }), h("b.line", task.role), h("span.id.dim", task.id),
       h("span.push.dim.aside", task.state === "done" ? took(task) : task.state)),
-    h("span.line.dim", about));
+    task.item ? h("span.line.dim.tail", h("bdi", task.item)) : h("span.line.dim", about));
 }
 
 const entryNode = (entry) =>

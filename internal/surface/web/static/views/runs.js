@@ -3,8 +3,8 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { cost, duration, milliseconds, number, tokens } from "../format.js";
-import { boardLink, card, empty, heading, itemLink, older, pageSize, state, table, time } from "../parts.js";
-import { href } from "../route.js";
+import { boardLink, card, cursorPager, empty, heading, itemLink, pageSize, runState, table, time } from "../parts.js";
+import { conversationHref, href } from "../route.js";
 
 export const runsPage = async (route) => [heading([], "Runs"), await runList(route)];
 
@@ -13,14 +13,15 @@ export async function runList(route, board) {
   if (!items.length) return card("", empty("No runs yet", "Start one, and it appears here.", 'coordinator run --docs docs "What is a lease?"'));
   return card("", table(items, [
     ["Run", (run) => h("span.id.dim", run.id)],
-    ["State", (run) => state(run.state)],
+    ["State", (run) => runState(run)],
     ["Goal", (run) => itemLink(href(["runs", run.id]), run.goal || run.id), "wide"],
     ["Team", (run) => run.team],
     ["Board", (run) => !board && boardLink(run.board)],
+    ["Scope", (run) => run.scope && h("a.line.short", { href: conversationHref(run.board, run.scope) }, run.scope)],
     ["Tasks", (run) => (run.open ? `${number(run.tasks - run.open)} of ` : "") + number(run.tasks), "figure"],
     ["Tokens", (run) => tokens(run.usage) > 0 && number(tokens(run.usage)), "figure"],
     ["Cost", (run) => cost(run.usage.cost), "figure"],
     ["Worked", (run) => duration(milliseconds(run.worked)), "figure"],
     ["Started", (run) => time(run.started), "figure dim"],
-  ]), older(route, next));
+  ]), cursorPager(route, next));
 }

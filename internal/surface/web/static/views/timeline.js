@@ -29,13 +29,13 @@ export function timeline(route, { run, rules, tasks }) {
     const { task } = bunch.find((s) => ["failed", "escalated"].includes(s.task.state)) ?? bunch[0];
     const [left, right] = [Math.max(bunch[0].from, from), Math.min(end(bunch), from + length)];
     const alone = bunch.length === 1;
-    const label = alone ? `${task.role} ${task.id}, ${task.state} ${took(task)}` : `${plural(bunch.length, "task")}: zoom in`;
+    const label = alone ? `${task.role} ${task.id}${task.item ? ` on ${task.item}` : ""}, ${task.state} ${took(task)}` : `${plural(bunch.length, "task")}: zoom in`;
     const link = alone ? itemHref(task.id) : amend(route, { from: left, to: right, page: "" });
     const shape = { x: x(left), y: row * height, width: percent(Math.max(right - left, length / 400), length), height: height - 2 };
     return svg("a", { href: link, class: `${roleHue(rules, task.role)} ${task.state}`, "aria-label": label, "data-item": true, "data-key": task.id },
       svg("title", label),
       svg("rect", { ...shape, rx: 3 }),
-      !crowded && right - left > length / 20 && svg("svg", shape, svg("text", { x: 7, y: 15 }, `${task.id} ${task.role}`, task.state !== "done" && ` · ${task.state}`)));
+      !crowded && right - left > length / 20 && svg("svg", shape, svg("text", { x: 7, y: 15 }, `${task.id} ${task.item ?? task.role}`, task.state !== "done" && ` · ${task.state}`)));
   };
   const marks = ticks(from, length);
   const lane = ({ agent, count, rows }) => [
