@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -42,9 +43,15 @@ func (r request) askInputs(in wire.Pair[bb.TaskID, listRequest]) (wire.Page[bb.E
 		if after != 0 && last < 0 {
 			return wire.Page[bb.Entry]{}, bb.ErrConflict.With("%s is not among the inputs of task %s now; list them from the start", after, ask.ID)
 		}
-		return page(tx, in.With, slices.Values(inputs[last+1:]), func(e bb.Entry) row {
+		p, err := page(tx, in.With, slices.Values(inputs[last+1:]), func(e bb.Entry) row {
 			return row{id: uint64(e.ID), board: e.Board, run: e.Run, bytes: tx.EntryBytes(e.ID)}
 		})
+		for i, e := range p.Items {
+			if t, _ := tx.Task(e.Task); e.System && t.State == bb.TaskFailed && !r.caller.seesAll() { // It may have a provider's address and words.
+				p.Items[i].Text = fmt.Sprintf("task %s (%s, on %s) failed, and its reason is not open to you", t.ID, t.Role, t.Entry)
+			}
+		}
+		return p, err
 	})
 }
 

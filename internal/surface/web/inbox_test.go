@@ -95,3 +95,16 @@ func TestAnAskNamesOnlyAnItemThatTheTokenMaySee(t *testing.T) {
 	g.get("/inbox").has("items.*.item", "salaries.csv")
 	g.do(200, "GET /inbox", "", g.mint("kim", "", "", bb.RightReply)).has("items.#", "1").has("items.0.item", "")
 }
+
+func TestAnInputSaysThatATaskFailedButNotWhy(t *testing.T) {
+	g := newRig(t, Options{})
+	g.post("/runs", `{"entry": {"board": "b", "text": "Check."}, "rules": {"team": "outside", "roles": [
+		{"name": "reader", "when": ["goal"], "writes": "finding", "attempts": 1},
+		{"name": "judge", "when": ["goal"], "gather": ["finding"], "writes": "answer", "person": {}}]}}`)
+	g.lease("reader").ask(204, "finish", `"error": "http://models.internal refused"`)
+	inputs := "GET /inbox/" + g.get("/inbox").at("items.0.id") + "/inputs"
+	g.do(200, inputs, "").says("models.internal")
+	if text := g.do(200, inputs, "", g.mint("kim", "", "", bb.RightReply)).says("(reader, on e1) failed").at("items.*.text"); strings.Contains(text, "models.internal") {
+		t.Errorf("a token that may reply reads %q", text)
+	}
+}

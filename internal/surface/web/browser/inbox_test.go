@@ -185,6 +185,23 @@ func TestAClickDecidesNothingThatCouldNotBeRead(t *testing.T) {
 	tab.until(`[...document.querySelectorAll("[value=approve]")].at(-1).ariaDisabled`)
 }
 
+func TestALongCallCannotBeApprovedFromItsEndAlone(t *testing.T) {
+	s := newSite(t)
+	s.start(bank, "bank", strings.Repeat("Pay my bill.\n", 80))
+	arguments := `{"amount":90000,"lines":[` + strings.Repeat("1,", 100) + `1]}`
+	task := s.finish(bank, "clerk", protocol.Outcome{Approval: &protocol.Approval{Key: "k", Tool: "pay", Arguments: []byte(arguments)}})
+	tab := s.open("inbox")
+	tab.sees("pre", "90000")
+	evaluate[bool](tab, `new Promise((done) => (scrollTo(0, 1e6), setTimeout(done, 1200, true)))`) // longer than any call must be read
+	evaluate[bool](tab, `document.querySelector("[value=approve]").click(), true`)
+	tab.sees("[role=alert]", "Nothing was sent")
+	s.stillWaits(task)
+
+	tab.lacks("[aria-disabled]", "") // The page has gone to its start.
+	tab.click("button", "Approve")
+	tab.sees("[role=status]", "You approved")
+}
+
 func TestARefusalThatLosesSaysWhoApproved(t *testing.T) {
 	s := newSite(t)
 	proxy, task := s.behindProxy(), s.payment("90000")

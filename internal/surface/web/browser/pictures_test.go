@@ -117,8 +117,10 @@ func (t *tab) look(name string, route ...any) {
 			t.Errorf("%s is %d pixels wide on a screen of %d", name, width, screen.width)
 		}
 		if *pictures != "" {
-			evaluate[bool](t, `new Promise((done) => (dispatchEvent(new Event("resize")), scrollTo(0, 0), setTimeout(done, 400, true)))`) // The graph is laid out anew.
-			picture, err := chromedp.Run(t.ctx, chromedp.FullScreenshot(100))
+			t.do(chromedp.EmulateViewport(screen.width, evaluate[int64](t, "document.documentElement.scrollHeight"), chromedp.EmulateScale(2)))
+			time.Sleep(time.Second / 3) // The graph is laid out anew.
+			t.lacks("[aria-disabled]", "")
+			picture, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
 			if err == nil {
 				err = os.WriteFile(filepath.Join(*pictures, name+"-"+screen.name+".png"), picture, 0o644)
 			}

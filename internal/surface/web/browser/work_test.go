@@ -95,7 +95,9 @@ func TestARowOpensBesideItsSourceAndIsCorrectedInPlace(t *testing.T) {
 func TestAStaleResultShowsBothPassagesAndItsRerunCompares(t *testing.T) {
 	s := newSite(t)
 	first := s.staleAnswer()
-	tab := s.open("runs/", first.ID)
+	tab := s.open("")
+	tab.sees("td .state", "stale")
+	tab.visit("runs/", first.ID)
 	tab.sees(".heading .state", "stale")
 	tab.sees(".changes", "returns.md:3")
 	tab.until(`[...document.querySelectorAll(".pair :is(del, ins)")].map((e) => e.textContent).join() === "14,10"`)
@@ -114,7 +116,7 @@ func TestAStaleResultShowsBothPassagesAndItsRerunCompares(t *testing.T) {
 	tab.click(".tabs a", "Compare")
 	tab.sees("main", "1 the same, 1 changed")
 	tab.sees(`tr[data-key="Calls reused"]`, "reused01")
-	tab.sees("tr[data-key=Cost]", fmt.Sprintf("%.4f", first.Usage.Cost))
+	tab.sees("tr[data-key=Cost]", fmt.Sprintf("%.6f", first.Usage.Cost))
 	tab.sees(".pair ins", "10")
 	tab.visit("runs/", first.ID, "/compare") // from either side
 	tab.sees(".pair del", "14")
@@ -145,6 +147,7 @@ func TestATeamIsTriedInAConversation(t *testing.T) {
 
 	tab.sees(".ask pre", "A-1042")
 	tab.click("button", "Approve")
+	tab.sees(".step.approval", `clerk asked to call refund e3{ "amount": 42.5, "order": "A-1042" }`)
 	tab.sees(".step.decision", "user approved the call of refund")
 	tab.sees(".step.tool_call", "clerk called refund")
 	tab.sees(".step.tool_result", "42.5")

@@ -58,17 +58,24 @@ export const signOut = () => request("session", { method: "DELETE", signal: Abor
 export let token = null;
 export const may = (right) => Boolean(token?.can.some((own) => own === right || own === "admin"));
 
+let pinging;
+
 /** ping fails unless the coordinator itself answers soon. If the token has ended or is another, all that it read is forgotten. */
 export async function ping() {
-  const before = token;
+  pinging?.abort(); // Its answer may be about another cookie.
+  pinging = new AbortController();
   try {
-    token = (await request("status", { signal: AbortSignal.timeout(pingTimeout) })).token ?? { name: "", can: ["admin"] };
+    const status = await request("status", { signal: AbortSignal.any([pinging.signal, AbortSignal.timeout(pingTimeout)]) });
+    setToken(status.token ?? { name: "", can: ["admin"] });
   } catch (error) {
-    if (error.code === "unauthorized") token = null;
+    if (error.code === "unauthorized") setToken(null);
     throw error;
-  } finally {
-    if (JSON.stringify(token) !== JSON.stringify(before)) forgetAll();
   }
+}
+
+function setToken(now) {
+  if (JSON.stringify(now) !== JSON.stringify(token)) forgetAll();
+  token = now;
 }
 
 /** ifOpen gives null for a record that is gone, or that the token may not see. */

@@ -32,6 +32,12 @@ export function editDraft(name, changes) {
 
 export const discardDraft = (name) => editDraft(name, { fields: {}, state: null });
 
+/** discardDraftsOf may be called after that token has been signed out. */
+export function discardDraftsOf(name) {
+  if (owner === name) drafts.clear();
+  sessionStorage.removeItem(`drafts ${name}`);
+}
+
 function save() {
   try {
     sessionStorage.setItem(`drafts ${owner}`, JSON.stringify([...drafts]));

@@ -4,7 +4,7 @@ const whole = new Intl.NumberFormat("en");
 
 export const number = (n) => whole.format(n ?? 0);
 export const plural = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
-export const cost = (n) => (n ? n.toFixed(n < 1 ? 4 : 2) : "");
+export const cost = (n) => (n ? n.toFixed(n < 0.001 ? 6 : n < 1 ? 4 : 2) : "");
 export const tokens = (usage) => (usage?.prompt_tokens ?? 0) + (usage?.completion_tokens ?? 0) + (usage?.unreported_tokens ?? 0);
 export const percent = (part, total) => `${((100 * part) / (total || 1)).toFixed(3)}%`;
 export const sum = (items, of) => items.reduce((total, item) => total + (of(item) ?? 0), 0);

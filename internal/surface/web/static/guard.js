@@ -1,33 +1,31 @@
 // Keeps a click from deciding what the reader has not had the chance to read.
 //
 // A form marks what it decides with data-subject, whose value changes when that does. Its buttons work only once the
-// subject has been on the screen for a moment, since it last changed or moved. If they came to rest under the pointer,
-// the pointer must also leave them, or click twice.
+// subject has been on the screen for a moment, its first line included, since it last changed or moved. If they came to
+// rest under the pointer, the pointer must also leave them, or click again.
 
 const readingTime = 1000;
-const watches = new WeakMap(); // by subject: {signature, read, underPointer, timer}
+const watches = new WeakMap(); // by subject: {signature, sawTop, timer, read, underPointer}
 let pointer = null;
 
 const subjects = () => [...document.querySelectorAll("[data-subject]")];
 const buttonsOf = (subject) => subject.closest("form").querySelector(".buttons");
-const isReady = ({ read, underPointer }) => read && !underPointer;
 const isUnderPointer = (subject) => Boolean(pointer && document.elementFromPoint(...pointer)?.closest("button")?.parentElement === buttonsOf(subject));
 
-function mark(subject) {
-  for (const button of buttonsOf(subject).children) button.ariaDisabled = watches.get(subject).read ? null : "true";
-}
-
-const onScreen = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes) {
-    const watch = watches.get(target);
-    clearTimeout(watch.timer);
-    if (!isIntersecting) continue;
-    watch.timer = setTimeout(() => {
-      watch.read = true;
-      if (target.isConnected) mark(target);
-    }, readingTime);
+/** look times each subject while it is on the screen, and shows which buttons work. */
+function look() {
+  const ceiling = document.querySelector("#top").offsetHeight;
+  for (const subject of subjects()) {
+    const watch = watches.get(subject);
+    const { top, bottom } = subject.getBoundingClientRect();
+    const isOnScreen = !document.hidden && bottom > ceiling && top < innerHeight;
+    watch.sawTop ||= isOnScreen && top >= ceiling;
+    if (isOnScreen && watch.sawTop) watch.timer ??= setTimeout(() => ((watch.read = true), look()), readingTime);
+    else watch.timer = clearTimeout(watch.timer);
+    for (const button of buttonsOf(subject).querySelectorAll("button")) button.ariaDisabled = watch.read ? null : "true";
   }
-}, { rootMargin: "-60px 0px 0px" }); // What is behind the page's header is not on the screen.
+}
+for (const event of ["scroll", "visibilitychange"]) addEventListener(event, look, { capture: true });
 
 addEventListener("pointermove", (event) => {
   pointer = event.pointerType === "touch" ? null : [event.clientX, event.clientY];
@@ -39,16 +37,12 @@ export function guarding(change) {
   const top = (subject) => buttonsOf(subject).getBoundingClientRect().top;
   const before = new Map(subjects().map((subject) => [subject, top(subject)]));
   change();
-  for (const subject of new Set([...before.keys(), ...subjects()])) {
-    const [watch, signature] = [watches.get(subject), subject.isConnected && subject.dataset.subject];
-    if (!signature || signature !== watch?.signature || Math.abs(top(subject) - before.get(subject)) > 2) {
-      clearTimeout(watch?.timer);
-      onScreen.unobserve(subject);
-      watches.set(subject, { signature, read: false, underPointer: signature && isUnderPointer(subject) });
-      if (signature) onScreen.observe(subject);
-    }
-    if (signature) mark(subject);
+  for (const subject of subjects()) {
+    const signature = subject.dataset.subject;
+    const isAsItWas = signature === watches.get(subject)?.signature && Math.abs(top(subject) - before.get(subject)) <= 2;
+    if (!isAsItWas) watches.set(subject, { signature, underPointer: isUnderPointer(subject) });
   }
+  look();
 }
 
 /** admit says whether a form may be sent. If not, it says so in the form, and brings the subject into view. */
@@ -56,9 +50,9 @@ export function admit(form) {
   const subject = form.querySelector("[data-subject]");
   if (!subject) return true;
   const watch = watches.get(subject);
-  const ready = isReady(watch);
+  const isReady = watch.read && !watch.underPointer;
   watch.underPointer = false;
-  form.querySelector("[data-key=guard]").textContent = ready ? "" : "Nothing was sent, because this had only just appeared, changed or moved. Read it, and choose again.";
-  if (!ready) subject.scrollIntoView({ block: "nearest" });
-  return ready;
+  form.querySelector("[data-key=guard]").textContent = isReady ? "" : "Nothing was sent, because this had just appeared, changed or moved. Read it, and choose again.";
+  if (!watch.sawTop) subject.scrollIntoView();
+  return isReady;
 }

@@ -24,8 +24,6 @@ export function leave() {
 export function arrive(isOtherPage) {
   if (!history.state) history.replaceState(String(Math.random()), "");
   entry = history.state;
-  const tab = document.querySelector(".tabs [aria-current]");
-  tab?.parentElement.scrollTo(tab.offsetLeft - innerWidth / 2, 0); // A narrow screen shows only some of them.
   if (places.has(entry)) {
     scrollers().forEach((element, i) => element.scrollTo(...(places.get(entry)[i] ?? [0, 0])));
   } else if (turned?.isConnected && turned.getBoundingClientRect().top + scrollY > innerHeight / 2) {

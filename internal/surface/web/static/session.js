@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { h } from "./dom.js";
-import { allDrafts, discardDraft } from "./drafts.js";
+import { allDrafts, discardDraftsOf } from "./drafts.js";
 import { empty } from "./parts.js";
 import { parseRoute } from "./route.js";
 
@@ -45,14 +45,14 @@ export function signInPage(onTried) {
 
 /** signOut also discards the drafts, which the next person at this browser could read. */
 export async function signOut() {
-  const drafts = [...allDrafts().keys()];
-  if (drafts.length && !confirm("Sign out, and discard what you have typed and not sent?")) return;
+  const { name } = api.token;
+  if (allDrafts().size > 0 && !confirm("Sign out, and discard what you have typed and not sent?")) return;
   try {
     await api.signOut();
   } catch (error) {
     if (error.code !== "unauthorized") return alert(`You are still signed in. ${error.message}`);
   }
-  drafts.forEach(discardDraft);
+  discardDraftsOf(name);
   delete localStorage.signedIn;
 }
 

@@ -9,11 +9,13 @@ import { href } from "../route.js";
 /** isClosed reports whether a run can no longer be retried or corrected. */
 export const isClosed = (run) => Boolean(run.last_rerun) || run.state === "cancelled";
 
-/** howToFinish is for a run that lacks an agent. Given only a run's id, it says what to do if it does. */
-export const howToFinish = ({ id, team, lacks_agent: lacks = !team }) =>
-  lacks && h("div.note.waiting.stack.tight.finish", { "data-key": "finish" },
-    h("p", team ? `No agent is running that can take this run further. With the file of team ${team}, or a built-in team's name, as FILE:` : "If no agent is running, finish the run with its team's file as FILE:"),
+/** finishAdvice gives the command that works a run, after the reason to use it. */
+export const finishAdvice = (id, why) =>
+  h("div.note.waiting.stack.tight.finish", { "data-key": "finish" },
+    h("p", why, " Start one, or finish the run with this command. FILE is its team's file, or the name of a built-in team."),
     h("pre", `coordinator run --team FILE --resume ${id}`));
+
+export const howToFinish = (run) => run.lacks_agent && finishAdvice(run.id, `This run of team ${run.team} cannot go on: ${run.reason}.`);
 
 /** action is a button that opens into what it will do, and a second button that does it. */
 const action = (label, id, { send, confirm }, ...content) =>

@@ -9,7 +9,7 @@ import { json, notOpen, number, place } from "../format.js";
 import { discardButton, field, form, status, textBox, wasSent } from "../forms.js";
 import { card, facts, idLink, pageSize, runLink, runState, state, time } from "../parts.js";
 import { href } from "../route.js";
-import { howToFinish } from "./actions.js";
+import { finishAdvice, howToFinish } from "./actions.js";
 
 const titles = { person: "needs your answer", approval: "asks to call a tool", escalation: "cannot go on", unknown: "has a call that may have run" };
 const mostAnswered = 30;
@@ -73,8 +73,9 @@ async function askForm(name, item, isOpen) {
   const data = schema && dataFields(name, schema);
   const send = async ({ fields, choice, key }) => {
     const approve = { approve: true, refuse: false }[choice];
-    const isOutput = choice === "as_result" || (choice === "answer" && ask.writes);
-    await post(`tasks/${ask.id}/reply`, { token: ask.token, text: fields.text, approve, as_result: choice === "as_result" || undefined, data: isOutput && data ? data.read(fields) : undefined }, key);
+    const hasData = data && (choice === "as_result" || (choice === "answer" && ask.writes) || Object.keys(fields).some((field) => field !== "text"));
+    const reply = { token: ask.token, text: fields.text, data: hasData ? data.read(fields) : undefined, approve, as_result: choice === "as_result" };
+    await post(`tasks/${ask.id}/reply`, reply, key);
     if (approve === undefined) return "Your reply was taken.";
     return approve ? `You approved this call of ${ask.tool}.` : ask.tool ? `You refused this call of ${ask.tool}.` : "You dismissed this.";
   };
@@ -121,10 +122,10 @@ async function endOf(name, ask) {
   return {
     row: h("div.row.ending", { "data-key": "ending" },
       outcome && h("p.note.outcome.grow", outcome, hasText && !draft.state && ". What you typed was not sent."),
-      run && h("span", runLink(run.id), " ", runState(run)),
+      run && h("span.row.push", runLink(run.id), runState(run)),
       hasText && draft.state !== "sending" && discardButton(name, "Discard the draft"),
       !hasText && draft?.state && draft.state !== "sending" && discardButton(name, "Close")),
-    advice: run ? howToFinish(run) : isOwn && howToFinish({ id: ask.run }),
+    advice: run ? howToFinish(run) : isOwn && finishAdvice(ask.run, "The run goes on only if an agent is running."),
   };
 }
 

@@ -15,7 +15,7 @@ const figures = {
   Tokens: (run) => number(tokens(run.usage)),
   "Tokens saved": (run) => number(tokens(run.saved)),
   Cost: (run) => cost(run.usage.cost) || "none recorded",
-  "Cost saved": (run) => cost(run.saved?.cost) || "none recorded",
+  "Cost saved": (run) => cost(run.saved?.cost) || "0",
   Worked: (run) => duration(milliseconds(run.worked)),
 };
 

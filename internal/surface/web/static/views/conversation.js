@@ -13,7 +13,7 @@ import { cited } from "./cited.js";
 
 const mostEntries = 100;
 const recentRuns = 200;
-const unspoken = ["passage", "episode", "digest", "verdict", "approval"];
+const unspoken = ["passage", "episode", "digest", "verdict"];
 
 export async function conversation(route, board) {
   const scope = route.query.scope || token.scope;
@@ -33,36 +33,39 @@ export async function conversation(route, board) {
   return h("div.columns.conversation", { "data-key": scope },
     card([scope, !token.scope && h("a.push", { href: conversationHref(board.id) }, "All scopes")],
       cursorPager(route, entries.next),
-      said.length ? h("ol.stack.turns", said) : empty("Nothing has been said"),
-      may("post") && !route.query.cursor && h("footer", { "data-key": "post", "data-reveal": !route.query.cite }, postBox(board, scope, rules))),
+      said.length ? h("div.scroll.transcript", h("ol.stack.turns", said)) : empty("Nothing has been said"),
+      may("post") && !route.query.cursor && h("footer", { "data-key": "post" }, postBox(board, scope, rules))),
     h("div.stack.beside", asks, timerCard(timers.items)));
 }
 
 async function turn(route, id, entries, run) {
-  const needsWord = run && run.state !== "done";
+  const resultKind = entries.find((entry) => entry.id === run?.result)?.kind;
   return h("li.stack.tight", { "data-key": id },
-    await Promise.all(entries.map((entry) => (entry.system ? step(entry) : message(route, entry, run)))),
-    run && h("p.row.dim", { "data-key": "run" }, runLink(id), runState(run), needsWord && h("span", run.reason)),
-    run && !run.behind && howToFinish(run));
+    await Promise.all(entries.map((entry) => (entry.system ? step(entry) : message(route, entry, run, resultKind)))),
+    run && h("p.row.dim", { "data-key": "run" }, runLink(id), runState(run), run.state !== "done" && !run.lacks_agent && h("span", run.reason)),
+    run && howToFinish(run));
 }
 
-async function message(route, entry, run) {
+async function message(route, entry, run, resultKind) {
   const isResult = entry.id === run?.result;
   const whole = isResult ? ((await ifOpen(getEntry(entry.id))) ?? entry) : entry; // It says whether it is stale.
   const head = [h("b", entry.author), h("span.tag", entry.kind), idLink(entry.id), whole.stale && state("stale"), h("span.push", time(entry.time))];
-  if (entry.task && run?.result && !isResult) {
+  if (entry.task && resultKind && entry.kind !== resultKind) {
     return h("details.step", { "data-key": entry.id }, h("summary.line", `${entry.author} wrote ${entry.kind}: ${gist(entry)}`), h("p.text", content(entry), " ", idLink(entry.id)));
   }
   return h("div.message.stack.tight", { class: entry.task ? "answer" : "posted", "data-key": entry.id },
     h("p.row.dim", head), isResult ? await cited(route, whole) : h("p.text.large", content(entry), whole.clipped && " …"));
 }
 
-/** step is a tool's call or result, a decision, or a notice. */
+const oneLine = (data = {}) => json(data).replace(/\n\s*/g, " ");
+
+/** step is a request for approval, a tool's call or result, a decision, or a notice. */
 function step(entry) {
   const { kind, author, data, text, title, tags = [] } = entry;
   const flags = tags.slice(1).filter((tag) => tag !== "repeatable").map((tag) => [" ", h("span.tag", tag.replace("_", " "))]);
   const [label, body] = {
-    tool_call: [`${author} called ${text}`, data === undefined ? gist({ ...entry, text: "" }) : json(data)],
+    approval: [`${author} asked to call ${data?.tool ?? "a tool"}`, data && oneLine(data.arguments)],
+    tool_call: [`${author} called ${text}`, entry.data_start ? `${entry.data_start}…` : oneLine(data)],
     tool_result: [tags.includes("reported") ? `${author} gave the outcome` : "The result", content(entry)],
     decision: [author === "coordinator" ? `The call of ${title} was not made` : `${author} ${data?.approved ? "approved" : "refused"} the call of ${title}`, text],
   }[kind] ?? [`${kind} from ${author}`, content(entry)];

@@ -52,7 +52,7 @@ export async function runPage(route) {
       plural(run.tasks, "task"), run.saved && `${plural(run.saved.calls, "call")} reused`,
       run.usage.calls && plural(run.usage.calls, "call") + (run.saved ? " sent" : ""), run.usage.calls && plural(tokens(run.usage), "token"),
       run.usage.cost && `cost ${cost(run.usage.cost)}`, duration(milliseconds(run.worked)), ["started ", time(run.started)]),
-    (needsPerson || (run.reason && run.state !== "done")) && h("p.note.row", { class: unknown ? "waiting" : run.state, "data-key": "reason" },
+    (needsPerson || (run.reason && run.state !== "done" && !run.lacks_agent)) && h("p.note.row", { class: unknown ? "waiting" : run.state, "data-key": "reason" },
       h("span", run.reason), unknown > 0 && h("b", `${plural(unknown, "tool call")} may have run`),
       needsPerson && h("a.push", { href: href(["inbox"], { run: run.id }) }, "Answer in the inbox")),
     howToFinish(run),
