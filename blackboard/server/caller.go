@@ -16,7 +16,8 @@ import (
 // one. Each of them passes what it reads and writes through a viewer, or needs a lease, or returns nothing
 // of any entry. All others are refused, even to an admin, so a new request is closed until it is listed here.
 var limitedOps = map[wire.Op][]bb.Right{
-	wire.Seq: {bb.RightRead, bb.RightPost, bb.RightReply, bb.RightWork},
+	wire.Seq:      {bb.RightRead, bb.RightPost, bb.RightReply, bb.RightWork},
+	wire.Removals: {bb.RightRead, bb.RightPost, bb.RightReply, bb.RightWork},
 
 	wire.Agents:       {bb.RightRead},
 	wire.Boards:       {bb.RightRead},

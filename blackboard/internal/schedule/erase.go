@@ -198,6 +198,7 @@ func (r *run) restartNotes(t bb.Task) {
 		t.Reason = r.actionReason(t, "no answer had come, and its arguments have been erased")
 	case t.State == bb.TaskWaiting: // for the approval of a call that is gone
 		t.Pending = ""
+		r.recordUnanswered(&t, endRestarted)
 		r.offer(&t)
 	default:
 		t.Reason = reasonErased

@@ -1,6 +1,16 @@
 package protocol
 
-import bb "github.com/chilpan/chilpan/blackboard"
+import (
+	"context"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/wire"
+)
+
+// Removals counts the erasures, and the prunes that removed entries. Neither logs a change, so whoever keeps copies asks this.
+func (c Client) Removals(ctx context.Context) (uint64, error) {
+	return wire.Ask[uint64](ctx, c.link(), wire.Removals, nil)
+}
 
 // Fate says what emptied a receipt that is Pruned: "pruned" or "erased".
 func Fate(r bb.Receipt) string {

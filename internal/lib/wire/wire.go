@@ -78,6 +78,7 @@ const (
 	Runs         Op = "runs"
 	Search       Op = "search"
 	Seq          Op = "seq"
+	Removals     Op = "removals"
 	Session      Op = "session"
 	Sources      Op = "sources"
 	Stale        Op = "stale"

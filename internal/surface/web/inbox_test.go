@@ -108,3 +108,15 @@ func TestAnInputSaysThatATaskFailedButNotWhy(t *testing.T) {
 		t.Errorf("a token that may reply reads %q", text)
 	}
 }
+
+func TestAnErasedAskIsNotToldOfAsTheOneBeforeIt(t *testing.T) {
+	g := newRig(t, Options{})
+	g.post("/runs", `{"entry": {"board": "b", "text": "Pay."}, "rules": {"team": "outside", "roles": [{"name": "clerk", "when": ["goal"], "writes": "answer"}]}}`)
+	g.lease("clerk").ask(204, "finish", `"approval": {"key": "k1", "tool": "pay", "arguments": {"sum":5}}`)
+	g.post("/tasks/t1/reply", `{"approve": true}`)
+	g.lease("clerk").ask(204, "finish", `"approval": {"key": "k2", "tool": "pay", "arguments": {"sum":90000}}`)
+	g.get("/status").has("removals", "0")
+	g.post("/erase", `{"entries": ["e4"], "yes": true}`)
+	g.get("/status").has("removals", "1")
+	g.do(409, "POST /tasks/t1/reply", `{"approve": false}`).has("error.message", "task t1 was started again before anybody answered; the task is now ready")
+}

@@ -698,9 +698,10 @@ components:
             message: {type: string}
     Status:
       type: object
-      required: [seq, teams]
+      required: [seq, removals, teams]
       properties:
         seq: {type: integer}
+        removals: {type: integer, description: "Grows with each erasure and each prune of entries. Those send no event, so drop your copies when it does."}
         teams: {$ref: "#/components/schemas/Strings"}
         token: {$ref: "#/components/schemas/Token", description: "That of this request, unless it is the folder's own."}
 

@@ -21,7 +21,11 @@ const labelLength = 160
 
 func (r *request) status() (any, error) {
 	seq, err := r.board.Seq(r.ctx)
-	status := map[string]any{"seq": seq, "teams": configs.Teams()}
+	if err != nil {
+		return nil, err
+	}
+	removals, err := r.board.Removals(r.ctx)
+	status := map[string]any{"seq": seq, "removals": removals, "teams": configs.Teams()}
 	if r.bearer.Name != "" {
 		status["token"] = r.bearer.Token
 	}

@@ -256,7 +256,7 @@ func TestAPersonReadsEveryInputInPlace(t *testing.T) {
 		{Name: "reader", When: []string{bb.KindGoal}, Writes: "finding", VisibleTo: []string{"judge"}},
 		{Name: "judge", When: []string{bb.KindGoal}, Gather: []string{"finding"}, Writes: "verdict", Person: &bb.Contract{}},
 	}}
-	s.start(rules, "b", "Judge these.")
+	run := s.start(rules, "b", "Judge these.")
 	findings := make([]bb.Write, 64)
 	for i := range findings {
 		findings[i].Kind, findings[i].Text = "finding", fmt.Sprintf("%s The end of finding %d.", strings.Repeat("Words. ", 100), i+1)
@@ -266,11 +266,14 @@ func TestAPersonReadsEveryInputInPlace(t *testing.T) {
 	tab := s.signInWith(bb.Token{Name: "kim", Can: []bb.Right{bb.RightReply}})
 	tab.sees(".source .text", "The end of finding 14.")
 	tab.sees(".source", "These are 50 of its 64 inputs")
+	_, err := s.board.Retract(t.Context(), s.entries(run, "finding")[49].ID)
+	s.must(err)
+	tab.sees(".source", "These are 50 of its 63 inputs")
 	tab.click("button", "Show more")
 	tab.sees(".source .text", "The end of finding 64.")
 	tab.lacks("button", "Show more")
-	if n := tab.count(".source .text"); n != 65 {
-		t.Errorf("%d entries are shown, want the goal and 64 findings", n)
+	if n := tab.count(".source .text"); n != 64 {
+		t.Errorf("%d entries are shown, want the goal and 63 findings", n)
 	}
 }
 

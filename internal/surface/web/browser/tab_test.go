@@ -62,7 +62,7 @@ type tab struct {
 }
 
 func (s *site) newTab() *tab {
-	ctx, closeTab := chromedp.NewContext(chromium)
+	ctx, closeTab := chromedp.NewContext(chromium, chromedp.WithNewBrowserContext()) // with cookies and storage of its own
 	t := &tab{TB: s.TB, ctx: ctx, url: s.url() + "/"}
 	t.do(chromedp.EmulateViewport(1360, 900))
 	s.must(chromedp.Listen(ctx, func(event any) {

@@ -4,9 +4,12 @@ package browser
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/chromedp/chromedp"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent"
@@ -108,4 +111,41 @@ func TestACancelledAskWasNotAnswered(t *testing.T) {
 	tab := s.open("inbox/", task.ID)
 	tab.sees(".empty", "cancelled")
 	tab.lacks("main", "has had its answer")
+}
+
+func TestWhatIsErasedLeavesAnOpenPage(t *testing.T) {
+	s := newSite(t)
+	secret := s.post(bb.Entry{Board: "b", Kind: "note", Text: "A secret."})
+	task := s.payment("90000")
+	entryTab, inboxTab := s.open("entries/", secret.ID), s.open("inbox")
+	entryTab.excuse("status of 404")
+	inboxTab.excuse("status of 404")
+	inboxTab.sees("pre", "90000")
+	s.reply(bb.Reply{Task: task.ID, Approve: new(false)})
+	inboxTab.sees(".answered", "90000")
+
+	_, err := s.board.Erase(t.Context(), bb.Erasure{Entries: []bb.EntryID{secret.ID, task.Run}})
+	s.must(err)
+	entryTab.sees(".empty", "pruned or erased")
+	inboxTab.lacks("main", "90000")
+}
+
+func TestAPageWhoseReadHangsIsDimmed(t *testing.T) {
+	s := newSite(t)
+	proxy := s.behindProxy()
+	tab := s.open("")
+	release := make(chan struct{})
+	proxy.intercept("GET", func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/runs") {
+			select {
+			case <-release:
+			case <-r.Context().Done():
+			}
+		}
+		proxy.next.ServeHTTP(w, r)
+	})
+	s.start(bank, "bank", "Pay my bill.")
+	tab.do(chromedp.WaitReady("main[aria-busy]"))
+	close(release)
+	tab.sees("td", "Pay my bill.")
 }

@@ -205,3 +205,61 @@ func TestARetryRaisesTheLimitThatStoppedTheRun(t *testing.T) {
 	tab.click("button", "Retry the run")
 	tab.sees(".meters", "2 of 7")
 }
+
+func TestACorrectionSavesWhatIsOnTheScreenAfterSomeoneElses(t *testing.T) {
+	s := newSite(t)
+	run := s.start(bank, "bank", "Tag it.")
+	data := func(party, tags string) []byte {
+		return []byte(`{"constructor":"` + party + `","tags":[` + tags + `]}`)
+	}
+	s.finish(bank, "clerk", protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Kind: "answer", Data: data("Acme", `"a"`)}}}})
+	correct := func(party, tags string) {
+		_, err := s.board.Correct(t.Context(), bb.Correction{Entry: s.entries(run, "answer")[0].ID, Data: data(party, tags), Author: "kim"})
+		s.must(err)
+	}
+	tab := s.open("runs/", run, "/rows?row=e2")
+	tab.column("constructor", "Acme")
+
+	// A change that was undone is no draft.
+	tab.fill(at(`"constructor"`), "Acme Ltd")
+	tab.fill(at(`"constructor"`), "Acme")
+	correct("Other", `"a"`)
+	tab.holds(at(`"constructor"`), "Other")
+
+	tab.fill(at(`"tags",0`), "mine")
+	correct("Third", `"k","a"`)
+	tab.sees("[data-subject] ins", "Third")
+	tab.holds(at(`"constructor"`), "Other")
+	tab.click("button", "Save over theirs")
+	tab.sees("[role=status]", "Saved as")
+	if got, want := s.entries(run, "answer")[0].Data, data("Other", `"mine"`); string(got) != string(want) {
+		t.Errorf("the data is %s, want %s", got, want)
+	}
+}
+
+func TestASecondRetryIsNotTakenForOneThatWasNotConfirmed(t *testing.T) {
+	s := newSite(t)
+	proxy, run := s.behindProxy(), s.start(bank, "bank", "Pay my bill.")
+	tab := s.open("runs/", run)
+	tab.excuse("net::ERR_")
+	proxy.loseWrites(true)
+	for range 2 {
+		s.ahead.Add(int64(time.Second))
+		s.finish(bank, "clerk", protocol.Outcome{Error: "the bank is closed", Final: true})
+		tab.click(".actions summary", "Retry")
+		tab.click(".actions button", "Retry the run")
+		tab.sees(".node.ready", "clerk")
+		tab.sees("#unsent", "was not confirmed")
+	}
+}
+
+func TestAConversationShowsARolesVerdict(t *testing.T) {
+	s := newSite(t)
+	_, err := s.board.Start(t.Context(), editorOf(""), bb.Entry{Board: "news", Scope: "ann", Kind: bb.KindGoal, Text: "May it go out?"})
+	s.must(err)
+	tab := s.open("boards/news/conversation?scope=ann")
+	tab.sees(".post", "No team is attached")
+	tab.fill(openAsk+"textarea", "Publish it.")
+	tab.click("button", "Reply")
+	tab.sees(".message.answer", "Publish it.")
+}

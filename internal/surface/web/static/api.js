@@ -7,6 +7,7 @@ export const base = "api/v1/";
 const mostRecords = 1000;
 const pingTimeout = 5_000;
 const writeTimeout = 30_000;
+const readTimeout = 90_000; // A query may take 40 seconds.
 const records = new Map(); // each stands until a change names it
 const lists = new Map(); // these stand until any change
 
@@ -15,7 +16,7 @@ function noAnswer() {
 }
 
 async function request(path, options, read = (response) => response.text().then(parseExactly)) {
-  const response = await fetch(base + path, options).catch(noAnswer);
+  const response = await fetch(base + path, { signal: AbortSignal.timeout(readTimeout), ...options }).catch(noAnswer);
   if (response.ok) return response.status === 204 ? null : read(response).catch(noAnswer);
   // What is not the API's own error comes from a proxy, which cannot say what the server did.
   const { error } = await response.json().catch(() => ({}));
@@ -40,6 +41,7 @@ export const getEntry = (id) => remember(records, `entries/${encodeURIComponent(
 export const getReceipt = (id) => remember(records, `calls/${encodeURIComponent(id)}`);
 export const getRules = (digest) => remember(records, `rules/${digest}`);
 export const getInbox = async () => (await remember(records, "inbox")).items;
+export const getStale = async (run) => (await remember(records, `stale?run=${run}`)).items;
 export const getGraph = (run) => request(`runs/${encodeURIComponent(run)}/graph`);
 export const query = (run, sql) => request("query", posting({ run, sql }));
 export const getSheet = (format, table) => request(`sheets?format=${format}`, posting(table), (response) => response.blob());
@@ -58,14 +60,19 @@ export const signOut = () => request("session", { method: "DELETE", signal: Abor
 export let token = null;
 export const may = (right) => Boolean(token?.can.some((own) => own === right || own === "admin"));
 
+/** removals changes when records have been erased or pruned, which no event tells of. */
+export let removals;
+
 let pinging;
 
-/** ping fails unless the coordinator itself answers soon. If the token has ended or is another, all that it read is forgotten. */
+/** ping fails unless the coordinator itself answers soon. After a removal, or if the token has ended or is another, all that was read is forgotten. */
 export async function ping() {
   pinging?.abort(); // Its answer may be about another cookie.
   pinging = new AbortController();
   try {
     const status = await request("status", { signal: AbortSignal.any([pinging.signal, AbortSignal.timeout(pingTimeout)]) });
+    if (status.removals !== removals) forgetAll();
+    removals = status.removals;
     setToken(status.token ?? { name: "", can: ["admin"] });
   } catch (error) {
     if (error.code === "unauthorized") setToken(null);
@@ -100,7 +107,7 @@ export function forget(change) {
   records.delete(`entries/${change.entry}`);
   records.delete(`calls/${change.call}`);
   if (change.replaces || ["replaced", "retracted"].includes(change.state)) { // Any other entry may now be stale.
-    for (const path of records.keys()) if (path.startsWith("entries/")) records.delete(path);
+    for (const path of records.keys()) if (/^(entries|stale)/.test(path)) records.delete(path);
   }
 }
 

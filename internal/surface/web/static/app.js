@@ -25,6 +25,7 @@ const lists = { "": home, runs: runsPage, boards: boardsPage, inbox: inboxPage }
 const items = { runs: runPage, boards: boardPage, inbox: inboxPage, entries: entryPage, tasks: taskPage, calls: callPage };
 
 const leastRest = 100; // milliseconds between two live updates
+const slowDrawing = 3000; // after which the page is dimmed, since it may be out of date
 const find = (selector) => document.querySelector(selector);
 const main = find("main");
 let link = null; // as follow reports it
@@ -54,8 +55,13 @@ async function draw() {
   const drawing = ++latest;
   const route = currentRoute();
   const moved = route.visit !== shown?.visit;
-  // What is on the screen is worth more than an error while the server is away.
-  const nodes = await build(route).catch((error) => (error.code === "unavailable" && !moved ? null : [failure(error)]));
+  const slow = setTimeout(() => drawing === latest && link === "live" && (main.ariaBusy = "true"), slowDrawing);
+  const nodes = await build(route).catch((error) => {
+    if (error.code !== "unavailable") return [failure(error)];
+    if (link === "live") setTimeout(refresh, slowDrawing); // One request was lost, and no event may follow.
+    return moved ? [failure(error)] : null; // What is on the screen is worth more than an error.
+  });
+  clearTimeout(slow);
   if (drawing !== latest || !nodes) return;
 
   const elsewhere = route.section !== shown?.section || route.id !== shown?.id;

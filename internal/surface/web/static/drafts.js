@@ -1,10 +1,12 @@
 // What has been typed into a form, and how its sending went. A draft is kept in the tab's session storage, apart for each
 // token, until it is sent or discarded.
 //
-// A draft is {fields, title, href, about, key, state, message}. Its fields are those that were changed, by name. Its key
-// makes a second sending land once. Its state is "sending", "unconfirmed", "refused" or none.
+// A draft is {fields, title, href, about, key, state, message}. Its fields are those that were changed, by name. Its about is
+// whatever its view needs to show it again. Its key makes a second sending land once.
+// Its state is "sending", "unconfirmed", "refused" or none.
 
 import { token } from "./api.js";
+import { parseExactly } from "./format.js";
 
 let owner; // the token's name
 let drafts = new Map(); // by the name of the form
@@ -13,7 +15,7 @@ let drafts = new Map(); // by the name of the form
 export function allDrafts() {
   if (owner !== token?.name) {
     owner = token?.name;
-    drafts = new Map(JSON.parse(sessionStorage.getItem(`drafts ${owner}`)));
+    drafts = new Map(parseExactly(sessionStorage.getItem(`drafts ${owner}`)));
     for (const draft of drafts.values()) if (draft.state === "sending") draft.state = "unconfirmed"; // The page was left meanwhile.
   }
   return token ? drafts : new Map();

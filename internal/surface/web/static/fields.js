@@ -4,7 +4,7 @@
 import { h, redraw } from "./dom.js";
 import { typedIn } from "./drafts.js";
 import { field, textBox } from "./forms.js";
-import { parseExactly } from "./format.js";
+import { parseExactly, typeOf } from "./format.js";
 
 const deepest = 8; // A schema may refer to itself.
 const jsonNumber = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
@@ -17,8 +17,6 @@ export function dataFields(formName, schema, value) {
 
 /** labelOf is the path of a field as a person reads it, given its name. */
 export const labelOf = (name) => (name.startsWith("[") ? JSON.parse(name).map((step) => (Number.isInteger(step) ? step + 1 : step)).join(" › ") || "data" : name);
-
-const typeOf = (value) => (JSON.isRawJSON(value) ? "number" : Array.isArray(value) ? "array" : value === null ? "null" : typeof value);
 
 /** simplify follows a local reference, and takes out the choice of null. */
 function simplify(root, schema, hops = 0) {

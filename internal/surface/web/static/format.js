@@ -48,6 +48,9 @@ export function place({ source, part, line, end_line: end, unit }) {
 export const parseExactly = (text) =>
   JSON.parse(text, (_, value, { source }) => (typeof value === "number" && String(value) !== source ? JSON.rawJSON(source) : value));
 
+/** typeOf is the JSON type of what parseExactly gave. */
+export const typeOf = (value) => (JSON.isRawJSON(value) ? "number" : Array.isArray(value) ? "array" : value === null ? "null" : typeof value);
+
 /** json spells out invisible characters, so that what a person approves is what they read. */
 export const json = (data) =>
   JSON.stringify(data, null, 2).replace(/\p{Cf}/gu, (unseen) => `\\u{${unseen.codePointAt(0).toString(16)}}`);

@@ -27,8 +27,10 @@ export function form(name, { title, send, once, about, attributes }, ...content)
   const oninput = ({ target }) => {
     const fields = { ...typedIn(name), [target.name]: target.value };
     if (target.value === target.defaultValue) delete fields[target.name];
-    edit({ fields });
-    if (!once && sent.delete(name)) syncForms();
+    const isAbandoned = !Object.keys(fields).length && draftOf(name)?.state !== "sending"; // What is typed next is another message.
+    edit({ fields, ...(isAbandoned && { state: null, key: null }) });
+    if (!once) sent.delete(name);
+    syncForms();
   };
   const onsubmit = async (event) => {
     event.preventDefault();
@@ -62,7 +64,7 @@ function typedSince(before, now, { elements }) {
 export const status = () => h("p.note", { role: "status", "data-managed": true, "data-key": "status" });
 
 export const discardButton = (name, label = "Discard") =>
-  h("button", { type: "button", "data-key": "discard", onclick: ({ target }) => (discardDraft(name), target.form.reset(), redraw()) }, label);
+  h("button", { type: "button", "data-key": "discard", onclick: ({ target }) => (discardDraft(name), target.form.reset(), syncForms(), redraw()) }, label);
 
 function describe({ title, state, message }) {
   if (state === "sending") return ["sent", "Sending…"];
@@ -77,7 +79,7 @@ export function syncForms() {
     const name = form.dataset.draft;
     const draft = draftOf(name);
     for (const element of form.elements) {
-      const value = draft?.fields[element.name];
+      const value = draft?.fields[element.name] ?? (sent.has(name) ? undefined : element.defaultValue);
       if (value !== undefined && element.value !== value) element.value = value;
     }
     const [tone, text] = draft?.state ? describe(draft) : ["done", sent.get(name) ?? ""];

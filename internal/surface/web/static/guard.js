@@ -4,6 +4,8 @@
 // subject has been on the screen for a moment, its first line included, since it last changed or moved. If they came to
 // rest under the pointer, the pointer must also leave them, or click again.
 
+import { h } from "./dom.js";
+
 const readingTime = 1000;
 const watches = new WeakMap(); // by subject: {signature, sawTop, timer, read, underPointer}
 let pointer = null;
@@ -22,7 +24,7 @@ function look() {
     watch.sawTop ||= isOnScreen && top >= ceiling;
     if (isOnScreen && watch.sawTop) watch.timer ??= setTimeout(() => ((watch.read = true), look()), readingTime);
     else watch.timer = clearTimeout(watch.timer);
-    for (const button of buttonsOf(subject).querySelectorAll("button")) button.ariaDisabled = watch.read ? null : "true";
+    for (const button of buttonsOf(subject).querySelectorAll("button:not([type=button])")) button.ariaDisabled = watch.read ? null : "true";
   }
 }
 for (const event of ["scroll", "visibilitychange"]) addEventListener(event, look, { capture: true });
@@ -44,6 +46,9 @@ export function guarding(change) {
   }
   look();
 }
+
+/** guardNote is where a form with a subject says why a click did nothing. */
+export const guardNote = () => h("p.note.waiting", { role: "alert", "data-managed": true, "data-key": "guard" });
 
 /** admit says whether a form may be sent. If not, it says so in the form, and brings the subject into view. */
 export function admit(form) {

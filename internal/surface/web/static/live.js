@@ -119,7 +119,7 @@ export function follow(onLink) {
     source.onerror = () => lose("offline");
   }
   async function ping() {
-    const [own, name] = [++pings, api.token?.name];
+    const [own, name, epoch] = [++pings, api.token?.name, api.epoch];
     const error = await api.ping().catch((error) => error);
     if (own !== pings) return;
     if (name !== api.token?.name) close(); // Another tab has signed in as someone else.
@@ -127,6 +127,7 @@ export function follow(onLink) {
     else if (document.hidden) return redraw();
     else if (!source && api.may("read")) listen();
     else if (link !== "live" && !source) report("live"); // It may still answer the inbox.
+    else if (epoch !== api.epoch) redraw();
     else poll(pings);
     timer = setTimeout(ping, pingEvery);
   }

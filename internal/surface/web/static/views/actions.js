@@ -17,19 +17,22 @@ export const finishAdvice = (id, why) =>
 
 export const howToFinish = (run) => run.lacks_agent && finishAdvice(run.id, `This run of team ${run.team} cannot go on: ${run.reason}.`);
 
-/** action is a button that opens into what it will do, and a second button that does it. */
-const action = (label, id, { send, confirm }, ...content) =>
+/**
+ * action is a button that opens into what it will do, and a second button that does it. The occasion tells it from
+ * the same action at another time, which must not be taken for that one sent again.
+ */
+const action = (label, id, { send, confirm, occasion = "" }, ...content) =>
   h("details.action", { name: "action", "data-key": label },
     h("summary.button", `${label}…`),
-    form(`${label} ${id}`, { title: `The request to ${label.toLowerCase()} ${id}`, send },
+    form(`${label} ${id} ${occasion}`, { title: `The request to ${label.toLowerCase()} ${id}`, send },
       h("div.card", h("div.stack", content, h("p", h("button.primary", confirm)), status()))));
 
-export function runActions({ run, rules }) {
+export function runActions({ run, rules, tasks }) {
   if (!may("admin")) return null;
   const isOpen = ["running", "waiting"].includes(run.state);
   return h("div.row.actions", { "data-key": "actions" },
     isOpen && cancel(run),
-    !isClosed(run) && (run.failed > 0 || run.state === "limit") && retryRun(run, rules.limits),
+    !isClosed(run) && (run.failed > 0 || run.state === "limit") && retryRun(run, rules.limits, tasks),
     !isOpen && rerun(run));
 }
 
@@ -40,7 +43,7 @@ const cancel = ({ id, open }) =>
 const units = { time: ["minutes", 60e9], cost: ["", 1], tokens: ["", 1], tasks: ["", 1], depth: ["", 1] };
 
 /** retryRun asks for a higher value of the limit that stopped the run, if one did. A daily cap is not the run's own. */
-function retryRun({ id, state, reason, failed }, limits) {
+function retryRun({ id, state, reason, failed }, limits, tasks) {
   const limit = state === "limit" && reason.match(/^stopped at limits\.(time|cost|tokens|tasks|depth)\b/)?.[1];
   const [unit, scale] = units[limit] ?? [];
   const doubled = limit && String((2 * limits[limit]) / scale);
@@ -49,15 +52,21 @@ function retryRun({ id, state, reason, failed }, limits) {
     await post(`runs/${id}/retry`, limit ? { limits: { [limit]: limit === "cost" ? to : Math.round(to) } } : {}, key);
     return "The run has been reopened.";
   };
-  return action("Retry", id, { confirm: "Retry the run", send },
-    h("p", state === "limit" ? "The tasks that the limit stopped" : `The ${plural(failed, "task")} that failed`, " will be worked again. So will the gathers above, whose outputs are retracted."),
-    limit && field(`Raise limits.${limit} to${unit && `, in ${unit}`}`, h("input", { name: "limit", type: "number", step: "any", min: 0, required: true, value: doubled })));
+  const ended = [...tasks.values()].filter((task) => state === "limit" || task.state === "failed");
+  const occasion = ended.reduce((latest, task) => Math.max(latest, Date.parse(task.finished) || 0), 0);
+  return action("Retry", id, { confirm: "Retry the run", send, occasion },
+    h("p", state === "limit" ? "The tasks that the limit stopped" : `The ${plural(failed, "task")} that failed`,
+      " will be worked again. So will the gathers above, whose outputs are retracted."),
+    limit && field(`Raise limits.${limit} to${unit && `, in ${unit}`}`,
+      h("input", { name: "limit", type: "number", step: "any", min: 0, required: true, value: doubled })));
 }
 
-export const retryTask = ({ run }, { id, state }) =>
-  may("admin") && state === "failed" && !isClosed(run) && run.state !== "limit" &&
-  action("Retry", id, { confirm: "Retry the task", send: ({ key }) => post(`tasks/${id}/retry`, {}, key).then(() => "The task has been reopened.") },
+export function retryTask({ run }, { id, state, finished }) {
+  if (!may("admin") || state !== "failed" || isClosed(run) || run.state === "limit") return null;
+  const send = ({ key }) => post(`tasks/${id}/retry`, {}, key).then(() => "The task has been reopened.");
+  return action("Retry", id, { confirm: "Retry the task", send, occasion: finished },
     h("p", "This task will be worked again. So will the gathers above it, whose outputs are retracted."));
+}
 
 function rerun({ id }) {
   const send = async ({ key }) => {
@@ -66,5 +75,6 @@ function rerun({ id }) {
     if (location.hash === from) location.hash = href(["runs", next]);
   };
   return action("Rerun", id, { confirm: "Rerun the goal", send },
-    h("p", "This works the goal again on what the boards hold now, and pays only for the calls that differ. It reads no files: for those, use ", h("code", `coordinator rerun ${id}`), "."));
+    h("p", "This works the goal again on what the boards hold now, and pays only for the calls that differ. ",
+      "It reads no files: for those, use ", h("code", `coordinator rerun ${id}`), "."));
 }

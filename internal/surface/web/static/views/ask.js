@@ -1,12 +1,13 @@
 // The things that wait for a person, each with its form. An ask that has been answered keeps its place and says what
 // happened, so that nothing slides under the pointer and no draft leaves the screen.
 
-import { get, getRun, ifOpen, may, post, token, withItem } from "../api.js";
+import { get, getRun, ifOpen, may, post, removals, token, withItem } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { allDrafts, draftOf, typedIn } from "../drafts.js";
 import { dataFields, labelOf } from "../fields.js";
 import { json, notOpen, number, place } from "../format.js";
 import { discardButton, field, form, status, textBox, wasSent } from "../forms.js";
+import { guardNote } from "../guard.js";
 import { card, facts, idLink, pageSize, runLink, runState, state, time } from "../parts.js";
 import { href } from "../route.js";
 import { finishAdvice, howToFinish } from "./actions.js";
@@ -18,24 +19,25 @@ const mostAnswered = 30;
 const nameOf = (ask) => `ask ${ask.id} ${ask.tool ? ask.since : ask.token} ${ask.entry.time}`;
 
 let visit = null;
-let listed = new Map(); // what this visit has shown, in order, by name: {ask, inputs}
+let listed = new Map(); // what this visit has shown, in order, by name: {ask, wanted, inputs}
 
 /**
  * askList draws the asks that this visit has shown, and then as many of the offered ones as there is room for. Before them
  * come the drafts for asks that have gone, if the page is concerned with them.
  */
 export async function askList(route, { all, offered, concerns, room }) {
-  if (visit !== `${route.visit} ${token.name}`) [visit, listed] = [`${route.visit} ${token.name}`, new Map()];
+  const now = `${route.visit} ${removals} ${token.name}`; // What has been erased must not stay.
+  if (visit !== now) [visit, listed] = [now, new Map()];
   const open = new Map(all.map((ask) => [nameOf(ask), ask]));
   const isOpen = (name) => open.has(name) && !wasSent(name);
   for (const [name, item] of listed) item.ask = open.get(name) ?? item.ask;
   for (const ask of offered) {
-    if (!listed.has(nameOf(ask)) && [...listed.keys()].filter(isOpen).length < room) listed.set(nameOf(ask), { ask, inputs: [] });
+    if (!listed.has(nameOf(ask)) && [...listed.keys()].filter(isOpen).length < room) listed.set(nameOf(ask), { ask, wanted: pageSize });
   }
   const answered = [...listed.keys()].filter((name) => !open.has(name) && !draftOf(name));
   answered.slice(0, -mostAnswered).forEach((name) => listed.delete(name));
 
-  const left = [...allDrafts()].filter(([name, { about }]) => about && !open.has(name) && !listed.has(name) && concerns(about));
+  const left = [...allDrafts()].filter(([name, { about }]) => name.startsWith("ask ") && !open.has(name) && !listed.has(name) && concerns(about));
   return Promise.all([...left.map(leftDraft), ...[...listed].map(([name, item]) => askForm(name, item, isOpen(name)))]);
 }
 
@@ -85,10 +87,8 @@ async function askForm(name, item, isOpen) {
   const about = { id: ask.id, token: ask.token, role: ask.role, run: ask.run, board: ask.board, scope: ask.entry.scope };
   const [inputs, ending] = await Promise.all([inputsOf(item, isOpen), !isOpen && endOf(name, ask)]);
 
-  return form(name, { title: `Your reply to ${ask.id}`, about, send, once: true, attributes: { class: isOpen ? "ask" : "ask answered", "aria-label": `Reply to ${ask.id}` } }, card(
-    [h("span.state", { class: !isOpen ? "cancelled" : ask.reason === "escalation" ? "escalated" : "waiting" }, `${ask.role} ${isOpen ? titles[ask.may_have_run ? "unknown" : ask.reason] : "no longer waits"}`),
-      h("a.id", { href: href(["inbox", ask.id]), "data-item": true }, ask.id), ask.item && h("b.place.whole", ask.item),
-      h("span.push", runLink(ask.run)), h("span.dim", time(ask.since))],
+  const attributes = { class: isOpen ? "ask" : "ask answered", "aria-label": `Reply to ${ask.id}` };
+  return form(name, { title: `Your reply to ${ask.id}`, about, send, once: true, attributes }, card(headOf(ask, isOpen),
     h("div.stack",
       !ask.tool && h("p.text.large", ask.text),
       h("div.source.stack", { "data-key": "inputs" }, input(ask.entry), inputs),
@@ -101,8 +101,16 @@ async function askForm(name, item, isOpen) {
         data && [!ask.writes && h("p.dim", "To answer in its place, also give its data:"), data.nodes]),
       isOpen ? h("div.row.buttons", { ...(!ask.tool && subject), "data-key": "buttons" }, buttons,
         ask.deadline && h("span.dim", `Without a reply it ${ask.tool ? "is refused" : "escalates"} at ${new Date(ask.deadline).toLocaleString()}.`)) : ending.row,
-      isOpen && h("p.note.waiting", { role: "alert", "data-managed": true, "data-key": "guard" }),
-      status(), ending?.advice)));
+      isOpen && guardNote(), status(), ending?.advice)));
+}
+
+function headOf(ask, isOpen) {
+  const tone = !isOpen ? "cancelled" : ask.reason === "escalation" ? "escalated" : "waiting";
+  return [
+    h("span.state", { class: tone }, `${ask.role} ${isOpen ? titles[ask.may_have_run ? "unknown" : ask.reason] : "no longer waits"}`),
+    h("a.id", { href: href(["inbox", ask.id]), "data-item": true }, ask.id), ask.item && h("b.place.whole", ask.item),
+    h("span.push", runLink(ask.run)), h("span.dim", time(ask.since)),
+  ];
 }
 
 const callOf = (ask) => [
@@ -131,29 +139,35 @@ async function endOf(name, ask) {
 
 const input = (entry) =>
   h("div.stack.tight", { "data-key": entry.id },
-    h("p.dim", `${entry.kind} `, idLink(entry.id), [entry.item || place(entry), entry.title, entry.author && `by ${entry.author}`].filter(Boolean).map((text) => ` · ${text}`),
+    h("p.dim", `${entry.kind} `, idLink(entry.id),
+      [entry.item || place(entry), entry.title, entry.author && `by ${entry.author}`].filter(Boolean).map((text) => ` · ${text}`),
       entry.retracted && [" ", state("retracted")]),
     (entry.text || entry.data === undefined) && h("p.text", entry.text || notOpen),
     entry.data !== undefined && h("pre", json(entry.data)));
 
-/** inputsOf reads a page of inputs, and another whenever the reader asks. They are kept, since an answered ask has none. */
+/** inputsOf shows as many inputs as the reader has asked for. They are kept with the item, since an answered ask has none. */
 async function inputsOf(item, isOpen) {
-  const { ask, inputs: pages } = item;
-  if (!ask.inputs) return null;
-  const page = async (cursor) => {
-    const { items, next } = await get(`inbox/${ask.id}/inputs`, { cursor, limit: pageSize });
-    return { items: await Promise.all(items.map(withItem)), next };
-  };
-  if (isOpen && (!pages.length || item.wantsMore)) {
-    const at = pages.length;
-    pages[at] = await page(pages.at(-1)?.next).catch((error) => (error.code === "conflict" ? { items: [] } : Promise.reject(error))); // It has just been answered.
-    item.wantsMore = false;
+  const { ask, wanted } = item;
+  const ids = ask.inputs?.slice(0, wanted) ?? [];
+  if (isOpen && ids.join() !== item.inputs?.map((entry) => entry.id).join()) {
+    // After a conflict the ask or its inputs have just changed, so the page is about to be drawn again.
+    item.inputs = await readInputs(ask, ids.length).catch((error) => (error.code === "conflict" ? item.inputs : Promise.reject(error)));
   }
-  const read = pages.flatMap(({ items }) => items);
-  const onclick = () => ((item.wantsMore = true), redraw());
+  const { inputs = [] } = item;
+  const onclick = () => ((item.wanted = inputs.length + pageSize), redraw());
   return [
-    read.filter((entry) => entry.id !== ask.entry.id).map(input),
-    isOpen && pages.at(-1)?.next && h("p.row", { "data-key": "more" },
-      h("b", `These are ${number(read.length)} of its ${number(ask.inputs.length)} inputs.`), h("button", { type: "button", onclick }, "Show more")),
+    inputs.filter((entry) => entry.id !== ask.entry.id).map(input),
+    inputs.length < ask.inputs?.length && h("p.row", { "data-key": "more" },
+      h("b", `These are ${number(inputs.length)} of its ${number(ask.inputs.length)} inputs.`), isOpen && h("button", { type: "button", onclick }, "Show more")),
   ];
+}
+
+async function readInputs({ id }, count) {
+  const inputs = [];
+  for (let next = ""; inputs.length < count && next !== undefined; ) {
+    const page = await get(`inbox/${id}/inputs`, { cursor: next, limit: pageSize });
+    inputs.push(...page.items);
+    next = page.next;
+  }
+  return Promise.all(inputs.slice(0, count).map(withItem));
 }

@@ -20,9 +20,11 @@ export async function callPage(route) {
   return [
     heading([boardLink(receipt.board), runLink(receipt.run), receipt.task && h("a", { href: itemHref(receipt.task) }, `${receipt.role} ${receipt.task}`)],
       `call ${receipt.id}${item ? `: ${place(item)}` : ""}`, state(receipt.state), `purpose ${receipt.purpose}`, `model ${receipt.model}`, took(receipt),
-      usage.cost && `cost ${cost(usage.cost)}`, h("span.boards", "read ", boards.map((name, i) => [i > 0 && ", ", boardLink(name)]), !receipt.pruned && ` at seq ${receipt.seq}`), time(receipt.started)),
+      usage.cost && `cost ${cost(usage.cost)}`,
+      h("span.boards", "read ", boards.map((name, i) => [i > 0 && ", ", boardLink(name)]), !receipt.pruned && ` at seq ${receipt.seq}`), time(receipt.started)),
     receipt.reuses && h("p.note.ready", "Reuses call ", idLink(receipt.reuses), `: nothing was sent or charged, which saved ${plural(tokens(receipt.saved), "token")}.`),
-    usage.unreported_tokens && h("p.note", `The server reported ${plural(tokens(usage) - usage.unreported_tokens, "token")}, which cannot be right, so the call is charged the ${number(tokens(usage))} that it reserved.`),
+    usage.unreported_tokens && h("p.note", `The server reported ${plural(tokens(usage) - usage.unreported_tokens, "token")}, which cannot be right, `,
+      `so the call is charged the ${number(tokens(usage))} that it reserved.`),
     [receipt.reason, ...(receipt.notes ?? [])].map((note) => note && h("p.note", note)),
     await (receipt.pruned ? remains : wholeReceipt)(route, receipt),
   ];
@@ -32,7 +34,8 @@ export async function callPage(route) {
 async function remains(route, receipt) {
   const [ids, pager] = paged(route, receipt.ids ?? []);
   return [
-    card("", empty(`Its receipt has been ${removal(receipt)}`, `The prompt, the reply and what was left out are no longer stored. It was charged ${plural(tokens(receipt.usage), "token")}.`)),
+    card("", empty(`Its receipt has been ${removal(receipt)}`,
+      `The prompt, the reply and what was left out are no longer stored. It was charged ${plural(tokens(receipt.usage), "token")}.`)),
     ids.length > 0 && card("Sources that it was shown", entryTable(await Promise.all(ids.map(getEntryOrStub))), pager),
   ];
 }
@@ -40,8 +43,10 @@ async function remains(route, receipt) {
 async function wholeReceipt(route, receipt) {
   const { layer } = route.query;
   const { usage } = receipt;
-  const counts = `${number(receipt.tokens)} prompt tokens by our count` + (usage.prompt_tokens && !usage.unreported_tokens ? `, ${number(usage.prompt_tokens)} charged` : "") +
-    (usage.cached_tokens ? `, ${number(usage.cached_tokens)} from the cache` : "") + (usage.cache_write_tokens ? `, ${number(usage.cache_write_tokens)} written to the cache` : "");
+  const counts = `${number(receipt.tokens)} prompt tokens by our count` +
+    (usage.prompt_tokens && !usage.unreported_tokens ? `, ${number(usage.prompt_tokens)} charged` : "") +
+    (usage.cached_tokens ? `, ${number(usage.cached_tokens)} from the cache` : "") +
+    (usage.cache_write_tokens ? `, ${number(usage.cache_write_tokens)} written to the cache` : "");
   const [kept, leftOut] = await Promise.all([placements(route, receipt.included, "kept"), placements(route, receipt.omitted, "omitted")]);
   return [
     card([`Budget of ${number(receipt.budget)} tokens`, h("span.dim", fates(receipt)), h("span.push.dim", counts)],
@@ -139,7 +144,8 @@ export const callTable = (calls) =>
     ["Purpose", (call) => call.purpose],
     ["Reuses", (call) => idLink(call.reuses)],
     ["Reason", (call) => call.reason && h("span.line.short", { title: call.reason }, call.reason), "dim"],
-    ["Of its budget", (call) => bar([[call.usage.prompt_tokens + (call.usage.unreported_tokens ?? 0)], [call.usage.completion_tokens - (call.usage.reasoning_tokens ?? 0), "faint"]], call.budget), "wide"],
+    ["Of its budget", ({ usage, budget }) =>
+      bar([[tokens(usage) - usage.completion_tokens], [usage.completion_tokens - (usage.reasoning_tokens ?? 0), "faint"]], budget), "wide"],
     ["Tokens", (call) => [number(tokens(call.usage) - (call.usage.reasoning_tokens ?? 0)), h("span.dim", ` of ${number(call.budget)}`)], "figure"],
     ["Cost", (call) => cost(call.usage.cost), "figure"],
     ["Took", took, "figure"],

@@ -29,7 +29,8 @@ export async function compare(route, { run }) {
   };
   const chooser = h("form.row", { onsubmit }, h("span.dim", "Compare with"),
     related.map((id) => h("a.filter", { href: amend(route, { with: id, page: "" }), "aria-current": id === chosen && "true", "data-key": id }, `run ${id}`)),
-    h("input", { name: "with", value: related.includes(chosen) ? null : chosen, size: 14, placeholder: "Any run, as e7", "aria-label": "Another run", required: true, pattern: "e[0-9]+" }),
+    h("input", { name: "with", value: related.includes(chosen) ? null : chosen, size: 14,
+      placeholder: "Any run, as e7", "aria-label": "Another run", required: true, pattern: "e[0-9]+" }),
     h("button", "Compare"));
   const other = chosen && (await ifOpen(getRun(chosen)));
   if (!other) return [chooser, card("", chosen ? empty(`There is no run ${chosen}`) : empty("This goal has not been rerun", "Give the id of another run of it."))];

@@ -13,7 +13,9 @@ import { cited } from "./cited.js";
 
 const mostEntries = 100;
 const recentRuns = 200;
-const unspoken = ["passage", "episode", "digest", "verdict"];
+
+/** isBackground reports whether an entry is a document, or a summary or check that Chilpan made for its own use. */
+const isBackground = ({ kind, system, task }) => (system ? ["episode", "digest", "verdict"].includes(kind) : kind === "passage" && !task);
 
 export async function conversation(route, board) {
   const scope = route.query.scope || token.scope;
@@ -25,7 +27,7 @@ export async function conversation(route, board) {
   const runsById = new Map(runs.items.map((run) => [run.id, run]));
   const concerns = (ask) => runsById.has(ask.run) || (ask.board === board.id && (ask.scope ?? ask.entry?.scope) === scope);
   const offered = all.filter(concerns);
-  const turns = Map.groupBy(entries.items.filter((entry) => !unspoken.includes(entry.kind)).reverse(), (entry) => entry.run ?? entry.id);
+  const turns = Map.groupBy(entries.items.filter((entry) => !isBackground(entry)).reverse(), (entry) => entry.run ?? entry.id);
   const [said, asks] = await Promise.all([
     Promise.all([...turns].sort(([a], [b]) => a.slice(1) - b.slice(1)).map(([id, own]) => turn(route, id, own, runsById.get(id)))),
     askList(route, { all, offered, concerns, room: 10 }),
@@ -51,7 +53,8 @@ async function message(route, entry, run, resultKind) {
   const whole = isResult ? ((await ifOpen(getEntry(entry.id))) ?? entry) : entry; // It says whether it is stale.
   const head = [h("b", entry.author), h("span.tag", entry.kind), idLink(entry.id), whole.stale && state("stale"), h("span.push", time(entry.time))];
   if (entry.task && resultKind && entry.kind !== resultKind) {
-    return h("details.step", { "data-key": entry.id }, h("summary.line", `${entry.author} wrote ${entry.kind}: ${gist(entry)}`), h("p.text", content(entry), " ", idLink(entry.id)));
+    return h("details.step", { "data-key": entry.id },
+      h("summary.line", `${entry.author} wrote ${entry.kind}: ${gist(entry)}`), h("p.text", content(entry), " ", idLink(entry.id)));
   }
   return h("div.message.stack.tight", { class: entry.task ? "answer" : "posted", "data-key": entry.id },
     h("p.row.dim", head), isResult ? await cited(route, whole) : h("p.text.large", content(entry), whole.clipped && " …"));
@@ -69,7 +72,8 @@ function step(entry) {
     tool_result: [tags.includes("reported") ? `${author} gave the outcome` : "The result", content(entry)],
     decision: [author === "coordinator" ? `The call of ${title} was not made` : `${author} ${data?.approved ? "approved" : "refused"} the call of ${title}`, text],
   }[kind] ?? [`${kind} from ${author}`, content(entry)];
-  return h("div.step.stack.tight", { class: kind, "data-key": entry.id }, h("p", h("b", label), " ", idLink(entry.id), kind.startsWith("tool_") && flags), body && h("pre", body));
+  return h("div.step.stack.tight", { class: kind, "data-key": entry.id },
+    h("p", h("b", label), " ", idLink(entry.id), kind.startsWith("tool_") && flags), body && h("pre", body));
 }
 
 /** startingKinds are those that wake a role of the team, and that neither a role nor a timer writes. */
@@ -91,7 +95,8 @@ function postBox(board, scope, rules) {
     event.target.form.requestSubmit();
   };
   return form(`post ${board.id} ${scope}`, { title: `Your message in ${scope}`, send, attributes: { class: "stack tight post" } },
-    !rules && h("p.note", "No team is attached to this board, so a message starts no run. Attach one with ", h("code", `coordinator attach --board ${board.id} --team FILE`), "."),
+    !rules && h("p.note", "No team is attached to this board, so a message starts no run. Attach one with ",
+      h("code", `coordinator attach --board ${board.id} --team FILE`), "."),
     h("div.row",
       textBox({ name: "text", class: "grow", required: true, onkeydown, placeholder: `Write as ${token.name || "user"}`, "aria-label": "Message" }),
       kinds.length > 1 && h("select", { name: "kind", "aria-label": "Kind" }, kinds.map((kind) => h("option", kind))),
@@ -113,7 +118,8 @@ async function scopeList(board) {
   };
   return [
     h("form.row", { onsubmit },
-      h("input", { type: "search", name: "scope", required: true, placeholder: "A scope, old or new, such as a customer's name", "aria-label": "Scope" }), h("button", "Open")),
+      h("input", { type: "search", name: "scope", required: true, placeholder: "A scope, old or new, such as a customer's name", "aria-label": "Scope" }),
+      h("button", "Open")),
     card(next ? `The scopes of the last ${plural(recentRuns, "run")}` : "", scopes.length ? table(scopes, [
       ["Scope", ({ id }) => itemLink(conversationHref(board.id, id), h("span.line.short", id))],
       ["State", ({ run }) => runState(run)],

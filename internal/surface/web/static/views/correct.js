@@ -1,10 +1,13 @@
 // The form with which a person corrects a role's output.
 
 import { get, getRules, getRun, ifOpen, may, post } from "../api.js";
+import { sideBySide } from "../diff.js";
 import { h } from "../dom.js";
 import { draftOf } from "../drafts.js";
 import { dataFields } from "../fields.js";
+import { content } from "../format.js";
 import { discardButton, field, form, status, textBox } from "../forms.js";
+import { guardNote } from "../guard.js";
 import { itemHref } from "../route.js";
 import { isClosed } from "./actions.js";
 
@@ -20,15 +23,25 @@ export async function correctionForm(entry) {
   const [task, rules] = await Promise.all([get(`tasks/${entry.task}`), getRules(run.rules)]);
   const role = rules.roles.find((role) => role.name === task.role);
   const { schema } = role.person ?? role.external ?? role.output ?? {};
-  const data = (schema || entry.data !== undefined) && dataFields(name, schema, entry.data);
-  const send = async ({ fields, key }) => {
-    if (fields.text?.trim() === "") throw new Error("a correction cannot empty the text");
-    const { id } = await post(`entries/${entry.id}/correct`, { text: fields.text, data: data ? data.read(fields) : undefined }, key);
+  // A draft goes on from the version that it began with, since its fields stand for places in that one's data.
+  const base = draftOf(name)?.about ?? { id: entry.id, text: entry.text, data: entry.data };
+  const isOvertaken = base.id !== entry.id && draftOf(name).state !== "sending";
+  const data = (schema || base.data !== undefined) && dataFields(name, schema, base.data);
+  const send = async ({ fields: { text = base.text, ...fields }, key }) => {
+    if (entry.text && !text.trim()) throw new Error("a correction cannot empty the text");
+    const correction = { text: text === entry.text ? undefined : text, data: data ? data.read(fields) : undefined };
+    const { id } = await post(`entries/${entry.id}/correct`, correction, key);
     if (location.hash === itemHref(entry.id)) location.hash = itemHref(id);
     return `Saved as ${id}.`;
   };
-  return form(name, { title: `Your correction of ${entry.id}`, send, attributes: { class: "stack correction", "aria-label": `Correct ${entry.id}` } },
-    field(h("b", "text"), textBox({ name: "text" }, entry.text)), data?.nodes,
-    h("div.row", h("button.primary", "Save the correction"), discardButton(name, "Undo my changes"), h("span.dim", "What rests on it is retracted, and worked again.")),
-    status());
+  const attributes = { class: "stack correction", "aria-label": `Correct ${entry.id}` };
+  return form(name, { title: `Your correction of ${entry.id}`, about: base, send, attributes },
+    h("div.stack", { "data-key": base.id }, field(h("b", "text"), textBox({ name: "text" }, base.text)), data?.nodes),
+    isOvertaken && h("div.note.stack.tight", { "data-subject": entry.id, "data-key": "overtaken" },
+      h("p", `${entry.author} has corrected this since you began. Saving puts the form above in the place of their version.`),
+      sideBySide(["What you began with", content(base)], ["Their version", content(entry)])),
+    h("div.row.buttons", { "data-key": "buttons" },
+      h("button.primary", isOvertaken ? "Save over theirs" : "Save the correction"), discardButton(name, "Undo my changes"),
+      h("span.dim", "What rests on it is retracted, and worked again.")),
+    isOvertaken && guardNote(), status());
 }

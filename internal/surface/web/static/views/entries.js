@@ -24,7 +24,8 @@ export async function entryList(route, board) {
 const hit = (entry) =>
   h("li.stack.tight", { "data-key": entry.id },
     h("p.row", itemLink(itemHref(entry.id), h("b.place.whole", place(entry) || entry.item || `${entry.kind} ${entry.id}`)), entry.title && h("span.title", entry.title),
-      h("span.row.push.dim", entry.scope && !entry.item && h("span.line.short", entry.scope), h("span.tag", entry.kind), h("span.id", entry.id), h("span", { title: entry.signal }, entry.score.toFixed(2)))),
+      h("span.row.push.dim", entry.scope && !entry.item && h("span.line.short", entry.scope),
+        h("span.tag", entry.kind), h("span.id", entry.id), h("span", { title: entry.signal }, entry.score.toFixed(2)))),
     h("p.match", entry.match.map((text, i) => (i % 2 ? h("mark", text) : text))));
 
 function searchForm(route) {

@@ -28,11 +28,13 @@ export async function rowPanel(route, ids) {
       h("p.row", h("a.place.whole", { href: itemHref(own.id) }, place(own) || `${own.kind} ${own.id}`), standing(own), h("span.dim", own.title)), passage(own));
   return h("div.stack.panel", { "data-key": "row" },
     h("div.columns",
-      card([place(item ?? {}) || entry.kind, h("span", { "data-reveal": true }, idLink(entry.id)), standing(entry), entry.corrects && h("span.dim", `corrected by ${entry.author}`),
+      card([place(item ?? {}) || entry.kind, h("span", { "data-reveal": true }, idLink(entry.id)),
+        standing(entry), entry.corrects && h("span.dim", `corrected by ${entry.author}`),
         h("span.push"), step("Previous", ids[at - 1]), step("Next", ids[at + 1]), close],
         h("div.stack", correction ?? h("pre", content(entry)))),
       card(sources.length || !item ? "What it cites" : "Its item, since it cites nothing",
-        sources.length || item ? h("div.stack.passages", (sources.length ? sources : [item]).map(source), more && h("p.dim", "There are more under ", idLink(entry.id), ".")) : empty("Nothing"))),
+        h("div.stack.passages", sources.length ? sources.map(source) : item ? source(item) : h("p.dim", "Nothing."),
+          more && h("p.dim", "There are more under ", idLink(entry.id), ".")))),
     staleCard(route, entry.stale));
 }
 

@@ -1,14 +1,13 @@
 // A run's outputs of one kind as a table, to sort, filter, query and download.
 
-import { getEntry, getSheet, ifOpen, query } from "../api.js";
+import { getEntry, getSheet, ifOpen } from "../api.js";
 import { h } from "../dom.js";
-import { number, parseExactly, plural } from "../format.js";
+import { number, plural, typeOf } from "../format.js";
 import { form, status, textBox } from "../forms.js";
 import { card, empty, itemLink, paged, state } from "../parts.js";
 import { amend, href } from "../route.js";
+import { arrange, readTable, textOf } from "../table.js";
 import { rowPanel } from "./row.js";
-
-const collator = new Intl.Collator(undefined, { numeric: true });
 
 /** rowKinds are the kinds that make a table: what roles wrote for a batch's items, or with data. */
 export function rowKinds({ entries }) {
@@ -20,13 +19,14 @@ export async function rows(route, live) {
   const kinds = rowKinds(live);
   const { kind = kinds[0], sql } = route.query;
   if (!kind) return card("", empty("This run has no rows", "They are what roles write for the items of a batch, or with data."));
-  const all = await read(live, kind, sql).catch((error) => (error.code === "invalid" ? { problem: error.message } : Promise.reject(error)));
+  const all = await readTable(live, kind, sql).catch((error) => (error.code === "invalid" ? { problem: error.message } : Promise.reject(error)));
   const shown = all.rows && arrange(all, route.query);
   const ids = shown?.map((row) => row.id).filter(Boolean) ?? [];
   return [
     route.query.row && (await rowPanel(route, ids)),
     h("div.row", { "data-key": "tools" },
-      !sql && kinds.length > 1 && kinds.map((own) => h("a.filter", { href: href(["runs", live.run.id, "rows"], { kind: own }), "aria-current": own === kind && "true" }, own)),
+      !sql && kinds.length > 1 && kinds.map((own) =>
+        h("a.filter", { href: href(["runs", live.run.id, "rows"], { kind: own }), "aria-current": own === kind && "true" }, own)),
       filterForm(route, all.columns ?? []), shown && downloadForm(`${live.run.id}-${sql ? "query" : kind}`, all.columns, shown)),
     queryForm(route, kind),
     unfinished(live, kind),
@@ -35,57 +35,11 @@ export async function rows(route, live) {
   ];
 }
 
-let last = {}; // the last table that was read
-
-/** read gives {columns, rows, notes}, where a row is {id, cells}. Without SQL, the cells are the data exactly as it is stored. */
-function read({ run, version, entries }, kind, sql) {
-  if (last.version === version && last.kind === kind && last.sql === sql) return last.table;
-  const table = sql ? query(run.id, sql).then(withIds) : hasCurrent(entries, kind) ? query(run.id, `select id, source, text, data from "${kind}"`).then(spread) : Promise.resolve({ columns: [], rows: [] });
-  last = { version, kind, sql, table };
-  table.catch((error) => error.code !== "invalid" && (last = {}));
-  return table;
-}
-
-const hasCurrent = (entries, kind) => [...entries.values()].some((entry) => entry.kind === kind && !entry.ended);
-
-function withIds({ columns, rows, notes }) {
-  const at = columns.indexOf("id");
-  return { columns, notes, rows: rows.map((cells) => ({ cells, id: /^e\d+$/.test(cells[at]) ? cells[at] : null })) };
-}
-
-/** spread gives each field of the data a column, named as `export` names it. */
-function spread({ rows }) {
-  const fixed = ["id", "source", "text"];
-  const fieldsOf = (data) => new Map(data?.constructor === Object ? Object.entries(data).map(([name, value]) => [[...fixed, "kind", "data"].includes(name) ? `data.${name}` : name, value]) : data === null ? [] : [["data", data]]);
-  const fields = rows.map(([, , , data]) => fieldsOf(typeof data === "string" ? parseExactly(data) : data));
-  const names = [...new Set(fields.flatMap((own) => [...own.keys()]))];
-  return {
-    columns: ["id", "source", ...names, "text"],
-    rows: rows.map(([id, source, text], i) => ({ id, cells: [id, source, ...names.map((name) => fields[i].get(name) ?? null), text] })),
-  };
-}
-
-const isNumber = (cell) => typeof cell === "number" || JSON.isRawJSON(cell);
-const textOf = (cell) => (cell === null ? "" : typeof cell === "string" ? cell : JSON.stringify(cell));
-
-/** arrange filters and sorts. Numbers come before text, and blanks last either way. */
-function arrange({ columns, rows }, { filter, column, sort, order }) {
-  const fold = (text) => text.normalize().toLowerCase();
-  const within = columns.indexOf(column);
-  const matches = ({ cells }) => (within < 0 ? cells : [cells[within]]).some((cell) => fold(textOf(cell)).includes(fold(filter)));
-  const kept = filter ? rows.filter(matches) : rows;
-  const at = columns.indexOf(sort);
-  if (at < 0) return kept;
-  const rank = (cell) => (cell === null ? 2 : isNumber(cell) ? 0 : 1);
-  const ascending = (a, b) => (isNumber(a) && textOf(a) - textOf(b)) || collator.compare(textOf(a), textOf(b));
-  return kept.toSorted(({ cells: a }, { cells: b }) => rank(a[at]) - rank(b[at]) || (order === "desc" ? -1 : 1) * ascending(a[at], b[at]));
-}
-
 async function grid(route, { run, entries }, { columns, rows }, shown) {
   const { sort, order, filter } = route.query;
   const [page, pager] = paged(route, shown);
   const isStale = await Promise.all(page.map(async ({ id }) => run.stale && id && (await ifOpen(getEntry(id)))?.stale));
-  const figures = columns.map((_, i) => page.some(({ cells }) => isNumber(cells[i])));
+  const figures = columns.map((_, i) => page.some(({ cells }) => typeOf(cells[i]) === "number"));
   const head = (name, i) => {
     const direction = name === sort && (order === "desc" ? "descending" : "ascending");
     return h("th", { scope: "col", class: figures[i] && "figure", "aria-sort": direction },
@@ -101,7 +55,8 @@ async function grid(route, { run, entries }, { columns, rows }, shown) {
     }));
   return card([filter ? `${number(shown.length)} of ${plural(rows.length, "row")}` : plural(rows.length, "row"),
     filter && h("a", { href: amend(route, { filter: "", column: "", page: "" }) }, "Remove the filter")],
-    shown.length ? h("div.scroll", h("table.rows", h("thead", h("tr", columns.map(head))), h("tbody", page.map(line)))) : empty(rows.length ? "No row matches" : "No rows"), pager);
+    !shown.length && empty(rows.length ? "No row matches" : "No rows"),
+    shown.length > 0 && h("div.scroll", h("table.rows", h("thead", h("tr", columns.map(head))), h("tbody", page.map(line)))), pager);
 }
 
 /** unfinished says that the table lacks the rows of tasks that have not written theirs. */
@@ -120,7 +75,8 @@ function filterForm(route, columns) {
   };
   return h("form.row.grow", { role: "search", onsubmit },
     h("input", { type: "search", name: "filter", value: filter, placeholder: "Rows that contain…", "aria-label": "Filter the rows" }),
-    h("select", { name: "column", "aria-label": "Column" }, h("option", { value: "" }, "In any column"), columns.map((name) => h("option", { value: name, selected: name === column }, name))),
+    h("select", { name: "column", "aria-label": "Column" }, h("option", { value: "" }, "In any column"),
+      columns.map((name) => h("option", { value: name, selected: name === column }, name))),
     h("button", "Filter"));
 }
 

@@ -1,6 +1,6 @@
 // A run: its heading, and a tab for each way to look at it.
 
-import { get, getEntry, ifOpen } from "../api.js";
+import { getEntry, ifOpen } from "../api.js";
 import { h } from "../dom.js";
 import { clip, cost, duration, gist, milliseconds, plural, tokens } from "../format.js";
 import { inbox, liveRun } from "../live.js";
@@ -14,7 +14,7 @@ import { entryTable } from "./entries.js";
 import { graph } from "./graph.js";
 import { rowKinds, rows } from "./rows.js";
 import { spend } from "./spend.js";
-import { staleCard } from "./stale.js";
+import { staleCard, staleOf } from "./stale.js";
 import { taskCard, taskTable } from "./task.js";
 import { timeline } from "./timeline.js";
 
@@ -37,8 +37,7 @@ const views = [
 
 export async function runPage(route) {
   const live = await liveRun(route.id);
-  // Each output of a team that names no result counts as one.
-  if (!live.rules.result && !live.run.open) live.run = { ...live.run, stale: await staleOutputs(live.run) };
+  live.run = { ...live.run, stale: await staleOf(live.run) };
   const { run } = live;
   const [, current, view] = views.find(([, tab]) => tab === route.tab) ?? views[0];
   const offered = views.filter(([, tab]) => tab !== "rows" || tab === current || rowKinds(live).length > 0);
@@ -57,14 +56,10 @@ export async function runPage(route) {
       needsPerson && h("a.push", { href: href(["inbox"], { run: run.id }) }, "Answer in the inbox")),
     howToFinish(run),
     run.dropped && h("p.note", { "data-key": "dropped" }, "A correction or a retry retracted what people had written: ", run.dropped.map((id) => [idLink(id), " "])),
-    h("div.toolbar", { "data-key": "toolbar" }, tabs(offered.map(([label, tab]) => [label, href(["runs", run.id, tab]), tab === current, live[tab]?.size])), runActions(live)),
+    h("div.toolbar", { "data-key": "toolbar" },
+      tabs(offered.map(([label, tab]) => [label, href(["runs", run.id, tab]), tab === current, live[tab]?.size])), runActions(live)),
     h("div.stack", { "data-key": current }, await view(route, live)),
   ];
-}
-
-async function staleOutputs({ id }) {
-  const { items } = await get("stale", { run: id });
-  return items.length ? items : undefined;
 }
 
 async function overview(route, live) {

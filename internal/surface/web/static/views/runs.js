@@ -1,18 +1,19 @@
 // The list of runs, newest first.
 
-import { get, getEntry, ifOpen } from "../api.js";
+import { get } from "../api.js";
 import { h } from "../dom.js";
 import { cost, duration, milliseconds, number, tokens } from "../format.js";
 import { boardLink, card, cursorPager, empty, heading, itemLink, pageSize, runState, state, table, time } from "../parts.js";
 import { conversationHref, href } from "../route.js";
+import { staleOf } from "./stale.js";
 
 export const runsPage = async (route) => [heading([], "Runs"), await runList(route)];
 
 export async function runList(route, board) {
   const { items, next } = await get("runs", { board, order: "newest", limit: pageSize, cursor: route.query.cursor });
   if (!items.length) return card("", empty("No runs yet", "Start one, and it appears here.", 'coordinator run --docs docs "What is a lease?"'));
-  const isStale = async (run) => run.result && !run.open && !run.replaced_by && (await ifOpen(getEntry(run.result)))?.stale;
-  return card("", table(await Promise.all(items.map(async (run) => ({ ...run, stale: await isStale(run) }))), [
+  const runs = await Promise.all(items.map(async (run) => ({ ...run, stale: !run.replaced_by && (await staleOf(run)) })));
+  return card("", table(runs, [
     ["Run", (run) => h("span.id.dim", run.id)],
     ["State", (run) => [runState(run), run.stale && [" ", state("stale")], run.replaced_by && [" ", state("replaced")]]],
     ["Goal", (run) => itemLink(href(["runs", run.id]), run.goal || run.id), "wide"],

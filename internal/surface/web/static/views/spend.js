@@ -21,7 +21,8 @@ export function spend(route, live) {
   const depth = [...tasks.values()].reduce((deepest, task) => Math.max(deepest, task.depth), 0);
   const largest = [...calls.values()].sort((a, b) => tokens(b.usage) - tokens(a.usage)).slice(0, 5);
   return [
-    run.usage.unreported_tokens && h("p.note", `A server reported counts that cannot be right. Those calls are charged what they reserved, which adds ${plural(run.usage.unreported_tokens, "token")}.`),
+    run.usage.unreported_tokens && h("p.note", "A server reported counts that cannot be right. ",
+      `Those calls are charged what they reserved, which adds ${plural(run.usage.unreported_tokens, "token")}.`),
     h("div.meters",
       meter("Tokens", tokens(run.usage), limits.tokens, number, [...byRole((role) => role.prompt + role.reply + role.unreported), [tokens(run.reserved), "faint"]]),
       meter("Cost", run.usage.cost ?? 0, limits.cost, (n) => cost(n) || "none recorded", [...byRole((role) => role.cost), [run.reserved?.cost ?? 0, "faint"]]),

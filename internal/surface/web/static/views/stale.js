@@ -1,11 +1,17 @@
 // Results that rest on something which has changed since.
 
-import { get } from "../api.js";
+import { get, getEntry, getStale, ifOpen } from "../api.js";
 import { sideBySide } from "../diff.js";
 import { h } from "../dom.js";
 import { card, cursorPager, empty, idLink, paged, runLink, state } from "../parts.js";
 
 const size = 10;
+
+/** staleOf lists what a run's result rests on that has changed, if anything. Each output of a team that names no result counts as one. */
+export async function staleOf(run) {
+  const rows = run.result ? (await ifOpen(getEntry(run.result)))?.stale : run.state === "done" && (await ifOpen(getStale(run.id)));
+  return rows?.length ? rows : null;
+}
 
 function change(row, withResult) {
   const text = (title, body) => (row.title === row.new_title || !row.new ? body : `${title ?? ""}\n${body}`);

@@ -38,7 +38,8 @@ export async function taskCard(live, task, { title = task.role, reveal }) {
   const receipt = last && may("admin") && (await ifOpen(getReceipt(last.id)));
   const asks = (await inbox()).some((ask) => ask.id === task.id);
   const holders = task.state === "gathering" ? blockers(live, task) : [];
-  return card([title, itemName(task), state(task.state), task.dismissed && h("span.tag", "dismissed"), h("span.dim", took(task)), h("span.push", { "data-reveal": reveal }, idLink(task.id))],
+  return card([title, itemName(task), state(task.state), task.dismissed && h("span.tag", "dismissed"),
+    h("span.dim", took(task)), h("span.push", { "data-reveal": reveal }, idLink(task.id))],
     h("div.stack",
       task.reason && h("p.note", { class: task.state, "data-key": "reason" }, task.reason),
       facts({
