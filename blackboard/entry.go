@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // Kinds that Chilpan itself gives a meaning to.
@@ -91,7 +93,7 @@ func (e Entry) Content() string {
 	if len(e.Data) == 0 {
 		return e.Text
 	}
-	return strings.TrimSpace(e.Text + " " + string(e.Data))
+	return strings.TrimSpace(e.Text + " " + plainjson.Readable(e.Data))
 }
 
 // Validate reports the first field that a coordinator would refuse, short of

@@ -101,7 +101,7 @@ var api = map[wire.Op]handler{
 	wire.Spent:      handle(request.spent),
 	wire.Changes:    handle(request.changes),
 	wire.Seq:        handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Seq(), nil })),
-	wire.Removals:   handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Prunes(), nil })),
+	wire.Removals:   handle(reading(func(tx *store.Tx, _ none) (uint64, error) { return tx.Removals(), nil })),
 	wire.MaterialAt: handle(withTables(request.materialAt, specifiedContext)),
 	wire.Queues:     handle(request.queues),
 }

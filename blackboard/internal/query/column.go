@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // A column is a field of a table's entries, or holds their cells of one name.
@@ -21,6 +23,7 @@ type column struct {
 
 	numeric, fractions, booleans, nests bool
 	long                                bool // it has an integer that a float would round
+	rounded                             bool // it has a decimal that a float would round
 	doubtful                            bool // a cell may be one that a query must not use
 
 	used      bool
@@ -121,7 +124,7 @@ func (c *column) noteNumber(plain, unit string) {
 	c.units[unit] = true
 	switch n := numberOf(plain).(type) {
 	case float64:
-		c.fractions = true
+		c.fractions, c.rounded = true, c.rounded || plainjson.ExceedsFloat(plain)
 	case int64:
 		c.long = c.long || n > 1<<53 || n < -1<<53
 	default:
@@ -178,6 +181,8 @@ func (c *column) read(file string, x cell) reading {
 		return doubt("may mean %s or %s", n.point, n.comma)
 	case value == nil:
 		return doubt("is too large to be exact")
+	case c.onlyShown && plainjson.ExceedsFloat(plain):
+		return doubt("has too many digits to be exact")
 	default:
 		return reading{value: value}
 	}

@@ -117,6 +117,9 @@ func (db *database) create(t *table, sql string) error {
 			c.used = db.sql.mentions(c.name)
 		}
 	}
+	for _, c := range t.columns { // so that it is printed as it was typed
+		c.doubtful = c.doubtful || c.rounded && db.sql.onlyShows(c.name)
+	}
 	return errors.Join(db.SetAuthorizer(nil), db.Exec(t.definition(func(c *column) int {
 		db.doubtful, c.onlyShown = append(db.doubtful, c), db.sql.onlyShows(c.name)
 		return len(db.doubtful) - 1

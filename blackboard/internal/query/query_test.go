@@ -342,6 +342,10 @@ func TestStoredValuesKeepTheirDigits(t *testing.T) {
 		"select v, sum(v), v + 1, w, sum(w) from a", "[10000000000000.04,10000000000000.04,10000000000001.04,0.1000000000000003,0.1000000000000003]",
 		"select sum(x) from a", "refused: too large to be exact",
 	)
+	newBoard().post("a", `{"v":1.000000000000000001}`, `{"v":2.5}`).want(t,
+		"select v from a", `["1.000000000000000001"] [2.5]`,
+		"select sum(v) from a", "[3.5] column v has a decimal of more than 17 digits, which is rounded here; a plain list of columns prints it whole",
+	)
 }
 
 func TestASearchCannotOutlastTheLimit(t *testing.T) {

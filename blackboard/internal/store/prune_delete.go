@@ -141,7 +141,11 @@ func (tx *Tx) dropReceipt(id bb.CallID) {
 	sources, _ := protocol.Shown(r)
 	tx.compress(receipts, id, bb.Receipt{Pruned: true, IDs: sources})
 	tx.put(replies, idKey(id), nil)
+	tx.next("dropped_receipts")
 }
+
+// Removals grows with each erasure, and each prune that removes anything.
+func (tx *Tx) Removals() uint64 { return tx.Prunes() + tx.count("dropped_receipts") }
 
 func (tx *Tx) removeEntry(e bb.Entry, models []dbKey) {
 	tx.remove(entries, uint64(e.ID), entryKeys(e))

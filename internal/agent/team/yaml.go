@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 const (
@@ -215,6 +217,9 @@ func (f *yamlFile) merge(n *node, from *yaml.Node, taken map[string]bool) error 
 // scalarJSON returns a scalar as JSON. What JSON has no type for, such as a
 // date or infinity, is text.
 func scalarJSON(from *yaml.Node) string {
+	if from.ShortTag() == "!!float" && json.Valid([]byte(from.Value)) && plainjson.ExceedsFloat(from.Value) {
+		return from.Value
+	}
 	var value any
 	if tag := from.ShortTag(); (tag == "!!int" || tag == "!!float" || tag == "!!bool") && from.Decode(&value) == nil {
 		if literal, err := json.Marshal(value); err == nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// Removals counts the erasures, and the prunes that removed entries. Neither logs a change, so whoever keeps copies asks this.
+// Removals grows with each erasure, and each prune that removes anything. Neither logs a change, so whoever keeps copies asks this.
 func (c Client) Removals(ctx context.Context) (uint64, error) {
 	return wire.Ask[uint64](ctx, c.link(), wire.Removals, nil)
 }

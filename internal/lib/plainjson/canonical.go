@@ -48,3 +48,13 @@ func MapLeaves(value any, change func(any) any) any {
 	}
 	return change(value)
 }
+
+// ExceedsFloat reports whether a decimal has more significant digits than any float64 is written with.
+func ExceedsFloat(decimal string) bool {
+	const floatDigits = 17
+	if len(decimal) <= floatDigits {
+		return false
+	}
+	mantissa, _, _ := strings.Cut(strings.ToLower(decimal), "e")
+	return len(strings.Trim(strings.Replace(mantissa, ".", "", 1), "+-0")) > floatDigits
+}

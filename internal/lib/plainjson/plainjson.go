@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	fastjson "github.com/segmentio/encoding/json"
 )
@@ -103,4 +106,22 @@ func EscapeControls(text string) []byte {
 		mended = append(mended, b)
 	}
 	return mended
+}
+
+var escape = regexp.MustCompile(`\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)`)
+
+// Readable returns valid JSON with each visible character beyond ASCII as itself. Some
+// writers, such as Python's, escape them all, and then neither people nor search can read a Korean name.
+func Readable(data json.RawMessage) string {
+	if !bytes.Contains(data, []byte(`\u`)) {
+		return string(data)
+	}
+	return escape.ReplaceAllStringFunc(string(data), func(escaped string) string {
+		var character string
+		_ = json.Unmarshal([]byte(`"`+escaped+`"`), &character) // half a pair gives utf8.RuneError
+		if r, _ := utf8.DecodeRuneInString(character); r > unicode.MaxASCII && r != utf8.RuneError && unicode.IsPrint(r) {
+			return character
+		}
+		return escaped
+	})
 }

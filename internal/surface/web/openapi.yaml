@@ -701,7 +701,7 @@ components:
       required: [seq, removals, teams]
       properties:
         seq: {type: integer}
-        removals: {type: integer, description: "Grows with each erasure and each prune of entries. Those send no event, so drop your copies when it does."}
+        removals: {type: integer, description: "Grows with each erasure and each prune that removes anything. Those send no event, so drop your copies when it does."}
         teams: {$ref: "#/components/schemas/Strings"}
         token: {$ref: "#/components/schemas/Token", description: "That of this request, unless it is the folder's own."}
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // A page ends at its limit, or once its entries hold pageBytes.
@@ -130,7 +131,7 @@ func (r *request) clipParam() int { return r.intParam("clip", math.MaxInt32, 1, 
 func clip(e bb.Entry, characters int) excerpt {
 	x := excerpt{Entry: e}
 	if len(e.Data) > characters {
-		x.Data, x.DataStart = nil, firstCharacters(string(e.Data), characters)
+		x.Data, x.DataStart = nil, firstCharacters(plainjson.Readable(e.Data), characters)
 	}
 	x.Text = firstCharacters(e.Text, characters)
 	x.Clipped = x.DataStart != "" || len(x.Text) < len(e.Text)

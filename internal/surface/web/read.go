@@ -11,6 +11,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/search"
 	"github.com/chilpan/chilpan/internal/service/explain"
 	"github.com/chilpan/chilpan/internal/service/runs"
@@ -138,7 +139,7 @@ func (r *request) runs() (any, error) {
 		if err != nil && !errors.Is(err, bb.ErrNotFound) { // else it is not open to the token
 			return nil, err
 		}
-		p.Items[i].Goal = firstCharacters(cmp.Or(first.Text, string(first.Data)), labelLength)
+		p.Items[i].Goal = firstCharacters(cmp.Or(first.Text, plainjson.Readable(first.Data)), labelLength)
 	}
 	return p, nil
 }
@@ -198,7 +199,7 @@ func matchIn(e bb.Entry, query string) []string {
 	if len(inText) > 1 {
 		return inText
 	}
-	if inData := search.Snippet(string(e.Data), query); len(inData) > 1 || e.Text == "" {
+	if inData := search.Snippet(plainjson.Readable(e.Data), query); len(inData) > 1 || e.Text == "" {
 		return inData
 	}
 	return inText

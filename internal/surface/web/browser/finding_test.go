@@ -38,6 +38,11 @@ func TestABatchNamesEachTaskByItsFileOrRow(t *testing.T) {
 	s.post(bb.Entry{Kind: bb.KindItem, Parent: goal, Scope: goal.String() + "/wages.csv#1", Source: "wages.csv", Line: 7, Unit: bb.UnitRow, Text: "Kim, 900"})
 	tab.visit("inbox")
 	tab.sees("form header", "wages.csv row 7")
+	tab.fill("textarea", "Right.")
+	tab.click("button", "Reply")
+	tab.sees("[role=status]", "was taken")
+	tab.visit("runs/", goal, "/rows")
+	tab.column("source", "wages.csv row 7")
 }
 
 func TestSearchShowsTheMatchAndPages(t *testing.T) {

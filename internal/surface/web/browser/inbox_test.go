@@ -185,19 +185,20 @@ func TestAClickDecidesNothingThatCouldNotBeRead(t *testing.T) {
 	tab.until(`[...document.querySelectorAll("[value=approve]")].at(-1).ariaDisabled`)
 }
 
-func TestALongCallCannotBeApprovedFromItsEndAlone(t *testing.T) {
+func TestALongCallMustAllHaveBeenOnTheScreen(t *testing.T) {
 	s := newSite(t)
-	s.start(bank, "bank", strings.Repeat("Pay my bill.\n", 80))
-	arguments := `{"amount":90000,"lines":[` + strings.Repeat("1,", 100) + `1]}`
+	s.start(bank, "bank", "Pay my bill.")
+	lines := "[" + strings.Repeat("1,", 60) + "1]"
+	arguments := `{"before":` + lines + `,"amount":90000,"after":` + lines + `}`
 	task := s.finish(bank, "clerk", protocol.Outcome{Approval: &protocol.Approval{Key: "k", Tool: "pay", Arguments: []byte(arguments)}})
 	tab := s.open("inbox")
 	tab.sees("pre", "90000")
-	evaluate[bool](tab, `new Promise((done) => (scrollTo(0, 1e6), setTimeout(done, 1200, true)))`) // longer than any call must be read
+	evaluate[bool](tab, `new Promise((done) => (scrollTo(0, 1e6), setTimeout(done, 1200, true)))`) // past its middle, for longer than the wait
 	evaluate[bool](tab, `document.querySelector("[value=approve]").click(), true`)
-	tab.sees("[role=alert]", "Nothing was sent")
+	tab.sees("[role=alert]", "some of this has not been on the screen")
 	s.stillWaits(task)
 
-	tab.lacks("[aria-disabled]", "") // The page has gone to its start.
+	tab.until(`(dispatchEvent(new Event("scroll")), scrollBy(0, 100), !document.querySelector("[aria-disabled]"))`) // from where the page has gone back to
 	tab.click("button", "Approve")
 	tab.sees("[role=status]", "You approved")
 }
@@ -329,4 +330,22 @@ func TestADismissalReachesEveryTab(t *testing.T) {
 	tab.sees(openAsk+"button", "Dismiss")
 	s.reply(bb.Reply{Task: task.ID, Approve: new(false)})
 	tab.sees(".answered .outcome", "dismissed")
+}
+
+func TestOtherShapesOfSchemaCanBeAnswered(t *testing.T) {
+	s := newSite(t)
+	team := strings.Replace(editorTeam, "{kind: verdict}", `{kind: verdict, schema: {
+      $defs: {base: {properties: {rate: {enum: [1, 1.000000000000000001]}}}}, allOf: [{$ref: "#/$defs/base"}], type: object, required: [rate, extra],
+      properties: {size: {oneOf: [{const: s, title: Small}, {const: l, title: Large}]}}, additionalProperties: {type: [number]}}}`, 1)
+	run := s.start(s.hire(team, "http://127.0.0.1:1"), "b", "A draft.")
+	tab := s.open("inbox")
+	tab.choose(at(`"rate"`), "1.000000000000000001")
+	tab.choose(at(`"size"`), "Large")
+	tab.fill(at(`"extra"`), "2")
+	tab.shortcut("Enter") // which sends nothing
+	tab.fill(at(`"(other fields)"`), `{"more": 3}`)
+	tab.click("button", "Reply")
+	if got := string(s.entry(s.await(run, bb.RunDone).Result).Data); got != `{"rate":1.000000000000000001,"size":"l","extra":2,"more":3}` {
+		t.Errorf("the data is %s", got)
+	}
 }

@@ -156,3 +156,18 @@ func TestSigningOutEndsTheCookie(t *testing.T) {
 	tab.sees(".empty", "Not signed in")
 	answersACopy(http.StatusUnauthorized)
 }
+
+func TestSigningOutDiscardsTheDraftsOfEveryTab(t *testing.T) {
+	s := newSite(t)
+	s.payment("5")
+	tab := s.open("inbox")
+	tab.excuse("status of 401")
+	tab.fill("textarea", "For my eyes only.")
+	const stored = `Object.values(sessionStorage).join().includes("my eyes")`
+	tab.until(stored)
+
+	evaluate[bool](tab, `(window.other = open(location.origin)), other.sessionStorage.clear(), true`)
+	tab.until(`other.document.querySelector("#link.done")`)
+	evaluate[bool](tab, `(other.confirm = () => true), other.document.querySelector("#token").click(), true`)
+	tab.until("!%s", stored)
+}

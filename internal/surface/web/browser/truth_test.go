@@ -21,10 +21,10 @@ func TestAPrunedReceiptSaysSo(t *testing.T) {
 	s := newSite(t)
 	run := s.research(researcher)
 	s.ahead.Store(int64(2 * time.Hour))
+	tab := s.open("calls/c2")
+	tab.sees("h2", "Exact prompt")
 	_, err := s.board.Prune(t.Context(), bb.Pruning{OlderThan: time.Hour, Receipts: true})
 	s.must(err)
-
-	tab := s.open("calls/c2")
 	tab.sees(".empty", "Its receipt has been pruned")
 	tab.sees("td", "docs/")
 	for _, untrue := range []string{"Nothing was left out", "None arrived", "0 kept", "seq 0"} {
@@ -93,12 +93,12 @@ func TestARunWithNoAgentDoesNotSpin(t *testing.T) {
 
 func TestLongDataWithNoTextIsShown(t *testing.T) {
 	s := newSite(t)
-	run, err := s.board.Start(t.Context(), bank, bb.Entry{Board: "b", Kind: bb.KindGoal, Data: []byte(`{"order":"A-7","notes":"` + strings.Repeat("long ", 200) + `"}`)})
+	run, err := s.board.Start(t.Context(), bank, bb.Entry{Board: "b", Kind: bb.KindGoal, Data: []byte(`{"order":"A-7","name":"\ubc15\ubbfc\uc218","notes":"` + strings.Repeat("long ", 200) + `"}`)})
 	s.must(err)
 	tab := s.open("")
-	for _, route := range []string{"", "boards/b", "boards/b?q=order", "runs/" + run.ID.String(), "runs/" + run.ID.String() + "/tasks", "tasks/t1"} {
+	for _, route := range []string{"", "boards/b", "boards/b?q=박민수", "runs/" + run.ID.String(), "runs/" + run.ID.String() + "/tasks", "tasks/t1"} {
 		tab.visit(route)
-		tab.sees("main", `":"A-7"`)
+		tab.sees("main", `":"A-7","name":"박민수"`)
 		tab.lacks("main", `""`)
 	}
 }

@@ -263,3 +263,19 @@ func TestAConversationShowsARolesVerdict(t *testing.T) {
 	tab.click("button", "Reply")
 	tab.sees(".message.answer", "Publish it.")
 }
+
+func TestACorrectionsDraftOutlastsItsRow(t *testing.T) {
+	s := newSite(t)
+	run := s.batch()
+	row := s.entries(run.ID, "row")[0]
+	tab := s.open("runs/", run.ID, "/rows?row=", row.ID)
+	tab.excuse("status of 404")
+	tab.fill(at(`"party"`), "Typed with care")
+	_, err := s.board.Erase(t.Context(), bb.Erasure{Entries: []bb.EntryID{row.Parent}})
+	s.must(err)
+	for _, route := range []string{fmt.Sprint("runs/", run.ID, "/rows?row=", row.ID), "entries/" + row.ID.String(), "inbox"} {
+		tab.visit(route)
+		tab.sees("form .block", "Typed with care")
+		tab.sees("form .outcome", "is gone")
+	}
+}

@@ -98,7 +98,10 @@ export async function itemAbove(entry) {
 }
 
 /** withItem adds the name of that file or row to an entry. */
-export const withItem = async (entry) => ({ ...entry, item: may("read") && place((await itemAbove(entry)) ?? {}) });
+export async function withItem(entry) {
+  if (may("read")) return { ...entry, item: place((await itemAbove(entry)) ?? {}) };
+  return { ...entry, item: entry.scope?.startsWith(`${entry.run}/`) && !entry.source && entry.scope.slice(entry.run.length + 1) }; // its key
+}
 
 export const forgetLists = () => lists.clear();
 

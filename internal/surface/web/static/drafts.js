@@ -1,7 +1,7 @@
 // What has been typed into a form, and how its sending went. A draft is kept in the tab's session storage, apart for each
 // token, until it is sent or discarded.
 //
-// A draft is {fields, title, href, about, key, state, message}. Its fields are those that were changed, by name. Its about is
+// A draft is {fields, title, href, about, key, state, message, wasShown}. Its fields are those that were changed, by name. Its about is
 // whatever its view needs to show it again. Its key makes a second sending land once.
 // Its state is "sending", "unconfirmed", "refused" or none.
 

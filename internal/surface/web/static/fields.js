@@ -18,17 +18,25 @@ export function dataFields(formName, schema, value) {
 /** labelOf is the path of a field as a person reads it, given its name. */
 export const labelOf = (name) => (name.startsWith("[") ? JSON.parse(name).map((step) => (Number.isInteger(step) ? step + 1 : step)).join(" › ") || "data" : name);
 
-/** simplify follows a local reference, and takes out the choice of null. */
+/** simplify merges a local reference and allOf into a schema, takes out the choice of null, and makes an enum of a choice of constants. */
 function simplify(root, schema, hops = 0) {
-  const { $ref, anyOf, oneOf, ...own } = typeOf(schema) === "object" ? schema : {};
+  const { $ref, allOf = [], anyOf, oneOf, ...own } = typeOf(schema) === "object" && hops < deepest ? schema : {};
   const choices = (anyOf ?? oneOf)?.filter((choice) => choice.type !== "null");
-  const inner = $ref?.split("/").slice(1).reduce((part, step) => part?.[step], root) ?? (choices?.length === 1 ? choices[0] : null);
-  const all = { ...(inner && hops < deepest && simplify(root, inner, hops + 1)), ...own };
+  const constants = choices?.length > 1 && choices.every((choice) => choice.const !== undefined) && choices;
+  const parts = [$ref?.split("/").slice(1).reduce((part, step) => part?.[step], root), ...allOf, choices?.length === 1 && choices[0]];
+  const all = [...parts.filter(Boolean).map((part) => simplify(root, part, hops + 1)), own].reduce(merge);
+  if (constants) Object.assign(all, { enum: constants.map((choice) => choice.const), titles: constants.map((choice) => choice.title) });
   const types = [all.type ?? (all.properties ? "object" : [])].flat();
   const nullable = all.nullable || types.includes("null") || all.enum?.includes(null) || choices?.length < (anyOf ?? oneOf)?.length;
   const rest = types.filter((type) => type !== "null");
-  return { ...all, nullable, type: rest.length > 1 || choices?.length > 1 ? "any" : rest[0] };
+  return { ...all, nullable, type: rest.length > 1 || choices?.length > 1 ? "any" : rest[0], shape: all.shape ?? (choices?.length > 1 ? choices : undefined) };
 }
+
+const merge = (a, b) => ({
+  ...a, ...b, type: b.type ?? a.type,
+  properties: (a.properties || b.properties) && { ...a.properties, ...b.properties },
+  required: (a.required || b.required) && [...(a.required ?? []), ...(b.required ?? [])],
+});
 
 /** An editor is {draw(label), read(typed), blank}. read gives undefined if nothing is entered, and blank is what a required field then holds. */
 function editor(context, given, value, path) {
@@ -45,7 +53,12 @@ function editor(context, given, value, path) {
   return schema.nullable ? { ...made, blank: null } : made;
 }
 
-const caption = (label, { description }, hint) => [h("b", label), [description, hint].filter(Boolean).map((text) => ` · ${text}`)];
+const limitWords = { minimum: "at least", exclusiveMinimum: "above", maximum: "at most", exclusiveMaximum: "below", pattern: "matching", default: "usually" };
+
+function caption(label, schema, hint) {
+  const limits = Object.entries(limitWords).map(([keyword, words]) => schema[keyword] != null && `${words} ${JSON.stringify(schema[keyword])}`);
+  return [h("b", label), [schema.title, schema.description, hint, ...limits].filter(Boolean).map((text) => ` · ${text}`)];
+}
 
 function scalar(schema, value, path, { hint, control, parse, blank }) {
   const name = JSON.stringify(path);
@@ -59,10 +72,15 @@ function scalar(schema, value, path, { hint, control, parse, blank }) {
 const stringEditor = (schema, value, path) =>
   scalar(schema, value, path, { hint: schema.format, control: (name) => textBox({ name }, value ?? ""), parse: String, blank: value === undefined ? undefined : "" });
 
+/** ignoreEnter keeps a half-filled form from being sent. */
+function ignoreEnter(event) {
+  if (event.key === "Enter") event.preventDefault();
+}
+
 const numberEditor = (schema, value, path) =>
   scalar(schema, value, path, {
     hint: schema.type === "integer" ? "a whole number" : "a number",
-    control: (name) => h("input", { name, value: value == null ? null : JSON.stringify(value), autocomplete: "off" }),
+    control: (name) => h("input", { name, value: value == null ? null : JSON.stringify(value), autocomplete: "off", onkeydown: ignoreEnter }),
     parse(text, label) {
       if (!jsonNumber.test(text.trim())) throw new Error(`${label} must be a plain number such as 1200 or 0.5, not “${text}”`);
       return JSON.rawJSON(text.trim());
@@ -70,7 +88,9 @@ const numberEditor = (schema, value, path) =>
   });
 
 function choiceEditor(schema, value, path, choices) {
-  const shown = (choice) => (typeof choice === "string" ? choice : typeof choice === "boolean" ? (choice ? "yes" : "no") : JSON.stringify(choice));
+  const allAre = (type) => choices.every((choice) => choice === null || typeof choice === type);
+  const shown = (choice) =>
+    schema.titles?.[choices.indexOf(choice)] ?? (allAre("string") ? choice : allAre("boolean") ? (choice ? "yes" : "no") : JSON.stringify(choice));
   const option = (choice) => h("option", { value: JSON.stringify(choice), selected: JSON.stringify(choice) === JSON.stringify(value) }, shown(choice));
   const control = (name) => h("select", { name }, h("option", { value: "" }, "(none)"), choices.filter((choice) => choice !== null).map(option));
   return scalar(schema, value, path, { control, parse: parseExactly });
@@ -78,7 +98,7 @@ function choiceEditor(schema, value, path, choices) {
 
 const jsonEditor = (schema, value, path) =>
   scalar(schema, value, path, {
-    hint: "as JSON",
+    hint: schema.shape ? `as JSON that fits one of ${JSON.stringify(schema.shape)}` : "as JSON",
     control: (name) => textBox({ name, class: "id", spellcheck: "false" }, JSON.stringify(value, null, 2)),
     parse(text, label) {
       try {
@@ -91,19 +111,24 @@ const jsonEditor = (schema, value, path) =>
 
 function objectEditor(context, schema, value, path) {
   const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
-  const members = Object.keys({ ...value, ...schema.properties }).map((key) => ({
-    key, required: schema.required?.includes(key), ...editor(context, own(schema.properties, key), own(value, key), [...path, key]),
+  const members = [...new Set([...Object.keys({ ...value, ...schema.properties }), ...(schema.required ?? [])])].map((key) => ({
+    key, required: schema.required?.includes(key),
+    ...editor(context, own(schema.properties, key) ?? schema.additionalProperties, own(value, key), [...path, key]),
   }));
+  const others = (schema.additionalProperties || schema.patternProperties) && jsonEditor({}, undefined, [...path, "(other fields)"]);
   const assemble = (values) => Object.fromEntries(members.map(({ key, required, blank }, i) => [key, values[i] === undefined && required ? blank : values[i]]));
   return {
     blank: assemble([]),
     draw(label) {
       const all = members.map(({ key, required, draw }) => draw(schema.required && !required ? `${key} (optional)` : key));
+      if (others) all.push(others.draw("An object with any other fields"));
       return path.length ? h("fieldset.group.stack", h("legend.dim", caption(label, schema)), all) : all;
     },
     read(typed) {
       const values = members.map(({ read }) => read(typed));
-      return value == null && values.every((member) => member === undefined) ? value : assemble(values);
+      const more = others ? others.read(typed) : undefined;
+      if (more !== undefined && typeOf(more) !== "object") throw new Error('the other fields must be a JSON object, such as {"name": 1}');
+      return value == null && [...values, more].every((member) => member === undefined) ? value : { ...assemble(values), ...more };
     },
   };
 }

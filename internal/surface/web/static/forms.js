@@ -39,7 +39,7 @@ export function form(name, { title, send, once, about, attributes }, ...content)
     const fields = typedIn(name);
     const key = draftOf(name)?.key ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
     sent.delete(name);
-    edit({ key, state: "sending" });
+    edit({ key, state: "sending", wasShown: false });
     syncForms();
     try {
       sent.set(name, await send({ fields, key, choice: submitter?.value }));
@@ -69,10 +69,10 @@ export const discardButton = (name, label = "Discard") =>
 function describe({ title, state, message }) {
   if (state === "sending") return ["sent", "Sending…"];
   if (state === "refused") return ["failed", `${title} was not taken: ${message}`];
-  return ["waiting", `${title} was not confirmed, so it may not have arrived. Nothing sends it again by itself. If you send it unchanged, it cannot count twice.`];
+  return ["waiting", `${title} was not confirmed. Nothing sends it again by itself. If it has not arrived, send it again: unchanged, it cannot count twice.`];
 }
 
-/** syncForms gives each form its draft and its status. A failure whose form is not on the page gets a banner. */
+/** syncForms gives each form its draft and its status. A failure that no form has shown, and any doubt, gets a banner. */
 export function syncForms() {
   const elsewhere = new Map(allDrafts());
   for (const form of document.querySelectorAll("form[data-draft]")) {
@@ -86,10 +86,13 @@ export function syncForms() {
     const line = form.querySelector("[data-key=status]");
     if (line.textContent !== text) Object.assign(line, { className: `note ${tone}`, textContent: text });
     form.classList.toggle("sending", draft?.state === "sending");
-    if (form.checkVisibility()) elsewhere.delete(name);
+    if (!form.checkVisibility()) continue;
+    elsewhere.delete(name);
+    if (draft?.state === "refused" && !draft.wasShown) editDraft(name, { wasShown: true });
   }
   const banner = ([name, draft]) =>
     h("p.row", { "data-key": name }, h("span.grow", describe(draft)[1]), draft.href !== location.hash && h("a", { href: draft.href }, "Go back to it"),
-      h("button", { onclick: () => (editDraft(name, { state: null }), syncForms()) }, "Close"));
-  patch(document.querySelector("#unsent"), [...elsewhere].filter(([, { state }]) => state && state !== "sending").map(banner));
+      h("button", { onclick: () => (editDraft(name, { state: null }), syncForms(), redraw()) }, "Close"));
+  const isNews = ([, { state, wasShown }]) => state === "unconfirmed" || (state === "refused" && !wasShown);
+  patch(document.querySelector("#unsent"), [...elsewhere].filter(isNews).map(banner));
 }

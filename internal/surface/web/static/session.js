@@ -21,7 +21,7 @@ export async function signInByLink() {
 
 /** noteSignedIn lets a later visit tell a sign-in that has ended from none. */
 export function noteSignedIn() {
-  localStorage.signedIn = "yes";
+  localStorage.signedIn = JSON.stringify(api.token.name);
   refusal = "";
 }
 
@@ -55,6 +55,9 @@ export async function signOut() {
   discardDraftsOf(name);
   delete localStorage.signedIn;
 }
+
+// Another tab has signed out, which ends this one's cookie too.
+addEventListener("storage", ({ key, oldValue, newValue }) => key === "signedIn" && !newValue && discardDraftsOf(JSON.parse(oldValue)));
 
 /** mayOpen reports whether the token may see the page of a link. */
 export function mayOpen(hash) {

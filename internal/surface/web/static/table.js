@@ -30,7 +30,9 @@ async function readKind({ run, entries }, kind) {
   const names = [...new Set(fields.flatMap((own) => [...own.keys()]))];
   return {
     columns: ["id", "source", ...names, "text"],
-    rows: rows.map(([id, source, text], i) => ({ id, cells: [id, source, ...names.map((name) => fields[i].get(name) ?? null), text] })),
+    rows: rows
+      .map(([id, source, text], i) => ({ id, cells: [id, entries.get(id)?.item || source, ...names.map((name) => fields[i].get(name) ?? null), text] }))
+      .sort((a, b) => collator.compare(textOf(a.cells[1]), textOf(b.cells[1]))), // by file and row, not by which finished first
   };
 }
 

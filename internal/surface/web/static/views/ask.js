@@ -4,13 +4,14 @@
 import { get, getRun, ifOpen, may, post, removals, token, withItem } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { allDrafts, draftOf, typedIn } from "../drafts.js";
-import { dataFields, labelOf } from "../fields.js";
+import { dataFields } from "../fields.js";
 import { json, notOpen, number, place } from "../format.js";
 import { discardButton, field, form, status, textBox, wasSent } from "../forms.js";
 import { guardNote } from "../guard.js";
 import { card, facts, idLink, pageSize, runLink, runState, state, time } from "../parts.js";
 import { href } from "../route.js";
 import { finishAdvice, howToFinish } from "./actions.js";
+import { draftCard } from "./draft.js";
 
 const titles = { person: "needs your answer", approval: "asks to call a tool", escalation: "cannot go on", unknown: "has a call that may have run" };
 const mostAnswered = 30;
@@ -38,22 +39,15 @@ export async function askList(route, { all, offered, concerns, room }) {
   answered.slice(0, -mostAnswered).forEach((name) => listed.delete(name));
 
   const left = [...allDrafts()].filter(([name, { about }]) => name.startsWith("ask ") && !open.has(name) && !listed.has(name) && concerns(about));
-  return Promise.all([...left.map(leftDraft), ...[...listed].map(([name, item]) => askForm(name, item, isOpen(name)))]);
+  const leftover = async ([name, { about }]) =>
+    draftCard(name, [`Your draft for ${about.role}`, idLink(about.id), h("span.push", runLink(about.run))], await outcomeOf(about));
+  return Promise.all([...left.map(leftover), ...[...listed].map(([name, item]) => askForm(name, item, isOpen(name)))]);
 }
 
 /** outcomeOf says what became of an ask, or with no token of the last thing that the task asked. */
 export async function outcomeOf({ id, token }) {
   const found = await ifOpen(get(`inbox/${encodeURIComponent(id)}`, { token }));
   return found ? found.outcome : `task ${id} is gone, or not open to this token`;
-}
-
-async function leftDraft([name, { title, about, fields }]) {
-  const typed = Object.entries(fields).filter(([key]) => !key.startsWith("items "));
-  return form(name, { title, about, send() {} }, card(
-    [`Your draft for ${about.role}`, idLink(about.id), h("span.push", runLink(about.run))],
-    h("div.stack",
-      typed.map(([key, text]) => h("div.stack.tight", h("span.dim", labelOf(key)), h("p.text.block", text))),
-      h("div.row", h("p.note.outcome.grow", await outcomeOf(about)), discardButton(name)), status())));
 }
 
 /** choicesOf gives the label of an ask's text box, and a [label, choice] for each of its buttons. */

@@ -41,9 +41,10 @@ export async function conversation(route, board) {
 }
 
 async function turn(route, id, entries, run) {
+  const isRunsReason = (entry) => entry.kind === "notice" && run?.reason.startsWith(`task ${entry.task} `); // It is given below.
   const resultKind = entries.find((entry) => entry.id === run?.result)?.kind;
   return h("li.stack.tight", { "data-key": id },
-    await Promise.all(entries.map((entry) => (entry.system ? step(entry) : message(route, entry, run, resultKind)))),
+    await Promise.all(entries.filter((entry) => !isRunsReason(entry)).map((entry) => (entry.system ? step(entry) : message(route, entry, run, resultKind)))),
     run && h("p.row.dim", { "data-key": "run" }, runLink(id), runState(run), run.state !== "done" && !run.lacks_agent && h("span", run.reason)),
     run && howToFinish(run));
 }

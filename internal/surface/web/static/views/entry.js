@@ -1,6 +1,6 @@
 // One entry: its text and sources, where it came from, and the other versions of its key.
 
-import { get, getEntry, withItem } from "../api.js";
+import { get, getEntry, ifOpen, withItem } from "../api.js";
 import { h } from "../dom.js";
 import { draftOf } from "../drafts.js";
 import { gist, place } from "../format.js";
@@ -8,10 +8,13 @@ import { boardLink, card, cursorPager, facts, heading, idLink, itemLink, pageSiz
 import { itemHref } from "../route.js";
 import { cited } from "./cited.js";
 import { correctionForm, correctionName } from "./correct.js";
+import { lostCorrections } from "./draft.js";
 import { standing } from "./entries.js";
 import { staleCard } from "./stale.js";
 
 export async function entryPage(route) {
+  const drafts = (await ifOpen(getEntry(route.id))) ? [] : (await lostCorrections()).filter(Boolean);
+  if (drafts.length) return drafts;
   const entry = await getEntry(route.id).then(withItem);
   const [body, correction, versions] = await Promise.all([cited(route, entry, { whole: true }), correctionForm(entry), entry.key && history(route, entry)]);
   const provenance = facts({

@@ -6,6 +6,7 @@ import { inbox } from "../live.js";
 import { card, empty, heading, idLink, paged } from "../parts.js";
 import { href } from "../route.js";
 import { askList, outcomeOf } from "./ask.js";
+import { lostCorrections } from "./draft.js";
 
 const size = 10;
 
@@ -21,6 +22,6 @@ export async function inboxPage(route) {
       : empty("Nothing waits for you", "Questions for a person, tools that need approval, calls whose outcome is unknown and escalations arrive here.");
   return [
     heading(route.id || run ? [h("a", { href: href(["inbox"]) }, "Inbox")] : [], route.id || (run ? `Run ${run}` : "Inbox")),
-    h("div.stack.inbox", asks, !offered.length && !(route.id && asks.length) && card("", await none()), pager),
+    h("div.stack.inbox", await lostCorrections(), asks, !offered.length && !(route.id && asks.length) && card("", await none()), pager),
   ];
 }

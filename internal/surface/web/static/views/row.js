@@ -7,6 +7,7 @@ import { card, empty, idLink } from "../parts.js";
 import { amend, itemHref } from "../route.js";
 import { passage } from "./cited.js";
 import { correctionForm } from "./correct.js";
+import { lostCorrections } from "./draft.js";
 import { standing } from "./entries.js";
 import { staleCard } from "./stale.js";
 
@@ -17,7 +18,7 @@ export async function rowPanel(route, ids) {
   let entry = await ifOpen(getEntry(route.query.row));
   while (entry?.replaced_by) entry = await ifOpen(getEntry(entry.replaced_by));
   const close = h("a", { href: amend(route, { row: "" }) }, "Close");
-  if (!entry) return card(["Row", close], empty(`${route.query.row} is gone, or not open to this token`));
+  if (!entry) return [card(["Row", close], empty(`${route.query.row} is gone, or not open to this token`)), await lostCorrections()];
 
   const item = await itemAbove(entry);
   const [correction, { sources, more }] = await Promise.all([correctionForm(entry), sourcesOf(entry)]);

@@ -47,7 +47,7 @@ async function grid(route, { run, entries }, { columns, rows }, shown) {
   };
   const line = ({ id, cells }, n) =>
     h("tr", { "data-key": id, "aria-current": id && id === route.query.row && "true" }, cells.map((cell, i) => {
-      const text = h("span.line.cell", { title: textOf(cell) }, textOf(cell));
+      const text = h("span.line.cell", { class: columns[i] === "source" && "tail", title: textOf(cell) }, h("bdi", textOf(cell)));
       const opens = id && ["id", "source"].includes(columns[i]) && amend(route, { row: id });
       return h("td", { class: figures[i] && "figure" }, columns[i] === "id" && id
         ? [itemLink(opens, h("span.id", id)), entries.get(id)?.corrects && [" ", h("span.tag", "corrected")], isStale[n] && [" ", state("stale")]]
