@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -91,6 +92,7 @@ func TestADraftStaysBesideWhatHappened(t *testing.T) {
 	tab.holds(".answered textarea", "Too much, try it again")
 	tab.holds(openAsk+"textarea", "")
 	tab.sees(".answered .outcome", "was not sent")
+	tab.look("answered", "inbox")
 
 	tab.reload()
 	tab.sees("form .block", "Too much, try it again")
@@ -346,6 +348,26 @@ func TestOtherShapesOfSchemaCanBeAnswered(t *testing.T) {
 	tab.fill(at(`"(other fields)"`), `{"more": 3}`)
 	tab.click("button", "Reply")
 	if got := string(s.entry(s.await(run, bb.RunDone).Result).Data); got != `{"rate":1.000000000000000001,"size":"l","extra":2,"more":3}` {
+		t.Errorf("the data is %s", got)
+	}
+}
+
+func TestADraftIsStillTheAnswerAfterItsDeadline(t *testing.T) {
+	s := newSite(t)
+	rules := editorOf(`{"properties": {"name": {"type": "string"}, "left": {"$ref": "#"}, "right": {"$ref": "#"}},
+		"allOf": [{"properties": {"name": {"maxLength": 5}}}], "anyOf": [{"required": ["name"]}, {"required": ["left"]}]}`)
+	rules.Roles[0].Deadline = time.Hour
+	run := s.start(rules, "b", "A draft.")
+	tab := s.open("inbox")
+	tab.fill(at(`"name"`), "Kim")
+	if n := tab.count("textarea"); n != 4 {
+		t.Errorf("a schema that refers to itself has %d fields, want the text and three properties", n)
+	}
+	s.ahead.Store(int64(2 * time.Hour))
+	tab.sees(openAsk+"header", "cannot go on")
+	tab.click("button", "Reply")
+	tab.sees("[role=status]", "was taken")
+	if got := string(s.entry(s.await(run, bb.RunDone).Result).Data); got != `{"name":"Kim"}` {
 		t.Errorf("the data is %s", got)
 	}
 }

@@ -61,10 +61,12 @@ func (p *proxy) hold(method string) (release func()) {
 
 // loseWrites cuts the connection of each write, before the server has it or after.
 func (p *proxy) loseWrites(delivered bool) {
-	p.intercept("POST", func(_ http.ResponseWriter, r *http.Request) {
-		if delivered {
-			p.next.ServeHTTP(httptest.NewRecorder(), r)
-		}
-		panic(http.ErrAbortHandler)
-	})
+	p.intercept("POST", func(_ http.ResponseWriter, r *http.Request) { p.lose(r, delivered) })
+}
+
+func (p *proxy) lose(r *http.Request, delivered bool) {
+	if delivered {
+		p.next.ServeHTTP(httptest.NewRecorder(), r)
+	}
+	panic(http.ErrAbortHandler)
 }

@@ -172,9 +172,20 @@ func (t *tab) count(selector string) int {
 }
 
 // click moves the mouse to the first match that holds the text, and presses it once that is enabled.
+// If a live update moves it at that instant, the press is held back and made again.
 func (t *tab) click(selector, text string) {
 	t.Helper()
-	t.do(chromedp.MouseClickXY(t.hover(selector, text)))
+	for range 5 {
+		x, y := t.hover(selector, text)
+		evaluate[bool](t, `window.landed = false, addEventListener("click", (event) => {
+			landed = target.contains(event.target) && !target.ariaDisabled;
+			if (!landed) event.preventDefault(), event.stopPropagation();
+		}, {capture: true, once: true}), true`)
+		if t.do(chromedp.MouseClickXY(x, y)); evaluate[bool](t, "landed") {
+			return
+		}
+	}
+	t.Fatalf("%s with %q cannot be clicked", selector, text)
 }
 
 // hover moves the mouse to what click would press, and returns where that is.

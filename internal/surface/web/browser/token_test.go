@@ -123,6 +123,7 @@ func TestAnExpiredLinkAndAChangedTokenSayToSignInAgain(t *testing.T) {
 	tab.do(chromedp.Navigate(tab.url + "#token=1.old"))
 	tab.sees(".empty", "Sign in again")
 	tab.sees(".note", "over an hour old")
+	tab.look("sign-in", "")
 
 	evaluate[string](tab, "location.href = '"+s.web.SignInURL()+"'")
 	tab.sees("main", "No runs yet")
@@ -167,7 +168,7 @@ func TestSigningOutDiscardsTheDraftsOfEveryTab(t *testing.T) {
 	tab.until(stored)
 
 	evaluate[bool](tab, `(window.other = open(location.origin)), other.sessionStorage.clear(), true`)
-	tab.until(`other.document.querySelector("#link.done")`)
-	evaluate[bool](tab, `(other.confirm = () => true), other.document.querySelector("#token").click(), true`)
-	tab.until("!%s", stored)
+	tab.until(`other.document.querySelector("#link.done") && Object.keys(other.localStorage).join().includes("has drafts")`)
+	evaluate[bool](tab, `(other.confirm = () => (window.asked = true)), other.document.querySelector("#token").click(), true`)
+	tab.until("window.asked && !%s", stored)
 }

@@ -27,6 +27,7 @@ func TestAPrunedReceiptSaysSo(t *testing.T) {
 	s.must(err)
 	tab.sees(".empty", "Its receipt has been pruned")
 	tab.sees("td", "docs/")
+	tab.look("pruned", "calls/c2")
 	for _, untrue := range []string{"Nothing was left out", "None arrived", "0 kept", "seq 0"} {
 		tab.lacks("main", untrue)
 	}

@@ -4,6 +4,7 @@ package browser
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -201,6 +202,7 @@ func TestARetryRaisesTheLimitThatStoppedTheRun(t *testing.T) {
 	tab := s.open("runs/", run, "/spend")
 	tab.click("summary", "Retry")
 	tab.holds("[name=limit]", "2")
+	tab.look("retry", "runs/", run, "/spend")
 	tab.fill("[name=limit]", "7")
 	tab.click("button", "Retry the run")
 	tab.sees(".meters", "2 of 7")
@@ -230,6 +232,7 @@ func TestACorrectionSavesWhatIsOnTheScreenAfterSomeoneElses(t *testing.T) {
 	correct("Third", `"k","a"`)
 	tab.sees("[data-subject] ins", "Third")
 	tab.holds(at(`"constructor"`), "Other")
+	tab.look("overtaken", "runs/", run, "/rows?row=e2")
 	tab.click("button", "Save over theirs")
 	tab.sees("[role=status]", "Saved as")
 	if got, want := s.entries(run, "answer")[0].Data, data("Other", `"mine"`); string(got) != string(want) {
@@ -278,4 +281,58 @@ func TestACorrectionsDraftOutlastsItsRow(t *testing.T) {
 		tab.sees("form .block", "Typed with care")
 		tab.sees("form .outcome", "is gone")
 	}
+}
+
+func TestACorrectionThatIsSlowOrInDoubtLosesNothing(t *testing.T) {
+	s := newSite(t)
+	proxy, run := s.behindProxy(), s.start(bank, "bank", "Note it.")
+	s.finish(bank, "clerk", protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Kind: "answer", Data: []byte(`{"title":"old","sum":1}`)}}}})
+	tab := s.open("runs/", run, "/rows?row=e2")
+	tab.excuse("net::ERR_")
+	tab.column("title", "old")
+
+	release := proxy.hold("POST")
+	tab.fill(at(`"title"`), "mine")
+	tab.click("button", "Save the correction")
+	tab.sees(".correction [role=status]", "Sending…")
+	tab.fill(at(`"sum"`), "999")
+	release()
+	tab.sees(".correction [role=status]", "Saved as e3")
+	tab.column("title", "mine")
+	tab.holds(at(`"title"`), "mine")
+
+	proxy.intercept("POST", func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/correct") {
+			proxy.lose(r, true)
+		}
+		proxy.next.ServeHTTP(w, r)
+	})
+	tab.click("button", "Save the correction")
+	tab.sees(".correction [role=status]", "was not confirmed")
+	tab.column("sum", "999")
+	proxy.pass()
+	tab.click("button", "Save the correction")
+	tab.sees(".correction [role=status]", "Saved as e4")
+	if got := s.entries(run, "answer")[0]; got.ID != 4 || string(got.Data) != `{"title":"mine","sum":999}` {
+		t.Errorf("the answer is %s, with %s", got.ID, got.Data)
+	}
+}
+
+func TestALongConversationKeepsEachTurnWhole(t *testing.T) {
+	s := newSite(t)
+	_, err := s.board.Attach(t.Context(), "desk", bank)
+	s.must(err)
+	for i := range 60 {
+		s.post(bb.Entry{Board: "desk", Scope: "ann", Kind: bb.KindGoal, Text: fmt.Sprint("Message ", i)})
+	}
+	for range 60 {
+		s.finish(bank, "clerk", protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Kind: "answer", Text: "Noted."}}}})
+	}
+	const whole = `[...document.querySelectorAll(".turns > li")].filter((li) => li.querySelector(".posted") && li.querySelector(".answer")).length === %d`
+	tab := s.signInWith(bb.Token{Name: "ann", Can: []bb.Right{bb.RightRead}, Board: "desk", Scope: "ann"})
+	tab.visit("boards/desk/conversation")
+	tab.until(whole, 60)
+	tab.lacks(".heading", "updated") // which this token may not know
+	tab.click(".pager a", "Older")
+	tab.until(whole, 20)
 }

@@ -112,7 +112,8 @@ async function refresh() {
 
 function showLink(state) {
   link = state;
-  if (state === "live" && token) noteSignedIn();
+  if (state === "live") noteSignedIn();
+  if (state === "offline" && shown?.visit === currentRoute().visit) main.ariaBusy = null; // The banner says it.
   find("#trouble").hidden = state !== "offline" || !shown; // A page that was never drawn says why by itself.
   Object.assign(find("#link"), { className: `state ${{ live: "done", offline: "failed" }[state] ?? "ready"}`, textContent: state });
 }

@@ -28,6 +28,11 @@ export const svg = builder((tag) => document.createElementNS("http://www.w3.org/
 /** redraw asks for the page to be drawn again. */
 export const redraw = () => dispatchEvent(new Event("redraw"));
 
+// The field that has been typed in since the URL last changed. Drawing that URL must not undo the typing.
+let typing = null;
+addEventListener("input", ({ target }) => (typing = target));
+addEventListener("hashchange", () => (typing = null));
+
 const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
 
 /**
@@ -60,7 +65,7 @@ function update(old, fresh) {
     if (name === "open" || value === old.getAttribute(name)) continue; // What is open is the reader's choice.
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
-    if (name === "value") old.value = value ?? "";
+    if (name === "value" && old !== typing) old.value = value ?? "";
     if (name === "selected") old.selected = value !== null;
   }
   for (const handler of ["onclick", "onsubmit", "oninput", "onkeydown"]) old[handler] = fresh[handler];

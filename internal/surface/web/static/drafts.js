@@ -17,6 +17,7 @@ export function allDrafts() {
     owner = token?.name;
     drafts = new Map(parseExactly(sessionStorage.getItem(`drafts ${owner}`)));
     for (const draft of drafts.values()) if (draft.state === "sending") draft.state = "unconfirmed"; // The page was left meanwhile.
+    announce(drafts.size > 0);
   }
   return token ? drafts : new Map();
 }
@@ -34,13 +35,22 @@ export function editDraft(name, changes) {
 
 export const discardDraft = (name) => editDraft(name, { fields: {}, state: null });
 
-/** discardDraftsOf may be called after that token has been signed out. */
-export function discardDraftsOf(name) {
-  if (owner === name) drafts.clear();
-  sessionStorage.removeItem(`drafts ${name}`);
+/** discardAllDrafts discards this tab's, whoever typed them. */
+export function discardAllDrafts() {
+  drafts.clear();
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith("drafts ")) sessionStorage.removeItem(key);
+  announce(false);
 }
 
+// While a tab has drafts it says so in local storage, which the others can read.
+const flag = `has drafts ${Math.random()}`;
+const announce = (has) => (has ? localStorage.setItem(flag, "yes") : localStorage.removeItem(flag));
+addEventListener("pagehide", () => announce(false));
+
+export const anyTabHasDrafts = () => allDrafts().size > 0 || Object.keys(localStorage).some((key) => key.startsWith("has drafts "));
+
 function save() {
+  announce(drafts.size > 0);
   try {
     sessionStorage.setItem(`drafts ${owner}`, JSON.stringify([...drafts]));
     onbeforeunload = null;

@@ -6,12 +6,15 @@ import { typedIn } from "./drafts.js";
 import { field, textBox } from "./forms.js";
 import { parseExactly, typeOf } from "./format.js";
 
-const deepest = 8; // A schema may refer to itself.
+// A schema may refer to itself. Past these depths, a part is a JSON box.
+const deepest = 8;
+const mostRefs = 4;
+
 const jsonNumber = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
 /** dataFields returns the fields of the named form, and a function from its changed fields to the data. With no schema, the value's shape is used. */
 export function dataFields(formName, schema, value) {
-  const root = editor({ formName, root: schema }, schema, value, []);
+  const root = editor({ formName, root: schema, refs: ["#"] }, schema, value, []);
   return { nodes: root.draw("Data"), read: (typed) => root.read(typed) ?? root.blank };
 }
 
@@ -29,20 +32,28 @@ function simplify(root, schema, hops = 0) {
   const types = [all.type ?? (all.properties ? "object" : [])].flat();
   const nullable = all.nullable || types.includes("null") || all.enum?.includes(null) || choices?.length < (anyOf ?? oneOf)?.length;
   const rest = types.filter((type) => type !== "null");
-  return { ...all, nullable, type: rest.length > 1 || choices?.length > 1 ? "any" : rest[0], shape: all.shape ?? (choices?.length > 1 ? choices : undefined) };
+  const shape = choices?.length > 1 ? choices : all.shape;
+  const hasOneForm = rest.length === 1 && (!shape || all.properties || rest[0] !== "object");
+  return { ...all, nullable, shape, ref: $ref ?? all.ref, type: hasOneForm ? rest[0] : rest.length || shape ? "any" : undefined };
 }
 
-const merge = (a, b) => ({
-  ...a, ...b, type: b.type ?? a.type,
-  properties: (a.properties || b.properties) && { ...a.properties, ...b.properties },
-  required: (a.required || b.required) && [...(a.required ?? []), ...(b.required ?? [])],
-});
+function merge(a, b) {
+  const shared = Object.keys(a.properties ?? {}).filter((key) => Object.hasOwn(b.properties ?? {}, key));
+  const ofBoth = Object.fromEntries(shared.map((key) => [key, { allOf: [a.properties[key], b.properties[key]] }]));
+  return {
+    ...a, ...b, type: b.type ?? a.type,
+    properties: (a.properties || b.properties) && { ...a.properties, ...b.properties, ...ofBoth },
+    required: (a.required || b.required) && [...(a.required ?? []), ...(b.required ?? [])],
+  };
+}
 
 /** An editor is {draw(label), read(typed), blank}. read gives undefined if nothing is entered, and blank is what a required field then holds. */
-function editor(context, given, value, path) {
-  const schema = simplify(context.root, given);
+function editor(outer, given, value, path) {
+  const schema = simplify(outer.root, given);
+  const context = schema.ref ? { ...outer, refs: [...outer.refs, schema.ref] } : outer;
+  const isEndless = value == null && schema.properties && schema.ref && (outer.refs.includes(schema.ref) || outer.refs.length >= mostRefs);
   const type = schema.type ?? (value == null ? "any" : typeOf(value));
-  const fits = path.length < deepest && (value == null || typeOf(value) === type.replace("integer", "number"));
+  const fits = path.length < deepest && !isEndless && (value == null || typeOf(value) === type.replace("integer", "number"));
   const choices = schema.enum ?? ("const" in schema ? [schema.const] : type === "boolean" && [true, false]);
   const hasFields = type === "object" && Object.keys({ ...schema.properties, ...value }).length > 0;
   const made = !fits ? jsonEditor(schema, value, path)

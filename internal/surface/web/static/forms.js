@@ -19,9 +19,10 @@ export const field = (label, ...content) => h("label.stack.tight", h("span.dim",
  * form makes a form whose draft has that name. The title names what it sends, as in "Your reply to t9".
  *
  * send({fields, choice, key}) gets the changed fields, the pressed button's value and an idempotency key. It returns what to
- * say once it has succeeded. The form is then cleared, unless it is sent only once.
+ * say once it has succeeded. The form is then cleared, unless it is sent only once. If more was typed meanwhile,
+ * leftOver(sent, now) gives the fields that stay.
  */
-export function form(name, { title, send, once, about, attributes }, ...content) {
+export function form(name, { title, send, once, leftOver = keepAll, about, attributes }, ...content) {
   const href = location.hash;
   const edit = (changes) => editDraft(name, { title, about, href, ...changes });
   const oninput = ({ target }) => {
@@ -43,7 +44,8 @@ export function form(name, { title, send, once, about, attributes }, ...content)
     syncForms();
     try {
       sent.set(name, await send({ fields, key, choice: submitter?.value }));
-      edit({ key: null, state: null, fields: typedSince(fields, typedIn(name), target) });
+      const now = typedIn(name);
+      edit({ key: null, state: null, fields: JSON.stringify(now) === JSON.stringify(fields) ? {} : leftOver(fields, now) });
       if (!once) target.reset();
     } catch (error) {
       edit({ state: error.code === "unavailable" ? "unconfirmed" : "refused", message: error.message });
@@ -54,11 +56,7 @@ export function form(name, { title, send, once, about, attributes }, ...content)
   return h("form", { ...attributes, "data-key": name, "data-draft": name, oninput, onsubmit }, content);
 }
 
-/** typedSince keeps what was typed while a form was being sent. In a field that starts empty, that is what follows the sent text. */
-function typedSince(before, now, { elements }) {
-  const rest = (name, value) => (!elements[name]?.defaultValue && value.startsWith(before[name] ?? "") ? value.slice(before[name]?.length) : value);
-  return Object.fromEntries(Object.entries(now).filter(([name, value]) => value !== before[name]).map(([name, value]) => [name, rest(name, value)]));
-}
+const keepAll = (_, now) => now;
 
 /** status is where a form says how its sending went. */
 export const status = () => h("p.note", { role: "status", "data-managed": true, "data-key": "status" });

@@ -62,7 +62,7 @@ export function admit(form) {
   watch.underPointer = false;
   const { top, height } = subject.getBoundingClientRect();
   const isUnseen = watch.seen < height - 1;
-  const why = isUnseen ? "some of this has not been on the screen" : "this had just appeared, changed or moved";
+  const why = isUnseen ? "some of this has not been on the screen" : "this had only just come on the screen, changed or moved";
   form.querySelector("[data-key=guard]").textContent = isReady ? "" : `Nothing was sent, because ${why}. Read it, and choose again.`;
   if (isUnseen) scrollBy(0, top + watch.seen - 2 * ceiling());
   return isReady;

@@ -12,7 +12,8 @@ export const state = (name) => h("span.state", { class: name }, name);
 /** runState tells a run that is being worked from one that is only waiting to be. */
 export const runState = (run) => state(run.lacks_agent ? "no agent" : run.state === "running" && run.behind ? "queued" : run.state);
 
-export const time = (at) => at && h("time", { datetime: at, title: at }, moment(at));
+/** time leaves out Go's zero time, which stands for one that the token may not know. */
+export const time = (at) => at && !at.startsWith("0001") && h("time", { datetime: at, title: at }, moment(at));
 export const idLink = (id) => id && h("a.id", { href: itemHref(id) }, id);
 export const boardLink = (name) => h("a", { href: href(["boards", name]) }, name);
 export const runLink = (id) => id && h("a", { href: href(["runs", id]) }, `run ${id}`);

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { h } from "./dom.js";
-import { allDrafts, discardDraftsOf } from "./drafts.js";
+import { anyTabHasDrafts, discardAllDrafts } from "./drafts.js";
 import { empty } from "./parts.js";
 import { parseRoute } from "./route.js";
 
@@ -19,9 +19,9 @@ export async function signInByLink() {
   return true;
 }
 
-/** noteSignedIn lets a later visit tell a sign-in that has ended from none. */
+/** noteSignedIn leaves a mark that only signing out removes. So a sign-in that has ended can be told from none. */
 export function noteSignedIn() {
-  localStorage.signedIn = JSON.stringify(api.token.name);
+  localStorage.signedIn = "yes";
   refusal = "";
 }
 
@@ -45,19 +45,19 @@ export function signInPage(onTried) {
 
 /** signOut also discards the drafts, which the next person at this browser could read. */
 export async function signOut() {
-  const { name } = api.token;
-  if (allDrafts().size > 0 && !confirm("Sign out, and discard what you have typed and not sent?")) return;
+  if (anyTabHasDrafts() && !confirm("Sign out, and discard what you have typed and not sent, in every tab?")) return;
   try {
     await api.signOut();
   } catch (error) {
     if (error.code !== "unauthorized") return alert(`You are still signed in. ${error.message}`);
   }
-  discardDraftsOf(name);
-  delete localStorage.signedIn;
+  for (const key of Object.keys(localStorage)) if (key !== "theme") localStorage.removeItem(key);
+  discardAllDrafts();
 }
 
-// Another tab has signed out, which ends this one's cookie too.
-addEventListener("storage", ({ key, oldValue, newValue }) => key === "signedIn" && !newValue && discardDraftsOf(JSON.parse(oldValue)));
+// Another tab may sign out, while this one is open or away.
+addEventListener("storage", ({ key, newValue }) => key === "signedIn" && !newValue && discardAllDrafts());
+addEventListener("pageshow", () => localStorage.signedIn || discardAllDrafts());
 
 /** mayOpen reports whether the token may see the page of a link. */
 export function mayOpen(hash) {

@@ -16,8 +16,14 @@ import { draftCard } from "./draft.js";
 const titles = { person: "needs your answer", approval: "asks to call a tool", escalation: "cannot go on", unknown: "has a call that may have run" };
 const mostAnswered = 30;
 
-/** nameOf stays the same for as long as a task asks the same thing. The token of a call's ask does not. */
-const nameOf = (ask) => `ask ${ask.id} ${ask.tool ? ask.since : ask.token} ${ask.entry.time}`;
+/**
+ * nameOf stays the same for as long as a task asks the same thing. Its token does not: that of a call changes when another
+ * turn makes the call, and that of a person's role grows by one at its deadline.
+ */
+function nameOf({ id, tool, since, token, reason, writes, entry }) {
+  const isOverdue = reason === "escalation" && writes;
+  return `ask ${id} ${tool ? since : isOverdue ? token - 1 : token} ${entry.time}`;
+}
 
 let visit = null;
 let listed = new Map(); // what this visit has shown, in order, by name: {ask, wanted, inputs}

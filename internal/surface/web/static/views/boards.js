@@ -36,7 +36,7 @@ export async function boardPage(route) {
   const board = await get(`boards/${encodeURIComponent(route.id)}`);
   const [, current, view] = views.find(([, tab]) => tab === route.tab) ?? views[0];
   return [
-    heading([h("a", { href: href(["boards"]) }, "Boards")], board.id, board.team && `team ${board.team}`, ["updated ", time(board.updated)]),
+    heading([h("a", { href: href(["boards"]) }, "Boards")], board.id, board.team && `team ${board.team}`, time(board.updated) && ["updated ", time(board.updated)]),
     tabs(views.map(([label, tab, , count]) => [label, href(["boards", board.id, tab]), tab === current, board[count]])),
     h("div.stack", { "data-key": current }, await view(route, board)),
   ];

@@ -1,6 +1,6 @@
 // A scope as a conversation: what was said and done, what waits for a person, the timers, and a box to post in.
 
-import { get, getEntry, getRules, ifOpen, may, post, token } from "../api.js";
+import { get, getEntry, getRules, getRun, ifOpen, may, post, token } from "../api.js";
 import { h } from "../dom.js";
 import { content, gist, json, plural } from "../format.js";
 import { form, status, textBox } from "../forms.js";
@@ -12,24 +12,32 @@ import { askList } from "./ask.js";
 import { cited } from "./cited.js";
 
 const mostEntries = 100;
+const mostInTurn = 1000;
+const clip = 20_000; // characters of one entry
 const recentRuns = 200;
 
-/** isBackground reports whether an entry is a document, or a summary or check that Chilpan made for its own use. */
-const isBackground = ({ kind, system, task }) => (system ? ["episode", "digest", "verdict"].includes(kind) : kind === "passage" && !task);
+/** isSaid leaves out documents, and the summaries and checks that Chilpan makes for its own use. */
+const isSaid = ({ kind, system, task }) => (system ? !["episode", "digest", "verdict"].includes(kind) : kind !== "passage" || task);
 
 export async function conversation(route, board) {
   const scope = route.query.scope || token.scope;
   if (!scope) return scopeList(board);
   const query = { board: board.id, scope, order: "newest", limit: mostEntries, cursor: route.query.cursor };
   const [entries, runs, timers, rules, all] = await Promise.all([
-    get("entries", { ...query, clip: 20_000 }), get("runs", query), get("timers", { board: board.id, scope }), board.rules && getRules(board.rules), inbox(),
+    get("entries", { ...query, clip }), get("runs", query), get("timers", { board: board.id, scope }), board.rules && getRules(board.rules), inbox(),
   ]);
   const runsById = new Map(runs.items.map((run) => [run.id, run]));
   const concerns = (ask) => runsById.has(ask.run) || (ask.board === board.id && (ask.scope ?? ask.entry?.scope) === scope);
   const offered = all.filter(concerns);
-  const turns = Map.groupBy(entries.items.filter((entry) => !isBackground(entry)).reverse(), (entry) => entry.run ?? entry.id);
+  const turns = Map.groupBy(entries.items.filter(isSaid).reverse(), (entry) => entry.run ?? entry.id);
+  const drawTurn = async ([id, own]) => {
+    if (!own[0].run) return turn(route, id, own);
+    const mayBeSplit = route.query.cursor || (entries.next && own[0].id !== id); // between this page and another
+    const whole = mayBeSplit ? (await get("entries", { run: id, scope, clip, limit: mostInTurn })).items.filter(isSaid) : own;
+    return turn(route, id, whole, runsById.get(id) ?? (await ifOpen(getRun(id))));
+  };
   const [said, asks] = await Promise.all([
-    Promise.all([...turns].sort(([a], [b]) => a.slice(1) - b.slice(1)).map(([id, own]) => turn(route, id, own, runsById.get(id)))),
+    Promise.all([...turns].sort(([a], [b]) => a.slice(1) - b.slice(1)).map(drawTurn)),
     askList(route, { all, offered, concerns, room: 10 }),
   ]);
   return h("div.columns.conversation", { "data-key": scope },
@@ -68,7 +76,9 @@ function step(entry) {
   const { kind, author, data, text, title, tags = [] } = entry;
   const flags = tags.slice(1).filter((tag) => tag !== "repeatable").map((tag) => [" ", h("span.tag", tag.replace("_", " "))]);
   const [label, body] = {
-    approval: [`${author} asked to call ${data?.tool ?? "a tool"}`, data && oneLine(data.arguments)],
+    approval: data?.may_have_run
+      ? [`The call of ${data.tool} may have run, so a person was asked`, `${oneLine(data.arguments)}\n${data.may_have_run}`]
+      : [`${author} asked to call ${data?.tool ?? "a tool"}`, data && oneLine(data.arguments)],
     tool_call: [`${author} called ${text}`, entry.data_start ? `${entry.data_start}…` : oneLine(data)],
     tool_result: [tags.includes("reported") ? `${author} gave the outcome` : "The result", content(entry)],
     decision: [author === "coordinator" ? `The call of ${title} was not made` : `${author} ${data?.approved ? "approved" : "refused"} the call of ${title}`, text],
@@ -88,14 +98,19 @@ function postBox(board, scope, rules) {
   const kinds = startingKinds(rules);
   const send = async ({ fields, key }) => {
     const { run } = await post("entries", { board: board.id, scope, kind: fields.kind ?? kinds[0], text: fields.text }, key);
+    document.querySelector(".transcript")?.scrollTo(0, 0); // which is its end
     return run ? "" : "It was posted, and started no run.";
+  };
+  const leftOver = (sent, { text = "" }) => {
+    const next = text.startsWith(sent.text) ? text.slice(sent.text.length) : text;
+    return next ? { text: next } : {};
   };
   const onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     event.target.form.requestSubmit();
   };
-  return form(`post ${board.id} ${scope}`, { title: `Your message in ${scope}`, send, attributes: { class: "stack tight post" } },
+  return form(`post ${board.id} ${scope}`, { title: `Your message in ${scope}`, send, leftOver, attributes: { class: "stack tight post" } },
     !rules && h("p.note", "No team is attached to this board, so a message starts no run. Attach one with ",
       h("code", `coordinator attach --board ${board.id} --team FILE`), "."),
     h("div.row",

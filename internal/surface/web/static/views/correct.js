@@ -23,16 +23,20 @@ export async function correctionForm(entry) {
   const [task, rules] = await Promise.all([get(`tasks/${entry.task}`), getRules(run.rules)]);
   const role = rules.roles.find((role) => role.name === task.role);
   const { schema } = role.person ?? role.external ?? role.output ?? {};
-  // A draft goes on from the version that it began with, since its fields stand for places in that one's data.
-  const base = draftOf(name)?.about ?? { id: entry.id, text: entry.text, data: entry.data };
-  const isOvertaken = base.id !== entry.id && draftOf(name).state !== "sending";
+  // A draft goes on from the version that it began with, since its fields stand for places in that one's data. Its target is the
+  // version that saving replaces, which must stay the same while a save is in doubt. Its saved is the version that it has made.
+  const draft = draftOf(name);
+  const isInDoubt = ["sending", "unconfirmed"].includes(draft?.state);
+  const base = { id: entry.id, text: entry.text, data: entry.data, ...draft?.about, ...(!isInDoubt && { target: { id: entry.id, text: entry.text } }) };
+  const isOvertaken = ![base.id, base.saved].includes(entry.id) && !isInDoubt;
   const data = (schema || base.data !== undefined) && dataFields(name, schema, base.data);
   const send = async ({ fields: { text = base.text, ...fields }, key }) => {
-    if (entry.text && !text.trim()) throw new Error("a correction cannot empty the text");
-    const correction = { text: text === entry.text ? undefined : text, data: data ? data.read(fields) : undefined };
-    const { id } = await post(`entries/${entry.id}/correct`, correction, key);
-    if (location.hash === itemHref(entry.id)) location.hash = itemHref(id);
-    return `Saved as ${id}.`;
+    const { target } = base;
+    if (target.text && !text.trim()) throw new Error("a correction cannot empty the text");
+    const correction = { text: text === target.text ? undefined : text, data: data ? data.read(fields) : undefined };
+    base.saved = (await post(`entries/${target.id}/correct`, correction, key)).id;
+    if (location.hash === itemHref(entry.id)) location.hash = itemHref(base.saved);
+    return `Saved as ${base.saved}.`;
   };
   const attributes = { class: "stack correction", "aria-label": `Correct ${entry.id}` };
   return form(name, { title: `Your correction of ${entry.id}`, about: base, send, attributes },

@@ -2,7 +2,7 @@
 
 import { getEntry, ifOpen } from "../api.js";
 import { h } from "../dom.js";
-import { allDrafts, draftOf } from "../drafts.js";
+import { allDrafts, draftOf, editDraft } from "../drafts.js";
 import { labelOf } from "../fields.js";
 import { discardButton, form, status } from "../forms.js";
 import { card } from "../parts.js";
@@ -20,5 +20,8 @@ export function draftCard(name, head, outcome) {
 
 /** lostCorrections are the drafts for entries that have been erased or pruned, or that the token can no longer see. */
 export const lostCorrections = () =>
-  Promise.all([...allDrafts()].filter(([name]) => name.startsWith("correct ")).map(async ([name, { about }]) =>
-    !(await ifOpen(getEntry(about.id))) && draftCard(name, `Your correction of ${about.id}`, `entry ${about.id} is gone, or not open to this token`)));
+  Promise.all([...allDrafts()].filter(([name]) => name.startsWith("correct ")).map(async ([name, { about: { id } }]) => {
+    if (await ifOpen(getEntry(id))) return null;
+    editDraft(name, { about: { id, text: "" } }); // Its copy of the entry must go too.
+    return draftCard(name, `Your correction of ${id}`, `entry ${id} is gone, or not open to this token`);
+  }));
