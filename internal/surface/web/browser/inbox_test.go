@@ -371,3 +371,14 @@ func TestADraftIsStillTheAnswerAfterItsDeadline(t *testing.T) {
 		t.Errorf("the data is %s", got)
 	}
 }
+
+func TestAReplyThatFellShortStillLearnsWhoAnswered(t *testing.T) {
+	s := newSite(t)
+	s.start(editorOf(""), "b", "A draft.")
+	tab := s.open("inbox")
+	tab.excuse("status of 400")
+	tab.click("button", "Reply")
+	tab.sees("[role=status]", "needs a text or data")
+	s.reply(bb.Reply{Task: 1, Text: "Publish it.", Author: "kim"})
+	tab.sees(".outcome", "kim answered")
+}

@@ -125,11 +125,11 @@ const callOf = (ask) => [
 async function endOf(name, ask) {
   const isOwn = wasSent(name);
   const draft = draftOf(name);
-  const [outcome, run] = await Promise.all([!isOwn && draft?.state !== "refused" && outcomeOf(ask), may("read") && ifOpen(getRun(ask.run))]);
+  const [outcome, run] = await Promise.all([!isOwn && outcomeOf(ask), may("read") && ifOpen(getRun(ask.run))]);
   const hasText = Object.keys(typedIn(name)).length > 0;
   return {
     row: h("div.row.ending", { "data-key": "ending" },
-      outcome && h("p.note.outcome.grow", outcome, hasText && !draft.state && ". What you typed was not sent."),
+      outcome && outcome !== draft?.message && h("p.note.outcome.grow", outcome, hasText && !draft.state && ". What you typed was not sent."),
       run && h("span.row.push", runLink(run.id), runState(run)),
       hasText && draft.state !== "sending" && discardButton(name, "Discard the draft"),
       !hasText && draft?.state && draft.state !== "sending" && discardButton(name, "Close")),
