@@ -169,7 +169,7 @@ func TestThePageOutlastsItsServer(t *testing.T) {
 	s := newSite(t)
 	rules, run := s.fanOut(2)
 	tab := s.open("runs/", run)
-	tab.excuse("net::ERR_")
+	tab.excuse("status of 503", "net::ERR_") // A server that stops cuts off what it was answering.
 	s.stopWeb()
 	tab.sees("#trouble:not([hidden])", "Disconnected")
 	tab.sees(".node.ready", "reader")

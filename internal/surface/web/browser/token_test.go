@@ -119,7 +119,7 @@ func TestAPageOffersOnlyWhatItsTokenMay(t *testing.T) {
 func TestAnExpiredLinkAndAChangedTokenSayToSignInAgain(t *testing.T) {
 	s := newSite(t)
 	tab := s.newTab()
-	tab.excuse("status of 401", "net::ERR_")
+	tab.excuse("status of 401", "status of 503", "net::ERR_") // A server that stops cuts off what it was answering.
 	tab.do(chromedp.Navigate(tab.url + "#token=1.old"))
 	tab.sees(".empty", "Sign in again")
 	tab.sees(".note", "over an hour old")
