@@ -85,7 +85,15 @@ func TestEveryViewFits(t *testing.T) {
 	tab.look("rows", "runs/", batch.ID, "/rows?sort=amount")
 	tab.look("row", "runs/", batch.ID, "/rows?row=", s.entries(batch.ID, "row")[1].ID)
 	tab.look("batch", "runs/", batch.ID)
-	tab.look("batch-tasks", "runs/", batch.ID, "/tasks")
+	for _, view := range []string{"timeline", "tasks", "calls", "entries", "spend"} {
+		tab.look("batch-"+view, "runs/", batch.ID, "/", view)
+	}
+	row := s.entries(batch.ID, "row")[1]
+	tab.look("batch-task", "tasks/", row.Task)
+	tab.look("batch-entry", "entries/", row.Parent)
+	calls, err := protocol.Collect(s.board.Calls(t.Context(), bb.Filter{Run: batch.ID}))
+	s.must(err)
+	tab.look("batch-call", "calls/", calls[0].ID)
 	tab.look("batch-search", "boards/batch?q=계약")
 	tab.look("board", "boards/batch")
 	tab.look("scopes", "boards/desk/conversation")
