@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -127,12 +126,12 @@ func (h *historyReader) addCallOfOther(e, next bb.Entry) {
 	h.past = append(h.past, e)
 }
 
-// callOf returns the call of a tool_call or an approval entry.
-func callOf(e bb.Entry) (call protocol.Approval) {
+// callOf is [protocol.CallIn], and takes a call that was started for one that may have run.
+func callOf(e bb.Entry) protocol.Approval {
+	call := protocol.CallIn(e)
 	if e.Kind == bb.KindToolCall {
-		return protocol.Approval{Tool: e.Text, Arguments: e.Data, MayHaveRun: "it was started"}
+		call.MayHaveRun = "it was started"
 	}
-	_ = json.Unmarshal(e.Data, &call) // the coordinator wrote it
 	return call
 }
 

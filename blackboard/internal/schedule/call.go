@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -98,7 +97,7 @@ func (s Step) pendingCall(t bb.Task) (call protocol.Approval, note bb.Entry) {
 		if t.State == bb.TaskCancelled {
 			cause = "no answer had come when the task ended: " + t.Reason
 		}
-		call = callIn(note)
+		call = protocol.CallIn(note)
 		call.MayHaveRun = cause
 		return call, note
 	}
@@ -107,16 +106,7 @@ func (s Step) pendingCall(t bb.Task) (call protocol.Approval, note bb.Entry) {
 			note = e
 		}
 	}
-	return callIn(note), note
-}
-
-// callIn returns the call of an approval, or of an action's tool_call note.
-func callIn(note bb.Entry) (call protocol.Approval) {
-	if protocol.IsAction(note) {
-		return protocol.Approval{Key: note.Tags[0], Tool: note.Text, Arguments: note.Data}
-	}
-	_ = json.Unmarshal(note.Data, &call) // park wrote it
-	return call
+	return protocol.CallIn(note), note
 }
 
 // describeCall fills in the ask of a task that has a pending call.

@@ -106,7 +106,7 @@ func (s Step) recordUnanswered(t *bb.Task, end string) {
 // tell says how an ask ended. It quotes nothing that a person typed.
 func (s Step) tell(t bb.Task, past bb.PastAsk) string {
 	note, _ := s.Tx.Entry(past.Call)
-	asked := callIn(note)
+	asked := protocol.CallIn(note)
 	call, about := "a call", ""
 	if asked.Tool != "" {
 		call = "the call " + strings.TrimSpace(protocol.CallTitle(asked.Tool, asked.Arguments))

@@ -88,6 +88,19 @@ type Decision struct {
 	Resume  json.RawMessage `json:"resume,omitempty"`
 }
 
+// CallIn returns the call of a tool_call or an approval entry.
+func CallIn(e bb.Entry) (call Approval) {
+	if e.Kind != bb.KindToolCall {
+		_ = json.Unmarshal(e.Data, &call) // the coordinator wrote it
+		return call
+	}
+	if len(e.Tags) > 0 {
+		call.Key = e.Tags[0]
+	}
+	call.Tool, call.Arguments = e.Text, e.Data
+	return call
+}
+
 // DecisionIn returns the decision that an entry records, if it is one.
 func DecisionIn(e bb.Entry) (d Decision, found bool) {
 	found = e.Kind == bb.KindDecision && json.Unmarshal(e.Data, &d) == nil

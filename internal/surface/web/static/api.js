@@ -23,10 +23,10 @@ async function request(path, options, read = (response) => response.text().then(
   throw Object.assign(new Error(error?.message ?? `The server answered ${response.status}.`), { code: error?.code ?? "unavailable" });
 }
 
-function remember(cache, path, ask = () => request(path)) {
+function remember(cache, path) {
   if (!cache.has(path)) {
     if (cache.size >= mostRecords) cache.delete(cache.keys().next().value);
-    const answer = ask();
+    const answer = request(path);
     answer.catch(() => cache.delete(path));
     cache.set(path, answer);
   }

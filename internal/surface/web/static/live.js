@@ -9,7 +9,7 @@ const inboxPings = 3; // between two readings of an inbox that may change with n
 const mostReplies = 200;
 const replies = new Map(); // by call
 let followed = null; // the run on show
-let asking = new Map(); // the inbox, by task
+let asking = new Set(); // the tasks in the inbox
 
 /**
  * liveRun is a run with its rules, and with its tasks, calls and clipped entries as maps by id. Each of those has as
@@ -48,7 +48,7 @@ export const blockers = ({ tasks }, gather) =>
 
 export async function inbox() {
   const asks = api.may("reply") ? await api.getInbox() : [];
-  asking = new Map(asks.map((ask) => [ask.id, ask]));
+  asking = new Set(asks.map((ask) => ask.id));
   return asks;
 }
 

@@ -3,7 +3,7 @@
 import { get, getEntryOrStub, getRun, ifOpen } from "../api.js";
 import { sideBySide } from "../diff.js";
 import { h } from "../dom.js";
-import { content, cost, duration, milliseconds, number, tokens } from "../format.js";
+import { content, cost, duration, milliseconds, number, serial, tokens } from "../format.js";
 import { card, empty, idLink, paged, runLink, runState, table } from "../parts.js";
 import { amend } from "../route.js";
 
@@ -35,7 +35,7 @@ export async function compare(route, { run }) {
   const other = chosen && (await ifOpen(getRun(chosen)));
   if (!other) return [chooser, card("", chosen ? empty(`There is no run ${chosen}`) : empty("This goal has not been rerun", "Give the id of another run of it."))];
 
-  const [before, after] = [run, other].sort((a, b) => a.id.slice(1) - b.id.slice(1));
+  const [before, after] = [run, other].sort((a, b) => serial(a.id) - serial(b.id));
   const [outputs, ...goals] = await Promise.all([get(`runs/${after.id}/compare`, { with: before.id }), getEntryOrStub(before.id), getEntryOrStub(after.id)]);
   const [changes, pager] = paged(route, outputs.outputs, { size: 10 });
   const differing = outputs.changed + outputs.new + outputs.gone;

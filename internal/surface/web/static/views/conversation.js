@@ -2,7 +2,7 @@
 
 import { get, getEntry, getRules, getRun, ifOpen, may, post, token } from "../api.js";
 import { h } from "../dom.js";
-import { content, gist, json, plural } from "../format.js";
+import { content, gist, json, plural, serial } from "../format.js";
 import { form, status, textBox } from "../forms.js";
 import { inbox } from "../live.js";
 import { card, cursorPager, empty, idLink, itemLink, runLink, runState, state, table, time } from "../parts.js";
@@ -37,7 +37,7 @@ export async function conversation(route, board) {
     return turn(route, id, whole, runsById.get(id) ?? (await ifOpen(getRun(id))));
   };
   const [said, asks] = await Promise.all([
-    Promise.all([...turns].sort(([a], [b]) => a.slice(1) - b.slice(1)).map(drawTurn)),
+    Promise.all([...turns].sort(([a], [b]) => serial(a) - serial(b)).map(drawTurn)),
     askList(route, { all, offered, concerns, room: 10 }),
   ]);
   return h("div.columns.conversation", { "data-key": scope },
