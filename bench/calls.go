@@ -24,9 +24,9 @@ func (b *bench) modelSteps() {
 	rates := b.alternate(func() (rate float64) { rate, receipt = b.conversations(n); return rate },
 		peer(), peer("--async"), peer("--approximate"), peer("--approximate", "--async"))
 	best, guessing := faster(rates[1], rates[2]), faster(rates[3], rates[4])
-	b.table.add("Whole model steps a second, 64 at once", rates[0].String(), "LangGraph "+best.String(), atLeast(rates[0].median()/best.median(), 1))
+	b.table.add("Whole model steps a second, 64 at once", rates[0].String(), "LangGraph "+best.String(), atLeast(rates[0].median()/best.median(), 5))
 	b.table.add("", "", "estimating tokens from length: "+guessing.String(), fmt.Sprintf("%.2f×", rates[0].median()/guessing.median()))
-	b.table.add("Bytes of receipts for one such step", fmt.Sprintf("%.0f", receipt), "LangGraph keeps none", "")
+	b.table.add("Bytes of receipts for one such step", fmt.Sprintf("%.0f", receipt), "LangGraph keeps none", verdict(receipt <= 3000, "at most 3,000"))
 }
 
 // conversations has a model answer itself in 64 runs at once. It returns the steps

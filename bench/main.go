@@ -1,7 +1,7 @@
 // Command bench measures Chilpan, beside LangGraph where the two do the same work,
 // and prints a table. docs/performance.md has the method and the figures.
 //
-//	go run ./bench [-rounds N] [-small] [-profile DIR] [ROW...]
+//	go run ./bench [-rounds N] [-small] [-profile DIR] [-beside PROGRAM] [ROW...]
 package main
 
 import (
@@ -44,6 +44,7 @@ type bench struct {
 	small   bool
 	profile string
 	python  string
+	beside  string // another build of the coordinator command
 	table   table
 }
 
@@ -61,6 +62,7 @@ func main() {
 	flag.BoolVar(&b.small, "small", false, "do a fiftieth of the work, to see that the benchmark runs")
 	flag.StringVar(&b.profile, "profile", "", "a folder for a CPU profile of each process")
 	flag.StringVar(&b.python, "python", "", "a Python that has bench/requirements.txt (default a new virtual environment)")
+	flag.StringVar(&b.beside, "beside", "", "another build of the coordinator command, for the row ls to compare with")
 	parent := flag.String("dir", "", "a folder on the disk to measure (default the temporary folder)")
 	flag.Parse()
 	chosen := choose(flag.Args())

@@ -36,7 +36,7 @@ func (b *bench) steps() {
 		func() float64 { return b.peer(concurrency, n, "--async").rate() },
 	)
 	peer := faster(rates[1], rates[2])
-	b.table.add("Durable steps a second, 64 runs at once", rates[0].String(), "LangGraph "+peer.String(), atLeast(rates[0].median()/peer.median(), 5))
+	b.table.add("Durable steps a second, 64 runs at once", rates[0].String(), "LangGraph "+peer.String(), atLeast(rates[0].median()/peer.median(), 8))
 }
 
 // faster picks LangGraph's faster way: threads, or asyncio.
@@ -61,13 +61,14 @@ func (b *bench) chain() {
 	ours := rates[0].median()
 	b.table.add(fmt.Sprintf("The same, one chain of %d steps with its history", n), rates[0].String(),
 		"LangGraph, a list: "+rates[1].String(), atLeast(ours/rates[1].median(), 3))
-	b.table.add("", "", "with `DeltaChannel`: "+rates[2].String(), fmt.Sprintf("%.2f×", ours/rates[2].median()))
+	b.table.add("", "", "with `DeltaChannel`: "+rates[2].String(), atLeast(ours/rates[2].median(), 1.5))
 
 	used, file := bytesIn(dir)
 	sizes := func(used, file float64) string { return megabytes(used) + " (file " + megabytes(file) + ")" }
 	b.table.add("Bytes in use after that chain", sizes(used, file),
 		"LangGraph, a list: "+sizes(list.UsedBytes, list.FileBytes), atLeast(list.UsedBytes/used, 20))
-	b.table.add("", "", "with `DeltaChannel`: "+sizes(delta.UsedBytes, delta.FileBytes), fmt.Sprintf("%.2f×", delta.UsedBytes/used))
+	b.table.add("", "", "with `DeltaChannel`: "+sizes(delta.UsedBytes, delta.FileBytes),
+		verdict(used < delta.UsedBytes, fmt.Sprintf("%.2f× its bytes, of under 1×", used/delta.UsedBytes)))
 	_, dir = b.chains(1, 4*n)
 	more, _ := bytesIn(dir)
 	b.table.add("After four times the steps", megabytes(more), "the figure above", atMost(more/used, 4.2))
