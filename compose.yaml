@@ -1,4 +1,4 @@
-# NATS, one coordinator and any number of agents. docs/install.md lists the settings, which go in .env.
+# NATS, one coordinator and any number of agents. docs/guides/install.md lists the settings, which go in .env.
 #
 #   echo "CHILPAN_TOKEN=$(openssl rand -hex 32)" >> .env
 #   docker compose up --detach --build --wait --scale agent=3

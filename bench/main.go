@@ -1,5 +1,5 @@
 // Command bench measures Chilpan, beside LangGraph where the two do the same work,
-// and prints a table. docs/performance.md has the method and the figures.
+// and prints a table. docs/reference/performance.md has the method and the figures.
 //
 //	go run ./bench [-rounds N] [-small] [-profile DIR] [-beside PROGRAM] [ROW...]
 package main

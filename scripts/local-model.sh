@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Serves a small open model on 127.0.0.1 with llama.cpp. See docs/local-model.md.
+# Serves a small open model on 127.0.0.1 with llama.cpp. See docs/guides/models.md.
 set -euo pipefail
 
 model=HuggingFaceTB/SmolLM3-3B

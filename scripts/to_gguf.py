@@ -224,7 +224,7 @@ def main() -> None:
     try:
         print(convert(args.model, args.output, args.downloads))
     except UnsupportedModelError as error:
-        sys.exit(f"cannot convert {args.model}: {error}. docs/local-model.md lists models that work.")
+        sys.exit(f"cannot convert {args.model}: {error}. docs/guides/models.md lists models that work.")
     except (HfHubHTTPError, OSError) as error:
         sys.exit(f"cannot fetch and convert {args.model}; check its name, the network and free disk space: {error}")
 

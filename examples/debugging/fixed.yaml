@@ -1,4 +1,4 @@
-# The team that docs/debugging.md debugs.
+# The team that docs/guides/debugging.md debugs.
 name: shop
 model:
   name: stand-in

@@ -19,7 +19,7 @@ func TestExamples(t *testing.T) {
 		}
 		return llmtest.Reply{ToolCalls: []llm.ToolCall{{Name: "price", Arguments: `{"sku": "KB-7"}`}}}
 	})
-	bin, page := t.TempDir(), read(t, "../../docs/go.md")
+	bin, page := t.TempDir(), read(t, "../../docs/guides/go.md")
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "./...").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -38,11 +38,11 @@ func TestExamples(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```(?:go|yaml|text)\n(.*?)```").FindAllStringSubmatch(page, -1)
 	for _, block := range blocks {
 		if !strings.Contains(all, block[1]) {
-			t.Errorf("no example has this block of docs/go.md:\n%s", block[1])
+			t.Errorf("no example has this block of docs/guides/go.md:\n%s", block[1])
 		}
 	}
 	if len(blocks) == 0 {
-		t.Error("docs/go.md shows no example")
+		t.Error("docs/guides/go.md shows no example")
 	}
 }
 

@@ -27,8 +27,8 @@ var (
 	spaces = regexp.MustCompile(` +`)
 )
 
-func TestDebuggingWalkThrough(t *testing.T) { walkThrough(t, "debugging.md") }
-func TestRerunWalkThrough(t *testing.T)     { walkThrough(t, "rerun.md") }
+func TestDebuggingWalkThrough(t *testing.T) { walkThrough(t, "guides/debugging.md") }
+func TestRerunWalkThrough(t *testing.T)     { walkThrough(t, "guides/rerun.md") }
 
 // walkThrough runs the commands of a page in examples/debugging, and compares what they print.
 func walkThrough(t *testing.T, name string) {

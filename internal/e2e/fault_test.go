@@ -35,7 +35,7 @@ var faults = []fault{
 }
 
 // TestFaults harms real processes under load, and then holds the board against
-// all that its clients were told. docs/faults.md describes it.
+// all that its clients were told. docs/development/faults.md describes it.
 func TestFaults(t *testing.T) {
 	seed := *faultSeed
 	if seed == 0 {

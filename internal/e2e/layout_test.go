@@ -29,7 +29,7 @@ func floorOf(t *testing.T, folder string) int {
 		return slices.ContainsFunc(folders, func(f string) bool { return strings.HasPrefix(folder+"/", f+"/") })
 	})
 	if floor < 0 {
-		t.Errorf("%s is on no floor; see docs/architecture.md", folder)
+		t.Errorf("%s is on no floor; see docs/development/architecture.md", folder)
 	}
 	return floor
 }
@@ -70,7 +70,7 @@ func TestImportsPointDown(t *testing.T) {
 
 // What users can call stays for ever, so it must be meant for them.
 func TestEveryPublicFunctionIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/go.md")
+	page, err := os.ReadFile("../../docs/guides/go.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +84,7 @@ func TestEveryPublicFunctionIsDocumented(t *testing.T) {
 				}
 				hidden := f.Recv != nil && !ast.IsExported(strings.TrimPrefix(types.ExprString(f.Recv.List[0].Type), "*"))
 				if !hidden && !regexp.MustCompile("[`.]"+f.Name.Name+`\b`).Match(page) {
-					t.Errorf("docs/go.md does not show %s of package %s; show it, or make it internal", f.Name, folder)
+					t.Errorf("docs/guides/go.md does not show %s of package %s; show it, or make it internal", f.Name, folder)
 				}
 			}
 		}

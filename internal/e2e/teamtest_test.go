@@ -30,7 +30,7 @@ func (s site) contents(name string) string {
 
 func TestTheTestingPage(t *testing.T) {
 	s := newSite(t)
-	page, err := os.ReadFile(filepath.Join(moduleRoot, "docs/testing.md"))
+	page, err := os.ReadFile(filepath.Join(moduleRoot, "docs/guides/testing.md"))
 	must(t, err)
 	for _, file := range regexp.MustCompile("(?s)`(\\S+)`:\n\n```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		s.write(file[1], file[2])

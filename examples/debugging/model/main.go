@@ -1,4 +1,4 @@
-// Command model stands in for a language model in docs/debugging.md, so that the
+// Command model stands in for a language model in docs/guides/debugging.md, so that the
 // page needs no key and comes out the same every time. Like a good model it keeps
 // to its sources: it answers with the strictest deadline that it is shown.
 package main

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,10 +85,10 @@ func TestPublishedTeamsLoad(t *testing.T) {
 		check(name, string(source))
 	}
 
-	pages, _ := filepath.Glob("../../../docs/*.md")
-	readme, _ := filepath.Glob("../../../README.md")
+	top, _ := filepath.Glob("../../../docs/*.md")
+	nested, _ := filepath.Glob("../../../docs/*/*.md")
 	found := 0
-	for _, page := range append(pages, readme...) {
+	for _, page := range slices.Concat(top, nested, []string{"../../../README.md"}) {
 		text := readPage(t, page)
 		for _, at := range yamlBlock.FindAllStringSubmatchIndex(text, -1) {
 			if block := text[at[2]:at[3]]; wholeTeam.MatchString(block) {
@@ -103,7 +104,7 @@ func TestPublishedTeamsLoad(t *testing.T) {
 }
 
 func TestReferenceHasEveryKey(t *testing.T) {
-	page := readPage(t, "../../../docs/team-file.md")
+	page := readPage(t, "../../../docs/reference/team-file.md")
 	var visit func(schema any)
 	visit = func(schema any) {
 		words, ok := schema.(keywords)
@@ -113,7 +114,7 @@ func TestReferenceHasEveryKey(t *testing.T) {
 		properties, _ := words["properties"].(keywords)
 		for name, property := range properties {
 			if !regexp.MustCompile("(?m)^\\|.*[`.]" + name + "[`.]").MatchString(page) {
-				t.Errorf("no table of docs/team-file.md has the key %s", name)
+				t.Errorf("no table of docs/reference/team-file.md has the key %s", name)
 			}
 			visit(property)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
-// The types in this file are the format of a case file, which docs/testing.md describes.
+// The types in this file are the format of a case file, which docs/guides/testing.md describes.
 // A field tagged "short" is the one that a plain text in place of the mapping sets.
 
 type caseFile struct {

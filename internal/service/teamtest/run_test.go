@@ -267,7 +267,7 @@ func FuzzTextSurvivesTheFile(f *testing.F) {
 }
 
 func TestThePageHasEveryKey(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/testing.md")
+	page, err := os.ReadFile("../../../docs/guides/testing.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -279,7 +279,7 @@ func TestThePageHasEveryKey(t *testing.T) {
 		case reflect.Struct:
 			for _, f := range fieldsOf(reflect.New(of).Elem()) {
 				if visit(f.value.Type()); !bytes.Contains(page, []byte("`"+f.key+"`")) {
-					t.Errorf("docs/testing.md lacks the key %s", f.key)
+					t.Errorf("docs/guides/testing.md lacks the key %s", f.key)
 				}
 			}
 		}

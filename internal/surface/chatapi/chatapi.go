@@ -1,5 +1,5 @@
 // Package chatapi lets any client of OpenAI's Chat Completions API talk to a board's team.
-// docs/chat.md is its contract.
+// docs/reference/chat.md is its contract.
 package chatapi
 
 import (

@@ -88,7 +88,7 @@ func researcher(r llmtest.Request) llmtest.Reply {
 // research runs that team over the project's own docs, on the board "docs".
 func (s *site) research(script func(llmtest.Request) llmtest.Reply) bb.Run {
 	s.Chdir("../../../..")
-	_, err := documents.Import(s.Context(), s.board, documents.Options{Board: "docs"}, "docs/concepts.md", "docs/architecture.md", "docs/memory.md")
+	_, err := documents.Import(s.Context(), s.board, documents.Options{Board: "docs"}, "docs/concepts.md", "docs/development/architecture.md", "docs/guides/memory.md")
 	s.must(err)
 	rules := s.hire(researchTeam, llmtest.New(s, script).URL, agent.Options{Slots: 2}, agent.Options{Slots: 1})
 	return s.await(s.start(rules, "docs", researchGoal), bb.RunDone)
