@@ -138,9 +138,6 @@ func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 	if err == nil {
 		answer, err = plainjson.Marshal(map[string]any{"value": value})
 	}
-	if len(answer) > wire.MaxBody {
-		err = bb.ErrInvalid.With("the answer would be %d bytes, and the limit is %d; ask for less", len(answer), wire.MaxBody)
-	}
 	if err == nil {
 		return answer
 	}

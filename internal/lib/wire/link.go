@@ -69,7 +69,7 @@ func (l *Link) Request(ctx context.Context, op Op, request any) ([]byte, error) 
 		s, err := l.connect(!failingSince.IsZero())
 		if err == nil {
 			var answer []byte
-			if answer, err = s.request(ctx, op, id, body, timeout); err == nil {
+			if answer, err = s.ask(ctx, op, id, body, timeout); err == nil {
 				return answer, nil
 			}
 			if errors.Is(err, errTimeout) {

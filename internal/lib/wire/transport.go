@@ -21,6 +21,7 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 		mu      sync.Mutex
 		stopped bool
 		busy    sync.WaitGroup
+		kept    keptAnswers
 		parts   = assembler{}
 		prefix  = requestSubject(space, "")
 	)
@@ -32,9 +33,11 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 			return
 		}
 		busy.Go(func() {
-			op := Op(strings.TrimPrefix(msg.Subject, prefix))
-			if answer := handle(op, msg.Header.Get(requestHeader), body); answer != nil {
-				_ = send(conn, msg.Reply, "", "", answer) // the client asks again
+			reply := func(answer []byte) { _ = send(conn, msg.Reply, "", "", answer) } // or else the client asks again
+			if op := Op(strings.TrimPrefix(msg.Subject, prefix)); op == nextPage {
+				reply(kept.page(body))
+			} else {
+				kept.serve(op, func() []byte { return handle(op, msg.Header.Get(requestHeader), body) }, reply)
 			}
 		})
 	})
@@ -71,7 +74,7 @@ const (
 	requestHeader = "Chilpan-Request"
 	headerBytes   = 512
 
-	// MaxBody bounds one request or answer.
+	// MaxBody bounds one request. An answer comes in pages that are well below it.
 	MaxBody = 64 << 20
 )
 

@@ -22,7 +22,11 @@ func check(t *testing.T, err error) {
 
 // serve answers with handle on a NATS server of its own.
 func serve(t *testing.T, handle Handler) (Address, *natsd.Server) {
-	s, err := natsd.NewServer(&natsd.Options{Host: "127.0.0.1", Port: natsd.RANDOM_PORT, MaxPayload: 2048, NoSigs: true, NoLog: true})
+	return serveMessagesOf(t, 2048, handle)
+}
+
+func serveMessagesOf(t *testing.T, maxPayload int32, handle Handler) (Address, *natsd.Server) {
+	s, err := natsd.NewServer(&natsd.Options{Host: "127.0.0.1", Port: natsd.RANDOM_PORT, MaxPayload: maxPayload, NoSigs: true, NoLog: true})
 	check(t, err)
 	s.Start()
 	t.Cleanup(s.Shutdown)
