@@ -7,9 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/pkoukk/tiktoken-go"
-	loader "github.com/pkoukk/tiktoken-go-loader"
-
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
@@ -32,7 +29,6 @@ func newCounter(t testing.TB, encoding string) *llm.Counter {
 }
 
 func TestCountEqualsTiktoken(t *testing.T) {
-	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
 	seed := rand.Uint64()
 	t.Log("seed", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
@@ -54,11 +50,7 @@ func TestCountEqualsTiktoken(t *testing.T) {
 	}
 
 	for _, encoding := range []string{"o200k_base", "cl100k_base"} {
-		reference, err := tiktoken.GetEncoding(encoding)
-		if err != nil {
-			t.Fatal(err)
-		}
-		counter := newCounter(t, encoding)
+		reference, counter := llm.Reference(t, encoding), newCounter(t, encoding)
 		for _, text := range texts {
 			if got, want := counter.Count(text), len(reference.EncodeOrdinary(text)); got != want {
 				t.Errorf("%s: Count(%q) = %d, want %d", encoding, text, got, want)
@@ -98,7 +90,8 @@ func BenchmarkCount(b *testing.B) {
 		})
 	}
 	run("prose", "Agents never message each other. Each reads the board, and writes back.\n")
-	run("longest-short-runs", strings.Repeat("a", 255)+" ")
+	run("one-line", "Agents never message each other. Each reads the board, and writes back. ")
+	run("korean", "에이전트는 서로 메시지를 보내지 않고, 칠판을 읽은 뒤에 답을 적는다. ")
 	for name, unit := range longRuns {
 		run(name, unit)
 	}

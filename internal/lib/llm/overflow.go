@@ -110,7 +110,7 @@ type textSize struct {
 // measureText uses o200k_base whatever the configured tokenizer, since
 // cl100k_base counts some scripts three times as high.
 func measureText(text string) textSize {
-	counter := Counter{tables: encodings[tiktoken.MODEL_O200K_BASE]}
+	counter := Counter{encoding: encodings[tiktoken.MODEL_O200K_BASE]}
 	size := textSize{tokens: counter.Count(text), bytes: len(text), runes: utf8.RuneCountInString(text), words: len(strings.Fields(text))}
 	for _, r := range text {
 		if r < utf8.RuneSelf {

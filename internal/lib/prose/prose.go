@@ -64,13 +64,13 @@ func NextID(text string) (start, end int) {
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(text) && (isDigit(i) || 'a' <= text[i]|0x20 && text[i]|0x20 <= 'z')
 	}
-	for start := range len(text) {
-		if text[start] == 'e' && isDigit(start+1) && !inWord(start-1) {
-			for end = start + 1; isDigit(end); {
+	for i := 1; i < len(text); i++ {
+		if isDigit(i) && text[i-1] == 'e' && !inWord(i-2) { // digits are rarer than e, so this order is much faster
+			for end = i; isDigit(end); {
 				end++
 			}
 			if !inWord(end) {
-				return start, end
+				return i - 1, end
 			}
 		}
 	}

@@ -1,0 +1,130 @@
+package llm
+
+import (
+	"bytes"
+	"cmp"
+	"container/heap"
+	"encoding/base64"
+	"hash/maphash"
+	"slices"
+
+	"github.com/pkoukk/tiktoken-go-loader/assets"
+)
+
+// A vocabulary gives each token's rank. It is a hash table with linear probing, and no
+// pointers in it for the garbage collector to follow.
+type vocabulary struct {
+	tokens []byte // end to end
+	slots  []tokenSlot
+}
+
+// A tokenSlot is empty if its length is zero.
+type tokenSlot struct {
+	start  uint32 // in tokens
+	rank   uint32
+	length uint16
+	tag    uint16 // the high bits of the token's hash, which spare most comparisons
+}
+
+// loadVocabulary reads tiktoken-go's file for an encoding. A line holds a token in base64 and its rank, which is the line's number.
+func loadVocabulary(name string) (v vocabulary, err error) {
+	file, err := assets.Assets.ReadFile(name + ".tiktoken")
+	if err != nil {
+		return v, err
+	}
+	v.slots = make([]tokenSlot, 1<<19)
+	var rank uint32
+	for line := range bytes.Lines(file) {
+		encoded, _, _ := bytes.Cut(line, []byte(" "))
+		start := len(v.tokens)
+		if v.tokens, err = base64.StdEncoding.AppendDecode(v.tokens, encoded); err != nil {
+			return v, err
+		}
+		slot, tag := v.find(string(v.tokens[start:]))
+		*slot = tokenSlot{uint32(start), rank, uint16(len(v.tokens) - start), tag}
+		rank++
+	}
+	v.tokens = slices.Clone(v.tokens) // with no spare capacity
+	return v, nil
+}
+
+// find returns the slot that holds a token, or else the empty one that would.
+func (v *vocabulary) find(token string) (_ *tokenSlot, tag uint16) {
+	hash := maphash.String(hashSeed, token)
+	for tag = uint16(hash >> 48); ; hash++ {
+		s := &v.slots[hash&uint64(len(v.slots)-1)]
+		if s.length == 0 || s.tag == tag && string(v.tokens[s.start:][:s.length]) == token {
+			return s, tag
+		}
+	}
+}
+
+func (v *vocabulary) rank(token string) (rank int, found bool) {
+	s, _ := v.find(token)
+	return int(s.rank), s.length > 0
+}
+
+// merge counts the tokens of a piece that is not one, by byte-pair encoding: starting
+// from single bytes, it joins the two neighbours that make the lowest-ranked
+// token, leftmost first, until no two make a token. The result is tiktoken's,
+// but a heap finds each pair where tiktoken scans the whole piece for it.
+func (v *vocabulary) merge(piece string) int {
+	// A part is identified by its start. next and prev hold its neighbours' starts.
+	const absorbed = -1
+	next, prev := make([]int, len(piece)), make([]int, len(piece))
+	for i := range len(piece) {
+		next[i], prev[i] = i+1, i-1
+	}
+
+	var queue merges
+	push := func(start int) {
+		if start < 0 || next[start] == len(piece) {
+			return
+		}
+		end := next[next[start]]
+		if rank, ok := v.rank(piece[start:end]); ok {
+			heap.Push(&queue, merge{rank, start, end})
+		}
+	}
+	for i := range len(piece) {
+		push(i)
+	}
+
+	parts := len(piece)
+	for len(queue) > 0 {
+		m := heap.Pop(&queue).(merge)
+		right := next[m.start]
+		if right == absorbed || right == len(piece) || next[right] != m.end {
+			continue // One of the two has since joined another part.
+		}
+		next[m.start], next[right] = m.end, absorbed
+		if m.end < len(piece) {
+			prev[m.end] = m.start
+		}
+		parts--
+		push(prev[m.start])
+		push(m.start)
+	}
+	return parts
+}
+
+// A merge is two neighbouring parts that together make the token of this rank.
+type merge struct{ rank, start, end int }
+
+// merges is a heap in the order that merges apply.
+type merges []merge
+
+func (q merges) Len() int      { return len(q) }
+func (q merges) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+
+func (q merges) Less(i, j int) bool {
+	return cmp.Or(q[i].rank-q[j].rank, q[i].start-q[j].start) < 0
+}
+
+func (q *merges) Push(m any) { *q = append(*q, m.(merge)) }
+
+func (q *merges) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
