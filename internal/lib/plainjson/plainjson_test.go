@@ -1,6 +1,10 @@
 package plainjson
 
-import "testing"
+import (
+	"math"
+	"strconv"
+	"testing"
+)
 
 func TestReadableUnescapesOnlyWhatCanBeSeen(t *testing.T) {
 	const kept = `"\\uac00 \u0022 \n \u202e \u2028 \ud83d alone"`
@@ -18,6 +22,15 @@ func TestExceedsFloat(t *testing.T) {
 	} {
 		if ExceedsFloat(decimal) != want {
 			t.Errorf("ExceedsFloat(%s) is not %v", decimal, want)
+		}
+	}
+}
+
+// The idempotency keys on stored boards were made from floats written this way.
+func TestCanonicalWritesAFloatInPlainDigits(t *testing.T) {
+	for _, f := range []float64{0, math.Copysign(0, -1), 1, -2.5, 1200, 0.001, 0.1, 1e23, 123456.789e-20, math.MaxFloat64, math.SmallestNonzeroFloat64} {
+		if got, want := Canonical([]byte(strconv.FormatFloat(f, 'E', -1, 64))), strconv.FormatFloat(f, 'f', -1, 64); got != want {
+			t.Errorf("%v is %s, want %s", f, got, want)
 		}
 	}
 }

@@ -17,6 +17,11 @@ func TestCanonicalArguments(t *testing.T) {
 		{`{"a":[1,2]}`, `{"a":[2,1]}`, false},
 		{`{"a":1}`, `{"a":"1"}`, false},
 		{`{"id":9007199254740993}`, `{"id":9007199254740992}`, false},
+		{`{"id":9007199254740993.0}`, `{"id":9007199254740993}`, true},
+		{`{"amount":1.000000000000000001}`, `{"amount":1.000000000000000002}`, false},
+		{`{"amount":1.000000000000000001}`, `{"amount":100.00000000000000010E-2}`, true},
+		{`{"amount":1e-999}`, `{"amount":0}`, false},
+		{`{"amount":1e999999999}`, `{"amount":10e+999999998}`, true},
 	} {
 		a, errA := ParseArguments(c.a)
 		b, errB := ParseArguments(c.b)
