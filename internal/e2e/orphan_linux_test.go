@@ -8,14 +8,14 @@ import (
 	"testing"
 )
 
-func TestCommandDiesWithAKilledAgent(t *testing.T) {
+func TestACommandsChildDiesWithAKilledAgent(t *testing.T) {
 	s := newSite(t)
 	s.write("team.yaml", `
 name: sleep
 roles:
   sleeper:
     when: {kind: goal}
-    command: [sh, -c, 'echo $$ > pid; exec sleep 300']
+    command: [sh, -c, 'sleep 300 & echo $! > pid; wait']
     writes: {kind: answer}
 `)
 	s.serve()
@@ -29,7 +29,7 @@ roles:
 	})
 
 	agent.kill()
-	eventually(t, "the command to die", func() bool {
+	eventually(t, "the child to die", func() bool {
 		stat, err := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), "stat"))
 		return err != nil || strings.Contains(string(stat), ") Z ") // a container may have nobody to reap it
 	})

@@ -33,6 +33,7 @@ type stdioTransport struct {
 	drained  chan struct{} // closed once stdout has ended
 	readErr  error         // set before that
 	stop     func() error
+	ended    func() // from [start]
 }
 
 func (t *stdioTransport) Connect(context.Context) (_ mcp.Connection, err error) {
@@ -42,7 +43,7 @@ func (t *stdioTransport) Connect(context.Context) (_ mcp.Connection, err error) 
 	if t.stdout, err = t.cmd.StdoutPipe(); err != nil {
 		return nil, err
 	}
-	if err := t.cmd.Start(); err != nil {
+	if t.ended, err = start(t.cmd); err != nil {
 		return nil, err
 	}
 	t.messages, t.closing, t.drained = make(chan jsonrpc.Message), make(chan struct{}), make(chan struct{})
@@ -138,6 +139,7 @@ func (*stdioTransport) SessionID() string { return "" }
 
 // shutDown ends the server and its children, and returns how it exited.
 func (t *stdioTransport) shutDown() error {
+	defer t.ended()
 	close(t.closing)
 	_ = t.stdin.Close() // here and below, an error means that the server has gone already
 	terminate := time.AfterFunc(exitGrace, func() { _ = t.cmd.Process.Signal(syscall.SIGTERM) })

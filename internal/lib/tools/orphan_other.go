@@ -4,5 +4,5 @@ package tools
 
 import "syscall"
 
-// dieWithAgent does nothing here: a program outlives an agent that is killed.
+// dieWithAgent does nothing here, which leaves it to the watchdog of [start].
 func dieWithAgent(*syscall.SysProcAttr) {}

@@ -138,10 +138,12 @@ func (p Program) execute(ctx context.Context, input []byte) *execution {
 	cmd := p.command(ctx)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &e.stdout, &e.stderr
 
-	if err := cmd.Start(); err != nil {
+	ended, err := start(cmd)
+	if err != nil {
 		e.err = notStarted{cmp.Or(context.Cause(ctx), err)}
 		return e
 	}
+	defer ended()
 	if e.err = cmd.Wait(); errors.Is(e.err, exec.ErrWaitDelay) {
 		_ = cmd.Cancel() // the child may have ended by now
 		e.err = errors.New("it left a child running that holds its output open")

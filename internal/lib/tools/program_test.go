@@ -107,6 +107,19 @@ func awaitDeath(t *testing.T, dead chan struct{}) {
 	}
 }
 
+func TestAProgramThatEndsMayLeaveAChild(t *testing.T) {
+	p := shell(`mkfifo in out; (read -r word <in; echo "$word" >out) >/dev/null 2>&1 &`)
+	p.Dir = t.TempDir()
+	if _, err := p.Run(t.Context(), nil); err != nil {
+		t.Fatal(err)
+	}
+	ask := shell("echo alive >in; cat out")
+	ask.Dir, ask.Timeout = p.Dir, time.Minute
+	if got, err := ask.Run(t.Context(), nil); string(got) != "alive\n" {
+		t.Errorf("the child said %q, %v", got, err)
+	}
+}
+
 func TestTimeoutKillsChildren(t *testing.T) {
 	t.Parallel()
 	p, born, dead := withChild(t, "wait")
