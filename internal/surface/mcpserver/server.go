@@ -56,8 +56,9 @@ type Server struct {
 	options Options
 	teams   map[string]*team.Team
 	mcp     *mcp.Server
-	bearer  protocol.Bearer // whose clients it answers
-	runner  *Server         // works their runs, which go on when a token ends
+	needs   map[string]bb.Right // by tool
+	bearer  protocol.Bearer     // whose clients it answers
+	runner  *Server             // works their runs, which go on when a token ends
 	tokens  *protocol.TokenWatch
 
 	lifetime context.Context // bounds calls, and the leases and runs that outlast them
@@ -82,7 +83,7 @@ func New(ctx context.Context, board *bb.Client, o Options) (*Server, error) {
 
 func newServer(ctx context.Context, board protocol.Client, o Options, teams map[string]*team.Team, bearer protocol.Bearer) *Server {
 	s := &Server{
-		board: board, options: o, teams: teams, bearer: bearer, tokens: board.WatchTokens(),
+		board: board, options: o, teams: teams, needs: map[string]bb.Right{}, bearer: bearer, tokens: board.WatchTokens(),
 		assignments: map[string]*assignment{}, working: map[bb.EntryID]bool{}, bearers: map[string]*bearerServer{},
 	}
 	s.runner = s
@@ -91,7 +92,7 @@ func newServer(ctx context.Context, board protocol.Client, o Options, teams map[
 		Instructions: render("instructions", o),
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	s.mcp.AddReceivingMiddleware(s.enforceBudget, dropBlanks)
+	s.mcp.AddReceivingMiddleware(s.enforceBudget, s.listOnlyAllowed, dropBlanks)
 	s.addTools()
 	return s
 }

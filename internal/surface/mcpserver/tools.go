@@ -8,6 +8,7 @@ import (
 	"errors"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -50,7 +51,20 @@ func addTool[In any](s *Server, name string, needs bb.Right, hints *mcp.ToolAnno
 	}
 	schema.Properties["budget"] = &jsonschema.Schema{Type: "integer", Description: render("budget", s.options)}
 	dropNull(schema)
+	s.needs[name] = needs
 	mcp.AddTool(s.mcp, &mcp.Tool{Name: name, Description: render(name, s.options), InputSchema: schema, Annotations: hints}, handle(s, needs, answer))
+}
+
+// listOnlyAllowed leaves out of the list the tools that the token may not call. They stay
+// on the server, so that a call of one is told which right it lacks.
+func (s *Server) listOnlyAllowed(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
+			list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool { return !s.bearer.May(s.needs[t.Name]) })
+		}
+		return result, err
+	}
 }
 
 func (s *Server) typeSchemas() map[reflect.Type]*jsonschema.Schema {

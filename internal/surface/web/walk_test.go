@@ -153,15 +153,17 @@ func TestEveryToolNeedsItsRight(t *testing.T) {
 	g := newRig(t, Options{})
 	for _, right := range allRights {
 		a := g.assistant(g.mint(string(right), "", "", right))
+		listed := map[string]bool{}
 		for tool, err := range a.session.Tools(g.ctx, nil) {
 			g.must(err)
-			probe, listed := toolProbes[tool.Name]
-			if !listed {
+			if listed[tool.Name] = true; toolProbes[tool.Name].needs == "" {
 				t.Fatalf("the tool %s is not in toolProbes", tool.Name)
 			}
-			text := a.call(tool.Name, probe.arguments[0])
-			if open := right == probe.needs || right == bb.RightAdmin; open == strings.Contains(text, "needs the right") {
-				t.Errorf("%s with the right %s: %s", tool.Name, right, text)
+		}
+		for name, probe := range toolProbes {
+			text := a.call(name, probe.arguments[0])
+			if open := right == probe.needs || right == bb.RightAdmin; open != listed[name] || open == strings.Contains(text, "needs the right") {
+				t.Errorf("%s with the right %s: listed is %v, and a call gets: %s", name, right, listed[name], text)
 			}
 		}
 	}
