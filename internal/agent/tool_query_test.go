@@ -180,7 +180,7 @@ func TestARoleThatGathersNothingMustQueryToo(t *testing.T) {
 }
 
 func TestAQuerysNoteComesBeforeItsRows(t *testing.T) {
-	w := newWorld(t, solo("tools: [query], writes: {kind: answer}"), inTurn(asksSQL("select text * 2 from goal"), llmtest.Reply{Text: "Two."}))
+	w := newWorld(t, solo("tools: [query], writes: {kind: answer}"), inTurn(asksSQL("select max(text) from goal"), llmtest.Reply{Text: "Two."}))
 	w.run("1,234.5", bb.RunDone)
 	if result := w.entries(bb.KindToolResult)[0].Text; !strings.HasPrefix(result, "Note: the result may be wrong") {
 		t.Errorf("the result is %q", result)

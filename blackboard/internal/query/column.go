@@ -23,7 +23,6 @@ type column struct {
 
 	numeric, fractions, booleans, nests bool
 	long                                bool // it has an integer that a float would round
-	rounded                             bool // it has a decimal that a float would round
 	doubtful                            bool // a cell may be one that a query must not use
 
 	used      bool
@@ -124,7 +123,7 @@ func (c *column) noteNumber(plain, unit string) {
 	c.units[unit] = true
 	switch n := numberOf(plain).(type) {
 	case float64:
-		c.fractions, c.rounded = true, c.rounded || plainjson.ExceedsFloat(plain)
+		c.fractions, c.doubtful = true, c.doubtful || plainjson.ExceedsFloat(plain)
 	case int64:
 		c.long = c.long || n > 1<<53 || n < -1<<53
 	default:
@@ -150,6 +149,8 @@ type reading struct {
 	value any
 	doubt string
 }
+
+const tooManyDigits = "has more than 17 digits, and SQLite would round it"
 
 func (c *column) read(file string, x cell) reading {
 	text := strings.TrimSpace(x.text)
@@ -181,8 +182,8 @@ func (c *column) read(file string, x cell) reading {
 		return doubt("may mean %s or %s", n.point, n.comma)
 	case value == nil:
 		return doubt("is too large to be exact")
-	case c.onlyShown && plainjson.ExceedsFloat(plain):
-		return doubt("has too many digits to be exact")
+	case plainjson.ExceedsFloat(plain):
+		return reading{x.text, tooManyDigits}
 	default:
 		return reading{value: value}
 	}

@@ -117,9 +117,6 @@ func (db *database) create(t *table, sql string) error {
 			c.used = db.sql.mentions(c.name)
 		}
 	}
-	for _, c := range t.columns { // so that it is printed as it was typed
-		c.doubtful = c.doubtful || c.rounded && db.sql.onlyShows(c.name)
-	}
 	return errors.Join(db.SetAuthorizer(nil), db.Exec(t.definition(func(c *column) int {
 		db.doubtful, c.onlyShown = append(db.doubtful, c), db.sql.onlyShows(c.name)
 		return len(db.doubtful) - 1
@@ -144,7 +141,7 @@ func (db *database) load() (err error) {
 		}
 	}
 	db.Limit(sqlite3.LIMIT_LENGTH, min(minTextBytes+4*db.longest, maxTextBytes))
-	return nil
+	return db.operands.check()
 }
 
 // fill inserts a table's rows, with the columns that the query reads.
@@ -244,6 +241,9 @@ func (db *database) cell(ctx sqlite3.Context, arg ...sqlite3.Value) {
 		setResult(ctx, r.value)
 	case c.onlyShown:
 		ctx.ResultBlob([]byte(typed)) // which no affinity turns into a number
+	case r.doubt == tooManyDigits:
+		ctx.ResultError(fmt.Errorf(`in column %s, %.40q of entry %s %s. If that will do, write cast(data ->> '%s' as real) in place of the column`,
+			quote(c.name), typed, id, r.doubt, strings.TrimPrefix(c.name, "data.")))
 	default:
 		ctx.ResultError(fmt.Errorf(`in column %s, %.40q of entry %s %s. Mend it, or leave such rows out with a WHERE on data ->> '%s', which is the text as typed; a CAST of that would misread it`,
 			quote(c.name), typed, id, r.doubt, strings.TrimPrefix(c.name, "data.")))

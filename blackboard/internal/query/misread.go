@@ -16,7 +16,10 @@ import (
 // An operand is a column, or a key in JSON, that a query treats as a number.
 type operand struct {
 	calculated, compared bool
+	asTyped              bool   // it is calculated with, and no function of text mends it first
+	tested               bool   // a condition on it as text may keep some values from the calculation
 	misread              string // a value for which that goes wrong
+	garbled              string // one that SQLite reads only in part, or as 0
 }
 
 // operands are kept by a nameToken for a column, and a stringToken for a key.
@@ -27,6 +30,7 @@ var (
 	ranking     = slices.Concat(inequality, []string{"min", "max", "order"})
 	aggregates  = strings.Fields("sum total avg count")
 	takingText  = strings.Fields("like glob | printf format substr substring replace date time datetime strftime julianday unixepoch")
+	mendingText = slices.Concat(takingText, strings.Fields("trim ltrim rtrim instr nullif iif if concat concat_ws unicode text blob"))
 	jsonWalkers = strings.Fields("json_each jsonb_each json_tree jsonb_tree")
 	jsonReaders = slices.Concat(jsonWalkers, strings.Fields("-> ->> json_extract jsonb_extract"))
 )
@@ -35,6 +39,7 @@ var (
 func (db *database) findOperands() (operands, error) {
 	found, expressions := operands{}, db.sql.expressions()
 	aliases, numeric := aliasesIn(expressions), db.numericNames()
+	var tested []token
 	for _, written := range expressions {
 		if err := db.GetInterrupt().Err(); err != nil {
 			return nil, err
@@ -46,11 +51,20 @@ func (db *database) findOperands() (operands, error) {
 		calculated := e.has(calculation...)
 		compared := !calculated && (e.has(ranking...) || e.equalsNumber())
 		if !calculated && !compared {
+			if e.has(comparison...) {
+				tested = append(tested, e.sources()...)
+			}
 			continue
 		}
 		for _, t := range e.sources() {
 			o := cmp.Or(found[t], &operand{})
 			o.calculated, o.compared, found[t] = o.calculated || calculated, o.compared || compared, o
+			o.asTyped = o.asTyped || calculated && !e.has(mendingText...)
+		}
+	}
+	for _, t := range tested {
+		if o := found[t]; o != nil {
+			o.tested = true
 		}
 	}
 	return found, nil
@@ -153,11 +167,13 @@ func (db *database) inspectJSON(key token, tree any) {
 }
 
 func (o *operand) inspect(text string) {
-	if o == nil || o.misread != "" || !looksNumeric(text) {
+	if o == nil || o.garbled != "" || !looksNumeric(text) {
 		return
 	}
-	n, _ := parseNumeral(text)
-	if o.compared || !sqliteNumber.MatchString(text) || n.isAmbiguous() {
+	if !sqliteNumber.MatchString(text) {
+		o.garbled = text
+	}
+	if n, _ := parseNumeral(text); o.misread == "" && (o.compared || o.garbled != "" || n.isAmbiguous()) {
 		o.misread = text
 	}
 }
@@ -177,17 +193,34 @@ func looksNumeric(text string) bool {
 	return ok || quantity.MatchString(text) || withUnknownUnit.MatchString(text)
 }
 
-// notes warns of each operand that has a value which SQLite misreads.
-func (all operands) notes() (notes []string) {
-	for t, o := range all {
-		name := quote(t.text)
-		if t.kind == stringToken {
-			name = "'" + t.text + "' in JSON"
-		}
-		if o.misread != "" {
-			notes = append(notes, fmt.Sprintf("the result may be wrong: %.60s holds text such as %q, which SQLite does not compare or calculate with as a number", name, o.misread))
+// check refuses a query that calculates with text which SQLite misreads, and takes no care of it.
+func (all operands) check() error {
+	for _, t := range all.sorted() {
+		if o := all[t]; o.garbled != "" && o.asTyped && !o.tested {
+			return fmt.Errorf("%.60s holds text such as %q, which SQLite would not calculate with as that number; "+
+				"use a column that holds numbers, take out the units and separators with replace(), or leave those rows out with a WHERE on that text", t.operandName(), o.garbled)
 		}
 	}
-	slices.Sort(notes)
+	return nil
+}
+
+// notes warns of each operand that has a value which SQLite misreads, if the query gets to it.
+func (all operands) notes() (notes []string) {
+	for _, t := range all.sorted() {
+		if o := all[t]; o.misread != "" {
+			notes = append(notes, fmt.Sprintf("the result may be wrong: %.60s holds text such as %q, which SQLite does not compare or calculate with as a number", t.operandName(), o.misread))
+		}
+	}
 	return notes
+}
+
+func (all operands) sorted() []token {
+	return slices.SortedFunc(maps.Keys(all), func(a, b token) int { return cmp.Compare(a.operandName(), b.operandName()) })
+}
+
+func (t token) operandName() string {
+	if t.kind == stringToken {
+		return "'" + t.text + "' in JSON"
+	}
+	return quote(t.text)
 }

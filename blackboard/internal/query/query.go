@@ -169,16 +169,13 @@ func (db *database) valueOf(stmt *sqlite3.Stmt, i int) (json.RawMessage, error) 
 	return plainjson.Marshal(stmt.ColumnText(i))
 }
 
-// notes warns of names that the query may have meant otherwise, and of numbers that it rounds.
+// notes warns of names that the query may have meant otherwise.
 func (db *database) notes() (notes []string) {
 	for _, t := range db.tables {
 		if t.alsoHolds != "" {
 			notes = append(notes, fmt.Sprintf("table %s also holds %s, since SQL ignores case", db.spell(t.name), db.spell(t.alsoHolds)))
 		}
 		for _, c := range t.columns {
-			if c.used && c.numeric && c.rounded && !c.onlyShown {
-				notes = append(notes, fmt.Sprintf("column %s has a decimal of more than 17 digits, which is rounded here; a plain list of columns prints it whole", db.spell(c.name)))
-			}
 			if c.used && c.namesake != "" && db.sql.mentions(c.name) && !db.sql.mentions(c.namesake) {
 				notes = append(notes, fmt.Sprintf("%s is the entry's own; the data's field of that name is %s", c.name, quote(c.namesake)))
 			}

@@ -306,6 +306,7 @@ func TestTextIsNeverSilentlyANumber(t *testing.T) {
 		`{"hk":"HKD 900.00","rs":"Rs 900","qty":1,"month":"09","amt":"5","who":"Room 2"}`, `{"month":"10"}`, `{"month":"n/a"}`)
 	rs, amt := misread(`"rs"`, "Rs 1200"), misread("'amt' in JSON", "1,234.5")
 	const quoted = "refused: is text, which SQLite would not read as that number"
+	const garbled = "refused: which SQLite would not calculate with as that number"
 	b.want(t,
 		"select max(hk), sum(hk * qty) from deal", "[1200.5,3301]",
 		"select month from deal where month = 9", `["09"]`,
@@ -318,17 +319,20 @@ func TestTextIsNeverSilentlyANumber(t *testing.T) {
 		"select sum(case when qty = '2' then amt end) from deal where amt > '1000'", "[1234.5]",
 
 		"select max(rs) from deal", `["Rs 900"] `+rs,
-		"select sum(coalesce(rs, 0) * qty) from deal", "[0] "+rs,
+		"select sum(coalesce(rs, 0) * qty) from deal", garbled,
 		"select max(case when qty then r end) from (select qty, rs r from deal)", `["Rs 900"] `+rs,
-		"select (select rs from deal) * 2", "[0] "+rs,
+		"select (select rs from deal) * 2", garbled,
 		"with t(n, r) as (select qty, rs from deal) select max(r) from t", `["Rs 900"] `+rs,
 		"select max(r) from (select null as r union all select rs from deal)", `["Rs 900"] `+rs,
 		"with t as (select rs, qty * 2 as n from deal) select rs from t order by n desc limit 1", `["Rs 1200"]`,
 		"select who, rs from deal order by 2 desc limit 1", `["Room 2","Rs 900"] `+rs,
-		"select sum(cast(data->>'amt' as real)) from deal", "[6] "+amt,
+		"select sum(cast(data->>'amt' as real)) from deal", garbled,
+		"select sum(cast(data->>'amt' as real)) from deal where qty > 0", garbled,
+		"select sum(cast(data->>'amt' as real)) from deal where data->>'amt' not like '%,%'", "[5] "+amt,
+		"select sum(replace(rs, 'Rs ', '') * qty) from deal", "[3300] "+rs,
 		"select count(*) from deal where json_extract(data, '$.amt') > 10", "[2] "+amt,
-		"select sum(j.value->>'p' * 2) from deal, json_each(lines) j", "[2] "+misread("'p' in JSON", "1,234.5"),
-		"select sum(j.value + 0) from deal, json_each(lines -> 0) j", "[3] "+misread(`"value"`, "1,234.5"),
+		"select sum(j.value->>'p' * 2) from deal, json_each(lines) j", garbled,
+		"select sum(j.value + 0) from deal, json_each(lines -> 0) j", garbled,
 
 		"select sum(j.value->>'q' * 2) from deal, json_each(lines) j", "[4]",
 		"select rs, sum(amt * qty) from deal where data ->> 'amt' != '5' group by rs order by 2, who", `["Rs 1200",2469]`,
@@ -344,7 +348,10 @@ func TestStoredValuesKeepTheirDigits(t *testing.T) {
 	)
 	newBoard().post("a", `{"v":1.000000000000000001}`, `{"v":2.5}`).want(t,
 		"select v from a", `["1.000000000000000001"] [2.5]`,
-		"select sum(v) from a", "[3.5] column v has a decimal of more than 17 digits, which is rounded here; a plain list of columns prints it whole",
+		"select sum(v) from a", "refused: has more than 17 digits",
+		"select count(*) from a where v = 1", "refused: has more than 17 digits",
+		"select sum(v) from a where id = 'e2'", "[2.5]",
+		"select sum(cast(data ->> 'v' as real)) from a", "[3.5]",
 	)
 }
 
