@@ -21,9 +21,9 @@ type needsPerson struct{ call protocol.Approval }
 func (p needsPerson) Error() string { return "the call of " + p.call.Tool + " waits for a person" }
 
 // askPerson returns the error that puts a call in the inbox, with the turns that led to it.
-func (c *toolLoop) askPerson(call toolCall, mayHaveRun string) error {
-	approval := protocol.Approval{Key: call.key, Tool: call.Name, Arguments: call.arguments.JSON(), MayHaveRun: mayHaveRun}
-	approval.Saved = mayHaveRun == "" && c.journal.Saved(call.identity) != 0
+func (c *toolLoop) askPerson(call toolCall, why journal.Ruling) error {
+	approval := protocol.Approval{Key: call.key, Tool: call.Name, Arguments: call.arguments.JSON(), MayHaveRun: why.MayHaveRun, InDoubt: why.InDoubt}
+	approval.Saved = why.MayHaveRun == "" && c.journal.Saved(call.identity) != 0
 	if call.tool != nil {
 		approval.Deadline = call.tool.Deadline
 	}

@@ -34,7 +34,7 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 		calls[i].saved = c.journal.Saved(call.identity)
 		note, err := c.noteStart(ctx, calls[i])
 		if refused, ok := errors.AsType[*bb.Error](err); ok && errors.Is(refused, protocol.ErrRanElsewhere) {
-			return nil, c.askPerson(call, refused.Message)
+			return nil, c.askPerson(call, journal.Ruling{MayHaveRun: refused.Message})
 		} else if err != nil {
 			return nil, err
 		}
@@ -60,11 +60,11 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 		err, action := errs[i], !call.identity.Repeatable
 		switch cutOff := stopped != nil && err != nil && !errors.Is(err, tools.ErrNotStarted); {
 		case cutOff && action:
-			return nil, c.askPerson(call, protocol.AgentStopped)
+			return nil, c.askPerson(call, journal.Ruling{MayHaveRun: protocol.AgentStopped})
 		case cutOff:
 			return nil, stopped
 		case action && errors.Is(err, tools.ErrUnknownOutcome):
-			return nil, c.askPerson(call, view.Clip(err.Error(), gate.MaxProblemBytes))
+			return nil, c.askPerson(call, journal.Ruling{MayHaveRun: view.Clip(err.Error(), gate.MaxProblemBytes)})
 		case err != nil:
 			c.log.Info("a tool failed", zap.String("tool", call.Name), zap.String("reason", view.Clip(err.Error(), gate.MaxProblemBytes)))
 		}

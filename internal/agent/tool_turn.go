@@ -99,7 +99,7 @@ func (c *toolLoop) answerNext(ctx context.Context, calls []toolCall, earlier bb.
 		call.step.Remark = view.Prompt("tool-skipped", nil)
 	case ruling.Do == journal.Ask:
 		call.key = ruling.Key
-		return 0, c.askPerson(call, ruling.MayHaveRun)
+		return 0, c.askPerson(call, ruling)
 	default:
 		batch := c.batch(calls, earlier)
 		results, err := c.run(ctx, batch...)

@@ -87,6 +87,16 @@ func TestAnActionNeverRunsAgainUnasked(t *testing.T) {
 	s.run("verify")
 }
 
+func TestARerunWhoseRepeatWasRefusedReplays(t *testing.T) {
+	s := newPayingSite(t)
+	s.write("bills.csv", "who,what\nAnn,pays 5\n")
+	first := s.ends(0, 2, "run", "--team", "team.yaml", "--each", "bills.csv", "Pay.")
+	again := s.ends(3, 1, "rerun", first.id(), "--fresh")
+	s.run("reply", again.Inbox[0].ID.String(), "--refuse", "Paid already.")
+	s.ends(0, 1, "run", "--team", "team.yaml", "--resume", again.id())
+	s.run("replay", again.id(), "--team", "team.yaml")
+}
+
 func TestDecisionsAreKept(t *testing.T) {
 	s := newPayingSite(t)
 	s.edit("team.yaml", "approve: false", "approve: true")

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -37,6 +38,8 @@ type run struct {
 	decision bb.Entry // the latest
 	approved bool
 	doubted  bool // it was started again while its outcome was unknown
+
+	askedInDoubt bool // the latest approval was [protocol.Approval.InDoubt]
 }
 
 // New returns the journal of a leased task, given what it read of the board.
@@ -55,7 +58,10 @@ func (j *Journal) Add(note bb.Entry) {
 		r := j.run(d.Key)
 		r.decision, r.approved = note, d.Approved
 	}
+	var asked protocol.Approval
 	switch {
+	case note.Kind == bb.KindApproval && json.Unmarshal(note.Data, &asked) == nil:
+		j.run(asked.Key).askedInDoubt = asked.InDoubt
 	case len(note.Tags) == 0:
 	case note.Kind == bb.KindToolCall:
 		r := j.run(note.Tags[0])

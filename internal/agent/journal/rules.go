@@ -29,6 +29,8 @@ type Ruling struct {
 	Note bb.Entry // the result, for Reuse and Repeat; the decision, for Refuse
 	// MayHaveRun, for Ask, says why the call may have taken effect already. Without it, the call needs approval.
 	MayHaveRun string
+	// InDoubt, for Ask, is [protocol.Approval.InDoubt].
+	InDoubt bool
 	// MayInsist, for Reuse and Repeat, says that the saved result may no longer be true. The model
 	// is told so, and a person is asked if it makes the call once more.
 	MayInsist bool
@@ -155,12 +157,12 @@ func (j *Journal) ruleOnRun(key, doubt string, approve bool) Ruling {
 	undecided := r.decision.ID == 0 || doubt != "" && spent
 	switch {
 	case undecided && (doubt != "" || approve):
-		return Ruling{Do: Ask, Key: key, MayHaveRun: doubt}
+		return Ruling{Do: Ask, Key: key, MayHaveRun: doubt, InDoubt: doubt != ""}
 	case undecided || r.approved:
 		return Ruling{Do: Run, Key: key}
 	}
 	refusal := r.decision
-	if doubt != "" {
+	if doubt != "" || r.askedInDoubt {
 		refusal.Tags = []string{protocol.TagUnknown}
 	}
 	return Ruling{Do: Refuse, Note: refusal}

@@ -65,6 +65,9 @@ type Approval struct {
 	// MayHaveRun, if set, says why the call may have taken effect already. The person may then
 	// give its outcome, which comes back as a tool_result in place of a Decision.
 	MayHaveRun string `json:"may_have_run,omitempty"`
+	// InDoubt says that if the call is refused, its model is told that nobody knows whether it took effect.
+	// The cause may be in the lease, which a replay does not have.
+	InDoubt bool `json:"in_doubt,omitempty"`
 	// Saved says that the call would not run, since a rerun has its result from an earlier run.
 	Saved bool `json:"saved,omitempty"`
 
