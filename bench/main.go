@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	_ "github.com/chilpan/chilpan/internal/lib/heapfloor" // as in the commands, whose parts its child processes play
 )
 
 // A row is one kind of work. It adds its figures to the bench's table.

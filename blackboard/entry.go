@@ -3,7 +3,6 @@ package blackboard
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -158,12 +157,19 @@ func nesting(data []byte) (deepest int) {
 }
 
 // Names become tokens of NATS subjects, so they hold no dot, space or wildcard.
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM_-]{0,63}$`)
+func isName(name string) bool {
+	for i, r := range name {
+		if !unicode.IsLetter(r) && !unicode.IsNumber(r) && (i == 0 || !unicode.IsMark(r) && r != '_' && r != '-') {
+			return false
+		}
+	}
+	return name != "" && utf8.RuneCountInString(name) <= 64
+}
 
 // CheckName reports whether name will do for a space, board, kind, team or
 // role. The message calls it a what.
 func CheckName(what, name string) error {
-	if validName.MatchString(name) {
+	if isName(name) {
 		return nil
 	}
 	return ErrInvalid.With(`%s %.80q must be 1 to 64 letters, digits, "-" or "_", starting with a letter or digit`, what, name)

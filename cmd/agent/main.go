@@ -12,6 +12,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/agent/team"
+	_ "github.com/chilpan/chilpan/internal/lib/heapfloor" // fewer collections of a small heap
 	"github.com/chilpan/chilpan/internal/surface/cli"
 	"github.com/chilpan/chilpan/internal/surface/observe"
 )

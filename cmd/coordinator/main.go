@@ -14,6 +14,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
+	_ "github.com/chilpan/chilpan/internal/lib/heapfloor" // fewer collections of a small heap
 	"github.com/chilpan/chilpan/internal/lib/wire"
 	"github.com/chilpan/chilpan/internal/surface/cli"
 )

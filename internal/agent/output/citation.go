@@ -7,6 +7,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/view"
+	"github.com/chilpan/chilpan/internal/lib/lazy"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
@@ -22,7 +23,7 @@ const (
 
 var (
 	// place matches code, and each place where a citation may stand, with its inside as the one group that is set.
-	place = regexp.MustCompile(CodeSpan.String() + `|(?-s:` + strings.Join([]string{
+	place = lazy.Regexp(CodeSpan.String() + `|(?-s:` + strings.Join([]string{
 		`\[\[([^\[\]\n]*)\]\]`, `\\\[([^\[\]\n]*)\\\]`, `\[([^\[\]\n]*)\]`,
 		`[【［〔〖⟦《]([^\[\]【［〔〖⟦《】］〕〗⟧》\n]*)[】］〕〗⟧》]`, `\x{e200}([^\x{e200}\x{e201}]*)\x{e201}`, `\\cite[pt]?\{([^{}\n]*)\}`,
 		`<` + tagName + `>([^<\[【［\n]*)</` + tagName + `>`,
@@ -30,14 +31,14 @@ var (
 		`(` + label + `\**[:：][* ]*e\d+\b(?:(?:[,;、] ?|,? and )e\d+\b)*)`,
 	}, "|") + `)`)
 	// citingTag matches a tag with its ids in an attribute, and the claim that it may enclose.
-	citingTag = regexp.MustCompile(CodeSpan.String() + `|<` + tagName + ` \w+=["']?(\s*e\d+[^"'<>/]*)["']?\s*/?>(?:([^<]*)</` + tagName + `>)?`)
+	citingTag = lazy.Regexp(CodeSpan.String() + `|<` + tagName + ` \w+=["']?(\s*e\d+[^"'<>/]*)["']?\s*/?>(?:([^<]*)</` + tagName + `>)?`)
 
 	// word matches an id or a range of them, and else any word, so that 1e5, a/e5 and e5.txt are no ids.
 	word = regexp.MustCompile(`"\w+"|\w+\.[a-df-z]\w*|` + idPattern + `(?:(?:(?: ?[-–—~] ?| to |\.\.+)[eE]|[-–])(\d+)\b)?|\w+(?:[./-]\w+)*`)
 	// filler matches what a citation may hold beside its ids and lose: labels, joining words and places in the source.
-	filler = regexp.MustCompile(label + `=?|†[^,;]*|(?i:\b(?:see|also|cf|and|und|et|y|ids?|entry|entries|passages?|doc(?:ument)?s?)\b=?|` +
+	filler = lazy.Regexp(label + `=?|†[^,;]*|(?i:\b(?:see|also|cf|and|und|et|y|ids?|entry|entries|passages?|doc(?:ument)?s?)\b=?|` +
 		`(?:\b(?:pp?|pages?|lines?|l|para|paragraph|sec|section)\.? ?|[§¶:] ?)\d[\d.]*(?:[-–]L?\d+)?)|[和与及と와과и\s\pZ\p{Co}(),;:.&/|^#@*_` + "`" + `，；：、]`)
-	labelFirst = regexp.MustCompile(label + `[\s\pP=]*[eE]\d`)
+	labelFirst = lazy.Regexp(label + `[\s\pP=]*[eE]\d`)
 	idFirst    = regexp.MustCompile(`^(?:[^:：]*[:：])?\s*e\d`)
 	formula    = regexp.MustCompile(`e\d+ ?[=+]|[=+] ?e\d`)
 	clauseEnd  = regexp.MustCompile(`^ ?(?:[.,;:!?。，；、|(（\r\n]|$)`)
@@ -67,8 +68,11 @@ type mark struct {
 // Ordinary text has marks that look the same, so a doubtful one is settled by the
 // entries that the model was shown, and by whether it was asked to cite them.
 func RewriteCitations(text string, shown []bb.Entry, asked bool) string {
-	text = citingTag.ReplaceAllStringFunc(text, func(tag string) string {
-		if parts := citingTag.FindStringSubmatch(tag); parts[1] != "" {
+	if !mayHoldID(text) { // which spares the slow patterns
+		return text
+	}
+	text = citingTag().ReplaceAllStringFunc(text, func(tag string) string {
+		if parts := citingTag().FindStringSubmatch(tag); parts[1] != "" {
 			return strings.TrimSpace(parts[2] + " 【" + parts[1] + "】")
 		}
 		return tag
@@ -80,6 +84,17 @@ func RewriteCitations(text string, shown []bb.Entry, asked bool) string {
 		done = m.end
 	}
 	return rewritten.String() + text[done:]
+}
+
+// mayHoldID reports whether a digit follows an e anywhere in the text.
+func mayHoldID(text string) bool {
+	text = narrow(text)
+	for i := 1; i < len(text); i++ {
+		if '0' <= text[i] && text[i] <= '9' && text[i-1]|0x20 == 'e' {
+			return true
+		}
+	}
+	return false
 }
 
 // citationsIn returns the marks of a text that are citations, in order.
@@ -111,7 +126,7 @@ func citationsIn(text string, citable []bb.EntryID, termsOfSources func() map[st
 
 // findMarks returns the marks that may be citations, in order.
 func findMarks(text string, citable []bb.EntryID) (marks []mark) {
-	for _, at := range place.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range place().FindAllStringSubmatchIndex(text, -1) {
 		group := 2 + slices.IndexFunc(at[2:], func(index int) bool { return index >= 0 })
 		if group < 2 {
 			continue // code
@@ -122,7 +137,7 @@ func findMarks(text string, citable []bb.EntryID) (marks []mark) {
 		if m.ids, marked, rest = readIDs(inside, citable); m.ids == nil {
 			continue
 		}
-		wordy := filler.ReplaceAllString(rest, "") != "" && !strings.Contains(inside, "†")
+		wordy := filler().ReplaceAllString(rest, "") != "" && !strings.Contains(inside, "†")
 		switch {
 		case prose.Citation.FindString(whole) == whole:
 			m.certainty, m.usual = certain, whole
@@ -154,7 +169,7 @@ var (
 // judge goes by a mark's form alone. It is wordy if it has more than ids and filler.
 func (m mark) judge(before, opening, inside string, wordy bool) certainty {
 	capital := slices.ContainsFunc(m.ids, func(id string) bool { return id[0] == 'E' })
-	labelled, soft := labelFirst.MatchString(inside), softOpening.MatchString(opening)
+	labelled, soft := labelFirst().MatchString(inside), softOpening.MatchString(opening)
 	attached := codeOpening.MatchString(before[max(len(before)-1, 0):]+opening) && !strings.HasPrefix(inside, "^")
 	ids, ok := parseIDs(m.ids)
 	switch {

@@ -73,7 +73,7 @@ func (r *Renumbering) text(text string) string {
 		spans = append(spans, []int{m.start, m.end})
 	}
 	return replaceBetween(text, spans, r.all, func(rest string) string {
-		return replaceBetween(rest, citingTag.FindAllStringIndex(rest, -1), r.tag, r.usual)
+		return replaceBetween(rest, citingTag().FindAllStringIndex(rest, -1), r.tag, r.usual)
 	})
 }
 
@@ -83,7 +83,7 @@ func (r *Renumbering) usual(text string) string {
 
 // tag renumbers a match of citingTag, which may be code.
 func (r *Renumbering) tag(match string) string {
-	at := citingTag.FindStringSubmatchIndex(match)
+	at := citingTag().FindStringSubmatchIndex(match)
 	if at == nil || at[2] < 0 {
 		return r.usual(match)
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/chilpan/chilpan/internal/lib/lazy"
 )
 
 // A Class says what a caller can do about a failure.
@@ -167,7 +169,7 @@ var (
 	// minuteLimit captures the tokens that a minute allows, and those requested if the server counted them.
 	minuteLimit = regexp.MustCompile(`(?i)(?:limit|of):? (\d[\d,]*)(?:,(?: used:? \d+,)? requested:? ~?(\d+)| input tokens per minute)`)
 	spendLimit  = regexp.MustCompile(`(?i)spend(ing)? (limit|cap)|specified .*usage limits|billing hard limit|credit balance|insufficient balance|budget has been exceeded|limit: 0\b`)
-	noSuchModel = regexp.MustCompile(`(?i)\bmodel\b.{0,100}(not exist|not found|decommissioned|been deprecated|retired|no longer available)|(invalid|not a valid|unknown) model`)
+	noSuchModel = lazy.Regexp(`(?i)\bmodel\b.{0,100}(not exist|not found|decommissioned|been deprecated|retired|no longer available)|(invalid|not a valid|unknown) model`)
 )
 
 func (c *Client) tooLargeForAMinute() string {
@@ -195,7 +197,7 @@ func (c *Client) diagnose(status int, e apiError) (class Class, advice string) {
 		return Fatal, c.keyAdvice()
 	case e.isOverflow(status):
 		return Overflow, c.overflowAdvice(e.window())
-	case status == http.StatusNotFound, status == http.StatusGone, e.is("model_not_found"), status == http.StatusBadRequest && noSuchModel.MatchString(e.text()):
+	case status == http.StatusNotFound, status == http.StatusGone, e.is("model_not_found"), status == http.StatusBadRequest && noSuchModel().MatchString(e.text()):
 		return UnknownModel, fmt.Sprintf("%s does not serve model %q; check model.name and model.base_url, which looks like %s", endpoint, c.config.Model, c.provider.example)
 	case status == http.StatusNotImplemented, e.has("requires --jinja"), e.has("Failed to parse messages"): // llama.cpp; a retry cannot help
 		return Fatal, endpoint + " cannot serve the request; check how the server was started"

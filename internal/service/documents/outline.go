@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazy"
 )
 
 // A syntax is what it takes to find a language's declarations. Patterns find where
@@ -14,20 +16,22 @@ import (
 // A pattern matches a line without its indentation. Its groups that match are the
 // parts of the declared name.
 type syntax struct {
-	types, functions []*regexp.Regexp
+	types, functions []pattern
 	// bare match functions that have no keyword, such as "int size(". They are not
 	// tried inside a function, where a call looks the same.
-	bare []*regexp.Regexp
+	bare []pattern
 
 	comment   string            // starts a comment that ends with its line
 	multiline map[string]string // from what opens a longer comment or string to what closes it
 }
 
-// patterns compiles expressions in which NAME stands for an identifier.
-func patterns(expressions ...string) []*regexp.Regexp {
-	var compiled []*regexp.Regexp
+type pattern = func() *regexp.Regexp
+
+// patterns takes expressions in which NAME stands for an identifier.
+func patterns(expressions ...string) []pattern {
+	var compiled []pattern
 	for _, e := range expressions {
-		compiled = append(compiled, regexp.MustCompile("^"+strings.ReplaceAll(e, "NAME", `[\pL_$][\pL\pN_$]*`)))
+		compiled = append(compiled, lazy.Regexp("^"+strings.ReplaceAll(e, "NAME", `[\pL_$][\pL\pN_$]*`)))
 	}
 	return compiled
 }
@@ -138,9 +142,9 @@ func (s syntax) declared(line string, owner *declaration) *declaration {
 }
 
 // firstMatch returns the groups that are not empty, of the first pattern that matches.
-func firstMatch(patterns []*regexp.Regexp, code string) []string {
+func firstMatch(patterns []pattern, code string) []string {
 	for _, p := range patterns {
-		if m := p.FindStringSubmatch(code); m != nil {
+		if m := p().FindStringSubmatch(code); m != nil {
 			return slices.DeleteFunc(m[1:], func(group string) bool { return group == "" })
 		}
 	}

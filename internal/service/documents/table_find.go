@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazy"
 )
 
 // findTables finds the tables of Markdown, HTML, reStructuredText and AsciiDoc, and those that
@@ -175,10 +177,10 @@ var (
 func isFigure(cell string) bool { return figure.MatchString(cell) && !year.MatchString(cell) }
 
 // columnName is up to five words, of which only the last may have digits, or a year.
-var columnName = regexp.MustCompile(`^(|(19|20)\d\d|([\pL%#][\pL\pM%._-]*[ /]){0,4}[\pL%#(][\pL\pM\pN\p{Sc}%)_-]*)$`)
+var columnName = lazy.Regexp(`^(|(19|20)\d\d|([\pL%#][\pL\pM%._-]*[ /]){0,4}[\pL%#(][\pL\pM\pN\p{Sc}%)_-]*)$`)
 
 func areNames(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return !columnName.MatchString(cell) })
+	return !slices.ContainsFunc(cells, func(cell string) bool { return !columnName().MatchString(cell) })
 }
 
 // continuesHeader reports whether the first row has the names beneath a merged heading, which is
