@@ -27,7 +27,6 @@ ARCHITECTURES = {
 }
 
 # On conda-forge's CPU build, 8-bit weights generate faster than both 4-bit and 16-bit ones.
-# With conda-forge's llama.cpp, llama-bench wrote over twice as fast with Q8_0 as with F16 or Q4_0.
 QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
 
 LLAMA3_SPLIT = (
