@@ -47,7 +47,7 @@ func schemaOf(role bb.Role) (*jsonschema.Schema, error) {
 	if c == nil || len(c.Schema) == 0 {
 		return nil, nil
 	}
-	schema, err := contract.Compile(c.Schema)
+	schema, err := contract.CompileCached(c.Schema)
 	if err != nil {
 		return nil, bb.ErrInvalid.With("the schema of role %s: %s", role.Name, oneLine(contract.Local(err.Error())))
 	}

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,18 +51,10 @@ func (s Step) satisfies(e bb.Entry, role bb.Role) (bool, error) {
 	var path []where.Fields
 	if strings.Contains(role.Where, "path") || strings.Contains(role.Where, "$env") { // or a long chain would pay for it in vain
 		for _, ancestor := range s.Tx.Ancestors(e) {
-			path = append(path, fields(ancestor))
+			path = append(path, contract.Fields(ancestor))
 		}
 	}
-	return expr.(*where.Expr).Match(fields(e), path)
-}
-
-// fields needs the standard decoder, which reads a number too large for a float64 as
-// nil and goes on. That of package wire gives up on the whole entry.
-func fields(e bb.Entry) (f where.Fields) {
-	data, _ := json.Marshal(e) // it is valid
-	_ = json.Unmarshal(data, &f)
-	return f
+	return expr.(*where.Expr).Match(contract.Fields(e), path)
 }
 
 // wake makes the tasks for an entry that writer has just written.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -32,6 +33,33 @@ func Local(text string) string {
 func Compile(source json.RawMessage) (*jsonschema.Schema, error) {
 	p := new(patterns)
 	return compile(source, p, p.compile)
+}
+
+// maxCached bounds the memory of a coordinator that meets ever new teams.
+const maxCached = 256
+
+var cache = struct {
+	sync.Mutex
+	schemas map[string]*jsonschema.Schema // by source
+}{schemas: map[string]*jsonschema.Schema{}}
+
+// CompileCached is [Compile] for a caller that has only the source each time it checks an entry.
+// The schema is shared, and must not be changed.
+func CompileCached(source json.RawMessage) (*jsonschema.Schema, error) {
+	cache.Lock()
+	defer cache.Unlock()
+	if schema := cache.schemas[string(source)]; schema != nil {
+		return schema, nil
+	}
+	schema, err := Compile(source)
+	if err != nil {
+		return nil, err
+	}
+	if len(cache.schemas) == maxCached {
+		clear(cache.schemas)
+	}
+	cache.schemas[string(source)] = schema
+	return schema, nil
 }
 
 // CompileRemote is [Compile] for a schema that its server enforces too. A pattern

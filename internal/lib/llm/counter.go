@@ -29,11 +29,11 @@ var encodings = map[string]func() *encoding{
 // loadOnce reads an embedded table, so only a broken build can make it panic.
 func loadOnce(name string, pieceLength func(string) int) func() *encoding {
 	return sync.OnceValue(func() *encoding {
-		v, err := loadVocabulary(name)
-		if err != nil {
+		e := &encoding{pieceLength: pieceLength}
+		if err := e.load(name); err != nil {
 			panic(fmt.Errorf("load %s: %w", name, err))
 		}
-		return &encoding{vocabulary: v, pieceLength: pieceLength}
+		return e
 	})
 }
 

@@ -6,62 +6,55 @@ import (
 	"container/heap"
 	"encoding/base64"
 	"hash/maphash"
-	"slices"
 
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
 
-// A vocabulary gives each token's rank. It is a hash table with linear probing, and no
-// pointers in it for the garbage collector to follow.
+// A vocabulary gives each token's rank. It is a hash table with linear probing, and no pointers in it
+// for the garbage collector to follow. Common tokens have low ranks, so they share a few cache lines.
 type vocabulary struct {
-	tokens []byte // end to end
-	slots  []tokenSlot
+	tokens []byte   // end to end, by rank
+	starts []uint32 // of each rank in tokens, and then their end
+	// A slot is zero, or holds a rank plus one. Above that are bits of the token's hash, which spare most comparisons.
+	slots [rankMask + 1]uint32
 }
 
-// A tokenSlot is empty if its length is zero.
-type tokenSlot struct {
-	start  uint32 // in tokens
-	rank   uint32
-	length uint16
-	tag    uint16 // the high bits of the token's hash, which spare most comparisons
-}
+// rankMask is more than the tokens of any encoding.
+const rankMask = 1<<18 - 1
 
-// loadVocabulary reads tiktoken-go's file for an encoding. A line holds a token in base64 and its rank, which is the line's number.
-func loadVocabulary(name string) (v vocabulary, err error) {
+// load reads tiktoken-go's file for an encoding. A line holds a token in base64 and its rank, which is the line's number.
+func (v *vocabulary) load(name string) error {
 	file, err := assets.Assets.ReadFile(name + ".tiktoken")
 	if err != nil {
-		return v, err
+		return err
 	}
-	v.slots = make([]tokenSlot, 1<<19)
-	var rank uint32
+	v.starts = []uint32{0}
 	for line := range bytes.Lines(file) {
 		encoded, _, _ := bytes.Cut(line, []byte(" "))
 		start := len(v.tokens)
 		if v.tokens, err = base64.StdEncoding.AppendDecode(v.tokens, encoded); err != nil {
-			return v, err
+			return err
 		}
 		slot, tag := v.find(string(v.tokens[start:]))
-		*slot = tokenSlot{uint32(start), rank, uint16(len(v.tokens) - start), tag}
-		rank++
+		*slot, v.starts = tag|uint32(len(v.starts)), append(v.starts, uint32(len(v.tokens)))
 	}
-	v.tokens = slices.Clone(v.tokens) // with no spare capacity
-	return v, nil
+	return nil
 }
 
 // find returns the slot that holds a token, or else the empty one that would.
-func (v *vocabulary) find(token string) (_ *tokenSlot, tag uint16) {
-	hash := maphash.String(hashSeed, token)
-	for tag = uint16(hash >> 48); ; hash++ {
-		s := &v.slots[hash&uint64(len(v.slots)-1)]
-		if s.length == 0 || s.tag == tag && string(v.tokens[s.start:][:s.length]) == token {
-			return s, tag
+func (v *vocabulary) find(token string) (slot *uint32, tag uint32) {
+	hash := uint32(maphash.String(hashSeed, token))
+	for tag = hash &^ rankMask; ; hash++ {
+		slot = &v.slots[hash&rankMask]
+		if n := *slot & rankMask; n == 0 || *slot-n == tag && string(v.tokens[v.starts[n-1]:v.starts[n]]) == token {
+			return slot, tag
 		}
 	}
 }
 
 func (v *vocabulary) rank(token string) (rank int, found bool) {
-	s, _ := v.find(token)
-	return int(s.rank), s.length > 0
+	slot, _ := v.find(token)
+	return int(*slot&rankMask) - 1, *slot != 0
 }
 
 // merge counts the tokens of a piece that is not one, by byte-pair encoding: starting

@@ -165,7 +165,12 @@ func (c *Client) encode(p prepared) ([]byte, error) {
 	if p.MaxTokens < 0 { // llama.cpp would read it as no cap at all.
 		return nil, fmt.Errorf("the reply is capped at %d tokens; raise the role's budget", p.MaxTokens)
 	}
-	body, err := json.Marshal(c.api().request(c, p))
+	request := c.api().request(c, p)
+	marshal := func() ([]byte, error) { return json.Marshal(request) }
+	if own, ok := request.(json.Marshaler); ok { // json.Marshal would take twice as long again to check its output
+		marshal = own.MarshalJSON
+	}
+	body, err := marshal()
 	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}

@@ -3,13 +3,13 @@ package explain
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/lib/where"
@@ -121,10 +121,10 @@ func (q *whyQuery) unmetCondition(ctx context.Context, role bb.Role) (Cause, err
 	above, err := ancestors(ctx, q.board, q.entry)
 	var path []where.Fields
 	for _, e := range above {
-		path = append(path, fields(e))
+		path = append(path, contract.Fields(e))
 	}
 	// An expression that fails to evaluate still makes a task, so something else is the cause.
-	if match, failure := expr.Match(fields(q.entry), path); match || failure != nil || err != nil {
+	if match, failure := expr.Match(contract.Fields(q.entry), path); match || failure != nil || err != nil {
 		return Cause{}, err
 	}
 	c := because("where", "`%s` is false for %s", role.Where, q.Entry)
@@ -132,12 +132,6 @@ func (q *whyQuery) unmetCondition(ctx context.Context, role bb.Role) (Cause, err
 		c.Text += ", whose data is " + excerpt(string(q.entry.Data))
 	}
 	return c.withSetting(role.Name, "when.where"), nil
-}
-
-func fields(e bb.Entry) (f where.Fields) {
-	data, _ := json.Marshal(e) // it came as JSON
-	_ = json.Unmarshal(data, &f)
-	return f
 }
 
 // whyNoTask explains an entry that meets the role's conditions and has no task.
