@@ -71,13 +71,17 @@ func (s *Items) EditsSince(ctx context.Context, c *blackboard.Client, run blackb
 	}
 	var added []blackboard.Entry
 	for _, f := range s.files {
-		for _, it := range s.read(ctx, f) {
+		err := s.read(ctx, f).each(func(it item) error {
 			if old, found := had[it.Key]; found {
 				edits = append(edits, differences(old.passages, it.passages)...)
 				delete(had, it.Key)
 			} else {
 				added = append(added, it.Entry)
 			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	var gone []blackboard.Entry

@@ -27,12 +27,12 @@ func diffText(raw []byte, e Encoding) []byte {
 	return bytes.ReplaceAll(withoutBOM(raw, e.decoder()), []byte("\r\n"), []byte("\n"))
 }
 
-func (s *Items) readDiff(f file) ([]blackboard.Entry, error) {
+func (s *Items) readDiff(f file) (itemList, error) {
 	raw, err := readBytes(f.path, textFile, s.encoding)
 	if err != nil {
-		return nil, err
+		return itemList{}, err
 	}
-	return s.changedFiles(raw)
+	return listOf(s.changedFiles(diffText(raw, s.encoding)))
 }
 
 // checkSecretChange applies the secret checks to a file's hunks and to both its names.
@@ -51,9 +51,11 @@ func checkSecretChange(f *gitdiff.File) error {
 
 // changedFiles returns an entry for each file of a diff, with that file as its source.
 // It reports the secrets that it leaves out.
-func (s *Items) changedFiles(raw []byte) (entries []blackboard.Entry, err error) {
+func (s *Items) changedFiles(text []byte) (entries []blackboard.Entry, err error) {
 	defer recoverPanic(&err)
-	text := diffText(raw, s.encoding)
+	if bytes.Count(text, []byte("\n")) > maxFileLines {
+		return nil, errTooManyLines
+	}
 	files, _, err := gitdiff.Parse(bytes.NewReader(text))
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:

@@ -35,7 +35,7 @@ func TestDiffIsAnItemForEachFile(t *testing.T) {
 		s, err := FindItems(t.Context(), []byte(c.input), Encoding{}, StandardInput)
 		must(t, err)
 		var sources []string
-		for _, it := range s.read(t.Context(), s.files[0]) {
+		for _, it := range itemsIn(t, s, 0) {
 			if sources = append(sources, it.Source); it.Source == "a.go" && it.Text != changeToA {
 				t.Errorf("%s: the item is %q", name, it.Text)
 			}

@@ -87,6 +87,9 @@ func charsetOfHTML(raw []byte) string {
 // withoutBOM converts text that has a byte-order mark to UTF-8, and any other by otherwise.
 // It replaces what it cannot convert.
 func withoutBOM(raw []byte, otherwise transform.Transformer) []byte {
+	if otherwise == transform.Nop && !hasBOM(raw) {
+		return raw // with no copy
+	}
 	text, _, _ := transform.Bytes(unicode.BOMOverride(otherwise), raw)
 	return text
 }

@@ -28,12 +28,12 @@ func init() { // a mail's reader refers back to the table
 		{extensions: ".html .htm .xhtml", read: reader(html.Read), content: htmlFile},
 		{extensions: ".docx .docm .dotx", read: reader(office.ReadWord), content: binaryFile},
 		{extensions: ".pptx .pptm .ppsx", read: reader(office.ReadSlides), content: binaryFile},
-		{extensions: ".xlsx .xlsm .xltx", read: slowReader(sheet.ReadXLSX), content: binaryFile, rows: true},
+		{extensions: ".xlsx .xlsm .xltx", read: readWorkbook, content: binaryFile, rows: true},
 		{extensions: ".pdf", read: slowReader(pdf.Read), content: binaryFile},
 		{extensions: ".eml .mht .mhtml", read: readMail, content: binaryFile},
 		{extensions: ".ipynb", read: reader(readNotebook), content: utf8File},
-		{extensions: ".csv .tsv", read: reader(sheet.ReadCSV), rows: true},
-		{extensions: ".json", read: reader(readJSON), rows: true},
+		{extensions: ".csv .tsv", read: rowReader(sheet.ReadCSV), rows: true},
+		{extensions: ".json", read: rowReader(readJSON), rows: true},
 		{extensions: ".jsonl .ndjson", read: readJSONLines, records: true, items: (*Items).readLines},
 		{extensions: ".diff .patch", read: readProse, split: cutter.plain, content: textOrBinary, items: (*Items).readDiff},
 
@@ -79,6 +79,14 @@ func slowReader(read func(context.Context, string) (content.Document, error)) fu
 	return func(ctx context.Context, in input) (document, error) { return in.cutter.cut(read(ctx, in.content)) }
 }
 
+func rowReader(read func(string, content.RowFunc) (content.Document, error)) func(context.Context, input) (document, error) {
+	return func(_ context.Context, in input) (document, error) { return in.cutter.cut(read(in.content, in.onRow)) }
+}
+
+func readWorkbook(ctx context.Context, in input) (document, error) {
+	return in.cutter.cut(sheet.ReadXLSX(ctx, in.content, in.onRow))
+}
+
 // unknownFormat reads every other file.
 var unknownFormat = format{read: readProse, split: cutter.plain, content: textOrBinary}
 
@@ -92,8 +100,8 @@ type format struct {
 	rows    bool // read may return rows, so the file must be read to count its items
 	records bool // read returns records, whose keys are not tied to the file
 
-	split func(c cutter, text string) []chunk            // for readProse and Split
-	items func(*Items, file) ([]blackboard.Entry, error) // replaces read for --each; each entry is an item
+	split func(c cutter, text string) []chunk  // for readProse and Split
+	items func(*Items, file) (itemList, error) // replaces read for --each
 }
 
 func formatOf(source string) format {
@@ -128,6 +136,8 @@ type readOptions struct {
 	scope    string // if set, the scope of every record
 	syncing  bool   // for Sync: a record with no source cites its line, and playbooks are refused
 	depth    int    // of an attachment within mails
+
+	onRow content.RowFunc // for --each
 }
 
 // ReadFile returns what the file at path holds, under the name source. Its error

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
@@ -19,9 +18,11 @@ const (
 	// MaxInputBytes bounds standard input, as it does a file.
 	MaxInputBytes = maxFileBytes
 
-	// maxItems keeps what a gather collects within one response of the coordinator.
+	// maxItems bounds what a gather collects, all of which its agent holds in memory.
 	maxItems = 100_000
 )
+
+var errTooManyItems = blackboard.ErrInvalid.With("one run takes at most %d items; divide them among several", maxItems)
 
 // Items are the files, rows and lines that --each makes into the items of one run.
 type Items struct {
@@ -67,13 +68,22 @@ func FindItemsFrom(ctx context.Context, dir string, input []byte, e Encoding, pa
 		if f.isOneItem() {
 			s.Count++
 		} else {
-			s.Count += len(s.read(ctx, f))
+			s.Count += s.count(ctx, f)
 		}
 		if s.Count > maxItems {
-			return nil, blackboard.ErrInvalid.With("one run takes at most %d items; divide them among several", maxItems)
+			return nil, errTooManyItems
 		}
 	}
 	return s, ctx.Err()
+}
+
+// count returns how many items f has, or else some number over maxItems.
+func (s *Items) count(ctx context.Context, f file) (n int) {
+	list := s.read(ctx, f)
+	if formatOf(f.source).rows || list.each(func(item) error { n++; return nil }) != nil { // Rows have been checked already.
+		return list.count
+	}
+	return n
 }
 
 // Report lists what has been left out so far.
@@ -96,153 +106,28 @@ func (s *Items) Post(ctx context.Context, c *blackboard.Client, goal blackboard.
 		if f.isOneItem() && p.has[f.source] {
 			continue
 		}
-		for _, it := range s.read(ctx, f) {
-			if err := p.add(ctx, it); err != nil || p.stopped {
-				return len(p.has), err
+		err := s.read(ctx, f).each(func(it item) error {
+			if err := p.add(ctx, it); err != nil {
+				return err
 			}
 			progress(len(p.has))
-		}
-		if err := ctx.Err(); err != nil {
-			return len(p.has), err
+			return nil
+		})
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return len(p.has), unlessRunEnded(err)
 		}
 	}
-	return len(p.has), p.flush(ctx)
+	return len(p.has), unlessRunEnded(p.flush(ctx))
 }
 
-// maxInlineBytes is the longest document that goes whole into its item's text: about
-// 2,000 tokens, a quarter of the default budget.
-const maxInlineBytes = 8 << 10
+// errRunEnded stops the posting, and is no failure of it.
+var errRunEnded = errors.New("the run has ended")
 
-// An item is an entry for a role to work on. Its key names its file, row or line.
-type item struct {
-	blackboard.Entry
-	passages []blackboard.Entry
-	long     bool // its text is only in its passages
-}
-
-// isOneItem reports whether f can be counted without being read.
-func (f file) isOneItem() bool {
-	format := formatOf(f.source)
-	return f.path != StandardInput && !format.rows && format.items == nil
-}
-
-// read returns the items of f, and reports those that cannot be read.
-func (s *Items) read(ctx context.Context, f file) []item {
-	entries, text, err := s.entries(ctx, f)
-	switch {
-	case err != nil:
-		s.report.skipFile(f, err)
+func unlessRunEnded(err error) error {
+	if errors.Is(err, errRunEnded) {
 		return nil
-	case text != "":
-		return []item{documentItem(f.source, text, entries)}
 	}
-	var items []item
-	keys := contentKeys{}
-	for _, e := range entries {
-		// Keyed by content, so fixing or removing a bad row leaves the others' keys alone.
-		e.Kind, e.Order = blackboard.KindItem, 0
-		if e.Key, err = keys.next(e.Source, blackboard.Entry{Text: e.Text, Data: e.Data}); err == nil {
-			err = e.Validate()
-		}
-		if err != nil {
-			s.report.fail(e.Place(), err)
-			continue
-		}
-		items = append(items, item{Entry: e})
-	}
-	return items
-}
-
-// entries reads f. If it is one item, they are its passages, and text is what they were cut from.
-// Otherwise text is empty, and each entry is an item.
-func (s *Items) entries(ctx context.Context, f file) (entries []blackboard.Entry, text string, err error) {
-	read := formatOf(f.source).items
-	if f.path == StandardInput {
-		read = (*Items).readStdin
-	}
-	if read != nil {
-		entries, err = read(s, f)
-		return entries, "", err
-	}
-	d, err := f.read(ctx, readOptions{encoding: s.encoding})
-	if err != nil {
-		return nil, "", err
-	}
-	if d.unreadable != nil { // an item is posted once, so it must not be posted incomplete
-		return nil, "", errors.New(strings.Join(d.unreadable, "; "))
-	}
-	isPassage := func(c chunk) bool { return !c.row }
-	if !formatOf(f.source).rows || !slices.ContainsFunc(d.chunks, func(c chunk) bool { return c.row }) {
-		text = d.text()
-	} else if slices.ContainsFunc(d.chunks, isPassage) {
-		d.chunks, d.leftOut = slices.DeleteFunc(d.chunks, isPassage), append(d.leftOut, "the text outside its tables, which is in no row")
-	}
-	s.report.skipParts(d)
-	return slices.Collect(d.entries), text, nil
-}
-
-// readStdin reads a diff, JSON Lines if the input starts with "{", or plain lines.
-func (s *Items) readStdin(f file) ([]blackboard.Entry, error) {
-	switch {
-	case len(s.input) > MaxInputBytes:
-		return nil, errTooLarge
-	case diffHeader.Match(diffText(s.input, s.encoding)):
-		return s.changedFiles(s.input)
-	}
-	text, err := s.encoding.decode(s.input)
-	if err = cmp.Or(err, checkSecretText(text)); err != nil {
-		return nil, err
-	}
-	return s.lines(f, text, strings.HasPrefix(strings.TrimSpace(text), "{")), nil
-}
-
-func (s *Items) readLines(f file) ([]blackboard.Entry, error) {
-	text, err := f.load(s.encoding)
-	if err != nil {
-		return nil, err
-	}
-	return s.lines(f, text, true), nil
-}
-
-// lines returns an entry for each line that is not blank. If objects is true, it
-// parses each as JSON, and reports and drops the bad ones.
-func (s *Items) lines(f file, text string, objects bool) (entries []blackboard.Entry) {
-	for number, line := range nonBlankLines(text) {
-		e := blackboard.Entry{Text: strings.TrimSpace(line), Source: f.source, Line: number, EndLine: number}
-		if objects {
-			if err := parseItem(&e); err != nil {
-				s.report.fail(e.Place(), err)
-				continue
-			}
-		}
-		entries = append(entries, e)
-	}
-	return entries
-}
-
-// parseItem reads e's text as a JSON object. Every field but "text" becomes data, even
-// one called id or scope.
-func parseItem(e *blackboard.Entry) error {
-	r, err := decodeRecord(e.Text)
-	if len(r) == 0 {
-		return cmp.Or(err, errors.New("not a JSON object with fields"))
-	}
-	e.Text = ""
-	_ = r.take("text", &e.Text, "") // if it is not a string, it becomes data
-	e.Data, err = r.data()
 	return err
-}
-
-// documentItem puts a short document into the item's text. A long one stays in its
-// passages. The first, which tends to say what it is, is pinned, and that marks the item as long.
-func documentItem(source, text string, passages []blackboard.Entry) item {
-	it := item{Entry: blackboard.Entry{Key: source, Source: source}, passages: passages}
-	if len(text) > maxInlineBytes {
-		it.long, passages[0].Pinned = true, true
-	} else {
-		it.Text = text
-	}
-	return it
 }
 
 const (
@@ -254,10 +139,9 @@ const (
 // An itemWriter posts items beneath a goal. An item wakes its role at once, so its
 // passages are written first. An item on the board is therefore complete.
 type itemWriter struct {
-	client  *blackboard.Client
-	goal    blackboard.Entry
-	has     map[string]bool // the keys of the run's items, with those that are queued
-	stopped bool            // the run has ended
+	client *blackboard.Client
+	goal   blackboard.Entry
+	has    map[string]bool // the keys of the run's items, with those that are queued
 
 	passages, items []blackboard.Entry
 	bytes           int
@@ -295,6 +179,8 @@ func (p *itemWriter) flush(ctx context.Context) error {
 	}
 	p.passages, p.items, p.bytes = nil, nil, 0
 	run, err := p.client.Run(ctx, p.goal.ID)
-	p.stopped = run.Ended()
+	if run.Ended() {
+		return errRunEnded
+	}
 	return err
 }

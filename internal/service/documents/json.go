@@ -18,13 +18,13 @@ import (
 // readJSON makes a row of each element of an array, and passages of any other value, or of an array
 // that is past the limits for rows. Both are "path: value" lines, so that strings are unescaped and
 // a deeply nested value keeps its context.
-func readJSON(text string) (content.Document, error) {
+func readJSON(text string, onRow content.RowFunc) (content.Document, error) {
 	text = string(jsonc.ToJSON([]byte(text))) // blanks comments and trailing commas, so every line keeps its number
 	if err := checkJSON(text); err != nil {
 		return content.Document{}, err
 	}
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
-		if d, err := jsonRows(text); !errors.Is(err, content.ErrTooManyRows) && !errors.Is(err, content.ErrRowTooLarge) {
+		if d, err := jsonRows(text, onRow); !errors.Is(err, content.ErrTooManyRows) && !errors.Is(err, content.ErrRowTooLarge) {
 			return d, err
 		}
 	}
@@ -79,8 +79,8 @@ func jsonDecoder(text string) *json.Decoder {
 	return values
 }
 
-func jsonRows(text string) (content.Document, error) {
-	var b content.Builder
+func jsonRows(text string, onRow content.RowFunc) (content.Document, error) {
+	b := content.Builder{OnRow: onRow}
 	b.Start(content.Segment{Unit: blackboard.UnitRow, Rows: true})
 	values := jsonDecoder(text)
 	_, err := values.Token()

@@ -99,9 +99,9 @@ func TestAMailIsOneItemWithItsAttachments(t *testing.T) {
 		"b.eml", multipart("mixed", "\nAnd this.", attachment("t.docx", "no archive")))
 	items, err := FindItems(t.Context(), nil, Encoding{}, ".")
 	must(t, err)
-	f.equal("Attachments: p.csv\nSee this.\n\nAttachment p.csv:\n\nitem: kettle\nprice: 20", items.read(t.Context(), items.files[0])[0].Text)
+	f.equal("Attachments: p.csv\nSee this.\n\nAttachment p.csv:\n\nitem: kettle\nprice: 20", itemsIn(t, items, 0)[0].Text)
 
-	f.equal(0, len(items.read(t.Context(), items.files[1])))
+	f.equal(0, len(itemsIn(t, items, 1)))
 	failure := Skip{Path: "b.eml", Reason: "attachment t.docx: is damaged, or is no Word file", Failed: true}
 	f.equal([]Skip{failure}, items.Report().Skipped)
 	failure.Part = true

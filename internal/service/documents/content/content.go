@@ -54,11 +54,16 @@ var (
 	ErrRowTooLarge = fmt.Errorf("holds more than %d MiB, the limit of an entry", blackboard.MaxEntryBytes>>20)
 )
 
+// A RowFunc takes the text of each row as it is read, so that a file's rows need not be in memory
+// together. The row's block then has only its position. An error ends the reading.
+type RowFunc func(text string) error
+
 // A Builder collects a Document within the limits. It keeps its first error, and adds
 // nothing after it. The zero value is ready.
 type Builder struct {
 	Document
-	Err error
+	Err   error
+	OnRow RowFunc // may be nil
 
 	bytes, rows   int
 	cells, copied int // places in tables, and the bytes of text put in them
@@ -83,6 +88,9 @@ func (b *Builder) Add(block Block) {
 		b.Err = ErrTooMuchText
 	case b.rows > MaxRows:
 		b.Err = ErrTooManyRows
+	case s.Rows && b.OnRow != nil:
+		b.Err, block.Text = b.OnRow(block.Text), ""
+		fallthrough
 	default:
 		s.Blocks = append(s.Blocks, block)
 	}

@@ -14,14 +14,14 @@ import (
 
 // ReadCSV reads the tables in text, which is UTF-8 with \n for line ends. There is more than
 // one only where a blank row is followed by another header.
-func ReadCSV(text string) (content.Document, error) {
+func ReadCSV(text string, onRow content.RowFunc) (content.Document, error) {
 	text, leftOut, err := unfence(text)
 	if err != nil {
 		return content.Document{}, err
 	}
 	separator, sample := detectSeparator(text)
 	f := csvFile{records: newRecords(text, separator)}
-	f.out.LeftOut = leftOut
+	f.out.LeftOut, f.out.OnRow = leftOut, onRow
 	if len(f.peek(1)) > 0 {
 		err = f.read(detectHeader(sample))
 	}

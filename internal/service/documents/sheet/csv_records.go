@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chilpan/chilpan/blackboard"
 )
 
 // A record is a row of a CSV file.
@@ -19,17 +22,44 @@ type record struct {
 // records reads the rows of a CSV file that are not blank, up to the first error.
 type records struct {
 	text       string
+	input      *rowInput
 	reader     *csv.Reader
 	innerLines int // line ends inside cells, which start no row
 	err        error
 }
 
 func newRecords(text string, separator rune) *records {
-	return &records{text: text, reader: csvReader(text, separator)}
+	input := &rowInput{Reader: strings.NewReader(text), separator: byte(separator)}
+	return &records{text: text, input: input, reader: csvReader(input, separator)}
 }
 
-func csvReader(text string, separator rune) *csv.Reader {
-	reader := csv.NewReader(strings.NewReader(text))
+// Limits of one row, which is parsed whole and takes some 50 bytes a cell.
+const (
+	maxRowCells      = 1 << 16
+	maxRowSeparators = 1 << 20                      // within quotes or not
+	maxRowBytes      = 3 * blackboard.MaxEntryBytes // so with every quote doubled, it is still too large for an entry
+)
+
+// A rowInput ends a file's text early once a row is past the limits.
+type rowInput struct {
+	io.Reader
+	separator         byte
+	bytes, separators int // read since the row began, to within the parser's buffer
+}
+
+func (in *rowInput) overrun() bool { return in.bytes > maxRowBytes || in.separators > maxRowSeparators }
+
+func (in *rowInput) Read(p []byte) (int, error) {
+	if in.overrun() {
+		return 0, io.EOF
+	}
+	n, err := in.Reader.Read(p)
+	in.bytes, in.separators = in.bytes+n, in.separators+bytes.Count(p[:n], []byte{in.separator})
+	return n, err
+}
+
+func csvReader(input io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(input)
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	reader.ReuseRecord = true
 	return reader
@@ -38,7 +68,12 @@ func csvReader(text string, separator rune) *csv.Reader {
 func (rs *records) next() (r record, ok bool) {
 	for rs.err == nil && len(r.cells) == 0 {
 		start := rs.reader.InputOffset()
+		rs.input.bytes, rs.input.separators = 0, 0
 		texts, err := rs.reader.Read()
+		if rs.input.overrun() {
+			rs.err = rs.errTooLarge(start)
+			break
+		}
 		if errors.Is(err, io.EOF) {
 			break
 		}
@@ -47,7 +82,7 @@ func (rs *records) next() (r record, ok bool) {
 			line, _ = rs.reader.FieldPos(0)
 		} else if line = bad.StartLine; errors.Is(err, csv.ErrBareQuote) {
 			// Allow 5" disk, in this row only: otherwise an unclosed quote would swallow the file.
-			lenient := csvReader(rs.text[start:rs.reader.InputOffset()], rs.reader.Comma)
+			lenient := csvReader(strings.NewReader(rs.text[start:rs.reader.InputOffset()]), rs.reader.Comma)
 			lenient.LazyQuotes = true
 			if texts, err = lenient.Read(); err == nil && strings.HasSuffix(texts[len(texts)-1], "\n") {
 				err = csv.ErrQuote // a later cell goes on past this line, and the rest would pass for a row
@@ -65,6 +100,9 @@ func (rs *records) next() (r record, ok bool) {
 			}
 			if r.cells == nil {
 				r.cells = make([]cell, 0, min(len(texts), 32))
+			} else if len(r.cells) == maxRowCells {
+				rs.err = rs.errTooLarge(start)
+				return record{}, false
 			}
 			r.cells = append(r.cells, cell{text: text, col: col})
 		}
@@ -72,8 +110,18 @@ func (rs *records) next() (r record, ok bool) {
 	return r, len(r.cells) > 0
 }
 
-// sampleRows is how many rows decide a table's separator and header.
-const sampleRows = 100
+// errTooLarge is the error of the first row after an offset.
+func (rs *records) errTooLarge(offset int64) error {
+	before := len(rs.text) - len(strings.TrimLeft(rs.text[offset:], "\n"))
+	return fmt.Errorf(`line %d: the row has more than %d cells or %d MiB, or a cell that opens with " does not end with one`,
+		strings.Count(rs.text[:before], "\n")+1, maxRowCells, blackboard.MaxEntryBytes>>20)
+}
+
+// The sample that decides a table's separator and header ends at whichever of these it reaches first.
+const (
+	sampleRows  = 100
+	sampleCells = 500_000
+)
 
 // detectSeparator returns the separator that gives most of the first rows the same
 // width, and those rows. A tie goes to the one that is rarer in prose, and a table of
@@ -89,9 +137,9 @@ func detectSeparator(text string) (rune, []record) {
 }
 
 func firstRecords(text string, separator rune) (sample []record) {
-	rs := newRecords(text, separator)
-	for r, ok := rs.next(); ok && len(sample) < sampleRows; r, ok = rs.next() {
-		sample = append(sample, r)
+	rs, cells := newRecords(text, separator), 0
+	for r, ok := rs.next(); ok && len(sample) < sampleRows && cells < sampleCells; r, ok = rs.next() {
+		sample, cells = append(sample, r), cells+len(r.cells)
 	}
 	return sample
 }

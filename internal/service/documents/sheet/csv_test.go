@@ -47,8 +47,19 @@ func matches(got, want []string) bool {
 
 func readsCSV(t *testing.T, text string, want ...string) {
 	t.Helper()
-	if got := describe(ReadCSV(text)); !matches(got, want) {
+	if got := describe(ReadCSV(text, nil)); !matches(got, want) {
 		t.Errorf("%.200q:\n got %.300q\nwant %q", text, got, want)
+	}
+}
+
+func TestARowPastTheLimitsIsNamed(t *testing.T) {
+	for _, row := range []string{
+		strings.Repeat("1,", maxRowCells+1), strings.Repeat(",", 2*maxRowSeparators), `"` + strings.Repeat("a", maxRowBytes+10_000),
+	} {
+		_, err := ReadCSV("a,b\n1,2\n\n"+row+"\n3,4\n", nil)
+		if err == nil || !strings.HasPrefix(err.Error(), "line 4: the row has more than 65536 cells or 4 MiB") {
+			t.Errorf("%.10q: %v", row, err)
+		}
 	}
 }
 
@@ -117,7 +128,7 @@ func TestHeadingsOfSeveralRowsAreJoined(t *testing.T) {
 		"A,,B,,,\nx,y,x,y,z,w\n1,2,3,4,5,6":                          "A x: 1 / A y: 2 / B x: 3 / B y: 4 / B z: 5 / B w: 6",
 		"Region,Sales,\n,May,June\nNorth,\"1,200\",n/a\nSouth,$3,4%": "Region: North / Sales May: 1,200 / Sales June: n/a",
 	} {
-		if got := describe(ReadCSV(text)); got[0] != "row 3 "+want {
+		if got := describe(ReadCSV(text, nil)); got[0] != "row 3 "+want {
 			t.Errorf("%q:\n got %q\nwant %q", text, got, want)
 		}
 	}
@@ -178,7 +189,7 @@ func FuzzReadCSV(f *testing.F) {
 	f.Add("Region,Sales,,Cost,\n,May,June,May,June\nNorth,1,2,3,4\n\nT\nx,y\na,1\n")
 	f.Add("```csv\n,A,A\n,x,y\nk,,\n1,2,3\n4,5,6\n```\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		if d, err := ReadCSV(text); err == nil {
+		if d, err := ReadCSV(text, nil); err == nil {
 			checkSound(t, d)
 		}
 	})
@@ -189,7 +200,7 @@ func BenchmarkReadCSV(b *testing.B) {
 		text := "id,name,day,amount,share\n" + strings.Repeat("17,Acme,2024-05-31,\"1,234.50\",5%\n", n)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
-				_, err := ReadCSV(text)
+				_, err := ReadCSV(text, nil)
 				must(b, err)
 			}
 		})

@@ -111,7 +111,7 @@ func grid(text string, merges ...string) string {
 
 func (b book) reads(t *testing.T, want ...string) {
 	t.Helper()
-	if got := describe(ReadXLSX(t.Context(), b.zip(t))); !matches(got, want) {
+	if got := describe(ReadXLSX(t.Context(), b.zip(t), nil)); !matches(got, want) {
 		t.Errorf("with format %q:\n got %.300q\nwant %q", b.format, got, want)
 	}
 }

@@ -213,7 +213,7 @@ func TestASpacerColumnDoesNotSplitATable(t *testing.T) {
 	} {
 		header, body, _ := strings.Cut(table, "\n")
 		for _, header := range []string{header, "!" + strings.ReplaceAll(header, "|", "|!")} {
-			got := describe(ReadXLSX(t.Context(), book{sheet: grid(header + "\n" + body)}.zip(t)))
+			got := describe(ReadXLSX(t.Context(), book{sheet: grid(header + "\n" + body)}.zip(t), nil))
 			if len(got) != strings.Count(table, "\n") || !strings.HasPrefix(got[0], "[S] row 2 Name: Kim") {
 				t.Errorf("%s gave %q", header, got)
 			}

@@ -68,7 +68,7 @@ func TestAWorkbookHasTypedCellsAndReadsBack(t *testing.T) {
 	var out strings.Builder
 	must(t, NewXLSXWriter().WriteTable(&out, table))
 
-	d, err := ReadXLSX(t.Context(), out.String())
+	d, err := ReadXLSX(t.Context(), out.String(), nil)
 	must(t, err)
 	file, err := excelize.OpenReader(strings.NewReader(out.String()))
 	must(t, err)

@@ -20,12 +20,12 @@ var errTooManyCells = fmt.Errorf("holds more than %d cells; split it into severa
 
 // ReadXLSX reads the visible sheets of a workbook: a segment for each table, and one for the
 // rest of a sheet's text. Hidden rows are read, since a filter hides them too.
-func ReadXLSX(ctx context.Context, data string) (content.Document, error) {
+func ReadXLSX(ctx context.Context, data string, onRow content.RowFunc) (content.Document, error) {
 	b, err := openWorkbook(ctx, data)
 	if err != nil {
 		return content.Document{}, err
 	}
-	var out content.Builder
+	out := content.Builder{OnRow: onRow}
 	for _, s := range b.sheets {
 		switch {
 		case s.hidden:

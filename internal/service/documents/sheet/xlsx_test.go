@@ -101,7 +101,7 @@ func TestAWorkbookNeedsNoNamespacesOrStyles(t *testing.T) {
 			"xl/strings.xml": `<sst ` + spaces + `><si><t>x</t></si></sst>`,
 		}
 		for _, want := range []string{"0.5", "50%"} {
-			if got := describe(ReadXLSX(t.Context(), zipOf(t, parts))); !matches(got, []string{"[S] row 2 a: x / b: " + want}) {
+			if got := describe(ReadXLSX(t.Context(), zipOf(t, parts), nil)); !matches(got, []string{"[S] row 2 a: x / b: " + want}) {
 				t.Errorf("with %q got %q, want %s", spaces, got, want)
 			}
 			parts["xl/styles.xml"] = `<styleSheet ` + spaces + `><cellXfs><xf numFmtId="9"/></cellXfs></styleSheet>`
@@ -120,7 +120,7 @@ func TestPicturesAreNotUnpacked(t *testing.T) {
 	}
 	_, err = archive.CreateRaw(&zip.FileHeader{Name: "xl/media/image1.png", UncompressedSize64: 1 << 30})
 	must(t, errors.Join(err, archive.Close()))
-	_, err = ReadXLSX(t.Context(), out.String())
+	_, err = ReadXLSX(t.Context(), out.String(), nil)
 	must(t, err)
 }
 
@@ -139,12 +139,12 @@ func TestADamagedWorkbookIsRefused(t *testing.T) {
 	book{sheet: grid(`<c s="x"><v>0</v></c>`)}.reads(t, `error: sheet "S": is damaged: its part…`)
 	book{sheet: grid("a"), settings: "<a>"}.reads(t, "error: is damaged: its list of sheets or styles…")
 	wrongChecksum := strings.Replace(book{sheet: grid("a"), strings: "<si><t>30 days</t></si>"}.zip(t), "30 days", "60 days", 1)
-	if _, err := ReadXLSX(t.Context(), wrongChecksum); err == nil || !strings.Contains(err.Error(), "is damaged") {
+	if _, err := ReadXLSX(t.Context(), wrongChecksum, nil); err == nil || !strings.Contains(err.Error(), "is damaged") {
 		t.Errorf("a wrong checksum gave %v", err)
 	}
 	book{sheet: grid("")}.reads(t, "error: empty…")
 	for data, want := range map[string]string{"a,b": "error: is damaged, or is no Excel file", zipOf(t, map[string]string{"a": ""}): "error: is no Excel workbook…"} {
-		if got := describe(ReadXLSX(t.Context(), data)); !matches(got, []string{want}) {
+		if got := describe(ReadXLSX(t.Context(), data, nil)); !matches(got, []string{want}) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -166,7 +166,7 @@ func TestASmallFileCannotTakeMuchTimeOrMemory(t *testing.T) {
 	archive := zip.NewWriter(&bomb)
 	_, err := archive.CreateRaw(&zip.FileHeader{Name: "xl/workbook.xml", UncompressedSize64: 1 << 40})
 	must(t, errors.Join(err, archive.Close()))
-	if _, err := ReadXLSX(t.Context(), bomb.String()); err == nil || !strings.Contains(err.Error(), "unpacks to more than") {
+	if _, err := ReadXLSX(t.Context(), bomb.String(), nil); err == nil || !strings.Contains(err.Error(), "unpacks to more than") {
 		t.Errorf("a bomb gave %v", err)
 	}
 }
@@ -179,7 +179,7 @@ func TestBlankCellsTakeNoMemory(t *testing.T) {
 	data := book{sheet: "<sheetData>" + rows.String() + "</sheetData>"}.zip(t)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := ReadXLSX(t.Context(), data)
+	_, err := ReadXLSX(t.Context(), data, nil)
 	must(t, err)
 	runtime.ReadMemStats(&after)
 	if used := (after.TotalAlloc - before.TotalAlloc) >> 20; used > 100 {
@@ -190,7 +190,7 @@ func TestBlankCellsTakeNoMemory(t *testing.T) {
 func TestReadingStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := ReadXLSX(ctx, book{sheet: grid("a\nb")}.zip(t)); !errors.Is(err, context.Canceled) {
+	if _, err := ReadXLSX(ctx, book{sheet: grid("a\nb")}.zip(t), nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -201,7 +201,7 @@ func FuzzReadXLSX(f *testing.F) {
 <c s="3"><v>-45443.5</v></c>|<c t="s" s="2"><v>0</v></c>||x|1`), `[h]:mm:ss.0;[<1]#,##0.0,"K"`, "A1:B2")
 	f.Fuzz(func(t *testing.T, sheet, format, table string) {
 		b := book{sheet: sheet, format: format, table: `ref="` + table + `"`, strings: "<si><r><t>a</t></r></si>"}
-		if d, err := ReadXLSX(t.Context(), b.zip(t)); err == nil {
+		if d, err := ReadXLSX(t.Context(), b.zip(t), nil); err == nil {
 			checkSound(t, d)
 		}
 	})
@@ -232,7 +232,7 @@ func FuzzLayout(f *testing.F) {
 				text.WriteByte('|')
 			}
 		}
-		d, err := ReadXLSX(t.Context(), book{sheet: grid(text.String(), merge)}.zip(t))
+		d, err := ReadXLSX(t.Context(), book{sheet: grid(text.String(), merge)}.zip(t), nil)
 		checkSound(t, d)
 		got := strings.Join(describe(d, err), "\n")
 		for _, id := range want {
@@ -253,7 +253,7 @@ func BenchmarkReadXLSX(b *testing.B) {
 		data := book{sheet: grid("region|id|name|amount|share|f|g|h|i|j\n"+strings.Repeat(pair, n/2), merges...), format: "#,##0.00"}.zip(b)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
-				_, err := ReadXLSX(b.Context(), data)
+				_, err := ReadXLSX(b.Context(), data, nil)
 				must(b, err)
 			}
 		})
