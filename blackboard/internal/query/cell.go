@@ -69,12 +69,26 @@ func rowCells(text string, ofJSON, ofSheet bool) (cells []cell) {
 			form = boolean
 		case ofSheet && (c.Value == "TRUE" || c.Value == "FALSE"):
 			form = boolean
+		case ofSheet:
+			c.Value = unrounded(c.Value)
 		case ofJSON:
 			form = stringed // or a number, since a row's text does not say which
 		}
 		cells = append(cells, cell{c.Name, c.Value, form})
 	}
 	return cells
+}
+
+// unrounded returns the stored number of a workbook's cell that is shown rounded, in the currency that is shown.
+func unrounded(value string) string {
+	shown, exact, found := rowtext.CutExact(value)
+	if !found {
+		return value
+	}
+	if n, _ := parseNumeral(shown); n.unit != "" && n.unit != "%" {
+		return exact + " " + n.unit
+	}
+	return exact
 }
 
 func dataCells(data json.RawMessage) (cells []cell) {

@@ -109,6 +109,20 @@ func TestKindsAreTables(t *testing.T) {
 	}
 }
 
+func TestAWorkbooksSumIsOfItsStoredNumbers(t *testing.T) {
+	sheet := func(cells ...string) *board {
+		b := newBoard()
+		for _, cell := range cells {
+			b.add(bb.Entry{Kind: bb.KindPassage, Source: "a.xlsx", Part: "sheet S", Title: "S", Unit: bb.UnitRow, Text: "v: " + cell})
+		}
+		return b
+	}
+	const sum = "select sum(v) from passage"
+	sheet("$1 (exactly 1.4)", "$(3) (exactly -2.675)", "$5").want(t, sum, "[3.725]")
+	sheet("12% (exactly 12.34%)", "5%").want(t, sum, "[17.34]")
+	sheet("$1 (exactly 1.4)", "2 € (exactly 2.2)").want(t, sum, "refused: different units")
+}
+
 func TestEachTableOfAWorkbookIsATable(t *testing.T) {
 	b := newBoard()
 	for _, row := range [][3]string{{"a.xlsx", "Costs", "2"}, {"a.xlsx", "Costs", "3"}, {"a.xlsx", "Summary", "5"}, {"b.xlsx", "Sheet1", "$1,200"}, {"b.xlsx", "Sheet1", "$ (1,193)"}} {

@@ -55,6 +55,19 @@ func UnquoteAmbiguous(value string) (text string, quoted bool) {
 	return value, false
 }
 
+const exactly = " (exactly "
+
+// WithExact returns the value for a number of a workbook whose format shows only some of its digits.
+func WithExact(shown, exact string) string { return shown + exactly + exact + ")" }
+
+// CutExact undoes [WithExact], and reports whether there was anything to undo.
+func CutExact(value string) (shown, exact string, found bool) {
+	shown, exact, found = strings.Cut(value, exactly)
+	exact, closed := strings.CutSuffix(exact, ")")
+	_, err := strconv.ParseFloat(strings.TrimSuffix(exact, "%"), 64)
+	return shown, exact, found && closed && err == nil
+}
+
 // Parse returns the cells of a row. A line that names no column continues the cell before it.
 func Parse(text string) (cells []Cell) {
 	for text != "" {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/chilpan/chilpan/internal/lib/rowtext"
 )
 
 // A numberPrinter shows numbers in their formats. It chooses the section of a format, and excelize
@@ -21,7 +23,7 @@ type numberPrinter struct {
 
 const scratchSheet = "Sheet1"
 
-// print returns a stored number as its format shows it.
+// print returns a stored number as its format shows it, followed by any digits that this hides.
 func (p *numberPrinter) print(stored string, f numberFormat) (string, kind) {
 	n, err := strconv.ParseFloat(strings.TrimSpace(stored), 64)
 	if err != nil || math.IsInf(n, 0) || math.IsNaN(n) {
@@ -44,7 +46,30 @@ func (p *numberPrinter) print(stored string, f numberFormat) (string, kind) {
 	if n < 0 && strings.ContainsAny(text, "123456789") && !hasSign(text, p.inSection(-n, f.sectionFor(-n))) {
 		text = "-" + text
 	}
-	return text, number
+	return withHiddenDigits(text, n, s), number
+}
+
+// withHiddenDigits adds the stored number to a text that shows it rounded or scaled, so that a sum of such cells is Excel's own.
+func withHiddenDigits(text string, n float64, s *section) string {
+	const noise = 1e-9 // what Excel's own arithmetic leaves where there should be zero
+	unit := ""
+	if strings.Contains(s.symbols, "%") {
+		n, unit = n*100, "%"
+	}
+	digits := strings.Map(func(r rune) rune {
+		if r == '.' || '0' <= r && r <= '9' {
+			return r
+		}
+		return -1
+	}, strings.TrimFunc(text, func(r rune) bool { return r < '0' || r > '9' }))
+	if strings.HasPrefix(strings.TrimLeft(text, "-($€£¥ "), ".") { // as in .50
+		digits = "." + digits
+	}
+	shown, _ := strconv.ParseFloat(digits, 64) // or else it shows no number, as a dash for zero does
+	if math.Abs(toExcelDigits(shown)-toExcelDigits(math.Abs(n))) < noise {
+		return text
+	}
+	return rowtext.WithExact(text, plainNumber(n)+unit)
 }
 
 // hasSign reports whether a negative number is marked as one, by any symbol that its
