@@ -3,6 +3,7 @@ package origin
 import (
 	"cmp"
 	"context"
+	"iter"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/service/documents"
@@ -69,4 +70,48 @@ func (o Origin) StaleItems(ctx context.Context, board *bb.Client, run bb.Run) (r
 		})
 	}
 	return rows, err
+}
+
+// Changes say how the files that a run was started from differ from what it read.
+type Changes struct {
+	Run        bb.EntryID `json:"run"`
+	Stale      []bb.Stale `json:"stale,omitempty"`       // by the files of its --each
+	UnreadDocs []string   `json:"unread_docs,omitempty"` // see [Origin.UnreadDocs]
+	Problem    string     `json:"problem,omitempty"`     // why its files cannot be compared
+}
+
+// Changes lists those of the filter's runs whose files have changed or cannot be read. It passes over a run that
+// has not delivered, or that a rerun has replaced.
+func (r Record) Changes(ctx context.Context, board *bb.Client, f bb.Filter) iter.Seq2[Changes, error] {
+	f.Limit = 0 // it would count the runs that are passed over
+	return func(yield func(Changes, error) bool) {
+		if len(r) == 0 {
+			return
+		}
+		unread := map[string][]string{} // by folder, which many runs may share
+		for run, err := range board.Runs(ctx, f) {
+			if err != nil {
+				yield(Changes{}, err)
+				return
+			}
+			if !run.Delivered() || run.ReplacedBy != 0 {
+				continue
+			}
+			o, c := r.Of(run), Changes{Run: run.ID}
+			var known bool
+			if c.UnreadDocs, known = unread[o.Docs]; !known {
+				c.UnreadDocs, err = o.UnreadDocs(ctx, board)
+			}
+			if err == nil {
+				unread[o.Docs] = c.UnreadDocs
+				c.Stale, err = o.StaleItems(ctx, board, run)
+			}
+			if err != nil {
+				c.Problem = err.Error()
+			}
+			if (err != nil || len(c.Stale)+len(c.UnreadDocs) > 0) && !yield(c, ctx.Err()) {
+				return
+			}
+		}
+	}
 }

@@ -325,6 +325,23 @@ paths:
       responses:
         "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/StalePage"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /stale/files:
+    get:
+      operationId: listChangedFiles
+      x-right: admin
+      summary: List the runs whose files have changed on the server's machine
+      description: |
+        It reads the `--each` and `--docs` of the runs that were started with the server's folder, as `coordinator stale` does,
+        and writes nothing. A token with a board or a scope is refused.
+      parameters:
+        - $ref: "#/components/parameters/board"
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/FileChangesPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /erase:
     post:
       operationId: erase
@@ -1080,6 +1097,32 @@ components:
         title: {type: string}
         new_title: {type: string}
         replaced_by: {$ref: "#/components/schemas/EntryID", description: Its current version.}
+    FileChanges:
+      type: object
+      required: [run]
+      properties:
+        run: {$ref: "#/components/schemas/EntryID"}
+        stale: {type: array, items: {$ref: "#/components/schemas/FileChange"}, description: The first hundred differences between its items and their files.}
+        unread_docs: {type: array, items: {type: string}, description: The first hundred files of its `--docs` that have changed since their board read them.}
+        problem: {type: string, description: Why its files cannot be compared.}
+    FileChange:
+      description: Like a Stale, but the new text is in a file and not on the board.
+      type: object
+      required: [run, board, team, kind, state, old, new]
+      properties:
+        run: {$ref: "#/components/schemas/EntryID"}
+        board: {type: string}
+        team: {type: string}
+        result: {type: string, description: The run's. Empty if its team names none.}
+        passage: {$ref: "#/components/schemas/EntryID", description: The item or passage that changed. One that was added has none.}
+        kind: {type: string}
+        source: {type: string}
+        place: {type: string}
+        state: {enum: [replaced, retracted, added]}
+        old: {type: string}
+        new: {type: string}
+        title: {type: string}
+        new_title: {type: string}
     Source:
       type: object
       description: An entry that a citation leads to, followed until one names a source or cites nothing.
@@ -1542,6 +1585,12 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Stale"}}
+        next: {$ref: "#/components/schemas/Next"}
+    FileChangesPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/FileChanges"}}
         next: {$ref: "#/components/schemas/Next"}
     TaskPage:
       type: object

@@ -14,6 +14,7 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/search"
 	"github.com/chilpan/chilpan/internal/service/explain"
+	"github.com/chilpan/chilpan/internal/service/origin"
 	"github.com/chilpan/chilpan/internal/service/runs"
 )
 
@@ -89,6 +90,33 @@ func (r *request) stale() (any, error) {
 		}
 	}
 	return p.page, nil
+}
+
+// maxFileChanges is how many of one run's changes are listed.
+const maxFileChanges = 100
+
+// changedFiles reads this machine's files, whose new text has no walls yet. So it is not for a token with bounds.
+func (r *request) changedFiles() (any, error) {
+	if r.bearer.Board != "" || r.bearer.Scope != "" {
+		return nil, bb.ErrForbidden.With("only a token with no board or scope may compare runs with this machine's files")
+	}
+	var origins origin.Record
+	if dir := r.server.options.Dir; dir != "" {
+		var err error
+		if origins, err = origin.Load(dir); err != nil {
+			return nil, err
+		}
+	}
+	list := func(ctx context.Context, f bb.Filter) iter.Seq2[origin.Changes, error] {
+		return origins.Changes(ctx, r.board.Client, f)
+	}
+	return paged(r, list, func(c origin.Changes) (_ origin.Changes, id uint64, size int) {
+		c.Stale, c.UnreadDocs = c.Stale[:min(len(c.Stale), maxFileChanges)], c.UnreadDocs[:min(len(c.UnreadDocs), maxFileChanges)]
+		for _, row := range c.Stale {
+			size += len(row.Old) + len(row.New)
+		}
+		return c, uint64(c.Run), size
+	})
 }
 
 func (r *request) oneBoard() (any, error) { return r.findBoard(r.http.PathValue("board")) }

@@ -47,6 +47,7 @@ func (g *rig) refreshAStaleResult() {
 	answer("For 30 days.", old)
 	result := g.get("/runs/"+run).has("stale", "").at("result")
 	g.get("/stale?run=" + run).says(`"items":[]`)
+	g.get("/stale/files").says(`"items":[]`)
 
 	now := g.setFact("terms", "returns", "Return a kettle within 14 days.")
 	for _, path := range []string{"/runs/" + run, "/entries/" + result, "/trace/" + run} {

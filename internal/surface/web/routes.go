@@ -56,6 +56,7 @@ var routes = []route{
 	{"POST", "/runs/{id}/cancel", "", bb.RightAdmin, (*request).cancel},
 	{"POST", "/runs/{id}/rerun", "", bb.RightAdmin, (*request).rerun},
 	{"GET", "/stale", "board run cursor limit", bb.RightRead, (*request).stale},
+	{"GET", "/stale/files", "board run" + paging, bb.RightAdmin, (*request).changedFiles},
 	{"GET", "/rules/{digest}", "", bb.RightRead, (*request).rules},
 
 	{"GET", "/tasks", "board run" + paging, bb.RightRead, (*request).tasks},

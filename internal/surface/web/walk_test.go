@@ -252,6 +252,7 @@ var probes = map[string][]string{
 	"GET /runs":              {"", "board=BOARD", "scope=SCOPE", "board=BOARD&scope=SCOPE"},
 	"GET /runs/{id}/graph":   {""},
 	"GET /runs/{id}/compare": {"", "with={id}"},
+	"GET /stale/files":       {"", "board=BOARD", "run=ID"},
 	"GET /stale":             {"", "board=BOARD", "run=ID"},
 	"GET /tasks":             {"", "board=BOARD", "run=ID"},
 	"GET /calls":             {"", "board=BOARD", "run=ID"},

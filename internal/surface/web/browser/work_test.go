@@ -5,6 +5,8 @@ package browser
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +17,8 @@ import (
 	"github.com/chilpan/chilpan/internal/agent"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/service/origin"
+	"github.com/chilpan/chilpan/internal/surface/web"
 )
 
 // column waits until a column of the table of rows reads as given.
@@ -121,6 +125,21 @@ func TestAStaleResultShowsBothPassagesAndItsRerunCompares(t *testing.T) {
 	tab.sees(".pair ins", "10")
 	tab.visit("runs/", first.ID, "/compare") // from either side
 	tab.sees(".pair del", "14")
+}
+
+func TestARunWhoseFilesChangedIsMarked(t *testing.T) {
+	s, dir := newSite(t), t.TempDir()
+	s.stopWeb()
+	s.serveWith(web.Options{Dir: dir})
+	run, bills := s.staleAnswer(), filepath.Join(dir, "bills.csv")
+	s.must(os.WriteFile(bills, []byte("who,owes\nAnn,5\n"), 0o600))
+	s.must(origin.Save(dir, run, origin.Origin{Each: []string{bills}, Dir: dir}))
+	tab := s.open("")
+	for _, route := range []string{"runs/" + run.ID.String(), "boards/shop/stale"} {
+		tab.visit(route)
+		tab.sees(".note", "coordinator rerun "+run.ID.String())
+		tab.sees("main", "owes: 5")
+	}
 }
 
 func TestATeamIsTriedInAConversation(t *testing.T) {

@@ -36,6 +36,7 @@ function remember(cache, path) {
 const posting = (body, headers) => ({ method: "POST", headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body) });
 
 export const get = (path, query = {}) => remember(lists, path + queryString(query));
+export const getFresh = (path, query) => request(path + queryString(query));
 export const getRun = (id) => get(`runs/${encodeURIComponent(id)}`);
 export const getEntry = (id) => remember(records, `entries/${encodeURIComponent(id)}`);
 export const getReceipt = (id) => remember(records, `calls/${encodeURIComponent(id)}`);

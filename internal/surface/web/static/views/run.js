@@ -14,7 +14,7 @@ import { entryTable } from "./entries.js";
 import { graph } from "./graph.js";
 import { rowKinds, rows } from "./rows.js";
 import { spend } from "./spend.js";
-import { staleCard, staleOf } from "./stale.js";
+import { changedFiles, filesNote, filesOf, staleCard, staleOf, staleState } from "./stale.js";
 import { taskCard, taskTable } from "./task.js";
 import { timeline } from "./timeline.js";
 
@@ -37,7 +37,8 @@ const views = [
 
 export async function runPage(route) {
   const live = await liveRun(route.id);
-  live.run = { ...live.run, stale: await staleOf(live.run) };
+  const files = filesOf(live.run, changedFiles({ run: live.run.id }));
+  live.run = { ...live.run, files, stale: await staleOf(live.run, files) };
   const { run } = live;
   const [, current, view] = views.find(([, tab]) => tab === route.tab) ?? views[0];
   const offered = views.filter(([, tab]) => tab !== "rows" || tab === current || rowKinds(live).length > 0);
@@ -46,7 +47,7 @@ export async function runPage(route) {
   const needsPerson = unknown > 0 || (asks.length > 0 && run.state !== "limit");
   return [
     heading([h("a", { href: "#/" }, "Runs"), boardLink(run.board), h("span", run.id)], clip(gist(live.entries.get(run.id)), 160),
-      runState(run), run.stale && state("stale"), `team ${run.team}`, run.scope && h("a", { href: conversationHref(run.board, run.scope) }, `scope ${run.scope}`),
+      runState(run), staleState(run), `team ${run.team}`, run.scope && h("a", { href: conversationHref(run.board, run.scope) }, `scope ${run.scope}`),
       run.rerun_of && ["rerun of ", runLink(run.rerun_of)], run.replaced_by && ["replaced by ", runLink(run.replaced_by)],
       plural(run.tasks, "task"), run.saved && `${plural(run.saved.calls, "call")} reused`,
       run.usage.calls && plural(run.usage.calls, "call") + (run.saved ? " sent" : ""), run.usage.calls && plural(tokens(run.usage), "token"),
@@ -55,6 +56,7 @@ export async function runPage(route) {
       h("span", run.reason), unknown > 0 && h("b", `${plural(unknown, "tool call")} may have run`),
       needsPerson && h("a.push", { href: href(["inbox"], { run: run.id }) }, "Answer in the inbox")),
     howToFinish(run),
+    filesNote(files),
     run.dropped && h("p.note", { "data-key": "dropped" }, "A correction or a retry retracted what people had written: ", run.dropped.map((id) => [idLink(id), " "])),
     h("div.toolbar", { "data-key": "toolbar" },
       tabs(offered.map(([label, tab]) => [label, href(["runs", run.id, tab]), tab === current, live[tab]?.size])), runActions(live)),
