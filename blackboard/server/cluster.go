@@ -12,10 +12,6 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// Failed yields the error of a coordinator with replicas that has left its cluster
-// for good, as when its stream was deleted. The coordinator must still be closed.
-func (s *Server) Failed() <-chan error { return s.failed }
-
 func (o Options) checkReplicas() error {
 	switch {
 	case o.Replicas == 0:
@@ -45,12 +41,11 @@ func (s *Server) replicate(starting context.Context, o Options) (stop func(), er
 	if err != nil {
 		return nil, err
 	}
-	s.failed = make(chan error, 1)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
 		if err := r.Run(ctx, s.lead); err != nil {
-			s.failed <- err
+			s.fail(err)
 		}
 	})
 	return func() { cancel(); running.Wait() }, nil

@@ -46,7 +46,7 @@ func (f *fixture) contents() (all []byte) {
 	for _, table := range []string{"receipts", "replies"} {
 		check(f.t, db.View(func(tx *bolt.Tx) error {
 			return tx.Bucket([]byte(table)).ForEach(func(_, packed []byte) error {
-				plain, err := s2.Decode(nil, packed)
+				plain, err := s2.Decode(nil, packed[:len(packed)-4]) // less its checksum
 				all = append(all, plain...)
 				return err
 			})

@@ -85,7 +85,7 @@ type Server struct {
 	close   func() error
 	onYield func() // closes a temporary coordinator; nil for a permanent one
 
-	failed chan error // nil without replicas
+	failed chan error // holds the first
 }
 
 // open starts a coordinator. It tries for the file's lock only once.
@@ -107,7 +107,7 @@ func open(ctx context.Context, o Options, onYield func()) (*Server, error) {
 	}
 	s := &Server{
 		leaseTerm: cmp.Or(o.Lease, 15*time.Second), log: cmp.Or(o.Logger, zap.NewNop()),
-		onYield: onYield, now: func() time.Time { return o.Now().UTC() },
+		failed: make(chan error, 1), onYield: onYield, now: func() time.Time { return o.Now().UTC() },
 	}
 	s.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(s.closers) {
@@ -129,7 +129,15 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 	if s.store, err = store.Open(filepath.Join(o.Dir, wire.BoardFile), o.Space, s.notify); err != nil {
 		return err
 	}
-	s.onClose(s.store.Close)
+	closed := make(chan struct{})
+	s.onClose(func() error { close(closed); return s.store.Close() })
+	go func() {
+		select {
+		case <-s.store.Lost():
+			s.fail(s.store.Err())
+		case <-closed:
+		}
+	}()
 	if err := s.checkAlone(o); err != nil {
 		return err
 	}
@@ -156,7 +164,7 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 	if err := s.address.Publish(o.Dir); err != nil {
 		return fmt.Errorf("leave the coordinator's address: %w", err)
 	}
-	s.onClose(func() error { return wire.RemoveAddress(o.Dir) })
+	s.onClose(func() error { return s.address.Withdraw(o.Dir) })
 	s.log.Debug("coordinator started", zap.Stringer("url", s.address), zap.String("space", s.address.Space))
 	return nil
 }
@@ -180,6 +188,17 @@ func (s *Server) onClose(closer func() error) { s.closers = append(s.closers, cl
 
 // URL is where the coordinator can be reached, without any token or password.
 func (s *Server) URL() string { return s.address.String() }
+
+// Failed yields the error of a coordinator that can no longer serve: another program has moved or overwritten
+// its file, or it has left its cluster for good, as when its stream was deleted. It must still be closed.
+func (s *Server) Failed() <-chan error { return s.failed }
+
+func (s *Server) fail(err error) {
+	select {
+	case s.failed <- err:
+	default:
+	}
+}
 
 // Close answers the requests under way and releases the file. Leases stay as
 // they are, for the next coordinator.
@@ -221,7 +240,7 @@ func (s *Server) tick() {
 	if s.wasFull.Swap(false) {
 		rule = schedule.Step.Reopen
 	}
-	if err := s.step(func(step schedule.Step) error { rule(step); return nil }); err != nil && !errors.Is(err, replica.ErrDeposed) {
+	if err := s.step(func(step schedule.Step) error { rule(step); return nil }); err != nil && !errors.Is(err, replica.ErrDeposed) && s.store.Err() == nil {
 		s.logFault("cannot end overdue leases", err)
 	}
 }

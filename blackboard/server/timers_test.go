@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -124,8 +125,11 @@ func TestVerifyChecksTimers(t *testing.T) {
 		db, err := bolt.Open(path, 0o600, nil)
 		check(t, err)
 		check(t, db.Update(func(tx *bolt.Tx) error {
-			last, _ := tx.Bucket([]byte(table)).Cursor().Last()
-			return tx.Bucket([]byte(table)).Delete(last)
+			bucket := tx.Bucket([]byte(table))
+			last, value := bucket.Cursor().Last()
+			checksum := binary.BigEndian.Uint32(value[len(value)-4:])
+			check(t, bucket.SetSequence(bucket.Sequence()-uint64(checksum))) // as if the row had never been written
+			return bucket.Delete(last)
 		}))
 		check(t, db.Close())
 		if report, err := server.Verify(path); err != nil || !slices.Equal(report.Problems, []string{want}) {

@@ -24,6 +24,11 @@ type Report struct {
 	Tasks    int      `json:"tasks"`
 	Calls    int      `json:"calls"`
 	Problems []string `json:"problems"` // none if the file is sound
+
+	// Only [Restore] sets these. UncheckedTokens names the backup's tokens if there was no board file to say which have been
+	// revoked since. UndoneErasures counts the erasures that the replaced file had, and the backup has not.
+	UncheckedTokens []string `json:"unchecked_tokens,omitempty"`
+	UndoneErasures  int      `json:"undone_erasures,omitempty"`
 }
 
 // Backup copies the board file of a client's coordinator to a new file, with mode
@@ -33,17 +38,37 @@ func Backup(ctx context.Context, board *bb.Client, file string) (Report, error) 
 	return Report(report), err
 }
 
+// BackupClosed is [Backup] for a folder in which no coordinator runs; if one does, the error is [blackboard.ErrLocked].
+// It writes nothing in dir, so it works when that disk is full, and it leaves a file of an older format as it is.
+func BackupClosed(dir, file string) (Report, error) {
+	report, err := store.Save(file, func(w io.Writer) error { return store.CopyClosed(filepath.Join(dir, wire.BoardFile), w) })
+	return Report(report), err
+}
+
 // Verify checks every page, record, index, link and count of a board file, and
 // changes nothing. If a coordinator has the file open, the error is
-// [blackboard.ErrLocked]: verify a copy from [blackboard.Client.Backup] instead.
+// [blackboard.ErrLocked]: use [VerifyLive].
 func Verify(file string) (Report, error) {
 	report, err := store.Verify(file)
 	return Report(report), err
 }
 
+// VerifyLive is [Verify] for the board file of a client's coordinator. It checks a copy
+// in the system's temporary folder, because bbolt's check is not safe during writes.
+func VerifyLive(ctx context.Context, board *bb.Client) (Report, error) {
+	file, remove, err := store.TempCopy(func(w io.Writer) error { return board.Backup(ctx, w) })
+	if err != nil {
+		return Report{}, err
+	}
+	defer remove()
+	return Verify(file)
+}
+
 // Restore verifies a backup and makes a copy of it the board file of dir, for a
 // single node. A board file that is there already is moved to the path aside. If
-// aside is empty, that is an error.
+// aside is empty, that is an error. Tokens that were revoked in that file stay revoked.
+//
+// If backup is empty, it salvages dir's own file, one of whose two headers is damaged. That may lose the last write.
 func Restore(backup, dir, aside string) (Report, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Report{}, err
@@ -55,15 +80,15 @@ func Restore(backup, dir, aside string) (Report, error) {
 // WithCopy calls fn with a client of a temporary copy of all the boards, which no agent works.
 // Nothing that fn writes is kept. It needs room for the copy in the system's temporary folder.
 func WithCopy(ctx context.Context, board *bb.Client, fn func(*bb.Client) error) error {
-	dir, err := os.MkdirTemp("", "chilpan-copy-")
+	file, remove, err := store.TempCopy(func(w io.Writer) error { return board.Backup(ctx, w) })
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	if err := store.SaveScratch(filepath.Join(dir, wire.BoardFile), func(w io.Writer) error { return board.Backup(ctx, w) }); err != nil {
+	defer remove()
+	if err := store.Detach(file); err != nil {
 		return err
 	}
-	member, err := Join(Options{Dir: dir})
+	member, err := Join(Options{Dir: filepath.Dir(file)})
 	if err != nil {
 		return err
 	}

@@ -55,19 +55,30 @@ file appears only once it is whole and verified, and never in place of another.`
 		Example: "  coordinator backup monday.db\n  coordinator backup --server nats://TOKEN@host:4222 monday.db",
 		Args:    cobra.MatchAll(someArgs("the file to write"), cobra.MaximumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
-				r := fileReport{File: args[0]}
-				if r.Report, err = server.Backup(ctx, board, r.File); err != nil {
+			if a.lacksBoard() {
+				return a.errNoBoard()
+			}
+			r := fileReport{File: args[0]}
+			err := error(bb.ErrLocked)
+			if a.ServerURL() == "" {
+				r.Report, err = server.BackupClosed(a.Dir, r.File)
+			}
+			if errors.Is(err, bb.ErrLocked) {
+				err = a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
+					r.Report, err = server.Backup(ctx, board, r.File)
 					return err
-				}
-				return a.print(r, "%s holds %s", r.File, r)
-			})
+				})
+			}
+			if err != nil {
+				return err
+			}
+			return a.print(r, "%s holds %s", r.File, r)
 		},
 	}
 }
 
 func (a *app) restore() *cobra.Command {
-	var setAside bool
+	var setAside, salvage bool
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Make a backup the board file",
@@ -75,18 +86,30 @@ func (a *app) restore() *cobra.Command {
 No coordinator may be running there, and a board file that exists is never destroyed.
 
 A run that was unfinished in the backup may have gone further since. So it asks in the
-inbox before each action: a call of a tool that is not repeatable.`,
+inbox before each action: a call of a tool that is not repeatable.
+
+With --salvage and no FILE, it goes on from a board file that has a damaged header.`,
 		Example: "  coordinator restore monday.db\n  coordinator restore --set-aside monday.db",
-		Args:    cobra.MatchAll(someArgs("the backup to restore"), cobra.MaximumNArgs(1)),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if salvage && len(args) > 0 {
+				return bb.ErrInvalid.With("--salvage works on the board file of --dir, so it takes no FILE")
+			} else if salvage {
+				return nil
+			}
+			return cobra.MatchAll(someArgs("the backup to restore"), cobra.MaximumNArgs(1))(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if err := cmp.Or(a.rejectServerFlag(cmd), checkFilesExist(args)); err != nil {
 				return err
 			}
+			if salvage && a.lacksFile() {
+				return a.errNoBoard()
+			}
 			r := fileReport{File: a.boardFile()}
-			if _, err := os.Lstat(r.File); err == nil && setAside {
+			if _, err := os.Lstat(r.File); err == nil && (setAside || salvage) {
 				r.SetAside = r.File + time.Now().UTC().Format(".before-20060102-150405.000")
 			}
-			if r.Report, err = server.Restore(args[0], a.Dir, r.SetAside); err != nil {
+			if r.Report, err = server.Restore(strings.Join(args, ""), a.Dir, r.SetAside); err != nil {
 				return err
 			}
 			text := fmt.Sprintf("%s holds %s", r.File, r)
@@ -96,9 +119,16 @@ inbox before each action: a call of a tool that is not repeatable.`,
 			if err = a.print(r, "%s", text); r.Runs > 0 {
 				cli.Note("Any run that was unfinished may have gone further since the backup, so once it goes on, each of its actions will ask first.")
 			}
+			if r.UndoneErasures > 0 {
+				cli.Note("The backup is older than %s. What they took is back, so erase it again.", cli.Count(r.UndoneErasures, "erasure"))
+			}
+			if len(r.UncheckedTokens) > 0 {
+				cli.Note("These tokens work again, even if they were revoked after the backup: %s. End one with: coordinator token revoke NAME", strings.Join(r.UncheckedTokens, ", "))
+			}
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&salvage, "salvage", false, "go on from the board file's sound header, which may lose its last write")
 	cmd.Flags().BoolVar(&setAside, "set-aside", false, "keep an existing board file beside the new one, under a dated name")
 	return cmd
 }
@@ -111,6 +141,8 @@ func (a *app) rejectServerFlag(cmd *cobra.Command) error {
 	}
 	return nil
 }
+
+const wayBack = "To go back to a sound backup, stop any coordinator and run: coordinator restore --set-aside FILE"
 
 func (a *app) verify() *cobra.Command {
 	return &cobra.Command{
@@ -137,7 +169,7 @@ checks a copy in the folder for temporary files.`,
 			if live {
 				r.File = "the live board"
 				err = a.read(cmd, func(ctx context.Context, board *bb.Client) (err error) {
-					r.Report, err = verifyCopy(ctx, board)
+					r.Report, err = server.VerifyLive(ctx, board)
 					return err
 				})
 			}
@@ -145,25 +177,11 @@ checks a copy in the folder for temporary files.`,
 			case err != nil:
 				return err
 			case len(r.Problems) > 0:
-				return cmp.Or(a.print(r, "%s is damaged:\n%s", r.File, strings.Join(r.Problems, "\n")), error(cli.Failed))
+				return cmp.Or(a.print(r, "%s is damaged:\n%s\n%s", r.File, strings.Join(r.Problems, "\n"), wayBack), error(cli.Failed))
 			}
 			return a.print(r, "%s is sound: %s", r.File, r)
 		},
 	}
-}
-
-// verifyCopy checks a copy of a live board, because bbolt's check is not safe
-// during writes.
-func verifyCopy(ctx context.Context, board *bb.Client) (server.Report, error) {
-	file, err := os.CreateTemp("", "chilpan-verify-*.db")
-	if err != nil {
-		return server.Report{}, err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(board.Backup(ctx, file), file.Close()); err != nil {
-		return server.Report{}, err
-	}
-	return server.Verify(file.Name())
 }
 
 func (a *app) compact() *cobra.Command {

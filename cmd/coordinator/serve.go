@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"net"
 	"os"
 	"os/signal"
@@ -51,7 +51,7 @@ what mcp does at the path /mcp.`,
 			}
 			o.Logger.Info("serving", zap.String("url", s.URL()), zap.String("dir", o.Dir))
 			site.Logger, tools.Logger, tools.Version = o.Logger, o.Logger, cmd.Root().Version
-			return errors.Join(a.serveEndpoints(cmd.Context(), s, site, tools), s.Close())
+			return cmp.Or(a.serveEndpoints(cmd.Context(), s, site, tools), s.Close())
 		},
 	}
 	cmd.Flags().StringVar(&o.Listen, "listen", "", "`address` of the embedded NATS server (default a free port on loopback)")

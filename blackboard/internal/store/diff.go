@@ -2,21 +2,31 @@ package store
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 )
 
 // A diff is a series of rows (table, key, value), so diffs can be concatenated.
 // Each field is prefixed with its length plus one. A prefix of zero means a deletion.
+// Values have no checksums, and a record of format 1 is still a record, so the log needs no migration.
 
-// diff returns what the written keys hold now.
-func (tx *Tx) diff(written []undoRecord) (diff []byte) {
+// formatRow starts each diff, as the table of a row that writes nothing. A coordinator of an older
+// format knows no such table, and so stops before it takes records that it cannot read.
+var formatRow = table(fmt.Sprint("format ", format))
+
+func newDiff() []byte { return appendRow(nil, formatRow, nil, nil) }
+
+// diff returns what the keys that tx has written hold now.
+func (tx *Tx) diff() []byte {
+	diff := newDiff()
 	seen := map[[2]string]bool{}
-	for _, w := range written {
+	for _, w := range tx.journal {
 		if name := [2]string{string(w.table), string(w.key)}; !seen[name] {
 			seen[name] = true
 			diff = appendRow(diff, w.table, w.key, tx.get(w.table, w.key))
@@ -51,12 +61,14 @@ func (tx *Tx) patch(diff *bufio.Reader) error {
 				return fmt.Errorf("read a diff: %w", err)
 			}
 		}
-		t := table(row[0])
-		if tx.bucket(t) == nil && !tx.lacks(t) {
-			return fmt.Errorf("the log writes to a table %q, which this version does not have; upgrade Chilpan", t)
-		}
-		if err := tx.set(t, row[1], row[2]); err != nil {
-			return err
+		switch t := table(row[0]); {
+		case t == formatRow, t == meta && bytes.Equal(row[1], formatKey): // the file keeps its own
+		case !slices.Contains(tables, t):
+			return fmt.Errorf("the log has rows of %q, which this version does not know; upgrade Chilpan", t)
+		default:
+			if _, err := tx.set(t, row[1], row[2]); err != nil {
+				return err
+			}
 		}
 	}
 }

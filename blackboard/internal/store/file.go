@@ -1,13 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -21,10 +20,6 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// mmapHeadroom is how far a file can grow before it must be remapped, which waits
-// for every reader, even a backup. It costs address space, not memory.
-const mmapHeadroom = 16 << 30
-
 var (
 	errDamaged = errors.New("damaged")
 	errNotOurs = errors.New("not a Chilpan board file")
@@ -36,69 +31,139 @@ var openFile = os.OpenFile
 // A database is a bbolt database with its open file handle.
 type database struct {
 	*bolt.DB
-	file *os.File
+	file   *os.File
+	opened fs.FileInfo
+	path   string // absolute, and not a symbolic link
+	format int
+
+	// The store that writes the file keeps these, to notice when another program does.
+	committed, attempted int          // transaction ids; a commit that failed may have landed
+	used                 atomic.Int64 // bytes
 
 	readers sync.WaitGroup // see Store.acquire
 	retired atomic.Bool    // a rewrite has taken its place
 }
 
-// openLocked opens and locks the file at path, creating it if needed.
-func openLocked(path string) (*database, error) {
-	// Without NoFreelistSync, merely opening would write to a file that stores no freelist.
-	// The array hands out the lowest free pages, so a commit's writes lie closer together.
-	options := bolt.Options{FreelistType: bolt.FreelistArrayType, NoFreelistSync: true}
-	var size int64
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		// Opening for writing reads pages that a truncated file may not have.
-		db, err := openReadOnly(path)
-		if err != nil {
-			return nil, err
-		}
-		size, _ = info.Size(), db.Close()
-	}
-	if runtime.GOOS != "windows" { // Windows grows a file to the size of its map
-		options.InitialMmapSize = int(min(size+mmapHeadroom, math.MaxInt/2))
-	}
-	return openBolt(path, options)
-}
+// growBy is how much room bbolt adds to the file whenever it runs out.
+const growBy = 1 << 20
 
-// openReadOnly opens the file at path, and fails if it is truncated.
-func openReadOnly(path string) (*database, error) {
-	if info, err := os.Stat(path); err != nil {
-		return nil, err
-	} else if info.Size() == 0 || info.IsDir() {
-		return nil, notOurs(path)
-	}
-	db, err := openBolt(path, bolt.Options{ReadOnly: true})
+// openLocked opens and locks the board file at path, and writes nothing.
+func openLocked(path string) (*database, error) {
+	// Opening for writing reads pages that a damaged file may not have.
+	checked, err := openReadOnly(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := db.View(func(btx *bolt.Tx) error {
-		info, err := os.Stat(path)
-		if err == nil && info.Size() < btx.Size() {
-			return damaged(path, fmt.Sprintf("it is cut short at %d of %d bytes", info.Size(), btx.Size()))
-		}
-		return err
-	}); err != nil {
+	size, _ := checked.opened.Size(), checked.Close()
+	db, err := openWritable(path, size)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.inspect(path); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
 }
 
+func openWritable(path string, size int64) (*database, error) {
+	// The array hands out the lowest free pages, so a commit's writes lie closer together.
+	db, err := openBolt(path, bolt.Options{FreelistType: bolt.FreelistArrayType, InitialMmapSize: mmapSize(size)})
+	if err == nil {
+		db.AllocSize = growBy
+	}
+	return db, err
+}
+
+// openReadOnly opens the board file at path, and fails if its headers, its length or the links between its pages show damage.
+func openReadOnly(path string) (*database, error) {
+	db, err := openAnyState(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.checkHeaders(path); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// openAnyState is openReadOnly, but lets bbolt fall back to the state before the last commit.
+func openAnyState(path string) (*database, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if info.IsDir() {
+		return nil, notOurs(path)
+	} else if info.Size() == 0 {
+		return nil, damaged(path, "it has been cut to zero bytes")
+	}
+	db, err := openBolt(path, bolt.Options{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	if err := db.inspect(path); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// inspect reads the file's format and notes its state. It fails if the file is shorter than its pages.
+func (db *database) inspect(path string) error {
+	return catchFault(path, func() error {
+		return db.View(func(btx *bolt.Tx) error {
+			info, err := db.file.Stat()
+			if err != nil {
+				return err
+			}
+			if info.Size() < btx.Size() {
+				return damaged(path, fmt.Sprintf("it is cut short at %d of %d bytes", info.Size(), btx.Size()))
+			}
+			db.committed, db.attempted = btx.ID(), btx.ID()
+			db.used.Store(btx.Size())
+			if db.IsReadOnly() { // every file is opened so first
+				if err := checkTrees(db, btx, false); err != nil {
+					return err
+				}
+			}
+			db.format, err = readFormat(btx, path)
+			return err
+		})
+	})
+}
+
+// view calls fn with a transaction on a file that no store has open, in whichever format it has.
+func (db *database) view(fn func(*Tx) error) error {
+	return catchFault(db.path, func() error {
+		return db.View(func(btx *bolt.Tx) error {
+			tx := db.begin(btx)
+			err := fn(tx)
+			return cmp.Or(tx.err, err)
+		})
+	})
+}
+
+func (db *database) begin(btx *bolt.Tx) *Tx {
+	return (&Store{path: db.Path(), format: db.format}).begin(btx)
+}
+
 // openBolt does not wait for the file's lock.
 func openBolt(path string, options bolt.Options) (*database, error) {
-	db := new(database)
-	var opened fs.FileInfo
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	db := &database{format: format}
+	if db.path, err = filepath.Abs(resolved); err != nil {
+		return nil, err
+	}
 	options.Timeout = time.Nanosecond
 	options.OpenFile = func(name string, flag int, mode os.FileMode) (*os.File, error) {
-		file, err := openFile(name, flag, mode)
+		file, err := openFile(name, flag&^os.O_CREATE, mode)
 		if err == nil {
 			db.file = file
-			opened, _ = file.Stat() // if nil, SameFile below is false
+			db.opened, _ = file.Stat() // if nil, SameFile below is false
 		}
 		return file, err
 	}
-	err := catchFault(path, func() (err error) {
+	err = catchFault(path, func() (err error) {
 		db.DB, err = bolt.Open(path, 0o600, &options)
 		return err
 	})
@@ -109,14 +174,14 @@ func openBolt(path string, options bolt.Options) (*database, error) {
 		return nil, notOurs(path)
 	case errors.Is(err, errDamaged):
 		return nil, err
-	case errors.Is(err, bolterrors.ErrChecksum), err != nil && strings.Contains(err.Error(), "file size too small"):
+	case errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch), err != nil && strings.Contains(err.Error(), "file size too small"):
 		return nil, damaged(path, err)
 	case err != nil:
 		return nil, ioError("open the board file", path, err)
 	}
 	// A lock belongs to a file, not to its name. If Compact or Restore has replaced
 	// the file meanwhile, writes to this one would be lost.
-	if named, err := os.Stat(path); err != nil || !os.SameFile(opened, named) {
+	if named, err := os.Stat(path); err != nil || !os.SameFile(db.opened, named) {
 		_ = db.Close() // nothing was written
 		return nil, bb.ErrLocked
 	}
@@ -136,17 +201,35 @@ func catchFault(path string, fn func() error) (err error) {
 
 func notOurs(path string) error { return fmt.Errorf("%s is %w", path, errNotOurs) }
 
-func damaged(path string, cause any) error {
-	return fmt.Errorf("%s is %w: %v", path, errDamaged, cause)
+// A damageError is an [errDamaged] with its file and cause.
+type damageError struct {
+	path  string
+	cause any
+}
+
+func damaged(path string, cause any) error { return damageError{path, cause} }
+
+func (e damageError) Error() string { return fmt.Sprintf("%s is damaged: %v", e.path, e.cause) }
+
+func (e damageError) Is(target error) bool { return target == errDamaged || target == e.cause }
+
+// causeOf leaves the file's name out of an error about damage.
+func causeOf(err error) any {
+	if damage, ok := errors.AsType[damageError](err); ok {
+		return damage.cause
+	}
+	return err
 }
 
 // addAdvice adds the next step to an error about the live board file (not a backup).
 func addAdvice(err error) error {
 	switch {
+	case errors.Is(err, errHeader):
+		return fmt.Errorf("%w; go on without that write, with: coordinator restore --salvage, or from a backup, with: coordinator restore --set-aside FILE", err)
 	case errors.Is(err, errDamaged):
-		return fmt.Errorf("%w; only a sound backup can take its place, through: coordinator restore", err)
+		return fmt.Errorf("%w; stop any coordinator, and put a backup in its place with: coordinator restore --set-aside FILE", err)
 	case errors.Is(err, errNotOurs):
-		return fmt.Errorf("%w; move it away, or use another folder", err)
+		return fmt.Errorf("%w; move it away, use another folder, or put a backup in its place with: coordinator restore --set-aside FILE", err)
 	}
 	return err
 }
@@ -160,39 +243,4 @@ func ioError(action, path string, err error) error {
 		}
 	}
 	return fmt.Errorf("%s %s: %w", action, path, err)
-}
-
-// tempFile makes an empty file with mode 0600 beside path, to be renamed to it.
-func tempFile(path string) (*os.File, error) {
-	return os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
-}
-
-// isTempFile reports whether tempFile could have given a file that name.
-func isTempFile(name, path string) bool {
-	number, begins := strings.CutPrefix(name, filepath.Base(path)+".")
-	number, ends := strings.CutSuffix(number, ".partial")
-	return begins && ends && strings.Trim(number, "0123456789") == ""
-}
-
-// linkNew durably gives a file a new name, unless it is taken. The old name may remain.
-func linkNew(file, name string) error {
-	err := os.Link(file, name)
-	if _, taken := os.Lstat(name); err != nil && errors.Is(taken, fs.ErrNotExist) {
-		err = os.Rename(file, name) // the file system has no links
-	}
-	syncFolder(name)
-	return err
-}
-
-// replace renames a file over another, atomically and durably.
-func replace(file, name string) error {
-	defer syncFolder(name)
-	return os.Rename(file, name)
-}
-
-func syncFolder(of string) {
-	if folder, err := os.Open(filepath.Dir(of)); err == nil {
-		_ = folder.Sync() // not every system can
-		_ = folder.Close()
-	}
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"iter"
@@ -16,7 +15,14 @@ type dbKey []byte
 
 // key joins names, which must not hold a zero byte.
 func key(names ...string) dbKey {
-	var k dbKey
+	if len(names) == 0 {
+		return nil
+	}
+	size := len(names)
+	for _, name := range names {
+		size += len(name)
+	}
+	k := make(dbKey, 0, size)
 	for _, name := range names {
 		k = append(append(k, name...), 0)
 	}
@@ -34,20 +40,6 @@ func lastID(key []byte) uint64 {
 	return binary.BigEndian.Uint64(key[len(key)-8:])
 }
 
-// keys yields the keys under prefix that are not below from. The table must not
-// be written meanwhile.
-func (tx *Tx) keys(t table, prefix, from dbKey) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		if tx.lacks(t) {
-			return
-		}
-		cursor := tx.bucket(t).Cursor()
-		for k, _ := cursor.Seek(from); k != nil && bytes.HasPrefix(k, prefix) && yield(k); {
-			k, _ = cursor.Next()
-		}
-	}
-}
-
 // ids yields, in order, the ids that follow prefix and are above after.
 func ids[ID ~uint64](tx *Tx, t table, prefix dbKey, after uint64) iter.Seq[ID] {
 	return func(yield func(ID) bool) {
@@ -62,30 +54,10 @@ func ids[ID ~uint64](tx *Tx, t table, prefix dbKey, after uint64) iter.Seq[ID] {
 // idsReverse yields, newest first, the ids that follow prefix and are below limit.
 func idsReverse[ID ~uint64](tx *Tx, t table, prefix dbKey, limit uint64) iter.Seq[ID] {
 	return func(yield func(ID) bool) {
-		if tx.lacks(t) {
-			return
-		}
-		cursor := tx.bucket(t).Cursor()
-		// Until it commits, a transaction keeps the pages that it has emptied. Prev
-		// returns nil on such a page, and Last hangs if all pages are empty.
-		first, _ := cursor.First()
-		if first == nil {
-			return
-		}
-		prev := func(from []byte) (k []byte) {
-			for k == nil && !bytes.Equal(from, first) {
-				k, _ = cursor.Prev()
+		for k := range tx.keysReverse(t, prefix, prefix.id(limit)) {
+			if !yield(ID(lastID(k))) {
+				return
 			}
-			return k
-		}
-		k, _ := cursor.Seek(prefix.id(limit))
-		if k == nil {
-			k, _ = cursor.Last()
-		} else {
-			k = prev(k)
-		}
-		for k != nil && bytes.HasPrefix(k, prefix) && yield(ID(lastID(k))) {
-			k = prev(k)
 		}
 	}
 }
@@ -103,11 +75,27 @@ func records[T any, ID ~uint64](tx *Tx, t table, ids iter.Seq[ID]) iter.Seq[T] {
 
 // list yields the records of t whose ids are under prefix in index, above after.
 func list[T any](tx *Tx, t, index table, prefix dbKey, after uint64) iter.Seq[T] {
-	return records[T](tx, t, ids[uint64](tx, index, prefix, after))
+	return indexed[T](tx, t, ids[uint64](tx, index, prefix, after))
 }
 
 func listReverse[T any](tx *Tx, t, index table, prefix dbKey, before uint64) iter.Seq[T] {
-	return records[T](tx, t, idsReverse[uint64](tx, index, prefix, before))
+	return indexed[T](tx, t, idsReverse[uint64](tx, index, prefix, before))
+}
+
+// indexed is [records] for ids that an index has just given, so a record that is absent has been lost.
+func indexed[T any](tx *Tx, t table, ids iter.Seq[uint64]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for id := range ids {
+			k := idKey(id)
+			data := tx.get(t, k)
+			if data == nil {
+				tx.damage(t, k, "is missing")
+			}
+			if record, found := decodeRow[T](tx, t, k, data); found && !yield(record) {
+				return
+			}
+		}
+	}
 }
 
 // ofRun lists a run's records, or all of t if run is zero.
@@ -130,8 +118,8 @@ func ofRunReverse[T any](tx *Tx, t, index table, run bb.EntryID, before uint64) 
 // byPrefix yields the records whose keys start with prefix.
 func byPrefix[T any](tx *Tx, t table, prefix dbKey) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for k := range tx.keys(t, prefix, prefix) {
-			if record, found := load[T](tx, t, k); found && !yield(record) {
+		for k, data := range tx.rows(t, prefix, prefix) {
+			if record, found := decodeRow[T](tx, t, k, data); found && !yield(record) {
 				return
 			}
 		}

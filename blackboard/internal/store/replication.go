@@ -2,7 +2,6 @@ package store
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -35,7 +34,7 @@ func (tx *Tx) Place() (Place, bool) { return load[Place](tx, meta, placeKey) }
 
 // Blank reports whether the file holds no record.
 func (tx *Tx) Blank() bool {
-	return !slices.ContainsFunc(slices.Concat(tables, optionalTables), func(t table) bool {
+	return !slices.ContainsFunc(tables, func(t table) bool {
 		_, found := First(tx.keys(t, nil, nil))
 		return found && t != meta
 	})
@@ -48,75 +47,69 @@ func (tx *Tx) Advance() { tx.put(meta, placeKey, tx.get(meta, placeKey)) }
 // WriteThrough sends every later batch to log first.
 func (s *Store) WriteThrough(log Log) { s.log.Store(&log) }
 
-// land commits a batch, given the journals of its requests.
-func (s *Store) land(btx *bolt.Tx, written []undoRecord) error {
-	tx, log := s.begin(btx), s.log.Load()
-	if log == nil {
-		if tx.get(meta, placeKey) != nil {
-			return errAlone
-		}
-		return btx.Commit()
+// replicate gives a batch to the cluster's log, if there is one, before the file commits it. It returns the log once that has the batch.
+func (tx *Tx) replicate(log *Log, diff []byte) (Log, error) {
+	if log == nil && tx.get(meta, placeKey) != nil {
+		return nil, errAlone
 	}
-	place, err := (*log).Append(tx.diff(written))
+	if log == nil || tx.err != nil {
+		return nil, tx.err
+	}
+	place, err := (*log).Append(diff)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	tx.save(meta, placeKey, place)
-	if err = tx.err; err == nil {
-		err = btx.Commit()
-	}
-	if err != nil {
-		(*log).Abandon(err)
-	}
-	return err
+	return *log, tx.err
 }
 
 // Apply brings the file to place with diffs from the log, all or none.
 func (s *Store) Apply(place Place, diffs io.Reader) error {
-	s.rewriting.Lock()
-	defer s.rewriting.Unlock()
-	return s.db.Update(func(btx *bolt.Tx) error { return s.begin(btx).arrive(place, diffs) })
+	return s.arrive(place, func(tx *Tx) error { return tx.patch(bufio.NewReader(diffs)) })
 }
 
 // Snapshot writes the whole file as one diff, and returns the place that it is of.
 func (s *Store) Snapshot(w io.Writer) (place Place, err error) {
 	err = s.Read(func(tx *Tx) error {
 		place, _ = tx.Place()
-		var row []byte
-		return tx.bolt.ForEach(func(name []byte, bucket *bolt.Bucket) error {
-			return bucket.ForEach(func(key, value []byte) error {
-				row = appendRow(row[:0], table(name), key, value)
-				_, err := w.Write(row)
-				return err
-			})
-		})
+		row := newDiff()
+		for _, t := range tables {
+			for key, value := range tx.rows(t, nil, nil) {
+				row = appendRow(row, t, key, value)
+				if _, err := w.Write(row); err != nil {
+					return err
+				}
+				row = row[:0]
+			}
+		}
+		return nil
 	})
 	return place, err
 }
 
 // Replace is Apply for a snapshot: nothing else is left in the file.
 func (s *Store) Replace(place Place, snapshot io.Reader) error {
-	s.rewriting.Lock()
-	defer s.rewriting.Unlock()
-	return s.db.Update(func(btx *bolt.Tx) error {
-		for _, name := range slices.Concat(tables, optionalTables) {
-			if s.begin(btx).lacks(name) {
-				continue
-			}
-			if err := btx.DeleteBucket([]byte(name)); err != nil {
-				return err
-			}
-			if _, err := btx.CreateBucket([]byte(name)); err != nil {
-				return err
-			}
+	return s.arrive(place, func(tx *Tx) error {
+		if err := tx.reset(); err != nil {
+			return err
 		}
-		// The leader's file may have been rewritten, but this one has the old records in its free pages.
-		return cmp.Or(s.begin(btx).arrive(place, snapshot), s.begin(btx).set(meta, rewrittenKey, nil))
+		err := tx.patch(bufio.NewReader(snapshot))
+		tx.put(meta, rewrittenKey, nil) // the leader's file may have been rewritten, but this one has the old records in its free pages
+		return err
 	})
 }
 
-func (tx *Tx) arrive(place Place, diffs io.Reader) error {
-	err := tx.patch(bufio.NewReader(diffs))
-	tx.save(meta, placeKey, place)
-	return cmp.Or(err, tx.err)
+// arrive is a standby's commit.
+func (s *Store) arrive(place Place, write func(*Tx) error) error {
+	s.rewriting.Lock()
+	defer s.rewriting.Unlock()
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	return s.update(func(btx *bolt.Tx) error {
+		return s.begin(btx).run(func(tx *Tx) error {
+			err := write(tx)
+			tx.save(meta, placeKey, place)
+			return err
+		})
+	})
 }

@@ -44,40 +44,21 @@ func (s *Store) Rewrite(erasures uint64) error {
 }
 
 func (s *Store) rewrite(erasures uint64) error {
-	path, err := filepath.EvalSymlinks(s.path)
-	if err != nil {
+	if err := removeOwnPartials(s.db.path); err != nil {
 		return err
 	}
-	if err := removePartial(path); err != nil {
-		return err
-	}
-	file, err := tempFile(path)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := file.Close(); err != nil {
-		return err
-	}
-
 	// Recording starts before the copy does. A diff that the copy already has does no harm.
 	s.recordCommits(new(bytes.Buffer))
 	defer s.recordCommits(nil)
-	next, err := openLocked(file.Name()) // so the name is never that of a file with no lock
+	next, p, err := s.db.copy()
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if s.db != next {
-			_ = next.Close() // it is thrown away
-		}
-	}()
-	next.NoSync, next.AllocSize = true, growBy
-	if err := cmp.Or(copyRecords(next.DB, s.db.DB), next.Sync()); err != nil {
-		return err
+	defer p.discard()
+	if err := s.switchTo(next, erasures); err != nil {
+		return errors.Join(err, next.Close())
 	}
-	next.NoSync, next.NoFreelistSync = false, false
-	return s.switchTo(next, path, erasures)
+	return nil
 }
 
 func (s *Store) recordCommits(to *bytes.Buffer) {
@@ -86,8 +67,8 @@ func (s *Store) recordCommits(to *bytes.Buffer) {
 	s.recorded = to
 }
 
-// switchTo brings a copy up to date, renames it to path, and makes it the store's file.
-func (s *Store) switchTo(next *database, path string, erasures uint64) error {
+// switchTo brings a copy up to date, and makes it the store's file.
+func (s *Store) switchTo(next *database, erasures uint64) error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	var place []byte
@@ -96,16 +77,22 @@ func (s *Store) switchTo(next *database, path string, erasures uint64) error {
 	}
 	if err := next.Update(func(btx *bolt.Tx) error {
 		tx := s.begin(btx)
-		return cmp.Or(tx.patch(bufio.NewReader(s.recorded)), tx.set(meta, placeKey, place), tx.set(meta, rewrittenKey, key().id(erasures)))
+		err := tx.patch(bufio.NewReader(s.recorded))
+		tx.put(meta, placeKey, place)
+		tx.put(meta, rewrittenKey, key().id(erasures))
+		return cmp.Or(err, tx.err)
 	}); err != nil {
 		return err
 	}
-	if err := replace(next.Path(), path); err != nil {
+	if err := s.checkFile(); err != nil { // or the copy would destroy whatever has taken the file's name
 		return err
 	}
 	old := s.db
+	if err := next.takePlaceOf(old); err != nil {
+		return err
+	}
 	s.switching.Lock()
-	s.db, s.used, s.claimed = next, 0, 0
+	s.db = next
 	s.switching.Unlock()
 	s.derived.clear()
 
@@ -125,17 +112,6 @@ func (s *Store) acquire() *database {
 	return s.db
 }
 
-// removePartial removes the copies of the file that a crash cut short. The caller must hold its lock.
-func removePartial(path string) error {
-	files, err := os.ReadDir(filepath.Dir(path))
-	for _, file := range files {
-		if isTempFile(file.Name(), path) {
-			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), file.Name())))
-		}
-	}
-	return err
-}
-
 // A backupWriter fails once its file has been rewritten, so that a backup does not carry on with what was erased.
 type backupWriter struct {
 	io.Writer
@@ -153,9 +129,10 @@ func (w backupWriter) Write(p []byte) (int, error) {
 
 // Copies returns the names of the other board files in the store's folder, such as backups and what a restore set aside.
 func (s *Store) Copies() []string {
+	removeAbandoned(s.path)
 	names := []string{}
 	_ = fs.WalkDir(os.DirFS(filepath.Dir(s.path)), ".", func(name string, file fs.DirEntry, err error) error {
-		if err == nil && name != filepath.Base(s.path) && !isTempFile(name, s.path) && file.Type().IsRegular() && isBoltFile(filepath.Join(filepath.Dir(s.path), name)) {
+		if err == nil && name != filepath.Base(s.path) && file.Type().IsRegular() && isBoltFile(filepath.Join(filepath.Dir(s.path), name)) {
 			names = append(names, name)
 		}
 		return nil // a folder that cannot be read does not stop the walk

@@ -6,8 +6,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
-	"strconv"
+	"io/fs"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -17,13 +17,11 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
-// format is the version of the file's layout. Raising it needs a migration.
-const format = 1
-
 // A Store is an open board file. It is safe for concurrent use.
 type Store struct {
 	path     string
 	db       *database // replaced under rewriting, committing and switching, so any of them will do to read it
+	format   int       // below today's only in a file that is opened to be verified or copied
 	space    string
 	onCommit func([]bb.Change)
 	rules    sync.Map // digest to bb.Rules, which never change
@@ -31,7 +29,9 @@ type Store struct {
 
 	log atomic.Pointer[Log] // nil unless the file is replicated
 
-	used, claimed int64 // bytes of the file; see claimAhead
+	lost     chan struct{} // see lost.go
+	lostErr  error
+	loseOnce sync.Once
 
 	removing   sync.Mutex // held through a prune or an erasure
 	rewriting  sync.Mutex // held through a rewrite, and by a standby's writes
@@ -45,69 +45,47 @@ type Store struct {
 	closed  chan struct{}
 }
 
-// Open locks the file at path, or fails with [bb.ErrLocked]. A new file is
-// assigned to space; an empty space matches any file. The writer
+// Open locks the file at path, or fails with [bb.ErrLocked]. It migrates a file of an older format.
+// A new file is assigned to space; an empty space matches any file. The writer
 // calls onCommit after each commit, before it acknowledges the writes.
 func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := create(path, cmp.Or(space, wire.DefaultSpace)); err != nil {
+			return nil, err
+		}
+	}
 	db, err := openLocked(path)
 	if err != nil {
 		return nil, addAdvice(err)
 	}
-	db.AllocSize, db.NoFreelistSync = growBy, false
-
-	s := &Store{path: path, db: db, onCommit: onCommit, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
-	if err := catchFault(path, func() error { return s.prepare(space) }); err != nil {
-		return nil, errors.Join(addAdvice(err), db.Close())
+	s := &Store{
+		path: path, db: db, format: format, onCommit: onCommit,
+		writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{}), lost: make(chan struct{}),
+	}
+	if err := s.prepare(space); err != nil {
+		return nil, errors.Join(addAdvice(err), s.db.Close())
 	}
 	go s.writer()
 	return s, nil
 }
 
-// checkFormat fails unless this is a board file that this version can read.
-func (tx *Tx) checkFormat() error {
-	path := tx.store.path
-	if tx.bucket(meta) == nil || tx.get(meta, []byte("format")) == nil {
-		return notOurs(path)
-	}
-	if version := string(tx.get(meta, []byte("format"))); version != strconv.Itoa(format) {
-		return fmt.Errorf("%s has format %s, and this version reads format %d; upgrade Chilpan", path, version, format)
-	}
-	return nil
-}
-
-// prepare checks that the file is ours, and initializes an empty one.
 func (s *Store) prepare(space string) error {
-	empty := false
-	err := s.db.View(func(btx *bolt.Tx) error {
-		if first, _ := btx.Cursor().First(); first == nil {
-			empty = true
-			return nil
-		}
-		tx := s.begin(btx)
-		if err := tx.checkFormat(); err != nil {
-			return err
-		}
-		s.space = string(tx.get(meta, []byte("space")))
-		if space != "" && space != s.space {
-			return bb.ErrInvalid.With("%s holds space %s, not %s; each space needs a folder of its own", s.path, s.space, space)
-		}
-		return nil
-	})
-	if err != nil || !empty {
+	if err := s.db.view(func(tx *Tx) error { s.space = string(tx.get(meta, []byte("space"))); return nil }); err != nil {
 		return err
 	}
-	s.space = cmp.Or(space, wire.DefaultSpace)
-	return s.db.Update(func(btx *bolt.Tx) error {
-		for _, name := range tables {
-			if _, err := btx.CreateBucket([]byte(name)); err != nil {
-				return err
-			}
+	if space != "" && space != s.space {
+		return bb.ErrInvalid.With("%s holds space %s, not %s; each space needs a folder of its own", s.path, s.space, space)
+	}
+	removeAbandoned(s.db.path)
+	if old := s.db; old.format < format {
+		next, err := migrate(old)
+		if err != nil {
+			return err
 		}
-		tx := s.begin(btx)
-		tx.put(meta, []byte("format"), []byte(strconv.Itoa(format)))
-		tx.put(meta, []byte("space"), []byte(s.space))
-		return tx.err
-	})
+		s.db = next
+		return old.Close()
+	}
+	return nil
 }
 
 // Space is the space that the file belongs to.
@@ -118,15 +96,20 @@ func (s *Store) Space() string { return s.space }
 func (s *Store) Read(fn func(*Tx) error) error {
 	db := s.acquire()
 	defer db.readers.Done()
+	if err := cmp.Or(s.Err(), s.checkLength(db)); err != nil {
+		return err
+	}
 	return db.View(func(btx *bolt.Tx) error { return s.begin(btx).run(fn) })
 }
 
-// Close finishes the commit under way and releases the file's lock.
+// Close finishes the commit under way and releases the file's lock. It fails if the file has been lost.
 func (s *Store) Close() error {
 	close(s.closing)
 	<-s.closed
 	s.rewriting.Lock()
 	defer s.rewriting.Unlock()
 	s.retiring.Wait()
-	return s.db.Close()
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	return errors.Join(s.checkFile(), s.db.Close())
 }

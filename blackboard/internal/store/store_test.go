@@ -82,9 +82,9 @@ func TestAFileThatIsNotOursIsRefusedUntouched(t *testing.T) {
 		name, want string
 		make       func(t *testing.T, path string)
 	}{
-		{"newer format", "has format 2, and this version reads format 1; upgrade", func(t *testing.T, path string) {
+		{"newer format", "has format 3, and this version reads up to format 2; upgrade", func(t *testing.T, path string) {
 			check(t, open(t, path, "").Close())
-			put(t, path, nil, "meta", "format", "2")
+			put(t, path, nil, "meta", "format", "3")
 		}},
 		{"another space", "holds space blue, not main", func(t *testing.T, path string) { check(t, open(t, path, "blue").Close()) }},
 		{"another program's", foreign, func(t *testing.T, path string) { put(t, path, nil, "users", "a", "b") }},

@@ -6,7 +6,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
-// A table is a bucket of the file. Records are JSON, and index keys have empty values.
+// A table is a bucket of the file. Index keys have empty values.
 type table string
 
 // Records, by their key.
@@ -24,6 +24,10 @@ const (
 	vectors   table = "vectors"   // model, entry: little-endian float32s
 	changes   table = "changes"   // seq
 	requests  table = "requests"  // request id: the write's result; also deletingKey
+	tokens    table = "tokens"    // see tokens.go and sessions.go
+	erasures  table = "erasures"  // see erase.go
+	spending  table = "spending"  // board, scope: see spend.go
+	armed     table = "armed"     // board, scope, timer
 )
 
 // Indexes, by their key.
@@ -43,27 +47,20 @@ const (
 	timers       table = "timers"        // due, task
 	inbox        table = "inbox"         // task that waits for a person
 	inFlight     table = "in_flight"     // task, call
-)
-
-// Tables that a file has only once something is written to them.
-const (
-	tokens       table = "tokens"        // byHash, hash; byName, name; and signedOut, expiry, session
-	erasures     table = "erasures"      // see erase.go
-	spending     table = "spending"      // board, scope: see spend.go
-	armed        table = "armed"         // board, scope, timer
 	armedDue     table = "armed_due"     // due, board, scope, timer
 	turns        table = "turns"         // board, scope, team, Turn, place, run
 	pendingCalls table = "pending_calls" // digest of a call, task
 	deadlines    table = "deadlines"     // deadline, task
 )
 
-var optionalTables = []table{tokens, erasures, spending, armed, armedDue, turns, pendingCalls, deadlines}
-
 var tables = []table{
-	meta, boards, entries, runs, tasks, calls, receipts, replies, rules, documents, vectors, changes, requests,
+	meta, boards, entries, runs, tasks, calls, receipts, replies, rules, documents, vectors, changes, requests, tokens, erasures, spending, armed,
 	boardEntries, boardChanges, runEntries, runTasks, runCalls, scopeRuns, children, versions, pinned,
-	covered, ready, gathering, timers, inbox, inFlight,
+	covered, ready, gathering, timers, inbox, inFlight, armedDue, turns, pendingCalls, deadlines,
 }
+
+// optionalInFormat1 are the tables that such a file may lack.
+var optionalInFormat1 = []table{tokens, erasures, spending, armed, armedDue, turns, pendingCalls, deadlines}
 
 // An indexKey is a record's key in an index, and ends in the record's id.
 // Writes, Verify and Prune all get a record's keys from the functions below.

@@ -1,13 +1,16 @@
 package store
 
 import (
+	"bytes"
 	"iter"
+	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
 // The table of tokens has two keys for each: the token under the hash of its secret, and that hash under its name.
-const byHash, byName = "hash", "name"
+// The hash of a revoked token stays, under revoked, so that a restore does not bring the token back.
+const byHash, byName, revoked = "hash", "name", "revoked"
 
 // Token returns the token whose secret has that hash.
 func (tx *Tx) Token(hash string) (bb.Token, bool) {
@@ -28,8 +31,24 @@ func (tx *Tx) PutToken(hash string, t bb.Token) {
 
 // DeleteToken removes the token with that name.
 func (tx *Tx) DeleteToken(name string) {
-	tx.put(tokens, key(byHash, tx.TokenHash(name)), nil)
+	hash := tx.TokenHash(name)
+	tx.put(tokens, key(byHash, hash), nil)
 	tx.put(tokens, key(byName, name), nil)
+	tx.put(tokens, key(revoked, hash), []byte{})
+}
+
+// keepRevocations ends the tokens and sessions that a later state of the board has ended.
+func (tx *Tx) keepRevocations(later *Tx) {
+	for _, prefix := range []dbKey{key(revoked), key(signedOut)} {
+		for k, value := range later.rows(tokens, prefix, prefix) {
+			tx.put(tokens, bytes.Clone(k), value)
+		}
+	}
+	for _, t := range slices.Collect(tx.Tokens()) {
+		if tx.get(tokens, key(revoked, tx.TokenHash(t.Name))) != nil {
+			tx.DeleteToken(t.Name)
+		}
+	}
 }
 
 // Tokens yields every token, in no useful order.

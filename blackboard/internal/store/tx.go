@@ -10,7 +10,6 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // A Tx is one request's part of a bbolt transaction.
@@ -20,6 +19,7 @@ import (
 type Tx struct {
 	store   *Store
 	bolt    *bolt.Tx
+	open    *[]*openTable // shared by the requests of a batch
 	err     error
 	journal []undoRecord
 	changes []bb.Change
@@ -32,47 +32,23 @@ type undoRecord struct {
 	key, value []byte
 }
 
-func (s *Store) begin(btx *bolt.Tx) *Tx { return &Tx{store: s, bolt: btx} }
+func (s *Store) begin(btx *bolt.Tx) *Tx { return &Tx{store: s, bolt: btx, open: new([]*openTable)} }
 
 // Dirty reports whether the request has written anything.
 func (tx *Tx) Dirty() bool { return len(tx.journal) > 0 }
 
-func (tx *Tx) bucket(t table) *bolt.Bucket { return tx.bolt.Bucket([]byte(t)) }
-
-// lacks reports whether t is an optional table that has never been written to.
-func (tx *Tx) lacks(t table) bool { return slices.Contains(optionalTables, t) && tx.bucket(t) == nil }
-
-func (tx *Tx) get(t table, key []byte) []byte {
-	if tx.lacks(t) {
-		return nil
-	}
-	return tx.bucket(t).Get(key)
-}
-
 // put writes a key. A nil value deletes it.
 func (tx *Tx) put(t table, key, value []byte) {
-	tx.journal = append(tx.journal, undoRecord{t, key, tx.get(t, key)})
-	tx.err = cmp.Or(tx.err, tx.set(t, key, value))
-}
-
-func (tx *Tx) set(t table, key, value []byte) error {
-	if tx.lacks(t) {
-		if _, err := tx.bolt.CreateBucket([]byte(t)); err != nil {
-			return err
-		}
+	old, err := tx.set(t, key, value)
+	if tx.err = cmp.Or(tx.err, err); err == nil {
+		tx.journal = append(tx.journal, undoRecord{t, key, old})
 	}
-	bucket := tx.bucket(t)
-	if value == nil {
-		return bucket.Delete(key)
-	}
-	bucket.FillPercent = 0.9 // nearly every key ends in a growing id
-	return bucket.Put(key, value)
 }
 
 // undo rolls back the request's writes and leaves the rest of the batch alone.
 func (tx *Tx) undo() error {
 	for _, b := range slices.Backward(tx.journal) {
-		if err := tx.set(b.table, b.key, b.value); err != nil {
+		if _, err := tx.set(b.table, b.key, b.value); err != nil {
 			return err
 		}
 	}
@@ -80,18 +56,21 @@ func (tx *Tx) undo() error {
 }
 
 func (tx *Tx) save(t table, key []byte, record any) {
-	data, err := plainjson.Marshal(record)
+	data, err := encode(record)
 	tx.err = cmp.Or(tx.err, err)
 	tx.put(t, key, data)
 }
 
 func load[T any](tx *Tx, t table, key []byte) (record T, found bool) {
-	data := tx.get(t, key)
+	return decodeRow[T](tx, t, key, tx.get(t, key))
+}
+
+func decodeRow[T any](tx *Tx, t table, key, data []byte) (record T, found bool) {
 	if data == nil {
-		return record, false
+		return *new(T), false
 	}
-	if err := plainjson.Unmarshal(data, &record); err != nil {
-		tx.err = cmp.Or(tx.err, fmt.Errorf("record %x of %s is damaged: %w", key, t, err))
+	if err := decode(data, &record); err != nil {
+		tx.damage(t, key, fmt.Sprintf("cannot be decoded (%v)", err))
 		return *new(T), false
 	}
 	if tx.asOf != nil && !tx.asOf.rewind(&record) {

@@ -49,7 +49,7 @@ func wantSound(t *testing.T, s *Store) {
 
 func TestVerifyNamesEachProblem(t *testing.T) {
 	for want, damage := range map[string]func(*Tx){
-		"of entries is damaged":                 func(tx *Tx) { tx.put(entries, key().id(2), []byte("{")) },
+		"record 2 of entries cannot be decoded": func(tx *Tx) { tx.put(entries, key().id(2), []byte("{")) },
 		"index versions lacks record 2":         func(tx *Tx) { tx.put(versions, key("b", "", "k").id(2), nil) },
 		"index pinned has a stray key":          func(tx *Tx) { tx.put(pinned, key("b", "").id(2), []byte{}) },
 		"e2 refers to e9":                       func(tx *Tx) { e, _ := tx.Entry(2); e.Cites = []bb.EntryID{9}; tx.EndEntry(e) },

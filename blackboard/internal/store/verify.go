@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"hash/crc32"
 	"math"
-	"os"
 	"slices"
-
-	bolt "go.etcd.io/bbolt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -28,6 +24,10 @@ type Report struct {
 	Tasks    int      `json:"tasks"`
 	Calls    int      `json:"calls"`
 	Problems []string `json:"problems"`
+
+	// Only [Restore] sets these.
+	UncheckedTokens []string `json:"unchecked_tokens,omitempty"`
+	UndoneErasures  int      `json:"undone_erasures,omitempty"`
 }
 
 func (r Report) asError(what string) error {
@@ -48,22 +48,15 @@ func Verify(path string) (Report, error) {
 }
 
 func verify(db *database) (Report, error) {
-	info, err := os.Stat(db.Path())
-	if err != nil {
-		return Report{}, err
-	}
-	v := &verifier{Report: Report{Bytes: info.Size(), Problems: []string{}}}
-	err = catchFault(db.Path(), func() error {
-		return db.View(func(btx *bolt.Tx) error {
-			v.tx = (&Store{path: db.Path(), db: db}).begin(btx)
-			if err := v.tx.checkFormat(); err != nil {
-				return err
-			}
-			if v.pages(); len(v.Problems) == 0 {
-				v.records()
-			}
-			return nil
-		})
+	v := &verifier{Report: Report{Bytes: db.opened.Size(), Problems: []string{}}}
+	err := db.view(func(tx *Tx) error {
+		v.tx = tx
+		if v.pages(db); len(v.Problems) == 0 {
+			v.records()
+		}
+		v.expect(tx.err == nil || len(v.Problems) > 0, "%v", causeOf(tx.err))
+		tx.err = nil
+		return nil
 	})
 	return v.Report, err
 }
@@ -94,8 +87,12 @@ func (v *verifier) expect(ok bool, format string, args ...any) {
 
 // pages runs bbolt's own check. That runs in another goroutine, where a memory
 // fault would end the process, so every byte is first read here.
-func (v *verifier) pages() {
-	for _, t := range slices.Concat(tables, slices.DeleteFunc(slices.Clone(optionalTables), v.tx.lacks)) {
+func (v *verifier) pages(db *database) {
+	if err := checkTrees(db, v.tx.bolt, true); err != nil {
+		v.expect(false, "%v", causeOf(err))
+		return
+	}
+	for _, t := range tables {
 		v.readTable(t)
 	}
 	if len(v.Problems) == 0 {
@@ -110,19 +107,7 @@ func (v *verifier) readTable(t table) {
 		fault := recover()
 		v.expect(fault == nil, "table %s cannot be read: %v", t, fault)
 	}()
-	if v.tx.bucket(t) == nil {
-		v.expect(false, "table %s is missing", t)
-		return
-	}
-	var last []byte
-	for k := range v.tx.keys(t, nil, nil) {
-		value := v.tx.get(t, k)
-		if value == nil || bytes.Compare(last, k) >= 0 {
-			v.expect(false, "table %s is out of order at key %.40x", t, k)
-			return
-		}
-		last, _ = k, crc32.ChecksumIEEE(value)
-	}
+	v.tx.checkWhole(t, func(err error) { v.expect(false, "%v", causeOf(err)) })
 }
 
 // checkTable decodes and checks every record of a table, and returns how many there are.
@@ -131,7 +116,7 @@ func checkTable[T any](v *verifier, t table, check func(dbKey, T)) (n int) {
 		n++
 		v.tx.err = nil
 		record, _ := load[T](v.tx, t, k)
-		if v.expect(v.tx.err == nil, "%v", v.tx.err); v.tx.err == nil {
+		if v.expect(v.tx.err == nil, "%v", causeOf(v.tx.err)); v.tx.err == nil {
 			check(k, record)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	bolt "go.etcd.io/bbolt"
+
 	bb "github.com/chilpan/chilpan/blackboard"
 )
 
@@ -49,7 +51,7 @@ func (s *Store) writer() {
 			if err := catchFault(s.path, func() error { return s.commit(batch) }); err != nil {
 				// Even a refusal may rest on a write that did not land.
 				for _, w := range batch {
-					w.err = ioError("write to", s.path, addAdvice(err))
+					w.err = cmp.Or(s.Err(), ioError("write to", s.path, addAdvice(err)))
 				}
 			}
 			for _, w := range batch {
@@ -74,37 +76,47 @@ func (s *Store) gather(first *write) []*write {
 	return batch
 }
 
+// errUnchanged ends a batch that wrote nothing, which needs no commit.
+var errUnchanged = errors.New("nothing was written")
+
 func (s *Store) commit(batch []*write) error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	btx, err := s.db.Begin(true)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = btx.Rollback() }() // does nothing after a commit
-
-	var changes []bb.Change
-	var written []undoRecord
-	for _, w := range batch {
-		tx := s.begin(btx)
-		if w.err = tx.run(w.fn); w.err != nil {
-			if err := tx.undo(); err != nil {
-				return err
+	var (
+		changes  []bb.Change
+		diff     []byte
+		appended Log // once the log has the batch
+	)
+	err := s.update(func(btx *bolt.Tx) (err error) {
+		whole := s.begin(btx)
+		for _, w := range batch {
+			tx := &Tx{store: s, bolt: btx, open: whole.open, journal: make([]undoRecord, 0, 32)}
+			if w.err = tx.run(w.fn); w.err != nil {
+				if err := tx.undo(); err != nil {
+					return err
+				}
+				continue
 			}
-			continue
+			whole.journal = append(whole.journal, tx.journal...)
+			changes = append(changes, tx.changes...)
 		}
-		written = append(written, tx.journal...)
-		changes = append(changes, tx.changes...)
-	}
-	if len(written) == 0 {
+		if !whole.Dirty() {
+			return errUnchanged
+		}
+		log := s.log.Load()
+		if s.recorded != nil || log != nil {
+			diff = whole.diff()
+		}
+		appended, err = whole.replicate(log, diff)
+		return err
+	})
+	switch {
+	case errors.Is(err, errUnchanged):
 		return nil
-	}
-	s.claimAhead(btx)
-	var diff []byte
-	if s.recorded != nil {
-		diff = s.begin(btx).diff(written)
-	}
-	if err := s.land(btx, written); err != nil {
+	case err != nil && appended != nil:
+		appended.Abandon(err)
+		return err
+	case err != nil:
 		return err
 	}
 	if s.recorded != nil {
@@ -124,5 +136,5 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 		}
 	}()
 	err = fn(tx)
-	return cmp.Or(tx.err, err)
+	return cmp.Or(addAdvice(tx.err), err)
 }

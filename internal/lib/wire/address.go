@@ -79,8 +79,13 @@ func HoldsToken(dir string) bool {
 	return has(BoardFile) && (has(TokenFile) || has(addressFile))
 }
 
-// RemoveAddress removes the address from dir.
-func RemoveAddress(dir string) error { return os.Remove(filepath.Join(dir, addressFile)) }
+// Withdraw removes the address from dir, unless another coordinator has left its own there.
+func (a Address) Withdraw(dir string) error {
+	if left, _ := ReadAddress(dir); left.URL != a.URL || left.PID != a.PID {
+		return nil
+	}
+	return os.Remove(filepath.Join(dir, addressFile))
+}
 
 var userinfo = regexp.MustCompile(`(^|,)(\s*\w+://)?[^,]*@`)
 

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// A lock does not keep other programs from moving, deleting or writing over the file. A store that went on would
+// acknowledge writes that the next one cannot find. So each commit checks the file, and a store that has lost it fails for good.
+
+// Lost is closed once the file has been moved, deleted or changed by another program. Every request then fails with [Store.Err].
+func (s *Store) Lost() <-chan struct{} { return s.lost }
+
+// Err says how the file was lost and what to do, or is nil.
+func (s *Store) Err() error {
+	select {
+	case <-s.lost:
+		return s.lostErr
+	default:
+		return nil
+	}
+}
+
+// update commits what fn writes, unless fn fails. The caller holds committing.
+func (s *Store) update(fn func(*bolt.Tx) error) error {
+	if err := s.checkFile(); err != nil {
+		return err
+	}
+	btx, err := s.db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = btx.Rollback() }() // does nothing after a commit
+	id := btx.ID()
+	if id != s.db.committed+1 && id != s.db.attempted+1 {
+		return s.overwritten()
+	}
+	if err := fn(btx); err != nil {
+		return err
+	}
+	size := btx.Size()
+	s.db.attempted = id
+	if err := btx.Commit(); err != nil {
+		return err
+	}
+	s.db.committed = id
+	s.db.used.Store(size)
+	return s.checkFile()
+}
+
+// checkFile fails unless the open file still has its name and its length. The caller holds committing.
+func (s *Store) checkFile() error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	if named, err := s.db.hasName(); err != nil {
+		return err
+	} else if named {
+		return s.checkLength(s.db)
+	}
+	// The file is still open, and this may be the last chance to read it.
+	cause := fmt.Sprintf("%s was moved, replaced or deleted while a coordinator had it open, so the coordinator has stopped", s.path)
+	kept := s.db.path + time.Now().UTC().Format(".displaced-20060102-150405.000")
+	if _, err := Save(kept, s.db.writeTo); err != nil {
+		return s.lose(fmt.Errorf("%s. Its board could not be saved (%v). Go on from a backup with: coordinator restore --set-aside FILE", cause, err)) //nolint:errorlint // it is not this error's kind
+	}
+	return s.lose(fmt.Errorf("%s. Every write that it acknowledged is in %s. Go on from that, or from a backup, with: coordinator restore --set-aside FILE", cause, kept))
+}
+
+// checkLength comes before each transaction, since reading a map past the end of its file would crash the process.
+func (s *Store) checkLength(db *database) error {
+	used := db.used.Load()
+	info, err := db.file.Stat()
+	if err == nil && info.Size() < used {
+		return s.overwritten()
+	}
+	return err
+}
+
+func (s *Store) overwritten() error {
+	return s.lose(fmt.Errorf("another program, or a fault of the disk, wrote over %s while a coordinator had it open, so the coordinator has stopped, and what the file held is gone. "+
+		"Go on from a backup with: coordinator restore --set-aside FILE", s.path))
+}
+
+func (s *Store) lose(err error) error {
+	s.loseOnce.Do(func() { s.lostErr = err; close(s.lost) })
+	return s.lostErr
+}

@@ -1,0 +1,114 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/fnv"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// bbolt trusts its own pages. This file reads them, and never writes, to find the damage that bbolt
+// would pass over or follow in a circle until memory ran out.
+
+// The layout of a page, which is in the machine's byte order.
+const (
+	pageHeaderBytes = 16 // id, 8 bytes; kind, 2; count of elements, 2; further pages, 4
+	elementBytes    = 16 // of a branch, which ends in the child's id
+	metaSummedBytes = 56 // of a meta page, after its header; an FNV-1a hash follows
+
+	branchPage, leafPage = 1, 2
+)
+
+var errHeader = errors.New("one of its two headers does not match its checksum, so its last write may be lost")
+
+// checkHeaders checks both meta pages, which commits write in turn. If one is damaged, bbolt uses the other
+// without a word, and so may drop a commit. A header lies within one sector, so a power cut does not tear it.
+func (db *database) checkHeaders(path string) error {
+	for page := range 2 {
+		header := make([]byte, metaSummedBytes+8)
+		if _, err := db.file.ReadAt(header, int64(page*db.Info().PageSize+pageHeaderBytes)); err != nil {
+			return ioError("read", path, err)
+		}
+		hash := fnv.New64a()
+		hash.Write(header[:metaSummedBytes])
+		if hash.Sum64() != binary.NativeEndian.Uint64(header[metaSummedBytes:]) {
+			return damaged(path, errHeader)
+		}
+	}
+	return nil
+}
+
+// checkTrees fails unless each table's pages form a tree. Without allLeaves it reads about one page in a hundred.
+func checkTrees(db *database, btx *bolt.Tx, allLeaves bool) error {
+	size := int64(db.Info().PageSize)
+	w := treeWalk{db: db, pageSize: size, seen: make([]bool, btx.Size()/size), allLeaves: allLeaves}
+	err := w.tree(uint64(btx.Cursor().Bucket().Root()))
+	for _, t := range tables {
+		if err != nil {
+			break
+		}
+		if bucket := btx.Bucket([]byte(t)); bucket != nil && bucket.Root() != 0 { // a small table has no page of its own
+			err = w.tree(uint64(bucket.Root()))
+		}
+	}
+	return err
+}
+
+type treeWalk struct {
+	db        *database
+	pageSize  int64
+	seen      []bool
+	allLeaves bool
+	buffer    []byte
+}
+
+// tree goes down a level at a time. The pages of a level are all branches or all leaves.
+func (w *treeWalk) tree(root uint64) (err error) {
+	for level := []uint64{root}; len(level) > 0; {
+		var next []uint64
+		for i, id := range level {
+			if id < 2 || id >= uint64(len(w.seen)) || w.seen[id] {
+				return damaged(w.db.Path(), fmt.Sprintf("a link to page %d is wrong", id))
+			}
+			if w.seen[id] = true; i == 0 || len(next) > 0 || w.allLeaves {
+				if next, err = w.appendChildren(next, id); err != nil {
+					return err
+				}
+			}
+		}
+		level = next
+	}
+	return nil
+}
+
+func (w *treeWalk) appendChildren(children []uint64, id uint64) ([]uint64, error) {
+	header, err := w.read(id, pageHeaderBytes)
+	if err != nil {
+		return nil, err
+	}
+	order := binary.NativeEndian
+	kind, count, pages := order.Uint16(header[8:]), int64(order.Uint16(header[10:])), 1+uint64(order.Uint32(header[12:]))
+	size := pageHeaderBytes + count*elementBytes
+	if order.Uint64(header) != id || id+pages > uint64(len(w.seen)) || size > int64(pages)*w.pageSize || kind != leafPage && (kind != branchPage || count == 0) {
+		return nil, damaged(w.db.Path(), fmt.Sprintf("the header of page %d is wrong", id))
+	}
+	if kind == leafPage {
+		return children, nil
+	}
+	page, err := w.read(id, size)
+	for end := pageHeaderBytes + elementBytes; end <= len(page); end += elementBytes {
+		children = append(children, order.Uint64(page[end-8:]))
+	}
+	return children, err
+}
+
+// read returns the start of a page, which is valid until the next read.
+func (w *treeWalk) read(id uint64, size int64) ([]byte, error) {
+	w.buffer = append(w.buffer[:0], make([]byte, size)...)
+	if _, err := w.db.file.ReadAt(w.buffer, int64(id)*w.pageSize); err != nil {
+		return nil, ioError("read", w.db.Path(), err)
+	}
+	return w.buffer, nil
+}

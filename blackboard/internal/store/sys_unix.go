@@ -1,0 +1,51 @@
+//go:build unix
+
+package store
+
+import (
+	"errors"
+	"math"
+	"os"
+	"syscall"
+	"time"
+)
+
+// mmapSize is how much address space to map for a file of that size. Once the file outgrows its map it is
+// mapped again, which waits for every reader, even a backup. So the map has 16 GiB to spare, unless a
+// limit such as ulimit -v makes address space scarce.
+func mmapSize(fileSize int64) int {
+	spare := uint64(16 << 30)
+	if limit := new(syscall.Rlimit); syscall.Getrlimit(syscall.RLIMIT_AS, limit) == nil {
+		spare = min(spare, uint64(limit.Cur)/64) //nolint:unconvert // it is signed on some systems
+	}
+	return int(min(uint64(fileSize)+spare, math.MaxInt/2))
+}
+
+// lockFolder takes an advisory lock. Only a shared one waits, and not for long, since the folder may be locked by any program.
+func lockFolder(dir string, exclusive bool) (unlock func(), locked bool) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return func() {}, false
+	}
+	how, tries := syscall.LOCK_SH, 100
+	if exclusive {
+		how, tries = syscall.LOCK_EX, 1
+	}
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		err = syscall.Flock(int(folder.Fd()), how|syscall.LOCK_NB)
+		if tries--; tries == 0 || !errors.Is(err, syscall.EWOULDBLOCK) {
+			return func() { _ = syscall.Flock(int(folder.Fd()), syscall.LOCK_UN); _ = folder.Close() }, err == nil
+		}
+	}
+}
+
+// hasName reports whether the file's path still leads to it.
+func (db *database) hasName() (bool, error) {
+	var named syscall.Stat_t
+	err := syscall.Stat(db.path, &named)
+	if errors.Is(err, syscall.ENOENT) {
+		return false, nil
+	}
+	opened := db.opened.Sys().(*syscall.Stat_t)
+	return named.Dev == opened.Dev && named.Ino == opened.Ino, err
+}

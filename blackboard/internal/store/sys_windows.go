@@ -1,0 +1,10 @@
+package store
+
+// mmapSize leaves no room to spare, since Windows grows a file to the size of its map.
+func mmapSize(int64) int { return 0 }
+
+// lockFolder takes no lock, since Windows does not remove a file that is open.
+func lockFolder(string, bool) (unlock func(), locked bool) { return func() {}, true }
+
+// hasName is always true, since Windows does not move or delete a file that is open.
+func (db *database) hasName() (bool, error) { return true, nil }
