@@ -53,7 +53,7 @@ func (s *Server) startEmbedded(o Options) (*natsd.Server, error) {
 	if s.address.Token, err = loadOrCreateToken(o.Dir); err != nil {
 		return nil, fmt.Errorf("keep the coordinator's token: %w", err)
 	}
-	options := &natsd.Options{Port: cmp.Or(listen.Port, natsd.RANDOM_PORT), Authorization: s.address.Token, NoSigs: true}
+	options := &natsd.Options{Port: cmp.Or(listen.Port, natsd.RANDOM_PORT), Authorization: s.address.Token, NoSigs: true, NoSystemAccount: true}
 	if listen.IP != nil {
 		options.Host = listen.IP.String()
 	}

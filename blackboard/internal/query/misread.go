@@ -5,11 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/chilpan/chilpan/internal/lib/lazy"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // SQLite calculates with the text '1,234.5' as with 1, sorts it before '900' and after every number, and
@@ -182,9 +181,9 @@ func (o *operand) inspect(text string) {
 
 var (
 	// sqliteNumber matches the text that SQLite reads whole as a number.
-	sqliteNumber = regexp.MustCompile(`^ *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *$`)
+	sqliteNumber = lazyregexp.New(`^ *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *$`)
 	// withUnknownUnit matches Rs 900, 900 Taler and about 1,200.50, but not a label such as Q1 or Room 12.
-	withUnknownUnit = lazy.Regexp(`^(\pL{2,3}\.? ?\d+|\d+|\D{0,12}\d+([.,' ]\d+)+)\D{0,12}$`)
+	withUnknownUnit = lazyregexp.New(`^(\pL{2,3}\.? ?\d+|\d+|\D{0,12}\d+([.,' ]\d+)+)\D{0,12}$`)
 )
 
 func looksNumeric(text string) bool {
@@ -192,7 +191,7 @@ func looksNumeric(text string) bool {
 		return false
 	}
 	_, ok := parseNumeral(text)
-	return ok || quantity.MatchString(text) || withUnknownUnit().MatchString(text)
+	return ok || quantity.MatchString(text) || withUnknownUnit.MatchString(text)
 }
 
 // check refuses a query that calculates with text which SQLite misreads, and takes no care of it.

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/text/currency"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A numeral is a number as somebody typed it. What it means may depend on the decimal mark:
@@ -30,29 +31,29 @@ const (
 )
 
 var (
-	plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+	plainNumber = lazyregexp.New(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 	// signAndUnit captures a sign, a unit, a sign, the digits with their marks, a unit and a sign.
-	signAndUnit = regexp.MustCompile(`^([-+]?) ?(` + unitPattern + `)? ?(-?)([.,]?\d(?:[\d.,' ]*\d)?) ?(` + unitPattern + `)?(-?)$`)
+	signAndUnit = lazyregexp.New(`^([-+]?) ?(` + unitPattern + `)? ?(-?)([.,]?\d(?:[\d.,' ]*\d)?) ?(` + unitPattern + `)?(-?)$`)
 	// accountantsMinus matches brackets around the digits, with the unit inside or outside them.
-	accountantsMinus = regexp.MustCompile(`^([^\d()]*)\(([^()]*)\)([^\d()]*)$`)
+	accountantsMinus = lazyregexp.New(`^([^\d()]*)\(([^()]*)\)([^\d()]*)$`)
 	withPoint        = digitsWith(`,`, `\.`)
 	withComma        = digitsWith(`\.`, `,`)
 	lookalikes       = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'", "−", "-", "–", "-")
 
 	// identifier matches digits that a number would not keep: leading zeros, a telephone's plus, more than fit an integer, an IP address.
-	identifier = regexp.MustCompile(`^(0\d+|\+\d{7,}|\d{19,}|` + octet + `(\.` + octet + `){3})$`)
+	identifier = lazyregexp.New(`^(0\d+|\+\d{7,}|\d{19,}|` + octet + `(\.` + octet + `){3})$`)
 	// quantity matches text that is meant as a number, though not one that we can read: 12 kg, 1.2M, ~5, 12,34,5.
-	quantity = regexp.MustCompile(`^[-+~<>≈]? ?(\p{Sc} ?\d.*|\d[\d.,]*( \pL{1,8}\.?|[kKmM]|bn|kg|km|\+)|\d+,[\d.,]*\d)$`)
+	quantity = lazyregexp.New(`^[-+~<>≈]? ?(\p{Sc} ?\d.*|\d[\d.,]*( \pL{1,8}\.?|[kKmM]|bn|kg|km|\+)|\d+,[\d.,]*\d)$`)
 )
 
 // digitsWith captures the whole part and the fraction. Thousands may also be set off
 // by spaces or apostrophes, and in the Indian way: 12,34,567.
-func digitsWith(thousands, decimal string) *regexp.Regexp {
+func digitsWith(thousands, decimal string) *lazyregexp.Regexp {
 	whole := `\d*|[1-9]\d{0,2}(?:[ ']\d{3})+|[1-9]\d{0,2}(?:` + thousands + `\d{3})+`
 	if thousands == "," {
 		whole += `|[1-9]\d?(?:,\d\d)+,\d{3}`
 	}
-	return regexp.MustCompile(`^(` + whole + `)(?:` + decimal + `(\d+))?$`)
+	return lazyregexp.New(`^(` + whole + `)(?:` + decimal + `(\d+))?$`)
 }
 
 // parseNumeral reports false for text that is no number with either decimal mark.
@@ -77,7 +78,7 @@ func parseNumeral(text string) (n numeral, ok bool) {
 	if m == nil || len(m[1]+m[3]+m[6]) > 1 || m[2] != "" && m[5] != "" || !isUnit(m[2]+m[5]) {
 		return n, false
 	}
-	plain := func(form *regexp.Regexp) string {
+	plain := func(form *lazyregexp.Regexp) string {
 		parts := form.FindStringSubmatch(m[4])
 		if parts == nil {
 			return ""

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
@@ -203,7 +203,7 @@ func (db *database) traced(result bb.Table) (ids []bb.EntryID) {
 	return ids[:min(len(ids), maxTraced)]
 }
 
-var sqlitePrefix = regexp.MustCompile(`^sqlite3: (SQL logic error: )?`)
+var sqlitePrefix = lazyregexp.New(`^sqlite3: (SQL logic error: )?`)
 
 // explain adds to a mistake the names that exist.
 func (db *database) explain(err error) error {
@@ -238,7 +238,7 @@ func list(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-var bareName = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
+var bareName = lazyregexp.New(`^[\pL_][\pL\d_]*$`)
 
 // spell returns a name as a query must write it. Only SQLite knows which words are its own.
 func (db *database) spell(name string) string {

@@ -1,10 +1,11 @@
 package query
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A token is a piece of SQL, folded and without its quotes.
@@ -34,7 +35,7 @@ func (t token) is(texts ...string) bool {
 // does not: how a column is used.
 type statement []token
 
-var tokenPattern = regexp.MustCompile(`(?s)` + strings.Join([]string{
+var tokenPattern = lazyregexp.New(`(?s)` + strings.Join([]string{
 	`--[^\n]*`, `/\*.*?(?:\*/|$)`, // comments
 	`'(?:[^']|'')*'`, `"(?:[^"]|"")*"`, "`(?:[^`]|``)*`", `\[[^\]]*\]`, // quotes
 	`\.?\d[\w.]*`, `[\w$[:^ascii:]]+`, // numbers and words

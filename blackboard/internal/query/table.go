@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // maxColumns keeps a table within SQLite's limit. Beyond it, a table has only the columns that its query names.
@@ -154,7 +154,7 @@ func fileOf(e bb.Entry) string {
 }
 
 // isSheet matches what fileOf returns for a workbook, whose numbers are written with a decimal point in every country.
-var isSheet = regexp.MustCompile(`\n(attachment .*\.(?i:xl..) )?sheet `).MatchString
+var isSheet = lazyregexp.New(`\n(attachment .*\.(?i:xl..) )?sheet `).MatchString
 
 // shareDecimalPoint lets a price of 1,012.50 show that 1,200 in the same file's next column is over a thousand.
 // A mere 52.52 shows nothing, since programs write such numbers in every country.

@@ -1,19 +1,20 @@
 package output
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 var (
 	// cannotStart matches the word that escalates, with whatever markup is around it. A
 	// colon must follow, unless the word is in capitals and set off in some other way.
-	cannotStart = regexp.MustCompile(`^((?:` + "```" + `\w*\n|</?\w+>|(?i:answer|reply)\**:|[^\pL\pN{])*)` +
+	cannotStart = lazyregexp.New(`^((?:` + "```" + `\w*\n|</?\w+>|(?i:answer|reply)\**:|[^\pL\pN{])*)` +
 		`(?:(?i:cannot)` + closingMarkup + `[ \t]*[:：]|CANNOT` + closingMarkup + `[ \t]*(?:[-.]+\s|[–—\r\n]|\.?$))`)
 	// cannotMentioned matches a sentence about that word, or an ordinary list that starts with it.
-	cannotMentioned = regexp.MustCompile("^[-*+•] +\\**[Cc]annot|^[`\"“']CANNOT(?:: ?[^`\"”'\n]+[`\"”'] \\pL|:?[`\"”'] (?:is|means)\\b)")
-	closed          = regexp.MustCompile(`^` + closingMarkup + `(?:\s|$)`)
-	closingTag      = regexp.MustCompile(`\s*</\w+>$`)
+	cannotMentioned = lazyregexp.New("^[-*+•] +\\**[Cc]annot|^[`\"“']CANNOT(?:: ?[^`\"”'\n]+[`\"”'] \\pL|:?[`\"”'] (?:is|means)\\b)")
+	closed          = lazyregexp.New(`^` + closingMarkup + `(?:\s|$)`)
+	closingTag      = lazyregexp.New(`\s*</\w+>$`)
 	closerOf        = strings.NewReplacer("[", "]", "(", ")", "“", "”", "【", "】")
 )
 

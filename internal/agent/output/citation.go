@@ -1,13 +1,12 @@
 package output
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/agent/view"
-	"github.com/chilpan/chilpan/internal/lib/lazy"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
@@ -23,7 +22,7 @@ const (
 
 var (
 	// place matches code, and each place where a citation may stand, with its inside as the one group that is set.
-	place = lazy.Regexp(CodeSpan.String() + `|(?-s:` + strings.Join([]string{
+	place = lazyregexp.New(CodeSpan.String() + `|(?-s:` + strings.Join([]string{
 		`\[\[([^\[\]\n]*)\]\]`, `\\\[([^\[\]\n]*)\\\]`, `\[([^\[\]\n]*)\]`,
 		`[【［〔〖⟦《]([^\[\]【［〔〖⟦《】］〕〗⟧》\n]*)[】］〕〗⟧》]`, `\x{e200}([^\x{e200}\x{e201}]*)\x{e201}`, `\\cite[pt]?\{([^{}\n]*)\}`,
 		`<` + tagName + `>([^<\[【［\n]*)</` + tagName + `>`,
@@ -31,17 +30,17 @@ var (
 		`(` + label + `\**[:：][* ]*e\d+\b(?:(?:[,;、] ?|,? and )e\d+\b)*)`,
 	}, "|") + `)`)
 	// citingTag matches a tag with its ids in an attribute, and the claim that it may enclose.
-	citingTag = lazy.Regexp(CodeSpan.String() + `|<` + tagName + ` \w+=["']?(\s*e\d+[^"'<>/]*)["']?\s*/?>(?:([^<]*)</` + tagName + `>)?`)
+	citingTag = lazyregexp.New(CodeSpan.String() + `|<` + tagName + ` \w+=["']?(\s*e\d+[^"'<>/]*)["']?\s*/?>(?:([^<]*)</` + tagName + `>)?`)
 
 	// word matches an id or a range of them, and else any word, so that 1e5, a/e5 and e5.txt are no ids.
-	word = regexp.MustCompile(`"\w+"|\w+\.[a-df-z]\w*|` + idPattern + `(?:(?:(?: ?[-–—~] ?| to |\.\.+)[eE]|[-–])(\d+)\b)?|\w+(?:[./-]\w+)*`)
+	word = lazyregexp.New(`"\w+"|\w+\.[a-df-z]\w*|` + idPattern + `(?:(?:(?: ?[-–—~] ?| to |\.\.+)[eE]|[-–])(\d+)\b)?|\w+(?:[./-]\w+)*`)
 	// filler matches what a citation may hold beside its ids and lose: labels, joining words and places in the source.
-	filler = lazy.Regexp(label + `=?|†[^,;]*|(?i:\b(?:see|also|cf|and|und|et|y|ids?|entry|entries|passages?|doc(?:ument)?s?)\b=?|` +
+	filler = lazyregexp.New(label + `=?|†[^,;]*|(?i:\b(?:see|also|cf|and|und|et|y|ids?|entry|entries|passages?|doc(?:ument)?s?)\b=?|` +
 		`(?:\b(?:pp?|pages?|lines?|l|para|paragraph|sec|section)\.? ?|[§¶:] ?)\d[\d.]*(?:[-–]L?\d+)?)|[和与及と와과и\s\pZ\p{Co}(),;:.&/|^#@*_` + "`" + `，；：、]`)
-	labelFirst = lazy.Regexp(label + `[\s\pP=]*[eE]\d`)
-	idFirst    = regexp.MustCompile(`^(?:[^:：]*[:：])?\s*e\d`)
-	formula    = regexp.MustCompile(`e\d+ ?[=+]|[=+] ?e\d`)
-	clauseEnd  = regexp.MustCompile(`^ ?(?:[.,;:!?。，；、|(（\r\n]|$)`)
+	labelFirst = lazyregexp.New(label + `[\s\pP=]*[eE]\d`)
+	idFirst    = lazyregexp.New(`^(?:[^:：]*[:：])?\s*e\d`)
+	formula    = lazyregexp.New(`e\d+ ?[=+]|[=+] ?e\d`)
+	clauseEnd  = lazyregexp.New(`^ ?(?:[.,;:!?。，；、|(（\r\n]|$)`)
 )
 
 // How sure it is that a mark is a citation, and not ordinary text.
@@ -71,8 +70,8 @@ func RewriteCitations(text string, shown []bb.Entry, asked bool) string {
 	if !mayHoldID(text) { // which spares the slow patterns
 		return text
 	}
-	text = citingTag().ReplaceAllStringFunc(text, func(tag string) string {
-		if parts := citingTag().FindStringSubmatch(tag); parts[1] != "" {
+	text = citingTag.ReplaceAllStringFunc(text, func(tag string) string {
+		if parts := citingTag.FindStringSubmatch(tag); parts[1] != "" {
 			return strings.TrimSpace(parts[2] + " 【" + parts[1] + "】")
 		}
 		return tag
@@ -126,7 +125,7 @@ func citationsIn(text string, citable []bb.EntryID, termsOfSources func() map[st
 
 // findMarks returns the marks that may be citations, in order.
 func findMarks(text string, citable []bb.EntryID) (marks []mark) {
-	for _, at := range place().FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range place.FindAllStringSubmatchIndex(text, -1) {
 		group := 2 + slices.IndexFunc(at[2:], func(index int) bool { return index >= 0 })
 		if group < 2 {
 			continue // code
@@ -137,7 +136,7 @@ func findMarks(text string, citable []bb.EntryID) (marks []mark) {
 		if m.ids, marked, rest = readIDs(inside, citable); m.ids == nil {
 			continue
 		}
-		wordy := filler().ReplaceAllString(rest, "") != "" && !strings.Contains(inside, "†")
+		wordy := filler.ReplaceAllString(rest, "") != "" && !strings.Contains(inside, "†")
 		switch {
 		case prose.Citation.FindString(whole) == whole:
 			m.certainty, m.usual = certain, whole
@@ -161,15 +160,15 @@ func findMarks(text string, citable []bb.EntryID) (marks []mark) {
 
 var (
 	// Round and other brackets that ordinary text uses more often than citations do.
-	softOpening = regexp.MustCompile(`^[(（{<⟨〈]?$`)
+	softOpening = lazyregexp.New(`^[(（{<⟨〈]?$`)
 	// A bracket that code uses for a call or an index, straight after a name.
-	codeOpening = regexp.MustCompile(`^\w(?:[({<]|\[\[?)$`)
+	codeOpening = lazyregexp.New(`^\w(?:[({<]|\[\[?)$`)
 )
 
 // judge goes by a mark's form alone. It is wordy if it has more than ids and filler.
 func (m mark) judge(before, opening, inside string, wordy bool) certainty {
 	capital := slices.ContainsFunc(m.ids, func(id string) bool { return id[0] == 'E' })
-	labelled, soft := labelFirst().MatchString(inside), softOpening.MatchString(opening)
+	labelled, soft := labelFirst.MatchString(inside), softOpening.MatchString(opening)
 	attached := codeOpening.MatchString(before[max(len(before)-1, 0):]+opening) && !strings.HasPrefix(inside, "^")
 	ids, ok := parseIDs(m.ids)
 	switch {
@@ -245,7 +244,7 @@ func narrow(text string) string {
 	}, text)
 }
 
-var anyID = regexp.MustCompile(`\b` + idPattern)
+var anyID = lazyregexp.New(`\b` + idPattern)
 
 // termsOf returns the words of these entries that look like ids and are not citations.
 func termsOf(entries []bb.Entry) map[string]bool {

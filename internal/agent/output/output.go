@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
@@ -214,10 +214,10 @@ const minQuotedWords = 4
 
 var (
 	// CodeSpan matches code in Markdown, in which quotation marks and tags mean nothing.
-	CodeSpan  = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
-	quotation = regexp.MustCompile(`(?:^|[^\pN"])"([^"\n]+)"|“([^“”\n]+)”|„([^“”\n]+)“|«([^»\n]+)»|「([^」\n]+)」`)
+	CodeSpan  = lazyregexp.New("(?s)```.*?```|`[^`\n]*`")
+	quotation = lazyregexp.New(`(?:^|[^\pN"])"([^"\n]+)"|“([^“”\n]+)”|„([^“”\n]+)“|«([^»\n]+)»|「([^」\n]+)」`)
 	// A quotation may skip words, or put some of its own in brackets.
-	elision = regexp.MustCompile(`\.\.\.|…|\[[^\]]*\]`)
+	elision = lazyregexp.New(`\.\.\.|…|\[[^\]]*\]`)
 )
 
 // CheckQuotations refuses words in quotation marks that stand in none of the

@@ -1,11 +1,11 @@
 package output
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
@@ -29,11 +29,11 @@ func NewRenumbering(was, now []bb.EntryID, shown []bb.Entry, asked bool) *Renumb
 
 var (
 	// jsonPart matches a list of citations, and any other string.
-	jsonPart = regexp.MustCompile(`"cites"\s*:\s*\[(?:\s|,|"(?:[^"\\]|\\.)*")*\]|"(?:[^"\\]|\\.)*"`)
+	jsonPart = lazyregexp.New(`"cites"\s*:\s*\[(?:\s|,|"(?:[^"\\]|\\.)*")*\]|"(?:[^"\\]|\\.)*"`)
 	// loneID matches a string that is one id, with the backslashes that it has in a query's SQL.
-	loneID = regexp.MustCompile(`\\?"e\d+\\?"|'e\d+'`)
+	loneID = lazyregexp.New(`\\?"e\d+\\?"|'e\d+'`)
 	// idOrRange matches as [word] does, but in quotes too.
-	idOrRange = regexp.MustCompile(`\b` + idPattern + `(?:(?:(?: ?[-–—~] ?| to |\.\.+)[eE]|[-–])\d+\b)?`)
+	idOrRange = lazyregexp.New(`\b` + idPattern + `(?:(?:(?: ?[-–—~] ?| to |\.\.+)[eE]|[-–])\d+\b)?`)
 )
 
 // Reply renumbers a reply, or the arguments of a tool call.
@@ -73,7 +73,7 @@ func (r *Renumbering) text(text string) string {
 		spans = append(spans, []int{m.start, m.end})
 	}
 	return replaceBetween(text, spans, r.all, func(rest string) string {
-		return replaceBetween(rest, citingTag().FindAllStringIndex(rest, -1), r.tag, r.usual)
+		return replaceBetween(rest, citingTag.FindAllStringIndex(rest, -1), r.tag, r.usual)
 	})
 }
 
@@ -83,7 +83,7 @@ func (r *Renumbering) usual(text string) string {
 
 // tag renumbers a match of citingTag, which may be code.
 func (r *Renumbering) tag(match string) string {
-	at := citingTag().FindStringSubmatchIndex(match)
+	at := citingTag.FindStringSubmatchIndex(match)
 	if at == nil || at[2] < 0 {
 		return r.usual(match)
 	}

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
@@ -30,36 +30,36 @@ var (
 
 var (
 	// callMarker matches what a server passes on when a call is malformed, or no tools were offered.
-	callMarker = regexp.MustCompile(`(?m)^\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]|<(?:\w+:)?(?:function_calls>|invoke name=))`)
+	callMarker = lazyregexp.New(`(?m)^\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]|<(?:\w+:)?(?:function_calls>|invoke name=))`)
 	// playedOut matches a whole ReAct step, or all the lines of an episode, whatever tool it names.
-	playedOut = regexp.MustCompile(`(?ims)` + action + `[^\pL]+action[ _]input` + labelEnd + `.*observation` + labelEnd +
+	playedOut = lazyregexp.New(`(?ims)` + action + `[^\pL]+action[ _]input` + labelEnd + `.*observation` + labelEnd +
 		`|^[*_]*` + strings.Join([]string{"action", "observation", "final answer"}, labelEnd+`.*^[*_]*`) + labelEnd)
 	// steps capture the name in a ReAct step, which models write in any case. A step in prose needs
 	// words such as "call ... with", which set it apart from a report's "Action: email Bob".
-	steps = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)` + action + `(?:[(\[]|[*_\s]*\{|[^\pL]+(?:action[ _]input|observation)` + labelEnd + `)`),
-		regexp.MustCompile(`(?im)^\W*action` + labelEnd + `(?:call|use|run|invoke)(?: the)? ` + toolName + `(?:(?: with| tool|[({]).*)?\s+\W*observation` + labelEnd),
+	steps = []*lazyregexp.Regexp{
+		lazyregexp.New(`(?i)` + action + `(?:[(\[]|[*_\s]*\{|[^\pL]+(?:action[ _]input|observation)` + labelEnd + `)`),
+		lazyregexp.New(`(?im)^\W*action` + labelEnd + `(?:call|use|run|invoke)(?: the)? ` + toolName + `(?:(?: with| tool|[({]).*)?\s+\W*observation` + labelEnd),
 	}
 	// callLine matches a line such as price(sku="A1"), but not price(sku).
-	callLine = regexp.MustCompile(`(?m)^ {0,3}\[?` + toolName + `\(\s*(?:(?:\w+\s*[=:]|[{'\d]|"[^"\n]*")(?:"(?:[^"\\\n]|\\.)*"|[^()"]|\([^()]*\))*)?\)[\];]?[ \t\r]*$`)
+	callLine = lazyregexp.New(`(?m)^ {0,3}\[?` + toolName + `\(\s*(?:(?:\w+\s*[=:]|[{'\d]|"[^"\n]*")(?:"(?:[^"\\\n]|\\.)*"|[^()"]|\([^()]*\))*)?\)[\];]?[ \t\r]*$`)
 	// namedCalls capture a name. They are calls only if it is that of a tool.
-	namedCalls = []*regexp.Regexp{
+	namedCalls = []*lazyregexp.Regexp{
 		callLine,
-		regexp.MustCompile(`<(?:\w+:)?(?:invoke|function|tool_call|tool_use)(?: name)?=["']?` + toolName),
+		lazyregexp.New(`<(?:\w+:)?(?:invoke|function|tool_call|tool_use)(?: name)?=["']?` + toolName),
 		// the form in which prompts list calls, and that of models which name a recipient
-		regexp.MustCompile(`(?m)(?:^ {0,3}|\bto=)` + toolName + ` \{\}\s*\z`),
-		regexp.MustCompile(`(?im)^\W*(?:tool|function)[ _]call` + labelEnd + toolName + `\s*[({]`),
+		lazyregexp.New(`(?m)(?:^ {0,3}|\bto=)` + toolName + ` \{\}\s*\z`),
+		lazyregexp.New(`(?im)^\W*(?:tool|function)[ _]call` + labelEnd + toolName + `\s*[({]`),
 		// JSON that does not parse
-		regexp.MustCompile(`\{\s*` + keyOf(nameKeys) + `["']` + toolName + `["']\s*,\s*` + keyOf(argumentKeys)),
+		lazyregexp.New(`\{\s*` + keyOf(nameKeys) + `["']` + toolName + `["']\s*,\s*` + keyOf(argumentKeys)),
 	}
 
 	// quotedCode matches a JSON string value, in which backticks mean nothing, or captures the code of a
 	// fence, of a span that has a line to itself, or of a span that is one word; or it matches another span.
-	quotedCode = regexp.MustCompile(`":\s*` + jsonString + "|(?s:```(?:[\\w+-]*[ \r]*\n|json)?(.*?)(?:```|$))|(?m:^`([^`\n]+)`$)|`([\\w.-]+)`|`[^`\n]*`")
+	quotedCode = lazyregexp.New(`":\s*` + jsonString + "|(?s:```(?:[\\w+-]*[ \r]*\n|json)?(.*?)(?:```|$))|(?m:^`([^`\n]+)`$)|`([\\w.-]+)`|`[^`\n]*`")
 	// notSource matches code that starts as a call does, or is one word.
-	notSource = regexp.MustCompile(`(?i)^(?:\[?\s*\{|<(?:\w+:)?(?:tool|function|invoke)|(?:thought|action)` + labelEnd + `|[\w.-]+$)`)
+	notSource = lazyregexp.New(`(?i)^(?:\[?\s*\{|<(?:\w+:)?(?:tool|function|invoke)|(?:thought|action)` + labelEnd + `|[\w.-]+$)`)
 
-	objectStart = regexp.MustCompile(`\{\s*"`)
+	objectStart = lazyregexp.New(`\{\s*"`)
 )
 
 func keyOf(keys []string) string { return `["'](?:` + strings.Join(keys, "|") + `)["']\s*:\s*` }
@@ -79,8 +79,8 @@ func WrittenCall(reply string, tools []string) bool {
 }
 
 // captures reports whether any of the forms captures a tool's name in text.
-func captures(forms []*regexp.Regexp, text string, isTool func(string) bool) bool {
-	return slices.ContainsFunc(forms, func(form *regexp.Regexp) bool {
+func captures(forms []*lazyregexp.Regexp, text string, isTool func(string) bool) bool {
+	return slices.ContainsFunc(forms, func(form *lazyregexp.Regexp) bool {
 		return slices.ContainsFunc(form.FindAllStringSubmatch(text, -1), func(match []string) bool { return isTool(match[1]) })
 	})
 }

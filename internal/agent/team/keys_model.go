@@ -3,11 +3,11 @@ package team
 import (
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
@@ -164,10 +164,10 @@ func asBaseURL(into *string) form {
 const variablePattern = `[A-Za-z_][A-Za-z0-9_]*`
 
 var (
-	variableName   = regexp.MustCompile(`^` + variablePattern + `$`)
-	variableLookup = regexp.MustCompile(`\$\{(` + variablePattern + `)(:-[^{}]*)?\}`)
+	variableName   = lazyregexp.New(`^` + variablePattern + `$`)
+	variableLookup = lazyregexp.New(`\$\{(` + variablePattern + `)(:-[^{}]*)?\}`)
 	// Some keys would do as names, but no name has so long a word.
-	keyLike = regexp.MustCompile(`[A-Za-z0-9]{24}`)
+	keyLike = lazyregexp.New(`[A-Za-z0-9]{24}`)
 )
 
 // asVariableName never shows a wrong value, which is likely to be the secret itself.

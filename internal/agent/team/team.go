@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/contextview"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A Team is a team file that has been read and checked.
@@ -165,7 +165,7 @@ type MCPServer struct {
 const BoardTool = "board"
 
 // Placeholder matches the like of {{draft}}, which stands for the text of the inputs of that kind.
-var Placeholder = regexp.MustCompile(`\{\{ *([^{} ]+) *\}\}`)
+var Placeholder = lazyregexp.New(`\{\{ *([^{} ]+) *\}\}`)
 
 // Placeholders returns the kinds that a quote role's task has placeholders for.
 func (r *Role) Placeholders() []string {

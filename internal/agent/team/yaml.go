@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
@@ -87,7 +88,7 @@ var syntaxHints = []struct {
 }
 
 // noBreakSpace comes with text pasted from a web page, and fails on a later line.
-var noBreakSpace = regexp.MustCompile(`(?m)^ *(\w+:)?\x{a0}`)
+var noBreakSpace = lazyregexp.New(`(?m)^ *(\w+:)?\x{a0}`)
 
 func (f *yamlFile) syntaxError(err error) error {
 	problem, ok := errors.AsType[*yaml.LoadError](err)

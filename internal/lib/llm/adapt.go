@@ -3,8 +3,9 @@ package llm
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // Adaptations are what a server has shown that it needs: for each parameter, the form
@@ -47,15 +48,15 @@ var (
 	alwaysReasons    = modelNames(`o[134]\b|gpt-.*astra|gpt-6\.[1-9]-sol|gemini-(2\.5-pro|[3-9])|claude-(fable|mythos|(opus|sonnet)-5[-.]5)`)
 	reasonsUnasked   = modelNames(`gpt-(5(-|$|\.[5-9])|[6-9])|claude-[a-z]+-[5-9]|gemini-2\.5|deepseek-(v[4-9]|flash|reasoner)`)
 	needsResponses   = modelNames(`gpt-(5\.[5-9]|[6-9]|.*-(pro|codex))|o\d-pro`)
-	refusesMaxTokens = regexp.MustCompile(`^(o[134]|gpt-[5-9])`)
+	refusesMaxTokens = lazyregexp.New(`^(o[134]|gpt-[5-9])`)
 	hasBreakpoints   = modelNames(`gpt-(5\.[6-9]|[6-9])`)
 	claudeModels     = modelNames(`claude`)
 	deepSeekModels   = modelNames(`deepseek-(v[4-9]|flash|chat|reasoner)`)
 )
 
 // modelNames matches the start of a name, after any prefix that a gateway adds.
-func modelNames(pattern string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[/.])(` + pattern + `)`)
+func modelNames(pattern string) *lazyregexp.Regexp {
+	return lazyregexp.New(`(?i)(^|[/.])(` + pattern + `)`)
 }
 
 // With returns a client whose requests have these adaptations.
@@ -70,7 +71,7 @@ func (c *Client) With(adaptations Adaptations) *Client {
 
 // adapt settles the form of each parameter: as adapted, or else as configured, or else as guessed.
 func (c *Client) adapt(adaptations Adaptations) {
-	config, is := c.config, func(names *regexp.Regexp) bool { return names.MatchString(c.config.Model) }
+	config, is := c.config, func(names *lazyregexp.Regexp) bool { return names.MatchString(c.config.Model) }
 	form := Adaptations{paramAPI: apiChat, paramCap: c.provider.cap, paramFormat: cmp.Or(config.Format, c.provider.format)}
 	// Chat completions take no tools beside reasoning.
 	if c.provider.api == apiMessages || c.provider.api == apiResponses && (is(needsResponses) || cmp.Or(config.Reasoning, effortNone) != effortNone) {

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/chilpan/chilpan/internal/lib/lazy"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A Class says what a caller can do about a failure.
@@ -167,9 +166,9 @@ var refusalStatuses = []int{
 
 var (
 	// minuteLimit captures the tokens that a minute allows, and those requested if the server counted them.
-	minuteLimit = regexp.MustCompile(`(?i)(?:limit|of):? (\d[\d,]*)(?:,(?: used:? \d+,)? requested:? ~?(\d+)| input tokens per minute)`)
-	spendLimit  = regexp.MustCompile(`(?i)spend(ing)? (limit|cap)|specified .*usage limits|billing hard limit|credit balance|insufficient balance|budget has been exceeded|limit: 0\b`)
-	noSuchModel = lazy.Regexp(`(?i)\bmodel\b.{0,100}(not exist|not found|decommissioned|been deprecated|retired|no longer available)|(invalid|not a valid|unknown) model`)
+	minuteLimit = lazyregexp.New(`(?i)(?:limit|of):? (\d[\d,]*)(?:,(?: used:? \d+,)? requested:? ~?(\d+)| input tokens per minute)`)
+	spendLimit  = lazyregexp.New(`(?i)spend(ing)? (limit|cap)|specified .*usage limits|billing hard limit|credit balance|insufficient balance|budget has been exceeded|limit: 0\b`)
+	noSuchModel = lazyregexp.New(`(?i)\bmodel\b.{0,100}(not exist|not found|decommissioned|been deprecated|retired|no longer available)|(invalid|not a valid|unknown) model`)
 )
 
 func (c *Client) tooLargeForAMinute() string {
@@ -197,7 +196,7 @@ func (c *Client) diagnose(status int, e apiError) (class Class, advice string) {
 		return Fatal, c.keyAdvice()
 	case e.isOverflow(status):
 		return Overflow, c.overflowAdvice(e.window())
-	case status == http.StatusNotFound, status == http.StatusGone, e.is("model_not_found"), status == http.StatusBadRequest && noSuchModel().MatchString(e.text()):
+	case status == http.StatusNotFound, status == http.StatusGone, e.is("model_not_found"), status == http.StatusBadRequest && noSuchModel.MatchString(e.text()):
 		return UnknownModel, fmt.Sprintf("%s does not serve model %q; check model.name and model.base_url, which looks like %s", endpoint, c.config.Model, c.provider.example)
 	case status == http.StatusNotImplemented, e.has("requires --jinja"), e.has("Failed to parse messages"): // llama.cpp; a retry cannot help
 		return Fatal, endpoint + " cannot serve the request; check how the server was started"

@@ -6,8 +6,9 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
-	"regexp"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 const (
@@ -79,7 +80,7 @@ func (c *Client) messagesRequest(p prepared) any {
 }
 
 // notInToolID matches what another model's ids may hold, and this API refuses.
-var notInToolID = regexp.MustCompile(`[^\w-]`)
+var notInToolID = lazyregexp.New(`[^\w-]`)
 
 func messagesBlocks(m Message, mark object) (role string, blocks []any) {
 	if m.Role == "tool" {

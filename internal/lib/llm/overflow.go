@@ -10,12 +10,12 @@ import (
 
 	"github.com/pkoukk/tiktoken-go"
 
-	"github.com/chilpan/chilpan/internal/lib/lazy"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // overflowPattern matches how servers say that a request is too long. A group
 // captures the limit, where they give it.
-var overflowPattern = lazy.Regexp(`(?i)` + strings.Join([]string{
+var overflowPattern = lazyregexp.New(`(?i)` + strings.Join([]string{
 	`maximum context length(?: is (\d+) tokens)?`,                   // OpenAI, Azure, vLLM, OpenRouter
 	`tokens exceed the configured limit(?: of (\d+))?`,              // OpenAI
 	`exceeds the context window`,                                    // OpenAI
@@ -31,13 +31,13 @@ var overflowPattern = lazy.Regexp(`(?i)` + strings.Join([]string{
 }, "|"))
 
 func (e apiError) isOverflow(status int) bool {
-	return status == http.StatusRequestEntityTooLarge || overflowPattern().MatchString(e.text()) ||
+	return status == http.StatusRequestEntityTooLarge || overflowPattern.MatchString(e.text()) ||
 		e.is("context_length_exceeded") || e.is("exceed_context_size_error") || e.is("max_tokens_per_request")
 }
 
 // window returns the limit that an overflow names, or zero.
 func (e apiError) window() int {
-	for _, group := range overflowPattern().FindStringSubmatch(e.text()) {
+	for _, group := range overflowPattern.FindStringSubmatch(e.text()) {
 		if limit, err := strconv.Atoi(group); err == nil {
 			return limit
 		}

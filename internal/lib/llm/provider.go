@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sashabaranov/go-openai"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A provider is how one kind of server departs from the common protocol.
 type provider struct {
 	name string
 	// hosts matches the host:port from which the provider is inferred.
-	hosts *regexp.Regexp
+	hosts *lazyregexp.Regexp
 	// example is a base URL to show a person.
 	example string
 	// address sets the form of the URL and the header that carries the key.
@@ -108,7 +109,7 @@ var providers = []provider{
 		window: anotherModel,
 	},
 	{
-		name: "ollama", hosts: regexp.MustCompile(`:11434$`), example: "http://localhost:11434/v1",
+		name: "ollama", hosts: lazyregexp.New(`:11434$`), example: "http://localhost:11434/v1",
 		address: bearer, cap: maxTokens, format: formatSchema,
 		window: "raise OLLAMA_CONTEXT_LENGTH, or num_ctx in the Modelfile", dropsTurns: true,
 	},
@@ -160,8 +161,8 @@ func findProvider(name string, base *url.URL) (provider, error) {
 }
 
 // domain matches a domain and those beneath it, on any port.
-func domain(pattern string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|\.)` + pattern + `(:\d+)?$`)
+func domain(pattern string) *lazyregexp.Regexp {
+	return lazyregexp.New(`(?i)(^|\.)` + pattern + `(:\d+)?$`)
 }
 
 // bearer serves Anthropic too, for which go-openai's own preset sends no key.

@@ -2,10 +2,11 @@ package llm
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A refusal is a server's reason for not taking a request.
@@ -18,40 +19,40 @@ type refusal struct {
 // What refusals say, each with a server's words.
 var (
 	// To use function tools, use /v1/responses.
-	useResponses = regexp.MustCompile(`/responses|responses api`)
+	useResponses = lazyregexp.New(`/responses|responses api`)
 	// Invalid max_tokens value, the valid range of max_tokens is [1, 8192].
-	outOfRange = regexp.MustCompile(`too (large|high|big|small|low)|at (most|least)|range|maximum|exceed|than|[<>]`)
+	outOfRange = lazyregexp.New(`too (large|high|big|small|low)|at (most|least)|range|maximum|exceed|than|[<>]`)
 	// This response_format type is unavailable now.
-	aboutFormat       = regexp.MustCompile(`response.?format|json.(schema|object|mode)|\.format|structured.output|grammar|schema`)
-	unsupportedFormat = regexp.MustCompile(`(response_format|json_schema).*(support|unavailable)|support.*(response_format|json_schema)`)
+	aboutFormat       = lazyregexp.New(`response.?format|json.(schema|object|mode)|\.format|structured.output|grammar|schema`)
+	unsupportedFormat = lazyregexp.New(`(response_format|json_schema).*(support|unavailable)|support.*(response_format|json_schema)`)
 	// Invalid schema for response_format 'reply': in context=...
-	aboutThisSchema = regexp.MustCompile(`invalid (json.)?schema|in context=|schema is|format\.schema|grammar`)
+	aboutThisSchema = lazyregexp.New(`invalid (json.)?schema|in context=|schema is|format\.schema|grammar`)
 	// Invalid schema for function 'pay'.
-	aboutToolSchema = regexp.MustCompile(`schema for function|input_schema`)
+	aboutToolSchema = lazyregexp.New(`schema for function|input_schema`)
 	// Unrecognized request argument supplied: stream_options.
-	aboutStream = regexp.MustCompile(`\bstream`)
+	aboutStream = lazyregexp.New(`\bstream`)
 	// Encrypted content is not supported with this model.
-	aboutInclude = regexp.MustCompile(`^include|encrypted content is not`)
+	aboutInclude = lazyregexp.New(`^include|encrypted content is not`)
 	// The block is bound to a different conversation.
-	aboutBinding = regexp.MustCompile(`block_binding|different conversation`)
+	aboutBinding = lazyregexp.New(`block_binding|different conversation`)
 	// The reasoning_content in the thinking mode must be passed back to the API.
-	wantsReasoningBack = regexp.MustCompile(`reasoning_content.*(passed back|missing|required)|missing.*reasoning_content`)
+	wantsReasoningBack = lazyregexp.New(`reasoning_content.*(passed back|missing|required)|missing.*reasoning_content`)
 	// Property 'reasoning_content' is unsupported.
-	aboutReturnedReasoning = regexp.MustCompile(`reasoning_(content|details)|signature|encrypted.content`)
+	aboutReturnedReasoning = lazyregexp.New(`reasoning_(content|details)|signature|encrypted.content`)
 	// Adaptive thinking is not supported on this model.
-	aboutAdaptiveThinking = regexp.MustCompile(`adaptive|effort`)
+	aboutAdaptiveThinking = lazyregexp.New(`adaptive|effort`)
 	// 'reasoning_effort' does not support 'none' with this model.
-	aboutReasoning = regexp.MustCompile(`reasoning|thinking|effort`)
+	aboutReasoning = lazyregexp.New(`reasoning|thinking|effort`)
 
 	// The model does not support tools. Tools param requires --jinja flag. No endpoints found that support tool use.
-	noTools = regexp.MustCompile(`(support\w*|unsupported param\w*|(unknown|unrecognized) \w+( argument supplied)?)\W+(tools\b|tool (use|call)|function call)|` +
+	noTools = lazyregexp.New(`(support\w*|unsupported param\w*|(unknown|unrecognized) \w+( argument supplied)?)\W+(tools\b|tool (use|call)|function call)|` +
 		`(\btools|tool (use|call\w*)|function call\w*)\W+((is|are|param\w*) )*(not (supported|enabled|available)|unsupported|requires --)|enable-auto-tool-choice`)
 
-	aboutCap   = regexp.MustCompile(`max_(completion_|output_)?tokens`)
-	tokenLimit = regexp.MustCompile(`\b\d{4,6}\b`)
+	aboutCap   = lazyregexp.New(`max_(completion_|output_)?tokens`)
+	tokenLimit = lazyregexp.New(`\b\d{4,6}\b`)
 )
 
-func (r refusal) says(words *regexp.Regexp) bool { return words.MatchString(r.said) }
+func (r refusal) says(words *lazyregexp.Regexp) bool { return words.MatchString(r.said) }
 
 func (r refusal) names(word string) bool { return strings.Contains(r.said, word) }
 

@@ -3,9 +3,10 @@ package llm
 import (
 	"cmp"
 	"crypto/rand"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A Reply is what came back from one call.
@@ -101,13 +102,13 @@ func (c *Client) estimateReasoning(a answer, reply Reply) int {
 }
 
 // emptyTags are all that some models write when their reasoning is turned off.
-var emptyTags = regexp.MustCompile(`</?\w+>`)
+var emptyTags = lazyregexp.New(`</?\w+>`)
 
 // Finish reasons, of every API and of the providers whose own words gateways pass on.
 var (
-	wholeReason   = regexp.MustCompile(`^(|stop.*|end|end_(turn|of.*)|eo[st].*|tool_(calls?|use)|function_call|complete|completed|finished|normal|done|success)$`)
-	cutOffReason  = regexp.MustCompile(`length|^max_(\w+_)?tokens$|context_window|token_limit`)
-	refusedReason = regexp.MustCompile(`refusal|filter|safety|recitation|blocklist|prohibited|spii|sensitive|guardrail`)
+	wholeReason   = lazyregexp.New(`^(|stop.*|end|end_(turn|of.*)|eo[st].*|tool_(calls?|use)|function_call|complete|completed|finished|normal|done|success)$`)
+	cutOffReason  = lazyregexp.New(`length|^max_(\w+_)?tokens$|context_window|token_limit`)
+	refusedReason = lazyregexp.New(`refusal|filter|safety|recitation|blocklist|prohibited|spii|sensitive|guardrail`)
 )
 
 // outcome returns the class of failure that a finish reason means, or "" for a whole reply.

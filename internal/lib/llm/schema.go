@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
@@ -80,7 +80,7 @@ func withoutKeywords(keywords []string, schema json.RawMessage) json.RawMessage 
 }
 
 // irregular matches lookaround and backreferences, in a pattern that is written as JSON.
-var irregular = regexp.MustCompile(`\(\?(<|\\u003c)?[=!]|\\\\[1-9k]`)
+var irregular = lazyregexp.New(`\(\?(<|\\u003c)?[=!]|\\\\[1-9k]`)
 
 // OpenAI's limits on a strict schema.
 const (

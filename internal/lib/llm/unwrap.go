@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
@@ -29,14 +29,14 @@ const (
 )
 
 var (
-	tagOrQuote   = regexp.MustCompile(`(` + openingTag + `)|(` + closingTag + `)|` + quotedText)
-	reasoningEnd = regexp.MustCompile(closingTag + `|<\|end\|>`)
+	tagOrQuote   = lazyregexp.New(`(` + openingTag + `)|(` + closingTag + `)|` + quotedText)
+	reasoningEnd = lazyregexp.New(closingTag + `|<\|end\|>`)
 	// Special tokens that some formats put around the answer itself.
 	answerTokens = []string{"<|begin_of_solution|>", "<|end_of_solution|>", "<|START_RESPONSE|>", "<|END_RESPONSE|>", "<|return|>", "<|end|>"}
 
 	// These tell a tag that a sentence speaks of from one that is in use.
-	namesTag       = regexp.MustCompile(`^ (?:(?:tags?|blocks?|elements?|tokens?|is (?:an?|the|used))\b|and [<\[◁])`)
-	sentenceGoesOn = regexp.MustCompile(`^(?:[.,;:)]| [\p{Ll}\p{Pd}(])`)
+	namesTag       = lazyregexp.New(`^ (?:(?:tags?|blocks?|elements?|tokens?|is (?:an?|the|used))\b|and [<\[◁])`)
+	sentenceGoesOn = lazyregexp.New(`^(?:[.,;:)]| [\p{Ll}\p{Pd}(])`)
 )
 
 // StripReasoning returns the answer in text, trimmed, in linear time. It drops each

@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,6 +9,8 @@ import (
 	"github.com/blevesearch/snowballstem"
 	englishstem "github.com/blevesearch/snowballstem/english"
 	russianstem "github.com/blevesearch/snowballstem/russian"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A language tells English from other Latin-alphabet languages, whose looser
@@ -54,7 +55,7 @@ func languageOf(text string) language {
 
 func hasUmlaut(text string) bool { return strings.ContainsAny(text, "äöüÄÖÜß\u0308") }
 
-var germanWord = regexp.MustCompile(`(?i)\b(der|die|dem|ein|eine|und|ist|sind|wie|wer|wo|wann|warum|welche[mnrs]?)\b`)
+var germanWord = lazyregexp.New(`(?i)\b(der|die|dem|ein|eine|und|ist|sind|wie|wer|wo|wann|warum|welche[mnrs]?)\b`)
 
 // looksGerman tells German from the other European languages. A question may be too short to have an umlaut.
 func looksGerman(text string) bool {

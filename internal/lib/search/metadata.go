@@ -1,13 +1,14 @@
 package search
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // What a doc's score is multiplied by when the query names its metadata.
@@ -70,9 +71,9 @@ func dateTerm(year int, month time.Month, day int) term {
 var (
 	months = strings.Fields("january february march april may june july august september october november december")
 	// 2023-05-08, 2023/5, 2023년 5월 8일, 2023年5月
-	numericDate = regexp.MustCompile(`\b(\d{4})[-/년年] ?(\d\d?)(?:[-/월月] ?(\d\d?))?`)
+	numericDate = lazyregexp.New(`\b(\d{4})[-/년年] ?(\d\d?)(?:[-/월月] ?(\d\d?))?`)
 	// 8 May 2023, May 8th, in May
-	writtenDate = regexp.MustCompile(`(?i)\b(?:(\d\d?)(?:st|nd|rd|th)? (?:of )?|(in) )?` +
+	writtenDate = lazyregexp.New(`(?i)\b(?:(\d\d?)(?:st|nd|rd|th)? (?:of )?|(in) )?` +
 		`(` + strings.Join(months, "|") + `)\b` +
 		`(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(\d{4}))?`)
 )

@@ -1,9 +1,10 @@
 package search
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 const (
@@ -24,11 +25,11 @@ type use struct {
 
 var (
 	// diffHeader takes the old and the new path.
-	diffHeader = regexp.MustCompile(`(?m)^--- ([^\t\n]*).*\n\+\+\+ ([^\t\n]*).*\n@@ -\d`)
+	diffHeader = lazyregexp.New(`(?m)^--- ([^\t\n]*).*\n\+\+\+ ([^\t\n]*).*\n@@ -\d`)
 	// changedCode is an added or removed line that is no comment or header.
-	changedCode = regexp.MustCompile(`(?m)^[+-][ \t]*(?:[^\s+\-/#*]|\*[\w(]).*`)
+	changedCode = lazyregexp.New(`(?m)^[+-][ \t]*(?:[^\s+\-/#*]|\*[\w(]).*`)
 	// qualifiedName is an identifier with its qualifiers: tx.db.grow, std::move, p->next.
-	qualifiedName = regexp.MustCompile(`[\pL_$][\pL\pN_$]*(?:(?:\.|::|->)[\pL_$][\pL\pN_$]*)*`)
+	qualifiedName = lazyregexp.New(`[\pL_$][\pL\pN_$]*(?:(?:\.|::|->)[\pL_$][\pL\pN_$]*)*`)
 )
 
 // changedFile returns the path of the file that a unified diff changes, or "" if

@@ -6,13 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/transform"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
@@ -123,7 +123,7 @@ var secretNames = strings.Fields(`
 
 // privateKey requires the start of the key's body, so that a manual may quote the
 // header. In JSON the line ends are escaped.
-var privateKey = regexp.MustCompile(`PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr]|[\w-]+: .*\n)+[A-Za-z0-9+/]{40}`)
+var privateKey = lazyregexp.New(`PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr]|[\w-]+: .*\n)+[A-Za-z0-9+/]{40}`)
 
 func checkSecretName(path string) error {
 	name := strings.ToLower(filepath.Base(path))

@@ -12,7 +12,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -22,6 +21,7 @@ import (
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
@@ -249,7 +249,7 @@ func parseExported(line []byte) (e blackboard.Entry, err error) {
 // The old id would name some other entry here.
 const missingID = "e?"
 
-var markedID = regexp.MustCompile(`e\d+`)
+var markedID = lazyregexp.New(`e\d+`)
 
 // markedIDs returns the ids in e's citation marks, such as [e12]. A passage with no
 // Cites is a document's own text, so it has none.

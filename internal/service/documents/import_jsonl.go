@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // keyOwners has the last file that holds each key which several may hold. Only that file writes
@@ -141,4 +141,4 @@ func (d document) lineContent(e blackboard.Entry) string {
 	return strings.Join([]string{e.Kind, e.Title, e.Content()}, "\n")
 }
 
-var wallCell = regexp.MustCompile(`(?m)^(scope|visible_to\[\d+\]): .*`)
+var wallCell = lazyregexp.New(`(?m)^(scope|visible_to\[\d+\]): .*`)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"mime"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 	"github.com/chilpan/chilpan/internal/service/documents/html"
 )
@@ -55,10 +55,10 @@ func decodeWords(header string) (string, error) {
 }
 
 // latin1Word is a label that mail programs put on Windows' text, whose € package mime would lose.
-var latin1Word = regexp.MustCompile(`(?i)=\?iso-8859-1\?`)
+var latin1Word = lazyregexp.New(`(?i)=\?iso-8859-1\?`)
 
 // beforeHeaders is blank lines, and the line that opens a message in a mailbox.
-var beforeHeaders = regexp.MustCompile(`^\s*(From [^\n]*\n)?`)
+var beforeHeaders = lazyregexp.New(`^\s*(From [^\n]*\n)?`)
 
 var errEncryptedMail = errors.New("is encrypted or sealed; save a decrypted copy")
 

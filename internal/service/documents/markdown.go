@@ -10,7 +10,7 @@ import (
 	marktext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
-	"github.com/chilpan/chilpan/internal/lib/lazy"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // blockParser finds CommonMark's blocks and does not look inside them: passages
@@ -52,13 +52,13 @@ func readMarkdown(ctx context.Context, in input) (document, error) {
 }
 
 // inlinePicture is how editors keep a picture within the file.
-var inlinePicture = lazy.Regexp(`;base64,[A-Za-z0-9+/=]{200,}`)
+var inlinePicture = lazyregexp.New(`;base64,[A-Za-z0-9+/=]{200,}`)
 
 func withoutPictures(text string) string {
 	if !strings.Contains(text, ";base64,") {
 		return text // with no copy
 	}
-	return inlinePicture().ReplaceAllString(text, ";base64,…")
+	return inlinePicture.ReplaceAllString(text, ";base64,…")
 }
 
 func (c cutter) markdown(text string) []chunk { return c.text(text, markdownBlocks(text)) }

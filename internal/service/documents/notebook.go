@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 	"github.com/chilpan/chilpan/internal/service/documents/html"
@@ -121,7 +121,7 @@ func (o cellOutput) blocks() (blocks []content.Block) {
 }
 
 // overwritten matches the earlier states of a line, as of a progress bar.
-var overwritten = regexp.MustCompile(`[^\n]*\r([^\r\n])`)
+var overwritten = lazyregexp.New(`[^\n]*\r([^\r\n])`)
 
 func (o cellOutput) form(mediaType string) string {
 	var text multiline

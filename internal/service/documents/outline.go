@@ -2,11 +2,10 @@ package documents
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/chilpan/chilpan/internal/lib/lazy"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A syntax is what it takes to find a language's declarations. Patterns find where
@@ -16,22 +15,20 @@ import (
 // A pattern matches a line without its indentation. Its groups that match are the
 // parts of the declared name.
 type syntax struct {
-	types, functions []pattern
+	types, functions []*lazyregexp.Regexp
 	// bare match functions that have no keyword, such as "int size(". They are not
 	// tried inside a function, where a call looks the same.
-	bare []pattern
+	bare []*lazyregexp.Regexp
 
 	comment   string            // starts a comment that ends with its line
 	multiline map[string]string // from what opens a longer comment or string to what closes it
 }
 
-type pattern = func() *regexp.Regexp
-
-// patterns takes expressions in which NAME stands for an identifier.
-func patterns(expressions ...string) []pattern {
-	var compiled []pattern
+// patterns compiles expressions in which NAME stands for an identifier.
+func patterns(expressions ...string) []*lazyregexp.Regexp {
+	var compiled []*lazyregexp.Regexp
 	for _, e := range expressions {
-		compiled = append(compiled, lazy.Regexp("^"+strings.ReplaceAll(e, "NAME", `[\pL_$][\pL\pN_$]*`)))
+		compiled = append(compiled, lazyregexp.New("^"+strings.ReplaceAll(e, "NAME", `[\pL_$][\pL\pN_$]*`)))
 	}
 	return compiled
 }
@@ -84,7 +81,7 @@ var (
 )
 
 // statements start with words that a bare pattern would take for a type or a name.
-var statements = regexp.MustCompile(`^(?:if|else|for|foreach|while|do|switch|case|catch|return|throw|new|await|yield|using|function)\b`)
+var statements = lazyregexp.New(`^(?:if|else|for|foreach|while|do|switch|case|catch|return|throw|new|await|yield|using|function)\b`)
 
 const (
 	// maxCodeDepth and maxDeclarationBytes bound the work on generated code.
@@ -142,9 +139,9 @@ func (s syntax) declared(line string, owner *declaration) *declaration {
 }
 
 // firstMatch returns the groups that are not empty, of the first pattern that matches.
-func firstMatch(patterns []pattern, code string) []string {
+func firstMatch(patterns []*lazyregexp.Regexp, code string) []string {
 	for _, p := range patterns {
-		if m := p().FindStringSubmatch(code); m != nil {
+		if m := p.FindStringSubmatch(code); m != nil {
 			return slices.DeleteFunc(m[1:], func(group string) bool { return group == "" })
 		}
 	}
@@ -159,7 +156,7 @@ type codeLine struct {
 	preface int // where the comments and annotations right above it start
 }
 
-var annotation = regexp.MustCompile(`^(?:#\[|@[\w.]+(?:\(.*)?$|\[[A-Z].*\]$|template ?<.*>$)`)
+var annotation = lazyregexp.New(`^(?:#\[|@[\w.]+(?:\(.*)?$|\[[A-Z].*\]$|template ?<.*>$)`)
 
 // codeLines yields the lines that are not blank, a comment or an annotation.
 func (s syntax) codeLines(text string) iter.Seq[codeLine] {
@@ -191,7 +188,7 @@ func (s syntax) codeLines(text string) iter.Seq[codeLine] {
 
 var (
 	// The indentation of a label or a directive means nothing.
-	labelOrDirective = regexp.MustCompile(`^(?:\w+:$|# ?(?:if|el|endif|pragma))`)
+	labelOrDirective = lazyregexp.New(`^(?:\w+:$|# ?(?:if|el|endif|pragma))`)
 	pythonClauses    = []string{"try:", "except:", "else:", "finally:"}
 )
 

@@ -3,11 +3,11 @@ package documents
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // retractedByPerson tells that from being retracted by an import. The first release set neither Order
@@ -100,7 +100,7 @@ func endsLine(text string, offset int) bool {
 }
 
 // markup is what this version writes around values and the first release did not.
-var markup = regexp.MustCompile(`(?m)^\|(---\|)+$|["|\s]`)
+var markup = lazyregexp.New(`(?m)^\|(---\|)+$|["|\s]`)
 
 // bareText is the same for a passage or row as the first release wrote it and as this version does,
 // unless the file is now read differently.

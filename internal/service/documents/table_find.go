@@ -1,11 +1,10 @@
 package documents
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/chilpan/chilpan/internal/lib/lazy"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // findTables finds the tables of Markdown, HTML, reStructuredText and AsciiDoc, and those that
@@ -21,17 +20,17 @@ func findTables(text string) (found tables) {
 	return found
 }
 
-var htmlTable = regexp.MustCompile(`(?is)(<table\b(?:.*?</tr>)(?:\s*<tr[^>]*>\s*(?:<th[^>]*>[^<]*</th>\s*)+</tr>)*).*?</table>`)
+var htmlTable = lazyregexp.New(`(?is)(<table\b(?:.*?</tr>)(?:\s*<tr[^>]*>\s*(?:<th[^>]*>[^<]*</th>\s*)+</tr>)*).*?</table>`)
 
 // enclosed are the tables that markup opens and closes. A pattern's group is the header.
 var enclosed = []struct {
 	opening string
-	pattern *regexp.Regexp
+	pattern *lazyregexp.Regexp
 	rowEnds []string // the first that its rows hold
 }{
 	{"<table", htmlTable, []string{"</tr>"}},
 	{"<TABLE", htmlTable, []string{"</TR>"}},
-	{"|===", regexp.MustCompile(`(?s)(\|===\n\|[^\n]*\n).*?\n\|===`), []string{"\n\n|", "\n"}},
+	{"|===", lazyregexp.New(`(?s)(\|===\n\|[^\n]*\n).*?\n\|===`), []string{"\n\n|", "\n"}},
 }
 
 func enclosedTables(text string) (found tables) {
@@ -133,7 +132,7 @@ func differInKind(names, first, second []string, separator string) bool {
 	return inCapitals(names) && !inCapitals(first) && separator != "," || len(names) > 2 && (separator == "\t" || separator == "|")
 }
 
-var quoted = regexp.MustCompile(`"[^"]*"`)
+var quoted = lazyregexp.New(`"[^"]*"`)
 
 func cellsOf(line, separator string) []string {
 	line = strings.TrimRight(line, " \n")
@@ -170,17 +169,17 @@ func opensAnother(first, second string) bool {
 }
 
 var (
-	figure = regexp.MustCompile(`^[-+(]?\p{Sc}?\d[\d.,:/ -]*[%)\p{Sc}]?$`)
-	year   = regexp.MustCompile(`^(19|20)\d\d$`)
+	figure = lazyregexp.New(`^[-+(]?\p{Sc}?\d[\d.,:/ -]*[%)\p{Sc}]?$`)
+	year   = lazyregexp.New(`^(19|20)\d\d$`)
 )
 
 func isFigure(cell string) bool { return figure.MatchString(cell) && !year.MatchString(cell) }
 
 // columnName is up to five words, of which only the last may have digits, or a year.
-var columnName = lazy.Regexp(`^(|(19|20)\d\d|([\pL%#][\pL\pM%._-]*[ /]){0,4}[\pL%#(][\pL\pM\pN\p{Sc}%)_-]*)$`)
+var columnName = lazyregexp.New(`^(|(19|20)\d\d|([\pL%#][\pL\pM%._-]*[ /]){0,4}[\pL%#(][\pL\pM\pN\p{Sc}%)_-]*)$`)
 
 func areNames(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return !columnName().MatchString(cell) })
+	return !slices.ContainsFunc(cells, func(cell string) bool { return !columnName.MatchString(cell) })
 }
 
 // continuesHeader reports whether the first row has the names beneath a merged heading, which is

@@ -10,11 +10,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
@@ -187,7 +187,7 @@ func CheckPaths(paths ...string) error {
 	return nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^\pL\pN]+`)
+var unsafeInName = lazyregexp.New(`[^\pL\pN]+`)
 
 // BoardFor names the one board of a folder or file, such as
 // docs-handbook-3fa85f64b2c1. Every way to spell the path gives the same name.

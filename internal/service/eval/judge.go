@@ -3,10 +3,10 @@ package eval
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // What a judge makes of an answer. Only the first two count towards a figure.
@@ -59,7 +59,7 @@ func (e *evaluation) judgeAnswer(ctx context.Context, a *Answer) error {
 }
 
 // verdictStart matches a reply that begins with a verdict, or with "The answer is" and one.
-var verdictStart = regexp.MustCompile(`(?i)^\W*(?:the answer is|verdict)?\W*(correct|wrong|incorrect)\b( or\b| answer\b)?`)
+var verdictStart = lazyregexp.New(`(?i)^\W*(?:the answer is|verdict)?\W*(correct|wrong|incorrect)\b( or\b| answer\b)?`)
 
 func readVerdict(text string) string {
 	switch m := verdictStart.FindStringSubmatch(text); {

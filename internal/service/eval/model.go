@@ -5,7 +5,6 @@ import (
 	"context"
 	"embed"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -18,6 +17,7 @@ import (
 	"github.com/chilpan/chilpan/internal/agent/team"
 	"github.com/chilpan/chilpan/internal/agent/view"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/llm"
 )
 
@@ -110,7 +110,7 @@ func requestDigest(c *llm.Client, r llm.Request) (string, error) {
 }
 
 // refusedKey matches the reason of a call that failed for its key, which has no class of its own. Gemini says so with a 400.
-var refusedKey = regexp.MustCompile(`\(HTTP 40[13]\)|API key not valid|pass a valid API key`)
+var refusedKey = lazyregexp.New(`\(HTTP 40[13]\)|API key not valid|pass a valid API key`)
 
 // isOutage reports whether a call failed through no fault of its request. Any other failure counts
 // against the way that made the request, or else a way would gain by failing on hard questions.

@@ -14,6 +14,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/service/documents"
 )
 
@@ -183,7 +184,7 @@ func newLabelIndex(path string, texts []*sourceText) labelIndex {
 	return c
 }
 
-var lineRange = regexp.MustCompile(`^(.+):(\d+)(?:-(\d+))?$`)
+var lineRange = lazyregexp.New(`^(.+):(\d+)(?:-(\d+))?$`)
 
 // find reads a label as a key, or else as lines of a document, or else as a quotation. Its
 // error is worded to follow the label in a sentence.

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,12 +8,13 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/prose"
 )
 
 var (
-	spacedCitation = regexp.MustCompile(` *` + prose.Citation.String())
-	thousands      = regexp.MustCompile(`,(\d{3})\b`)
+	spacedCitation = lazyregexp.New(` *` + prose.Citation.String())
+	thousands      = lazyregexp.New(`,(\d{3})\b`)
 )
 
 // withoutCitations returns a reply as it would read had it cited nothing.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +20,7 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/configs"
 	"github.com/chilpan/chilpan/internal/agent/team"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 	"github.com/chilpan/chilpan/internal/surface/observe"
 )
@@ -84,7 +84,7 @@ func (f *Flags) CommandLine(words ...string) string {
 	return strings.Join(words, " ")
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:-]+$`)
+var plainWord = lazyregexp.New(`^[\pL\pN_./:-]+$`)
 
 // Logger logs to w at the level that --log names, or else at fallback.
 func (f *Flags) Logger(w io.Writer, fallback zapcore.Level) (*zap.Logger, error) {

@@ -5,18 +5,19 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // controlSequence matches a colour, a cursor movement or the like. Other escapes keep
 // their text, because otherwise an entry could show a model words that no person sees.
-var controlSequence = regexp.MustCompile(`\x1b\[[0-9;:?]*[A-Za-z]`)
+var controlSequence = lazyregexp.New(`\x1b\[[0-9;:?]*[A-Za-z]`)
 
 // Safe removes control sequences, and every control character but line breaks and
 // tabs, so that the text cannot control a terminal.

@@ -1,10 +1,11 @@
 package content
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 const (
@@ -209,9 +210,9 @@ const (
 )
 
 var (
-	standIn       = regexp.MustCompile(`^(?i:[-–—?.…]*|n/?a|n\.a\.|tb[acd]|none|nil|unknown|pending)$`)
-	yearPattern   = regexp.MustCompile(`^(19|20)\d\d([-–/](19|20)?\d\d)?$`)
-	startsAsValue = regexp.MustCompile(`^([^\pL\d]*|[A-Z]{3} )\d`)
+	standIn       = lazyregexp.New(`^(?i:[-–—?.…]*|n/?a|n\.a\.|tb[acd]|none|nil|unknown|pending)$`)
+	yearPattern   = lazyregexp.New(`^(19|20)\d\d([-–/](19|20)?\d\d)?$`)
+	startsAsValue = lazyregexp.New(`^([^\pL\d]*|[A-Z]{3} )\d`)
 )
 
 func kindOf(text string) textKind {

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
@@ -124,7 +124,7 @@ func (d *drawing) points(data *node, epoch time.Time) map[int]string {
 }
 
 // literals are the parts of a number format that do not act on the number.
-var literals = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
+var literals = lazyregexp.New(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
 
 // numberFormat follows a format only where the stored number would mislead: in dates, times
 // and percentages.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
@@ -54,7 +54,7 @@ func (w *wordReader) hasRunningText() bool {
 	return false
 }
 
-var pageNumber = regexp.MustCompile(`^(?i:page|of|\PL)*$`)
+var pageNumber = lazyregexp.New(`^(?i:page|of|\PL)*$`)
 
 type wordReader struct {
 	reader

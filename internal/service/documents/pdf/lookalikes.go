@@ -1,10 +1,11 @@
 package pdf
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // Much lines up that is no table: prose in columns, lists, tables of contents, code, forms and charts.
@@ -104,7 +105,7 @@ func (t *table) isContents() bool {
 	return rising && !last(phrasesIn(t.header)).isYear() || 2*dotted > len(t.body) && count(columns, isNumeric) <= 2
 }
 
-var codeSigns = regexp.MustCompile(`^(?://|/\*|# |-- |:?= )|^:?=$| = |[;{}]$|\w\(.*\)|\w_\w`)
+var codeSigns = lazyregexp.New(`^(?://|/\*|# |-- |:?= )|^:?=$| = |[;{}]$|\w\(.*\)|\w_\w`)
 
 // isCode recognises source code whose comments or values line up. A report in a typewriter's font
 // differs from it by its figures.

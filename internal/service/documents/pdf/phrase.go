@@ -2,12 +2,11 @@ package pdf
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/chilpan/chilpan/internal/lib/lazy"
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A phrase is text on one line with no wide gap in it: a line of a paragraph, or of a table's cell.
@@ -38,7 +37,7 @@ func newPhrase(pieces []piece) *phrase {
 		text.WriteString(piece.text)
 	}
 	p.text = text.String()
-	p.numeric = len(p.text) < 40 && amount().MatchString(p.text)
+	p.numeric = len(p.text) < 40 && amount.MatchString(p.text)
 	return p
 }
 
@@ -115,15 +114,15 @@ func isJustified(line []piece) bool {
 
 var (
 	// amount matches a number with its sign, currency or unit, and a date or a time in digits.
-	amount = lazy.Regexp(`^(?:[A-Z]{3} )?[^\pL\pN]{0,3}\pN[\pN\pP\pS ]*(?:\pL{1,3}\.?)?$`)
-	year   = regexp.MustCompile(`^(?:19|20)\d\d$`)
+	amount = lazyregexp.New(`^(?:[A-Z]{3} )?[^\pL\pN]{0,3}\pN[\pN\pP\pS ]*(?:\pL{1,3}\.?)?$`)
+	year   = lazyregexp.New(`^(?:19|20)\d\d$`)
 	// listMarker matches a bullet, or the number of an item or a clause.
-	listMarker = lazy.Regexp(`^(?:[^\pL\pN#%№]|o|[(\[]?(?:\d{1,3}|\pL|[ivxIVX]+)[.)\]]|\d+(?:\.\d+)+\.?)$`)
+	listMarker = lazyregexp.New(`^(?:[^\pL\pN#%№]|o|[(\[]?(?:\d{1,3}|\pL|[ivxIVX]+)[.)\]]|\d+(?:\.\d+)+\.?)$`)
 )
 
 func (p *phrase) isAmount() bool { return p.numeric }
 func (p *phrase) isYear() bool   { return p.numeric && year.MatchString(p.text) }
-func (p *phrase) isMarker() bool { return len(p.text) < 16 && listMarker().MatchString(p.text) }
+func (p *phrase) isMarker() bool { return len(p.text) < 16 && listMarker.MatchString(p.text) }
 func (p *phrase) isLabel() bool {
 	return strings.HasSuffix(p.text, ":") || strings.HasSuffix(p.text, "：")
 }

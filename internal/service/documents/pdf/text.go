@@ -1,12 +1,12 @@
 package pdf
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
@@ -14,9 +14,9 @@ import (
 const unknownMark = "[?]"
 
 var (
-	unknownRun = regexp.MustCompile(unknownGlyph + "+")
+	unknownRun = lazyregexp.New(unknownGlyph + "+")
 	// stretched matches the strokes that lengthen an Arabic word to fill its line.
-	stretched = regexp.MustCompile(`ـ+(\p{Arabic})`)
+	stretched = lazyregexp.New(`ـ+(\p{Arabic})`)
 )
 
 // textOf joins pieces. It closes the marks of struck-out text on each line, because a passage

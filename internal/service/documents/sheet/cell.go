@@ -2,9 +2,10 @@ package sheet
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A cell is a cell that is not blank. Only a workbook has the fields after col.
@@ -41,10 +42,10 @@ const (
 )
 
 var (
-	missingText = regexp.MustCompile(`(?i)^([-–—?]+|n/?a|nan|null|none|tb[acd]|unknown|pending|#[a-z/0]+[!?]?)$`)
-	yearText    = regexp.MustCompile(`^(19|20)\d\d$`)
-	dateText    = regexp.MustCompile(`^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T]\d.*)?|\d{4}-\d\d|\d+:\d\d(:\d\d)?)$`)
-	numberText  = regexp.MustCompile(`^[-+−(]?(\p{Sc} ?|[A-Z]{3} )?[-(]?\.?\d[\d.,'\pZ]*([eE][-+]?\d+)?(%|\p{Sc}| [A-Z]{3})?[-)]?$`)
+	missingText = lazyregexp.New(`(?i)^([-–—?]+|n/?a|nan|null|none|tb[acd]|unknown|pending|#[a-z/0]+[!?]?)$`)
+	yearText    = lazyregexp.New(`^(19|20)\d\d$`)
+	dateText    = lazyregexp.New(`^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T]\d.*)?|\d{4}-\d\d|\d+:\d\d(:\d\d)?)$`)
+	numberText  = lazyregexp.New(`^[-+−(]?(\p{Sc} ?|[A-Z]{3} )?[-(]?\.?\d[\d.,'\pZ]*([eE][-+]?\d+)?(%|\p{Sc}| [A-Z]{3})?[-)]?$`)
 )
 
 func (c cell) kind() kind {
@@ -80,7 +81,7 @@ func (c cell) isNote() bool {
 	return long || len([]rune(c.text)) > maxTitle || strings.HasPrefix(c.text, "*") || noteText.MatchString(c.text)
 }
 
-var noteText = regexp.MustCompile(`(?i)^(notes?|sources?|nb|remarks?) ?\d*:|^[※†]`)
+var noteText = lazyregexp.New(`(?i)^(notes?|sources?|nb|remarks?) ?\d*:|^[※†]`)
 
 // maxTitle is how many characters of a heading an entry's title keeps.
 const maxTitle = 80

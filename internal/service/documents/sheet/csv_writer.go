@@ -3,9 +3,10 @@ package sheet
 import (
 	"encoding/csv"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // NewCSVWriter returns a writer of CSV that is safe to open in a spreadsheet.
@@ -54,9 +55,9 @@ func (f *csvFormat) end() error {
 var (
 	// A spreadsheet would run a formula, drop leading zeros, round a long number,
 	// and take 1E5 for 100000, 1.10 for 1.1, and 3/4 for a day of this year.
-	misread = regexp.MustCompile(`^([\t\r]|[\s\pZ]*[-=+@＝＋－＠]|\s*(0\d+(\.\d+)?|\d+\.\d*0|\d{1,2}[-/]\d{1,2}|\d{12,}|\d+(\.\d+)?[eE][-+]?\d+)\s*$)`)
+	misread = lazyregexp.New(`^([\t\r]|[\s\pZ]*[-=+@＝＋－＠]|\s*(0\d+(\.\d+)?|\d+\.\d*0|\d{1,2}[-/]\d{1,2}|\d{12,}|\d+(\.\d+)?[eE][-+]?\d+)\s*$)`)
 	// A spreadsheet keeps only fifteen digits of a number.
-	tooLong = regexp.MustCompile(`^-?\d{16,}$`)
+	tooLong = lazyregexp.New(`^-?\d{16,}$`)
 )
 
 // csvText puts an apostrophe before a value that a spreadsheet would not keep as it is.

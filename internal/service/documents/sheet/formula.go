@@ -2,12 +2,13 @@ package sheet
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A calculator computes the formulas that were saved without a value, as libraries save them.
@@ -47,7 +48,7 @@ var functions = strings.Fields(`ABS AND AVERAGE AVERAGEIF CONCAT CONCATENATE COU
 	SUM SUMIF SUMIFS SUMPRODUCT TRIM TRUE UPPER VLOOKUP YEAR`)
 
 // formulaToken matches a string, a number, a reference with its sheet, or a name.
-var formulaToken = regexp.MustCompile(`"[^"]*"` +
+var formulaToken = lazyregexp.New(`"[^"]*"` +
 	`|(?:('(?:[^']|'')+'|[\pL\d_.]+)!)?(\$?[A-Z]{1,3}\$?\d+(?::\$?[A-Z]{1,3}\$?\d+)?|\$?[A-Z]{1,3}:\$?[A-Z]{1,3})\b` +
 	`|[\d.]+(?:[eE][-+]?\d+)?|[\pL_][\pL\d_.]*|[\[{!:#']`)
 
@@ -140,7 +141,7 @@ func (k *calculator) solve(ctx context.Context, s *calcSheet, c *calcCell, depth
 }
 
 // computedNumber does not match an id such as 007, which is text.
-var computedNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?(E[-+]\d+)?$`)
+var computedNumber = lazyregexp.New(`^-?(0|[1-9]\d*)(\.\d+)?(E[-+]\d+)?$`)
 
 // provide copies the values of a range into the scratch file, and returns its name there.
 func (k *calculator) provide(ctx context.Context, s *calcSheet, sheet, ref string, depth int) (name string, ok bool) {

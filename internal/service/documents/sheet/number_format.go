@@ -2,10 +2,11 @@ package sheet
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // A numberFormat is the sections of a format code, such as "0.00;(0.00)". It is empty for General.
@@ -46,10 +47,10 @@ const dateOrTime = "[<1]h:m;ymd"
 const maxFormatBytes = 1024
 
 var (
-	formatToken = regexp.MustCompile(`(?is)"[^"]*"|\[[^\]]*\]|[\\_*].|general|g/標準|g/通用格式|g/표준|am/pm|a/p|e[-+]|.`)
-	condition   = regexp.MustCompile(`^\[([<>=]{1,2})\s*(-?[\d.]+)\]$`)
-	elapsed     = regexp.MustCompile(`^\[(h+|m+|s+)\]$`)
-	decimals    = regexp.MustCompile(`^[^./e]*?[0#?](?:\.([0#?]*))?[^0#?,./e]*$`)
+	formatToken = lazyregexp.New(`(?is)"[^"]*"|\[[^\]]*\]|[\\_*].|general|g/標準|g/通用格式|g/표준|am/pm|a/p|e[-+]|.`)
+	condition   = lazyregexp.New(`^\[([<>=]{1,2})\s*(-?[\d.]+)\]$`)
+	elapsed     = lazyregexp.New(`^\[(h+|m+|s+)\]$`)
+	decimals    = lazyregexp.New(`^[^./e]*?[0#?](?:\.([0#?]*))?[^0#?,./e]*$`)
 )
 
 // general stands in a section's code for the number with all its digits.

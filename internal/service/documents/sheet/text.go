@@ -2,13 +2,13 @@ package sheet
 
 import (
 	"context"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
@@ -81,7 +81,7 @@ func textOf(runs []excelize.RichTextRun, cellStruck bool) string {
 	return line.Take()
 }
 
-var escapes = regexp.MustCompile(`(_x[[:xdigit:]]{4}_)+`)
+var escapes = lazyregexp.New(`(_x[[:xdigit:]]{4}_)+`)
 
 // unescape reads "_x000D_", which is how a workbook holds what XML cannot. Excelize leaves
 // these in runs of text, in the results of formulas and in the names of sheets.

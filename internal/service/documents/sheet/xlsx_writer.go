@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -16,6 +15,8 @@ import (
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
+
+	"github.com/chilpan/chilpan/internal/lib/lazyregexp"
 )
 
 // NewXLSXWriter returns a writer of a workbook with one sheet, in which no cell is a formula.
@@ -146,7 +147,7 @@ func exactNumber(v value) (n float64, ok bool) {
 const underscore = '\ufdd0'
 
 // unwritable matches what XML cannot hold, underscore, and the start of what would be read as an escape.
-var unwritable = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}\x{fdd0}]|_x[[:xdigit:]]{4}`)
+var unwritable = lazyregexp.New(`[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}\x{fdd0}]|_x[[:xdigit:]]{4}`)
 
 // escape is the reverse of unescape, once an underscoreZip has written it.
 func escape(text string) string {
