@@ -54,7 +54,8 @@ func askToYield(holder wire.Address) (answered bool) {
 
 func (r request) yield(none) (none, error) {
 	if r.onYield != nil {
-		go r.onYield() // in a goroutine, because Close waits for this request
+		r.indexing.cancel() // the next coordinator takes that over too
+		go r.onYield()      // in a goroutine, because Close waits for this request
 	}
 	return none{}, nil
 }

@@ -76,7 +76,10 @@ func (s *Server) cleanFolder() error {
 		}
 		erasures = tx.Erasures()
 		return originfile.Erase(s.eraser.dir, tx.LostFiles)
-	}); err != nil {
+	}); err != nil || erasures == 0 {
+		return err
+	}
+	if err := s.indexes.RemoveFiles(); err != nil { // first, since the rewrite marks the erasure as done
 		return err
 	}
 	return s.store.Rewrite(erasures)

@@ -82,6 +82,7 @@ func TestALongListTakesLittleMemory(t *testing.T) {
 	f := newFixture(t)
 	text := strings.Repeat("word ", max(20, 8_000_000 / *longList))
 	f.importMany(*longList, text)
+	f.restart() // or the search index would be built meanwhile
 	liveHeap := func() int {
 		var memory runtime.MemStats
 		runtime.GC()

@@ -68,6 +68,7 @@ type Server struct {
 	conn      *nats.Conn
 	address   wire.Address
 	indexes   index.Cache
+	indexing  indexing
 	registry  agentRegistry
 	claims    claims
 
@@ -126,7 +127,7 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
 		return fmt.Errorf("make the board's folder: %w", err)
 	}
-	if s.store, err = store.Open(filepath.Join(o.Dir, wire.BoardFile), o.Space, s.notify); err != nil {
+	if s.store, err = store.Open(filepath.Join(o.Dir, wire.BoardFile), o.Space, s.committed); err != nil {
 		return err
 	}
 	closed := make(chan struct{})
@@ -138,6 +139,7 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 		case <-closed:
 		}
 	}()
+	s.prepareIndexes(o.Dir)
 	if err := s.checkAlone(o); err != nil {
 		return err
 	}
@@ -165,6 +167,9 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 		return fmt.Errorf("leave the coordinator's address: %w", err)
 	}
 	s.onClose(func() error { return s.address.Withdraw(o.Dir) })
+	if o.Replicas == 0 {
+		s.onClose(s.flushIndexes)
+	}
 	s.log.Debug("coordinator started", zap.Stringer("url", s.address), zap.String("space", s.address.Space))
 	return nil
 }
@@ -174,14 +179,16 @@ func (s *Server) serve(answer wire.Handler) (stop func(), err error) {
 	if err := s.step(func(step schedule.Step) error { step.Reopen(); return nil }); err != nil && !errors.Is(err, bb.ErrFull) {
 		return nil, err
 	}
+	stopIndexing := s.keepIndexes()
 	unsubscribe, err := wire.Serve(s.conn, s.address.Space, answer)
 	if err != nil {
+		stopIndexing()
 		return nil, fmt.Errorf("subscribe at %s: %w", s.address, err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var ticker sync.WaitGroup
 	ticker.Go(func() { s.tickLoop(ctx) })
-	return func() { cancel(); ticker.Wait(); unsubscribe() }, nil
+	return func() { cancel(); ticker.Wait(); stopIndexing(); unsubscribe() }, nil
 }
 
 func (s *Server) onClose(closer func() error) { s.closers = append(s.closers, closer) }
@@ -250,4 +257,9 @@ func (s *Server) logFault(message string, err error) {
 	if now-last > int64(logFaultEvery) && s.faultLogged.CompareAndSwap(last, now) {
 		s.log.Error(message, zap.Error(err))
 	}
+}
+
+func (s *Server) committed(changes []bb.Change) {
+	s.indexes.Committed(changes)
+	s.notify(changes)
 }

@@ -2,12 +2,14 @@ package index
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/lib/search"
 )
@@ -20,68 +22,128 @@ const (
 	sweepEvery   = 250 * time.Millisecond
 )
 
-// A Cache holds the indexes in use. The zero value is ready.
+// A Cache holds the indexes in use, and stores those of large boards. The zero value stores none.
 type Cache struct {
+	// Dir is the folder of the board file. Set it before the first use.
+	Dir string
+
 	mu      sync.Mutex
-	indexes map[[2]string]*index // by board and model
+	indexes map[indexKey]*index
 	swept   time.Time
+	active  map[string]activity // by board, since its index was last looked after
+
+	passing sync.Mutex // held through a pass of Keep or Flush
+	prunes  uint64     // of the file, at the last pass
+	retryAt time.Time  // after a pass that failed
+
+	writing sync.Mutex // held while files are written or removed
 }
 
-// A Set is the indexes of the boards that one request searches.
-type Set []*index
-
-// Read calls fn with one state of the file, and with the boards' indexes as of that
-// state. With a model they hold its vectors too. Searches with none run side by side.
+// Read calls fn with one state of the file, and with the boards' indexes as of that state. With a model they
+// search its vectors too. Searches with none run side by side. If a stored index is damaged, fn is called again.
 func (c *Cache) Read(file *store.Store, boards []string, model string, fn func(*store.Tx, Set) error) error {
-	set := c.acquire(boards, model)
-	defer c.release(set)
-	for _, x := range set {
-		x.updating.Lock() // before the transaction begins, or the index could be ahead of it
-	}
-	updated := sync.OnceFunc(func() {
-		for _, x := range set {
-			x.updating.Unlock()
-		}
-	})
-	defer updated()
-	return file.Read(func(tx *store.Tx) error {
-		for _, x := range set {
-			if _, exists := tx.Board(x.board); exists {
-				x.catchUp(tx)
+	return c.use(boards, model, true, func(set Set) error {
+		if set.model != "" {
+			for _, x := range set.indexes {
+				x.embedding.Lock()
+				defer x.embedding.Unlock()
 			}
-			x.mu.RLock()
-			defer x.mu.RUnlock()
 		}
-		if model == "" || model == PostsOnly { // with a model, a search changes the index as it loads vectors
+		for _, x := range set.indexes {
+			x.updating.Lock() // before the transaction begins, or the index could be ahead of it
+		}
+		updated := sync.OnceFunc(func() {
+			for _, x := range set.indexes {
+				x.updating.Unlock()
+			}
+		})
+		defer updated()
+		return readCatching(file, func(tx *store.Tx) error {
+			for _, x := range set.indexes {
+				if _, exists := tx.Board(x.board); exists {
+					if c.open(tx, x); !x.catchUp(context.Background(), tx) {
+						return tx.Err()
+					}
+				}
+				x.mu.RLock()
+				defer x.mu.RUnlock()
+			}
 			updated()
-		}
-		return fn(tx, set)
+			return fn(tx, set)
+		})
 	})
+}
+
+// readCatching is [store.Store.Read] for a function that may meet a [search.Damage].
+func readCatching(file *store.Store, fn func(*store.Tx) error) error {
+	return file.Read(func(tx *store.Tx) error { return search.CatchDamage(func() error { return fn(tx) }) })
+}
+
+// use calls fn with the boards' indexes. Whenever fn finds one damaged, it replaces that one and starts again.
+// That ends, since an index that follows two damaged ones is built in memory.
+func (c *Cache) use(boards []string, model string, searching bool, fn func(Set) error) error {
+	for {
+		set := c.acquire(boards, model, searching)
+		err := fn(set)
+		damage, damaged := errors.AsType[*search.Damage](err)
+		if damaged {
+			c.replace(set, filepath.Dir(damage.Path))
+		}
+		if c.release(set); !damaged {
+			return err
+		}
+	}
 }
 
 // acquire returns each board's index once, in the order that locks are taken.
-func (c *Cache) acquire(boards []string, model string) (set Set) {
+func (c *Cache) acquire(boards []string, model string, searching bool) (set Set) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.indexes == nil {
-		c.indexes = map[[2]string]*index{}
+		c.indexes = map[indexKey]*index{}
+	}
+	if model != PostsOnly {
+		set.model = model
 	}
 	for _, board := range slices.Compact(slices.Sorted(slices.Values(boards))) {
-		key := [2]string{board, model}
+		key := indexKey{board, model == PostsOnly}
 		if c.indexes[key] == nil {
-			c.indexes[key] = newIndex(board, model)
+			c.indexes[key] = newIndex(key)
 		}
-		c.indexes[key].users++
-		set = append(set, c.indexes[key])
+		x := c.indexes[key]
+		if searching && !x.searched && !x.postsOnly {
+			c.note(board, activity{}) // for the files that a kill may have left
+		}
+		x.users, x.searched = x.users+1, x.searched || searching
+		set.indexes = append(set.indexes, x)
 	}
 	return set
+}
+
+// replace puts a new index in the place of the one that was opened from a folder.
+func (c *Cache) replace(set Set, folder string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, x := range set.indexes {
+		if c.folderOf(x.board) == folder && c.indexes[x.indexKey] == x {
+			next := newIndex(x.indexKey)
+			next.damages, next.searched = x.damages+1, x.searched
+			c.indexes[x.indexKey] = next
+		}
+	}
 }
 
 func (c *Cache) release(set Set) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, x := range set {
+	for _, x := range set.indexes {
 		x.users, x.used = x.users-1, time.Time{} // the next sweep sets it
+		switch {
+		case !x.searched && c.indexes[x.indexKey] == x:
+			delete(c.indexes, x.indexKey)
+		case x.searched && !x.postsOnly && x.unsaved.Load() >= minStored:
+			c.note(x.board, activity{unsaved: true})
+		}
 	}
 }
 
@@ -91,9 +153,9 @@ func (c *Cache) DropIdle(now time.Time) {
 	defer c.mu.Unlock()
 	if now.Sub(c.swept) > sweepEvery {
 		c.swept = now
-		maps.DeleteFunc(c.indexes, func(_ [2]string, x *index) bool {
+		maps.DeleteFunc(c.indexes, func(_ indexKey, x *index) bool {
 			x.used = cmp.Or(x.used, now)
-			return x.users == 0 && now.Sub(x.used) > min(time.Duration(x.added.Load())*keepPerEntry, keepAtMost)
+			return x.users == 0 && now.Sub(x.used) > min(time.Duration(x.size.Load())*keepPerEntry, keepAtMost)
 		})
 	}
 }
@@ -103,56 +165,4 @@ func (c *Cache) Clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clear(c.indexes)
-}
-
-// Rebuilt returns the set with the given boards indexed afresh from tx, which has
-// been rewound. The others, which are usually the large ones, keep their index.
-func (s Set) Rebuilt(tx *store.Tx, boards []string) Set {
-	s = slices.Clone(s)
-	for i, x := range s {
-		if slices.Contains(boards, x.board) {
-			s[i] = newIndex(x.board, x.model)
-			s[i].catchUp(tx)
-		}
-	}
-	return s
-}
-
-// Search ranks the entries of the given kinds that a reader sees. It also returns
-// those of them that the set's model has not embedded yet, oldest first.
-func (s Set) Search(tx *store.Tx, reader *bb.Reader, kinds []string, q search.Query) (hits []search.Hit, unembedded []bb.EntryID) {
-	var docs []*search.Index
-	for _, x := range s {
-		var partitions []*partition
-		if reader == nil {
-			partitions = x.visible(nil, kinds)
-		} else { // a partition mixes runs, so the reader's own has an index apart
-			outside := &bb.Reader{Scope: reader.Scope, Role: reader.Role}
-			partitions = x.visible(outside, kinds)
-			run, _ := tx.Run(reader.Run)
-			if run.Board == x.board && run.RerunOf != 0 {
-				partitions = x.forRerun(tx, run, outside, kinds, partitions)
-			}
-			if run.Board == x.board && run.Scope != reader.Scope {
-				partitions = append(partitions, x.ofRun(tx, run.ID).visible(reader, kinds)...)
-			}
-		}
-		for _, p := range partitions {
-			docs = append(docs, p.docs)
-			unembedded = append(unembedded, p.loadVectors(tx, x.model)...)
-		}
-	}
-	slices.Sort(unembedded)
-	return search.Search(docs, q), unembedded
-}
-
-// Posts returns up to limit of the newest entries that were posted to one scope of a board outside
-// any run, oldest first. It leaves out what was imported from files.
-func (s Set) Posts(board, scope string, limit int) []bb.EntryID {
-	for _, x := range s {
-		if posts := x.posts[scope]; x.board == board {
-			return posts[max(len(posts)-limit, 0):]
-		}
-	}
-	return nil
 }

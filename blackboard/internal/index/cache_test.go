@@ -1,20 +1,15 @@
 package index
 
 import (
-	"slices"
 	"testing"
 	"time"
-
-	bb "github.com/chilpan/chilpan/blackboard"
 )
 
 func TestAnIdleIndexStaysForAsLongAsItIsWorth(t *testing.T) {
 	var cache Cache
-	set := cache.acquire([]string{"busy", "large", "small"}, "")
-	for id := range bb.EntryID(1000) {
-		set[1].addAll(slices.Values([]bb.Entry{{ID: id + 1, Text: "word"}}))
-	}
-	cache.release(set[1:])
+	set := cache.acquire([]string{"busy", "large", "small"}, "", true)
+	set.indexes[1].size.Store(1000)
+	cache.release(Set{indexes: set.indexes[1:]})
 	start := time.Now()
 	for _, c := range []struct {
 		after time.Duration

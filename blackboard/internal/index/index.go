@@ -1,14 +1,13 @@
-// Package index keeps the indexes that live in memory: those for searching boards, and
-// one of the runs that have a task ready. They are derived data, built on first use and
-// brought up to date from the change log before each later one.
+// Package index keeps the indexes for searching boards, and one of the runs that have a task ready. They are derived
+// data, brought up to date from the change log before each use. A large board's search index is also stored in files.
 package index
 
 import (
+	"context"
 	"iter"
 	"maps"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +22,7 @@ import (
 
 const (
 	// batchBytes is how much of a board one goroutine tokenizes at a time.
-	batchBytes = 128 << 10
+	batchBytes = 512 << 10
 	// fieldBytes stands for an entry's labels, and for each of its tags and citations.
 	fieldBytes = 100
 )
@@ -31,85 +30,44 @@ const (
 // PostsOnly stands for a model to name an index that serves only [Set.Posts], and is far cheaper to build.
 const PostsOnly = "\x00posts"
 
-// An index of one board has a partition for each group of entries that the same readers
-// may see. A search reads only the partitions that its reader may, so not even a word
-// count can leak through the ranking.
+type indexKey struct {
+	board     string
+	postsOnly bool
+}
+
+// An index has the current entries of one board.
 type index struct {
-	board string
-	model string       // whose vectors it holds, if any
-	users int          // guarded by the Cache
-	used  time.Time    // guarded by the Cache
-	added atomic.Int64 // how many entries it has indexed
+	indexKey
+	damages int // how many indexes in a row before it met a [search.Damage]
+
+	// The Cache guards these.
+	users    int
+	used     time.Time
+	searched bool // it is not in the cache only to be stored
+
+	size    atomic.Int64 // how many entries it had when it last caught up
+	unsaved atomic.Int64 // how many entries it has read since it was opened or stored
+
+	embedding sync.Mutex // held through a search with a model, which loads vectors
 
 	updating sync.Mutex
-	seq      uint64
-	prunes   uint64
+	state    state
 
-	mu         sync.RWMutex                           // taken only while updating is held
-	partitions map[string]map[partitionKey]*partition // by scope first
-	posts      map[string][]bb.EntryID                // by scope, oldest first; see isPost
+	mu   sync.RWMutex // taken only while updating is held
+	docs *search.Index
 
 	ofRunsMu sync.Mutex
 	ofRuns   map[bb.EntryID]*index // see ofRun
 	ofReruns map[bb.EntryID]*index // see ofRerun
 }
 
-type partition struct {
-	sample     bb.Entry // has the walls and kind of all its entries, and no text
-	docs       *search.Index
-	unembedded map[bb.EntryID]bool
-}
+// A state is how far the file had come. It is zero for an index that has yet to be built.
+type state struct{ seq, prunes, erasures uint64 }
 
-type partitionKey struct {
-	kind      string
-	visibleTo string // roles, with spaces between
-	system    bool
-	inRun     bool
-	unshared  bool // it has no scope, and is hidden from those who have one
-}
+func stateOf(tx *store.Tx) state { return state{tx.Seq(), tx.Prunes(), tx.Erasures()} }
 
-func newIndex(board, model string) *index {
-	return &index{
-		board: board, model: model, partitions: map[string]map[partitionKey]*partition{},
-		posts: map[string][]bb.EntryID{}, ofRuns: map[bb.EntryID]*index{}, ofReruns: map[bb.EntryID]*index{},
-	}
-}
-
-func isUnshared(e bb.Entry) bool { return e.Scope == "" && !access.Shared(e) }
-
-// isPost reports whether somebody posted e outside any run, as a message and not as part of a file.
-// What is imported always has a key.
-func isPost(e bb.Entry) bool {
-	return e.Run == 0 && !e.System && e.Kind != bb.KindPassage && (e.Source == "" || e.Key == "")
-}
-
-func (x *index) partitionOf(e bb.Entry) *partition {
-	key := partitionKey{e.Kind, strings.Join(e.VisibleTo, " "), e.System, e.Run != 0, isUnshared(e)}
-	if x.partitions[e.Scope] == nil {
-		x.partitions[e.Scope] = map[partitionKey]*partition{}
-	}
-	if x.partitions[e.Scope][key] == nil {
-		sample := bb.Entry{Kind: e.Kind, Scope: e.Scope, VisibleTo: e.VisibleTo, System: e.System, Run: e.Run, Key: e.Key, Pinned: e.Pinned, Tags: e.Tags}
-		x.partitions[e.Scope][key] = &partition{sample, search.New(), map[bb.EntryID]bool{}}
-	}
-	return x.partitions[e.Scope][key]
-}
-
-// visible returns the partitions of the given kinds that a reader sees. A nil reader sees all.
-func (x *index) visible(reader *bb.Reader, kinds []string) (found []*partition) {
-	scopes := maps.Keys(x.partitions)
-	if reader != nil {
-		scopes = slices.Values(access.Scopes(*reader))
-	}
-	for scope := range scopes {
-		for key, p := range x.partitions[scope] {
-			wanted := slices.Contains(kinds, key.kind) || len(kinds) == 0 && !key.system
-			if wanted && (reader == nil || access.Sees(*reader, p.sample)) {
-				found = append(found, p)
-			}
-		}
-	}
-	return found
+func newIndex(key indexKey) *index {
+	return &index{indexKey: key, docs: new(search.Index), ofRuns: map[bb.EntryID]*index{}, ofReruns: map[bb.EntryID]*index{}}
 }
 
 // ofRun returns an index of the unshared entries of one run, which the scoped tasks of that run
@@ -118,7 +76,7 @@ func (x *index) ofRun(tx *store.Tx, id bb.EntryID) *index {
 	x.ofRunsMu.Lock()
 	defer x.ofRunsMu.Unlock()
 	if x.ofRuns[id] == nil {
-		x.ofRuns[id] = newIndex(x.board, x.model)
+		x.ofRuns[id] = newIndex(x.indexKey)
 		x.ofRuns[id].addAll(func(yield func(bb.Entry) bool) {
 			for e := range tx.Entries(x.board, id, 0) {
 				if isUnshared(e) && !yield(e) {
@@ -130,48 +88,80 @@ func (x *index) ofRun(tx *store.Tx, id bb.EntryID) *index {
 	return x.ofRuns[id]
 }
 
-// loadVectors loads the vectors stored since it last looked, and returns the
-// entries that still have none.
-func (p *partition) loadVectors(tx *store.Tx, model string) (unembedded []bb.EntryID) {
-	for _, id := range slices.Sorted(maps.Keys(p.unembedded)) { // so they lie in memory as they are scanned
-		vector, asked := tx.Vector(model, id)
-		if !asked {
-			unembedded = append(unembedded, id)
-			continue
-		}
-		delete(p.unembedded, id)
-		if len(vector) > 0 {
-			p.docs.SetVector(uint64(id), vector)
-		}
-	}
-	return unembedded
+// change calls fn once the searches under way are done.
+func (x *index) change(fn func()) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	fn()
 }
 
-// catchUp brings the index to the state of tx. It waits for the searches under way
-// only if it has something to change.
-func (x *index) catchUp(tx *store.Tx) {
-	if x.seq == 0 || x.prunes != tx.Prunes() || x.manyMoved(tx) { // a prune leaves no changes to follow
-		x.prunes = tx.Prunes()
-		x.mu.Lock()
-		clear(x.partitions)
-		clear(x.posts)
-		clear(x.ofRuns)
-		clear(x.ofReruns)
-		x.mu.Unlock()
-		x.addAll(without(tx, provenance.Replaced(tx), tx.Entries(x.board, 0, 0)))
-	} else {
-		x.addAll(without(tx, provenance.Replaced(tx), x.changed(tx)))
+// catchUp brings the index to the state of tx, and reports whether it got there. If not, the next call does the
+// same work again. It waits for the searches under way only if it has something to change.
+func (x *index) catchUp(ctx context.Context, tx *store.Tx) bool {
+	now := stateOf(tx)
+	if now == x.state {
+		return true
+	}
+	if now.erasures != x.state.erasures { // entries that stay may have lost citations
+		x.change(func() { x.docs, x.state = new(search.Index), state{} })
+	}
+	replaced := provenance.Replaced(tx)
+	if x.state.seq != 0 {
+		x.addAll(x.reading(ctx, without(tx, replaced, x.changed(tx))))
 		x.catchUpReruns(tx)
 	}
-	x.seq = tx.Seq()
+	if x.state.seq == 0 || now.prunes != x.state.prunes { // a prune leaves no changes to follow
+		x.reconcile(x.reading(ctx, without(tx, replaced, tx.Entries(x.board, 0, 0))), func() bool { return ctx.Err() == nil && tx.Err() == nil })
+	}
+	if ctx.Err() != nil || tx.Err() != nil {
+		return false
+	}
+	x.state = now
+	x.size.Store(int64(x.docs.Len()))
+	return true
+}
+
+// reading counts the entries, and stops with ctx.
+func (x *index) reading(ctx context.Context, entries iter.Seq[bb.Entry]) iter.Seq[bb.Entry] {
+	return func(yield func(bb.Entry) bool) {
+		for e := range entries {
+			if x.unsaved.Add(1); ctx.Err() != nil || !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// reconcile makes the index hold the current ones of all the board's entries. It tokenizes only those that it lacks.
+func (x *index) reconcile(all iter.Seq[bb.Entry], sawAll func() bool) {
+	x.change(func() { clear(x.ofRuns); clear(x.ofReruns) })
+	unseen := x.docs.IDs()
+	x.addAll(func(yield func(bb.Entry) bool) {
+		for e := range all {
+			switch {
+			case !e.Current():
+			case unseen[uint64(e.ID)]:
+				delete(unseen, uint64(e.ID))
+			case !yield(e):
+				return
+			}
+		}
+	})
+	if sawAll() {
+		x.change(func() { x.docs.Remove(slices.Collect(maps.Keys(unseen))...) })
+	}
 }
 
 // changed yields the entries that have changed since the index last caught up, and those of each rerun that has delivered and of the runs that it replaced.
 func (x *index) changed(tx *store.Tx) iter.Seq[bb.Entry] {
 	return func(yield func(bb.Entry) bool) {
-		for c := range tx.Changes(x.board, x.seq) {
-			if e, found := tx.Entry(c.Entry); found && !yield(e) {
-				return
+		seen := map[bb.EntryID]bool{0: true}
+		for c := range tx.Changes(x.board, x.state.seq) {
+			if !seen[c.Entry] {
+				seen[c.Entry] = true
+				if e, found := tx.Entry(c.Entry); found && !yield(e) {
+					return
+				}
 			}
 			if c.Replaces && !yieldRun(tx, c.Run, yield) {
 				return
@@ -215,23 +205,6 @@ func without(tx *store.Tx, hidden func(bb.Entry) bool, entries iter.Seq[bb.Entry
 	}
 }
 
-// manyMoved reports whether so much of the board has moved that building afresh is quicker. To move
-// one passage shifts the list of all those of its file.
-func (x *index) manyMoved(tx *store.Tx) bool {
-	const few = 1000
-	if tx.Seq()-x.seq <= few {
-		return false
-	}
-	moved := 0
-	for c := range tx.Changes(x.board, x.seq) {
-		if c.State == bb.EntryMoved {
-			moved++
-		}
-	}
-	board, _ := tx.Board(x.board)
-	return moved > max(few, board.Entries/4)
-}
-
 // addAll indexes entries in their order, while other cores tokenize the batches ahead.
 func (x *index) addAll(entries iter.Seq[bb.Entry]) {
 	var (
@@ -240,11 +213,14 @@ func (x *index) addAll(entries iter.Seq[bb.Entry]) {
 		pending []func() // each waits until its batch is tokenized, and adds it
 	)
 	for e := range entries {
+		if x.postsOnly && !isPost(e) {
+			continue
+		}
 		batch, bytes = append(batch, e), bytes+len(e.Text)+len(e.Data)+fieldBytes*(1+len(e.Tags)+len(e.Cites))
 		if bytes < batchBytes {
 			continue
 		}
-		full, docs := batch, make(chan []search.Tokenized, 1)
+		full, docs := batch, make(chan search.Batch, 1)
 		go func() { docs <- x.tokenize(full) }()
 		batch, bytes, pending = nil, 0, append(pending, func() { x.add(full, <-docs) })
 		if len(pending) > 2*runtime.GOMAXPROCS(0) {
@@ -260,50 +236,40 @@ func (x *index) addAll(entries iter.Seq[bb.Entry]) {
 	}
 }
 
-// tokenize leaves a blank for an entry that is not current.
-func (x *index) tokenize(entries []bb.Entry) []search.Tokenized {
-	docs := make([]search.Tokenized, len(entries))
-	for i, e := range entries {
-		if e.Current() && x.model != PostsOnly {
-			docs[i] = protocol.SearchDoc(e).Tokenize()
+// tokenize leaves out the entries that are not current.
+func (x *index) tokenize(entries []bb.Entry) search.Batch {
+	docs := make([]search.Doc, 0, len(entries))
+	for _, e := range entries {
+		if !e.Current() {
+			continue
 		}
+		doc := search.Doc{ID: uint64(e.ID)}
+		if !x.postsOnly {
+			doc = protocol.SearchDoc(e)
+		}
+		doc.Class, doc.Scope = classOf(e), e.Scope
+		docs = append(docs, doc)
 	}
-	return docs
+	return search.NewBatch(docs)
 }
 
-// add indexes the entries that are current, and removes the others.
-func (x *index) add(entries []bb.Entry, docs []search.Tokenized) {
+// add indexes the entries that are current, which the batch has, and removes the others.
+func (x *index) add(entries []bb.Entry, current search.Batch) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.added.Add(int64(len(entries)))
-	for i, e := range entries {
-		if isPost(e) {
-			x.updatePosts(e)
-		}
-		if x.model == PostsOnly {
-			continue
+	var ended []uint64
+	ofRuns := map[*index][]bb.Entry{}
+	for _, e := range entries {
+		if !e.Current() {
+			ended = append(ended, uint64(e.ID))
 		}
 		if ofRun := x.ofRuns[e.Run]; ofRun != nil && isUnshared(e) {
-			ofRun.add(entries[i:i+1], ofRun.tokenize(entries[i:i+1]))
-		}
-		p := x.partitionOf(e)
-		if !e.Current() {
-			p.docs.Remove(uint64(e.ID))
-			delete(p.unembedded, e.ID)
-			continue
-		}
-		p.docs.AddTokenized(docs[i])
-		if x.model != "" {
-			p.unembedded[e.ID] = true
+			ofRuns[ofRun] = append(ofRuns[ofRun], e)
 		}
 	}
-}
-
-func (x *index) updatePosts(e bb.Entry) {
-	switch i, listed := slices.BinarySearch(x.posts[e.Scope], e.ID); {
-	case e.Current() && !listed:
-		x.posts[e.Scope] = slices.Insert(x.posts[e.Scope], i, e.ID)
-	case !e.Current() && listed:
-		x.posts[e.Scope] = slices.Delete(x.posts[e.Scope], i, i+1)
+	x.docs.Remove(ended...)
+	x.docs.AddBatch(current)
+	for ofRun, entries := range ofRuns {
+		ofRun.add(entries, ofRun.tokenize(entries))
 	}
 }

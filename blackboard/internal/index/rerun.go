@@ -10,13 +10,6 @@ import (
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 )
 
-// forRerun swaps the partitions that mix runs for some with only the runs that a rerun may see. To drop
-// the others' hits after ranking would leave their words in every score, and so change its views.
-func (x *index) forRerun(tx *store.Tx, rerun bb.Run, reader *bb.Reader, kinds []string, partitions []*partition) []*partition {
-	partitions = slices.DeleteFunc(partitions, func(p *partition) bool { return inSharedScope(rerun, p.sample) })
-	return append(partitions, x.ofRerun(tx, rerun).visible(reader, kinds)...)
-}
-
 // inSharedScope reports whether e belongs to a run, and is in a scope that the rerun shares with other runs.
 func inSharedScope(rerun bb.Run, e bb.Entry) bool {
 	return e.Run != 0 && (e.Scope == "" || e.Scope == rerun.Scope)
@@ -27,7 +20,7 @@ func (x *index) ofRerun(tx *store.Tx, rerun bb.Run) *index {
 	x.ofRunsMu.Lock()
 	defer x.ofRunsMu.Unlock()
 	if x.ofReruns[rerun.ID] == nil {
-		x.ofReruns[rerun.ID] = newIndex(x.board, x.model)
+		x.ofReruns[rerun.ID] = newIndex(x.indexKey)
 		for _, scope := range slices.Compact([]string{"", rerun.Scope}) {
 			for _, run := range slices.Backward(slices.Collect(tx.RunsBefore(x.board, scope, math.MaxUint64))) {
 				if run.ReplacedBy == 0 && !slices.Contains(rerun.Replaces, run.ID) || run.ID == rerun.ID {

@@ -57,7 +57,7 @@ func (w *textGenerator) board(n int) ([]*Index, float64) {
 	before := liveHeap()
 	indexes := make([]*Index, n)
 	for i := range indexes {
-		indexes[i] = New()
+		indexes[i] = new(Index)
 	}
 	for id := range uint64(docs) {
 		indexes[int(id)*n/docs].Add(w.doc(id))
@@ -85,7 +85,7 @@ func BenchmarkSearch(b *testing.B) {
 						queries[i].Limit = 200
 					}
 					for i := 0; b.Loop(); i++ {
-						Search(indexes, queries[i%len(queries)])
+						Search(all(indexes), queries[i%len(queries)])
 					}
 					b.ReportMetric(megabytes, "index-MB")
 				})
@@ -105,9 +105,7 @@ func BenchmarkSearch(b *testing.B) {
 				return v
 			}
 			for _, x := range indexes {
-				for id := range x.slots {
-					x.SetVector(id, vector())
-				}
+				x.All().LoadVectors("", func(uint64) ([]float32, bool) { return vector(), true })
 			}
 			run("vector", func() Query { return Query{Text: w.prose(12), Vector: vector()} })
 		})
@@ -115,7 +113,7 @@ func BenchmarkSearch(b *testing.B) {
 }
 
 func BenchmarkAdd(b *testing.B) {
-	w, x := newTextGenerator(), New()
+	w, x := newTextGenerator(), new(Index)
 	docs := make([]Doc, 10_000)
 	for i := range docs {
 		docs[i] = w.doc(uint64(i))

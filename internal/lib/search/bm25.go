@@ -56,13 +56,13 @@ func (c *corpus) score(terms []queryTerm) *scorer {
 }
 
 func (s *scorer) add(q queryTerm, bit uint16, sp span) {
-	cells, stats := s.cells[sp.seg.base:], sp.seg.stats
+	cells, stats, from := s.cells[sp.part.base:], sp.part.stats, sp.part.from
 	weight, votes := float32(q.weight), q.votes
 	perToken, maxLength := float32(bm25K1*bm25B/s.meanLength), uint32(maxRatio*s.meanLength)
 	for _, p := range sp.postings {
-		if doc := stats[p.slot()]; doc.live() && (q.unless == nil || !inAny(q.unless, ref{sp.seg, p.slot()})) {
+		if doc := stats[p.slot()]; doc.live() && (q.unless == nil || !inAny(q.unless, ref{sp.part, p.slot()})) {
 			// This is q.score(s.tf(doc, count)), with one division in place of three.
-			cell, count := &cells[p.slot()], float32(p.count())
+			cell, count := &cells[p.slot()-from], float32(p.count())
 			cell.score += weight * count / (count + bm25K1*(1-bm25B) + perToken*float32(min(doc.length, maxLength)))
 			cell.votes = min(cell.votes+votes, match)
 			cell.mask |= bit
@@ -90,12 +90,13 @@ func (s *scorer) tfOf(i int, d ref) float64 {
 // best returns the n best matches, or all of them when n is 0.
 func (s *scorer) best(n int) []scored {
 	top := topK{k: n}
-	for i := range s.segs {
-		seg := &s.segs[i]
-		for slot, cell := range s.cells[seg.base:][:len(seg.stats)] {
+	for i := range s.parts {
+		p := &s.parts[i]
+		for at, cell := range s.cells[p.base:][:p.to-p.from] {
 			// The prior is at most 1, so most docs are skipped without reading it.
 			if score := float64(cell.score); score >= top.floor && cell.votes == match {
-				top.add(ref{seg, uint32(slot)}, score*float64(seg.stats[slot].prior))
+				d := ref{p, p.from + uint32(at)}
+				top.add(d, score*d.prior())
 			}
 		}
 	}

@@ -7,77 +7,72 @@ import (
 	"slices"
 )
 
-// A corpus joins the indexes of one search. All statistics and lookups go through
+// A corpus joins the selections of one search. All statistics and lookups go through
 // it, so docs that the reader may not see cannot affect the result.
 type corpus struct {
-	segs       []segment
-	slots      int // of all segments, dead ones included
+	parts      []part
+	slots      int // of all parts, dead ones included
 	docs       int
 	meanLength float64
 }
 
-// A segment is an index whose slots are numbered from base within the corpus.
-type segment struct {
-	*Index
-	base int
-}
-
 // A ref points at one doc of a corpus.
 type ref struct {
-	seg  *segment
+	part *part
 	slot uint32
 }
 
-func (d ref) record() *record { return &d.seg.records[d.slot] }
+func (d ref) record() *record { return d.part.record(d.slot) }
 
-func (d ref) stats() docStats { return d.seg.stats[d.slot] }
+func (d ref) details() details { return d.part.details(d.slot) }
+
+func (d ref) stats() docStats { return d.part.stats[d.slot] }
 
 // offset is the doc's position in arrays that span the corpus.
-func (d ref) offset() int { return d.seg.base + int(d.slot) }
+func (d ref) offset() int { return d.part.base + int(d.slot-d.part.from) }
 
-func newCorpus(indexes []*Index) *corpus {
-	c := &corpus{segs: make([]segment, 0, len(indexes))}
+func newCorpus(docs Selection) *corpus {
+	c := &corpus{parts: make([]part, 0, len(docs))}
 	length := 0
-	for _, x := range indexes {
-		if len(x.slots) > 0 {
-			c.segs = append(c.segs, segment{x, c.slots})
-			c.slots += len(x.records)
-			c.docs += len(x.slots)
-			length += x.totalLength
+	for _, p := range docs {
+		before := c.docs
+		for _, s := range p.stats[p.from:p.to] {
+			c.docs, length = c.docs+int(min(s.length, 1)), length+int(s.length)
 		}
+		p.base, p.hasDead = c.slots, c.docs-before < int(p.to-p.from)
+		c.parts, c.slots = append(c.parts, p), c.slots+int(p.to-p.from)
 	}
 	c.meanLength = float64(length) / float64(c.docs)
 	return c
 }
 
-// find returns those of the ids that are in the corpus.
-func (c *corpus) find(ids []uint64) map[uint64]ref {
-	wanted, found := map[uint64]uint64{}, map[uint64]ref{}
-	for _, id := range ids {
-		wanted[id] = id
-	}
-	for i := range c.segs {
-		join(wanted, c.segs[i].slots, func(id uint64, slot uint32) { found[id] = ref{&c.segs[i], slot} })
-	}
-	return found
-}
-
-// join visits the values under each key that two maps share, in no set order.
-// It walks the smaller, so a long query stays cheap over many tiny indexes.
-func join[K comparable, A, B any](as map[K]A, bs map[K]B, visit func(A, B)) {
-	if len(as) <= len(bs) {
-		for key, a := range as {
-			if b, ok := bs[key]; ok {
-				visit(a, b)
+// spans yields what each part has under a key of one of its segment's dictionaries.
+func (c *corpus) spans(of func(*segment) *dictionary, key term) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		var all []posting
+		for i := range c.parts {
+			p := &c.parts[i]
+			if i == 0 || p.segment != c.parts[i-1].segment {
+				all = of(p.segment).find(p.data, key)
+			}
+			if own := within(all, p.from, p.to); len(own) > 0 && !yield(span{p, own}) {
+				return
 			}
 		}
-		return
 	}
-	for key, b := range bs {
-		if a, ok := as[key]; ok {
-			visit(a, b)
+}
+
+// find returns those of the ids that are in the corpus.
+func (c *corpus) find(ids []uint64) map[uint64]ref {
+	found := map[uint64]ref{}
+	for _, id := range ids {
+		for s := range c.spans(func(s *segment) *dictionary { return &s.IDs }, term(id)) {
+			if d := (ref{s.part, s.postings[0].slot()}); d.stats().live() {
+				found[id] = d
+			}
 		}
 	}
+	return found
 }
 
 // idfPadding is added to the number of docs, because a word in all of five docs
@@ -91,28 +86,25 @@ func (c *corpus) idf(n int) float64 {
 
 // A postingList is the docs of a corpus that contain one term.
 type postingList struct {
-	spans []span // in segment order
+	spans []span // in the order of the parts
 	docs  int
 }
 
 type span struct {
-	seg      *segment
+	part     *part
 	postings []posting
 }
 
-// lookup finds the postings of many terms in one pass over the segments.
+// lookup finds the postings of many terms.
 func (c *corpus) lookup(terms []term) map[term]*postingList {
 	found, all := make(map[term]*postingList, len(terms)), make([]postingList, len(terms))
 	for i, t := range terms {
 		found[t] = &all[i]
 	}
-	for i := range c.segs {
-		seg := &c.segs[i]
-		join(found, seg.terms.locations, func(list *postingList, at location) {
-			postings := seg.terms.at(at)
-			list.spans = append(list.spans, span{seg, postings})
-			list.docs += seg.live(postings)
-		})
+	for t, list := range found {
+		for s := range c.spans(func(s *segment) *dictionary { return &s.Terms }, t) {
+			list.spans, list.docs = append(list.spans, s), list.docs+s.live()
+		}
 	}
 	return found
 }
@@ -127,15 +119,13 @@ func (c *corpus) listsOf(terms []term) []*postingList {
 }
 
 // live counts the postings whose docs have not been removed.
-func (s *segment) live(postings []posting) int {
-	if s.dead == 0 {
-		return len(postings)
+func (s span) live() int {
+	if !s.part.hasDead {
+		return len(s.postings)
 	}
-	n := 0
-	for _, p := range postings {
-		if s.stats[p.slot()].live() {
-			n++
-		}
+	n, stats := 0, s.part.stats
+	for _, p := range s.postings {
+		n += int(min(stats[p.slot()].length, 1))
 	}
 	return n
 }
@@ -144,7 +134,7 @@ func (s *segment) live(postings []posting) int {
 func (list *postingList) all(yield func(ref, uint32) bool) {
 	for _, s := range list.spans {
 		for _, p := range s.postings {
-			if s.seg.stats[p.slot()].live() && !yield(ref{s.seg, p.slot()}, p.count()) {
+			if s.part.stats[p.slot()].live() && !yield(ref{s.part, p.slot()}, p.count()) {
 				return
 			}
 		}
@@ -180,8 +170,8 @@ func inAny(lists []*postingList, d ref) bool {
 
 // countIn returns how often the term occurs in d.
 func (list *postingList) countIn(d ref) uint32 {
-	i, ok := slices.BinarySearchFunc(list.spans, d.seg.base, func(s span, base int) int {
-		return cmp.Compare(s.seg.base, base)
+	i, ok := slices.BinarySearchFunc(list.spans, d.part.base, func(s span, base int) int {
+		return cmp.Compare(s.part.base, base)
 	})
 	if !ok {
 		return 0

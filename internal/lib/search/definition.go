@@ -92,7 +92,7 @@ func definitionsOf(name term, list *postingList) []*definition {
 	slices.SortFunc(docs, func(a, b ref) int { return readingOrder(a.record(), b.record()) })
 	var definitions []*definition
 	for _, d := range docs {
-		for _, h := range d.record().headings {
+		for h := range d.details().headings() {
 			if h.defines != name {
 				continue
 			}

@@ -44,7 +44,7 @@ func repository() *Index {
 
 func TestADiffFindsTheDefinitionsThatItUses(t *testing.T) {
 	var got []uint64
-	for _, hit := range Search([]*Index{repository()}, Query{Text: cartDiff, Limit: 20}) {
+	for _, hit := range Search(repository().All(), Query{Text: cartDiff, Limit: 20}) {
 		if hit.ID < 100 && hit.Signal == "definition" {
 			got = append(got, hit.ID)
 		}
@@ -58,7 +58,7 @@ func TestADiffFindsTheDefinitionsThatItUses(t *testing.T) {
 func TestAQuestionFindsTheDefinitionThatItNames(t *testing.T) {
 	x := repository()
 	for query, want := range map[string]uint64{"What does Ledger.Close do?": 6, "Explain legacyTotal": 1, "How does money.Round work?": 3} {
-		if hits := Search([]*Index{x}, Query{Text: query, Limit: 1}); hits[0].ID != want {
+		if hits := Search(x.All(), Query{Text: query, Limit: 1}); hits[0].ID != want {
 			t.Errorf("%q found %v, want %d", query, hits, want)
 		}
 	}

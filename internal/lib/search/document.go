@@ -150,13 +150,7 @@ func (c *corpus) namedByOpening(mentions *postingList) document {
 	if !slices.Contains(docs, s.first) {
 		return document{}
 	}
-	d := document{certainty: openingCertainty}
-	for _, seg := range s.segs {
-		for _, slot := range seg.sources[key] {
-			d.docs = append(d.docs, ref{seg, slot})
-		}
-	}
-	return d
+	return document{docs: (&postingList{spans: s.runs}).refs(), certainty: openingCertainty}
 }
 
 // mayIntersect reports whether a doc is in all the lists, or they are too long to tell.

@@ -34,14 +34,14 @@ func TestANamedDocumentComesFirst(t *testing.T) {
 		"What is the notice period for termination under Orlov?":                       43,
 		"한빛전자 공급계약서의 해지 통지 기간은?":                                                       53,
 	} {
-		if hits := Search([]*Index{x}, Query{Text: query}); hits[0].ID != want {
+		if hits := Search(x.All(), Query{Text: query}); hits[0].ID != want {
 			t.Errorf("%q found %v, want %d first", query, hits, want)
 		}
 	}
 }
 
 func TestTwoDocumentsCanBeNamed(t *testing.T) {
-	hits := Search([]*Index{contracts()}, Query{Text: "Compare notice of termination for Street Stream and Orlov", Limit: 4})
+	hits := Search(contracts().All(), Query{Text: "Compare notice of termination for Street Stream and Orlov", Limit: 4})
 	for _, want := range []uint64{13, 43} {
 		if !slices.ContainsFunc(hits, func(hit Hit) bool { return hit.ID == want }) {
 			t.Errorf("got %v, want %d among them", hits, want)
@@ -50,7 +50,7 @@ func TestTwoDocumentsCanBeNamed(t *testing.T) {
 }
 
 func TestAWordOfManySourcesNamesNone(t *testing.T) {
-	hits := Search([]*Index{contracts()}, Query{Text: "When are Fees due?"})
+	hits := Search(contracts().All(), Query{Text: "When are Fees due?"})
 	if len(hits) == 0 || slices.ContainsFunc(hits, func(hit Hit) bool { return hit.Signal == "document" }) {
 		t.Errorf("got %v, want hits that do not take it for fees.txt", hits)
 	}
@@ -65,13 +65,13 @@ func TestAWordThatHasACapitalAnywayNamesNoDocument(t *testing.T) {
 		"Approximately how long do refunds take?", "Thanks. Approximately how long do refunds take?",
 		"Do refunds take as long as 30 days?", "Wie lange dauern Erstattungen der Kantine?",
 	} {
-		hits := Search([]*Index{x}, Query{Text: query})
+		hits := Search(x.All(), Query{Text: query})
 		if len(hits) == 0 || slices.ContainsFunc(hits, func(hit Hit) bool { return hit.Signal == "document" }) {
 			t.Errorf("%q found %v, want hits that take no word for the handbook's name", query, hits)
 		}
 	}
 	x.Add(Doc{ID: 21, Source: "refunds.txt", Text: "Refunds do not take long: five days."})
-	if hits := Search([]*Index{x}, Query{Text: "Approximately how long do refunds take?"}); hits[0].ID != 21 {
+	if hits := Search(x.All(), Query{Text: "Approximately how long do refunds take?"}); hits[0].ID != 21 {
 		t.Errorf("got %v, want 21 first", hits)
 	}
 }

@@ -67,7 +67,7 @@ func (r *ranking) boostHeadings() {
 	}
 	g := gains{}
 	for d := range r.candidates {
-		for _, h := range d.record().headings {
+		for h := range d.details().headings() {
 			weight := 0.0
 			for _, t := range h.words {
 				weight += weights[t]

@@ -1,279 +1,183 @@
 package search
 
 import (
-	"cmp"
+	"iter"
+	"math/bits"
 	"slices"
-	"strings"
-	"time"
-	"unicode/utf8"
+	"sort"
 )
 
-// A Doc is what search knows of an entry. IDs are unique across indexes.
-type Doc struct {
-	ID                          uint64
-	Text, Title, Author, Source string // all are searched; Text includes the data and tags
-	Line                        int    // place in Source; neighbours are ordered by (Line, ID)
-	Time                        time.Time
-	Links                       []uint64 // docs that this one cites or corrects
-}
-
-// Tokenized is a doc that is ready for [Index.AddTokenized]. Making it is most of the
-// work of indexing and needs no index, so many can be made in parallel.
-type Tokenized struct {
-	record
-	stats docStats
-	terms []term // one for each occurrence
-}
-
-// Tokenize tokenizes the doc.
-func (d Doc) Tokenize() Tokenized {
-	lang := languageOf(d.Text)
-	headings := headingsIn(d.Title)
-	c := Tokenized{
-		record: record{id: d.ID, line: d.Line, postings: 1, links: slices.Clone(d.Links), names: clearNames(d.Text, lang), headings: headings},
-		terms: slices.Concat(
-			authorTerms(d.Author), dateTerms(d.Time), titleTerms(d.Title), definitionTerms(headings), pathTerms(d.Source), linkTerms(d.Links)),
-	}
-	c.terms = slices.Grow(c.terms, len(d.Text)/2)
-	length := 1
-	for _, text := range []string{d.Title, d.Text, d.Author, d.Source} {
-		tokenize(text, func(t token) {
-			switch {
-			case t.class == stop, t.lang == european && lang == european: // neither makes a text longer
-				c.terms = append(c.terms, t.term)
-			case t.lang == anyLanguage || t.lang == lang:
-				c.terms = append(c.terms, t.term)
-				length++
-			}
-		})
-	}
-	if d.Source != "" {
-		c.source = sourceField.term(d.Source)
-	}
-	c.stats = docStats{uint32(length), priorOf(d.Text, length)}
-	return c
-}
+// An Index is an inverted index. It keeps no text. The zero value is empty. The caller must
+// lock it: many searches at once, or one change.
+//
+// Each batch of docs becomes a segment, and segments of like size are merged. So
+// adding a doc rewrites little, and an index that is stored again keeps most of its files.
+type Index struct{ segments []*segment }
 
 const (
-	// halfPriorLength is the length in tokens at which the prior is 0.5.
-	halfPriorLength = 6.0
-	// questionFactor scales the prior of a doc that ends in a question mark.
-	questionFactor = 0.85
+	// Segments are merged once 1<<mergeBits of them are within that factor of one size.
+	mergeBits = 3
+	// largeSegment is the size in bytes from which a segment is not merged with others.
+	// It bounds how long one merge takes.
+	largeSegment = 16 << 20
 )
 
-// priorOf estimates how informative a text is, from 0 to 1. It multiplies the
-// score, because BM25 alone favours very short docs, and ranks a question that
-// echoes the query above its answer.
-func priorOf(text string, length int) float32 {
-	prior := float64(length) / (float64(length) + halfPriorLength)
-	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text)); strings.ContainsRune("?？؟", last) {
-		prior *= questionFactor
-	}
-	return float32(prior)
-}
+// A Batch is docs that are ready for [Index.AddBatch]. Making it is most of the
+// work of indexing and needs no index, so many can be made in parallel.
+type Batch struct{ *segment }
 
-func (d ref) prior() float64 { return float64(d.stats().prior) }
+// Add makes docs findable, each in place of any with the same ID.
+func (x *Index) Add(docs ...Doc) { x.AddBatch(NewBatch(docs)) }
 
-// An Index is an inverted index. It keeps no text. The caller must lock it: many
-// searches at once, or one change.
-type Index struct {
-	// A doc lives in a slot. Slots are handed out in order and reused only by
-	// compact, so postings stay sorted by appending.
-	records []record
-	stats   []docStats
-	slots   map[uint64]uint32
-
-	terms   dictionary
-	sources map[term][]uint32 // the live slots of each source, in reading order
-
-	totalLength    int // of the live docs
-	postings, dead int // postings in all, and those of removed docs
-}
-
-// A record is what the signals need of a doc.
-type record struct {
-	id       uint64
-	line     int
-	source   term // 0 for none
-	postings int  // at least 1, so that removing empty docs also triggers compact
-	links    []uint64
-	names    []term // in order of mention
-	headings []heading
-	vector   *vector
-}
-
-// docStats is what scoring reads for every posting. It is apart from the record
-// so that many fit in a cache line, and is zero for a removed doc.
-type docStats struct {
-	length uint32 // in tokens, at least 1
-	prior  float32
-}
-
-func (s docStats) live() bool { return s.length != 0 }
-
-// New returns an empty index, which costs one small allocation.
-func New() *Index { return &Index{} }
-
-// Add makes d findable, in place of any doc with the same ID.
-func (x *Index) Add(d Doc) { x.AddTokenized(d.Tokenize()) }
-
-// AddTokenized is [Index.Add] for a doc that is already tokenized.
-func (x *Index) AddTokenized(c Tokenized) {
-	x.Remove(c.id)
-	if x.slots == nil {
-		x.slots, x.sources = map[uint64]uint32{}, map[term][]uint32{}
-	}
-	slot, r := uint32(len(x.records)), c.record
-	for _, t := range c.terms {
-		if x.terms.count(t, slot) {
-			r.postings++
-		}
-	}
-	if r.source != 0 {
-		x.sources[r.source] = slices.Insert(x.sources[r.source], x.position(&r), slot)
-	}
-	x.records = append(x.records, r)
-	x.stats = append(x.stats, c.stats)
-	x.slots[r.id] = slot
-	x.totalLength += int(c.stats.length)
-	x.postings += r.postings
-}
-
-// Remove forgets a doc. An unknown id is ignored.
-func (x *Index) Remove(id uint64) {
-	slot, ok := x.slots[id]
-	if !ok {
-		return
-	}
-	r := &x.records[slot]
-	if r.source != 0 {
-		at := x.position(r)
-		x.sources[r.source] = slices.Delete(x.sources[r.source], at, at+1)
-	}
-	delete(x.slots, id)
-	x.totalLength -= int(x.stats[slot].length)
-	x.dead += r.postings
-	x.records[slot], x.stats[slot] = record{}, docStats{}
-	if x.dead*4 > x.postings {
+// AddBatch is [Index.Add] for a batch, which can be added only once.
+func (x *Index) AddBatch(b Batch) {
+	if len(b.stats) > 0 {
+		x.remove(cast[uint64](b.IDs.Keys.all(b.data)))
+		x.segments = append(x.segments, b.segment)
 		x.compact()
 	}
 }
 
-// compact rebuilds the index without its removed docs. Waiting until they are
-// a quarter of it makes the cost of a removal proportional to that doc's size.
-func (x *Index) compact() {
-	old := *x
-	*x = Index{
-		slots: map[uint64]uint32{}, sources: map[term][]uint32{},
-		totalLength: old.totalLength, postings: old.postings - old.dead,
+// Remove forgets docs. An unknown id is ignored.
+func (x *Index) Remove(ids ...uint64) {
+	if len(ids) > 0 {
+		x.remove(ids)
+		x.compact()
 	}
-	moved := make([]uint32, len(old.records))
-	for slot, r := range old.records {
-		if old.stats[slot].live() {
-			moved[slot] = uint32(len(x.records))
-			x.slots[r.id] = moved[slot]
-			x.records = append(x.records, r)
-			x.stats = append(x.stats, old.stats[slot])
-		}
-	}
-	var kept []posting
-	for t, at := range old.terms.locations {
-		kept = kept[:0]
-		for _, p := range old.terms.at(at) {
-			if old.stats[p.slot()].live() {
-				kept = append(kept, newPosting(moved[p.slot()], p.count()))
+}
+
+func (x *Index) remove(ids []uint64) {
+	for _, s := range x.segments {
+		for _, id := range ids {
+			for _, p := range s.IDs.find(s.data, term(id)) {
+				s.remove(p.slot())
 			}
 		}
-		if len(kept) > 0 {
-			x.terms.put(t, kept...)
+	}
+}
+
+// compact merges segments of like size, and rewrites one of which a quarter has been
+// removed. Waiting for that makes the cost of a removal proportional to that doc's size.
+func (x *Index) compact() {
+	for due := x.dueForMerge(); due != nil; due = x.dueForMerge() {
+		merged := merge(due)
+		x.segments = slices.DeleteFunc(x.segments, func(s *segment) bool { return slices.Contains(due, s) })
+		if len(merged.stats) > 0 {
+			x.segments = append(x.segments, merged)
 		}
 	}
-	for source, slots := range old.sources {
-		for _, slot := range slots {
-			x.sources[source] = append(x.sources[source], moved[slot])
+}
+
+func (x *Index) dueForMerge() []*segment {
+	level := func(s *segment) int { return (bits.Len(uint(s.Bytes)) - 1) / mergeBits }
+	var atLevel [bits.UintSize]int
+	for _, s := range x.segments {
+		if 4*len(s.removed) > len(s.stats) {
+			return []*segment{s}
+		}
+		if atLevel[level(s)]++; atLevel[level(s)] == 1<<mergeBits && s.Bytes < largeSegment {
+			return slices.DeleteFunc(slices.Clone(x.segments), func(other *segment) bool { return level(other) != level(s) })
+		}
+	}
+	return nil
+}
+
+// IDs returns the ids of all the docs, as a set.
+func (x *Index) IDs() map[uint64]bool {
+	ids := map[uint64]bool{}
+	for _, s := range x.segments {
+		for slot, r := range s.Records.slice(s.data, 0, len(s.stats)) {
+			if s.stats[slot].live() {
+				ids[r.id] = true
+			}
+		}
+	}
+	return ids
+}
+
+// Len is the number of docs.
+func (x *Index) Len() (n int) {
+	for _, s := range x.segments {
+		n += len(s.stats) - len(s.removed)
+	}
+	return n
+}
+
+// A Selection is some docs of one or more indexes. It is valid until one of them changes.
+// Selections that share no doc can be joined with append.
+type Selection []part
+
+// A part is a range of a segment's slots, made of whole groups.
+type part struct {
+	*segment
+	from, to uint32
+
+	// A corpus sets these.
+	base    int // the offset of its first slot
+	hasDead bool
+}
+
+// All selects every doc.
+func (x *Index) All() Selection { return x.Select(func(string) bool { return true }) }
+
+// Select selects the docs of the classes that accept accepts, in every scope.
+func (x *Index) Select(accept func(class string) bool) (docs Selection) {
+	for s, c := range x.classes(accept) {
+		docs = docs.with(part{segment: s, from: s.group(c.From).from, to: s.group(c.To - 1).to})
+	}
+	return docs
+}
+
+// SelectIn is [Index.Select] for one scope. Its cost does not grow with the docs of the others.
+func (x *Index) SelectIn(scope string, accept func(class string) bool) (docs Selection) {
+	hash := hashScope(scope)
+	for s, c := range x.classes(accept) {
+		at, found := sort.Find(int(c.To-c.From), func(i int) int { return hash.compare(s.group(c.From + uint32(i)).scope) })
+		if found {
+			g := s.group(c.From + uint32(at))
+			docs = docs.with(part{segment: s, from: g.from, to: g.to})
+		}
+	}
+	return docs
+}
+
+func (x *Index) classes(accept func(class string) bool) iter.Seq2[*segment, classGroups] {
+	return func(yield func(*segment, classGroups) bool) {
+		accepted := map[string]bool{}
+		for _, s := range x.segments {
+			for _, c := range s.Classes {
+				if _, asked := accepted[c.Name]; !asked {
+					accepted[c.Name] = accept(c.Name)
+				}
+				if accepted[c.Name] && !yield(s, c) {
+					return
+				}
+			}
 		}
 	}
 }
 
-// position returns where r stands, or would stand, among this index's docs of its source.
-func (x *Index) position(r *record) int {
-	at, _ := slices.BinarySearchFunc(x.sources[r.source], r, func(slot uint32, r *record) int {
-		return readingOrder(&x.records[slot], r)
-	})
-	return at
-}
-
-func readingOrder(a, b *record) int {
-	return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.id, b.id))
-}
-
-// A posting says how often the doc in a slot holds a term. Postings are most of
-// an index, so both numbers share four bytes: that allows 67 million slots, and
-// a count stops at 63, long after it has stopped moving a score.
-type posting uint32
-
-const (
-	countBits = 6
-	maxCount  = 1<<countBits - 1
-)
-
-func newPosting(slot, count uint32) posting { return posting(slot<<countBits | count) }
-
-func (p posting) slot() uint32  { return uint32(p >> countBits) }
-func (p posting) count() uint32 { return uint32(p & maxCount) }
-
-// A dictionary maps terms to their postings, which are sorted by slot. In a
-// small index most terms have just one, and a slice for each would double its size.
-type dictionary struct {
-	locations map[term]location
-	singles   []posting
-	lists     [][]posting
-}
-
-// A location is an index into singles or lists.
-type location struct {
-	at     uint32
-	single bool
-}
-
-func (d *dictionary) at(p location) []posting {
-	if p.single {
-		return d.singles[p.at : p.at+1]
+func (docs Selection) with(p part) Selection {
+	if last := len(docs) - 1; last >= 0 && docs[last].segment == p.segment && docs[last].to == p.from {
+		docs[last].to = p.to
+		return docs
 	}
-	return d.lists[p.at]
+	return append(docs, p)
 }
 
-// put makes a copy of list the postings of t.
-func (d *dictionary) put(t term, list ...posting) {
-	if d.locations == nil {
-		d.locations = map[term]location{}
+// Newest returns the n highest ids, in rising order. It reads at most n live docs of each group.
+func (docs Selection) Newest(n int) (ids []uint64) {
+	for _, p := range docs {
+		for end := p.to; end > p.from; {
+			start := p.group(p.record(end - 1).group).from
+			for taken := 0; end > start && taken < n; end-- {
+				if p.stats[end-1].live() {
+					ids, taken = append(ids, p.record(end-1).id), taken+1
+				}
+			}
+			end = start
+		}
 	}
-	if len(list) == 1 {
-		d.locations[t] = location{uint32(len(d.singles)), true}
-		d.singles = append(d.singles, list[0])
-		return
-	}
-	d.locations[t] = location{uint32(len(d.lists)), false}
-	d.lists = append(d.lists, slices.Clone(list))
-}
-
-// count records one occurrence of t in the newest slot, and reports whether it
-// is the first there.
-func (d *dictionary) count(t term, slot uint32) bool {
-	p, ok := d.locations[t]
-	if !ok {
-		d.put(t, newPosting(slot, 1))
-		return true
-	}
-	list := d.at(p)
-	switch last := &list[len(list)-1]; {
-	case last.slot() == slot:
-		*last = newPosting(slot, min(last.count()+1, maxCount))
-		return false
-	case p.single:
-		d.put(t, *last, newPosting(slot, 1))
-	default:
-		d.lists[p.at] = append(list, newPosting(slot, 1))
-	}
-	return true
+	slices.Sort(ids)
+	return ids[max(len(ids)-n, 0):]
 }

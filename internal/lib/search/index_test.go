@@ -56,40 +56,40 @@ func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			w := generator{rand.New(rand.NewPCG(seed, 0))}
 			docs, vectors := make([]Doc, 1+w.IntN(500)), map[uint64][]float32{}
-			tidy := New()
+			tidy := new(Index)
 			for i := range docs {
 				id := uint64(i)
 				docs[i], vectors[id] = w.doc(id), w.vector()
 				tidy.Add(docs[i])
-				tidy.SetVector(id, vectors[id])
+				setVector(tidy, id, vectors[id])
 			}
 
 			// The same docs, shuffled over several indexes, among others that come and go.
-			churned := []*Index{New(), New(), New(), New()}
+			churned := []*Index{new(Index), new(Index), new(Index), new(Index)}
 			for _, i := range w.Perm(len(docs)) {
 				x, id := churned[w.IntN(len(churned))], docs[i].ID
 				x.Add(w.doc(1000))
 				x.Add(w.doc(id))
-				x.SetVector(id, w.vector())
+				setVector(x, id, w.vector())
 				x.Add(docs[i])
-				x.SetVector(id, vectors[id])
+				setVector(x, id, vectors[id])
 				x.Remove(1000)
 				x.Remove(1001)
 			}
 
 			for range 15 {
 				q := w.query()
-				want := Search([]*Index{tidy}, q)
+				want := Search(tidy.All(), q)
 				checkHits(t, q, want)
 				for _, list := range want {
 					signals[list.Signal] = true
 				}
 				w.Shuffle(len(churned), func(i, j int) { churned[i], churned[j] = churned[j], churned[i] })
-				if got := Search(churned, q); !slices.Equal(got, want) {
+				if got := Search(all(churned), q); !slices.Equal(got, want) {
 					t.Fatalf("%+v\n got %v\nwant %v", q, got, want)
 				}
 				q.Limit = 1 + w.IntN(300)
-				if got := Search(churned, q); !slices.Equal(got, want[:min(q.Limit, len(want))]) {
+				if got := Search(all(churned), q); !slices.Equal(got, want[:min(q.Limit, len(want))]) {
 					t.Fatalf("the limit changed the ranking of %+v\n got %v\nwant %v", q, got, want)
 				}
 			}
@@ -121,14 +121,14 @@ func TestRemovedDocsAreCompacted(t *testing.T) {
 		x.Add(Doc{ID: id})
 		x.Remove(id)
 	}
-	if held := len(x.records) + len(x.terms.locations) + len(x.terms.singles) + len(x.terms.lists) + len(x.sources); held > 50 {
-		t.Errorf("an index of one doc holds %d records, terms and sources", held)
+	if len(x.segments) != 1 || x.segments[0].Bytes > 500 {
+		t.Errorf("an index of one doc has %d segments, the first of %d bytes", len(x.segments), x.segments[0].Bytes)
 	}
 	expect(t, "1:words", Query{Text: "stays"}, x)
 }
 
 func TestSearchesRunTogether(t *testing.T) {
-	w, x := generator{rand.New(rand.NewPCG(1, 0))}, New()
+	w, x := generator{rand.New(rand.NewPCG(1, 0))}, new(Index)
 	for id := range uint64(300) {
 		x.Add(w.doc(id))
 	}

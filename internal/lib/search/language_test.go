@@ -73,7 +73,7 @@ func TestADocGainsNothingFromItsLanguage(t *testing.T) {
 			{Guide: "international registration deadline"},
 		} {
 			x := texts("international registration deadline", "international registration desk "+disguise, "international registration desk", "tea")
-			hits := Search([]*Index{x}, q)
+			hits := Search(x.All(), q)
 			if len(hits) != 3 || hits[0].ID != 1 || hits[1].Score != hits[2].Score {
 				t.Errorf("%+v with %q found %v, want 1 and then a tie", q, disguise, hits)
 			}
@@ -83,7 +83,7 @@ func TestADocGainsNothingFromItsLanguage(t *testing.T) {
 
 func TestALooseFormIsWorthNoMoreThanItsWord(t *testing.T) {
 	x := texts("The registration closed.", "The registration opened.", "The registration moved.", "Las registraciones de la escuela.", "Die Registrationsfrist ist kurz.")
-	if hits := Search([]*Index{x}, Query{Text: "registration"}); len(hits) != 5 || hits[2].ID > 3 || hits[0].ID > 3 {
+	if hits := Search(x.All(), Query{Text: "registration"}); len(hits) != 5 || hits[2].ID > 3 || hits[0].ID > 3 {
 		t.Errorf("got %v, want the three docs with the word itself before the others", hits)
 	}
 }
@@ -103,7 +103,7 @@ func FuzzATextFindsItself(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		x := indexOf(Doc{Text: text, Title: text, Author: text, Source: text})
-		hits := Search([]*Index{x}, Query{Text: text, Guide: text, Literal: true})
+		hits := Search(x.All(), Query{Text: text, Guide: text, Literal: true})
 		if countTerms(text).distinct(word) > 0 && (len(hits) != 1 || hits[0].Score != 1) {
 			t.Errorf("%q found %v", text, hits)
 		}

@@ -59,7 +59,7 @@ func (r *ranking) boostNamed() {
 // title, the stronger the relation.
 func (r *ranking) titledBy(lead ref) gains {
 	related := gains{}
-	for _, list := range r.lookup(titlesAmong(lead.record().names)) {
+	for _, list := range r.lookup(titlesAmong(lead.details().names())) {
 		if list.docs > maxRare || list.countIn(lead) > 0 {
 			continue
 		}
@@ -75,7 +75,7 @@ func (r *ranking) titledBy(lead ref) gains {
 func (r *ranking) sharingNames(lead ref) gains {
 	related := gains{}
 	rare := min(2+int(rareShare*float64(r.docs)), maxRare)
-	for name, list := range r.lookup(lead.record().names) {
+	for name, list := range r.lookup(lead.details().names()) {
 		if _, asked := r.text[name]; asked || list.docs > rare {
 			continue
 		}
@@ -83,7 +83,7 @@ func (r *ranking) sharingNames(lead ref) gains {
 		for d := range list.all {
 			switch {
 			case d == lead:
-			case slices.ContainsFunc(d.record().headings, func(h heading) bool { return h.has(name) }):
+			case slices.ContainsFunc(slices.Collect(d.details().headings()), func(h heading) bool { return h.has(name) }):
 				related.raise(d, rarity*rarity)
 			default:
 				related.raise(d, rarity*rarity*passingShare)
@@ -254,11 +254,11 @@ func (c *corpus) citedBy(ids []uint64) map[uint64][]ref {
 	origins := c.find(ids)
 	var links []uint64
 	for _, origin := range origins {
-		links = append(links, origin.record().links...)
+		links = append(links, origin.details().links()...)
 	}
 	targets, cited := c.find(links), map[uint64][]ref{}
 	for id, origin := range origins {
-		for _, link := range origin.record().links {
+		for _, link := range origin.details().links() {
 			if d, ok := targets[link]; ok {
 				cited[id] = append(cited[id], d)
 			}

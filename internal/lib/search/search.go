@@ -1,9 +1,8 @@
-// Package search ranks the entries of a board against a query, in memory and
-// without a model.
+// Package search ranks the entries of a board against a query, without a model.
 //
-// An [Index] holds docs that share one visibility, and [Search] ranks over the
-// indexes that a reader may see. The result depends only on their live docs: not
-// on insertion order, how the docs are split among them, or any other index.
+// An [Index] holds docs in segments, which are laid out alike in memory and in files. [Search] ranks over
+// the [Selection] that a reader may see. The result depends only on the live docs in it: not on
+// insertion order, how the docs are split among indexes and segments, or any other doc.
 //
 // A search scores words by BM25, then boosts docs related to the best matches.
 // A hit names the signal that added the most:
@@ -20,7 +19,7 @@
 //	vector      its embedding is near the query's (vector.go)
 //	link        it links to or from a top doc or a seed (related.go)
 //
-// Metadata that the query names (metadata.go) and a doc's prior (index.go) only
+// Metadata that the query names (metadata.go) and a doc's prior (doc.go) only
 // reorder what those find.
 package search
 
@@ -44,6 +43,8 @@ type Query struct {
 	// Vector is the embedding of Text, if there is one. Docs with none, or with
 	// one of another length, rank by the other signals.
 	Vector []float32
+	// Model names the vectors to compare it with. See [Selection.LoadVectors].
+	Model string
 	// Seeds are the docs already in the view. They are never returned, but the
 	// docs linked to or from them can be.
 	Seeds []uint64
@@ -64,11 +65,13 @@ type Hit struct {
 	Signal string  // what brought it in; the package comment lists them
 }
 
-// Search returns hits from distinct indexes, best first, and newer first among
+// Search returns hits among the docs, best first, and newer first among
 // equal scores. A doc unrelated to the query is never a hit, whatever the limit.
-func Search(indexes []*Index, q Query) []Hit {
-	c := newCorpus(indexes)
-	excluded := c.find(slices.Concat(q.Seeds, q.Skip))
+func Search(docs Selection, q Query) []Hit {
+	c, excluded := newCorpus(docs), map[ref]bool{}
+	for _, d := range c.find(slices.Concat(q.Seeds, q.Skip)) {
+		excluded[d] = true
+	}
 	if len(excluded) == c.docs { // as for the first task of a board or a scope
 		return nil
 	}
@@ -83,7 +86,7 @@ func Search(indexes []*Index, q Query) []Hit {
 	r.boostNamed()
 	r.boostDocuments()
 	r.boostIdentifiers(q.Text)
-	r.boostSimilar(newVector(q.Vector))
+	r.boostSimilar(q.Model, newVector(q.Vector))
 	r.boostLinked(q.Seeds)
 	return r.hits()
 }
@@ -102,9 +105,9 @@ type ranking struct {
 	*corpus
 	limit    int
 	literal  bool
-	excluded map[uint64]ref // Query.Seeds and Query.Skip
-	text     termCounts     // of Query.Text
-	dates    []term         // the days and months that it names
+	excluded map[ref]bool // Query.Seeds and Query.Skip
+	text     termCounts   // of Query.Text
+	dates    []term       // the days and months that it names
 	terms    []queryTerm
 
 	changedFile string     // if Query.Text is a diff
@@ -124,7 +127,7 @@ type candidate struct {
 }
 
 // newRanking scores the words of q. Release r.words after use.
-func newRanking(c *corpus, q Query, excluded map[uint64]ref) *ranking {
+func newRanking(c *corpus, q Query, excluded map[ref]bool) *ranking {
 	r := &ranking{corpus: c, limit: max(q.Limit, 0), literal: q.Literal, excluded: excluded}
 	r.text, r.dates = countTerms(q.Text), datesIn(q.Text)
 	if r.changedFile = changedFile(q.Text); r.changedFile == "" {
@@ -140,7 +143,7 @@ func newRanking(c *corpus, q Query, excluded map[uint64]ref) *ranking {
 		terms = r.terms
 	}
 	r.words = c.score(terms)
-	for _, d := range excluded {
+	for d := range excluded {
 		r.words.cells[d.offset()].votes = 0
 	}
 	n := r.limit
@@ -170,16 +173,11 @@ func (r *ranking) candidate(d ref) *candidate {
 	c := &candidate{score: r.words.score(d)}
 	if r.words.matches(d) {
 		c.signal, c.gain = "words", c.score
-	} else if r.literal || r.isExcluded(d) {
+	} else if r.literal || r.excluded[d] {
 		return nil
 	}
 	r.candidates[d] = c
 	return c
-}
-
-func (r *ranking) isExcluded(d ref) bool {
-	_, ok := r.excluded[d.record().id]
-	return ok
 }
 
 // gains are what one signal adds to each doc. Only a doc's largest gain counts,

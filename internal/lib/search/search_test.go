@@ -10,7 +10,7 @@ import (
 
 // indexOf numbers the docs that have no ID from 1, by position.
 func indexOf(docs ...Doc) *Index {
-	x := New()
+	x := new(Index)
 	for i, d := range docs {
 		if d.ID == 0 {
 			d.ID = uint64(i + 1)
@@ -28,10 +28,21 @@ func texts(texts ...string) *Index {
 	return indexOf(docs...)
 }
 
+func all(indexes []*Index) (docs Selection) {
+	for _, x := range indexes {
+		docs = append(docs, x.All()...)
+	}
+	return docs
+}
+
+func setVector(x *Index, id uint64, v []float32) {
+	x.All().LoadVectors("", func(asked uint64) ([]float32, bool) { return v, asked == id })
+}
+
 // found describes the hits in order, as "2:words 3:neighbour".
 func found(q Query, indexes ...*Index) string {
 	var hits []string
-	for _, list := range Search(indexes, q) {
+	for _, list := range Search(all(indexes), q) {
 		hits = append(hits, fmt.Sprintf("%d:%s", list.ID, list.Signal))
 	}
 	return strings.Join(hits, " ")
@@ -47,7 +58,7 @@ func expect(t *testing.T, want string, q Query, indexes ...*Index) {
 func TestNothingToFind(t *testing.T) {
 	q := Query{Text: "apple", Guide: "pears", Seeds: []uint64{1}, Vector: []float32{1}}
 	expect(t, "", q)
-	expect(t, "", q, New())
+	expect(t, "", q, new(Index))
 	expect(t, "", Query{}, texts("apple", ""))
 	expect(t, "", Query{Text: "?! \xff"}, texts("apple?!"))
 }
@@ -74,7 +85,7 @@ func TestWeakMatchesAreOnlyForLiteral(t *testing.T) {
 	docs := slices.Repeat([]string{"status report"}, 300)
 	x := texts(append(docs, "status of the zeppelin")...)
 	expect(t, "301:words", Query{Text: "zeppelin status"}, x)
-	if hits := Search([]*Index{x}, Query{Text: "zeppelin status", Literal: true}); len(hits) != 301 {
+	if hits := Search(x.All(), Query{Text: "zeppelin status", Literal: true}); len(hits) != 301 {
 		t.Errorf("a literal search found %d docs, want all 301", len(hits))
 	}
 }
@@ -88,9 +99,9 @@ func TestLiteralBringsInNothingElse(t *testing.T) {
 		Doc{Text: "A boat."},
 		Doc{Text: "Termination clause."},
 	)
-	x.SetVector(5, []float32{1})
+	setVector(x, 5, []float32{1})
 	q := Query{Text: "ferry", Guide: "find the termination clause", Vector: []float32{1}}
-	if hits := Search([]*Index{x}, q); len(hits) != 6 {
+	if hits := Search(x.All(), q); len(hits) != 6 {
 		t.Fatalf("the fixture should tie every doc to the query, got %v", hits)
 	}
 	q.Literal = true
@@ -150,7 +161,7 @@ func TestMetadataNamedInTheQuery(t *testing.T) {
 		"painted 2023년 5월 8일":   1,
 		"painted in May":        2,
 	} {
-		if hits := Search([]*Index{x}, Query{Text: query}); len(hits) != 3 || hits[0].ID != want {
+		if hits := Search(x.All(), Query{Text: query}); len(hits) != 3 || hits[0].ID != want {
 			t.Errorf("%q found %v, want %d first of 3", query, hits, want)
 		}
 	}

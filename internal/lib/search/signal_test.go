@@ -63,7 +63,7 @@ func TestSharedNames(t *testing.T) {
 
 // filler is n docs that match nothing, with ids from 1000.
 func filler(n int) *Index {
-	x := New()
+	x := new(Index)
 	for id := range uint64(n) {
 		x.Add(Doc{ID: 1000 + id, Text: "nothing alike"})
 	}
@@ -109,17 +109,17 @@ func TestADocCitedByAllBringsInNone(t *testing.T) {
 
 func TestVectors(t *testing.T) {
 	x := texts("car one", "car two", "automobile", "banana", "car three", "car four", "lorry")
-	x.SetVector(1, []float32{10, 1, 0})
-	x.SetVector(2, []float32{0, 1, 0})
-	x.SetVector(3, []float32{0.9, 0.2, 0})
-	x.SetVector(4, []float32{0.1, 0, 1})
-	x.SetVector(5, []float32{1, 0})
-	x.SetVector(7, []float32{float32(math.NaN()), 0, 0})
-	x.SetVector(99, []float32{1, 0, 0})
+	setVector(x, 1, []float32{10, 1, 0})
+	setVector(x, 2, []float32{0, 1, 0})
+	setVector(x, 3, []float32{0.9, 0.2, 0})
+	setVector(x, 4, []float32{0.1, 0, 1})
+	setVector(x, 5, []float32{1, 0})
+	setVector(x, 7, []float32{float32(math.NaN()), 0, 0})
+	setVector(x, 99, []float32{1, 0, 0})
 	near := []float32{1, 0, 0}
 
 	expect(t, "", Query{Vector: []float32{0, 0, 0}}, x)
-	if hits := Search([]*Index{x}, Query{Text: "car", Vector: near}); len(hits) != 5 || hits[0].ID != 1 || hits[4].ID != 3 {
+	if hits := Search(x.All(), Query{Text: "car", Vector: near}); len(hits) != 5 || hits[0].ID != 1 || hits[4].ID != 3 {
 		t.Errorf("got %v, want the four cars with 1 first, then 3", hits)
 	}
 	expect(t, "1:vector 3:vector", Query{Vector: near}, x)

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -36,38 +37,63 @@ func (r *ranking) boostSources() {
 	r.boost("source", g)
 }
 
-// A source is the docs of one file or conversation, which may span segments.
+// A source is the docs of one file or conversation.
 type source struct {
-	segs  []*segment
+	runs  []span // each is of one group, and in reading order
 	first ref
+}
+
+func readingOrder(a, b *record) int {
+	return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.id, b.id))
 }
 
 // sourcesOf finds the sources of some docs.
 func (c *corpus) sourcesOf(docs iter.Seq[ref]) map[term]*source {
 	sources := map[term]*source{}
 	for d := range docs {
-		sources[d.record().source] = &source{}
-	}
-	for i := range c.segs {
-		seg := &c.segs[i]
-		join(sources, seg.sources, func(s *source, slots []uint32) {
-			if len(slots) == 0 {
-				return
-			}
-			if first := (ref{seg, slots[0]}); len(s.segs) == 0 || readingOrder(first.record(), s.first.record()) < 0 {
-				s.first = first
-			}
-			s.segs = append(s.segs, seg)
-		})
+		if key := d.record().source; sources[key] == nil {
+			sources[key] = c.source(key)
+		}
 	}
 	return sources
+}
+
+func (c *corpus) source(key term) *source {
+	s := &source{}
+	for rest := range c.spans(func(s *segment) *dictionary { return &s.Sources }, key) {
+		for len(rest.postings) > 0 {
+			run := rest.inGroupOf(rest.postings[0].slot())
+			s.runs, rest.postings = append(s.runs, run), rest.postings[len(run.postings):]
+			if first, ok := run.first(); ok && (s.first.part == nil || readingOrder(first.record(), s.first.record()) < 0) {
+				s.first = first
+			}
+		}
+	}
+	return s
+}
+
+// inGroupOf returns the postings that are in the same group as a slot.
+func (s span) inGroupOf(slot uint32) span {
+	g := s.part.group(s.part.record(slot).group)
+	return span{s.part, within(s.postings, g.from, g.to)}
+}
+
+// first returns the first live doc.
+func (s span) first() (ref, bool) {
+	for _, p := range s.postings {
+		if d := (ref{s.part, p.slot()}); d.stats().live() {
+			return d, true
+		}
+	}
+	return ref{}, false
 }
 
 // openers returns those of the docs that are the first of their source.
 func (c *corpus) openers(docs iter.Seq[ref]) map[ref]bool {
 	opens := map[ref]bool{}
-	for d := range docs { // its own segment rules out most
-		if slots := d.seg.sources[d.record().source]; len(slots) > 0 && slots[0] == d.slot {
+	for d := range docs { // its own group rules out most
+		ofSource := span{d.part, d.part.Sources.find(d.part.data, d.record().source)}
+		if first, _ := ofSource.inGroupOf(d.slot).first(); first == d {
 			opens[d] = true
 		}
 	}
@@ -134,13 +160,19 @@ type loan struct {
 // around returns d and its neighbours in reading order, and the index of d.
 func (s *source) around(d ref) (docs []ref, at int) {
 	docs = append(make([]ref, 0, 4*radius+2), d)
-	for _, seg := range s.segs {
-		slots, here := seg.sources[d.record().source], seg.position(d.record())
-		for _, slot := range slots[max(here-radius, 0):min(here+radius+1, len(slots))] {
-			if near := (ref{seg, slot}); near != d {
-				docs = append(docs, near)
+	for _, run := range s.runs {
+		here, _ := slices.BinarySearchFunc(run.postings, d.record(), func(p posting, r *record) int {
+			return readingOrder(run.part.record(p.slot()), r)
+		})
+		take := func(from, step int) {
+			for i, enough := from, len(docs)+radius; 0 <= i && i < len(run.postings) && len(docs) < enough; i += step {
+				if near := (ref{run.part, run.postings[i].slot()}); near != d && near.stats().live() {
+					docs = append(docs, near)
+				}
 			}
 		}
+		take(here-1, -1)
+		take(here, 1)
 		slices.SortFunc(docs, func(a, b ref) int { return readingOrder(a.record(), b.record()) })
 		at = slices.Index(docs, d)
 		docs = append(docs[:0], docs[max(at-radius, 0):min(at+radius+1, len(docs))]...)

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"math"
 	"runtime"
 	"slices"
@@ -29,12 +30,34 @@ type vector struct {
 	norm float64
 }
 
-// SetVector gives a doc its embedding, until the doc is removed or added again.
-// An unknown id is ignored. An empty, zero or non-finite v counts as none.
-func (x *Index) SetVector(id uint64, v []float32) {
-	if slot, ok := x.slots[id]; ok {
-		x.records[slot].vector = newVector(v)
+// noVector is that of a doc which has been embedded, to no use.
+var noVector = new(vector)
+
+// LoadVectors asks get for a model's embedding of each doc that has none yet, and returns the docs that
+// get did not know. A doc keeps it until it is removed or added again. An empty, zero or non-finite
+// one is known, and finds nothing. This must not run beside another call of it, or a search with a vector.
+func (docs Selection) LoadVectors(model string, get func(id uint64) (v []float32, known bool)) (unknown []uint64) {
+	for _, p := range docs {
+		vectors := p.vectorsOf(model)
+		for slot := p.from; slot < p.to; slot++ {
+			if vectors[slot] != nil || !p.stats[slot].live() {
+				continue
+			}
+			if v, known := get(p.record(slot).id); known {
+				vectors[slot] = cmp.Or(newVector(v), noVector)
+			} else {
+				unknown = append(unknown, p.record(slot).id)
+			}
+		}
 	}
+	return unknown
+}
+
+func (s *segment) vectorsOf(model string) []*vector {
+	if s.vectors[model] == nil {
+		s.vectors[model] = make([]*vector, len(s.stats))
+	}
+	return s.vectors[model]
 }
 
 func newVector(v []float32) *vector {
@@ -67,11 +90,11 @@ func dot(a, b []int8) float64 {
 // boostSimilar boosts the docs whose vectors are nearest to the query's. Models
 // differ in the cosine they give unrelated texts, so closeness is relative: 1 for
 // the first of those docs and 0 for the last.
-func (r *ranking) boostSimilar(query *vector) {
+func (r *ranking) boostSimilar(model string, query *vector) {
 	if query == nil {
 		return
 	}
-	near := r.nearestTo(query)
+	near := r.nearestTo(model, query)
 	if len(near) == 0 {
 		return
 	}
@@ -90,28 +113,31 @@ func (r *ranking) boostSimilar(query *vector) {
 	r.boost("vector", g)
 }
 
-// nearestTo scores every vector by cosine. Each core takes a share of each segment.
-func (r *ranking) nearestTo(query *vector) []scored {
+// nearestTo scores every vector by cosine. Each core takes a share of each part.
+func (r *ranking) nearestTo(model string, query *vector) []scored {
 	shares := make([][]scored, min(runtime.GOMAXPROCS(0), 1+r.slots/slotsPerCore))
 	var wg sync.WaitGroup
 	for i := range shares {
-		wg.Go(func() { shares[i] = r.nearestIn(query, i, len(shares)) })
+		wg.Go(func() { shares[i] = r.nearestIn(model, query, i, len(shares)) })
 	}
 	wg.Wait()
 	top := topK{k: maxSimilar, docs: slices.Concat(shares...)}
 	return top.ranked()
 }
 
-func (r *ranking) nearestIn(query *vector, share, shares int) []scored {
+// nearestIn reads no file, since nothing would recover from a [Damage] in its goroutine.
+func (r *ranking) nearestIn(model string, query *vector, share, shares int) []scored {
 	top := topK{k: maxSimilar}
-	for i := range r.segs {
-		n := len(r.segs[i].records)
-		for slot := n * share / shares; slot < n*(share+1)/shares; slot++ {
-			d := ref{&r.segs[i], uint32(slot)}
-			if v := d.record().vector; v != nil && len(v.dims) == len(query.dims) && !r.isExcluded(d) {
+	for i := range r.parts {
+		p := &r.parts[i]
+		vectors, n := p.vectors[model], int(p.to-p.from)
+		for at := n * share / shares; vectors != nil && at < n*(share+1)/shares; at++ {
+			d := ref{p, p.from + uint32(at)}
+			if v := vectors[d.slot]; v != nil && len(v.dims) == len(query.dims) && d.stats().live() && !r.excluded[d] {
 				top.add(d, dot(v.dims, query.dims)/(v.norm*query.norm))
 			}
 		}
 	}
-	return top.ranked()
+	top.prune()
+	return top.docs
 }

@@ -156,7 +156,7 @@ func TestQuestionsAboutBboltFindItsCode(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	root, index := strings.TrimSpace(string(out)), search.New()
+	root, index := strings.TrimSpace(string(out)), new(search.Index)
 	var passages []blackboard.Entry
 	err = filepath.WalkDir(root, func(path string, _ os.DirEntry, err error) error {
 		if err != nil || !slices.Contains([]string{".go", ".md"}, filepath.Ext(path)) {
@@ -179,7 +179,7 @@ func TestQuestionsAboutBboltFindItsCode(t *testing.T) {
 		"Who calls db.grow?":                    "tx.db.grow(",
 	} {
 		var best []blackboard.Entry // few enough for a view of 2,000 tokens
-		for _, hit := range search.Search([]*search.Index{index}, search.Query{Text: question, Limit: 5}) {
+		for _, hit := range search.Search(index.All(), search.Query{Text: question, Limit: 5}) {
 			best = append(best, passages[hit.ID])
 		}
 		if !slices.ContainsFunc(best, func(e blackboard.Entry) bool { return e.Title == "Tx.Commit" && strings.Contains(e.Text, code) }) {

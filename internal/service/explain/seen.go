@@ -226,9 +226,9 @@ func isTask(p bb.Placement) bool { return p.Layer == "task" }
 // alone, since sharing a word with the query does not depend on the rest of the board.
 func (s *seenQuery) whyNoHit() Cause {
 	r, e := s.receipt, s.entry
-	alone := search.New()
+	alone := new(search.Index)
 	alone.Add(protocol.SearchDoc(e))
-	switch matches := len(search.Search([]*search.Index{alone}, search.Query{Text: r.Query, Literal: true})) > 0; {
+	switch matches := len(search.Search(alone.All(), search.Query{Text: r.Query, Literal: true})) > 0; {
 	case !matches:
 		c := because("no_match", "%s shares no word with the query %q; reword one of them, pin the entry, or search by embeddings", e.ID, excerpt(r.Query))
 		c.Setting = "embeddings"

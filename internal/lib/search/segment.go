@@ -1,0 +1,227 @@
+package search
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// A segment indexes some docs in one run of bytes that never changes. Each doc has a slot, and slots are in order
+// of class, scope and ID. So a group, which is the docs of one class and scope, is a range of slots, and
+// what a reader may see of a term's postings is a few slices of them.
+type segment struct {
+	layout
+	data *data
+
+	stats   []docStats           // by slot
+	removed []uint32             // the slots whose stats are zero
+	vectors map[string][]*vector // by model, then slot; never stored
+}
+
+// A layout says where a segment's columns are. Its exported fields are stored.
+type layout struct {
+	Bytes   int
+	Classes []classGroups
+
+	Groups  column[group]
+	Stats   column[docStats]
+	Records column[record] // has one more, for where the last details end
+	Details column[term]
+
+	Terms   dictionary
+	IDs     dictionary
+	Sources dictionary // postings are by group, and then in reading order
+}
+
+// classGroups is the range of groups that have one class.
+type classGroups struct {
+	Name     string
+	From, To uint32
+}
+
+type group struct {
+	scope    scopeHash
+	from, to uint32 // slots
+}
+
+func (h scopeHash) compare(other scopeHash) int { return bytes.Compare(h[:], other[:]) }
+
+func openSegment(l layout, d *data) *segment {
+	return &segment{layout: l, data: d, stats: slices.Clone(l.Stats.all(d)), vectors: map[string][]*vector{}}
+}
+
+func (s *segment) group(i uint32) *group { return &s.Groups.slice(s.data, int(i), int(i)+1)[0] }
+
+func (s *segment) record(slot uint32) *record {
+	return &s.Records.slice(s.data, int(slot), int(slot)+1)[0]
+}
+
+func (s *segment) details(slot uint32) details {
+	return s.Details.slice(s.data, int(s.record(slot).at), int(s.record(slot+1).at))
+}
+
+func (s *segment) remove(slot uint32) {
+	if s.stats[slot].live() {
+		s.stats[slot], s.removed = docStats{}, append(s.removed, slot)
+	}
+}
+
+// A posting says how often the doc in a slot holds a term. Postings are most of
+// an index, so both numbers share four bytes: that allows 67 million slots, and
+// a count stops at 63, long after it has stopped moving a score.
+type posting uint32
+
+const (
+	countBits = 6
+	maxCount  = 1<<countBits - 1
+)
+
+func newPosting(slot, count uint32) posting { return posting(slot<<countBits | count) }
+
+func (p posting) slot() uint32  { return uint32(p >> countBits) }
+func (p posting) count() uint32 { return uint32(p & maxCount) }
+
+// within returns the postings in a range of slots, which must be whole groups.
+func within(list []posting, from, to uint32) []posting {
+	if len(list) > 0 && list[0].slot() < from {
+		list = list[sort.Search(len(list), func(i int) bool { return list[i].slot() >= from }):]
+	}
+	if len(list) > 0 && list[len(list)-1].slot() >= to {
+		list = list[:sort.Search(len(list), func(i int) bool { return list[i].slot() >= to })]
+	}
+	return list
+}
+
+// A dictionary maps keys to their postings, which are sorted by slot.
+type dictionary struct {
+	Keys     column[term] // sorted
+	Lasts    column[term] // the last of each keysPerRange keys, so that a lookup reads one such range
+	Starts   column[uint32]
+	Postings column[posting]
+}
+
+const keysPerRange = 128
+
+func (d *dictionary) find(in *data, key term) []posting {
+	i, _ := slices.BinarySearch(d.Lasts.all(in), key)
+	if i == d.Lasts.Len {
+		return nil
+	}
+	from := i * keysPerRange
+	at, found := slices.BinarySearch(d.Keys.slice(in, from, min(from+keysPerRange, d.Keys.Len)), key)
+	if !found {
+		return nil
+	}
+	starts := d.Starts.slice(in, from+at, from+at+2)
+	return d.Postings.slice(in, int(starts[0]), int(starts[1]))
+}
+
+// A table is a dictionary that is being made or read in order. The postings of keys[i] end at ends[i].
+type table struct {
+	keys     []term
+	ends     []uint32
+	postings []posting
+}
+
+func (d *dictionary) table(in *data) table {
+	return table{d.Keys.all(in), d.Starts.all(in)[1:], d.Postings.all(in)}
+}
+
+// close gives a key the postings that have been appended since the last, if there are any.
+func (t *table) close(key term) {
+	if len(t.postings) > t.start(len(t.keys)) {
+		t.keys, t.ends = append(t.keys, key), append(t.ends, uint32(len(t.postings)))
+	}
+}
+
+func (t *table) start(i int) int {
+	if i == 0 {
+		return 0
+	}
+	return int(t.ends[i-1])
+}
+
+func (t *table) size() int { return 13*len(t.keys) + 4*len(t.postings) }
+
+func (t *table) appendTo(out *[]byte) dictionary {
+	var lasts []term
+	for keys := range slices.Chunk(t.keys, keysPerRange) {
+		lasts = append(lasts, keys[len(keys)-1])
+	}
+	return dictionary{
+		Lasts: appendColumn(out, lasts), Keys: appendColumn(out, t.keys),
+		Starts: appendColumn(out, []uint32{0}, t.ends), Postings: appendColumn(out, t.postings),
+	}
+}
+
+// slotOrder is the order of the rows of a segment.
+func slotOrder(a, b *row) int {
+	if a.class != b.class {
+		return strings.Compare(a.class, b.class)
+	}
+	if a.scope != b.scope {
+		return a.scope.compare(b.scope)
+	}
+	return cmp.Compare(a.id, b.id)
+}
+
+// newSegment lays out rows, which are in slotOrder, and their terms.
+func newSegment(rows []*row, terms table) *segment {
+	var (
+		l       layout
+		groups  []group
+		lists   []term
+		stats   = make([]docStats, len(rows))
+		records = make([]record, len(rows)+1)
+	)
+	for slot, r := range rows {
+		newClass := slot == 0 || r.class != rows[slot-1].class
+		if newClass {
+			l.Classes = append(l.Classes, classGroups{Name: r.class, From: uint32(len(groups))})
+		}
+		if newClass || r.scope != rows[slot-1].scope {
+			groups = append(groups, group{scope: r.scope, from: uint32(slot)})
+		}
+		l.Classes[len(l.Classes)-1].To, groups[len(groups)-1].to = uint32(len(groups)), uint32(slot+1)
+		records[slot], stats[slot] = record{r.id, r.line, r.source, uint32(len(groups) - 1), uint32(len(lists))}, r.stats
+		lists = append(lists, r.details...)
+	}
+	records[len(rows)].at = uint32(len(lists))
+	ids := tableOf(records[:len(rows)], func(r *record) (term, bool) { return term(r.id), true })
+	sources := tableOf(records[:len(rows)], func(r *record) (term, bool) { return r.source, r.source != 0 })
+
+	out := make([]byte, 0, 200+24*len(groups)+40*len(records)+8*len(lists)+ids.size()+sources.size()+terms.size())
+	l.Groups, l.Stats = appendColumn(&out, groups), appendColumn(&out, stats)
+	l.Records, l.Details = appendColumn(&out, records), appendColumn(&out, lists)
+	l.IDs, l.Sources, l.Terms = ids.appendTo(&out), sources.appendTo(&out), terms.appendTo(&out)
+	l.Bytes = len(out)
+	return openSegment(l, inMemory(out))
+}
+
+// tableOf lists the records that have a key under it, by group and then in reading order.
+func tableOf(records []record, keyOf func(*record) (term, bool)) (t table) {
+	type keyed struct {
+		key  term
+		slot uint32
+	}
+	all := make([]keyed, 0, len(records))
+	for slot := range records {
+		if key, ok := keyOf(&records[slot]); ok {
+			all = append(all, keyed{key, uint32(slot)})
+		}
+	}
+	slices.SortFunc(all, func(a, b keyed) int {
+		if a.key != b.key {
+			return cmp.Compare(a.key, b.key)
+		}
+		return cmp.Or(cmp.Compare(records[a.slot].group, records[b.slot].group), readingOrder(&records[a.slot], &records[b.slot]))
+	})
+	for i, k := range all {
+		if t.postings = append(t.postings, newPosting(k.slot, 1)); i+1 == len(all) || all[i+1].key != k.key {
+			t.close(k.key)
+		}
+	}
+	return t
+}
