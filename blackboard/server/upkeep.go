@@ -25,7 +25,7 @@ type Report struct {
 	Calls    int      `json:"calls"`
 	Problems []string `json:"problems"` // none if the file is sound
 
-	// Only [Restore] sets these. UncheckedTokens names the backup's tokens if there was no board file to say which have been
+	// Only [Revive] sets these. UncheckedTokens names the backup's tokens if there was no board file to say which have been
 	// revoked since. UndoneErasures counts the erasures that the replaced file had, and the backup has not.
 	UncheckedTokens []string `json:"unchecked_tokens,omitempty"`
 	UndoneErasures  int      `json:"undone_erasures,omitempty"`
@@ -66,14 +66,20 @@ func VerifyLive(ctx context.Context, board *bb.Client) (Report, error) {
 
 // Restore verifies a backup and makes a copy of it the board file of dir, for a
 // single node. A board file that is there already is moved to the path aside. If
-// aside is empty, that is an error. Tokens that were revoked in that file stay revoked.
+// aside is empty, that is an error. Tokens that were revoked in that file stay revoked. It refuses a backup
+// that is older than one of that file's erasures or, if there is no such file, one that holds tokens.
 //
 // If backup is empty, it salvages dir's own file, one of whose two headers is damaged. That may lose the last write.
-func Restore(backup, dir, aside string) (Report, error) {
+func Restore(backup, dir, aside string) (Report, error) { return restore(backup, dir, aside, false) }
+
+// Revive is [Restore], even if that brings back erased entries, or tokens that may have been revoked.
+func Revive(backup, dir, aside string) (Report, error) { return restore(backup, dir, aside, true) }
+
+func restore(backup, dir, aside string, revive bool) (Report, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Report{}, err
 	}
-	report, err := store.Restore(backup, filepath.Join(dir, wire.BoardFile), aside)
+	report, err := store.Restore(backup, filepath.Join(dir, wire.BoardFile), aside, revive)
 	return Report(report), explainLocked(err)
 }
 

@@ -78,7 +78,7 @@ file appears only once it is whole and verified, and never in place of another.`
 }
 
 func (a *app) restore() *cobra.Command {
-	var setAside, salvage bool
+	var setAside, salvage, revive bool
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Make a backup the board file",
@@ -109,7 +109,11 @@ With --salvage and no FILE, it goes on from a board file that has a damaged head
 			if _, err := os.Lstat(r.File); err == nil && (setAside || salvage) {
 				r.SetAside = r.File + time.Now().UTC().Format(".before-20060102-150405.000")
 			}
-			if r.Report, err = server.Restore(strings.Join(args, ""), a.Dir, r.SetAside); err != nil {
+			restore := server.Restore
+			if revive {
+				restore = server.Revive
+			}
+			if r.Report, err = restore(strings.Join(args, ""), a.Dir, r.SetAside); err != nil {
 				return err
 			}
 			text := fmt.Sprintf("%s holds %s", r.File, r)
@@ -128,6 +132,7 @@ With --salvage and no FILE, it goes on from a board file that has a damaged head
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&revive, "revive", false, "restore even if that brings back erased data, or tokens that may have been revoked")
 	cmd.Flags().BoolVar(&salvage, "salvage", false, "go on from the board file's sound header, which may lose its last write")
 	cmd.Flags().BoolVar(&setAside, "set-aside", false, "keep an existing board file beside the new one, under a dated name")
 	return cmd

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -93,8 +94,10 @@ func Detach(path string) error { return edit(path, (*Tx).detach) }
 // Restore puts a copy of a backup at path, as an unreplicated file. An existing file is renamed to aside; if aside is
 // empty, that is an error. Tokens and sessions that were ended in that file stay ended.
 //
+// Unless revive is set, it refuses a backup that may bring back revoked tokens or erased entries.
+//
 // Given no backup, it salvages the file at path: it goes on from whichever of its two headers is sound.
-func Restore(backup, path, aside string) (report Report, err error) {
+func Restore(backup, path, aside string, revive bool) (report Report, err error) {
 	_, err = os.Lstat(path)
 	occupied := !errors.Is(err, fs.ErrNotExist)
 	if occupied && aside == "" {
@@ -132,6 +135,9 @@ func Restore(backup, path, aside string) (report Report, err error) {
 	if err != nil {
 		return report, ioError("write", path, err)
 	}
+	if revived := report.Revived(); revived != "" && !revive {
+		return report, fmt.Errorf("%s would bring back %s. Nothing was changed; to restore it all the same, add --revive", backup, revived)
+	}
 	if !occupied {
 		return report, linkNew(p.path, path)
 	}
@@ -157,6 +163,18 @@ func (tx *Tx) succeed(old *database, report *Report) {
 		report.UncheckedTokens = append(report.UncheckedTokens, t.Name)
 	}
 	slices.Sort(report.UncheckedTokens)
+}
+
+// Revived describes what a restore brings back that may have been ended on purpose, or is empty.
+func (r Report) Revived() string {
+	var parts []string
+	if r.UndoneErasures > 0 {
+		parts = append(parts, fmt.Sprintf("data that has been erased since (erasures: %d)", r.UndoneErasures))
+	}
+	if len(r.UncheckedTokens) > 0 {
+		parts = append(parts, fmt.Sprintf("tokens that may have been revoked since (%s)", strings.Join(r.UncheckedTokens, ", ")))
+	}
+	return strings.Join(parts, ", and ")
 }
 
 // Restored returns the last entry of the backup that the file was restored from, or zero.

@@ -17,7 +17,7 @@ func TestWhatAKillLeftIsRemovedByTheNextCommand(t *testing.T) {
 	for name, command := range map[string]func(t *testing.T, path string){
 		"open":    func(t *testing.T, path string) { check(t, open(t, path, "").Close()) },
 		"compact": func(t *testing.T, path string) { _, _, err := Compact(path); check(t, err) },
-		"restore": func(t *testing.T, path string) { _, err := Restore(backup, path, path+".old"); check(t, err) },
+		"restore": func(t *testing.T, path string) { _, err := Restore(backup, path, path+".old", false); check(t, err) },
 		"backup": func(t *testing.T, path string) {
 			check(t, os.Remove(path))
 			_, err := Save(path, func(w io.Writer) error { return CopyClosed(backup, w) })
@@ -47,7 +47,7 @@ func TestABackupUnderWayKeepsItsTemporaryFile(t *testing.T) {
 	check(t, err)
 }
 
-func TestARestoreKeepsRevocationsAndSaysWhatItCannotKeep(t *testing.T) {
+func TestARestoreKeepsRevocationsAndRevivesOnlyIfTold(t *testing.T) {
 	path, backup := newPath(t), newPath(t)
 	session := protocol.Session{ID: "s", Expires: time.Now().Add(time.Hour)}
 	s := open(t, path, "")
@@ -66,10 +66,14 @@ func TestARestoreKeepsRevocationsAndSaysWhatItCannotKeep(t *testing.T) {
 	}))
 	check(t, s.Close())
 
-	if report, err := Restore(backup, newPath(t), ""); err != nil || !slices.Equal(report.UncheckedTokens, []string{"kept", "leaked"}) {
+	_, err = Restore(backup, newPath(t), "", false)
+	wantError(t, err, "tokens that may have been revoked since (kept, leaked)", "--revive")
+	_, err = Restore(backup, path, path+".old", false)
+	wantError(t, err, "erased since (erasures: 1). Nothing was changed")
+	if report, err := Restore(backup, newPath(t), "", true); err != nil || !slices.Equal(report.UncheckedTokens, []string{"kept", "leaked"}) {
 		t.Errorf("into an empty folder: %+v, %v", report, err)
 	}
-	if report, err := Restore(backup, path, path+".old"); err != nil || report.UncheckedTokens != nil || report.UndoneErasures != 1 {
+	if report, err := Restore(backup, path, path+".old", true); err != nil || report.UncheckedTokens != nil || report.UndoneErasures != 1 {
 		t.Errorf("over the later file: %+v, %v", report, err)
 	}
 	s = open(t, path, "")

@@ -48,7 +48,7 @@ func TestAnEmptyFileIsNoNewBoard(t *testing.T) {
 	check(t, os.WriteFile(path, nil, 0o600))
 	_, err := Open(path, "", nil)
 	wantError(t, err, "cut to zero bytes", "coordinator restore")
-	if report, err := Restore(backup, path, path+".old"); err != nil || report.Runs != 3 {
+	if report, err := Restore(backup, path, path+".old", false); err != nil || report.Runs != 3 {
 		t.Errorf("the way back: %+v, %v", report, err)
 	}
 }
@@ -65,7 +65,7 @@ func TestADamagedHeaderIsRefusedAndCanBeSalvaged(t *testing.T) {
 		wantError(t, err, "one of its two headers")
 		wantError(t, CopyClosed(path, io.Discard), "one of its two headers")
 
-		_, err = Restore("", path, path+".old")
+		_, err = Restore("", path, path+".old", false)
 		check(t, err)
 		s := open(t, path, "")
 		kept = append(kept, len(texts(t, s)))
@@ -202,7 +202,7 @@ func TestAStoreThatHasLostItsFileAcknowledgesNothing(t *testing.T) {
 				t.Errorf("it saved %q", copies)
 			} else if c.saved {
 				wantError(t, s.Err(), copies[0])
-				if report, err := Restore(copies[0], path, path+".old"); err != nil || report.Entries != 3 {
+				if report, err := Restore(copies[0], path, path+".old", false); err != nil || report.Entries != 3 {
 					t.Errorf("the way back: %+v, %v", report, err)
 				}
 			}

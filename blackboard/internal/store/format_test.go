@@ -80,7 +80,7 @@ func TestAnOlderFileIsNotChangedByReadingIt(t *testing.T) {
 	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
 		t.Error("a backup changed the file")
 	}
-	_, err = Restore(backup, restored, "")
+	_, err = Restore(backup, restored, "", false)
 	check(t, err)
 	check(t, open(t, restored, "").Close())
 	if report, err := Verify(restored); err != nil || len(report.Problems) > 0 || report.Entries != saved.Entries || report.Entries == 0 {

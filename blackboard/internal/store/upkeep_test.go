@@ -106,7 +106,7 @@ func TestOnlyTheBoardItselfGetsAdviceOnReplacingIt(t *testing.T) {
 		if _, err := Open(path, "", nil); err == nil || !strings.Contains(err.Error(), advice) {
 			t.Errorf("as the board: %v, without %q", err, advice)
 		}
-		if _, err := Restore(path, newPath(t), ""); err == nil || !strings.HasPrefix(err.Error(), path) || strings.Contains(err.Error(), advice) {
+		if _, err := Restore(path, newPath(t), "", false); err == nil || !strings.HasPrefix(err.Error(), path) || strings.Contains(err.Error(), advice) {
 			t.Errorf("as a backup: %v", err)
 		}
 	}
@@ -142,14 +142,14 @@ func TestRestoreMakesASingleNodeAndDestroysNothing(t *testing.T) {
 	check(t, s.Close())
 
 	s = open(t, path, "")
-	if _, err := Restore(backup, path, aside); !errors.Is(err, bb.ErrLocked) {
+	if _, err := Restore(backup, path, aside, false); !errors.Is(err, bb.ErrLocked) {
 		t.Errorf("under a coordinator: %v", err)
 	}
 	check(t, s.Close())
-	if _, err := Restore(backup, path, ""); err == nil {
+	if _, err := Restore(backup, path, "", false); err == nil {
 		t.Error("a board was overwritten")
 	}
-	_, err := Restore(backup, path, aside)
+	_, err := Restore(backup, path, aside, false)
 	check(t, err)
 	if kept, err := Verify(aside); err != nil || kept.Runs != 5 {
 		t.Errorf("set aside: %+v, %v", kept, err)
