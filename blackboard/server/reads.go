@@ -26,22 +26,25 @@ func (r request) run(id bb.EntryID) (bb.Run, error) {
 	})
 }
 
-// noAgentHolds is in the reason of a run that has a task ready and no agent for it, or that waits behind such a run.
-const noAgentHolds = "no agent holds role "
-
 // withReason sets a run's reason to what the caller may read. A running run's reason and LacksAgent
 // are computed here and never stored, since they change as agents and providers come and go.
 func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
+	run, unserved := r.explain(tx, run)
+	run.LacksAgent = unserved && run.Leased == 0
+	return run
+}
+
+// explain sets a run's reason. It reports whether the run, or one that it waits behind, has a task ready and no agent for it.
+func (r request) explain(tx *store.Tx, run bb.Run) (_ bb.Run, unserved bool) {
 	run.Reason = r.viewer(tx).reason(run)
 	if run.Behind, run.Reason = (schedule.Step{Tx: tx}).InTheWay(run); run.State != bb.RunRunning {
-		return run
+		return run, false
 	}
 	if ahead, found := tx.Run(run.Behind); found {
-		if why := r.withReason(tx, ahead).Reason; why != "" {
-			run.Reason += " (" + why + ")"
-			run.LacksAgent = run.Leased == 0 && strings.Contains(why, noAgentHolds)
+		if ahead, unserved = r.explain(tx, ahead); ahead.Reason != "" {
+			run.Reason += " (" + ahead.Reason + ")"
 		}
-		return run
+		return run, unserved
 	}
 	if run.Delayed > 0 {
 		run.Reason = "waiting for a model's provider"
@@ -56,9 +59,9 @@ func (r request) withReason(tx *store.Tx, run bb.Run) bb.Run {
 			}
 		}
 	} else if roles := r.rolesWithoutAgent(tx, run); len(roles) > 0 {
-		run.Reason, run.LacksAgent = noAgentHolds+strings.Join(roles, " or "), run.Leased == 0
+		run.Reason, unserved = "no agent holds role "+strings.Join(roles, " or "), true
 	}
-	return run
+	return run, unserved
 }
 
 func (r request) task(id bb.TaskID) (bb.Task, error) {

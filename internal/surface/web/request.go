@@ -138,6 +138,9 @@ func (r *request) decode(into any) error {
 // decodeWrite is decode for a body that may name a scope, itself or in its entries. It refuses an empty one,
 // which would share with every customer what was meant for one.
 func (r *request) decodeWrite(into any) error {
+	if r.decode(into) != nil || !bytes.Contains(r.body, []byte(`""`)) { // only a body with an empty string needs a second reading
+		return r.err
+	}
 	type scoped struct{ Scope *string }
 	var given struct {
 		scoped
@@ -145,7 +148,7 @@ func (r *request) decodeWrite(into any) error {
 		Entries []scoped
 	}
 	isEmpty := func(s scoped) bool { return s.Scope != nil && *s.Scope == "" }
-	if r.decode(into) == nil && json.Unmarshal(r.body, &given) == nil && slices.ContainsFunc(append(given.Entries, given.scoped, given.Entry), isEmpty) {
+	if json.Unmarshal(r.body, &given) == nil && slices.ContainsFunc(append(given.Entries, given.scoped, given.Entry), isEmpty) {
 		r.invalid("the scope is empty; to write in no scope, leave it out")
 	}
 	return r.err
