@@ -38,7 +38,7 @@ type Options struct {
 	StandIn *StandIn // for a team's tests and the dry run of a rerun
 }
 
-// An Agent works a team's tasks. All that it does is kept on the board.
+// An Agent works a team's tasks, several at once.
 type Agent struct {
 	team      *team.Team
 	self      bb.Agent
@@ -94,7 +94,7 @@ func (a *Agent) Team() *team.Team { return a.team }
 // Work leases and works tasks until ctx ends, and then returns nil: those of one run, or
 // of all if run is zero. It waits for a coordinator, and outlives its restarts.
 func (a *Agent) Work(ctx context.Context, client *bb.Client, run bb.EntryID) error {
-	board, self := patientBoard{protocol.Of(client), a}, a.selfFor(run)
+	board, self := retryingBoard{protocol.Of(client), a}, a.selfFor(run)
 	servers := newServers(a.team)
 	defer servers.close()
 	var busy sync.WaitGroup
@@ -110,7 +110,7 @@ func (a *Agent) Work(ctx context.Context, client *bb.Client, run bb.EntryID) err
 		case <-ctx.Done():
 			return nil
 		}
-		lease, err := patiently(ctx, a, func() (protocol.Lease, error) { return board.Lease(ctx, self) })
+		lease, err := retryWhileBusy(ctx, a, func() (protocol.Lease, error) { return board.Lease(ctx, self) })
 		switch {
 		case err == nil:
 			busy.Go(func() {

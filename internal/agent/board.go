@@ -22,15 +22,16 @@ type TaskBoard interface {
 	Claim(context.Context, protocol.Fence, string) error
 }
 
-// A patientBoard is the client with its writes repeated while the coordinator is busy
+// A retryingBoard is the client with its writes repeated while the coordinator is busy
 // or its disk is full. So neither costs an attempt, or a reply that has been paid for.
 // Reads are among them, since one that shows a task a hidden entry records that.
-type patientBoard struct {
+type retryingBoard struct {
 	protocol.Client
 	agent *Agent
 }
 
-func patiently[T any](ctx context.Context, a *Agent, write func() (T, error)) (T, error) {
+// retryWhileBusy repeats a write for as long as the coordinator is busy or its disk is full.
+func retryWhileBusy[T any](ctx context.Context, a *Agent, write func() (T, error)) (T, error) {
 	for waits := 0; ; waits++ {
 		result, err := write()
 		pause := timing.BackOff(min(waits, 3)) / 4
@@ -46,41 +47,41 @@ func patiently[T any](ctx context.Context, a *Agent, write func() (T, error)) (T
 	}
 }
 
-func (b patientBoard) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
-	return patiently(ctx, b.agent, func() (protocol.Material, error) { return b.Client.Material(ctx, f, q) })
+func (b retryingBoard) Material(ctx context.Context, f protocol.Fence, q protocol.Query) (protocol.Material, error) {
+	return retryWhileBusy(ctx, b.agent, func() (protocol.Material, error) { return b.Client.Material(ctx, f, q) })
 }
 
-func (b patientBoard) TableMaterial(ctx context.Context, f protocol.Fence, q protocol.TableQuery) (protocol.TableMaterial, error) {
-	return patiently(ctx, b.agent, func() (protocol.TableMaterial, error) { return b.Client.TableMaterial(ctx, f, q) })
+func (b retryingBoard) TableMaterial(ctx context.Context, f protocol.Fence, q protocol.TableQuery) (protocol.TableMaterial, error) {
+	return retryWhileBusy(ctx, b.agent, func() (protocol.TableMaterial, error) { return b.Client.TableMaterial(ctx, f, q) })
 }
 
-func (b patientBoard) QueryAs(ctx context.Context, f protocol.Fence, q protocol.TaskQuery) (protocol.QueryResult, error) {
-	return patiently(ctx, b.agent, func() (protocol.QueryResult, error) { return b.Client.QueryAs(ctx, f, q) })
+func (b retryingBoard) QueryAs(ctx context.Context, f protocol.Fence, q protocol.TaskQuery) (protocol.QueryResult, error) {
+	return retryWhileBusy(ctx, b.agent, func() (protocol.QueryResult, error) { return b.Client.QueryAs(ctx, f, q) })
 }
 
-func (b patientBoard) Fetch(ctx context.Context, f protocol.Fence, id bb.EntryID) (bb.Entry, error) {
-	return patiently(ctx, b.agent, func() (bb.Entry, error) { return b.Client.Fetch(ctx, f, id) })
+func (b retryingBoard) Fetch(ctx context.Context, f protocol.Fence, id bb.EntryID) (bb.Entry, error) {
+	return retryWhileBusy(ctx, b.agent, func() (bb.Entry, error) { return b.Client.Fetch(ctx, f, id) })
 }
 
-func (b patientBoard) Note(ctx context.Context, f protocol.Fence, e bb.Entry) (bb.Entry, error) {
-	return patiently(ctx, b.agent, func() (bb.Entry, error) { return b.Client.Note(ctx, f, e) })
+func (b retryingBoard) Note(ctx context.Context, f protocol.Fence, e bb.Entry) (bb.Entry, error) {
+	return retryWhileBusy(ctx, b.agent, func() (bb.Entry, error) { return b.Client.Note(ctx, f, e) })
 }
 
-func (b patientBoard) Reserve(ctx context.Context, f protocol.Fence, r bb.Receipt) (bb.CallID, error) {
-	return patiently(ctx, b.agent, func() (bb.CallID, error) { return b.Client.Reserve(ctx, f, r) })
+func (b retryingBoard) Reserve(ctx context.Context, f protocol.Fence, r bb.Receipt) (bb.CallID, error) {
+	return retryWhileBusy(ctx, b.agent, func() (bb.CallID, error) { return b.Client.Reserve(ctx, f, r) })
 }
 
-func (b patientBoard) Reuse(ctx context.Context, f protocol.Fence, r bb.Receipt) (bb.CallID, error) {
-	return patiently(ctx, b.agent, func() (bb.CallID, error) { return b.Client.Reuse(ctx, f, r) })
+func (b retryingBoard) Reuse(ctx context.Context, f protocol.Fence, r bb.Receipt) (bb.CallID, error) {
+	return retryWhileBusy(ctx, b.agent, func() (bb.CallID, error) { return b.Client.Reuse(ctx, f, r) })
 }
 
-func (b patientBoard) Settle(ctx context.Context, s protocol.Settlement) error {
-	_, err := patiently(ctx, b.agent, func() (any, error) { return nil, b.Client.Settle(ctx, s) })
+func (b retryingBoard) Settle(ctx context.Context, s protocol.Settlement) error {
+	_, err := retryWhileBusy(ctx, b.agent, func() (any, error) { return nil, b.Client.Settle(ctx, s) })
 	return err
 }
 
-func (b patientBoard) Claim(ctx context.Context, f protocol.Fence, name string) error {
-	_, err := patiently(ctx, b.agent, func() (any, error) { return nil, b.Client.Claim(ctx, f, name) })
+func (b retryingBoard) Claim(ctx context.Context, f protocol.Fence, name string) error {
+	_, err := retryWhileBusy(ctx, b.agent, func() (any, error) { return nil, b.Client.Claim(ctx, f, name) })
 	return err
 }
 
@@ -104,7 +105,7 @@ func (j *job) writeNote(ctx context.Context, e bb.Entry) (bb.Entry, error) {
 	return j.board.Note(ctx, j.lease.Fence, e)
 }
 
-// A leasedTask is a job as its gate knows it.
+// A leasedTask is what the gate needs of a job while it waits out a provider's outage.
 type leasedTask struct{ *job }
 
 func (t leasedTask) Delay(ctx context.Context, delay string) {

@@ -45,7 +45,7 @@ func (j *job) gathers() []string { return j.agent.team.Declared.Role(j.role.Name
 
 // attempt works a task under its lease and reports the outcome. It returns the
 // slot's next lease, if a task was ready. The agent is stopping once ctx ends.
-func (a *Agent) attempt(ctx context.Context, board patientBoard, lease protocol.Lease, self bb.Agent, servers servers) *protocol.Lease {
+func (a *Agent) attempt(ctx context.Context, board retryingBoard, lease protocol.Lease, self bb.Agent, servers servers) *protocol.Lease {
 	j := a.newLiveJob(lease, board, servers)
 	if lease.File != a.team.Declared.File {
 		if _, again := a.warned.LoadOrStore(lease.File, true); !again {
@@ -100,12 +100,12 @@ func (j *job) work(ctx context.Context) (protocol.Outcome, error) {
 
 // finish reports the outcome, and asks for a next lease if an agent is given. It returns
 // the outcome that landed, which is an error if the board refused the output.
-func (j *job) finish(ctx context.Context, board patientBoard, outcome protocol.Outcome, self *bb.Agent) (protocol.Outcome, *protocol.Lease) {
+func (j *job) finish(ctx context.Context, board retryingBoard, outcome protocol.Outcome, self *bb.Agent) (protocol.Outcome, *protocol.Lease) {
 	finish := func() (*protocol.Lease, error) { return board.FinishAndLease(ctx, j.lease.Fence, outcome, self) }
-	next, err := patiently(ctx, j.agent, finish)
+	next, err := retryWhileBusy(ctx, j.agent, finish)
 	if errors.Is(err, bb.ErrInvalid) || errors.Is(err, bb.ErrConflict) || errors.Is(err, bb.ErrNotFound) {
 		outcome = protocol.Outcome{Error: "the board refused the output: " + err.Error()}
-		next, err = patiently(ctx, j.agent, finish)
+		next, err = retryWhileBusy(ctx, j.agent, finish)
 	}
 	switch {
 	case errors.Is(err, bb.ErrLeaseLost):

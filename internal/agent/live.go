@@ -6,7 +6,7 @@ import (
 )
 
 // newLiveJob returns a job that reads and writes the board, and records its calls there.
-func (a *Agent) newLiveJob(lease protocol.Lease, board patientBoard, servers servers) *job {
+func (a *Agent) newLiveJob(lease protocol.Lease, board retryingBoard, servers servers) *job {
 	live := gate.Live{Board: board, Lease: lease, Observe: a.metrics.observeCall}
 	if a.standIn != nil {
 		live.Send = a.standIn.Model

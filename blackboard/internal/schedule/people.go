@@ -146,7 +146,7 @@ func (r *run) answerLate(t bb.Task, said bb.Entry) error {
 	return r.answer(t, said)
 }
 
-// guide gives an escalated task another go, with what the person said among its inputs.
+// guide retries an escalated task, with what the person said among its inputs.
 func (r *run) guide(t bb.Task, said bb.Entry) error {
 	r.keepGuidance(t, said, inReplyTo)
 	_, err := r.reopenEscalated(t)

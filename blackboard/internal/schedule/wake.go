@@ -49,7 +49,7 @@ func (s Step) satisfies(e bb.Entry, role bb.Role) (bool, error) {
 		compiled.Store(role.Where, expr)
 	}
 	var path []where.Fields
-	if strings.Contains(role.Where, "path") || strings.Contains(role.Where, "$env") { // or a long chain would pay for it in vain
+	if strings.Contains(role.Where, "path") || strings.Contains(role.Where, "$env") { // reading the ancestors is slow in a long chain
 		for _, ancestor := range s.Tx.Ancestors(e) {
 			path = append(path, contract.Fields(ancestor))
 		}
@@ -59,10 +59,9 @@ func (s Step) satisfies(e bb.Entry, role bb.Role) (bool, error) {
 
 // wake makes the tasks for an entry that writer has just written.
 //
-// Every task lists the gathers that it holds up, and every gather counts the
-// open tasks that hold it, so no step looks at more than its own chain. A new
-// task holds what its writer held, and the gathers on its own entry: all of them
-// if it is a plain task, and those it can feed if it is a gather itself.
+// A gather waits for every task beneath its entry. So a new task blocks the gathers that its writer blocked,
+// and those on its own entry; if it is a gather itself, only those of them that it can feed. Each task lists
+// the gathers that it blocks (Holds), and each gather counts those tasks (WaitsFor), so no step scans a subtree.
 func (r *run) wake(e bb.Entry, woken []waking, writer bb.Task) {
 	if len(woken) == 0 {
 		return
@@ -122,7 +121,7 @@ func (r *run) hold(gathers []bb.TaskID, by int) {
 	}
 }
 
-// release lets go of the gathers that a finished task held. It must come after
+// release unblocks the gathers that waited for a finished task. It must come after
 // the task's outputs have woken their own tasks.
 func (r *run) release(t bb.Task) { r.hold(t.Holds, -1) }
 
