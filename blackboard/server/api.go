@@ -90,6 +90,7 @@ var api = map[wire.Op]handler{
 	wire.Agents:     handle(request.agents),
 	wire.Boards:     handle(request.boards),
 	wire.Entries:    handle(request.entries),
+	wire.ItemPlaces: handle(reading(itemPlaces)),
 	wire.Sources:    handle(request.sources),
 	wire.Runs:       handle(request.runs),
 	wire.Tasks:      handle(request.tasks),

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/provenance"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -42,4 +43,14 @@ func (t taskContext) document(tx *store.Tx, q protocol.Query, inputs []bb.Entry)
 		d.Passages = append(d.Passages, e)
 	}
 	return d, nil
+}
+
+// itemPlaces answers [protocol.Client.ItemPlaces].
+func itemPlaces(tx *store.Tx, ids []bb.EntryID) ([]string, error) {
+	places := make([]string, len(ids))
+	for i, id := range ids {
+		e, _ := tx.Entry(id)
+		places[i] = provenance.Item(tx, e).Place()
+	}
+	return places, nil
 }

@@ -301,11 +301,10 @@ func (r request) rowReader(ctx context.Context) query.Reader {
 
 // withItemSource gives an entry with no source that of the item which it is beneath, as an export does.
 func withItemSource(tx *store.Tx, e bb.Entry) bb.Entry {
-	item := e
-	for e.Source == "" && item.Kind != bb.KindItem && item.Scope != "" && item.Parent != 0 { // an item has a scope
-		item, _ = tx.Entry(item.Parent)
+	if e.Source != "" {
+		return e
 	}
-	if item.Kind == bb.KindItem && access.MayQuote(e, item) {
+	if item := provenance.Item(tx, e); item.ID != 0 && access.MayQuote(e, item) {
 		e.Source, e.Part, e.Line, e.EndLine = item.Source, item.Part, item.Line, item.EndLine
 	}
 	return e

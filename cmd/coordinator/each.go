@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/contract"
+	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/documents"
 	"github.com/chilpan/chilpan/internal/service/runs"
 	"github.com/chilpan/chilpan/internal/surface/cli"
@@ -144,27 +146,58 @@ func (c *runCommand) findItemsAgain(ctx context.Context, goal bb.Entry) error {
 	return bb.ErrInvalid.With("run %s has items still to post. From the folder where it started, and with the same input, run:\n  %s", goal.ID, c.resumeCommand(goal.ID))
 }
 
-// itemPlace returns the file, row or line of the item that e is or is beneath, if there is one.
-func itemPlace(ctx context.Context, board *bb.Client, e bb.Entry) (_ string, err error) {
-	for err == nil && e.Kind != bb.KindItem && e.Scope != "" && e.Parent != 0 { // an item has a scope
-		e, err = board.Entry(ctx, e.Parent)
-	}
-	if e.Kind != bb.KindItem {
-		return "", err
-	}
-	return e.Place(), err
-}
-
-// itemOfTask is itemPlace for a task's entry.
+// itemOfTask returns the file, row or line of the item that a task works on, if there is one.
 func itemOfTask(ctx context.Context, board *bb.Client, t bb.Task) (string, error) {
-	if t.Entry == t.Run {
-		return "", nil
-	}
-	e, err := board.Entry(ctx, t.Entry)
+	places, err := protocol.Of(board).ItemPlaces(ctx, t.Entry)
 	if err != nil {
 		return "", err
 	}
-	return itemPlace(ctx, board, e)
+	return places[0], nil
+}
+
+// A placed is a record with the file, row or line of its item, if it has one.
+type placed[T any] struct {
+	record T
+	item   string
+}
+
+// withItems adds their items to the records of a list, with one request for many.
+// The function about gives a record's entry, and how much memory the record takes.
+func withItems[T any](ctx context.Context, board *bb.Client, list iter.Seq2[T, error], about func(T) (entry bb.EntryID, bytes int)) iter.Seq2[placed[T], error] {
+	const maxRecords, maxBytes = 500, 4 << 20
+	return func(yield func(placed[T], error) bool) {
+		var (
+			records []T
+			ids     []bb.EntryID
+			bytes   int
+		)
+		flush := func() (goOn bool) {
+			places, err := protocol.Of(board).ItemPlaces(ctx, ids...)
+			if err != nil {
+				yield(placed[T]{}, err)
+				return false
+			}
+			for i, record := range records {
+				if !yield(placed[T]{record, places[i]}, nil) {
+					return false
+				}
+			}
+			records, ids, bytes = nil, nil, 0
+			return true
+		}
+		for record, err := range list {
+			if err != nil {
+				yield(placed[T]{}, err)
+				return
+			}
+			id, size := about(record)
+			records, ids, bytes = append(records, record), append(ids, id), bytes+size
+			if (len(records) == maxRecords || bytes >= maxBytes) && !flush() {
+				return
+			}
+		}
+		flush()
+	}
 }
 
 // onItem puts the place of an item, if there is one, before what is said of it.

@@ -132,15 +132,11 @@ func newSheetWriter(format string) (*sheet.Writer, error) {
 }
 
 func eachExported(ctx context.Context, board *bb.Client, f bb.Filter, visit func(exportedEntry) error) error {
-	for e, err := range board.Entries(ctx, f) {
-		row := exportedEntry{Entry: e}
+	for e, err := range withItems(ctx, board, board.Entries(ctx, f), func(e bb.Entry) (bb.EntryID, int) { return e.ID, len(e.Text) + len(e.Data) }) {
 		if err == nil {
-			row.ItemSource, err = itemPlace(ctx, board, e)
+			err = visit(exportedEntry{Entry: e.record, ItemSource: e.item})
 		}
 		if err != nil {
-			return err
-		}
-		if err := visit(row); err != nil {
 			return err
 		}
 	}

@@ -72,7 +72,7 @@ func (a *app) listCommands() []*cobra.Command {
 		unfilteredList(a, "boards", "List boards", boardColumns, (*bb.Client).Boards),
 		filteredList(a, "runs", "List runs and how they ended", runColumns, (*bb.Client).Runs),
 		filteredList(a, "tasks", "List tasks", taskColumns, func(board *bb.Client, ctx context.Context, f bb.Filter) iter.Seq2[listedTask, error] {
-			return a.withItems(ctx, board, board.Tasks(ctx, f))
+			return listTasks(ctx, board, f)
 		}),
 		filteredList(a, "calls", "List model calls", callColumns, (*bb.Client).Calls),
 		unfilteredList(a, "agents", "List the agents that are connected", agentColumns, (*bb.Client).Agents),
@@ -129,14 +129,10 @@ type listedTask struct {
 	item string
 }
 
-func (a *app) withItems(ctx context.Context, board *bb.Client, tasks iter.Seq2[bb.Task, error]) iter.Seq2[listedTask, error] {
+func listTasks(ctx context.Context, board *bb.Client, f bb.Filter) iter.Seq2[listedTask, error] {
 	return func(yield func(listedTask, error) bool) {
-		for t, err := range tasks {
-			listed := listedTask{Task: t}
-			if err == nil && !a.json {
-				listed.item, _ = itemOfTask(ctx, board, t) // a run that is pruned meanwhile must not end the list
-			}
-			if !yield(listed, err) {
+		for t, err := range withItems(ctx, board, board.Tasks(ctx, f), func(t bb.Task) (bb.EntryID, int) { return t.Entry, len(t.Reason) }) {
+			if !yield(listedTask{t.record, t.item}, err) {
 				return
 			}
 		}

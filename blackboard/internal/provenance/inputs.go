@@ -73,10 +73,11 @@ func given(tx *store.Tx, t bb.Task, seq uint64) []bb.Entry {
 
 // Item returns the item that e is or is beneath, or else the zero Entry.
 func Item(tx *store.Tx, e bb.Entry) bb.Entry {
-	for _, ancestor := range append(tx.Ancestors(e), e) {
-		if ancestor.Kind == bb.KindItem {
-			return ancestor
+	for e.Kind != bb.KindItem {
+		if e.Scope == "" || e.Parent == 0 { // an item has a scope, and so has all that is beneath it
+			return bb.Entry{}
 		}
+		e, _ = tx.Entry(e.Parent)
 	}
-	return bb.Entry{}
+	return e
 }

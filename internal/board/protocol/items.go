@@ -4,6 +4,7 @@ import (
 	"context"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // PostItems writes a batch of a run's items. An item wakes its role at once, so the passages of their documents go first.
@@ -16,4 +17,10 @@ func (c Client) PostItems(ctx context.Context, board string, passages, items []b
 		}
 	}
 	return nil
+}
+
+// ItemPlaces returns for each entry the file, row or line of the item that it is or is beneath.
+// That is empty if it has no item, or has been pruned.
+func (c Client) ItemPlaces(ctx context.Context, ids ...bb.EntryID) ([]string, error) {
+	return wire.Ask[[]string](ctx, c.link(), wire.ItemPlaces, ids)
 }

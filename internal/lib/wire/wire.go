@@ -64,6 +64,7 @@ const (
 	Entry        Op = "entry"
 	Fetch        Op = "fetch"
 	Inbox        Op = "inbox"
+	ItemPlaces   Op = "item_places"
 	LeaseOf      Op = "lease_of"
 	Material     Op = "material"
 	MaterialAt   Op = "material_at"
