@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -82,6 +83,7 @@ func whyEnded(ctx context.Context, err error) error {
 type credential struct {
 	hash    string           // of a created token; empty for the folder's own
 	session protocol.Session // if a cookie stands for that token
+	pageKey string           // see pageKeyOf
 }
 
 func (c credential) isCookie() bool { return c.session.ID != "" }
@@ -125,13 +127,19 @@ func (s *Server) validCode(code string) bool {
 const sessionTTL = 30 * 24 * time.Hour
 
 // cookie returns the cookie of a session. Browsers share cookies among a host's ports, so its name
-// has the port, and its value is no token.
+// has the port, its value is no token, and it is good only with the page key that it was made for.
 func (s *Server) cookie(c credential) *http.Cookie {
 	fields := strings.Join([]string{c.session.ID, strconv.FormatInt(c.session.Expires.Unix(), 36), c.hash}, ".")
 	return &http.Cookie{
-		Name: s.cookieName(), Value: s.sign("session "+s.port+" "+fields) + "." + fields, Path: apiRoot,
+		Name: s.cookieName(), Value: s.sign("session "+s.port+" "+fields+" "+c.pageKey) + "." + fields, Path: apiRoot,
 		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: s.options.Cert != "",
 	}
+}
+
+// pageKeyOf returns the random text that the inspector keeps in local storage and sends with each request. Unlike
+// a cookie, that storage belongs to one port. An EventSource can set no header, so it gives the key in its URL.
+func pageKeyOf(r *http.Request) string {
+	return cmp.Or(r.Header.Get("Chilpan-Page-Key"), r.URL.Query().Get("page_key"))
 }
 
 func (s *Server) cookieName() string { return "chilpan_" + s.port }
@@ -144,12 +152,12 @@ func (s *Server) readCookie(r *http.Request) (credential, error) {
 	}
 	if fields := strings.Split(cookie.Value, "."); len(fields) == 4 {
 		seconds, _ := strconv.ParseInt(fields[2], 36, 64) // after an error, the signature does not match
-		c := credential{fields[3], protocol.Session{ID: fields[1], Expires: time.Unix(seconds, 0)}}
+		c := credential{fields[3], protocol.Session{ID: fields[1], Expires: time.Unix(seconds, 0)}, pageKeyOf(r)}
 		if secretsEqual(cookie.Value, s.cookie(c).Value) {
 			return c, nil
 		}
 	}
-	return credential{}, staleCookie("the folder's token has changed, or another server set it")
+	return credential{}, staleCookie("the folder's token has changed, another server set it, or its page key is missing")
 }
 
 func staleCookie(why string) error {
@@ -174,7 +182,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 		writeError(w, err)
 		return
 	}
-	http.SetCookie(w, s.cookie(credential{bearer.Hash, protocol.Session{ID: rand.Text(), Expires: time.Now().Add(sessionTTL)}}))
+	http.SetCookie(w, s.cookie(credential{bearer.Hash, protocol.Session{ID: rand.Text(), Expires: time.Now().Add(sessionTTL)}, pageKeyOf(r)}))
 	w.WriteHeader(http.StatusNoContent)
 }
 

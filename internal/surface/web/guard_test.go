@@ -62,6 +62,17 @@ func (g *rig) statusAfterRestart(token string, browser []string) (int, string) {
 	return w.Code, w.Body.String()
 }
 
+func TestACookieThatAnotherPortReceivesIsUseless(t *testing.T) {
+	g := newRig(t, Options{})
+	const key = "Chilpan-Page-Key: 1-2-3-4"
+	set := g.do(204, "POST /session", "", key).Cookies()[0]
+	cookie := "Cookie: " + set.Name + "=" + set.Value
+	g.do(200, "GET /boards", "", anonymous, cookie, key)
+	g.do(401, "GET /boards", "", anonymous, cookie)
+	g.do(401, "GET /boards", "", anonymous, cookie, key+"5")
+	g.do(401, "GET /boards", "", anonymous, key)
+}
+
 func TestSigningOutEndsOneCookieForGood(t *testing.T) {
 	g := newRig(t, Options{})
 	leaving, staying := g.signIn(), g.signIn()

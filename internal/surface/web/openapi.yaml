@@ -28,6 +28,7 @@ paths:
         any token, as `Authorization: Bearer`, and removes it from the address bar.
         A code is good for an hour, and for this route alone. The cookie of a created token has its limits, and ends with it.
         Each sign-in has a cookie of its own, which lasts 30 days at most.
+        If the request has a header `Chilpan-Page-Key`, the cookie is good only together with that same header.
       security: [{token: []}]
       responses:
         "204": {description: The cookie is set}
@@ -65,6 +66,7 @@ paths:
         - {name: after, in: query, description: "Start after this seq. Default: now.", schema: {type: integer, minimum: 0}}
         - {name: records, in: query, description: Add to each change its `record` as it is when sent., schema: {type: boolean}}
         - {name: text, in: query, description: False leaves out `text` events., schema: {type: boolean, default: true}}
+        - {name: page_key, in: query, description: In place of the header `Chilpan-Page-Key`. See `/session`., schema: {type: string}}
         - {name: Last-Event-ID, in: header, description: Outranks `after`., schema: {type: integer, minimum: 0}}
       responses:
         "200": {description: The stream, content: {text/event-stream: {schema: {type: string}}}}

@@ -30,7 +30,7 @@ const paging = " order cursor limit"
 
 var routes = []route{
 	{"GET", "/status", "", anyToken, (*request).status},
-	{"GET", "/events", "board run clip after records text", bb.RightRead, (*request).events},
+	{"GET", "/events", "board run clip after records text page_key", bb.RightRead, (*request).events},
 
 	{"GET", "/boards", "", bb.RightRead, (*request).boards},
 	{"GET", "/boards/{board}", "", bb.RightRead, (*request).oneBoard},

@@ -140,9 +140,10 @@ func TestSigningOutEndsTheCookie(t *testing.T) {
 	status := s.web.URL() + "/api/v1/status"
 	jar, err := chromedp.Call(tab.ctx, network.GetCookies, network.GetCookiesParams{URLs: []string{status}})
 	s.must(err)
-	answersACopy := func(want int) {
+	answersACopy := func(key string, want int) {
 		t.Helper()
 		request, _ := http.NewRequestWithContext(t.Context(), "GET", status, nil)
+		request.Header.Set("Chilpan-Page-Key", key)
 		for _, cookie := range jar.Cookies {
 			request.AddCookie(&http.Cookie{Name: cookie.Name, Value: cookie.Value})
 		}
@@ -152,10 +153,12 @@ func TestSigningOutEndsTheCookie(t *testing.T) {
 			t.Errorf("a copy of the cookie gets %d, want %d", response.StatusCode, want)
 		}
 	}
-	answersACopy(http.StatusOK)
+	key := evaluate[string](tab, "localStorage.pageKey")
+	answersACopy("", http.StatusUnauthorized)
+	answersACopy(key, http.StatusOK)
 	tab.click("#token", "Sign out")
 	tab.sees(".empty", "Not signed in")
-	answersACopy(http.StatusUnauthorized)
+	answersACopy(key, http.StatusUnauthorized)
 }
 
 func TestSigningOutDiscardsTheDraftsOfEveryTab(t *testing.T) {

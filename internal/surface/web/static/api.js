@@ -11,12 +11,16 @@ const readTimeout = 90_000; // A query may take 40 seconds.
 const records = new Map(); // each stands until a change names it
 const lists = new Map(); // these stand until any change
 
+/** pageKey goes with the cookie, which is useless without it. A browser sends a cookie to every port of its host, and keeps storage for one. */
+export const pageKey = () => (localStorage.pageKey ??= crypto.getRandomValues(new Uint32Array(4)).join("-"));
+
 function noAnswer() {
   throw Object.assign(new Error("The inspector's server does not answer."), { code: "unavailable" });
 }
 
 async function request(path, options, read = (response) => response.text().then(parseExactly)) {
-  const response = await fetch(base + path, { signal: AbortSignal.timeout(readTimeout), ...options }).catch(noAnswer);
+  const headers = { "Chilpan-Page-Key": pageKey(), ...options?.headers };
+  const response = await fetch(base + path, { signal: AbortSignal.timeout(readTimeout), ...options, headers }).catch(noAnswer);
   if (response.ok) return response.status === 204 ? null : read(response).catch(noAnswer);
   // What is not the API's own error comes from a proxy, which cannot say what the server did.
   const { error } = await response.json().catch(() => ({}));

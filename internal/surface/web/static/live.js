@@ -103,7 +103,7 @@ export function follow(onLink) {
     report(state);
   };
   function listen() {
-    source = new EventSource(`${api.base}events?records=true&clip=160`);
+    source = new EventSource(`${api.base}events?records=true&clip=160&page_key=${api.pageKey()}`);
     const on = (event, handle) =>
       source.addEventListener(event, ({ data }) => {
         handle(parseExactly(data));

@@ -51,7 +51,7 @@ export async function signOut() {
   } catch (error) {
     if (error.code !== "unauthorized") return alert(`You are still signed in. ${error.message}`);
   }
-  for (const key of Object.keys(localStorage)) if (key !== "theme") localStorage.removeItem(key);
+  for (const key of Object.keys(localStorage)) if (key !== "theme" && key !== "pageKey") localStorage.removeItem(key);
   discardAllDrafts();
 }
 
