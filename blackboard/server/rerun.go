@@ -38,7 +38,12 @@ func findReusable(tx *store.Tx, in wire.Pair[protocol.Fence, string]) (*bb.Recei
 }
 
 func (r request) reuse(in wire.Pair[protocol.Fence, bb.Receipt]) (bb.CallID, error) {
-	return write(r, func(s schedule.Step) (bb.CallID, error) { return s.Reuse(in.For, in.With) })
+	receipt, err := reading(packReceipt)(r, in.With)
+	if err != nil {
+		return 0, err
+	}
+	reply := store.PackReply(in.With.Response)
+	return write(r, func(s schedule.Step) (bb.CallID, error) { return s.Reuse(in.For, receipt, reply) })
 }
 
 // compare lists only the outputs that the caller may see.

@@ -120,11 +120,21 @@ func (r request) cancel(id bb.EntryID) (bb.Run, error) {
 }
 
 func (r request) reserve(in wire.Pair[protocol.Fence, bb.Receipt]) (bb.CallID, error) {
-	return write(r, func(s schedule.Step) (bb.CallID, error) { return s.Reserve(in.For, in.With) })
+	receipt, err := reading(packReceipt)(r, in.With)
+	if err != nil {
+		return 0, err
+	}
+	return write(r, func(s schedule.Step) (bb.CallID, error) { return s.Reserve(in.For, receipt) })
 }
 
 func (r request) settle(report protocol.Settlement) (none, error) {
-	return exec(r, func(s schedule.Step) error { return s.Settle(report) })
+	reply := store.PackReply(report.Response)
+	return exec(r, func(s schedule.Step) error { return s.Settle(report, reply) })
+}
+
+// packReceipt is called before a write, so that the writer has no compressing to do.
+func packReceipt(tx *store.Tx, r bb.Receipt) (store.PackedReceipt, error) {
+	return tx.PackReceipt(r), nil
 }
 
 func (r request) note(in wire.Pair[protocol.Fence, bb.Entry]) (bb.Entry, error) {

@@ -202,7 +202,7 @@ func (c counterpart) sameSources(tx *store.Tx, note bb.Entry, t bb.Task) bool {
 	}
 	tracer := NewTracer(tx)
 	for _, id := range c.run.calls[c.ID] {
-		receipt, _ := tx.Receipt(id)
+		receipt, _ := tx.ReceiptHead(id)
 		sources, _ := protocol.Shown(receipt)
 		for _, id := range sources {
 			if e, found := tx.Entry(id); found && e.Run != c.Run && receipt.Seq < note.Seq {

@@ -20,7 +20,7 @@ func Precedent(tx *store.Tx, rerun bb.Run, t bb.Task) *protocol.Precedent {
 	for _, c := range preferring(rerun.RerunOf, all) {
 		p.Task = c.ID
 		for _, id := range c.run.calls[c.ID] {
-			r, _ := tx.Receipt(id)
+			r, _ := tx.ReceiptHead(id)
 			p.Calls = append(p.Calls, bb.Receipt{
 				Call:  bb.Call{ID: id, Purpose: r.Purpose, Model: r.Model, Endpoint: r.Endpoint, Reserved: r.Reserved, Fingerprint: r.Fingerprint},
 				Scale: r.Scale, Window: r.Window, Slack: r.Slack, Adaptations: r.Adaptations,

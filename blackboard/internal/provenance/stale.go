@@ -203,7 +203,7 @@ func (tr *Tracer) restsOn(e bb.Entry) []bb.EntryID {
 	}
 	var shown []bb.EntryID
 	for _, call := range calls {
-		receipt, _ := tr.tx.Receipt(call)
+		receipt, _ := tr.tx.ReceiptHead(call)
 		sources, history := protocol.Shown(receipt)
 		shown = append(shown, sources...)
 		if len(e.Cites) == 0 { // To follow what these rest on would make all the rest of a conversation stale with one turn.

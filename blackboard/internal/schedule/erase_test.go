@@ -108,7 +108,7 @@ func (w *erasing) work(s schedule.Step) error {
 	}
 	receipt := bb.Receipt{Seq: s.Tx.Seq(), Request: shown.Text, Included: []bb.Placement{{ID: shown.ID}}}
 	receipt.Reserved.PromptTokens = 5
-	must(s.Reserve(fence, receipt))
+	must(s.Reserve(fence, s.Tx.PackReceipt(receipt)))
 	if w.random.IntN(3) == 0 {
 		note := bb.Entry{Kind: bb.KindToolCall, Text: "act", Title: shown.Title, Tags: []string{"key"}, Data: fmt.Appendf(nil, "%q", shown.Text)}
 		if task.Action != 0 {

@@ -128,10 +128,10 @@ func (p *player) apply(s schedule.Step, c command) (answer string, err error) {
 		}
 		err = s.Finish(p.fence(c), o)
 	case "reserve":
-		_, err = s.Reserve(p.fence(c), bb.Receipt{Call: bb.Call{Reserved: c.usage()}, Request: c.set["request"]})
+		_, err = s.Reserve(p.fence(c), s.Tx.PackReceipt(bb.Receipt{Call: bb.Call{Reserved: c.usage()}, Request: c.set["request"]}))
 	case "settle":
 		state := bb.CallState(cmp.Or(c.set["state"], "done"))
-		err = s.Settle(protocol.Settlement{Call: id[bb.CallID](c.words[0]), State: state, Usage: c.usage(), Response: bb.Response{Reply: c.set["reply"]}})
+		err = s.Settle(protocol.Settlement{Call: id[bb.CallID](c.words[0]), State: state, Usage: c.usage()}, store.PackReply(bb.Response{Reply: c.set["reply"]}))
 	case "reopen":
 		s.Reopen()
 		s.Tick()

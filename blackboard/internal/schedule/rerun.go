@@ -6,6 +6,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/provenance"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/contract"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
@@ -143,7 +144,7 @@ func (r *run) keepNewerVersion(t bb.Task, w *bb.Write) {
 }
 
 // Reuse stores a call that an agent has answered from an earlier one.
-func (s Step) Reuse(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
+func (s Step) Reuse(f protocol.Fence, receipt store.PackedReceipt, reply store.PackedReply) (bb.CallID, error) {
 	t, err := s.Held(f)
 	if err != nil {
 		return 0, err
@@ -156,13 +157,13 @@ func (s Step) Reuse(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	case receipt.State != bb.CallDone && receipt.State != bb.CallRejected:
 		return 0, bb.ErrInvalid.With("a reused call is done or rejected, not %q", receipt.State)
 	}
-	c, response := s.newCall(t, receipt.Call), receipt.Response
+	c := s.newCall(t, receipt.Call)
 	c.State, c.Reason, c.Finished, c.Reuses, c.Saved = receipt.State, receipt.Reason, s.Now, reused.ID, cmp.Or(reused.Saved, reused.Usage)
 	protocol.AddUsage(&r.Saved, c.Saved)
 	r.save()
-	receipt.Call, receipt.Response = c, bb.Response{}
+	receipt.Call = c
 	id := s.Tx.AddReceipt(receipt)
-	s.Tx.PutReply(id, response)
+	s.Tx.PutReply(id, reply)
 	return id, nil
 }
 

@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 // Reserve stores a call and sets its spend aside. If what has really been spent, by the run or
 // today by its board or scope, leaves no room for the call, the run stops and the id is zero.
-func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
+func (s Step) Reserve(f protocol.Fence, receipt store.PackedReceipt) (bb.CallID, error) {
 	t, err := s.Held(f)
 	if err != nil {
 		return 0, err
@@ -23,7 +24,7 @@ func (s Step) Reserve(f protocol.Fence, receipt bb.Receipt) (bb.CallID, error) {
 	need := receipt.Reserved
 	need.Calls = 1
 	today := r.accounts(t)
-	if err := today.checkPrice(receipt); err != nil {
+	if err := today.checkPrice(receipt.Receipt); err != nil {
 		return 0, err
 	}
 	if limit := cmp.Or(r.over(r.Usage, need), today.over(need)); limit != "" {
@@ -67,8 +68,8 @@ func (r *run) over(spent, need bb.Usage) string {
 	return ""
 }
 
-// Settle charges a call what it used. A lost call stays lost, but its charge is corrected.
-func (s Step) Settle(report protocol.Settlement) error {
+// Settle charges a call what it used, and stores its reply. A lost call stays lost, but its charge is corrected.
+func (s Step) Settle(report protocol.Settlement, reply store.PackedReply) error {
 	c, found := s.Tx.Call(report.Call)
 	switch {
 	case !found:
@@ -86,7 +87,7 @@ func (s Step) Settle(report protocol.Settlement) error {
 	r := s.run(c.Run)
 	r.charge(c, report)
 	r.save()
-	s.Tx.PutReply(c.ID, report.Response)
+	s.Tx.PutReply(c.ID, reply)
 	return nil
 }
 

@@ -2,26 +2,23 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
-
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
-// AddReceipt stores a call that is about to be sent, and returns its id.
-func (tx *Tx) AddReceipt(r bb.Receipt) bb.CallID {
-	r = tx.rejectErased(r)
+// AddReceipt stores a call that is about to be sent, and returns its id. Since
+// the receipt was packed, only its Call may have been changed.
+func (tx *Tx) AddReceipt(r PackedReceipt) bb.CallID {
+	if allowed := tx.rejectErased(r.Receipt); r.prunes != tx.Prunes() || len(allowed.Omitted) < len(r.Omitted) {
+		r = tx.PackReceipt(allowed)
+	}
 	r.ID = bb.CallID(tx.next("call"))
-	tx.PutCall(r.Call)
 	// The call changes later, so it is stored apart from the large, immutable request.
-	id := r.ID
-	r.Call = bb.Call{}
-	tx.compress(receipts, id, r)
-	return id
+	tx.PutCall(r.Call)
+	tx.put(receipts, idKey(r.ID), r.record)
+	return r.ID
 }
 
 // PutCall stores a call in its new state.
@@ -36,42 +33,15 @@ func (tx *Tx) PutCall(c bb.Call) {
 }
 
 // PutReply completes a call's receipt, unless an erasure has blanked that meanwhile.
-func (tx *Tx) PutReply(id bb.CallID, r bb.Response) {
+func (tx *Tx) PutReply(id bb.CallID, r PackedReply) {
 	if c, _ := tx.Call(id); !c.Erased {
-		tx.compress(replies, id, r)
+		tx.err = cmp.Or(tx.err, r.err)
+		tx.put(replies, idKey(id), r.record)
 	}
 }
 
 // Call returns a call.
 func (tx *Tx) Call(id bb.CallID) (bb.Call, bool) { return load[bb.Call](tx, calls, idKey(id)) }
-
-// Receipt returns a call with its request and reply.
-func (tx *Tx) Receipt(id bb.CallID) (bb.Receipt, bool) {
-	var r bb.Receipt
-	call, found := tx.Call(id)
-	if found {
-		tx.decompress(receipts, id, &r)
-		if tx.get(replies, idKey(id)) != nil {
-			tx.decompress(replies, id, &r.Response)
-		}
-		r.Call = call
-	}
-	return r, found
-}
-
-// compress stores a record in S2, since a streamed reply repeats its envelope per token.
-func (tx *Tx) compress(t table, id bb.CallID, record any) {
-	data, err := plainjson.Marshal(record)
-	tx.err = cmp.Or(tx.err, err)
-	tx.put(t, idKey(id), s2.EncodeBetter(nil, data))
-}
-
-func (tx *Tx) decompress(t table, id bb.CallID, into any) {
-	data, err := s2.Decode(nil, tx.get(t, idKey(id)))
-	if err = cmp.Or(err, plainjson.Unmarshal(data, into)); err != nil {
-		tx.err = cmp.Or(tx.err, fmt.Errorf("record %s of %s is damaged: %w", id, t, err))
-	}
-}
 
 // Calls yields the calls above after, oldest first: those of run, or all if it is zero.
 func (tx *Tx) Calls(run bb.EntryID, after uint64) iter.Seq[bb.Call] {

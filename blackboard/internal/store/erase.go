@@ -114,8 +114,7 @@ func (tx *Tx) eraseCalls(r Removal) {
 	gone := func(id bb.EntryID) bool { return r.Entries[id] }
 	for id := range r.Omitting {
 		if receipt, _ := tx.Receipt(id); !receipt.Pruned {
-			receipt.Call, receipt.Response = bb.Call{}, bb.Response{}
-			tx.compress(receipts, id, withoutOmitted(receipt, gone))
+			tx.repack(withoutOmitted(receipt, gone))
 		}
 	}
 	for _, c := range tx.ExposedCalls(r) {
@@ -155,13 +154,7 @@ func (tx *Tx) rejectErased(r bb.Receipt) bb.Receipt {
 
 // Viewed returns the entries that a call's request shows or names, and those that its view left out.
 func (tx *Tx) Viewed(id bb.CallID) (shown, omitted []bb.EntryID) {
-	var r struct {
-		Included []bb.Placement `json:"included"`
-		Omitted  []bb.Placement `json:"omitted"`
-		IDs      []bb.EntryID   `json:"ids"`
-		Siblings []bb.EntryID   `json:"siblings"`
-	}
-	tx.decompress(receipts, id, &r)
+	r, _ := tx.ReceiptHead(id)
 	return shownIn(r.Included, r.IDs, r.Siblings), shownIn(r.Omitted)
 }
 

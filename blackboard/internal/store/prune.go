@@ -16,6 +16,8 @@ import (
 const (
 	// pruneBatch bounds the records of one write, and so how long others wait for it.
 	pruneBatch = 500
+	// repackBatch is the same for receipts that are packed again, which is slower than deleting.
+	repackBatch = 20
 	// keepRequestsFor outlasts any retry, even if the client's clock is hours slow.
 	keepRequestsFor = 24 * time.Hour
 )
@@ -141,7 +143,7 @@ func (p *pruner) dropReceipts(runs []bb.EntryID) error {
 			id, found := First(ids[bb.CallID](tx, runCalls, idKey(runs[0]), after))
 			if after = uint64(id); !found {
 				runs = runs[1:]
-			} else if r, _ := tx.Receipt(id); !r.Pruned {
+			} else if r, _ := tx.ReceiptHead(id); !r.Pruned {
 				if p.count.Receipts++; !p.DryRun {
 					tx.dropReceipt(id)
 				}

@@ -72,6 +72,9 @@ func (p *pruner) sweep() error {
 	if err := p.Read(func(tx *Tx) error { groups = tx.deletingGroups(); return nil }); err != nil || len(groups) == 0 || p.DryRun {
 		return err
 	}
+	if err := p.repackReceipts(); err != nil {
+		return err
+	}
 	// Changes go first, so that no watcher is told of a record that is gone.
 	dropChanges := scan(changes, nil, func(tx *Tx, k dbKey) {
 		if c, _ := load[bb.Change](tx, changes, k); tx.deleting(group(c.Run, c.Entry)) {
@@ -81,15 +84,11 @@ func (p *pruner) sweep() error {
 	if err := p.repeat(p.Write, dropChanges); err != nil {
 		return err
 	}
-	if err := p.repeat(p.Write, func(tx *Tx) bool {
-		models := tx.models()
-		for n := 0; n < pruneBatch && len(groups) > 0; n++ {
-			if tx.removeNext(groups[0], models) {
-				groups = groups[1:]
-			}
-		}
-		return len(groups) == 0
-	}); err != nil {
+	// All calls go before any entry, since their receipts may be rebuilt from the entries of other groups.
+	if err := inSteps(p, groups, pruneBatch, (*Tx).removeNextCall); err != nil {
+		return err
+	}
+	if err := inSteps(p, groups, pruneBatch, (*Tx).removeNext); err != nil {
 		return err
 	}
 	return p.repeat(p.Write, func(tx *Tx) bool {
@@ -101,22 +100,64 @@ func (p *pruner) sweep() error {
 	})
 }
 
-// removeNext removes one record of a group, and reports whether it was the last.
-func (tx *Tx) removeNext(id bb.EntryID, models []dbKey) (gone bool) {
-	if c, found := First(tx.Calls(id, 0)); found {
-		tx.removeCall(c)
-		return false
+// inSteps calls step on each id until it is done with that one. A write has at most so many steps.
+func inSteps[ID any](p *pruner, ids []ID, most int, step func(*Tx, ID) (done bool)) error {
+	return p.repeat(p.Write, func(tx *Tx) bool {
+		for n := 0; n < most && len(ids) > 0; n++ {
+			if step(tx, ids[0]) {
+				ids = ids[1:]
+			}
+		}
+		return len(ids) == 0
+	})
+}
+
+// repackReceipts frees the receipts that stay from the entries that go, by packing them again.
+// One that is stored after the groups were marked uses none of those.
+func (p *pruner) repackReceipts() error {
+	var affected []bb.CallID
+	goes := map[bb.EntryID]bool{}
+	if err := p.repeat(p.Read, scan(receipts, nil, func(tx *Tx, k dbKey) {
+		if c, _ := tx.Call(bb.CallID(lastID(k))); !tx.deleting(c.Run) && slices.ContainsFunc(tx.dictionaryOf(c.ID), func(id bb.EntryID) bool {
+			if _, known := goes[id]; !known {
+				e, _ := tx.Entry(id)
+				goes[id] = tx.BeingPruned(e)
+			}
+			return goes[id]
+		}) {
+			affected = append(affected, c.ID)
+		}
+	})); err != nil {
+		return err
 	}
+	return inSteps(p, affected, repackBatch, func(tx *Tx, id bb.CallID) bool {
+		r, _ := tx.Receipt(id)
+		tx.repack(r)
+		return true
+	})
+}
+
+// removeNextCall removes one call of a group, or reports that none is left.
+func (tx *Tx) removeNextCall(id bb.EntryID) (done bool) {
+	c, found := First(tx.Calls(id, 0))
+	if found {
+		tx.removeCall(c)
+	}
+	return !found
+}
+
+// removeNext removes one record of a group that has no calls, and reports whether it was the last.
+func (tx *Tx) removeNext(id bb.EntryID) (done bool) {
 	if t, found := First(tx.Tasks(id, 0)); found {
 		tx.remove(tasks, uint64(t.ID), taskKeys(t))
 		return false
 	}
 	if e, found := First(tx.Entries("", id, uint64(id))); found {
-		tx.removeEntry(e, models)
+		tx.removeEntry(e, tx.models())
 		return false
 	}
 	if e, found := tx.Entry(id); found {
-		tx.removeEntry(e, models)
+		tx.removeEntry(e, tx.models())
 	}
 	if r, found := tx.Run(id); found {
 		tx.removeRun(r)
@@ -137,9 +178,9 @@ func (tx *Tx) removeCall(c bb.Call) {
 
 // dropReceipt leaves of a call's receipt only the ids of its sources, by which a result is still found to be stale.
 func (tx *Tx) dropReceipt(id bb.CallID) {
-	r, _ := tx.Receipt(id)
+	r, _ := tx.ReceiptHead(id)
 	sources, _ := protocol.Shown(r)
-	tx.compress(receipts, id, bb.Receipt{Pruned: true, IDs: sources})
+	tx.put(receipts, idKey(id), tx.packWith(bb.Receipt{Pruned: true, IDs: sources}, nil).record)
 	tx.put(replies, idKey(id), nil)
 	tx.next("dropped_receipts")
 }

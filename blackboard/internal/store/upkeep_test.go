@@ -195,7 +195,7 @@ func TestAStalledCopyHoldsNoWriterUp(t *testing.T) {
 		check(t, err)
 		check(t, s.Write(func(tx *Tx) error {
 			add(tx, "later")
-			tx.PutReply(1, bb.Response{Reply: strings.Repeat("x", 4<<20)})
+			tx.PutReply(1, PackReply(bb.Response{Reply: strings.Repeat("x", 4<<20)}))
 			return nil
 		}))
 		_, err = io.Copy(file, r)
@@ -243,16 +243,16 @@ func TestReadingBackwardsCrossesEmptiedPages(t *testing.T) {
 	defer s.Close()
 	check(t, s.Write(func(tx *Tx) error {
 		for id := bb.EntryID(2); id < 1000; id++ {
-			tx.removeNext(id, nil)
+			tx.removeNext(id)
 		}
 		if runs := slices.Collect(tx.RunsBefore("b", "", 2000)); len(runs) != 2 {
 			t.Errorf("found %d runs of 2", len(runs))
 		}
-		tx.removeNext(1000, nil)
+		tx.removeNext(1000)
 		if e, _ := tx.Latest("b", "", "k"); e.ID != 1 {
 			t.Errorf("the last version is %s", e.ID)
 		}
-		tx.removeNext(1, nil)
+		tx.removeNext(1)
 		if _, found := tx.Latest("b", "", "k"); found {
 			t.Error("a version is left")
 		}
