@@ -14,8 +14,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/klauspost/compress/s2"
-	bolt "go.etcd.io/bbolt"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/server"
@@ -37,20 +35,13 @@ func (f *fixture) contents() (all []byte) {
 		check(f.t, err)
 		all = append(all, data...)
 	}
-	backup := filepath.Join(f.t.TempDir(), "copy.db")
-	_, err = server.Backup(f.ctx, f.Client.Client, backup) // which verifies it
-	check(f.t, err)
-	db, err := bolt.Open(backup, 0, &bolt.Options{ReadOnly: true})
-	check(f.t, err)
-	defer db.Close()
-	for _, table := range []string{"receipts", "replies"} {
-		check(f.t, db.View(func(tx *bolt.Tx) error {
-			return tx.Bucket([]byte(table)).ForEach(func(_, packed []byte) error {
-				plain, err := s2.Decode(nil, packed[:len(packed)-4]) // less its checksum
-				all = append(all, plain...)
-				return err
-			})
-		}))
+	f.wantSound() // so every stored receipt and reply has a call
+	for _, call := range collect(f.t, f.Calls(f.ctx, bb.Filter{})) {
+		receipt, err := f.Receipt(f.ctx, call.ID)
+		check(f.t, err)
+		data, err := json.Marshal(receipt)
+		check(f.t, err)
+		all = append(all, data...)
 	}
 	return all
 }

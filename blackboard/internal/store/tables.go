@@ -17,8 +17,8 @@ const (
 	runs      table = "runs"      // id
 	tasks     table = "tasks"     // id
 	calls     table = "calls"     // id
-	receipts  table = "receipts"  // call: all but the reply, in S2
-	replies   table = "replies"   // call: the response, in S2
+	receipts  table = "receipts"  // call: all but the reply; see receipt.go
+	replies   table = "replies"   // call: the response
 	rules     table = "rules"     // digest
 	documents table = "documents" // board, scope, name
 	vectors   table = "vectors"   // model, entry: little-endian float32s
