@@ -27,8 +27,8 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 
 // A Pruning says what to remove for good.
 type Pruning struct {
-	OlderThan time.Duration `json:"older_than"`         // since a run ended, by the coordinator's clock
-	Board     string        `json:"board,omitempty"`    // only this board's runs
+	OlderThan time.Duration `json:"older_than"`         // since a run or an entry ended, by the coordinator's clock
+	Board     string        `json:"board,omitempty"`    // only this board's runs and entries
 	Receipts  bool          `json:"receipts,omitempty"` // only the runs' receipts
 	DryRun    bool          `json:"dry_run,omitempty"`  // only count
 }
@@ -37,6 +37,7 @@ type Pruning struct {
 type Pruned struct {
 	Runs     int `json:"runs"`
 	Entries  int `json:"entries"`
+	Outdated int `json:"outdated"` // those of Entries that were in no run, and had been replaced or retracted
 	Tasks    int `json:"tasks"`
 	Calls    int `json:"calls"`    // with their receipts
 	Receipts int `json:"receipts"` // of calls that stay
@@ -45,8 +46,10 @@ type Pruned struct {
 }
 
 // Prune removes old runs that have ended, with all that belongs to them. A run stays
-// while it holds a pinned entry, a playbook or the last version of a key, or while an
-// entry that stays cites it. The coordinator goes on with a prune after ctx ends,
+// while it holds a pinned entry, a playbook or the last version of a key outside the scopes of
+// its items, or while an entry that stays cites it. Prune also removes the entries in no run that
+// were replaced or retracted that long ago, unless something that stays needs them.
+// The coordinator goes on with a prune after ctx ends,
 // and refuses a second with [ErrBusy].
 func (c *Client) Prune(ctx context.Context, p Pruning) (Pruned, error) {
 	return await[Pruned](ctx, c, wire.Prune, p)

@@ -33,10 +33,14 @@ func (a *app) prune() *cobra.Command {
 	var p bb.Pruning
 	cmd := &cobra.Command{
 		Use:   "prune --older-than AGE",
-		Short: "Remove old runs and receipts for good",
+		Short: "Remove old runs, receipts and outdated entries for good",
 		Long: `Remove the runs that ended more than AGE ago, with their entries, tasks, calls and
 receipts, while work goes on. A run loses only its receipts if it holds a pinned
-entry, a playbook or the last version of a key, or if an entry that stays cites it.`,
+entry, a playbook or the last version of a key, or if an entry that stays cites it.
+The items of run --each, and their documents, go with their run.
+
+Also remove the passages and other entries outside runs that were replaced or
+retracted more than AGE ago, unless something that stays cites or has read them.`,
 		Example: "  coordinator prune --older-than 30d --dry-run\n  coordinator prune --older-than 7d --receipts",
 		Args:    cobra.NoArgs,
 		RunE: a.reading(func(ctx context.Context, board *bb.Client) error {
@@ -50,7 +54,7 @@ entry, a playbook or the last version of a key, or if an entry that stays cites 
 			}{n, p.DryRun}, "%s", describePruned(p, n))
 		}),
 	}
-	cmd.Flags().Var(ageFlag{&p.OlderThan}, "older-than", "how long ago a run must have ended, as in 30d or 12h")
+	cmd.Flags().Var(ageFlag{&p.OlderThan}, "older-than", "how long ago a run or an entry must have ended, as in 30d or 12h")
 	cmd.Flags().StringVar(&p.Board, "board", "", "only this board")
 	cmd.Flags().BoolVar(&p.Receipts, "receipts", false, "remove only receipts, and keep runs, entries and calls")
 	cmd.Flags().BoolVar(&p.DryRun, "dry-run", false, "count, and remove nothing")
@@ -67,7 +71,10 @@ func describePruned(p bb.Pruning, n bb.Pruned) string {
 		return verb + " " + cli.Count(n.Receipts, "receipt")
 	}
 	text := fmt.Sprintf("%s %s with %s, %s and %s, and %s", verb,
-		cli.Count(n.Runs, "run"), cli.Count(n.Entries, "entry"), cli.Count(n.Tasks, "task"), cli.Count(n.Calls, "call"), cli.Count(n.Requests, "request id"))
+		cli.Count(n.Runs, "run"), cli.Count(n.Entries-n.Outdated, "entry"), cli.Count(n.Tasks, "task"), cli.Count(n.Calls, "call"), cli.Count(n.Requests, "request id"))
+	if n.Outdated > 0 {
+		text += fmt.Sprintf("\n%s %s", verb, cli.Count(n.Outdated, "replaced or retracted entry"))
+	}
 	if n.InUse > 0 {
 		text += fmt.Sprintf("\n%s only the %s of %s still in use", verb, cli.Count(n.Receipts, "receipt"), cli.Count(n.InUse, "old run"))
 	}

@@ -8,7 +8,6 @@ import (
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
-	"github.com/chilpan/chilpan/internal/board/contract"
 )
 
 // erasureBatch is how many changes one call of [Erasure.Advance] reads.
@@ -116,7 +115,7 @@ func (p *Erasure) goes(ids ...bb.EntryID) bool {
 
 func (p *Erasure) followEntry(tx *store.Tx, e bb.Entry) {
 	scope := store.Scope{Board: e.Board, Name: e.Scope}
-	if run, _ := access.ItemOf(e.Scope); p.Runs[run] && !p.Scopes[scope] && isItemScope(tx, scope, run) {
+	if run, _ := access.ItemOf(e.Scope); p.Runs[run] && !p.Scopes[scope] && tx.IsItemScope(scope, run) {
 		p.Scopes[scope] = true
 	}
 	isDerived := func(id bb.EntryID) bool { return p.Derived[id] }
@@ -133,20 +132,6 @@ func (p *Erasure) followEntry(tx *store.Tx, e bb.Entry) {
 	if e.Scope != "" && e.Scope == p.scope.Name && !p.Entries[e.ID] {
 		p.otherBoards[e.Board] = true
 	}
-}
-
-// isItemScope tells the scope of a run's item from a customer's whose name only looks like one.
-func isItemScope(tx *store.Tx, scope store.Scope, of bb.EntryID) bool {
-	run, _ := tx.Run(of)
-	if _, hasRuns := store.First(tx.RunsAfter(scope.Board, scope.Name, 0)); hasRuns || run.Board != scope.Board {
-		return false
-	}
-	for child := range tx.Children(of) {
-		if child.Kind == bb.KindItem {
-			return true
-		}
-	}
-	return contract.WokenBy(tx.Rules(run.Rules), bb.KindItem) // it was interrupted before its first item
 }
 
 func (p *Erasure) followTask(tx *store.Tx, c bb.Change) {

@@ -69,7 +69,7 @@ func (s Step) admit(w bb.Write) (bb.Entry, error) {
 			state = "is at version " + strconv.Itoa(old.Version)
 		}
 		return e, bb.ErrConflict.With("version conflict: key %q %s, and the write expected version %d", e.Key, state, *w.IfVersion)
-	case old.ID != 0 && sameContent(old, e):
+	case old.ID != 0 && sameContent(old, e) && !s.Tx.BeingPruned(old):
 		return old, nil
 	}
 	return e, nil
@@ -92,8 +92,7 @@ func (s Step) stamp(e *bb.Entry) {
 		e.Time = s.Now
 	}
 	if e.Key != "" {
-		latest, _ := s.Tx.Latest(e.Board, e.Scope, e.Key)
-		e.Version = latest.Version + 1
+		e.Version = s.Tx.NextVersion(*e)
 	}
 }
 
@@ -113,7 +112,9 @@ func (s Step) add(e *bb.Entry) (replaced bool) {
 // end takes a replaced or retracted entry out of the current ones. An episode
 // that covers it would keep its words alive, so that is void too.
 func (s Step) end(e bb.Entry) {
-	s.Tx.EndEntry(e)
+	if s.Tx.EndEntry(e); e.Run == 0 {
+		s.Tx.NoteEnding(s.Now)
+	}
 	s.endTimers(e)
 	s.editBoard(e.Board, func(b *bb.Board) { b.Entries-- })
 	if episode, found := s.Tx.Entry(s.Tx.Episode(e.ID)); found {

@@ -73,6 +73,7 @@ func (tx *Tx) Erase(r Removal) {
 	tx.eraseEntries(r)
 	for scope := range r.Scopes {
 		tx.removePrefix(documents, key(scope.Board, scope.Name))
+		tx.removePrefix(prunedKeys, key(scope.Board, scope.Name))
 		tx.removePrefix(spending, key(scope.Board, scope.Name))
 	}
 	for _, run := range slices.Collect(records[bb.Run](tx, runs, maps.Keys(r.Runs))) {
@@ -202,7 +203,7 @@ func (tx *Tx) skipVersion(e bb.Entry) {
 		return
 	}
 	before, _ := First(listReverse[bb.Entry](tx, entries, versions, key(e.Board, e.Scope, e.Key), uint64(e.ID)))
-	if before.ReplacedBy == e.ID {
+	if before.ReplacedBy != 0 { // by e, or by a version that has been pruned
 		before.ReplacedBy, before.Retracted, before.Removed = e.ReplacedBy, e.ReplacedBy == 0, e.ReplacedBy == 0
 		tx.save(entries, idKey(before.ID), before)
 	}

@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"context"
 	"iter"
-	"maps"
-	"math"
 	"slices"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
-	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
 const (
@@ -36,36 +33,46 @@ func (s *Store) Prune(ctx context.Context, o bb.Pruning, now time.Time) (bb.Prun
 	s.removing.Lock()
 	defer s.removing.Unlock()
 	p := &pruner{Store: s, Pruning: o, ctx: ctx}
-	err := p.prune(now.Add(-o.OlderThan), now.Add(-max(o.OlderThan, keepRequestsFor)))
+	err := p.prune(now)
 	return p.count, err
 }
 
-func (p *pruner) prune(before, requestsBefore time.Time) error {
-	if err := p.sweep(); err != nil { // finish an interrupted prune
+func (p *pruner) prune(now time.Time) error {
+	before := now.Add(-p.OlderThan)
+	var interrupted []bb.EntryID
+	if err := p.Read(func(tx *Tx) error { interrupted = tx.deletingGroups(); return nil }); err != nil {
 		return err
 	}
-	runs, err := p.oldRuns(before)
+	if err := p.countAndSweep(interrupted); err != nil {
+		return err
+	}
+	runs, seq, err := p.oldRuns(before)
 	if err != nil {
 		return err
 	}
-	if !p.Receipts && len(runs) > 0 {
-		groups, err := p.choose(runs, before)
-		if err != nil {
-			return err
-		}
-		if err := p.sweep(); err != nil {
-			return err
-		}
-		runs = slices.DeleteFunc(runs, func(id bb.EntryID) bool {
-			_, gone := slices.BinarySearch(groups, id)
-			return gone
-		})
-		p.count.InUse = len(runs)
+	if p.Receipts {
+		return p.dropReceipts(runs)
 	}
-	if err := p.dropReceipts(runs); err != nil || p.Receipts || p.Board != "" {
+	groups, err := p.choose(newPlan(runs, seq, p.Board, before))
+	if err != nil {
 		return err
 	}
-	return p.dropRequests(requestsBefore)
+	runs = slices.DeleteFunc(runs, func(id bb.EntryID) bool {
+		_, gone := slices.BinarySearch(groups, id)
+		return gone
+	})
+	p.count.InUse = len(runs)
+	// Receipts go first, or the sweep would pack them again for nothing.
+	if err := p.dropReceipts(runs); err != nil {
+		return err
+	}
+	if err := p.countAndSweep(groups); err != nil {
+		return err
+	}
+	if err := p.tidy(now); err != nil || p.Board != "" {
+		return err
+	}
+	return p.dropRequests(now.Add(-max(p.OlderThan, keepRequestsFor)))
 }
 
 // repeat gives each call of step a transaction of its own, until it is done.
@@ -87,29 +94,27 @@ func (p *pruner) update(fn func(*Tx) error) error {
 	return p.Write(fn)
 }
 
-func (p *pruner) oldRuns(before time.Time) (found []bb.EntryID, err error) {
+// oldRuns also returns the latest change at which they were old.
+func (p *pruner) oldRuns(before time.Time) (found []bb.EntryID, seq uint64, err error) {
 	err = p.Read(func(tx *Tx) error {
+		seq = tx.Seq()
 		for r := range tx.Runs(0) {
-			if r.Ended() && !holdsOthers(r) && r.Updated.Before(before) && (p.Board == "" || p.Board == r.Board) {
+			if r.Ended() && !holdsOthers(r) && r.Updated.Before(before) && (p.Board == "" || p.Board == r.Board) && !tx.deleting(r.ID) {
 				found = append(found, r.ID)
 			}
 		}
 		return nil
 	})
-	return found, err
+	return found, seq, err
 }
 
-// choose marks the runs that nothing needs for deletion, and counts their records.
-func (p *pruner) choose(runs []bb.EntryID, before time.Time) (groups []bb.EntryID, err error) {
-	plan := &plan{before: before, groups: map[bb.EntryID]*candidate{}}
-	for _, id := range runs {
-		plan.groups[id] = &candidate{}
-	}
+// choose marks for deletion the groups that nothing needs.
+func (p *pruner) choose(plan *plan) (groups []bb.EntryID, err error) {
 	if err := p.repeat(p.Read, plan.advance); err != nil {
 		return nil, err
 	}
 	// Finish the plan in the write that marks, so that it misses no new entry.
-	if err := p.repeat(p.update, func(tx *Tx) bool {
+	err = p.repeat(p.update, func(tx *Tx) bool {
 		if !plan.advance(tx) {
 			return false
 		}
@@ -117,22 +122,28 @@ func (p *pruner) choose(runs []bb.EntryID, before time.Time) (groups []bb.EntryI
 			tx.markDeleting(groups)
 		}
 		return true
-	}); err != nil {
-		return nil, err
-	}
-	return groups, p.Read(func(tx *Tx) error {
-		for _, id := range groups {
-			if plan.groups[id].episode {
-				p.count.Entries++
-				continue
-			}
+	})
+	return groups, err
+}
+
+// countAndSweep counts the records of the marked groups, and removes them.
+func (p *pruner) countAndSweep(groups []bb.EntryID) error {
+	if err := inSteps(p, p.Read, groups, pruneBatch, func(tx *Tx, id bb.EntryID) bool {
+		if _, isRun := tx.Run(id); isRun {
 			p.count.Runs++
 			p.count.Entries += length(ids[uint64](tx, runEntries, idKey(id), 0))
 			p.count.Tasks += length(ids[uint64](tx, runTasks, idKey(id), 0))
 			p.count.Calls += length(ids[uint64](tx, runCalls, idKey(id), 0))
+		} else if e, found := tx.Entry(id); found {
+			if p.count.Entries++; !e.Current() {
+				p.count.Outdated++
+			}
 		}
-		return nil
-	})
+		return true
+	}); err != nil {
+		return err
+	}
+	return p.sweep()
 }
 
 // dropReceipts empties the receipts of runs that are kept.
@@ -150,6 +161,64 @@ func (p *pruner) dropReceipts(runs []bb.EntryID) error {
 			}
 		}
 		return len(runs) == 0
+	})
+}
+
+// tidy removes what only the records that are gone had a use for.
+func (p *pruner) tidy(now time.Time) error {
+	if p.DryRun {
+		return nil
+	}
+	if err := p.dropRules(); err != nil {
+		return err
+	}
+	return p.repeat(p.Write, func(tx *Tx) bool {
+		tx.NoteEnding(now) // it dates the entries that were ended by a release which kept no such notes
+		old := takeBatch(idsReverse[uint64](tx, endings, key(), tx.lastEnding(now.Add(-p.OlderThan))))
+		for _, second := range old {
+			if p.Board == "" { // other boards may have a use for it
+				tx.put(endings, idKey(second), nil)
+			}
+		}
+		return p.Board != "" || len(old) < pruneBatch
+	})
+}
+
+// dropRules removes the rules that no run or board has. Each run over items has its own, since its limits grow with them.
+func (p *pruner) dropRules() error {
+	var (
+		unused     = map[string]bool{}
+		since      uint64
+		changeable []bb.EntryID // a retry may raise a run's limits, which gives it other rules
+	)
+	if err := p.Read(func(tx *Tx) error {
+		for k := range tx.keys(rules, nil, nil) {
+			unused[string(k)] = true
+		}
+		for r := range tx.Runs(0) {
+			if delete(unused, string(key(r.Rules))); r.State != bb.RunDone && r.State != bb.RunCancelled {
+				changeable = append(changeable, r.ID)
+			}
+		}
+		since = tx.Seq()
+		return nil
+	}); err != nil || len(unused) == 0 {
+		return err
+	}
+	return p.Write(func(tx *Tx) error {
+		for c := range tx.Changes("", since) {
+			changeable = append(changeable, c.Run)
+		}
+		for r := range records[bb.Run](tx, runs, slices.Values(changeable)) {
+			delete(unused, string(key(r.Rules)))
+		}
+		for b := range tx.Boards() {
+			delete(unused, string(key(b.Rules)))
+		}
+		for k := range unused {
+			tx.put(rules, []byte(k), nil)
+		}
+		return nil
 	})
 }
 
@@ -186,113 +255,4 @@ func takeBatch[T any](seq iter.Seq[T]) (batch []T) {
 		}
 	}
 	return batch
-}
-
-// A plan works out which groups a prune may remove. It reads entries oldest first,
-// over many transactions, and keeps only a candidate for each old run and episode.
-type plan struct {
-	before time.Time
-	groups map[bb.EntryID]*candidate
-	read   uint64 // the last entry read
-}
-
-type candidate struct {
-	episode bool       // or another entry that is in no run
-	with    *candidate // for the history that a chat client sent, its run
-	inUse   bool
-	needs   map[bb.EntryID]bool // other groups
-}
-
-// advance reads a batch of entries, and reports whether those were the last.
-func (p *plan) advance(tx *Tx) (done bool) {
-	batch := takeBatch(ids[bb.EntryID](tx, entries, key(), p.read))
-	for e := range records[bb.Entry](tx, entries, slices.Values(batch)) {
-		p.add(tx, e)
-		p.read = uint64(e.ID)
-	}
-	return len(batch) < pruneBatch
-}
-
-func (p *plan) add(tx *Tx, e bb.Entry) {
-	if e.Run == 0 && e.Kind == bb.KindEpisode && len(e.Covers) > 0 {
-		p.groups[e.ID] = &candidate{episode: true}
-	}
-	if e.Kind == protocol.KindChatMessage && e.Run == 0 {
-		last, _ := First(tx.RunsBefore(e.Board, e.Scope, math.MaxUint64))
-		if first, _ := tx.Entry(last.ID); p.groups[last.ID] != nil && slices.Contains(first.Tags, protocol.TagOneOff) {
-			p.groups[e.ID] = &candidate{episode: true, with: p.groups[last.ID]}
-		}
-	}
-	own := p.groups[group(e.Run, e.ID)]
-	for _, id := range append(refs(e), tx.runsNeededBy(e)...) {
-		if id == 0 || id == e.Parent && e.Run != 0 { // a parent is in the same run
-			continue
-		}
-		other, _ := tx.Entry(id)
-		switch needed := group(other.Run, id); {
-		case p.groups[needed] == nil || p.groups[needed] == own:
-		case own == nil || own.inUse:
-			p.keep(needed)
-		case own.needs == nil:
-			own.needs = map[bb.EntryID]bool{needed: true}
-		default:
-			own.needs[needed] = true
-		}
-	}
-	if own == nil || own.episode {
-		return
-	}
-	// A key's last version stays even if retracted: the next is numbered from it.
-	if e.Current() && alwaysInView(e) || e.Key != "" && tx.lastVersion(e) == e.ID || !e.Time.Before(p.before) {
-		p.keep(e.Run)
-	}
-}
-
-// runsNeededBy returns the other runs of a goal that must stay as long as the run of a first entry does: its reruns,
-// and the earlier runs that took an action or that no rerun has yet replaced. Or a later rerun could repeat that action.
-// For the same reason, a turn that may yet go on needs the later turns that took one.
-func (tx *Tx) runsNeededBy(e bb.Entry) []bb.EntryID {
-	if e.ID != e.Run {
-		return nil
-	}
-	run, _ := tx.Run(e.ID)
-	needed := append(slices.DeleteFunc(slices.Clone(run.Replaces), func(id bb.EntryID) bool {
-		earlier, _ := tx.Run(id)
-		return earlier.Actions == 0 && earlier.ReplacedBy != 0
-	}), run.LastRerun, run.ReplacedBy)
-	if run.Serial && run.State != bb.RunDone && run.State != bb.RunCancelled {
-		for later := range tx.RunsAfter(run.Board, run.Scope, run.Place()) {
-			if later.Actions > 0 {
-				needed = append(needed, later.ID)
-			}
-		}
-	}
-	return needed
-}
-
-// keep sets inUse on a group and all that it needs.
-func (p *plan) keep(id bb.EntryID) {
-	for next := []bb.EntryID{id}; len(next) > 0; next = next[1:] {
-		if c := p.groups[next[0]]; !c.inUse {
-			c.inUse = true
-			next = slices.AppendSeq(next, maps.Keys(c.needs))
-		}
-	}
-}
-
-// deletable returns, in order, the old runs that are not in use, and the unused
-// episodes that summarize them.
-func (p *plan) deletable() (groups []bb.EntryID) {
-	for _, id := range slices.Sorted(maps.Keys(p.groups)) {
-		c := p.groups[id]
-		goes := !c.episode || c.with != nil && !c.with.inUse
-		for needed := range c.needs { // an episode is newer than all that it needs
-			_, gone := slices.BinarySearch(groups, needed)
-			goes = goes || gone
-		}
-		if goes && !c.inUse {
-			groups = append(groups, id)
-		}
-	}
-	return groups
 }

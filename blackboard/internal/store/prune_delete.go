@@ -11,7 +11,7 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// Entries are pruned in groups: a whole run, or one episode. A prune first marks
+// Entries are pruned in groups: a whole run, or one entry that is in no run. A prune first marks
 // all its groups for deletion in one write. Nothing new may then refer to them, so
 // they can be deleted in batches, and after a crash the next prune finishes the job.
 
@@ -85,10 +85,10 @@ func (p *pruner) sweep() error {
 		return err
 	}
 	// All calls go before any entry, since their receipts may be rebuilt from the entries of other groups.
-	if err := inSteps(p, groups, pruneBatch, (*Tx).removeNextCall); err != nil {
+	if err := inSteps(p, p.Write, groups, pruneBatch, (*Tx).removeNextCall); err != nil {
 		return err
 	}
-	if err := inSteps(p, groups, pruneBatch, (*Tx).removeNext); err != nil {
+	if err := inSteps(p, p.Write, groups, pruneBatch, (*Tx).removeNext); err != nil {
 		return err
 	}
 	return p.repeat(p.Write, func(tx *Tx) bool {
@@ -100,9 +100,9 @@ func (p *pruner) sweep() error {
 	})
 }
 
-// inSteps calls step on each id until it is done with that one. A write has at most so many steps.
-func inSteps[ID any](p *pruner, ids []ID, most int, step func(*Tx, ID) (done bool)) error {
-	return p.repeat(p.Write, func(tx *Tx) bool {
+// inSteps calls step on each id until it is done with that one. A transaction has at most so many steps.
+func inSteps[ID any](p *pruner, in func(func(*Tx) error) error, ids []ID, most int, step func(*Tx, ID) (done bool)) error {
+	return p.repeat(in, func(tx *Tx) bool {
 		for n := 0; n < most && len(ids) > 0; n++ {
 			if step(tx, ids[0]) {
 				ids = ids[1:]
@@ -130,7 +130,7 @@ func (p *pruner) repackReceipts() error {
 	})); err != nil {
 		return err
 	}
-	return inSteps(p, affected, repackBatch, func(tx *Tx, id bb.CallID) bool {
+	return inSteps(p, p.Write, affected, repackBatch, func(tx *Tx, id bb.CallID) bool {
 		r, _ := tx.Receipt(id)
 		tx.repack(r)
 		return true
@@ -153,16 +153,27 @@ func (tx *Tx) removeNext(id bb.EntryID) (done bool) {
 		return false
 	}
 	if e, found := First(tx.Entries("", id, uint64(id))); found {
-		tx.removeEntry(e, tx.models())
+		tx.pruneEntry(e)
 		return false
 	}
 	if e, found := tx.Entry(id); found {
-		tx.removeEntry(e, tx.models())
+		tx.pruneEntry(e)
 	}
 	if r, found := tx.Run(id); found {
 		tx.removeRun(r)
 	}
 	return true
+}
+
+func (tx *Tx) pruneEntry(e bb.Entry) {
+	if e.Key != "" && tx.lastVersion(e) == e.ID {
+		k := prunedKey(e)
+		tx.put(prunedKeys, k, key().id(max(uint64(e.Version), lastID(tx.get(prunedKeys, k)))))
+	}
+	tx.removeEntry(e, tx.models())
+	if e.Run == 0 {
+		tx.removeBoardIfUnused(e.Board)
+	}
 }
 
 func (tx *Tx) remove(t table, id uint64, keys []indexKey) {
@@ -203,10 +214,15 @@ func (tx *Tx) removeEntry(e bb.Entry, models []dbKey) {
 	tx.PutBoard(b)
 }
 
-// removeRun also removes a board made for one run, such as run-17, if it is now unused.
 func (tx *Tx) removeRun(r bb.Run) {
 	tx.remove(runs, uint64(r.ID), runKeys(r))
-	b, _ := tx.Board(r.Board)
+	tx.put(erasures, idKey(r.ID), nil)
+	tx.removeBoardIfUnused(r.Board)
+}
+
+// removeBoardIfUnused removes only a board that was made for one run, such as run-17.
+func (tx *Tx) removeBoardIfUnused(name string) {
+	b, _ := tx.Board(name)
 	number, named := strings.CutPrefix(b.Name, "run-")
 	_, hasEntries := First(tx.keys(boardEntries, key(b.Name), key(b.Name)))
 	_, hasDocuments := First(tx.keys(documents, key(b.Name), key(b.Name)))

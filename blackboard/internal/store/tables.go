@@ -28,6 +28,9 @@ const (
 	erasures  table = "erasures"  // see erase.go
 	spending  table = "spending"  // board, scope: see spend.go
 	armed     table = "armed"     // board, scope, timer
+
+	endings    table = "endings"     // second: the last change by then; see prune_notes.go
+	prunedKeys table = "pruned_keys" // board, scope, hash of a key: its last version that was pruned
 )
 
 // Indexes, by their key.
@@ -57,10 +60,11 @@ var tables = []table{
 	meta, boards, entries, runs, tasks, calls, receipts, replies, rules, documents, vectors, changes, requests, tokens, erasures, spending, armed,
 	boardEntries, boardChanges, runEntries, runTasks, runCalls, scopeRuns, children, versions, pinned,
 	covered, ready, gathering, timers, inbox, inFlight, armedDue, turns, pendingCalls, deadlines,
+	endings, prunedKeys,
 }
 
 // optionalInFormat1 are the tables that such a file may lack.
-var optionalInFormat1 = []table{tokens, erasures, spending, armed, armedDue, turns, pendingCalls, deadlines}
+var optionalInFormat1 = []table{tokens, erasures, spending, armed, armedDue, turns, pendingCalls, deadlines, endings, prunedKeys}
 
 // An indexKey is a record's key in an index, and ends in the record's id.
 // Writes, Verify and Prune all get a record's keys from the functions below.
