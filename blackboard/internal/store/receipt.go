@@ -231,23 +231,32 @@ func cutField(data []byte) (field, rest []byte, err error) {
 	return data[size:][:n], data[size:][n:], nil
 }
 
-// The options are constants, so neither constructor fails. With a concurrency of one they start no goroutine.
+// The options are constants, so no constructor fails. With a concurrency of one they start no goroutine.
 var (
-	encoders = sync.Pool{New: func() any {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
-			zstd.WithWindowSize(2*maxDictionary), zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true))
-		return e
-	}}
+	fastEncoders, thoroughEncoders = encoders(zstd.SpeedFastest), encoders(zstd.SpeedBetterCompression)
+
 	decoders = sync.Pool{New: func() any {
 		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(1<<30))
 		return d
 	}}
 )
 
+func encoders(level zstd.EncoderLevel) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true),
+			zstd.WithWindowSize(2*maxDictionary), zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true))
+		return e
+	}}
+}
+
 // compress returns a zstd frame. That has a checksum of data, so another dictionary gives an error and never other bytes.
 func compress(data, dictionary []byte) ([]byte, error) {
-	e := encoders.Get().(*zstd.Encoder)
-	defer encoders.Put(e)
+	pool := fastEncoders
+	if len(dictionary) > 96<<10 { // their hash table would forget its start
+		pool = thoroughEncoders
+	}
+	e := pool.Get().(*zstd.Encoder)
+	defer pool.Put(e)
 	var frame bytes.Buffer
 	err := e.ResetWithOptions(&frame, zstd.WithEncoderDictRaw(1, dictionary))
 	if err == nil {

@@ -34,19 +34,12 @@ func addRun(tx *Tx, text string, ended time.Time) bb.Entry {
 }
 
 func receiptOf(run bb.EntryID, shown ...bb.Entry) bb.Receipt {
-	r := bb.Receipt{Call: bb.Call{Board: "b", Run: run, State: bb.CallDone, Reuses: 1}}
+	r := bb.Receipt{Call: bb.Call{Board: "b", Run: run, State: bb.CallDone, Reuses: 1}} // a reused call costs its run nothing
 	for _, e := range shown {
 		r.Query, r.Request = e.Text, r.Request+"SOURCE: "+e.Text+`\n`
 		r.Included = append(r.Included, bb.Placement{ID: e.ID})
 	}
 	return r
-}
-
-func addCall(tx *Tx, r PackedReceipt) bb.CallID {
-	run, _ := tx.Run(r.Run)
-	run.Saved.Calls++
-	tx.PutRun(run)
-	return tx.AddReceipt(r)
 }
 
 func wantRequest(t *testing.T, s *Store, id bb.CallID, want bb.Receipt) {
@@ -69,7 +62,7 @@ func TestAReceiptDoesNotStoreItsEntriesAgain(t *testing.T) {
 			for i := range n {
 				shown = append(shown, addRun(tx, noise(uint64(i), 120), time.Time{}))
 			}
-			id = addCall(tx, tx.PackReceipt(receiptOf(1, shown...)))
+			id = tx.AddReceipt(tx.PackReceipt(receiptOf(1, shown...)))
 			if size := len(tx.get(receipts, idKey(id))); size > 200+40*n {
 				t.Errorf("a receipt that shows %d kB takes %d bytes", n, size)
 			}
@@ -99,7 +92,7 @@ func TestVerifyNamesAReceiptThatCannotBeRebuilt(t *testing.T) {
 		s := open(t, path, "")
 		check(t, s.Write(func(tx *Tx) error {
 			run, shown := addRun(tx, "goal", time.Time{}), addRun(tx, noise(1, 50), time.Time{})
-			addCall(tx, tx.PackReceipt(receiptOf(run.ID, shown)))
+			tx.AddReceipt(tx.PackReceipt(receiptOf(run.ID, shown)))
 			damage(tx, shown)
 			return nil
 		}))
@@ -124,9 +117,9 @@ func TestReceiptsStayExactWhereverAPruneStops(t *testing.T) {
 		}
 		recent = addRun(tx, "recent", now)
 		for i, e := range old {
-			addCall(tx, tx.PackReceipt(receiptOf(e.ID, old[0], e)))
+			tx.AddReceipt(tx.PackReceipt(receiptOf(e.ID, old[0], e)))
 			if r := receiptOf(recent.ID, e, recent); i%8 == 0 {
-				kept[addCall(tx, tx.PackReceipt(r))] = r
+				kept[tx.AddReceipt(tx.PackReceipt(r))] = r
 			}
 		}
 		return nil
@@ -154,7 +147,7 @@ func TestReceiptsStayExactWhereverAPruneStops(t *testing.T) {
 			t.Fatalf("pruned %+v and %v, after a dry run of %+v", pruned, err, planned)
 		}
 		cancel()
-		check(t, s.Write(func(tx *Tx) error { kept[addCall(tx, late)] = late.Receipt; return nil }))
+		check(t, s.Write(func(tx *Tx) error { kept[tx.AddReceipt(late)] = late.Receipt; return nil }))
 		wantSound(t, s)
 		for id, r := range kept {
 			wantRequest(t, s, id, r)
