@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -57,11 +58,14 @@ func (r *rig) ledger() ledger {
 	return l
 }
 
-var orderNumber = regexp.MustCompile(uniquePrefix + `(\d+)`)
+var (
+	uniqueText = regexp.MustCompile(uniquePrefix + `\d+`)
+	taskEntry  = regexp.MustCompile(`(?m)^ENTRY: .*`)
+)
 
 // payment returns the arguments of an order's nth payment. No other action has the same.
 func payment(order string, n int) string {
-	return fmt.Sprintf(`{"n":%d,"order":%s}`, n, orderNumber.FindStringSubmatch(order)[1])
+	return fmt.Sprintf(`{"n":%d,"order":%s}`, n, strings.TrimPrefix(order, uniquePrefix))
 }
 
 // What the model says of each payment in its answer.
@@ -73,7 +77,8 @@ const (
 
 // playPayer makes an order's payments, one or two in a turn. It is careless on purpose: every
 // attempt asks for them all again, and it claims each as paid unless a person has said otherwise.
-func playPayer(r llmtest.Request, dice *rand.Rand) (text string, calls []llm.ToolCall) {
+func (l *load) playPayer(r llmtest.Request, dice *rand.Rand) (text string, calls []llm.ToolCall) {
+	order := uniqueText.FindString(taskEntry.FindString(r.User()))
 	var claims []string
 	for _, m := range r.Messages {
 		switch {
@@ -86,11 +91,13 @@ func playPayer(r llmtest.Request, dice *rand.Rand) (text string, calls []llm.Too
 			claims = append(claims, claimPaid)
 		}
 	}
-	if len(claims) >= paymentsPerOrder {
+	if _, declined := l.declined.Load(order); declined && len(claims) >= paymentsPerOrder {
+		return "CANNOT: the receipt printer is out of paper.", nil
+	} else if len(claims) >= paymentsPerOrder {
 		return strings.Join(claims, " "), nil
 	}
 	for n, end := len(claims), min(len(claims)+1+dice.IntN(2), paymentsPerOrder); n < end; n++ {
-		calls = append(calls, llm.ToolCall{Name: "pay", Arguments: payment(r.User(), n)})
+		calls = append(calls, llm.ToolCall{Name: "pay", Arguments: payment(order, n)})
 	}
 	return "", calls
 }
@@ -143,12 +150,14 @@ type person struct {
 	stop         func() // questions may be read once it returns
 	questions    []question
 	paid, unpaid int // how many of each it has found
+
+	agents map[string][]string // by payment, those that it has been asked about
 }
 
 func startPerson(r *rig, l *load, dice *rand.Rand) *person {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var working sync.WaitGroup
-	p, board := &person{rig: r, stop: func() { cancel(); working.Wait() }}, r.client()
+	p, board := &person{rig: r, agents: map[string][]string{}, stop: func() { cancel(); working.Wait() }}, r.client()
 	r.t.Cleanup(p.stop)
 	working.Go(func() {
 		for ; ctx.Err() == nil; dawdle(ctx, dice, 200*time.Millisecond) {
@@ -164,6 +173,9 @@ func (p *person) answerInbox(ctx context.Context, board *bb.Client) error {
 		return err
 	}
 	for _, ask := range asks {
+		if ask.Reason == bb.AskEscalation { // its client retries it
+			continue
+		}
 		task, err := board.Task(ctx, ask.ID)
 		if err != nil {
 			return err
@@ -185,8 +197,10 @@ func (p *person) answerInbox(ctx context.Context, board *bb.Client) error {
 //
 // An agent that has lost its lease may only be paused, and may yet start the tool. So a payment
 // that the ledger lacks is unpaid only if the agent and its tools had ended before it was read.
+// A retry or a rerun asks again through another agent, so the earlier ones count too.
 func (p *person) judge(payment, agent string) verdict {
-	gone := p.rig.isGone(agent)
+	p.agents[payment] = append(p.agents[payment], agent)
+	gone := !slices.ContainsFunc(p.agents[payment], func(id string) bool { return !p.rig.isGone(id) })
 	switch {
 	case len(p.rig.ledger().paid[payment]) > 0:
 		p.paid++

@@ -18,16 +18,19 @@ import (
 // An audit is all that a board holds once it is quiet.
 type audit struct {
 	t       *testing.T
+	totals  *totals
 	began   time.Duration
 	log     []bb.Change
 	entries map[bb.EntryID]bb.Entry
 	runs    []bb.Run
+	runByID map[bb.EntryID]bb.Run
+	timers  []bb.ArmedTimer
 	tasks   []bb.Task
 	calls   []bb.Call
 }
 
 // newAudit reads the board, and again if a late settlement changed it meanwhile.
-func newAudit(t *testing.T, board *bb.Client) *audit {
+func newAudit(t *testing.T, board *bb.Client, sums *totals) *audit {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	seq := func() uint64 {
@@ -36,21 +39,22 @@ func newAudit(t *testing.T, board *bb.Client) *audit {
 		return n
 	}
 	for {
-		a, last := &audit{t: t, began: clock(), entries: map[bb.EntryID]bb.Entry{}}, seq()
+		a, last := &audit{t: t, totals: sums, began: clock(), entries: map[bb.EntryID]bb.Entry{}, runByID: map[bb.EntryID]bb.Run{}}, seq()
 		for _, e := range collect(t, board.Entries(ctx, bb.Filter{History: true})) {
 			a.entries[e.ID] = e
 		}
 		a.runs = collect(t, board.Runs(ctx, bb.Filter{}))
 		a.tasks = collect(t, board.Tasks(ctx, bb.Filter{}))
 		a.calls = collect(t, board.Calls(ctx, bb.Filter{}))
-		for change, err := range board.Watch(ctx, bb.Filter{}, 0) {
-			must(t, err)
-			if a.log = append(a.log, change); change.Seq >= last {
-				break
-			}
-		}
+		a.timers = collect(t, board.Timers(ctx, bb.TimerFilter{}))
+		a.log = collect(t, board.Changes(ctx, bb.Filter{}, 0))
 		if seq() == last && reflect.DeepEqual(a.runs, collect(t, board.Runs(ctx, bb.Filter{}))) {
-			t.Logf("%d changes, %d entries, %d runs, %d tasks, %d calls", len(a.log), len(a.entries), len(a.runs), len(a.tasks), len(a.calls))
+			for _, run := range a.runs {
+				a.runByID[run.ID] = run
+			}
+			sums.add("Records", "changes", int(last))
+			sums.add("Records", "entries", len(a.entries))
+			sums.add("Records", "tasks", len(a.tasks))
 			return a
 		}
 	}
@@ -68,7 +72,7 @@ func collect[T any](t *testing.T, records iter.Seq2[T, error]) (all []T) {
 func (a *audit) writesLandedOnce(l *load) {
 	landed := map[string]bb.EntryID{}
 	for id, e := range a.entries {
-		if !strings.HasPrefix(e.Text, uniquePrefix) {
+		if !strings.HasPrefix(e.Text, uniquePrefix) || a.runByID[id].RerunOf != 0 {
 			continue
 		}
 		if other, again := landed[e.Text]; again {
@@ -85,18 +89,20 @@ func (a *audit) writesLandedOnce(l *load) {
 			a.t.Errorf("%q was acknowledged as %s, and is not there", text, id)
 		}
 	}
-	a.t.Logf("%d writes were acknowledged, and %d more landed unacknowledged", count, len(landed)-count)
+	a.totals.add("Writes by the test's clients", "acknowledged", count)
+	a.totals.add("Writes by the test's clients", "more landed unacknowledged", len(landed)-count)
 }
 
 // resultsLandedOnce also requires that each entry woke each of its roles once.
 func (a *audit) resultsLandedOnce() {
 	written, woken := map[bb.TaskID][]bb.EntryID{}, map[bb.EntryID][]string{}
 	for id, e := range a.entries {
-		if !e.System {
+		if !e.System && !e.Retracted {
 			written[e.Task] = append(written[e.Task], id)
 		}
 	}
 	completions := a.transitions(func(_, to bb.TaskState) bool { return to == bb.TaskDone })
+	undone := a.transitions(func(from, _ bb.TaskState) bool { return from == bb.TaskDone }) // by a retry
 	for _, task := range a.tasks {
 		woken[task.Entry] = append(woken[task.Entry], task.Role)
 		want := 0
@@ -104,11 +110,11 @@ func (a *audit) resultsLandedOnce() {
 			want = 1
 		}
 		got := slices.Sorted(slices.Values(written[task.ID]))
-		if completions[task.ID] != want || min(len(got), 1) != want || !slices.Equal(got, task.Outputs) {
+		if completions[task.ID] != want+undone[task.ID] || min(len(got), 1) != want || !slices.Equal(got, task.Outputs) {
 			a.t.Errorf("task %s is %s with outputs %v, but completed %d times and wrote %v", task.ID, task.State, task.Outputs, completions[task.ID], got)
 		}
 	}
-	wakes := map[string]string{"goal": "joiner splitter", "part": "asker summer", "question": "worker", kindOrder: "payer"}
+	wakes := map[string]string{"goal": "joiner splitter", "part": "asker summer", "question": "worker", kindOrder: "payer", kindMessage: "clerk", kindSilence: "clerk"}
 	for id, e := range a.entries {
 		got := strings.Join(slices.Sorted(slices.Values(woken[id])), " ")
 		if got != wakes[e.Kind] && (e.Kind != bb.KindGoal || got != "holder") {
@@ -136,23 +142,24 @@ func (a *audit) transitions(match func(from, to bb.TaskState) bool) map[bb.TaskI
 func (a *audit) gathersFiredOnce() {
 	beneath := map[bb.EntryID][]bb.Entry{}
 	for _, e := range a.entries {
-		for above := e.Parent; above != 0; above = a.entries[above].Parent {
+		for above := e.Parent; above != 0 && !e.Retracted; above = a.entries[above].Parent {
 			beneath[above] = append(beneath[above], e)
 		}
 	}
 	firings := a.transitions(func(from, _ bb.TaskState) bool { return from == bb.TaskGathering })
+	reopened := a.reopenedTasks()
 	for _, task := range a.tasks {
 		kind, isGather := map[string]string{"summer": "finding", "joiner": "summary"}[task.Role]
 		if !isGather {
 			continue
 		}
-		if firings[task.ID] != 1 || len(task.Outputs) != 1 {
+		if firings[task.ID] != 1+reopened[task.ID] || len(task.Outputs) != 1 {
 			a.t.Errorf("gather %s fired %d times, and wrote %v", task.ID, firings[task.ID], task.Outputs)
 			continue
 		}
 		saw := strings.Fields(a.entries[task.Outputs[0]].Text)
 		for _, e := range beneath[task.Entry] {
-			if (e.Kind == kind || e.Kind == bb.KindNotice) && !slices.Contains(saw, e.ID.String()) {
+			if (e.Kind == kind || e.Kind == bb.KindNotice) && !slices.Contains(saw, "["+e.ID.String()+"]") {
 				a.t.Errorf("gather %s %s, but not the %s %s", task.ID, saw, e.Kind, e.ID)
 			}
 		}
@@ -173,9 +180,8 @@ func (a *audit) runsEnded() {
 			a.t.Errorf("no fault explains why task %s of the %s is %s: %s", task.ID, task.Role, task.State, task.Reason)
 		}
 	}
-	states := map[bb.RunState]int{}
 	for _, run := range a.runs {
-		states[run.State]++
+		a.totals.add("Runs", "`"+string(run.State)+"`", 1)
 		if want[run.ID] == "" {
 			want[run.ID] = bb.RunDone
 		}
@@ -183,7 +189,6 @@ func (a *audit) runsEnded() {
 			a.t.Errorf("want run %s to be %s: %+v", run.ID, want[run.ID], run)
 		}
 	}
-	a.t.Logf("runs ended as %v", states)
 }
 
 // unsentUsage is the charge for a call whose lease ended before its request had left the agent.
@@ -204,7 +209,7 @@ func (a *audit) freeCallsWereUnsent(board *bb.Client, requests []llmtest.Request
 	}
 	charged, bodies := map[string]int{}, map[bb.CallID]string{}
 	for _, c := range a.calls {
-		if !tasks[c.Task] {
+		if !tasks[c.Task] || c.Erased || c.Reuses != 0 {
 			continue
 		}
 		receipt, err := board.Receipt(a.t.Context(), c.ID)
@@ -223,12 +228,19 @@ func (a *audit) freeCallsWereUnsent(board *bb.Client, requests []llmtest.Request
 			a.t.Errorf("call %s was charged nothing, but the model got its request %d times, and %d were charged", id, received[body], charged[body])
 		}
 	}
-	a.t.Logf("%d calls were never sent", free)
+	a.totals.add("Calls", "of those never sent", free)
 }
 
-func (a *audit) spendAddsUp(received int) {
-	spent, states := map[bb.EntryID]bb.Usage{}, map[bb.CallState]int{}
+func (a *audit) spendAddsUp(received int, erasures []erasure) {
+	spent, states, stored := map[bb.EntryID]bb.Usage{}, map[bb.CallState]int{}, 0
+	for _, e := range erasures {
+		stored += e.report.Calls
+	}
 	for _, c := range a.calls {
+		if c.Reuses != 0 { // it may add nothing to its run's usage
+			continue
+		}
+		stored++
 		states[c.State]++
 		reported, inFull := c.Usage == nestedUsage, c.Usage == c.Reserved
 		if fair := c.State == bb.CallDone && reported || c.State == bb.CallLost && (reported || inFull || c.Usage == unsentUsage); !fair {
@@ -242,27 +254,39 @@ func (a *audit) spendAddsUp(received int) {
 			a.t.Errorf("run %s used %+v and still reserves %+v; its calls used %+v", run.ID, run.Usage, run.Reserved, spent[run.ID])
 		}
 	}
-	if received > len(a.calls) || received < states[bb.CallDone] {
-		a.t.Errorf("the model received %d requests, and the board has calls %v", received, states)
+	if received > stored || received < states[bb.CallDone] {
+		a.t.Errorf("the model received %d requests, and the board stored %d calls and still has %v", received, stored, states)
 	}
-	a.t.Logf("calls ended as %v", states)
+	a.totals.add("Calls", "`done`", states[bb.CallDone])
+	a.totals.add("Calls", "`lost`", states[bb.CallLost])
 }
 
-func (a *audit) watchersSawTheLog(watchers []*watcher) {
+// watchersSawTheLog leaves out the changes of erased runs, which a watcher may or may not have read in time.
+func (a *audit) watchersSawTheLog(watchers []*watcher, erasures []erasure) {
+	bySeq, erased := map[uint64]bb.Change{}, map[bb.EntryID]bool{}
 	for i, c := range a.log {
-		if c.Seq != uint64(i+1) {
-			a.t.Fatalf("change %d of the log is %+v", i+1, c)
+		if bySeq[c.Seq] = c; i > 0 && c.Seq <= a.log[i-1].Seq {
+			a.t.Fatalf("in the log, %+v follows %+v", c, a.log[i-1])
 		}
 	}
 	for id, e := range a.entries {
-		if c := a.log[e.Seq-1]; c.Entry != id || c.State != bb.EntryWritten {
+		if c := bySeq[e.Seq]; c.Entry != id || c.State != bb.EntryWritten {
 			a.t.Errorf("%s was written by change %d, which is %+v", id, e.Seq, c)
+		}
+	}
+	for _, e := range erasures {
+		for _, id := range e.report.Runs {
+			erased[id] = true
 		}
 	}
 	for _, w := range watchers {
 		want := slices.DeleteFunc(slices.Clone(a.log), func(c bb.Change) bool { return w.board != "" && c.Board != w.board })
-		eventually(a.t, "a watcher to catch up", func() bool { return len(w.changes()) >= len(want) })
-		for i, got := range w.changes()[:len(want)] {
+		var seen []bb.Change
+		eventually(a.t, "a watcher to catch up", func() bool {
+			seen = slices.DeleteFunc(slices.Clone(w.changes()), func(c bb.Change) bool { return erased[c.Run] })
+			return len(seen) >= len(want)
+		})
+		for i, got := range seen[:len(want)] {
 			if got != want[i] {
 				a.t.Errorf("the watcher of board %q saw %+v in place of %+v", w.board, got, want[i])
 				break

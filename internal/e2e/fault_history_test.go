@@ -7,7 +7,6 @@ import (
 	"math"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -44,7 +43,7 @@ func (h *history) add(object string, called time.Duration, op any, got answer) {
 
 // linearizable requires each object's operations to have an order that step
 // allows, from the zero State on.
-func linearizable[State comparable, Op any](t *testing.T, what string, h *history, step func(State, Op, answer) (State, bool)) {
+func linearizable[State comparable, Op any](a *audit, what string, h *history, step func(State, Op, answer) (State, bool)) {
 	model := porcupine.Model{
 		Init: func() any { return *new(State) },
 		Step: func(state, op, got any) (bool, any) {
@@ -52,14 +51,16 @@ func linearizable[State comparable, Op any](t *testing.T, what string, h *histor
 			return legal, next
 		},
 	}
-	t.Logf("%s: %d histories, with operations %v", what, len(h.objects), h.answers)
+	for _, got := range []answer{accepted, refused, unknown} {
+		a.totals.add("Operations on "+what, string(got), h.answers[got])
+	}
 	for object, ops := range h.objects {
 		if result := porcupine.CheckOperationsTimeout(model, ops, patience); result != porcupine.Ok {
 			var lines strings.Builder
 			for _, op := range ops {
 				fmt.Fprintf(&lines, "\n%v to %v: %+v %s", time.Duration(op.Call), time.Duration(op.Return), op.Input, op.Output)
 			}
-			t.Errorf("%s: the history of %s is not linearizable (%s):%s", what, object, result, &lines)
+			a.t.Errorf("%s: the history of %s is not linearizable (%s):%s", what, object, result, &lines)
 			return
 		}
 	}

@@ -69,5 +69,5 @@ func (a *audit) keysAreLinearizable(h *history) {
 			h.add(e.Board+"/"+e.Key, a.began, keyOp{value: value{e.Version, e.Text}}, accepted)
 		}
 	}
-	linearizable(a.t, "compare-and-set", h, stepKey)
+	linearizable(a, "keys", h, stepKey)
 }

@@ -106,5 +106,5 @@ func (a *audit) leasesAreLinearizable(h *history) {
 		}
 		h.add(task.ID.String(), a.began, leaseOp{verb: inspect, token: winner}, accepted)
 	}
-	linearizable(a.t, "leases", h, stepLease)
+	linearizable(a, "leases", h, stepLease)
 }

@@ -23,13 +23,17 @@ import (
 // nested fans out twice and gathers twice. A worker has one attempt, so that
 // faults make some tasks fail. Gathers see their inputs and no search hits.
 // A run that starts from an order has one task, which acts on the world.
+// Runs in a scope take turns, and a scope that falls silent is nudged.
 const nested = `
 name: nested
 result: answer
 model: {tokenizer: cl100k_base}
 tools:
   pay: {command: [sh, pay.sh], input: {type: object}}
+timers:
+  nudge: {after: 400ms, since: answer, unless: [message, order], post: {kind: silence, text: No word since.}}
 roles:
+  clerk: {when: {kind: [message, silence]}, sees: {kinds: [passage]}, task: Recall it., writes: {kind: answer}, attempts: 100}
   payer: {when: {kind: order}, sees: {kinds: [passage]}, task: Pay it., tools: [pay], writes: {kind: answer}, attempts: 100}
   splitter: {when: {kind: goal}, task: Split it., writes: {kind: part, many: 3}, attempts: 100}
   asker: {when: {kind: part}, task: Split it., writes: {kind: question, many: 3}, attempts: 100}
@@ -41,27 +45,32 @@ roles:
 // What the model reports for every call.
 var nestedUsage = bb.Usage{Calls: 1, PromptTokens: 400, CompletionTokens: 10}
 
-// playNested splits into one to three, pays, and otherwise answers with the ids of its sources.
-func playNested(r llmtest.Request) llmtest.Reply {
+// playNested splits into one to three, pays, recalls, and otherwise cites its sources.
+func (l *load) playNested(r llmtest.Request) llmtest.Reply {
 	dice := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE(r.Body)), 0))
 	dawdle(r.Context, dice, 300*time.Millisecond)
 	reply := llmtest.Reply{PromptTokens: nestedUsage.PromptTokens, CompletionTokens: nestedUsage.CompletionTokens}
 	switch {
 	case strings.Contains(r.User(), "Pay it."):
-		reply.Text, reply.ToolCalls = playPayer(r, dice)
+		reply.Text, reply.ToolCalls = l.playPayer(r, dice)
+	case strings.Contains(r.User(), "Recall it."):
+		reply.Text = playClerk(r)
 	case strings.Contains(r.User(), "Split it."):
 		pieces := []string{`{"text": "one"}`, `{"text": "two"}`, `{"text": "three"}`}[:1+dice.IntN(3)]
 		reply.Text = `{"entries": [` + strings.Join(pieces, ", ") + `], "cannot": null}`
 	default:
-		reply.Text = "saw " + strings.Join(r.SourceIDs(), " ")
+		reply.Text = "saw"
+		for _, id := range r.SourceIDs() {
+			reply.Text += " [" + id + "]"
+		}
 	}
 	return reply
 }
 
 // A load is the test's own clients, and all that they were told.
 type load struct {
-	t     *testing.T
-	board *bb.Client
+	*rig
+	rules bb.Rules
 
 	ctx     context.Context // ends when the clients should start nothing new
 	stop    func()
@@ -72,15 +81,28 @@ type load struct {
 	refused      sync.Map // texts that must not be on the board
 	keys, leases history
 	watchers     []*watcher
+
+	goals, orders atomic.Int64 // how many have been started
+	declined      sync.Map     // the texts of the orders that the model escalates, once it has paid
+	retried       sync.Map     // the runs whose retry was acknowledged
+	reran         sync.Map     // for each acknowledged rerun, the run that it repeats
+
+	erasing  sync.Mutex // held through an erasure, so that a copy of the board is that erasure's
+	erasures []erasure
 }
 
 // A client takes one step of its work.
 type client func(*bb.Client, *rand.Rand)
 
-func startLoad(r *rig, dice *rand.Rand) *load {
+func (r *rig) startLoad(dice *rand.Rand) *load {
 	team, err := team.Load(filepath.Join(r.dir, "team.yaml"))
 	must(r.t, err)
-	l := &load{t: r.t, board: r.board}
+	l := r.load
+	l.rules = team.Rules()
+	_, err = r.board.Attach(r.t.Context(), deskBoard, l.rules)
+	must(r.t, err)
+	_, err = r.board.Attach(r.t.Context(), cronBoard, cronRules)
+	must(r.t, err)
 	l.ctx, l.stop = context.WithCancel(r.t.Context())
 	r.t.Cleanup(l.clients.Wait)
 
@@ -94,9 +116,11 @@ func startLoad(r *rig, dice *rand.Rand) *load {
 			})
 		}
 	}
-	start(4, 100*time.Millisecond, l.runner(team.Rules(), bb.KindGoal))
-	start(3, 100*time.Millisecond, l.runner(team.Rules(), kindOrder))
-	start(2, 100*time.Millisecond, l.runner(heldRules, bb.KindGoal))
+	start(3, 100*time.Millisecond, l.runGoal)
+	start(3, 100*time.Millisecond, l.runOrder)
+	start(2, 2*time.Second, l.converse)
+	start(1, 8*time.Second, l.converseAndErase)
+	start(2, 100*time.Millisecond, l.runHeld)
 	start(3, 100*time.Millisecond, l.holdLease)
 	start(2, 200*time.Millisecond, l.post)
 	start(3, 150*time.Millisecond, l.compareAndSet)
@@ -107,17 +131,28 @@ func startLoad(r *rig, dice *rand.Rand) *load {
 	return l
 }
 
-// finish stops the clients, and waits for every run to end.
+// finish stops the clients, and waits for every nudge to fire and every run to end.
 func (l *load) finish() {
 	l.stop()
 	l.clients.Wait()
-	for _, run := range collect(l.t, l.board.Runs(l.t.Context(), bb.Filter{})) {
-		if run.Team == heldRules.Team && !run.Ended() { // its holders have gone
-			_, err := l.board.Cancel(l.t.Context(), run.ID)
-			must(l.t, err)
+	ctx := l.t.Context()
+	eventually(l.t, "every nudge to fire and every run to end", func() bool {
+		before, err := l.board.Seq(ctx)
+		must(l.t, err)
+		open := len(collect(l.t, l.board.Timers(ctx, bb.TimerFilter{Board: deskBoard})))
+		for _, run := range collect(l.t, l.board.Runs(ctx, bb.Filter{})) {
+			if run.Ended() {
+				continue
+			}
+			if open++; run.Team == heldRules.Team { // its holders have gone
+				_, err := l.board.Cancel(ctx, run.ID)
+				must(l.t, err)
+			}
 		}
-		eventually(l.t, "run "+run.ID.String()+" to end", func() bool { return run.Ended() || l.ended(l.board, run.ID) })
-	}
+		after, err := l.board.Seq(ctx)
+		must(l.t, err)
+		return open == 0 && before == after
+	})
 }
 
 const uniquePrefix = "write "
@@ -178,26 +213,32 @@ func (l *load) post(board *bb.Client, dice *rand.Rand) {
 	l.write(board, dice, bb.Write{Entry: bb.Entry{Board: "posts", Kind: "note", Text: l.unique()}})
 }
 
-// runner starts a run and waits for its end, so that work never piles up.
-func (l *load) runner(rules bb.Rules, kind string) client {
-	return func(board *bb.Client, dice *rand.Rand) {
-		goal := bb.Entry{Kind: kind, Text: l.unique()}
-		run, err := board.Start(l.t.Context(), rules, goal)
-		if err != nil {
-			l.unexpected(err)
-			return
+// begin starts a run. It returns zero if that fails, and the test has then failed too.
+func (l *load) begin(board *bb.Client, rules bb.Rules, first bb.Entry) bb.EntryID {
+	run, err := board.Start(l.t.Context(), rules, first)
+	if l.unexpected(err); err == nil {
+		l.acknowledged.Store(first.Text, run.ID)
+	}
+	return run.ID
+}
+
+// await returns a run once it has ended, or as it is when ctx ends. Clients
+// wait for their runs, so that work never piles up.
+func (l *load) await(ctx context.Context, board *bb.Client, dice *rand.Rand, id bb.EntryID) bb.Run {
+	for deadline := time.Now().Add(patience); ; dawdle(ctx, dice, 300*time.Millisecond) {
+		run, err := board.Run(l.t.Context(), id)
+		if l.unexpected(err); err != nil || run.Ended() || ctx.Err() != nil {
+			return run
 		}
-		l.acknowledged.Store(goal.Text, run.ID)
-		for l.ctx.Err() == nil && !l.ended(board, run.ID) {
-			dawdle(l.ctx, dice, 200*time.Millisecond)
+		if run.Team != heldRules.Team && time.Now().After(deadline) {
+			l.t.Errorf("gave up waiting for the end of %+v", run)
+			return run
 		}
 	}
 }
 
-func (l *load) ended(board *bb.Client, id bb.EntryID) bool {
-	run, err := board.Run(l.t.Context(), id)
-	l.unexpected(err)
-	return run.Ended()
+func (l *load) runHeld(board *bb.Client, dice *rand.Rand) {
+	l.await(l.ctx, board, dice, l.begin(board, heldRules, bb.Entry{Kind: bb.KindGoal, Text: l.unique()}))
 }
 
 // A watcher follows one board, or all, from the first change to the end of the test.

@@ -70,10 +70,18 @@ func (p *proxy) pointAt(upstream string) {
 // tamper delivers copies of each of the next n messages that match, and reports
 // whether so many came.
 func (p *proxy) tamper(n, copies int, catches func(message) bool) bool {
+	return p.await(p.setTrap(n, copies, catches))
+}
+
+func (p *proxy) setTrap(n, copies int, catches func(message) bool) *trap {
 	set := &trap{catches, copies, n, make(chan struct{})}
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.traps = append(p.traps, set)
-	p.mu.Unlock()
+	return set
+}
+
+func (p *proxy) await(set *trap) bool {
 	select {
 	case <-set.spent:
 		return true

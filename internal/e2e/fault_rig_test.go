@@ -34,17 +34,24 @@ type rig struct {
 	proxy  *proxy
 	board  *bb.Client
 	agents chan *process // those that no fault is busy with
+	load   *load
+	totals *totals
 
 	gone      sync.Map // the marks of agents that have ended, along with every tool that they started
 	toolKills int      // how often killAgentInTool took effect
+
+	erasureKills int // the same for killInErasure
+	rewrites     copyKiller
 
 	mu          sync.Mutex // a coordinator cannot start while NATS is down
 	nats        *natsd.Server
 	coordinator *process
 }
 
-func newRig(s site) *rig {
-	r := &rig{model: llmtest.New(s.t, playNested), proxy: newProxy(s.t), agents: make(chan *process, faultAgents)}
+func newRig(s site, sums *totals) *rig {
+	r := &rig{proxy: newProxy(s.t), agents: make(chan *process, faultAgents), totals: sums}
+	r.load = &load{rig: r}
+	r.model = llmtest.New(s.t, r.load.playNested)
 	r.site = s.with("NATS_URL="+r.proxy.url, "OPENAI_BASE_URL="+r.model.URL)
 	r.write("team.yaml", nested)
 	r.write("pay.sh", payScript)
@@ -84,7 +91,7 @@ func (r *rig) stopNATS() {
 	r.nats.WaitForShutdown()
 }
 
-func (r *rig) startCoordinator() { r.coordinator = r.serve("--lease", faultLease.String()) }
+func (r *rig) startCoordinator() { r.coordinator = r.serveAgain("--lease", faultLease.String()) }
 
 // startAgent gives an agent one end of a pipe as descriptor 3, which its tools inherit.
 // The other end reads to its end only when the last of those processes has ended.
@@ -191,7 +198,8 @@ func (r *rig) restartNATS(dice *rand.Rand) bool {
 // before, during or just after.
 func (r *rig) awaitWrite(dice *rand.Rand) bool {
 	defer dawdle(r.t.Context(), dice, 3*time.Millisecond)
-	return r.proxy.tamper(1, 1, func(m message) bool { return m.request == wire.Post || m.request == wire.Finish })
+	writes := []wire.Op{wire.Post, wire.Finish, wire.Rerun, wire.Retry}
+	return r.proxy.tamper(1, 1, func(m message) bool { return slices.Contains(writes, m.request) })
 }
 
 func isNotification(m message) bool { return m.notification }
@@ -204,12 +212,13 @@ func (r *rig) repeatNotifications(dice *rand.Rand) bool {
 	return r.proxy.tamper(1+dice.IntN(100), 2+dice.IntN(3), isNotification)
 }
 
-// loseReply drops an answer that says that a write has landed.
+// loseReply drops an answer that says that a write has landed. Reruns and retries are
+// too rare to wait for, so it takes one of those whenever that comes first.
 func (r *rig) loseReply(dice *rand.Rand) bool {
 	ops := []wire.Op{wire.Post, wire.Post, wire.Start, wire.Lease, wire.Renew, wire.Reserve, wire.Settle, wire.Note, wire.Finish}
 	op := ops[dice.IntN(len(ops))]
 	return r.proxy.tamper(1, 0, func(m message) bool {
 		_, value, succeeded := bytes.Cut(m.body, []byte(`{"value":`))
-		return m.replyTo == op && succeeded && string(value) != "null}"
+		return (m.replyTo == op || m.replyTo == wire.Rerun || m.replyTo == wire.Retry) && succeeded && string(value) != "null}"
 	})
 }

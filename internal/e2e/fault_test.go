@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -13,7 +14,7 @@ import (
 
 var (
 	faultSeed  = flag.Uint64("seed", 0, "the seed of TestFaults (default: a random one)")
-	faultCount = flag.Int("faults", 32, "how many faults must take effect in TestFaults, in equal shares of each kind")
+	faultCount = flag.Int("faults", 4*len(faults), "how many faults must take effect in TestFaults, in equal shares of each kind")
 )
 
 // A fault harms a rig once and mends what would not mend itself. It reports
@@ -28,11 +29,16 @@ var faults = []fault{
 	{"agent killed inside a tool", (*rig).killAgentInTool},
 	{"agent paused past its lease", (*rig).pauseAgent},
 	{"coordinator killed", (*rig).killCoordinator},
+	{"coordinator killed in an erasure", (*rig).killInErasure},
 	{"NATS restarted", (*rig).restartNATS},
 	{"notifications dropped", (*rig).dropNotifications},
 	{"notifications repeated", (*rig).repeatNotifications},
 	{"reply lost after commit", (*rig).loseReply},
 }
+
+// roundsPerRig bounds a board's size. Each erasure copies the whole board, so with one
+// board the test's time would grow with the square of its faults.
+const roundsPerRig = 25
 
 // TestFaults harms real processes under load, and then holds the board against
 // all that its clients were told. docs/development/faults.md describes it.
@@ -42,34 +48,60 @@ func TestFaults(t *testing.T) {
 		seed = rand.Uint64N(1e9) + 1
 	}
 	t.Logf("go test ./internal/e2e -run 'TestFaults$' -v -seed %d -faults %d", seed, *faultCount)
-	dice := rand.New(rand.NewPCG(seed, 0))
+	t.Parallel()
+	dice, sums := rand.New(rand.NewPCG(seed, 0)), new(totals)
+	t.Cleanup(func() { t.Log(sums) })
 
-	r := newRig(newSite(t))
-	l := startLoad(r, dice)
+	rounds := max((*faultCount+len(faults)-1)/len(faults), 1)
+	for n := 0; n*roundsPerRig < rounds; n++ {
+		dice := fork(dice)
+		t.Run(fmt.Sprint("rig", n+1), func(sub *testing.T) {
+			s := newSite(sub) // which waits until fewer than -parallel rigs are at work
+			if t.Failed() {
+				sub.Skip("another rig has failed")
+			}
+			newRig(s, sums).test(dice, min(roundsPerRig, rounds-n*roundsPerRig))
+		})
+	}
+}
+
+func (r *rig) test(dice *rand.Rand, share int) {
+	l := r.startLoad(dice)
 	p := startPerson(r, l, fork(dice))
-	r.storm(dice, max((*faultCount+len(faults)-1)/len(faults), 1))
+	r.storm(dice, share)
 	l.finish()
 	p.stop()
 
-	a := newAudit(t, r.client())
+	a := newAudit(r.t, r.client(), r.totals)
 	a.writesLandedOnce(l)
 	a.resultsLandedOnce()
 	a.gathersFiredOnce()
 	a.runsEnded()
 	a.actionsHappenedOnce(r.ledger(), p.questions)
 	a.everyReplyWasUsed(p.questions, r.toolKills)
-	a.spendAddsUp(len(r.model.Requests()))
+	a.retriesKeptFinishedWork(l)
+	a.rerunsReusedCalls(l)
+	a.turnsKeptOrder()
+	a.turnsSawThePast(l.erasures)
+	a.nudgesFiredOnce(l.erasures)
+	a.cronFiredOnce()
+	a.erasuresTookNoMore(l.erasures)
+	a.spendAddsUp(len(r.model.Requests()), l.erasures)
 	a.freeCallsWereUnsent(r.board, r.model.Requests())
-	a.watchersSawTheLog(l.watchers)
+	a.watchersSawTheLog(l.watchers, l.erasures)
 	a.keysAreLinearizable(&l.keys)
 	a.leasesAreLinearizable(&l.leases)
+
+	r.coordinator.kill()
+	r.wantErased(l.erasures...)
+	r.run("verify", boardFile)
 }
 
 // storm injects faults until each kind has taken effect share times. A round
 // starts one of each at random moments, so that they overlap.
 func (r *rig) storm(dice *rand.Rand, share int) {
 	effects := make([]int, len(faults))
-	for round := 0; round < 2*share+10 && !r.t.Failed(); round++ {
+	for round := 0; round < 3*share+30 && !r.t.Failed(); round++ {
 		var all sync.WaitGroup
 		for i, f := range faults {
 			if dice := fork(dice); effects[i] < share {
@@ -83,9 +115,11 @@ func (r *rig) storm(dice *rand.Rand, share int) {
 		}
 		all.Wait()
 	}
+	stopped := r.t.Failed()
 	for i, f := range faults {
-		r.t.Logf("%5d × %s", effects[i], f.name)
-		if effects[i] < share {
+		r.totals.add("Faults", "in all", effects[i])
+		r.totals.add("Faults of each kind", f.name, effects[i])
+		if effects[i] < share && !stopped {
 			r.t.Errorf("%q took effect %d times, want %d", f.name, effects[i], share)
 		}
 	}

@@ -1,0 +1,160 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"time"
+
+	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/internal/lib/wire"
+)
+
+// An erasure is of a customer who has told a secret: of the whole scope, or of the one turn that has it.
+type erasure struct {
+	request       bb.Erasure
+	scope, secret string
+	turns         []bb.EntryID // those that must go
+	report        bb.Erased
+}
+
+func scopesOf(erasures []erasure) map[string]erasure {
+	scopes := map[string]erasure{}
+	for _, e := range erasures {
+		scopes[e.scope] = e
+	}
+	return scopes
+}
+
+// confide sends a secret and two more turns. It returns once the secret has been
+// answered, so the turns that have it in their history are often under way.
+func (l *load) confide(board *bb.Client, dice *rand.Rand) erasure {
+	word := func() string { // which no tokenizer splits and no compressor shortens
+		letters := []byte("bcdfghjklmnpqrtvwxz")
+		dice.Shuffle(len(letters), func(i, j int) { letters[i], letters[j] = letters[j], letters[i] })
+		return string(letters)
+	}
+	e := erasure{scope: word(), secret: word()}
+	wholeScope := dice.IntN(2) == 0
+	if wholeScope {
+		e.secret = e.scope // its name must go too
+	}
+	for _, text := range []string{"My password is " + e.secret, "Did you get that?", "Please forget it."} {
+		turn, err := board.Post(l.t.Context(), bb.Write{Entry: bb.Entry{Board: deskBoard, Scope: e.scope, Kind: kindMessage, Text: text}})
+		must(l.t, err)
+		e.turns = append(e.turns, turn.ID)
+	}
+	if e.request = (bb.Erasure{Board: deskBoard, Scope: e.scope}); !wholeScope {
+		e.turns = e.turns[:1]
+		e.request = bb.Erasure{Entries: e.turns}
+	}
+	l.await(l.t.Context(), board, dice, e.turns[0])
+	// If the search could not find the secret now, it would prove nothing later.
+	eventually(l.t, "a secret to be in the folder", func() bool { return l.filesWith(e) != nil })
+	return e
+}
+
+// erase returns once the erasure has been acknowledged. The caller holds l.erasing.
+func (l *load) erase(board *bb.Client, e erasure) {
+	var err error
+	e.report, err = board.Erase(l.t.Context(), e.request)
+	if l.unexpected(err); err == nil {
+		l.erasures = append(l.erasures, e)
+		l.wantErased(e)
+	}
+}
+
+func (l *load) converseAndErase(board *bb.Client, dice *rand.Rand) {
+	e := l.confide(board, dice)
+	l.erasing.Lock()
+	defer l.erasing.Unlock()
+	l.erase(board, e)
+}
+
+// killInErasure kills the coordinator before it has acknowledged an erasure: while it
+// copies the board one time, and just after the request has reached it the next.
+func (r *rig) killInErasure(dice *rand.Rand) bool {
+	e := r.load.confide(r.board, dice)
+	r.load.erasing.Lock()
+	defer r.load.erasing.Unlock()
+	unanswered, answered := context.WithCancel(r.t.Context())
+	defer func() { <-unanswered.Done() }()
+	erase := func() { defer answered(); r.load.erase(r.board, e) }
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var tookEffect bool
+	if r.erasureKills%2 == 0 {
+		go erase()
+		tookEffect = r.rewrites.kill(unanswered, r.site, dice, r.coordinator, nil)
+		r.startCoordinator()
+		r.wantErased(e) // the records had gone, so it must finish the copy before it serves
+	} else {
+		arrival := r.proxy.setTrap(1, 1, func(m message) bool { return m.request == wire.Erase })
+		go erase()
+		arrived := r.proxy.await(arrival)
+		dawdle(unanswered, dice, 20*time.Millisecond)
+		r.coordinator.kill()
+		tookEffect = arrived && unanswered.Err() == nil
+		r.startCoordinator()
+	}
+	r.erasureKills += oneIf(tookEffect)
+	return tookEffect
+}
+
+// filesWith returns the files of the board's folder that have any of the secrets.
+func (r *rig) filesWith(erasures ...erasure) (found []string) {
+	for _, path := range r.files() {
+		content, err := os.ReadFile(path)
+		if !errors.Is(err, fs.ErrNotExist) {
+			must(r.t, err)
+		}
+		if slices.ContainsFunc(erasures, func(e erasure) bool { return bytes.Contains(content, []byte(e.secret)) }) {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+func (r *rig) wantErased(erasures ...erasure) {
+	if found := r.filesWith(erasures...); found != nil {
+		r.t.Errorf("%s still have a secret of the erasures %+v", found, erasures)
+	}
+}
+
+// erasuresTookNoMore requires that an entry is gone if an erasure reported it, and only then. The
+// other audits would miss anything that went from a run which stays.
+func (a *audit) erasuresTookNoMore(erasures []erasure) {
+	gone, scopes := map[bb.EntryID]bool{}, scopesOf(erasures)
+	for _, e := range erasures {
+		for _, id := range e.report.Entries {
+			gone[id] = true
+		}
+		// A scope may also have had a nudge after each answer.
+		missed := slices.ContainsFunc(e.turns, func(id bb.EntryID) bool { return !slices.Contains(e.report.Runs, id) })
+		if missed || len(e.report.Runs) > len(e.turns)*(1+oneIf(e.request.Scope != "")) {
+			a.t.Errorf("the erasure of the turns %v reported %+v", e.turns, e.report)
+		}
+		a.totals.add("Erasures", "of a scope", oneIf(e.request.Scope != ""))
+		a.totals.add("Erasures", "of one turn", oneIf(e.request.Scope == ""))
+		a.totals.add("Erasures", "runs stopped", e.report.Stopped)
+		a.totals.add("Erasures", "receipts blanked", e.report.Receipts)
+	}
+	for id := range bb.EntryID(len(a.entries) + len(gone)) { // ids leave no gaps
+		e, there := a.entries[id+1]
+		if there == gone[id+1] || scopes[e.Scope].request.Scope != "" {
+			a.t.Errorf("entry %s was reported as erased: %t; the board has %+v", id+1, gone[id+1], e)
+		}
+	}
+	for _, c := range a.calls {
+		if _, exposed := scopes[a.runByID[c.Run].Scope]; c.Erased && !exposed {
+			a.t.Errorf("the receipt of call %s was blanked, and nothing of its scope was erased", c.ID)
+		}
+	}
+}
