@@ -65,7 +65,6 @@ func (s *Server) lead(term *replica.Term) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	wire.AnnounceLeader(s.conn, s.address.Space)
 	return func() {
 		stop()
 		s.indexes.Clear()

@@ -130,11 +130,9 @@ func (s *session) await(ctx context.Context, answer <-chan []byte, newLeader <-c
 	return body, nil
 }
 
+// leaderSubject says that a coordinator has begun to serve. Clients then resend at once what the
+// one before left unanswered. A client that misses it resends when its request times out.
 func leaderSubject(space string) string { return "chilpan." + space + ".leader" }
-
-// AnnounceLeader tells clients to resend at once what the previous leader left unanswered. A
-// client that misses it resends when its request times out.
-func AnnounceLeader(conn *nats.Conn, space string) { _ = conn.Publish(leaderSubject(space), nil) }
 
 // Clustered reports whether the address names several NATS nodes.
 func (a Address) Clustered() bool { return strings.Contains(a.URL, ",") }

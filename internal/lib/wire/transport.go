@@ -52,6 +52,7 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 		busy.Wait()
 		_ = conn.FlushTimeout(time.Second)
 	}
+	_ = conn.Publish(leaderSubject(space), nil) // only a hint
 	if err := conn.Flush(); err != nil {
 		stop() // or it would answer again after a reconnect
 		return nil, err
