@@ -24,16 +24,7 @@ type erasure struct {
 	report        bb.Erased
 }
 
-func scopesOf(erasures []erasure) map[string]erasure {
-	scopes := map[string]erasure{}
-	for _, e := range erasures {
-		scopes[e.scope] = e
-	}
-	return scopes
-}
-
-// confide sends a secret and two more turns. It returns once the secret has been
-// answered, so the turns that have it in their history are often under way.
+// confide is a new customer, who tells a secret and waits for the answer.
 func (l *load) confide(board *bb.Client, dice *rand.Rand) erasure {
 	word := func() string { // which no tokenizer splits and no compressor shortens
 		letters := []byte("bcdfghjklmnpqrtvwxz")
@@ -41,23 +32,34 @@ func (l *load) confide(board *bb.Client, dice *rand.Rand) erasure {
 		return string(letters)
 	}
 	e := erasure{scope: word(), secret: word()}
-	wholeScope := dice.IntN(2) == 0
-	if wholeScope {
-		e.secret = e.scope // its name must go too
+	if dice.IntN(2) == 0 {
+		e.secret = e.scope // then the scope goes, and its name must too
 	}
-	for _, text := range []string{"My password is " + e.secret, "Did you get that?", "Please forget it."} {
-		turn, err := board.Post(l.t.Context(), bb.Write{Entry: bb.Entry{Board: deskBoard, Scope: e.scope, Kind: kindMessage, Text: text}})
-		must(l.t, err)
-		e.turns = append(e.turns, turn.ID)
-	}
-	if e.request = (bb.Erasure{Board: deskBoard, Scope: e.scope}); !wholeScope {
-		e.turns = e.turns[:1]
+	first := l.say(board, e.scope, "My password is "+e.secret)
+	e.turns, e.request = []bb.EntryID{first}, bb.Erasure{Board: deskBoard, Scope: e.scope}
+	if e.secret != e.scope {
 		e.request = bb.Erasure{Entries: e.turns}
 	}
-	l.await(l.t.Context(), board, dice, e.turns[0])
+	l.await(l.t.Context(), board, dice, first)
 	// If the search could not find the secret now, it would prove nothing later.
 	eventually(l.t, "a secret to be in the folder", func() bool { return l.filesWith(e) != nil })
 	return e
+}
+
+// followUp sends two more turns. They have the secret in their history, and are often under way when it is erased.
+func (l *load) followUp(board *bb.Client, dice *rand.Rand, e *erasure) {
+	for _, text := range []string{"Did you get that?", "Please forget it."} {
+		if id := l.say(board, e.scope, text); e.request.Scope != "" {
+			e.turns = append(e.turns, id)
+		}
+	}
+	dawdle(l.ctx, dice, 300*time.Millisecond)
+}
+
+func (l *load) say(board *bb.Client, scope, text string) bb.EntryID {
+	turn, err := board.Post(l.t.Context(), bb.Write{Entry: bb.Entry{Board: deskBoard, Scope: scope, Kind: kindMessage, Text: text}})
+	must(l.t, err)
+	return turn.ID
 }
 
 // erase returns once the erasure has been acknowledged. The caller holds l.erasing.
@@ -70,8 +72,17 @@ func (l *load) erase(board *bb.Client, e erasure) {
 	}
 }
 
-func (l *load) converseAndErase(board *bb.Client, dice *rand.Rand) {
+// confideAndErase leaves two erasures in three to killInErasure.
+func (l *load) confideAndErase(board *bb.Client, dice *rand.Rand) {
 	e := l.confide(board, dice)
+	if dice.IntN(3) > 0 {
+		select {
+		case l.toErase <- e:
+			return
+		case <-l.ctx.Done():
+		}
+	}
+	l.followUp(board, dice, &e)
 	l.erasing.Lock()
 	defer l.erasing.Unlock()
 	l.erase(board, e)
@@ -80,7 +91,14 @@ func (l *load) converseAndErase(board *bb.Client, dice *rand.Rand) {
 // killInErasure kills the coordinator before it has acknowledged an erasure: while it
 // copies the board one time, and just after the request has reached it the next.
 func (r *rig) killInErasure(dice *rand.Rand) bool {
-	e := r.load.confide(r.board, dice)
+	var e erasure
+	select {
+	case e = <-r.load.toErase:
+	case <-time.After(patience):
+		r.t.Error("gave up waiting for a secret to erase")
+		return false
+	}
+	r.load.followUp(r.board, dice, &e)
 	r.load.erasing.Lock()
 	defer r.load.erasing.Unlock()
 	unanswered, answered := context.WithCancel(r.t.Context())
@@ -131,8 +149,9 @@ func (r *rig) wantErased(erasures ...erasure) {
 // erasuresTookNoMore requires that an entry is gone if an erasure reported it, and only then. The
 // other audits would miss anything that went from a run which stays.
 func (a *audit) erasuresTookNoMore(erasures []erasure) {
-	gone, scopes := map[bb.EntryID]bool{}, scopesOf(erasures)
+	gone, scopes := map[bb.EntryID]bool{}, map[string]erasure{}
 	for _, e := range erasures {
+		scopes[e.scope] = e
 		for _, id := range e.report.Entries {
 			gone[id] = true
 		}

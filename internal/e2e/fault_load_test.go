@@ -87,6 +87,7 @@ type load struct {
 	retried       sync.Map     // the runs whose retry was acknowledged
 	reran         sync.Map     // for each acknowledged rerun, the run that it repeats
 
+	toErase  chan erasure
 	erasing  sync.Mutex // held through an erasure, so that a copy of the board is that erasure's
 	erasures []erasure
 }
@@ -118,8 +119,8 @@ func (r *rig) startLoad(dice *rand.Rand) *load {
 	}
 	start(3, 100*time.Millisecond, l.runGoal)
 	start(3, 100*time.Millisecond, l.runOrder)
-	start(2, 2*time.Second, l.converse)
-	start(1, 8*time.Second, l.converseAndErase)
+	start(1, time.Second, l.converse)
+	start(2, 100*time.Millisecond, l.confideAndErase)
 	start(2, 100*time.Millisecond, l.runHeld)
 	start(3, 100*time.Millisecond, l.holdLease)
 	start(2, 200*time.Millisecond, l.post)

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -37,6 +38,8 @@ type rig struct {
 	load   *load
 	totals *totals
 
+	migration *migration
+
 	gone      sync.Map // the marks of agents that have ended, along with every tool that they started
 	toolKills int      // how often killAgentInTool took effect
 
@@ -49,8 +52,8 @@ type rig struct {
 }
 
 func newRig(s site, sums *totals) *rig {
-	r := &rig{proxy: newProxy(s.t), agents: make(chan *process, faultAgents), totals: sums}
-	r.load = &load{rig: r}
+	r := &rig{proxy: newProxy(s.t), agents: make(chan *process, faultAgents), totals: sums, migration: newMigration(s, sums)}
+	r.load = &load{rig: r, toErase: make(chan erasure)}
 	r.model = llmtest.New(s.t, r.load.playNested)
 	r.site = s.with("NATS_URL="+r.proxy.url, "OPENAI_BASE_URL="+r.model.URL)
 	r.write("team.yaml", nested)
@@ -147,7 +150,7 @@ func (r *rig) freezeBusyAgent() (agent *process, held bb.Task) {
 			agent = <-r.agents
 			if i := slices.IndexFunc(listed, func(a bb.Agent) bool { return strings.Contains(a.ID, mark(agent)) && len(a.Tasks) > 0 }); i >= 0 {
 				agent.pause()
-				if held = r.task(slices.Max(listed[i].Tasks)); held.State == bb.TaskLeased && held.Agent == listed[i].ID {
+				if held = r.task(slices.Max(listed[i].Tasks)); held.State == bb.TaskLeased && held.Agent == listed[i].ID && !r.mayBeErased(held) {
 					return true
 				}
 				agent.resume()
@@ -170,9 +173,21 @@ func (r *rig) runsOut(held bb.Task) bool {
 	return now.State != bb.TaskDone || now.Token != held.Token
 }
 
+// mayBeErased reports whether an erasure could end the task's lease, which must not count as the work of a fault.
+func (r *rig) mayBeErased(task bb.Task) bool {
+	if task.Board != deskBoard {
+		return false
+	}
+	run, err := r.board.Run(r.t.Context(), task.Run)
+	return err != nil || !strings.HasPrefix(run.Scope, customerPrefix)
+}
+
+// task returns the zero Task for one that has been erased.
 func (r *rig) task(id bb.TaskID) bb.Task {
 	task, err := r.board.Task(r.t.Context(), id)
-	must(r.t, err)
+	if !errors.Is(err, bb.ErrNotFound) {
+		must(r.t, err)
+	}
 	return task
 }
 

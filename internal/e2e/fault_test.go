@@ -30,6 +30,7 @@ var faults = []fault{
 	{"agent paused past its lease", (*rig).pauseAgent},
 	{"coordinator killed", (*rig).killCoordinator},
 	{"coordinator killed in an erasure", (*rig).killInErasure},
+	{"coordinator killed in a migration", (*rig).killInMigration},
 	{"NATS restarted", (*rig).restartNATS},
 	{"notifications dropped", (*rig).dropNotifications},
 	{"notifications repeated", (*rig).repeatNotifications},
@@ -82,8 +83,8 @@ func (r *rig) test(dice *rand.Rand, share int) {
 	a.retriesKeptFinishedWork(l)
 	a.rerunsReusedCalls(l)
 	a.turnsKeptOrder()
-	a.turnsSawThePast(l.erasures)
-	a.nudgesFiredOnce(l.erasures)
+	a.turnsSawThePast()
+	a.nudgesFiredOnce()
 	a.cronFiredOnce()
 	a.erasuresTookNoMore(l.erasures)
 	a.spendAddsUp(len(r.model.Requests()), l.erasures)
@@ -95,6 +96,7 @@ func (r *rig) test(dice *rand.Rand, share int) {
 	r.coordinator.kill()
 	r.wantErased(l.erasures...)
 	r.run("verify", boardFile)
+	r.migration.audit()
 }
 
 // storm injects faults until each kind has taken effect share times. A round

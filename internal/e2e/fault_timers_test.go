@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -32,11 +33,10 @@ func (a *audit) written(board string) (entries []bb.Entry) {
 
 // nudgesFiredOnce requires that each nudge follows an answer to the customer by a whole wait, with no turn or other
 // nudge between them. Every customer falls silent in the end, and must have been nudged then.
-func (a *audit) nudgesFiredOnce(erasures []erasure) {
-	last, scopes := map[string]bb.Entry{}, scopesOf(erasures)
+func (a *audit) nudgesFiredOnce() {
+	last := map[string]bb.Entry{}
 	for _, e := range a.written(deskBoard) {
-		_, erased := scopes[e.Scope] // the answer that armed its timer may be gone
-		if e.System || erased || e.Task != 0 && a.entries[e.Run].Kind == kindSilence {
+		if e.System || !strings.HasPrefix(e.Scope, customerPrefix) || e.Task != 0 && a.entries[e.Run].Kind == kindSilence {
 			continue
 		}
 		if before := last[e.Scope]; e.Kind == kindSilence {

@@ -15,6 +15,8 @@ import (
 const (
 	deskBoard   = "desk" // it has the team attached, and a scope for each customer
 	kindMessage = "message"
+
+	customerPrefix = "customer-" // starts each scope of which nothing is erased
 )
 
 // playClerk answers with each message that it was shown, its own too.
@@ -25,7 +27,7 @@ func playClerk(r llmtest.Request) string {
 // converse is a new customer. It sends three turns without waiting for an answer, and one more at about
 // the time that it is due a nudge. One may be an order, which lets the next go whenever it waits for a person.
 func (l *load) converse(board *bb.Client, dice *rand.Rand) {
-	scope, order := fmt.Sprint("customer-", l.serial.Add(1)), dice.IntN(4)
+	scope, order := fmt.Sprint(customerPrefix, l.serial.Add(1)), dice.IntN(4)
 	for n := range 4 {
 		turn := bb.Entry{Board: deskBoard, Scope: scope, Kind: kindMessage, Text: l.unique()}
 		if n == order {
@@ -74,8 +76,8 @@ func (a *audit) turnsKeptOrder() {
 
 // turnsSawThePast requires that a clerk was shown its customer's messages so far, and nothing
 // later or of another customer. An order is in history only once it has ended.
-func (a *audit) turnsSawThePast(erasures []erasure) {
-	sent, messages, erased := map[string]bb.Entry{}, map[string][]string{}, scopesOf(erasures)
+func (a *audit) turnsSawThePast() {
+	sent, messages := map[string]bb.Entry{}, map[string][]string{}
 	for _, run := range a.runs {
 		if e := a.entries[run.ID]; run.Scope != "" {
 			sent[e.Text] = e
@@ -83,7 +85,7 @@ func (a *audit) turnsSawThePast(erasures []erasure) {
 	}
 	for _, run := range a.runs { // oldest first
 		first := a.entries[run.ID]
-		if _, skip := erased[run.Scope]; skip || run.Scope == "" || first.Kind == kindOrder {
+		if !strings.HasPrefix(run.Scope, customerPrefix) || first.Kind == kindOrder {
 			continue
 		}
 		if first.Kind == kindMessage {
