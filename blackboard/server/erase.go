@@ -31,19 +31,13 @@ const (
 	erasureIdleTimeout = time.Minute
 )
 
-// An eraser has the erasures that are under way. One can take longer than a request may, so its client polls.
+// An eraser has the erasures that are under way.
 type eraser struct {
 	dir     string
 	ctx     context.Context
 	running sync.WaitGroup
-	jobs    cursors[*eraseJob]
+	jobs    cursors[*job[bb.Erased]]
 	term    atomic.Pointer[replica.Term] // the latest that this coordinator led; nil without replicas
-}
-
-type eraseJob struct {
-	done   chan struct{}
-	erased bb.Erased
-	err    error
 }
 
 // startEraser finishes an erasure that a crash interrupted. From then on it cleans the folder whenever
@@ -90,27 +84,22 @@ func (r request) erase(in wire.Pair[string, bb.Erasure]) (*bb.Erased, error) {
 	if err := in.With.Validate(); err != nil {
 		return nil, err
 	}
-	job, err := r.eraser.jobs.find("erasure", wire.Cursor{ID: in.For}, erasureIdleTimeout)
+	j, err := r.eraser.jobs.find("erasure", wire.Cursor{ID: in.For}, erasureIdleTimeout)
 	if err != nil {
 		if err := r.checkErasure(in.With); err != nil {
 			return nil, err
 		}
-		job = r.beginErasure(in.For, in.With)
+		j = r.beginErasure(in.For, in.With)
 	}
-	select {
-	case <-job.done:
-	case <-time.After(time.Second):
-		return nil, nil
-	}
-	if errors.Is(job.err, replica.ErrDeposed) { // this answer leaves only in a later term
+	erased, err := j.poll()
+	if errors.Is(err, replica.ErrDeposed) { // this answer leaves only in a later term
 		r.beginErasure(in.For, in.With)
 		return nil, nil
 	}
-	erased := job.erased
-	if r.caller.bounded() && len(erased.OtherBoards) > 0 { // it learns that there are some, and not their names
+	if erased != nil && r.caller.bounded() && len(erased.OtherBoards) > 0 { // it learns that there are some, and not their names
 		erased.OtherBoards = []string{"(beyond this token)"}
 	}
-	return &erased, job.err
+	return erased, err
 }
 
 // checkErasure holds a caller to its board. One with a scope may not erase, since that would end its own token midway.
@@ -121,21 +110,20 @@ func (r request) checkErasure(o bb.Erasure) error {
 	return r.store.Read(func(tx *store.Tx) error { return r.viewer(tx).checkWithin(o.Entries) })
 }
 
-func (s *Server) beginErasure(id string, o bb.Erasure) *eraseJob {
-	job := &eraseJob{done: make(chan struct{})}
-	s.eraser.jobs.keep(id, job, erasureIdleTimeout, func() {})
-	s.eraser.running.Go(func() {
-		defer close(job.done)
-		job.err = s.store.Removing(s.eraser.ctx, o.DryRun, func() (err error) {
-			job.erased, err = s.eraseRecords("erase-"+id, o)
+func (s *Server) beginErasure(id string, o bb.Erasure) *job[bb.Erased] {
+	j := startJob(&s.eraser.running, func() (erased bb.Erased, err error) {
+		err = s.store.Removing(s.eraser.ctx, o.DryRun, func() (err error) {
+			erased, err = s.eraseRecords("erase-"+id, o)
 			return err
 		})
-		if job.err == nil && !o.DryRun {
-			job.err = s.eraseBytes()
+		if err == nil && !o.DryRun {
+			err = s.eraseBytes()
 		}
-		job.erased.Backups = s.store.Copies()
+		erased.Backups = s.store.Copies()
+		return erased, err
 	})
-	return job
+	s.eraser.jobs.keep(id, j, erasureIdleTimeout, func() {})
+	return j
 }
 
 // eraseRecords plans outside the writer, and then deletes in one write, so a crash leaves all the records or none.

@@ -162,40 +162,55 @@ func (b *backup) page(offset uint64) (wire.Page[byte], error) {
 	return b.last, nil
 }
 
-// A pruneJob can take longer than a request may, so its client polls until it is done.
-type pruneJob struct {
-	id     string
-	stop   context.CancelFunc
+// A job can take longer than a request may, so its client polls until it is done.
+type job[T any] struct {
 	done   chan struct{}
-	pruned bb.Pruned
+	result T
 	err    error
 }
 
-// A pruner runs one job at a time.
-type pruner struct {
-	mu   sync.Mutex
-	last *pruneJob
+func startJob[T any](running *sync.WaitGroup, work func() (T, error)) *job[T] {
+	j := &job[T]{done: make(chan struct{})}
+	running.Go(func() {
+		defer close(j.done)
+		j.result, j.err = work()
+	})
+	return j
 }
 
-// prune answers nil while the work goes on.
-func (r request) prune(in wire.Pair[string, bb.Pruning]) (*bb.Pruned, error) {
-	p, err := r.beginPrune(in.For, in.With)
-	if err != nil {
-		return nil, err
-	}
+// poll waits a moment for the job. It returns a copy of the result, or nil while the work goes on.
+func (j *job[T]) poll() (*T, error) {
 	select {
-	case <-p.done:
-		return &p.pruned, p.err
+	case <-j.done:
+		return new(j.result), j.err
 	case <-time.After(time.Second):
 		return nil, nil
 	}
 }
 
-func (r request) beginPrune(id string, o bb.Pruning) (*pruneJob, error) {
+// A pruner runs one job at a time.
+type pruner struct {
+	mu      sync.Mutex
+	running sync.WaitGroup
+	last    *job[bb.Pruned]
+	id      string             // of the last
+	stop    context.CancelFunc // the same
+}
+
+// prune answers nil while the work goes on.
+func (r request) prune(in wire.Pair[string, bb.Pruning]) (*bb.Pruned, error) {
+	j, err := r.beginPrune(in.For, in.With)
+	if err != nil {
+		return nil, err
+	}
+	return j.poll()
+}
+
+func (r request) beginPrune(id string, o bb.Pruning) (*job[bb.Pruned], error) {
 	r.pruner.mu.Lock()
 	defer r.pruner.mu.Unlock()
 	if last := r.pruner.last; last != nil {
-		if last.id == id {
+		if r.pruner.id == id {
 			return last, nil
 		}
 		select {
@@ -211,19 +226,15 @@ func (r request) beginPrune(id string, o bb.Pruning) (*pruneJob, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	p := &pruneJob{id: id, stop: stop, done: make(chan struct{})}
-	r.pruner.last = p
-	go func() {
-		defer close(p.done)
-		p.pruned, p.err = r.store.Prune(ctx, o, r.now())
-	}()
-	return p, nil
+	r.pruner.id, r.pruner.stop = id, stop
+	r.pruner.last = startJob(&r.pruner.running, func() (bb.Pruned, error) { return r.store.Prune(ctx, o, r.now()) })
+	return r.pruner.last, nil
 }
 
 // close stops the job. It takes no lock, so call it only after the last request.
 func (p *pruner) close() {
 	if p.last != nil {
-		p.last.stop()
-		<-p.last.done
+		p.stop()
 	}
+	p.running.Wait()
 }
