@@ -118,6 +118,20 @@ func TestPruneSparesWhatIsInUse(t *testing.T) {
 	f.wantSound()
 }
 
+func TestPruneSparesACallThatMayHaveRunUntilItIsAnswered(t *testing.T) {
+	f := newFixture(t)
+	run := f.begin(solo, bb.Entry{Text: "Refund it."})
+	lease := f.lease("solo")
+	f.noted(lease, refund)
+	_, err := f.Cancel(f.ctx, run.ID)
+	check(t, err)
+	f.wantPruned(bb.Pruning{}, bb.Pruned{})
+
+	_, err = f.Reply(f.ctx, bb.Reply{Task: lease.Task.ID, Text: "It was paid."})
+	check(t, err)
+	f.wantPruned(bb.Pruning{}, bb.Pruned{Runs: 1, Entries: 3, Tasks: 1})
+}
+
 func TestPruneByBoardAndOfReceiptsAlone(t *testing.T) {
 	f := newFixture(t)
 	f.answered("named", bb.Entry{Text: "a"})

@@ -99,13 +99,26 @@ func (p *pruner) oldRuns(before time.Time) (found []bb.EntryID, seq uint64, err 
 	err = p.Read(func(tx *Tx) error {
 		seq = tx.Seq()
 		for r := range tx.Runs(0) {
-			if r.Ended() && !holdsOthers(r) && r.Updated.Before(before) && (p.Board == "" || p.Board == r.Board) && !tx.deleting(r.ID) {
+			if r.Ended() && !holdsOthers(r) && r.Updated.Before(before) && (p.Board == "" || p.Board == r.Board) && !tx.deleting(r.ID) && !tx.hasUnknownOutcome(r) {
 				found = append(found, r.ID)
 			}
 		}
 		return nil
 	})
 	return found, seq, err
+}
+
+// hasUnknownOutcome reports whether a run has a call that may have run. Its item in the inbox is the only sign of that.
+func (tx *Tx) hasUnknownOutcome(r bb.Run) bool {
+	if r.Actions == 0 {
+		return false
+	}
+	for t := range tx.Tasks(r.ID, 0) {
+		if t.OutcomeUnknown() {
+			return true
+		}
+	}
+	return false
 }
 
 // choose marks for deletion the groups that nothing needs.
