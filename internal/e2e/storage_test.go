@@ -15,9 +15,9 @@ import (
 func TestServeStopsWhenABackupIsMovedOverItsFile(t *testing.T) {
 	s := newSite(t)
 	serve := s.serve()
-	s.run("post", "--board", "b", "Before the backup.")
+	s.run("post", "--board", "b", "--kind", "note", "Before the backup.")
 	s.run("backup", "monday.db")
-	s.run("post", "--board", "b", "After the backup.")
+	s.run("post", "--board", "b", "--kind", "note", "After the backup.")
 	must(t, os.Rename(filepath.Join(s.dir, "monday.db"), filepath.Join(s.dir, bb.DefaultDir, "board.db")))
 
 	said := serve.exits(1).stderr.String()
@@ -29,14 +29,14 @@ func TestServeStopsWhenABackupIsMovedOverItsFile(t *testing.T) {
 func TestCommandsWorkInLimitedAddressSpace(t *testing.T) {
 	s := newSite(t)
 	const limited = "sh -c 'ulimit -v 16000000 && exec coordinator \"$@\"' - "
-	for _, command := range []string{"post --board b Hello.", "search --board b hello", "backup monday.db", "erase --yes e1", "compact", "verify"} {
+	for _, command := range []string{"post --board b --kind note Hello.", "search --board b hello", "backup monday.db", "erase --yes e1", "compact", "verify"} {
 		s.shell(limited + command).exits(0)
 	}
 }
 
 func TestABackupWritesNothingBesideTheBoard(t *testing.T) {
 	s := newSite(t)
-	s.run("post", "--board", "b", "Hello.")
+	s.run("post", "--board", "b", "--kind", "note", "Hello.")
 	folder := filepath.Join(s.dir, bb.DefaultDir)
 	modified := func() [2]int64 {
 		return [2]int64{got(os.Stat(folder)).ModTime().UnixNano(), got(os.Stat(filepath.Join(folder, "board.db"))).ModTime().UnixNano()}
