@@ -36,6 +36,7 @@ var rows = []row{
 	{"loop", (*bench).loop},
 	{"view", (*bench).views},
 	{"ls", (*bench).listing},
+	{"oneoff", (*bench).oneOff},
 }
 
 // A bench holds the options and results of one invocation.

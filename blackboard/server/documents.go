@@ -13,12 +13,8 @@ func (r request) importFiles(batch protocol.FileImport) (protocol.FilesImported,
 	return write(r, func(s schedule.Step) (protocol.FilesImported, error) { return s.ImportFiles(batch) })
 }
 
-func listDocuments(tx *store.Tx, in wire.Pair[string, string]) (documents []protocol.Document, _ error) {
-	for d := range tx.Documents(in.For, in.With) {
-		d.Keys = nil
-		documents = append(documents, d)
-	}
-	return documents, nil
+func listDocuments(tx *store.Tx, in wire.Pair[string, string]) ([]protocol.Document, error) {
+	return tx.DocumentsWithoutKeys(in.For, in.With), nil
 }
 
 func listPassages(tx *store.Tx, q protocol.PassageQuery) (page wire.Page[protocol.Passage], _ error) {

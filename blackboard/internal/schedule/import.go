@@ -117,7 +117,7 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 			return 0, bb.ErrConflict.With("%s has just been imported from %s", w.Name, old.Path)
 		}
 		if w.Keep && w.Digest == "" {
-			w.Digest, w.Path = old.Digest, old.Path
+			w.Digest, w.Path, w.Stat = old.Digest, old.Path, cmp.Or(w.Stat, old.Stat)
 		}
 		listed, drop := setOf(w.Keys), setOf(w.Drop)
 		var kept []string
@@ -136,7 +136,7 @@ func (s Step) putDocuments(board string, writes []protocol.DocumentWrite) (retra
 			}
 		}
 		w.Keys = append(kept, w.Keys...)
-		if w.Digest != old.Digest || w.Path != old.Path || !slices.Equal(w.Keys, old.Keys) {
+		if w.Digest != old.Digest || w.Path != old.Path || w.Stat != old.Stat || !slices.Equal(w.Keys, old.Keys) {
 			s.Tx.PutDocument(board, w.Scope, w.Document)
 		}
 	}

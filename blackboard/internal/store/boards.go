@@ -38,6 +38,23 @@ func (tx *Tx) Documents(board, scope string) iter.Seq[protocol.Document] {
 	return byPrefix[protocol.Document](tx, documents, key(board, scope))
 }
 
+// DocumentsWithoutKeys is [Tx.Documents], and quicker, since a file has a key for each of its entries.
+func (tx *Tx) DocumentsWithoutKeys(board, scope string) (found []protocol.Document) {
+	type head struct {
+		protocol.Document
+		Keys skipped `json:"keys"`
+	}
+	for h := range byPrefix[head](tx, documents, key(board, scope)) {
+		found = append(found, h.Document)
+	}
+	return found
+}
+
+// skipped is a JSON value that is not decoded.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
 // PutRules stores rules once, however many runs use them, and returns their digest.
 func (tx *Tx) PutRules(r bb.Rules) string {
 	data, _ := json.Marshal(r) // it came from JSON

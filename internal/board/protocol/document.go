@@ -15,6 +15,7 @@ type Document struct {
 	Name   string   `json:"name"`
 	Path   string   `json:"path,omitempty"` // where the file was, which tells it from others of its name
 	Digest string   `json:"digest,omitempty"`
+	Stat   string   `json:"stat,omitempty"` // shows that the file still has that digest, without reading it
 	Keys   []string `json:"keys,omitempty"`
 }
 
@@ -24,7 +25,7 @@ type DocumentWrite struct {
 	Document
 	Scope string `json:"scope,omitempty"`
 
-	// Keep has those keys stay listed instead. With no Digest, the record then keeps its own and its Path.
+	// Keep has those keys stay listed instead. With no Digest, the record then keeps its own, its Path, and its Stat unless one is given.
 	Keep bool     `json:"keep,omitempty"`
 	Drop []string `json:"drop,omitempty"` // retracted even so, if they were listed or are derived
 

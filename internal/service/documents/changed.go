@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
@@ -40,6 +41,9 @@ func Unsynced(ctx context.Context, c *blackboard.Client, o Options, path string)
 		found[f.source] = f
 	}
 	for _, record := range records {
+		if statOf(found[record.Name].path, time.Now()).vouchesFor(record, o.Encoding) {
+			continue
+		}
 		text, err := found[record.Name].load(o.Encoding)
 		if err != nil || !isDigestOf(record.Digest, text) && parseState(record.Digest).digest != unfinished {
 			names = append(names, record.Name)

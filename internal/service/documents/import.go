@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -22,6 +23,8 @@ type Options struct {
 
 	// Progress, if set, is told how many bytes of the files are done.
 	Progress func(done, total int64, text string)
+
+	now time.Time // when the files are looked at; default: the present
 }
 
 // Import writes files, and the files in folders, to a board. A source is the
@@ -69,7 +72,7 @@ func importOnce(ctx context.Context, c *blackboard.Client, o Options, paths []st
 // Sync makes a board hold the files of a folder, or one file, and no others. A
 // source is the slash path within the folder, or the file's base name.
 //
-// An unchanged file causes no write, an edited one replaces the entries that changed,
+// An unchanged file changes no entry, an edited one replaces the entries that changed,
 // and one that is gone or unreadable is retracted. Several processes may sync one
 // folder at once. A file that cannot be read is listed in the report and is no
 // error.
@@ -120,17 +123,21 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 	if u.isExport(f) {
 		return u.importExport(ctx, f)
 	}
-	text, err := f.load(u.options.Encoding)
+	stat := statOf(f.path, u.options.now)
+	digest, text, err := u.digest(f, stat)
 	if err != nil {
 		return u.skip(ctx, f, err)
 	}
-	digest := digestOf(text, u.options.Encoding)
 	if digest == u.stateOf(f.source).digest && (!f.holdsRecords() || owners == nil) {
 		u.report.Files++
-		if u.report.UnchangedFiles++; f.location == u.records[f.source].Path {
-			return nil
+		u.report.UnchangedFiles++
+		return u.updateRecord(ctx, f, digest, stat)
+	}
+	if text == "" { // it has not changed, but another may have handed it a key
+		if text, err = f.load(u.options.Encoding); err != nil {
+			return u.skip(ctx, f, err)
 		}
-		return u.replace(ctx, f, document{}, replacement{digest: digest, keep: true}) // only its record changes
+		digest = digestOf(text, u.options.Encoding)
 	}
 
 	var before earlier
@@ -148,17 +155,32 @@ func (u *upload) writeFile(ctx context.Context, f file, owners keyOwners) error 
 	u.report.Files++
 	switch {
 	case f.holdsRecords():
-		return u.writeRecords(ctx, f, d, digest, owners)
+		return u.writeRecords(ctx, f, d, digest, stat, owners)
 	case d.unreadable != nil:
 		digest = unfinished // so that the next import reports it again
 	}
-	if err := u.replace(ctx, f, d, replacement{digest: digest}); err != nil {
+	if err := u.replace(ctx, f, d, replacement{digest: digest, stat: stat}); err != nil {
 		return err
 	}
 	if _, recorded := u.records[f.source]; !recorded && gone != nil { // they came from an export
 		u.queueRecords(dropping(f.source, u.options.Scope, gone...))
 	}
 	return nil
+}
+
+// updateRecord notes where an unchanged file is now, and its stat.
+func (u *upload) updateRecord(ctx context.Context, f file, digest string, stat fileStat) error {
+	record := u.records[f.source]
+	if f.location != record.Path {
+		return u.replace(ctx, f, document{}, replacement{digest: digest, stat: stat, keep: true})
+	}
+	if seal := stat.seal(digest, u.options.Encoding); seal != "" && seal != record.Stat {
+		u.queueRecords(protocol.DocumentWrite{Document: protocol.Document{Name: f.source, Stat: seal}, Scope: u.options.Scope, Keep: true})
+	}
+	if u.bytes < batchBytes {
+		return nil
+	}
+	return u.flush(ctx)
 }
 
 // skip reports a file that gave no entries. What it gave before is retracted if it is now empty,

@@ -21,8 +21,8 @@ type keyOwners map[scopedKey]string
 func (u *upload) keyOwners(ctx context.Context, files []file, gone []string) keyOwners {
 	files = slices.DeleteFunc(slices.Clone(files), func(f file) bool { return !f.holdsRecords() || u.isExport(f) })
 	changed := func(f file) bool {
-		text, _ := f.load(u.options.Encoding) // writeFile reports the error
-		return digestOf(text, u.options.Encoding) != u.stateOf(f.source).digest
+		digest, _, _ := u.digest(f, statOf(f.path, u.options.now)) // writeFile reports the error
+		return digest != u.stateOf(f.source).digest
 	}
 	if u.reading.syncing && !slices.ContainsFunc(gone, IsJSONLines) && !slices.ContainsFunc(files, changed) {
 		return nil
@@ -43,7 +43,7 @@ func (u *upload) keyOwners(ctx context.Context, files []file, gone []string) key
 }
 
 // writeRecords queues the lines of a .jsonl file. Under Import, a line that is gone stays.
-func (u *upload) writeRecords(ctx context.Context, f file, d document, digest string, owners keyOwners) error {
+func (u *upload) writeRecords(ctx context.Context, f file, d document, digest string, stat fileStat, owners keyOwners) error {
 	edited := !u.reading.syncing && digest != u.stateOf(f.source).digest
 	former, err := u.formerLines(ctx, d, edited)
 	if err != nil {
@@ -58,7 +58,7 @@ func (u *upload) writeRecords(ctx context.Context, f file, d document, digest st
 			withheld[bareText(p.Text)] = true
 		}
 	}
-	return u.replace(ctx, f, d, replacement{digest: digest, keep: !u.reading.syncing, skip: func(e blackboard.Entry) bool {
+	return u.replace(ctx, f, d, replacement{digest: digest, stat: stat, keep: !u.reading.syncing, skip: func(e blackboard.Entry) bool {
 		if len(withheld) > 0 && withheld[bareText(e.Text)] {
 			u.report.Withheld++
 			return true

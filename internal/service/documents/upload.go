@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -19,7 +20,7 @@ const (
 )
 
 // splitterVersion is part of every digest. Raise it whenever the same text
-// would give other entries, or boards will keep the old ones.
+// would give other entries or be refused, or boards will keep the old ones.
 const splitterVersion = 5
 
 func digestOf(content string, e Encoding) string {
@@ -61,6 +62,7 @@ func newUpload(ctx context.Context, c *blackboard.Client, o Options, report *Rep
 	if err := (blackboard.Entry{Kind: blackboard.KindPassage, Scope: o.Scope}).Validate(); err != nil {
 		return nil, err
 	}
+	o.now = cmp.Or(o.now, time.Now())
 	u := &upload{
 		client: protocol.Of(c), options: o, reading: readOptions{encoding: o.Encoding, scope: o.Scope},
 		report: report, records: map[string]protocol.Document{},
@@ -122,6 +124,7 @@ func (u *upload) writesFor(f file, d document, digest string, keep bool) (writes
 // A replacement says how a document takes the place of what the board holds for its file.
 type replacement struct {
 	digest string
+	stat   fileStat
 	keep   bool                        // the entries that it no longer has stay
 	skip   func(blackboard.Entry) bool // if set, names entries that are listed but not written
 }
@@ -144,7 +147,9 @@ func (u *upload) replace(ctx context.Context, f file, d document, r replacement)
 			u.batch.Entries, u.bytes = append(u.batch.Entries, e), u.bytes+sizeOf(e)
 		}
 	}
-	if u.queueRecords(u.writesFor(f, d, r.digest, r.keep)...); u.bytes < batchBytes {
+	writes := u.writesFor(f, d, r.digest, r.keep)
+	writes[len(writes)-1].Stat = r.stat.seal(r.digest, u.options.Encoding)
+	if u.queueRecords(writes...); u.bytes < batchBytes {
 		return nil
 	}
 	return u.flush(ctx)
@@ -167,7 +172,7 @@ func dropping(source, scope string, keys ...string) protocol.DocumentWrite {
 
 func (u *upload) queueRecords(writes ...protocol.DocumentWrite) {
 	for _, w := range writes {
-		u.bytes += fieldNameBytes + bytesOf(w.Name, w.Path, w.Digest, w.Scope) + bytesOf(w.Keys...) + bytesOf(w.Drop...)
+		u.bytes += fieldNameBytes + bytesOf(w.Name, w.Path, w.Digest, w.Stat, w.Scope) + bytesOf(w.Keys...) + bytesOf(w.Drop...)
 	}
 	u.batch.Documents = append(u.batch.Documents, writes...)
 }
