@@ -36,7 +36,8 @@ const MaxEntryBytes = 4 << 20
 const (
 	maxLabelBytes = 1024 // a key, scope, author, title, source or tag
 	maxListed     = 100_000
-	maxNesting    = 100 // of data; decoders have limits, and answers wrap an entry in more
+	maxCites      = 1_000_000 // so that an output can cite all that a gather of the largest batch was given
+	maxNesting    = 100       // of data; decoders have limits, and answers wrap an entry in more
 )
 
 // An Entry is one record on a board. Its content never changes, though a passage's [Position] follows its file.
@@ -130,8 +131,10 @@ func (e Entry) Validate() error {
 		return ErrInvalid.With("the entry's data is nested more than %d deep", maxNesting)
 	case e.Confidence != nil && !(*e.Confidence >= 0 && *e.Confidence <= 1):
 		return ErrInvalid.With("confidence %v is not between 0 and 1", *e.Confidence)
-	case max(len(e.Cites), len(e.Tags), len(e.VisibleTo)) > maxListed:
-		return ErrInvalid.With("an entry lists at most %d citations, tags or roles", maxListed)
+	case len(e.Cites) > maxCites:
+		return ErrInvalid.With("an entry lists at most %d citations", maxCites)
+	case max(len(e.Tags), len(e.VisibleTo)) > maxListed:
+		return ErrInvalid.With("an entry lists at most %d tags or roles", maxListed)
 	}
 	return CheckName("kind", e.Kind)
 }

@@ -31,7 +31,8 @@ func TestEachLimitOfAnEntryIsExact(t *testing.T) {
 		{1024, "at most 1024 bytes", func(e *bb.Entry, n int) { e.Key, e.Scope = text(n), text(n) }},
 		{1024, "at most 1024 bytes", func(e *bb.Entry, n int) { e.Tags = []string{text(n)} }},
 		{100, "nested more than 100", func(e *bb.Entry, n int) { e.Data = []byte(strings.Repeat("[", n) + strings.Repeat("]", n)) }},
-		{100_000, "at most 100000", func(e *bb.Entry, n int) { e.Cites = slices.Repeat([]bb.EntryID{cited}, n) }},
+		{100_000, "at most 100000 tags", func(e *bb.Entry, n int) { e.Tags = slices.Repeat([]string{"a"}, n) }},
+		{1_000_000, "at most 1000000 citations", func(e *bb.Entry, n int) { e.Cites = slices.Repeat([]bb.EntryID{cited}, n) }},
 	} {
 		w := note("Noted.")
 		c.grow(&w.Entry, c.limit)
