@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -55,7 +56,19 @@ func (c *runCommand) prepareItems(ctx context.Context) error {
 	return c.findItems(ctx)
 }
 
+// readingMemory is a little more than the cells of the largest workbook take.
+const readingMemory = 380 << 20
+
+// limitMemory has garbage collected early while files are read, until restore is called.
+// The heap would otherwise grow to twice what is in use.
+func limitMemory() (restore func()) {
+	was := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(was, readingMemory))
+	return func() { debug.SetMemoryLimit(was) }
+}
+
 func (c *runCommand) findItems(ctx context.Context) (err error) {
+	defer limitMemory()()
 	var input []byte
 	if slices.Contains(c.each, documents.StandardInput) {
 		if input, err = readInput(ctx, documents.MaxInputBytes+1); err != nil {
@@ -109,6 +122,7 @@ func (c *runCommand) postRemaining(ctx context.Context, board *bb.Client, run bb
 	if !c.dryRun {
 		cli.Note("Posting %s. If this is interrupted, go on with:\n  %s", cli.Count(c.items.Count, "item"), c.resumeCommand(run.ID))
 	}
+	defer limitMemory()()
 	bar := cli.NewBar()
 	total, err := c.items.Post(ctx, board, goal, func(done int) {
 		bar.Set(int64(done), int64(c.items.Count), fmt.Sprintf("%d of %s posted", done, cli.Count(c.items.Count, "item")))

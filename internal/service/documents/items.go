@@ -10,6 +10,7 @@ import (
 	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
 
 const (
@@ -18,8 +19,7 @@ const (
 	// MaxInputBytes bounds standard input, as it does a file.
 	MaxInputBytes = maxFileBytes
 
-	// maxItems bounds what a gather collects, all of which its agent holds in memory.
-	maxItems = 100_000
+	maxItems = content.MaxItems
 )
 
 var errTooManyItems = blackboard.ErrInvalid.With("one run takes at most %d items; divide them among several", maxItems)

@@ -98,18 +98,13 @@ func (s *Items) readDocument(ctx context.Context, f file) (itemList, error) {
 	var count content.RowFunc
 	rows := 0
 	if formatOf(f.source).rows {
-		count = func(string) error {
-			if rows++; rows > maxItems {
-				return errTooManyItems
-			}
-			return nil
-		}
+		count = func(string) error { rows++; return nil }
 	}
 	d, err := parseWith(count)
 	isPassage := func(c chunk) bool { return !c.row }
 	switch {
-	case rows > maxItems:
-		return itemList{count: rows}, nil
+	case errors.Is(err, content.ErrTooManyItems):
+		return itemList{count: maxItems + 1}, nil
 	case err != nil:
 		return itemList{}, err
 	case d.unreadable != nil: // an item is posted once, so it must not be posted incomplete

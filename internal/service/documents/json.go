@@ -19,11 +19,11 @@ import (
 // that is past the limits for rows. Both are "path: value" lines, so that strings are unescaped and
 // a deeply nested value keeps its context.
 func readJSON(text string, onRow content.RowFunc) (content.Document, error) {
-	text = string(jsonc.ToJSON([]byte(text))) // blanks comments and trailing commas, so every line keeps its number
-	if err := checkJSON(text); err != nil {
+	data := jsonc.ToJSONInPlace([]byte(text)) // blanks comments and trailing commas, so every line keeps its number
+	if err := checkJSON(data); err != nil {
 		return content.Document{}, err
 	}
-	if strings.HasPrefix(strings.TrimSpace(text), "[") {
+	if text = string(data); strings.HasPrefix(strings.TrimSpace(text), "[") {
 		if d, err := jsonRows(text, onRow); !errors.Is(err, content.ErrTooManyRows) && !errors.Is(err, content.ErrRowTooLarge) {
 			return d, err
 		}
@@ -31,13 +31,13 @@ func readJSON(text string, onRow content.RowFunc) (content.Document, error) {
 	return jsonPassages(text)
 }
 
-func checkJSON(text string) error {
-	if json.Valid([]byte(text)) {
+func checkJSON(data []byte) error {
+	if json.Valid(data) {
 		return nil
 	}
-	err := json.Unmarshal([]byte(text), new(any))
+	err := json.Unmarshal(data, new(any))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		lines := lineCounter{text: text}
+		lines := lineCounter{text: string(data)}
 		return fmt.Errorf("line %d is not valid JSON: %w", lines.at(max(int(syntax.Offset)-1, 0)), err)
 	}
 	return err

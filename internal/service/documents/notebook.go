@@ -47,7 +47,7 @@ func (m *multiline) UnmarshalJSON(data []byte) error {
 // readNotebook makes a segment of each cell, with its output, beneath the headings of the cells above.
 func readNotebook(text string) (content.Document, error) {
 	var n notebook
-	if err := cmp.Or(checkJSON(text), json.Unmarshal([]byte(text), &n)); err != nil {
+	if err := cmp.Or(checkJSON([]byte(text)), json.Unmarshal([]byte(text), &n)); err != nil {
 		return content.Document{}, fmt.Errorf("is no whole notebook: %w", err)
 	}
 	if n.Cells == nil {

@@ -41,6 +41,8 @@ type Block struct {
 const (
 	MaxTextBytes = 256 << 20
 	MaxRows      = 1_000_000
+	// MaxItems is how many rows a [RowFunc] is given. It bounds what a gather collects, all of which its agent holds in memory.
+	MaxItems = 100_000
 )
 
 var (
@@ -50,6 +52,8 @@ var (
 	ErrTooMuchText = fmt.Errorf("holds more than %d MiB of text; split it into several files", MaxTextBytes>>20)
 	// ErrTooManyRows means that a file is past MaxRows.
 	ErrTooManyRows = fmt.Errorf("holds more than %d rows; split it into several files", MaxRows)
+	// ErrTooManyItems means that a file is past MaxItems.
+	ErrTooManyItems = errors.New("holds too many items")
 	// ErrRowTooLarge means that a row would not fit in an entry.
 	ErrRowTooLarge = fmt.Errorf("holds more than %d MiB, the limit of an entry", blackboard.MaxEntryBytes>>20)
 )
@@ -88,6 +92,8 @@ func (b *Builder) Add(block Block) {
 		b.Err = ErrTooMuchText
 	case b.rows > MaxRows:
 		b.Err = ErrTooManyRows
+	case b.rows > MaxItems && b.OnRow != nil:
+		b.Err = ErrTooManyItems
 	case s.Rows && b.OnRow != nil:
 		b.Err, block.Text = b.OnRow(block.Text), ""
 		fallthrough

@@ -15,7 +15,8 @@ import (
 type worksheet struct {
 	sheetInfo
 	storedSheet
-	book *workbook
+	book     *workbook
+	forItems bool // it is read for a [content.RowFunc]
 
 	rows       []row
 	uncomputed []string // the names of cells
@@ -65,6 +66,8 @@ func (s *worksheet) add(ctx context.Context, stored storedCell) error {
 		last = s.rows[len(s.rows)-1]
 	}
 	switch {
+	case s.forItems && len(s.rows) > 2*content.MaxItems: // Tables are found only at the end, but most rows are in one.
+		return content.ErrTooManyItems
 	case stored.row > last.number:
 		s.rows = append(s.rows, row{number: stored.row, cells: make([]cell, 0, len(last.cells))})
 	case stored.row < last.number || c.col < last.end():

@@ -133,7 +133,7 @@ func (b *workbook) count(cells, textBytes int) error {
 }
 
 func (b *workbook) readSheet(ctx context.Context, info sheetInfo, out *content.Builder) error {
-	s := worksheet{book: b, sheetInfo: info}
+	s := worksheet{book: b, sheetInfo: info, forItems: out.OnRow != nil}
 	if err := s.read(ctx); err != nil {
 		return err
 	}

@@ -196,6 +196,14 @@ func TestReadingStopsWithItsContext(t *testing.T) {
 	}
 }
 
+func TestASheetOfTooManyItemsIsRefusedBeforeItsEnd(t *testing.T) {
+	rows := strings.Repeat("<row><c><v>1</v></c></row>", 2*content.MaxItems+2)
+	data := book{sheet: "<sheetData>" + rows + `<row><c r="?"/></row></sheetData>`}.zip(t)
+	if _, err := ReadXLSX(t.Context(), data, func(string) error { return nil }); !errors.Is(err, content.ErrTooManyItems) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzReadXLSX(f *testing.F) {
 	f.Add(grid("Plan\n!Region|!Sales||!n\n|May|June\nNorth|1|2|900\n|=SUM(B4:C4)", "A2:A3", "B2:C2", "A4:A5"), "0.0%;(0)", "")
 	f.Add(`<cols><col min="1" max="1" hidden="1"/></cols>`+grid(`a|b||c:|d
