@@ -129,23 +129,26 @@ func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) (m 
 	defer func() { backdate(tx, m) }()
 	inputs, ancestors := t.lineage(tx)
 	m = protocol.Material{Seq: tx.Seq(), Run: t.task.Run, Started: t.run.Today(), Inputs: slices.Clone(inputs)}
-	m.Inputs = append(m.Inputs, t.gathered(tx)...)
-	for _, e := range append(slices.Clip(m.Inputs), t.entry) {
+	gathered := t.gathered(tx)
+	have := slices.Concat([]bb.Entry{t.entry}, inputs, gathered)
+	for _, e := range have {
 		if slices.Contains(e.Tags, protocol.TagPartlyRead) {
 			m.PartlyRead++
 		}
 	}
+	if !q.NoGathered {
+		m.Inputs = append(m.Inputs, gathered...)
+	}
 	m.Journal, m.Retried = t.journal(tx)
 	for _, note := range m.Journal {
 		if note.Kind == bb.KindGuidance {
-			m.Inputs = append(m.Inputs, note)
+			m.Inputs, have = append(m.Inputs, note), append(have, note)
 		}
 	}
 	if m.Document, err = t.document(tx, q, inputs); err != nil {
 		return protocol.Material{}, err
 	}
 	m.Siblings = t.siblings(tx, q.Siblings)
-	have := append([]bb.Entry{t.entry}, m.Inputs...)
 	m.Pinned, m.Playbooks = pinnedFor(tx, t.boards(), t.reader, t.run)
 	m.Pinned, m.Playbooks = without(m.Pinned, have), without(m.Playbooks, have)
 	have = slices.Concat(have, m.Pinned, m.Playbooks)

@@ -176,6 +176,17 @@ func TestAGatherHearsOfAFailureButNotAReasonThatIsHiddenFromIt(t *testing.T) {
 	}
 }
 
+func TestWhatAGatherCollectedCanBeLeftOut(t *testing.T) {
+	f := newFixture(t)
+	f.begin(team(role("finder", "goal", "finding"), role("writer", "goal", "answer", "finding")), bb.Entry{})
+	check(t, f.Finish(f.ctx, f.lease("finder").Fence, protocol.Outcome{Entries: []bb.Write{{Entry: bb.Entry{Text: "otter"}}}}))
+	writer := f.lease("writer")
+	wantTexts(t, "inputs", f.material(writer, protocol.InputsOnly).Inputs, "otter")
+	if m := f.material(writer, protocol.Query{Text: "otter", NoGathered: true}); len(m.Inputs)+len(m.Hits) > 0 {
+		t.Errorf("the inputs are %+v, and the hits %+v", m.Inputs, m.Hits)
+	}
+}
+
 func TestALimitedCallerLeasesTheRunsOfItsScopeInTurn(t *testing.T) {
 	f := newFixture(t)
 	rules := team(role("first", "goal", "note"), role("second", "goal", "note"))

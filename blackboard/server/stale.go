@@ -64,14 +64,15 @@ func listStale(tx *store.Tx, v *viewer, f bb.Filter, at wire.RowCursor) (answer 
 		runs = slices.Values([]bb.Run{run})
 	}
 	var page wire.Page[bb.Stale]
-	tracer, traced, bytes := provenance.NewTracer(tx), 0, 0
+	tracer, traced, bytes, listed := provenance.NewTracer(tx), 0, 0, at.Skip
 	for run := range runs {
 		if page.More = traced == pageRuns; page.More {
 			break
 		}
 		rows := staleRows(tx, v, tracer, run, f)
 		for _, row := range rows[min(at.Skip, len(rows)):] {
-			if page.More = len(page.Items) == pageItems || bytes >= pageBytes; page.More {
+			// Each page traces the run again, so a page of a run with many rows has as many as all before it.
+			if page.More = (len(page.Items) >= pageItems || bytes >= pageBytes) && len(page.Items) >= listed; page.More {
 				return wire.With(page, at), nil
 			}
 			page.Items, bytes, at.Skip = append(page.Items, row), bytes+len(row.Old)+len(row.New), at.Skip+1

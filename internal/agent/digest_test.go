@@ -10,6 +10,7 @@ import (
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/llm/llmtest"
+	"github.com/chilpan/chilpan/internal/service/explain"
 )
 
 const manyFindings = `result: answer
@@ -64,6 +65,21 @@ func TestFiveHundredFindingsReachASmallWriter(t *testing.T) {
 				t.Errorf("the answer cites a %s; digests of digests: %v", cited.Kind, staged)
 			}
 		})
+	}
+}
+
+func TestAReceiptListsOnlySoManyCondensedEntries(t *testing.T) {
+	w := newWorld(t, strings.Replace(fmt.Sprintf(manyFindings, 30_000), "seq 500", "seq 10001", 1), passOn)
+	w.run("What of the pumps?", bb.RunDone)
+	receipts, findings := w.receipts(), w.entries("finding")
+	receipt, unlisted := receipts[len(receipts)-1], findings[len(findings)-1].ID
+	if len(receipt.Omitted) != 10_000 || receipt.Omitted[9_999].ID == unlisted {
+		t.Fatalf("the receipt lists %d entries", len(receipt.Omitted))
+	}
+	w.wantIn("its notes", strings.Join(receipt.Notes, "\n"), "more entries were condensed")
+	s, err := explain.WhyNotSeen(w.ctx, w.board.Client, receipt.ID, unlisted)
+	if err != nil || s.Reason != "condensed" || !slices.Contains(w.entry(s.Instead).Covers, unlisted) {
+		t.Errorf("of the last finding, why says %+v: %v", s, err)
 	}
 }
 

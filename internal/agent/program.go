@@ -142,7 +142,9 @@ func (j *job) runFunc(ctx context.Context) (protocol.Outcome, error) {
 		return r.Given(), nil
 	}
 	work.View = func(ctx context.Context) (string, error) {
-		r, err := j.read(ctx)
+		q := view.QueryFor(j.role.Contract())
+		q.NoGathered = true
+		r, err := j.readFor(ctx, q)
 		if err != nil {
 			return "", err
 		}

@@ -84,7 +84,7 @@ func (j *job) checkTeam(ctx context.Context) error {
 	if task.Token == 1 || j.lease.Contract != nil || !edited && len(j.role.Tools) == 0 {
 		return nil // no model has called a tool
 	}
-	m, err := j.board.Material(ctx, j.lease.Fence, protocol.InputsOnly)
+	m, err := j.board.Material(ctx, j.lease.Fence, protocol.Query{NoGathered: true}.WithoutSearch())
 	if err != nil {
 		return fmt.Errorf("read the task's journal: %w", err)
 	}

@@ -64,7 +64,7 @@ func (c *toolLoop) callBoard(ctx context.Context, f function, arguments tools.Ar
 	if c.role.NoSearch {
 		return nil, nil
 	}
-	r, err := c.search(ctx, protocol.Query{Text: asked.Query, Kinds: c.role.Sees, Limit: maxBoardHits, NoHistory: true})
+	r, err := c.search(ctx, protocol.Query{Text: asked.Query, Kinds: c.role.Sees, Limit: maxBoardHits, NoHistory: true, NoGathered: true})
 	for _, hit := range r.Hits {
 		found = append(found, transcript.Excerpt{Entry: hit.Entry, Score: hit.Score, Why: boardSearch})
 	}

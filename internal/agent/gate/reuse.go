@@ -30,7 +30,7 @@ type Archive interface {
 type Earlier struct {
 	Board Archive
 	Fence protocol.Fence
-	Calls []bb.Receipt // as in [protocol.Precedent], those still to come
+	Calls []bb.Receipt // as in [protocol.Precedent], those still to come; it changes the slice
 
 	sent bool
 }
@@ -71,7 +71,8 @@ func (e *Earlier) pass(to *Endpoint, fingerprint string) {
 	if i >= 0 {
 		e.Calls = e.Calls[i+1:]
 	} else if _, i = e.next(to); i >= 0 && i < len(e.Calls)-1 { // the last is the best guess for any further call
-		e.Calls = slices.Delete(slices.Clone(e.Calls), i, i+1)
+		copy(e.Calls[1:], e.Calls[:i]) // those before it, since a gather may have a great many after it
+		e.Calls = e.Calls[1:]
 	}
 }
 

@@ -26,6 +26,8 @@ const (
 	roomyDigest = 300
 	// entryStart is how much of a condensed waking entry is still shown as it is.
 	entryStart = 100
+	// maxAccounted is how many condensed entries a receipt lists, so that it can be sent however large a gather is.
+	maxAccounted = 10_000
 )
 
 // A condensed is a task's entry and inputs, made to fit its budget.
@@ -74,7 +76,12 @@ func (sm *Summariser) condense(ctx context.Context, c gate.Call, room int) (shru
 	if sm.condensed != nil {
 		d.digests = sm.condensed.digests
 	}
-	s := pass{Summariser: sm, purpose: bb.KindDigest, candidates: c.Candidates}
+	s := pass{Summariser: sm, purpose: bb.KindDigest, candidates: c.Candidates, earlier: map[string]bb.Entry{}}
+	for _, e := range slices.Backward(c.Candidates.Journal) {
+		if e.Kind == bb.KindDigest && len(e.Tags) > 0 {
+			s.earlier[e.Tags[0]] = e
+		}
+	}
 	start, more := contextview.Cut(sm.Entry.Content(), min(entryStart, room/8), s.counter())
 	if more != "" {
 		start += "…"
@@ -144,7 +151,7 @@ func (sm *Summariser) CutInputs() bool {
 }
 
 // condenseInStages has every item read in some call, and then the digests of those calls,
-// until what is left fits in room.
+// until what is left fits in room. It overwrites items.
 func (s pass) condenseInStages(ctx context.Context, d *condensed, items []contextview.Item, room int) ([]contextview.Item, error) {
 	for range maxStages {
 		size := s.size(items...)
@@ -157,10 +164,11 @@ func (s pass) condenseInStages(ctx context.Context, d *condensed, items []contex
 			if err != nil {
 				return nil, err
 			}
-			group, after := s.take(rest, each)
+			ahead := rest[:min(len(rest), each/lineTokens+1)] // more than one call takes, and far less to copy than a gather
+			group, after := s.take(ahead, each)
 			calls := 1
 			if size > each {
-				group, after = s.endAtLandmark(rest, group, after)
+				group, after = s.endAtLandmark(ahead, group, after)
 				calls = size/(each*7/8) + 1
 			}
 			limit := room/calls - 2*lineTokens
@@ -176,7 +184,8 @@ func (s pass) condenseInStages(ctx context.Context, d *condensed, items []contex
 				return nil, err
 			}
 			d.digests = append(d.digests, digest)
-			next, rest = append(next, s.candidates.Items(digest)...), after
+			next, rest = append(next, s.candidates.Items(digest)...), rest[len(ahead)-len(after):]
+			copy(rest, after) // whose first may be the rest of an item that was split
 		}
 		items = next
 	}
@@ -203,10 +212,8 @@ func (s pass) endAtLandmark(items, group, after []contextview.Item) (_, _ []cont
 func (s pass) digest(ctx context.Context, group []contextview.Item, limit int) (bb.Entry, error) {
 	sum := sha256.Sum256(fmt.Append(nil, s.instruction, limit, group))
 	tag := hex.EncodeToString(sum[:12])
-	for _, e := range s.candidates.Journal {
-		if e.Kind == bb.KindDigest && slices.Contains(e.Tags, tag) {
-			return e, nil
-		}
+	if e, made := s.earlier[tag]; made {
+		return e, nil
 	}
 	e, err := s.summarise(ctx, group, limit)
 	if err != nil {
@@ -229,10 +236,13 @@ func (sm *Summariser) Account(r *bb.Receipt, from *view.Candidates) {
 			r.Included[i].Cut, r.Included[i].Reason = true, "woke the task, and was condensed"
 		}
 	}
+	condensed := 0
 	for _, digest := range d.digests {
 		for _, id := range digest.Covers {
-			if !told[id] {
-				told[id] = true
+			if told[id] {
+				continue
+			}
+			if told[id], condensed = true, condensed+1; condensed <= maxAccounted {
 				r.Omitted = append(r.Omitted, bb.Placement{
 					ID: id, Key: from.Entries[id.String()].Key, Layer: string(contextview.Sources), Reason: "condensed into " + digest.ID.String(),
 				})
@@ -241,5 +251,8 @@ func (sm *Summariser) Account(r *bb.Receipt, from *view.Candidates) {
 		if digest.Data != nil {
 			r.Notes = append(r.Notes, fmt.Sprintf("digest %s was cut without a model", digest.ID))
 		}
+	}
+	if condensed > maxAccounted {
+		r.Notes = append(r.Notes, fmt.Sprintf("%d more entries were condensed; each digest lists those that it covers", condensed-maxAccounted))
 	}
 }

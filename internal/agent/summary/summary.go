@@ -45,6 +45,7 @@ type pass struct {
 	purpose     string // episode or digest, which is also the kind of what it makes
 	instruction string // what the summary is for
 	candidates  *view.Candidates
+	earlier     map[string]bb.Entry // the digests that the task has made already, by their tag
 }
 
 func (s pass) counter() *llm.Counter { return s.Gate.Model(s.Role.Condense.Model).Client.Counter() }

@@ -98,7 +98,8 @@ func PackOrCut(required []bb.Entry, hits []bb.Hit, budget int) (text string, res
 		all = append(all, bb.Hit{Entry: e, Score: 1})
 	}
 	all = append(all, hits...)
-	s, err := Pack(required, hits, SelectOptions{Budget: budget})
+	// Each takes a token at least, so these are enough to overflow, and the rest need not be counted.
+	s, err := Pack(required[:min(len(required), max(budget, 0)+1)], hits, SelectOptions{Budget: budget})
 	if _, overflow := errors.AsType[*contextview.Overflow](err); overflow {
 		s, err = Pack(nil, all, SelectOptions{Budget: budget})
 	}

@@ -26,6 +26,7 @@ type Query struct {
 	// These are for a task's view.
 	Whole       bool `json:"whole,omitempty"`        // read the passages of an item's document, and not just their count
 	BeneathItem bool `json:"beneath_item,omitempty"` // find the document of an item among the ancestors too
+	NoGathered  bool `json:"no_gathered,omitempty"`  // leave what a gather collected out of Inputs; it is still in no hit
 	Siblings    int  `json:"siblings,omitempty"`     // the most to list
 	ResultBytes int  `json:"result_bytes,omitempty"` // the most of each tool result in history; zero means all
 

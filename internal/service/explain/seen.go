@@ -41,7 +41,7 @@ func WhyNotSeen(ctx context.Context, board *bb.Client, call bb.CallID, id bb.Ent
 	if s.entry, err = board.Entry(ctx, id); err != nil {
 		return Sighting{}, err
 	}
-	for _, step := range []func(context.Context) (Cause, error){s.inReceipt, s.outOfReach, s.superseded, s.inEpisode, s.missedBySearch} {
+	for _, step := range []func(context.Context) (Cause, error){s.inReceipt, s.inDigest, s.outOfReach, s.superseded, s.inEpisode, s.missedBySearch} {
 		if s.Cause, err = step(ctx); s.Reason != "" || err != nil {
 			break
 		}
@@ -92,13 +92,44 @@ func (s *seenQuery) inReceipt(context.Context) (Cause, error) {
 	}
 	var c Cause
 	if digest, ok := strings.CutPrefix(p.Reason, "condensed into "); ok && s.Instead.UnmarshalText([]byte(digest)) == nil {
-		c = because("condensed", "%s is an input that did not fit, so it was condensed into digest %s", id, s.Instead)
+		c = s.condensed()
 	} else if p.Score > 0 {
 		c = because("no_room", "search found %s with a score of %.2f, but a budget of %d had %s", id, p.Score, r.Budget, noRoom(p))
 	} else {
 		c = because("no_room", "%s was offered to the %s layer, but a budget of %d had %s", id, p.Layer, r.Budget, noRoom(p))
 	}
 	return c.withSetting(r.Role, s.budgetKey()), nil
+}
+
+func (s *seenQuery) condensed() Cause {
+	return because("condensed", "%s is an input that did not fit, so it was condensed into digest %s", s.Entry, s.Instead)
+}
+
+// inDigest follows the digests in the view down to the entry, since the receipt of a large gather does not list all that they cover.
+func (s *seenQuery) inDigest(ctx context.Context) (Cause, error) {
+	r, reached := s.receipt, map[bb.EntryID]bool{}
+	if !slices.ContainsFunc(r.Included, isTask) {
+		return Cause{}, nil
+	}
+	for _, p := range r.Included {
+		reached[p.ID] = true
+	}
+	for digest, err := range s.board.Entries(ctx, bb.Filter{Run: r.Run, Kinds: []string{bb.KindDigest}, History: true, Newest: true}) {
+		if err != nil {
+			return Cause{}, err
+		}
+		if !reached[digest.ID] || digest.Task != r.Task {
+			continue
+		}
+		for _, id := range digest.Covers { // all older than the digest
+			reached[id] = true
+		}
+		if reached[s.Entry] {
+			s.Instead = digest.ID
+			return s.condensed().withSetting(r.Role, s.budgetKey()), nil
+		}
+	}
+	return Cause{}, nil
 }
 
 func noRoom(p *bb.Placement) string {

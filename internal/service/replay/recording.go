@@ -150,7 +150,8 @@ func (r *recording) Note(_ context.Context, _ protocol.Fence, e bb.Entry) (bb.En
 		return e, nil
 	}
 	e = r.notes[i]
-	r.notes = slices.Delete(r.notes, i, i+1)
+	copy(r.notes[1:], r.notes[:i]) // those before it, since a gather may have a great many after it
+	r.notes = r.notes[1:]
 	return e, nil
 }
 

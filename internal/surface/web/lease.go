@@ -84,6 +84,8 @@ func (r *request) input() (any, error) {
 		}
 		contract := *cmp.Or(lease.Contract, &bb.Contract{})
 		q := view.QueryFor(contract)
+		_, stop := r.board.KeepAlive(r.ctx, lease) // A large gather may take longer than a term, while the worker only waits.
+		defer stop()
 		m, err := r.board.Material(r.ctx, fence, q)
 		if err != nil {
 			return nil, err
@@ -168,7 +170,7 @@ func (r *request) leaseView() (any, error) {
 			return nil, err
 		}
 		q := view.QueryFor(bb.Contract{Budget: in.Budget, Sees: in.Kinds, NoHistory: true})
-		q.Text = in.Query
+		q.Text, q.NoGathered = in.Query, true
 		m, err := r.board.Material(r.ctx, fence, q)
 		if err != nil {
 			return nil, err
