@@ -136,7 +136,9 @@ func (r request) dispatch(op wire.Op, body []byte) (any, error) {
 func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 	var answer []byte
 	value, err := request{Server: s, id: requestID}.dispatch(op, body)
-	if err == nil {
+	if m, isMaterial := value.(protocol.TableMaterial); err == nil && isMaterial && len(m.Inputs) > manyInputs {
+		answer, err = encodeGather(m)
+	} else if err == nil {
 		answer, err = plainjson.Marshal(map[string]any{"value": value})
 	}
 	if err == nil {

@@ -1,7 +1,9 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/access"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/plainjson"
 	"github.com/chilpan/chilpan/internal/lib/search"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
@@ -170,6 +173,34 @@ func (t taskContext) material(tx *store.Tx, set index.Set, q protocol.Query) (m 
 	last, _ := tx.Entry(lastResult)
 	m.Hits = withCited(m.Hits, without(t.citedBy(tx, q.Kinds, append(inputs, t.entry)...), have), without(t.citedBy(tx, q.Kinds, last), have))
 	return m, nil
+}
+
+// manyInputs is more than a task has unless it gathers.
+const manyInputs = 16
+
+// encodeGather returns the answer that has m as its value. It encodes the inputs one at a time into a buffer
+// of about the right size. Encoding them together would take three times that memory.
+func encodeGather(m protocol.TableMaterial) ([]byte, error) {
+	inputs := m.Inputs
+	m.Inputs = nil
+	rest, err := plainjson.Marshal(m)
+	size := len(rest)
+	for _, e := range inputs {
+		const otherFields = 1000
+		size += len(e.Text) + len(e.Data) + otherFields
+	}
+	answer := bytes.NewBuffer(make([]byte, 0, size+size/8))
+	encoder := json.NewEncoder(answer)
+	encoder.SetEscapeHTML(false)
+	before := `{"value":{"inputs":[`
+	for i := 0; i < len(inputs) && err == nil; i, before = i+1, "," {
+		answer.WriteString(before)
+		err = encoder.Encode(&inputs[i])
+	}
+	answer.WriteString("],")
+	answer.Write(bytes.TrimPrefix(rest, []byte("{")))
+	answer.WriteString("}")
+	return answer.Bytes(), err
 }
 
 // backdate gives what other reruns wrote the date of the runs in whose place they stand.

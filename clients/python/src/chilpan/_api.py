@@ -16,6 +16,8 @@ from ._errors import Error, is_transient
 
 # The read timeout must exceed both the server's own wait for a coordinator and the longest gap in an event stream.
 TIMEOUT = httpx.Timeout(45, connect=5)
+# A task's input takes as long as its gather is large. The server itself gives up on a coordinator that is silent.
+INPUT_TIMEOUT = httpx.Timeout(45, connect=5, read=3600)
 RETRY_DELAY = 0.25
 
 
@@ -84,9 +86,15 @@ class API:
         content = None if body is None else encode(body)
         url, token = self._address.find()
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "Idempotency-Key": key}
+        timeout = INPUT_TIMEOUT if path.endswith("/input") else TIMEOUT
         try:
             with self._http.stream(
-                method, f"{url}/api/v1{path}", params=without_none(query), content=content, headers=headers
+                method,
+                f"{url}/api/v1{path}",
+                params=without_none(query),
+                content=content,
+                headers=headers,
+                timeout=timeout,
             ) as response:
                 if not response.is_success:
                     raise error_of(response)
