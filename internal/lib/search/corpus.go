@@ -97,13 +97,24 @@ type span struct {
 
 // lookup finds the postings of many terms.
 func (c *corpus) lookup(terms []term) map[term]*postingList {
-	found, all := make(map[term]*postingList, len(terms)), make([]postingList, len(terms))
+	terms = slices.Clone(terms)
+	slices.Sort(terms)
+	terms = slices.Compact(terms)
+	found, lists := make(map[term]*postingList, len(terms)), make([]postingList, len(terms))
 	for i, t := range terms {
-		found[t] = &all[i]
+		found[t] = &lists[i]
 	}
-	for t, list := range found {
-		for s := range c.spans(func(s *segment) *dictionary { return &s.Terms }, t) {
-			list.spans, list.docs = append(list.spans, s), list.docs+s.live()
+	for from, to := 0, 0; from < len(c.parts); from = to {
+		segment := c.parts[from].segment
+		for to < len(c.parts) && c.parts[to].segment == segment {
+			to++
+		}
+		for i, all := range segment.Terms.findAll(segment.data, terms) {
+			for p := from; p < to; p++ {
+				if s := (span{&c.parts[p], within(all, c.parts[p].from, c.parts[p].to)}); len(s.postings) > 0 {
+					lists[i].spans, lists[i].docs = append(lists[i].spans, s), lists[i].docs+s.live()
+				}
+			}
 		}
 	}
 	return found

@@ -75,7 +75,7 @@ func (c *corpus) namedDocuments(text string) []document {
 	for i, w := range words {
 		terms[i] = w.term
 	}
-	anywhere, inPath := c.listsOf(terms), c.listsOf(asPath(terms))
+	inPath := c.listsOf(asPath(terms))
 
 	var named []document
 	for from, end := 0, 0; from < len(words); from++ {
@@ -87,9 +87,9 @@ func (c *corpus) namedDocuments(text string) []document {
 		switch {
 		case to > max(from, end):
 			hasName := slices.ContainsFunc(terms[from:to], isName)
-			d, end = c.namedByPath(terms[from:to], hasName, inPath[from:to], anywhere[from:to]), to
+			d, end = c.namedByPath(terms[from:to], hasName, inPath[from:to], c.listsOf(terms[from:to])), to
 		case to == from && isName(terms[from]):
-			d, to = c.namedByOpening(anywhere[from]), from+1
+			d, to = c.namedByOpening(c.listsOf(terms[from : from+1])[0]), from+1
 		}
 		if d.certainty >= minCertainty && len(d.docs) >= minDocumentDocs && len(d.docs) <= maxDocumentDocs {
 			d.name = tokens[starts[from]:starts[to]]

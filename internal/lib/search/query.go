@@ -51,7 +51,7 @@ type termCount struct {
 }
 
 func countTerms(text string) termCounts {
-	counts, isEnglish := termCounts{}, languageOf(text) == english
+	counts, isEnglish := make(termCounts, min(len(text)/3, 1024)), languageOf(text) == english
 	var forms closerForms // of the word being read, so far
 	tokenize(text, func(t token) {
 		if t.class != stop && t.lang == english && !isEnglish {

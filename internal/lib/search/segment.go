@@ -3,6 +3,7 @@ package search
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -116,6 +117,35 @@ func (d *dictionary) find(in *data, key term) []posting {
 	}
 	starts := d.Starts.slice(in, from+at, from+at+2)
 	return d.Postings.slice(in, int(starts[0]), int(starts[1]))
+}
+
+// findAll is find for many keys, which must be sorted. It yields the index of each that is there, with
+// its postings. A long query has about as many terms as a small segment, so it reads each range only once.
+func (d *dictionary) findAll(in *data, keys []term) iter.Seq2[int, []posting] {
+	return func(yield func(int, []posting) bool) {
+		lasts := d.Lasts.all(in)
+		for next := 0; next < len(keys); {
+			i, _ := slices.BinarySearch(lasts, keys[next])
+			if i == len(lasts) {
+				return
+			}
+			from := i * keysPerRange
+			held := d.Keys.slice(in, from, min(from+keysPerRange, d.Keys.Len))
+			at, _ := slices.BinarySearch(held, keys[next])
+			for ; next < len(keys) && keys[next] <= lasts[i]; next++ {
+				for held[at] < keys[next] {
+					at++
+				}
+				if held[at] != keys[next] {
+					continue
+				}
+				starts := d.Starts.slice(in, from+at, from+at+2)
+				if !yield(next, d.Postings.slice(in, int(starts[0]), int(starts[1]))) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // A table is a dictionary that is being made or read in order. The postings of keys[i] end at ends[i].

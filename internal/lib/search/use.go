@@ -52,7 +52,13 @@ func changedFile(text string) string {
 // usesInProse returns the words of a text that are written as code, by the terms of
 // their definitions.
 func usesInProse(text string) map[term]use {
-	return usesIn(text[:min(len(text), proseScanBytes)], false)
+	words := strings.Fields(text[:min(len(text), proseScanBytes)])
+	return usesIn(strings.Join(slices.DeleteFunc(words, isPlainWord), " "), false) // which spares most of them the slow pattern
+}
+
+// isPlainWord reports whether a word is small letters after its first byte, up to a final comma or full stop.
+func isPlainWord(word string) bool {
+	return !strings.ContainsFunc(strings.TrimRight(word[1:], ".,"), func(r rune) bool { return r < 'a' || r > 'z' })
 }
 
 // usesInDiff returns every identifier in the changed lines of a diff.

@@ -14,7 +14,7 @@ import (
 // A Handler answers one request. A nil answer is not sent, so the client asks again.
 type Handler func(op Op, requestID string, body []byte) []byte
 
-// Serve answers a space's requests, each in a goroutine of its own. The function
+// Serve answers a space's requests, any number at once. The function
 // it returns stops listening and waits for the answers under way.
 func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err error) {
 	var (
@@ -22,6 +22,7 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 		stopped bool
 		busy    sync.WaitGroup
 		kept    keptAnswers
+		workers = make(workerPool)
 		parts   = assembler{}
 		prefix  = requestSubject(space, "")
 	)
@@ -32,7 +33,9 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 		if !whole || stopped || msg.Reply == "" {
 			return
 		}
-		busy.Go(func() {
+		busy.Add(1)
+		workers.run(func() {
+			defer busy.Done()
 			reply := func(answer []byte) { _ = send(conn, msg.Reply, "", "", answer) } // or else the client asks again
 			if op := Op(strings.TrimPrefix(msg.Subject, prefix)); op == nextPage {
 				reply(kept.page(body))
@@ -47,7 +50,10 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 	stop = func() {
 		_ = sub.Unsubscribe() // fails only if the connection is already gone
 		mu.Lock()
-		stopped = true
+		if !stopped {
+			stopped = true
+			close(workers)
+		}
 		mu.Unlock()
 		busy.Wait()
 		_ = conn.FlushTimeout(time.Second)
@@ -58,6 +64,34 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 		return nil, err
 	}
 	return stop, nil
+}
+
+// A workerPool hands jobs to goroutines that have done one, since a new goroutine
+// spends much of a short request on growing its stack. Closing it ends the idle ones.
+type workerPool chan func()
+
+// workerIdle is how long a goroutine waits for another job.
+const workerIdle = time.Second
+
+// run starts a job at once, on a new goroutine if none is idle.
+func (pool workerPool) run(job func()) {
+	select {
+	case pool <- job:
+		return
+	default:
+	}
+	go func() {
+		idle := time.NewTimer(workerIdle)
+		for job != nil {
+			job()
+			job = nil
+			idle.Reset(workerIdle)
+			select {
+			case job = <-pool:
+			case <-idle.C:
+			}
+		}
+	}()
 }
 
 // Taken reports whether a coordinator already answers in the space.
