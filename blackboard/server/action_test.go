@@ -129,7 +129,7 @@ func TestAnApprovalThatWaitedInABackupMayHaveRun(t *testing.T) {
 	f.wantSound()
 }
 
-func TestAStoppedActionOutlastsARestoreButNotAPrune(t *testing.T) {
+func TestAStoppedActionOutlastsARestoreAndAPrune(t *testing.T) {
 	f := newFixture(t)
 	_, err := f.Cancel(f.ctx, f.paying().Task.Run)
 	check(t, err)
@@ -138,10 +138,9 @@ func TestAStoppedActionOutlastsARestoreButNotAPrune(t *testing.T) {
 		t.Errorf("the ask is %+v", ask)
 	}
 	f.wantSound()
-	f.wantPruned(bb.Pruning{}, bb.Pruned{Runs: 1, Entries: 2, Tasks: 1})
-	if asks, err := f.Inbox(f.ctx, bb.Filter{}); err != nil || len(asks) > 0 {
-		t.Errorf("after the prune, the inbox has %+v (%v)", asks, err)
-	}
+	f.wantPruned(bb.Pruning{}, bb.Pruned{})
+	f.reply(bb.Reply{Task: f.onlyAsk().ID, Text: "It was paid on Monday."})
+	f.wantPruned(bb.Pruning{}, bb.Pruned{Runs: 1, Entries: 3, Tasks: 1})
 }
 
 func TestALimitedCallerLearnsNothingOfAnAction(t *testing.T) {

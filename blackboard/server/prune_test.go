@@ -156,7 +156,7 @@ func (f *fixture) importFile(line int, texts ...string) []bb.Entry {
 	file := protocol.Document{Name: "a.md", Digest: strings.Join(texts, "")}
 	for i, text := range texts {
 		file.Keys = append(file.Keys, fmt.Sprint("a.md#", i))
-		batch.Entries = append(batch.Entries, bb.Entry{Kind: bb.KindPassage, Source: file.Name, Key: file.Keys[i], Text: text, Line: line + i})
+		batch.Entries = append(batch.Entries, bb.Entry{Kind: bb.KindPassage, Source: file.Name, Key: file.Keys[i], Text: text, Line: line + i, Order: 1 + i})
 	}
 	batch.Documents = []protocol.DocumentWrite{{Document: file}}
 	_, err := f.ImportFiles(f.ctx, batch)

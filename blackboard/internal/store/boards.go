@@ -63,6 +63,7 @@ func (tx *Tx) PutRules(r bb.Rules) string {
 	if tx.get(rules, key(digest)) == nil {
 		tx.put(rules, key(digest), data)
 	}
+	tx.Rules(digest) // a prune spares the rules that enter the cache while it looks for unused ones
 	return digest
 }
 

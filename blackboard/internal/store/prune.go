@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -199,39 +200,30 @@ func (p *pruner) tidy(now time.Time) error {
 
 // dropRules removes the rules that no run or board has. Each run over items has its own, since its limits grow with them.
 func (p *pruner) dropRules() error {
-	var (
-		unused     = map[string]bool{}
-		since      uint64
-		changeable []bb.EntryID // a retry may raise a run's limits, which gives it other rules
-	)
-	if err := p.Read(func(tx *Tx) error {
-		for k := range tx.keys(rules, nil, nil) {
-			unused[string(k)] = true
-		}
-		for r := range tx.Runs(0) {
-			if delete(unused, string(key(r.Rules))); r.State != bb.RunDone && r.State != bb.RunCancelled {
-				changeable = append(changeable, r.ID)
-			}
-		}
-		since = tx.Seq()
-		return nil
-	}); err != nil || len(unused) == 0 {
+	// From here on, the cache gains all rules that are given to a run or a board.
+	if err := p.Write(func(*Tx) error { p.rules.Clear(); return nil }); err != nil {
 		return err
 	}
-	return p.Write(func(tx *Tx) error {
-		for c := range tx.Changes("", since) {
-			changeable = append(changeable, c.Run)
+	unused := map[string]bool{}
+	if err := p.Read(func(tx *Tx) error {
+		for k := range tx.keys(rules, nil, nil) {
+			unused[string(k[:len(k)-1])] = true
 		}
-		for r := range records[bb.Run](tx, runs, slices.Values(changeable)) {
-			delete(unused, string(key(r.Rules)))
+		for r := range tx.Runs(0) {
+			delete(unused, r.Rules)
 		}
 		for b := range tx.Boards() {
-			delete(unused, string(key(b.Rules)))
-		}
-		for k := range unused {
-			tx.put(rules, []byte(k), nil)
+			delete(unused, b.Rules)
 		}
 		return nil
+	}); err != nil {
+		return err
+	}
+	return inSteps(p, p.Write, slices.Collect(maps.Keys(unused)), pruneBatch, func(tx *Tx, digest string) bool {
+		if _, usedSince := p.rules.Load(digest); !usedSince {
+			tx.put(rules, key(digest), nil)
+		}
+		return true
 	})
 }
 

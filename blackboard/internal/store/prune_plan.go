@@ -181,10 +181,10 @@ func (tx *Tx) IsItemScope(scope Scope, of bb.EntryID) bool {
 
 // keyStillMatters reports whether a key's last version must stay. If a person retracted it, it is what keeps
 // an import or a rerun from writing it again. That reason ends for a passage once its file is gone.
+// A line of JSON Lines has no Order, and the first release kept no record of its file.
 func (tx *Tx) keyStillMatters(last bb.Entry) bool {
-	if last.Retracted && !last.Removed && last.Run == 0 && protocol.IsDerivedKey(last.Key, last.Source) {
-		_, fileRemains := tx.Document(last.Board, last.Scope, last.Source)
-		return fileRemains
+	if last.Retracted && !last.Removed && last.Run == 0 && last.Order > 0 && protocol.IsDerivedKey(last.Key, last.Source) {
+		return tx.get(documents, key(last.Board, last.Scope, last.Source)) != nil
 	}
 	return !last.Removed
 }
