@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,17 +23,32 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// Every later version must open this file whole. Neither is ever written again.
-const formatOne, formatOneDump = "testdata/format1.db.gz", "testdata/format1.json"
+// There is a stored board of each format, with a dump of what a client read from it. Every later version must
+// open it whole. Neither file is ever written again.
+const newestFormat = 2
 
-var writeFixture = flag.Bool("write-fixture", false, "make the board file in testdata, unless there is one")
+func fixtureFiles(format int) (board, dump string) {
+	return fmt.Sprintf("testdata/format%d.db.gz", format), fmt.Sprintf("testdata/format%d.json", format)
+}
 
-func TestFormatOneOpensWhole(t *testing.T) {
+// fixtureNow keeps the stored timers and deadlines from coming due.
+func fixtureNow() time.Time { return time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC) }
+
+var writeFixture = flag.Bool("write-fixture", false, "make the newest format's board file in testdata, unless there is one")
+
+func TestEveryFormatOpensWhole(t *testing.T) {
 	if *writeFixture {
 		makeFixture(t)
 	}
-	f := openFixture(t)
-	golden, err := os.ReadFile(formatOneDump)
+	for format := 1; format <= newestFormat; format++ {
+		t.Run(fmt.Sprint("format ", format), func(t *testing.T) { opensWhole(t, format) })
+	}
+}
+
+func opensWhole(t *testing.T, format int) {
+	f := openFixture(t, format)
+	_, dump := fixtureFiles(format)
+	golden, err := os.ReadFile(dump)
 	check(t, err)
 	if diff := cmp.Diff(decoded(t, golden), decoded(t, f.dump())); diff != "" {
 		t.Error(diff)
@@ -59,11 +75,21 @@ func TestFormatOneOpensWhole(t *testing.T) {
 		t.Error("the attached team did not wake")
 	}
 	f.wantSound()
+	check(t, f.server.Close())
+	db, err := bolt.Open(filepath.Join(f.dir, "board.db"), 0, &bolt.Options{ReadOnly: true})
+	check(t, err)
+	defer db.Close()
+	check(t, db.View(func(tx *bolt.Tx) error {
+		if now := string(tx.Bucket([]byte("meta")).Get([]byte("format"))); now != fmt.Sprint(newestFormat) {
+			t.Errorf("the file now has format %s, and the newest fixture has format %d", now, newestFormat)
+		}
+		return nil
+	}))
 }
 
 // Format 1 does not record what a task saw, so its notice might quote anything.
 func TestStoredNoticesAreClosedToALimitedCaller(t *testing.T) {
-	f := openFixture(t)
+	f := openFixture(t, 1)
 	notices := collect(t, f.Entries(f.ctx, bb.Filter{Kinds: []string{bb.KindNotice}}))
 	wantTexts(t, "notices", notices, "task t1 (solo, on e9) failed: it broke", "task t2 (solo, on e11) escalated: which year?")
 
@@ -80,8 +106,9 @@ func TestStoredNoticesAreClosedToALimitedCaller(t *testing.T) {
 	}
 }
 
-func openFixture(t *testing.T) *fixture {
-	packed, err := os.ReadFile(formatOne)
+func openFixture(t *testing.T, format int) *fixture {
+	board, _ := fixtureFiles(format)
+	packed, err := os.ReadFile(board)
 	check(t, err)
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	check(t, err)
@@ -93,7 +120,7 @@ func openFixture(t *testing.T) *fixture {
 	if report, err := server.Verify(path); err != nil || len(report.Problems) > 0 {
 		t.Fatal(report.Problems, err)
 	}
-	start(t, server.Options{Dir: f.dir, Lease: time.Hour})
+	f.server = start(t, server.Options{Dir: f.dir, Lease: time.Hour, Now: fixtureNow})
 	f.Client = protocol.Of(connect(t, bb.Options{Dir: f.dir}))
 	return f
 }
@@ -139,7 +166,10 @@ func (f *fixture) dump() []byte {
 	check(t, err)
 	inbox, err := f.Inbox(ctx, bb.Filter{})
 	check(t, err)
+	tokens, err := f.Tokens(ctx)
+	check(t, err)
 	data, err := json.MarshalIndent(map[string]any{
+		"tokens": append([]bb.Token(nil), tokens...), "timers": collect(t, f.Timers(ctx, bb.TimerFilter{})),
 		"boards": boards, "entries": collect(t, f.Entries(ctx, all)), "runs": runs, "tasks": tasks, "receipts": receipts,
 		"changes": changes, "documents": documents, "pinned": pinned, "nearest": found(nearest.Hits), "inbox": inbox,
 	}, "", " ")
@@ -165,15 +195,31 @@ func decoded(t *testing.T, data []byte) (value any) {
 }
 
 func makeFixture(t *testing.T) {
-	for _, path := range []string{formatOne, formatOneDump} {
+	board, dump := fixtureFiles(newestFormat)
+	for _, path := range []string{board, dump} {
 		if _, err := os.Stat(path); err == nil {
 			t.Fatalf("%s exists, and a fixture is never overwritten", path)
 		}
 	}
-	f := newFixture(t)
+	f, now := &fixture{t: t, ctx: bounded(t), dir: t.TempDir()}, atomic.Pointer[time.Time]{}
+	now.Store(new(fixtureNow().Add(-time.Hour)))
+	f.server = start(t, server.Options{Dir: f.dir, Lease: 2 * time.Hour, Now: func() time.Time { return *now.Load() }})
+	f.Client = protocol.Of(connect(t, bb.Options{Dir: f.dir}))
+	_, err := f.ImportFiles(f.ctx, protocol.FileImport{
+		Documents: []protocol.DocumentWrite{{Document: protocol.Document{Name: "old.md", Digest: "v1", Keys: []string{"old.md#1"}}}},
+		Import:    bb.Import{Board: "old", Entries: []bb.Entry{{Kind: bb.KindPassage, Key: "old.md#1", Source: "old.md", Text: "To be pruned."}}},
+	})
+	check(t, err)
+	_, err = f.ImportFiles(f.ctx, protocol.FileImport{Import: bb.Import{Board: "old"}, Documents: []protocol.DocumentWrite{{Document: protocol.Document{Name: "old.md"}}}})
+	check(t, err)
+	now.Store(new(fixtureNow()))
+	_, err = f.Prune(f.ctx, bb.Pruning{OlderThan: time.Minute})
+	check(t, err)
+	f.erase(byID(f.post(bb.Entry{Text: "To be erased."}).ID))
+	f.serveCustomers()
 	f.useEveryTable()
 	check(t, f.server.Close())
-	_, _, err := server.Compact(f.dir)
+	_, _, err = server.Compact(f.dir)
 	check(t, err)
 
 	db, err := bolt.Open(filepath.Join(f.dir, "board.db"), 0, &bolt.Options{ReadOnly: true})
@@ -192,8 +238,34 @@ func makeFixture(t *testing.T) {
 		return errors.Join(err, w.Close())
 	}))
 	check(t, os.MkdirAll("testdata", 0o755))
-	check(t, os.WriteFile(formatOne, packed.Bytes(), 0o644))
-	check(t, os.WriteFile(formatOneDump, openFixture(t).dump(), 0o644))
+	check(t, os.WriteFile(board, packed.Bytes(), 0o644))
+	check(t, os.WriteFile(dump, openFixture(t, newestFormat).dump(), 0o644))
+}
+
+// serveCustomers leaves a token, a timer, a day's spend, a packed receipt, and a call that awaits approval until a deadline.
+func (f *fixture) serveCustomers() {
+	t, ctx := f.t, f.ctx
+	_, _, err := f.CreateToken(ctx, bb.Token{Name: "app", Can: []bb.Right{"read"}, Board: "desk"})
+	check(t, err)
+	rules := timedTeam()
+	rules.Serial, rules.Handover, rules.Limits.Daily.Tokens = bb.SerialScoped, true, 1e6
+	_, err = f.Attach(ctx, "desk", rules)
+	check(t, err)
+
+	goal := f.post(bb.Entry{Board: "desk", Scope: "ann", Kind: bb.KindGoal, Text: "Where is my \"parcel\"?\nIt was due on Monday, and 칠판 says nothing."})
+	lease, used := f.lease("solo"), bb.Usage{PromptTokens: 70, CompletionTokens: 5, Cost: 0.1}
+	call, err := f.Reserve(ctx, lease.Fence, bb.Receipt{
+		Call: bb.Call{Purpose: "task", Reserved: used}, Included: []bb.Placement{{ID: goal.ID}},
+		Request: `{"messages":[{"role":"user","content":"Where is my \"parcel\"?\n> It was due on Monday, and 칠판 says nothing."}]}`,
+	})
+	check(t, err)
+	check(t, f.Settle(ctx, protocol.Settlement{Call: call, State: bb.CallDone, Usage: used, Response: bb.Response{Text: "On its way."}}))
+	f.finish(lease, bb.Entry{Text: "On its way."})
+
+	f.post(bb.Entry{Board: "desk", Scope: "bob", Kind: bb.KindGoal, Text: "Refund me."})
+	check(t, f.Finish(ctx, f.lease("solo").Fence, protocol.Outcome{Approval: &protocol.Approval{Key: "k", Tool: "pay", Deadline: time.Hour, Arguments: []byte(`{"euros":100}`)}}))
+	f.post(bb.Entry{Board: "desk", Scope: "cy", Kind: bb.KindGoal, Text: "Get me a person."})
+	check(t, f.Finish(ctx, f.lease("solo").Fence, protocol.Outcome{Cannot: "they want a person"}))
 }
 
 func (f *fixture) useEveryTable() {

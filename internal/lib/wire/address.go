@@ -65,6 +65,7 @@ func (a Address) Publish(dir string) error {
 	}
 	path := filepath.Join(dir, addressFile)
 	if err := os.WriteFile(path+".new", append(data, '\n'), 0o600); err != nil {
+		_ = os.Remove(path + ".new") // a full disk leaves it empty
 		return err
 	}
 	return os.Rename(path+".new", path)
