@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,7 +59,7 @@ func Save(path string, fill func(io.Writer) error) (Report, error) {
 		return report, err
 	}
 	// Somebody may move the backup into a folder by hand, instead of restoring it.
-	if err := edit(p.path, func(tx *Tx) { tx.markRestored() }); err != nil {
+	if err := cmp.Or(dropErased(p.path), edit(p.path, (*Tx).markRestored)); err != nil {
 		return report, ioError("write", path, err)
 	}
 	info, err := os.Stat(p.path)
@@ -67,6 +68,25 @@ func Save(path string, fill func(io.Writer) error) (Report, error) {
 	}
 	report.Bytes = info.Size()
 	return report, linkNew(p.path, path)
+}
+
+// dropErased rewrites a copy that was made before an erasure had taken its bytes out of the file.
+func dropErased(path string) error {
+	db, err := openLocked(path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	var holds bool
+	if err := db.view(func(tx *Tx) error { holds = tx.HoldsErased(); return nil }); err != nil || !holds {
+		return err
+	}
+	next, p, err := db.copy()
+	if err != nil {
+		return err
+	}
+	defer p.discard()
+	return cmp.Or(next.takePlaceOf(db), next.Close())
 }
 
 // TempCopy makes a board file of what fill writes, in a folder of its own within the system's temporary folder.
@@ -180,7 +200,10 @@ func (r Report) Revived() string {
 // Restored returns the last entry of the backup that the file was restored from, or zero.
 func (tx *Tx) Restored() bb.EntryID { return bb.EntryID(tx.count("restored")) }
 
-func (tx *Tx) markRestored() { tx.put(meta, []byte("restored"), key().id(tx.count("entry"))) }
+// markRestored also stores a random number, so that no other file has the same [state].
+func (tx *Tx) markRestored() {
+	tx.put(meta, []byte("restored"), key().id(rand.Uint64()).id(tx.count("entry")))
+}
 
 func (tx *Tx) detach() {
 	for _, k := range slices.Collect(tx.keys(meta, placeKey, placeKey)) {

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -98,4 +100,21 @@ func TestABackupThatIsMovedIntoPlaceCountsAsRestored(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func TestABackupHasNothingOfAnUnfinishedErasure(t *testing.T) {
+	path, backup := newPath(t), newPath(t)
+	s := withNotes(t, path, strings.Repeat("secret", 100))
+	check(t, s.Write(func(tx *Tx) error {
+		tx.Erase(Removal{Entries: map[bb.EntryID]bool{1: true}, Changes: map[uint64]bool{1: true}})
+		return nil
+	}))
+	check(t, s.Close())
+	_, err := Save(backup, func(w io.Writer) error { return CopyClosed(path, w) })
+	check(t, err)
+	for file, want := range map[string]bool{path: true, backup: false} {
+		if data, _ := os.ReadFile(file); bytes.Contains(data, []byte("secret")) != want {
+			t.Errorf("whether %s has the text: want %v", file, want)
+		}
+	}
 }

@@ -28,6 +28,7 @@ func (db *database) copy() (next *database, p partial, err error) {
 		p.discard()
 		return nil, p, err
 	}
+	next.shareOwner(db)
 	next.NoSync = true
 	err = cmp.Or(db.view(func(from *Tx) error { return copyRows(next, from) }), next.Sync())
 	if next.NoSync = false; err != nil {
@@ -59,35 +60,39 @@ const copyBytes = 32 << 20
 func copyRows(to *database, from *Tx) error {
 	err := to.Update(func(btx *bolt.Tx) error { return to.begin(btx).reset() })
 	for _, name := range tables {
-		source := from.table(name)
-		if source.bucket == nil {
-			continue
-		}
-		for k, value := source.cursor.First(); err == nil; {
-			err = to.Update(func(btx *bolt.Tx) (err error) {
-				tx := to.begin(btx)
-				t := tx.table(name)
-				for size := 0; err == nil && k != nil && size < copyBytes; k, value = source.cursor.Next() {
-					size += len(k) + len(value) + 100 // bbolt's own memory for a row
-					switch {
-					case name == meta && bytes.Equal(k, formatKey):
-					case from.hasChecksum(source, k):
-						err = t.bucket.Put(k, value)
-					default:
-						_, err = tx.set(name, k, value)
-					}
-				}
-				if from.store.format > 1 {
-					err = cmp.Or(err, t.bucket.SetSequence(source.bucket.Sequence()))
-				}
-				return err
-			})
-			if k == nil {
-				break
-			}
+		if source := from.table(name); err == nil && source.bucket != nil {
+			err = copyTable(to, from, source)
 		}
 	}
 	return err
+}
+
+func copyTable(to *database, from *Tx, source *openTable) error {
+	k, value := source.cursor.First()
+	copySome := func(btx *bolt.Tx) (err error) {
+		tx := to.begin(btx)
+		bucket := tx.table(source.name).bucket
+		for size := 0; err == nil && k != nil && size < copyBytes; {
+			switch {
+			case source.name == meta && bytes.Equal(k, formatKey):
+			case from.hasChecksum(source, k):
+				err = bucket.Put(k, value)
+			default:
+				_, err = tx.set(source.name, k, value)
+			}
+			size += len(k) + len(value) + 100 // bbolt's own memory for a row
+			k, value = source.cursor.Next()
+		}
+		if from.store.format > 1 {
+			err = cmp.Or(err, bucket.SetSequence(source.bucket.Sequence()))
+		}
+		return err
+	}
+	for {
+		if err := to.Update(copySome); err != nil || k == nil {
+			return err
+		}
+	}
 }
 
 // Compact rewrites a closed board file without its free pages, and returns its

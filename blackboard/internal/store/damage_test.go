@@ -209,3 +209,28 @@ func TestAStoreThatHasLostItsFileAcknowledgesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestItsOwnBackupCopiedOverTheFileIsNoticed(t *testing.T) {
+	for writes := range 3 {
+		path, backup := newPath(t), newPath(t)
+		s := withNotes(t, path, "a", "b", "c")
+		_, err := Save(backup, s.CopyTo)
+		check(t, err)
+		for i := range writes {
+			check(t, s.Write(func(tx *Tx) error { tx.PutToken(fmt.Sprint(i), bb.Token{Name: "t"}); return nil }))
+		}
+		file, err := os.ReadFile(backup)
+		check(t, err)
+		alter(t, path, func(was []byte) []byte { copy(was, file); return was })
+		wantError(t, s.Close(), "wrote over")
+	}
+}
+
+func TestAFileMovedOverALinkToTheBoardIsNoticed(t *testing.T) {
+	path := newPath(t)
+	check(t, os.Symlink(filled(t, 3), path))
+	s := open(t, path, "")
+	check(t, os.Rename(filled(t, 1), path))
+	wantError(t, s.Write(func(tx *Tx) error { add(tx, "late"); return nil }), "was moved, replaced or deleted")
+	wantError(t, s.Close(), "was moved, replaced or deleted")
+}

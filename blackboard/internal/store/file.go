@@ -37,7 +37,7 @@ type database struct {
 	format int
 
 	// The store that writes the file keeps these, to notice when another program does.
-	committed, attempted int          // transaction ids; a commit that failed may have landed
+	committed, attempted state        // a commit that failed may have landed
 	used                 atomic.Int64 // bytes
 
 	readers sync.WaitGroup // see Store.acquire
@@ -116,15 +116,18 @@ func (db *database) inspect(path string) error {
 			if info.Size() < btx.Size() {
 				return damaged(path, fmt.Sprintf("it is cut short at %d of %d bytes", info.Size(), btx.Size()))
 			}
-			db.committed, db.attempted = btx.ID(), btx.ID()
 			db.used.Store(btx.Size())
 			if db.IsReadOnly() { // every file is opened so first
 				if err := checkTrees(db, btx, false); err != nil {
 					return err
 				}
 			}
-			db.format, err = readFormat(btx, path)
-			return err
+			if db.format, err = readFormat(btx, path); err != nil {
+				return err
+			}
+			db.committed = stateOf(btx, btx.ID())
+			db.attempted = db.committed
+			return nil
 		})
 	})
 }

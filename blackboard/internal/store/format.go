@@ -93,6 +93,15 @@ func (tx *Tx) reset() error {
 // migrate replaces a file of an older format with a copy in today's, and returns that open and locked.
 // The old file is not written, so a kill at any moment leaves one or the other whole.
 func migrate(old *database) (*database, error) {
+	// The copy would drop whatever a damaged page hides, and the old file would be gone.
+	var v verifier
+	err := old.view(func(tx *Tx) error { v.tx = tx; v.pages(old); return nil })
+	if err == nil && len(v.Problems) > 0 {
+		err = damaged(old.path, v.Problems[0])
+	}
+	if err != nil {
+		return nil, err
+	}
 	next, p, err := old.copy()
 	if err == nil {
 		defer p.discard()

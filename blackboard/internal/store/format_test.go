@@ -87,3 +87,17 @@ func TestAnOlderFileIsNotChangedByReadingIt(t *testing.T) {
 		t.Errorf("restored and migrated: %+v, %v; the backup had %+v", report, err, saved)
 	}
 }
+
+func TestADamagedFileIsNotMigrated(t *testing.T) {
+	path, _ := formatOneReplica(t)
+	var before []byte
+	alter(t, path, func(file []byte) []byte {
+		before = bytes.ReplaceAll(file, append(key().id(2), `{"id":"e2","board":"b"`...), append(key().id(200), `{"id":"e2","board":"b"`...))
+		return before
+	})
+	_, err := Open(path, "", nil)
+	wantError(t, err, "is damaged", "out of order", "coordinator restore")
+	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+		t.Error("the file was changed")
+	}
+}

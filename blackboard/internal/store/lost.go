@@ -23,6 +23,19 @@ func (s *Store) Err() error {
 	}
 }
 
+// A state tells a file after one commit from the same file after another, and from a backup of it. See [Tx.markRestored].
+type state struct {
+	commit  int
+	metaSum uint64
+}
+
+func stateOf(btx *bolt.Tx, commit int) state {
+	if bucket := btx.Bucket([]byte(meta)); bucket != nil {
+		return state{commit, bucket.Sequence()}
+	}
+	return state{}
+}
+
 // update commits what fn writes, unless fn fails. The caller holds committing.
 func (s *Store) update(fn func(*bolt.Tx) error) error {
 	if err := s.checkFile(); err != nil {
@@ -33,19 +46,18 @@ func (s *Store) update(fn func(*bolt.Tx) error) error {
 		return err
 	}
 	defer func() { _ = btx.Rollback() }() // does nothing after a commit
-	id := btx.ID()
-	if id != s.db.committed+1 && id != s.db.attempted+1 {
+	if found := stateOf(btx, btx.ID()-1); found != s.db.committed && found != s.db.attempted {
 		return s.overwritten()
 	}
 	if err := fn(btx); err != nil {
 		return err
 	}
 	size := btx.Size()
-	s.db.attempted = id
+	s.db.attempted = stateOf(btx, btx.ID())
 	if err := btx.Commit(); err != nil {
 		return err
 	}
-	s.db.committed = id
+	s.db.committed = s.db.attempted
 	s.db.used.Store(size)
 	return s.checkFile()
 }
@@ -55,16 +67,17 @@ func (s *Store) checkFile() error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	if named, err := s.db.hasName(); err != nil {
+	if named, err := s.db.isAt(s.absolute); err != nil {
 		return err
 	} else if named {
 		return s.checkLength(s.db)
 	}
 	// The file is still open, and this may be the last chance to read it.
 	cause := fmt.Sprintf("%s was moved, replaced or deleted while a coordinator had it open, so the coordinator has stopped", s.path)
-	kept := s.db.path + time.Now().UTC().Format(".displaced-20060102-150405.000")
+	kept := s.absolute + time.Now().UTC().Format(".displaced-20060102-150405.000")
 	if _, err := Save(kept, s.db.writeTo); err != nil {
-		return s.lose(fmt.Errorf("%s. Its board could not be saved (%v). Go on from a backup with: coordinator restore --set-aside FILE", cause, err)) //nolint:errorlint // it is not this error's kind
+		return s.lose(fmt.Errorf("%s. No copy could be saved (%v). If the file or its folder was moved, it is whole, so serve it from there. "+
+			"If not, go on from a backup with: coordinator restore --set-aside FILE", cause, err)) //nolint:errorlint // it is not this error's kind
 	}
 	return s.lose(fmt.Errorf("%s. Every write that it acknowledged is in %s. Go on from that, or from a backup, with: coordinator restore --set-aside FILE", cause, kept))
 }

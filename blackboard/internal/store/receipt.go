@@ -140,7 +140,7 @@ func (tx *Tx) ReceiptHead(id bb.CallID) (r bb.Receipt, found bool) {
 
 func (tx *Tx) checkReceipt(id bb.CallID, err error) {
 	if err != nil {
-		tx.err = cmp.Or(tx.err, fmt.Errorf("the receipt of %s is damaged: %w", id, err))
+		tx.err = cmp.Or(tx.err, damaged(tx.store.path, fmt.Sprintf("the receipt of %s: %v", id, err)))
 	}
 }
 

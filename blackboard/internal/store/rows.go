@@ -85,14 +85,14 @@ func (tx *Tx) damage(t table, key []byte, problem string) {
 	}
 }
 
-// checkGap is for a search that found no such key, and left the cursor on the next one, if any. A damaged key
+// checkGap is for a search that found no such key, and left t's cursor on the next one, if any. A damaged key
 // can lead a search astray, but it then ends beside that key, or between two that do not enclose the one sought.
 // It moves the cursor back.
-func (tx *Tx) checkGap(t *openTable, cursor *bolt.Cursor, key, next, stored []byte) {
+func (tx *Tx) checkGap(t *openTable, key, next, stored []byte) {
 	if next != nil {
 		tx.check(t, next, stored)
 	}
-	previous, stored := cursor.Prev()
+	previous, stored := t.cursor.Prev()
 	if previous != nil {
 		tx.check(t, previous, stored)
 	}
@@ -109,7 +109,7 @@ func (tx *Tx) get(name table, key []byte) []byte {
 	}
 	k, stored := t.cursor.Seek(key)
 	if k == nil || !bytes.Equal(k, key) {
-		tx.checkGap(t, t.cursor, key, k, stored)
+		tx.checkGap(t, key, k, stored)
 		return nil
 	}
 	value, _ := tx.check(t, k, stored)
@@ -124,7 +124,8 @@ func (tx *Tx) rows(name table, prefix, from dbKey) iter.Seq2[[]byte, []byte] {
 			return
 		}
 		k, stored := t.cursor.Seek(from)
-		if tx.checkGap(t, t.cursor, from, k, stored); k == nil || !bytes.HasPrefix(k, prefix) {
+		tx.checkGap(t, from, k, stored)
+		if k == nil || !bytes.HasPrefix(k, prefix) {
 			return
 		}
 		cursor := t.bucket.Cursor()
@@ -164,10 +165,11 @@ func (tx *Tx) keysReverse(name table, prefix, limit dbKey) iter.Seq[[]byte] {
 			return k, stored
 		}
 		k, stored := t.cursor.Seek(limit)
-		tx.checkGap(t, t.cursor, limit, k, stored)
-		if k, _ = cursor.Seek(limit); k == nil {
+		tx.checkGap(t, limit, k, stored)
+		if k == nil {
 			k, stored = cursor.Last()
 		} else {
+			cursor.Seek(limit)
 			k, stored = prev(k)
 		}
 		for ; k != nil; k, stored = prev(k) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -19,7 +20,8 @@ import (
 
 // A Store is an open board file. It is safe for concurrent use.
 type Store struct {
-	path     string
+	path     string // as it was given
+	absolute string
 	db       *database // replaced under rewriting, committing and switching, so any of them will do to read it
 	format   int       // below today's only in a file that is opened to be verified or copied
 	space    string
@@ -54,12 +56,16 @@ func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
 			return nil, err
 		}
 	}
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
 	db, err := openLocked(path)
 	if err != nil {
 		return nil, addAdvice(err)
 	}
 	s := &Store{
-		path: path, db: db, format: format, onCommit: onCommit,
+		path: path, absolute: absolute, db: db, format: format, onCommit: onCommit,
 		writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{}), lost: make(chan struct{}),
 	}
 	if err := s.prepare(space); err != nil {
@@ -111,5 +117,9 @@ func (s *Store) Close() error {
 	s.retiring.Wait()
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	return errors.Join(s.checkFile(), s.db.Close())
+	err := s.update(func(*bolt.Tx) error { return errUnchanged }) // only for its checks
+	if errors.Is(err, errUnchanged) {
+		err = nil
+	}
+	return errors.Join(err, s.db.Close())
 }

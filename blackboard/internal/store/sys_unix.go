@@ -39,13 +39,21 @@ func lockFolder(dir string, exclusive bool) (unlock func(), locked bool) {
 	}
 }
 
-// hasName reports whether the file's path still leads to it.
-func (db *database) hasName() (bool, error) {
+// isAt reports whether a path leads to the open file.
+func (db *database) isAt(path string) (bool, error) {
 	var named syscall.Stat_t
-	err := syscall.Stat(db.path, &named)
+	err := syscall.Stat(path, &named)
 	if errors.Is(err, syscall.ENOENT) {
 		return false, nil
 	}
 	opened := db.opened.Sys().(*syscall.Stat_t)
 	return named.Dev == opened.Dev && named.Ino == opened.Ino, err
+}
+
+// shareOwner gives the file the owner and mode of another, if this process may. So a command
+// that is run with sudo does not take the board away from the user who serves it.
+func (db *database) shareOwner(other *database) {
+	owner := other.opened.Sys().(*syscall.Stat_t)
+	_ = db.file.Chown(int(owner.Uid), int(owner.Gid))
+	_ = db.file.Chmod(other.opened.Mode().Perm())
 }
