@@ -119,7 +119,7 @@ func (r *rig) startLoad(dice *rand.Rand) *load {
 	}
 	start(3, 100*time.Millisecond, l.runGoal)
 	start(3, 100*time.Millisecond, l.runOrder)
-	start(1, time.Second, l.converse)
+	start(2, time.Second, l.converse)
 	start(2, 100*time.Millisecond, l.confideAndErase)
 	start(2, 100*time.Millisecond, l.runHeld)
 	start(3, 100*time.Millisecond, l.holdLease)
