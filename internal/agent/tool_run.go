@@ -59,7 +59,7 @@ func (c *toolLoop) run(ctx context.Context, calls ...toolCall) ([]bb.Entry, erro
 	for i, call := range calls {
 		err, action := errs[i], !call.identity.Repeatable
 		switch cutOff := stopped != nil && err != nil && !errors.Is(err, tools.ErrNotStarted); {
-		case cutOff && action:
+		case cutOff && action && call.saved == 0:
 			return nil, c.askPerson(call, journal.Ruling{MayHaveRun: protocol.AgentStopped})
 		case cutOff:
 			return nil, stopped

@@ -20,7 +20,7 @@ func trackAction(t *bb.Task, note bb.Entry) {
 	switch {
 	case note.Kind == bb.KindToolResult:
 		t.Action, t.Pending = 0, ""
-	case protocol.IsAction(note):
+	case protocol.IsAction(note) && !slices.Contains(note.Tags, protocol.TagReused): // or the tool does not run
 		t.Action = note.ID
 	}
 }

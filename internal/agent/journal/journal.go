@@ -92,7 +92,9 @@ func (r *run) lastResult() (e bb.Entry) {
 // open reports whether it was started and its outcome is not known.
 func (r *run) open() bool {
 	last := r.lastResult()
-	return r.started.ID > last.ID || has(last, protocol.TagUnknown)
+	// A rerun's reused call never reaches the tool, so it is in doubt only if it had to be put to a person.
+	ran := !has(r.started, protocol.TagReused) || r.decision.ID > r.started.ID
+	return ran && r.started.ID > last.ID || has(last, protocol.TagUnknown)
 }
 
 // unconfirmed reports whether it may have taken effect, and no result says that it did.

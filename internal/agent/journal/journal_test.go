@@ -132,3 +132,17 @@ func TestAnActionWithNoResultOutdatesWhatWasRead(t *testing.T) {
 		t.Errorf("the ruling is %+v, want a new run", killed.last)
 	}
 }
+
+func TestAReusedActionThatACrashCutShortIsReusedAgain(t *testing.T) {
+	pay := Call{Tool: "pay", Name: "pay", Arguments: "{}"}
+	lease := protocol.Lease{Precedent: &protocol.Precedent{
+		Results: []protocol.SavedResult{{Tool: "pay", Arguments: []byte("{}"), Entry: 3}},
+		Acted:   []protocol.Acted{{Tool: "pay", Run: 1, Call: 2}},
+	}}
+	j := New(lease, protocol.Material{})
+	key := j.Rule(pay, 0).Key
+	j.Add(bb.Entry{ID: 5, Kind: bb.KindToolCall, Text: "pay", Data: []byte("{}"), Tags: []string{key, protocol.TagReused}})
+	if ruling := j.Rule(pay, 5); ruling.Do != Run || j.Saved(pay) != 3 || j.OpenActions() != nil || j.Failures() != nil {
+		t.Errorf("the ruling is %+v with the result %s; open: %v; failures: %v", ruling, j.Saved(pay), j.OpenActions(), j.Failures())
+	}
+}
