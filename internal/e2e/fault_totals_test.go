@@ -15,9 +15,13 @@ import (
 // totals are the counts of all rigs. They print as the table of results in the docs.
 type totals struct {
 	mu     sync.Mutex
-	rows   []string
-	labels map[string][]string
+	labels map[string][]string // of each row, in the order that they came
 	counts map[[2]string]int
+}
+
+var totalRows = []string{
+	"Faults", "Faults of each kind", "Writes by the test's clients", "Runs", "Payments", "Items in the inbox", "Reruns and retries",
+	"Turns", "Timers", "Erasures", "Migrations", "Calls", "Records", "Operations on keys", "Operations on leases",
 }
 
 func (s *totals) add(row, label string, n int) {
@@ -26,8 +30,8 @@ func (s *totals) add(row, label string, n int) {
 	if s.counts == nil {
 		s.labels, s.counts = map[string][]string{}, map[[2]string]int{}
 	}
-	if s.labels[row] == nil {
-		s.rows = append(s.rows, row)
+	if !slices.Contains(totalRows, row) {
+		panic("the totals have no row " + row)
 	}
 	if !slices.Contains(s.labels[row], label) {
 		s.labels[row] = append(s.labels[row], label)
@@ -37,7 +41,7 @@ func (s *totals) add(row, label string, n int) {
 
 func (s *totals) String() string {
 	lines := []string{"totals:", "| | |", "|---|---|"}
-	for _, row := range s.rows {
+	for _, row := range totalRows {
 		var parts []string
 		for _, label := range s.labels[row] {
 			parts = append(parts, numbers.NewPrinter(language.English).Sprintf("%d %s", s.counts[[2]string{row, label}], label))
