@@ -83,6 +83,8 @@ type Receipt struct {
 
 	// Siblings are the entries whose starts the request lists, without their ids.
 	Siblings []EntryID `json:"siblings,omitempty"`
+	// NamedBy are the entries that gave their names to the tables and columns that the request lists.
+	NamedBy []EntryID `json:"named_by,omitempty"`
 
 	Pruned bool `json:"pruned,omitempty"` // only the Call is left, and as IDs the sources that it was shown
 }

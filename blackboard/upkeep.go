@@ -101,7 +101,7 @@ type Erased struct {
 	Tokens   int       `json:"tokens"`   // revoked, since they were for that scope alone
 
 	// These are left as they are, and so is every backup elsewhere.
-	Derived     []EntryID `json:"derived"`      // entries that were written from the erased ones, and may repeat them
+	Derived     []EntryID `json:"derived"`      // entries that were written from the erased ones, or by a program or person who could see them
 	OtherBoards []string  `json:"other_boards"` // that have a scope of the same name
 	Backups     []string  `json:"backups"`      // other board files in the coordinator's folder
 }

@@ -251,6 +251,8 @@ func TestWorkUnderWayDoesNotBringAnEntryBack(t *testing.T) {
 		leases = append(leases, f.lease("solo"))
 	}
 	calling, reading, querying, acting := leases[0], leases[1], leases[2], leases[3]
+	f.show(reading, reading.Entry)
+	f.show(querying, querying.Entry)
 	call, err := f.Reserve(f.ctx, calling.Fence, showing(password))
 	check(t, err)
 	f.noted(querying, bb.Entry{Kind: bb.KindToolCall, Text: "query", Tags: []string{"k1", protocol.TagRepeatable}})
@@ -361,6 +363,34 @@ func TestErasingTakesTheResultsOfQueriesOverAnEntry(t *testing.T) {
 	f.noted(f.lease("solo"), bb.Entry{Kind: bb.KindToolResult, Title: "query {}", Text: "It failed at " + secret})
 	f.erase(byID(row.ID), secret)
 	wantTexts(t, "results", collect(t, f.Entries(f.ctx, bb.Filter{Kinds: []string{bb.KindToolResult}})), "Bob's total.")
+}
+
+func TestAnErasureListsWhatAProgramWroteWhileItCouldSeeAnEntry(t *testing.T) {
+	f := newFixture(t)
+	start := func(scope string) (bb.EntryID, protocol.Lease) {
+		return f.begin(solo, bb.Entry{Scope: scope}).ID, f.lease("solo")
+	}
+	_, lease := start("ann")
+	f.finish(lease, bb.Entry{Text: "Written before."})
+	password := f.post(bb.Entry{Scope: "ann", Text: secret})
+	_, lease = start("bob")
+	f.finish(lease, bb.Entry{Text: "Written in another scope."})
+	_, lease = start("ann")
+	f.show(lease, lease.Entry)
+	f.finish(lease, bb.Entry{Text: "Written by a model that was not shown it."})
+	answered, lease := start("ann")
+	f.finish(lease, bb.Entry{Text: secret})
+	_, lease = start("ann")
+	check(t, f.Finish(f.ctx, lease.Fence, protocol.Outcome{Cannot: secret}))
+	notice := collect(t, f.Entries(f.ctx, bb.Filter{Kinds: []string{bb.KindNotice}}))[0]
+	_, working := start("ann")
+	_, elsewhere := start("bob")
+
+	derived := f.erase(byID(password.ID)).Derived
+	wantIDs(t, "derived", derived, f.runNow(answered).Result, notice.ID)
+	wantError(t, f.Finish(f.ctx, working.Fence, protocol.Outcome{Cannot: secret}), bb.ErrLeaseLost, "")
+	f.finish(elsewhere, bb.Entry{Text: "It has kept its lease."})
+	f.erase(byID(derived...), secret)
 }
 
 func TestAnEntryThatWasPrunedCanStillBeErased(t *testing.T) {

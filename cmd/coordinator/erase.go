@@ -87,7 +87,7 @@ func describeErased(o bb.Erasure, e bb.Erased) string {
 	add(e.Tokens, "%s %s for that scope alone", erased, cli.Count(e.Tokens, "token"))
 
 	lines = append(lines, "out of reach:")
-	add(len(e.Derived), "  %s written from them, to read and then erase by id: %s", cli.Count(len(e.Derived), "other entry"), joined(e.Derived))
+	add(len(e.Derived), "  %s that may repeat them, to read and then erase by id: %s", cli.Count(len(e.Derived), "other entry"), joined(e.Derived))
 	add(len(e.OtherBoards), "  the scope of the same name on other boards: %s", strings.Join(e.OtherBoards, " "))
 	add(len(e.Backups), "  other board files in the coordinator's folder: %s", cli.OneLine(strings.Join(e.Backups, " "), 0))
 	lines = append(lines, "  backups and exports made earlier, files that were imported, and what models and tools were sent")

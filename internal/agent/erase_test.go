@@ -78,3 +78,24 @@ func TestAnErasureFindsAnEntryHoweverAModelWasShownIt(t *testing.T) {
 		})
 	}
 }
+
+func TestAnErasureFindsTheNamesOfTablesAndColumnsThatWereOnlyListed(t *testing.T) {
+	for name, erased := range map[string]bb.Entry{
+		"a column": {Kind: "deal", Text: "A deal.", Data: []byte(`{"hunter2": 1}`)},
+		"a table":  {Kind: "hunter2", Text: "A deal."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, solo("tools: [query], writes: {kind: answer}"), says("Done."))
+			w.post(bb.Entry{Kind: "deal", Text: "A deal.", Data: []byte(`{"value": 1}`)})
+			other := w.post(bb.Entry{Kind: "deal", Text: "Another.", Data: []byte(`{"value": 2}`)})
+			erased = w.post(erased)
+			w.run("Go on.", bb.RunDone)
+			_, err := w.board.Erase(w.ctx, bb.Erasure{Entries: []bb.EntryID{other.ID}})
+			w.must(err)
+			w.wantIn("the receipts", fmt.Sprint(w.receipts()), "hunter2")
+			_, err = w.board.Erase(w.ctx, bb.Erasure{Entries: []bb.EntryID{erased.ID}})
+			w.must(err)
+			w.wantNotIn("the receipts", fmt.Sprint(w.receipts()), "hunter2")
+		})
+	}
+}

@@ -131,7 +131,8 @@ func (c *toolLoop) answerCall(a *answer, ifCall error) gate.Call {
 	call.Transcript = c.transcript.Fit
 	call.View.System += "\n" + view.Prompt("tool-system", nil)
 	if c.counting != nil && !c.counting.gaveUp {
-		call.View.Task += "\n" + c.tablesPrompt()
+		tables, namedBy := c.tablesPrompt()
+		call.View.Task, call.NamedBy = call.View.Task+"\n"+tables, namedBy
 	}
 	takeAnswer, isText := call.Accept, call.Schema == nil
 	call.Accept = func(reply llm.Reply, v contextview.View) error {

@@ -121,23 +121,28 @@ func (c *toolLoop) withholdUnlessFit(call gate.Call) {
 }
 
 // tablesPrompt tells the model of its tables, in about a sixth of the budget at most. Those that the task gathers come first.
-func (c *toolLoop) tablesPrompt() string {
+// It also returns the entries that the listed names came from.
+func (c *toolLoop) tablesPrompt() (prompt string, namedBy []bb.EntryID) {
 	n := c.counting
-	var first, rest []string
+	var first, rest []protocol.TableInfo
 	for _, t := range n.tables {
-		line := t.String() + ": " + strings.Join(t.Columns, ", ")
-		line = view.Clip(strings.Join(strings.Fields(contextview.Defuse(line)), " "), c.role.Budget/4)
 		if slices.Contains(n.gathers, strings.Trim(t.Name, `"`)) {
-			first = append(first, line)
+			first = append(first, t)
 		} else {
-			rest = append(rest, line)
+			rest = append(rest, t)
 		}
 	}
-	lines, fit := append(first, rest...), 0
-	for bytesLeft := c.role.Budget / 2; fit < len(lines) && len(lines[fit]) <= bytesLeft; fit++ {
-		bytesLeft -= len(lines[fit])
+	var lines []string
+	bytesLeft := c.role.Budget / 2
+	for _, t := range append(first, rest...) {
+		line := t.String() + ": " + strings.Join(t.Columns, ", ")
+		line = view.Clip(strings.Join(strings.Fields(contextview.Defuse(line)), " "), c.role.Budget/4)
+		if bytesLeft -= len(line); bytesLeft < 0 {
+			break
+		}
+		lines, namedBy = append(lines, line), append(namedBy, t.NamedBy...)
 	}
-	return view.Prompt("tool-query-tables", map[string]any{"Tables": lines[:fit], "More": len(lines) - fit, "Unseen": n.unseen, "Kinds": n.gathers})
+	return view.Prompt("tool-query-tables", map[string]any{"Tables": lines, "More": len(n.tables) - len(lines), "Unseen": n.unseen, "Kinds": n.gathers}), namedBy
 }
 
 // judgeFigures rejects an answer about entries that were neither seen nor queried, and tags one that was not computed.

@@ -25,11 +25,13 @@ type Erasure struct {
 	again    uint64    // the first that must be read again, or zero
 	lastCall bb.CallID // whose receipt was read in this pass
 
-	touched     map[bb.EntryID]bool         // runs that lose an entry
-	beneath     map[bb.EntryID]uint64       // for each ancestor, the change that wrote the first entry to go from beneath it
-	kinds       map[reach]map[string]uint64 // the same for each kind, which a query reads as a table
-	copies      map[words]bb.EntryID        // what goes from a run that stays, and that run
-	goals       map[bb.EntryID]bool         // the first runs of their goals
+	touched     map[bb.EntryID]bool               // runs that lose an entry
+	beneath     map[bb.EntryID]uint64             // for each ancestor, the change that wrote the first entry to go from beneath it
+	kinds       map[reach]map[string]uint64       // the same for each kind, which a query reads as a table
+	seen        map[reach]uint64                  // the same for any kind, notes too
+	prompted    map[bb.EntryID]map[bb.TaskID]bool // by run, the tasks that were put to a model; filled on demand
+	copies      map[words]bb.EntryID              // what goes from a run that stays, and that run
+	goals       map[bb.EntryID]bool               // the first runs of their goals
 	otherBoards map[string]bool
 }
 
@@ -41,6 +43,7 @@ func NewErasure(tx *store.Tx, o bb.Erasure) (*Erasure, error) {
 			Derived: map[bb.EntryID]bool{}, Exposed: map[bb.TaskID]bool{}, Omitting: map[bb.CallID]bool{},
 		},
 		read: tx.Seq(), touched: map[bb.EntryID]bool{}, beneath: map[bb.EntryID]uint64{}, kinds: map[reach]map[string]uint64{},
+		seen: map[reach]uint64{}, prompted: map[bb.EntryID]map[bb.TaskID]bool{},
 		copies: map[words]bb.EntryID{}, goals: map[bb.EntryID]bool{}, otherBoards: map[string]bool{},
 	}
 	if o.Scope != "" {
@@ -125,8 +128,10 @@ func (p *Erasure) followEntry(tx *store.Tx, e bb.Entry) {
 	case e.System:
 		if e.Run != 0 && p.Exposed[e.Task] || p.goes(e.Cites...) || p.goes(e.Covers...) || p.queried(tx, e) {
 			p.take(tx, e)
+		} else if e.Kind == bb.KindNotice && p.MayRepeat(tx, e) {
+			p.Derived[e.ID] = true
 		}
-	case p.Exposed[e.Task], p.goes(e.Cites...), isDerived(e.Parent), slices.ContainsFunc(e.Cites, isDerived):
+	case p.Exposed[e.Task], p.goes(e.Cites...), isDerived(e.Parent), slices.ContainsFunc(e.Cites, isDerived), p.MayRepeat(tx, e):
 		p.Derived[e.ID] = true
 	}
 	if e.Scope != "" && e.Scope == p.scope.Name && !p.Entries[e.ID] {
@@ -153,6 +158,7 @@ func (p *Erasure) followCall(tx *store.Tx, id bb.CallID) {
 	if !found || p.Exposed[c.Task] {
 		return
 	}
+	p.notePrompt(c)
 	reused, _ := tx.Call(c.Reuses)
 	if shown, omitted := tx.Viewed(id); p.goes(shown...) || p.Exposed[reused.Task] {
 		p.expose(tx, c.Task)

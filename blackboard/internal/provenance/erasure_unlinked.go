@@ -3,6 +3,7 @@ package provenance
 import (
 	"cmp"
 	"crypto/sha256"
+	"slices"
 	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
@@ -11,7 +12,8 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// Two kinds of entry may repeat an erased one and have no link to it: a rerun's copy, and the result of a query.
+// Three kinds of entry may repeat an erased one and have no link to it: a rerun's copy, the result of a query,
+// and what a program or a person wrote.
 
 // A reach is the readers of one scope of a board or, if shared, of all its scopes.
 type reach struct {
@@ -49,10 +51,10 @@ func (p *Erasure) isCopy(tx *store.Tx, e bb.Entry) bool {
 }
 
 func (p *Erasure) noteReaders(e bb.Entry) {
-	if e.System {
+	r := reach{store.Scope{Board: e.Board, Name: e.Scope}, e.Scope == "" && access.Shared(e)}
+	if p.seen[r] = min(cmp.Or(p.seen[r], e.Seq), e.Seq); e.System {
 		return
 	}
-	r := reach{store.Scope{Board: e.Board, Name: e.Scope}, e.Scope == "" && access.Shared(e)}
 	if p.kinds[r] == nil {
 		p.kinds[r] = map[string]uint64{}
 	}
@@ -71,15 +73,7 @@ func (p *Erasure) queried(tx *store.Tx, e bb.Entry) bool {
 
 // CouldRead reports whether the task that wrote a note could then see an entry that goes, of a kind that isRead.
 func (p *Erasure) CouldRead(tx *store.Tx, note bb.Entry, isRead func(kind string) bool) bool {
-	run, _ := tx.Run(note.Run)
-	var reaches []reach
-	for _, board := range append([]string{note.Board}, tx.Rules(run.Rules).Reads...) {
-		reaches = append(reaches, reach{store.Scope{Board: board, Name: note.Scope}, false}, reach{store.Scope{Board: board}, true})
-	}
-	if p.touched[run.ID] { // an item's task sees the rest of its run
-		reaches = append(reaches, reach{store.Scope{Board: note.Board, Name: run.Scope}, false})
-	}
-	for _, r := range reaches {
+	for _, r := range p.reachesOf(tx, note) {
 		for kind, since := range p.kinds[r] {
 			if since < note.Seq && isRead(kind) {
 				return true
@@ -87,4 +81,41 @@ func (p *Erasure) CouldRead(tx *store.Tx, note bb.Entry, isRead func(kind string
 		}
 	}
 	return false
+}
+
+// MayRepeat reports whether e was written by a program or a person who could then see an entry that goes.
+// They leave no receipt, and may search as they like, so nothing says what they did see.
+func (p *Erasure) MayRepeat(tx *store.Tx, e bb.Entry) bool {
+	if e.Task == 0 || len(p.seen) == 0 || p.prompted[e.Run][e.Task] {
+		return false
+	}
+	if !slices.ContainsFunc(p.reachesOf(tx, e), func(r reach) bool { return p.seen[r] != 0 && p.seen[r] < e.Seq }) {
+		return false
+	}
+	if p.prompted[e.Run] == nil {
+		p.prompted[e.Run] = map[bb.TaskID]bool{}
+		for c := range tx.Calls(e.Run, 0) {
+			p.notePrompt(c)
+		}
+	}
+	return !p.prompted[e.Run][e.Task]
+}
+
+// notePrompt keeps prompted up to date for the runs that it has.
+func (p *Erasure) notePrompt(c bb.Call) {
+	if tasks := p.prompted[c.Run]; tasks != nil && c.Purpose == "task" {
+		tasks[c.Task] = true
+	}
+}
+
+// reachesOf returns those that the task which wrote e is in.
+func (p *Erasure) reachesOf(tx *store.Tx, e bb.Entry) (reaches []reach) {
+	run, _ := tx.Run(e.Run)
+	for _, board := range append([]string{e.Board}, tx.Rules(run.Rules).Reads...) {
+		reaches = append(reaches, reach{store.Scope{Board: board, Name: e.Scope}, false}, reach{store.Scope{Board: board}, true})
+	}
+	if p.touched[run.ID] { // an item's task sees the rest of its run
+		reaches = append(reaches, reach{store.Scope{Board: e.Board, Name: run.Scope}, false})
+	}
+	return reaches
 }

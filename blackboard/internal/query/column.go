@@ -7,14 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
 // A column is a field of a table's entries, or holds their cells of one name.
 type column struct {
 	name     string
-	field    *field // nil if it holds cells
-	namesake string // the column that its name might have meant
+	field    *field     // nil if it holds cells
+	namesake string     // the column that its name might have meant
+	first    bb.EntryID // to have such a cell
 
 	// What its cells are like, by the file that they were imported from. All other entries are under "".
 	files map[string]*sample

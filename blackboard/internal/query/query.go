@@ -268,7 +268,7 @@ func (db *database) describe() (tables []protocol.TableInfo, err error) {
 		if err := t.survey(db.catalog.read, ""); err != nil {
 			return nil, err
 		}
-		tables = append(tables, protocol.TableInfo{Name: db.spell(t.name), Rows: len(t.ids), Columns: db.columnsOf(t)})
+		tables = append(tables, protocol.TableInfo{Name: db.spell(t.name), Rows: len(t.ids), Columns: db.columnsOf(t), NamedBy: t.namedBy()})
 	}
 	return tables, nil
 }

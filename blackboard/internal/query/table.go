@@ -106,7 +106,7 @@ func (t *table) survey(read Reader, sql string) error {
 				continue
 			}
 			if c == nil {
-				c = &column{name: x.name, files: map[string]*sample{}, units: map[string]bool{}}
+				c = &column{name: x.name, first: e.ID, files: map[string]*sample{}, units: map[string]bool{}}
 				t.byCell[fold(x.name)], ofCells = c, append(ofCells, c)
 			}
 			c.note(fileOf(e), x)
@@ -143,6 +143,16 @@ func (t *table) survey(read Reader, sql string) error {
 	}
 	t.columns = slices.Concat(main, ofCells, rest)
 	return err
+}
+
+// namedBy returns the entries that a surveyed table has its name and those of its columns from.
+func (t *table) namedBy() []bb.EntryID {
+	ids := slices.Clone(t.ids[:min(len(t.ids), 1)])
+	for _, c := range t.byCell {
+		ids = append(ids, c.first)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // fileOf returns the file that an entry is an imported row of, if it is one. A sheet or an attachment counts as a file.

@@ -85,8 +85,8 @@ func (s Step) stayingRuns(p *provenance.Erasure) []bb.EntryID {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(runs)), func(id bb.EntryID) bool { return id == 0 || p.Runs[id] })
 }
 
-// interruptReaders hands back the tasks that are in a tool call, such as a query, whose result may have read what goes.
-// No record says yet what that read.
+// interruptReaders hands back the tasks that are in a tool call, such as a query, whose result may have read what goes,
+// and those of programs that could see it. No record says what either read.
 func (s Step) interruptReaders(p *provenance.Erasure) {
 	for _, id := range s.Tx.Due(time.Time{}) {
 		t, _ := s.Tx.Task(id)
@@ -103,7 +103,9 @@ func (s Step) interruptReaders(p *provenance.Erasure) {
 				open--
 			}
 		}
-		if last.Seq = provenance.Now; open > 0 && p.CouldRead(s.Tx, last, func(string) bool { return true }) {
+		on, _ := s.Tx.Entry(t.Entry)
+		output := bb.Entry{Board: t.Board, Scope: on.Scope, Run: t.Run, Task: id, Seq: provenance.Now}
+		if last.Seq = provenance.Now; open > 0 && p.CouldRead(s.Tx, last, func(string) bool { return true }) || p.MayRepeat(s.Tx, output) {
 			r := s.run(t.Run)
 			r.handBack(t)
 			r.save()

@@ -147,7 +147,7 @@ func (tx *Tx) rejectErased(r bb.Receipt) bb.Receipt {
 		return r
 	}
 	gone := func(id bb.EntryID) bool { return tx.Issued("entry", uint64(id)) && tx.EntryBytes(id) == 0 }
-	if shown := shownIn(r.Included, r.IDs, r.Siblings); slices.ContainsFunc(shown, gone) {
+	if shown := shownIn(r.Included, r.IDs, r.Siblings, r.NamedBy); slices.ContainsFunc(shown, gone) {
 		tx.err = cmp.Or(tx.err, bb.ErrConflict.With("%s was erased after the task had read it", shown[slices.IndexFunc(shown, gone)]))
 	}
 	return withoutOmitted(r, gone)
@@ -156,7 +156,7 @@ func (tx *Tx) rejectErased(r bb.Receipt) bb.Receipt {
 // Viewed returns the entries that a call's request shows or names, and those that its view left out.
 func (tx *Tx) Viewed(id bb.CallID) (shown, omitted []bb.EntryID) {
 	r, _ := tx.ReceiptHead(id)
-	return shownIn(r.Included, r.IDs, r.Siblings), shownIn(r.Omitted)
+	return shownIn(r.Included, r.IDs, r.Siblings, r.NamedBy), shownIn(r.Omitted)
 }
 
 func shownIn(placed []bb.Placement, named ...[]bb.EntryID) []bb.EntryID {

@@ -29,6 +29,8 @@ type Call struct {
 	// are any entries that the instructions name, beyond those in the view.
 	AsksToCite bool
 	Names      []bb.EntryID
+	// NamedBy are the entries whose kinds, files or fields the instructions list as tables and columns.
+	NamedBy []bb.EntryID
 	// Spare is how many tokens the view leaves unused, for turns to come.
 	Spare int
 	// Derived, if set, is the view of an earlier request. It is sent again as it is, or the call overflows.

@@ -134,7 +134,7 @@ func (g *Gate) receipt(c Call, f Fitted) (bb.Receipt, error) {
 		Call: bb.Call{Purpose: c.Purpose, Model: c.Model.Name, Endpoint: c.Model.digest, Budget: c.View.Budget, Reserved: c.Model.reservation(f)},
 		Seq:  c.Candidates.Seq, Query: view.Clip(q.Text, maxQueryBytes), Tokens: f.tokens, ReturnedReasoning: f.returned, Layers: layers,
 		Scale: f.scale, Window: c.Model.Window, Slack: f.slack, Fallback: c.fallback, Adaptations: c.Model.Adaptations, Unpriced: !c.Model.HasPrice(),
-		Included: included, Omitted: c.Candidates.Placements(f.View.Omitted),
+		Included: included, Omitted: c.Candidates.Placements(f.View.Omitted), NamedBy: c.NamedBy,
 		Reach: bb.Reach{Kinds: q.Kinds, Limit: q.Limit, Hits: len(c.Candidates.Hits), NoHistory: q.NoHistory}, Notes: slices.Clone(c.Candidates.Notes), Request: string(body),
 	}
 	if c.Purpose != PurposeProbe { // which a replay and a rerun leave out

@@ -16,6 +16,8 @@ type TableInfo struct {
 	Name    string   `json:"name"` // as SQL must spell it
 	Rows    int      `json:"rows"`
 	Columns []string `json:"columns,omitempty"` // each name with its type, those of the data first
+	// NamedBy has its first entry, and the first to have each column. A receipt that lists the table goes with any of them.
+	NamedBy []bb.EntryID `json:"named_by,omitempty"`
 }
 
 // String is the table's name and size.

@@ -3,6 +3,7 @@ package runs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -95,7 +96,9 @@ func EndPosting(ctx context.Context, board *bb.Client, task bb.Task, unread []st
 		if lease, err := protocol.Of(board).LeaseWithin(ctx, time.Second, self); err != nil {
 			return err
 		} else if lease != nil {
-			return protocol.Of(board).Finish(context.WithoutCancel(ctx), lease.Fence, outcome)
+			if err := protocol.Of(board).Finish(context.WithoutCancel(ctx), lease.Fence, outcome); !errors.Is(err, bb.ErrLeaseLost) { // as after an erasure
+				return err
+			}
 		}
 	}
 }

@@ -937,7 +937,7 @@ components:
         calls: {type: integer}
         receipts: {type: integer, description: "Blanked, of calls that stay."}
         tokens: {type: integer, description: "Revoked, since they were for that scope alone."}
-        derived: {$ref: "#/components/schemas/EntryIDs", description: "Not reached: entries that were written from the erased ones."}
+        derived: {$ref: "#/components/schemas/EntryIDs", description: "Not reached: entries that were written from the erased ones, or by a program or person who could see them."}
         other_boards: {$ref: "#/components/schemas/Strings", description: "Not reached: boards with a scope of the same name."}
         backups: {$ref: "#/components/schemas/Strings", description: "Not reached: other board files in the coordinator's folder."}
     ArmedTimer:
@@ -1241,6 +1241,7 @@ components:
         adaptations: {type: object, additionalProperties: {type: string}, description: The form of each parameter that was changed to suit the server.}
         ids: {$ref: "#/components/schemas/EntryIDs", description: "Of the entries that the request names, in order."}
         siblings: {$ref: "#/components/schemas/EntryIDs", description: Of the entries whose starts the request lists.}
+        named_by: {$ref: "#/components/schemas/EntryIDs", description: Of the entries that gave their names to the tables and columns that the request lists.}
         lines: {type: array, items: {type: integer}, description: Where the sources among them start.}
         request: {type: string, description: "The exact body sent or, with `reuses`, that would have been."}
         reply: {type: string, description: "The exact body received or, with `reuses`, the earlier answer with this run's ids."}

@@ -61,7 +61,7 @@ class Erased(BaseModel, frozen=True):
     tokens: int
     """How many it revokes, since they were for that scope alone."""
     derived: list[str]
-    """Entries that were written from the erased ones, and may repeat them."""
+    """Entries that were written from the erased ones, or by a program or person who could see them."""
     other_boards: list[str]
     """Those with a scope of the same name."""
     backups: list[str]
