@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/server"
 )
 
 // folderHasTerm looks for a word as an index keeps it, which is as a hash.
@@ -40,5 +41,20 @@ func TestAStoredIndexIsLeftAtCloseAndGoesWithAnErasure(t *testing.T) {
 	}
 	if f.restart(); f.folderHasTerm("zanzibar") || !f.folderHasTerm("walnut") {
 		t.Error("the index was not built again from what is left")
+	}
+}
+
+func TestARestoreRemovesTheStoredIndex(t *testing.T) {
+	f := newFixture(t)
+	f.importMany(300, "walnut ")
+	backup := filepath.Join(t.TempDir(), "backup.db")
+	_, err := server.Backup(f.ctx, f.Client.Client, backup)
+	check(t, err)
+	if check(t, f.server.Close()); !f.folderHasTerm("walnut") {
+		t.Fatal("the coordinator stored no index")
+	}
+	_, err = server.Restore(backup, f.dir, filepath.Join(f.dir, "aside.db"))
+	if check(t, err); f.folderHasTerm("walnut") {
+		t.Error("the index is still there")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	bb "github.com/chilpan/chilpan/blackboard"
+	"github.com/chilpan/chilpan/blackboard/internal/index"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/lib/wire"
 )
@@ -80,6 +81,9 @@ func restore(backup, dir, aside string, revive bool) (Report, error) {
 		return Report{}, err
 	}
 	report, err := store.Restore(backup, filepath.Join(dir, wire.BoardFile), aside, revive)
+	if err == nil { // the index is of no use now, and may have what was erased before the backup
+		err = (&index.Cache{Dir: dir}).RemoveFiles()
+	}
 	return Report(report), explainLocked(err)
 }
 

@@ -14,10 +14,10 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/search"
 )
 
-// Folder is beside the board file, and has a folder for each stored index. That has the index's segments, and a
+// folderName is beside the board file, and has a folder for each stored index. That has the index's segments, and a
 // manifest that is named by its hash. A [store.IndexStamp] in the board file names the manifest. So the stamp's write
 // is what makes a new index take effect, and no file is trusted that the board does not lead to.
-const Folder = "search-index"
+const folderName = "search-index"
 
 // version must rise whenever an entry would give another [search.Doc], or stored indexes will keep the old ones.
 const version = 1
@@ -33,7 +33,7 @@ func manifestFile(stamp store.IndexStamp) string { return stamp.Manifest + ".jso
 
 // folderOf names the folder by a hash, since a file system may confuse two names that are spelt alike.
 func (c *Cache) folderOf(board string) string {
-	return filepath.Join(c.Dir, Folder, hashOf([]byte(board))[:32])
+	return filepath.Join(c.Dir, folderName, hashOf([]byte(board))[:32])
 }
 
 // stored returns a board's stamp, and its manifest if that is whole and of use.
@@ -120,7 +120,7 @@ func (c *Cache) removeFromFolder(folder string, goes func(name string) bool) err
 // RemoveFiles durably removes every stored index, once any that is being written is done.
 // Call it after an erasure has committed, and outside any transaction.
 func (c *Cache) RemoveFiles() error {
-	folder := filepath.Join(c.Dir, Folder)
+	folder := filepath.Join(c.Dir, folderName)
 	if err := c.removeFromFolder(folder, func(string) bool { return true }); err != nil { // the folder itself may be a link to another disk
 		return err
 	}

@@ -246,7 +246,7 @@ func seen(tx *store.Tx, reader *bb.Reader, kinds []string) search.Selection {
 func (l *library) read() int64 { return l.cache.indexes[indexKey{board: "b"}].unsaved.Load() }
 
 func (l *library) files() (paths []string) {
-	_ = filepath.WalkDir(filepath.Join(l.dir, Folder), func(path string, file fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(filepath.Join(l.dir, folderName), func(path string, file fs.DirEntry, err error) error {
 		if err == nil && !file.IsDir() {
 			paths = append(paths, path)
 		}
@@ -403,8 +403,8 @@ func TestTheVersionRisesWithTheBytes(t *testing.T) {
 
 func TestAFolderThatTakesNoFilesFailsNoSearch(t *testing.T) {
 	l := newLibrary(t, 5)
-	must(t, os.RemoveAll(filepath.Join(l.dir, Folder)))
-	must(t, os.WriteFile(filepath.Join(l.dir, Folder), nil, 0o600))
+	must(t, os.RemoveAll(filepath.Join(l.dir, folderName)))
+	must(t, os.WriteFile(filepath.Join(l.dir, folderName), nil, 0o600))
 	l.check(3)
 	if err := l.cache.Flush(t.Context(), l.file); err == nil {
 		t.Error("the failure was not reported")

@@ -145,7 +145,7 @@ func (c *Cache) reviewAll(file *store.Store) error {
 	if err != nil {
 		return err
 	}
-	return c.removeFromFolder(filepath.Join(c.Dir, Folder), func(name string) bool { return !folders[name] })
+	return c.removeFromFolder(filepath.Join(c.Dir, folderName), func(name string) bool { return !folders[name] })
 }
 
 // update stores a board's index again, if it has fallen behind.

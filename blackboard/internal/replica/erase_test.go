@@ -40,6 +40,13 @@ func holding(t testing.TB, text string, dirs ...string) (paths []string) {
 	return paths
 }
 
+// leaveIndex stands in for a search index that the folder's coordinator stored earlier. A real one has the text as hashes.
+func leaveIndex(t *testing.T, dir, text string) {
+	folder := filepath.Join(dir, "search-index", "board")
+	must(t, os.MkdirAll(folder, 0o700))
+	must(t, os.WriteFile(filepath.Join(folder, "old.segment"), []byte(text), 0o600))
+}
+
 func erased(t *testing.T, s *space) {
 	s.start(t.TempDir())
 	s.post("first")
@@ -52,6 +59,8 @@ func erased(t *testing.T, s *space) {
 	}
 	down.kill()
 	must(t, os.WriteFile(filepath.Join(down.dir, "snapshot.tmp"), []byte(secret), 0o600))
+	leaveIndex(t, down.dir, secret)
+	leaveIndex(t, standby.dir, secret)
 
 	// The leader falls once the entry is off the board, so the next one has to purge the log.
 	leader, began := s.leader(), time.Now()
