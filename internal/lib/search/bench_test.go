@@ -59,8 +59,12 @@ func (w *textGenerator) board(n int) ([]*Index, float64) {
 	for i := range indexes {
 		indexes[i] = new(Index)
 	}
-	for id := range uint64(docs) {
-		indexes[int(id)*n/docs].Add(w.doc(id))
+	for from := 0; from < docs; from += 50 {
+		batch := make([]Doc, 50)
+		for i := range batch {
+			batch[i] = w.doc(uint64(from + i))
+		}
+		indexes[from*n/docs].Add(batch...)
 	}
 	return indexes, (liveHeap() - before) / 1e6
 }
@@ -73,7 +77,7 @@ func liveHeap() float64 {
 }
 
 func BenchmarkSearch(b *testing.B) {
-	for _, n := range []int{1, 2000} {
+	for _, n := range []int{1, 20} {
 		b.Run(fmt.Sprint("indexes=", n), func(b *testing.B) {
 			w := newTextGenerator()
 			indexes, megabytes := w.board(n)

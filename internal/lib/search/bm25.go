@@ -138,14 +138,36 @@ func (t *topK) prune() {
 	if t.k == 0 || len(t.docs) <= t.k {
 		return
 	}
-	scores := make([]float64, len(t.docs))
-	for i, d := range t.docs {
-		scores[i] = d.score
-	}
-	slices.Sort(scores)
-	t.floor = scores[len(scores)-t.k]
+	t.floor = kthBest(t.docs, t.k)
 	t.docs = slices.DeleteFunc(t.docs, func(d scored) bool { return d.score < t.floor })
 	t.kept = len(t.docs)
+}
+
+// kthBest returns the kth highest score, by quickselect. It reorders the docs.
+func kthBest(docs []scored, k int) float64 {
+	for {
+		pivot, above, below := docs[len(docs)/2].score, 0, len(docs)
+		for i := 0; i < below; {
+			switch score := docs[i].score; {
+			case score > pivot:
+				docs[i], docs[above] = docs[above], docs[i]
+				i, above = i+1, above+1
+			case score < pivot:
+				below--
+				docs[i], docs[below] = docs[below], docs[i]
+			default:
+				i++
+			}
+		}
+		switch {
+		case k <= above:
+			docs = docs[:above]
+		case k > below:
+			docs, k = docs[below:], k-below
+		default:
+			return pivot
+		}
+	}
 }
 
 func (t *topK) ranked() []scored {

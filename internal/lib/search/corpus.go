@@ -188,8 +188,17 @@ func (list *postingList) countIn(d ref) uint32 {
 		return 0
 	}
 	s := list.spans[i].postings
-	if at, _ := slices.BinarySearch(s, newPosting(d.slot, 0)); at < len(s) && s[at].slot() == d.slot {
-		return s[at].count()
+	// Docs with a term are spread about evenly, so start from a guess, and widen it until it holds the slot.
+	from := int(uint64(len(s)) * uint64(d.slot-d.part.from) / uint64(d.part.to-d.part.from))
+	to := from + 1
+	for step := 8; from > 0 && s[from].slot() > d.slot; step *= 2 {
+		from, to = max(from-step, 0), from
+	}
+	for step := 8; to < len(s) && s[to-1].slot() < d.slot; step *= 2 {
+		from, to = to, min(to+step, len(s))
+	}
+	if at, _ := slices.BinarySearch(s[from:to], newPosting(d.slot, 0)); from+at < to && s[from+at].slot() == d.slot {
+		return s[from+at].count()
 	}
 	return 0
 }

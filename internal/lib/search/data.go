@@ -83,8 +83,8 @@ func (d *data) sliceOfFile(from, to int) []byte {
 	if kept := d.blocks[first].Load(); kept != nil && to-start <= len(*kept) {
 		return (*kept)[from-start : to-start]
 	}
-	// By then the small reads have cost about as much as one of everything.
-	if d.reads.Add(1) == int64(len(d.blocks)/8+1) {
+	// By then the small reads have cost about as much as one of everything, and are more than a single search makes.
+	if d.reads.Add(1) == int64(len(d.blocks)/4+500) {
 		whole := d.readBlocks(0, len(d.blocks))
 		d.whole.Store(&whole)
 		for i := range d.blocks {

@@ -149,7 +149,7 @@ func namesIn(text string, german bool) []name {
 }
 
 func looksNamed(run string) bool {
-	return strings.ContainsFunc(run, func(r rune) bool { return r == '_' || unicode.IsUpper(r) })
+	return strings.ContainsFunc(run[lowerCasePrefix(run):], func(r rune) bool { return r == '_' || unicode.IsUpper(r) })
 }
 
 func asName(run string) (t term, ok bool) {

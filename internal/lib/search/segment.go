@@ -105,42 +105,54 @@ type dictionary struct {
 
 const keysPerRange = 128
 
-func (d *dictionary) find(in *data, key term) []posting {
-	i, _ := slices.BinarySearch(d.Lasts.all(in), key)
-	if i == d.Lasts.Len {
-		return nil
+// seek returns the range of keys in which a key belongs, where that range starts, and the place in it of the first
+// key that is no lower. The range is empty if there is no such key.
+func (d *dictionary) seek(in *data, key term) (held []term, from, at int) {
+	lasts := d.Lasts.all(in)
+	i, _ := slices.BinarySearch(lasts, key)
+	if i == len(lasts) {
+		return nil, 0, 0
 	}
-	from := i * keysPerRange
-	at, found := slices.BinarySearch(d.Keys.slice(in, from, min(from+keysPerRange, d.Keys.Len)), key)
-	if !found {
-		return nil
+	from = i * keysPerRange
+	held = d.Keys.slice(in, from, min(from+keysPerRange, d.Keys.Len))
+	if i > 0 { // keys are spread evenly, so a guess and a few steps touch less memory than a binary search
+		at = int(float64(key-lasts[i-1]) / float64(lasts[i]-lasts[i-1]) * float64(len(held)-1))
 	}
-	starts := d.Starts.slice(in, from+at, from+at+2)
+	for held[at] < key {
+		at++
+	}
+	for at > 0 && held[at-1] >= key {
+		at--
+	}
+	return held, from, at
+}
+
+func (d *dictionary) postings(in *data, i int) []posting {
+	starts := d.Starts.slice(in, i, i+2)
 	return d.Postings.slice(in, int(starts[0]), int(starts[1]))
+}
+
+func (d *dictionary) find(in *data, key term) []posting {
+	if held, from, at := d.seek(in, key); held != nil && held[at] == key {
+		return d.postings(in, from+at)
+	}
+	return nil
 }
 
 // findAll is find for many keys, which must be sorted. It yields the index of each that is there, with
 // its postings. A long query has about as many terms as a small segment, so it reads each range only once.
 func (d *dictionary) findAll(in *data, keys []term) iter.Seq2[int, []posting] {
 	return func(yield func(int, []posting) bool) {
-		lasts := d.Lasts.all(in)
 		for next := 0; next < len(keys); {
-			i, _ := slices.BinarySearch(lasts, keys[next])
-			if i == len(lasts) {
+			held, from, at := d.seek(in, keys[next])
+			if held == nil {
 				return
 			}
-			from := i * keysPerRange
-			held := d.Keys.slice(in, from, min(from+keysPerRange, d.Keys.Len))
-			at, _ := slices.BinarySearch(held, keys[next])
-			for ; next < len(keys) && keys[next] <= lasts[i]; next++ {
+			for ; next < len(keys) && keys[next] <= held[len(held)-1]; next++ {
 				for held[at] < keys[next] {
 					at++
 				}
-				if held[at] != keys[next] {
-					continue
-				}
-				starts := d.Starts.slice(in, from+at, from+at+2)
-				if !yield(next, d.Postings.slice(in, int(starts[0]), int(starts[1]))) {
+				if held[at] == keys[next] && !yield(next, d.postings(in, from+at)) {
 					return
 				}
 			}

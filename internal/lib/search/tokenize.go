@@ -147,10 +147,18 @@ const joiners = "_.-"
 
 // nextRun returns the longest prefix of text that is in one script.
 func nextRun(text string) (string, script) {
+	if text[0] == ' ' {
+		return text[:1], separator
+	}
 	first, end := utf8.DecodeRuneInString(text)
 	s := scriptOf(first)
 	if s == separator || s == mark {
 		return text[:end], separator
+	}
+	if s == spaced {
+		if end += lowerCasePrefix(text[end:]); end < len(text) && text[end] == ' ' {
+			return text[:end], s
+		}
 	}
 	for end < len(text) {
 		r, size := utf8.DecodeRuneInString(text[end:])
@@ -167,11 +175,21 @@ func nextRun(text string) (string, script) {
 	return text[:end], s
 }
 
+// lowerCasePrefix returns how many of the letters a to z start text. Most words need no closer look.
+func lowerCasePrefix(text string) (n int) {
+	for n < len(text) && text[n]-'a' <= 'z'-'a' {
+		n++
+	}
+	return n
+}
+
 // tokenizeIdentifier emits a run whole and then by its parts, so that
 // store.parseConfig is found by itself, by parse_config and by config, and
 // tx.db.grow by db.grow. An ordinary word is an identifier with one part.
 func tokenizeIdentifier(run string, emit func(token)) {
-	tokenizeWord(run, emit)
+	if tokenizeWord(run, emit); lowerCasePrefix(run) == len(run) {
+		return
+	}
 	for _, joiner := range []string{".", "-", "_"} {
 		if strings.Contains(run, joiner) {
 			parts := strings.Split(run, joiner)
