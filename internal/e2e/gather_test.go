@@ -124,7 +124,9 @@ func TestAGatherPastTheMessageLimit(t *testing.T) {
 		defer stopRenewing()
 		var input struct{ Inputs []bb.Entry }
 		path, token := api+"/leases/"+lease.Fence.Task.String(), fmt.Sprintf(`{"token": %d`, lease.Fence.Token)
+		start := time.Now()
 		postJSON(t, path+"/input", token+"}", &input)
+		t.Logf("an HTTP worker had its inputs in %s", time.Since(start))
 		postJSON(t, path+"/finish", fmt.Sprintf(`%s, "entries": [{"text": "%d"}]}`, token, countWhole(input.Inputs, text)), nil)
 
 		editor := s.editor("--team", "team.yaml")
@@ -174,6 +176,12 @@ func countWhole(entries []bb.Entry, text string) (n int) {
 // postJSON requires a request to the HTTP API to succeed, and decodes any answer.
 func postJSON(t *testing.T, url, body string, into any) {
 	t.Helper()
+	eventually(t, "the coordinator to answer", func() bool { return tryPostJSON(t, url, body, into) })
+}
+
+// tryPostJSON reports false if the coordinator is too busy, as it may be with the write that starts a large gather.
+func tryPostJSON(t *testing.T, url, body string, into any) bool {
+	t.Helper()
 	request := got(http.NewRequestWithContext(t.Context(), "POST", url, strings.NewReader(body)))
 	request.Header = http.Header{"Authorization": {"Bearer chosen"}, "Content-Type": {"application/json"}}
 	response, err := http.DefaultClient.Do(request)
@@ -183,9 +191,12 @@ func postJSON(t *testing.T, url, body string, into any) {
 	case http.StatusOK:
 		must(t, json.NewDecoder(response.Body).Decode(into))
 	case http.StatusNoContent:
+	case http.StatusServiceUnavailable:
+		return false
 	default:
 		var problem any
 		_ = json.NewDecoder(response.Body).Decode(&problem) // the status may be all that there is
 		t.Fatalf("%s: %s %v", url, response.Status, problem)
 	}
+	return true
 }
