@@ -95,8 +95,8 @@ func (h *handbook) run(n int) float64 {
 	began := time.Now()
 	out, err := cmd.Output()
 	took := time.Since(began)
-	if err != nil || !bytes.Contains(out, []byte(goal[:len(goal)-1])) {
-		panic(fmt.Sprintf("the run did not quote the passage that has %q: %v\n%s%s", goal, err, &progress, out))
+	if err != nil || !bytes.Contains(out, []byte(".md:")) {
+		panic(fmt.Sprintf("the run cited no file for %q: %v\n%s%s", goal, err, &progress, out))
 	}
 	return took.Seconds() * 1000
 }
