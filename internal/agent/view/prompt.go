@@ -3,6 +3,7 @@ package view
 import (
 	"embed"
 	"strings"
+	"sync"
 	"text/template"
 
 	"github.com/chilpan/chilpan/contextview"
@@ -12,17 +13,19 @@ import (
 //go:embed prompts/*.tmpl
 var promptFiles embed.FS
 
-var prompts = template.Must(template.New("").Funcs(template.FuncMap{
-	"number": func(index int) int { return index + 1 },
-	"join":   strings.Join,
-	// bare lets a template end a sentence that its author may have ended already.
-	"bare": func(text string) string { return strings.TrimRight(text, ". \n") },
-}).ParseFS(promptFiles, "prompts/*.tmpl"))
+var prompts = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"number": func(index int) int { return index + 1 },
+		"join":   strings.Join,
+		// bare lets a template end a sentence that its author may have ended already.
+		"bare": func(text string) string { return strings.TrimRight(text, ". \n") },
+	}).ParseFS(promptFiles, "prompts/*.tmpl"))
+})
 
 // Prompt fills in the file prompts/<name>.tmpl.
 func Prompt(name string, data any) string {
 	var text strings.Builder
-	if err := prompts.ExecuteTemplate(&text, name+".tmpl", data); err != nil {
+	if err := prompts().ExecuteTemplate(&text, name+".tmpl", data); err != nil {
 		panic(err) // the templates are ours, and no team file can make one fail
 	}
 	return strings.TrimSpace(text.String())

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 )
 
 const (
@@ -199,17 +200,19 @@ const (
 )
 
 // genericWords say how to work and not on what, so they are ignored in a task.
-var genericWords = countTerms(`answer question task goal role entry source passage document text board context
+var genericWords = sync.OnceValue(func() termCounts {
+	return countTerms(`answer question task goal role entry source passage document text board context
 	findings result evidence fact information input output item user reply response request draft summary
 	write read find use give make say tell show shown list state explain describe summarise summarize
 	extract identify check review decide split cite quote report respond help provide include follow
 	one two three only every above below relevant best short brief briefly clear clearly concise careful please
 	sentence word 질문 답하세요 답변 작성 요약 请 问题 回答 总结 質問 答え 要約 Frage beantworte`)
+})
 
 // taskTerms weights the specific words of a role's task.
 func taskTerms(task string, textWords int) map[term]queryTerm {
 	specific := countTerms(task)
-	maps.DeleteFunc(specific, func(t term, m termCount) bool { return m.class < gram || genericWords[t].times > 0 })
+	maps.DeleteFunc(specific, func(t term, m termCount) bool { return m.class < gram || genericWords()[t].times > 0 })
 	long := specific.distinct(word) > shortTask
 	weight := taskWeight * math.Sqrt(max(1, float64(textWords)/usualWords))
 	terms := map[term]queryTerm{}
