@@ -180,9 +180,10 @@ func TestARoleThatGathersNothingMustQueryToo(t *testing.T) {
 }
 
 func TestAQuerysNoteComesBeforeItsRows(t *testing.T) {
-	w := newWorld(t, solo("tools: [query], writes: {kind: answer}"), inTurn(asksSQL("select max(text) from goal"), llmtest.Reply{Text: "Two."}))
-	w.run("1,234.5", bb.RunDone)
-	if result := w.entries(bb.KindToolResult)[0].Text; !strings.HasPrefix(result, "Note: the result may be wrong") {
+	w := newWorld(t, solo("tools: [query], writes: {kind: answer}"), inTurn(asksSQL("select id from deal"), llmtest.Reply{Text: "Two."}))
+	w.post(bb.Entry{Kind: "deal", Text: "A deal.", Data: []byte(`{"id": 7}`)})
+	w.run("Go.", bb.RunDone)
+	if result := w.entries(bb.KindToolResult)[0].Text; !strings.HasPrefix(result, "Note: id is the entry's own") {
 		t.Errorf("the result is %q", result)
 	}
 }

@@ -52,6 +52,7 @@ func open(ctx context.Context, catalog *Catalog, memory int) (*database, error) 
 	_, err = db.Config(sqlite3.DBCONFIG_DQS_DML, false) // or an unknown "column" would be a string
 	return db, errors.Join(err, db.Exec("pragma temp_store = memory; pragma journal_mode = off"),
 		db.replaceSums(), db.boundSearches(), db.CreateCollation(byNumber, compareAsNumbers),
+		db.CreateFunction(toNumber, 1, sqlite3.DETERMINISTIC, readNumber), db.CreateFunction(toNumber, 2, sqlite3.DETERMINISTIC, readNumber),
 		db.CreateFunction(cellFunction, 2, sqlite3.DETERMINISTIC|sqlite3.INNOCUOUS, db.cell))
 }
 

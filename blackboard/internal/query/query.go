@@ -121,7 +121,7 @@ func (db *database) run(sql string, limits Limits, stop context.CancelCauseFunc)
 	if r.Table, err = db.rows(stmt, limits); db.refused {
 		err = errNotSelect
 	}
-	r.Notes, r.Entries = append(db.operands.notes(), db.notes()...), db.traced(r.Table)
+	r.Notes, r.Entries = db.notes(), db.traced(r.Table)
 	return r, err
 }
 

@@ -186,8 +186,8 @@ func TestTypedNumbersAreReadRightlyOrRefused(t *testing.T) {
 		"12,5|007":                     `refused: "007"`,
 		"1.2M|5k|3 million":            "refused: cannot be read",
 		"12,34,5|1":                    "refused: cannot be read",
-		"00123|124":                    `refused: was given the text "00123"`,
-		"192.168.100.200|10.0.0.1":     `refused: was given the text "192.168.100.200"`,
+		"00123|124":                    `refused: holds text such as "00123"`,
+		"192.168.100.200|10.0.0.1":     `refused: holds text such as "192.168.100.200"`,
 		"1.234.567.890|9":              "[1234567899,9,1]",
 		"1e999|1":                      "refused: too large",
 		"9000000000000000000000|1.5|2": "refused: cannot be read",
@@ -224,7 +224,7 @@ func TestEachFileHasItsOwnNumbers(t *testing.T) {
 		"select source, sum(n) from passage where n group by 1", `["de.csv",1502.5] ["list.json",1.5] ["us.csv",1500]`,
 		`select zip from "de.csv" where zip in ('01067', 80331)`, `["01067"] ["80331"]`,
 		"select count(*) from passage where ok", "[1]",
-		"select name from passage where name < 'E'", `["1984"] ["Dune"] `+misread(`"name"`, "1984"),
+		"select name from passage where name < 'E'", `["1984"] ["Dune"]`,
 	)
 }
 
@@ -310,15 +310,11 @@ func TestADecimalMarkIsNotGuessed(t *testing.T) {
 	)
 }
 
-func misread(name, text string) string {
-	return fmt.Sprintf("the result may be wrong: %s holds text such as %q, which SQLite does not compare or calculate with as a number", name, text)
-}
-
 func TestTextIsNeverSilentlyANumber(t *testing.T) {
 	b := newBoard().post("deal",
 		`{"hk":"HKD 1,200.50","rs":"Rs 1200","qty":2,"month":"01","amt":"1,234.5","who":"Room 1","lines":[{"p":"1,234.5","q":"2"}]}`,
 		`{"hk":"HKD 900.00","rs":"Rs 900","qty":1,"month":"09","amt":"5","who":"Room 2"}`, `{"month":"10"}`, `{"month":"n/a"}`)
-	rs, amt := misread(`"rs"`, "Rs 1200"), misread("'amt' in JSON", "1,234.5")
+	const unordered = `refused: holds texts such as "Rs 1200" and "Rs 900"`
 	const quoted = "refused: is text, which SQLite would not read as that number"
 	const garbled = "refused: which SQLite would not calculate with as that number"
 	b.want(t,
@@ -332,19 +328,19 @@ func TestTextIsNeverSilentlyANumber(t *testing.T) {
 		"select sum(amt) as s from deal group by who having s > '1000'", quoted,
 		"select sum(case when qty = '2' then amt end) from deal where amt > '1000'", "[1234.5]",
 
-		"select max(rs) from deal", `["Rs 900"] `+rs,
+		"select max(rs) from deal", unordered,
 		"select sum(coalesce(rs, 0) * qty) from deal", garbled,
-		"select max(case when qty then r end) from (select qty, rs r from deal)", `["Rs 900"] `+rs,
+		"select max(case when qty then r end) from (select qty, rs r from deal)", unordered,
 		"select (select rs from deal) * 2", garbled,
-		"with t(n, r) as (select qty, rs from deal) select max(r) from t", `["Rs 900"] `+rs,
-		"select max(r) from (select null as r union all select rs from deal)", `["Rs 900"] `+rs,
+		"with t(n, r) as (select qty, rs from deal) select max(r) from t", unordered,
+		"select max(r) from (select null as r union all select rs from deal)", unordered,
 		"with t as (select rs, qty * 2 as n from deal) select rs from t order by n desc limit 1", `["Rs 1200"]`,
-		"select who, rs from deal order by 2 desc limit 1", `["Room 2","Rs 900"] `+rs,
+		"select who, rs from deal order by 2 desc limit 1", unordered,
 		"select sum(cast(data->>'amt' as real)) from deal", garbled,
 		"select sum(cast(data->>'amt' as real)) from deal where qty > 0", garbled,
-		"select sum(cast(data->>'amt' as real)) from deal where data->>'amt' not like '%,%'", "[5] "+amt,
-		"select sum(replace(rs, 'Rs ', '') * qty) from deal", "[3300] "+rs,
-		"select count(*) from deal where json_extract(data, '$.amt') > 10", "[2] "+amt,
+		"select sum(cast(data->>'amt' as real)) from deal where data->>'amt' not like '%,%'", garbled,
+		"select sum(replace(rs, 'Rs ', '') * qty) from deal", garbled,
+		"select count(*) from deal where json_extract(data, '$.amt') > 10", "refused: would not compare with a number",
 		"select sum(j.value->>'p' * 2) from deal, json_each(lines) j", garbled,
 		"select sum(j.value + 0) from deal, json_each(lines -> 0) j", garbled,
 
@@ -352,6 +348,41 @@ func TestTextIsNeverSilentlyANumber(t *testing.T) {
 		"select rs, sum(amt * qty) from deal where data ->> 'amt' != '5' group by rs order by 2, who", `["Rs 1200",2469]`,
 		"select count(*) from deal where date(qty, 'unixepoch', '+1 day') > '1970-01-01'", "[2]",
 		"select count(distinct rs) * 2 from deal", "[4]",
+	)
+}
+
+func TestTextIsRankedAsANumberOrAsTextOnlyIfTheQuerySaysWhich(t *testing.T) {
+	b := newBoard().post("deal",
+		`{"rs":"Rs 1,200","n":"10","sku":"AB12","who":"Ann","v":"1.500"}`, `{"rs":"Rs 900","n":"9","sku":"CD07","who":"Bob 12"}`, `{"rs":"soon","who":"Cy"}`, `{"who":"Di 7"}`, `{"who":"Ed"}`).
+		imported("10.csv", "a: 1").imported("9.csv", "a: 1")
+	const unordered, rs = "refused: would order as text", "to_number(replace(rs, 'Rs ', ''), '.')"
+	b.want(t,
+		"select rs from deal order by rs", unordered,
+		"select max(data ->> 'n') + 1 from deal", unordered,
+		"select rank() over (order by data ->> 'n') from deal", unordered,
+		"select count(*) from deal where data ->> 'n' > '100'", unordered,
+		"select count(*) from deal where sku > 'AB9'", unordered,
+		"select count(*) from deal where data ->> 'n' = 9", "refused: would not compare with a number",
+		"select count(*) from deal where sku > n", "refused: would not compare with a number",
+		"select * from deal order by 5", "refused: name the column",
+		"select * from (select d.* from deal d order by 5 limit 1)", "refused: name the column",
+		"select sum(cast(data ->> 'v' as real)) from deal", "refused: to_number",
+
+		"select max("+rs+"), sum("+rs+" * n) from deal where rs like 'Rs%'", "[1200,20100]",
+		"select to_number(data ->> 'n') as m from deal where m > 8 order by m", "[9] [10]",
+		"select to_number('1.500', ','), to_number('1.234,5'), to_number(2.5), to_number('n/a'), to_number(null)", "[1500,1234.5,2.5,null,null]",
+		"select max("+rs+") from deal", `refused: cannot read "soon"`,
+		"select to_number('1,200')", "refused: may mean 1200 or 1.200",
+		"select to_number('1,5', '.')", "refused: cannot read",
+		"select to_number('$5')", "refused: cannot read",
+		"select to_number('5', 'x')", "refused: decimal mark",
+		"select to_number('99999999999999999999')", "refused: too many digits",
+		"select 1 from deal where to_number(data ->> 'n') > '9'", "refused: is text",
+
+		"select min(rs collate nocase) from deal", `["Rs 1,200"]`,
+		"select count(*) from deal where rs < 'S'", "[2]",
+		"select max(sku), min(who), max(substr(sku, length(sku) - 1)), max(instr(sku, '1') + 1), max(cast(sku as text)) from deal", `["CD07","Ann","12",4,"CD07"]`,
+		"select source from passage order by 1", `["10.csv"] ["9.csv"]`,
 	)
 }
 

@@ -130,7 +130,7 @@ var (
 )
 
 // expressions cuts s into its values and conditions, at every depth, without opening brackets. A value in brackets
-// is also part of the expression around it, unless that only counts it. A key of ORDER BY starts with "order".
+// is also part of the expression around it, unless that only counts it or makes a number of it. A key of ORDER BY starts with "order".
 func (s statement) expressions() (all []statement) {
 	levels := []*level{{}}
 	for _, t := range s {
@@ -140,7 +140,9 @@ func (s statement) expressions() (all []statement) {
 		case t.is(")") && len(levels) > 1, t.is("end") && l.clause == "when":
 			all, levels = l.finish(all), levels[:len(levels)-1]
 			levels[len(levels)-1].takeIn(l)
-		case t.is("by"), t.is("*") && len(l.current) == 0: // all columns
+		case t.is("by"):
+		case t.is("*") && len(l.current) == 0:
+			l.selectsAll = true
 		case t.is("and") && l.current.has("between") && !l.current.has("and"), !t.is(separators...):
 			l.current = append(l.current, t)
 		default:
@@ -157,19 +159,21 @@ func (s statement) expressions() (all []statement) {
 
 // A level is the whole statement, or what stands in a CASE or a pair of brackets, as far as it has been read.
 type level struct {
-	clause   string
-	isTable  bool        // a SELECT in it is no value of the expression around it
-	current  statement   // the expression being read
-	values   statement   // what it gives to the expression around it
-	selected []statement // by its latest SELECT
-	names    statement   // of its columns: from its first SELECT, or from a list as in WITH t(a, b)
-	inner    statement   // the values of the last level inside it
+	clause     string
+	isTable    bool        // a SELECT in it is no value of the expression around it
+	selectsAll bool        // it has select *
+	firstOnly  bool        // its other values only say which part of the first to take
+	current    statement   // the expression being read
+	values     statement   // what it gives to the expression around it
+	selected   []statement // by its latest SELECT
+	names      statement   // of its columns: from its first SELECT, or from a list as in WITH t(a, b)
+	inner      statement   // the values of the last level inside it
 }
 
 func (l *level) open() *level {
 	last := l.current.at(len(l.current) - 1)
 	defines := last.is("as", "materialized")
-	inner := &level{isTable: defines || l.clause == "from" && len(l.current) == 0 || last.is("exists", "in")}
+	inner := &level{isTable: defines || l.clause == "from" && len(l.current) == 0 || last.is("exists", "in"), firstOnly: last.is("substr", "substring")}
 	if defines && l.current.has(")") {
 		inner.names = l.inner
 	}
@@ -178,7 +182,7 @@ func (l *level) open() *level {
 
 // takeIn continues the current expression with a level that has ended.
 func (l *level) takeIn(inner *level) {
-	if (!inner.isTable || inner.selected == nil) && !l.current.at(len(l.current)-1).is("count", "length") {
+	if (!inner.isTable || inner.selected == nil) && !l.current.at(len(l.current)-1).is("count", "length", "instr", "unicode", toNumber) {
 		l.current = append(l.current, inner.values...)
 	}
 	l.current, l.inner = append(l.current, token{signToken, ")"}), inner.values
@@ -190,10 +194,12 @@ func (l *level) finish(all []statement) []statement {
 	if l.current = nil; len(e) == 0 {
 		return all
 	}
-	if slices.Contains([]string{"", "select", "when"}, l.clause) && !e.has(comparison...) {
+	if slices.Contains([]string{"", "select", "when"}, l.clause) && !e.has(comparison...) && (!l.firstOnly || l.values == nil) {
 		l.values = append(l.values, e...)
 	}
 	switch at := len(l.selected); {
+	case l.clause == "order" && l.selectsAll && e[0].kind == numberToken && !e.has(arithmetic...):
+		e = statement{{signToken, unknownPosition}}
 	case l.clause == "order":
 		e = slices.Concat(statement{{wordToken, "order"}}, e, e[0].position(l.selected))
 	case l.clause == "select" && at < len(l.names):
@@ -204,6 +210,9 @@ func (l *level) finish(all []statement) []statement {
 	}
 	return append(all, e)
 }
+
+// unknownPosition stands for a key of ORDER BY that is a position after select *.
+const unknownPosition = "order by *"
 
 // position returns the selected expression that t stands for, if it is a number.
 func (t token) position(selected []statement) statement {
