@@ -1,8 +1,11 @@
 package server
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
+	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/blackboard/internal/schedule"
 	"github.com/chilpan/chilpan/blackboard/internal/store"
 	"github.com/chilpan/chilpan/internal/board/protocol"
@@ -26,8 +29,21 @@ func listPassages(tx *store.Tx, q protocol.PassageQuery) (page wire.Page[protoco
 		}
 		return keys
 	})
+	latest := tx.LatestWithPrefix(q.Board, q.Scope, q.Name+"#", q.After)
+	if q.OwnKeys {
+		latest = func(yield func(bb.Entry) bool) {
+			for _, key := range slices.Sorted(maps.Keys(listed())) {
+				if key <= q.After || protocol.IsDerivedKey(key, q.Name) {
+					continue
+				}
+				if e, found := tx.Latest(q.Board, q.Scope, key); found && !yield(e) {
+					return
+				}
+			}
+		}
+	}
 	bytes := 0
-	for e := range tx.LatestWithPrefix(q.Board, q.Scope, q.Name+"#", q.After) {
+	for e := range latest {
 		if page.More = bytes >= pageBytes; page.More {
 			break
 		}

@@ -71,6 +71,8 @@ type PassageQuery struct {
 	Scope string `json:"scope,omitempty"`
 	Name  string `json:"name"`
 	After string `json:"after,omitempty"` // the last key of the page before
+	// OwnKeys asks instead for those under the keys that the file's lines brought with them.
+	OwnKeys bool `json:"own_keys,omitempty"`
 }
 
 // A Passage is an answer to a [PassageQuery].

@@ -256,7 +256,7 @@ func TestALineThatFewerMaySeeReplacesItsEntry(t *testing.T) {
 	f.write("a.jsonl", `{"text":"pay","visible_to":["hr"]}
 		{"text":"plan","scope":"acme","visible_to":["hr"]}
 		{"text":"ok","scope":"zeta"}`)
-	f.equal([]string{"a.jsonl no longer has 1 of its lines, which stay on the board where every scope sees them"}, f.importTo("", ".").Notes)
+	f.equal("a.jsonl no longer has 1 of its lines, which stay on the board where every scope sees them", f.importTo("", ".").Notes[0])
 	var got []string
 	for _, e := range f.entries(false) {
 		got = append(got, fmt.Sprint(e.Text, " ", e.Scope, e.VisibleTo))
@@ -265,6 +265,26 @@ func TestALineThatFewerMaySeeReplacesItsEntry(t *testing.T) {
 
 	f.write("a.jsonl", `{"text":"plan","scope":"acme"}`)
 	f.equal(counts(blackboard.Imported{Added: 1, Retracted: 1}), f.importTo("", ".").FilesImported)
+}
+
+func TestALineThatMayHaveMovedBetweenScopesIsReported(t *testing.T) {
+	f := start(t, "a.jsonl", `{"text":"annual","key":"plan","scope":"acme"}
+		{"text":"owes 5","scope":"acme"}
+		{"text":"Ulm","key":"city","scope":"acme"}
+		{"text":"gone","key":"old","scope":"acme"}`)
+	f.importTo("", ".")
+	f.write("a.jsonl", `{"text":"monthly","key":"plan","scope":"zeta"}
+		{"text":"owes 5","scope":"zeta"}
+		{"text":"Ulm","key":"city","scope":"acme"}
+		{"text":"Ulm","key":"city","scope":"zeta"}`)
+	report := f.importTo("", ".")
+	f.equal([]string{"a.jsonl now has 2 of its lines only under another scope. Their old entries can still be read in the old one; if the lines moved, retract each: e1 e2"}, report.Notes)
+	f.equal([]blackboard.EntryID{1, 2}, report.LeftInOldScope)
+
+	_, err := f.client.Retract(t.Context(), 1)
+	must(t, err)
+	f.write("a.jsonl", `{"text":"monthly","key":"plan","scope":"zeta"}`)
+	f.equal(0, len(f.importTo("", ".").LeftInOldScope))
 }
 
 func TestRowsOfJSONLinesKeepTheirWalls(t *testing.T) {

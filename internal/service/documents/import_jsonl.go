@@ -51,6 +51,9 @@ func (u *upload) writeRecords(ctx context.Context, f file, d document, digest st
 	}
 	if edited {
 		u.dropSuperseded(d, former)
+		if err := u.reportMoves(ctx, d); err != nil {
+			return err
+		}
 	}
 	withheld := map[string]bool{} // the first release gave some rows other keys
 	for _, p := range former {
@@ -131,6 +134,58 @@ func (u *upload) dropSuperseded(d document, former []protocol.Passage) {
 	if shared > 0 {
 		u.report.Notes = append(u.report.Notes, fmt.Sprintf("%s no longer has %d of its lines, which stay on the board where every scope sees them", d.source, shared))
 	}
+}
+
+// maxNotedIDs is how many entries a note names.
+const maxNotedIDs = 20
+
+// reportMoves names the entries whose lines d has only in another scope than before. To retract them could lose
+// data: in a file that is replaced every day, the same key or words may be those of another customer.
+func (u *upload) reportMoves(ctx context.Context, d document) error {
+	oldScopes := u.stateOf(d.source).scopes
+	if len(oldScopes) == 0 {
+		return nil
+	}
+	type line struct{ key, content string }
+	identify := func(e blackboard.Entry) line {
+		if protocol.IsDerivedKey(e.Key, d.source) {
+			return line{content: d.lineContent(e)}
+		}
+		return line{key: e.Key}
+	}
+	scopesOf, keyed := map[line]map[string]bool{}, map[bool]bool{}
+	for _, e := range d.records {
+		l := identify(e)
+		if scopesOf[l] == nil {
+			scopesOf[l] = map[string]bool{}
+		}
+		scopesOf[l][e.Scope], keyed[l.key != ""] = true, true
+	}
+	var left []blackboard.EntryID
+	for _, scope := range oldScopes {
+		for ownKeys := range keyed {
+			for p, err := range u.client.Passages(ctx, protocol.PassageQuery{Board: u.options.Board, Scope: scope, Name: d.source, OwnKeys: ownKeys}) {
+				if err != nil {
+					return err
+				}
+				if now := scopesOf[identify(p.Entry)]; p.Current() && now != nil && !now[scope] {
+					left = append(left, p.ID)
+				}
+			}
+		}
+	}
+	if len(left) == 0 {
+		return nil
+	}
+	slices.Sort(left)
+	ids := strings.Trim(fmt.Sprint(left[:min(len(left), maxNotedIDs)]), "[]")
+	if len(left) > maxNotedIDs {
+		ids += " and the rest, which --json lists"
+	}
+	u.report.LeftInOldScope = append(u.report.LeftInOldScope, left...)
+	u.report.Notes = append(u.report.Notes, fmt.Sprintf(
+		"%s now has %d of its lines only under another scope. Their old entries can still be read in the old one; if the lines moved, retract each: %s", d.source, len(left), ids))
+	return nil
 }
 
 // lineContent is what a line says, apart from who may see it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
 	"github.com/chilpan/chilpan/internal/service/documents/content"
 )
@@ -23,6 +24,10 @@ type Report struct {
 	Removed []Removal `json:"removed,omitempty"` // the RemovedFiles
 	Skipped []Skip    `json:"skipped,omitempty"` // by path
 	Notes   []string  `json:"notes,omitempty"`   // on whatever else a person may not expect
+
+	// LeftInOldScope are the entries of JSON Lines whose key, or else whose content, their file now has only in
+	// another scope. The line may have moved, or be another customer's, so they stay.
+	LeftInOldScope []blackboard.EntryID `json:"left_in_old_scope,omitempty"`
 }
 
 // A Removal is a file that was retracted.
