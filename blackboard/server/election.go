@@ -104,6 +104,14 @@ func (m *Member) resign() error {
 	return err
 }
 
+func (m *Member) skipIndexing() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.server != nil {
+		m.server.indexing.cancel()
+	}
+}
+
 // Close closes the client, and the coordinator if this member is it.
 func (m *Member) Close() error {
 	m.Client.Close()

@@ -3,9 +3,13 @@ package server
 import (
 	"context"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 )
+
+// flushWithin is well within the time that a service manager gives a process to stop.
+const flushWithin = 10 * time.Second
 
 // indexing is the work of storing search indexes, which nobody waits for but Close.
 type indexing struct {
@@ -28,7 +32,11 @@ func (s *Server) keepIndexes() (stop func()) {
 }
 
 // flushIndexes leaves the indexes ready for the next command. Requests are still answered meanwhile.
+// A command finishes that work, but a server that is told to stop must not wait for a whole large board.
 func (s *Server) flushIndexes() error {
+	if s.onYield == nil {
+		defer time.AfterFunc(flushWithin, s.indexing.cancel).Stop()
+	}
 	if err := s.indexes.Flush(s.indexing.ctx, s.store); err != nil {
 		s.indexNotStored(err)
 	}

@@ -17,7 +17,7 @@ import (
 
 const (
 	// maxViewBytes bounds the hits, and the history, that one view is offered, so that
-	// a few huge entries cannot make the answer too large to send.
+	// a few huge entries cannot make every step slow.
 	maxViewBytes = 16 << 20
 	// maxUnembedded is how many entries an agent is asked to embed at a time.
 	maxUnembedded = 256

@@ -102,7 +102,9 @@ func WithCopy(ctx context.Context, board *bb.Client, fn func(*bb.Client) error) 
 	if err != nil {
 		return err
 	}
-	return errors.Join(fn(member.Client), member.Close())
+	err = fn(member.Client)
+	member.skipIndexing() // the copy is about to go
+	return errors.Join(err, member.Close())
 }
 
 // Compact gives the free pages of dir's board file back to the disk, and returns the

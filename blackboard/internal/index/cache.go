@@ -34,6 +34,7 @@ type Cache struct {
 
 	passing sync.Mutex // held through a pass of Keep or Flush
 	prunes  uint64     // of the file, at the last pass
+	review  bool       // the next pass is to look at every board
 	retryAt time.Time  // after a pass that failed
 
 	writing sync.Mutex // held while files are written or removed

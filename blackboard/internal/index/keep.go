@@ -57,9 +57,7 @@ func (c *Cache) Keep(ctx context.Context, file *store.Store, all bool, failed fu
 	c.passing.Lock()
 	defer c.passing.Unlock()
 	_ = file.Read(func(tx *store.Tx) error { c.prunes = tx.Prunes(); return nil }) // a pass will meet the error too
-	if all {
-		c.prunes-- // so the first pass looks at every board
-	}
+	c.review = all
 	return func() {
 		for timing.Sleep(ctx, keepEvery) == nil {
 			if err := c.pass(ctx, file, false); err != nil {
@@ -83,12 +81,19 @@ func (c *Cache) pass(ctx context.Context, file *store.Store, busyToo bool) (err 
 	}); err != nil || wait {
 		return err
 	}
-	if prunes != c.prunes {
-		c.prunes, err = prunes, c.reviewAll(file)
+	if c.review || prunes != c.prunes {
+		err = c.reviewAll(file)
+		c.prunes, c.review = prunes, err != nil
 	}
 	for board, a := range c.takeDue(busyToo) {
-		if ctx.Err() == nil {
-			err = errors.Join(err, c.update(ctx, file, board, a), c.tidy(file, board))
+		if ctx.Err() != nil {
+			break
+		}
+		if failure := errors.Join(c.update(ctx, file, board, a), c.tidy(file, board)); failure != nil {
+			err = errors.Join(err, failure)
+			c.mu.Lock()
+			c.note(board, a) // so it is tried again
+			c.mu.Unlock()
 		}
 	}
 	if err != nil {

@@ -20,6 +20,8 @@ import (
 const (
 	// nextPage asks for the page at a [Cursor].
 	nextPage Op = "page"
+	// dropAnswer says that the client has all of a kept answer, or no longer wants it.
+	dropAnswer Op = "drop"
 	// keptPrefix starts the reply that names a kept answer. No JSON starts so.
 	keptPrefix = "kept "
 	// notReady and notKept stand in the place of the size.
@@ -79,7 +81,14 @@ func (k *keptAnswers) serve(op Op, answer func() []byte, reply func([]byte)) {
 	}
 }
 
-// page answers [nextPage]. The last page drops the answer.
+// drop carries out [dropAnswer], which gets no reply. Until then even the last page may be lost, and asked for again.
+func (k *keptAnswers) drop(name []byte) {
+	if found, kept := k.byName.LoadAndDelete(string(name)); kept {
+		found.(*keptAnswer).idle.Stop()
+	}
+}
+
+// page answers [nextPage].
 func (k *keptAnswers) page(request []byte) []byte {
 	var at Cursor
 	_ = json.Unmarshal(request, &at) // a bad request names no answer
@@ -92,13 +101,13 @@ func (k *keptAnswers) page(request []byte) []byte {
 	select {
 	case <-a.ready:
 	case <-time.After(replyWithin):
+	}
+	select {
+	case <-a.ready:
+	default:
 		return fmt.Appendln(nil, notReady)
 	}
 	rest := a.body[min(at.Offset, uint64(len(a.body))):]
-	if len(rest) <= pageBytes {
-		a.idle.Stop()
-		k.byName.Delete(at.ID)
-	}
 	if len(rest) == 0 { // as when the handler gave no answer
 		return fmt.Appendln(nil, notKept)
 	}
@@ -114,6 +123,7 @@ func (s *session) ask(ctx context.Context, op Op, id string, body []byte, timeou
 	if !kept {
 		return reply, err
 	}
+	defer func() { _ = s.conn.Publish(requestSubject(s.address.Space, dropAnswer), name) }() // or it goes after keptFor
 	var answer []byte
 	for {
 		size, page, err := s.page(ctx, Cursor{string(name), uint64(len(answer))}, max(timeout, nextPage.resendAfter()))

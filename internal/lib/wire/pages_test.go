@@ -43,13 +43,17 @@ func TestASlowAnswerIsWaitedForAndMadeOnce(t *testing.T) {
 			defer close(done)
 			kept.serve(Material, func() []byte { <-release; return answer }, func(reply []byte) { named <- reply })
 		}()
-		at, err := json.Marshal(Cursor{ID: strings.TrimPrefix(string(<-named), keptPrefix)})
+		name := strings.TrimPrefix(string(<-named), keptPrefix)
+		at, err := json.Marshal(Cursor{ID: name})
 		check(t, err)
 		early := string(kept.page(at))
 		close(release)
 		<-done // which it would not be if it replied again
-		if page, again := string(kept.page(at)), string(kept.page(at)); early != "0\n" || page != want || again != "-1\n" {
+		if page, again := string(kept.page(at)), string(kept.page(at)); early != "0\n" || page != want || again != want {
 			t.Errorf("the page was %q, then %q, and then %q", early, page, again)
+		}
+		if kept.drop([]byte(name)); string(kept.page(at)) != "-1\n" {
+			t.Error("the answer outlasted its client")
 		}
 	}
 }

@@ -27,6 +27,11 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 		prefix  = requestSubject(space, "")
 	)
 	sub, err := conn.Subscribe(prefix+"*", func(msg *nats.Msg) {
+		op := Op(strings.TrimPrefix(msg.Subject, prefix))
+		if op == dropAnswer {
+			kept.drop(msg.Data)
+			return
+		}
 		body, whole := parts.add(msg.Reply, msg)
 		mu.Lock()
 		defer mu.Unlock()
@@ -37,7 +42,7 @@ func Serve(conn *nats.Conn, space string, handle Handler) (stop func(), err erro
 		workers.run(func() {
 			defer busy.Done()
 			reply := func(answer []byte) { _ = send(conn, msg.Reply, "", "", answer) } // or else the client asks again
-			if op := Op(strings.TrimPrefix(msg.Subject, prefix)); op == nextPage {
+			if op == nextPage {
 				reply(kept.page(body))
 			} else {
 				kept.serve(op, func() []byte { return handle(op, msg.Header.Get(requestHeader), body) }, reply)
