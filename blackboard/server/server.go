@@ -79,7 +79,7 @@ type Server struct {
 	eraser   eraser
 	queries  queryQueue
 
-	wasFull     atomic.Bool  // a write has found the disk full since the last tick
+	blocked     atomic.Bool  // since the last tick, a write has found the disk full or held the writer for longWrite
 	faultLogged atomic.Int64 // when, in Unix nanoseconds
 
 	closers []func() error
@@ -211,13 +211,21 @@ func (s *Server) fail(err error) {
 // they are, for the next coordinator.
 func (s *Server) Close() error { return s.close() }
 
+// longWrite is a write during which a lease may well miss its renewal, such as the one that starts a gather of 100,000.
+var longWrite = 2 * time.Second
+
 // step applies scheduling rules in a write transaction.
 func (s *Server) step(fn func(schedule.Step) error) error {
 	err := s.store.Write(func(tx *store.Tx) error {
+		defer func(began time.Time) {
+			if time.Since(began) >= longWrite {
+				s.blocked.Store(true)
+			}
+		}(time.Now())
 		return fn(schedule.Step{Tx: tx, Now: s.now(), Term: s.leaseTerm})
 	})
 	if errors.Is(err, bb.ErrFull) {
-		s.wasFull.Store(true)
+		s.blocked.Store(true)
 		s.logFault("the disk is full, so writes fail until there is room", err)
 	}
 	return err
@@ -240,14 +248,18 @@ func (s *Server) tickLoop(ctx context.Context) {
 	}
 }
 
-// tick ends what is overdue. No agent can renew while the disk is full, so the tick after that
-// gives every lease a fresh term instead.
+// tick ends what is overdue. No agent can renew while the disk is full or the writer is held up,
+// so the tick after that gives every lease a fresh term instead.
 func (s *Server) tick() {
-	rule := schedule.Step.Tick
-	if s.wasFull.Swap(false) {
-		rule = schedule.Step.Reopen
+	rule := func(step schedule.Step) error {
+		if s.blocked.Swap(false) {
+			step.Reopen()
+		} else {
+			step.Tick()
+		}
+		return nil
 	}
-	if err := s.step(func(step schedule.Step) error { rule(step); return nil }); err != nil && !errors.Is(err, replica.ErrDeposed) && s.store.Err() == nil {
+	if err := s.step(rule); err != nil && !errors.Is(err, replica.ErrDeposed) && s.store.Err() == nil {
 		s.logFault("cannot end overdue leases", err)
 	}
 }
