@@ -146,7 +146,7 @@ func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 	}
 	coded, ok := errors.AsType[*bb.Error](err)
 	if !ok {
-		if !errors.Is(err, replica.ErrDeposed) { // that is logged once elsewhere, and never sent
+		if !errors.Is(err, replica.ErrDeposed) && s.store.Err() == nil { // those are reported once, elsewhere
 			s.log.Error("request failed", zap.String("op", string(op)), zap.Error(err))
 		}
 		coded = &bb.Error{Code: bb.ErrInternal.Code, Message: err.Error()}

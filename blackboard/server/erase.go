@@ -46,7 +46,7 @@ func (s *Server) startEraser(dir string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.eraser.dir, s.eraser.ctx = dir, ctx
 	clean := func() (pause time.Duration) {
-		if err := s.cleanFolder(); err != nil {
+		if err := s.cleanFolder(); err != nil && s.store.Err() == nil {
 			s.log.Error("erased entries are still in the folder; trying again in a minute", zap.Error(err))
 			return cleanAgainAfter
 		}

@@ -44,5 +44,7 @@ func (s *Server) flushIndexes() error {
 }
 
 func (s *Server) indexNotStored(err error) {
-	s.log.Warn("cannot store a search index, so the first search of the next coordinator will be slower", zap.Error(err))
+	if s.store.Err() == nil { // which is reported once, elsewhere
+		s.log.Warn("cannot store a search index, so the first search of the next coordinator will be slower", zap.Error(err))
+	}
 }

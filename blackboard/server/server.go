@@ -164,7 +164,7 @@ func (s *Server) start(ctx context.Context, o Options) (err error) {
 
 	s.address.PID, s.address.Temporary = os.Getpid(), s.onYield != nil
 	if err := s.address.Publish(o.Dir); err != nil {
-		return fmt.Errorf("leave the coordinator's address: %w", err)
+		return fmt.Errorf("a coordinator cannot start without writing its address: %w", err)
 	}
 	s.onClose(func() error { return s.address.Withdraw(o.Dir) })
 	if o.Replicas == 0 {

@@ -18,6 +18,7 @@ import (
 // A Report says what a board file holds, and what is wrong with it.
 type Report struct {
 	Space    string   `json:"space"`
+	Format   int      `json:"format"`
 	Seq      uint64   `json:"seq"` // the latest change
 	Bytes    int64    `json:"bytes"`
 	Entries  int      `json:"entries"`
@@ -26,10 +27,11 @@ type Report struct {
 	Calls    int      `json:"calls"`
 	Problems []string `json:"problems"` // none if the file is sound
 
-	// Only [Revive] sets these. UncheckedTokens names the backup's tokens if there was no board file to say which have been
+	// Only a restore sets these. UncheckedTokens names the backup's tokens if there was no board file to say which have been
 	// revoked since. UndoneErasures counts the erasures that the replaced file had, and the backup has not.
-	UncheckedTokens []string `json:"unchecked_tokens,omitempty"`
-	UndoneErasures  int      `json:"undone_erasures,omitempty"`
+	UncheckedTokens   []string `json:"unchecked_tokens,omitempty"`
+	UndoneErasures    int      `json:"undone_erasures,omitempty"`
+	UncheckedErasures bool     `json:"unchecked_erasures,omitempty"` // there was no sound board file to count them in
 }
 
 // Backup copies the board file of a client's coordinator to a new file, with mode

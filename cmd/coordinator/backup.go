@@ -126,6 +126,12 @@ With --salvage and no FILE, it goes on from a board file that has a damaged head
 			if r.UndoneErasures > 0 {
 				cli.Note("The backup is older than %s. What they took is back, so erase it again.", cli.Count(r.UndoneErasures, "erasure"))
 			}
+			if r.UncheckedErasures && !salvage {
+				cli.Note("There was no sound board file to compare with. If you erased anything after the backup, it is back, so erase it again.")
+			}
+			if salvage {
+				cli.Note("The last write before the damage may be missing. See how far the board goes with: coordinator ls")
+			}
 			if len(r.UncheckedTokens) > 0 {
 				cli.Note("These tokens work again, even if they were revoked after the backup: %s. End one with: coordinator token revoke NAME", strings.Join(r.UncheckedTokens, ", "))
 			}
@@ -183,6 +189,9 @@ checks a copy in the folder for temporary files.`,
 				return err
 			case len(r.Problems) > 0:
 				return cmp.Or(a.print(r, "%s is damaged:\n%s\n%s", r.File, strings.Join(r.Problems, "\n"), wayBack), error(cli.Failed))
+			}
+			if r.Format == 1 {
+				cli.Note("This file has format 1, which has no checksums, so an altered text would pass.")
 			}
 			return a.print(r, "%s is sound: %s", r.File, r)
 		},

@@ -22,6 +22,7 @@ func TestServeStopsWhenABackupIsMovedOverItsFile(t *testing.T) {
 
 	said := serve.exits(1).stderr.String()
 	kept := match(t, said, `was moved, replaced or deleted.*acknowledged is in (\S+)\. .*coordinator restore --set-aside`)
+	s.start("coordinator", "post", "--board", "b", "--kind", "note", "On which board?").exits(1).says("was moved, replaced or deleted")
 	s.run("restore", "--set-aside", kept)
 	match(t, s.run("ls", "--board", "b"), `After the backup`)
 }

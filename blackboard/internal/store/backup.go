@@ -55,7 +55,7 @@ func Save(path string, fill func(io.Writer) error) (Report, error) {
 		return Report{}, ioError("write", path, err)
 	}
 	report, err := Verify(p.path)
-	if err := cmp.Or(err, report.asError("the board")); err != nil {
+	if err := cmp.Or(err, report.asError("")); err != nil {
 		return report, err
 	}
 	// Somebody may move the backup into a folder by hand, instead of restoring it.
@@ -159,12 +159,14 @@ func Restore(backup, path, aside string, revive bool) (report Report, err error)
 		return report, fmt.Errorf("%s would bring back %s. Nothing was changed; to restore it all the same, add --revive", backup, revived)
 	}
 	if !occupied {
-		return report, linkNew(p.path, path)
+		err = linkNew(p.path, path)
+	} else if err = linkNew(path, aside); err == nil {
+		err = replace(p.path, path)
 	}
-	if err := linkNew(path, aside); err != nil {
-		return report, err
+	if err == nil {
+		_ = os.Truncate(path+lockSuffix, 0) // a restore is the decision that it may ask for
 	}
-	return report, replace(p.path, path)
+	return report, err
 }
 
 // succeed prepares a backup to take the place of a board file, which is nil if there is none that opens.
@@ -176,9 +178,11 @@ func (tx *Tx) succeed(old *database, report *Report) {
 		tx.keepRevocations(later)
 		return nil
 	}
-	if old != nil && old.view(compare) == nil {
+	// With a damaged header, the file's last write may be a revocation that cannot be read.
+	if old != nil && old.view(compare) == nil && old.checkHeaders(old.path) == nil {
 		return
 	}
+	report.UncheckedErasures = true
 	for t := range tx.Tokens() {
 		report.UncheckedTokens = append(report.UncheckedTokens, t.Name)
 	}

@@ -28,7 +28,8 @@ func (db *database) copy() (next *database, p partial, err error) {
 		p.discard()
 		return nil, p, err
 	}
-	next.shareOwner(db)
+	chown(next.file, db.opened)
+	_ = next.file.Chmod(db.opened.Mode().Perm()) // or it stays private
 	next.NoSync = true
 	err = cmp.Or(db.view(func(from *Tx) error { return copyRows(next, from) }), next.Sync())
 	if next.NoSync = false; err != nil {

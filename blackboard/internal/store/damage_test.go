@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
@@ -190,11 +191,16 @@ func TestAStoreThatHasLostItsFileAcknowledgesNothing(t *testing.T) {
 				}
 			} else {
 				check(t, c.harm(path))
+				if _, err := Open(path, "", nil); !errors.Is(err, bb.ErrLocked) {
+					t.Errorf("a second store, before the first has noticed: %v", err)
+				}
 			}
 			for _, err := range []error{c.next(s), write(s), s.Read(func(*Tx) error { return nil }), s.Close()} {
 				wantError(t, err, "while a coordinator had it open", "coordinator restore --set-aside")
 			}
 			<-s.Lost()
+			_, err := Open(path, "", nil)
+			wantError(t, err, s.Err().Error(), "delete "+path+".lock")
 			if now, _ := os.ReadFile(path); len(now) > 0 && !bytes.Equal(now, other) {
 				t.Error("the file that took its place was changed")
 			}
@@ -205,6 +211,7 @@ func TestAStoreThatHasLostItsFileAcknowledgesNothing(t *testing.T) {
 				if report, err := Restore(copies[0], path, path+".old", false); err != nil || report.Entries != 3 {
 					t.Errorf("the way back: %+v, %v", report, err)
 				}
+				check(t, open(t, path, "").Close())
 			}
 		})
 	}
@@ -233,4 +240,35 @@ func TestAFileMovedOverALinkToTheBoardIsNoticed(t *testing.T) {
 	check(t, os.Rename(filled(t, 1), path))
 	wantError(t, s.Write(func(tx *Tx) error { add(tx, "late"); return nil }), "was moved, replaced or deleted")
 	wantError(t, s.Close(), "was moved, replaced or deleted")
+}
+
+func TestEveryFlipInAPagesLayoutIsFound(t *testing.T) {
+	sound := filled(t, 20)
+	whole, err := os.ReadFile(sound)
+	check(t, err)
+	var branch int
+	check(t, edit(sound, func(tx *Tx) { branch = int(tx.table(entries).bucket.Root()) * os.Getpagesize() }))
+	leaf := int(binary.NativeEndian.Uint64(whole[branch+pageHeaderBytes+8:])) * os.Getpagesize()
+	for what, at := range map[string]int{"a branch's count": branch + 10, "a key's length": branch + 22, "a link": branch + 25, "a leaf's count": leaf + 10} {
+		for bit := range 8 {
+			path := newPath(t)
+			check(t, os.WriteFile(path, whole, 0o600))
+			alter(t, path, func(file []byte) []byte { file[at] ^= 1 << bit; return file })
+			if _, err := Open(path, "", nil); !errors.Is(err, errDamaged) {
+				t.Errorf("bit %d of %s: %v", bit, what, err)
+			}
+		}
+	}
+}
+
+func TestADamagedHeaderMayHideARevocation(t *testing.T) {
+	path := newPath(t)
+	s := open(t, path, "")
+	check(t, s.Write(func(tx *Tx) error { tx.PutToken("1", bb.Token{Name: "app"}); return nil }))
+	check(t, s.Write(func(tx *Tx) error { tx.DeleteToken("app"); return nil }))
+	newest := s.db.committed.commit % 2
+	check(t, s.Close())
+	alter(t, path, func(file []byte) []byte { file[newest*os.Getpagesize()+64] ^= 1; return file })
+	_, err := Restore("", path, path+".old", false)
+	wantError(t, err, "may have been revoked since (app)")
 }

@@ -118,7 +118,7 @@ func (db *database) inspect(path string) error {
 			}
 			db.used.Store(btx.Size())
 			if db.IsReadOnly() { // every file is opened so first
-				if err := checkTrees(db, btx, false); err != nil {
+				if err := checkTrees(db, btx, btx.Size() <= quickToRead); err != nil {
 					return err
 				}
 			}

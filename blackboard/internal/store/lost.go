@@ -2,13 +2,43 @@ package store
 
 import (
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	bb "github.com/chilpan/chilpan/blackboard"
 )
 
 // A lock does not keep other programs from moving, deleting or writing over the file. A store that went on would
 // acknowledge writes that the next one cannot find. So each commit checks the file, and a store that has lost it fails for good.
+
+// lockSuffix names a file beside the board file. A store locks that too, so no second one starts on a file that has
+// just taken the name. It is empty, unless a store has lost its file. Then it says so, and no store opens until somebody has decided.
+const lockSuffix = ".lock"
+
+// lockName takes the lock on the board file's name.
+func lockName(path string) (unlock func(), err error) {
+	file, err := os.OpenFile(path+lockSuffix, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, ioError("open", path+lockSuffix, err)
+	}
+	if folder, err := os.Stat(filepath.Dir(path)); err == nil {
+		chown(file, folder)
+	}
+	unlock, err = lock(file, true)
+	if err != nil {
+		unlock()
+		return nil, bb.ErrLocked
+	}
+	if loss, _ := io.ReadAll(file); len(loss) > 0 {
+		unlock()
+		return nil, fmt.Errorf("%s. Or, to go on with whatever is there now, delete %s", loss, file.Name())
+	}
+	return unlock, nil
+}
 
 // Lost is closed once the file has been moved, deleted or changed by another program. Every request then fails with [Store.Err].
 func (s *Store) Lost() <-chan struct{} { return s.lost }
@@ -98,6 +128,10 @@ func (s *Store) overwritten() error {
 }
 
 func (s *Store) lose(err error) error {
-	s.loseOnce.Do(func() { s.lostErr = err; close(s.lost) })
+	s.loseOnce.Do(func() {
+		_ = os.WriteFile(s.absolute+lockSuffix, []byte(err.Error()), 0o600) // its folder may be gone
+		s.lostErr = err
+		close(s.lost)
+	})
 	return s.lostErr
 }

@@ -15,11 +15,14 @@ import (
 // The layout of a page, which is in the machine's byte order.
 const (
 	pageHeaderBytes = 16 // id, 8 bytes; kind, 2; count of elements, 2; further pages, 4
-	elementBytes    = 16 // of a branch, which ends in the child's id
+	elementBytes    = 16 // of a branch: its key's offset, 4 bytes, and length, 4; the child's id, 8. Of a leaf: flags, 4; that offset, 4; lengths.
 	metaSummedBytes = 56 // of a meta page, after its header; an FNV-1a hash follows
 
 	branchPage, leafPage = 1, 2
 )
+
+// quickToRead is the size of a file whose every page can be looked at in a few milliseconds, whenever it is opened.
+const quickToRead = 16 << 20
 
 var errHeader = errors.New("one of its two headers does not match its checksum, so its last write may be lost")
 
@@ -84,22 +87,29 @@ func (w *treeWalk) tree(root uint64) (err error) {
 }
 
 func (w *treeWalk) appendChildren(children []uint64, id uint64) ([]uint64, error) {
-	header, err := w.read(id, pageHeaderBytes)
+	header, err := w.read(id, pageHeaderBytes+elementBytes)
 	if err != nil {
 		return nil, err
 	}
-	order := binary.NativeEndian
-	kind, count, pages := order.Uint16(header[8:]), int64(order.Uint16(header[10:])), 1+uint64(order.Uint32(header[12:]))
+	order, wrong := binary.NativeEndian, damaged(w.db.Path(), fmt.Sprintf("the layout of page %d is wrong", id))
+	kind, count, pages := order.Uint16(header[8:]), int64(order.Uint16(header[10:])), 1+int64(order.Uint32(header[12:]))
 	size := pageHeaderBytes + count*elementBytes
-	if order.Uint64(header) != id || id+pages > uint64(len(w.seen)) || size > int64(pages)*w.pageSize || kind != leafPage && (kind != branchPage || count == 0) {
-		return nil, damaged(w.db.Path(), fmt.Sprintf("the header of page %d is wrong", id))
+	if order.Uint64(header) != id || int64(id)+pages > int64(len(w.seen)) || size > pages*w.pageSize {
+		return nil, wrong
 	}
-	if kind == leafPage {
+	// The first key follows the last element, so its offset confirms the count.
+	if kind == leafPage && int64(order.Uint32(header[pageHeaderBytes+4:])) == count*elementBytes {
 		return children, nil
 	}
+	if kind != branchPage || count == 0 || int64(order.Uint32(header[pageHeaderBytes:])) != count*elementBytes {
+		return nil, wrong
+	}
 	page, err := w.read(id, size)
-	for end := pageHeaderBytes + elementBytes; end <= len(page); end += elementBytes {
-		children = append(children, order.Uint64(page[end-8:]))
+	for at := pageHeaderBytes; at < len(page); at += elementBytes {
+		if keyEnd := int64(at) + int64(order.Uint32(page[at:])) + int64(order.Uint32(page[at+4:])); keyEnd > pages*w.pageSize {
+			return nil, wrong
+		}
+		children = append(children, order.Uint64(page[at+8:]))
 	}
 	return children, err
 }

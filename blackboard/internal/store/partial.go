@@ -46,6 +46,15 @@ func makePartial(path string, create func(dir, pattern string) (string, error)) 
 	return p, err
 }
 
+func lockFolder(dir string, exclusive bool) (unlock func(), locked bool) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return func() {}, false
+	}
+	unlock, err = lock(folder, exclusive)
+	return unlock, err == nil
+}
+
 // fill writes the file's content, and syncs it.
 func (p partial) fill(write func(io.Writer) error) error {
 	file, err := os.OpenFile(p.path, os.O_WRONLY, 0)

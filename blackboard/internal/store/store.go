@@ -22,6 +22,7 @@ import (
 type Store struct {
 	path     string // as it was given
 	absolute string
+	unlock   func()    // see lockName
 	db       *database // replaced under rewriting, committing and switching, so any of them will do to read it
 	format   int       // below today's only in a file that is opened to be verified or copied
 	space    string
@@ -50,7 +51,16 @@ type Store struct {
 // Open locks the file at path, or fails with [bb.ErrLocked]. It migrates a file of an older format.
 // A new file is assigned to space; an empty space matches any file. The writer
 // calls onCommit after each commit, before it acknowledges the writes.
-func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
+func Open(path, space string, onCommit func([]bb.Change)) (_ *Store, err error) {
+	unlock, err := lockName(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			unlock()
+		}
+	}()
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := create(path, cmp.Or(space, wire.DefaultSpace)); err != nil {
 			return nil, err
@@ -65,7 +75,7 @@ func Open(path, space string, onCommit func([]bb.Change)) (*Store, error) {
 		return nil, addAdvice(err)
 	}
 	s := &Store{
-		path: path, absolute: absolute, db: db, format: format, onCommit: onCommit,
+		path: path, absolute: absolute, unlock: unlock, db: db, format: format, onCommit: onCommit,
 		writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{}), lost: make(chan struct{}),
 	}
 	if err := s.prepare(space); err != nil {
@@ -110,6 +120,7 @@ func (s *Store) Read(fn func(*Tx) error) error {
 
 // Close finishes the commit under way and releases the file's lock. It fails if the file has been lost.
 func (s *Store) Close() error {
+	defer s.unlock()
 	close(s.closing)
 	<-s.closed
 	s.rewriting.Lock()

@@ -4,6 +4,7 @@ package store
 
 import (
 	"errors"
+	"io/fs"
 	"math"
 	"os"
 	"syscall"
@@ -21,20 +22,17 @@ func mmapSize(fileSize int64) int {
 	return int(min(uint64(fileSize)+spare, math.MaxInt/2))
 }
 
-// lockFolder takes an advisory lock. Only a shared one waits, and not for long, since the folder may be locked by any program.
-func lockFolder(dir string, exclusive bool) (unlock func(), locked bool) {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return func() {}, false
-	}
+// lock takes an advisory lock on a file or folder, which unlock closes whether or not that worked. Only a shared lock
+// waits, and not for long, since any program may hold the other.
+func lock(file *os.File, exclusive bool) (unlock func(), err error) {
 	how, tries := syscall.LOCK_SH, 100
 	if exclusive {
 		how, tries = syscall.LOCK_EX, 1
 	}
 	for ; ; time.Sleep(10 * time.Millisecond) {
-		err = syscall.Flock(int(folder.Fd()), how|syscall.LOCK_NB)
+		err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB)
 		if tries--; tries == 0 || !errors.Is(err, syscall.EWOULDBLOCK) {
-			return func() { _ = syscall.Flock(int(folder.Fd()), syscall.LOCK_UN); _ = folder.Close() }, err == nil
+			return func() { _ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN); _ = file.Close() }, err
 		}
 	}
 }
@@ -50,10 +48,9 @@ func (db *database) isAt(path string) (bool, error) {
 	return named.Dev == opened.Dev && named.Ino == opened.Ino, err
 }
 
-// shareOwner gives the file the owner and mode of another, if this process may. So a command
-// that is run with sudo does not take the board away from the user who serves it.
-func (db *database) shareOwner(other *database) {
-	owner := other.opened.Sys().(*syscall.Stat_t)
-	_ = db.file.Chown(int(owner.Uid), int(owner.Gid))
-	_ = db.file.Chmod(other.opened.Mode().Perm())
+// chown gives a file the owner of another, if this process may. So a command that
+// is run with sudo does not take the board away from the user who serves it.
+func chown(file *os.File, like fs.FileInfo) {
+	owner := like.Sys().(*syscall.Stat_t)
+	_ = file.Chown(int(owner.Uid), int(owner.Gid))
 }

@@ -1,13 +1,18 @@
 package store
 
+import (
+	"io/fs"
+	"os"
+)
+
 // mmapSize leaves no room to spare, since Windows grows a file to the size of its map.
 func mmapSize(int64) int { return 0 }
 
-// lockFolder takes no lock, since Windows does not remove a file that is open.
-func lockFolder(string, bool) (unlock func(), locked bool) { return func() {}, true }
+// lock takes no lock, since Windows does not move or delete a file that is open.
+func lock(file *os.File, _ bool) (unlock func(), err error) { return func() { _ = file.Close() }, nil }
 
-// isAt is always true, since Windows does not move or delete a file that is open.
+// isAt is always true, for the same reason.
 func (db *database) isAt(string) (bool, error) { return true, nil }
 
-// shareOwner does nothing, since a new file takes its rights from its folder.
-func (db *database) shareOwner(*database) {}
+// chown does nothing, since a new file takes its rights from its folder.
+func chown(*os.File, fs.FileInfo) {}

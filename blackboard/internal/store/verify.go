@@ -2,13 +2,17 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	bb "github.com/chilpan/chilpan/blackboard"
 	"github.com/chilpan/chilpan/internal/board/protocol"
+	"github.com/chilpan/chilpan/internal/lib/wire"
 )
 
 // maxProblems bounds a report, since one bad page can break a million links.
@@ -17,6 +21,7 @@ const maxProblems = 1000
 // A Report says what a board file holds, and what is wrong with it.
 type Report struct {
 	Space    string   `json:"space"`
+	Format   int      `json:"format"`
 	Seq      uint64   `json:"seq"`
 	Bytes    int64    `json:"bytes"`
 	Entries  int      `json:"entries"`
@@ -26,21 +31,25 @@ type Report struct {
 	Problems []string `json:"problems"`
 
 	// Only [Restore] sets these.
-	UncheckedTokens []string `json:"unchecked_tokens,omitempty"`
-	UndoneErasures  int      `json:"undone_erasures,omitempty"`
+	UncheckedTokens   []string `json:"unchecked_tokens,omitempty"`
+	UndoneErasures    int      `json:"undone_erasures,omitempty"`
+	UncheckedErasures bool     `json:"unchecked_erasures,omitempty"` // there was no sound board file to count them in
 }
 
-func (r Report) asError(what string) error {
+// asError names the first problem of a file, or of the live board if that is "".
+func (r Report) asError(file string) error {
 	if len(r.Problems) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s is damaged: %s; see every problem with: coordinator verify", what, r.Problems[0])
+	return fmt.Errorf("%s is damaged: %s; see every problem with: %s", cmp.Or(file, "the board"), r.Problems[0], strings.TrimSpace("coordinator verify "+file))
 }
 
 // Verify checks a board file that no coordinator has open, and changes nothing.
 func Verify(path string) (Report, error) {
 	db, err := openReadOnly(path)
-	if err != nil {
+	if err != nil && filepath.Base(path) == wire.BoardFile {
+		return Report{}, addAdvice(err)
+	} else if err != nil {
 		return Report{}, err
 	}
 	defer db.Close()
@@ -48,7 +57,7 @@ func Verify(path string) (Report, error) {
 }
 
 func verify(db *database) (Report, error) {
-	v := &verifier{Report: Report{Bytes: db.opened.Size(), Problems: []string{}}}
+	v := &verifier{Report: Report{Format: db.format, Bytes: db.opened.Size(), Problems: []string{}}}
 	err := db.view(func(tx *Tx) error {
 		v.tx = tx
 		if v.pages(db); len(v.Problems) == 0 {

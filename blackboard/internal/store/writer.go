@@ -132,7 +132,7 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if fault := recover(); fault != nil {
-			err = fmt.Errorf("panic: %v; look for damage with: coordinator verify", fault)
+			err = fmt.Errorf("the board file may be damaged, since a request ended in a panic (%v); check it with: coordinator verify", fault)
 		}
 	}()
 	err = fn(tx)
