@@ -28,7 +28,7 @@ func (b *bench) views() {
 	cold, warm, counting := s.timeViews(small)
 	b.table.add(fmt.Sprintf("A 4,000-token view of %d entries, warm", small), quantiles(warm),
 		fmt.Sprintf("tiktoken-go counts it in %.1f ms", counting), atMost(warm.percentile(99)/counting, 2))
-	b.table.add("The first view, which builds the index", fmt.Sprintf("%.1f s", cold), "", "")
+	b.table.add("The first view after a restart", fmt.Sprintf("%.1f s", cold), "", "")
 	heap := s.coordinator.liveHeap()
 	b.table.add("The coordinator's live heap then", megabytes(heap), "", verdict(heap < 300e6, "under 300 MB"))
 	b.table.add(fmt.Sprintf("The same view with %d-dimension vectors too", dimensions), quantiles(s.timeVectorViews(small)), "", "")

@@ -73,7 +73,7 @@ func create(path, space string) error {
 	return nil
 }
 
-// reset leaves every table empty, but for the row that names the format.
+// reset leaves every table empty, but for padding and the row that names the format.
 func (tx *Tx) reset() error {
 	for _, t := range tables {
 		if tx.bolt.Bucket([]byte(t)) != nil {
@@ -86,6 +86,13 @@ func (tx *Tx) reset() error {
 		}
 	}
 	*tx.open = nil
+	for _, t := range paddedTables {
+		for _, k := range paddingKeys {
+			if _, err := tx.set(t, k, []byte{}); err != nil {
+				return err
+			}
+		}
+	}
 	_, err := tx.set(meta, formatKey, []byte(strconv.Itoa(format)))
 	return err
 }

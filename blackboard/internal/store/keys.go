@@ -75,6 +75,9 @@ func records[T any, ID ~uint64](tx *Tx, t table, ids iter.Seq[ID]) iter.Seq[T] {
 
 // list yields the records of t whose ids are under prefix in index, above after.
 func list[T any](tx *Tx, t, index table, prefix dbKey, after uint64) iter.Seq[T] {
+	if index == t {
+		return inRange[T](tx, t, prefix, prefix.id(after+1))
+	}
 	return indexed[T](tx, t, ids[uint64](tx, index, prefix, after))
 }
 
@@ -117,8 +120,13 @@ func ofRunReverse[T any](tx *Tx, t, index table, run bb.EntryID, before uint64) 
 
 // byPrefix yields the records whose keys start with prefix.
 func byPrefix[T any](tx *Tx, t table, prefix dbKey) iter.Seq[T] {
+	return inRange[T](tx, t, prefix, prefix)
+}
+
+// inRange is byPrefix for the keys that are not below from.
+func inRange[T any](tx *Tx, t table, prefix, from dbKey) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for k, data := range tx.rows(t, prefix, prefix) {
+		for k, data := range tx.rows(t, prefix, from) {
 			if record, found := decodeRow[T](tx, t, k, data); found && !yield(record) {
 				return
 			}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"iter"
+	"math"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -18,6 +20,18 @@ import (
 const checksumBytes = 4
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// When bbolt splits a page, it moves at least the last three rows to the new one. Rows of a kilobyte or two that
+// come one at a time would so leave every page half empty. The tables of such rows therefore end in two tiny
+// rows that hold nothing, whose keys sort after every id.
+var (
+	paddedTables = []table{entries, receipts, replies}
+	paddingKeys  = [][]byte{append(key().id(math.MaxUint64), 0), append(key().id(math.MaxUint64), 1)}
+)
+
+func (t *openTable) isPadding(key []byte) bool {
+	return len(key) == len(paddingKeys[0]) && slices.Contains(paddedTables, t.name) && (bytes.Equal(key, paddingKeys[0]) || bytes.Equal(key, paddingKeys[1]))
+}
 
 // An openTable is a table within one bbolt transaction.
 type openTable struct {
@@ -54,9 +68,9 @@ func storedChecksum(stored []byte) uint32 {
 	return binary.BigEndian.Uint32(stored[len(stored)-checksumBytes:])
 }
 
-// hasChecksum is false for every row of format 1, and for the row that names the format, which every release must be able to read.
+// hasChecksum is false for every row of format 1, for padding, and for the row that names the format, which every release must be able to read.
 func (tx *Tx) hasChecksum(t *openTable, key []byte) bool {
-	return tx.store.format > 1 && (t.name != meta || !bytes.Equal(key, formatKey))
+	return tx.store.format > 1 && !t.isPadding(key) && (t.name != meta || !bytes.Equal(key, formatKey))
 }
 
 // check returns a row's value without its checksum. If they do not match, it fails the request.
@@ -129,7 +143,7 @@ func (tx *Tx) rows(name table, prefix, from dbKey) iter.Seq2[[]byte, []byte] {
 			return
 		}
 		cursor := t.bucket.Cursor()
-		for k, stored := cursor.Seek(from); k != nil; k, stored = cursor.Next() {
+		for k, stored := cursor.Seek(from); k != nil && !t.isPadding(k); k, stored = cursor.Next() {
 			if value, sound := tx.check(t, k, stored); !sound || !bytes.HasPrefix(k, prefix) || !yield(k, value) {
 				return
 			}
@@ -189,10 +203,11 @@ func (tx *Tx) set(name table, key, value []byte) (old []byte, err error) {
 		}
 		t.cursor = t.bucket.Cursor()
 	}
+	var sound bool
 	k, was := t.cursor.Seek(key)
 	if !bytes.Equal(k, key) {
 		was = nil
-	} else if old, _ = tx.check(t, k, was); old == nil {
+	} else if old, sound = tx.check(t, k, was); !sound {
 		return nil, tx.err
 	}
 	if value == nil {

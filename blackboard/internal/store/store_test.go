@@ -122,3 +122,20 @@ func TestADamagedRecordFailsTheRequest(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEntriesThatComeOneAtATimeFillTheirPages(t *testing.T) {
+	s := open(t, newPath(t), "")
+	defer s.Close()
+	for range 30 {
+		check(t, s.Write(func(tx *Tx) error {
+			tx.AddEntry(&bb.Entry{ID: tx.NextEntryID(), Text: strings.Repeat("x", os.Getpagesize()/4)})
+			return nil
+		}))
+	}
+	check(t, s.Read(func(tx *Tx) error {
+		if pages, n := tx.table(entries).bucket.Stats().LeafPageN, length(tx.Entries("", 0, 0)); pages > 11 || n != 30 {
+			t.Errorf("%d entries take %d pages, of which each has room for three", n, pages)
+		}
+		return nil
+	}))
+}
