@@ -18,6 +18,9 @@ import (
 )
 
 func TestAFullDiskLeavesAnErasurePending(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
 	for name, finish := range map[string]func(*fixture){
 		"erasing again": func(f *fixture) { f.erase(byID(1)) },
 		"a restart":     (*fixture).restart,

@@ -4,6 +4,7 @@ package server_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -18,7 +19,22 @@ import (
 	"github.com/chilpan/chilpan/internal/board/protocol"
 )
 
-// fillDisk keeps every file of the process within size, so its test cannot be parallel.
+// inOwnProcess runs the test again in another process, and reports whether this is that one.
+// A limit on the size of files would also hold for the log that go test keeps.
+func inOwnProcess(t *testing.T) bool {
+	const variable = "CHILPAN_TEST_OWN_PROCESS"
+	if os.Getenv(variable) != "" {
+		return true
+	}
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), variable+"=1")
+	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+		t.Errorf("%v:\n%s", err, output)
+	}
+	return false
+}
+
+// fillDisk keeps every file of the process within size, so it needs [inOwnProcess].
 func fillDisk(t *testing.T, size uint64) (makeRoom func()) {
 	var usual syscall.Rlimit
 	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
@@ -29,6 +45,9 @@ func fillDisk(t *testing.T, size uint64) (makeRoom func()) {
 }
 
 func TestAFullDiskRefusesWritesAndDamagesNothing(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
 	core, logs := observer.New(zap.WarnLevel)
 	f := &fixture{t: t, ctx: bounded(t), dir: t.TempDir()}
 	start(t, server.Options{Dir: f.dir, Logger: zap.New(core), Lease: time.Hour})

@@ -39,7 +39,7 @@ func TestWaitingWritesShareACommitAndFailAlone(t *testing.T) {
 		close(gate)
 		synctest.Wait()
 
-		if got := fmt.Sprint(errs); got != "[<nil> <nil> refused panic: fault; look for damage with: coordinator verify <nil>]" {
+		if got := fmt.Sprint(errs); got != "[<nil> <nil> refused the board file may be damaged, since a request ended in a panic (fault); check it with: coordinator verify <nil>]" {
 			t.Errorf("the writes ended with %s", got)
 		}
 		if got := texts(t, s); !slices.Equal(got, []string{"e1 first", "e2 last"}) {
