@@ -38,7 +38,7 @@ func (b *bench) views() {
 	cold, larger, _ := s.timeViews(large)
 	b.table.add(fmt.Sprintf("A view of %d entries, warm", large), quantiles(larger),
 		fmt.Sprintf("p99 at %d", small), atMost(larger.percentile(99)/warm.percentile(99), 5))
-	b.table.add("The first view, and the live heap then", fmt.Sprintf("%.0f s, %s", cold, megabytes(s.coordinator.liveHeap())), "", "")
+	b.table.add("The first view, and the live heap then", fmt.Sprintf("%.1f s, %s", cold, megabytes(s.coordinator.liveHeap())), "", "")
 }
 
 func quantiles(ms sample) string {
