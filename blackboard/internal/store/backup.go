@@ -144,6 +144,9 @@ func Restore(backup, path, aside string, revive bool) (report Report, err error)
 	} else if occupied && !errors.Is(err, errDamaged) && !errors.Is(err, errNotOurs) {
 		return report, err
 	}
+	if loss, _ := os.ReadFile(path + lockSuffix); len(loss) > 0 {
+		old = nil // it took the board's place, and says nothing of what the board had ended
+	}
 	p, err := newPartial(path)
 	if err != nil {
 		return report, ioError("write", path, err)
@@ -155,7 +158,7 @@ func Restore(backup, path, aside string, revive bool) (report Report, err error)
 	if err != nil {
 		return report, ioError("write", path, err)
 	}
-	if revived := report.Revived(); revived != "" && !revive {
+	if revived := report.revived(); revived != "" && !revive {
 		return report, fmt.Errorf("%s would bring back %s. Nothing was changed; to restore it all the same, add --revive", backup, revived)
 	}
 	if !occupied {
@@ -169,7 +172,7 @@ func Restore(backup, path, aside string, revive bool) (report Report, err error)
 	return report, err
 }
 
-// succeed prepares a backup to take the place of a board file, which is nil if there is none that opens.
+// succeed prepares a backup to take the place of a board file, which is nil if there is none to compare with.
 func (tx *Tx) succeed(old *database, report *Report) {
 	tx.detach()
 	tx.markRestored()
@@ -189,8 +192,8 @@ func (tx *Tx) succeed(old *database, report *Report) {
 	slices.Sort(report.UncheckedTokens)
 }
 
-// Revived describes what a restore brings back that may have been ended on purpose, or is empty.
-func (r Report) Revived() string {
+// revived describes what a restore brings back that may have been ended on purpose, or is empty.
+func (r Report) revived() string {
 	var parts []string
 	if r.UndoneErasures > 0 {
 		parts = append(parts, fmt.Sprintf("data that has been erased since (erasures: %d)", r.UndoneErasures))

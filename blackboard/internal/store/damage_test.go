@@ -208,7 +208,7 @@ func TestAStoreThatHasLostItsFileAcknowledgesNothing(t *testing.T) {
 				t.Errorf("it saved %q", copies)
 			} else if c.saved {
 				wantError(t, s.Err(), copies[0])
-				if report, err := Restore(copies[0], path, path+".old", false); err != nil || report.Entries != 3 {
+				if report, err := Restore(copies[0], path, path+".old", false); err != nil || report.Entries != 3 || !report.UncheckedErasures {
 					t.Errorf("the way back: %+v, %v", report, err)
 				}
 				check(t, open(t, path, "").Close())

@@ -76,9 +76,11 @@ func (s *Store) update(fn func(*bolt.Tx) error) error {
 		return err
 	}
 	defer func() { _ = btx.Rollback() }() // does nothing after a commit
-	if found := stateOf(btx, btx.ID()-1); found != s.db.committed && found != s.db.attempted {
+	found := stateOf(btx, btx.ID()-1)
+	if found != s.db.committed && found != s.db.attempted {
 		return s.overwritten()
 	}
+	s.db.committed = found
 	if err := fn(btx); err != nil {
 		return err
 	}
