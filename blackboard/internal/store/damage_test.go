@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -99,12 +100,8 @@ func TestAnAlteredTextIsNeverServed(t *testing.T) {
 }
 
 func TestAFlippedBitIsFoundOrHarmless(t *testing.T) {
-	const runs = 60
-	sound := filled(t, runs)
-	_, _, err := Compact(sound)
-	check(t, err)
-	whole, err := os.ReadFile(sound)
-	check(t, err)
+	sound, whole := newPath(t), storedBoard(t, 2) // a new file would have its pages in another order each time
+	check(t, os.WriteFile(sound, whole, 0o600))
 	// read finds each record by its id, and through an index in both directions.
 	read := func(path string) (all string, err error) {
 		db, err := openReadOnly(path)
@@ -113,12 +110,14 @@ func TestAFlippedBitIsFoundOrHarmless(t *testing.T) {
 		}
 		defer db.Close()
 		err = db.view(func(tx *Tx) error {
-			for id := range bb.EntryID(runs + 2) {
+			for id := range bb.EntryID(30) {
 				e, _ := tx.Entry(id)
 				r, _ := tx.Run(id)
-				all += fmt.Sprintln(e, r)
+				both, _ := json.Marshal([]any{e, r})
+				all += string(both)
 			}
-			all += fmt.Sprintln(slices.Collect(tx.Entries("b", 0, 0)), slices.Collect(tx.RunsBefore("b", "", 1000)), slices.Collect(tx.Changes("b", 7)), tx.Seq())
+			lists, _ := json.Marshal([]any{slices.Collect(tx.Entries("b", 0, 0)), slices.Collect(tx.RunsBefore("b", "", 1000)), slices.Collect(tx.Changes("b", 7)), tx.Seq()})
+			all += string(lists)
 			return nil
 		})
 		return all, err
@@ -151,7 +150,7 @@ func TestAFlippedBitIsFoundOrHarmless(t *testing.T) {
 }
 
 func TestVerifyNoticesARowThatIsGone(t *testing.T) {
-	path := filled(t, 3)
+	path := filled(t, 30)
 	check(t, edit(path, func(tx *Tx) { check(t, tx.table(changes).bucket.Delete(key().id(2))) }))
 	if report, err := Verify(path); err != nil || !slices.Equal(report.Problems, []string{"table changes has lost rows, or has old ones back"}) {
 		t.Errorf("%q, %v", report.Problems, err)
@@ -271,4 +270,17 @@ func TestADamagedHeaderMayHideARevocation(t *testing.T) {
 	alter(t, path, func(file []byte) []byte { file[newest*os.Getpagesize()+64] ^= 1; return file })
 	_, err := Restore("", path, path+".old", false)
 	wantError(t, err, "may have been revoked since (app)")
+}
+
+func TestEveryFlipInASmallTablesLayoutIsFound(t *testing.T) {
+	whole := storedBoard(t, 2)
+	kind := bytes.LastIndex(whole, []byte(scopeRuns)) + len(scopeRuns) + 16 + 8 // past its root and sum, and its page's id
+	for bit := range 24 {                                                       // the kind, and the count's first byte
+		path, file := newPath(t), bytes.Clone(whole)
+		file[kind+bit/8] ^= 1 << (bit % 8)
+		check(t, os.WriteFile(path, file, 0o600))
+		if _, err := Verify(path); !errors.Is(err, errDamaged) {
+			t.Errorf("bit %d: %v", bit, err)
+		}
+	}
 }

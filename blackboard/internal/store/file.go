@@ -127,7 +127,7 @@ func (db *database) inspect(path string) error {
 			}
 			db.committed = stateOf(btx, btx.ID())
 			db.attempted = db.committed
-			return nil
+			return db.begin(btx).checkSmallTables()
 		})
 	})
 }

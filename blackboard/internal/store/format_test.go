@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -13,16 +14,20 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// formatOneReplica returns the first release's board as a file of a cluster, and as the snapshot that its leader would send.
-func formatOneReplica(t *testing.T) (path string, snapshot []byte) {
-	packed, err := os.ReadFile("../../server/testdata/format1.db.gz")
+func storedBoard(t *testing.T, format int) []byte {
+	packed, err := os.ReadFile(fmt.Sprintf("../../server/testdata/format%d.db.gz", format))
 	check(t, err)
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	check(t, err)
 	file, err := io.ReadAll(r)
 	check(t, err)
+	return file
+}
+
+// formatOneReplica returns the first release's board as a file of a cluster, and as the snapshot that its leader would send.
+func formatOneReplica(t *testing.T) (path string, snapshot []byte) {
 	path = newPath(t)
-	check(t, os.WriteFile(path, file, 0o600))
+	check(t, os.WriteFile(path, storedBoard(t, 1), 0o600))
 	db, err := bolt.Open(path, 0, nil)
 	check(t, err)
 	defer db.Close()

@@ -52,11 +52,35 @@ func checkTrees(db *database, btx *bolt.Tx, allLeaves bool) error {
 		if err != nil {
 			break
 		}
-		if bucket := btx.Bucket([]byte(t)); bucket != nil && bucket.Root() != 0 { // a small table has no page of its own
+		switch bucket := btx.Bucket([]byte(t)); {
+		case bucket == nil:
+		case bucket.Root() != 0:
 			err = w.tree(uint64(bucket.Root()))
+		case bucket.Stats().InlineBucketInuse == 0: // a small table is a leaf within its parent's page
+			err = damaged(db.Path(), fmt.Sprintf("the layout of table %s is wrong", t))
 		}
 	}
 	return err
+}
+
+// checkSmallTables fails if a table that has no page of its own has lost rows, which its layout would not show.
+func (tx *Tx) checkSmallTables() error {
+	for _, name := range tables {
+		t := tx.table(name)
+		if t.bucket == nil || t.bucket.Root() != 0 {
+			continue
+		}
+		var sum uint64
+		for k, stored := t.cursor.First(); k != nil; k, stored = t.cursor.Next() {
+			if tx.hasChecksum(t, k) {
+				sum += uint64(storedChecksum(stored))
+			}
+		}
+		if sum != t.bucket.Sequence() {
+			return tx.lostRows(name)
+		}
+	}
+	return nil
 }
 
 type treeWalk struct {

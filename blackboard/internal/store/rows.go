@@ -258,6 +258,10 @@ func (tx *Tx) checkWhole(name table, report func(error)) {
 		}
 	}
 	if tx.err = nil; whole && sum != t.bucket.Sequence() {
-		report(damaged(tx.store.path, fmt.Sprintf("table %s has lost rows, or has old ones back", name)))
+		report(tx.lostRows(name))
 	}
+}
+
+func (tx *Tx) lostRows(t table) error {
+	return damaged(tx.store.path, fmt.Sprintf("table %s has lost rows, or has old ones back", t))
 }
