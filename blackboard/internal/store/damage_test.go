@@ -204,7 +204,7 @@ func TestAStoreThatHasLostItsFileAcknowledgesNothing(t *testing.T) {
 				t.Error("the file that took its place was changed")
 			}
 			if copies, _ := filepath.Glob(path + ".displaced-*"); c.saved != (len(copies) == 1) {
-				t.Errorf("it saved %q", copies)
+				t.Errorf("it saved %q: %v", copies, s.Err())
 			} else if c.saved {
 				wantError(t, s.Err(), copies[0])
 				if report, err := Restore(copies[0], path, path+".old", false); err != nil || report.Entries != 3 || !report.UncheckedErasures {
