@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"maps"
 	"math"
@@ -12,8 +14,8 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
-// A record is JSON, unless its first byte is binaryTag. Every step reads and writes tasks, runs, calls and changes
-// several times, in the one writer, so those are written as their fields in a fixed order, without names.
+// A record is JSON, unless its first byte is binaryTag. Every step reads and writes entries, boards, tasks, runs, calls
+// and changes several times, in the one writer, so those are written as their fields in a fixed order, without names.
 // The order is part of the file's format: another field needs another tag, and a new format.
 const binaryTag = 1
 
@@ -22,6 +24,18 @@ var errEncoding = errors.New("its fields do not add up to its length")
 func encode(record any) ([]byte, error) {
 	c := coder{data: append(make([]byte, 0, 192), binaryTag)}
 	switch r := record.(type) {
+	case bb.Entry:
+		c.data = slices.Grow(c.data, cap(c.data)+len(r.Text)+len(r.Data))
+		if len(r.Data) > 0 { // as it would be within JSON
+			var compact bytes.Buffer
+			if err := json.Compact(&compact, r.Data); err != nil {
+				return nil, err
+			}
+			r.Data = compact.Bytes()
+		}
+		c.entry(&r)
+	case bb.Board:
+		c.board(&r)
 	case bb.Task:
 		c.task(&r)
 	case bb.Run:
@@ -40,8 +54,12 @@ func decode(data []byte, into any) error {
 	if len(data) == 0 || data[0] != binaryTag {
 		return plainjson.Unmarshal(data, into)
 	}
-	c := coder{decoding: true, data: data[1:], text: string(data[1:])}
+	c := coder{decoding: true, data: data[1:]}
 	switch r := into.(type) {
+	case *bb.Entry:
+		c.entry(r)
+	case *bb.Board:
+		c.board(r)
 	case *bb.Task:
 		c.task(r)
 	case *bb.Run:
@@ -61,8 +79,38 @@ func decode(data []byte, into any) error {
 type coder struct {
 	decoding bool
 	data     []byte // what has been written, or is left to read
-	text     string // all that there was to read; the record's strings are slices of it
+	text     string // all that was left to read at the first string; the record's strings are slices of it
 	short    bool   // the data ended too soon
+}
+
+func (c *coder) entry(e *bb.Entry) {
+	large(c, &e.Text)
+	large(c, &e.Data)
+	numbers(c, &e.ID, &e.Parent, &e.Run, &e.Corrects, &e.ReplacedBy)
+	numbers(c, &e.Task)
+	numbers(c, &e.Line, &e.EndLine, &e.Order, &e.Version)
+	numbers(c, &e.Seq, &e.Ended)
+	idList(c, &e.Cites)
+	idList(c, &e.Covers)
+	c.strings(&e.Board, &e.Kind, &e.Author, &e.Title, &e.Source, &e.Part, &e.Unit, &e.Key, &e.Scope)
+	c.stringList(&e.Tags)
+	c.stringList(&e.VisibleTo)
+	c.zonedTime(&e.Time)
+	hasConfidence := e.Confidence != nil
+	if c.flags(&e.Pinned, &e.System, &e.Retracted, &e.Removed, &hasConfidence); hasConfidence {
+		if c.decoding {
+			e.Confidence = new(float64)
+		}
+		c.float(e.Confidence)
+	}
+}
+
+func (c *coder) board(b *bb.Board) {
+	numbers(c, &b.Entries, &b.Runs)
+	numbers(c, &b.Since)
+	c.strings(&b.Name, &b.Team, &b.Rules)
+	c.flags(&b.RequireScope)
+	c.times(&b.Updated)
 }
 
 func (c *coder) task(t *bb.Task) {
@@ -134,10 +182,15 @@ func (c *coder) change(change *bb.Change) {
 
 func (c *coder) usages(all ...*bb.Usage) {
 	for _, u := range all {
-		cost := math.Float64bits(u.Cost)
 		numbers(c, &u.Calls, &u.PromptTokens, &u.CompletionTokens, &u.Cached, &u.CacheWritten, &u.Reasoning, &u.Unreported)
-		numbers(c, &cost)
-		u.Cost = math.Float64frombits(cost)
+		c.float(&u.Cost)
+	}
+}
+
+func (c *coder) float(f *float64) {
+	bits := math.Float64bits(*f)
+	if numbers(c, &bits); c.decoding {
+		*f = math.Float64frombits(bits)
 	}
 }
 
@@ -177,7 +230,25 @@ func idList[ID ~uint64](c *coder, ids *[]ID) {
 	}
 }
 
+// large codes a field that gets memory of its own, so that keeping one of the record's strings does not keep it too.
+func large[T ~string | ~[]byte](c *coder, field *T) {
+	if n := c.length(len(*field)); !c.decoding {
+		c.data = append(c.data, *field...)
+	} else if n > 0 {
+		*field, c.data = T(string(c.data[:n])), c.data[n:]
+	}
+}
+
+func (c *coder) stringList(list *[]string) {
+	for i := range sized(c, list) {
+		c.strings(&(*list)[i])
+	}
+}
+
 func (c *coder) strings(all ...*string) {
+	if c.decoding && c.text == "" {
+		c.text = string(c.data)
+	}
 	for _, s := range all {
 		if n := c.length(len(*s)); c.decoding {
 			*s, c.data = c.text[len(c.text)-len(c.data):][:n], c.data[n:]
@@ -197,6 +268,15 @@ func (c *coder) flags(all ...*bool) {
 	numbers(c, &bits)
 	for i, set := range all {
 		*set = bits&(1<<i) != 0
+	}
+}
+
+// zonedTime keeps a time's offset from UTC, since a user may have given it one.
+func (c *coder) zonedTime(t *time.Time) {
+	_, offset := t.Zone()
+	c.times(t)
+	if numbers(c, &offset); offset != 0 {
+		*t = t.In(time.FixedZone("", offset))
 	}
 }
 

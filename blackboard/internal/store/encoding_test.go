@@ -1,9 +1,12 @@
 package store
 
 import (
+	"bytes"
+	"encoding/json"
 	"math/rand/v2"
 	"reflect"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,6 +25,11 @@ func randomize(v reflect.Value, random *rand.Rand) {
 		if random.IntN(3) > 0 {
 			v.Set(reflect.ValueOf(time.Unix(random.Int64N(1<<35)-1<<33, random.Int64N(1e9)).UTC()))
 		}
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes([]byte(strconv.Itoa(random.Int())))
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		randomize(v.Elem(), random)
 	case v.CanInt():
 		v.SetInt(random.Int64()>>random.IntN(63) - 5)
 	case v.CanUint():
@@ -55,7 +63,7 @@ func randomize(v reflect.Value, random *rand.Rand) {
 // This fails if a record has a field that encoding.go leaves out.
 func TestEveryFieldOfABinaryRecordComesBack(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, blank := range []any{bb.Task{}, bb.Run{}, bb.Call{}, bb.Change{}} {
+	for _, blank := range []any{bb.Entry{}, bb.Board{}, bb.Task{}, bb.Run{}, bb.Call{}, bb.Change{}} {
 		for range 100 {
 			record, back := reflect.New(reflect.TypeOf(blank)), reflect.New(reflect.TypeOf(blank))
 			randomize(record.Elem(), random)
@@ -70,6 +78,22 @@ func TestEveryFieldOfABinaryRecordComesBack(t *testing.T) {
 					t.Fatalf("%T was decoded from %d bytes of %d", blank, len(wrong), len(data))
 				}
 			}
+		}
+	}
+}
+
+func TestAnEntryComesBackAsItsJSONWould(t *testing.T) {
+	for _, given := range []string{
+		`{"kind":"note","text":"","time":"2026-03-01T09:00:00.5+09:00","data":{"a":[1,"b c"]},"confidence":0}`,
+		`{"kind":"note","text":"x","time":"1969-03-01T09:00:00-03:30"}`,
+	} {
+		var e, back bb.Entry
+		check(t, json.Unmarshal([]byte(strings.ReplaceAll(given, ",", ",\n ")), &e))
+		data, err := encode(e)
+		check(t, err)
+		check(t, decode(data, &back))
+		if got, _ := json.Marshal(back); string(got) != given || bytes.Contains(back.Data, []byte("\n")) {
+			t.Errorf("%s came back as %s, with the data %q", given, got, back.Data)
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (tx *Tx) Keyed(board, scope string) iter.Seq[bb.Entry] {
 // Entry returns an entry, current or not.
 func (tx *Tx) Entry(id bb.EntryID) (bb.Entry, bool) { return load[bb.Entry](tx, entries, idKey(id)) }
 
-// EntryBytes is the size of an entry as JSON, or zero if there is none.
+// EntryBytes is the size of an entry as stored, or zero if there is none.
 func (tx *Tx) EntryBytes(id bb.EntryID) int { return len(tx.get(entries, idKey(id))) }
 
 // Latest returns the newest version of a key, which may be retracted.
