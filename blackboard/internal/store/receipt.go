@@ -181,7 +181,9 @@ func compressJSON(value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compress(data, commonWords)
+	e := commonEncoders.Get().(*zstd.Encoder)
+	defer commonEncoders.Put(e)
+	return e.EncodeAll(data, nil), nil
 }
 
 // decodeJSON decodes the given frame of a packed record, or else the whole record as S2.
@@ -234,6 +236,8 @@ func cutField(data []byte) (field, rest []byte, err error) {
 // The options are constants, so no constructor fails. With a concurrency of one they start no goroutine.
 var (
 	fastEncoders, thoroughEncoders = encoders(zstd.SpeedFastest), encoders(zstd.SpeedBetterCompression)
+	// These keep their dictionary, since hashing it again would take longer than compressing a reply.
+	commonEncoders = encoders(zstd.SpeedFastest, zstd.WithEncoderDictRaw(1, commonWords))
 
 	decoders = sync.Pool{New: func() any {
 		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(1<<30))
@@ -241,10 +245,11 @@ var (
 	}}
 )
 
-func encoders(level zstd.EncoderLevel) *sync.Pool {
+func encoders(level zstd.EncoderLevel, options ...zstd.EOption) *sync.Pool {
+	options = append(options, zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true),
+		zstd.WithWindowSize(2*maxDictionary), zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true))
 	return &sync.Pool{New: func() any {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true),
-			zstd.WithWindowSize(2*maxDictionary), zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true))
+		e, _ := zstd.NewWriter(nil, options...)
 		return e
 	}}
 }
