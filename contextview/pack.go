@@ -9,6 +9,8 @@ const (
 	// No ordinary text has this many bytes to a token, so a longer item is known
 	// not to fit without the cost of counting it.
 	maxBytesPerToken = 16
+	// An item with fewer bytes than this for each token of room will probably fit, and be counted anyway.
+	usualBytesPerToken = 4
 	// Only the best few hits are worth showing in part, and only if this much of
 	// their text fits.
 	cutAmongBest = 3
@@ -89,7 +91,7 @@ func (p *packer) addWhole(item Item, layer Layer, reason string, limit int) bool
 	if len(item.Text) > limit*maxBytesPerToken {
 		return false
 	}
-	if quick, ok := p.counter.(exceeder); ok && quick.Exceeds(strings.TrimSpace(item.Text), limit) {
+	if quick, ok := p.counter.(exceeder); ok && len(item.Text) > limit*usualBytesPerToken && quick.Exceeds(strings.TrimSpace(item.Text), limit) {
 		return false
 	}
 	l := p.line(item, layer, reason)

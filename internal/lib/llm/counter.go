@@ -19,6 +19,7 @@ type encoding struct {
 	vocabulary
 	pieceLength func(text string) int
 	cache       countCache
+	padded      countCache // see [Counter.PadIDs]
 }
 
 var encodings = map[string]func() *encoding{
@@ -61,11 +62,11 @@ func NewCounter(encoding string) (*Counter, error) {
 // to linear whatever the text. Special tokens such as <|endoftext|> are
 // ordinary text.
 func (c *Counter) Count(text string) int {
-	n := c.encoding().count(text)
+	e := c.encoding()
 	if c.padIDs {
-		n += IDPadding(text)
+		return e.padded.sum(text, func(line string) int { return e.count(line) + IDPadding(line) })
 	}
-	return n
+	return e.count(text)
 }
 
 // PadIDs returns a counter that counts a short entry id as one of six digits, or that does not. What
@@ -98,11 +99,13 @@ func (c *Counter) Exceeds(text string, limit int) bool {
 	return e.count(text) > limit
 }
 
-// count goes by lines, since a view's lines are counted alone, then in their section, then in the request.
-func (e *encoding) count(text string) (n int) {
+func (e *encoding) count(text string) int { return e.cache.sum(text, e.countLine) }
+
+// sum goes by lines, since a view's lines are counted alone, then in their section, then in the request.
+func (c *countCache) sum(text string, countLine func(string) int) (n int) {
 	for text != "" {
 		end := lineLength(text)
-		n, text = n+e.cache.get(text[:end], e.countLine), text[end:]
+		n, text = n+c.get(text[:end], countLine), text[end:]
 	}
 	return n
 }

@@ -45,7 +45,7 @@ var (
 // opening one. Reasoning that never closes takes the rest of the text with it. Tags
 // that an answer only mentions are kept: in code, in quotes or within a sentence.
 func StripReasoning(text string) string {
-	if !strings.ContainsAny(text, "<◁") && !strings.Contains(text, "THINK") && !strings.Contains(text, "assistantfinal") {
+	if !strings.Contains(text, "<") && !strings.Contains(text, "◁") && !strings.Contains(text, "THINK") && !strings.Contains(text, "assistantfinal") {
 		return strings.TrimSpace(text) // Most replies end here, without the slow search.
 	}
 	var (

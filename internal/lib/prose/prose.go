@@ -60,19 +60,22 @@ func CountWords(text string) int {
 
 // NextID returns the bounds of the first word of the form e17, or -1.
 func NextID(text string) (start, end int) {
-	isDigit := func(i int) bool { return i < len(text) && '0' <= text[i] && text[i] <= '9' }
-	inWord := func(i int) bool {
-		return i >= 0 && i < len(text) && (isDigit(i) || 'a' <= text[i]|0x20 && text[i]|0x20 <= 'z')
-	}
 	for i := 1; i < len(text); i++ {
-		if isDigit(i) && text[i-1] == 'e' && !inWord(i-2) { // digits are rarer than e, so this order is much faster
-			for end = i; isDigit(end); {
-				end++
-			}
-			if !inWord(end) {
-				return i - 1, end
-			}
+		if !isDigit(text[i]) || text[i-1] != 'e' || inWord(text, i-2) { // digits are rarer than e, so this order is much faster
+			continue
+		}
+		for end = i; end < len(text) && isDigit(text[end]); {
+			end++
+		}
+		if !inWord(text, end) {
+			return i - 1, end
 		}
 	}
 	return -1, -1
+}
+
+func isDigit(b byte) bool { return b-'0' < 10 }
+
+func inWord(text string, i int) bool {
+	return i >= 0 && i < len(text) && (isDigit(text[i]) || (text[i]|0x20)-'a' < 26)
 }
