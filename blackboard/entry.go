@@ -127,7 +127,7 @@ func (e Entry) Validate() error {
 		return ErrInvalid.With("the entry's text is not valid UTF-8")
 	case len(e.Data) > 0 && (!json.Valid(e.Data) || !utf8.Valid(e.Data)):
 		return ErrInvalid.With("the entry's data is not valid JSON: %.60q", e.Data)
-	case nesting(e.Data) > maxNesting:
+	case plainjson.Nesting(e.Data) > maxNesting:
 		return ErrInvalid.With("the entry's data is nested more than %d deep", maxNesting)
 	case e.Confidence != nil && !(*e.Confidence >= 0 && *e.Confidence <= 1):
 		return ErrInvalid.With("confidence %v is not between 0 and 1", *e.Confidence)
@@ -137,26 +137,6 @@ func (e Entry) Validate() error {
 		return ErrInvalid.With("an entry lists at most %d tags or roles", maxListed)
 	}
 	return CheckName("kind", e.Kind)
-}
-
-// nesting returns how deep the arrays and objects of valid JSON go.
-func nesting(data []byte) (deepest int) {
-	depth, quoted := 0, false
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '[' || c == '{':
-			depth++
-			deepest = max(deepest, depth)
-		case c == ']' || c == '}':
-			depth--
-		}
-	}
-	return deepest
 }
 
 // Names become tokens of NATS subjects, so they hold no dot, space or wildcard.

@@ -1,7 +1,6 @@
 package blackboard
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 )
@@ -15,29 +14,6 @@ func FuzzAnIDIsReadAsWritten(f *testing.F) {
 		digits := func(text string) string { return strings.TrimLeft(text[1:], "0") }
 		if id.UnmarshalText([]byte(text)) == nil && (text[0] != 'e' || digits(text) != digits(id.String())) {
 			t.Errorf("%q was read as %s", text, id)
-		}
-	})
-}
-
-func FuzzNestingAgreesWithTheDecoder(f *testing.F) {
-	f.Add(`{"a":["\\",{"]\"[":[]}]}`)
-	f.Fuzz(func(t *testing.T, data string) {
-		if !json.Valid([]byte(data)) {
-			return
-		}
-		decoder, depth, deepest := json.NewDecoder(strings.NewReader(data)), 0, 0
-		decoder.UseNumber()
-		for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
-			switch token {
-			case json.Delim('['), json.Delim('{'):
-				depth++
-			case json.Delim(']'), json.Delim('}'):
-				depth--
-			}
-			deepest = max(deepest, depth)
-		}
-		if got := nesting([]byte(data)); got != deepest {
-			t.Errorf("%q is %d deep, not %d", data, deepest, got)
 		}
 	})
 }

@@ -112,17 +112,22 @@ type none = struct{}
 func handle[In, Out any](fn func(request, In) (Out, error)) handler {
 	return func(r request, body []byte) (any, error) {
 		var in In
-		if err := json.Unmarshal(body, &in); err != nil {
+		if err := plainjson.Unmarshal(body, &in); err != nil {
 			return nil, bb.ErrInvalid.With("cannot read the request: %v", err)
 		}
 		return fn(r, in)
 	}
 }
 
+// maxNesting keeps a request from exhausting the stack. It is the bound of encoding/json.
+const maxNesting = 10_000
+
 func (r request) dispatch(op wire.Op, body []byte) (any, error) {
 	switch op, limited := op.Limited(); {
 	case api[op] == nil:
 		return nil, bb.ErrInvalid.With("this coordinator does not know the request %q; it may be older than its client", op)
+	case plainjson.Nesting(body) > maxNesting:
+		return nil, bb.ErrInvalid.With("cannot read the request: it is nested more than %d deep", maxNesting)
 	case !limited:
 		return api[op](r, body)
 	default:
@@ -139,7 +144,9 @@ func (s *Server) answer(op wire.Op, requestID string, body []byte) []byte {
 	if m, isMaterial := value.(protocol.TableMaterial); err == nil && isMaterial && len(m.Inputs) > manyInputs {
 		answer, err = encodeGather(m)
 	} else if err == nil {
-		answer, err = plainjson.Marshal(map[string]any{"value": value})
+		answer, err = plainjson.Marshal(struct {
+			Value any `json:"value"`
+		}{value})
 	}
 	if err == nil {
 		return answer

@@ -25,10 +25,30 @@ func Marshal(v any) ([]byte, error) {
 }
 
 // Unmarshal is [json.Unmarshal] at several times the speed, for what [Marshal] wrote:
-// records, and the coordinator's answers. It sets no bound on nesting, so it must not
-// be given a request. Nor is it for reading an entry's data into an any: it is slow on
+// records, requests and answers. It sets no bound on nesting, so check the [Nesting] of
+// a request first. It is not for reading an entry's data into an any: it is slow on
 // nested values, and stops at a number that is too large.
 func Unmarshal(data []byte, into any) error { return fastjson.Unmarshal(data, into) }
+
+// Nesting returns how deep the arrays and objects of JSON go, at least as far as it is valid.
+func Nesting(data []byte) (deepest int) {
+	depth, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+			deepest = max(deepest, depth)
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return deepest
+}
 
 // Members yields the names and values of a valid object in order, even a name that it has twice.
 func Members(object json.RawMessage) iter.Seq2[string, json.RawMessage] {
