@@ -13,7 +13,8 @@ import "github.com/chilpan/chilpan/blackboard/internal/store"
 type kind string
 
 const (
-	beats     kind = "beat"     // no data: a claim, a heartbeat or a resignation
+	beats     kind = "beat"     // no data: a heartbeat or a resignation
+	lineages  kind = "lineage"  // the terms before this one; the first of a term is its claim
 	batches   kind = "batch"    // part of one commit's diff
 	snapshots kind = "snapshot" // part of the whole file as a diff, in S2
 	filler    kind = "filler"   // random bytes; see fillerBytes
@@ -25,6 +26,7 @@ const (
 type record struct {
 	Leader  string `json:"leader"`            // empty once it has resigned
 	Epoch   uint64 `json:"epoch"`             // the sequence of the leader's claim
+	Term    string `json:"term,omitempty"`    // random, since a log that has lost its end repeats epochs
 	Seeding bool   `json:"seeding,omitempty"` // the leader is still sending the board that it came with
 
 	// The position is the sequence of the last whole batch's last part.
@@ -48,8 +50,9 @@ type part struct {
 
 // A snapshot says where in the log the whole file can be found.
 type snapshot struct {
-	Position uint64 `json:"position"` // of the file that it holds
-	Start    uint64 `json:"start"`    // the sequence of its first part
+	Position uint64 `json:"position"`       // of the file that it holds
+	Term     string `json:"term,omitempty"` // that wrote the position
+	Start    uint64 `json:"start"`          // the sequence of its first part
 	Size     uint64 `json:"size"`
 	Erasures uint64 `json:"erasures,omitempty"` // how many the log has nothing of, once it is purged up to Position
 }

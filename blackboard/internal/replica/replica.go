@@ -74,7 +74,7 @@ func Join(ctx context.Context, o Options) (*Replica, error) {
 			return r, nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case refused(err):
+		case refused(err), errors.Is(err, errAhead) && time.Since(began) > joinWithin:
 			return nil, err
 		case time.Since(began) > joinWithin:
 			return nil, fmt.Errorf("stream %s was not ready within %s; making it takes %d clustered NATS nodes that are up, and using it most of them: %w",
@@ -133,7 +133,8 @@ func (r *Replica) Run(ctx context.Context, serve func(*Term) (stop func(), err e
 // A file is what the store holds.
 type file struct {
 	store.Place
-	blank    bool // it has nothing to lose, so any history may fill it
+	term     string // that wrote the position, if that is known
+	blank    bool   // it has nothing to lose, so any history may fill it
 	erasures uint64
 }
 
@@ -143,6 +144,7 @@ func (f file) seed() bool { return !f.blank && f.Position == 0 }
 func (r *Replica) file() (f file, err error) {
 	err = r.Store.Read(func(tx *store.Tx) error {
 		f.Place, _ = tx.Place()
+		f.History, f.term, _ = strings.Cut(f.History, "/") // see filePlace
 		f.erasures = tx.Erasures()
 		f.blank = f.Position == 0 && tx.Blank()
 		return nil
@@ -169,8 +171,8 @@ func (r *Replica) look(ctx context.Context) (head record, f file, err error) {
 			"join with an empty folder, or delete the stream to start it from this board", r.Dir, r.Store.Space(), r.stream.name)
 	case f.History != head.History:
 		err = r.lost("was made anew")
-	case f.Position > head.Position: // a NATS node that is itself behind may say so for a while
-		err = fmt.Errorf("the file is at position %d, and stream %s only at %d; if this lasts, NATS has lost writes", f.Position, r.stream.name, head.Position)
+	default:
+		err = r.checkHeld(ctx, f, head)
 	}
 	return head, f, err
 }
@@ -184,7 +186,10 @@ func (r *Replica) miss() error {
 }
 
 func (r *Replica) lost(how string) error {
-	return refuse("%s is a replica of stream %s, which %s. Check --server. To go on from this file, stop every coordinator, delete any such stream, "+
-		"restore the last leader's file into a new folder (coordinator restore), and serve that beside empty ones. "+
-		"To join the stream as it is, use an empty folder", r.Dir, r.stream.name, how)
+	return refuse("%s is a replica of stream %s, which %s. Check --server. %s", r.Dir, r.stream.name, how, waysOn)
 }
+
+// waysOn is the advice for a file that has what the stream has not.
+const waysOn = "To go on from this file, stop every coordinator, delete any such stream, " +
+	"restore the last leader's file into a new folder (coordinator restore), and serve that beside empty ones. " +
+	"To join the stream as it is, use an empty folder"

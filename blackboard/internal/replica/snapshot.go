@@ -72,7 +72,7 @@ func (r *Replica) seed(ctx context.Context, t *Term) error {
 	if err := r.sendSnapshot(ctx, t, f.erasures); err != nil {
 		return err
 	}
-	return r.mark(t.latest().Place)
+	return r.mark(t.latest().filePlace())
 }
 
 func (r *Replica) sendSnapshot(ctx context.Context, t *Term, erasures uint64) error {
@@ -93,8 +93,11 @@ func (r *Replica) sendSnapshot(ctx context.Context, t *Term, erasures uint64) er
 		return err
 	}
 
+	if err := t.append(lineages, func(next *record) { next.data = t.lineage }); err != nil {
+		return err
+	}
 	// A seed has no position yet, and takes that of its claim.
-	whole := snapshot{Position: cmp.Or(place.Position, t.latest().Epoch), Size: uint64(size), Erasures: erasures}
+	whole := snapshot{Position: cmp.Or(place.Position, t.latest().Epoch), Term: t.latest().Term, Size: uint64(size), Erasures: erasures}
 	for index, sent := 0, int64(0); sent < size; index++ {
 		data := make([]byte, min(size-sent, int64(t.stream.partSize())))
 		if _, err := spool.ReadAt(data, sent); err != nil || ctx.Err() != nil {
@@ -118,7 +121,7 @@ func (r *Replica) sendSnapshot(ctx context.Context, t *Term, erasures uint64) er
 
 // loadSnapshot replaces the file's content with the head's snapshot.
 func (r *Replica) loadSnapshot(ctx context.Context, head record) error {
-	place := store.Place{History: head.History, Position: head.Snapshot.Position}
+	place := filePlace(head.History, head.Snapshot.Term, head.Snapshot.Position)
 	parts := &download{ctx: ctx, stream: r.stream, start: head.Snapshot.Start}
 	if err := r.Store.Replace(place, s2.NewReader(parts)); err != nil {
 		return fmt.Errorf("load a snapshot: %w", err)

@@ -63,7 +63,7 @@ func (s *standby) poll(ctx context.Context) (*Term, error) {
 	// Of coordinators that start together, one with a board goes before a leader with none.
 	seeding := f.seed() && head.Position == 0
 	if silent || vacant || seeding && !head.Seeding {
-		term, err := s.claim(head, seeding)
+		term, err := s.claim(ctx, head, seeding)
 		if err != nil {
 			s.Logger.Debug("the claim failed", zap.Error(err)) // mostly because another came first
 		}
@@ -105,7 +105,7 @@ func (r *Replica) replay(ctx context.Context, from, to uint64) (uint64, error) {
 		diffs.Write(last.data)
 		from = last.Position
 	}
-	return from, r.Store.Apply(last.Place, &diffs)
+	return from, r.Store.Apply(last.filePlace(), &diffs)
 }
 
 // batch returns the last record of the batch that follows a position, with the data of all its parts.

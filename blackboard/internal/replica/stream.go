@@ -126,7 +126,11 @@ func (s *stream) next(ctx context.Context, k kind, after uint64) (record, error)
 func (s *stream) decode(msg *jetstream.RawStreamMsg) (record, error) {
 	r := record{seq: msg.Sequence, part: part{data: msg.Data}}
 	if err := json.Unmarshal([]byte(msg.Header.Get(recordHeader)), &r); err != nil {
-		return r, refuse("message %d of stream %s is not a coordinator's; nothing else may publish to %s", r.seq, s.name, s.subject(anyKind))
+		return r, s.foreign(r.seq)
 	}
 	return r, nil
+}
+
+func (s *stream) foreign(seq uint64) error {
+	return refuse("message %d of stream %s is not a coordinator's; nothing else may publish to %s", seq, s.name, s.subject(anyKind))
 }

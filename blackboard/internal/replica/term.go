@@ -20,9 +20,10 @@ var ErrDeposed = errors.New("this coordinator no longer leads")
 // A Term is one coordinator's time as the leader. The first append that fails
 // ends it for good: a later one could match the sequence of another leader's.
 type Term struct {
-	stream *stream
-	ctx    context.Context // ends with the term
-	end    context.CancelCauseFunc
+	stream  *stream
+	lineage []byte          // encoded
+	ctx     context.Context // ends with the term
+	end     context.CancelCauseFunc
 
 	mu    sync.Mutex             // held through an append, so only one is in flight
 	begun atomic.Uint64          // the sequence of the latest append
@@ -32,12 +33,17 @@ type Term struct {
 }
 
 // claim begins a term, if head is still the log's. The file must have caught up with it.
-func (r *Replica) claim(head record, seeding bool) (*Term, error) {
-	t := &Term{stream: r.stream}
+func (r *Replica) claim(ctx context.Context, head record, seeding bool) (*Term, error) {
+	before, err := r.stream.lineage(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	t := &Term{stream: r.stream, lineage: before.encode(r.stream.partSize())}
 	t.ctx, t.end = context.WithCancelCause(context.Background())
 	t.head.Store(&head)
-	err := t.append(beats, func(next *record) {
+	err = t.append(lineages, func(next *record) {
 		next.Leader, next.Epoch, next.Seeding = r.name, next.seq, seeding
+		next.Term, next.data = rand.Text()[:8], t.lineage
 		if next.Position == 0 {
 			next.History = rand.Text() // nothing has happened in the last, or its seed never arrived
 		}
@@ -152,7 +158,7 @@ func (t *Term) Append(diff []byte) (store.Place, error) {
 		}
 		diff = diff[size:]
 	}
-	return t.latest().Place, nil
+	return t.latest().filePlace(), nil
 }
 
 // Abandon ends the term.

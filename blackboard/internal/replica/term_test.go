@@ -51,7 +51,7 @@ func takeOver(t *testing.T, r *Replica) *Term {
 	head, f, err := r.look(t.Context())
 	check(t, err)
 	check(t, r.catchUp(t.Context(), f.Position, head))
-	term, err := r.claim(head, false)
+	term, err := r.claim(t.Context(), head, false)
 	check(t, err)
 	r.Store.WriteThrough(term)
 	return term
