@@ -1,8 +1,10 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -21,12 +23,9 @@ const lockSuffix = ".lock"
 
 // lockName takes the lock on the board file's name.
 func lockName(path string) (unlock func(), err error) {
-	file, err := os.OpenFile(path+lockSuffix, os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := openLockFile(path)
 	if err != nil {
 		return nil, ioError("open", path+lockSuffix, err)
-	}
-	if folder, err := os.Stat(filepath.Dir(path)); err == nil {
-		chown(file, folder)
 	}
 	unlock, err = lock(file, true)
 	if err != nil {
@@ -38,6 +37,23 @@ func lockName(path string) (unlock func(), err error) {
 		return nil, fmt.Errorf("%s. Or, to go on with whatever is there now, delete %s", loss, file.Name())
 	}
 	return unlock, nil
+}
+
+// openLockFile gives a new lock file the board file's owner and mode, so that it keeps out nobody who may open that.
+func openLockFile(path string) (*os.File, error) {
+	file, err := os.OpenFile(path+lockSuffix, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return os.OpenFile(path+lockSuffix, os.O_RDWR, 0)
+	} else if err != nil {
+		return nil, err
+	}
+	if board, err := os.Stat(path); err == nil {
+		chown(file, board)
+		_ = file.Chmod(board.Mode().Perm() | 0o600) // or it stays private
+	} else if folder, err := os.Stat(filepath.Dir(path)); err == nil {
+		chown(file, folder)
+	}
+	return file, nil
 }
 
 // Lost is closed once the file has been moved, deleted or changed by another program. Every request then fails with [Store.Err].
