@@ -31,6 +31,9 @@ func (s *Store) CopyTo(w io.Writer) error {
 
 // CopyClosed is [Store.CopyTo] for a file that no store has open. It writes nothing beside that file.
 func CopyClosed(path string, w io.Writer) error {
+	if err := recordedLoss(path); err != nil {
+		return err
+	}
 	db, err := openReadOnly(path)
 	if err != nil {
 		return addAdvice(err)
@@ -144,7 +147,7 @@ func Restore(backup, path, aside string, revive bool) (report Report, err error)
 	} else if occupied && !errors.Is(err, errDamaged) && !errors.Is(err, errNotOurs) {
 		return report, err
 	}
-	if loss, _ := os.ReadFile(path + lockSuffix); len(loss) > 0 {
+	if recordedLoss(path) != nil {
 		old = nil // it took the board's place, and says nothing of what the board had ended
 	}
 	p, err := newPartial(path)

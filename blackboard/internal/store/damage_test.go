@@ -144,6 +144,8 @@ func TestAStoreThatHasLostItsFileAcknowledgesNothing(t *testing.T) {
 			<-s.Lost()
 			_, err := Open(path, "", nil)
 			wantError(t, err, s.Err().Error(), "delete "+path+".lock")
+			_, err = Save(newPath(t), func(w io.Writer) error { return CopyClosed(path, w) })
+			wantError(t, err, s.Err().Error())
 			if now, _ := os.ReadFile(path); len(now) > 0 && !bytes.Equal(now, other) {
 				t.Error("the file that took its place was changed")
 			}

@@ -1,12 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -32,11 +33,38 @@ func lockName(path string) (unlock func(), err error) {
 		unlock()
 		return nil, bb.ErrLocked
 	}
-	if loss, _ := io.ReadAll(file); len(loss) > 0 {
+	if err := recordedLoss(path); err != nil {
 		unlock()
-		return nil, fmt.Errorf("%s. Or, to go on with whatever is there now, delete %s", loss, file.Name())
+		return nil, err
 	}
 	return unlock, nil
+}
+
+// recordedLoss fails if a store has lost the file at path, and nobody has decided since.
+func recordedLoss(path string) error {
+	loss, _ := os.ReadFile(path + lockSuffix)
+	if len(loss) == 0 {
+		return nil
+	}
+	text := cmp.Or(strings.Trim(string(loss), "\x00"), "a coordinator lost "+path+", and had no room to say how. Go on from a backup with: coordinator restore --set-aside FILE")
+	return lossError(fmt.Sprintf("%s. Or, to go on with whatever is there now, delete %s", text, path+lockSuffix))
+}
+
+// A lossError is an [errDamaged] that has its advice already.
+type lossError string
+
+func (e lossError) Error() string { return string(e) }
+
+func (lossError) Is(target error) bool { return target == errDamaged }
+
+// recordLoss writes over the last record before it cuts that, so a kill never leaves none.
+func (s *Store) recordLoss(text string) {
+	file, err := os.OpenFile(s.absolute+lockSuffix, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return // its folder may be gone
+	}
+	_, _ = file.WriteString(text)
+	_ = cmp.Or(file.Truncate(int64(len(text))), file.Sync(), file.Close()) // on a full disk the length alone keeps stores out
 }
 
 // openLockFile gives a new lock file the board file's owner and mode, so that it keeps out nobody who may open that.
@@ -122,6 +150,7 @@ func (s *Store) checkFile() error {
 	}
 	// The file is still open, and this may be the last chance to read it.
 	cause := fmt.Sprintf("%s was moved, replaced or deleted while a coordinator had it open, so the coordinator has stopped", s.path)
+	s.recordLoss(cause + ". It had not finished saving a copy. Go on from the file if you still have it, or from a backup, with: coordinator restore --set-aside FILE")
 	kept := s.absolute + time.Now().UTC().Format(".displaced-20060102-150405.000")
 	if _, err := Save(kept, s.db.writeTo); err != nil {
 		return s.lose(fmt.Errorf("%s. No copy could be saved (%v). If the file or its folder was moved, it is whole, so serve it from there. "+
@@ -147,7 +176,7 @@ func (s *Store) overwritten() error {
 
 func (s *Store) lose(err error) error {
 	s.loseOnce.Do(func() {
-		_ = os.WriteFile(s.absolute+lockSuffix, []byte(err.Error()), 0o600) // its folder may be gone
+		s.recordLoss(err.Error())
 		s.lostErr = err
 		close(s.lost)
 	})

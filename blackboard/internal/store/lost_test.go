@@ -26,3 +26,25 @@ func TestTheLockFileHasTheRightsOfTheBoardFile(t *testing.T) {
 		}
 	}
 }
+
+// Saving a large file takes long enough for a kill to come first.
+func TestALossIsRecordedBeforeTheCopyIsSaved(t *testing.T) {
+	path := newPath(t)
+	s := withNotes(t, path, "a")
+	check(t, os.Remove(path))
+	var meanwhile error
+	openFile = func(name string, flag int, mode os.FileMode) (*os.File, error) {
+		meanwhile = recordedLoss(path)
+		return os.OpenFile(name, flag, mode)
+	}
+	defer func() { openFile = os.OpenFile }()
+	wantError(t, s.Close(), "Every write that it acknowledged is in")
+	wantError(t, meanwhile, "was moved, replaced or deleted", "had not finished saving")
+}
+
+func TestALossThatFoundNoRoomStillKeepsStoresOut(t *testing.T) {
+	path := filled(t, 1)
+	check(t, os.Truncate(path+lockSuffix, 300))
+	_, err := Open(path, "", nil)
+	wantError(t, err, "a coordinator lost "+path, "coordinator restore --set-aside")
+}
