@@ -118,7 +118,8 @@ func (db *database) inspect(path string) error {
 			}
 			db.used.Store(btx.Size())
 			if db.IsReadOnly() { // every file is opened so first
-				if err := checkTrees(db, btx, btx.Size() <= quickToRead); err != nil {
+				walk := newTreeWalk(db, btx, btx.Size() <= quickToRead)
+				if err := cmp.Or(walk.checkTrees(btx), walk.checkFreeList(btx)); err != nil {
 					return err
 				}
 			}

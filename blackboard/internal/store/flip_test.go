@@ -101,3 +101,26 @@ func TestEveryFlipInASmallTablesLayoutIsFound(t *testing.T) {
 		}
 	}
 }
+
+// A write would go to a page that holds records.
+func TestAFreeListThatNamesAPageInUseIsFound(t *testing.T) {
+	sound := filled(t, 20)
+	db, err := openReadOnly(sound)
+	check(t, err)
+	var commit int
+	var used uint64
+	check(t, db.view(func(tx *Tx) error { commit, used = tx.bolt.ID(), uint64(tx.table(entries).bucket.Root()); return nil }))
+	check(t, db.Close())
+	whole, err := os.ReadFile(sound)
+	check(t, err)
+	order := binary.NativeEndian
+	own := order.Uint64(whole[commit%2*os.Getpagesize()+pageHeaderBytes+metaFreeListAt:])
+	list := int(own)*os.Getpagesize() + pageHeaderBytes
+	for what, id := range map[string]uint64{"records": used, "itself": own, "a header": 1, "a free page twice": order.Uint64(whole[list+8:]), "no page": 1 << 30} {
+		path, file := newPath(t), bytes.Clone(whole)
+		order.PutUint64(file[list:], id)
+		check(t, os.WriteFile(path, file, 0o600))
+		_, err := Open(path, "", nil)
+		t.Run(what, func(t *testing.T) { wantError(t, err, "its list of free pages is wrong", "coordinator restore") })
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"math"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -18,7 +20,9 @@ const (
 	elementBytes    = 16 // of a branch: its key's offset, 4 bytes, and length, 4; the child's id, 8. Of a leaf: flags, 4; that offset, 4; lengths.
 	metaSummedBytes = 56 // of a meta page, after its header; an FNV-1a hash follows
 
-	branchPage, leafPage = 1, 2
+	metaFreeListAt = 32 // where a meta page has the id of the list of free pages, after its header
+
+	branchPage, leafPage, freeListPage = 1, 2, 16
 )
 
 // quickToRead is the size of a file whose every page can be looked at in a few milliseconds, whenever it is opened.
@@ -44,9 +48,7 @@ func (db *database) checkHeaders(path string) error {
 }
 
 // checkTrees fails unless each table's pages form a tree. Without allLeaves it reads about one page in a hundred.
-func checkTrees(db *database, btx *bolt.Tx, allLeaves bool) error {
-	size := int64(db.Info().PageSize)
-	w := treeWalk{db: db, pageSize: size, seen: make([]bool, btx.Size()/size), allLeaves: allLeaves}
+func (w *treeWalk) checkTrees(btx *bolt.Tx) error {
 	err := w.tree(uint64(btx.Cursor().Bucket().Root()))
 	for _, t := range tables {
 		if err != nil {
@@ -57,10 +59,43 @@ func checkTrees(db *database, btx *bolt.Tx, allLeaves bool) error {
 		case bucket.Root() != 0:
 			err = w.tree(uint64(bucket.Root()))
 		case bucket.Stats().InlineBucketInuse == 0: // a small table is a leaf within its parent's page
-			err = damaged(db.Path(), fmt.Sprintf("the layout of table %s is wrong", t))
+			err = damaged(w.db.Path(), fmt.Sprintf("the layout of table %s is wrong", t))
 		}
 	}
 	return err
+}
+
+// checkFreeList fails if a page is listed as free twice, or though checkTrees found it in use. A commit would write over it.
+// It reads a meta page, so nobody may be writing the file.
+func (w *treeWalk) checkFreeList(btx *bolt.Tx) error {
+	order, wrong := binary.NativeEndian, damaged(w.db.Path(), "its list of free pages is wrong")
+	page, err := w.read(uint64(btx.ID()%2), pageHeaderBytes+metaSummedBytes)
+	if err != nil {
+		return err
+	}
+	id := order.Uint64(page[pageHeaderBytes+metaFreeListAt:])
+	if id == math.MaxUint64 { // another program's file may have no list
+		return nil
+	}
+	if page, err = w.read(id, pageHeaderBytes+8); err != nil {
+		return err
+	}
+	first, count, pages := uint64(pageHeaderBytes), uint64(order.Uint16(page[10:])), 1+uint64(order.Uint32(page[12:]))
+	if count == math.MaxUint16 { // a longer list starts with its count
+		first, count = first+8, order.Uint64(page[pageHeaderBytes:])
+	}
+	if order.Uint64(page) != id || order.Uint16(page[8:]) != freeListPage || !w.take(id, pages) || count > (pages*uint64(w.pageSize)-first)/8 {
+		return wrong
+	}
+	if page, err = w.read(id, int64(first+8*count)); err != nil {
+		return err
+	}
+	for free := range slices.Chunk(page[first:], 8) {
+		if !w.take(order.Uint64(free), 1) {
+			return wrong
+		}
+	}
+	return nil
 }
 
 // checkSmallTables fails if a table that has no page of its own has lost rows, which its layout would not show.
@@ -91,15 +126,34 @@ type treeWalk struct {
 	buffer    []byte
 }
 
+func newTreeWalk(db *database, btx *bolt.Tx, allLeaves bool) *treeWalk {
+	size := int64(db.Info().PageSize)
+	return &treeWalk{db: db, pageSize: size, seen: make([]bool, btx.Size()/size), allLeaves: allLeaves}
+}
+
+// take marks a run of pages as seen, and reports whether they are all within the file and new.
+func (w *treeWalk) take(first, pages uint64) bool {
+	if first < 2 || first > uint64(len(w.seen)) || pages > uint64(len(w.seen))-first {
+		return false
+	}
+	for id := first; id < first+pages; id++ {
+		if w.seen[id] {
+			return false
+		}
+		w.seen[id] = true
+	}
+	return true
+}
+
 // tree goes down a level at a time. The pages of a level are all branches or all leaves.
 func (w *treeWalk) tree(root uint64) (err error) {
 	for level := []uint64{root}; len(level) > 0; {
 		var next []uint64
 		for i, id := range level {
-			if id < 2 || id >= uint64(len(w.seen)) || w.seen[id] {
+			if !w.take(id, 1) {
 				return damaged(w.db.Path(), fmt.Sprintf("a link to page %d is wrong", id))
 			}
-			if w.seen[id] = true; i == 0 || len(next) > 0 || w.allLeaves {
+			if i == 0 || len(next) > 0 || w.allLeaves {
 				if next, err = w.appendChildren(next, id); err != nil {
 					return err
 				}
@@ -118,7 +172,7 @@ func (w *treeWalk) appendChildren(children []uint64, id uint64) ([]uint64, error
 	order, wrong := binary.NativeEndian, damaged(w.db.Path(), fmt.Sprintf("the layout of page %d is wrong", id))
 	kind, count, pages := order.Uint16(header[8:]), int64(order.Uint16(header[10:])), 1+int64(order.Uint32(header[12:]))
 	size := pageHeaderBytes + count*elementBytes
-	if order.Uint64(header) != id || int64(id)+pages > int64(len(w.seen)) || size > pages*w.pageSize {
+	if order.Uint64(header) != id || !w.take(id+1, uint64(pages-1)) || size > pages*w.pageSize {
 		return nil, wrong
 	}
 	// The first key follows the last element, so its offset confirms the count.
