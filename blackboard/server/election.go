@@ -29,6 +29,9 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	o.Dir = cmp.Or(o.Dir, bb.DefaultDir)
 	for deadline := time.Now().Add(takeoverTimeout); ; time.Sleep(10 * time.Millisecond) {
 		s, err := open(ctx, o, nil)
+		if err == nil {
+			s.checkPages()
+		}
 		if !errors.Is(err, bb.ErrLocked) {
 			return s, err
 		}
@@ -38,6 +41,19 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 			return nil, bb.ErrLocked.With("another coordinator (process %d) is running in %s; stop it, or use another folder", holder.PID, o.Dir)
 		}
 	}
+}
+
+// checkPages looks for the damage that takes too long to find before serving, and so for a temporary coordinator.
+// If there is any, the server fails.
+func (s *Server) checkPages() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var checking sync.WaitGroup
+	checking.Go(func() {
+		if err := s.store.CheckPages(ctx); err != nil && ctx.Err() == nil {
+			s.fail(err)
+		}
+	})
+	s.onClose(func() error { cancel(); checking.Wait(); return nil })
 }
 
 func askToYield(holder wire.Address) (answered bool) {

@@ -76,6 +76,10 @@ func (r *Replica) seed(ctx context.Context, t *Term) error {
 }
 
 func (r *Replica) sendSnapshot(ctx context.Context, t *Term, erasures uint64) error {
+	// Rows that a damaged page hides would be missing from every file that loads this, with nothing to show it.
+	if err := r.Store.CheckPages(ctx); err != nil {
+		return err
+	}
 	// A transaction that waited for the network could hold up the writer.
 	spool, err := os.OpenFile(filepath.Join(r.Dir, spoolFile), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

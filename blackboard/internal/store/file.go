@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -119,7 +120,7 @@ func (db *database) inspect(path string) error {
 			db.used.Store(btx.Size())
 			if db.IsReadOnly() { // every file is opened so first
 				walk := newTreeWalk(db, btx, btx.Size() <= quickToRead)
-				if err := cmp.Or(walk.checkTrees(btx), walk.checkFreeList(btx)); err != nil {
+				if err := cmp.Or(walk.checkTrees(context.Background(), btx), walk.checkFreeList(btx)); err != nil {
 					return err
 				}
 			}

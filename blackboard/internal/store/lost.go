@@ -84,7 +84,8 @@ func openLockFile(path string) (*os.File, error) {
 	return file, nil
 }
 
-// Lost is closed once the file has been moved, deleted or changed by another program. Every request then fails with [Store.Err].
+// Lost is closed once the file has been moved, deleted or changed by another program, or [Store.CheckPages]
+// has found it damaged. Every request then fails with [Store.Err].
 func (s *Store) Lost() <-chan struct{} { return s.lost }
 
 // Err says how the file was lost and what to do, or is nil.

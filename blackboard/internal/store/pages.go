@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -47,9 +49,24 @@ func (db *database) checkHeaders(path string) error {
 	return nil
 }
 
+// CheckPages looks at the layout of the leaves that [Open] passes over in a large file. Reads and writes go on.
+// A leaf whose count is too low hides rows from every read, so damage ends the store: see [Store.Lost].
+func (s *Store) CheckPages(ctx context.Context) error {
+	db := s.acquire()
+	defer db.readers.Done()
+	if err := cmp.Or(s.Err(), s.checkLength(db)); err != nil {
+		return err
+	}
+	err := db.view(func(tx *Tx) error { return newTreeWalk(db, tx.bolt, true).checkTrees(ctx, tx.bolt) })
+	if errors.Is(err, errDamaged) {
+		return s.lose(addAdvice(err))
+	}
+	return err
+}
+
 // checkTrees fails unless each table's pages form a tree. Without allLeaves it reads about one page in a hundred.
-func (w *treeWalk) checkTrees(btx *bolt.Tx) error {
-	err := w.tree(uint64(btx.Cursor().Bucket().Root()))
+func (w *treeWalk) checkTrees(ctx context.Context, btx *bolt.Tx) error {
+	err := w.tree(ctx, uint64(btx.Cursor().Bucket().Root()))
 	for _, t := range tables {
 		if err != nil {
 			break
@@ -57,7 +74,7 @@ func (w *treeWalk) checkTrees(btx *bolt.Tx) error {
 		switch bucket := btx.Bucket([]byte(t)); {
 		case bucket == nil:
 		case bucket.Root() != 0:
-			err = w.tree(uint64(bucket.Root()))
+			err = w.tree(ctx, uint64(bucket.Root()))
 		case bucket.Stats().InlineBucketInuse == 0: // a small table is a leaf within its parent's page
 			err = damaged(w.db.Path(), fmt.Sprintf("the layout of table %s is wrong", t))
 		}
@@ -146,10 +163,13 @@ func (w *treeWalk) take(first, pages uint64) bool {
 }
 
 // tree goes down a level at a time. The pages of a level are all branches or all leaves.
-func (w *treeWalk) tree(root uint64) (err error) {
+func (w *treeWalk) tree(ctx context.Context, root uint64) (err error) {
 	for level := []uint64{root}; len(level) > 0; {
 		var next []uint64
 		for i, id := range level {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
 			if !w.take(id, 1) {
 				return damaged(w.db.Path(), fmt.Sprintf("a link to page %d is wrong", id))
 			}

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -97,7 +98,7 @@ func (v *verifier) expect(ok bool, format string, args ...any) {
 // pages runs bbolt's own check. That runs in another goroutine, where a memory
 // fault would end the process, so every byte is first read here.
 func (v *verifier) pages(db *database) {
-	if err := newTreeWalk(db, v.tx.bolt, true).checkTrees(v.tx.bolt); err != nil {
+	if err := newTreeWalk(db, v.tx.bolt, true).checkTrees(context.Background(), v.tx.bolt); err != nil {
 		v.expect(false, "%v", causeOf(err))
 		return
 	}
