@@ -26,7 +26,7 @@ import (
 
 var (
 	findingCount = flag.Int("findings", 24, "how many findings of 4 KB TestAGatherPastTheMessageLimit gathers")
-	gatherLease  = flag.Duration("gather-lease", time.Minute, "the term of its leases; one whose client gave up waiting for it must run out")
+	gatherLease  = flag.Duration("gather-lease", time.Minute, "the term of its leases, which is long for the sake of a busy machine")
 )
 
 // gatherers has a role of every kind gather the findings of a batch.

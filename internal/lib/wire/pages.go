@@ -34,13 +34,14 @@ const (
 	pageTries = 3
 )
 
-// replyWithin is how long a reply waits for a slow answer. It must be well within [Op.resendAfter].
+// replyWithin is how long a reply waits for a slow answer. A try that ends sooner is followed by a longer one: see [Op.resendAfter].
 var replyWithin = 2 * time.Second
 
-// mayBeSlow reports whether the work of a request grows with a gather, and so has no time limit.
+// mayBeSlow reports whether the work of a request grows with a gather, and so has no time limit. A lease may wait
+// behind such a write, and if its client gave up, nobody would work the task until the lease ran out.
 func (op Op) mayBeSlow() bool {
 	switch op, _ = op.Limited(); op {
-	case Material, MaterialAt, Inbox, AskInputs, Sources, Stale, StaleSources, Compare:
+	case Material, MaterialAt, Inbox, AskInputs, Sources, Stale, StaleSources, Compare, Lease, Finish:
 		return true
 	}
 	return false

@@ -58,6 +58,20 @@ func TestASlowAnswerIsWaitedForAndMadeOnce(t *testing.T) {
 	}
 }
 
+func TestALeaseThatOutlastsTheClientsPatienceReachesIt(t *testing.T) {
+	defer func(was time.Duration) { replyWithin = was }(replyWithin)
+	replyWithin = time.Millisecond
+	address, _ := serveMessagesOf(t, 1<<20, func(op Op, _ string, _ []byte) []byte {
+		time.Sleep(4 * op.resendAfter()) // the first try and the second
+		return []byte("{}")
+	})
+	link := NewLink(func() (Address, error) { return address, nil }, time.Millisecond)
+	defer link.Close()
+	if answer, err := link.Request(bounded(t), Lease, nil); string(answer) != "{}" {
+		t.Errorf("got %q: %v", answer, err)
+	}
+}
+
 func TestANewCoordinatorHasNoPageOfAnOldAnswer(t *testing.T) {
 	s, err := serveWhole(t, nil).connect(false)
 	check(t, err)
