@@ -75,7 +75,7 @@ func TestADamagedHeaderIsRefusedAndCanBeSalvaged(t *testing.T) {
 func TestAnAlteredTextIsNeverServed(t *testing.T) {
 	path := newPath(t)
 	check(t, withNotes(t, path, "Pay 100 euros.", "other").Close())
-	alter(t, path, func(file []byte) []byte { return bytes.ReplaceAll(file, []byte(`"Pay 100`), []byte(`"Pay 900`)) })
+	alter(t, path, func(file []byte) []byte { return bytes.ReplaceAll(file, []byte("\x0ePay 100"), []byte("\x0ePay 900")) }) // after its length
 	const want = "record 1 of entries does not match its checksum"
 	if report, err := Verify(path); err != nil || !slices.Equal(report.Problems, []string{want}) {
 		t.Errorf("verify: %q, %v", report.Problems, err)

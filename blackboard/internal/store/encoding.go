@@ -14,9 +14,9 @@ import (
 	"github.com/chilpan/chilpan/internal/lib/plainjson"
 )
 
-// A record is JSON, unless its first byte is binaryTag. Every step reads and writes entries, boards, tasks, runs, calls
-// and changes several times, in the one writer, so those are written as their fields in a fixed order, without names.
-// The order is part of the file's format: another field needs another tag, and a new format.
+// A record is JSON, unless its first byte is binaryTag. Every step reads and writes entries, boards, tasks, runs, calls,
+// changes and tallies several times, in the one writer, so those are written as their fields in a fixed order,
+// without names. The order is part of the file's format: another field needs another tag, and a new format.
 const binaryTag = 1
 
 var errEncoding = errors.New("its fields do not add up to its length")
@@ -44,6 +44,8 @@ func encode(record any) ([]byte, error) {
 		c.call(&r)
 	case bb.Change:
 		c.change(&r)
+	case Tally:
+		c.tally(&r)
 	default:
 		return plainjson.Marshal(record)
 	}
@@ -68,6 +70,8 @@ func decode(data []byte, into any) error {
 		c.call(r)
 	case *bb.Change:
 		c.change(r)
+	case *Tally:
+		c.tally(r)
 	}
 	if c.short || len(c.data) > 0 {
 		return errEncoding
@@ -178,6 +182,13 @@ func (c *coder) change(change *bb.Change) {
 	numbers(c, &change.From.Line, &change.From.EndLine, &change.From.Order)
 	c.strings(&change.Board, &change.Kind, &change.State)
 	c.flags(&change.Replaces)
+}
+
+func (c *coder) tally(t *Tally) {
+	numbers(c, &t.After)
+	numbers(c, &t.Run)
+	c.zonedTime(&t.Day)
+	c.usages(&t.Spent, &t.Reserved)
 }
 
 func (c *coder) usages(all ...*bb.Usage) {

@@ -63,10 +63,13 @@ func randomize(v reflect.Value, random *rand.Rand) {
 // This fails if a record has a field that encoding.go leaves out.
 func TestEveryFieldOfABinaryRecordComesBack(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, blank := range []any{bb.Entry{}, bb.Board{}, bb.Task{}, bb.Run{}, bb.Call{}, bb.Change{}} {
+	for _, blank := range []any{bb.Entry{}, bb.Board{}, bb.Task{}, bb.Run{}, bb.Call{}, bb.Change{}, Tally{}} {
 		for range 100 {
 			record, back := reflect.New(reflect.TypeOf(blank)), reflect.New(reflect.TypeOf(blank))
 			randomize(record.Elem(), random)
+			if tally, ok := record.Interface().(*Tally); ok {
+				tally.Scope = "" // it is in the key
+			}
 			data, err := encode(record.Elem().Interface())
 			check(t, err)
 			check(t, decode(data, back.Interface()))
@@ -96,4 +99,16 @@ func TestAnEntryComesBackAsItsJSONWould(t *testing.T) {
 			t.Errorf("%s came back as %s, with the data %q", given, got, back.Data)
 		}
 	}
+}
+
+func TestANewEntryIsStoredInBinary(t *testing.T) {
+	db, err := openReadOnly(filled(t, 1))
+	check(t, err)
+	defer db.Close()
+	check(t, db.view(func(tx *Tx) error {
+		if stored := tx.get(entries, idKey(bb.EntryID(1))); len(stored) == 0 || stored[0] != binaryTag {
+			t.Errorf("it is stored as %q", stored)
+		}
+		return nil
+	}))
 }

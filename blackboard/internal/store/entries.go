@@ -19,7 +19,7 @@ func (tx *Tx) NextEntryID() bb.EntryID { return bb.EntryID(tx.next("entry")) }
 func (tx *Tx) AddEntry(e *bb.Entry) {
 	tx.rejectDeletingRefs(*e)
 	e.Seq = tx.logChange(bb.Change{Board: e.Board, Run: e.Run, Entry: e.ID, Kind: e.Kind, State: bb.EntryWritten})
-	tx.save(entries, idKey(e.ID), e)
+	tx.save(entries, idKey(e.ID), *e)
 	tx.reindex(nil, entryKeys(*e))
 }
 
