@@ -28,7 +28,7 @@ func (v *vocabulary) load(name string) error {
 	if err != nil {
 		return err
 	}
-	v.starts = []uint32{0}
+	v.tokens, v.starts = make([]byte, 0, len(file)/2), make([]uint32, 1, bytes.Count(file, []byte("\n"))+1)
 	for line := range bytes.Lines(file) {
 		encoded, _, _ := bytes.Cut(line, []byte(" "))
 		start := len(v.tokens)
