@@ -72,6 +72,24 @@ func TestADamagedHeaderIsRefusedAndCanBeSalvaged(t *testing.T) {
 	}
 }
 
+// A copy's headers do not lie on the pages that their commits would have written.
+func TestARestoredFileWithADamagedHeaderCanBeSalvaged(t *testing.T) {
+	for _, notes := range [][]string{{"an even"}, {"and an odd", "commit"}} {
+		backup := newPath(t)
+		check(t, withNotes(t, backup, notes...).Close())
+		for page := range 2 {
+			path := newPath(t)
+			_, err := Restore(backup, path, "", false)
+			check(t, err)
+			alter(t, path, func(file []byte) []byte { file[page*os.Getpagesize()+16+40] ^= 1; return file })
+			_, err = Open(path, "", nil)
+			wantError(t, err, "coordinator restore --salvage")
+			_, err = Restore("", path, path+".old", false)
+			check(t, err)
+		}
+	}
+}
+
 func TestAnAlteredTextIsNeverServed(t *testing.T) {
 	path := newPath(t)
 	check(t, withNotes(t, path, "Pay 100 euros.", "other").Close())

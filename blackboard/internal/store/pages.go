@@ -23,6 +23,7 @@ const (
 	metaSummedBytes = 56 // of a meta page, after its header; an FNV-1a hash follows
 
 	metaFreeListAt = 32 // where a meta page has the id of the list of free pages, after its header
+	metaCommitAt   = 48 // and the number of its commit
 
 	branchPage, leafPage, freeListPage = 1, 2, 16
 )
@@ -35,18 +36,27 @@ var errHeader = errors.New("one of its two headers does not match its checksum, 
 // checkHeaders checks both meta pages, which commits write in turn. If one is damaged, bbolt uses the other
 // without a word, and so may drop a commit. A header lies within one sector, so a power cut does not tear it.
 func (db *database) checkHeaders(path string) error {
+	headers, err := db.soundHeaders(path)
+	if err == nil && len(headers) < 2 {
+		return damaged(path, errHeader)
+	}
+	return err
+}
+
+// soundHeaders returns the content of the meta pages that match their checksums.
+func (db *database) soundHeaders(path string) (sound [][]byte, err error) {
 	for page := range 2 {
 		header := make([]byte, metaSummedBytes+8)
 		if _, err := db.file.ReadAt(header, int64(page*db.Info().PageSize+pageHeaderBytes)); err != nil {
-			return ioError("read", path, err)
+			return nil, ioError("read", path, err)
 		}
 		hash := fnv.New64a()
 		hash.Write(header[:metaSummedBytes])
-		if hash.Sum64() != binary.NativeEndian.Uint64(header[metaSummedBytes:]) {
-			return damaged(path, errHeader)
+		if hash.Sum64() == binary.NativeEndian.Uint64(header[metaSummedBytes:]) {
+			sound = append(sound, header)
 		}
 	}
-	return nil
+	return sound, nil
 }
 
 // CheckPages looks at the layout of the leaves that [Open] passes over in a large file. Reads and writes go on.
@@ -86,15 +96,21 @@ func (w *treeWalk) checkTrees(ctx context.Context, btx *bolt.Tx) error {
 // It reads a meta page, so nobody may be writing the file.
 func (w *treeWalk) checkFreeList(btx *bolt.Tx) error {
 	order, wrong := binary.NativeEndian, damaged(w.db.Path(), "its list of free pages is wrong")
-	page, err := w.read(uint64(btx.ID()%2), pageHeaderBytes+metaSummedBytes)
+	headers, err := w.db.soundHeaders(w.db.Path())
 	if err != nil {
 		return err
 	}
-	id := order.Uint64(page[pageHeaderBytes+metaFreeListAt:])
+	// In a copy, a commit's number does not tell which page has its header.
+	own := slices.IndexFunc(headers, func(header []byte) bool { return order.Uint64(header[metaCommitAt:]) == uint64(btx.ID()) })
+	if own < 0 {
+		return damaged(w.db.Path(), "its headers changed while it was read")
+	}
+	id := order.Uint64(headers[own][metaFreeListAt:])
 	if id == math.MaxUint64 { // another program's file may have no list
 		return nil
 	}
-	if page, err = w.read(id, pageHeaderBytes+8); err != nil {
+	page, err := w.read(id, pageHeaderBytes+8)
+	if err != nil {
 		return err
 	}
 	first, count, pages := uint64(pageHeaderBytes), uint64(order.Uint16(page[10:])), 1+uint64(order.Uint32(page[12:]))
