@@ -42,32 +42,69 @@ func termBit(i int) uint16 { return 1 << (i % 16) }
 // scorers are reused, so that a search does not allocate by the size of the board.
 var scorers = sync.Pool{New: func() any { return new(scorer) }}
 
+// blockSlots is how many docs are scored for all terms before the next, so that their cells and
+// stats stay in the processor's cache.
+const blockSlots = 8192
+
 // score scores the docs that have any of the terms. Release the result after use.
 func (c *corpus) score(terms []queryTerm) *scorer {
 	s := scorers.Get().(*scorer)
 	s.corpus, s.terms, s.cells = c, terms, slices.Grow(s.cells, c.slots)[:c.slots]
-	clear(s.cells)
-	for i := range terms {
-		for _, sp := range terms[i].spans {
-			s.add(terms[i], termBit(i), sp)
+	unread := make([][]posting, len(terms))
+	for i := range c.parts {
+		p := &c.parts[i]
+		for t := range terms {
+			unread[t] = terms[t].countedIn(p)
+		}
+		for from := p.from; from < p.to; from += blockSlots {
+			to := min(from+blockSlots, p.to)
+			b := block{from, p.stats[from:to], s.cells[ref{p, from}.offset():][:to-from]}
+			clear(b.cells)
+			for t, postings := range unread {
+				if len(postings) > 0 {
+					unread[t] = postings[b.add(&terms[t], termBit(t), postings, c.meanLength):]
+				}
+			}
 		}
 	}
 	return s
 }
 
-func (s *scorer) add(q queryTerm, bit uint16, sp span) {
-	cells, stats, from := s.cells[sp.part.base:], sp.part.stats, sp.part.from
+// countedIn returns the term's postings in a part, without those of docs that have a closer form.
+func (q *queryTerm) countedIn(p *part) []posting {
+	postings := q.in(p)
+	if q.unless == nil {
+		return postings
+	}
+	return slices.DeleteFunc(slices.Clone(postings), func(at posting) bool { return inAny(q.unless, ref{p, at.slot()}) })
+}
+
+// A block is the docs in a range of slots.
+type block struct {
+	from  uint32
+	stats []docStats
+	cells []cell
+}
+
+// add scores the first postings of a term, as far as they are in the block, and returns their number.
+func (b *block) add(q *queryTerm, bit uint16, postings []posting, meanLength float64) int {
+	from, cells, stats := b.from, b.cells, b.stats[:len(b.cells)]
 	weight, votes := float32(q.weight), q.votes
-	perToken, maxLength := float32(bm25K1*bm25B/s.meanLength), uint32(maxRatio*s.meanLength)
-	for _, p := range sp.postings {
-		if doc := stats[p.slot()]; doc.live() && (q.unless == nil || !inAny(q.unless, ref{sp.part, p.slot()})) {
-			// This is q.score(s.tf(doc, count)), with one division in place of three.
-			cell, count := &cells[p.slot()-from], float32(p.count())
+	perToken, maxLength := float32(bm25K1*bm25B/meanLength), uint32(maxRatio*meanLength)
+	for i, p := range postings {
+		at := uint(p.slot() - from)
+		if at >= uint(len(cells)) {
+			return i
+		}
+		if doc := stats[at]; doc.live() {
+			// This is q.score(c.tf(doc, count)), with one division in place of three.
+			cell, count := &cells[at], float32(p.count())
 			cell.score += weight * count / (count + bm25K1*(1-bm25B) + perToken*float32(min(doc.length, maxLength)))
-			cell.votes = min(cell.votes+votes, match)
+			cell.votes = votes.plus(cell.votes)
 			cell.mask |= bit
 		}
 	}
+	return len(postings)
 }
 
 func (s *scorer) release() {
@@ -118,56 +155,52 @@ func byRank(a, b scored) int {
 
 // A topK keeps the k best docs added to it, in any order. It drops negative scores.
 type topK struct {
-	k     int // 0 keeps all
-	docs  []scored
-	floor float64 // no lower score can be among the best
-	kept  int     // by the last prune: more than k if some tied at the floor
+	k     int       // 0 keeps all
+	docs  []scored  // those that reached the floor of their time
+	heap  []float64 // the k highest scores, with the lowest first, once there are so many
+	floor float64   // no lower score can be among the best
 }
 
 func (t *topK) add(d ref, score float64) {
 	if score < t.floor {
 		return
 	}
-	if t.docs = append(t.docs, scored{d, score}); len(t.docs) == 2*max(t.k, t.kept) {
+	if len(t.docs) == cap(t.docs) {
 		t.prune()
+		t.docs = slices.Grow(t.docs, len(t.docs))
+	}
+	t.docs = append(t.docs, scored{d, score})
+	switch {
+	case t.heap != nil:
+		replaceLowest(t.heap, score)
+		t.floor = t.heap[0]
+	case len(t.docs) == t.k:
+		t.heap = make([]float64, t.k)
+		for _, d := range t.docs {
+			replaceLowest(t.heap, d.score)
+		}
+		t.floor = t.heap[0]
 	}
 }
 
-// prune raises the floor to the kth best score, and drops the docs below it.
+// replaceLowest puts a score in the place of the lowest of a binary heap.
+func replaceLowest(heap []float64, score float64) {
+	at := 0
+	for child := 1; child < len(heap); at, child = child, 2*child+1 {
+		if right := min(child+1, len(heap)-1); heap[right] < heap[child] {
+			child = right
+		}
+		if score <= heap[child] {
+			break
+		}
+		heap[at] = heap[child]
+	}
+	heap[at] = score
+}
+
+// prune drops the docs below the floor. That leaves more than k if some tie at it.
 func (t *topK) prune() {
-	if t.k == 0 || len(t.docs) <= t.k {
-		return
-	}
-	t.floor = kthBest(t.docs, t.k)
 	t.docs = slices.DeleteFunc(t.docs, func(d scored) bool { return d.score < t.floor })
-	t.kept = len(t.docs)
-}
-
-// kthBest returns the kth highest score, by quickselect. It reorders the docs.
-func kthBest(docs []scored, k int) float64 {
-	for {
-		pivot, above, below := docs[len(docs)/2].score, 0, len(docs)
-		for i := 0; i < below; {
-			switch score := docs[i].score; {
-			case score > pivot:
-				docs[i], docs[above] = docs[above], docs[i]
-				i, above = i+1, above+1
-			case score < pivot:
-				below--
-				docs[i], docs[below] = docs[below], docs[i]
-			default:
-				i++
-			}
-		}
-		switch {
-		case k <= above:
-			docs = docs[:above]
-		case k > below:
-			docs, k = docs[below:], k-below
-		default:
-			return pivot
-		}
-	}
 }
 
 func (t *topK) ranked() []scored {

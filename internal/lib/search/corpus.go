@@ -35,15 +35,21 @@ func newCorpus(docs Selection) *corpus {
 	c := &corpus{parts: make([]part, 0, len(docs))}
 	length := 0
 	for _, p := range docs {
-		before := c.docs
-		for _, s := range p.stats[p.from:p.to] {
-			c.docs, length = c.docs+int(min(s.length, 1)), length+int(s.length)
-		}
-		p.base, p.hasDead = c.slots, c.docs-before < int(p.to-p.from)
+		live := p.totals()
+		c.docs, length = c.docs+live.docs, length+live.length
+		p.base, p.hasDead = c.slots, live.docs < int(p.to-p.from)
 		c.parts, c.slots = append(c.parts, p), c.slots+int(p.to-p.from)
 	}
 	c.meanLength = float64(length) / float64(c.docs)
 	return c
+}
+
+// totals reads the stats inside the part or those outside it, whichever are fewer.
+func (p *part) totals() totals {
+	if 2*int(p.to-p.from) < len(p.stats) {
+		return totalsOf(p.stats[p.from:p.to])
+	}
+	return p.total.minus(totalsOf(p.stats[:p.from])).minus(totalsOf(p.stats[p.to:]))
 }
 
 // spans yields what each part has under a key of one of its segment's dictionaries.
@@ -179,15 +185,28 @@ func inAny(lists []*postingList, d ref) bool {
 	return slices.ContainsFunc(lists, func(list *postingList) bool { return list.countIn(d) > 0 })
 }
 
+// in returns the postings of one part.
+func (list *postingList) in(p *part) []posting {
+	low, high := 0, len(list.spans)
+	for low < high {
+		switch middle := (low + high) / 2; {
+		case list.spans[middle].part == p:
+			return list.spans[middle].postings
+		case list.spans[middle].part.base < p.base:
+			low = middle + 1
+		default:
+			high = middle
+		}
+	}
+	return nil
+}
+
 // countIn returns how often the term occurs in d.
 func (list *postingList) countIn(d ref) uint32 {
-	i, ok := slices.BinarySearchFunc(list.spans, d.part.base, func(s span, base int) int {
-		return cmp.Compare(s.part.base, base)
-	})
-	if !ok {
+	s := list.in(d.part)
+	if len(s) == 0 {
 		return 0
 	}
-	s := list.spans[i].postings
 	// Docs with a term are spread about evenly, so start from a guess, and widen it until it holds the slot.
 	from := int(uint64(len(s)) * uint64(d.slot-d.part.from) / uint64(d.part.to-d.part.from))
 	to := from + 1

@@ -41,6 +41,9 @@ type votes uint8
 
 const match votes = 2
 
+// plus adds at full width, because the compiler finds the lesser of two bytes with a branch.
+func (v votes) plus(other votes) votes { return votes(min(uint32(v)+uint32(other), uint32(match))) }
+
 // termCounts are the terms of a text, each at the highest class it occurs in.
 type termCounts map[term]termCount
 

@@ -17,6 +17,7 @@ type segment struct {
 	data *data
 
 	stats   []docStats           // by slot
+	total   totals               // of the stats
 	removed []uint32             // the slots whose stats are zero
 	vectors map[string][]*vector // by model, then slot; never stored
 }
@@ -50,7 +51,22 @@ type group struct {
 func (h scopeHash) compare(other scopeHash) int { return bytes.Compare(h[:], other[:]) }
 
 func openSegment(l layout, d *data) *segment {
-	return &segment{layout: l, data: d, stats: slices.Clone(l.Stats.all(d)), vectors: map[string][]*vector{}}
+	stats := slices.Clone(l.Stats.all(d))
+	return &segment{layout: l, data: d, stats: stats, total: totalsOf(stats), vectors: map[string][]*vector{}}
+}
+
+// totals are the number of some live docs, and the sum of their lengths.
+type totals struct{ docs, length int }
+
+func totalsOf(stats []docStats) (t totals) {
+	for _, s := range stats {
+		t.docs, t.length = t.docs+int(min(s.length, 1)), t.length+int(s.length)
+	}
+	return t
+}
+
+func (t totals) minus(other totals) totals {
+	return totals{t.docs - other.docs, t.length - other.length}
 }
 
 func (s *segment) group(i uint32) *group { return &s.Groups.slice(s.data, int(i), int(i)+1)[0] }
@@ -65,6 +81,7 @@ func (s *segment) details(slot uint32) details {
 
 func (s *segment) remove(slot uint32) {
 	if s.stats[slot].live() {
+		s.total = s.total.minus(totalsOf(s.stats[slot : slot+1]))
 		s.stats[slot], s.removed = docStats{}, append(s.removed, slot)
 	}
 }

@@ -121,7 +121,10 @@ func (r *ranking) nearestTo(model string, query *vector) []scored {
 		wg.Go(func() { shares[i] = r.nearestIn(model, query, i, len(shares)) })
 	}
 	wg.Wait()
-	top := topK{k: maxSimilar, docs: slices.Concat(shares...)}
+	top := topK{k: maxSimilar}
+	for _, d := range slices.Concat(shares...) {
+		top.add(d.ref, d.score)
+	}
 	return top.ranked()
 }
 
