@@ -32,14 +32,11 @@ func NewBatch(docs []Doc) Batch {
 
 // An inverter turns the terms of each doc into the docs of each term.
 type inverter struct {
-	numbers map[term]uint32 // indexes into terms
-	terms   []termTally
-	found   []numberedPosting // in order of slot
+	terms flatMap[term, termTally] // a term's position is its number
+	found []numberedPosting        // in order of slot
 }
 
 type termTally struct {
-	term   term
-	number uint32
 	docs   uint32
 	latest uint32 // an index into found
 }
@@ -49,42 +46,38 @@ type numberedPosting struct {
 	posting
 }
 
-var inverters = sync.Pool{New: func() any { return &inverter{numbers: map[term]uint32{}} }}
+var inverters = sync.Pool{New: func() any { return new(inverter) }}
 
 func (v *inverter) release() {
 	const small = 4096 // to clear a larger map would take longer than the usual batch does
-	if len(v.numbers) <= small {
-		clear(v.numbers)
-		v.terms, v.found = v.terms[:0], v.found[:0]
+	if len(v.terms.keys) <= small {
+		v.terms.clear()
+		v.found = v.found[:0]
 		inverters.Put(v)
 	}
 }
 
 // count records one occurrence of t. Slots must come in order.
 func (v *inverter) count(t term, slot uint32) {
-	number, known := v.numbers[t]
-	if !known {
-		number = uint32(len(v.terms))
-		v.numbers[t], v.terms = number, append(v.terms, termTally{term: t, number: number})
-	}
-	tally := &v.terms[number]
-	if known {
+	number := v.terms.add(t)
+	tally := &v.terms.values[number]
+	if tally.docs > 0 {
 		if p := &v.found[tally.latest].posting; p.slot() == slot {
 			*p = newPosting(slot, min(p.count()+1, maxCount))
 			return
 		}
 	}
 	tally.docs, tally.latest = tally.docs+1, uint32(len(v.found))
-	v.found = append(v.found, numberedPosting{number, newPosting(slot, 1)})
+	v.found = append(v.found, numberedPosting{uint32(number), newPosting(slot, 1)})
 }
 
 func (v *inverter) table() table {
-	slices.SortFunc(v.terms, func(a, b termTally) int { return cmp.Compare(a.term, b.term) })
-	t := table{make([]term, len(v.terms)), make([]uint32, len(v.terms)), make([]posting, len(v.found))}
-	next, end := make([]uint32, len(v.terms)), uint32(0) // where each term's next posting goes
-	for i, tally := range v.terms {
-		next[tally.number], end = end, end+tally.docs
-		t.keys[i], t.ends[i] = tally.term, end
+	keys, numbers := sortTerms(v.terms.keys)
+	t := table{keys, make([]uint32, len(keys)), make([]posting, len(v.found))}
+	next, end := make([]uint32, len(keys)), uint32(0) // where each term's next posting goes
+	for i, number := range numbers {
+		next[number], end = end, end+v.terms.values[number].docs
+		t.ends[i] = end
 	}
 	for _, f := range v.found {
 		t.postings[next[f.number]] = f.posting

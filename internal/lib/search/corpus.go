@@ -28,8 +28,8 @@ func (d ref) details() details { return d.part.details(d.slot) }
 
 func (d ref) stats() docStats { return d.part.stats[d.slot] }
 
-// offset is the doc's position in arrays that span the corpus.
-func (d ref) offset() int { return d.part.base + int(d.slot-d.part.from) }
+// offset is the doc's position in arrays that span the corpus, and its key in a [flatMap].
+func (d ref) offset() uint64 { return uint64(d.part.base) + uint64(d.slot-d.part.from) }
 
 func newCorpus(docs Selection) *corpus {
 	c := &corpus{parts: make([]part, 0, len(docs))}
@@ -52,30 +52,12 @@ func (p *part) totals() totals {
 	return p.total.minus(totalsOf(p.stats[:p.from])).minus(totalsOf(p.stats[p.to:]))
 }
 
-// spans yields what each part has under a key of one of its segment's dictionaries.
-func (c *corpus) spans(of func(*segment) *dictionary, key term) iter.Seq[span] {
-	return func(yield func(span) bool) {
-		var all []posting
-		for i := range c.parts {
-			p := &c.parts[i]
-			if i == 0 || p.segment != c.parts[i-1].segment {
-				all = of(p.segment).find(p.data, key)
-			}
-			if own := within(all, p.from, p.to); len(own) > 0 && !yield(span{p, own}) {
-				return
-			}
-		}
-	}
-}
-
 // find returns those of the ids that are in the corpus.
 func (c *corpus) find(ids []uint64) map[uint64]ref {
 	found := map[uint64]ref{}
-	for _, id := range ids {
-		for s := range c.spans(func(s *segment) *dictionary { return &s.IDs }, term(id)) {
-			if d := (ref{s.part, s.postings[0].slot()}); d.stats().live() {
-				found[id] = d
-			}
+	for i, list := range c.lookupIn(func(s *segment) *dictionary { return &s.IDs }, cast[term](ids)) {
+		for d := range list.all {
+			found[ids[i]] = d
 		}
 	}
 	return found
@@ -101,38 +83,50 @@ type span struct {
 	postings []posting
 }
 
-// lookup finds the postings of many terms.
-func (c *corpus) lookup(terms []term) map[term]*postingList {
-	terms = slices.Clone(terms)
-	slices.Sort(terms)
-	terms = slices.Compact(terms)
-	found, lists := make(map[term]*postingList, len(terms)), make([]postingList, len(terms))
-	for i, t := range terms {
-		found[t] = &lists[i]
+// lookup returns the postings of each term, in order.
+func (c *corpus) lookup(terms []term) []postingList {
+	return c.lookupIn(func(s *segment) *dictionary { return &s.Terms }, terms)
+}
+
+// lookupIn is lookup in any one of a segment's dictionaries.
+func (c *corpus) lookupIn(of func(*segment) *dictionary, keys []term) []postingList {
+	type keySpan struct {
+		key uint32 // an index into keys
+		span
 	}
+	sorted, order := sortTerms(keys)
+	found, counts := make([]keySpan, 0, min(len(keys), 128)), make([]uint32, len(keys))
 	for from, to := 0, 0; from < len(c.parts); from = to {
 		segment := c.parts[from].segment
 		for to < len(c.parts) && c.parts[to].segment == segment {
 			to++
 		}
-		for i, all := range segment.Terms.findAll(segment.data, terms) {
+		for i, all := range of(segment).findAll(segment.data, sorted) {
 			for p := from; p < to; p++ {
-				if s := (span{&c.parts[p], within(all, c.parts[p].from, c.parts[p].to)}); len(s.postings) > 0 {
-					lists[i].spans, lists[i].docs = append(lists[i].spans, s), lists[i].docs+s.live()
+				if s := c.parts[p].spanOf(all); len(s.postings) > 0 {
+					found = append(found, keySpan{order[i], s})
+					counts[order[i]]++
 				}
 			}
 		}
 	}
-	return found
-}
-
-// listsOf returns the postings of each term, in order.
-func (c *corpus) listsOf(terms []term) []*postingList {
-	found, lists := c.lookup(terms), make([]*postingList, len(terms))
-	for i, t := range terms {
-		lists[i] = found[t]
+	lists, spans := make([]postingList, len(keys)), make([]span, len(found))
+	for i, n := range counts {
+		lists[i].spans, spans = spans[:0:n], spans[n:]
+	}
+	for _, f := range found {
+		list := &lists[f.key]
+		list.spans, list.docs = append(list.spans, f.span), list.docs+f.live()
 	}
 	return lists
+}
+
+// spanOf returns the part's share of some postings of its segment.
+func (p *part) spanOf(postings []posting) span {
+	if int(p.to-p.from) == len(p.stats) { // which spares reading them
+		return span{p, postings}
+	}
+	return span{p, within(postings, p.from, p.to)}
 }
 
 // live counts the postings whose docs have not been removed.
@@ -148,7 +142,7 @@ func (s span) live() int {
 }
 
 // all yields each live doc and its count of the term.
-func (list *postingList) all(yield func(ref, uint32) bool) {
+func (list postingList) all(yield func(ref, uint32) bool) {
 	for _, s := range list.spans {
 		for _, p := range s.postings {
 			if s.part.stats[p.slot()].live() && !yield(ref{s.part, p.slot()}, p.count()) {
@@ -158,7 +152,7 @@ func (list *postingList) all(yield func(ref, uint32) bool) {
 	}
 }
 
-func (list *postingList) refs() []ref {
+func (list postingList) refs() []ref {
 	refs := make([]ref, 0, list.docs)
 	for d := range list.all {
 		refs = append(refs, d)
@@ -167,26 +161,26 @@ func (list *postingList) refs() []ref {
 }
 
 // intersect yields the docs that are in all the lists.
-func intersect(lists []*postingList) iter.Seq[ref] {
+func intersect(lists []postingList) iter.Seq[ref] {
 	return func(yield func(ref) bool) {
 		for d := range shortest(lists).all {
-			if !slices.ContainsFunc(lists, func(list *postingList) bool { return list.countIn(d) == 0 }) && !yield(d) {
+			if !slices.ContainsFunc(lists, func(list postingList) bool { return list.countIn(d) == 0 }) && !yield(d) {
 				return
 			}
 		}
 	}
 }
 
-func shortest(lists []*postingList) *postingList {
-	return slices.MinFunc(lists, func(a, b *postingList) int { return cmp.Compare(a.docs, b.docs) })
+func shortest(lists []postingList) postingList {
+	return slices.MinFunc(lists, func(a, b postingList) int { return cmp.Compare(a.docs, b.docs) })
 }
 
-func inAny(lists []*postingList, d ref) bool {
-	return slices.ContainsFunc(lists, func(list *postingList) bool { return list.countIn(d) > 0 })
+func inAny(lists []postingList, d ref) bool {
+	return slices.ContainsFunc(lists, func(list postingList) bool { return list.countIn(d) > 0 })
 }
 
 // in returns the postings of one part.
-func (list *postingList) in(p *part) []posting {
+func (list postingList) in(p *part) []posting {
 	low, high := 0, len(list.spans)
 	for low < high {
 		switch middle := (low + high) / 2; {
@@ -202,7 +196,7 @@ func (list *postingList) in(p *part) []posting {
 }
 
 // countIn returns how often the term occurs in d.
-func (list *postingList) countIn(d ref) uint32 {
+func (list postingList) countIn(d ref) uint32 {
 	s := list.in(d.part)
 	if len(s) == 0 {
 		return 0

@@ -58,7 +58,10 @@ func (r *ranking) boostIdentifiers(text string) {
 	if len(uses) == 0 {
 		return
 	}
-	defined, best := r.lookup(slices.Collect(maps.Keys(uses))), r.bestScore()
+	names, defined, best := slices.Collect(maps.Keys(uses)), map[term]postingList{}, r.bestScore()
+	for i, list := range r.lookup(names) {
+		defined[names[i]] = list
+	}
 	r.boostDefinitions(uses, defined, best, share)
 	if r.changedFile == "" {
 		r.boostUses(uses, defined, best)
@@ -67,8 +70,8 @@ func (r *ranking) boostIdentifiers(text string) {
 
 // boostDefinitions boosts the docs that declare the identifiers. They need not be
 // on the shortlist: in a large repository, the uses of a name crowd it out.
-func (r *ranking) boostDefinitions(uses map[term]use, defined map[term]*postingList, best, share float64) {
-	g, place := gains{}, r.listsOf(asPath(wordsIn(r.changedFile)))
+func (r *ranking) boostDefinitions(uses map[term]use, defined map[term]postingList, best, share float64) {
+	place := r.lookup(asPath(wordsIn(r.changedFile)))
 	for name, list := range defined {
 		if list.docs == 0 || list.docs > maxDefinitions {
 			continue
@@ -77,15 +80,15 @@ func (r *ranking) boostDefinitions(uses map[term]use, defined map[term]*postingL
 		r.sortByFit(definitions, uses[name], place, best)
 		for rank, def := range definitions[:min(len(definitions), maxDefinitionSteps)] {
 			for i, d := range def.docs[:min(len(def.docs), maxDefinitionSteps-rank)] {
-				g.raise(d, share*best*uses[name].strength*math.Pow(definitionDecay, float64(rank+i)))
+				r.raise(d, share*best*uses[name].strength*math.Pow(definitionDecay, float64(rank+i)))
 			}
 		}
 	}
-	r.boost("definition", g)
+	r.boost("definition")
 }
 
 // definitionsOf groups the docs that declare a name.
-func definitionsOf(name term, list *postingList) []*definition {
+func definitionsOf(name term, list postingList) []*definition {
 	type key struct{ source, heading term }
 	found := map[key]*definition{}
 	docs := list.refs()
@@ -109,8 +112,8 @@ func definitionsOf(name term, list *postingList) []*definition {
 
 // sortByFit puts first the definition that a use most likely means. Place is the docs
 // whose path has each word of the changed file's.
-func (r *ranking) sortByFit(definitions []*definition, u use, place []*postingList, best float64) {
-	qualified := r.listsOf(asPath(u.qualifiers))
+func (r *ranking) sortByFit(definitions []*definition, u use, place []postingList, best float64) {
+	qualified := r.lookup(asPath(u.qualifiers))
 	for _, def := range definitions {
 		first := def.docs[0]
 		def.fit = r.words.score(first)/best + def.heading.coverage(r.text)

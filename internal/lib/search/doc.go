@@ -151,3 +151,13 @@ func (d details) headings() iter.Seq[heading] {
 		}
 	}
 }
+
+// inHeading reports whether any heading has the word.
+func (d details) inHeading(word term) bool {
+	for h := range d.headings() {
+		if h.has(word) {
+			return true
+		}
+	}
+	return false
+}

@@ -75,7 +75,7 @@ func (c *corpus) namedDocuments(text string) []document {
 	for i, w := range words {
 		terms[i] = w.term
 	}
-	inPath := c.listsOf(asPath(terms))
+	inPath := c.lookup(asPath(terms))
 
 	var named []document
 	for from, end := 0, 0; from < len(words); from++ {
@@ -87,9 +87,9 @@ func (c *corpus) namedDocuments(text string) []document {
 		switch {
 		case to > max(from, end):
 			hasName := slices.ContainsFunc(terms[from:to], isName)
-			d, end = c.namedByPath(terms[from:to], hasName, inPath[from:to], c.listsOf(terms[from:to])), to
+			d, end = c.namedByPath(terms[from:to], hasName, inPath[from:to], c.lookup(terms[from:to])), to
 		case to == from && isName(terms[from]):
-			d, to = c.namedByOpening(c.listsOf(terms[from : from+1])[0]), from+1
+			d, to = c.namedByOpening(c.lookup(terms[from : from+1])[0]), from+1
 		}
 		if d.certainty >= minCertainty && len(d.docs) >= minDocumentDocs && len(d.docs) <= maxDocumentDocs {
 			d.name = tokens[starts[from]:starts[to]]
@@ -101,7 +101,7 @@ func (c *corpus) namedDocuments(text string) []document {
 
 // namedByPath returns the docs whose path has the words. It is the more certain
 // the less the words occur elsewhere.
-func (c *corpus) namedByPath(words []term, hasName bool, inPath, anywhere []*postingList) document {
+func (c *corpus) namedByPath(words []term, hasName bool, inPath, anywhere []postingList) document {
 	if shortest(inPath).docs > maxDocumentDocs {
 		return document{}
 	}
@@ -110,7 +110,7 @@ func (c *corpus) namedByPath(words []term, hasName bool, inPath, anywhere []*pos
 		return document{}
 	}
 	ofDocs, ofSources := shareOfMentions(docs, anywhere)
-	exact := c.listsOf([]term{fileName(words)})[0]
+	exact := c.lookup([]term{fileName(words)})[0]
 	switch {
 	case exact.docs > 0 && (ofSources == 1 || len(words) > 2 || len(words) == 2 && hasName):
 		return document{docs: exact.refs(), certainty: 1}
@@ -124,7 +124,7 @@ func (c *corpus) namedByPath(words []term, hasName bool, inPath, anywhere []*pos
 
 // shareOfMentions compares docs with all those that have the words, in number and in
 // sources. Both shares are zero if the words are too common to name them.
-func shareOfMentions(docs []ref, words []*postingList) (ofDocs, ofSources float64) {
+func shareOfMentions(docs []ref, words []postingList) (ofDocs, ofSources float64) {
 	var mentions []ref
 	for d := range intersect(words) {
 		if mentions = append(mentions, d); float64(len(mentions))*minCertainty > float64(len(docs)) {
@@ -137,7 +137,7 @@ func shareOfMentions(docs []ref, words []*postingList) (ofDocs, ofSources float6
 
 // namedByOpening returns the only source that mentions a name, if its first doc
 // does, as that of a contract names the parties.
-func (c *corpus) namedByOpening(mentions *postingList) document {
+func (c *corpus) namedByOpening(mentions postingList) document {
 	if mentions.docs == 0 || mentions.docs > maxRare {
 		return document{}
 	}
@@ -146,15 +146,15 @@ func (c *corpus) namedByOpening(mentions *postingList) document {
 	if key == 0 || countSources(docs) > 1 {
 		return document{}
 	}
-	s := c.sourcesOf(slices.Values(docs))[key]
+	s := c.findSources([]term{key})[0]
 	if !slices.Contains(docs, s.first) {
 		return document{}
 	}
-	return document{docs: (&postingList{spans: s.runs}).refs(), certainty: openingCertainty}
+	return document{docs: postingList{spans: s.runs}.refs(), certainty: openingCertainty}
 }
 
 // mayIntersect reports whether a doc is in all the lists, or they are too long to tell.
-func mayIntersect(lists []*postingList) bool {
+func mayIntersect(lists []postingList) bool {
 	if shortest(lists).docs > maxDocumentDocs {
 		return true
 	}
@@ -173,15 +173,14 @@ func countSources(docs []ref) int {
 }
 
 // discountName lowers the weight of the terms that the text has only in d's name.
-func (d document) discountName(terms map[term]queryTerm, text termCounts) {
+func (d document) discountName(terms *wantedTerms, text *termCounts) {
 	inName := map[term]int{}
 	for _, t := range d.name {
 		inName[t.term]++
 	}
 	for t, times := range inName {
-		if q, ok := terms[t]; ok && text[t].times == times {
-			q.weight *= 1 - d.certainty*(1-nameWeight)
-			terms[t] = q
+		if terms.has(t) && text.get(t).times == times {
+			terms.at(t).weight *= 1 - d.certainty*(1-nameWeight)
 		}
 	}
 }
@@ -192,13 +191,13 @@ func (r *ranking) boostDocuments() {
 	if len(r.documents) == 0 {
 		return
 	}
-	g, best := gains{}, r.bestScore()
+	best := r.bestScore()
 	for _, named := range r.documents {
 		for _, d := range named.docs {
 			if r.words.matches(d) {
-				g.raise(d, named.certainty*best)
+				r.raise(d, named.certainty*best)
 			}
 		}
 	}
-	r.boost("document", g)
+	r.boost("document")
 }

@@ -45,10 +45,10 @@ func headingsIn(title string) []heading {
 func (h heading) has(word term) bool { return slices.Contains(h.words, word) }
 
 // coverage is the share of h's words that the text has.
-func (h heading) coverage(text termCounts) float64 {
+func (h heading) coverage(text *termCounts) float64 {
 	n := 0
 	for _, t := range h.words {
-		if text[t].times > 0 {
+		if text.has(t) {
 			n++
 		}
 	}
@@ -59,23 +59,23 @@ func (h heading) coverage(text termCounts) float64 {
 // asks only how much of the query a doc has, and not how much of the doc is
 // about the query.
 func (r *ranking) boostHeadings() {
-	weights := make(map[term]float64, len(r.terms))
+	var weights flatMap[term, float64]
+	weights.reserve(len(r.terms))
 	for _, q := range r.terms {
-		if r.text[q.term].times > 0 {
-			weights[q.term] = q.weight
+		if r.text.has(q.term) {
+			*weights.at(q.term) = q.weight
 		}
 	}
-	g := gains{}
-	for d := range r.candidates {
-		for h := range d.details().headings() {
+	for _, c := range r.candidates.all() {
+		for h := range c.details().headings() {
 			weight := 0.0
 			for _, t := range h.words {
-				weight += weights[t]
+				weight += weights.get(t)
 			}
 			if weight > 0 {
-				g.raise(d, headingShare*weight*h.coverage(r.text))
+				r.raise(c.ref, headingShare*weight*h.coverage(r.text))
 			}
 		}
 	}
-	r.boost("heading", g)
+	r.boost("heading")
 }

@@ -34,7 +34,7 @@ func authorTerms(author string) []term {
 func (r *ranking) boostMetadata(text string) {
 	var authors []term
 	for _, q := range r.terms {
-		if r.text[q.term].class == word { // not the task's words, which name roles
+		if r.text.get(q.term).class == word { // not the task's words, which name roles
 			authors = append(authors, q.term.in(authorField))
 		}
 	}
@@ -45,9 +45,9 @@ func (r *ranking) boostMetadata(text string) {
 
 // multiply scales the score of each candidate that has any of the terms.
 func (r *ranking) multiply(terms []term, factor float64) {
-	lists := slices.DeleteFunc(r.listsOf(terms), func(list *postingList) bool { return list.docs == 0 })
-	for d, c := range r.candidates {
-		if inAny(lists, d) {
+	lists := slices.DeleteFunc(r.lookup(terms), func(list postingList) bool { return list.docs == 0 })
+	for _, c := range r.candidates.all() {
+		if inAny(lists, c.ref) {
 			c.score *= factor
 		}
 	}
@@ -89,12 +89,13 @@ func datesIn(text string) []term {
 	add := func(year string, month time.Month, day string) {
 		terms = append(terms, dateTerm(number(year), month, number(day)), dateTerm(number(year), month, 0))
 	}
-	for _, m := range numericDate.FindAllStringSubmatch(text, -1) {
-		add(m[1], time.Month(number(m[2])), m[3])
+	if strings.ContainsAny(text, digits) { // or skip the slow pattern
+		for _, m := range numericDate.FindAllStringSubmatch(text, -1) {
+			add(m[1], time.Month(number(m[2])), m[3])
+		}
 	}
-	lower := strings.ToLower(text)
-	if !slices.ContainsFunc(months, func(month string) bool { return strings.Contains(lower, month) }) {
-		return terms // skip the slow pattern
+	if !mayHaveWrittenDate(text) {
+		return terms
 	}
 	for _, m := range writtenDate.FindAllStringSubmatch(text, -1) {
 		// Alone, "may" and "march" are seldom months.
@@ -105,8 +106,25 @@ func datesIn(text string) []term {
 	return terms
 }
 
+const digits = "0123456789"
+
+// mayHaveWrittenDate reports whether a month follows "in", or has a digit nearby. It is far faster than writtenDate.
+func mayHaveWrittenDate(text string) bool {
+	const before, after = len("8th of "), len(", 2")
+	text = strings.ToLower(text)
+	for _, month := range months {
+		for left, rest, found := strings.Cut(text, month); found; left, rest, found = strings.Cut(rest, month) {
+			if strings.HasSuffix(left, "in ") || strings.ContainsAny(left[max(len(left)-before, 0):], digits) ||
+				strings.ContainsAny(rest[:min(len(rest), after)], digits) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // number reads digits, and none as zero.
-func number(digits string) int {
-	n, _ := strconv.Atoi(digits)
+func number(text string) int {
+	n, _ := strconv.Atoi(text)
 	return n
 }

@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -17,22 +16,31 @@ const (
 	maxQueryTerms = 128
 )
 
-type queryTerm struct {
-	term   term
+// A wantedTerm is what a query asks of a term, whatever the corpus.
+type wantedTerm struct {
 	weight float64
 	votes  votes
 	closer closerForms
-	*postingList
-	unless []*postingList // of the closer forms: the term does not count in their docs
+}
+
+type wantedTerms = flatMap[term, wantedTerm]
+
+// A queryTerm is a wanted term that the corpus has.
+type queryTerm struct {
+	term   term
+	weight float64 // with its IDF
+	votes  votes
+	postingList
+	unless []postingList // of the closer forms: the term does not count in their docs
 }
 
 // closerForms are the terms that a loose form stands in for: its word and, for a
 // piece, the word's European stem. They are zero for any other term.
 type closerForms [2]term
 
-// plus joins two occurrences of one term in a query.
-func (q queryTerm) plus(other queryTerm) queryTerm {
-	return queryTerm{weight: q.weight + other.weight, votes: max(q.votes, other.votes), closer: cmp.Or(q.closer, other.closer)}
+// join adds another occurrence of the term in a query.
+func (w *wantedTerm) join(other wantedTerm) {
+	*w = wantedTerm{w.weight + other.weight, max(w.votes, other.votes), cmp.Or(w.closer, other.closer)}
 }
 
 // votes decide whether a doc matches at all, whatever its score. Each query term
@@ -45,7 +53,7 @@ const match votes = 2
 func (v votes) plus(other votes) votes { return votes(min(uint32(v)+uint32(other), uint32(match))) }
 
 // termCounts are the terms of a text, each at the highest class it occurs in.
-type termCounts map[term]termCount
+type termCounts struct{ flatMap[term, termCount] }
 
 type termCount struct {
 	class  class
@@ -54,14 +62,15 @@ type termCount struct {
 	closer closerForms
 }
 
-func countTerms(text string) termCounts {
-	counts, isEnglish := make(termCounts, min(len(text)/3, 1024)), languageOf(text) == english
+func countTerms(text string) *termCounts {
+	counts, isEnglish := new(termCounts), languageOf(text) == english
+	counts.reserve(min(len(text)/2, 1024))
 	var forms closerForms // of the word being read, so far
 	tokenize(text, func(t token) {
 		if t.class != stop && t.lang == english && !isEnglish {
 			return
 		}
-		m := counts[t.term]
+		m := counts.at(t.term)
 		m.class, m.lang, m.times = max(m.class, t.class), t.lang, m.times+1
 		switch {
 		case t.class == piece:
@@ -71,16 +80,15 @@ func countTerms(text string) termCounts {
 		case t.class == word:
 			forms = closerForms{t.term}
 		}
-		counts[t.term] = m
 	})
 	return counts
 }
 
 // distinct returns the number of terms of a class. It skips European stems, which
 // would count each word twice.
-func (counts termCounts) distinct(c class) int {
+func (counts *termCounts) distinct(c class) int {
 	n := 0
-	for _, m := range counts {
+	for _, m := range counts.all() {
 		if m.class == c && m.lang != european {
 			n++
 		}
@@ -88,36 +96,52 @@ func (counts termCounts) distinct(c class) int {
 	return n
 }
 
+// without returns the counts of the terms that drop does not report.
+func (counts *termCounts) without(drop func(term, *termCount) bool) *termCounts {
+	kept := new(termCounts)
+	kept.reserve(len(counts.keys))
+	for t, m := range counts.all() {
+		if !drop(t, m) {
+			*kept.at(t) = *m
+		}
+	}
+	return kept
+}
+
 // queryTerms returns what a query looks for, not yet weighted by IDF.
-func queryTerms(q Query, text termCounts, dates []term) map[term]queryTerm {
+func queryTerms(q Query, text *termCounts, dates []term) *wantedTerms {
 	terms := textTerms(text)
-	for _, context := range []map[term]queryTerm{earlierTerms(q.Earlier), taskTerms(q.Guide, text.distinct(word))} {
-		for t, c := range context {
+	for _, context := range []*wantedTerms{earlierTerms(q.Earlier), taskTerms(q.Guide, text.distinct(word))} {
+		for t, w := range context.all() {
 			if q.Literal {
-				c.votes = 0
+				w.votes = 0
 			}
-			terms[t] = terms[t].plus(c)
+			terms.at(t).join(*w)
 		}
 	}
 	for _, t := range dates {
-		terms[t] = queryTerm{weight: 1}
+		*terms.at(t) = wantedTerm{weight: 1}
 	}
 	return terms
 }
 
 // textTerms weights the terms of Query.Text. A text with no whole word may match
 // by its only n-gram or, with none, by its stop words.
-func textTerms(text termCounts) map[term]queryTerm {
+func textTerms(text *termCounts) *wantedTerms {
 	words, grams := text.distinct(word), text.distinct(gram)
-	terms := make(map[term]queryTerm, len(text))
+	terms := new(wantedTerms)
+	terms.reserve(len(text.keys))
 	pieces := map[closerForms]float64{}
-	for _, m := range text {
+	for _, m := range text.all() {
 		if m.class == piece {
 			pieces[m.closer]++
 		}
 	}
-	for t, m := range text {
-		q := queryTerm{weight: 1 + math.Log(float64(m.times))/2, closer: m.closer}
+	for t, m := range text.all() {
+		q := wantedTerm{weight: 1, closer: m.closer}
+		if m.times > 1 {
+			q.weight += math.Log(float64(m.times)) / 2
+		}
 		switch m.class {
 		case word:
 			q.votes = match
@@ -136,32 +160,36 @@ func textTerms(text termCounts) map[term]queryTerm {
 			}
 			q.votes = match
 		}
-		terms[t] = q
+		*terms.at(t) = q
 	}
 	return terms
 }
 
 // resolve returns the terms that occur in the corpus, weighted by IDF, heaviest
 // first. Scores are summed in this order, so map order cannot affect rounding.
-func (c *corpus) resolve(terms map[term]queryTerm) []queryTerm {
+func (c *corpus) resolve(wanted *wantedTerms) []queryTerm {
+	lists := c.lookup(wanted.keys)
 	var found []queryTerm
-	lists := c.lookup(slices.Collect(maps.Keys(terms)))
-	for t, q := range terms {
-		if q.term, q.postingList = t, lists[t]; q.docs == 0 {
+	for i, w := range wanted.values {
+		if lists[i].docs == 0 {
 			continue
 		}
+		q := queryTerm{term: wanted.keys[i], votes: w.votes, postingList: lists[i]}
 		// Only European docs have loose forms, so among English ones all would seem rare.
 		docs := q.docs
-		for _, form := range q.closer {
-			if list := lists[form]; list != nil && list.docs > 0 {
-				q.unless, docs = append(q.unless, list), max(docs, list.docs)
+		for _, form := range w.closer {
+			if at := wanted.index(form); at >= 0 && lists[at].docs > 0 {
+				q.unless, docs = append(q.unless, lists[at]), max(docs, lists[at].docs)
 			}
 		}
-		q.weight *= c.idf(docs)
+		q.weight = w.weight * c.idf(docs)
 		found = append(found, q)
 	}
 	slices.SortFunc(found, func(a, b queryTerm) int {
-		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.term, b.term))
+		if a.weight != b.weight {
+			return cmp.Compare(b.weight, a.weight)
+		}
+		return cmp.Compare(a.term, b.term)
 	})
 	return found
 }
@@ -175,16 +203,15 @@ const (
 )
 
 // earlierTerms weights the terms of Query.Earlier.
-func earlierTerms(messages []string) map[term]queryTerm {
-	terms := map[term]queryTerm{}
+func earlierTerms(messages []string) *wantedTerms {
+	terms := new(wantedTerms)
 	for age := range len(messages) {
 		message := messages[len(messages)-1-age]
-		counts := countTerms(message[:min(len(message), maxEarlierBytes)])
-		maps.DeleteFunc(counts, func(_ term, m termCount) bool { return m.class == stop })
+		counts := countTerms(message[:min(len(message), maxEarlierBytes)]).without(func(_ term, m *termCount) bool { return m.class == stop })
 		weight := math.Ldexp(earlierWeight, -age/2)
-		for t, q := range textTerms(counts) {
-			q.weight *= weight
-			terms[t] = terms[t].plus(q)
+		for t, w := range textTerms(counts).all() {
+			w.weight *= weight
+			terms.at(t).join(*w)
 		}
 	}
 	return terms
@@ -203,7 +230,7 @@ const (
 )
 
 // genericWords say how to work and not on what, so they are ignored in a task.
-var genericWords = sync.OnceValue(func() termCounts {
+var genericWords = sync.OnceValue(func() *termCounts {
 	return countTerms(`answer question task goal role entry source passage document text board context
 	findings result evidence fact information input output item user reply response request draft summary
 	write read find use give make say tell show shown list state explain describe summarise summarize
@@ -213,14 +240,13 @@ var genericWords = sync.OnceValue(func() termCounts {
 })
 
 // taskTerms weights the specific words of a role's task.
-func taskTerms(task string, textWords int) map[term]queryTerm {
-	specific := countTerms(task)
-	maps.DeleteFunc(specific, func(t term, m termCount) bool { return m.class < gram || genericWords()[t].times > 0 })
+func taskTerms(task string, textWords int) *wantedTerms {
+	specific := countTerms(task).without(func(t term, m *termCount) bool { return m.class < gram || genericWords().has(t) })
 	long := specific.distinct(word) > shortTask
 	weight := taskWeight * math.Sqrt(max(1, float64(textWords)/usualWords))
-	terms := map[term]queryTerm{}
-	for t, m := range specific {
-		q := queryTerm{weight: weight, closer: m.closer}
+	terms := new(wantedTerms)
+	for t, m := range specific.all() {
+		q := wantedTerm{weight: weight, closer: m.closer}
 		switch {
 		case long && m.lang == european: // or one word would vote twice
 		case long || m.class == gram:
@@ -228,7 +254,7 @@ func taskTerms(task string, textWords int) map[term]queryTerm {
 		default:
 			q.votes = match
 		}
-		terms[t] = q
+		*terms.at(t) = q
 	}
 	return terms
 }

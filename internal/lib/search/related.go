@@ -32,11 +32,10 @@ const (
 // Walsh, which shares few of its words, but the best match names him.
 func (r *ranking) boostNamed() {
 	leads, best := r.top(nameLeads), r.bestScore()
-	byTitle, byName := gains{}, gains{}
-	for _, lead := range leads {
-		ratio := lead.score / leads[0].score
-		weight := ratio * ratio * ratio
-		add := func(g gains, related gains, share float64) {
+	follow := func(signal string, relatedTo func(lead ref) relations, share float64) {
+		for _, lead := range leads {
+			ratio := lead.score / leads[0].score
+			weight, related := ratio*ratio*ratio, relatedTo(lead.ref)
 			opens := r.openers(maps.Keys(related))
 			for d, strength := range related {
 				if d.record().source != 0 && !opens[d] {
@@ -45,20 +44,24 @@ func (r *ranking) boostNamed() {
 				// A doc that matches the same words as the lead answers the same
 				// part of the question, so it gains less.
 				same, rest := r.splitScore(d, lead.ref)
-				g.raise(d, weight*strength*(share*best+newTermShare*rest)*(1-same/best))
+				r.raise(d, weight*strength*(share*best+newTermShare*rest)*(1-same/best))
 			}
 		}
-		add(byTitle, r.titledBy(lead.ref), titleShare)
-		add(byName, r.sharingNames(lead.ref), nameShare)
+		r.boost(signal)
 	}
-	r.boost("title", byTitle)
-	r.boost("name", byName)
+	follow("title", r.titledBy, titleShare)
+	follow("name", r.sharingNames, nameShare)
 }
+
+// relations are how strongly some docs relate to a lead. Only a doc's strongest relation counts.
+type relations map[ref]float64
+
+func (related relations) raise(d ref, strength float64) { related[d] = max(related[d], strength) }
 
 // titledBy returns the docs whose titles lead names. The fewer docs share a
 // title, the stronger the relation.
-func (r *ranking) titledBy(lead ref) gains {
-	related := gains{}
+func (r *ranking) titledBy(lead ref) relations {
+	related := relations{}
 	for _, list := range r.lookup(titlesAmong(lead.details().names())) {
 		if list.docs > maxRare || list.countIn(lead) > 0 {
 			continue
@@ -72,18 +75,19 @@ func (r *ranking) titledBy(lead ref) gains {
 
 // sharingNames returns the docs with a rare name that lead has and the query
 // lacks. The rarer the name, the stronger the relation.
-func (r *ranking) sharingNames(lead ref) gains {
-	related := gains{}
+func (r *ranking) sharingNames(lead ref) relations {
+	related := relations{}
 	rare := min(2+int(rareShare*float64(r.docs)), maxRare)
-	for name, list := range r.lookup(lead.details().names()) {
-		if _, asked := r.text[name]; asked || list.docs > rare {
+	names := lead.details().names()
+	for i, list := range r.lookup(names) {
+		if r.text.has(names[i]) || list.docs > rare {
 			continue
 		}
 		rarity := r.idf(list.docs) / r.idf(2)
 		for d := range list.all {
 			switch {
 			case d == lead:
-			case slices.ContainsFunc(slices.Collect(d.details().headings()), func(h heading) bool { return h.has(name) }):
+			case d.details().inHeading(names[i]):
 				related.raise(d, rarity*rarity)
 			default:
 				related.raise(d, rarity*rarity*passingShare)
@@ -226,7 +230,7 @@ func linkTerms(ids []uint64) []term {
 func (r *ranking) boostLinked(seeds []uint64) {
 	worth := map[uint64]float64{}
 	for _, lead := range r.top(linkLeads) {
-		worth[lead.record().id] = linkShare * r.candidates[lead.ref].score
+		worth[lead.record().id] = linkShare * r.candidate(lead.ref).score
 	}
 	best := r.bestScore()
 	for _, id := range seeds {
@@ -236,17 +240,16 @@ func (r *ranking) boostLinked(seeds []uint64) {
 	ids := slices.Collect(maps.Keys(worth))
 	cited, citing := r.citedBy(ids), r.lookup(linkTerms(ids))
 
-	g := gains{}
-	for _, id := range ids {
-		for _, linked := range [][]ref{cited[id], citing[linkTo(id)].refs()} {
+	for i, id := range ids {
+		for _, linked := range [][]ref{cited[id], citing[i].refs()} {
 			for _, d := range linked {
 				if d.record().id != id {
-					g.raise(d, worth[id]*min(1, fewLinks/float64(len(linked))))
+					r.raise(d, worth[id]*min(1, fewLinks/float64(len(linked))))
 				}
 			}
 		}
 	}
-	r.boost("link", g)
+	r.boost("link")
 }
 
 // citedBy returns, for each of the ids, the docs of the corpus that it links to.

@@ -23,10 +23,7 @@
 // reorder what those find.
 package search
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // A Query says what to look for.
 type Query struct {
@@ -106,7 +103,7 @@ type ranking struct {
 	limit    int
 	literal  bool
 	excluded map[ref]bool // Query.Seeds and Query.Skip
-	text     termCounts   // of Query.Text
+	text     *termCounts  // of Query.Text
 	dates    []term       // the days and months that it names
 	terms    []queryTerm
 
@@ -114,16 +111,18 @@ type ranking struct {
 	documents   []document // that it names, if it is not
 
 	words      *scorer
-	matches    []scored         // by words alone, best first
-	sources    map[term]*source // those of the shortlist
-	candidates map[ref]*candidate
+	matches    []scored                   // by words alone, best first
+	sources    flatMap[term, source]      // those of the shortlist
+	candidates flatMap[uint64, candidate] // by ref.offset
 }
 
 // A candidate is a doc that will be a hit if it scores well enough.
 type candidate struct {
+	ref
 	score  float64
 	signal string  // the signal that gave it the most
 	gain   float64 // what that signal gave
+	offer  float64 // the most that the signal being added gives it
 }
 
 // newRanking scores the words of q. Release r.words after use.
@@ -151,7 +150,7 @@ func newRanking(c *corpus, q Query, excluded map[ref]bool) *ranking {
 		n = max(n, shortlistLength)
 	}
 	r.matches = r.words.best(n)
-	r.candidates = make(map[ref]*candidate, len(r.matches)+2*radius*min(len(r.matches), shortlistLength))
+	r.candidates.reserve(min(len(r.matches)+(2*radius+1)*shortlistLength, c.docs))
 	return r
 }
 
@@ -160,44 +159,45 @@ func (r *ranking) shortlist() []scored {
 	best := r.matches[:min(len(r.matches), shortlistLength)]
 	for _, m := range best {
 		r.candidate(m.ref)
+		r.sources.add(m.record().source)
 	}
-	r.sources = r.sourcesOf(maps.Keys(r.candidates))
+	r.sources.values = r.findSources(r.sources.keys)
 	return best
 }
 
-// candidate finds or adds d's candidate. It is nil if the query rules d out.
+// candidate finds or adds d's candidate. It is nil if the query rules d out, and valid until another is added.
 func (r *ranking) candidate(d ref) *candidate {
-	if c := r.candidates[d]; c != nil {
-		return c
+	if i := r.candidates.index(d.offset()); i >= 0 {
+		return &r.candidates.values[i]
 	}
-	c := &candidate{score: r.words.score(d)}
+	c := candidate{ref: d, score: r.words.score(d)}
 	if r.words.matches(d) {
 		c.signal, c.gain = "words", c.score
 	} else if r.literal || r.excluded[d] {
 		return nil
 	}
-	r.candidates[d] = c
-	return c
+	added := r.candidates.at(d.offset())
+	*added = c
+	return added
 }
 
-// gains are what one signal adds to each doc. Only a doc's largest gain counts,
-// so their order does not matter.
-type gains map[ref]float64
+// raise offers d a gain from the signal being added. Only a doc's largest gain counts, so their order does not matter.
+func (r *ranking) raise(d ref, gain float64) {
+	if gain <= 0 {
+		return
+	}
+	if c := r.candidate(d); c != nil {
+		c.offer = max(c.offer, gain)
+	}
+}
 
-func (g gains) raise(d ref, gain float64) { g[d] = max(g[d], gain) }
-
-// boost adds a signal's gains to the scores.
-func (r *ranking) boost(signal string, g gains) {
-	for d, gain := range g {
-		if gain <= 0 {
-			continue
+// boost adds what has been offered to the scores, in the name of a signal.
+func (r *ranking) boost(signal string) {
+	for _, c := range r.candidates.all() {
+		if c.offer > c.gain {
+			c.signal, c.gain = signal, c.offer
 		}
-		if c := r.candidate(d); c != nil {
-			c.score += gain
-			if gain > c.gain {
-				c.signal, c.gain = signal, gain
-			}
-		}
+		c.score, c.offer = c.score+c.offer, 0
 	}
 }
 
@@ -205,8 +205,8 @@ func (r *ranking) boost(signal string, g gains) {
 // include the prior, which candidate.score does not.
 func (r *ranking) top(n int) []scored {
 	best := topK{k: n}
-	for d, c := range r.candidates {
-		best.add(d, c.score*d.prior())
+	for _, c := range r.candidates.all() {
+		best.add(c.ref, c.score*c.prior())
 	}
 	return best.ranked()
 }
@@ -214,7 +214,7 @@ func (r *ranking) top(n int) []scored {
 // bestScore is the scale for signals that have none of their own.
 func (r *ranking) bestScore() float64 {
 	if best := r.top(1); len(best) > 0 {
-		return r.candidates[best[0].ref].score
+		return r.candidate(best[0].ref).score
 	}
 	return 1
 }
@@ -231,7 +231,7 @@ func (r *ranking) hits() []Hit {
 		if score < minScore && !r.literal {
 			break
 		}
-		hits = append(hits, Hit{d.record().id, score, r.candidates[d.ref].signal})
+		hits = append(hits, Hit{d.record().id, score, r.candidate(d.ref).signal})
 	}
 	return hits
 }

@@ -47,7 +47,7 @@ type occurrence struct {
 }
 
 // occurrences returns them in order. Each is a whole word or, where words have no spaces between them, an n-gram.
-func occurrences(text string, wanted map[term]queryTerm) (found []occurrence) {
+func occurrences(text string, wanted *wantedTerms) (found []occurrence) {
 	counted, position := 0, 0
 	add := func(t term, start, end int) {
 		counted, position = start, position+utf8.RuneCountInString(text[counted:start])
@@ -66,7 +66,7 @@ func occurrences(text string, wanted map[term]queryTerm) (found []occurrence) {
 			letters := split(run)
 			for i := range letters.len() {
 				for n := 1; n <= longestGram && i+n <= letters.len(); n++ {
-					if t := wordField.term(letters.slice(i, i+n)); wanted[t].votes > 0 {
+					if t := wordField.term(letters.slice(i, i+n)); wanted.get(t).votes > 0 {
 						add(t, at+letters.bounds[i], at+letters.bounds[i+n])
 					}
 				}
@@ -79,9 +79,9 @@ func occurrences(text string, wanted map[term]queryTerm) (found []occurrence) {
 
 // matchingTerm returns the first term of a word that counts towards a match, or zero. As in an index, only
 // a European text has loose forms.
-func matchingTerm(written string, wanted map[term]queryTerm, isEuropean bool) (first term) {
+func matchingTerm(written string, wanted *wantedTerms, isEuropean bool) (first term) {
 	tokenize(written, func(t token) {
-		if wanted[t.term].votes > 0 && (isEuropean || t.lang != european || t.class == stop) {
+		if wanted.get(t.term).votes > 0 && (isEuropean || t.lang != european || t.class == stop) {
 			first = cmp.Or(first, t.term)
 		}
 	})

@@ -3,7 +3,6 @@ package search
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 )
 
@@ -17,24 +16,21 @@ const (
 // boostSources moves each candidate towards the best score in its source. It adds
 // no candidates, so one matching line does not bring in a whole file.
 func (r *ranking) boostSources() {
-	best := map[term]float64{}
-	for d, c := range r.candidates {
-		if source := d.record().source; source != 0 {
-			best[source] = max(best[source], c.score)
+	best := make([]float64, len(r.sources.keys))
+	for _, c := range r.candidates.all() {
+		if key := c.record().source; key != 0 {
+			i := r.sources.index(key)
+			best[i] = max(best[i], c.score)
 		}
 	}
-	g := gains{}
-	for d, c := range r.candidates {
-		source := d.record().source
-		if gap := best[source] - c.score; gap > 0 {
-			share := sourceShare
-			if r.sources[source].first == d {
-				share = firstShare
-			}
-			g.raise(d, share*gap)
+	for _, c := range r.candidates.all() {
+		i, share := r.sources.index(c.record().source), sourceShare
+		if r.sources.values[i].first == c.ref {
+			share = firstShare
 		}
+		r.raise(c.ref, share*(best[i]-c.score))
 	}
-	r.boost("source", g)
+	r.boost("source")
 }
 
 // A source is the docs of one file or conversation.
@@ -47,29 +43,22 @@ func readingOrder(a, b *record) int {
 	return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.id, b.id))
 }
 
-// sourcesOf finds the sources of some docs.
-func (c *corpus) sourcesOf(docs iter.Seq[ref]) map[term]*source {
-	sources := map[term]*source{}
-	for d := range docs {
-		if key := d.record().source; sources[key] == nil {
-			sources[key] = c.source(key)
-		}
-	}
-	return sources
-}
-
-func (c *corpus) source(key term) *source {
-	s := &source{}
-	for rest := range c.spans(func(s *segment) *dictionary { return &s.Sources }, key) {
-		for len(rest.postings) > 0 {
-			run := rest.inGroupOf(rest.postings[0].slot())
-			s.runs, rest.postings = append(s.runs, run), rest.postings[len(run.postings):]
-			if first, ok := run.first(); ok && (s.first.part == nil || readingOrder(first.record(), s.first.record()) < 0) {
-				s.first = first
+// findSources returns the source of each key, in order.
+func (c *corpus) findSources(keys []term) []source {
+	sources := make([]source, len(keys))
+	for i, list := range c.lookupIn(func(s *segment) *dictionary { return &s.Sources }, keys) {
+		s := &sources[i]
+		for _, rest := range list.spans {
+			for len(rest.postings) > 0 {
+				run := rest.inGroupOf(rest.postings[0].slot())
+				s.runs, rest.postings = append(s.runs, run), rest.postings[len(run.postings):]
+				if first, ok := run.first(); ok && (s.first.part == nil || readingOrder(first.record(), s.first.record()) < 0) {
+					s.first = first
+				}
 			}
 		}
 	}
-	return s
+	return sources
 }
 
 // inGroupOf returns the postings that are in the same group as a slot.
@@ -88,17 +77,19 @@ func (s span) first() (ref, bool) {
 	return ref{}, false
 }
 
-// openers returns those of the docs that are the first of their source.
+// openers returns a set that has any one of the docs exactly if that is the first of its source.
 func (c *corpus) openers(docs iter.Seq[ref]) map[ref]bool {
+	var keys []term
 	opens := map[ref]bool{}
 	for d := range docs { // its own group rules out most
 		ofSource := span{d.part, d.part.Sources.find(d.part.data, d.record().source)}
 		if first, _ := ofSource.inGroupOf(d.slot).first(); first == d {
-			opens[d] = true
+			keys = append(keys, d.record().source)
 		}
 	}
-	sources := c.sourcesOf(maps.Keys(opens))
-	maps.DeleteFunc(opens, func(d ref, _ bool) bool { return sources[d.record().source].first != d })
+	for _, s := range c.findSources(keys) {
+		opens[s.first] = true
+	}
 	return opens
 }
 
@@ -116,50 +107,71 @@ var neighbourShares = [2*radius + 1]float64{0.125, 0.25, 0, 0.5, 0.25}
 // boostNeighbours scores the docs around each match as if they had a share of its
 // words. BM25 saturates, so a doc gains most from the words it lacks.
 func (r *ranking) boostNeighbours(matches []scored) {
-	loans := make(map[ref][]loan, 2*radius*len(matches))
+	var (
+		borrowers flatMap[uint64, borrower] // by ref.offset
+		around    []ref
+		tfs       []termFrequency // of all the matches
+	)
+	borrowers.reserve(2 * radius * len(matches))
 	for _, m := range matches {
-		around, at := r.sources[m.record().source].around(m.ref)
-		if len(around) == 1 {
+		var at int
+		if around, at = r.sources.at(m.record().source).around(m.ref, around); len(around) == 1 {
 			continue
 		}
-		tfs := make([]float64, len(r.terms))
+		start := len(tfs)
 		for i := range r.terms {
-			tfs[i] = r.words.tfOf(i, m.ref)
+			if tf := r.words.tfOf(i, m.ref); tf > 0 {
+				tfs = append(tfs, termFrequency{i, tf})
+			}
 		}
 		for j, d := range around {
 			if j != at {
-				loans[d] = append(loans[d], loan{neighbourShares[j-at+radius], tfs})
+				b := borrowers.at(d.offset())
+				b.ref, b.loans = d, append(b.loans, loan{neighbourShares[j-at+radius], tfs[start:]})
 			}
 		}
 	}
 
-	g := make(gains, len(loans))
-	for d, loans := range loans {
-		gain := 0.0
-		for i := range r.terms {
-			borrowed := 0.0
-			for _, l := range loans {
-				borrowed += l.share * l.tfs[i]
-			}
-			if q := &r.terms[i]; borrowed > 0 {
-				own := r.words.tfOf(i, d)
-				gain += q.score(own+borrowed) - q.score(own)
+	borrowed := make([]float64, len(r.terms))
+	for _, b := range borrowers.all() {
+		clear(borrowed)
+		for _, l := range b.loans {
+			for _, f := range l.tfs {
+				borrowed[f.term] += l.share * f.tf
 			}
 		}
-		g[d] = gain * min(1, fullContext/float64(d.stats().length))
+		gain := 0.0
+		for i, more := range borrowed {
+			if q := &r.terms[i]; more > 0 {
+				own := r.words.tfOf(i, b.ref)
+				gain += q.score(own+more) - q.score(own)
+			}
+		}
+		r.raise(b.ref, gain*min(1, fullContext/float64(b.stats().length)))
 	}
-	r.boost("neighbour", g)
+	r.boost("neighbour")
+}
+
+// A borrower is a doc that is next to some matches.
+type borrower struct {
+	ref
+	loans []loan
 }
 
 // A loan is what a doc borrows from one neighbouring match.
 type loan struct {
 	share float64
-	tfs   []float64 // by query term
+	tfs   []termFrequency
 }
 
-// around returns d and its neighbours in reading order, and the index of d.
-func (s *source) around(d ref) (docs []ref, at int) {
-	docs = append(make([]ref, 0, 4*radius+2), d)
+type termFrequency struct {
+	term int // an index into the query's terms
+	tf   float64
+}
+
+// around returns d and its neighbours in reading order, and the index of d. It overwrites buffer.
+func (s *source) around(d ref, buffer []ref) (docs []ref, at int) {
+	docs = append(buffer[:0], d)
 	for _, run := range s.runs {
 		here, _ := slices.BinarySearchFunc(run.postings, d.record(), func(p posting, r *record) int {
 			return readingOrder(run.part.record(p.slot()), r)

@@ -1,6 +1,9 @@
 package search
 
 import (
+	"cmp"
+	"math/bits"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"unicode"
@@ -53,6 +56,35 @@ func phrase(terms []term) term {
 		hash = hash*fnvPrime ^ t
 	}
 	return hash
+}
+
+// sortTerms returns the terms in rising order, and the index that each had. Hashes are spread
+// evenly, so dealing them out by their top bits leaves few to compare.
+func sortTerms(terms []term) (sorted []term, order []uint32) {
+	width := bits.Len(uint(len(terms)))
+	next := make([]uint32, 1<<width+1) // where the next term of each bucket goes
+	for _, t := range terms {
+		next[t>>(64-width)+1]++
+	}
+	for i := range next[1:] {
+		next[i+1] += next[i]
+	}
+	sorted, order = make([]term, len(terms)), make([]uint32, len(terms))
+	for i, t := range terms {
+		order[next[t>>(64-width)]] = uint32(i)
+		next[t>>(64-width)]++
+	}
+	from := uint32(0)
+	for _, to := range next[:1<<width] {
+		if to-from > 1 {
+			slices.SortFunc(order[from:to], func(a, b uint32) int { return cmp.Compare(terms[a], terms[b]) })
+		}
+		from = to
+	}
+	for i, at := range order {
+		sorted[i] = terms[at]
+	}
+	return sorted, order
 }
 
 // A token is one occurrence of a term in a text.

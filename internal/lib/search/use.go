@@ -111,22 +111,21 @@ const (
 // boostUses boosts the docs that use a rare identifier which the query names and
 // the board defines. A caller mentions it once, so by words alone it would lose to
 // whatever stands around the definition.
-func (r *ranking) boostUses(uses map[term]use, defined map[term]*postingList, best float64) {
-	g := gains{}
+func (r *ranking) boostUses(uses map[term]use, defined map[term]postingList, best float64) {
 	for name, u := range uses {
 		if defined[name].docs == 0 {
 			continue
 		}
-		for _, list := range r.listsOf(u.spellings) {
+		for _, list := range r.lookup(u.spellings) {
 			if list.docs > maxRare {
 				continue
 			}
 			for d := range list.all {
 				if defined[name].countIn(d) == 0 {
-					g.raise(d, useShare*best*min(1, fewUses/float64(list.docs)))
+					r.raise(d, useShare*best*min(1, fewUses/float64(list.docs)))
 				}
 			}
 		}
 	}
-	r.boost("use", g)
+	r.boost("use")
 }

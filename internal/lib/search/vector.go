@@ -100,17 +100,17 @@ func (r *ranking) boostSimilar(model string, query *vector) {
 	}
 	first := near[0].score
 	last := max(min(near[len(near)-1].score, first-minSpread), noiseCosine)
-	g, best := gains{}, r.bestScore()
+	best := r.bestScore()
 	for _, d := range near {
 		if d.score <= last {
 			break
 		}
 		closeness := (d.score - last) / (first - last)
-		if closeness >= minCloseness || r.candidates[d.ref] != nil || r.words.matches(d.ref) {
-			g.raise(d.ref, vectorShare*best*closeness)
+		if closeness >= minCloseness || r.candidates.has(d.offset()) || r.words.matches(d.ref) {
+			r.raise(d.ref, vectorShare*best*closeness)
 		}
 	}
-	r.boost("vector", g)
+	r.boost("vector")
 }
 
 // nearestTo scores every vector by cosine. Each core takes a share of each part.
