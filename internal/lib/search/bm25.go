@@ -3,7 +3,6 @@ package search
 import (
 	"cmp"
 	"slices"
-	"sync"
 )
 
 // The two parameters of BM25.
@@ -32,23 +31,27 @@ type scorer struct {
 
 type cell struct {
 	score float32
-	votes votes
-	mask  uint16 // the termBit of each query term in the doc
+	marks marks
 }
 
-// termBit is the mask bit of query term i. Every sixteenth term shares it.
-func termBit(i int) uint16 { return 1 << (i % 16) }
+// marks say how many votes a doc has, and which terms of the query.
+type marks uint32
 
-// scorers are reused, so that a search does not allocate by the size of the board.
-var scorers = sync.Pool{New: func() any { return new(scorer) }}
+const (
+	matchMark marks = 1 << iota // it has the votes to match
+	halfMark                    // it has at least half of them
+	firstTermMark
+)
+
+// termMark is the mark of query term i. Every thirtieth term shares it.
+func termMark(i int) marks { return firstTermMark << (uint(i) % 30) }
 
 // blockSlots is how many docs are scored for all terms before the next, so that their cells and
 // stats stay in the processor's cache.
 const blockSlots = 8192
 
-// score scores the docs that have any of the terms. Release the result after use.
-func (c *corpus) score(terms []queryTerm) *scorer {
-	s := scorers.Get().(*scorer)
+// scoreAll scores the docs that have any of the terms.
+func (s *scorer) scoreAll(c *corpus, terms []queryTerm) {
 	s.corpus, s.terms, s.cells = c, terms, slices.Grow(s.cells, c.slots)[:c.slots]
 	unread := make([][]posting, len(terms))
 	for i := range c.parts {
@@ -62,12 +65,11 @@ func (c *corpus) score(terms []queryTerm) *scorer {
 			clear(b.cells)
 			for t, postings := range unread {
 				if len(postings) > 0 {
-					unread[t] = postings[b.add(&terms[t], termBit(t), postings, c.meanLength):]
+					unread[t] = postings[b.add(&terms[t], termMark(t), postings, c.meanLength):]
 				}
 			}
 		}
 	}
-	return s
 }
 
 // countedIn returns the term's postings in a part, without those of docs that have a closer form.
@@ -87,9 +89,15 @@ type block struct {
 }
 
 // add scores the first postings of a term, as far as they are in the block, and returns their number.
-func (b *block) add(q *queryTerm, bit uint16, postings []posting, meanLength float64) int {
+func (b *block) add(q *queryTerm, mark marks, postings []posting, meanLength float64) int {
 	from, cells, stats := b.from, b.cells, b.stats[:len(b.cells)]
-	weight, votes := float32(q.weight), q.votes
+	weight, half := float32(q.weight), marks(0)
+	switch q.votes {
+	case match:
+		mark |= matchMark
+	case match / 2:
+		mark, half = mark|halfMark, halfMark
+	}
 	perToken, maxLength := float32(bm25K1*bm25B/meanLength), uint32(maxRatio*meanLength)
 	for i, p := range postings {
 		at := uint(p.slot() - from)
@@ -100,25 +108,19 @@ func (b *block) add(q *queryTerm, bit uint16, postings []posting, meanLength flo
 			// This is q.score(c.tf(doc, count)), with one division in place of three.
 			cell, count := &cells[at], float32(p.count())
 			cell.score += weight * count / (count + bm25K1*(1-bm25B) + perToken*float32(min(doc.length, maxLength)))
-			cell.votes = votes.plus(cell.votes)
-			cell.mask |= bit
+			cell.marks |= mark | (cell.marks&half)>>1 // two halves make a match
 		}
 	}
 	return len(postings)
 }
 
-func (s *scorer) release() {
-	*s = scorer{cells: s.cells[:0]} // or the pool would keep dropped indexes alive
-	scorers.Put(s)
-}
-
 func (s *scorer) score(d ref) float64 { return float64(s.cells[d.offset()].score) }
 
-func (s *scorer) matches(d ref) bool { return s.cells[d.offset()].votes == match }
+func (s *scorer) matches(d ref) bool { return s.cells[d.offset()].marks&matchMark != 0 }
 
-// tfOf is the frequency of query term i in d. The mask spares most lookups.
+// tfOf is the frequency of query term i in d. Its mark spares most lookups.
 func (s *scorer) tfOf(i int, d ref) float64 {
-	if s.cells[d.offset()].mask&termBit(i) == 0 || inAny(s.terms[i].unless, d) {
+	if s.cells[d.offset()].marks&termMark(i) == 0 || inAny(s.terms[i].unless, d) {
 		return 0
 	}
 	return s.tf(d.stats(), s.terms[i].countIn(d))
@@ -131,7 +133,7 @@ func (s *scorer) best(n int) []scored {
 		p := &s.parts[i]
 		for at, cell := range s.cells[p.base:][:p.to-p.from] {
 			// The prior is at most 1, so most docs are skipped without reading it.
-			if score := float64(cell.score); score >= top.floor && cell.votes == match {
+			if score := float64(cell.score); score >= top.floor && cell.marks&matchMark != 0 {
 				d := ref{p, p.from + uint32(at)}
 				top.add(d, score*d.prior())
 			}
@@ -167,7 +169,7 @@ func (t *topK) add(d ref, score float64) {
 	}
 	if len(t.docs) == cap(t.docs) {
 		t.prune()
-		t.docs = slices.Grow(t.docs, len(t.docs))
+		t.docs = slices.Grow(t.docs, max(len(t.docs), 32))
 	}
 	t.docs = append(t.docs, scored{d, score})
 	switch {

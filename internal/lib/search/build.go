@@ -49,8 +49,7 @@ type numberedPosting struct {
 var inverters = sync.Pool{New: func() any { return new(inverter) }}
 
 func (v *inverter) release() {
-	const small = 4096 // to clear a larger map would take longer than the usual batch does
-	if len(v.terms.keys) <= small {
+	if len(v.terms.keys) <= smallMap {
 		v.terms.clear()
 		v.found = v.found[:0]
 		inverters.Put(v)

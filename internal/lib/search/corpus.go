@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync"
 )
 
 // A corpus joins the selections of one search. All statistics and lookups go through
@@ -90,12 +91,9 @@ func (c *corpus) lookup(terms []term) []postingList {
 
 // lookupIn is lookup in any one of a segment's dictionaries.
 func (c *corpus) lookupIn(of func(*segment) *dictionary, keys []term) []postingList {
-	type keySpan struct {
-		key uint32 // an index into keys
-		span
-	}
 	sorted, order := sortTerms(keys)
-	found, counts := make([]keySpan, 0, min(len(keys), 128)), make([]uint32, len(keys))
+	buffer := keySpans.Get().(*[]keySpan)
+	found, counts := *buffer, make([]uint32, len(keys))
 	for from, to := 0, 0; from < len(c.parts); from = to {
 		segment := c.parts[from].segment
 		for to < len(c.parts) && c.parts[to].segment == segment {
@@ -118,8 +116,19 @@ func (c *corpus) lookupIn(of func(*segment) *dictionary, keys []term) []postingL
 		list := &lists[f.key]
 		list.spans, list.docs = append(list.spans, f.span), list.docs+f.live()
 	}
+	clear(found) // or the pool would keep dropped indexes alive
+	*buffer = found[:0]
+	keySpans.Put(buffer)
 	return lists
 }
+
+// A keySpan is what a lookup has found of one key in one part.
+type keySpan struct {
+	key uint32 // an index into the keys
+	span
+}
+
+var keySpans = sync.Pool{New: func() any { return new([]keySpan) }}
 
 // spanOf returns the part's share of some postings of its segment.
 func (p *part) spanOf(postings []posting) span {

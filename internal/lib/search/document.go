@@ -26,7 +26,7 @@ const (
 
 // A document is the docs of a source, or of a few, that a query names.
 type document struct {
-	name      []token // of the query
+	name      []term // of the query
 	docs      []ref
 	certainty float64 // up to 1
 }
@@ -62,25 +62,22 @@ func (c *corpus) namedDocuments(text string) []document {
 	names := clearNames(text, languageOf(text))
 	isName := func(t term) bool { return slices.Contains(names, t) }
 
-	var tokens, words []token
+	tokens := make([]term, 0, len(text)/2)
+	var terms []term // of the words
 	var starts []int // of each word in tokens, where its loose forms follow it
 	tokenize(text, func(t token) {
 		if t.isWord() {
-			words, starts = append(words, t), append(starts, len(tokens))
+			terms, starts = append(terms, t.term), append(starts, len(tokens))
 		}
-		tokens = append(tokens, t)
+		tokens = append(tokens, t.term)
 	})
 	starts = append(starts, len(tokens))
-	terms := make([]term, len(words))
-	for i, w := range words {
-		terms[i] = w.term
-	}
 	inPath := c.lookup(asPath(terms))
 
 	var named []document
-	for from, end := 0, 0; from < len(words); from++ {
+	for from, end := 0, 0; from < len(terms); from++ {
 		to := max(from, end)
-		for to < len(words) && mayIntersect(inPath[from:to+1]) {
+		for to < len(terms) && mayIntersect(inPath[from:to+1]) {
 			to++
 		}
 		var d document
@@ -176,7 +173,7 @@ func countSources(docs []ref) int {
 func (d document) discountName(terms *wantedTerms, text *termCounts) {
 	inName := map[term]int{}
 	for _, t := range d.name {
-		inName[t.term]++
+		inName[t]++
 	}
 	for t, times := range inName {
 		if terms.has(t) && text.get(t).times == times {

@@ -89,6 +89,9 @@ func (m *flatMap[K, V]) all() iter.Seq2[K, *V] {
 	}
 }
 
+// smallMap is the most keys of a map that is worth reusing. To clear a larger would take longer than its usual use does.
+const smallMap = 4096
+
 // clear empties the map, and keeps its memory.
 func (m *flatMap[K, V]) clear() {
 	clear(m.table)

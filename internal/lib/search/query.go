@@ -49,9 +49,6 @@ type votes uint8
 
 const match votes = 2
 
-// plus adds at full width, because the compiler finds the lesser of two bytes with a branch.
-func (v votes) plus(other votes) votes { return votes(min(uint32(v)+uint32(other), uint32(match))) }
-
 // termCounts are the terms of a text, each at the highest class it occurs in.
 type termCounts struct{ flatMap[term, termCount] }
 
@@ -169,7 +166,11 @@ func textTerms(text *termCounts) *wantedTerms {
 // first. Scores are summed in this order, so map order cannot affect rounding.
 func (c *corpus) resolve(wanted *wantedTerms) []queryTerm {
 	lists := c.lookup(wanted.keys)
-	var found []queryTerm
+	present := 0
+	for _, list := range lists {
+		present += min(list.docs, 1)
+	}
+	found := make([]queryTerm, 0, present)
 	for i, w := range wanted.values {
 		if lists[i].docs == 0 {
 			continue

@@ -23,7 +23,10 @@
 // reorder what those find.
 package search
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // A Query says what to look for.
 type Query struct {
@@ -73,7 +76,7 @@ func Search(docs Selection, q Query) []Hit {
 		return nil
 	}
 	r := newRanking(c, q, excluded)
-	defer r.words.release()
+	defer r.release()
 
 	matches := r.shortlist()
 	r.boostNeighbours(matches)
@@ -110,10 +113,29 @@ type ranking struct {
 	changedFile string     // if Query.Text is a diff
 	documents   []document // that it names, if it is not
 
-	words      *scorer
-	matches    []scored                   // by words alone, best first
-	sources    flatMap[term, source]      // those of the shortlist
+	matches []scored              // by words alone, best first
+	sources flatMap[term, source] // those of the shortlist
+	*workspace
+}
+
+// A workspace is the large arrays of a ranking. They are reused, so that a search
+// allocates little, and nothing by the size of the board.
+type workspace struct {
+	words      scorer
 	candidates flatMap[uint64, candidate] // by ref.offset
+	borrowers  flatMap[uint64, borrower]  // by ref.offset
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func (w *workspace) release() {
+	if len(w.candidates.keys) > smallMap {
+		w.candidates = flatMap[uint64, candidate]{}
+	}
+	w.words = scorer{cells: w.words.cells[:0]} // or the pool would keep dropped indexes alive
+	w.candidates.clear()
+	w.borrowers.clear()
+	workspaces.Put(w)
 }
 
 // A candidate is a doc that will be a hit if it scores well enough.
@@ -125,9 +147,9 @@ type candidate struct {
 	offer  float64 // the most that the signal being added gives it
 }
 
-// newRanking scores the words of q. Release r.words after use.
+// newRanking scores the words of q. Release the result after use.
 func newRanking(c *corpus, q Query, excluded map[ref]bool) *ranking {
-	r := &ranking{corpus: c, limit: max(q.Limit, 0), literal: q.Literal, excluded: excluded}
+	r := &ranking{corpus: c, limit: max(q.Limit, 0), literal: q.Literal, excluded: excluded, workspace: workspaces.Get().(*workspace)}
 	r.text, r.dates = countTerms(q.Text), datesIn(q.Text)
 	if r.changedFile = changedFile(q.Text); r.changedFile == "" {
 		r.documents = c.namedDocuments(q.Text)
@@ -141,22 +163,22 @@ func newRanking(c *corpus, q Query, excluded map[ref]bool) *ranking {
 	if !q.Literal {
 		terms = r.terms
 	}
-	r.words = c.score(terms)
+	r.words.scoreAll(c, terms)
 	for d := range excluded {
-		r.words.cells[d.offset()].votes = 0
+		r.words.cells[d.offset()].marks &^= matchMark
 	}
 	n := r.limit
 	if n > 0 {
 		n = max(n, shortlistLength)
 	}
 	r.matches = r.words.best(n)
-	r.candidates.reserve(min(len(r.matches)+(2*radius+1)*shortlistLength, c.docs))
 	return r
 }
 
 // shortlist makes candidates of the best matches and returns them.
 func (r *ranking) shortlist() []scored {
 	best := r.matches[:min(len(r.matches), shortlistLength)]
+	r.sources.reserve(len(best))
 	for _, m := range best {
 		r.candidate(m.ref)
 		r.sources.add(m.record().source)
@@ -224,8 +246,8 @@ func (r *ranking) hits() []Hit {
 	for _, m := range r.matches {
 		r.candidate(m.ref)
 	}
-	var hits []Hit
 	ranked := r.top(r.limit)
+	hits := slices.Grow([]Hit(nil), len(ranked))
 	for _, d := range ranked {
 		score := d.score / ranked[0].score
 		if score < minScore && !r.literal {

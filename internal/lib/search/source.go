@@ -107,12 +107,8 @@ var neighbourShares = [2*radius + 1]float64{0.125, 0.25, 0, 0.5, 0.25}
 // boostNeighbours scores the docs around each match as if they had a share of its
 // words. BM25 saturates, so a doc gains most from the words it lacks.
 func (r *ranking) boostNeighbours(matches []scored) {
-	var (
-		borrowers flatMap[uint64, borrower] // by ref.offset
-		around    []ref
-		tfs       []termFrequency // of all the matches
-	)
-	borrowers.reserve(2 * radius * len(matches))
+	var around []ref
+	tfs := make([]termFrequency, 0, len(matches)*min(len(r.terms), 8)) // of all the matches
 	for _, m := range matches {
 		var at int
 		if around, at = r.sources.at(m.record().source).around(m.ref, around); len(around) == 1 {
@@ -126,14 +122,14 @@ func (r *ranking) boostNeighbours(matches []scored) {
 		}
 		for j, d := range around {
 			if j != at {
-				b := borrowers.at(d.offset())
+				b := r.borrowers.at(d.offset())
 				b.ref, b.loans = d, append(b.loans, loan{neighbourShares[j-at+radius], tfs[start:]})
 			}
 		}
 	}
 
 	borrowed := make([]float64, len(r.terms))
-	for _, b := range borrowers.all() {
+	for _, b := range r.borrowers.all() {
 		clear(borrowed)
 		for _, l := range b.loans {
 			for _, f := range l.tfs {
