@@ -27,6 +27,8 @@ type scorer struct {
 	*corpus
 	terms []queryTerm
 	cells []cell // by ref.offset
+
+	dilutions [blockSlots]float32 // of the block being scored
 }
 
 type cell struct {
@@ -46,13 +48,13 @@ const (
 // termMark is the mark of query term i. Every thirtieth term shares it.
 func termMark(i int) marks { return firstTermMark << (uint(i) % 30) }
 
-// blockSlots is how many docs are scored for all terms before the next, so that their cells and
-// stats stay in the processor's cache.
+// blockSlots is how many docs are scored for all terms before the next, so that their cells
+// stay in the processor's cache.
 const blockSlots = 8192
 
 // scoreAll scores the docs that have any of the terms.
 func (s *scorer) scoreAll(c *corpus, terms []queryTerm) {
-	s.corpus, s.terms, s.cells = c, terms, slices.Grow(s.cells, c.slots)[:c.slots]
+	s.corpus, s.terms, s.cells = c, terms, slices.Grow(s.cells[:0], c.slots)[:c.slots]
 	unread := make([][]posting, len(terms))
 	for i := range c.parts {
 		p := &c.parts[i]
@@ -61,15 +63,38 @@ func (s *scorer) scoreAll(c *corpus, terms []queryTerm) {
 		}
 		for from := p.from; from < p.to; from += blockSlots {
 			to := min(from+blockSlots, p.to)
-			b := block{from, p.stats[from:to], s.cells[ref{p, from}.offset():][:to-from]}
+			b := block{from, s.cells[ref{p, from}.offset():][:to-from], s.dilutionsOf(p.stats[from:to])}
 			clear(b.cells)
 			for t, postings := range unread {
 				if len(postings) > 0 {
-					unread[t] = postings[b.add(&terms[t], termMark(t), postings, c.meanLength):]
+					unread[t] = postings[b.add(&terms[t], termMark(t), postings):]
 				}
 			}
 		}
+		p.forgetDead(s.cells)
 	}
+}
+
+// forgetDead clears the cells of the part's removed docs, which are scored like any other.
+func (p *part) forgetDead(cells []cell) {
+	if !p.hasDead {
+		return
+	}
+	for slot := p.from; slot < p.to; slot++ {
+		if d := (ref{p, slot}); !d.stats().live() {
+			cells[d.offset()] = cell{}
+		}
+	}
+}
+
+// dilutionsOf returns what each doc's length adds to the divisor of its scores. It overwrites its last result.
+func (s *scorer) dilutionsOf(stats []docStats) []float32 {
+	perToken, maxLength := float32(bm25K1*bm25B/s.meanLength), uint32(maxRatio*s.meanLength)
+	dilutions := s.dilutions[:len(stats)]
+	for i, doc := range stats {
+		dilutions[i] = perToken * float32(min(doc.length, maxLength))
+	}
+	return dilutions
 }
 
 // countedIn returns the term's postings in a part, without those of docs that have a closer form.
@@ -83,14 +108,14 @@ func (q *queryTerm) countedIn(p *part) []posting {
 
 // A block is the docs in a range of slots.
 type block struct {
-	from  uint32
-	stats []docStats
-	cells []cell
+	from      uint32
+	cells     []cell
+	dilutions []float32
 }
 
 // add scores the first postings of a term, as far as they are in the block, and returns their number.
-func (b *block) add(q *queryTerm, mark marks, postings []posting, meanLength float64) int {
-	from, cells, stats := b.from, b.cells, b.stats[:len(b.cells)]
+func (b *block) add(q *queryTerm, mark marks, postings []posting) int {
+	from, cells, dilutions := b.from, b.cells, b.dilutions[:len(b.cells)]
 	weight, half := float32(q.weight), marks(0)
 	switch q.votes {
 	case match:
@@ -98,18 +123,15 @@ func (b *block) add(q *queryTerm, mark marks, postings []posting, meanLength flo
 	case match / 2:
 		mark, half = mark|halfMark, halfMark
 	}
-	perToken, maxLength := float32(bm25K1*bm25B/meanLength), uint32(maxRatio*meanLength)
 	for i, p := range postings {
 		at := uint(p.slot() - from)
 		if at >= uint(len(cells)) {
 			return i
 		}
-		if doc := stats[at]; doc.live() {
-			// This is q.score(c.tf(doc, count)), with one division in place of three.
-			cell, count := &cells[at], float32(p.count())
-			cell.score += weight * count / (count + bm25K1*(1-bm25B) + perToken*float32(min(doc.length, maxLength)))
-			cell.marks |= mark | (cell.marks&half)>>1 // two halves make a match
-		}
+		// This is q.score(c.tf(doc, count)), with one division in place of three.
+		cell, count := &cells[at], float32(p.count())
+		cell.score += weight * count / (count + bm25K1*(1-bm25B) + dilutions[at])
+		cell.marks |= mark | (cell.marks&half)>>1 // two halves make a match
 	}
 	return len(postings)
 }

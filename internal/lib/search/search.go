@@ -132,7 +132,7 @@ func (w *workspace) release() {
 	if len(w.candidates.keys) > smallMap {
 		w.candidates = flatMap[uint64, candidate]{}
 	}
-	w.words = scorer{cells: w.words.cells[:0]} // or the pool would keep dropped indexes alive
+	w.words.corpus, w.words.terms = nil, nil // or the pool would keep dropped indexes alive
 	w.candidates.clear()
 	w.borrowers.clear()
 	workspaces.Put(w)
