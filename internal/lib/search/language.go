@@ -53,7 +53,9 @@ func languageOf(text string) language {
 	return english
 }
 
-func hasUmlaut(text string) bool { return strings.ContainsAny(text, "äöüÄÖÜß\u0308") }
+func hasUmlaut(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf && strings.ContainsRune("äöüÄÖÜß\u0308", r) })
+}
 
 var germanWord = lazyregexp.New(`(?i)\b(der|die|dem|ein|eine|und|ist|sind|wie|wer|wo|wann|warum|welche[mnrs]?)\b`)
 

@@ -162,37 +162,46 @@ func textTerms(text *termCounts) *wantedTerms {
 	return terms
 }
 
-// resolve returns the terms that occur in the corpus, weighted by IDF, heaviest
-// first. Scores are summed in this order, so map order cannot affect rounding.
-func (c *corpus) resolve(wanted *wantedTerms) []queryTerm {
+// resolve returns up to limit of the terms that occur in the corpus, weighted by IDF, heaviest
+// first. Scores are summed in this order, so the order of the query cannot affect rounding.
+func (c *corpus) resolve(wanted *wantedTerms, limit int) []queryTerm {
 	lists := c.lookup(wanted.keys)
-	present := 0
-	for _, list := range lists {
-		present += min(list.docs, 1)
+	listOf := func(t term) postingList {
+		if i := wanted.index(t); i >= 0 {
+			return lists[i]
+		}
+		return postingList{}
 	}
-	found := make([]queryTerm, 0, present)
+	type weighted struct {
+		at     int // in wanted
+		weight float64
+	}
+	found := make([]weighted, 0, len(lists))
 	for i, w := range wanted.values {
-		if lists[i].docs == 0 {
-			continue
+		if lists[i].docs > 0 {
+			// Only European docs have loose forms, so among English ones all would seem rare.
+			docs := max(lists[i].docs, listOf(w.closer[0]).docs, listOf(w.closer[1]).docs)
+			found = append(found, weighted{i, w.weight * c.idf(docs)})
 		}
-		q := queryTerm{term: wanted.keys[i], votes: w.votes, postingList: lists[i]}
-		// Only European docs have loose forms, so among English ones all would seem rare.
-		docs := q.docs
-		for _, form := range w.closer {
-			if at := wanted.index(form); at >= 0 && lists[at].docs > 0 {
-				q.unless, docs = append(q.unless, lists[at]), max(docs, lists[at].docs)
-			}
-		}
-		q.weight = w.weight * c.idf(docs)
-		found = append(found, q)
 	}
-	slices.SortFunc(found, func(a, b queryTerm) int {
+	slices.SortFunc(found, func(a, b weighted) int {
 		if a.weight != b.weight {
 			return cmp.Compare(b.weight, a.weight)
 		}
-		return cmp.Compare(a.term, b.term)
+		return cmp.Compare(wanted.keys[a.at], wanted.keys[b.at])
 	})
-	return found
+
+	terms := make([]queryTerm, min(len(found), limit))
+	for i, f := range found[:len(terms)] {
+		w := wanted.values[f.at]
+		terms[i] = queryTerm{term: wanted.keys[f.at], weight: f.weight, votes: w.votes, postingList: lists[f.at]}
+		for _, form := range w.closer {
+			if list := listOf(form); list.docs > 0 {
+				terms[i].unless = append(terms[i].unless, list)
+			}
+		}
+	}
+	return terms
 }
 
 const (

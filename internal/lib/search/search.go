@@ -158,11 +158,12 @@ func newRanking(c *corpus, q Query, excluded map[ref]bool) *ranking {
 	for _, named := range r.documents {
 		named.discountName(wanted, r.text)
 	}
-	terms := c.resolve(wanted)
-	r.terms = terms[:min(len(terms), maxQueryTerms)]
-	if !q.Literal {
-		terms = r.terms
+	scoredTerms := maxQueryTerms
+	if q.Literal {
+		scoredTerms = len(wanted.keys)
 	}
+	terms := c.resolve(wanted, scoredTerms)
+	r.terms = terms[:min(len(terms), maxQueryTerms)]
 	r.words.scoreAll(c, terms)
 	for d := range excluded {
 		r.words.cells[d.offset()].marks &^= matchMark
