@@ -89,7 +89,7 @@ func (m *flatMap[K, V]) all() iter.Seq2[K, *V] {
 	}
 }
 
-// smallMap is the most keys of a map that is worth reusing. To clear a larger would take longer than its usual use does.
+// smallMap is the most keys of a map that is worth reusing. A larger one takes longer to clear than the usual one does to fill.
 const smallMap = 4096
 
 // clear empties the map, and keeps its memory.

@@ -100,6 +100,28 @@ func TestHitsDependOnlyOnTheLiveDocs(t *testing.T) {
 	}
 }
 
+func TestASegmentOfSeveralBlocksRanksAsSmallOnesDo(t *testing.T) {
+	w, docs := generator{rand.New(rand.NewPCG(1, 0))}, make([]Doc, 2*blockSlots+100)
+	for i := range docs {
+		docs[i] = w.doc(uint64(i))
+	}
+	whole, split := new(Index), []*Index(nil)
+	whole.Add(docs...)
+	for some := range slices.Chunk(docs, blockSlots/3) {
+		x := new(Index)
+		x.Add(some...)
+		split = append(split, x)
+	}
+	for _, x := range append(split, whole) {
+		x.Remove(7, blockSlots-1, blockSlots)
+	}
+	for range 5 {
+		if q := w.query(); !slices.Equal(Search(whole.All(), q), Search(all(split), q)) {
+			t.Fatalf("the hits of %+v differ", q)
+		}
+	}
+}
+
 func checkHits(t *testing.T, q Query, hits []Hit) {
 	t.Helper()
 	if !slices.IsSortedFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.ID, a.ID)) }) {

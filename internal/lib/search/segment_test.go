@@ -51,3 +51,37 @@ func TestSkippingPlainWordsLosesNoUse(t *testing.T) {
 		}
 	}
 }
+
+func TestSortTermsKeepsTrackOfEach(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, n := range []int{0, 1, 2, 64, 1000} {
+		terms := make([]term, n)
+		for i := range terms {
+			terms[i] = []term{0, ^term(0), term(i), term(random.Uint64())}[random.IntN(4)]
+		}
+		sorted, order := sortTerms(terms)
+		restored := make([]term, n)
+		for i, at := range order {
+			restored[at] = sorted[i]
+		}
+		if !slices.IsSorted(sorted) || !slices.Equal(restored, terms) {
+			t.Fatalf("%v became %v, from %v", terms, sorted, order)
+		}
+	}
+}
+
+func TestSkippingLoneMonthsLosesNoDate(t *testing.T) {
+	parts := []string{" ", " ", " ", ",", ", ", "8", "22nd ", "of ", "In ", "2023", "May", "march", "mayor", "é"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		var text strings.Builder
+		for range random.IntN(8) {
+			text.WriteString(parts[random.IntN(len(parts))])
+		}
+		for _, m := range writtenDate.FindAllStringSubmatch(text.String(), -1) {
+			if m[0] != m[3] && !mayHaveWrittenDate(text.String()) {
+				t.Fatalf("%q has the date %q", text.String(), m[0])
+			}
+		}
+	}
+}

@@ -16,7 +16,7 @@ const (
 // boostSources moves each candidate towards the best score in its source. It adds
 // no candidates, so one matching line does not bring in a whole file.
 func (r *ranking) boostSources() {
-	best := make([]float64, len(r.sources.keys))
+	best := make([]float64, len(r.sources.keys)) // so far, every candidate is of a source of the shortlist
 	for _, c := range r.candidates.all() {
 		if key := c.record().source; key != 0 {
 			i := r.sources.index(key)
@@ -77,7 +77,7 @@ func (s span) first() (ref, bool) {
 	return ref{}, false
 }
 
-// openers returns a set that has any one of the docs exactly if that is the first of its source.
+// openers returns the first docs of some sources. Any of the docs that opens its source is among them.
 func (c *corpus) openers(docs iter.Seq[ref]) map[ref]bool {
 	var keys []term
 	opens := map[ref]bool{}
