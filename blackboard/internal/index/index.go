@@ -106,8 +106,7 @@ func (x *index) catchUp(ctx context.Context, tx *store.Tx) bool {
 		x.change(func() { x.docs, x.state = new(search.Index), state{} })
 	}
 	replaced := provenance.Replaced(tx)
-	if x.state.seq != 0 {
-		x.addAll(x.reading(ctx, without(tx, replaced, x.changed(tx))))
+	if x.state.seq != 0 && x.addAll(x.reading(ctx, without(tx, replaced, x.changed(tx)))) {
 		x.catchUpReruns(tx)
 	}
 	if x.state.seq == 0 || now.prunes != x.state.prunes { // a prune leaves no changes to follow
@@ -205,15 +204,15 @@ func without(tx *store.Tx, hidden func(bb.Entry) bool, entries iter.Seq[bb.Entry
 	}
 }
 
-// addAll indexes entries in their order, while other cores tokenize the batches ahead.
-func (x *index) addAll(entries iter.Seq[bb.Entry]) {
+// addAll indexes entries in their order, while other cores tokenize the batches ahead. It reports whether there were any.
+func (x *index) addAll(entries iter.Seq[bb.Entry]) (some bool) {
 	var (
 		batch   []bb.Entry
 		bytes   int
 		pending []func() // each waits until its batch is tokenized, and adds it
 	)
 	for e := range entries {
-		if x.postsOnly && !isPost(e) {
+		if some = true; x.postsOnly && !isPost(e) {
 			continue
 		}
 		batch, bytes = append(batch, e), bytes+len(e.Text)+len(e.Data)+fieldBytes*(1+len(e.Tags)+len(e.Cites))
@@ -234,6 +233,7 @@ func (x *index) addAll(entries iter.Seq[bb.Entry]) {
 	if len(batch) > 0 {
 		x.add(batch, x.tokenize(batch))
 	}
+	return some
 }
 
 // tokenize leaves out the entries that are not current.

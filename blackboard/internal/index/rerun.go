@@ -44,9 +44,6 @@ func (x *index) addForRerun(tx *store.Tx, rerun bb.Run, entries iter.Seq[bb.Entr
 
 // catchUpReruns brings the indexes of reruns up to date, and drops those of the reruns that have ended.
 func (x *index) catchUpReruns(tx *store.Tx) {
-	if _, changed := store.First(x.changed(tx)); !changed {
-		return
-	}
 	x.mu.Lock() // so no search is under way, and none can add an index
 	defer x.mu.Unlock()
 	for id, of := range x.ofReruns {
