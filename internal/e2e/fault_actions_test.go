@@ -30,6 +30,7 @@ const (
 const payScript = `
 true >&3 || exit 1 # it must hold its agent's pipe; see startAgent
 read -r arguments
+[ -n "$arguments" ] || exit 1 # its agent was killed before it wrote them
 record() { echo "$1 $CHILPAN_IDEMPOTENCY_KEY $arguments" >>ledger; }
 hold() { [ ! -p "hold-$PPID-$1" ] || read -r _ <"hold-$PPID-$1" || exit 1; }
 
