@@ -129,3 +129,17 @@ func TestAFinishHandsOutTheNextLeaseOnce(t *testing.T) {
 		t.Errorf("after %q, the next lease is %+v (%v)", last.Entry.Text, none, err)
 	}
 }
+
+func TestAResentRequestGetsNoLeaseOnAnErasedTask(t *testing.T) {
+	f := newFixture(t)
+	run := f.begin(solo, bb.Entry{})
+	resent, agent := wire.WithRequestID(f.ctx, "lease"), bb.Agent{ID: "agent", Team: "team", Roles: []string{"solo"}}
+	if lease, err := f.LeaseWithin(resent, 0, agent); err != nil || lease == nil {
+		t.Fatalf("got %+v: %v", lease, err)
+	}
+	_, err := f.Erase(f.ctx, byID(run.ID))
+	check(t, err)
+	if lease, err := f.LeaseWithin(resent, 0, agent); err != nil || lease != nil {
+		t.Errorf("got %+v: %v", lease, err)
+	}
+}

@@ -57,7 +57,10 @@ func (r request) grant(agent *bb.Agent, first func(schedule.Step) error) (*proto
 	if picked && err != nil {
 		r.ready.Reread()
 	}
-	return r.leaseDetails(fence, err)
+	if err != nil || fence.Task == 0 {
+		return nil, err
+	}
+	return read(r, func(tx *store.Tx) (*protocol.Lease, error) { return r.leaseDetails(tx, fence), nil })
 }
 
 // leaseFilter confines a limited caller to its board and scope, and keeps any other agent from the tasks of other versions.
@@ -75,26 +78,26 @@ func (r request) leaseFilter(agent bb.Agent) index.Filter {
 }
 
 func (r request) leaseOf(fence protocol.Fence) (*protocol.Lease, error) {
-	_, err := reading(leasedContext)(r, fence)
-	return r.leaseDetails(fence, err)
+	return read(r, func(tx *store.Tx) (*protocol.Lease, error) {
+		if _, err := leasedContext(tx, fence); err != nil {
+			return nil, err
+		}
+		return r.leaseDetails(tx, fence), nil
+	})
 }
 
-// leaseDetails reads the lease that a fence names. It passes err on, and returns nil for
-// a zero fence.
-func (r request) leaseDetails(fence protocol.Fence, err error) (*protocol.Lease, error) {
-	if err != nil || fence.Task == 0 {
-		return nil, err
+// leaseDetails reads the lease that a fence names. It is nil if the task has been erased since it was leased.
+func (r request) leaseDetails(tx *store.Tx, fence protocol.Fence) *protocol.Lease {
+	task, found := tx.Task(fence.Task)
+	if !found {
+		return nil
 	}
-	return read(r, func(tx *store.Tx) (*protocol.Lease, error) {
-		lease := &protocol.Lease{Fence: fence, Term: r.leaseTerm}
-		lease.Task, _ = tx.Task(fence.Task)
-		lease.Entry, _ = tx.Entry(lease.Task.Entry)
-		run, _ := tx.Run(lease.Task.Run)
-		rules := tx.Rules(run.Rules)
-		lease.File, lease.RunStarted, lease.Contract = rules.File, run.Started, rules.Role(lease.Task.Role).External
-		lease.Restored, lease.Precedent = run.ID <= tx.Restored(), r.precedent(tx, run, lease.Task)
-		return lease, nil
-	})
+	t := contextOf(tx, task)
+	return &protocol.Lease{
+		Fence: fence, Term: r.leaseTerm, Task: task, Entry: t.entry,
+		File: t.rules.File, RunStarted: t.run.Started, Contract: t.rules.Role(task.Role).External,
+		Restored: t.run.ID <= tx.Restored(), Precedent: r.precedent(tx, t.run, task),
+	}
 }
 
 // checkAgent refuses an agent that could never get a task.
